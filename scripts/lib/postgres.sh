@@ -1,0 +1,129 @@
+# shellcheck shell=bash
+#
+# Builds the extension and runs throw-away servers with it.  Sourced from the
+# top of the checkout.
+#
+# Nothing is installed into the system.  PostgreSQL finds its files relative to
+# its own executable, so a "stage" is a private copy of its programs, links to
+# its other files, and the extension installed over them with DESTDIR.
+#
+# PG_CONFIG chooses the PostgreSQL to use.  VARIANT names a build that is kept
+# apart, in build/VARIANT, with BUILD_FLAGS as its extra compiler flags.
+
+PG_CONFIG=${PG_CONFIG:-pg_config}
+
+die() {
+	echo "${0##*/}: $*" >&2
+	exit 1
+}
+
+# PostgreSQL refuses to run as root, so root borrows an unprivileged account.
+if [ "$(id -u)" != 0 ]; then
+	server_user=$(id -un)
+	as_server_user=()
+else
+	server_user=nobody
+	if getent passwd postgres >/dev/null; then
+		server_user=postgres
+	fi
+	as_server_user=(setpriv --reuid "$server_user" --regid "$(id -g "$server_user")" --clear-groups)
+fi
+
+# Prints the path of a new private directory, short enough to hold a socket.
+make_work_dir() {
+	local parent=${TMPDIR:-/tmp}
+	if [ ${#parent} -gt 40 ] || ! "${as_server_user[@]}" test -x "$parent"; then
+		parent=/tmp
+	fi
+	mktemp -d "$parent/matview_ch.XXXXXX"
+}
+
+give_to_server_user() {
+	if [ "$(id -u)" = 0 ]; then
+		chown -hR "$server_user:" "$@"
+	fi
+}
+
+# Runs make in the directory that holds this variant's objects.
+make_variant() {
+	local dir=.
+	if [ -n "${VARIANT:-}" ]; then
+		dir=build/$VARIANT
+		mkdir -p "$dir"
+		find "$dir" -xtype l -delete
+		local file
+		for file in Makefile matview_ch.control sql/[0-9]*.sql src/*/*; do
+			if [[ $file != *.[od] && ! -L $dir/$file ]]; then
+				mkdir -p "$dir/$(dirname "$file")"
+				ln -s "$PWD/$file" "$dir/$file"
+			fi
+		done
+	fi
+	MAKEFLAGS='' make -s -C "$dir" -j "${JOBS:-1}" PG_CONFIG="$PG_CONFIG" COPT="${BUILD_FLAGS:-}" "$@"
+}
+
+# stage DIR: installs PostgreSQL and the extension under DIR; sets $bindir.
+stage() {
+	local root=$1 from dir
+	make_variant all >&2 || die "the build failed"
+
+	from=$("$PG_CONFIG" --bindir)
+	bindir=$root$from
+	rm -rf "$root"
+	(
+		umask 022
+		mkdir -p "$bindir"
+		cp "$from"/{postgres,initdb,psql,pgbench,createdb,dropdb,vacuumdb,pg_*} "$bindir"
+		for dir in "$("$PG_CONFIG" --pkglibdir)" "$("$PG_CONFIG" --sharedir)"; do
+			mkdir -p "$root$dir"
+			find "$dir" -mindepth 1 -maxdepth 1 ! -name extension ! -name 'matview_ch*' \
+				-exec ln -s -t "$root$dir" {} +
+		done
+		mkdir "$root$dir/extension"
+		find "$dir/extension" -mindepth 1 -maxdepth 1 ! -name 'matview_ch*' \
+			-exec ln -s -t "$root$dir/extension" {} +
+		make_variant install DESTDIR="$root" >&2
+	)
+}
+
+# Points client programs at the server in DIR, and at no other.
+use_server() {
+	unset "${!PG@}"
+	PG_CONFIG=$bindir/pg_config
+	export PGHOST=$1 PGPORT=5432 PGUSER=postgres PGDATABASE=postgres PATH=$bindir:$PATH
+}
+
+server_ctl() {
+	local dir=$1
+	shift
+	(cd "$dir" && "${as_server_user[@]}" "$bindir/pg_ctl" -s -w -t 300 -D data -l server.log "$@")
+}
+
+# start_server DIR [SETTING=VALUE...]: a new cluster, reached by a socket in DIR.
+start_server() {
+	local dir=$1 setting
+	shift
+	mkdir -p "$dir"
+	give_to_server_user "$dir"
+	(cd "$dir" && "${as_server_user[@]}" "$bindir/initdb" -D data -U postgres -A trust \
+		--no-locale -E UTF8 --no-sync >/dev/null)
+	for setting in listen_addresses= port=5432 "unix_socket_directories=$dir" fsync=off \
+		timezone=UTC max_prepared_transactions=10 max_worker_processes=16 \
+		shared_preload_libraries=matview_ch "$@"; do
+		echo "${setting%%=*} = '${setting#*=}'"
+	done >>"$dir/data/postgresql.conf"
+	if ! server_ctl "$dir" start; then
+		tail -n 20 "$dir/server.log" >&2
+		die "the server did not start"
+	fi
+}
+
+# Stops every server whose data directory is under DIR, then removes DIR.
+remove_work_dir() {
+	local pid_file
+	while IFS= read -r pid_file; do
+		(cd / && "${as_server_user[@]}" "$bindir/pg_ctl" -s -D "${pid_file%/*}" -m immediate stop) \
+			2>/dev/null || true
+	done < <(find "$1" -name postmaster.pid 2>/dev/null)
+	rm -rf "$1"
+}

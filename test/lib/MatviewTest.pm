@@ -1,0 +1,71 @@
+package MatviewTest;
+
+# What the TAP tests share.  Nodes are PostgreSQL::Test::Cluster objects.
+#
+#   use lib 'test/lib';
+#   use MatviewTest qw(start_node wait_until is_same_rows);
+
+use strict;
+use warnings;
+
+use Carp qw(croak);
+use Exporter qw(import);
+use PostgreSQL::Test::Cluster;
+use Test::More;
+
+our @EXPORT_OK = qw(start_node wait_until is_same_rows);
+
+# start_node(NAME, OPTION => VALUE, ...) starts a server with the extension
+# created in the database "postgres".
+#
+#   preload   => shared_preload_libraries ('matview_ch'); '' for none
+#   conf      => more lines for postgresql.conf
+#   init      => arguments of init(), such as { allows_streaming => 1 }
+#   extension => 0 leaves CREATE EXTENSION out
+sub start_node
+{
+	my ($name, %option) = @_;
+	my $preload = $option{preload} // 'matview_ch';
+	my $node = PostgreSQL::Test::Cluster->new($name);
+
+	$node->init(extra => [ '--no-locale', '--encoding=UTF8' ], %{ $option{init} // {} });
+	$node->append_conf('postgresql.conf', <<~"CONF");
+		shared_preload_libraries = '$preload'
+		max_worker_processes = 16
+		timezone = 'UTC'
+		log_statement = none
+		CONF
+	$node->append_conf('postgresql.conf', $option{conf}) if $option{conf};
+	$node->start;
+	$node->safe_psql('postgres', 'CREATE EXTENSION matview_ch') if $option{extension} // 1;
+	return $node;
+}
+
+# wait_until(NODE, QUERY [, DATABASE]) returns once QUERY gives true, and dies
+# if it never does.
+sub wait_until
+{
+	my ($node, $query, $database) = @_;
+
+	$node->poll_query_until($database // 'postgres', $query)
+	  or croak "timed out waiting for: $query";
+	return;
+}
+
+# is_same_rows(NODE, QUERY, QUERY, TEST_NAME [, DATABASE]) passes if the queries
+# give the same rows, duplicates included, under one snapshot.
+sub is_same_rows
+{
+	my ($node, $got, $expected, $name, $database) = @_;
+	my $difference = $node->safe_psql($database // 'postgres', <<~"SQL");
+		WITH got AS ($got), expected AS ($expected)
+		SELECT 'extra', * FROM (TABLE got EXCEPT ALL TABLE expected) AS extra
+		UNION ALL
+		SELECT 'missing', * FROM (TABLE expected EXCEPT ALL TABLE got) AS missing
+		LIMIT 20
+		SQL
+
+	return Test::More->builder->is_eq($difference, '', $name);
+}
+
+1;
