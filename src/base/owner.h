@@ -1,0 +1,29 @@
+/*
+ * owner.h
+ *    Running a view's code as its owner.
+ */
+#ifndef MATVIEW_CH_OWNER_H
+#define MATVIEW_CH_OWNER_H
+
+#include "nodes/pg_list.h"
+
+typedef struct OwnerContext
+{
+	Oid saved_user;
+	int saved_security;
+	int nest_level;
+} OwnerContext;
+
+/*
+ * Between these calls code runs as `owner`, in a security-restricted
+ * operation, under `settings` (DefElems with string values).  An error needs
+ * no owner_leave(): aborting the (sub)transaction undoes everything.
+ */
+extern void owner_enter(OwnerContext *context, Oid owner, List *settings);
+extern void owner_leave(const OwnerContext *context);
+
+/* The session's result-changing settings, and its search_path followed by our schema. */
+extern List *owner_current_settings(void);
+extern bool owner_is_stored_setting(const char *name);
+
+#endif

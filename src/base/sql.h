@@ -1,0 +1,56 @@
+/*
+ * sql.h
+ *    Writing, parsing and running SQL text.
+ *
+ * Text that we write qualifies every name and operator, or comes from the
+ * deparser and is parsed under the search_path that it was written under.
+ */
+#ifndef MATVIEW_CH_SQL_H
+#define MATVIEW_CH_SQL_H
+
+#include "nodes/params.h"
+#include "nodes/parsenodes.h"
+#include "tcop/dest.h"
+#include "utils/snapshot.h"
+
+#define EXTENSION_NAME "matview_ch"
+#define EXTENSION_SCHEMA "matview_ch"
+
+/* Quoted and qualified names. */
+extern char *sql_relation_name(Oid relid);
+extern char *sql_function_name(Oid funcid);
+extern char *sql_type_name(Oid type, int32 typmod);
+
+/* The OID of one of our functions, or InvalidOid if the extension is absent. */
+extern Oid sql_own_function(const char *name, int nargs, const Oid *argtypes);
+
+/*
+ * Users' text to trees, under the current search_path.  Errors point into the
+ * text.  Anything but one SELECT that only reads, or one expression on the
+ * columns of a relation (as varno 1, cast to `type` if that is valid), is
+ * refused.  `what` names the argument in messages.
+ */
+extern Query *sql_parse_select(const char *text);
+extern Node *sql_parse_expression(const char *text, Oid relid, Oid type, const char *what);
+
+/* Trees to text. */
+extern char *sql_query_text(Query *query);
+extern char *sql_expression_text(Node *expr, Oid relid, const char *alias);
+
+/* A copy of a view's query, with a range table like that of a plain SELECT.  Takes no lock. */
+extern Query *sql_view_query(Oid viewid);
+
+/* Runs one statement and returns its row count. */
+extern uint64 sql_run(const char *fmt, ...) pg_attribute_printf(1, 2);
+
+/* The same for DML that must see `snapshot`, plus this transaction's later changes. */
+extern uint64 sql_run_at(Snapshot snapshot, const char *fmt, ...) pg_attribute_printf(2, 3);
+
+/* Rewrites, plans and runs a SELECT under the active snapshot, in parallel where core would. */
+extern uint64 sql_run_query(Query *query, DestReceiver *dest);
+
+/* A receiver that hands each row to a function. */
+typedef void (*RowCallback)(TupleTableSlot *slot, void *arg);
+extern DestReceiver *sql_row_receiver(RowCallback callback, void *arg);
+
+#endif

@@ -1,0 +1,36 @@
+/*
+ * capture.h
+ *    Passing a table's changes to the definitions that name it as their source.
+ *
+ * Each block of changed rows goes through the definition's PART_BLOCK (else its
+ * PART_QUERY), as the owner, and the result is written:
+ *
+ *    live          to the inbox, with a sign, for the changes that on_change follows
+ *    incremental   to the target, for inserted rows
+ *    refreshable   to the inbox, for inserted rows (APPEND INCREMENTAL)
+ *    state table   to the inbox, for inserted rows and the new versions of updated ones
+ *
+ * An inbox has the columns of the block's query, and no constraints.
+ */
+#ifndef MATVIEW_CH_CAPTURE_H
+#define MATVIEW_CH_CAPTURE_H
+
+#include "catalog/definition.h"
+
+/*
+ * Refuses a table whose changes we could miss, or that the current user may
+ * not watch; otherwise puts our triggers on it and its descendants, and keeps
+ * writers out until commit.  Call it before storing a definition with this source.
+ */
+extern void capture_attach(Oid source);
+
+/* Removes the triggers if no definition has this source any more. */
+extern void capture_release(Oid source);
+
+/* Are all the triggers there and enabled? */
+extern bool capture_is_intact(Oid source);
+
+/* Does an earlier change to the source in this statement still await its triggers? */
+extern void capture_refuse_pending(Oid source);
+
+#endif

@@ -1,0 +1,34 @@
+/*
+ * program.h
+ *    A block's query, compiled so that running it does not start the executor.
+ */
+#ifndef MATVIEW_CH_PROGRAM_H
+#define MATVIEW_CH_PROGRAM_H
+
+#include "capture/feed.h"
+
+typedef struct Program Program;
+
+/*
+ * Compiles, in the current memory context, a SELECT from one relation with at
+ * most WHERE, GROUP BY and plain aggregates.  NULL for any other shape.
+ */
+extern Program *program_compile(Query *query);
+
+/* Its result's row type: the query's columns. */
+extern TupleDesc program_result_desc(const Program *program);
+
+/* Does it have GROUP BY?  Then past work_mem it sends groups early, and a key may come twice. */
+extern bool program_may_split_groups(const Program *program);
+
+/* The source's columns that it reads, offset as by pull_varattnos(). */
+extern Bitmapset *program_columns(const Program *program);
+
+/*
+ * Sends each result row to dest->receiveSlot(), and calls nothing else of
+ * dest's.  Not re-entrant: see program_is_running().
+ */
+extern void program_run(Program *program, Block *block, DestReceiver *dest);
+extern bool program_is_running(const Program *program);
+
+#endif

@@ -1,0 +1,81 @@
+/*
+ * definition.h
+ *    What we know about each view and state table.
+ */
+#ifndef MATVIEW_CH_DEFINITION_H
+#define MATVIEW_CH_DEFINITION_H
+
+#include "base/owner.h"
+#include "catalog/part.h"
+#include "nodes/parsenodes.h"
+
+typedef enum DefinitionKind
+{
+	KIND_LIVE,
+	KIND_INCREMENTAL,
+	KIND_REFRESHABLE, /* `relid` may be one of core's materialized views */
+	KIND_STATE_TABLE,
+} DefinitionKind;
+
+typedef struct Definition
+{
+	Oid relid; /* the relation that users name; invalid until it is created */
+	Oid defid; /* its PART_DEFINITION; invalid until it is stored */
+	Oid namespace;
+	char *name;
+	Oid owner;
+	DefinitionKind kind;
+	Oid source;		/* the table or live view whose changes feed it, if any */
+	Oid target;		/* where an incremental or refreshable view writes */
+	List *options;	/* DefElems with string values */
+	List *settings; /* for owner_enter() */
+} Definition;
+
+/*
+ * Lookups return a fresh copy in the current memory context.  They take no
+ * lock: lock `relid` first to keep the answer true.  A definition that a
+ * restore has not finished with (one without its seal) is not found.
+ */
+extern Definition *definition_find(Oid relid);
+extern Definition *definition_of_part(Oid partid);
+extern List *definition_list(void);
+extern List *definition_list_by_source(Oid source);
+extern List *definition_list_by_target(Oid target);
+
+/* Locks `relid` and finds it, or raises an error.  The second insists that the caller owns it. */
+extern Definition *definition_require(Oid relid, LOCKMODE mode);
+extern Definition *definition_require_owned(Oid relid, LOCKMODE mode);
+
+/* A definition owned by the current user, with the session's settings, not yet stored. */
+extern Definition *definition_new(DefinitionKind kind, Oid namespace, const char *name);
+
+/*
+ * Creates or replaces the stored form, and sends a relcache invalidation for
+ * `relid` and `source`.  Call it as the owner, once the relation exists.
+ */
+extern void definition_store(Definition *def);
+
+extern const char *definition_kind_name(DefinitionKind kind);
+extern const char *definition_option(const Definition *def, const char *name); /* NULL if unset */
+extern void definition_set_option(Definition *def, const char *name, const char *value);
+
+/* A part's OID (invalid if absent), and its quoted, qualified name (whether or not it exists). */
+extern Oid definition_part(const Definition *def, Part part);
+extern char *definition_part_sql(const Definition *def, Part part);
+extern char *definition_name_sql(const Definition *def);
+
+/* The query of a part that is a view, with its relations locked; NULL if absent. */
+extern Query *definition_part_query(const Definition *def, Part part);
+
+/*
+ * Makes a part a view of `sql`, replacing any earlier one, or drops a part if
+ * it exists.  These views are security_invoker, so that a grant on one gives
+ * nothing away; run them as the owner, and do not read them from a user's view.
+ */
+extern void definition_store_view(const Definition *def, Part part, const char *sql);
+extern void definition_drop_part(const Definition *def, Part part);
+
+/* owner_enter() with the definition's owner and settings. */
+extern void definition_enter(OwnerContext *context, const Definition *def);
+
+#endif

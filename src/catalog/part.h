@@ -1,0 +1,54 @@
+/*
+ * part.h
+ *    The internal objects of a view or state table.
+ *
+ * A part is an ordinary object named _mv_<name>_<part>, in the schema of the
+ * relation that it serves and with the same owner.  Nothing but the name links
+ * them, so a dump needs no help; event triggers rename, move, give away and
+ * drop the parts along with the relation.
+ */
+#ifndef MATVIEW_CH_PART_H
+#define MATVIEW_CH_PART_H
+
+#include "catalog/objectaddress.h"
+
+typedef enum Part
+{
+	PART_DEFINITION, /* view: the options, as constants */
+	PART_QUERY,		 /* view: the user's query */
+	PART_BLOCK,		 /* view: what each block goes through, if not the query itself */
+	PART_SCOPE,		 /* views holding one expression each: see expression.h */
+	PART_TTL,
+	PART_ROW_FILTER,
+	PART_ENGINE,  /* view: a state table's keys and merge rules */
+	PART_ROWS,	  /* table: merged rows, or a target that the view owns */
+	PART_INBOX,	  /* table: what writers append */
+	PART_PENDING, /* foreign table: totals of the groups that the inbox touches */
+	PART_FINAL,	  /* function: a state table as if merged */
+	PART_PINNED,  /* functions, numbered: expressions under the stored settings */
+} Part;
+
+#define NUM_PARTS (PART_PINNED + 1)
+
+/* One existing part.  `number` is 0 but for numbered functions, which count from 1. */
+typedef struct PartObject
+{
+	Part part;
+	int number;
+	ObjectAddress address;
+} PartObject;
+
+extern char *part_name(const char *relname, Part part);
+extern char *part_numbered_name(const char *relname, Part part, int number);
+
+/* Is it a part's name?  If so, `sibling` gives the name of another part of the same relation. */
+extern bool part_is_name(const char *name);
+extern char *part_sibling_name(const char *name, Part sibling);
+
+/* The parts that exist under that name and have that owner, as PartObjects. */
+extern List *part_list(Oid namespace, const char *relname, Oid owner);
+
+/* Does it depend on the relation that it serves, and so stand in the way of a plain DROP? */
+extern bool part_reads_relation(Part part);
+
+#endif

@@ -1,0 +1,38 @@
+/*
+ * merge.h
+ *    Merging and expiry, for live views and state tables alike.
+ */
+#ifndef MATVIEW_CH_MERGE_H
+#define MATVIEW_CH_MERGE_H
+
+#include "catalog/definition.h"
+
+typedef enum MergeOutcome
+{
+	MERGE_DONE, /* nothing that it could see is left */
+	MERGE_MORE, /* it stopped at the step's limit */
+	MERGE_BUSY, /* a lock was not free; try later */
+} MergeOutcome;
+
+typedef struct MergeStep
+{
+	/* In. */
+	int64 limit; /* matview_ch.merge_batch_rows */
+	bool wait;	 /* false in the background, where waiting for a lock could deadlock a user */
+
+	/* Out. */
+	int64 rows;		 /* taken from the inbox, or expired */
+	char *exception; /* why some keys were left unmerged, if they were */
+} MergeStep;
+
+/*
+ * One step, in the caller's transaction.  These take the job lock and a fresh
+ * snapshot, and become the owner.  Lock def->relid first.
+ */
+extern MergeOutcome merge_step(const Definition *def, MergeStep *step);
+extern MergeOutcome merge_expire_step(const Definition *def, MergeStep *step);
+
+/* Rows in the inbox under the active snapshot; 0 if there is no inbox. */
+extern int64 merge_backlog(const Definition *def);
+
+#endif
