@@ -4,7 +4,9 @@
  */
 #include "postgres.h"
 
+#include "base/settings.h"
 #include "fmgr.h"
+#include "worker/worker.h"
 
 PG_MODULE_MAGIC;
 
@@ -13,4 +15,6 @@ PGDLLEXPORT void _PG_init(void);
 void
 _PG_init(void)
 {
+	settings_init();
+	worker_init();
 }

@@ -1,0 +1,119 @@
+/*
+ * wakeup.c
+ *    Keeps a transaction's wake-ups until its work is visible.
+ */
+#include "postgres.h"
+
+#include "access/xact.h"
+#include "base/mailbox.h"
+#include "base/wakeup.h"
+#include "miscadmin.h"
+#include "port/pg_bitutils.h"
+
+typedef struct PendingSet
+{
+	uint32 words_in_use; /* a bit for each word, so that a commit visits only those */
+	uint32 words[RELSET_WORDS];
+} PendingSet;
+
+static PendingSet pending_sets[NUM_MAIL_SETS];
+static bool pending_definitions;
+static bool anything_pending;
+
+static inline void
+add_pending(Mail mail, Oid relid)
+{
+	PendingSet *set = &pending_sets[mail];
+
+	set->words[RELSET_WORD(relid)] |= RELSET_BIT(relid);
+	set->words_in_use |= (uint32) 1 << RELSET_WORD(relid);
+	anything_pending = true;
+}
+
+void
+wakeup_merge_at_commit(Oid relid)
+{
+	add_pending(MAIL_WRITTEN, relid);
+}
+
+void
+wakeup_job_at_commit(Oid relid)
+{
+	add_pending(MAIL_URGENT, relid);
+}
+
+void
+wakeup_definitions_at_commit(void)
+{
+	pending_definitions = true;
+	anything_pending = true;
+}
+
+static Mailbox *
+own_mailbox(void)
+{
+	static Mailbox *box = NULL;
+
+	if (box == NULL || box->dbid != MyDatabaseId)
+		box = mailbox_find(MyDatabaseId);
+	if (box == NULL)
+		box = mailbox_open(MyDatabaseId, MAIL_DEFINITIONS);
+	return box;
+}
+
+void
+wakeup_job(Oid relid)
+{
+	Mailbox *box = post_office ? own_mailbox() : NULL;
+
+	if (box != NULL)
+		mailbox_post_relations(box, MAIL_URGENT, RELSET_WORD(relid), RELSET_BIT(relid));
+}
+
+/* Empties the set, into `box` unless that is NULL. */
+static void
+flush_set(Mail mail, Mailbox *box)
+{
+	PendingSet *set = &pending_sets[mail];
+
+	for (; set->words_in_use != 0; set->words_in_use &= set->words_in_use - 1)
+	{
+		int word = pg_rightmost_one_pos32(set->words_in_use);
+
+		if (box != NULL)
+			mailbox_post_relations(box, mail, word, set->words[word]);
+		set->words[word] = 0;
+	}
+}
+
+static void
+at_transaction_end(XactEvent event, void *arg)
+{
+	Mailbox *box = NULL;
+
+	if (!anything_pending)
+		return;
+
+	if (event == XACT_EVENT_COMMIT)
+	{
+		/* Either we see that the scheduler took our bit, or its next snapshot sees us. */
+		pg_memory_barrier();
+		box = pending_definitions ? mailbox_open(MyDatabaseId, MAIL_DEFINITIONS) : own_mailbox();
+	}
+	else if (event == XACT_EVENT_PREPARE)
+		mailbox_open(MyDatabaseId, MAIL_PREPARED);
+	else if (event != XACT_EVENT_ABORT)
+		return;
+
+	flush_set(MAIL_WRITTEN, box);
+	flush_set(MAIL_URGENT, box);
+	pending_definitions = false;
+	anything_pending = false;
+}
+
+/* Only for a preloaded library. */
+void
+wakeup_init(void)
+{
+	RegisterXactCallback(at_transaction_end, NULL);
+}

@@ -1,0 +1,24 @@
+/*
+ * timetable.h
+ *    Putting a refreshable view on its schedule.
+ */
+#ifndef MATVIEW_CH_TIMETABLE_H
+#define MATVIEW_CH_TIMETABLE_H
+
+#include "catalog/definition.h"
+
+/*
+ * Parses the clause, resolves its DEPENDS ON names by the search_path, refuses
+ * a cycle or a change of APPEND, and sets the option "refresh" to the canonical
+ * text.  `def` need not have its relation yet; the caller stores it.
+ */
+extern void timetable_set_clause(Definition *def, const char *text);
+
+/*
+ * Gives a new, stored definition its run state.  With `populate` the first
+ * refresh runs now if `wait`, and else is due at commit; without, the view
+ * waits for its next slot.
+ */
+extern void timetable_start(const Definition *def, bool populate, bool wait);
+
+#endif

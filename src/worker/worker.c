@@ -1,0 +1,50 @@
+/*
+ * worker.c
+ *    What a preloaded library sets up: shared memory, hooks and the launcher.
+ */
+#include "postgres.h"
+
+#include "base/mailbox.h"
+#include "base/progress.h"
+#include "base/wakeup.h"
+#include "miscadmin.h"
+#include "storage/ipc.h"
+#include "worker/worker.h"
+
+static shmem_request_hook_type next_request_hook;
+static shmem_startup_hook_type next_startup_hook;
+
+static void
+request_memory(void)
+{
+	if (next_request_hook)
+		next_request_hook();
+	mailbox_request_memory();
+	progress_request_memory();
+}
+
+static void
+attach_memory(void)
+{
+	if (next_startup_hook)
+		next_startup_hook();
+	LWLockAcquire(AddinShmemInitLock, LW_EXCLUSIVE);
+	mailbox_attach_memory();
+	progress_attach_memory();
+	LWLockRelease(AddinShmemInitLock);
+}
+
+void
+worker_init(void)
+{
+	if (!process_shared_preload_libraries_in_progress || IsBinaryUpgrade)
+		return;
+
+	next_request_hook = shmem_request_hook;
+	shmem_request_hook = request_memory;
+	next_startup_hook = shmem_startup_hook;
+	shmem_startup_hook = attach_memory;
+
+	wakeup_init();
+	progress_init();
+}
