@@ -8,9 +8,11 @@ SQL_PARTS = $(sort $(wildcard sql/[0-9]*.sql))
 DATA_built = sql/$(EXTENSION)--$(EXTVERSION).sql
 
 REGRESS = $(sort $(basename $(notdir $(wildcard test/sql/*.sql))))
-REGRESS_OPTS = --inputdir=test --outputdir=. --load-extension=$(EXTENSION)
+REGRESS_OPTS = $(TEST_OPTS)
 ISOLATION = $(sort $(basename $(notdir $(wildcard test/specs/*.spec))))
-ISOLATION_OPTS = --inputdir=test --outputdir=. --load-extension=$(EXTENSION)
+ISOLATION_OPTS = $(TEST_OPTS)
+TEST_OPTS = --inputdir=test --outputdir=. --no-locale --encoding=UTF8 \
+	--load-extension=$(EXTENSION) --launcher='test/lib/without-background $(bindir)'
 TAP_TESTS = 1
 PROVE_TESTS = test/t/*.pl
 
@@ -22,11 +24,28 @@ EXTRA_CLEAN = $(OBJS:.o=.d)
 # Nothing here gains from being inlined by the JIT.
 override with_llvm = no
 
+# These install what they need, so they must work before PostgreSQL is there.
+TASKS = test lint
+
 PG_CONFIG ?= pg_config
+ifneq ($(filter-out $(TASKS),$(or $(MAKECMDGOALS),all)),)
 PGXS := $(shell $(PG_CONFIG) --pgxs)
 include $(PGXS)
+endif
 
 $(DATA_built): $(SQL_PARTS)
 	cat $^ > $@
 
 -include $(OBJS:.o=.d)
+
+# PG=15|16|17|18 chooses the PostgreSQL for any of these.
+.PHONY: $(TASKS)
+$(TASKS): export JOBS ?= $(shell nproc)
+
+test:
+	@scripts/setup test
+	@scripts/test $(TESTS)
+
+lint:
+	@scripts/setup lint
+	@scripts/lint

@@ -7,15 +7,16 @@
 # its own executable, so a "stage" is a private copy of its programs, links to
 # its other files, and the extension installed over them with DESTDIR.
 #
-# PG_CONFIG chooses the PostgreSQL to use.  VARIANT names a build that is kept
-# apart, in build/VARIANT, with BUILD_FLAGS as its extra compiler flags.
+# VARIANT names a build that is kept apart, under build/, with BUILD_FLAGS as
+# its extra compiler flags.  So is a build for any but the default PostgreSQL.
 
-PG_CONFIG=${PG_CONFIG:-pg_config}
+. scripts/lib/version.sh
 
-die() {
-	echo "${0##*/}: $*" >&2
-	exit 1
-}
+command -v "$PG_CONFIG" >/dev/null || die "there is no $PG_CONFIG; run: ${PG:+PG=$PG }scripts/setup"
+variant=${VARIANT:-}
+if [ "$PG_CONFIG" != pg_config ]; then
+	variant=pg$(major_version)${variant:+-$variant}
+fi
 
 # PostgreSQL refuses to run as root, so root borrows an unprivileged account.
 if [ "$(id -u)" != 0 ]; then
@@ -47,8 +48,8 @@ give_to_server_user() {
 # Runs make in the directory that holds this variant's objects.
 make_variant() {
 	local dir=.
-	if [ -n "${VARIANT:-}" ]; then
-		dir=build/$VARIANT
+	if [ -n "$variant" ]; then
+		dir=build/$variant
 		mkdir -p "$dir"
 		find "$dir" -xtype l -delete
 		local file
@@ -60,6 +61,14 @@ make_variant() {
 		done
 	fi
 	MAKEFLAGS='' make -s -C "$dir" -j "${JOBS:-1}" PG_CONFIG="$PG_CONFIG" COPT="${BUILD_FLAGS:-}" "$@"
+}
+
+# conda-forge's programs hold their installation's paths, with room after each
+# for a longer one, and do not look beside themselves.  Put DIR before those.
+relocate_conda_build() {
+	root=$1 prefix=$2 perl -0777 -pi -e '
+		my $room = length $ENV{root};
+		s{(\Q$ENV{prefix}\E/(?:lib|share)\0)\0{$room}}{$ENV{root}$1}g' "$bindir"/{postgres,pg_config}
 }
 
 # stage DIR: installs PostgreSQL and the extension under DIR; sets $bindir.
@@ -83,6 +92,9 @@ stage() {
 		find "$dir/extension" -mindepth 1 -maxdepth 1 ! -name 'matview_ch*' \
 			-exec ln -s -t "$root$dir/extension" {} +
 		make_variant install DESTDIR="$root" >&2
+		if [[ $("$bindir/pg_config" --sharedir) != "$root"/* ]]; then
+			relocate_conda_build "$root" "${from%/bin}"
+		fi
 	)
 }
 

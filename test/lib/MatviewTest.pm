@@ -11,9 +11,10 @@ use warnings;
 use Carp qw(croak);
 use Exporter qw(import);
 use PostgreSQL::Test::Cluster;
+use PostgreSQL::Test::Utils;
 use Test::More;
 
-our @EXPORT_OK = qw(start_node wait_until is_same_rows);
+our @EXPORT_OK = qw(start_node has_extension wait_until is_same_rows);
 
 # start_node(NAME, OPTION => VALUE, ...) starts a server with the extension
 # created in the database "postgres".
@@ -39,6 +40,16 @@ sub start_node
 	$node->start;
 	$node->safe_psql('postgres', 'CREATE EXTENSION matview_ch') if $option{extension} // 1;
 	return $node;
+}
+
+# has_extension(NAME) says whether this PostgreSQL has another extension, such
+# as pg_cron; those are packaged for only some of the supported versions.
+sub has_extension
+{
+	my ($name) = @_;
+	my ($sharedir) = run_command([ 'pg_config', '--sharedir' ]);
+
+	return -e "$sharedir/extension/$name.control";
 }
 
 # wait_until(NODE, QUERY [, DATABASE]) returns once QUERY gives true, and dies
