@@ -25,7 +25,7 @@ EXTRA_CLEAN = $(OBJS:.o=.d)
 override with_llvm = no
 
 # These install what they need, so they must work before PostgreSQL is there.
-TASKS = test lint
+TASKS = test lint bench
 
 PG_CONFIG ?= pg_config
 ifneq ($(filter-out $(TASKS),$(or $(MAKECMDGOALS),all)),)
@@ -49,3 +49,8 @@ test:
 lint:
 	@scripts/setup lint
 	@scripts/lint
+
+bench:
+	@scripts/setup bench $(if $(PUBLISH),charts)
+	@scripts/bench $(BENCH) $(if $(QUICK),--quick) $(if $(PUBLISH),--publish) \
+		$(SCALE:%=--scale=%) $(REPEATS:%=--repeats=%) $(if $(DATA),--data="$$DATA")

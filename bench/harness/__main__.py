@@ -1,0 +1,63 @@
+"""Runs benchmarks on throw-away servers, and prints their tables."""
+
+import argparse
+import signal
+import sys
+import time
+import traceback
+from pathlib import Path
+
+from harness.publish import publish
+from harness.runner import Bench, all_benchmarks
+from harness.server import ROOT
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(prog="scripts/bench", description=__doc__)
+    parser.add_argument("names", nargs="*", metavar="NAME",
+                        help="a file of bench/, or FILE.FUNCTION; all by default")
+    parser.add_argument("--list", action="store_true", help="name the benchmarks and stop")
+    parser.add_argument("--scale", type=float, default=1, help="multiplies sizes and durations")
+    parser.add_argument("--repeats", type=int, default=3, help="rounds of each measurement")
+    parser.add_argument("--quick", action="store_true", help="--scale 0.02 --repeats 1")
+    parser.add_argument("--data", type=Path, default=ROOT / "examples/flights/flights.csv.xz",
+                        help="the file of flights")
+    parser.add_argument("--publish", action="store_true", help="update docs/performance.md")
+    options = parser.parse_args()
+    if options.quick:
+        options.scale, options.repeats = 0.02, 1
+    if not options.scale > 0 or options.repeats < 1:
+        parser.error("--scale and --repeats must be above zero")
+
+    chosen = [] if options.names else all_benchmarks()
+    for name in options.names:
+        matches = [b for b in all_benchmarks() if name in (b.name, b.name.partition(".")[0])]
+        if not matches:
+            parser.error(f"there is no benchmark named {name}; --list names them")
+        chosen += matches
+    if options.list:
+        print("\n".join(f"{b.name:32} {b.title}" for b in chosen))
+        return 0
+
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    failed = []
+    for benchmark in chosen:
+        print(f"\n{benchmark.name}: {benchmark.title}", flush=True)
+        start = time.monotonic()
+        bench = Bench(options.scale, options.repeats, options.data)
+        with bench.cleanup:
+            try:
+                table = benchmark.run(bench)
+                print(f"{table.markdown()}\n({time.monotonic() - start:.0f} s)", flush=True)
+                if options.publish:
+                    publish(benchmark, bench, table)
+            except Exception:
+                # An hour's run should not be lost to one workload.
+                traceback.print_exc()
+                failed.append(benchmark.name)
+    if failed:
+        print(f"failed: {' '.join(failed)}", file=sys.stderr)
+    return 1 if failed else 0
+
+
+sys.exit(main())
