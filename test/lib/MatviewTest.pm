@@ -14,7 +14,7 @@ use PostgreSQL::Test::Cluster;
 use PostgreSQL::Test::Utils;
 use Test::More;
 
-our @EXPORT_OK = qw(start_node has_extension wait_until is_same_rows);
+our @EXPORT_OK = qw(start_node has_extension wait_until is_same_rows rounds seed);
 
 # start_node(NAME, OPTION => VALUE, ...) starts a server with the extension
 # created in the database "postgres".
@@ -77,6 +77,26 @@ sub is_same_rows
 		SQL
 
 	return Test::More->builder->is_eq($difference, '', $name);
+}
+
+# rounds(FEW, MANY) is how long a randomized test goes on: FEW in "make test",
+# and MANY in "make soak", which runs the tests that call this.
+sub rounds
+{
+	my ($few, $many) = @_;
+
+	return $ENV{SOAK} ? $many : $few;
+}
+
+# seed() seeds Perl's generator, and returns the seed for any other.  It varies
+# only in "make soak"; SEED in the environment repeats a run.
+sub seed
+{
+	my $seed = $ENV{SEED} // ($ENV{SOAK} ? int rand 2**31 : 1);
+
+	note "SEED=$seed";
+	srand $seed;
+	return $seed;
 }
 
 1;
