@@ -14,7 +14,7 @@
 #define DEFAULT_MAX_WORKERS 4
 #define DEFAULT_MERGE_INTERVAL 1000
 #define DEFAULT_MERGE_BATCH_ROWS 100000
-#define DEFAULT_EXPIRY_INTERVAL 10000
+#define DEFAULT_EXPIRY_INTERVAL 1000
 #define DEFAULT_HISTORY_RETENTION (7 * SECS_PER_DAY)
 
 bool setting_background = true;
@@ -23,6 +23,7 @@ int setting_merge_interval = DEFAULT_MERGE_INTERVAL;
 int setting_merge_batch_rows = DEFAULT_MERGE_BATCH_ROWS;
 int setting_expiry_interval = DEFAULT_EXPIRY_INTERVAL;
 int setting_history_retention = DEFAULT_HISTORY_RETENTION;
+int setting_clock_offset = 0;
 bool setting_check_depends_on = true;
 
 /* What concerns only one database is PGC_SUSET, so that ALTER DATABASE can set it. */
@@ -56,6 +57,9 @@ settings_init(void)
 							 "Refuses a DEPENDS ON name that is not a refreshable view.",
 							 "When off, such a name draws a warning.", &setting_check_depends_on,
 							 true, PGC_USERSET, 0, NULL, NULL, NULL);
+	DefineCustomIntVariable("matview_ch.clock_offset", "Shifts the clock by which schedules run.",
+							"For testing schedules.", &setting_clock_offset, 0, -INT_MAX, INT_MAX,
+							PGC_SUSET, GUC_UNIT_S | GUC_NOT_IN_SAMPLE, NULL, NULL, NULL);
 
 	MarkGUCPrefixReserved(EXTENSION_NAME);
 }

@@ -15,6 +15,12 @@ typedef struct Span
 	int64 seconds;
 } Span;
 
+static inline bool
+span_is_zero(Span span)
+{
+	return span.months == 0 && span.seconds == 0;
+}
+
 typedef enum Cadence
 {
 	CADENCE_UPSTREAM, /* DEPENDS ON alone, which acts as AFTER 0 SECOND */
@@ -55,6 +61,9 @@ typedef struct Clause
 
 /* An error gives the position in `text`. */
 extern Clause *clause_parse(const char *text);
+
+/* NULL in place of an error, so that one damaged definition stops no other view. */
+extern Clause *clause_parse_stored(const char *text);
 
 /* The canonical text, with intervals in their largest units. */
 extern char *clause_text(const Clause *clause);
