@@ -49,6 +49,9 @@ extern uint64 sql_run_at(Snapshot snapshot, const char *fmt, ...) pg_attribute_p
 /* Rewrites, plans and runs a SELECT under the active snapshot, in parallel where core would. */
 extern uint64 sql_run_query(Query *query, DestReceiver *dest);
 
+/* Raises the error that running the SELECT would, if the current user lacks a privilege. */
+extern void sql_check_privileges(Query *query);
+
 /* A receiver that hands each row to a function. */
 typedef void (*RowCallback)(TupleTableSlot *slot, void *arg);
 extern DestReceiver *sql_row_receiver(RowCallback callback, void *arg);

@@ -45,15 +45,25 @@ extern List *definition_list_by_target(Oid target);
 /* Locks `relid` and finds it, or raises an error.  The second insists that the caller owns it. */
 extern Definition *definition_require(Oid relid, LOCKMODE mode);
 extern Definition *definition_require_owned(Oid relid, LOCKMODE mode);
+extern void definition_check_ownership(Oid relid);
 
 /* A definition owned by the current user, with the session's settings, not yet stored. */
 extern Definition *definition_new(DefinitionKind kind, Oid namespace, const char *name);
 
-/*
- * Creates or replaces the stored form, and sends a relcache invalidation for
- * `relid` and `source`.  Call it as the owner, once the relation exists.
- */
+/* Creates or replaces the stored form, and announces it.  Call it as the owner. */
 extern void definition_store(Definition *def);
+
+/* Sends a relcache invalidation for `relid` and `source`, and tells the scheduler. */
+extern void definition_announce(const Definition *def);
+
+/*
+ * Naming a table as a source takes the TRIGGER privilege.  Raises an error if
+ * this view, which a user has just written by hand, names one without it.
+ */
+extern void definition_check_handwritten(Oid viewid);
+
+/* The table at the start of a chain of live views; invalid if there is no source. */
+extern Oid definition_root_source(const Definition *def);
 
 extern const char *definition_kind_name(DefinitionKind kind);
 extern const char *definition_option(const Definition *def, const char *name); /* NULL if unset */

@@ -45,7 +45,9 @@ extern char *part_numbered_name(const char *relname, Part part, int number);
 extern bool part_is_name(const char *name);
 extern char *part_sibling_name(const char *name, Part sibling);
 
-/* The parts that exist under that name and have that owner, as PartObjects. */
+/* An object with another owner is no part, whatever its name.  NULL or invalid if absent. */
+extern PartObject *part_find(Oid namespace, const char *relname, Oid owner, Part part, int number);
+extern Oid part_find_relation(Oid namespace, const char *name, Oid owner);
 extern List *part_list(Oid namespace, const char *relname, Oid owner);
 
 /* Does it depend on the relation that it serves, and so stand in the way of a plain DROP? */

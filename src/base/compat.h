@@ -1,0 +1,129 @@
+/*
+ * compat.h
+ *    Differences between PostgreSQL versions, made to look like the newest.
+ */
+#ifndef MATVIEW_CH_COMPAT_H
+#define MATVIEW_CH_COMPAT_H
+
+#include "access/attmap.h"
+#include "access/relation.h"
+#include "catalog/pg_class.h"
+#include "catalog/pg_extension.h"
+#include "catalog/pg_namespace.h"
+#include "catalog/pg_proc.h"
+#include "executor/executor.h"
+#include "optimizer/optimizer.h"
+#include "parser/parse_relation.h"
+#include "rewrite/rewriteHandler.h"
+#include "rewrite/rewriteManip.h"
+#include "storage/lock.h"
+#include "utils/acl.h"
+
+#if PG_VERSION_NUM >= 160000
+#include "varatt.h"
+#endif
+
+#if PG_VERSION_NUM < 160000
+
+static inline bool
+object_ownercheck(Oid classid, Oid objectid, Oid roleid)
+{
+	switch (classid)
+	{
+		case RelationRelationId:
+			return pg_class_ownercheck(objectid, roleid);
+		case ExtensionRelationId:
+			return pg_extension_ownercheck(objectid, roleid);
+		case NamespaceRelationId:
+			return pg_namespace_ownercheck(objectid, roleid);
+		default:
+			elog(ERROR, "unexpected class %u", classid);
+	}
+}
+
+static inline AclResult
+object_aclcheck(Oid classid, Oid objectid, Oid roleid, AclMode mode)
+{
+	switch (classid)
+	{
+		case ProcedureRelationId:
+			return pg_proc_aclcheck(objectid, roleid, mode);
+		case NamespaceRelationId:
+			return pg_namespace_aclcheck(objectid, roleid, mode);
+		default:
+			elog(ERROR, "unexpected class %u", classid);
+	}
+}
+
+#define build_attrmap_by_name_if_req(in, out, missing_ok) build_attrmap_by_name_if_req(in, out)
+#define flatten_join_alias_vars(root, query, node) flatten_join_alias_vars(query, node)
+
+#endif
+
+#if PG_VERSION_NUM < 170000
+#define LockHeldByMe(tag, mode, or_stronger) LockHeldByMe(tag, mode)
+#endif
+
+/* Before 16, a view's rule starts with range table entries for OLD and NEW. */
+static inline void
+compat_remove_rule_placeholders(Query *query)
+{
+#if PG_VERSION_NUM < 160000
+	query->rtable = list_copy_tail(query->rtable, 2);
+	OffsetVarNodes((Node *) query, -2, 0);
+#endif
+}
+
+/* From 18, grouped expressions are references to a range table entry; this puts them back. */
+static inline void
+compat_flatten_group_exprs(Query *query)
+{
+#if PG_VERSION_NUM >= 180000
+	if (!query->hasGroupRTE)
+		return;
+	query->targetList = (List *) flatten_group_exprs(NULL, query, (Node *) query->targetList);
+	query->havingQual = flatten_group_exprs(NULL, query, query->havingQual);
+	Assert(llast_node(RangeTblEntry, query->rtable)->rtekind == RTE_GROUP);
+	query->rtable = list_delete_last(query->rtable);
+	query->hasGroupRTE = false;
+#endif
+}
+
+/* From 18, a generated column may have to be computed on reading.  The query reads one table. */
+static inline void
+compat_expand_virtual_columns(Query *query)
+{
+#if PG_VERSION_NUM >= 180000
+	Relation rel = relation_open(linitial_node(RangeTblEntry, query->rtable)->relid, NoLock);
+
+	query->targetList =
+		(List *) expand_generated_columns_in_expr((Node *) query->targetList, rel, 1);
+	query->jointree->quals = expand_generated_columns_in_expr(query->jointree->quals, rel, 1);
+	query->havingQual = expand_generated_columns_in_expr(query->havingQual, rel, 1);
+	relation_close(rel, NoLock);
+#endif
+}
+
+/* Checks the current user's privileges on the relations of one query level. */
+static inline bool
+compat_check_permissions(Query *query, bool raise)
+{
+#if PG_VERSION_NUM >= 160000
+	return ExecCheckPermissions(query->rtable, query->rteperminfos, raise);
+#else
+	return ExecCheckRTPerms(query->rtable, raise);
+#endif
+}
+
+/* Runs a started query to its end. */
+static inline void
+compat_executor_run(QueryDesc *desc)
+{
+#if PG_VERSION_NUM >= 180000
+	ExecutorRun(desc, ForwardScanDirection, 0);
+#else
+	ExecutorRun(desc, ForwardScanDirection, 0, true);
+#endif
+}
+
+#endif

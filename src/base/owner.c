@@ -1,0 +1,113 @@
+/*
+ * owner.c
+ *    Running a view's code as its owner.
+ *
+ * This is the only place that switches role and settings around user code.
+ */
+#include "postgres.h"
+
+#include "catalog/namespace.h"
+#include "lib/stringinfo.h"
+#include "miscadmin.h"
+#include "nodes/makefuncs.h"
+#include "utils/builtins.h"
+#include "utils/guc.h"
+#include "utils/lsyscache.h"
+
+#include "base/owner.h"
+#include "base/sql.h"
+
+/* The settings that can change a query's result, or the meaning of its text. */
+static const char *const stored_settings[] = {
+	"search_path",
+	"TimeZone",
+	"DateStyle",
+	"IntervalStyle",
+	"timezone_abbreviations",
+	"extra_float_digits",
+	"bytea_output",
+	"xmlbinary",
+	"xmloption",
+	"array_nulls",
+	"lc_monetary",
+	"lc_numeric",
+	"lc_time",
+	"default_text_search_config",
+};
+
+void
+owner_enter(OwnerContext *context, Oid owner, List *settings)
+{
+	ListCell *cell;
+
+	GetUserIdAndSecContext(&context->saved_user, &context->saved_security);
+	SetUserIdAndSecContext(owner, context->saved_security | SECURITY_LOCAL_USERID_CHANGE |
+									  SECURITY_RESTRICTED_OPERATION);
+	context->nest_level = NewGUCNestLevel();
+
+	foreach (cell, settings)
+	{
+		DefElem *setting = lfirst(cell);
+		const char *value = strVal(setting->arg);
+
+		/* Restoring a setting costs a small insert more than all the rest of this. */
+		if (strcmp(GetConfigOption(setting->defname, false, false), value) != 0)
+			(void) set_config_option(setting->defname, value, PGC_USERSET, PGC_S_SESSION,
+									 GUC_ACTION_SAVE, true, 0, false);
+	}
+}
+
+void
+owner_leave(const OwnerContext *context)
+{
+	AtEOXact_GUC(false, context->nest_level);
+	SetUserIdAndSecContext(context->saved_user, context->saved_security);
+}
+
+/* "$user" is resolved now, and a caller's temporary objects can never come first. */
+static char *
+resolved_search_path(void)
+{
+	StringInfoData path;
+	bool has_ours = false;
+	ListCell *cell;
+
+	initStringInfo(&path);
+	foreach (cell, fetch_search_path(false))
+	{
+		char *schema = get_namespace_name(lfirst_oid(cell));
+
+		if (schema == NULL || isTempNamespace(lfirst_oid(cell)))
+			continue;
+		has_ours |= strcmp(schema, EXTENSION_SCHEMA) == 0;
+		appendStringInfo(&path, "%s, ", quote_identifier(schema));
+	}
+	appendStringInfoString(&path, has_ours ? "pg_temp" : EXTENSION_SCHEMA ", pg_temp");
+	return path.data;
+}
+
+List *
+owner_current_settings(void)
+{
+	List *settings = NIL;
+
+	for (size_t i = 0; i < lengthof(stored_settings); i++)
+	{
+		const char *name = stored_settings[i];
+		char *value = strcmp(name, "search_path") == 0
+						  ? resolved_search_path()
+						  : pstrdup(GetConfigOption(name, false, false));
+
+		settings = lappend(settings, makeDefElem(pstrdup(name), (Node *) makeString(value), -1));
+	}
+	return settings;
+}
+
+bool
+owner_is_stored_setting(const char *name)
+{
+	for (size_t i = 0; i < lengthof(stored_settings); i++)
+		if (strcmp(name, stored_settings[i]) == 0)
+			return true;
+	return false;
+}

@@ -1,0 +1,313 @@
+/*
+ * sql.c
+ *    Writing, parsing and running SQL text.
+ */
+#include "postgres.h"
+
+#include "access/htup_details.h"
+#include "access/relation.h"
+#include "access/xact.h"
+#include "catalog/namespace.h"
+#include "catalog/pg_proc.h"
+#include "catalog/pg_rewrite.h"
+#include "catalog/pg_type.h"
+#include "executor/executor.h"
+#include "executor/spi.h"
+#include "nodes/nodeFuncs.h"
+#include "parser/analyze.h"
+#include "parser/parse_coerce.h"
+#include "parser/parse_collate.h"
+#include "parser/parse_expr.h"
+#include "parser/parse_relation.h"
+#include "parser/parser.h"
+#include "rewrite/rewriteHandler.h"
+#include "rewrite/rewriteSupport.h"
+#include "tcop/tcopprot.h"
+#include "utils/builtins.h"
+#include "utils/lsyscache.h"
+#include "utils/rel.h"
+#include "utils/ruleutils.h"
+#include "utils/snapmgr.h"
+#include "utils/syscache.h"
+
+#include "base/compat.h"
+#include "base/sql.h"
+
+typedef struct RowReceiver
+{
+	DestReceiver base;
+	RowCallback callback;
+	void *arg;
+} RowReceiver;
+
+char *
+sql_relation_name(Oid relid)
+{
+	char *name = get_rel_name(relid);
+
+	if (name == NULL)
+		ereport(ERROR, errcode(ERRCODE_UNDEFINED_TABLE),
+				errmsg("relation with OID %u does not exist", relid));
+	return quote_qualified_identifier(get_namespace_name(get_rel_namespace(relid)), name);
+}
+
+char *
+sql_function_name(Oid funcid)
+{
+	return quote_qualified_identifier(get_namespace_name(get_func_namespace(funcid)),
+									  get_func_name(funcid));
+}
+
+char *
+sql_type_name(Oid type, int32 typmod)
+{
+	return format_type_extended(type, typmod,
+								FORMAT_TYPE_TYPEMOD_GIVEN | FORMAT_TYPE_FORCE_QUALIFY);
+}
+
+Oid
+sql_own_function(const char *name, int nargs, const Oid *argtypes)
+{
+	return GetSysCacheOid3(PROCNAMEARGSNSP, Anum_pg_proc_oid, CStringGetDatum(name),
+						   PointerGetDatum(buildoidvector(argtypes, nargs)),
+						   ObjectIdGetDatum(get_namespace_oid(EXTENSION_SCHEMA, true)));
+}
+
+/* An error's position is in our argument, not in the statement that the client sent. */
+static void
+point_into_text(void *text)
+{
+	int position = geterrposition();
+
+	if (position > 0)
+	{
+		errposition(0);
+		internalerrposition(position);
+		internalerrquery(text);
+	}
+}
+
+Query *
+sql_parse_select(const char *text)
+{
+	ErrorContextCallback errors = {error_context_stack, point_into_text, unconstify(char *, text)};
+	List *statements;
+	Query *query = NULL;
+
+	error_context_stack = &errors;
+	statements = raw_parser(text, RAW_PARSE_DEFAULT);
+	if (list_length(statements) == 1 && IsA(linitial_node(RawStmt, statements)->stmt, SelectStmt))
+		query = parse_analyze_fixedparams(linitial(statements), text, NULL, 0, NULL);
+	error_context_stack = errors.previous;
+
+	if (query == NULL || query->commandType != CMD_SELECT || query->hasModifyingCTE)
+		ereport(ERROR, errcode(ERRCODE_INVALID_OBJECT_DEFINITION),
+				errmsg("query must be one SELECT statement that changes nothing"),
+				errhint("Leave out INTO, data-modifying WITH queries and further statements."));
+	return query;
+}
+
+/* PL/pgSQL's grammar for expressions takes most of a SELECT, so the rest must be refused. */
+static Node *
+parse_raw_expression(const char *text, const char *what)
+{
+	RawStmt *raw = linitial(raw_parser(text, RAW_PARSE_PLPGSQL_EXPR));
+	SelectStmt *select = castNode(SelectStmt, raw->stmt);
+	SelectStmt *bare = makeNode(SelectStmt);
+
+	bare->targetList = select->targetList;
+	bare->limitOption = select->limitOption;
+	if (list_length(select->targetList) != 1 || !equal(select, bare) ||
+		linitial_node(ResTarget, select->targetList)->name != NULL)
+		ereport(ERROR, errcode(ERRCODE_SYNTAX_ERROR), errmsg("%s must be one expression", what),
+				errhint("Write it as it would stand after WHERE."));
+	return linitial_node(ResTarget, select->targetList)->val;
+}
+
+Node *
+sql_parse_expression(const char *text, Oid relid, Oid type, const char *what)
+{
+	ErrorContextCallback errors = {error_context_stack, point_into_text, unconstify(char *, text)};
+	ParseState *pstate = make_parsestate(NULL);
+	Relation rel = relation_open(relid, AccessShareLock);
+	Node *expr;
+
+	pstate->p_sourcetext = text;
+	addNSItemToQuery(pstate,
+					 addRangeTableEntryForRelation(pstate, rel, AccessShareLock, NULL, false, true),
+					 false, true, true);
+
+	error_context_stack = &errors;
+	expr = transformExpr(pstate, parse_raw_expression(text, what), EXPR_KIND_WHERE);
+	if (OidIsValid(type))
+	{
+		Oid actual = exprType(expr);
+
+		expr = coerce_to_target_type(pstate, expr, actual, type, -1, COERCION_ASSIGNMENT,
+									 COERCE_IMPLICIT_CAST, -1);
+		if (expr == NULL)
+			ereport(ERROR, errcode(ERRCODE_DATATYPE_MISMATCH),
+					errmsg("%s must be of type %s, not type %s", what, format_type_be(type),
+						   format_type_be(actual)),
+					errhint("Rewrite or cast the expression."));
+	}
+	assign_expr_collations(pstate, expr);
+	error_context_stack = errors.previous;
+
+	free_parsestate(pstate);
+	relation_close(rel, NoLock);
+	return expr;
+}
+
+char *
+sql_query_text(Query *query)
+{
+	return pg_get_querydef(copyObject(query), false);
+}
+
+char *
+sql_expression_text(Node *expr, Oid relid, const char *alias)
+{
+	return deparse_expression(expr, deparse_context_for(alias ? alias : get_rel_name(relid), relid),
+							  alias != NULL, false);
+}
+
+Query *
+sql_view_query(Oid viewid)
+{
+	HeapTuple rule =
+		SearchSysCache2(RULERELNAME, ObjectIdGetDatum(viewid), CStringGetDatum(ViewSelectRuleName));
+	bool isnull;
+	Datum action;
+	Query *query;
+
+	if (!HeapTupleIsValid(rule))
+		return NULL;
+	action = SysCacheGetAttr(RULERELNAME, rule, Anum_pg_rewrite_ev_action, &isnull);
+	query = linitial_node(Query, (List *) stringToNode(TextDatumGetCString(action)));
+	ReleaseSysCache(rule);
+
+	compat_remove_rule_placeholders(query);
+	return query;
+}
+
+static uint64
+run_text(const char *text, Snapshot snapshot)
+{
+	int result;
+	uint64 rows;
+
+	SPI_connect();
+	if (snapshot == InvalidSnapshot)
+		result = SPI_execute(text, false, 0);
+	else
+		result = SPI_execute_snapshot(SPI_prepare(text, 0, NULL), NULL, NULL, snapshot,
+									  InvalidSnapshot, false, true, 0);
+	if (result < 0)
+		elog(ERROR, "could not run \"%s\": %s", text, SPI_result_code_string(result));
+	rows = SPI_processed;
+	SPI_finish();
+	return rows;
+}
+
+/* va_start must be repeated for each try, and in the variadic function itself. */
+#define FORMAT_ARGUMENTS(buffer, fmt)                                                              \
+	for (initStringInfo(buffer);;)                                                                 \
+	{                                                                                              \
+		va_list args;                                                                              \
+		int needed;                                                                                \
+                                                                                                   \
+		va_start(args, fmt);                                                                       \
+		needed = appendStringInfoVA(buffer, fmt, args);                                            \
+		va_end(args);                                                                              \
+		if (needed == 0)                                                                           \
+			break;                                                                                 \
+		enlargeStringInfo(buffer, needed);                                                         \
+	}
+
+uint64
+sql_run(const char *fmt, ...)
+{
+	StringInfoData text;
+
+	FORMAT_ARGUMENTS(&text, fmt);
+	return run_text(text.data, InvalidSnapshot);
+}
+
+uint64
+sql_run_at(Snapshot snapshot, const char *fmt, ...)
+{
+	StringInfoData text;
+
+	FORMAT_ARGUMENTS(&text, fmt);
+	return run_text(text.data, snapshot);
+}
+
+static QueryDesc *
+start_query(Query *query, DestReceiver *dest, int eflags)
+{
+	const char *text = "matview_ch internal query";
+	PlannedStmt *plan;
+	QueryDesc *desc;
+
+	query = copyObject(query);
+	AcquireRewriteLocks(query, true, false);
+	query = linitial_node(Query, QueryRewrite(query));
+	plan = pg_plan_query(query, text, IsInParallelMode() ? 0 : CURSOR_OPT_PARALLEL_OK, NULL);
+
+	desc = CreateQueryDesc(plan, text, GetActiveSnapshot(), InvalidSnapshot, dest, NULL, NULL, 0);
+	ExecutorStart(desc, eflags);
+	return desc;
+}
+
+uint64
+sql_run_query(Query *query, DestReceiver *dest)
+{
+	QueryDesc *desc = start_query(query, dest, 0);
+	uint64 rows;
+
+	compat_executor_run(desc);
+	rows = desc->estate->es_processed;
+	ExecutorFinish(desc);
+	ExecutorEnd(desc);
+	FreeQueryDesc(desc);
+	return rows;
+}
+
+void
+sql_check_privileges(Query *query)
+{
+	QueryDesc *desc = start_query(query, None_Receiver, EXEC_FLAG_EXPLAIN_ONLY);
+
+	ExecutorEnd(desc);
+	FreeQueryDesc(desc);
+}
+
+static bool
+receive_row(TupleTableSlot *slot, DestReceiver *self)
+{
+	RowReceiver *receiver = (RowReceiver *) self;
+
+	receiver->callback(slot, receiver->arg);
+	return true;
+}
+
+static void
+start_receiving(DestReceiver *self, int operation, TupleDesc desc)
+{
+}
+
+static void
+stop_receiving(DestReceiver *self)
+{
+}
+
+DestReceiver *
+sql_row_receiver(RowCallback callback, void *arg)
+{
+	RowReceiver *receiver = palloc(sizeof(RowReceiver));
+
+	*receiver = (RowReceiver){
+		{receive_row, start_receiving, stop_receiving, stop_receiving, DestNone}, callback, arg};
+	return &receiver->base;
+}

@@ -1,0 +1,504 @@
+/*
+ * definition.c
+ *    Reading and storing definitions.
+ *
+ * A definition is a view of one row of constants:
+ *
+ *    SELECT 1 AS format, 'live' AS kind, 'daily' AS name,
+ *           matview_ch.watched('flights') AS source, 'maintain' AS on_change, ...
+ *
+ * so pg_dump carries it with the schema, and its regclass constants follow
+ * renames.  It counts only once it has its seal, a trigger that never fires.
+ * pg_dump creates triggers after the data and, with --clean, drops them first;
+ * thus we leave a half-loaded or half-dropped view alone.
+ */
+#include "postgres.h"
+
+#include "access/htup_details.h"
+#include "access/xact.h"
+#include "catalog/dependency.h"
+#include "catalog/pg_type.h"
+#include "commands/trigger.h"
+#include "miscadmin.h"
+#include "nodes/makefuncs.h"
+#include "rewrite/rewriteHandler.h"
+#include "storage/lmgr.h"
+#include "storage/sinval.h"
+#include "utils/builtins.h"
+#include "utils/inval.h"
+#include "utils/lsyscache.h"
+#include "utils/syscache.h"
+
+#include "base/compat.h"
+#include "base/sql.h"
+#include "base/wakeup.h"
+#include "catalog/definition.h"
+#include "catalog/dependents.h"
+
+#define FORMAT_VERSION 1
+#define SEAL_TRIGGER "matview_ch_seal"
+
+static const char *const kind_names[] = {
+	[KIND_LIVE] = "live",
+	[KIND_INCREMENTAL] = "incremental",
+	[KIND_REFRESHABLE] = "refreshable",
+	[KIND_STATE_TABLE] = "state table",
+};
+
+/* Set while definition_store() writes, whose callers have checked privileges. */
+static bool storing = false;
+
+static Const *
+constant_of(Expr *expr, Oid type)
+{
+	Const *constant = (Const *) expr;
+
+	return IsA(expr, Const) && constant->consttype == type && !constant->constisnull ? constant
+																					 : NULL;
+}
+
+static Oid
+watched_function(void)
+{
+	Oid argtype = REGCLASSOID;
+
+	return sql_own_function("watched", 1, &argtype);
+}
+
+static Oid
+watched_relation(Expr *expr)
+{
+	Const *argument;
+
+	if (!IsA(expr, FuncExpr) || castNode(FuncExpr, expr)->funcid != watched_function())
+		return InvalidOid;
+	argument = constant_of(linitial(castNode(FuncExpr, expr)->args), REGCLASSOID);
+	return argument ? DatumGetObjectId(argument->constvalue) : InvalidOid;
+}
+
+static void
+read_column(Definition *def, const TargetEntry *column, int *format)
+{
+	Const *constant;
+
+	if (strcmp(column->resname, "source") == 0)
+		def->source = watched_relation(column->expr);
+	else if ((constant = constant_of(column->expr, INT4OID)) != NULL)
+		*format = DatumGetInt32(constant->constvalue);
+	else if ((constant = constant_of(column->expr, REGCLASSOID)) != NULL)
+		def->target = DatumGetObjectId(constant->constvalue);
+	else if ((constant = constant_of(column->expr, TEXTOID)) != NULL)
+	{
+		char *value = TextDatumGetCString(constant->constvalue);
+		DefElem *element = makeDefElem(column->resname, (Node *) makeString(value), -1);
+
+		if (strcmp(column->resname, "name") == 0)
+			def->name = value;
+		else if (owner_is_stored_setting(column->resname))
+			def->settings = lappend(def->settings, element);
+		else
+			def->options = lappend(def->options, element);
+	}
+}
+
+static bool
+read_kind(Definition *def)
+{
+	const char *name = definition_option(def, "kind");
+
+	for (size_t kind = 0; name != NULL && kind < lengthof(kind_names); kind++)
+		if (strcmp(name, kind_names[kind]) == 0)
+		{
+			def->kind = kind;
+			definition_set_option(def, "kind", NULL);
+			return true;
+		}
+	return false;
+}
+
+/* Copies a relation's pg_class row; false if it is gone. */
+static bool
+read_class(Oid relid, FormData_pg_class *class)
+{
+	HeapTuple tuple = SearchSysCache1(RELOID, ObjectIdGetDatum(relid));
+
+	if (!HeapTupleIsValid(tuple))
+		return false;
+	memcpy(class, GETSTRUCT(tuple), CLASS_TUPLE_SIZE);
+	ReleaseSysCache(tuple);
+	return true;
+}
+
+/*
+ * Anyone can make a view with a definition's name, and with no lock a real one
+ * can vanish while we read.  Whatever does not add up is simply no definition.
+ */
+static Definition *
+load(Oid defid)
+{
+	FormData_pg_class class;
+	Definition *def;
+	Query *query;
+	int format = 0;
+	ListCell *cell;
+
+	if (!read_class(defid, &class) || class.relkind != RELKIND_VIEW ||
+		!part_is_name(NameStr(class.relname)) ||
+		!OidIsValid(get_trigger_oid(defid, SEAL_TRIGGER, true)) ||
+		(query = sql_view_query(defid)) == NULL)
+		return NULL;
+
+	def = palloc0(sizeof(Definition));
+	def->defid = defid;
+	def->namespace = class.relnamespace;
+	def->owner = class.relowner;
+	foreach (cell, query->targetList)
+		if (!lfirst_node(TargetEntry, cell)->resjunk)
+			read_column(def, lfirst(cell), &format);
+
+	if (format != FORMAT_VERSION || def->name == NULL || strlen(def->name) >= NAMEDATALEN ||
+		!read_kind(def) ||
+		strcmp(part_name(def->name, PART_DEFINITION), NameStr(class.relname)) != 0)
+		return NULL;
+	def->relid = part_find_relation(def->namespace, def->name, def->owner);
+	return OidIsValid(def->relid) ? def : NULL;
+}
+
+/*
+ * Storing a definition replaces its view, so a lookup that overlaps another
+ * backend's commit may miss both.  It must then be repeated.
+ */
+static bool
+catalog_changed(uint64 *counter)
+{
+	uint64 before = *counter;
+
+	AcceptInvalidationMessages();
+	*counter = SharedInvalidMessageCounter;
+	return before != *counter;
+}
+
+static Definition *
+load_named(Oid namespace, const char *name, Oid owner)
+{
+	uint64 counter = SharedInvalidMessageCounter;
+	Definition *def;
+
+	do
+		def = load(part_find_relation(namespace, name, owner));
+	while (def == NULL && catalog_changed(&counter));
+	return def;
+}
+
+Definition *
+definition_find(Oid relid)
+{
+	FormData_pg_class class;
+	Definition *def;
+
+	if (!read_class(relid, &class))
+		return NULL;
+	def = load_named(class.relnamespace, part_name(NameStr(class.relname), PART_DEFINITION),
+					 class.relowner);
+	return def != NULL && def->relid == relid ? def : NULL;
+}
+
+Definition *
+definition_of_part(Oid partid)
+{
+	FormData_pg_class class;
+
+	if (!read_class(partid, &class) || !part_is_name(NameStr(class.relname)))
+		return NULL;
+	return load_named(class.relnamespace,
+					  part_sibling_name(NameStr(class.relname), PART_DEFINITION), class.relowner);
+}
+
+/* In order of creation, so that all writers lock storage in one order. */
+static int
+compare_by_relid(const ListCell *a, const ListCell *b)
+{
+	Oid first = ((Definition *) lfirst(a))->relid;
+	Oid second = ((Definition *) lfirst(b))->relid;
+
+	return (first > second) - (first < second);
+}
+
+static List *
+load_dependents(List *(*dependents)(Oid), Oid object)
+{
+	uint64 counter = SharedInvalidMessageCounter;
+	List *defids;
+	List *defs;
+
+	do
+	{
+		ListCell *cell;
+
+		defids = dependents(object);
+		list_sort(defids, list_oid_cmp);
+		list_deduplicate_oid(defids);
+		defs = NIL;
+		foreach (cell, defids)
+		{
+			Definition *def = load(lfirst_oid(cell));
+
+			if (def != NULL)
+				defs = lappend(defs, def);
+		}
+	} while (list_length(defs) < list_length(defids) && catalog_changed(&counter));
+
+	list_sort(defs, compare_by_relid);
+	return defs;
+}
+
+List *
+definition_list(void)
+{
+	return load_dependents(dependents_by_trigger, sql_own_function("seal", 0, NULL));
+}
+
+List *
+definition_list_by_source(Oid source)
+{
+	List *defs = load_dependents(dependents_by_rule, source);
+	ListCell *cell;
+
+	foreach (cell, defs)
+		if (((Definition *) lfirst(cell))->source != source)
+			defs = foreach_delete_current(defs, cell);
+	return defs;
+}
+
+List *
+definition_list_by_target(Oid target)
+{
+	List *defs = load_dependents(dependents_by_rule, target);
+	ListCell *cell;
+
+	foreach (cell, defs)
+		if (((Definition *) lfirst(cell))->target != target)
+			defs = foreach_delete_current(defs, cell);
+	return defs;
+}
+
+Definition *
+definition_require(Oid relid, LOCKMODE mode)
+{
+	Definition *def;
+
+	if (mode != NoLock)
+		LockRelationOid(relid, mode);
+	def = definition_find(relid);
+	if (def == NULL)
+		ereport(ERROR, errcode(ERRCODE_WRONG_OBJECT_TYPE),
+				errmsg("%s is not a view or state table of matview_ch", sql_relation_name(relid)),
+				errhint("matview_ch.views and matview_ch.merges list them."));
+	return def;
+}
+
+void
+definition_check_ownership(Oid relid)
+{
+	if (!object_ownercheck(RelationRelationId, relid, GetUserId()))
+		aclcheck_error(ACLCHECK_NOT_OWNER, get_relkind_objtype(get_rel_relkind(relid)),
+					   get_rel_name(relid));
+}
+
+Definition *
+definition_require_owned(Oid relid, LOCKMODE mode)
+{
+	/* Before the lock, so that a stranger cannot queue for it; after, since we may have waited. */
+	definition_check_ownership(relid);
+	if (mode != NoLock)
+		LockRelationOid(relid, mode);
+	definition_check_ownership(relid);
+	return definition_require(relid, NoLock);
+}
+
+Definition *
+definition_new(DefinitionKind kind, Oid namespace, const char *name)
+{
+	Definition *def = palloc0(sizeof(Definition));
+
+	def->kind = kind;
+	def->namespace = namespace;
+	def->name = pstrdup(name);
+	def->owner = GetUserId();
+	def->settings = owner_current_settings();
+	return def;
+}
+
+static char *
+definition_text(const Definition *def)
+{
+	StringInfoData text;
+	ListCell *cell;
+
+	initStringInfo(&text);
+	appendStringInfo(
+		&text, "SELECT %d AS format, %s::pg_catalog.text AS kind, %s::pg_catalog.text AS name",
+		FORMAT_VERSION, quote_literal_cstr(kind_names[def->kind]), quote_literal_cstr(def->name));
+	if (OidIsValid(def->source))
+		appendStringInfo(&text, ", matview_ch.watched('%u'::pg_catalog.regclass) AS source",
+						 def->source);
+	if (OidIsValid(def->target))
+		appendStringInfo(&text, ", '%u'::pg_catalog.regclass AS target", def->target);
+	foreach (cell, list_concat_copy(def->options, def->settings))
+	{
+		DefElem *element = lfirst(cell);
+
+		appendStringInfo(&text, ", %s::pg_catalog.text AS %s",
+						 quote_literal_cstr(strVal(element->arg)),
+						 quote_identifier(element->defname));
+	}
+	return text.data;
+}
+
+void
+definition_store(Definition *def)
+{
+	storing = true;
+	PG_TRY();
+	{
+		definition_store_view(def, PART_DEFINITION, definition_text(def));
+		sql_run("CREATE TRIGGER " SEAL_TRIGGER
+				" AFTER INSERT ON %s EXECUTE FUNCTION matview_ch.seal()",
+				definition_part_sql(def, PART_DEFINITION));
+	}
+	PG_FINALLY();
+	{
+		storing = false;
+	}
+	PG_END_TRY();
+	def->defid = definition_part(def, PART_DEFINITION);
+
+	definition_announce(def);
+}
+
+void
+definition_announce(const Definition *def)
+{
+	CacheInvalidateRelcacheByRelid(def->relid);
+	if (OidIsValid(def->source))
+		CacheInvalidateRelcacheByRelid(def->source);
+	wakeup_definitions_at_commit();
+	CommandCounterIncrement();
+}
+
+void
+definition_check_handwritten(Oid viewid)
+{
+	Query *query = storing ? NULL : sql_view_query(viewid);
+	ListCell *cell;
+
+	if (query == NULL)
+		return;
+	foreach (cell, query->targetList)
+	{
+		Oid source = watched_relation(lfirst_node(TargetEntry, cell)->expr);
+
+		if (OidIsValid(source) &&
+			pg_class_aclcheck(source, GetUserId(), ACL_TRIGGER) != ACLCHECK_OK)
+			aclcheck_error(ACLCHECK_NO_PRIV, OBJECT_TABLE, get_rel_name(source));
+	}
+}
+
+Oid
+definition_root_source(const Definition *def)
+{
+	Definition *upstream;
+
+	check_stack_depth();
+	if (get_rel_relkind(def->source) != RELKIND_VIEW)
+		return def->source;
+	upstream = definition_find(def->source);
+	return upstream ? definition_root_source(upstream) : InvalidOid;
+}
+
+const char *
+definition_kind_name(DefinitionKind kind)
+{
+	return kind_names[kind];
+}
+
+const char *
+definition_option(const Definition *def, const char *name)
+{
+	ListCell *cell;
+
+	foreach (cell, def->options)
+		if (strcmp(lfirst_node(DefElem, cell)->defname, name) == 0)
+			return strVal(lfirst_node(DefElem, cell)->arg);
+	return NULL;
+}
+
+void
+definition_set_option(Definition *def, const char *name, const char *value)
+{
+	ListCell *cell;
+
+	foreach (cell, def->options)
+		if (strcmp(lfirst_node(DefElem, cell)->defname, name) == 0)
+			def->options = foreach_delete_current(def->options, cell);
+	if (value != NULL)
+		def->options = lappend(def->options,
+							   makeDefElem(pstrdup(name), (Node *) makeString(pstrdup(value)), -1));
+}
+
+Oid
+definition_part(const Definition *def, Part part)
+{
+	PartObject *object = part_find(def->namespace, def->name, def->owner, part, 0);
+
+	return object ? object->address.objectId : InvalidOid;
+}
+
+char *
+definition_part_sql(const Definition *def, Part part)
+{
+	return quote_qualified_identifier(get_namespace_name(def->namespace),
+									  part_name(def->name, part));
+}
+
+char *
+definition_name_sql(const Definition *def)
+{
+	return quote_qualified_identifier(get_namespace_name(def->namespace), def->name);
+}
+
+Query *
+definition_part_query(const Definition *def, Part part)
+{
+	Query *query = sql_view_query(definition_part(def, part));
+
+	if (query != NULL)
+		AcquireRewriteLocks(query, true, false);
+	return query;
+}
+
+void
+definition_store_view(const Definition *def, Part part, const char *sql)
+{
+	definition_drop_part(def, part);
+	sql_run("CREATE VIEW %s WITH (security_invoker) AS %s", definition_part_sql(def, part), sql);
+}
+
+void
+definition_drop_part(const Definition *def, Part part)
+{
+	ListCell *cell;
+
+	/* As an internal drop, this does not take the rest of the view along. */
+	foreach (cell, part_list(def->namespace, def->name, def->owner))
+		if (((PartObject *) lfirst(cell))->part == part)
+			performDeletion(&((PartObject *) lfirst(cell))->address, DROP_RESTRICT,
+							PERFORM_DELETION_INTERNAL);
+	CommandCounterIncrement();
+}
+
+void
+definition_enter(OwnerContext *context, const Definition *def)
+{
+	owner_enter(context, def->owner, def->settings);
+}

@@ -1,0 +1,27 @@
+/*
+ * history.h
+ *    Which changes a live view follows, and whether it holds more than its source.
+ */
+#ifndef MATVIEW_CH_HISTORY_H
+#define MATVIEW_CH_HISTORY_H
+
+#include "catalog/definition.h"
+
+typedef enum OnChange
+{
+	ON_CHANGE_MAINTAIN,
+	ON_CHANGE_KEEP_HISTORY,
+	ON_CHANGE_IGNORE,
+} OnChange;
+
+/* The option that a live view keeps from its first ttl on, since expired rows do not come back. */
+#define OPTION_HAS_EXPIRED "has_expired"
+
+/* NULL and "" are the default. */
+extern OnChange history_parse_policy(const char *text);
+extern OnChange history_policy(const Definition *def);
+
+/* May it have totals that its source can no longer supply? */
+extern bool history_is_held(const Definition *def);
+
+#endif

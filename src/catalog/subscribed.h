@@ -1,0 +1,13 @@
+/*
+ * subscribed.h
+ *    Whether logical replication fills a view's storage.
+ */
+#ifndef MATVIEW_CH_SUBSCRIBED_H
+#define MATVIEW_CH_SUBSCRIBED_H
+
+#include "catalog/definition.h"
+
+/* If so, the publisher does the work, and here it neither captures nor runs jobs. */
+extern bool definition_is_subscribed(const Definition *def);
+
+#endif

@@ -1,0 +1,26 @@
+/*
+ * tree.h
+ *    A source's tree of partitions or inheritance children.
+ *
+ * A source is always the root of its tree, and each member has one parent.
+ */
+#ifndef MATVIEW_CH_TREE_H
+#define MATVIEW_CH_TREE_H
+
+#include "nodes/pg_list.h"
+
+extern List *tree_parents(Oid relid);
+
+/* The table, its parent, and so on up to the root. */
+extern List *tree_path(Oid relid);
+
+/* Has DETACH CONCURRENTLY begun on it?  New queries of its parent then leave it out. */
+extern bool tree_is_leaving(Oid relid);
+
+/* Has neither the table, which must be locked, nor any descendant a single page? */
+extern bool tree_is_empty(Oid top);
+
+/* Raises an error if a change to any table of the tree still awaits its AFTER triggers. */
+extern void tree_refuse_pending_triggers(Oid root);
+
+#endif
