@@ -24,13 +24,20 @@
  */
 extern void capture_attach(Oid source);
 
-/* Removes the triggers if no definition has this source any more. */
-extern void capture_release(Oid source);
+/* Puts them on a table that has joined a source, and on its descendants. */
+extern void capture_adopt(Oid child);
+
+/* Passes the rows of such a table on.  Hold its consumers' job locks. */
+extern void capture_attached_rows(Oid child);
+
+/* Removes them from a table and its descendants, unless they still serve a definition. */
+extern void capture_release(Oid top);
+
+/* Keeps writers out until commit.  The second locks as a release after `leaving` goes will. */
+extern void capture_block_writers(Oid source);
+extern void capture_lock_for_release(Oid source, const Definition *leaving);
 
 /* Are all the triggers there and enabled? */
 extern bool capture_is_intact(Oid source);
-
-/* Does an earlier change to the source in this statement still await its triggers? */
-extern void capture_refuse_pending(Oid source);
 
 #endif

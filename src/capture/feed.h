@@ -5,39 +5,56 @@
 #ifndef MATVIEW_CH_FEED_H
 #define MATVIEW_CH_FEED_H
 
-#include "access/tupdesc.h"
-#include "catalog/definition.h"
+#include "capture/block.h"
+#include "catalog/cache.h"
+#include "catalog/cause.h"
+#include "catalog/history.h"
+#include "merge/sign.h"
 #include "tcop/dest.h"
-#include "utils/tuplestore.h"
 
-/* Changed rows, in the row type of the source.  next() returns NULL after the last. */
-typedef struct Block
+/* How rows came or went. */
+typedef enum Change
 {
-	TupleDesc desc;
-	int64 rows; /* an upper bound */
-	void (*rewind)(struct Block *block);
-	TupleTableSlot *(*next)(struct Block *block);
-	Tuplestorestate *store; /* the same rows, if they are in a tuplestore of their own */
-} Block;
+	CHANGE_INSERT,
+	CHANGE_UPDATE,
+	CHANGE_DELETE,
+	CHANGE_ATTACH, /* a table joined the source */
+	CHANGE_LOSS,   /* a table was truncated or left it, or an upstream view was rebuilt */
+} Change;
 
+/*
+ * Everything here lives in `context` until something that it depends on
+ * changes.  A nested statement gets a feed of its own, and an error discards it.
+ */
 typedef struct Feed
 {
-	/* Everything here lives in `context` until something that it depends on changes. */
 	MemoryContext context;
 	Definition *def;
 	Query *query;			 /* what each block goes through */
 	struct Program *program; /* NULL unless the query has a shape that compiles */
 	List *settings;			 /* those of def->settings that can matter */
-	Oid inbox;
-	void *target_cache; /* target.c's; release outside resources in a reset callback */
+	void *target_cache;		 /* target.c's; release outside resources in a reset callback */
+	CacheEntry *entry;
 
-	bool valid;
-	int users; /* nested statements now running it */
-	List *watched;
-	List *downstream; /* Feeds of the live views that read this one */
-	int on_change;
-	bool authorized;
+	Oid inbox;
+	TupleTableSlot *inbox_row;
+
+	/* For live views. */
+	OnChange policy;
+	bool holds_history;
+	List *downstream;	 /* OIDs of the live views that read this one */
+	BlockReader *reader; /* for the partial rows that they get */
 } Feed;
+
+/*
+ * The feed of a view or state table, if it takes this change.  A lock that
+ * conflicts with capture_block_writers() must be held on one of the source's
+ * tables.  It lasts as long as the current memory context.
+ */
+extern Feed *feed_open(Oid relid, Change change, Cause cause);
+
+/* Passes a block through it, as its owner, and on to the live views that read it. */
+extern void feed_push(Feed *feed, Block *block, Sign sign, Change change, Cause cause);
 
 /* Rebuild the feed when this relation changes. */
 extern void feed_watch(Feed *feed, Oid relid);

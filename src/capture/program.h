@@ -24,11 +24,13 @@ extern bool program_may_split_groups(const Program *program);
 /* The source's columns that it reads, offset as by pull_varattnos(). */
 extern Bitmapset *program_columns(const Program *program);
 
+/* Might it have a domain's constraints compiled in? */
+extern bool program_uses_domains(const Program *program);
+
 /*
- * Sends each result row to dest->receiveSlot(), and calls nothing else of
- * dest's.  Not re-entrant: see program_is_running().
+ * Rewinds the block, and sends each result row to dest->receiveSlot(); it calls
+ * nothing else of dest's.  It is not re-entrant, and an error spoils it.
  */
 extern void program_run(Program *program, Block *block, DestReceiver *dest);
-extern bool program_is_running(const Program *program);
 
 #endif

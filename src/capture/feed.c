@@ -1,0 +1,319 @@
+/*
+ * feed.c
+ *    Preparing a consumer of a table's changes, and passing blocks through it.
+ */
+#include "postgres.h"
+
+#include "access/table.h"
+#include "access/tableam.h"
+#include "access/xact.h"
+#include "miscadmin.h"
+#include "nodes/nodeFuncs.h"
+#include "utils/lsyscache.h"
+#include "utils/rel.h"
+#include "utils/rls.h"
+
+#include "base/compat.h"
+#include "base/wakeup.h"
+#include "capture/feed.h"
+#include "capture/program.h"
+#include "catalog/subscribed.h"
+#include "plan/stability.h"
+
+typedef struct InboxWriter
+{
+	DestReceiver base;
+	Feed *feed;
+	Sign sign;
+	Relation inbox; /* opened for the first row */
+	Tuplestorestate *written;
+} InboxWriter;
+
+void
+feed_watch(Feed *feed, Oid relid)
+{
+	cache_watch(feed->entry, relid);
+}
+
+static bool
+lacks_privilege(Node *node, void *feed)
+{
+	if (node == NULL)
+		return false;
+	if (IsA(node, RangeTblEntry))
+	{
+		if (((RangeTblEntry *) node)->rtekind == RTE_RELATION)
+			feed_watch(feed, ((RangeTblEntry *) node)->relid);
+		return false;
+	}
+	if (IsA(node, Query))
+		return query_tree_walker((Query *) node, lacks_privilege, feed, QTW_EXAMINE_RTES_BEFORE) ||
+			   !compat_check_permissions((Query *) node, true);
+	return expression_tree_walker(node, lacks_privilege, feed);
+}
+
+/* Transition tables hold every row, whatever the owner has since been denied. */
+static void
+check_owner_may_read(Feed *feed)
+{
+	lacks_privilege((Node *) feed->query, feed);
+	if (check_enable_rls(feed->def->source, InvalidOid, true) == RLS_ENABLED)
+		ereport(ERROR, errcode(ERRCODE_INSUFFICIENT_PRIVILEGE),
+				errmsg("row-level security of table \"%s\" applies to the owner of view \"%s\"",
+					   get_rel_name(feed->def->source), feed->def->name),
+				errhint("Give the view to a role that bypasses the policies, or drop it."));
+}
+
+/* Comparing and switching settings is much of what a one-row block costs. */
+static List *
+settings_that_matter(const Feed *feed)
+{
+	Stability stability = stability_of((Node *) feed->query, NULL);
+	ListCell *cell;
+
+	/* A target's defaults, constraints and triggers can be anything. */
+	if (feed->def->kind == KIND_INCREMENTAL || stability > STABILITY_ZONE)
+		return feed->def->settings;
+	foreach (cell, stability == STABILITY_ZONE ? feed->def->settings : NIL)
+		if (strcmp(lfirst_node(DefElem, cell)->defname, "TimeZone") == 0)
+			return list_make1(lfirst(cell));
+	return NIL;
+}
+
+static bool
+inbox_fits(Relation inbox, const Feed *feed)
+{
+	TupleDesc desc = RelationGetDescr(inbox);
+	TupleDesc result = program_result_desc(feed->program);
+
+	if (inbox->rd_rel->relkind != RELKIND_RELATION || RelationGetIndexList(inbox) != NIL ||
+		desc->natts < result->natts)
+		return false;
+	for (int i = 0; i < result->natts; i++)
+		if (TupleDescAttr(desc, i)->atttypid != TupleDescAttr(result, i)->atttypid)
+			return false;
+	return feed->def->kind != KIND_LIVE ||
+		   (desc->natts > result->natts && TupleDescAttr(desc, result->natts)->atttypid == INT2OID);
+}
+
+/* We write the inbox's heap directly, so it must be what we made it. */
+static void
+prepare_inbox(Feed *feed)
+{
+	Relation inbox;
+
+	feed_watch(feed, feed->inbox);
+	inbox = table_open(feed->inbox, RowExclusiveLock);
+	if (feed->program == NULL || !inbox_fits(inbox, feed))
+		ereport(ERROR, errcode(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE),
+				errmsg("table \"%s\" has been altered", RelationGetRelationName(inbox)),
+				errhint("Drop any index on it, or create \"%s\" again.", feed->def->name));
+	feed->inbox_row =
+		MakeTupleTableSlot(CreateTupleDescCopy(RelationGetDescr(inbox)), &TTSOpsVirtual);
+	table_close(inbox, NoLock);
+}
+
+static void
+prepare_live(Feed *feed)
+{
+	TupleDesc result = program_result_desc(feed->program);
+	ListCell *cell;
+
+	feed->policy = history_policy(feed->def);
+	feed->holds_history = history_is_held(feed->def);
+	foreach (cell, definition_list_by_source(feed->def->relid))
+	{
+		Definition *downstream = lfirst(cell);
+
+		/* It would get our partial rows, past any row_filter. */
+		if (downstream->kind != KIND_LIVE || downstream->owner != feed->def->owner)
+			continue;
+		feed_watch(feed, downstream->defid);
+		feed->downstream = lappend_oid(feed->downstream, downstream->relid);
+	}
+	feed->reader = block_reader_create(result, result);
+}
+
+static void
+name_the_view(void *arg)
+{
+	const Definition *def = arg;
+
+	if (def->kind == KIND_STATE_TABLE)
+		errcontext("noting the keys written to state table \"%s\"", def->name);
+	else
+		errcontext("updating %s view \"%s\"", definition_kind_name(def->kind), def->name);
+}
+
+static void
+compile(Feed *feed)
+{
+	Definition *def = feed->def;
+	Oid block = definition_part(def, PART_BLOCK);
+
+	feed_watch(feed, OidIsValid(block) ? block : definition_part(def, PART_QUERY));
+	feed->query = definition_part_query(def, OidIsValid(block) ? PART_BLOCK : PART_QUERY);
+	if (feed->query == NULL)
+		return;
+	if (def->kind != KIND_STATE_TABLE)
+		check_owner_may_read(feed);
+	feed->settings = settings_that_matter(feed);
+	feed->program = program_compile(feed->query);
+	feed->entry->watches_types =
+		def->kind == KIND_INCREMENTAL || (feed->program && program_uses_domains(feed->program));
+
+	if (def->kind != KIND_INCREMENTAL)
+		prepare_inbox(feed);
+	if (def->kind == KIND_LIVE)
+		prepare_live(feed);
+}
+
+static void *
+build_feed(CacheEntry *entry, Oid relid)
+{
+	Definition *def = definition_find(relid);
+	ErrorContextCallback errors = {error_context_stack, name_the_view, def};
+	OwnerContext context;
+	Feed *feed;
+
+	if (def == NULL)
+		return NULL;
+	feed = palloc(sizeof(Feed));
+	*feed = (Feed){.context = entry->context, .def = def, .entry = entry};
+	feed->inbox = definition_part(def, PART_INBOX);
+	feed_watch(feed, def->defid);
+	feed_watch(feed, def->source);
+	if ((def->kind != KIND_INCREMENTAL && !OidIsValid(feed->inbox)) ||
+		definition_is_subscribed(def))
+		return NULL;
+
+	error_context_stack = &errors;
+	definition_enter(&context, def);
+	compile(feed);
+	owner_leave(&context);
+	error_context_stack = errors.previous;
+	return feed->query ? feed : NULL;
+}
+
+static bool
+live_view_follows(const Feed *feed, Change change, Cause cause)
+{
+	if (feed->policy == ON_CHANGE_IGNORE)
+		return change == CHANGE_INSERT && cause != CAUSE_MERGE;
+	return !(change == CHANGE_LOSS || cause == CAUSE_EXPIRY) || !feed->holds_history;
+}
+
+static bool
+follows(const Feed *feed, Change change, Cause cause)
+{
+	switch (feed->def->kind)
+	{
+		case KIND_LIVE:
+			return live_view_follows(feed, change, cause);
+		case KIND_INCREMENTAL:
+			return change == CHANGE_INSERT && cause == CAUSE_USER;
+		case KIND_REFRESHABLE:
+			return (change == CHANGE_INSERT || change == CHANGE_ATTACH) && cause == CAUSE_USER;
+		case KIND_STATE_TABLE:
+			return change != CHANGE_DELETE && change != CHANGE_LOSS &&
+				   (cause == CAUSE_USER || cause == CAUSE_REPLACE);
+	}
+	pg_unreachable();
+}
+
+Feed *
+feed_open(Oid relid, Change change, Cause cause)
+{
+	Feed *feed = cache_lookup(build_feed, relid)->value;
+
+	return feed != NULL && follows(feed, change, cause) ? feed : NULL;
+}
+
+/* Without GROUP BY, a block whose rows were all filtered out still gives a row. */
+static bool
+counts_no_rows(const InboxWriter *writer, TupleTableSlot *row)
+{
+	return writer->feed->def->kind == KIND_LIVE && writer->feed->query->groupClause == NIL &&
+		   (row->tts_isnull[0] || (writer->sign != SIGN_STALE && row->tts_values[0] == 0));
+}
+
+static bool
+write_to_inbox(TupleTableSlot *row, DestReceiver *self)
+{
+	InboxWriter *writer = (InboxWriter *) self;
+	TupleTableSlot *slot = writer->feed->inbox_row;
+	int ncolumns = row->tts_tupleDescriptor->natts;
+
+	if (counts_no_rows(writer, row))
+		return true;
+	if (writer->inbox == NULL)
+		writer->inbox = table_open(writer->feed->inbox, RowExclusiveLock);
+
+	ExecClearTuple(slot);
+	memset(slot->tts_isnull, true, slot->tts_tupleDescriptor->natts);
+	memcpy(slot->tts_values, row->tts_values, sizeof(Datum) * ncolumns);
+	memcpy(slot->tts_isnull, row->tts_isnull, sizeof(bool) * ncolumns);
+	if (writer->feed->def->kind == KIND_LIVE)
+	{
+		slot->tts_values[ncolumns] = Int16GetDatum(writer->sign);
+		slot->tts_isnull[ncolumns] = false;
+	}
+	simple_table_tuple_insert(writer->inbox, ExecStoreVirtualTuple(slot));
+
+	if (writer->written != NULL)
+		tuplestore_puttupleslot(writer->written, row);
+	return true;
+}
+
+/* A roll-up of a roll-up takes the partial rows as its block, with the same sign. */
+static void
+push_downstream(Feed *feed, Tuplestorestate *written, Sign sign, Change change, Cause cause)
+{
+	ListCell *cell;
+
+	check_stack_depth();
+	foreach (cell, tuplestore_tuple_count(written) > 0 ? feed->downstream : NIL)
+	{
+		Feed *downstream = feed_open(lfirst_oid(cell), change, cause);
+
+		if (downstream != NULL)
+			feed_push(downstream, block_of_store(feed->reader, written), sign, change, cause);
+	}
+	tuplestore_end(written);
+}
+
+static void
+feed_inbox(Feed *feed, Block *block, Sign sign, Change change, Cause cause)
+{
+	InboxWriter writer = {{write_to_inbox}, feed, sign};
+
+	if (feed->downstream != NIL)
+		writer.written = tuplestore_begin_heap(false, false, work_mem);
+	program_run(feed->program, block, &writer.base);
+	if (writer.inbox != NULL)
+	{
+		table_close(writer.inbox, NoLock);
+		if (feed->def->kind != KIND_REFRESHABLE)
+			wakeup_merge_at_commit(feed->def->relid);
+	}
+	if (writer.written != NULL)
+		push_downstream(feed, writer.written, sign, change, cause);
+}
+
+void
+feed_push(Feed *feed, Block *block, Sign sign, Change change, Cause cause)
+{
+	ErrorContextCallback errors = {error_context_stack, name_the_view, feed->def};
+	OwnerContext context;
+
+	feed->entry->busy = true;
+	error_context_stack = &errors;
+	owner_enter(&context, feed->def->owner, feed->settings);
+	if (feed->def->kind == KIND_INCREMENTAL)
+		elog(ERROR, "incremental views are not supported");
+	else
+		feed_inbox(feed, block, sign, change, cause);
+	owner_leave(&context);
+	error_context_stack = errors.previous;
+	feed->entry->busy = false;
+}

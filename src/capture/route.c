@@ -1,0 +1,59 @@
+/*
+ * route.c
+ *    Which views and engines a table's changes go to.
+ */
+#include "postgres.h"
+
+#include "access/table.h"
+#include "utils/rel.h"
+
+#include "capture/route.h"
+#include "catalog/definition.h"
+#include "catalog/tree.h"
+
+static void *
+build_route(CacheEntry *entry, Oid relid)
+{
+	Route *route = palloc0(sizeof(Route));
+	Relation table = table_open(relid, NoLock);
+	Relation source;
+	ListCell *cell;
+
+	route->entry = entry;
+	foreach (cell, tree_path(relid))
+	{
+		route->source = lfirst_oid(cell);
+		cache_watch(entry, route->source);
+		if (tree_is_leaving(route->source))
+			break;
+	}
+
+	source = table_open(route->source, AccessShareLock);
+	route->reader = block_reader_create(RelationGetDescr(table), RelationGetDescr(source));
+	foreach (cell, definition_list_by_source(route->source))
+	{
+		Definition *def = lfirst(cell);
+
+		cache_watch(entry, def->defid);
+		route->consumers = lappend_oid(route->consumers, def->relid);
+	}
+	table_close(source, NoLock);
+	table_close(table, NoLock);
+	return route;
+}
+
+Route *
+route_open(Oid relid)
+{
+	CacheEntry *entry = cache_lookup(build_route, relid);
+
+	entry->busy = true;
+	return entry->value;
+}
+
+void
+route_close(Route *route)
+{
+	ExecClearTuple(route->reader->stored);
+	route->entry->busy = false;
+}

@@ -1,0 +1,23 @@
+/*
+ * route.h
+ *    Which views and engines a table's changes go to.
+ */
+#ifndef MATVIEW_CH_ROUTE_H
+#define MATVIEW_CH_ROUTE_H
+
+#include "capture/block.h"
+#include "catalog/cache.h"
+
+typedef struct Route
+{
+	Oid source;		 /* the root of the table's tree */
+	List *consumers; /* OIDs for feed_open() */
+	BlockReader *reader;
+	CacheEntry *entry;
+} Route;
+
+/* The table must be locked.  An error between the two calls needs no route_close(). */
+extern Route *route_open(Oid relid);
+extern void route_close(Route *route);
+
+#endif
