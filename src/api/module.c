@@ -6,6 +6,7 @@
 
 #include "base/settings.h"
 #include "fmgr.h"
+#include "view/ddl.h"
 #include "worker/worker.h"
 
 PG_MODULE_MAGIC;
@@ -16,5 +17,6 @@ void
 _PG_init(void)
 {
 	settings_init();
+	ddl_init();
 	worker_init();
 }

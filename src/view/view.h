@@ -37,6 +37,7 @@ typedef struct ViewKind
 	/*
 	 * The job lock is held.  `query` is NULL unless there is a new one, which
 	 * the callback stores as PART_QUERY; request->query is "" to detach.
+	 * A change of row_filter alone is not its business.
 	 */
 	void (*alter)(Definition *def, Query *query, const ViewRequest *request);
 
@@ -48,26 +49,57 @@ typedef struct ViewKind
 	 * should hold and what it does.  NULL for the query and the view themselves.
 	 */
 	void (*check_queries)(const Definition *def, char **expected, char **actual);
+
+	/* Rewrites an index on the view's columns as one on its storage.  NULL for the target's. */
+	Oid (*map_index)(const Definition *def, IndexStmt *index);
 } ViewKind;
 
 extern Oid view_create(RangeVar *name, ViewRequest *request, bool or_replace);
 extern void view_alter(Oid relid, const ViewRequest *request);
 extern void view_rebuild(Oid relid, const char *scope);
-extern void view_check(Oid relid, const char *scope, Tuplestorestate *result, TupleDesc desc);
+extern void view_check(Oid relid, const char *scope, Tuplestorestate *result);
 extern void view_create_index(Oid relid, const char *columns);
 extern char *view_show_create(Oid relid);
 
+/* What view_check() does once it has become the owner. */
+extern void view_compare(const Definition *def, const char *scope, Tuplestorestate *result);
+
 extern const ViewKind *view_kind(const Definition *def);
+
+/* Refuses the options that a kind does not take. */
+extern void view_check_options(DefinitionKind kind, const ViewRequest *request);
+
+/* Parses a view's query, and checks that the current user may run it. */
+extern Query *view_parse_query(const char *text);
+
+/* The stored query, without locks; an error if the view is detached. */
+extern Query *view_require_query(const Definition *def);
+
+/* Is the option given, and not ""? */
+static inline bool
+view_option_is_set(const char *option)
+{
+	return option != NULL && option[0] != '\0';
+}
 
 /*
  * Creates or replaces the view that users name, as `select`, and sets
  * def->relid.  The request's row_filter, else the stored one, goes on top.
+ * If columns go or change type, the view is made anew, with its grants.
  */
 extern void view_publish(Definition *def, const char *select, const ViewRequest *request);
 
-/* Refuses a query over tables with row-level security, unless the interface's rule is met. */
+/* What was last published, without its row_filter. */
+extern Query *view_published_query(const Definition *def);
+
+/*
+ * Refuses tables with row-level security, unless the owner bypasses it and
+ * there is a row_filter.  This and the next are done for all kinds alike.
+ */
 extern void view_check_row_security(const Definition *def, Query *query,
 									const ViewRequest *request);
+extern void view_check_relation_security(const Definition *def, Oid relid,
+										 const ViewRequest *request);
 
 /* Keeps blanket grants on PART_ROWS and PART_INBOX from getting around a row_filter. */
 extern void view_protect_storage(const Definition *def);

@@ -1,0 +1,161 @@
+/*
+ * alter.c
+ *    The steps of alter_view and rebuild_view that all kinds share.
+ */
+#include "postgres.h"
+
+#include "catalog/pg_class.h"
+#include "miscadmin.h"
+#include "storage/lmgr.h"
+#include "utils/lsyscache.h"
+#include "utils/rel.h"
+#include "access/relation.h"
+
+#include "base/sql.h"
+#include "catalog/expression.h"
+#include "catalog/job_lock.h"
+#include "view/view.h"
+
+/* One of core's materialized views has no definition until it is first scheduled. */
+static Definition *
+lock_for_alter(Oid relid)
+{
+	Definition *def;
+	Relation rel;
+
+	definition_check_ownership(relid);
+	LockRelationOid(relid, ShareUpdateExclusiveLock);
+	definition_check_ownership(relid);
+	job_lock(relid);
+	if (get_rel_relkind(relid) != RELKIND_MATVIEW || definition_find(relid) != NULL)
+		return definition_require(relid, NoLock);
+
+	rel = relation_open(relid, NoLock);
+	def = definition_new(KIND_REFRESHABLE, RelationGetNamespace(rel), RelationGetRelationName(rel));
+	def->relid = relid;
+	def->owner = rel->rd_rel->relowner;
+	relation_close(rel, NoLock);
+	return def;
+}
+
+static DefElem *
+search_path_in(List *settings)
+{
+	ListCell *cell;
+
+	foreach (cell, settings)
+		if (strcmp(lfirst_node(DefElem, cell)->defname, "search_path") == 0)
+			return lfirst(cell);
+	elog(ERROR, "definition has no search_path");
+}
+
+static bool
+expression_is_unchanged(const Definition *def, Part part, const char *text)
+{
+	Node *stored = expression_load(def, part);
+
+	if (!view_option_is_set(text))
+		return stored == NULL;
+	return stored != NULL && equal(stored, expression_parse(def, part, text));
+}
+
+/* or_replace must do nothing, and lock out no one, if nothing changed. */
+static Query *
+drop_unchanged(const Definition *def, ViewRequest *request, Query *query)
+{
+	Query *stored = definition_part_query(def, PART_QUERY);
+
+	if (stored == NULL || query == NULL ||
+		strcmp(sql_query_text(stored), sql_query_text(query)) != 0)
+		return query;
+
+	request->query = NULL;
+	if (expression_is_unchanged(def, PART_SCOPE, request->scope))
+		request->scope = NULL;
+	if (expression_is_unchanged(def, PART_TTL, request->ttl))
+		request->ttl = NULL;
+	if (expression_is_unchanged(def, PART_ROW_FILTER, request->row_filter))
+		request->row_filter = NULL;
+	return NULL;
+}
+
+static void
+change_row_filter(Definition *def, const ViewRequest *request)
+{
+	if (get_rel_relkind(def->relid) != RELKIND_VIEW)
+		ereport(ERROR, errcode(ERRCODE_WRONG_OBJECT_TYPE),
+				errmsg("cannot give materialized view \"%s\" a row_filter", def->name),
+				errhint("Create a refreshable view with create_view()."));
+	view_publish(def, sql_query_text(view_published_query(def)), request);
+}
+
+void
+view_alter(Oid relid, const ViewRequest *given)
+{
+	ViewRequest request = *given;
+	Definition *def = lock_for_alter(relid);
+	const ViewKind *kind = view_kind(def);
+	OwnerContext context;
+	Query *query = NULL;
+
+	view_check_options(def->kind, &request);
+
+	/* New text means what it does to the caller.  The other settings decide stored keys. */
+	if (view_option_is_set(request.query) || view_option_is_set(request.scope) ||
+		view_option_is_set(request.ttl) || view_option_is_set(request.row_filter))
+		search_path_in(def->settings)->arg = search_path_in(owner_current_settings())->arg;
+
+	definition_enter(&context, def);
+	if (view_option_is_set(request.query))
+		query = view_parse_query(request.query);
+	if (request.replacing)
+		query = drop_unchanged(def, &request, query);
+
+	/* Readers first, then writers: a reader may go on to lock the source. */
+	if (request.query != NULL || request.row_filter != NULL)
+	{
+		LockRelationOid(relid, AccessExclusiveLock);
+		view_check_row_security(def, query ? query : definition_part_query(def, PART_QUERY),
+								&request);
+	}
+
+	kind->alter(def, query, &request);
+	if (request.row_filter != NULL &&
+		!expression_is_unchanged(def, PART_ROW_FILTER, request.row_filter))
+		change_row_filter(def, &request);
+	view_protect_storage(def);
+	owner_leave(&context);
+}
+
+void
+view_rebuild(Oid relid, const char *scope)
+{
+	Definition *def = definition_require_owned(relid, AccessShareLock);
+	OwnerContext context;
+
+	if (view_kind(def)->rebuild == NULL)
+		ereport(ERROR, errcode(ERRCODE_WRONG_OBJECT_TYPE),
+				errmsg("cannot rebuild %s view \"%s\"", definition_kind_name(def->kind), def->name),
+				errhint("Use refresh_view()."));
+	job_lock(relid);
+	def = definition_require(relid, NoLock);
+	view_require_query(def);
+
+	definition_enter(&context, def);
+	view_kind(def)->rebuild(def, scope);
+	owner_leave(&context);
+}
+
+Query *
+view_require_query(const Definition *def)
+{
+	Query *query = get_rel_relkind(def->relid) == RELKIND_MATVIEW
+					   ? sql_view_query(def->relid)
+					   : sql_view_query(definition_part(def, PART_QUERY));
+
+	if (query == NULL)
+		ereport(ERROR, errcode(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE),
+				errmsg("view \"%s\" is detached", def->name),
+				errhint("Give it a query with alter_view()."));
+	return query;
+}

@@ -1,0 +1,109 @@
+/*
+ * create.c
+ *    The steps of create_view that all kinds share.
+ */
+#include "postgres.h"
+
+#include "catalog/namespace.h"
+#include "catalog/pg_class.h"
+#include "utils/lsyscache.h"
+
+#include "base/compat.h"
+#include "base/sql.h"
+#include "view/view.h"
+
+Query *
+view_parse_query(const char *text)
+{
+	Query *query = sql_parse_select(text);
+
+	if (isQueryUsingTempRelation(query))
+		ereport(ERROR, errcode(ERRCODE_FEATURE_NOT_SUPPORTED),
+				errmsg("a view's query cannot use temporary tables or views"),
+				errdetail("Other sessions and background workers could not read them."),
+				errhint("Use an ordinary table."));
+	sql_check_privileges(query);
+	return query;
+}
+
+static DefinitionKind
+requested_kind(const ViewRequest *request)
+{
+	if (view_option_is_set(request->refresh))
+		return KIND_REFRESHABLE;
+	return OidIsValid(request->target) ? KIND_INCREMENTAL : KIND_LIVE;
+}
+
+/* We replace parts without asking, so nothing else may have their names. */
+static void
+check_part_names_are_free(const Definition *def, Oid target)
+{
+	ListCell *cell;
+
+	foreach (cell, part_list(def->namespace, def->name, def->owner))
+	{
+		PartObject *object = lfirst(cell);
+
+		if (object->part != PART_ROWS || object->address.objectId != target)
+			ereport(ERROR, errcode(ERRCODE_DUPLICATE_OBJECT),
+					errmsg("%s has a name that view \"%s\" needs",
+						   getObjectDescription(&object->address, false), def->name),
+					errhint("Rename or drop it, or choose another name for the view."));
+	}
+}
+
+static Oid
+replace_view(Oid relid, ViewRequest *request)
+{
+	Definition *def = definition_require_owned(relid, ShareUpdateExclusiveLock);
+	Oid target = OidIsValid(request->target) ? request->target : definition_part(def, PART_ROWS);
+	const char **parts[] = {&request->on_change, &request->scope, &request->ttl,
+							&request->row_filter};
+
+	if (def->kind != requested_kind(request) || (def->kind != KIND_LIVE && def->target != target))
+		ereport(ERROR, errcode(ERRCODE_INVALID_OBJECT_DEFINITION),
+				errmsg("cannot change the kind or target of %s view \"%s\"",
+					   definition_kind_name(def->kind), def->name),
+				errhint("Drop the view and create it again."));
+
+	for (size_t i = 0; i < lengthof(parts); i++)
+		if (*parts[i] == NULL)
+			*parts[i] = "";
+	request->replacing = true;
+	view_alter(relid, request);
+	return get_relname_relid(def->name, def->namespace);
+}
+
+Oid
+view_create(RangeVar *name, ViewRequest *request, bool or_replace)
+{
+	Oid existing;
+	Oid namespace = RangeVarGetAndCheckCreationNamespace(name, NoLock, &existing);
+	Definition *def;
+	OwnerContext context;
+	Query *query;
+
+	if (isAnyTempNamespace(namespace))
+		ereport(ERROR, errcode(ERRCODE_FEATURE_NOT_SUPPORTED),
+				errmsg("cannot create a view in a temporary schema"),
+				errhint("Name an ordinary schema."));
+	if (OidIsValid(existing) && or_replace)
+		return replace_view(existing, request);
+	if (OidIsValid(existing))
+		ereport(ERROR, errcode(ERRCODE_DUPLICATE_TABLE),
+				errmsg("relation \"%s\" already exists", name->relname),
+				errhint("Choose another name, or pass or_replace => true."));
+
+	def = definition_new(requested_kind(request), namespace, name->relname);
+	view_check_options(def->kind, request);
+	check_part_names_are_free(def, request->target);
+
+	definition_enter(&context, def);
+	query = view_parse_query(request->query);
+	view_check_row_security(def, query, request);
+	definition_store_view(def, PART_QUERY, sql_query_text(query));
+	view_kind(def)->create(def, definition_part_query(def, PART_QUERY), request);
+	view_protect_storage(def);
+	owner_leave(&context);
+	return def->relid;
+}

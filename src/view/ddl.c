@@ -1,0 +1,326 @@
+/*
+ * ddl.c
+ *    Noticing what a DDL command does to views, their parts and their sources.
+ *
+ * By the end of a command, what it dropped or detached can no longer be looked
+ * up, and its parse tree does not say what it cascaded to.  So the object
+ * access hook takes notes while the command runs, and the event trigger at its
+ * end acts on them.  The event trigger at its start has loaded this library,
+ * so the hook is in place with or without preloading.
+ */
+#include "postgres.h"
+
+#include "access/xact.h"
+#include "catalog/dependency.h"
+#include "catalog/namespace.h"
+#include "catalog/objectaccess.h"
+#include "catalog/pg_inherits.h"
+#include "catalog/pg_rewrite.h"
+#include "catalog/pg_trigger.h"
+#include "commands/extension.h"
+#include "miscadmin.h"
+#include "nodes/makefuncs.h"
+#include "utils/lsyscache.h"
+#include "utils/memutils.h"
+#include "utils/syscache.h"
+
+#include "base/compat.h"
+#include "base/sql.h"
+#include "catalog/dependents.h"
+#include "view/ddl.h"
+#include "view/source.h"
+
+typedef enum NoteKind
+{
+	NOTE_DROPPED, /* `relid`, which is def->relid or a part, may be gone */
+	NOTE_MOVED,	  /* `statement` renames, moves or gives away def->relid */
+	NOTE_LINK,	  /* a table joins or leaves a source's tree */
+} NoteKind;
+
+typedef struct Note
+{
+	NoteKind kind;
+	SubTransactionId subxact;
+	Definition *def;
+	Oid relid;
+	Oid root_source;
+	Node *statement;
+	SourceLink *link;
+} Note;
+
+/* In TopTransactionContext. */
+static List *notes = NIL;
+
+static object_access_hook_type next_object_access_hook;
+
+/* Call in TopTransactionContext, where what the note points to must be as well. */
+static Note *
+take_note(NoteKind kind)
+{
+	Note *note = palloc0(sizeof(Note));
+
+	note->kind = kind;
+	note->subxact = GetCurrentSubTransactionId();
+	notes = lappend(notes, note);
+	return note;
+}
+
+static void
+forget_with_transaction(XactEvent event, void *arg)
+{
+	notes = NIL;
+}
+
+static void
+forget_with_subtransaction(SubXactEvent event, SubTransactionId subxact, SubTransactionId parent,
+						   void *arg)
+{
+	ListCell *cell;
+
+	if (event != SUBXACT_EVENT_ABORT_SUB)
+		return;
+	foreach (cell, notes)
+		if (((Note *) lfirst(cell))->subxact >= subxact)
+			notes = foreach_delete_current(notes, cell);
+}
+
+/* A view's trigger and rule go before the view, and a definition cannot be read without them. */
+static void
+note_drop(Oid classid, Oid objectid)
+{
+	Oid relid =
+		classid == RelationRelationId ? objectid : dependents_relation_of(classid, objectid);
+	Definition *defs[] = {definition_of_part(relid), definition_find(relid)};
+	SourceLink *link = classid == RelationRelationId ? source_link(relid, InvalidOid) : NULL;
+
+	for (size_t i = 0; i < lengthof(defs); i++)
+		if (defs[i] != NULL)
+		{
+			Note *note = take_note(NOTE_DROPPED);
+
+			note->def = defs[i];
+			note->relid = relid;
+			note->root_source = definition_root_source(defs[i]);
+		}
+	if (link != NULL)
+		take_note(NOTE_LINK)->link = link;
+}
+
+static void
+watch_objects(ObjectAccessType access, Oid classid, Oid objectid, int subid, void *arg)
+{
+	bool is_drop = access == OAT_DROP && subid == 0 &&
+				   !(((ObjectAccessDrop *) arg)->dropflags & PERFORM_DELETION_INTERNAL) &&
+				   (classid == RelationRelationId || classid == RewriteRelationId ||
+					classid == TriggerRelationId);
+	bool is_link = access == OAT_POST_ALTER && classid == InheritsRelationId;
+	MemoryContext old;
+	SourceLink *link;
+
+	if (next_object_access_hook)
+		next_object_access_hook(access, classid, objectid, subid, arg);
+	if (!(is_drop || is_link) || !OidIsValid(sql_own_function("seal", 0, NULL)))
+		return;
+
+	old = MemoryContextSwitchTo(TopTransactionContext);
+	if (is_drop)
+		note_drop(classid, objectid);
+	else if ((link = source_link(objectid, ((ObjectAccessPostAlter *) arg)->auxiliary_id)) != NULL)
+		take_note(NOTE_LINK)->link = link;
+	MemoryContextSwitchTo(old);
+}
+
+void
+ddl_init(void)
+{
+	next_object_access_hook = object_access_hook;
+	object_access_hook = watch_objects;
+	RegisterXactCallback(forget_with_transaction, NULL);
+	RegisterSubXactCallback(forget_with_subtransaction, NULL);
+}
+
+static bool
+is_relation_type(ObjectType type)
+{
+	return type == OBJECT_TABLE || type == OBJECT_VIEW || type == OBJECT_MATVIEW ||
+		   type == OBJECT_FOREIGN_TABLE;
+}
+
+/*
+ * The definition of the relation that a command is about to drop or move,
+ * locked.  NULL if there is none, or if core is going to refuse the user.
+ */
+static Definition *
+lock_subject(RangeVar *name, const char *verb)
+{
+	Oid relid = RangeVarGetRelid(name, NoLock, true);
+	Definition *whole = definition_of_part(relid);
+	Definition *def = definition_find(relid);
+
+	if (whole != NULL)
+		ereport(
+			ERROR, errcode(ERRCODE_DEPENDENT_OBJECTS_STILL_EXIST),
+			errmsg("cannot %s \"%s\", which is part of \"%s\"", verb, name->relname, whole->name),
+			errhint("Do it to %s, and its parts will follow.", definition_name_sql(whole)));
+	if (def == NULL || !(object_ownercheck(RelationRelationId, relid, GetUserId()) ||
+						 object_ownercheck(NamespaceRelationId, def->namespace, GetUserId())))
+		return NULL;
+	return definition_find(RangeVarGetRelid(name, AccessExclusiveLock, true));
+}
+
+/* The relation that a statement renames, moves or gives away, if any. */
+static RangeVar *
+moved_relation(Node *statement)
+{
+	ListCell *cell;
+
+	if (IsA(statement, RenameStmt) && is_relation_type(((RenameStmt *) statement)->renameType))
+		return ((RenameStmt *) statement)->relation;
+	if (IsA(statement, AlterObjectSchemaStmt) &&
+		is_relation_type(((AlterObjectSchemaStmt *) statement)->objectType))
+		return ((AlterObjectSchemaStmt *) statement)->relation;
+	if (IsA(statement, AlterTableStmt))
+		foreach (cell, ((AlterTableStmt *) statement)->cmds)
+			if (lfirst_node(AlterTableCmd, cell)->subtype == AT_ChangeOwner)
+				return ((AlterTableStmt *) statement)->relation;
+	return NULL;
+}
+
+static bool
+drops_extension(DropStmt *drop)
+{
+	return (drop->removeType == OBJECT_EXTENSION || drop->removeType == OBJECT_SCHEMA) &&
+		   drop->behavior == DROP_CASCADE &&
+		   list_member(drop->objects, makeString(EXTENSION_NAME)) &&
+		   object_ownercheck(ExtensionRelationId, get_extension_oid(EXTENSION_NAME, false),
+							 GetUserId());
+}
+
+static void
+before_drop(DropStmt *drop)
+{
+	ListCell *cell;
+
+	/* Afterwards there will be no event trigger, and plain tables do not depend on us. */
+	if (drops_extension(drop))
+		foreach (cell, definition_list())
+			drop_definition(lfirst(cell), definition_root_source(lfirst(cell)), DROP_CASCADE);
+
+	if (!is_relation_type(drop->removeType))
+		return;
+	foreach (cell, drop->objects)
+	{
+		Definition *def = lock_subject(makeRangeVarFromNameList(lfirst(cell)), "drop");
+
+		if (def != NULL)
+			drop_prepare(def, drop->behavior);
+	}
+}
+
+void
+ddl_command_start(Node *statement)
+{
+	RangeVar *moved = moved_relation(statement);
+
+	if (IsA(statement, DropStmt))
+		before_drop((DropStmt *) statement);
+	else if (IsA(statement, AlterTableStmt))
+		source_before_alter((AlterTableStmt *) statement);
+
+	if (moved != NULL)
+	{
+		MemoryContext old = MemoryContextSwitchTo(TopTransactionContext);
+		Definition *def = lock_subject(moved, "rename, move or give away");
+
+		if (def != NULL)
+		{
+			Note *note = take_note(NOTE_MOVED);
+
+			note->def = def;
+			note->statement = statement;
+		}
+		MemoryContextSwitchTo(old);
+	}
+}
+
+static DropBehavior
+behavior_of(Node *statement)
+{
+	ListCell *cell;
+
+	if (IsA(statement, DropStmt))
+		return ((DropStmt *) statement)->behavior;
+	if (IsA(statement, DropOwnedStmt))
+		return ((DropOwnedStmt *) statement)->behavior;
+	if (IsA(statement, AlterTableStmt))
+		foreach (cell, ((AlterTableStmt *) statement)->cmds)
+			if (lfirst_node(AlterTableCmd, cell)->behavior == DROP_CASCADE)
+				return DROP_CASCADE;
+	return DROP_RESTRICT;
+}
+
+/* Takes the next note that is due: drops first, so that nothing is done for a doomed view. */
+static Note *
+next_note(Node *statement)
+{
+	Note *next = NULL;
+	ListCell *cell;
+
+	foreach (cell, notes)
+	{
+		Note *note = lfirst(cell);
+
+		if ((note->kind != NOTE_MOVED || note->statement == statement) &&
+			(next == NULL || note->kind < next->kind))
+			next = note;
+	}
+	notes = list_delete_ptr(notes, next);
+	return next;
+}
+
+static void
+check_handwritten(RangeVar *view)
+{
+	definition_check_handwritten(RangeVarGetRelid(view, NoLock, true));
+}
+
+/* A restore completes a definition by creating its seal. */
+static void
+follow_seal(RangeVar *view)
+{
+	Definition *def = definition_of_part(RangeVarGetRelid(view, NoLock, true));
+
+	check_handwritten(view);
+	if (def != NULL)
+		definition_announce(def);
+}
+
+void
+ddl_command_end(Node *statement)
+{
+	List *dropped = NIL;
+	Note *note;
+
+	while ((note = next_note(statement)) != NULL)
+	{
+		if (note->kind == NOTE_MOVED)
+			move_parts(note->def);
+		else if (note->kind == NOTE_LINK)
+			source_follow_link(note->link);
+		else if (!SearchSysCacheExists1(RELOID, ObjectIdGetDatum(note->relid)) &&
+				 !list_member_oid(dropped, note->def->relid))
+		{
+			dropped = lappend_oid(dropped, note->def->relid);
+			drop_definition(note->def, note->root_source, behavior_of(statement));
+		}
+	}
+
+	if (IsA(statement, AlterTableStmt))
+		source_after_alter((AlterTableStmt *) statement);
+	else if (IsA(statement, ViewStmt))
+		check_handwritten(((ViewStmt *) statement)->view);
+	else if (IsA(statement, RuleStmt))
+		check_handwritten(((RuleStmt *) statement)->relation);
+	else if (IsA(statement, CreateTrigStmt))
+		follow_seal(((CreateTrigStmt *) statement)->relation);
+}

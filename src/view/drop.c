@@ -1,0 +1,97 @@
+/*
+ * drop.c
+ *    Removing what is left of a view or engine once any of it has been dropped.
+ */
+#include "postgres.h"
+
+#include "access/xact.h"
+#include "catalog/dependency.h"
+#include "catalog/pg_class.h"
+#include "storage/lmgr.h"
+#include "utils/lsyscache.h"
+
+#include "base/wakeup.h"
+#include "capture/capture.h"
+#include "catalog/job_lock.h"
+#include "view/ddl.h"
+
+/* A table, or one of core's materialized views, is the user's and outlives its definition. */
+static bool
+is_our_view(const Definition *def)
+{
+	return get_rel_relkind(def->relid) == RELKIND_VIEW;
+}
+
+/* An owned target may be a state table, with parts of its own. */
+static List *
+with_nested_definitions(const Definition *def)
+{
+	List *defs = list_make1(unconstify(Definition *, def));
+	Definition *nested = definition_find(definition_part(def, PART_ROWS));
+
+	return nested ? list_concat(defs, with_nested_definitions(nested)) : defs;
+}
+
+static void
+add_parts(ObjectAddresses *objects, const Definition *def, bool readers_only)
+{
+	ListCell *cell;
+
+	foreach (cell, part_list(def->namespace, def->name, def->owner))
+	{
+		PartObject *object = lfirst(cell);
+
+		if (!readers_only || part_reads_relation(object->part))
+			add_exact_object_address(&object->address, objects);
+	}
+}
+
+/*
+ * Before a DROP that names def->relid: removes the parts that depend on it,
+ * for which core would otherwise demand CASCADE.
+ */
+void
+drop_prepare(Definition *def, DropBehavior behavior)
+{
+	ObjectAddresses *objects;
+
+	if (!is_our_view(def))
+	{
+		drop_definition(def, definition_root_source(def), behavior);
+		return;
+	}
+	objects = new_object_addresses();
+	add_parts(objects, def, true);
+	performMultipleDeletions(objects, behavior, PERFORM_DELETION_INTERNAL);
+	CommandCounterIncrement();
+}
+
+void
+drop_definition(const Definition *def, Oid root_source, DropBehavior behavior)
+{
+	ObjectAddresses *objects = new_object_addresses();
+	ObjectAddress view;
+	ListCell *cell;
+
+	if (is_our_view(def))
+	{
+		LockRelationOid(def->relid, AccessExclusiveLock);
+		ObjectAddressSet(view, RelationRelationId, def->relid);
+		add_exact_object_address(&view, objects);
+	}
+	job_lock(def->relid);
+
+	/* Writers lock the source and then the storage, so we must too. */
+	if (OidIsValid(root_source))
+		capture_lock_for_release(root_source, def);
+
+	foreach (cell, with_nested_definitions(def))
+		add_parts(objects, lfirst(cell), false);
+
+	/* Not an internal drop: views that it cascades to must be noticed in their turn. */
+	performMultipleDeletions(objects, behavior, 0);
+	CommandCounterIncrement();
+	wakeup_definitions_at_commit();
+	if (OidIsValid(root_source))
+		capture_release(root_source);
+}

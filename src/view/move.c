@@ -1,0 +1,71 @@
+/*
+ * move.c
+ *    Taking a relation's parts along when it gets a new name, schema or owner.
+ */
+#include "postgres.h"
+
+#include "access/relation.h"
+#include "catalog/pg_class.h"
+#include "miscadmin.h"
+#include "utils/builtins.h"
+#include "utils/lsyscache.h"
+#include "utils/regproc.h"
+#include "utils/rel.h"
+
+#include "base/sql.h"
+#include "capture/capture.h"
+#include "view/ddl.h"
+
+/* As a command, so that privileges are checked and a part's own parts follow in turn. */
+static void
+alter_part(const PartObject *object, const char *action, const char *name)
+{
+	Oid objectid = object->address.objectId;
+
+	if (object->address.classId == RelationRelationId)
+		sql_run("ALTER TABLE %s %s %s", sql_relation_name(objectid), action,
+				quote_identifier(name));
+	else
+		sql_run("ALTER FUNCTION %s %s %s", format_procedure_qualified(objectid), action,
+				quote_identifier(name));
+}
+
+void
+move_parts(Definition *def)
+{
+	Relation rel = relation_open(def->relid, NoLock);
+	Definition moved = *def;
+	Oid source = definition_root_source(def);
+	ListCell *cell;
+
+	moved.name = pstrdup(RelationGetRelationName(rel));
+	moved.namespace = RelationGetNamespace(rel);
+	moved.owner = rel->rd_rel->relowner;
+	relation_close(rel, NoLock);
+
+	/* Writers look parts up by name, and must not catch them half-moved. */
+	if (OidIsValid(source))
+		capture_block_writers(source);
+
+	foreach (cell, part_list(def->namespace, def->name, def->owner))
+	{
+		PartObject *object = lfirst(cell);
+
+		if (strcmp(moved.name, def->name) != 0)
+			alter_part(object, "RENAME TO",
+					   part_numbered_name(moved.name, object->part, object->number));
+		if (moved.namespace != def->namespace)
+			alter_part(object, "SET SCHEMA", get_namespace_name(moved.namespace));
+		if (moved.owner != def->owner)
+			alter_part(object, "OWNER TO", GetUserNameFromId(moved.owner, false));
+	}
+
+	if (strcmp(moved.name, def->name) != 0)
+	{
+		OwnerContext context;
+
+		definition_enter(&context, &moved);
+		definition_store(&moved);
+		owner_leave(&context);
+	}
+}
