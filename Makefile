@@ -25,7 +25,7 @@ EXTRA_CLEAN = $(OBJS:.o=.d)
 override with_llvm = no
 
 # These install what they need, so they must work before PostgreSQL is there.
-TASKS = test lint bench
+TASKS = demo psql verify dashboard test soak sanitize valgrind fuzz lint bench dist deb
 
 PG_CONFIG ?= pg_config
 ifneq ($(filter-out $(TASKS),$(or $(MAKECMDGOALS),all)),)
@@ -42,9 +42,29 @@ $(DATA_built): $(SQL_PARTS)
 .PHONY: $(TASKS)
 $(TASKS): export JOBS ?= $(shell nproc)
 
+demo psql verify dashboard:
+	@scripts/setup $@
+	@scripts/demo $@
+
 test:
 	@scripts/setup test
 	@scripts/test $(TESTS)
+
+soak:
+	@scripts/setup test
+	@SOAK=1 TEST_TIMEOUT=0 scripts/test $(or $(TESTS),`grep -lw rounds test/t/*.pl`)
+
+sanitize:
+	@scripts/setup test
+	@scripts/sanitize address $(TESTS)
+
+valgrind:
+	@scripts/setup test valgrind
+	@scripts/sanitize valgrind $(TESTS)
+
+fuzz:
+	@scripts/setup fuzz
+	@scripts/fuzz $(FUZZ)
 
 lint:
 	@scripts/setup lint

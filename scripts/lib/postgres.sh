@@ -8,7 +8,8 @@
 # its other files, and the extension installed over them with DESTDIR.
 #
 # VARIANT names a build that is kept apart, under build/, with BUILD_FLAGS as
-# its extra compiler flags.  So is a build for any but the default PostgreSQL.
+# its extra compiler flags and COMPILER as its compiler.  So is a build for any
+# but the default PostgreSQL.  SERVER_WRAPPER is a command to run servers under.
 
 . scripts/lib/version.sh
 
@@ -60,7 +61,8 @@ make_variant() {
 			fi
 		done
 	fi
-	MAKEFLAGS='' make -s -C "$dir" -j "${JOBS:-1}" PG_CONFIG="$PG_CONFIG" COPT="${BUILD_FLAGS:-}" "$@"
+	MAKEFLAGS='' make -s -C "$dir" -j "${JOBS:-1}" PG_CONFIG="$PG_CONFIG" COPT="${BUILD_FLAGS:-}" \
+		${COMPILER:+"CC=$COMPILER"} "$@"
 }
 
 # conda-forge's programs hold their installation's paths, with room after each
@@ -69,6 +71,27 @@ relocate_conda_build() {
 	root=$1 prefix=$2 perl -0777 -pi -e '
 		my $room = length $ENV{root};
 		s{(\Q$ENV{prefix}\E/(?:lib|share)\0)\0{$room}}{$ENV{root}$1}g' "$bindir"/{postgres,pg_config}
+}
+
+# The runs of postgres that initdb makes do not load the extension, so are spared.
+wrap_server() {
+	mv "$bindir/postgres" "$bindir/postgres.real"
+	cat >"$bindir/postgres" <<-EOF
+		#!/bin/sh
+		case \$1 in -V | --boot | --check | --single) exec "\$0.real" "\$@" ;; esac
+		exec $SERVER_WRAPPER "\$0.real" "\$@"
+	EOF
+	chmod +x "$bindir/postgres"
+}
+
+# asan_preload RUNTIME DIR: prints the LD_PRELOAD that brings AddressSanitizer
+# into a server built without it.  Left to start at the first malloc, which comes
+# inside gettext, it deadlocks; so a stub that is initialised first starts it.
+asan_preload() {
+	cc -shared -fPIC -Wl,-z,initfirst -x c - -o "$2/asan_first.so" <<<'void __asan_init(void);
+		__attribute__((constructor)) static void start(void) { __asan_init(); }'
+	chmod 755 "$2/asan_first.so"
+	echo "$1:$2/asan_first.so"
 }
 
 # stage DIR: installs PostgreSQL and the extension under DIR; sets $bindir.
@@ -95,6 +118,9 @@ stage() {
 		if [[ $("$bindir/pg_config" --sharedir) != "$root"/* ]]; then
 			relocate_conda_build "$root" "${from%/bin}"
 		fi
+		if [ -n "${SERVER_WRAPPER:-}" ]; then
+			wrap_server
+		fi
 	)
 }
 
@@ -111,8 +137,8 @@ server_ctl() {
 	(cd "$dir" && "${as_server_user[@]}" "$bindir/pg_ctl" -s -w -t 300 -D data -l server.log "$@")
 }
 
-# start_server DIR [SETTING=VALUE...]: a new cluster, reached by a socket in DIR.
-start_server() {
+# init_cluster DIR [SETTING=VALUE...]: a new cluster, reached by a socket in DIR.
+init_cluster() {
 	local dir=$1 setting
 	shift
 	mkdir -p "$dir"
@@ -124,8 +150,13 @@ start_server() {
 		shared_preload_libraries=matview_ch "$@"; do
 		echo "${setting%%=*} = '${setting#*=}'"
 	done >>"$dir/data/postgresql.conf"
-	if ! server_ctl "$dir" start; then
-		tail -n 20 "$dir/server.log" >&2
+}
+
+# start_server DIR [SETTING=VALUE...]
+start_server() {
+	init_cluster "$@"
+	if ! server_ctl "$1" start; then
+		tail -n 20 "$1/server.log" >&2
 		die "the server did not start"
 	fi
 }
