@@ -6,6 +6,7 @@
 #define MATVIEW_CH_COMPAT_H
 
 #include "access/attmap.h"
+#include "access/htup_details.h"
 #include "access/relation.h"
 #include "catalog/pg_class.h"
 #include "catalog/pg_extension.h"
@@ -18,6 +19,8 @@
 #include "rewrite/rewriteManip.h"
 #include "storage/lock.h"
 #include "utils/acl.h"
+#include "utils/rel.h"
+#include "utils/tuplesort.h"
 
 #if PG_VERSION_NUM >= 160000
 #include "varatt.h"
@@ -125,5 +128,78 @@ compat_executor_run(QueryDesc *desc)
 	ExecutorRun(desc, ForwardScanDirection, 0, true);
 #endif
 }
+
+/* The columns of one of a query's own range table entries that it reads, at any depth. */
+static inline Bitmapset *
+compat_selected_columns(Query *query, RangeTblEntry *entry)
+{
+#if PG_VERSION_NUM >= 160000
+	return getRTEPermissionInfo(query->rteperminfos, entry)->selectedCols;
+#else
+	return entry->selectedCols;
+#endif
+}
+
+/* Makes a table's range table entry read a subquery instead, with no check of the table. */
+static inline void
+compat_make_subquery_entry(RangeTblEntry *entry, Query *subquery)
+{
+	*entry = (RangeTblEntry){.type = T_RangeTblEntry,
+							 .rtekind = RTE_SUBQUERY,
+							 .subquery = subquery,
+							 .alias = entry->alias,
+							 .eref = entry->eref,
+							 .inFromCl = entry->inFromCl};
+}
+
+/* Gives an executor state the range table that was built in `pstate`, of one entry. */
+static inline void
+compat_init_range_table(EState *estate, ParseState *pstate)
+{
+#if PG_VERSION_NUM >= 180000
+	ExecInitRangeTable(estate, pstate->p_rtable, pstate->p_rteperminfos, bms_make_singleton(1));
+#elif PG_VERSION_NUM >= 160000
+	ExecInitRangeTable(estate, pstate->p_rtable, pstate->p_rteperminfos);
+#else
+	ExecInitRangeTable(estate, pstate->p_rtable);
+#endif
+}
+
+/* Indexes a new row of a table that has no deferrable constraints. */
+static inline void
+compat_insert_index_tuples(ResultRelInfo *table, TupleTableSlot *slot, EState *estate)
+{
+#if PG_VERSION_NUM >= 160000
+	(void) ExecInsertIndexTuples(table, slot, estate, false, false, NULL, NIL, false);
+#else
+	(void) ExecInsertIndexTuples(table, slot, estate, false, false, NULL, NIL);
+#endif
+}
+
+/* Tells the relation cache that `kept` takes the new file of `transient`, and gives it its own. */
+static inline void
+compat_exchange_file_ages(Relation kept, Relation transient)
+{
+	transient->rd_createSubid = kept->rd_createSubid;
+#if PG_VERSION_NUM >= 160000
+	transient->rd_newRelfilelocatorSubid = kept->rd_newRelfilelocatorSubid;
+	transient->rd_firstRelfilelocatorSubid = kept->rd_firstRelfilelocatorSubid;
+	RelationAssumeNewRelfilelocator(kept);
+#else
+	transient->rd_newRelfilenodeSubid = kept->rd_newRelfilenodeSubid;
+	transient->rd_firstRelfilenodeSubid = kept->rd_firstRelfilenodeSubid;
+	RelationAssumeNewRelfilenode(kept);
+#endif
+}
+
+#if PG_VERSION_NUM < 160000
+#define tuplesort_getdatum(state, forward, copy, value, isnull, abbrev)                            \
+	tuplesort_getdatum(state, forward, value, isnull, abbrev)
+#endif
+
+#if PG_VERSION_NUM < 180000
+#define heap_form_minimal_tuple(desc, values, nulls, extra)                                        \
+	heap_form_minimal_tuple(desc, values, nulls)
+#endif
 
 #endif

@@ -6,6 +6,7 @@
 #define MATVIEW_CH_REFRESH_H
 
 #include "catalog/definition.h"
+#include "utils/relcache.h"
 
 /* How the result was installed. */
 typedef enum RefreshMethod
@@ -50,6 +51,15 @@ extern void refresh_run(const Definition *def, const RefreshOptions *options,
 
 /* False while the view has no query, after alter_view(query => ''): do not schedule it. */
 extern bool refresh_is_attached(const Definition *def);
+
+/* Is it a refreshable view without APPEND? */
+extern bool refresh_replaces(const Definition *def);
+
+/* Refuses APPEND views and core's materialized views. */
+extern void refresh_check_takes_scope(const Definition *def);
+
+/* Opens the target for writing, or says why the current user may not refresh it. */
+extern Relation refresh_open_target(const Definition *def);
 
 /* "swap", "diff", "append", "incremental", "refresh" or "concurrently". */
 extern const char *refresh_method_name(RefreshMethod method);

@@ -1,0 +1,52 @@
+/*
+ * job.h
+ *    What the steps of one refresh share.
+ *
+ * A refresh first computes its whole result into a tuplestore, and only then
+ * installs it.  So the query can run in parallel and can read its own target,
+ * and a swap that does not get its lock can give way to a diff.
+ */
+#ifndef MATVIEW_CH_JOB_H
+#define MATVIEW_CH_JOB_H
+
+#include "datatype/timestamp.h"
+#include "refresh/refresh.h"
+#include "utils/relcache.h"
+#include "utils/tuplestore.h"
+
+typedef struct RefreshJob
+{
+	const Definition *def;
+	const RefreshOptions *options;
+	RefreshResult *result;
+	TimestampTz start_time;
+
+	Relation target; /* open, with RowExclusiveLock */
+	Node *scope;	 /* which of the target's rows to replace, as varno 1; NULL for all */
+
+	/* Set by compute_rows(). */
+	Tuplestorestate *rows; /* in the target's row type, with NULL in generated columns */
+	bool reads_target;
+} RefreshJob;
+
+/* compute.c */
+
+/* Expands the views in a query, and locks what it reads. */
+extern Query *compute_prepare(Query *query);
+
+/* Runs a prepared query, whose columns are the target's, under the active snapshot. */
+extern void compute_rows(RefreshJob *job, Query *query);
+
+/* diff.c: makes the target's rows in scope, as the active snapshot shows them, equal job->rows. */
+extern void diff_install(RefreshJob *job);
+
+/* swap.c */
+extern bool swap_suits(const RefreshJob *job);
+
+/* False if the lock never came; then nothing has changed. */
+extern bool swap_install(RefreshJob *job);
+
+/* core.c: the whole refresh of one of core's materialized views. */
+extern void core_refresh(const Definition *def, RefreshResult *result);
+
+#endif

@@ -1,0 +1,213 @@
+/*
+ * refresh.c
+ *    One refresh, from its locks to the choice of how to install its result.
+ */
+#include "postgres.h"
+
+#include "access/table.h"
+#include "access/xact.h"
+#include "catalog/pg_class.h"
+#include "storage/lmgr.h"
+#include "utils/lsyscache.h"
+#include "utils/memutils.h"
+#include "utils/rel.h"
+#include "utils/rls.h"
+#include "utils/snapmgr.h"
+#include "utils/timestamp.h"
+
+#include "catalog/expression.h"
+#include "catalog/job_lock.h"
+#include "plan/target.h"
+#include "refresh/backlog.h"
+#include "refresh/constraints.h"
+#include "refresh/job.h"
+#include "refresh/layout.h"
+#include "refresh/scope.h"
+#include "refresh/write.h"
+#include "schedule/clause.h"
+
+static const char *const method_names[] = {
+	[REFRESH_SWAP] = "swap",	 [REFRESH_DIFF] = "diff",
+	[REFRESH_APPEND] = "append", [REFRESH_INCREMENTAL] = "incremental",
+	[REFRESH_CORE] = "refresh",	 [REFRESH_CONCURRENTLY] = "concurrently",
+};
+
+const char *
+refresh_method_name(RefreshMethod method)
+{
+	return method_names[method];
+}
+
+static bool
+is_core(const Definition *def)
+{
+	return get_rel_relkind(def->relid) == RELKIND_MATVIEW;
+}
+
+bool
+refresh_is_attached(const Definition *def)
+{
+	return is_core(def) || OidIsValid(definition_part(def, PART_QUERY));
+}
+
+static Clause *
+clause_of(const Definition *def)
+{
+	const char *text = definition_option(def, "refresh");
+
+	if (text == NULL)
+		elog(ERROR, "view \"%s\" has no refresh clause", def->name);
+	return clause_parse(text);
+}
+
+bool
+refresh_replaces(const Definition *def)
+{
+	return def->kind == KIND_REFRESHABLE && !clause_of(def)->append;
+}
+
+void
+refresh_check_takes_scope(const Definition *def)
+{
+	if (is_core(def))
+		ereport(ERROR, errcode(ERRCODE_WRONG_OBJECT_TYPE),
+				errmsg("cannot give materialized view \"%s\" a scope", def->name),
+				errhint("Create a refreshable view with create_view()."));
+	if (!refresh_replaces(def))
+		ereport(ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
+				errmsg("cannot give APPEND view \"%s\" a scope", def->name),
+				errdetail("A scope says which rows to replace."),
+				errhint("Put the condition in the query."));
+}
+
+Relation
+refresh_open_target(const Definition *def)
+{
+	Relation target = table_open(def->target, RowExclusiveLock);
+	bool replaces = refresh_replaces(def);
+
+	target_check(target, ACL_SELECT | ACL_INSERT | (replaces ? ACL_DELETE : 0));
+	if (replaces && check_enable_rls(def->target, InvalidOid, true) == RLS_ENABLED)
+		ereport(
+			ERROR, errcode(ERRCODE_INSUFFICIENT_PRIVILEGE),
+			errmsg(
+				"view \"%s\" cannot replace the rows of table \"%s\", whose row-level security applies to the view's owner",
+				def->name, RelationGetRelationName(target)),
+			errhint("Let a role that bypasses the policies own the view."));
+	return target;
+}
+
+static bool
+scope_is_given(const RefreshOptions *options)
+{
+	return options->scope != NULL && options->scope[0] != '\0';
+}
+
+static Node *
+choose_scope(RefreshJob *job, Query *query)
+{
+	Node *scope = NULL;
+
+	if (scope_is_given(job->options))
+	{
+		scope = expression_parse(job->def, PART_SCOPE, job->options->scope);
+		scope_check(job->def, scope, query, job->target);
+	}
+	else if (job->options->scope == NULL && !job->options->first)
+		scope = expression_load(job->def, PART_SCOPE);
+	return scope ? scope_on_target(job->def, scope) : NULL;
+}
+
+static RefreshMethod
+install(RefreshJob *job)
+{
+	if (OidIsValid(job->def->source))
+	{
+		/* First, since the rows that we append may be new source rows in their turn. */
+		backlog_consume(job->def);
+		write_insert(job->target, job->rows);
+		return REFRESH_INCREMENTAL;
+	}
+	if (!refresh_replaces(job->def))
+	{
+		write_insert(job->target, job->rows);
+		return REFRESH_APPEND;
+	}
+	if (swap_suits(job) && swap_install(job))
+		return REFRESH_SWAP;
+	diff_install(job);
+	return REFRESH_DIFF;
+}
+
+static void
+run_as_owner(RefreshJob *job)
+{
+	const Definition *def = job->def;
+	Query *query = definition_part_query(def, PART_QUERY);
+
+	if (query == NULL)
+		ereport(ERROR, errcode(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE),
+				errmsg("view \"%s\" is detached", def->name),
+				errhint("Give it a query with alter_view()."));
+	job->target = refresh_open_target(def);
+	job->scope = choose_scope(job, query);
+
+	if (OidIsValid(def->source))
+		query = backlog_query(def, query);
+	query = layout_row_query(def, query, job->target);
+	if (job->scope != NULL)
+		scope_filter(query, job->scope);
+	query = compute_prepare(query);
+
+	/* The caller's snapshot may predate the last refresh, or whatever our locks waited for. */
+	CommandCounterIncrement();
+	PushCopiedSnapshot(GetLatestSnapshot());
+	compute_rows(job, query);
+	constraints_make_immediate(job->target);
+	job->result->method = install(job);
+	constraints_defer_again(job->target);
+	PopActiveSnapshot();
+
+	tuplestore_end(job->rows);
+	table_close(job->target, NoLock);
+	CommandCounterIncrement();
+}
+
+static void
+name_the_view(void *def)
+{
+	errcontext("refresh of view \"%s\"", ((Definition *) def)->name);
+}
+
+void
+refresh_run(const Definition *def, const RefreshOptions *options, RefreshResult *result)
+{
+	MemoryContext context =
+		AllocSetContextCreate(CurrentMemoryContext, "matview_ch refresh", ALLOCSET_DEFAULT_SIZES);
+	MemoryContext old = MemoryContextSwitchTo(context);
+	RefreshJob job = {NULL, options, result, GetCurrentTimestamp()};
+	ErrorContextCallback errors = {error_context_stack, name_the_view};
+
+	/* Whoever held the job lock may have changed the definition. */
+	job_lock(def->relid);
+	job.def = errors.arg = definition_require(def->relid, NoLock);
+	if (scope_is_given(options))
+		refresh_check_takes_scope(job.def);
+	*result = (RefreshResult){0};
+
+	error_context_stack = &errors;
+	if (is_core(job.def))
+		core_refresh(job.def, result);
+	else
+	{
+		OwnerContext owner;
+
+		definition_enter(&owner, job.def);
+		run_as_owner(&job);
+		owner_leave(&owner);
+	}
+	error_context_stack = errors.previous;
+
+	MemoryContextSwitchTo(old);
+	MemoryContextDelete(context);
+}

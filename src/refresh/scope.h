@@ -1,0 +1,27 @@
+/*
+ * scope.h
+ *    Confining a refresh to the rows that meet a condition.
+ *
+ * A scope is written on the view's columns.  Both old and new rows are judged
+ * as the view would show them, after any casts to the target and back, so that
+ * a row which one refresh writes is in the scope of the next.
+ */
+#ifndef MATVIEW_CH_SCOPE_H
+#define MATVIEW_CH_SCOPE_H
+
+#include "catalog/definition.h"
+#include "utils/relcache.h"
+
+/*
+ * Refuses a scope that cannot divide the view's rows, and warns of one that
+ * saves no reading.  `query` is the view's.  Call it as the owner.
+ */
+extern void scope_check(const Definition *def, Node *scope, Query *query, Relation target);
+
+/* The same condition on the target's columns. */
+extern Node *scope_on_target(const Definition *def, Node *scope);
+
+/* Filters the result of layout_row_query() by a condition on the target's columns. */
+extern void scope_filter(Query *rows, Node *condition);
+
+#endif

@@ -1,0 +1,23 @@
+/*
+ * write.h
+ *    Writing a target's rows, with all that a user's statements would set off.
+ *
+ * These run under the active snapshot.  `rows` are in the target's row type.
+ */
+#ifndef MATVIEW_CH_WRITE_H
+#define MATVIEW_CH_WRITE_H
+
+#include "storage/itemptr.h"
+#include "utils/relcache.h"
+#include "utils/tuplestore.h"
+
+/* Gives the next stored row to remove, table by table; false after the last. */
+typedef bool (*NextAddress)(Oid *table, ItemPointer tid, void *arg);
+
+extern void write_insert(Relation target, Tuplestorestate *rows);
+
+/* Removes some rows, which are in `tables`, and adds others. */
+extern void write_replace(Relation target, List *tables, NextAddress next, void *arg,
+						  Tuplestorestate *rows);
+
+#endif
