@@ -33,7 +33,10 @@ extern bool state_is_type(Oid type);
 /* False for any aggregate that is not ours, and for merge_states(). */
 extern bool state_describe_aggregate(Oid aggfnoid, StateAggregateInfo *info);
 
-/* Can uniq, uniqExact, groupUniqArray and topK tell values apart as "=" does? */
+/*
+ * Can uniq, uniqExact, groupUniqArray and topK tell values apart as "=" does?
+ * True for an anonymous row, whose fields the caller must ask about.
+ */
 extern bool state_can_hash(Oid type, Oid collation);
 
 /* Can a state hold values of this type, as argMinState holds its second argument? */

@@ -1,0 +1,15 @@
+/*
+ * level.h
+ *	  The level, or the array of levels, at which quantiles are read.
+ */
+#ifndef STATE_LEVEL_H
+#define STATE_LEVEL_H
+
+#include "state/kind.h"
+
+typedef Datum (*QuantileAt)(Accumulator *accumulator, float8 level);
+
+/* For an array of levels, an array of the same shape, with NULL where it has NULL. */
+extern Datum quantiles_at_levels(Accumulator *accumulator, const Parameter *levels, QuantileAt at);
+
+#endif
