@@ -20,7 +20,7 @@ import psycopg
 from psycopg import sql
 
 COLUMNS = "departed_at timestamp NOT NULL, delay int, distance int, origin text, destination text"
-MISSING = {"", "NA", "N/A", "NULL", "null", "\\N"}
+MISSING = {"", "NA", "N/A", "NAN", "NULL", "\\N"}
 MAX_MONTHS = 600
 
 
@@ -38,7 +38,7 @@ def local_time(text: str) -> str:
 
 
 def whole_number(text: str) -> str | None:
-    if text in MISSING:
+    if text.upper() in MISSING:
         return None
     # 1.000 is refused, since it may mean a thousand.
     if match := re.fullmatch(r"([-+]?[0-9]{1,9})(?:[.,]00?)?", text):
@@ -47,7 +47,7 @@ def whole_number(text: str) -> str | None:
 
 
 def airport(text: str) -> str:
-    if text.isalnum():
+    if text.isascii() and text.isalnum():
         return text.upper()
     raise ValueError("an airport code, such as SFO")
 
