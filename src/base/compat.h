@@ -107,6 +107,21 @@ compat_expand_virtual_columns(Query *query)
 #endif
 }
 
+#if PG_VERSION_NUM < 180000
+#define expand_generated_columns_in_expr(node, rel, varno) (node)
+#endif
+
+/* From 17, a generated column can get a new expression. */
+static inline bool
+compat_sets_expression(const AlterTableCmd *command)
+{
+#if PG_VERSION_NUM >= 170000
+	return command->subtype == AT_SetExpression;
+#else
+	return false;
+#endif
+}
+
 /* Checks the current user's privileges on the relations of one query level. */
 static inline bool
 compat_check_permissions(Query *query, bool raise)
@@ -165,14 +180,14 @@ compat_init_range_table(EState *estate, ParseState *pstate)
 #endif
 }
 
-/* Indexes a new row of a table that has no deferrable constraints. */
-static inline void
+/* Indexes a new row, and returns the deferrable indexes that must check it again. */
+static inline List *
 compat_insert_index_tuples(ResultRelInfo *table, TupleTableSlot *slot, EState *estate)
 {
 #if PG_VERSION_NUM >= 160000
-	(void) ExecInsertIndexTuples(table, slot, estate, false, false, NULL, NIL, false);
+	return ExecInsertIndexTuples(table, slot, estate, false, false, NULL, NIL, false);
 #else
-	(void) ExecInsertIndexTuples(table, slot, estate, false, false, NULL, NIL);
+	return ExecInsertIndexTuples(table, slot, estate, false, false, NULL, NIL);
 #endif
 }
 

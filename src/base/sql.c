@@ -65,6 +65,19 @@ sql_type_name(Oid type, int32 typmod)
 								FORMAT_TYPE_TYPEMOD_GIVEN | FORMAT_TYPE_FORCE_QUALIFY);
 }
 
+char *
+sql_join(List *items, const char *separator)
+{
+	StringInfoData text;
+	ListCell *cell;
+
+	initStringInfo(&text);
+	foreach (cell, items)
+		appendStringInfo(&text, "%s%s", foreach_current_index(cell) > 0 ? separator : "",
+						 (char *) lfirst(cell));
+	return text.data;
+}
+
 Oid
 sql_own_function(const char *name, int nargs, const Oid *argtypes)
 {

@@ -21,6 +21,9 @@ extern char *sql_relation_name(Oid relid);
 extern char *sql_function_name(Oid funcid);
 extern char *sql_type_name(Oid type, int32 typmod);
 
+/* Strings, with `separator` between them. */
+extern char *sql_join(List *items, const char *separator);
+
 /* The OID of one of our functions, or InvalidOid if the extension is absent. */
 extern Oid sql_own_function(const char *name, int nargs, const Oid *argtypes);
 

@@ -17,6 +17,7 @@
 #include "base/wakeup.h"
 #include "capture/feed.h"
 #include "capture/program.h"
+#include "capture/target.h"
 #include "catalog/subscribed.h"
 #include "plan/stability.h"
 
@@ -71,8 +72,7 @@ settings_that_matter(const Feed *feed)
 	Stability stability = stability_of((Node *) feed->query, NULL);
 	ListCell *cell;
 
-	/* A target's defaults, constraints and triggers can be anything. */
-	if (feed->def->kind == KIND_INCREMENTAL || stability > STABILITY_ZONE)
+	if (stability > STABILITY_ZONE)
 		return feed->def->settings;
 	foreach (cell, stability == STABILITY_ZONE ? feed->def->settings : NIL)
 		if (strcmp(lfirst_node(DefElem, cell)->defname, "TimeZone") == 0)
@@ -310,7 +310,7 @@ feed_push(Feed *feed, Block *block, Sign sign, Change change, Cause cause)
 	error_context_stack = &errors;
 	owner_enter(&context, feed->def->owner, feed->settings);
 	if (feed->def->kind == KIND_INCREMENTAL)
-		elog(ERROR, "incremental views are not supported");
+		target_feed(feed, block);
 	else
 		feed_inbox(feed, block, sign, change, cause);
 	owner_leave(&context);

@@ -28,6 +28,7 @@
 #include "base/sql.h"
 #include "catalog/dependents.h"
 #include "view/ddl.h"
+#include "view/engine_set.h"
 #include "view/source.h"
 
 typedef enum NoteKind
@@ -226,6 +227,7 @@ ddl_command_start(Node *statement)
 		before_drop((DropStmt *) statement);
 	else if (IsA(statement, AlterTableStmt))
 		source_before_alter((AlterTableStmt *) statement);
+	engine_before_ddl(statement);
 
 	if (moved != NULL)
 	{
@@ -315,6 +317,7 @@ ddl_command_end(Node *statement)
 		}
 	}
 
+	engine_after_ddl(statement);
 	if (IsA(statement, AlterTableStmt))
 		source_after_alter((AlterTableStmt *) statement);
 	else if (IsA(statement, ViewStmt))

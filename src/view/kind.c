@@ -4,12 +4,13 @@
  */
 #include "postgres.h"
 
+#include "view/incremental.h"
 #include "view/view.h"
 
 static const ViewKind *const kinds[KIND_STATE_TABLE] = {
 	[KIND_LIVE] = NULL,
 
-	[KIND_INCREMENTAL] = NULL,
+	[KIND_INCREMENTAL] = &incremental_kind,
 
 	[KIND_REFRESHABLE] = NULL,
 };

@@ -1,0 +1,13 @@
+/*
+ * target.h
+ *    Passing an inserted block through an incremental view into its target.
+ */
+#ifndef MATVIEW_CH_CAPTURE_TARGET_H
+#define MATVIEW_CH_CAPTURE_TARGET_H
+
+#include "capture/feed.h"
+
+/* Call it as the view's owner, under feed->settings. */
+extern void target_feed(Feed *feed, Block *block);
+
+#endif

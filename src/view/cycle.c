@@ -1,0 +1,157 @@
+/*
+ * cycle.c
+ *    Refusing views whose rows would come back to them.
+ *
+ * We walk upstream from what the view reads: from a table to the views that
+ * write it, and from a view to what that reads.  Existing views have no cycle
+ * among them, so only a way back to this view's own output matters.
+ */
+#include "postgres.h"
+
+#include "catalog/partition.h"
+#include "catalog/pg_class.h"
+#include "catalog/pg_inherits.h"
+#include "miscadmin.h"
+#include "nodes/nodeFuncs.h"
+#include "utils/lsyscache.h"
+
+#include "base/sql.h"
+#include "view/cycle.h"
+
+typedef struct Search
+{
+	const Definition *def;
+	List *seen;
+	List *path; /* names of the views on the way back, upstream first */
+} Search;
+
+static bool
+collect_relations(Node *node, List **relids)
+{
+	if (node == NULL)
+		return false;
+	if (IsA(node, RangeTblEntry))
+	{
+		if (castNode(RangeTblEntry, node)->rtekind == RTE_RELATION)
+			*relids = list_append_unique_oid(*relids, castNode(RangeTblEntry, node)->relid);
+		return false;
+	}
+	if (IsA(node, Query))
+		return query_tree_walker((Query *) node, collect_relations, relids,
+								 QTW_EXAMINE_RTES_BEFORE);
+	return expression_tree_walker(node, collect_relations, relids);
+}
+
+List *
+cycle_relations(Query *query)
+{
+	List *relids = NIL;
+
+	(void) collect_relations((Node *) query, &relids);
+	return relids;
+}
+
+List *
+cycle_overlapping_tables(Oid relid)
+{
+	List *tables = find_all_inheritors(relid, NoLock, NULL);
+
+	return get_rel_relispartition(relid) ? list_concat(tables, get_partition_ancestors(relid))
+										 : tables;
+}
+
+/* The relations whose rows make a view write. */
+static List *
+inputs_of(const Definition *def, Query *query)
+{
+	if (def->kind == KIND_INCREMENTAL)
+		return OidIsValid(def->source) ? list_make1_oid(def->source) : NIL;
+	return cycle_relations(query);
+}
+
+static bool leads_back(Search *search, Oid relid, bool through_writer);
+
+static bool
+writer_leads_back(Search *search, const Definition *writer)
+{
+	Oid query = definition_part(writer, PART_QUERY);
+	ListCell *cell;
+
+	if (writer->relid == search->def->relid || list_member_oid(search->seen, writer->relid))
+		return false;
+	search->seen = lappend_oid(search->seen, writer->relid);
+
+	foreach (cell, inputs_of(writer, sql_view_query(OidIsValid(query) ? query : writer->relid)))
+		if (leads_back(search, lfirst_oid(cell), true))
+		{
+			search->path = lappend(search->path, definition_name_sql(writer));
+			return true;
+		}
+	return false;
+}
+
+static bool
+leads_back(Search *search, Oid relid, bool through_writer)
+{
+	const Definition *def = search->def;
+	char relkind = get_rel_relkind(relid);
+	bool counts = through_writer || def->kind != KIND_REFRESHABLE;
+	Definition *view = relkind == RELKIND_RELATION ? NULL : definition_find(relid);
+	ListCell *cell;
+
+	check_stack_depth();
+	CHECK_FOR_INTERRUPTS();
+	if (relid == def->relid)
+		return counts;
+	if (view != NULL && view->kind != KIND_STATE_TABLE)
+		return OidIsValid(view->target) ? leads_back(search, view->target, through_writer)
+										: writer_leads_back(search, view);
+
+	if (relkind == RELKIND_VIEW)
+	{
+		foreach (cell, cycle_relations(sql_view_query(relid)))
+			if (leads_back(search, lfirst_oid(cell), through_writer))
+				return true;
+		return false;
+	}
+
+	foreach (cell, cycle_overlapping_tables(relid))
+	{
+		ListCell *writer;
+
+		if (lfirst_oid(cell) == def->target)
+			return counts;
+		foreach (writer, definition_list_by_target(lfirst_oid(cell)))
+			if (writer_leads_back(search, lfirst(writer)))
+				return true;
+	}
+	return false;
+}
+
+static char *
+describe_path(const Search *search)
+{
+	StringInfoData text;
+	ListCell *cell;
+
+	initStringInfo(&text);
+	foreach (cell, search->path)
+		appendStringInfo(&text, "%s%s", text.len > 0 ? ", then " : "", (char *) lfirst(cell));
+	return text.data;
+}
+
+void
+cycle_check(const Definition *def, Query *query)
+{
+	Search search = {.def = def};
+	ListCell *cell;
+
+	foreach (cell, inputs_of(def, query))
+		if (leads_back(&search, lfirst_oid(cell), false))
+			ereport(ERROR, errcode(ERRCODE_INVALID_OBJECT_DEFINITION),
+					errmsg("view \"%s\" would form a cycle", def->name),
+					search.path == NIL ? errdetail("It would write to its own source.")
+									   : errdetail("Its rows would come back to it through %s.",
+												   describe_path(&search)),
+					errhint("Choose another target, or drop a view of the cycle."));
+}

@@ -1,0 +1,23 @@
+/*
+ * cycle.h
+ *    Refusing views whose rows would come back to them.
+ */
+#ifndef MATVIEW_CH_CYCLE_H
+#define MATVIEW_CH_CYCLE_H
+
+#include "catalog/definition.h"
+
+/*
+ * Raises an error if, with `query` as its query, `def` would feed itself by way
+ * of other views' sources and targets.  A refresh may read its own target, and
+ * an incremental view may join to its own.  def->relid need not exist yet.
+ */
+extern void cycle_check(const Definition *def, Query *query);
+
+/* The OIDs of the relations that a query names, at any level, each once. */
+extern List *cycle_relations(Query *query);
+
+/* The tables such that a row written to them may be a row of this one. */
+extern List *cycle_overlapping_tables(Oid relid);
+
+#endif

@@ -1,0 +1,373 @@
+/*
+ * engine_set.c
+ *    set_engine: making an ordinary table a state table, or changing its engine.
+ */
+#include "postgres.h"
+
+#include "access/table.h"
+#include "access/tableam.h"
+#include "access/xact.h"
+#include "access/relation.h"
+#include "catalog/catalog.h"
+#include "catalog/dependency.h"
+#include "catalog/pg_type.h"
+#include "parser/parse_coerce.h"
+#include "catalog/pg_inherits.h"
+#include "commands/defrem.h"
+#include "commands/tablecmds.h"
+#include "storage/lmgr.h"
+#include "utils/builtins.h"
+#include "utils/lsyscache.h"
+#include "utils/rel.h"
+#include "utils/snapmgr.h"
+
+#include "base/compat.h"
+#include "base/sql.h"
+#include "base/wakeup.h"
+#include "capture/capture.h"
+#include "catalog/expression.h"
+#include "catalog/identity.h"
+#include "catalog/job_lock.h"
+#include "catalog/tree.h"
+#include "view/engine_set.h"
+#include "view/incremental.h"
+
+#define NULL_ACCESS_METHOD "matview_ch_null"
+#define ARRIVAL_COLUMN "_mv_order"
+
+static void
+refuse_table(Relation rel, const char *detail, const char *hint)
+{
+	ereport(ERROR, errcode(ERRCODE_WRONG_OBJECT_TYPE),
+			errmsg("cannot give \"%s\" this engine", RelationGetRelationName(rel)),
+			errdetail("%s", detail), errhint("%s", hint));
+}
+
+static void
+check_table(Relation rel)
+{
+	char relkind = rel->rd_rel->relkind;
+
+	if ((relkind != RELKIND_RELATION && relkind != RELKIND_PARTITIONED_TABLE) ||
+		IsSystemRelation(rel) || rel->rd_rel->relpersistence == RELPERSISTENCE_TEMP)
+		refuse_table(rel, "It is not an ordinary or partitioned table that outlasts the session.",
+					 "Set the engine on such a table; for a view, on its target.");
+	if (tree_parents(RelationGetRelid(rel)) != NIL)
+		refuse_table(rel, "It is a partition or inheritance child.",
+					 "Set the engine on the parent.");
+	if (OidIsValid(rel->rd_rel->reloftype) ||
+		(relkind == RELKIND_RELATION && find_inheritance_children(RelationGetRelid(rel), NoLock)))
+		refuse_table(rel, "It is a typed table, or has inheritance children.",
+					 "Use a plain or partitioned table.");
+	CheckTableNotInUse(rel, "set_engine()");
+}
+
+/* We replace parts without asking, so nothing else may have their names. */
+static Definition *
+new_definition(Relation rel)
+{
+	Definition *def =
+		definition_new(KIND_STATE_TABLE, RelationGetNamespace(rel), RelationGetRelationName(rel));
+	Definition *whole = definition_of_part(RelationGetRelid(rel));
+	List *parts;
+
+	if (whole != NULL && (whole->kind == KIND_LIVE || whole->target != RelationGetRelid(rel)))
+		refuse_table(rel, psprintf("It is an internal part of \"%s\".", whole->name),
+					 "Use a table of your own.");
+	def->relid = RelationGetRelid(rel);
+	def->owner = rel->rd_rel->relowner;
+	if ((parts = part_list(def->namespace, def->name, def->owner)) != NIL)
+		ereport(ERROR, errcode(ERRCODE_DUPLICATE_OBJECT),
+				errmsg("%s has a name that the engine of \"%s\" needs",
+					   getObjectDescription(&((PartObject *) linitial(parts))->address, false),
+					   def->name),
+				errhint("Rename or drop it."));
+	return def;
+}
+
+static const char *
+choose(const char *given, const char *stored)
+{
+	const char *value = given != NULL ? given : stored;
+
+	return value != NULL && value[0] != '\0' ? value : NULL;
+}
+
+/* For a merging engine, an empty order_by is a key with no parts. */
+static EngineRequest
+complete_request(const EngineRequest *given, const EngineRequest *stored)
+{
+	EngineRequest request = {
+		.engine = given->engine != NULL ? given->engine : stored->engine,
+		.order_by = given->order_by != NULL ? given->order_by : stored->order_by,
+		.merge_with = choose(given->merge_with, stored->merge_with),
+		.version = choose(given->version, stored->version),
+		.is_deleted = choose(given->is_deleted, stored->is_deleted),
+		.ttl = choose(given->ttl, stored->ttl),
+	};
+
+	if (pg_strcasecmp(request.engine, engine_name(ENGINE_NULL)) == 0)
+		request.order_by = choose(request.order_by, NULL);
+	return request;
+}
+
+static bool
+merges_alike(const Engine *a, const Engine *b)
+{
+	return a != NULL && a->kind == b->kind && equal(a->keys, b->keys) &&
+		   equal(a->rules, b->rules) && a->version == b->version && a->is_deleted == b->is_deleted;
+}
+
+static bool
+is_empty(Relation rel)
+{
+	Snapshot snapshot = RegisterSnapshot(GetLatestSnapshot());
+	TupleTableSlot *slot = table_slot_create(rel, NULL);
+	TableScanDesc scan = table_beginscan(rel, snapshot, 0, NULL);
+	bool empty = !table_scan_getnextslot(scan, ForwardScanDirection, slot);
+
+	table_endscan(scan);
+	ExecDropSingleTupleTableSlot(slot);
+	UnregisterSnapshot(snapshot);
+	return empty;
+}
+
+static void
+set_access_method(const Definition *def, bool discards)
+{
+	Relation rel = table_open(def->relid, NoLock);
+	bool discarded = rel->rd_rel->relam == get_table_am_oid(NULL_ACCESS_METHOD, false);
+
+	if (discards && rel->rd_rel->relkind == RELKIND_PARTITIONED_TABLE)
+		refuse_table(rel, "A table that stores nothing has no use for partitions.",
+					 "Use a table that is not partitioned.");
+	if (discards && !is_empty(rel))
+		refuse_table(rel, "It has rows, which the null engine would lose.", "Truncate it first.");
+	table_close(rel, NoLock);
+	if (discards != discarded)
+		sql_run("ALTER TABLE %s SET ACCESS METHOD %s", definition_name_sql(def),
+				discards ? NULL_ACCESS_METHOD : "heap");
+}
+
+/*
+ * The column may have come with CREATE TABLE ... LIKE.  Before PostgreSQL 17 an
+ * identity does not reach partitions, so these get a default, which uses the
+ * sequence with the inserter's rights.
+ */
+static AttrNumber
+add_arrival_column(const Definition *def, bool partitioned)
+{
+	AttrNumber attnum = get_attnum(def->relid, ARRIVAL_COLUMN);
+	char *table = definition_name_sql(def);
+
+	if (attnum != InvalidAttrNumber && getOwnedSequences(def->relid) != NIL &&
+		get_atttype(def->relid, attnum) == INT8OID)
+		return attnum;
+	if (attnum != InvalidAttrNumber)
+		ereport(ERROR, errcode(ERRCODE_DUPLICATE_COLUMN),
+				errmsg("the replacing engine needs the column name \"%s\"", ARRIVAL_COLUMN),
+				errhint("Rename or drop that column of \"%s\".", def->name));
+
+	sql_run("ALTER TABLE %s ADD COLUMN " ARRIVAL_COLUMN " %s", table,
+			partitioned ? "bigserial" : "bigint GENERATED BY DEFAULT AS IDENTITY");
+	attnum = get_attnum(def->relid, ARRIVAL_COLUMN);
+	if (partitioned)
+		sql_run("GRANT USAGE ON SEQUENCE %s TO PUBLIC",
+				TextDatumGetCString(DirectFunctionCall2(pg_get_serial_sequence,
+														CStringGetTextDatum(table),
+														CStringGetTextDatum(ARRIVAL_COLUMN))));
+	return attnum;
+}
+
+static void
+set_arrival_column(const Definition *def, const Engine *old, Engine *engine)
+{
+	engine->arrival = old != NULL ? old->arrival : InvalidAttrNumber;
+	if (engine->kind == ENGINE_REPLACING && engine->arrival == InvalidAttrNumber)
+		engine->arrival = add_arrival_column(def, engine->partitioned);
+	else if (engine->kind != ENGINE_REPLACING && engine->arrival != InvalidAttrNumber)
+	{
+		sql_run("ALTER TABLE %s DROP COLUMN %s", definition_name_sql(def),
+				quote_identifier(get_attname(def->relid, engine->arrival, false)));
+		engine->arrival = InvalidAttrNumber;
+	}
+	engine_assign_roles(engine);
+}
+
+static void
+ensure_index(const Definition *def, List *exprs)
+{
+	List *items = NIL;
+	ListCell *cell;
+
+	if (exprs == NIL || engine_has_index(def->relid, exprs))
+		return;
+	foreach (cell, exprs)
+		items =
+			lappend(items, psprintf("(%s)", sql_expression_text(lfirst(cell), def->relid, NULL)));
+	sql_run("CREATE INDEX ON %s (%s)", definition_name_sql(def), sql_join(items, ", "));
+	if (!engine_has_index(def->relid, exprs))
+		elog(ERROR, "new index of \"%s\" does not match its key", def->name);
+}
+
+static bool
+has_row_security(Oid relid)
+{
+	Relation rel = table_open(relid, AccessShareLock);
+	bool enabled = rel->rd_rel->relrowsecurity;
+
+	table_close(rel, NoLock);
+	return enabled;
+}
+
+/* A blanket grant on the inbox must not show keys that the table's policies hide. */
+void
+engine_protect_inbox(const Definition *def)
+{
+	Oid inbox = definition_part(def, PART_INBOX);
+
+	if (OidIsValid(inbox) && has_row_security(def->relid) && !has_row_security(inbox))
+		sql_run("ALTER TABLE %s ENABLE ROW LEVEL SECURITY", sql_relation_name(inbox));
+}
+
+/* The table is locked, but may have rows that the transaction's snapshot does not show. */
+void
+engine_queue_unmerged(const Definition *def, const Engine *engine)
+{
+	sql_run_at(GetLatestSnapshot(), "INSERT INTO %s %s", definition_part_sql(def, PART_INBOX),
+			   engine_unmerged_sql(engine));
+	wakeup_merge_at_commit(def->relid);
+}
+
+static void
+create_inbox(Definition *def, const Engine *engine)
+{
+	char *inbox = definition_part_sql(def, PART_INBOX);
+
+	capture_attach(def->relid);
+	def->source = def->relid;
+	definition_store_view(def, PART_BLOCK, engine_block_sql(engine));
+	sql_run("CREATE TABLE %s USING heap WITH (vacuum_truncate = off) AS TABLE %s WITH NO DATA",
+			inbox, definition_part_sql(def, PART_BLOCK));
+	identity_provide(definition_part(def, PART_INBOX));
+	engine_protect_inbox(def);
+	engine_queue_unmerged(def, engine);
+}
+
+/* It runs with the reader's rights, so anyone may call it. */
+void
+engine_create_final(const Definition *def, const Engine *engine)
+{
+	char *name = definition_part_sql(def, PART_FINAL);
+
+	definition_drop_part(def, PART_FINAL);
+	sql_run("CREATE FUNCTION %s() RETURNS SETOF %s LANGUAGE sql STABLE BEGIN ATOMIC %s; END", name,
+			definition_name_sql(def), engine_final_sql(engine, NULL));
+	sql_run("GRANT EXECUTE ON FUNCTION %s() TO PUBLIC", name);
+}
+
+static void
+mention_unmerged_numbers(const Engine *engine)
+{
+	for (int i = 0; engine->kind == ENGINE_AGGREGATING && i < engine->desc->natts; i++)
+	{
+		Form_pg_attribute attribute = TupleDescAttr(engine->desc, i);
+
+		if (engine->columns[i].role == ROLE_KEPT && !engine->columns[i].places_row &&
+			TypeCategory(attribute->atttypid) == TYPCATEGORY_NUMERIC)
+			ereport(NOTICE,
+					errmsg("column \"%s\" will keep just one of its values in a merge",
+						   NameStr(attribute->attname)),
+					errhint("To combine them, name an aggregate in merge_with."));
+	}
+}
+
+static void
+replace_engine(Definition *def, const Engine *old, Engine *engine)
+{
+	static const Part parts[] = {PART_FINAL, PART_ENGINE, PART_BLOCK, PART_INBOX};
+
+	incremental_release_target(def->relid, NIL);
+	for (size_t i = 0; i < lengthof(parts); i++)
+		definition_drop_part(def, parts[i]);
+
+	set_access_method(def, engine->kind == ENGINE_NULL);
+	set_arrival_column(def, old, engine);
+	mention_unmerged_numbers(engine);
+	def->source = InvalidOid;
+	if (engine_merges(engine))
+		create_inbox(def, engine);
+	engine_store(def, engine);
+	engine_create_final(def, engine);
+}
+
+static void
+set_ttl(const Definition *def, const char *text)
+{
+	Node *ttl = text != NULL ? expression_parse(def, PART_TTL, text) : NULL;
+	Var *column = ttl != NULL ? engine_ttl_column(ttl, NULL) : NULL;
+
+	expression_store(def, PART_TTL, ttl);
+	if (column != NULL)
+		ensure_index(def, list_make1(column));
+}
+
+static void
+apply_request(Definition *def, const EngineRequest *given)
+{
+	Engine *old = OidIsValid(def->defid) &&
+						  (given->engine == NULL || OidIsValid(definition_part(def, PART_ENGINE)))
+					  ? engine_load(def)
+					  : NULL;
+	EngineRequest none = {.engine = engine_name(ENGINE_PLAIN)};
+	EngineRequest request = complete_request(
+		given, given->engine == NULL && old != NULL ? engine_request(def, old) : &none);
+	Engine *engine = engine_parse(def->relid, &request);
+	bool changes = !merges_alike(old, engine);
+	bool was_source = OidIsValid(def->source);
+
+	if (changes)
+		replace_engine(def, old, engine);
+	ensure_index(def, engine->keys);
+	set_ttl(def, request.ttl);
+	if (engine_merges(engine) || request.ttl != NULL)
+		identity_provide(def->relid);
+	definition_store(def);
+
+	if (was_source && !OidIsValid(def->source))
+		capture_release(def->relid);
+	if (changes)
+	{
+		incremental_check_target(def->relid);
+		incremental_follow_target(def->relid);
+	}
+}
+
+void
+engine_set(Oid relid, const EngineRequest *request)
+{
+	Definition *def;
+	OwnerContext context;
+	Relation rel;
+
+	/* Readers lock a view and then its target. */
+	definition_check_ownership(relid);
+	incremental_lock_views(relid);
+	rel = relation_open(relid, AccessExclusiveLock);
+	definition_check_ownership(relid);
+	check_table(rel);
+	job_lock(relid);
+
+	def = definition_find(relid);
+	if (def == NULL)
+		def = new_definition(rel);
+	else if (request->engine != NULL)
+		def->settings = owner_current_settings();
+	else
+		linitial(def->settings = list_copy(def->settings)) = linitial(owner_current_settings());
+	relation_close(rel, NoLock);
+
+	definition_enter(&context, def);
+	apply_request(def, request);
+	owner_leave(&context);
+}

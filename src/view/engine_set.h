@@ -1,0 +1,26 @@
+/*
+ * engine_set.h
+ *    Giving a table an engine, and keeping it through the table's DDL.
+ */
+#ifndef MATVIEW_CH_ENGINE_SET_H
+#define MATVIEW_CH_ENGINE_SET_H
+
+#include "merge/engine.h"
+
+/* engine_set.c.  Without request->engine, NULL leaves an argument as it is.  "" clears. */
+extern void engine_set(Oid relid, const EngineRequest *request);
+
+/* The rest is for engine_ddl.c, to be called as the owner. */
+extern void engine_create_final(const Definition *def, const Engine *engine);
+extern void engine_queue_unmerged(const Definition *def, const Engine *engine);
+extern void engine_protect_inbox(const Definition *def);
+
+/* engine_use.c: the PART_FINAL of the table with this row type, or an error. */
+extern Oid engine_final_function(Oid rowtype);
+extern void engine_optimize(Oid relid);
+
+/* engine_ddl.c: called around every DDL command. */
+extern void engine_before_ddl(Node *statement);
+extern void engine_after_ddl(Node *statement);
+
+#endif

@@ -1,0 +1,106 @@
+/*
+ * engine_use.c
+ *    final and optimize.
+ */
+#include "postgres.h"
+
+#include "access/relation.h"
+#include "access/xact.h"
+#include "miscadmin.h"
+#include "storage/lmgr.h"
+#include "utils/builtins.h"
+#include "utils/lsyscache.h"
+#include "utils/memutils.h"
+#include "utils/rel.h"
+
+#include "base/settings.h"
+#include "catalog/job_lock.h"
+#include "view/engine_set.h"
+
+/* By the part alone: a restore may read the table before the definition has its seal. */
+Oid
+engine_final_function(Oid rowtype)
+{
+	Oid relid = get_typ_typrelid(rowtype);
+	PartObject *part = NULL;
+
+	if (OidIsValid(relid))
+	{
+		Relation rel = relation_open(relid, AccessShareLock);
+
+		part = part_find(RelationGetNamespace(rel), RelationGetRelationName(rel),
+						 rel->rd_rel->relowner, PART_FINAL, 0);
+		relation_close(rel, NoLock);
+	}
+	if (part == NULL || get_func_nargs(part->address.objectId) != 0 ||
+		!get_func_retset(part->address.objectId) ||
+		get_func_rettype(part->address.objectId) != rowtype)
+		ereport(
+			ERROR, errcode(ERRCODE_WRONG_OBJECT_TYPE),
+			errmsg("%s is not a state table", format_type_be(rowtype)),
+			errhint("Write final(NULL::tbl) for a table that has had set_engine().  A view needs "
+					"no final()."));
+	return part->address.objectId;
+}
+
+static void
+run_to_end(const Definition *def, MergeOutcome (*take_step)(const Definition *, MergeStep *))
+{
+	MemoryContext context =
+		AllocSetContextCreate(CurrentMemoryContext, "matview_ch step", ALLOCSET_DEFAULT_SIZES);
+	MemoryContext caller = MemoryContextSwitchTo(context);
+	MergeOutcome outcome;
+	MergeStep step;
+
+	do
+	{
+		CHECK_FOR_INTERRUPTS();
+		MemoryContextReset(context);
+		step = (MergeStep){.limit = setting_merge_batch_rows, .wait = true};
+		outcome = take_step(def, &step);
+	} while (outcome == MERGE_MORE);
+
+	/* An error would undo the merging of the other keys. */
+	if (step.exception != NULL)
+		ereport(
+			WARNING, errcode(ERRCODE_DATA_EXCEPTION),
+			errmsg("\"%s\" is not fully merged", def->name), errdetail("%s", step.exception),
+			errhint("No row is lost.  Widen the column or correct the rows, and optimize again."));
+	MemoryContextSwitchTo(caller);
+	MemoryContextDelete(context);
+}
+
+/* What stores the rows that `relid` shows; NULL if that has nothing to merge or expire. */
+static Definition *
+lock_storage(Oid relid)
+{
+	Definition *def = definition_require_owned(relid, AccessShareLock);
+
+	if (def->kind == KIND_LIVE || def->kind == KIND_STATE_TABLE)
+		return def;
+	if (!OidIsValid(def->target))
+		return NULL;
+	LockRelationOid(def->target, AccessShareLock);
+	return definition_find(def->target);
+}
+
+void
+engine_optimize(Oid relid)
+{
+	Definition *def = lock_storage(relid);
+
+	if (def == NULL)
+		return;
+	if (def->kind == KIND_STATE_TABLE)
+	{
+		OwnerContext context;
+
+		LockRelationOid(def->relid, RowExclusiveLock);
+		job_lock(def->relid);
+		definition_enter(&context, def);
+		engine_retry_failed(def);
+		owner_leave(&context);
+	}
+	run_to_end(def, merge_step);
+	run_to_end(def, merge_expire_step);
+}

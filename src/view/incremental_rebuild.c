@@ -1,0 +1,283 @@
+/*
+ * incremental_rebuild.c
+ *    Running an incremental view's query over its whole source.
+ *
+ * A source row and the target rows that it gave commit together.  So if one
+ * snapshot serves both to delete from the target and to read the source, each
+ * source row counts once, and writers need not wait.
+ */
+#include "postgres.h"
+
+#include "access/table.h"
+#include "access/xact.h"
+#include "catalog/partition.h"
+#include "catalog/pg_inherits.h"
+#include "nodes/nodeFuncs.h"
+#include "optimizer/optimizer.h"
+#include "parser/parsetree.h"
+#include "rewrite/rewriteHandler.h"
+#include "rewrite/rewriteManip.h"
+#include "utils/inval.h"
+#include "storage/lmgr.h"
+#include "utils/builtins.h"
+#include "utils/lsyscache.h"
+#include "utils/rel.h"
+#include "utils/ruleutils.h"
+#include "utils/snapmgr.h"
+
+#include "base/sql.h"
+#include "catalog/cause.h"
+#include "catalog/expression.h"
+#include "catalog/job_lock.h"
+#include "catalog/tree.h"
+#include "plan/target.h"
+#include "view/cycle.h"
+#include "view/engine_set.h"
+#include "view/incremental.h"
+
+/* A column of the query (as "q") under the name and type that it has in the target. */
+static char *
+as_stored(Form_pg_attribute attribute, const char *value)
+{
+	return psprintf(
+		"CAST(%s AS %s)%s%s AS %s", value, sql_type_name(attribute->atttypid, attribute->atttypmod),
+		OidIsValid(attribute->attcollation) ? " COLLATE " : "",
+		OidIsValid(attribute->attcollation) ? generate_collation_name(attribute->attcollation) : "",
+		quote_identifier(NameStr(attribute->attname)));
+}
+
+static char *
+result_column(Form_pg_attribute attribute)
+{
+	return psprintf("q.%s", quote_identifier(NameStr(attribute->attname)));
+}
+
+/* `condition` is on the target's row, as "t". */
+static void
+insert_result(const Definition *def, Snapshot snapshot, const char *condition)
+{
+	Relation target = table_open(def->target, RowExclusiveLock);
+	List *attnums = incremental_columns(def);
+	List *stored = NIL;
+	ListCell *cell;
+
+	foreach (cell, attnums)
+	{
+		Form_pg_attribute attribute = TupleDescAttr(RelationGetDescr(target), lfirst_int(cell) - 1);
+
+		stored = lappend(stored, as_stored(attribute, result_column(attribute)));
+	}
+	table_close(target, NoLock);
+
+	sql_run_at(snapshot,
+			   "INSERT INTO %s (%s) SELECT q.* FROM %s AS q, LATERAL (SELECT %s) AS t WHERE %s",
+			   sql_relation_name(def->target), target_column_list(def->target, attnums),
+			   definition_part_sql(def, PART_QUERY), sql_join(stored, ", "), condition);
+}
+
+/* As for an insert of no rows, an empty source gives nothing, not even a count of zero. */
+static char *
+source_has_rows(const Definition *def)
+{
+	return psprintf("EXISTS (SELECT FROM %s)", sql_relation_name(def->source));
+}
+
+/* Earlier writers have been waited out, and may have committed after the transaction's snapshot. */
+void
+incremental_populate(const Definition *def)
+{
+	Snapshot snapshot = RegisterSnapshot(GetLatestSnapshot());
+
+	insert_result(def, snapshot, source_has_rows(def));
+	UnregisterSnapshot(snapshot);
+}
+
+/* A row's value in such a column stays the same however rows are split into blocks or merged. */
+static void
+check_scope_column(const Definition *def, const Engine *engine, AttrNumber position,
+				   AttrNumber attnum)
+{
+	Node *expr = (Node *) get_tle_by_resno(view_require_query(def)->targetList, position)->expr;
+	bool merges = engine != NULL && engine_merges(engine);
+
+	if (merges ? engine->columns[attnum - 1].role != ROLE_KEY
+			   : contain_aggs_of_level(expr, 0) || contain_windowfuncs(expr))
+		ereport(ERROR, errcode(ERRCODE_INVALID_COLUMN_REFERENCE),
+				errmsg("scope cannot use column \"%s\"", get_attname(def->relid, position, false)),
+				merges
+					? errdetail("It is not a key column of the target, so a merge can change it.")
+					: errdetail("It is aggregated."),
+				errhint("Use key columns, or 'true' for all rows."));
+}
+
+/* The scope as a condition on the target's row. */
+static char *
+scope_condition(const Definition *def, const Engine *engine, const char *text)
+{
+	Node *scope = expression_parse(def, PART_SCOPE, text);
+	List *attnums = incremental_columns(def);
+	ListCell *cell;
+
+	if (contain_volatile_functions(scope) || checkExprHasSubLink(scope))
+		ereport(ERROR, errcode(ERRCODE_FEATURE_NOT_SUPPORTED),
+				errmsg("scope cannot use volatile functions or subqueries"),
+				errdetail("It must pick the same rows to remove and to recompute."),
+				errhint("Work out the values first, and put them in the scope."));
+	foreach (cell, pull_var_clause(scope, 0))
+	{
+		Var *var = lfirst(cell);
+
+		if (var->varattno <= 0)
+			ereport(ERROR, errcode(ERRCODE_INVALID_COLUMN_REFERENCE),
+					errmsg("scope cannot use the whole row"), errhint("Name its columns."));
+		check_scope_column(def, engine, var->varattno, list_nth_int(attnums, var->varattno - 1));
+		var->varattno = var->varattnosyn = list_nth_int(attnums, var->varattno - 1);
+	}
+	return psprintf("(%s)", sql_expression_text(scope, def->target, "t"));
+}
+
+static void
+refuse_other_writers(const Definition *def)
+{
+	ListCell *table;
+	ListCell *cell;
+
+	foreach (table, cycle_overlapping_tables(def->target))
+		foreach (cell, definition_list_by_target(lfirst_oid(table)))
+			if (((Definition *) lfirst(cell))->relid != def->relid)
+				ereport(
+					ERROR, errcode(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE),
+					errmsg("cannot rebuild view \"%s\", because view \"%s\" also writes to its "
+						   "target",
+						   def->name, ((Definition *) lfirst(cell))->name),
+					errdetail("The other view's rows would be lost."),
+					errhint("Delete the wrong rows from the target and insert the right ones."));
+}
+
+static void
+check_rebuild(const Definition *def, const char *scope)
+{
+	Engine *source = engine_of_table(def->source);
+
+	if (source != NULL && source->kind == ENGINE_NULL)
+		ereport(ERROR, errcode(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE),
+				errmsg("cannot rebuild view \"%s\", whose source stores nothing", def->name),
+				errhint("Delete the wrong rows from the target and insert the right ones."));
+	if (!view_option_is_set(scope))
+		ereport(
+			ERROR, errcode(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE),
+			errmsg("rebuilding view \"%s\" needs a scope", def->name),
+			errdetail("Its target may hold history that the source can no longer supply."),
+			errhint("Pass a condition on the view's key columns, or 'true' to replace all rows."));
+	tree_refuse_pending_triggers(def->source);
+}
+
+void
+incremental_rebuild(Definition *def, const char *scope)
+{
+	Snapshot snapshot;
+	char *condition;
+
+	(void) find_all_inheritors(def->source, AccessShareLock, NULL);
+	(void) definition_part_query(def, PART_QUERY);
+	check_rebuild(def, scope);
+
+	/* A merge would move rows that we are deleting into ones that we cannot see. */
+	LockRelationOid(def->target, RowExclusiveLock);
+	job_lock(llast_oid(tree_path(def->target)));
+	(void) find_all_inheritors(def->target, RowExclusiveLock, NULL);
+	condition = scope_condition(def, engine_of_table(def->target), scope);
+
+	/* A view that commits later writes only rows that this snapshot does not show. */
+	snapshot = RegisterSnapshot(GetLatestSnapshot());
+	AcceptInvalidationMessages();
+	refuse_other_writers(def);
+
+	cause_begin(def->target, CAUSE_REPLACE);
+	sql_run_at(snapshot, "DELETE FROM %s AS t WHERE %s", sql_relation_name(def->target), condition);
+	insert_result(def, snapshot, psprintf("%s AND %s", condition, source_has_rows(def)));
+	cause_end();
+	UnregisterSnapshot(snapshot);
+}
+
+/* Values that differ with each insert cannot be expected again. */
+static char *
+omitted_value(const Engine *engine, Relation target, AttrNumber attnum)
+{
+	Node *value = build_column_default(target, attnum);
+
+	if (engine != NULL && attnum == engine->arrival)
+		return "pg_catalog.row_number() OVER ()";
+	if (value == NULL || contain_mutable_functions(value) || contain_var_clause(value))
+		return NULL;
+	return sql_expression_text(value, RelationGetRelid(target), NULL);
+}
+
+/* The target's rows, had the whole source come as one block. */
+static char *
+whole_rows(const Definition *def, const Engine *engine)
+{
+	Relation target = table_open(def->target, AccessShareLock);
+	List *attnums = incremental_columns(def);
+	List *columns = NIL;
+
+	for (int i = 0; i < RelationGetNumberOfAttributes(target); i++)
+	{
+		Form_pg_attribute attribute = TupleDescAttr(RelationGetDescr(target), i);
+		FormData_pg_attribute base = *attribute;
+		char *value;
+
+		if (attribute->attisdropped)
+			continue;
+		value = list_member_int(attnums, i + 1) ? result_column(attribute)
+												: omitted_value(engine, target, i + 1);
+
+		/* A domain may forbid NULL. */
+		base.atttypid = getBaseTypeAndTypmod(base.atttypid, &base.atttypmod);
+		columns = lappend(columns, value ? as_stored(attribute, value) : as_stored(&base, "NULL"));
+	}
+	table_close(target, NoLock);
+	return psprintf("SELECT %s FROM %s AS q WHERE %s", sql_join(columns, ", "),
+					definition_part_sql(def, PART_QUERY), source_has_rows(def));
+}
+
+/* Expired rows may or may not have been removed yet. */
+static char *
+as_read(const Definition *def, const Engine *engine, const char *rows)
+{
+	Definition *table = engine != NULL ? definition_find(def->target) : NULL;
+	char *ttl = table != NULL ? expression_text(table, PART_TTL) : NULL;
+	List *columns = NIL;
+	ListCell *cell;
+
+	foreach (cell, incremental_columns(def))
+		columns = lappend(
+			columns,
+			psprintf(
+				"t.%s AS %s", quote_identifier(get_attname(def->target, lfirst_int(cell), false)),
+				quote_identifier(get_attname(def->relid, foreach_current_index(cell) + 1, false))));
+	return psprintf("SELECT %s FROM (%s) AS t WHERE ((%s) OPERATOR(pg_catalog.<=) "
+					"pg_catalog.statement_timestamp()) IS NOT TRUE",
+					sql_join(columns, ", "), engine != NULL ? engine_final_sql(engine, rows) : rows,
+					ttl != NULL ? ttl : "NULL");
+}
+
+/* A target holds what all of its views have written; we may run only our owner's. */
+void
+incremental_check_queries(const Definition *def, char **expected, char **actual)
+{
+	Engine *engine = engine_of_table(def->target);
+	List *feeds = NIL;
+	ListCell *cell;
+
+	foreach (cell, definition_list_by_target(def->target))
+	{
+		Definition *writer = lfirst(cell);
+
+		if (writer->kind == KIND_INCREMENTAL && writer->owner == def->owner &&
+			OidIsValid(writer->source))
+			feeds = lappend(feeds, whole_rows(writer, engine));
+	}
+	*expected = as_read(def, engine, sql_join(feeds, " UNION ALL "));
+	*actual = as_read(def, engine, psprintf("TABLE %s", sql_relation_name(def->target)));
+}
