@@ -34,7 +34,6 @@ mailbox_attach_memory(void)
 
 	memset(post_office, 0, sizeof(PostOffice));
 	post_office->lock = &GetNamedLWLockTranche(MEMORY_NAME)->lock;
-	pg_atomic_init_u32(&post_office->databases_changed, 0);
 	for (int i = 0; i < MAX_MAILBOXES; i++)
 	{
 		Mailbox *box = &post_office->boxes[i];
@@ -44,6 +43,16 @@ mailbox_attach_memory(void)
 			for (int word = 0; word < RELSET_WORDS; word++)
 				pg_atomic_init_u32(&box->sets[set][word], 0);
 	}
+}
+
+Mailbox *
+mailbox_next(Mailbox *box)
+{
+	for (box = box ? box + 1 : post_office->boxes; box < post_office->boxes + post_office->used;
+		 box++)
+		if (OidIsValid(box->dbid))
+			return box;
+	return NULL;
 }
 
 Mailbox *
@@ -77,6 +86,12 @@ take_free_mailbox(Oid dbid)
 			pg_atomic_write_u32(&box->sets[set][word], 0);
 	pg_atomic_write_u32(&box->flags, MAIL_FLAG(MAIL_DEFINITIONS));
 	box->scheduler = NULL;
+	box->roster = (Roster){
+		.start_at = DT_NOEND,
+		.written_at = DT_NOEND,
+		.claims = {DT_NOEND, DT_NOEND},
+		.starving = DT_NOEND,
+	};
 	pg_write_barrier();
 	box->dbid = dbid;
 	mailbox_wake_launcher();
@@ -148,6 +163,13 @@ mailbox_post_relations(Mailbox *box, Mail mail, int word, uint32 bits)
 	mailbox_post(box, mail);
 }
 
+void
+mailbox_post_all_written(Mailbox *box)
+{
+	for (int word = 0; word < RELSET_WORDS; word++)
+		mailbox_post_relations(box, MAIL_WRITTEN, word, PG_UINT32_MAX);
+}
+
 bool
 mailbox_has(Mailbox *box, Mail mail)
 {
@@ -165,11 +187,4 @@ mailbox_collect(Mailbox *box, Mail mail, RelationSet *set)
 			set->words[word] = pg_atomic_exchange_u32(&box->sets[mail][word], 0);
 	}
 	return true;
-}
-
-void
-mailbox_post_databases(void)
-{
-	pg_atomic_exchange_u32(&post_office->databases_changed, 1);
-	mailbox_wake_launcher();
 }

@@ -8,6 +8,7 @@
 #ifndef MATVIEW_CH_MAILBOX_H
 #define MATVIEW_CH_MAILBOX_H
 
+#include "datatype/timestamp.h"
 #include "port/atomics.h"
 #include "storage/latch.h"
 #include "storage/lwlock.h"
@@ -30,24 +31,80 @@ relation_set_contains(const RelationSet *set, Oid relid)
 	return (set->words[RELSET_WORD(relid)] & RELSET_BIT(relid)) != 0;
 }
 
+static inline void
+relation_set_add(RelationSet *set, Oid relid)
+{
+	set->words[RELSET_WORD(relid)] |= RELSET_BIT(relid);
+}
+
+static inline bool
+relation_sets_overlap(const RelationSet *a, const RelationSet *b)
+{
+	for (int word = 0; word < RELSET_WORDS; word++)
+		if (a->words[word] & b->words[word])
+			return true;
+	return false;
+}
+
 typedef enum Mail
 {
 	/* These two come with a set of relations. */
 	MAIL_WRITTEN, /* merge these in due course */
 	MAIL_URGENT,  /* look at these now */
 
-	MAIL_DEFINITIONS, /* read the definitions again, and look at everything */
-	MAIL_PREPARED,	  /* a prepared transaction holds wake-ups that nobody will send */
-	MAIL_SETTINGS,	  /* ALTER DATABASE changed a setting, which takes a new connection */
+	MAIL_DEFINITIONS, /* read the definitions again now */
+	MAIL_PREPARED,	  /* the same in due course: a prepared transaction may have changed them */
+	MAIL_SETTINGS,	  /* settings changed, so workers must connect anew; the launcher takes it */
 } Mail;
 
 #define NUM_MAIL_SETS (MAIL_URGENT + 1)
 #define MAIL_FLAG(mail) ((uint32) 1 << (mail))
 
+/* Refreshes queue for runners apart from merges and expiry. */
+typedef enum Lane
+{
+	LANE_REFRESH,
+	LANE_MERGE,
+} Lane;
+
+#define NUM_LANES (LANE_MERGE + 1)
+
+/*
+ * What the launcher and the schedulers know of a database, under the lock.  A
+ * time that does not apply is DT_NOEND.
+ */
+typedef struct Roster
+{
+	int pid;	   /* of its scheduler, or 0 */
+	bool disabled; /* it takes no connections, or has matview_ch.background off */
+
+	/* While it has no scheduler: when it needs one, and how long to hold back regardless. */
+	TimestampTz start_at;
+	TimestampTz hold_until;
+	int failed_starts;
+
+	/* MAIL_WRITTEN stays in the mailbox from when it is noticed until the interval has passed. */
+	TimestampTz written_at;
+	int merge_interval;
+
+	/* The due times of the oldest work that waits: for a runner, or for a process slot. */
+	TimestampTz claims[NUM_LANES];
+	TimestampTz starving;
+} Roster;
+
+static inline TimestampTz
+roster_merge_time(const Roster *roster)
+{
+	if (roster->written_at == DT_NOEND)
+		return DT_NOEND;
+	return roster->written_at + roster->merge_interval * INT64CONST(1000);
+}
+
 typedef struct Mailbox
 {
 	Oid dbid;		  /* invalid if the mailbox is free; changes under the lock */
 	Latch *scheduler; /* NULL while none runs; the launcher is woken instead */
+	Roster roster;
 	pg_atomic_uint32 flags;
 	pg_atomic_uint32 sets[NUM_MAIL_SETS][RELSET_WORDS];
 } Mailbox;
@@ -56,13 +113,16 @@ typedef struct PostOffice
 {
 	LWLock *lock;
 	Latch *launcher;
-	pg_atomic_uint32 databases_changed;
 	int used; /* no mailbox from here on was ever in use */
 	Mailbox boxes[MAX_MAILBOXES];
 } PostOffice;
 
 /* NULL unless the library was preloaded. */
 extern PostOffice *post_office;
+
+/* Those in use.  Hold the lock. */
+#define FOR_EACH_MAILBOX(box) for (Mailbox *box = mailbox_next(NULL); box; box = mailbox_next(box))
+extern Mailbox *mailbox_next(Mailbox *box);
 
 extern void mailbox_request_memory(void);
 extern void mailbox_attach_memory(void);
@@ -78,14 +138,12 @@ extern bool mailbox_close(Mailbox *box, bool force);
 
 extern void mailbox_post(Mailbox *box, Mail mail);
 extern void mailbox_post_relations(Mailbox *box, Mail mail, int word, uint32 bits);
+extern void mailbox_post_all_written(Mailbox *box);
 
 extern bool mailbox_has(Mailbox *box, Mail mail);
 
 /* Takes the mail out, if there is any.  `set` is for the kinds that have one. */
 extern bool mailbox_collect(Mailbox *box, Mail mail, RelationSet *set);
-
-/* Has the launcher read pg_database again. */
-extern void mailbox_post_databases(void);
 
 extern void mailbox_wake_launcher(void);
 

@@ -15,6 +15,7 @@
 #include "storage/proc.h"
 #include "storage/shmem.h"
 #include "storage/spin.h"
+#include "utils/memutils.h"
 #include "utils/timestamp.h"
 
 #define MEMORY_NAME "matview_ch progress"
@@ -25,6 +26,7 @@ typedef struct ProgressSlot
 	Oid dbid;
 	Oid relid; /* invalid between jobs */
 	int pid;
+	bool in_background;
 	Interruption interruption;
 
 	slock_t mutex;
@@ -37,7 +39,16 @@ typedef struct ProgressBoard
 	ProgressSlot slots[FLEXIBLE_ARRAY_MEMBER]; /* one for each backend's PGPROC */
 } ProgressBoard;
 
+typedef struct PendingInterrupt
+{
+	Oid relid;
+	SubTransactionId subxact;
+} PendingInterrupt;
+
 static ProgressBoard *board = NULL;
+
+/* In TopTransactionContext. */
+static List *pending_interrupts = NIL;
 
 /* The subtransaction of the outermost job, and the number of jobs inside it. */
 static SubTransactionId job_subxact = InvalidSubTransactionId;
@@ -96,6 +107,7 @@ progress_begin(Oid relid)
 	slot->dbid = MyDatabaseId;
 	slot->relid = relid;
 	slot->pid = MyProcPid;
+	slot->in_background = MyBackendType == B_BG_WORKER;
 	slot->interruption = INTERRUPTED_NOT;
 	slot->progress = (Progress){.start_time = GetCurrentTimestamp()};
 	LWLockRelease(board->lock);
@@ -184,13 +196,42 @@ progress_interrupt(Oid relid, Interruption reason)
 
 	LWLockAcquire(board->lock, LW_EXCLUSIVE);
 	slot = find_slot(relid);
-	if (slot != NULL && slot->pid != MyProcPid)
+	if (slot != NULL && slot->pid != MyProcPid &&
+		(reason == INTERRUPTED_BY_USER || slot->in_background))
 	{
 		if (slot->interruption != INTERRUPTED_BY_USER)
 			slot->interruption = reason;
 		kill(slot->pid, SIGINT);
 	}
 	LWLockRelease(board->lock);
+}
+
+void
+progress_interrupt_at_commit(Oid relid)
+{
+	MemoryContext old;
+	PendingInterrupt *pending;
+
+	if (board == NULL)
+		return;
+	old = MemoryContextSwitchTo(TopTransactionContext);
+	pending = palloc(sizeof(PendingInterrupt));
+	*pending = (PendingInterrupt){relid, GetCurrentSubTransactionId()};
+	pending_interrupts = lappend(pending_interrupts, pending);
+	MemoryContextSwitchTo(old);
+}
+
+void
+progress_interrupt_early(Oid relid)
+{
+	ListCell *cell;
+
+	foreach (cell, pending_interrupts)
+		if (((PendingInterrupt *) lfirst(cell))->relid == relid)
+		{
+			progress_interrupt(relid, INTERRUPTED_BY_USER);
+			pending_interrupts = foreach_delete_current(pending_interrupts, cell);
+		}
 }
 
 Interruption
@@ -202,16 +243,30 @@ progress_interruption(void)
 static void
 at_transaction_end(XactEvent event, void *arg)
 {
+	ListCell *cell;
+
 	if (job_subxact != InvalidSubTransactionId)
 		leave_board();
+	if (event == XACT_EVENT_COMMIT)
+		foreach (cell, pending_interrupts)
+			progress_interrupt(((PendingInterrupt *) lfirst(cell))->relid, INTERRUPTED_BY_USER);
+	if (event != XACT_EVENT_PRE_COMMIT)
+		pending_interrupts = NIL;
 }
 
 static void
 at_subtransaction_end(SubXactEvent event, SubTransactionId subxact, SubTransactionId parent,
 					  void *arg)
 {
-	if (event == SUBXACT_EVENT_ABORT_SUB && subxact == job_subxact)
+	ListCell *cell;
+
+	if (event != SUBXACT_EVENT_ABORT_SUB)
+		return;
+	if (subxact == job_subxact)
 		leave_board();
+	foreach (cell, pending_interrupts)
+		if (((PendingInterrupt *) lfirst(cell))->subxact >= subxact)
+			pending_interrupts = foreach_delete_current(pending_interrupts, cell);
 }
 
 /* Only for a preloaded library. */

@@ -38,8 +38,15 @@ typedef enum Interruption
 	INTERRUPTED_TO_YIELD, /* it was in a session's way, and runs again later */
 } Interruption;
 
-/* Cancels the statement of the backend that runs the job, if any other does. */
+/*
+ * Cancels the statement of the backend that runs the job, if any other does.
+ * Only background workers are made to yield.
+ */
 extern void progress_interrupt(Oid relid, Interruption reason);
+
+/* The same for a user, once this transaction commits, or calls the second function. */
+extern void progress_interrupt_at_commit(Oid relid);
+extern void progress_interrupt_early(Oid relid);
 
 /* Why this backend's current or latest job was interrupted. */
 extern Interruption progress_interruption(void);

@@ -9,6 +9,7 @@
 #include "base/wakeup.h"
 #include "miscadmin.h"
 #include "port/pg_bitutils.h"
+#include "utils/memutils.h"
 
 typedef struct PendingSet
 {
@@ -18,6 +19,7 @@ typedef struct PendingSet
 
 static PendingSet pending_sets[NUM_MAIL_SETS];
 static bool pending_definitions;
+static List *pending_databases; /* in TopTransactionContext */
 static bool anything_pending;
 
 static inline void
@@ -47,6 +49,16 @@ wakeup_definitions_at_commit(void)
 {
 	pending_definitions = true;
 	anything_pending = true;
+}
+
+void
+wakeup_database_at_commit(Oid dbid)
+{
+	MemoryContext old = MemoryContextSwitchTo(TopTransactionContext);
+
+	pending_databases = list_append_unique_oid(pending_databases, dbid);
+	anything_pending = true;
+	MemoryContextSwitchTo(old);
 }
 
 static Mailbox *
@@ -90,6 +102,7 @@ static void
 at_transaction_end(XactEvent event, void *arg)
 {
 	Mailbox *box = NULL;
+	ListCell *cell;
 
 	if (!anything_pending)
 		return;
@@ -98,16 +111,20 @@ at_transaction_end(XactEvent event, void *arg)
 	{
 		/* Either we see that the scheduler took our bit, or its next snapshot sees us. */
 		pg_memory_barrier();
-		box = pending_definitions ? mailbox_open(MyDatabaseId, MAIL_DEFINITIONS) : own_mailbox();
+		if (pending_definitions)
+			box = mailbox_open(MyDatabaseId, MAIL_DEFINITIONS);
+		else if (pending_sets[MAIL_WRITTEN].words_in_use | pending_sets[MAIL_URGENT].words_in_use)
+			box = own_mailbox();
+		foreach (cell, pending_databases)
+			mailbox_open(lfirst_oid(cell), MAIL_SETTINGS);
 	}
-	else if (event == XACT_EVENT_PREPARE)
-		mailbox_open(MyDatabaseId, MAIL_PREPARED);
-	else if (event != XACT_EVENT_ABORT)
+	else if (event != XACT_EVENT_ABORT && event != XACT_EVENT_PREPARE)
 		return;
 
 	flush_set(MAIL_WRITTEN, box);
 	flush_set(MAIL_URGENT, box);
 	pending_definitions = false;
+	pending_databases = NIL;
 	anything_pending = false;
 }
 

@@ -386,6 +386,12 @@ definition_announce(const Definition *def)
 	CommandCounterIncrement();
 }
 
+bool
+definition_is_being_stored(void)
+{
+	return storing;
+}
+
 void
 definition_check_handwritten(Oid viewid)
 {

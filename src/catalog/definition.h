@@ -53,6 +53,9 @@ extern Definition *definition_new(DefinitionKind kind, Oid namespace, const char
 /* Creates or replaces the stored form, and announces it.  Call it as the owner. */
 extern void definition_store(Definition *def);
 
+/* For event triggers: is this command one of definition_store()'s own? */
+extern bool definition_is_being_stored(void);
+
 /* Sends a relcache invalidation for `relid` and `source`, and tells the scheduler. */
 extern void definition_announce(const Definition *def);
 

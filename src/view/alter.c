@@ -14,6 +14,7 @@
 #include "base/sql.h"
 #include "catalog/expression.h"
 #include "catalog/job_lock.h"
+#include "view/timetable.h"
 #include "view/view.h"
 
 /* One of core's materialized views has no definition until it is first scheduled. */
@@ -99,6 +100,9 @@ view_alter(Oid relid, const ViewRequest *given)
 	Query *query = NULL;
 
 	view_check_options(def->kind, &request);
+
+	if (view_option_is_set(request.refresh))
+		request.refresh = timetable_qualify(def, request.refresh);
 
 	/* New text means what it does to the caller.  The other settings decide stored keys. */
 	if (view_option_is_set(request.query) || view_option_is_set(request.scope) ||

@@ -10,6 +10,7 @@
 
 #include "base/compat.h"
 #include "base/sql.h"
+#include "view/timetable.h"
 #include "view/view.h"
 
 Query *
@@ -105,5 +106,6 @@ view_create(RangeVar *name, ViewRequest *request, bool or_replace)
 	view_kind(def)->create(def, definition_part_query(def, PART_QUERY), request);
 	view_protect_storage(def);
 	owner_leave(&context);
+	timetable_warn_if_unattended();
 	return def->relid;
 }

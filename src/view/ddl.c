@@ -25,11 +25,14 @@
 #include "utils/syscache.h"
 
 #include "base/compat.h"
+#include "base/progress.h"
 #include "base/sql.h"
 #include "catalog/dependents.h"
+#include "catalog/run_lock.h"
 #include "view/ddl.h"
 #include "view/engine_set.h"
 #include "view/source.h"
+#include "view/timetable.h"
 
 typedef enum NoteKind
 {
@@ -166,6 +169,9 @@ lock_subject(RangeVar *name, const char *verb)
 	if (def == NULL || !(object_ownercheck(RelationRelationId, relid, GetUserId()) ||
 						 object_ownercheck(NamespaceRelationId, def->namespace, GetUserId())))
 		return NULL;
+
+	/* Readers would queue behind us for as long as we waited for a worker's job. */
+	progress_interrupt(relid, INTERRUPTED_TO_YIELD);
 	return definition_find(RangeVarGetRelid(name, AccessExclusiveLock, true));
 }
 
@@ -293,8 +299,11 @@ follow_seal(RangeVar *view)
 	Definition *def = definition_of_part(RangeVarGetRelid(view, NoLock, true));
 
 	check_handwritten(view);
-	if (def != NULL)
-		definition_announce(def);
+	if (def == NULL)
+		return;
+	if (!definition_is_being_stored())
+		run_lock_note_restore(def->owner);
+	definition_announce(def);
 }
 
 void
@@ -326,4 +335,7 @@ ddl_command_end(Node *statement)
 		check_handwritten(((RuleStmt *) statement)->relation);
 	else if (IsA(statement, CreateTrigStmt))
 		follow_seal(((CreateTrigStmt *) statement)->relation);
+	else if (IsA(statement, RenameStmt) && ((RenameStmt *) statement)->renameType == OBJECT_SCHEMA)
+		timetable_follow_schema(((RenameStmt *) statement)->subname,
+								((RenameStmt *) statement)->newname);
 }

@@ -14,6 +14,7 @@
 #include "capture/capture.h"
 #include "catalog/job_lock.h"
 #include "view/ddl.h"
+#include "view/timetable.h"
 
 /* A table, or one of core's materialized views, is the user's and outlives its definition. */
 static bool
@@ -86,7 +87,10 @@ drop_definition(const Definition *def, Oid root_source, DropBehavior behavior)
 		capture_lock_for_release(root_source, def);
 
 	foreach (cell, with_nested_definitions(def))
+	{
 		add_parts(objects, lfirst(cell), false);
+		timetable_forget(lfirst(cell));
+	}
 
 	/* Not an internal drop: views that it cascades to must be noticed in their turn. */
 	performMultipleDeletions(objects, behavior, 0);

@@ -15,6 +15,7 @@
 #include "base/sql.h"
 #include "capture/capture.h"
 #include "view/ddl.h"
+#include "view/timetable.h"
 
 /* As a command, so that privileges are checked and a part's own parts follow in turn. */
 static void
@@ -68,4 +69,5 @@ move_parts(Definition *def)
 		definition_store(&moved);
 		owner_leave(&context);
 	}
+	timetable_follow_move(def, &moved);
 }

@@ -14,11 +14,24 @@
  */
 extern void timetable_set_clause(Definition *def, const char *text);
 
+/* The clause with those names qualified, for use under another search_path. */
+extern char *timetable_qualify(const Definition *def, const char *text);
+
 /*
  * Gives a new, stored definition its run state.  With `populate` the first
  * refresh runs now if `wait`, and else is due at commit; without, the view
  * waits for its next slot.
  */
 extern void timetable_start(const Definition *def, bool populate, bool wait);
+
+/* Run state, and the DEPENDS ON lists of other views, follow a new name or schema. */
+extern void timetable_follow_move(const Definition *before, const Definition *after);
+extern void timetable_follow_schema(const char *old_name, const char *new_name);
+
+/* Removes the run state of a definition that is being dropped. */
+extern void timetable_forget(const Definition *def);
+
+/* Warns that nothing runs in the background, unless that is as configured. */
+extern void timetable_warn_if_unattended(void);
 
 #endif

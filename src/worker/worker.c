@@ -9,6 +9,9 @@
 #include "base/wakeup.h"
 #include "miscadmin.h"
 #include "storage/ipc.h"
+#include "worker/pool.h"
+#include "worker/process.h"
+#include "worker/utility.h"
 #include "worker/worker.h"
 
 static shmem_request_hook_type next_request_hook;
@@ -21,6 +24,7 @@ request_memory(void)
 		next_request_hook();
 	mailbox_request_memory();
 	progress_request_memory();
+	pool_request_memory();
 }
 
 static void
@@ -31,6 +35,7 @@ attach_memory(void)
 	LWLockAcquire(AddinShmemInitLock, LW_EXCLUSIVE);
 	mailbox_attach_memory();
 	progress_attach_memory();
+	pool_attach_memory();
 	LWLockRelease(AddinShmemInitLock);
 }
 
@@ -47,4 +52,6 @@ worker_init(void)
 
 	wakeup_init();
 	progress_init();
+	utility_init();
+	process_register_launcher();
 }

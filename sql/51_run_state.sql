@@ -1,0 +1,78 @@
+-- Run state.  Rows name their view, so that they outlive a dump, and are written
+-- only by the library.  No index is unique: a restore or a subscription that
+-- brings a second row for a view must not fail.
+
+-- pg_dump carries these two, so whoever dumps must be able to read them.
+
+CREATE TABLE matview_ch.run_positions (
+	schema_name name NOT NULL,
+	view_name name NOT NULL,
+	done timestamptz NOT NULL,
+	jitter float8 NOT NULL,
+	unmet_since timestamptz NOT NULL,
+	retry bigint NOT NULL,
+	retry_time timestamptz NOT NULL,
+	filled boolean NOT NULL,
+	success_id bigint NOT NULL,
+	success_start timestamptz NOT NULL,
+	success_end timestamptz NOT NULL,
+	seen bigint[] NOT NULL,
+	fresh_since timestamptz NOT NULL
+) WITH (fillfactor = 50);
+CREATE INDEX run_positions_key ON matview_ch.run_positions (schema_name, view_name);
+COMMENT ON TABLE matview_ch.run_positions IS 'internal: where each view stands in its schedule';
+
+CREATE TABLE matview_ch.run_commands (
+	schema_name name NOT NULL,
+	view_name name NOT NULL,
+	command "char" NOT NULL,
+	issued timestamptz NOT NULL
+);
+CREATE INDEX run_commands_key ON matview_ch.run_commands (schema_name, view_name);
+COMMENT ON TABLE matview_ch.run_commands IS 'internal: stops (s) and queued refreshes (r)';
+
+SELECT pg_extension_config_dump('matview_ch.run_positions', '');
+SELECT pg_extension_config_dump('matview_ch.run_commands', '');
+GRANT SELECT ON matview_ch.run_positions, matview_ch.run_commands TO PUBLIC;
+
+-- These two hold error texts, so they are private, and no schedule depends on them.
+
+CREATE TABLE matview_ch.run_outcomes (
+	schema_name name NOT NULL,
+	view_name name NOT NULL,
+	job "char" NOT NULL,
+	log_id bigint NOT NULL,
+	start_time timestamptz NOT NULL,
+	end_time timestamptz NOT NULL,
+	sqlstate text,
+	exception text,
+	read_rows bigint NOT NULL,
+	total_rows bigint NOT NULL,
+	written_rows bigint NOT NULL,
+	complete boolean NOT NULL
+) WITH (fillfactor = 50);
+CREATE INDEX run_outcomes_key ON matview_ch.run_outcomes (schema_name, view_name);
+COMMENT ON TABLE matview_ch.run_outcomes
+	IS 'internal: the last refresh (r), merge (m) and expiry (e) of each relation';
+
+CREATE TABLE matview_ch.run_log (
+	log_id bigint NOT NULL,
+	end_time timestamptz NOT NULL,
+	start_time timestamptz NOT NULL,
+	cause text NOT NULL,
+	retry bigint NOT NULL,
+	method text,
+	exception text,
+	read_rows bigint NOT NULL,
+	written_rows bigint NOT NULL,
+	pid integer NOT NULL
+);
+CREATE INDEX run_log_key ON matview_ch.run_log (log_id, end_time);
+COMMENT ON TABLE matview_ch.run_log IS 'internal: the rows of refresh_history';
+
+-- A publication FOR ALL TABLES includes them.
+ALTER TABLE matview_ch.run_positions REPLICA IDENTITY FULL;
+ALTER TABLE matview_ch.run_commands REPLICA IDENTITY FULL;
+ALTER TABLE matview_ch.run_outcomes REPLICA IDENTITY FULL;
+ALTER TABLE matview_ch.run_log REPLICA IDENTITY FULL;
+

@@ -1,0 +1,92 @@
+/*
+ * job.c
+ *    The SQL functions that run, stop and wait for jobs.
+ */
+#include "postgres.h"
+
+#include "miscadmin.h"
+#include "nodes/parsenodes.h"
+#include "utils/timestamp.h"
+
+#include "api/arguments.h"
+#include "worker/control.h"
+#include "worker/pending.h"
+#include "worker/wait.h"
+
+PG_FUNCTION_INFO_V1(matview_ch_refresh_view);
+PG_FUNCTION_INFO_V1(matview_ch_wait_view);
+PG_FUNCTION_INFO_V1(matview_ch_stop_view);
+PG_FUNCTION_INFO_V1(matview_ch_start_view);
+PG_FUNCTION_INFO_V1(matview_ch_cancel_view);
+PG_FUNCTION_INFO_V1(matview_ch_run_pending);
+
+/* A NULL is refused even where the view is optional: a failed lookup must not stop every view. */
+static Oid
+view_to_command(FunctionCallInfo fcinfo, const char *command)
+{
+	argument_require(fcinfo, 0, "view");
+	PreventCommandIfReadOnly(command);
+	return PG_GETARG_OID(0);
+}
+
+Datum
+matview_ch_refresh_view(PG_FUNCTION_ARGS)
+{
+	Oid relid = view_to_command(fcinfo, "refresh_view()");
+	char *scope = argument_text(fcinfo, 2);
+
+	if (argument_bool(fcinfo, 1, true))
+		control_refresh_now(relid, scope);
+	else if (scope == NULL)
+		control_queue_refresh(relid);
+	else
+		ereport(ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
+				errmsg("cannot queue a refresh with a scope of its own"),
+				errhint("Leave out wait => false, or store the scope with alter_view()."));
+	PG_RETURN_VOID();
+}
+
+Datum
+matview_ch_wait_view(PG_FUNCTION_ARGS)
+{
+	TimestampTz deadline = DT_NOEND;
+
+	argument_require(fcinfo, 0, "view");
+	PreventCommandDuringRecovery("wait_view()");
+	if (!PG_ARGISNULL(1))
+		deadline = DatumGetTimestampTz(
+			DirectFunctionCall2(timestamptz_pl_interval, TimestampTzGetDatum(GetCurrentTimestamp()),
+								PG_GETARG_DATUM(1)));
+	wait_for_view(PG_GETARG_OID(0), deadline);
+	PG_RETURN_VOID();
+}
+
+Datum
+matview_ch_stop_view(PG_FUNCTION_ARGS)
+{
+	control_stop(view_to_command(fcinfo, "stop_view()"), argument_bool(fcinfo, 1, true));
+	PG_RETURN_VOID();
+}
+
+Datum
+matview_ch_start_view(PG_FUNCTION_ARGS)
+{
+	control_start(view_to_command(fcinfo, "start_view()"));
+	PG_RETURN_VOID();
+}
+
+Datum
+matview_ch_cancel_view(PG_FUNCTION_ARGS)
+{
+	control_cancel(view_to_command(fcinfo, "cancel_view()"));
+	PG_RETURN_VOID();
+}
+
+Datum
+matview_ch_run_pending(PG_FUNCTION_ARGS)
+{
+	PreventCommandIfReadOnly("run_pending()");
+	pending_run(fcinfo->context == NULL || !IsA(fcinfo->context, CallContext) ||
+				castNode(CallContext, fcinfo->context)->atomic);
+	PG_RETURN_VOID();
+}

@@ -1,0 +1,208 @@
+/*
+ * monitor.c
+ *    The functions behind the monitoring views.
+ *
+ * Anyone may call them, so each hides error texts by itself.  They wait for no
+ * job, and give NULL for a view that is dropped meanwhile.
+ */
+#include "postgres.h"
+
+#include "access/htup_details.h"
+#include "funcapi.h"
+#include "utils/builtins.h"
+#include "utils/lsyscache.h"
+#include "utils/timestamp.h"
+
+#include "base/progress.h"
+#include "base/settings.h"
+#include "worker/inbox.h"
+#include "worker/status.h"
+
+PG_FUNCTION_INFO_V1(matview_ch_definitions);
+PG_FUNCTION_INFO_V1(matview_ch_status_of);
+PG_FUNCTION_INFO_V1(matview_ch_refresh_state);
+PG_FUNCTION_INFO_V1(matview_ch_unmerged_rows);
+PG_FUNCTION_INFO_V1(matview_ch_stored_bytes);
+PG_FUNCTION_INFO_V1(matview_ch_schedule_time);
+
+#define MAX_COLUMNS 16
+
+/* Filled from left to right. */
+typedef struct Row
+{
+	int ncolumns;
+	Datum values[MAX_COLUMNS];
+	bool nulls[MAX_COLUMNS];
+} Row;
+
+static void
+add(Row *row, Datum value, bool present)
+{
+	row->values[row->ncolumns] = value;
+	row->nulls[row->ncolumns++] = !present;
+}
+
+static void
+add_text(Row *row, const char *text)
+{
+	add(row, text ? CStringGetTextDatum(text) : 0, text != NULL);
+}
+
+static void
+add_oid(Row *row, Oid oid)
+{
+	add(row, ObjectIdGetDatum(oid), OidIsValid(oid));
+}
+
+static void
+add_time(Row *row, TimestampTz time, bool present)
+{
+	add(row, TimestampTzGetDatum(time), present && !TIMESTAMP_NOT_FINITE(time));
+}
+
+static void
+add_age(Row *row, TimestampTz since, TimestampTz now)
+{
+	add(row,
+		since <= now ? DirectFunctionCall2(timestamp_mi, TimestampTzGetDatum(now),
+										   TimestampTzGetDatum(since))
+					 : 0,
+		since <= now);
+}
+
+static Datum
+row_datum(FunctionCallInfo fcinfo, Row *row)
+{
+	TupleDesc desc;
+
+	if (get_call_result_type(fcinfo, NULL, &desc) != TYPEFUNC_COMPOSITE ||
+		desc->natts != row->ncolumns)
+		elog(ERROR, "function's declaration does not match the loaded library");
+	return HeapTupleGetDatum(heap_form_tuple(BlessTupleDesc(desc), row->values, row->nulls));
+}
+
+Datum
+matview_ch_definitions(PG_FUNCTION_ARGS)
+{
+	ReturnSetInfo *result = (ReturnSetInfo *) fcinfo->resultinfo;
+	ListCell *cell;
+
+	InitMaterializedSRF(fcinfo, 0);
+	foreach (cell, definition_list())
+	{
+		Definition *def = lfirst(cell);
+		Row row = {0};
+
+		add_oid(&row, def->relid);
+		add_text(&row, get_namespace_name(def->namespace));
+		add_text(&row, def->name);
+		add_text(&row, definition_kind_name(def->kind));
+		add_oid(&row, def->owner);
+		add_oid(&row, def->target);
+		add_text(&row, definition_option(def, "refresh"));
+		add_text(&row, definition_option(def, "engine"));
+		add_oid(&row, definition_part(def, PART_QUERY));
+		add_oid(&row, definition_part(def, PART_ROWS));
+		add_oid(&row, definition_part(def, PART_INBOX));
+		tuplestore_putvalues(result->setResult, result->setDesc, row.values, row.nulls);
+	}
+	return (Datum) 0;
+}
+
+Datum
+matview_ch_status_of(PG_FUNCTION_ARGS)
+{
+	Definition *def = definition_find(PG_GETARG_OID(0));
+	Status status;
+	Row row = {0};
+
+	if (def == NULL)
+		PG_RETURN_NULL();
+	status = status_of(def);
+	add_text(&row, status.name);
+	add_text(&row, status.detail);
+	return row_datum(fcinfo, &row);
+}
+
+/* Of the running attempt if it reports progress, else of the last. */
+static void
+add_attempt(Row *row, const Definition *def, const Position *position, bool running)
+{
+	Outcome last = {.end_time = position->success_end, .complete = true};
+	bool attempted = run_outcome_load(def, JOB_REFRESH, &last) || position->success_id != 0;
+	Progress progress = {last.end_time, last.read_rows, last.total_rows, last.written_rows};
+	double fraction;
+
+	running = running && progress_read(def->relid, &progress);
+	if (running)
+		progress.start_time += setting_clock_offset * USECS_PER_SEC;
+
+	/* The total is an estimate, and reading is not all of the work. */
+	fraction = Min((double) progress.read_rows / Max(progress.total_rows, 1), 0.99);
+	if (!running && attempted && last.complete)
+		fraction = 1;
+
+	add_time(row, progress.start_time, attempted || running);
+	add(row, Float8GetDatum(fraction), true);
+	add(row, Int64GetDatum(progress.read_rows), true);
+	add(row, Int64GetDatum(progress.total_rows), true);
+	add(row, Int64GetDatum(progress.written_rows), true);
+	if (last.exception == NULL)
+		last.exception = "";
+	add_text(row, status_may_inspect(def) ? last.exception : NULL);
+}
+
+Datum
+matview_ch_refresh_state(PG_FUNCTION_ARGS)
+{
+	Definition *def = definition_find(PG_GETARG_OID(0));
+	TimestampTz now = calendar_now();
+	Outlook *outlook;
+	const Position *position;
+	Status status;
+	Row row = {0};
+
+	if (def == NULL || def->kind != KIND_REFRESHABLE)
+		PG_RETURN_NULL();
+	outlook = outlook_of(def, now);
+	position = &outlook->standing.position;
+	status = status_of_refreshes(def, outlook, now);
+
+	add_text(&row, status.name);
+	add_text(&row, status.detail);
+	add_time(&row, position->success_start, position->success_id != 0);
+	add_time(&row, position->success_end, position->success_id != 0);
+	add_time(&row, outlook->due.time, true);
+	add_age(&row, outlook_unmet_since(outlook), now);
+	add(&row, Int64GetDatum(position->retry), true);
+	add_attempt(&row, def, position, status.running);
+	return row_datum(fcinfo, &row);
+}
+
+Datum
+matview_ch_unmerged_rows(PG_FUNCTION_ARGS)
+{
+	Definition *def = definition_find(PG_GETARG_OID(0));
+	int64 rows = def ? inbox_backlog(def) : -1;
+
+	if (rows < 0)
+		PG_RETURN_NULL();
+	PG_RETURN_INT64(rows);
+}
+
+Datum
+matview_ch_stored_bytes(PG_FUNCTION_ARGS)
+{
+	Definition *def = definition_find(PG_GETARG_OID(0));
+	int64 bytes = def ? status_stored_bytes(def) : -1;
+
+	if (bytes < 0)
+		PG_RETURN_NULL();
+	PG_RETURN_INT64(bytes);
+}
+
+Datum
+matview_ch_schedule_time(PG_FUNCTION_ARGS)
+{
+	PG_RETURN_TIMESTAMPTZ(calendar_now());
+}

@@ -1,0 +1,160 @@
+/*
+ * control.c
+ *    What users can tell a refreshable view to do.
+ */
+#include "postgres.h"
+
+#include <signal.h>
+
+#include "catalog/pg_class.h"
+#include "miscadmin.h"
+#include "storage/lmgr.h"
+#include "storage/proc.h"
+#include "storage/procarray.h"
+#include "utils/acl.h"
+#include "utils/lsyscache.h"
+
+#include "base/mailbox.h"
+#include "base/progress.h"
+#include "base/sql.h"
+#include "base/wakeup.h"
+#include "catalog/run_lock.h"
+#include "catalog/run_state.h"
+#include "view/attempt.h"
+#include "worker/control.h"
+
+static Definition *
+require_refreshable(Oid relid)
+{
+	Definition *def;
+
+	definition_check_ownership(relid);
+	def = definition_find(relid);
+	if (def != NULL && def->kind == KIND_REFRESHABLE)
+		return def;
+	ereport(ERROR, errcode(ERRCODE_WRONG_OBJECT_TYPE),
+			errmsg("%s is not a refreshable view", sql_relation_name(relid)),
+			def != NULL ? errhint("It follows each write.  See rebuild_view() and optimize().")
+			: get_rel_relkind(relid) == RELKIND_MATVIEW
+				? errhint("Give it a schedule with alter_view() first.")
+				: errhint("matview_ch.view_refreshes lists the refreshable views."));
+}
+
+/*
+ * A command is filed under the view's name, which the lock keeps as it is.  But
+ * REFRESH MATERIALIZED VIEW has its relation to itself, and the commands exist
+ * to end such a job; the definition's view gets renamed too, so lock that.
+ */
+static Definition *
+lock_name(Oid relid)
+{
+	Definition *def = require_refreshable(relid);
+	Oid locked = InvalidOid;
+
+	while (def->defid != locked)
+	{
+		locked = def->defid;
+		LockRelationOid(locked, AccessShareLock);
+		def = require_refreshable(relid);
+	}
+	return def;
+}
+
+static List *
+lock_names(Oid relid)
+{
+	List *defs = NIL;
+	ListCell *cell;
+
+	if (OidIsValid(relid))
+		return list_make1(lock_name(relid));
+	foreach (cell, definition_list())
+	{
+		Definition *def = lfirst(cell);
+
+		if (def->kind == KIND_REFRESHABLE && has_privs_of_role(GetUserId(), def->owner))
+			defs = lappend(defs, lock_name(def->relid));
+	}
+	return defs;
+}
+
+void
+control_refresh_now(Oid relid, const char *scope)
+{
+	/* Before the locks, so that a stranger cannot queue for them; after, since we may have waited.
+	 */
+	(void) require_refreshable(relid);
+	run_lock(relid);
+	attempt_now(require_refreshable(relid), scope);
+}
+
+void
+control_queue_refresh(Oid relid)
+{
+	run_command_add(lock_name(relid), COMMAND_REFRESH);
+	wakeup_job_at_commit(relid);
+}
+
+/* Without shared memory we cannot tell a job from its session, so go by pg_cancel_backend()'s rule.
+ */
+static void
+cancel_session(const Definition *def)
+{
+	PGPROC *holder = BackendPidGetProc(run_lock_holder(def->relid));
+
+	if (holder == NULL)
+		return;
+	if (OidIsValid(holder->roleId) && has_privs_of_role(GetUserId(), holder->roleId) &&
+		(superuser() || !superuser_arg(holder->roleId)))
+		kill(holder->pid, SIGINT);
+	else
+		ereport(WARNING, errcode(ERRCODE_INSUFFICIENT_PRIVILEGE),
+				errmsg("could not cancel the refresh of view \"%s\"", def->name),
+				errdetail("It runs in another role's session, with PID %d.", holder->pid));
+}
+
+static void
+cancel_refresh(const Definition *def)
+{
+	if (post_office != NULL)
+		progress_interrupt_at_commit(def->relid);
+	else if (run_lock_is_held(def->relid))
+		cancel_session(def);
+}
+
+void
+control_cancel(Oid relid)
+{
+	cancel_refresh(require_refreshable(relid));
+}
+
+void
+control_stop(Oid relid, bool cancel)
+{
+	ListCell *cell;
+
+	foreach (cell, lock_names(relid))
+	{
+		Definition *def = lfirst(cell);
+
+		if (run_command_since(def, COMMAND_STOP) == TIME_NEVER)
+			run_command_add(def, COMMAND_STOP);
+		if (cancel)
+			cancel_refresh(def);
+		wakeup_job_at_commit(def->relid);
+	}
+}
+
+void
+control_start(Oid relid)
+{
+	ListCell *cell;
+
+	foreach (cell, lock_names(relid))
+	{
+		Definition *def = lfirst(cell);
+
+		run_command_remove(run_command_claim(def, COMMAND_STOP));
+		wakeup_job_at_commit(def->relid);
+	}
+}

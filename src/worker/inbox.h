@@ -1,0 +1,20 @@
+/*
+ * inbox.h
+ *    Keeping an inbox small, since every reader scans it.
+ */
+#ifndef MATVIEW_CH_INBOX_H
+#define MATVIEW_CH_INBOX_H
+
+#include "catalog/definition.h"
+
+/* Its rows under the active snapshot, or -1 if another session has it locked.  Keeps no lock. */
+extern int64 inbox_backlog(const Definition *def);
+
+/*
+ * Vacuums a relation's inbox, from which a committed job has just taken `rows`.
+ * Call it in a transaction of its own.  It waits for no lock.  True if the
+ * inbox is still swollen, so that another try is due even if nobody writes.
+ */
+extern bool inbox_tidy(Oid relid, int64 rows);
+
+#endif

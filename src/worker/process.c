@@ -1,0 +1,112 @@
+/*
+ * process.c
+ *    What the three kinds of background worker have in common.
+ */
+#include "postgres.h"
+
+#include "access/xact.h"
+#include "miscadmin.h"
+#include "pgstat.h"
+#include "postmaster/bgworker.h"
+#include "storage/latch.h"
+#include "tcop/tcopprot.h"
+#include "utils/guc.h"
+#include "utils/snapmgr.h"
+#include "utils/timestamp.h"
+
+#include "base/sql.h"
+#include "worker/process.h"
+
+/* A sleeper notices by then if the system's clock was set forward. */
+#define MAX_SLEEP_MS 60000
+
+/* A database's owner can set these for every session, and we connect as a superuser. */
+static const char *const fixed_settings[][2] = {
+	{"search_path", "pg_catalog, pg_temp"},
+	{"default_transaction_isolation", "read committed"},
+	{"default_transaction_read_only", "off"},
+	{"transaction_timeout", "0"},
+};
+
+static BackgroundWorker
+describe(const char *kind, uint32 argument, int restart_seconds)
+{
+	BackgroundWorker worker = {
+		.bgw_flags = BGWORKER_SHMEM_ACCESS | BGWORKER_BACKEND_DATABASE_CONNECTION,
+		.bgw_start_time = BgWorkerStart_RecoveryFinished,
+		.bgw_restart_time = restart_seconds,
+		.bgw_library_name = EXTENSION_NAME,
+		.bgw_main_arg = UInt32GetDatum(argument),
+	};
+
+	snprintf(worker.bgw_function_name, BGW_MAXLEN, "matview_ch_%s_main", kind);
+	snprintf(worker.bgw_name, BGW_MAXLEN, "matview_ch %s", kind);
+	strlcpy(worker.bgw_type, worker.bgw_name, BGW_MAXLEN);
+	return worker;
+}
+
+void
+process_register_launcher(void)
+{
+	BackgroundWorker worker = describe("launcher", 0, 1);
+
+	RegisterBackgroundWorker(&worker);
+}
+
+bool
+process_start(const char *kind, uint32 argument)
+{
+	BackgroundWorker worker = describe(kind, argument, BGW_NEVER_RESTART);
+
+	return RegisterDynamicBackgroundWorker(&worker, NULL);
+}
+
+void
+process_connect(Oid dbid)
+{
+	pqsignal(SIGTERM, die);
+	BackgroundWorkerUnblockSignals();
+	BackgroundWorkerInitializeConnectionByOid(dbid, InvalidOid, 0);
+
+	for (size_t i = 0; i < lengthof(fixed_settings); i++)
+		if (GetConfigOption(fixed_settings[i][0], true, false) != NULL)
+			SetConfigOption(fixed_settings[i][0], fixed_settings[i][1], PGC_SUSET, PGC_S_OVERRIDE);
+	pgstat_report_appname(MyBgworkerEntry->bgw_type);
+}
+
+void
+process_begin_transaction(void)
+{
+	SetCurrentStatementStartTimestamp();
+	StartTransactionCommand();
+	PushActiveSnapshot(GetTransactionSnapshot());
+}
+
+void
+process_commit(void)
+{
+	PopActiveSnapshot();
+	CommitTransactionCommand();
+}
+
+void
+process_sleep_until(TimestampTz time)
+{
+	TimestampTz now = GetCurrentTimestamp();
+
+	time = Max(now, Min(time, TimestampTzPlusMilliseconds(now, MAX_SLEEP_MS)));
+	(void) WaitLatch(MyLatch, WL_LATCH_SET | WL_TIMEOUT | WL_EXIT_ON_PM_DEATH,
+					 TimestampDifferenceMilliseconds(now, time), PG_WAIT_EXTENSION);
+	ResetLatch(MyLatch);
+	CHECK_FOR_INTERRUPTS();
+}
+
+TimestampTz
+process_back_off(int first_ms, int limit_ms, int *setbacks)
+{
+	int64 delay = (int64) first_ms << *setbacks;
+
+	if (delay < limit_ms)
+		(*setbacks)++;
+	return TimestampTzPlusMilliseconds(GetCurrentTimestamp(), Min(delay, limit_ms));
+}

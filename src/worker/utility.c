@@ -1,0 +1,196 @@
+/*
+ * utility.c
+ *    Following the commands that concern workers and fire no event trigger.
+ *
+ * A command that needs a database to itself first locks it, which keeps new
+ * connections waiting.  We take that lock a little earlier and end our workers
+ * there.  However the command ends, the lock goes and the launcher starts
+ * them again, so there is nothing to undo.
+ */
+#include "postgres.h"
+
+#include <signal.h>
+
+#include "access/htup_details.h"
+#include "access/xact.h"
+#include "catalog/pg_authid.h"
+#include "catalog/pg_database.h"
+#include "commands/dbcommands.h"
+#include "commands/defrem.h"
+#include "miscadmin.h"
+#include "storage/lmgr.h"
+#include "storage/procarray.h"
+#include "tcop/utility.h"
+#include "utils/acl.h"
+#include "utils/inval.h"
+#include "utils/syscache.h"
+#include "utils/timestamp.h"
+
+#include "base/wakeup.h"
+#include "worker/pool.h"
+#include "worker/process.h"
+#include "worker/utility.h"
+
+/* As long as core waits for other sessions. */
+#define EVICTION_TIMEOUT_MS 5000
+#define EVICTION_POLL_MS 2
+
+static ProcessUtility_hook_type next_utility_hook;
+
+static bool
+may_create_databases(void)
+{
+	HeapTuple tuple = SearchSysCache1(AUTHOID, ObjectIdGetDatum(GetUserId()));
+	bool allowed;
+
+	if (!HeapTupleIsValid(tuple))
+		return false;
+	allowed = ((Form_pg_authid) GETSTRUCT(tuple))->rolcreatedb || superuser();
+	ReleaseSysCache(tuple);
+	return allowed;
+}
+
+/* Those whom core is going to refuse must not get to interrupt jobs. */
+static bool
+may_take(Oid dbid, bool as_template)
+{
+	HeapTuple tuple = SearchSysCache1(DATABASEOID, ObjectIdGetDatum(dbid));
+	Form_pg_database database;
+	bool allowed;
+
+	if (!HeapTupleIsValid(tuple))
+		return false;
+	database = (Form_pg_database) GETSTRUCT(tuple);
+	allowed = has_privs_of_role(GetUserId(), database->datdba) ||
+			  (as_template && database->datistemplate);
+	ReleaseSysCache(tuple);
+	return allowed && (as_template ? may_create_databases() : dbid != MyDatabaseId);
+}
+
+/* We wait for them too, since DROP DATABASE (FORCE) may not signal a superuser's process. */
+static void
+evict(const char *name, bool as_template)
+{
+	Oid dbid = get_database_oid(name, true);
+	TimestampTz deadline;
+	List *pids;
+	ListCell *cell;
+
+	if (!may_take(dbid, as_template))
+		return;
+	LockSharedObject(DatabaseRelationId, dbid, 0, as_template ? ShareLock : AccessExclusiveLock);
+
+	pids = pool_pids(dbid);
+	foreach (cell, pids)
+		kill(lfirst_int(cell), SIGTERM);
+	deadline = TimestampTzPlusMilliseconds(GetCurrentTimestamp(), EVICTION_TIMEOUT_MS);
+	foreach (cell, pids)
+		while (BackendPidGetProc(lfirst_int(cell)) != NULL && GetCurrentTimestamp() < deadline)
+			process_sleep_until(
+				TimestampTzPlusMilliseconds(GetCurrentTimestamp(), EVICTION_POLL_MS));
+}
+
+static DefElem *
+find_option(List *options, const char *name)
+{
+	ListCell *cell;
+
+	foreach (cell, options)
+		if (strcmp(lfirst_node(DefElem, cell)->defname, name) == 0)
+			return lfirst(cell);
+	return NULL;
+}
+
+static void
+wake_database(const char *name)
+{
+	Oid dbid = get_database_oid(name, true);
+
+	if (OidIsValid(dbid))
+		wakeup_database_at_commit(dbid);
+}
+
+static void
+before_command(Node *statement)
+{
+	if (IsA(statement, DropdbStmt))
+	{
+		evict(((DropdbStmt *) statement)->dbname, false);
+		wake_database(((DropdbStmt *) statement)->dbname);
+	}
+	else if (IsA(statement, CreatedbStmt))
+	{
+		DefElem *template = find_option(((CreatedbStmt *) statement)->options, "template");
+
+		evict(template && template->arg ? defGetString(template) : "template1", true);
+	}
+	else if (IsA(statement, RenameStmt) &&
+			 ((RenameStmt *) statement)->renameType == OBJECT_DATABASE)
+		evict(((RenameStmt *) statement)->subname, false);
+	else if (IsA(statement, AlterDatabaseStmt) &&
+			 find_option(((AlterDatabaseStmt *) statement)->options, "tablespace") != NULL)
+		evict(((AlterDatabaseStmt *) statement)->dbname, false);
+}
+
+/* Its wake-ups were dropped when it was prepared, so it may have done anything. */
+static void
+after_commit_prepared(void)
+{
+	Mailbox *box;
+
+	AcceptInvalidationMessages();
+	if (mailbox_find(MyDatabaseId) == NULL && definition_list() == NIL)
+		return;
+	box = mailbox_open(MyDatabaseId, MAIL_PREPARED);
+	if (box != NULL)
+		mailbox_post_all_written(box);
+}
+
+static void
+after_command(Node *statement)
+{
+	switch (nodeTag(statement))
+	{
+		case T_CreatedbStmt:
+			CommandCounterIncrement();
+			wake_database(((CreatedbStmt *) statement)->dbname);
+			break;
+		case T_AlterDatabaseStmt:
+			wake_database(((AlterDatabaseStmt *) statement)->dbname);
+			break;
+		case T_AlterDatabaseSetStmt:
+			wake_database(((AlterDatabaseSetStmt *) statement)->dbname);
+			break;
+		case T_AlterSubscriptionStmt:
+		case T_DropSubscriptionStmt:
+			wakeup_definitions_at_commit();
+			break;
+		case T_TransactionStmt:
+			if (((TransactionStmt *) statement)->kind == TRANS_STMT_COMMIT_PREPARED)
+				after_commit_prepared();
+			break;
+		default:
+			break;
+	}
+}
+
+static void
+follow_utility(PlannedStmt *plan, const char *text, bool read_only_tree,
+			   ProcessUtilityContext context, ParamListInfo params, QueryEnvironment *environment,
+			   DestReceiver *dest, QueryCompletion *completion)
+{
+	Node *statement = plan->utilityStmt;
+
+	if (!XactReadOnly)
+		before_command(statement);
+	(next_utility_hook ? next_utility_hook : standard_ProcessUtility)(
+		plan, text, read_only_tree, context, params, environment, dest, completion);
+	after_command(statement);
+}
+
+void
+utility_init(void)
+{
+	next_utility_hook = ProcessUtility_hook;
+	ProcessUtility_hook = follow_utility;
+}
