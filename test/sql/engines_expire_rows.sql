@@ -1,0 +1,68 @@
+-- A ttl removes exactly the rows whose time has passed.
+CREATE SCHEMA expiry;
+SET search_path = expiry, matview_ch;
+SET timezone = 'America/New_York';
+
+-- Each form of ttl against its own condition, on rows either side of it.
+CREATE TABLE stamps (at timestamptz, local timestamp, day date, keep interval);
+CREATE FUNCTION try(ttl text, OUT due_left bigint, OUT live_lost bigint, OUT expired boolean)
+LANGUAGE plpgsql AS $$
+DECLARE
+	count_where text := format('SELECT count(*) FROM stamps WHERE ((%s) <= statement_timestamp()) IS ', ttl);
+	live bigint;
+BEGIN
+	TRUNCATE stamps;
+	INSERT INTO stamps SELECT t, t, t, '1 day' FROM generate_series(now() - interval '40 days', now() + interval '2 days', '50 min') t;
+	INSERT INTO stamps DEFAULT VALUES;
+	EXECUTE count_where || 'NOT TRUE' INTO live;
+	EXECUTE format('SELECT (%s TRUE) > 0', count_where) INTO expired;
+	PERFORM set_engine('stamps', ttl => ttl);
+	PERFORM optimize('stamps');
+	EXECUTE count_where || 'TRUE' INTO due_left;
+	live_lost := live - (SELECT count(*) FROM stamps) + due_left;
+END $$;
+SET matview_ch.merge_batch_rows = 300;
+SELECT ttl, result.* FROM unnest(ARRAY[
+	'at', $$at + interval '90 minutes'$$, $$at + interval '1 month'$$, $$at::date + 3$$,
+	$$local + 7 * interval '1 day'$$, 'day + 30', $$day + interval '2 days'$$,
+	$$(at AT TIME ZONE 'Pacific/Kiritimati')::date + 1$$, 'at + keep', $$at - interval '1 day'$$]) AS ttl,
+	try(ttl) AS result;
+RESET matview_ch.merge_batch_rows;
+
+-- Expiry goes by an index on the column.
+SELECT pg_get_indexdef(indexrelid, 1, true) FROM pg_index WHERE indrelid = 'stamps'::regclass ORDER BY 1;
+
+-- Each table has its own ttl, so totals outlive raw rows, and expiry reaches no view.
+CREATE TABLE pings (day date) PARTITION BY RANGE (day);
+CREATE TABLE pings_old PARTITION OF pings FOR VALUES FROM (MINVALUE) TO ('2001-01-01');
+CREATE TABLE pings_new PARTITION OF pings DEFAULT;
+SELECT set_engine('pings', 'plain', ttl => 'day + 30');
+CREATE TABLE ping_days (day date, n int);
+SELECT set_engine('ping_days', 'summing', order_by => 'day');
+SELECT create_view('by_day', target => 'ping_days', query => 'SELECT day, count(*) AS n FROM pings GROUP BY 1');
+INSERT INTO pings VALUES ('2000-06-01'), ('2000-06-01'), ('2020-06-01'), ('2999-06-01');
+SELECT optimize('pings'), optimize('by_day');
+SELECT extract(year FROM day) FROM pings;
+SELECT extract(year FROM day), n FROM by_day ORDER BY 1;
+
+-- A ttl can come and go later.
+SELECT set_engine('ping_days', ttl => $$day + interval '1 year'$$);
+SELECT optimize('by_day');
+SELECT extract(year FROM day), n FROM by_day ORDER BY 1;
+SELECT * FROM check_view('by_day');
+SELECT set_engine('ping_days', ttl => '');
+INSERT INTO pings VALUES ('2000-06-01');
+INSERT INTO pings VALUES ('2000-06-01');
+SELECT optimize('by_day');
+SELECT extract(year FROM day), n FROM ping_days ORDER BY 1;
+
+-- The time is the merged row's: an old part of a total that is still in use stays.
+CREATE TABLE sessions (id int, hits smallint, seen timestamptz);
+SELECT set_engine('sessions', 'summing', order_by => 'id', merge_with => 'max(seen)', ttl => $$seen + interval '1 day'$$);
+INSERT INTO sessions VALUES (1, 1, '2000-01-01'), (1, 2, now()), (2, 4, '2000-01-01'),
+	(NULL, 30000, '2000-01-01'), (NULL, 30000, now());
+SET client_min_messages = error;
+SELECT optimize('sessions');
+SELECT id, sum(hits) FROM sessions GROUP BY 1 ORDER BY 1;
+
+DROP SCHEMA expiry CASCADE;
