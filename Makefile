@@ -25,10 +25,13 @@ EXTRA_CLEAN = $(OBJS:.o=.d)
 override with_llvm = no
 
 # These install what they need, so they must work before PostgreSQL is there.
-TASKS = demo psql verify dashboard test soak sanitize valgrind fuzz lint bench dist deb
+TASKS = demo psql verify dashboard dashboard-test \
+	test soak sanitize valgrind fuzz lint bench dist deb distcheck
 
 PG_CONFIG ?= pg_config
 ifneq ($(filter-out $(TASKS),$(or $(MAKECMDGOALS),all)),)
+# Released install scripts and updates.  To the tasks, DATA is a file of flights.
+DATA = $(filter-out $(DATA_built),$(wildcard sql/$(EXTENSION)--*.sql))
 PGXS := $(shell $(PG_CONFIG) --pgxs)
 include $(PGXS)
 endif
@@ -42,7 +45,7 @@ $(DATA_built): $(SQL_PARTS)
 .PHONY: $(TASKS)
 $(TASKS): export JOBS ?= $(shell nproc)
 
-demo psql verify dashboard:
+demo psql verify dashboard dashboard-test:
 	@scripts/setup $@
 	@scripts/demo $@
 
@@ -74,3 +77,7 @@ bench:
 	@scripts/setup bench $(if $(PUBLISH),charts)
 	@scripts/bench $(BENCH) $(if $(QUICK),--quick) $(if $(PUBLISH),--publish) \
 		$(SCALE:%=--scale=%) $(REPEATS:%=--repeats=%) $(if $(DATA),--data="$$DATA")
+
+dist deb distcheck:
+	@scripts/setup $@
+	@scripts/package $@

@@ -1,8 +1,8 @@
 """What a workload file uses.
 
 Each file of bench/ is a section of docs/performance.md, and each function in
-it that is marked @benchmark gives one table.  The function's docstring is
-published with the table: the first line as its heading, the rest as its method.
+it that is marked @benchmark gives a table, or a list of them.  The function's
+docstring is published too: the first line as the heading, the rest as the method.
 """
 
 from harness.figures import Cell, Figure, Table

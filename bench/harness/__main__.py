@@ -47,10 +47,11 @@ def main() -> int:
         bench = Bench(options.scale, options.repeats, options.data)
         with bench.cleanup:
             try:
-                table = benchmark.run(bench)
-                print(f"{table.markdown()}\n({time.monotonic() - start:.0f} s)", flush=True)
+                tables = benchmark.run(bench)
+                print("\n\n".join(table.markdown() for table in tables))
+                print(f"({time.monotonic() - start:.0f} s)", flush=True)
                 if options.publish:
-                    publish(benchmark, bench, table)
+                    publish(benchmark, bench, tables)
             except Exception:
                 # An hour's run should not be lost to one workload.
                 traceback.print_exc()

@@ -24,13 +24,15 @@ def conditions(bench: Bench) -> str:
             f"{models[0] if models else platform.machine()}, {memory:.0f} GB")
 
 
-def publish(benchmark: Benchmark, bench: Bench, table: Table) -> None:
-    parts = [f"### {benchmark.title}", benchmark.method, table.markdown()]
-    if table.chart:
-        chart = f"charts/{benchmark.name}.svg"
-        (PAGE.parent / "charts").mkdir(exist_ok=True)
-        table.draw(PAGE.parent / chart)
-        parts.append(f"![{benchmark.title}]({chart})")
+def publish(benchmark: Benchmark, bench: Bench, tables: list[Table]) -> None:
+    parts = [f"### {benchmark.title}", benchmark.method]
+    for number, table in enumerate(tables, 1):
+        parts.append(table.markdown())
+        if table.chart:
+            chart = f"charts/{benchmark.name}{f'-{number}' if len(tables) > 1 else ''}.svg"
+            (PAGE.parent / "charts").mkdir(exist_ok=True)
+            table.draw(PAGE.parent / chart)
+            parts.append(f"![{benchmark.title}]({chart})")
     scale = f" SCALE={bench.scale:g}" if bench.scale != 1 else ""
     parts.append(f"`make bench BENCH={benchmark.name} REPEATS={bench.repeats}{scale}`; "
                  f"{conditions(bench)}.")

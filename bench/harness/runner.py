@@ -61,18 +61,25 @@ class Bench:
         return {key: Figure(values, unit) for key, values in samples.items()}
 
 
+Workload = Callable[[Bench], Table | list[Table]]
+
+
 @dataclass(frozen=True)
 class Benchmark:
     name: str
     title: str
     method: str
-    run: Callable[[Bench], Table]
+    workload: Workload
+
+    def run(self, bench: Bench) -> list[Table]:
+        tables = self.workload(bench)
+        return tables if isinstance(tables, list) else [tables]
 
 
 _benchmarks: list[Benchmark] = []
 
 
-def benchmark(function: Callable[[Bench], Table]) -> Callable[[Bench], Table]:
+def benchmark(function: Workload) -> Workload:
     title, _, method = (inspect.getdoc(function) or function.__name__).partition("\n")
     name = f"{function.__module__}.{function.__name__}"
     _benchmarks.append(Benchmark(name, title.rstrip("."), method.strip(), function))

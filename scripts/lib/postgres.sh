@@ -14,6 +14,7 @@
 . scripts/lib/version.sh
 
 command -v "$PG_CONFIG" >/dev/null || die "there is no $PG_CONFIG; run: ${PG:+PG=$PG }scripts/setup"
+version=$(sed -n "s/^default_version = '\(.*\)'/\1/p" matview_ch.control)
 variant=${VARIANT:-}
 if [ "$PG_CONFIG" != pg_config ]; then
 	variant=pg$(major_version)${variant:+-$variant}
@@ -54,8 +55,8 @@ make_variant() {
 		mkdir -p "$dir"
 		find "$dir" -xtype l -delete
 		local file
-		for file in Makefile matview_ch.control sql/[0-9]*.sql src/*/*; do
-			if [[ $file != *.[od] && ! -L $dir/$file ]]; then
+		for file in Makefile matview_ch.control sql/*.sql src/*/*; do
+			if [[ $file != *.[od] && $file != "sql/matview_ch--$version.sql" && ! -L $dir/$file ]]; then
 				mkdir -p "$dir/$(dirname "$file")"
 				ln -s "$PWD/$file" "$dir/$file"
 			fi
@@ -94,11 +95,9 @@ asan_preload() {
 	echo "$1:$2/asan_first.so"
 }
 
-# stage DIR: installs PostgreSQL and the extension under DIR; sets $bindir.
-stage() {
+# stage_postgres DIR: installs PostgreSQL under DIR; sets $bindir.
+stage_postgres() {
 	local root=$1 from dir
-	make_variant all >&2 || die "the build failed"
-
 	from=$("$PG_CONFIG" --bindir)
 	bindir=$root$from
 	rm -rf "$root"
@@ -114,7 +113,6 @@ stage() {
 		mkdir "$root$dir/extension"
 		find "$dir/extension" -mindepth 1 -maxdepth 1 ! -name 'matview_ch*' \
 			-exec ln -s -t "$root$dir/extension" {} +
-		make_variant install DESTDIR="$root" >&2
 		if [[ $("$bindir/pg_config" --sharedir) != "$root"/* ]]; then
 			relocate_conda_build "$root" "${from%/bin}"
 		fi
@@ -122,6 +120,13 @@ stage() {
 			wrap_server
 		fi
 	)
+}
+
+# stage DIR: the same, with this checkout's extension.
+stage() {
+	make_variant all >&2 || die "the build failed"
+	stage_postgres "$1"
+	(umask 022 && make_variant install DESTDIR="$1" >&2)
 }
 
 # Points client programs at the server in DIR, and at no other.

@@ -34,3 +34,7 @@ case ${PG:-} in
 15 | 16 | 17 | 18) PG_CONFIG=$(pg_config_of "$PG") ;;
 *) die "PG must be 15, 16, 17 or 18, not \"$PG\"" ;;
 esac
+# The default PostgreSQL has one build, whichever way it was asked for.
+if [ "$PG_CONFIG" = "$(pg_config --bindir 2>/dev/null)/pg_config" ]; then
+	PG_CONFIG=pg_config
+fi

@@ -14,22 +14,23 @@ use PostgreSQL::Test::Cluster;
 use PostgreSQL::Test::Utils;
 use Test::More;
 
-our @EXPORT_OK = qw(start_node has_extension wait_until is_same_rows rounds seed);
+our @EXPORT_OK = qw(new_node start_node has_extension wait_until is_same_rows rounds seed);
 
-# start_node(NAME, OPTION => VALUE, ...) starts a server with the extension
-# created in the database "postgres".
+# new_node(NAME, OPTION => VALUE, ...) makes a server, and does not start it.
 #
 #   preload   => shared_preload_libraries ('matview_ch'); '' for none
 #   conf      => more lines for postgresql.conf
 #   init      => arguments of init(), such as { allows_streaming => 1 }
-#   extension => 0 leaves CREATE EXTENSION out
-sub start_node
+#   initdb    => more arguments for initdb
+#   install_path => the prefix of another PostgreSQL
+sub new_node
 {
 	my ($name, %option) = @_;
 	my $preload = $option{preload} // 'matview_ch';
-	my $node = PostgreSQL::Test::Cluster->new($name);
+	my $node = PostgreSQL::Test::Cluster->new($name, install_path => $option{install_path});
 
-	$node->init(extra => [ '--no-locale', '--encoding=UTF8' ], %{ $option{init} // {} });
+	$node->init(extra => [ '--no-locale', '--encoding=UTF8', @{ $option{initdb} // [] } ],
+		%{ $option{init} // {} });
 	$node->append_conf('postgresql.conf', <<~"CONF");
 		shared_preload_libraries = '$preload'
 		max_worker_processes = 16
@@ -37,6 +38,16 @@ sub start_node
 		log_statement = none
 		CONF
 	$node->append_conf('postgresql.conf', $option{conf}) if $option{conf};
+	return $node;
+}
+
+# start_node(NAME, OPTION => VALUE, ...) also starts it, and creates the
+# extension in the database "postgres" unless it is given extension => 0.
+sub start_node
+{
+	my ($name, %option) = @_;
+	my $node = new_node($name, %option);
+
 	$node->start;
 	$node->safe_psql('postgres', 'CREATE EXTENSION matview_ch') if $option{extension} // 1;
 	return $node;
