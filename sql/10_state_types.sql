@@ -52,6 +52,8 @@ BEGIN
 				CREATE CAST (bytea AS matview_ch.%1$s)
 					WITH FUNCTION matview_ch._%1$s_from AS ASSIGNMENT;
 				CREATE CAST (matview_ch.%1$s AS bytea) WITHOUT FUNCTION AS IMPLICIT;
+				COMMENT ON CAST (bytea AS matview_ch.%1$s) IS 'checks the bytes of a state';
+				COMMENT ON CAST (matview_ch.%1$s AS bytea) IS 'the bytes of a state';
 
 				CREATE FUNCTION matview_ch.finalizeAggregation(matview_ch.%1$s) RETURNS %2$s
 					AS 'MODULE_PATHNAME', 'state_finalize' %4$s;
