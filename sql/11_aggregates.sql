@@ -90,7 +90,7 @@ BEGIN
 					ELSE replace(result, '[]', '_array') || '_state' END || '_finish' AS finish,
 				'_' || CASE WHEN counts THEN kind ELSE state END || '_write' AS write,
 				'matview_ch.' || state AS state_type,
-				plain ~ '^any' AS polymorphic
+				'_' || substring(plain FROM '^any[a-z]+') || '_finish' AS polymorphic_finish
 			FROM signatures
 		),
 		aggregates AS (
@@ -99,7 +99,7 @@ BEGIN
 					ELSE regexp_replace(form.arguments, '[^, ]+', '"any"', 'g') END AS accepts
 			FROM finals, LATERAL (VALUES
 				(name, concat_ws(', ', plain, parameter), 'add',
-					CASE WHEN polymorphic THEN '_finish, FINALFUNC_EXTRA' ELSE finish END,
+					coalesce(polymorphic_finish || ', FINALFUNC_EXTRA', finish),
 					about, plain IS NOT NULL),
 				(name || 'state', arguments, 'add', write, 'state of: ' || about, true),
 				(name || 'merge', concat_ws(', ', state_type, parameter), 'merge', finish,
@@ -108,16 +108,22 @@ BEGIN
 				(name, state_type, 'merge', finish, 'from states: ' || about, name = 'sum')
 			) form (name, arguments, role, final, about, wanted)
 			WHERE wanted
+			UNION ALL
+			-- Without an exact match, "any"(string) is read as a cast to the type "any".
+			SELECT kind, space, name, string, 'add', '_anyelement_finish, FINALFUNC_EXTRA', about,
+				true, '"any"'
+			FROM families, unnest('{text, varchar, bpchar, name}'::text[]) string
+			WHERE name = 'any'
 		),
 		functions (name, arguments, result, symbol, strictness, about) AS (
 			SELECT format('_%s_%s', kind, role), concat_ws(', ', 'internal', accepts), 'internal',
 				'state_' || role, '', 'aggregate transition function'
 			FROM aggregates
 			UNION
-			SELECT '_finish', concat_ws(', ', 'internal', plain, parameter),
-				CASE WHEN result ~ '\[' THEN 'anyarray' ELSE 'anyelement' END,
+			SELECT polymorphic_finish, concat_ws(', ', 'internal', plain, parameter),
+				CASE WHEN result LIKE '%[]' THEN 'anyarray' ELSE 'anyelement' END,
 				'state_finish', '', 'aggregate final function'
-			FROM finals WHERE polymorphic
+			FROM finals WHERE polymorphic_finish IS NOT NULL
 			UNION
 			SELECT finish, 'internal', result, 'state_finish_count', '', 'aggregate final function'
 			FROM finals WHERE counts

@@ -16,11 +16,18 @@ typedef struct Registers
 	uint8 ranks[HLL_REGISTERS];
 } Registers;
 
-/* The leading bits choose a register, which keeps the latest first one among the others. */
+static inline uint8 *
+register_of(Registers *registers, uint64 hash)
+{
+	return &registers->ranks[hash >> (64 - HLL_INDEX_BITS)];
+}
+
+/* A hash's rank is the position of the first one among the bits that did not choose the register.
+ */
 static inline void
 registers_add(Registers *registers, uint64 hash)
 {
-	uint8 *rank = &registers->ranks[hash >> (64 - HLL_INDEX_BITS)];
+	uint8 *rank = register_of(registers, hash);
 	uint64 rest = hash << HLL_INDEX_BITS | UINT64CONST(1) << (HLL_INDEX_BITS - 1);
 	uint8 found = 64 - pg_leftmost_one_pos64(rest);
 

@@ -17,6 +17,7 @@
 #include "base/compat.h"
 #include "catalog/pg_collation.h"
 #include "catalog/pg_type.h"
+#include "common/int.h"
 #include "miscadmin.h"
 #include "state/key.h"
 #include "utils/array.h"
@@ -34,6 +35,9 @@
 #if XXH_VERSION_NUMBER < 800
 #error "XXH3 is stable only from xxHash 0.8.0"
 #endif
+
+/* The high byte of a numeric's sign in the protocol; greater ones are NaN and the infinities. */
+#define SENT_NEGATIVE 0x40
 
 #define CANONICAL_NAN UINT64CONST(0x7FF8000000000000)
 
@@ -94,23 +98,59 @@ oid_key(Datum value, Key *key)
 	set_word(key, DatumGetObjectId(value));
 }
 
-/* A whole number has the key of the same bigint; any other is text of more than 8 bytes. */
+/* The next field of what numeric_send() gives. */
+static int16
+get_network_int16(Reader *in)
+{
+	const uint8 *bytes = get_bytes(in, 2);
+
+	return (int16) (bytes[0] << 8 | bytes[1]);
+}
+
+/* False unless these digits of base 10000 make a bigint. */
+static bool
+digits_to_bigint(Reader digits, int weight, bool negative, int64 *whole)
+{
+	*whole = 0;
+	for (int i = 0; i <= weight; i++)
+	{
+		int digit = reader_remaining(&digits) > 0 ? get_network_int16(&digits) : 0;
+
+		if (pg_mul_s64_overflow(*whole, 10000, whole) ||
+			pg_add_s64_overflow(*whole, negative ? -digit : digit, whole))
+			return false;
+	}
+	return reader_remaining(&digits) == 0;
+}
+
+/*
+ * A whole number has the key of the same bigint, and any other a longer one.
+ * Core keeps no zero digit at either end, so only the scale must be left out.
+ */
 static void
 numeric_key(Datum value, Key *key)
 {
-	char *digits = numeric_normalize(DatumGetNumeric(value));
-	char *end;
+	const bytea *sent = DatumGetByteaP(DirectFunctionCall1(numeric_send, value));
+	Reader in = {.next = (uint8 *) VARDATA(sent), .end = (uint8 *) sent + VARSIZE(sent)};
+	int ndigits = (uint16) get_network_int16(&in);
+	int weight = get_network_int16(&in);
+	uint8 sign = (uint16) get_network_int16(&in) >> 8;
 	int64 whole;
+	Writer out;
 
-	errno = 0;
-	whole = strtoi64(digits, &end, 10);
-	if (errno == 0 && *end == '\0')
-		set_word(key, whole);
-	else
+	(void) get_network_int16(&in);
+	if (sign <= SENT_NEGATIVE && digits_to_bigint(in, weight, sign == SENT_NEGATIVE, &whole))
 	{
-		digits = psprintf("%-9s", digits);
-		set_bytes(key, digits, (int) strlen(digits));
+		set_word(key, whole);
+		return;
 	}
+
+	writer_init(&out, 0, false);
+	put_byte(&out, sign);
+	put_uint64(&out, ndigits > 0 ? (int64) weight : 0);
+	for (int i = 0; i < ndigits; i++)
+		put_varint(&out, get_network_int16(&in));
+	set_written(key, &out);
 }
 
 static void

@@ -87,7 +87,6 @@ struct StateKind
 	bool takes_parameter;
 	bool order_dependent;
 	bool rounds;			 /* does float arithmetic, if its result is a float */
-	double tolerance;		 /* the relative error to allow a sketch */
 	const char *alternative; /* what to use when the state is too large */
 
 	/* Optional.  inputs->type comes as the kind's only type, or else the first argument's. */

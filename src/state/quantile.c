@@ -33,6 +33,9 @@
 /* New buckets wait unsorted until there are this many. */
 #define MAX_PENDING 512
 
+/* With many groups, each one's buckets are a cache miss, so a few values wait even before that. */
+#define MAX_RECENT 22
+
 #define SIGN_BIT (UINT64CONST(1) << 63)
 #define PLACE_OF_ZERO SIGN_BIT
 #define PLACE_OF_INFINITY UINT64CONST(0xFFF0000000000000)
@@ -54,6 +57,8 @@ typedef struct Histogram
 	int64 total;
 	uint64 least; /* places, not keys */
 	uint64 greatest;
+	int nrecent;
+	uint64 recent[MAX_RECENT];
 } Histogram;
 
 static inline uint64
@@ -254,17 +259,28 @@ widen_range(Histogram *histogram, uint64 least, uint64 greatest)
 }
 
 static void
+add_recent(Histogram *histogram)
+{
+	histogram->total = add_counts(histogram->total, histogram->nrecent);
+	for (int i = 0; i < histogram->nrecent; i++)
+	{
+		widen_range(histogram, histogram->recent[i], histogram->recent[i]);
+		add_bucket(histogram, histogram->recent[i], 1);
+	}
+	histogram->nrecent = 0;
+}
+
+static void
 histogram_add(Accumulator *accumulator, const Inputs *inputs, const NullableDatum *values)
 {
 	Histogram *histogram = (Histogram *) accumulator;
 	float8 value = DatumGetFloat8(values[0].value);
-	uint64 place = place_of(value);
 
 	if (isnan(value))
 		return;
-	histogram->total++;
-	widen_range(histogram, place, place);
-	add_bucket(histogram, place, 1);
+	histogram->recent[histogram->nrecent++] = place_of(value);
+	if (histogram->nrecent == MAX_RECENT)
+		add_recent(histogram);
 }
 
 static void
@@ -310,9 +326,11 @@ static void
 histogram_write(Accumulator *accumulator, Writer *out)
 {
 	Histogram *histogram = (Histogram *) accumulator;
-	const Bucket *buckets = histogram->buckets;
+	const Bucket *buckets;
 
+	add_recent(histogram);
 	settle(histogram, 0);
+	buckets = histogram->buckets;
 	put_varint(out, histogram->nbuckets);
 	if (histogram->nbuckets == 0)
 		return;
@@ -380,6 +398,7 @@ histogram_at(Accumulator *accumulator, float8 level)
 static Datum
 histogram_finish(Accumulator *accumulator, const Parameter *parameter, bool *isnull)
 {
+	add_recent((Histogram *) accumulator);
 	settle((Histogram *) accumulator, 0);
 	return quantiles_at_levels(accumulator, parameter, histogram_at);
 }
@@ -390,7 +409,6 @@ const StateKind state_quantile = {
 	.nvalues = 1,
 	.types = STATE_TYPES(FLOAT8OID),
 	.takes_parameter = true,
-	.tolerance = 0.01,
 	.add = histogram_add,
 	.merge = histogram_merge,
 	.write = histogram_write,

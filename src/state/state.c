@@ -65,6 +65,7 @@ cut_suffix(char *name, const char *suffix)
 	return true;
 }
 
+/* None for uniq and quantile: whatever their error, it is the same in any order. */
 static double
 tolerance_of(const StateKind *kind, Oid result)
 {
@@ -76,7 +77,7 @@ tolerance_of(const StateKind *kind, Oid result)
 		return FLOAT8_TOLERANCE;
 	if (kind->rounds && result == FLOAT4OID)
 		return FLOAT4_TOLERANCE;
-	return kind->tolerance;
+	return 0;
 }
 
 bool

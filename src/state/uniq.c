@@ -19,6 +19,12 @@
 
 #define FIRST_SLOTS 8
 
+/*
+ * With many groups, each row's slot or register is a cache miss.  Hashes wait
+ * next to the counters and go in together, so that the misses overlap.
+ */
+#define MAX_RECENT 25
+
 typedef struct Uniq
 {
 	Accumulator base;
@@ -27,7 +33,8 @@ typedef struct Uniq
 	uint16 nslots;
 	uint16 nhashes;
 	KeyFamily family;
-	uint64 first_slots[FIRST_SLOTS];
+	uint8 nrecent;
+	uint64 recent[MAX_RECENT];
 } Uniq;
 
 #define ST_SORT sort_hashes
@@ -50,7 +57,7 @@ find_slot(uint64 *slots, uint32 nslots, uint64 hash)
 static void
 replace_slots(Uniq *uniq, uint64 *slots, int nslots)
 {
-	if (uniq->nslots > FIRST_SLOTS)
+	if (uniq->slots != NULL)
 		pfree(uniq->slots);
 	uniq->slots = slots;
 	uniq->nslots = nslots;
@@ -71,12 +78,11 @@ static void
 grow_slots(Uniq *uniq, int nhashes)
 {
 	int nslots = FIRST_SLOTS;
-	uint64 *slots = uniq->first_slots;
+	uint64 *slots;
 
 	while (nslots < 2 * nhashes)
 		nslots *= 4;
-	if (nslots > FIRST_SLOTS)
-		slots = MemoryContextAllocZero(uniq->base.context, nslots * sizeof(uint64));
+	slots = MemoryContextAllocZero(uniq->base.context, nslots * sizeof(uint64));
 	for (int i = 0; i < uniq->nslots; i++)
 		if (uniq->slots[i] != 0)
 			*find_slot(slots, nslots, uniq->slots[i]) = uniq->slots[i];
@@ -108,6 +114,21 @@ add_hash(Uniq *uniq, uint64 hash)
 }
 
 static void
+add_recent(Uniq *uniq)
+{
+	for (int i = 0; i < uniq->nrecent; i++)
+	{
+		if (uniq->registers != NULL)
+			__builtin_prefetch(register_of(uniq->registers, uniq->recent[i]));
+		else if (uniq->slots != NULL)
+			__builtin_prefetch(&uniq->slots[uniq->recent[i] & (uniq->nslots - 1)]);
+	}
+	for (int i = 0; i < uniq->nrecent; i++)
+		add_hash(uniq, uniq->recent[i]);
+	uniq->nrecent = 0;
+}
+
+static void
 uniq_add(Accumulator *accumulator, const Inputs *inputs, const NullableDatum *values)
 {
 	Uniq *uniq = (Uniq *) accumulator;
@@ -117,7 +138,9 @@ uniq_add(Accumulator *accumulator, const Inputs *inputs, const NullableDatum *va
 	inputs->key_type->make(values[0].value, &key);
 	hash = key_hash(&key);
 	uniq->family = inputs->key_type->family;
-	add_hash(uniq, Max(hash, 1));
+	uniq->recent[uniq->nrecent++] = Max(hash, 1);
+	if (uniq->nrecent == MAX_RECENT)
+		add_recent(uniq);
 }
 
 static void
@@ -153,10 +176,11 @@ uniq_merge(Accumulator *accumulator, Reader *in)
 static void
 uniq_write(Accumulator *accumulator, Writer *out)
 {
-	const Uniq *uniq = (Uniq *) accumulator;
+	Uniq *uniq = (Uniq *) accumulator;
 	uint64 hashes[EXACT_HASHES];
 	int nhashes = 0;
 
+	add_recent(uniq);
 	if (uniq->registers != NULL)
 	{
 		key_family_write(uniq->family, HAS_REGISTERS, out);
@@ -176,9 +200,10 @@ uniq_write(Accumulator *accumulator, Writer *out)
 static Datum
 uniq_finish(Accumulator *accumulator, const Parameter *parameter, bool *isnull)
 {
-	const Uniq *uniq = (Uniq *) accumulator;
+	Uniq *uniq = (Uniq *) accumulator;
 	double estimate;
 
+	add_recent(uniq);
 	if (uniq->registers == NULL)
 		return Int64GetDatum(uniq->nhashes);
 
@@ -194,7 +219,6 @@ const StateKind state_uniq = {
 	.size = sizeof(Uniq),
 	.nvalues = 1,
 	.types = STATE_TYPES(INT8OID),
-	.tolerance = 0.04,
 	.prepare = kind_prepare_key,
 	.add = uniq_add,
 	.merge = uniq_merge,

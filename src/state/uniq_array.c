@@ -6,6 +6,7 @@
 
 #include "state/set.h"
 #include "utils/array.h"
+#include "utils/builtins.h"
 #include "utils/lsyscache.h"
 
 static void
@@ -19,10 +20,13 @@ elements_prepare(Inputs *inputs)
 {
 	Oid element = get_base_element_type(inputs->argument_types[0]);
 
-	/* The columns of pg_statistic are arrays of no particular type. */
-	if (!OidIsValid(element))
+	/* The result is declared as the argument's type, which int2vector or a bare anyarray cannot be.
+	 */
+	if (!OidIsValid(element) || get_array_type(element) != getBaseType(inputs->argument_types[0]))
 		ereport(ERROR, errcode(ERRCODE_DATATYPE_MISMATCH),
-				errmsg("could not determine the type of the array's elements"));
+				errmsg("groupUniqArrayArray does not take type %s",
+					   format_type_be(inputs->argument_types[0])),
+				errhint("Cast it to an ordinary array."));
 	inputs->type = value_type_of(element);
 	inputs->key_type = key_type_of(element, inputs->collation);
 }

@@ -1,0 +1,171 @@
+"""Speed, error and size of uniq and quantile."""
+
+import math
+from functools import partial
+
+from harness import Bench, Figure, Server, Table, WrongAnswer, benchmark
+
+SETTINGS = {"max_parallel_workers_per_gather": "0"}
+GROUPS = 1000
+
+# Sketches of the peers, by the extension that has them.
+HLL = "hll_add_agg(hll_hash_bigint(visitor), 14)"
+TDIGEST = "tdigest(ms, 100)"
+
+
+def server_with_peers(bench: Bench) -> tuple[Server, set[str]]:
+    server = bench.server(SETTINGS)
+    peers = {name for name in ("hll", "tdigest") if server.has_extension(name)}
+    for name in peers:
+        server.sql(f"CREATE EXTENSION {name}")
+    return server, peers
+
+
+def load(server: Server, rows: int) -> None:
+    server.sql(f"""
+        SELECT setseed(0.25);
+        CREATE TABLE hits AS
+        SELECT i % {GROUPS} AS page, (random() * 1e6)::bigint AS visitor,
+               exp(3 + sqrt(-2 * ln(1 - random())) * cos(2 * pi() * random())) AS ms
+        FROM generate_series(1, {rows}) i""")
+    server.sql("VACUUM ANALYZE hits")
+
+
+def require_close(server: Server, got: str, expected: str, tolerance: float) -> None:
+    worst = server.value(f"""SELECT max(abs(got / expected - 1)) FROM (
+        SELECT {got}::float8 AS got, {expected} AS expected FROM hits GROUP BY page) pages""")
+    if not worst <= tolerance:
+        raise WrongAnswer(f"{got} is off by {worst:.2%}")
+
+
+@benchmark
+def speed(bench: Bench) -> Table:
+    """Aggregating values.
+
+    3M values in 1,000 groups, with no parallelism: visitors are uniform over a million, and times
+    are log-normal. `hll` has 16,384 registers, as `uniq` does, and `tdigest` a compression of 100.
+    At the default `work_mem` of 4 MB no sketch of every group fits, and the query spills or sorts.
+    """
+    server, peers = server_with_peers(bench)
+    load(server, bench.size(3_000_000))
+    require_close(server, "uniq(visitor)", "count(DISTINCT visitor)", 0.04)
+    require_close(server, "quantile(ms, 0.99)",
+                  "percentile_cont(0.99) WITHIN GROUP (ORDER BY ms)", 0.01)
+
+    calls = {"`count(*)`": "count(*)", "`uniq`": "uniq(visitor)",
+             "`hll`": f"hll_cardinality({HLL})", "`uniqExact`": "uniqExact(visitor)",
+             "`count(DISTINCT)`": "count(DISTINCT visitor)", "`quantile`": "quantile(ms, 0.99)",
+             "`tdigest`": "tdigest_percentile(ms, 100, 0.99)"}
+    for name in {"hll", "tdigest"} - peers:
+        del calls[f"`{name}`"]
+
+    def run(call: str, work_mem: str) -> float:
+        server.sql(f"SET work_mem = '{work_mem}'")
+        return 1000 * server.seconds(f"SELECT {call} FROM hits GROUP BY page")
+
+    times = [bench.interleave({label: partial(run, call, work_mem)
+                               for label, call in calls.items()}, "ms")
+             for work_mem in ("4MB", "256MB")]
+    rivals = {"`uniq`": ("`hll`", 2), "`quantile`": ("`tdigest`", 1.5)}
+    table = Table(["4 MB", "Times the peer's speed", "256 MB", "Times the peer's speed there"],
+                  chart=["4 MB", "256 MB"])
+    for label in calls:
+        rival, target = rivals.get(label, ("", 0))
+        table.add(label, *(cell for time in times for cell in (
+            time[label], (time[rival] / time[label]).at_least(target) if rival in time else None)))
+    return table
+
+
+@benchmark
+def merging(bench: Bench) -> Table:
+    """Merging stored states.
+
+    The same values, as 1,000 states of 3,000 values each and as states of a single value. Figures
+    are the mean size of a state and the time to merge one more into a total.
+    """
+    server, peers = server_with_peers(bench)
+    load(server, bench.size(3_000_000))
+    sketches = {
+        "uniq": ("uniqState(visitor)", "uniqMerge(state)"),
+        "hll": (HLL, "hll_cardinality(hll_union_agg(state))"),
+        "quantile": ("quantileState(ms)", "quantileMerge(state, 0.99)"),
+        "tdigest": (TDIGEST, "tdigest_percentile(state, 0.99)"),
+    }
+
+    def measure(states: str, merge: str) -> list[Figure]:
+        server.sql(f"CREATE TABLE states AS {states}")
+        count, size = server.rows("SELECT count(*), avg(pg_column_size(state)) FROM states")[0]
+        time = bench.interleave(
+            {"merge": lambda: 1e6 * server.seconds(f"SELECT {merge} FROM states") / count}, "µs")
+        server.sql("DROP TABLE states")
+        return [Figure([float(size)], "B"), time["merge"]]
+
+    table = Table(["Large state", "Merging it", "One-value state", "Merging that"])
+    for name, (make, merge) in sketches.items():
+        ours = name in ("uniq", "quantile")
+        if not ours and name not in peers:
+            continue
+        large = measure(f"SELECT {make} AS state FROM hits GROUP BY page", merge)
+        small = measure(f"""SELECT {make} AS state FROM (
+            SELECT ctid AS id, * FROM hits LIMIT {bench.size(20_000)}) few GROUP BY id""", merge)
+        if ours:
+            large[0], small[0] = large[0].at_most(16384), small[0].at_most(24)
+        table.add(f"`{name}`", *large, *small)
+    return table
+
+
+@benchmark
+def uniq_error(bench: Bench) -> Table:
+    """The error of uniq.
+
+    The root mean square of the relative error over disjoint sets of each size, as many as make up
+    20M values, and at most 200.
+    """
+    server = bench.server(SETTINGS)
+    table = Table(["Sets", "Standard error", "Largest state"])
+    for size in (1000, 2000, 10_000, 40_000, 100_000, 500_000):
+        sets = min(200, max(1, bench.size(20_000_000) // size))
+        variance, largest = server.rows(f"""
+            SELECT avg((finalizeAggregation(state) / {size}::float8 - 1) ^ 2),
+                   max(pg_column_size(state))
+            FROM generate_series(1, {sets}) s, LATERAL (
+                SELECT uniqState(v) AS state
+                FROM (SELECT generate_series(s * {size} + 1, s * {size} + {size}) AS v) v) one""")[0]
+        error = Figure([100 * math.sqrt(variance)], "%")
+        table.add(f"{size:,} values", str(sets), error.at_most(1) if sets >= 30 else error,
+                  Figure([largest], "B").at_most(16384))
+    return table
+
+
+@benchmark
+def quantile_error(bench: Bench) -> Table:
+    """The error of quantile.
+
+    The worst error relative to `percentile_cont`, over the levels 0.001, 0.01, 0.1, 0.25, 0.5,
+    0.75, 0.9, 0.99 and 0.999 of 1M values.
+    """
+    server, peers = server_with_peers(bench)
+    normal = "sqrt(-2 * ln(1 - random())) * cos(2 * pi() * random())"
+    shapes = {"Uniform": "1000 * random()", "Log-normal": f"exp(3 + {normal})",
+              "Normal about zero": normal, "Pareto": "(1 - random()) ^ -2",
+              "Twenty decades": "10 ^ (20 * random())", "Whole numbers": "ceil(500 * random())",
+              "A day of Unix times": "1.7e9 + 86400 * random()"}
+    levels = "'{0.001, 0.01, 0.1, 0.25, 0.5, 0.75, 0.9, 0.99, 0.999}'::float8[]"
+
+    def worst(call: str) -> Figure:
+        return Figure([100 * server.value(f"""
+            SELECT max(abs(got / expected - 1))
+            FROM (SELECT {call} AS estimates,
+                         percentile_cont({levels}) WITHIN GROUP (ORDER BY x) AS truths FROM xs) q,
+                 unnest(estimates, truths) pairs (got, expected)""")], "%")
+
+    table = Table(["`quantile`", "Its state", "`tdigest`"])
+    for label, value in shapes.items():
+        server.sql(f"""SELECT setseed(0.25); CREATE TABLE xs AS
+                       SELECT {value} AS x FROM generate_series(1, {bench.size(1_000_000)})""")
+        size = server.value("SELECT pg_column_size(quantileState(x)) FROM xs")
+        table.add(label, worst(f"quantiles(x, {levels})").at_most(1),
+                  Figure([size], "B").at_most(16384),
+                  worst(f"tdigest_percentile(x, 100, {levels})") if "tdigest" in peers else None)
+        server.sql("DROP TABLE xs")
+    return table
