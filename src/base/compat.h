@@ -12,7 +12,9 @@
 #include "catalog/pg_extension.h"
 #include "catalog/pg_namespace.h"
 #include "catalog/pg_proc.h"
+#include "catalog/storage.h"
 #include "executor/executor.h"
+#include "miscadmin.h"
 #include "optimizer/optimizer.h"
 #include "parser/parse_relation.h"
 #include "rewrite/rewriteHandler.h"
@@ -207,7 +209,22 @@ compat_exchange_file_ages(Relation kept, Relation transient)
 #endif
 }
 
+/* Removes, if the transaction commits, a file of this database that no relation has. */
+static inline void
+compat_drop_file_at_commit(Oid tablespace, Oid filenode)
+{
+	RelationData owner = {.rd_backend = -1};
+
+#if PG_VERSION_NUM >= 160000
+	owner.rd_locator = (RelFileLocator){tablespace, MyDatabaseId, filenode};
+#else
+	owner.rd_node = (RelFileNode){tablespace, MyDatabaseId, filenode};
+#endif
+	RelationDropStorage(&owner);
+}
+
 #if PG_VERSION_NUM < 160000
+#define RelationMapFilenumberToOid RelationMapFilenodeToOid
 #define tuplesort_getdatum(state, forward, copy, value, isnull, abbrev)                            \
 	tuplesort_getdatum(state, forward, value, isnull, abbrev)
 #endif

@@ -25,6 +25,7 @@
 #include "capture/capture.h"
 #include "catalog/identity.h"
 #include "catalog/tree.h"
+#include "merge/engine.h"
 #include "refresh/backlog.h"
 
 static void
@@ -32,7 +33,7 @@ refuse(const char *construct)
 {
 	ereport(ERROR, errcode(ERRCODE_FEATURE_NOT_SUPPORTED),
 			errmsg("APPEND INCREMENTAL does not support %s", construct),
-			errdetail("Its query must read one table, named in its own FROM clause."),
+			errdetail("Its query must read one plain table, named in its own FROM clause."),
 			errhint("Use APPEND without INCREMENTAL, or a scope."));
 }
 
@@ -68,6 +69,7 @@ backlog_source(Query *query)
 {
 	int tables = 0;
 	RangeTblEntry *source;
+	Engine *engine;
 
 	count_tables((Node *) query, &tables);
 	if (tables == 0)
@@ -84,6 +86,8 @@ backlog_source(Query *query)
 		refuse("TABLESAMPLE");
 	if (query->rowMarks != NIL)
 		refuse("locking clauses");
+	if ((engine = engine_of_table(source->relid)) != NULL && engine_merges(engine))
+		refuse("tables whose engine merges rows");
 	return source->relid;
 }
 

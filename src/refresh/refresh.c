@@ -22,6 +22,7 @@
 #include "refresh/constraints.h"
 #include "refresh/job.h"
 #include "refresh/layout.h"
+#include "refresh/orphans.h"
 #include "refresh/scope.h"
 #include "refresh/write.h"
 #include "schedule/clause.h"
@@ -86,7 +87,7 @@ refresh_open_target(const Definition *def)
 	Relation target = table_open(def->target, RowExclusiveLock);
 	bool replaces = refresh_replaces(def);
 
-	target_check(target, ACL_SELECT | ACL_INSERT | (replaces ? ACL_DELETE : 0));
+	target_check(target, ACL_INSERT | (replaces ? ACL_SELECT | ACL_DELETE : 0));
 	if (replaces && check_enable_rls(def->target, InvalidOid, true) == RLS_ENABLED)
 		ereport(
 			ERROR, errcode(ERRCODE_INSUFFICIENT_PRIVILEGE),
@@ -149,11 +150,11 @@ run_as_owner(RefreshJob *job)
 		ereport(ERROR, errcode(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE),
 				errmsg("view \"%s\" is detached", def->name),
 				errhint("Give it a query with alter_view()."));
-	job->target = refresh_open_target(def);
-	job->scope = choose_scope(job, query);
-
 	if (OidIsValid(def->source))
 		query = backlog_query(def, query);
+
+	job->target = refresh_open_target(def);
+	job->scope = choose_scope(job, query);
 	query = layout_row_query(def, query, job->target);
 	if (job->scope != NULL)
 		scope_filter(query, job->scope);
@@ -194,6 +195,10 @@ refresh_run(const Definition *def, const RefreshOptions *options, RefreshResult 
 	if (scope_is_given(options))
 		refresh_check_takes_scope(job.def);
 	*result = (RefreshResult){0};
+
+	/* A refresh that a crash cut short is still due, so one comes soon after each restart. */
+	if (!IsolationIsSerializable())
+		orphans_remove();
 
 	error_context_stack = &errors;
 	if (is_core(job.def))

@@ -38,6 +38,7 @@
 #include "refresh/exchange.h"
 #include "refresh/job.h"
 #include "refresh/load.h"
+#include "refresh/orphans.h"
 
 /* Below both, a diff is cheaper than new files and catalog rows, and it locks out nobody. */
 #define MIN_RESULT_ROWS 10000
@@ -121,6 +122,7 @@ copy_index(Relation heap, Oid original)
 											  psprintf("pg_temp_%u", original));
 	Relation index = index_open(copy, AccessExclusiveLock);
 
+	orphans_watch(list_make1_oid(copy));
 	error_context_stack = &errors;
 	index_build(heap, index, BuildIndexInfo(index), true, true);
 	error_context_stack = errors.previous;
@@ -151,6 +153,7 @@ build(RefreshJob *job, Exchange *exchange)
 
 	exchange->new_heap = make_new_heap(exchange->old_heap, class->reltablespace, class->relam,
 									   class->relpersistence, RowExclusiveLock);
+	orphans_watch(exchange_relations(exchange->new_heap));
 	heap = table_open(exchange->new_heap, AccessExclusiveLock);
 	load_rows(job->target, heap, job->rows, TABLE_INSERT_SKIP_FSM | TABLE_INSERT_FROZEN);
 	foreach (cell, exchange->old_indexes)

@@ -5,6 +5,7 @@
 #include "postgres.h"
 
 #include "view/incremental.h"
+#include "view/refreshable.h"
 #include "view/view.h"
 
 static const ViewKind *const kinds[KIND_STATE_TABLE] = {
@@ -12,7 +13,7 @@ static const ViewKind *const kinds[KIND_STATE_TABLE] = {
 
 	[KIND_INCREMENTAL] = &incremental_kind,
 
-	[KIND_REFRESHABLE] = NULL,
+	[KIND_REFRESHABLE] = &refreshable_kind,
 };
 
 #define ONLY(kind) (1U << (kind))

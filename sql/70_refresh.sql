@@ -1,0 +1,11 @@
+-- Refreshing.
+
+-- Written only by the library, and not dumped.  See src/refresh/orphans.c.
+CREATE TABLE matview_ch.swap_files (
+	system_identifier bigint NOT NULL,
+	tablespace oid NOT NULL,
+	filenode oid NOT NULL
+) USING heap;
+ALTER TABLE matview_ch.swap_files REPLICA IDENTITY FULL;
+COMMENT ON TABLE matview_ch.swap_files IS 'internal: the files of swaps that have not committed';
+
