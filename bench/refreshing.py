@@ -1,0 +1,168 @@
+"""What a refresh costs, and what it costs the view's readers."""
+
+import threading
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from harness import Bench, Figure, Server, Table, WrongAnswer, benchmark
+
+QUERY = "SELECT day, item, count(*) AS n, sum(amount) AS total FROM sales GROUP BY 1, 2"
+DAYS = 100
+
+
+def sales(rows: int, first_day: int, days: int) -> str:
+    """Rows in order of time, three for each day and item."""
+    per_day = rows // days
+    return f"""
+        INSERT INTO sales
+        SELECT date '2030-01-01' + {first_day} + i / {per_day}, i % {per_day} / 3, i % 97
+        FROM generate_series(0, {per_day * days - 1}) i"""
+
+
+def load(bench: Bench) -> Server:
+    server = bench.server()
+    server.sql("CREATE TABLE sales (day date, item int, amount int)")
+    server.sql(sales(bench.size(3_000_000), 0, DAYS))
+    server.sql("CREATE INDEX ON sales (day); CREATE STATISTICS groups ON day, item FROM sales")
+    server.sql("VACUUM (FREEZE, ANALYZE) sales")
+    return server
+
+
+def create_core(server: Server) -> None:
+    server.sql(f"""CREATE MATERIALIZED VIEW core AS {QUERY};
+                   CREATE UNIQUE INDEX ON core (day, item)""")
+    server.sql("VACUUM ANALYZE core")
+
+
+def create_view(server: Server, name: str, refresh: str = "MANUAL") -> None:
+    server.sql("SELECT create_view(%s, %s, refresh => %s)", name, QUERY, refresh)
+    server.sql("SELECT create_index(%s, 'day, item')", name)
+    server.sql(f"VACUUM ANALYZE _mv_{name}_rows")
+
+
+def in_worker(server: Server, view: str, method: str) -> float:
+    """Seconds from queueing a refresh until it has committed."""
+    seconds = server.seconds(f"SELECT refresh_view('{view}', wait => false)")
+    seconds += server.seconds(f"SELECT wait_view('{view}')")
+    used = server.value("""SELECT method FROM refresh_history WHERE view = %s
+                           ORDER BY end_time DESC LIMIT 1""", view)
+    if used != method:
+        raise WrongAnswer(f"{view} was refreshed by {used}, not {method}")
+    return seconds
+
+
+@contextmanager
+def reader(server: Server, view: str, longest: list[float]) -> Iterator[None]:
+    """Looks up a row every 5 ms, and adds the longest lookup's milliseconds to `longest`."""
+    done = threading.Event()
+    waits: list[float] = []
+
+    def read() -> None:
+        with server.connect() as connection:
+            while not done.wait(0.005):
+                start = time.perf_counter()
+                connection.execute(
+                    f"SELECT n FROM {view} WHERE day = '2030-01-02' AND item = 1".encode())
+                waits.append(1000 * (time.perf_counter() - start))
+
+    thread = threading.Thread(target=read)
+    thread.start()
+    try:
+        yield
+    finally:
+        done.set()
+        thread.join()
+    longest.append(max(waits))
+
+
+@benchmark
+def replace(bench: Bench) -> Table:
+    """Replacing a whole result.
+
+    3M rows are grouped into 1M, which have one index. Meanwhile a reader looks up one row
+    every 5 ms. Our refresh runs in a worker, and is timed from being queued to its commit.
+    """
+    server = load(bench)
+    create_core(server)
+    create_view(server, "ours")
+    longest: dict[str, list[float]] = {"core": [], "ours": []}
+
+    def core() -> float:
+        with reader(server, "core", longest["core"]):
+            return server.seconds("REFRESH MATERIALIZED VIEW core")
+
+    def ours() -> float:
+        with reader(server, "ours", longest["ours"]):
+            return in_worker(server, "ours", "swap")
+
+    def query() -> float:
+        return server.seconds(f"SELECT count(total) FROM ({QUERY}) AS result")
+
+    times = bench.interleave({"query": query, "core": core, "ours": ours}, "s")
+    server.check_same("TABLE ours", QUERY)
+
+    table = Table(["Time", "Against `REFRESH`", "Longest read"], chart=["Time", "Longest read"])
+    table.add("The query alone", times["query"], None, None)
+    table.add("`REFRESH MATERIALIZED VIEW`", times["core"], None, Figure(longest["core"], "ms"))
+    table.add("Swap", times["ours"], (times["ours"] / times["core"]).at_most(1.1),
+              Figure(longest["ours"], "ms").at_most(100))
+    return table
+
+
+@benchmark
+def diff(bench: Bench) -> Table:
+    """Replacing a result of which 1% has changed.
+
+    The same rows, with one group in a hundred changed before each refresh, which runs in
+    the caller's transaction.
+    """
+    server = load(bench)
+    create_core(server)
+    create_view(server, "ours")
+    times: dict[str, list[float]] = {"core": [], "ours": []}
+
+    for _ in range(bench.repeats):
+        server.sql("UPDATE sales SET amount = amount + 1 WHERE item % 100 = 0")
+        server.sql("VACUUM sales")
+        times["core"].append(server.seconds("REFRESH MATERIALIZED VIEW CONCURRENTLY core"))
+        times["ours"].append(server.seconds("SELECT refresh_view('ours')"))
+    server.check_same("TABLE ours", QUERY)
+
+    core, ours = Figure(times["core"], "s"), Figure(times["ours"], "s")
+    table = Table(["Time", "Times faster"], chart=["Time"])
+    table.add("`REFRESH … CONCURRENTLY`", core, None)
+    table.add("Diff", ours, (core / ours).at_least(4))
+    return table
+
+
+@benchmark
+def recent(bench: Bench) -> Table:
+    """Refreshing only what is recent.
+
+    Before each round one more day arrives, which is 1% of the source. Its groups are added by a
+    scope on the indexed `day`, by `APPEND INCREMENTAL`, and by a full refresh, each in a worker.
+    """
+    server = load(bench)
+    views = {"whole": ("MANUAL", "swap"), "scoped": ("MANUAL", "diff"),
+             "appended": ("MANUAL APPEND INCREMENTAL", "incremental")}
+    for name, (refresh, _) in views.items():
+        create_view(server, name, refresh)
+    times: dict[str, list[float]] = {name: [] for name in views}
+
+    for day in range(DAYS, DAYS + bench.repeats):
+        server.sql(sales(bench.size(3_000_000) // DAYS, day, 1))
+        server.sql("ANALYZE sales")
+        server.sql("SELECT alter_view('scoped', scope => %s)", f"day >= date '2030-01-01' + {day}")
+        for name, (_, method) in reversed(views.items()):
+            times[name].append(in_worker(server, name, method))
+    for name in views:
+        server.check_same(f"TABLE {name}", QUERY)
+
+    whole = Figure(times["whole"], "s")
+    table = Table(["Time", "Against a full refresh"], chart=["Time"])
+    table.add("Full refresh", whole, None)
+    for label, name in (("Scope", "scoped"), ("`APPEND INCREMENTAL`", "appended")):
+        part = Figure(times[name], "s")
+        table.add(label, part, (part / whole).at_most(0.05))
+    return table
