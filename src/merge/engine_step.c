@@ -24,15 +24,12 @@ lock_for_writing(Oid relid, bool wait)
 	return true;
 }
 
-/* The table comes first: DDL holds it while it asks for the job lock. */
 static bool
 lock_all(const Definition *def, bool wait)
 {
 	Oid inbox;
 	ListCell *cell;
 
-	if (!lock_for_writing(def->relid, wait))
-		return false;
 	if (wait)
 		job_lock(def->relid);
 	else if (!job_lock_try(def->relid))

@@ -15,6 +15,8 @@
 
 #include "base/settings.h"
 #include "catalog/job_lock.h"
+#include "catalog/run_state.h"
+#include "catalog/subscribed.h"
 #include "view/engine_set.h"
 
 /* By the part alone: a restore may read the table before the definition has its seal. */
@@ -43,28 +45,47 @@ engine_final_function(Oid rowtype)
 	return part->address.objectId;
 }
 
+/* So that it shows in matview_ch.merges, and a success clears an earlier exception. */
 static void
-run_to_end(const Definition *def, MergeOutcome (*take_step)(const Definition *, MergeStep *))
+record(const Definition *def, Outcome *outcome)
+{
+	Outcome last;
+
+	outcome->end_time = calendar_now();
+	if (outcome->read_rows > 0 || outcome->exception != NULL ||
+		(run_outcome_load(def, outcome->job, &last) && last.exception != NULL))
+		run_outcome_store(def, outcome);
+}
+
+static void
+run_to_end(const Definition *def, JobKind job)
 {
 	MemoryContext context =
 		AllocSetContextCreate(CurrentMemoryContext, "matview_ch step", ALLOCSET_DEFAULT_SIZES);
 	MemoryContext caller = MemoryContextSwitchTo(context);
-	MergeOutcome outcome;
-	MergeStep step;
+	Outcome outcome = {.job = job,
+					   .start_time = calendar_now(),
+					   .sqlstate = ERRCODE_DATA_EXCEPTION,
+					   .complete = true};
+	MergeOutcome result;
 
 	do
 	{
+		MergeStep step = {.limit = setting_merge_batch_rows, .wait = true};
+
 		CHECK_FOR_INTERRUPTS();
 		MemoryContextReset(context);
-		step = (MergeStep){.limit = setting_merge_batch_rows, .wait = true};
-		outcome = take_step(def, &step);
-	} while (outcome == MERGE_MORE);
+		result = (job == JOB_MERGE ? merge_step : merge_expire_step)(def, &step);
+		outcome.read_rows += step.rows;
+		outcome.exception = step.exception;
+	} while (result == MERGE_MORE);
+	record(def, &outcome);
 
 	/* An error would undo the merging of the other keys. */
-	if (step.exception != NULL)
+	if (outcome.exception != NULL)
 		ereport(
-			WARNING, errcode(ERRCODE_DATA_EXCEPTION),
-			errmsg("\"%s\" is not fully merged", def->name), errdetail("%s", step.exception),
+			WARNING, errcode(outcome.sqlstate), errmsg("\"%s\" is not fully merged", def->name),
+			errdetail("%s", outcome.exception),
 			errhint("No row is lost.  Widen the column or correct the rows, and optimize again."));
 	MemoryContextSwitchTo(caller);
 	MemoryContextDelete(context);
@@ -91,16 +112,18 @@ engine_optimize(Oid relid)
 
 	if (def == NULL)
 		return;
+	job_lock(def->relid);
+	def = definition_require(def->relid, NoLock);
+	if (definition_is_subscribed(def))
+		return;
 	if (def->kind == KIND_STATE_TABLE)
 	{
 		OwnerContext context;
 
-		LockRelationOid(def->relid, RowExclusiveLock);
-		job_lock(def->relid);
 		definition_enter(&context, def);
 		engine_retry_failed(def);
 		owner_leave(&context);
 	}
-	run_to_end(def, merge_step);
-	run_to_end(def, merge_expire_step);
+	run_to_end(def, JOB_MERGE);
+	run_to_end(def, JOB_EXPIRE);
 }

@@ -24,13 +24,14 @@ SELECT * FROM usage_mv WHERE line = 'line 1';
 SELECT * FROM usage_mv WHERE line = 'line 2';
 INSERT INTO usage VALUES ('line 2', 1, 0);
 SELECT optimize('usage');
-TABLE _mv_usage_inbox;
+SELECT unmerged_rows, exception FROM merges WHERE view = 'usage';
 
 -- The way out is a wider column, under the view and the rule alike.
 GRANT SELECT ON usage_mv TO PUBLIC;
 ALTER TABLE usage ALTER n TYPE bigint, ALTER longest TYPE bigint;
 SELECT optimize('usage');
 SELECT *, pg_typeof(n) FROM usage_mv WHERE line = 'line 2';
+SELECT unmerged_rows, exception FROM merges WHERE view = 'usage';
 SELECT count(*), has_table_privilege('public', 'usage_mv', 'SELECT') FROM usage;
 ALTER TABLE usage ALTER n TYPE date USING NULL;
 

@@ -121,7 +121,7 @@ INSERT INTO counts SELECT CASE WHEN i % 2 = 0 THEN i % 10 END, 1 FROM generate_s
 SET matview_ch.merge_batch_rows = 2;
 SELECT * FROM merged(NULL::counts);
 RESET matview_ch.merge_batch_rows;
-SELECT count(*) AS backlog FROM _mv_counts_inbox;
+SELECT engine, unmerged_rows FROM merges WHERE view = 'counts';
 
 -- final() is inlined, so a filter on the key reaches the index.
 SET enable_seqscan = off;
