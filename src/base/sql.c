@@ -38,6 +38,7 @@ typedef struct RowReceiver
 	DestReceiver base;
 	RowCallback callback;
 	void *arg;
+	MemoryContext context;
 } RowReceiver;
 
 char *
@@ -300,8 +301,10 @@ static bool
 receive_row(TupleTableSlot *slot, DestReceiver *self)
 {
 	RowReceiver *receiver = (RowReceiver *) self;
+	MemoryContext old = MemoryContextSwitchTo(receiver->context);
 
 	receiver->callback(slot, receiver->arg);
+	MemoryContextSwitchTo(old);
 	return true;
 }
 
@@ -320,7 +323,10 @@ sql_row_receiver(RowCallback callback, void *arg)
 {
 	RowReceiver *receiver = palloc(sizeof(RowReceiver));
 
-	*receiver = (RowReceiver){
-		{receive_row, start_receiving, stop_receiving, stop_receiving, DestNone}, callback, arg};
+	*receiver =
+		(RowReceiver){{receive_row, start_receiving, stop_receiving, stop_receiving, DestNone},
+					  callback,
+					  arg,
+					  CurrentMemoryContext};
 	return &receiver->base;
 }

@@ -55,7 +55,7 @@ extern uint64 sql_run_query(Query *query, DestReceiver *dest);
 /* Raises the error that running the SELECT would, if the current user lacks a privilege. */
 extern void sql_check_privileges(Query *query);
 
-/* A receiver that hands each row to a function. */
+/* A receiver that hands each row to a function, in the memory context that is current now. */
 typedef void (*RowCallback)(TupleTableSlot *slot, void *arg);
 extern DestReceiver *sql_row_receiver(RowCallback callback, void *arg);
 

@@ -45,7 +45,6 @@ typedef struct Diff
 	RefreshJob *job;
 	TupleDesc desc;
 	List *columns; /* the attribute numbers that are compared */
-	MemoryContext context;
 	MemoryContext row_context;
 	TupleTableSlot *slot; /* for rows of the target's type */
 	Datum *values;
@@ -149,7 +148,6 @@ static void
 compare_stored_row(TupleTableSlot *row, void *arg)
 {
 	Diff *diff = arg;
-	MemoryContext old = MemoryContextSwitchTo(diff->context);
 	MinimalTuple image;
 	int table;
 	ListCell *cell;
@@ -170,7 +168,6 @@ compare_stored_row(TupleTableSlot *row, void *arg)
 	table = table_number(diff, DatumGetObjectId(row->tts_values[0]));
 	multiset_remove(diff->wanted, image, image->t_len,
 					ADDRESS(table, (ItemPointer) DatumGetPointer(row->tts_values[1])));
-	MemoryContextSwitchTo(old);
 }
 
 static Query *
@@ -230,7 +227,6 @@ diff_install(RefreshJob *job)
 		.job = job,
 		.desc = desc,
 		.columns = layout_written_columns(job->target),
-		.context = CurrentMemoryContext,
 		.row_context = AllocSetContextCreate(CurrentMemoryContext, "matview_ch diff row",
 											 ALLOCSET_DEFAULT_SIZES),
 		.slot = MakeSingleTupleTableSlot(desc, &TTSOpsMinimalTuple),
