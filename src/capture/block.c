@@ -22,24 +22,24 @@ typedef struct Cursor
 
 typedef struct StoreBlock
 {
-	Block base;
+	RowBlock base;
 	BlockReader *reader;
 	Cursor rows;
 	Cursor others;
 	const Bitmapset *columns;
 } StoreBlock;
 
-typedef struct RowBlock
+typedef struct SingleRowBlock
 {
-	Block base;
+	RowBlock base;
 	BlockReader *reader;
 	TupleTableSlot *row;
 	bool done;
-} RowBlock;
+} SingleRowBlock;
 
 typedef struct TableBlock
 {
-	Block base;
+	RowBlock base;
 	BlockReader *reader;
 	Relation table;
 	Snapshot snapshot;
@@ -95,14 +95,14 @@ rewind_cursor(const Cursor *cursor)
 }
 
 static void
-rewind_store(Block *base)
+rewind_store(RowBlock *base)
 {
 	rewind_cursor(&((StoreBlock *) base)->rows);
 	rewind_cursor(&((StoreBlock *) base)->others);
 }
 
 static TupleTableSlot *
-next_of_store(Block *base)
+next_of_store(RowBlock *base)
 {
 	StoreBlock *block = (StoreBlock *) base;
 
@@ -111,7 +111,7 @@ next_of_store(Block *base)
 			   : NULL;
 }
 
-Block *
+RowBlock *
 block_of_store(BlockReader *reader, Tuplestorestate *store)
 {
 	StoreBlock *block = palloc(sizeof(StoreBlock));
@@ -150,7 +150,7 @@ versions_agree(const BlockReader *reader, const Bitmapset *columns)
 
 /* Equal rows cancel out whether or not they are versions of the same row. */
 static TupleTableSlot *
-next_difference(Block *base)
+next_difference(RowBlock *base)
 {
 	StoreBlock *block = (StoreBlock *) base;
 	BlockReader *reader = block->reader;
@@ -162,7 +162,7 @@ next_difference(Block *base)
 	return NULL;
 }
 
-Block *
+RowBlock *
 block_of_differences(BlockReader *reader, Tuplestorestate *store, Tuplestorestate *other,
 					 const Bitmapset *columns)
 {
@@ -176,15 +176,15 @@ block_of_differences(BlockReader *reader, Tuplestorestate *store, Tuplestorestat
 }
 
 static void
-rewind_row(Block *base)
+rewind_row(RowBlock *base)
 {
-	((RowBlock *) base)->done = false;
+	((SingleRowBlock *) base)->done = false;
 }
 
 static TupleTableSlot *
-next_of_row(Block *base)
+next_of_row(RowBlock *base)
 {
-	RowBlock *block = (RowBlock *) base;
+	SingleRowBlock *block = (SingleRowBlock *) base;
 
 	if (block->done)
 		return NULL;
@@ -192,18 +192,18 @@ next_of_row(Block *base)
 	return convert(block->reader, block->row);
 }
 
-Block *
+RowBlock *
 block_of_row(BlockReader *reader, TupleTableSlot *row)
 {
-	RowBlock *block = palloc(sizeof(RowBlock));
+	SingleRowBlock *block = palloc(sizeof(SingleRowBlock));
 
-	*block = (RowBlock){
+	*block = (SingleRowBlock){
 		{reader->converted->tts_tupleDescriptor, 1, rewind_row, next_of_row}, reader, row};
 	return &block->base;
 }
 
 static void
-rewind_table(Block *base)
+rewind_table(RowBlock *base)
 {
 	TableBlock *block = (TableBlock *) base;
 
@@ -216,7 +216,7 @@ rewind_table(Block *base)
 }
 
 static TupleTableSlot *
-next_of_table(Block *base)
+next_of_table(RowBlock *base)
 {
 	TableBlock *block = (TableBlock *) base;
 
@@ -231,7 +231,7 @@ next_of_table(Block *base)
 	return NULL;
 }
 
-Block *
+RowBlock *
 block_of_table(BlockReader *reader, Relation table, Snapshot snapshot)
 {
 	TableBlock *block = palloc(sizeof(TableBlock));

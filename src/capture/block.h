@@ -12,14 +12,14 @@
 #include "utils/tuplestore.h"
 
 /* Changed rows, in the row type of the source.  next() returns NULL after the last. */
-typedef struct Block
+typedef struct RowBlock
 {
 	TupleDesc desc;
 	int64 rows; /* an upper bound */
-	void (*rewind)(struct Block *block);
-	TupleTableSlot *(*next)(struct Block *block);
+	void (*rewind)(struct RowBlock *block);
+	TupleTableSlot *(*next)(struct RowBlock *block);
 	Tuplestorestate *store; /* the same rows, if they are in a tuplestore of their own */
-} Block;
+} RowBlock;
 
 /* Slots for reading one table's rows as its source's. */
 typedef struct BlockReader
@@ -34,17 +34,17 @@ typedef struct BlockReader
 extern BlockReader *block_reader_create(TupleDesc table, TupleDesc source);
 
 /* Blocks of one reader share its slots: read one at a time. */
-extern Block *block_of_store(BlockReader *reader, Tuplestorestate *store);
-extern Block *block_of_row(BlockReader *reader, TupleTableSlot *row);
+extern RowBlock *block_of_store(BlockReader *reader, Tuplestorestate *store);
+extern RowBlock *block_of_row(BlockReader *reader, TupleTableSlot *row);
 
 /* A table's own rows.  Read it to its end. */
-extern Block *block_of_table(BlockReader *reader, Relation table, Snapshot snapshot);
+extern RowBlock *block_of_table(BlockReader *reader, Relation table, Snapshot snapshot);
 
 /*
  * The rows of `store`, less those that agree in `columns` (of the source, offset
  * as by pull_varattnos()) with the row at the same place in `other`.
  */
-extern Block *block_of_differences(BlockReader *reader, Tuplestorestate *store,
-								   Tuplestorestate *other, const Bitmapset *columns);
+extern RowBlock *block_of_differences(BlockReader *reader, Tuplestorestate *store,
+									  Tuplestorestate *other, const Bitmapset *columns);
 
 #endif

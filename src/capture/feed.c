@@ -283,7 +283,7 @@ push_downstream(Feed *feed, Tuplestorestate *written, Sign sign, Change change, 
 }
 
 static void
-feed_inbox(Feed *feed, Block *block, Sign sign, Change change, Cause cause)
+feed_inbox(Feed *feed, RowBlock *block, Sign sign, Change change, Cause cause)
 {
 	InboxWriter writer = {{write_to_inbox}, feed, sign};
 
@@ -301,7 +301,7 @@ feed_inbox(Feed *feed, Block *block, Sign sign, Change change, Cause cause)
 }
 
 void
-feed_push(Feed *feed, Block *block, Sign sign, Change change, Cause cause)
+feed_push(Feed *feed, RowBlock *block, Sign sign, Change change, Cause cause)
 {
 	ErrorContextCallback errors = {error_context_stack, name_the_view, feed->def};
 	OwnerContext context;

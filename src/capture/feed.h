@@ -54,7 +54,7 @@ typedef struct Feed
 extern Feed *feed_open(Oid relid, Change change, Cause cause);
 
 /* Passes a block through it, as its owner, and on to the live views that read it. */
-extern void feed_push(Feed *feed, Block *block, Sign sign, Change change, Cause cause);
+extern void feed_push(Feed *feed, RowBlock *block, Sign sign, Change change, Cause cause);
 
 /* Rebuild the feed when this relation changes. */
 extern void feed_watch(Feed *feed, Oid relid);

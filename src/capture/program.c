@@ -413,7 +413,7 @@ send_groups(Program *program, groups_hash *table, DestReceiver *dest, MemoryCont
 
 /* Moves to the next row that passes the filter.  A block may allocate what must last. */
 static inline bool
-next_row(Program *program, Block *block, MemoryContext caller)
+next_row(Program *program, RowBlock *block, MemoryContext caller)
 {
 	ExprContext *scratch = program->memory.scratch;
 
@@ -440,7 +440,7 @@ project_input(Program *program)
 }
 
 static void
-run_one_group(Program *program, Block *block, DestReceiver *dest, MemoryContext caller)
+run_one_group(Program *program, RowBlock *block, DestReceiver *dest, MemoryContext caller)
 {
 	BlockGroup *group = program->keys == NIL ? start_group(program, NULL) : NULL;
 
@@ -457,7 +457,7 @@ run_one_group(Program *program, Block *block, DestReceiver *dest, MemoryContext 
 }
 
 static void
-run_hashed(Program *program, Block *block, DestReceiver *dest, MemoryContext caller)
+run_hashed(Program *program, RowBlock *block, DestReceiver *dest, MemoryContext caller)
 {
 	MemoryContext lasting = program->memory.lasting->ecxt_per_tuple_memory;
 	groups_hash *table = NULL;
@@ -489,7 +489,7 @@ run_hashed(Program *program, Block *block, DestReceiver *dest, MemoryContext cal
 }
 
 void
-program_run(Program *program, Block *block, DestReceiver *dest)
+program_run(Program *program, RowBlock *block, DestReceiver *dest)
 {
 	MemoryContext caller = CurrentMemoryContext;
 

@@ -31,6 +31,6 @@ extern bool program_uses_domains(const Program *program);
  * Rewinds the block, and sends each result row to dest->receiveSlot(); it calls
  * nothing else of dest's.  It is not re-entrant, and an error spoils it.
  */
-extern void program_run(Program *program, Block *block, DestReceiver *dest);
+extern void program_run(Program *program, RowBlock *block, DestReceiver *dest);
 
 #endif

@@ -55,8 +55,8 @@ typedef struct Writer
 /* A block that is cut short if the program sends a group before it has read every row. */
 typedef struct WholeBlock
 {
-	Block base;
-	Block *rows;
+	RowBlock base;
+	RowBlock *rows;
 	bool exhausted;
 	bool split;
 } WholeBlock;
@@ -232,13 +232,13 @@ write_row(TupleTableSlot *row, void *arg)
 }
 
 static void
-rewind_whole(Block *block)
+rewind_whole(RowBlock *block)
 {
 	((WholeBlock *) block)->rows->rewind(((WholeBlock *) block)->rows);
 }
 
 static TupleTableSlot *
-next_of_whole(Block *block)
+next_of_whole(RowBlock *block)
 {
 	WholeBlock *whole = (WholeBlock *) block;
 	TupleTableSlot *row = whole->split ? NULL : whole->rows->next(whole->rows);
@@ -252,7 +252,7 @@ next_of_whole(Block *block)
  * An inbox can take a group in pieces, but a target need not add them up.
  */
 static bool
-run_program(Feed *feed, Block *block, Writer *writer, DestReceiver *dest)
+run_program(Feed *feed, RowBlock *block, Writer *writer, DestReceiver *dest)
 {
 	WholeBlock whole = {{block->desc, block->rows, rewind_whole, next_of_whole}, block};
 
@@ -264,7 +264,7 @@ run_program(Feed *feed, Block *block, Writer *writer, DestReceiver *dest)
 }
 
 static Tuplestorestate *
-copy_to_store(Block *block)
+copy_to_store(RowBlock *block)
 {
 	Tuplestorestate *store = tuplestore_begin_heap(false, false, work_mem);
 	TupleTableSlot *row;
@@ -276,7 +276,7 @@ copy_to_store(Block *block)
 }
 
 static void
-run_plan(Feed *feed, Block *block, Target *target, DestReceiver *dest)
+run_plan(Feed *feed, RowBlock *block, Target *target, DestReceiver *dest)
 {
 	Tuplestorestate *store = block->store != NULL ? block->store : copy_to_store(block);
 	OwnerContext context;
@@ -297,7 +297,7 @@ run_plan(Feed *feed, Block *block, Target *target, DestReceiver *dest)
 }
 
 void
-target_feed(Feed *feed, Block *block)
+target_feed(Feed *feed, RowBlock *block)
 {
 	Writer writer = {.context = CurrentMemoryContext};
 	DestReceiver *dest = sql_row_receiver(write_row, &writer);

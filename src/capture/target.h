@@ -8,6 +8,6 @@
 #include "capture/feed.h"
 
 /* Call it as the view's owner, under feed->settings. */
-extern void target_feed(Feed *feed, Block *block);
+extern void target_feed(Feed *feed, RowBlock *block);
 
 #endif

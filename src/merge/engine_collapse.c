@@ -82,7 +82,8 @@ open_search(const Definition *def, const Engine *engine, const InboxKey *keys, i
 		"LATERAL (SELECT t.tableoid, t.ctid, NOT (%s) FROM %s AS t WHERE %s OFFSET 0) AS r",
 		definition_part_sql(def, PART_INBOX), engine_nonzero_sql(engine, false),
 		engine_table_sql(engine), key_condition(engine, keys[0].nulls));
-	DefElem *by_index = makeDefElem("enable_seqscan", (Node *) makeString("off"), -1);
+	List *by_index = list_make2(makeDefElem("enable_seqscan", (Node *) makeString("off"), -1),
+								makeDefElem("enable_memoize", (Node *) makeString("off"), -1));
 	Datum *entries = palloc(count * sizeof(Datum));
 	OwnerContext context;
 	Portal portal;
@@ -94,7 +95,7 @@ open_search(const Definition *def, const Engine *engine, const InboxKey *keys, i
 		construct_array(entries, count, TIDOID, sizeof(ItemPointerData), false, TYPALIGN_SHORT));
 
 	/* Statistics from when the table had few keys would have it scanned once for each. */
-	owner_enter(&context, def->owner, engine->keys != NIL ? list_make1(by_index) : NIL);
+	owner_enter(&context, def->owner, engine->keys != NIL ? by_index : NIL);
 	portal = SPI_cursor_open(NULL, engine_step_prepare(sql, 1), &array, NULL, true);
 	owner_leave(&context);
 	return portal;
