@@ -34,7 +34,7 @@ const char *
 job_kind_name(JobKind kind)
 {
 	static const char *const names[NUM_JOB_KINDS] = {
-		[JOB_REFRESH] = "refresh", [JOB_MERGE] = "merge", [JOB_EXPIRE] = "expire"};
+		[JOB_REFRESH] = "refresh", [JOB_MERGE] = "merge", [JOB_EXPIRE] = "expiry"};
 
 	return names[kind];
 }
@@ -67,7 +67,7 @@ outcome_of(const Work *work, int sqlstate, const char *exception)
 		.sqlstate = sqlstate,
 		.exception = exception,
 		.read_rows = work->report.rows,
-		.complete = work->report.result != JOB_MORE,
+		.complete = work->report.result != JOB_MORE && work->report.result != JOB_BUSY,
 	};
 }
 
@@ -104,13 +104,12 @@ merge_or_expire(Work *work)
 		(work->kind == JOB_MERGE ? merge_step : merge_expire_step)(work->def, &step);
 	Outcome outcome;
 
-	if (result == MERGE_BUSY)
-	{
-		work->report.result = JOB_BUSY;
-		return;
-	}
-	work->report.result = result == MERGE_MORE ? JOB_MORE : JOB_DONE;
+	work->report.result = result == MERGE_DONE	 ? JOB_DONE
+						  : result == MERGE_MORE ? JOB_MORE
+												 : JOB_BUSY;
 	work->report.rows = step.rows;
+	if (result == MERGE_BUSY && step.rows == 0)
+		return;
 
 	outcome = outcome_of(work, ERRCODE_DATA_EXCEPTION, step.exception);
 	if (is_worth_recording(work, &step))
@@ -164,7 +163,7 @@ record_failure(Work *work, ErrorData *error)
 	}
 
 	ereport(WARNING, errcode(error->sqlerrcode),
-			errmsg("could not %s %s: %s", job_kind_name(work->kind), definition_name_sql(work->def),
+			errmsg("%s of %s failed: %s", job_kind_name(work->kind), definition_name_sql(work->def),
 				   message),
 			error->detail ? errdetail_internal("%s", error->detail) : 0);
 	work->report.result = work->attempt ? JOB_DONE : JOB_FAILED;

@@ -40,7 +40,7 @@ typedef struct JobReport
 static inline bool
 job_leaves_dead_rows(const JobReport *report)
 {
-	return report->has_inbox && report->result <= JOB_MORE;
+	return report->has_inbox && (report->rows > 0 || report->result <= JOB_DONE);
 }
 
 extern const char *job_kind_name(JobKind kind);

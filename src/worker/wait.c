@@ -62,6 +62,17 @@ refresh_is_pending(const Waiter *waiter, const Definition *def)
 	return outlook_next_start(outlook) <= waiter->cutoff;
 }
 
+static int64
+latest_backlog(const Definition *def)
+{
+	int64 backlog;
+
+	PushActiveSnapshot(GetLatestSnapshot());
+	backlog = inbox_backlog(def);
+	PopActiveSnapshot();
+	return backlog;
+}
+
 static bool
 merge_is_pending(Waiter *waiter, const Definition *def)
 {
@@ -74,9 +85,7 @@ merge_is_pending(Waiter *waiter, const Definition *def)
 		last.start_time >= waiter->cutoff)
 		return false;
 
-	PushActiveSnapshot(GetLatestSnapshot());
-	backlog = inbox_backlog(def);
-	PopActiveSnapshot();
+	backlog = latest_backlog(def);
 	if (waiter->rows_to_merge < 0)
 		waiter->rows_to_merge = backlog;
 	return backlog != 0;
@@ -175,10 +184,10 @@ raise_last_error(Oid relid)
 	if (!run_outcome_load(def, job_of(def), &last) || last.exception == NULL)
 		return;
 	if (def->kind == KIND_REFRESHABLE ? run_command_since(def, COMMAND_STOP) != TIME_NEVER
-									  : inbox_backlog(def) == 0)
+									  : latest_backlog(def) == 0)
 		return;
 	ereport(ERROR, errcode(may_read ? last.sqlstate : ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE),
-			errmsg("could not %s %s: %s", job_kind_name(last.job), definition_name_sql(def),
+			errmsg("%s of %s failed: %s", job_kind_name(last.job), definition_name_sql(def),
 				   may_read ? last.exception : "only its owner can see why"));
 }
 

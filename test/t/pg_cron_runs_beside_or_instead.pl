@@ -1,0 +1,56 @@
+# pg_cron runs beside our workers, or in place of them.
+use strict;
+use warnings;
+
+use lib 'test/lib';
+use MatviewTest qw(has_extension wait_until);
+use Test::More;
+use WorkerTest qw(start_worker_node sql sql_error);
+
+plan skip_all => 'pg_cron is not installed' unless has_extension('pg_cron');
+
+my $setup = <<~'SQL';
+	CREATE EXTENSION pg_cron;
+	CREATE TABLE hits (page text, n bigint);
+	SELECT set_engine('hits', 'summing', order_by => 'page');
+	INSERT INTO hits VALUES ('home', 1), ('home', 2);
+	SELECT create_view('total', 'SELECT sum(n) FROM hits', 'MANUAL', wait => false);
+	SQL
+
+# Its other schedules can take a minute to come round.
+sub run_by_cron
+{
+	my ($node, $command) = @_;
+
+	sql($node, "SELECT cron.schedule('\@reboot', \$\$$command\$\$)");
+	$node->restart;
+	wait_until($node, q{SELECT count(*) > 0 FROM cron.job_run_details WHERE status IN ('succeeded', 'failed')});
+	return sql($node, 'SELECT DISTINCT status FROM cron.job_run_details');
+}
+
+my $both = start_worker_node('both', preload => 'pg_cron, matview_ch', conf => 'cron.use_background_workers = on');
+sql($both, $setup);
+wait_until($both, 'SELECT sum = 3 FROM total');
+is(run_by_cron($both, q{INSERT INTO hits VALUES ('home', 4); SELECT refresh_view('total', wait => false)}),
+	'succeeded', 'a job of pg_cron writes, and queues a refresh');
+wait_until($both, 'SELECT sum = 7 AND (SELECT count(*) FROM hits) = 1 FROM total');
+pass('which our workers merge and run');
+$both->stop;
+
+my $alone = start_worker_node('alone', preload => 'pg_cron');
+$alone->append_conf('postgresql.conf', "cron.host = '" . $alone->host . q{'});
+$alone->restart;
+like(sql_error($alone, $setup), qr/WARNING:.*runs\ in\ the\ background/x, 'creating a view warns');
+sql($alone, <<~'SQL');
+	SET matview_ch.background = off;
+	SELECT create_view('broken', 'SELECT sum(n) / 0 AS n FROM hits', 'MANUAL', wait => false);
+	SELECT create_view('double', 'SELECT sum * 2 AS sum FROM total', 'DEPENDS ON total', wait => false);
+	SQL
+is(run_by_cron($alone, 'CALL matview_ch.run_pending()'), 'succeeded', 'pg_cron calls run_pending()');
+is(sql($alone, <<~'SQL'), '6|1|division by zero', 'which refreshes, merges and records a failure');
+	SELECT sum, (SELECT count(*) FROM hits), (SELECT exception FROM view_refreshes WHERE view = 'broken')
+	FROM double
+	SQL
+$alone->stop;
+
+done_testing();

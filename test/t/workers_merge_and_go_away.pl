@@ -1,0 +1,58 @@
+# Workers merge and expire what was written, keep inboxes small, and then go away.
+use strict;
+use warnings;
+
+use lib 'test/lib';
+use MatviewTest qw(wait_until);
+use Test::More;
+use WorkerTest qw(start_worker_node sql sql_error);
+
+my $node = start_worker_node('main', conf => <<~'CONF');
+	autovacuum = off
+	max_prepared_transactions = 1
+	matview_ch.merge_batch_rows = 5000
+	matview_ch.expiry_interval = 20ms
+	CONF
+my $inbox_pages = q{pg_relation_size('_mv_hits_inbox') / current_setting('block_size')::int};
+
+sql($node, <<~'SQL');
+	CREATE TABLE hits (page int, n int);
+	SELECT set_engine('hits', 'summing', order_by => 'page');
+	CREATE TABLE sessions (id int, until timestamptz);
+	SELECT set_engine('sessions', 'plain', ttl => 'until');
+	INSERT INTO sessions VALUES (1, now() + '200 ms'), (2, now() + '1 day');
+	INSERT INTO hits VALUES (0, 1), (0, 1);
+	SQL
+wait_until($node, 'SELECT count(*) = 1 FROM hits');
+is(sql($node, q{SELECT unmerged_rows, last_merge_time <= now(), exception FROM merges WHERE view = 'hits'}),
+	'0|t|', 'a write is merged');
+wait_until($node, q{SELECT array_agg(id) = '{2}' FROM sessions});
+pass('a row expires with no further write');
+sql($node, 'DROP TABLE sessions');
+
+sql($node, q{BEGIN; INSERT INTO hits VALUES (0, 1); PREPARE TRANSACTION 'p'; COMMIT PREPARED 'p'});
+wait_until($node, 'SELECT count(*) = 1 AND sum(n) = 3 FROM hits');
+pass('so is one that was prepared');
+
+my $reader = $node->background_psql('postgres');
+$reader->query_safe('BEGIN ISOLATION LEVEL REPEATABLE READ; SELECT 1');
+sql($node, q{INSERT INTO hits SELECT i, 1 FROM generate_series(1, 20000) AS i; SELECT wait_view('hits')});
+is(sql($node, "SELECT unmerged_rows, $inbox_pages > 50 FROM merges"), '0|t',
+	'wait_view waits for every step, while an old snapshot swells the inbox');
+$reader->quit;
+wait_until($node, "SELECT $inbox_pages <= 16");
+pass('the inbox shrinks after the snapshot has gone');
+
+sql($node, 'INSERT INTO hits VALUES (-1, 2147483647), (-1, 1)');
+like(sql_error($node, q{SELECT wait_view('hits')}), qr/out\ of\ range/x, 'an overflow is reported');
+sql($node, q{UPDATE hits SET n = 1 WHERE page = -1; SELECT wait_view('hits')});
+
+sql($node, q{SELECT create_view('yearly', 'SELECT 1 AS n', 'AFTER 1 YEAR')});
+wait_until($node, q{SELECT count(*) = 1 FROM pg_stat_activity WHERE backend_type ~ '^matview_ch'});
+pass('an idle database has no worker');
+sql($node, 'INSERT INTO hits VALUES (0, 1)');
+wait_until($node, 'SELECT count(*) = 1 FROM hits WHERE page = 0');
+pass('until it is written to');
+
+$node->stop;
+done_testing();

@@ -1,0 +1,81 @@
+# No worker stands in the way of a command on its database, and databases share few slots.
+use strict;
+use warnings;
+
+use lib 'test/lib';
+use MatviewTest qw(wait_until);
+use Test::More;
+use WorkerTest qw(start_worker_node sql sql_error wait_for_status wait_for_gate);
+
+my $node = start_worker_node('main', conf => 'allow_in_place_tablespaces = on');
+
+# Returns once a worker has refreshed in that database.
+sub wait_for_work
+{
+	my ($database) = @_;
+	my $before = sql($node, 'SELECT n FROM counter', $database);
+
+	wait_until($node, "SELECT n > $before FROM counter", $database);
+	return;
+}
+
+# Each has a refresh that never ends, and one that never pauses.
+sql($node, <<~'SQL');
+	CREATE ROLE keeper CREATEDB LOGIN;
+	CREATE ROLE stranger LOGIN;
+	CREATE TABLESPACE other LOCATION '';
+	CREATE DATABASE first OWNER keeper;
+	\connect first
+	CREATE EXTENSION matview_ch;
+	CREATE SEQUENCE runs;
+	SELECT create_view('counter', 'SELECT nextval($$runs$$) AS n', 'AFTER 0 SECOND');
+	SELECT create_view('endless', 'SELECT pg_sleep(3600)::text', 'MANUAL', wait => false);
+	SQL
+wait_for_gate($node, 'endless');
+
+my $pid = q{SELECT pid FROM pg_stat_activity WHERE query ~ '^matview_ch refresh public.endless'};
+my $runner = sql($node, $pid);
+sql_error($node, 'SET ROLE stranger; DROP DATABASE first');
+sql_error($node, 'SET ROLE stranger; CREATE DATABASE copy TEMPLATE first');
+is(sql($node, $pid), $runner, 'a role that may not take the database disturbs no job');
+
+like(sql_error($node, 'ALTER DATABASE first RENAME TO postgres'), qr/already\ exists/x,
+	'a command fails for another reason');
+wait_for_work('first');
+
+sql($node, 'SET ROLE keeper; ALTER DATABASE first RENAME TO renamed');
+wait_for_work('renamed');
+sql($node, 'ALTER DATABASE renamed SET TABLESPACE other');
+wait_for_work('renamed');
+sql($node, 'SET ROLE keeper; CREATE DATABASE copy TEMPLATE renamed');
+wait_for_work($_) for 'renamed', 'copy';
+pass('work resumes after a rename, a move and a copy');
+
+my $in_copy = q{FROM pg_stat_activity WHERE datname = 'copy' AND backend_type ~ 'scheduler'};
+sql($node, 'ALTER DATABASE copy ALLOW_CONNECTIONS false');
+wait_until($node, "SELECT count(*) = 0 $in_copy");
+sql($node, 'ALTER DATABASE copy ALLOW_CONNECTIONS true');
+wait_for_work('copy');
+
+sql($node, q{DROP VIEW endless; SELECT alter_view('counter', 'EVERY 1 SECOND')}, 'copy');
+sql($node, 'SET ROLE keeper; DROP DATABASE renamed WITH (FORCE)');
+sql($node, "CREATE DATABASE copy$_ TEMPLATE copy") for 1 .. 3;
+is(sql($node, 'DROP DATABASE copy; SELECT count(*) FROM pg_database WHERE datname IN ($$copy$$, $$renamed$$)'),
+	0, 'databases are dropped');
+
+# Room for the launcher, one scheduler and one runner.
+$node->append_conf('postgresql.conf', "max_worker_processes = 3\nmax_logical_replication_workers = 0");
+$node->restart;
+wait_for_work("copy$_") for 1 .. 3;
+pass('three databases take turns with two slots');
+
+$node->append_conf('postgresql.conf', 'max_worker_processes = 2');
+$node->restart;
+wait_for_status($node, 'counter', 'WaitingForWorker', "copy$_") for 1 .. 3;
+like(sql($node, 'SELECT status_detail FROM view_refreshes', 'copy1'), qr/max_worker_processes/x,
+	'with no slot for a runner, the status says why');
+
+$node->stop;
+ok(!$node->log_contains(qr/not\ currently\ accepting|database\ .*\ does\ not\ exist/x),
+	'no worker tried a database that takes no connections');
+done_testing();
