@@ -8,6 +8,9 @@ INSERT INTO samples VALUES ('i'), ('i::int2'), ('i::int8 << 40'), ('i > 1'), ('i
 
 CREATE TABLE seeds (input bytea);
 
+-- Each aggregate is tried on each sample, and most refuse some.
+SET exit_on_error = off;
+
 DO $$
 DECLARE
 	call text;
@@ -29,4 +32,8 @@ BEGIN
 	END LOOP;
 END
 $$;
+
+SET exit_on_error = on;
+
+DO 'BEGIN ASSERT EXISTS (TABLE seeds); END';
 
