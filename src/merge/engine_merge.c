@@ -24,6 +24,9 @@
 #include "base/sql.h"
 #include "merge/engine_step.h"
 
+/* A step looks at no more failed keys than this in vain. */
+#define MAX_REVIEWS 10
+
 typedef struct Batch
 {
 	const Definition *def;
@@ -48,6 +51,76 @@ remove_entry(Batch *batch, ItemPointer entry)
 	if (table_tuple_delete(batch->inbox, entry, GetCurrentCommandId(true), GetActiveSnapshot(),
 						   InvalidSnapshot, true, &failure, false) == TM_Ok)
 		batch->step->rows++;
+}
+
+/* Errors that would strike any key, or that the next try may not meet. */
+static bool
+is_no_fault_of_the_key(int code)
+{
+	switch (ERRCODE_TO_CATEGORY(code))
+	{
+		case ERRCODE_FEATURE_NOT_SUPPORTED:
+		case ERRCODE_INSUFFICIENT_RESOURCES:
+		case ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE:
+		case ERRCODE_OPERATOR_INTERVENTION:
+		case ERRCODE_SYSTEM_ERROR:
+		case ERRCODE_TRANSACTION_ROLLBACK:
+			return true;
+		default:
+			return code == ERRCODE_INSUFFICIENT_PRIVILEGE;
+	}
+}
+
+/* Returns NULL, or the message of the error that undid the attempt. */
+static char *
+try_collapse(Batch *batch, InboxKey *keys, int count, int64 budget)
+{
+	MemoryContext context = CurrentMemoryContext;
+	ResourceOwner owner = CurrentResourceOwner;
+	ErrorData *volatile error = NULL;
+
+	BeginInternalSubTransaction(NULL);
+	PG_TRY();
+	{
+		int64 deleted;
+
+		SPI_connect();
+		deleted = engine_collapse(batch->def, batch->engine, keys, count, budget);
+		SPI_finish();
+		ReleaseCurrentSubTransaction();
+		batch->budget -= deleted;
+	}
+	PG_CATCH();
+	{
+		MemoryContextSwitchTo(context);
+		error = CopyErrorData();
+		FlushErrorState();
+		RollbackAndReleaseCurrentSubTransaction();
+	}
+	PG_END_TRY();
+	MemoryContextSwitchTo(context);
+	CurrentResourceOwner = owner;
+
+	if (error == NULL)
+		return NULL;
+	if (is_no_fault_of_the_key(error->sqlerrcode))
+		ReThrowError(error);
+	for (int i = 0; i < count; i++)
+		keys[i].merged = keys[i].blocked = false;
+	return error->message;
+}
+
+/* Its rows may have been deleted since.  With no budget, an attempt only looks. */
+static void
+review_failed(Batch *batch, InboxKey *key, char *error)
+{
+	if (batch->nfailed < MAX_REVIEWS && try_collapse(batch, key, 1, 0) == NULL && key->merged)
+		remove_entry(batch, &key->entry);
+	else
+	{
+		batch->error = error;
+		batch->nfailed++;
+	}
 }
 
 static char *
@@ -103,90 +176,36 @@ take_key(Batch *batch, uint64 row)
 		if (!ItemPointerEquals((ItemPointer) DatumGetPointer(entries[i]), kept))
 			remove_entry(batch, (ItemPointer) DatumGetPointer(entries[i]));
 
-	if (fresh == 0)
-	{
-		batch->error = TextDatumGetCString(engine_step_value(row, 3));
-		batch->nfailed++;
-		return;
-	}
 	*key = (InboxKey){.entry = *kept};
 	for (int i = 0; i < list_length(batch->engine->keys); i++)
 		if (heap_attisnull(SPI_tuptable->vals[row], FIRST_KEY_COLUMN + i, SPI_tuptable->tupdesc))
 			key->nulls |= 1U << i;
-	batch->nkeys++;
-	batch->entries += fresh;
+
+	if (fresh > 0)
+	{
+		batch->nkeys++;
+		batch->entries += fresh;
+	}
+	else
+		review_failed(batch, key, TextDatumGetCString(engine_step_value(row, 3)));
 }
 
 static void
 take_keys(Batch *batch, int64 skip)
 {
+	uint64 count;
+
 	engine_step_execute(engine_step_prepare(batch_statement(batch, skip), 0), NULL);
-	batch->keys = palloc(SPI_processed * sizeof(InboxKey));
+	count = SPI_processed;
+	batch->keys = palloc(count * sizeof(InboxKey));
 	batch->nkeys = 0;
 	batch->entries = 0;
-	for (uint64 row = 0; row < SPI_processed; row++)
+	for (uint64 row = 0; row < count; row++)
 	{
 		CHECK_FOR_INTERRUPTS();
 		take_key(batch, row);
 	}
 	SPI_freetuptable(SPI_tuptable);
-}
-
-/* Errors that would strike any key, or that the next try may not meet. */
-static bool
-is_no_fault_of_the_key(int code)
-{
-	switch (ERRCODE_TO_CATEGORY(code))
-	{
-		case ERRCODE_FEATURE_NOT_SUPPORTED:
-		case ERRCODE_INSUFFICIENT_RESOURCES:
-		case ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE:
-		case ERRCODE_OPERATOR_INTERVENTION:
-		case ERRCODE_SYSTEM_ERROR:
-		case ERRCODE_TRANSACTION_ROLLBACK:
-			return true;
-		default:
-			return code == ERRCODE_INSUFFICIENT_PRIVILEGE;
-	}
-}
-
-/* Returns NULL, or the message of the error that undid the attempt. */
-static char *
-try_collapse(Batch *batch, InboxKey *keys, int count)
-{
-	MemoryContext context = CurrentMemoryContext;
-	ResourceOwner owner = CurrentResourceOwner;
-	ErrorData *volatile error = NULL;
-
-	BeginInternalSubTransaction(NULL);
-	PG_TRY();
-	{
-		int64 deleted;
-
-		SPI_connect();
-		deleted = engine_collapse(batch->def, batch->engine, keys, count, batch->budget);
-		SPI_finish();
-		ReleaseCurrentSubTransaction();
-		batch->budget -= deleted;
-	}
-	PG_CATCH();
-	{
-		MemoryContextSwitchTo(context);
-		error = CopyErrorData();
-		FlushErrorState();
-		RollbackAndReleaseCurrentSubTransaction();
-	}
-	PG_END_TRY();
-	MemoryContextSwitchTo(context);
-	CurrentResourceOwner = owner;
-
-	if (error == NULL)
-		return NULL;
-	if (is_no_fault_of_the_key(error->sqlerrcode))
-		ReThrowError(error);
-	for (int i = 0; i < count; i++)
-		keys[i].merged = keys[i].blocked = false;
-	return error->message;
 }
 
 static void
@@ -217,7 +236,7 @@ merge_keys(Batch *batch, InboxKey *keys, int count)
 	check_stack_depth();
 	if (batch->budget <= 0 || count == 0)
 		return;
-	message = try_collapse(batch, keys, count);
+	message = try_collapse(batch, keys, count, batch->budget);
 	if (message == NULL)
 	{
 		/* Blocked keys may have taken up the budget without spending it. */

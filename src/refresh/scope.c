@@ -131,8 +131,8 @@ contains_dye(Node *node, void *arg)
 }
 
 /* Only the planner knows what it can push down, so ask it. */
-static bool
-reaches_scan(Query *rows, Node *condition)
+bool
+scope_reaches_scan(Query *rows, Node *condition)
 {
 	const char *text = "check of a scope";
 	List *parts = NIL;
@@ -170,8 +170,8 @@ scope_check(const Definition *def, Node *scope, Query *query, Relation target)
 				errdetail("It must select the same rows of the view as of its query."),
 				errhint("Use now() in place of clock_timestamp()."));
 
-	if (!reaches_scan(layout_row_query(def, copyObject(query), target),
-					  scope_on_target(def, scope)))
+	if (!scope_reaches_scan(layout_row_query(def, copyObject(query), target),
+							scope_on_target(def, scope)))
 		ereport(WARNING, errcode(ERRCODE_WARNING),
 				errmsg("scope of view \"%s\" does not reach the scan of any source", def->name),
 				errdetail("A refresh replaces only the rows in scope, but computes them all."),

@@ -24,4 +24,7 @@ extern Node *scope_on_target(const Definition *def, Node *scope);
 /* Filters the result of layout_row_query() by a condition on the target's columns. */
 extern void scope_filter(Query *rows, Node *condition);
 
+/* Would that filter reach the scan of a table?  It is added to `rows`. */
+extern bool scope_reaches_scan(Query *rows, Node *condition);
+
 #endif

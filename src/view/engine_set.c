@@ -312,6 +312,7 @@ set_ttl(const Definition *def, const char *text)
 		ensure_index(def, list_make1(column));
 }
 
+/* A call that changes nothing repairs: it finds rows that were loaded with triggers off. */
 static void
 apply_request(Definition *def, const EngineRequest *given)
 {
@@ -328,6 +329,8 @@ apply_request(Definition *def, const EngineRequest *given)
 
 	if (changes)
 		replace_engine(def, old, engine);
+	else if (engine_merges(engine) && given->engine == NULL && given->ttl == NULL)
+		engine_queue_unmerged(def, engine);
 	ensure_index(def, engine->keys);
 	set_ttl(def, request.ttl);
 	if (engine_merges(engine) || request.ttl != NULL)

@@ -15,6 +15,7 @@
 #include "plan/target.h"
 #include "view/cycle.h"
 #include "view/incremental.h"
+#include "view/refreshable.h"
 
 static List *
 column_names(Query *query)
@@ -82,8 +83,7 @@ install(Definition *def, Query *query, const ViewRequest *request)
 	def->source = incremental_source(query);
 	capture_attach(def->source);
 
-	/* With this lock and the last, of two views that would close a cycle one waits for the other.
-	 */
+	/* These two locks make views that would close a cycle together wait for each other. */
 	target = relation_open(def->target, RowExclusiveLock);
 	target_check(target, ACL_INSERT);
 	attnums = target_match(query, target);
@@ -95,6 +95,7 @@ install(Definition *def, Query *query, const ViewRequest *request)
 	cycle_check(def, query);
 	incremental_check_groups(def, query, engine_of_table(def->target));
 	incremental_explain(def, query);
+	refreshable_warn_if_source_is_replaced(def);
 	view_publish(def, incremental_select(def, attnums, NIL), request);
 }
 

@@ -31,8 +31,8 @@
 #include "catalog/job_lock.h"
 #include "catalog/tree.h"
 #include "plan/target.h"
+#include "refresh/scope.h"
 #include "view/cycle.h"
-#include "view/engine_set.h"
 #include "view/incremental.h"
 
 /* A column of the query (as "q") under the name and type that it has in the target. */
@@ -110,6 +110,19 @@ check_scope_column(const Definition *def, const Engine *engine, AttrNumber posit
 				errhint("Use key columns, or 'true' for all rows."));
 }
 
+static void
+warn_if_all_is_read(const Definition *def, List *attnums, Node *condition)
+{
+	Relation target = table_open(def->target, NoLock);
+	Query *rows = target_row_query(definition_part_query(def, PART_QUERY), target, attnums);
+
+	table_close(target, NoLock);
+	if (!scope_reaches_scan(rows, copyObject(condition)))
+		ereport(WARNING,
+				errmsg("scope does not reach the scan of any source of view \"%s\"", def->name),
+				errdetail("The rebuild replaces only the rows in scope, but computes them all."));
+}
+
 /* The scope as a condition on the target's row. */
 static char *
 scope_condition(const Definition *def, const Engine *engine, const char *text)
@@ -133,6 +146,7 @@ scope_condition(const Definition *def, const Engine *engine, const char *text)
 		check_scope_column(def, engine, var->varattno, list_nth_int(attnums, var->varattno - 1));
 		var->varattno = var->varattnosyn = list_nth_int(attnums, var->varattno - 1);
 	}
+	warn_if_all_is_read(def, attnums, scope);
 	return psprintf("(%s)", sql_expression_text(scope, def->target, "t"));
 }
 

@@ -88,7 +88,17 @@ EXECUTE read;
 DROP TRIGGER skip ON pair;
 DEALLOCATE read;
 
--- Merging needs its index, and a replica identity if the table is published.
+-- The error goes once the key has nothing left to merge.
+DELETE FROM pair WHERE a = 5;
+INSERT INTO pair VALUES (3, 3);
+CALL run_pending();
+SELECT unmerged_rows, exception FROM merges WHERE view = 'pair';
+
+-- Merging needs its index, and a replica identity if the table is published.  set_engine
+-- with no arguments makes the first, and finds rows that were loaded with triggers off.
+ALTER TABLE pair DISABLE TRIGGER USER;
+INSERT INTO pair VALUES (2, 5);
+ALTER TABLE pair ENABLE TRIGGER matview_ch_insert;
 DROP INDEX pair_k_idx;
 SELECT optimize('pair');
 SELECT set_engine('pair');
@@ -96,7 +106,7 @@ SET client_min_messages = error;
 CREATE PUBLICATION follow_all FOR ALL TABLES;
 RESET client_min_messages;
 SELECT optimize('pair');
-TABLE pair;
+SELECT * FROM pair ORDER BY k;
 DROP PUBLICATION follow_all;
 
 -- Bad arguments are refused, and leave nothing behind.

@@ -45,6 +45,12 @@ SELECT * FROM check_view('usage_mv');
 -- Downstream, each block came once, and a rebuild is no insert.
 SELECT * FROM blocks ORDER BY 1;
 
+-- A scope that saves no reading is pointed out.
+BEGIN;
+SELECT alter_view('usage_mv', query => 'SELECT day, line FROM calls LIMIT 1');
+SELECT rebuild_view('usage_mv', 'day = 2');
+ROLLBACK;
+
 -- The source can change, and a target can have several views.
 CREATE TABLE archive (LIKE calls);
 SELECT create_view('archive_mv', target => 'usage', query => $$
