@@ -47,6 +47,16 @@ give_to_server_user() {
 	fi
 }
 
+# make_in DIR [ARGUMENT...].  If ccache is installed, all copies of the source
+# share what it has, since their objects do not name the directory.
+make_in() {
+	local dir
+	dir=$(realpath "$1")
+	shift
+	MAKEFLAGS='' PATH=/usr/lib/ccache:$PATH make -s -C "$dir" -j "${JOBS:-1}" PG_CONFIG="$PG_CONFIG" \
+		COPT="-fdebug-prefix-map=$dir=. ${BUILD_FLAGS:-}" ${COMPILER:+"CC=$COMPILER"} PWD="$dir" "$@"
+}
+
 # Runs make in the directory that holds this variant's objects.
 make_variant() {
 	local dir=.
@@ -62,8 +72,7 @@ make_variant() {
 			fi
 		done
 	fi
-	MAKEFLAGS='' make -s -C "$dir" -j "${JOBS:-1}" PG_CONFIG="$PG_CONFIG" COPT="${BUILD_FLAGS:-}" \
-		${COMPILER:+"CC=$COMPILER"} "$@"
+	make_in "$dir" "$@"
 }
 
 # conda-forge's programs hold their installation's paths, with room after each
