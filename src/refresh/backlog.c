@@ -8,9 +8,12 @@
 #include "postgres.h"
 
 #include "access/sysattr.h"
+#include "access/table.h"
+#include "access/tableam.h"
 #include "catalog/pg_class.h"
 #include "catalog/pg_inherits.h"
 #include "catalog/pg_type.h"
+#include "miscadmin.h"
 #include "nodes/makefuncs.h"
 #include "nodes/nodeFuncs.h"
 #include "optimizer/optimizer.h"
@@ -209,8 +212,20 @@ backlog_query(const Definition *def, Query *query)
 	return query;
 }
 
+/* Not by a statement, which would also see what the query's own functions have inserted. */
 void
 backlog_consume(const Definition *def)
 {
-	sql_run_at(GetActiveSnapshot(), "DELETE FROM %s", definition_part_sql(def, PART_INBOX));
+	Relation inbox = table_open(definition_part(def, PART_INBOX), NoLock);
+	TableScanDesc scan = table_beginscan(inbox, GetActiveSnapshot(), 0, NULL);
+	TupleTableSlot *row = table_slot_create(inbox, NULL);
+
+	while (table_scan_getnextslot(scan, ForwardScanDirection, row))
+	{
+		CHECK_FOR_INTERRUPTS();
+		simple_table_tuple_delete(inbox, &row->tts_tid, GetActiveSnapshot());
+	}
+	ExecDropSingleTupleTableSlot(row);
+	table_endscan(scan);
+	table_close(inbox, NoLock);
 }

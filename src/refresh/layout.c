@@ -9,6 +9,7 @@
 #include "optimizer/tlist.h"
 #include "parser/parse_coerce.h"
 #include "utils/builtins.h"
+#include "utils/lsyscache.h"
 #include "utils/rel.h"
 #include "utils/varlena.h"
 
@@ -129,6 +130,20 @@ layout_positions(const Definition *def, Query *query)
 	return positions;
 }
 
+/* The target's column that the view shows at that position, counting from 1. */
+static Var *
+column_behind(const Definition *def, List *columns, int position)
+{
+	List *vars = NIL;
+
+	if (position >= 1 && position <= list_length(columns))
+		vars = pull_vars_of_level(list_nth(columns, position - 1), 0);
+	if (list_length(vars) != 1 || !IsA(linitial(vars), Var) ||
+		linitial_node(Var, vars)->varattno <= 0)
+		report_damage(def);
+	return linitial(vars);
+}
+
 Query *
 layout_row_query(const Definition *def, Query *query, Relation target)
 {
@@ -137,18 +152,39 @@ layout_row_query(const Definition *def, Query *query, Relation target)
 	ListCell *cell;
 
 	foreach (cell, layout_positions(def, query))
-	{
-		int position = lfirst_int(cell);
-		List *vars = NIL;
-
-		if (position >= 1 && position <= list_length(columns))
-			vars = pull_vars_of_level(list_nth(columns, position - 1), 0);
-		if (list_length(vars) != 1 || !IsA(linitial(vars), Var) ||
-			linitial_node(Var, vars)->varattno <= 0)
-			report_damage(def);
-		attnums = lappend_int(attnums, linitial_node(Var, vars)->varattno);
-	}
+		attnums = lappend_int(attnums, column_behind(def, columns, lfirst_int(cell))->varattno);
 	return target_row_query(query, target, attnums);
+}
+
+void
+layout_comparable(const Definition *def, Query *query, char **expected, char **actual)
+{
+	List *columns = layout_view_columns(def);
+	StringInfoData names;
+	StringInfoData casts;
+	StringInfoData shown;
+	ListCell *cell;
+
+	initStringInfo(&names);
+	initStringInfo(&casts);
+	initStringInfo(&shown);
+	foreach (cell, layout_positions(def, query))
+	{
+		Var *stored = column_behind(def, columns, lfirst_int(cell));
+		Node *expr = (Node *) list_nth_node(TargetEntry, columns, lfirst_int(cell) - 1)->expr;
+		const char *name = quote_identifier(get_attname(def->relid, lfirst_int(cell), false));
+		const char *comma = names.len > 0 ? ", " : "";
+
+		appendStringInfo(&names, "%s%s", comma, name);
+		appendStringInfo(&casts, "%s%s::%s::%s AS %s", comma, name,
+						 sql_type_name(stored->vartype, stored->vartypmod),
+						 sql_type_name(exprType(expr), exprTypmod(expr)), name);
+		appendStringInfo(&shown, "%s%s AS %s", comma, sql_expression_text(expr, def->target, NULL),
+						 name);
+	}
+	*expected = psprintf("SELECT %s FROM (%s) AS result (%s)", casts.data, sql_query_text(query),
+						 names.data);
+	*actual = psprintf("SELECT %s FROM %s", shown.data, sql_relation_name(def->target));
 }
 
 List *

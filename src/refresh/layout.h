@@ -25,6 +25,9 @@ extern Query *layout_row_query(const Definition *def, Query *query, Relation tar
 /* The view's column number for each of the query's columns. */
 extern List *layout_positions(const Definition *def, Query *query);
 
+/* Two SELECTs of the columns that the query gives: as a refresh would leave them, and as stored. */
+extern void layout_comparable(const Definition *def, Query *query, char **expected, char **actual);
+
 /* Is the attribute one that an INSERT gives a value? */
 static inline bool
 layout_is_written(const FormData_pg_attribute *attribute)

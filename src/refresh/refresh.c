@@ -17,6 +17,7 @@
 
 #include "catalog/expression.h"
 #include "catalog/job_lock.h"
+#include "catalog/tree.h"
 #include "plan/target.h"
 #include "refresh/backlog.h"
 #include "refresh/constraints.h"
@@ -119,12 +120,22 @@ choose_scope(RefreshJob *job, Query *query)
 	return scope ? scope_on_target(job->def, scope) : NULL;
 }
 
+/* A merge would turn rows that we are about to delete into one that we have not seen. */
+static void
+hold_off_merges(Oid target)
+{
+	Oid root = llast_oid(tree_path(target));
+
+	LockRelationOid(root, AccessShareLock);
+	if (definition_find(root) != NULL)
+		job_lock(root);
+}
+
 static RefreshMethod
 install(RefreshJob *job)
 {
 	if (OidIsValid(job->def->source))
 	{
-		/* First, since the rows that we append may be new source rows in their turn. */
 		backlog_consume(job->def);
 		write_insert(job->target, job->rows);
 		return REFRESH_INCREMENTAL;
@@ -152,6 +163,9 @@ run_as_owner(RefreshJob *job)
 				errhint("Give it a query with alter_view()."));
 	if (OidIsValid(def->source))
 		query = backlog_query(def, query);
+
+	if (refresh_replaces(def))
+		hold_off_merges(def->target);
 
 	job->target = refresh_open_target(def);
 	job->scope = choose_scope(job, query);

@@ -26,8 +26,6 @@
 #include "pgstat.h"
 #include "replication/slot.h"
 #include "storage/bufmgr.h"
-#include "storage/latch.h"
-#include "storage/lmgr.h"
 #include "storage/smgr.h"
 #include "utils/lsyscache.h"
 #include "utils/rel.h"
@@ -39,6 +37,7 @@
 #include "refresh/job.h"
 #include "refresh/load.h"
 #include "refresh/orphans.h"
+#include "refresh/seize.h"
 
 /* Below both, a diff is cheaper than new files and catalog rows, and it locks out nobody. */
 #define MIN_RESULT_ROWS 10000
@@ -167,47 +166,12 @@ build(RefreshJob *job, Exchange *exchange)
 	XLogFlush(XactLastRecEnd);
 }
 
-static void
-unlock_all(List *relids)
+static long
+patience(const RefreshJob *job)
 {
-	ListCell *cell;
+	long spent = TimestampDifferenceMilliseconds(job->start_time, GetCurrentTimestamp());
 
-	foreach (cell, relids)
-		UnlockRelationOid(lfirst_oid(cell), AccessExclusiveLock);
-}
-
-static bool
-try_lock_all(List *relids)
-{
-	ListCell *cell;
-
-	foreach (cell, relids)
-		if (!ConditionalLockRelationOid(lfirst_oid(cell), AccessExclusiveLock))
-		{
-			unlock_all(list_truncate(list_copy(relids), foreach_current_index(cell)));
-			return false;
-		}
-	return true;
-}
-
-static bool
-lock_patiently(const RefreshJob *job, List *relids)
-{
-	TimestampTz now = GetCurrentTimestamp();
-	long spent = TimestampDifferenceMilliseconds(job->start_time, now);
-	TimestampTz deadline =
-		TimestampTzPlusMilliseconds(now, Min(Max(spent, MIN_PATIENCE_MS), MAX_PATIENCE_MS));
-
-	while (!try_lock_all(relids))
-	{
-		if (GetCurrentTimestamp() >= deadline)
-			return false;
-		(void) WaitLatch(MyLatch, WL_LATCH_SET | WL_TIMEOUT | WL_EXIT_ON_PM_DEATH, 1,
-						 PG_WAIT_EXTENSION);
-		ResetLatch(MyLatch);
-		CHECK_FOR_INTERRUPTS();
-	}
-	return true;
+	return Min(Max(spent, MIN_PATIENCE_MS), MAX_PATIENCE_MS);
 }
 
 bool
@@ -221,7 +185,7 @@ swap_install(RefreshJob *job)
 
 	build(job, &exchange);
 
-	if (lock_patiently(job, relids))
+	if (seize_relations(relids, patience(job)))
 	{
 		/* Our weaker lock let in publications, child tables and CREATE INDEX CONCURRENTLY. */
 		if (equal(RelationGetIndexList(job->target), exchange.old_indexes) && can_swap(job->target))
@@ -231,7 +195,7 @@ swap_install(RefreshJob *job)
 			pgstat_count_heap_insert(job->target, exchange.rows);
 			return true;
 		}
-		unlock_all(relids);
+		seize_release(relids);
 	}
 
 	ObjectAddressSet(transient, RelationRelationId, exchange.new_heap);

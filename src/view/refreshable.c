@@ -189,8 +189,8 @@ create(Definition *def, Query *query, const ViewRequest *request)
 
 	timetable_start(def, !request->populate_given || request->populate, request->wait);
 
-	/* After the fill, since this keeps the target's readers out until commit. */
-	if (refresh_replaces(def))
+	/* This keeps readers out, so it comes last.  If any is there, it waits until it is needed. */
+	if (refresh_replaces(def) && ConditionalLockRelationOid(def->target, AccessExclusiveLock))
 		identity_provide(def->target);
 }
 
@@ -315,4 +315,12 @@ alter(Definition *def, Query *query, const ViewRequest *request)
 		set_scope(def, request);
 }
 
-const ViewKind refreshable_kind = {.create = create, .alter = alter};
+static void
+check_queries(const Definition *def, char **expected, char **actual)
+{
+	if (get_rel_relkind(def->relid) != RELKIND_MATVIEW)
+		layout_comparable(def, view_require_query(def), expected, actual);
+}
+
+const ViewKind refreshable_kind = {
+	.create = create, .alter = alter, .check_queries = check_queries};

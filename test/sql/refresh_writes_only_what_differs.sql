@@ -91,6 +91,7 @@ ALTER TABLE wide RENAME total TO sum;
 ALTER TABLE wide RENAME TO wider;
 SELECT refresh_view('w');
 TABLE wider;
+SELECT count(*) FROM check_view('w');
 
 -- The query may read its own target, and sees it as it was.
 CREATE TABLE counter (n int);

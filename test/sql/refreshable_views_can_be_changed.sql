@@ -27,6 +27,8 @@ ALTER VIEW own RENAME k TO key;
 ALTER VIEW own RENAME TO "my own";
 SELECT refresh_view('"my own"');
 SELECT * FROM "my own" ORDER BY key;
+UPDATE "my own" SET extra = 2 WHERE key = 2;
+SELECT * FROM check_view('"my own"', scope => 'key > 0') ORDER BY 1;
 DROP VIEW "my own";
 TABLE objects;
 

@@ -12,7 +12,7 @@ use Test::More;
 my $node = start_node(
 	'primary',
 	init => { allows_streaming => 'logical' },
-	conf => "search_path = 'public, matview_ch'\nautovacuum = off");
+	conf => "search_path = 'public, matview_ch'\nautovacuum = off\nautovacuum_naptime = 1");
 $node->backup('backup');
 my $standby = PostgreSQL::Test::Cluster->new('standby');
 $standby->init_from_backup($node, 'backup', has_streaming => 1);
@@ -133,12 +133,23 @@ is($holder->query_safe('TABLE dependent'), '10000|3|3', 'the reader keeps its ro
 $holder->query_safe('COMMIT');
 is_whole($node, 'after falling back');
 
+# A vacuum that would take minutes.
+sql(<<~'SQL');
+	ALTER TABLE t SET (autovacuum_vacuum_cost_delay = 100, autovacuum_vacuum_cost_limit = 1);
+	UPDATE t SET version = 0;
+	ALTER SYSTEM SET autovacuum = on;
+	SELECT pg_reload_conf();
+	SQL
+wait_until($node, "SELECT count(*) = 1 FROM pg_stat_progress_vacuum WHERE relid = 't'::regclass");
+is(refresh('v'), 'swap', 'autovacuum gives way to a swap');
+sql('ALTER SYSTEM RESET autovacuum; SELECT pg_reload_conf(); ALTER TABLE t SET (autovacuum_enabled = off)');
+
 # Constraints hold.
 sql('UPDATE version SET n = -5');
 like(refresh('v'), qr/violates check constraint "t_version_check"/, 'a swap checks constraints');
-sql('UPDATE version SET n = 4; CREATE UNIQUE INDEX t_once ON t (version) WHERE version = 5');
+sql('UPDATE version SET n = 5; CREATE UNIQUE INDEX t_once ON t (version) WHERE version = 6');
 like(refresh('v'), qr/could not create unique index/, 'and uniqueness');
-sql('DROP INDEX t_once; UPDATE version SET n = 4');
+sql('DROP INDEX t_once; UPDATE version SET n = 5');
 is_whole($node, 'after failures');
 
 # A crash just after a swap, and in the middle of one.
