@@ -24,6 +24,7 @@
 #include "capture/program.h"
 #include "capture/statement.h"
 #include "capture/target.h"
+#include "catalog/constraints.h"
 #include "plan/stability.h"
 #include "plan/target.h"
 
@@ -314,6 +315,8 @@ target_feed(Feed *feed, RowBlock *block)
 	if (feed->program == NULL || !run_program(feed, block, &writer, dest))
 		run_plan(feed, block, writer.target, dest);
 
+	/* Only now: a BEFORE trigger may have fed this target, and deferred them again. */
+	constraints_make_immediate(writer.table);
 	if (writer.estate != NULL)
 		end_direct(&writer);
 	if (writer.rows != NULL)
@@ -321,6 +324,7 @@ target_feed(Feed *feed, RowBlock *block)
 		statement_run(writer.target->insert, writer.rows, None_Receiver);
 		tuplestore_end(writer.rows);
 	}
+	constraints_defer_again(writer.table);
 	if (writer.target->needs_settings)
 		owner_leave(&context);
 	table_close(writer.table, NoLock);

@@ -70,13 +70,32 @@ column_of(Node *expr)
 	return IsA(expr, Var) ? Max(castNode(Var, expr)->varattno, 0) : InvalidAttrNumber;
 }
 
+/* An implicit cast has become an explicit one by the time that a rule is read back. */
+static Node *
+strip_casts(Node *expr)
+{
+	if (IsA(expr, FuncExpr) && castNode(FuncExpr, expr)->funcformat != COERCE_EXPLICIT_CALL &&
+		castNode(FuncExpr, expr)->funcformat != COERCE_SQL_SYNTAX)
+		return strip_casts(linitial(castNode(FuncExpr, expr)->args));
+	if (IsA(expr, RelabelType))
+		return strip_casts((Node *) castNode(RelabelType, expr)->arg);
+	if (IsA(expr, ArrayCoerceExpr))
+		return strip_casts((Node *) castNode(ArrayCoerceExpr, expr)->arg);
+	if (IsA(expr, CoerceViaIO))
+		return strip_casts((Node *) castNode(CoerceViaIO, expr)->arg);
+	if (IsA(expr, CoerceToDomain))
+		return strip_casts((Node *) castNode(CoerceToDomain, expr)->arg);
+	if (IsA(expr, CollateExpr))
+		return strip_casts((Node *) castNode(CollateExpr, expr)->arg);
+	return expr;
+}
+
 AttrNumber
 engine_rule_column(const Aggref *rule)
 {
 	if (rule->args == NIL)
 		return InvalidAttrNumber;
-	return column_of(
-		strip_implicit_coercions((Node *) linitial_node(TargetEntry, rule->args)->expr));
+	return column_of(strip_casts((Node *) linitial_node(TargetEntry, rule->args)->expr));
 }
 
 bool
@@ -216,6 +235,15 @@ engine_assign_roles(Engine *engine)
 }
 
 static void
+report_damage(const Engine *engine)
+{
+	ereport(ERROR, errcode(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE),
+			errmsg("the engine of table \"%s\" is damaged", get_rel_name(engine->relid)),
+			errhint("Drop view \"%s\", and call set_engine() again.",
+					part_name(get_rel_name(engine->relid), PART_ENGINE)));
+}
+
+static void
 read_stored_column(Engine *engine, const TargetEntry *column)
 {
 	Node *expr = (Node *) column->expr;
@@ -230,6 +258,8 @@ read_stored_column(Engine *engine, const TargetEntry *column)
 		engine->is_deleted = column_of(expr);
 	else if (strcmp(column->resname, "arrival") == 0)
 		engine->arrival = column_of(expr);
+	else
+		report_damage(engine);
 }
 
 Engine *
@@ -239,17 +269,16 @@ engine_load(const Definition *def)
 	Query *query = sql_view_query(definition_part(def, PART_ENGINE));
 	ListCell *cell;
 
+	engine->relid = def->relid;
+
 	/* The owner can replace the view, and we index arrays by its attribute numbers. */
 	if (query != NULL)
 		compat_flatten_group_exprs(query);
 	if (query == NULL || list_length(query->rtable) != 1 || query->hasSubLinks ||
 		linitial_node(RangeTblEntry, query->rtable)->relid != def->relid ||
 		!engine_find_kind(definition_option(def, "engine"), &engine->kind))
-		ereport(ERROR, errcode(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE),
-				errmsg("the engine of table \"%s\" is damaged", def->name),
-				errhint("Call matview_ch.set_engine() again."));
+		report_damage(engine);
 
-	engine->relid = def->relid;
 	foreach (cell, query->targetList)
 		if (!lfirst_node(TargetEntry, cell)->resjunk)
 			read_stored_column(engine, lfirst(cell));

@@ -93,6 +93,9 @@ extern char *engine_combined_sql(const Engine *engine, AttrNumber attnum);
 extern char *engine_nonzero_sql(const Engine *engine, bool of_group);
 extern List *engine_survivor_order(const Engine *engine);
 
+/* An expression under the name, type and collation of a column. */
+extern char *engine_as_column_sql(Form_pg_attribute attribute, const char *sql);
+
 /*
  * The inbox has the columns key1, key2, ... and error, which is NULL until a
  * merge of that key has failed.  These give its rows for an inserted block, and

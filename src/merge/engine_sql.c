@@ -163,17 +163,22 @@ engine_unmerged_sql(const Engine *engine)
 					engine_nonzero_sql(engine, true));
 }
 
-/* An expression under the name, type and collation of a column. */
+char *
+engine_as_column_sql(Form_pg_attribute attribute, const char *sql)
+{
+	Oid collation = attribute->attcollation;
+
+	return psprintf("CAST(%s AS %s)%s%s AS %s", sql,
+					sql_type_name(attribute->atttypid, attribute->atttypmod),
+					OidIsValid(collation) ? " COLLATE " : "",
+					OidIsValid(collation) ? generate_collation_name(collation) : "",
+					quote_identifier(NameStr(attribute->attname)));
+}
+
 static char *
 as_column(const Engine *engine, AttrNumber attnum, const char *sql)
 {
-	Form_pg_attribute attribute = TupleDescAttr(engine->desc, attnum - 1);
-
-	return psprintf(
-		"CAST(%s AS %s)%s%s AS %s", sql, sql_type_name(attribute->atttypid, attribute->atttypmod),
-		OidIsValid(attribute->attcollation) ? " COLLATE " : "",
-		OidIsValid(attribute->attcollation) ? generate_collation_name(attribute->attcollation) : "",
-		column_name(engine, attnum));
+	return engine_as_column_sql(TupleDescAttr(engine->desc, attnum - 1), sql);
 }
 
 /* All of the table's columns; with `generate`, the generated ones are computed. */

@@ -4,6 +4,7 @@
  */
 #include "postgres.h"
 
+#include "access/table.h"
 #include "access/xact.h"
 #include "catalog/pg_inherits.h"
 #include "catalog/pg_type.h"
@@ -12,6 +13,7 @@
 #include "utils/array.h"
 #include "utils/snapmgr.h"
 
+#include "catalog/constraints.h"
 #include "catalog/job_lock.h"
 #include "merge/engine_step.h"
 
@@ -53,6 +55,7 @@ engine_step_run(const Definition *def, MergeStep *step, StepBody body)
 	MemoryContext caller = CurrentMemoryContext;
 	OwnerContext context;
 	MergeOutcome outcome;
+	Relation table;
 
 	step->rows = 0;
 	step->exception = NULL;
@@ -72,7 +75,11 @@ engine_step_run(const Definition *def, MergeStep *step, StepBody body)
 	PushCopiedSnapshot(GetTransactionSnapshot());
 	SPI_connect();
 
+	table = table_open(def->relid, NoLock);
+	constraints_make_immediate(table);
 	outcome = body(def, engine_load(def), step);
+	constraints_defer_again(table);
+	table_close(table, NoLock);
 	if (step->exception != NULL)
 		step->exception = MemoryContextStrdup(caller, step->exception);
 

@@ -20,7 +20,7 @@
 #include "catalog/tree.h"
 #include "plan/target.h"
 #include "refresh/backlog.h"
-#include "refresh/constraints.h"
+#include "catalog/constraints.h"
 #include "refresh/job.h"
 #include "refresh/layout.h"
 #include "refresh/orphans.h"

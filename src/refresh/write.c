@@ -18,7 +18,7 @@
 #include "base/sql.h"
 #include "catalog/identity.h"
 #include "plan/target.h"
-#include "refresh/constraints.h"
+#include "catalog/constraints.h"
 #include "refresh/layout.h"
 #include "refresh/load.h"
 #include "refresh/reconcile.h"

@@ -211,7 +211,10 @@ before_drop(DropStmt *drop)
 	/* Afterwards there will be no event trigger, and plain tables do not depend on us. */
 	if (drops_extension(drop))
 		foreach (cell, definition_list())
+		{
 			drop_definition(lfirst(cell), definition_root_source(lfirst(cell)), DROP_CASCADE);
+			engine_outlive_extension(lfirst(cell));
+		}
 
 	if (!is_relation_type(drop->removeType))
 		return;

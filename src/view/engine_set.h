@@ -10,6 +10,9 @@
 /* engine_set.c.  Without request->engine, NULL leaves an argument as it is.  "" clears. */
 extern void engine_set(Oid relid, const EngineRequest *request);
 
+/* Before DROP EXTENSION, which would take a table with the null engine along. */
+extern void engine_outlive_extension(const Definition *def);
+
 /* The rest is for engine_ddl.c, to be called as the owner. */
 extern void engine_create_final(const Definition *def, const Engine *engine);
 extern void engine_queue_unmerged(const Definition *def, const Engine *engine);

@@ -15,6 +15,7 @@
 #include "view/cycle.h"
 #include "view/incremental.h"
 
+static Oid leftmost_of_node(Node *node, List *levels);
 static Oid leftmost_of_query(Query *query, List *outer);
 
 /* `levels` has the query that the entry belongs to, then those around it. */
@@ -27,14 +28,23 @@ leftmost_of_entry(RangeTblEntry *entry, List *levels)
 		return entry->relid;
 	if (entry->rtekind == RTE_SUBQUERY)
 		return leftmost_of_query(entry->subquery, levels);
-	if (entry->rtekind != RTE_CTE || entry->self_reference)
+	if (entry->rtekind != RTE_CTE)
 		return InvalidOid;
 
 	levels = list_copy_tail(levels, entry->ctelevelsup);
 	foreach (cell, linitial_node(Query, levels)->cteList)
-		if (strcmp(lfirst_node(CommonTableExpr, cell)->ctename, entry->ctename) == 0)
-			return leftmost_of_query((Query *) lfirst_node(CommonTableExpr, cell)->ctequery,
-									 levels);
+	{
+		Query *query = (Query *) lfirst_node(CommonTableExpr, cell)->ctequery;
+
+		if (strcmp(lfirst_node(CommonTableExpr, cell)->ctename, entry->ctename) != 0)
+			continue;
+
+		/* The rows of a recursive query start from its first branch. */
+		if (entry->self_reference)
+			return leftmost_of_node(castNode(SetOperationStmt, query->setOperations)->larg,
+									lcons(query, levels));
+		return leftmost_of_query(query, levels);
+	}
 	return InvalidOid;
 }
 

@@ -10,7 +10,6 @@
 
 #include "access/table.h"
 #include "access/xact.h"
-#include "catalog/partition.h"
 #include "catalog/pg_inherits.h"
 #include "nodes/nodeFuncs.h"
 #include "optimizer/optimizer.h"
@@ -22,11 +21,11 @@
 #include "utils/builtins.h"
 #include "utils/lsyscache.h"
 #include "utils/rel.h"
-#include "utils/ruleutils.h"
 #include "utils/snapmgr.h"
 
 #include "base/sql.h"
 #include "catalog/cause.h"
+#include "catalog/constraints.h"
 #include "catalog/expression.h"
 #include "catalog/job_lock.h"
 #include "catalog/tree.h"
@@ -35,44 +34,10 @@
 #include "view/cycle.h"
 #include "view/incremental.h"
 
-/* A column of the query (as "q") under the name and type that it has in the target. */
-static char *
-as_stored(Form_pg_attribute attribute, const char *value)
-{
-	return psprintf(
-		"CAST(%s AS %s)%s%s AS %s", value, sql_type_name(attribute->atttypid, attribute->atttypmod),
-		OidIsValid(attribute->attcollation) ? " COLLATE " : "",
-		OidIsValid(attribute->attcollation) ? generate_collation_name(attribute->attcollation) : "",
-		quote_identifier(NameStr(attribute->attname)));
-}
-
 static char *
 result_column(Form_pg_attribute attribute)
 {
 	return psprintf("q.%s", quote_identifier(NameStr(attribute->attname)));
-}
-
-/* `condition` is on the target's row, as "t". */
-static void
-insert_result(const Definition *def, Snapshot snapshot, const char *condition)
-{
-	Relation target = table_open(def->target, RowExclusiveLock);
-	List *attnums = incremental_columns(def);
-	List *stored = NIL;
-	ListCell *cell;
-
-	foreach (cell, attnums)
-	{
-		Form_pg_attribute attribute = TupleDescAttr(RelationGetDescr(target), lfirst_int(cell) - 1);
-
-		stored = lappend(stored, as_stored(attribute, result_column(attribute)));
-	}
-	table_close(target, NoLock);
-
-	sql_run_at(snapshot,
-			   "INSERT INTO %s (%s) SELECT q.* FROM %s AS q, LATERAL (SELECT %s) AS t WHERE %s",
-			   sql_relation_name(def->target), target_column_list(def->target, attnums),
-			   definition_part_sql(def, PART_QUERY), sql_join(stored, ", "), condition);
 }
 
 /* As for an insert of no rows, an empty source gives nothing, not even a count of zero. */
@@ -82,13 +47,42 @@ source_has_rows(const Definition *def)
 	return psprintf("EXISTS (SELECT FROM %s)", sql_relation_name(def->source));
 }
 
+/* Inserts the query's rows that meet a condition on "t", after deleting those that are there. */
+static void
+write_result(const Definition *def, Snapshot snapshot, const char *condition, bool replaces)
+{
+	Relation target = table_open(def->target, RowExclusiveLock);
+	char *name = sql_relation_name(def->target);
+	List *attnums = incremental_columns(def);
+	List *stored = NIL;
+	ListCell *cell;
+
+	foreach (cell, attnums)
+	{
+		Form_pg_attribute attribute = TupleDescAttr(RelationGetDescr(target), lfirst_int(cell) - 1);
+
+		stored = lappend(stored, engine_as_column_sql(attribute, result_column(attribute)));
+	}
+
+	constraints_make_immediate(target);
+	if (replaces)
+		sql_run_at(snapshot, "DELETE FROM %s AS t WHERE %s", name, condition);
+	sql_run_at(
+		snapshot,
+		"INSERT INTO %s (%s) SELECT q.* FROM %s AS q, LATERAL (SELECT %s) AS t WHERE %s AND %s",
+		name, target_column_list(def->target, attnums), definition_part_sql(def, PART_QUERY),
+		sql_join(stored, ", "), condition, source_has_rows(def));
+	constraints_defer_again(target);
+	table_close(target, NoLock);
+}
+
 /* Earlier writers have been waited out, and may have committed after the transaction's snapshot. */
 void
 incremental_populate(const Definition *def)
 {
 	Snapshot snapshot = RegisterSnapshot(GetLatestSnapshot());
 
-	insert_result(def, snapshot, source_has_rows(def));
+	write_result(def, snapshot, "true", false);
 	UnregisterSnapshot(snapshot);
 }
 
@@ -208,8 +202,7 @@ incremental_rebuild(Definition *def, const char *scope)
 	refuse_other_writers(def);
 
 	cause_begin(def->target, CAUSE_REPLACE);
-	sql_run_at(snapshot, "DELETE FROM %s AS t WHERE %s", sql_relation_name(def->target), condition);
-	insert_result(def, snapshot, psprintf("%s AND %s", condition, source_has_rows(def)));
+	write_result(def, snapshot, condition, true);
 	cause_end();
 	UnregisterSnapshot(snapshot);
 }
@@ -248,7 +241,8 @@ whole_rows(const Definition *def, const Engine *engine)
 
 		/* A domain may forbid NULL. */
 		base.atttypid = getBaseTypeAndTypmod(base.atttypid, &base.atttypmod);
-		columns = lappend(columns, value ? as_stored(attribute, value) : as_stored(&base, "NULL"));
+		columns = lappend(columns, value ? engine_as_column_sql(attribute, value)
+										 : engine_as_column_sql(&base, "NULL"));
 	}
 	table_close(target, NoLock);
 	return psprintf("SELECT %s FROM %s AS q WHERE %s", sql_join(columns, ", "),

@@ -6,6 +6,7 @@
  */
 #include "postgres.h"
 
+#include "access/relation.h"
 #include "access/table.h"
 #include "catalog/pg_inherits.h"
 #include "parser/parsetree.h"
@@ -13,7 +14,7 @@
 #include "storage/lmgr.h"
 #include "utils/builtins.h"
 #include "utils/lsyscache.h"
-#include "utils/ruleutils.h"
+#include "utils/rel.h"
 
 #include "base/sql.h"
 #include "capture/capture.h"
@@ -66,26 +67,22 @@ publish(Definition *def, const char *select)
 static char *
 select_own_columns(const Definition *def, List *retyped)
 {
+	Relation view = relation_open(def->relid, AccessExclusiveLock);
 	List *columns = NIL;
-	ListCell *attnum;
-	ListCell *name;
+	ListCell *cell;
 
-	forboth (attnum, incremental_columns(def), name, published_names(def))
+	foreach (cell, incremental_columns(def))
 	{
-		char *column = get_attname(def->target, lfirst_int(attnum), false);
-		char *value = psprintf("t.%s", quote_identifier(column));
-		Oid type;
-		int32 typmod;
-		Oid collation;
+		char *column = get_attname(def->target, lfirst_int(cell), false);
 
-		get_atttypetypmodcoll(def->target, lfirst_int(attnum), &type, &typmod, &collation);
-		if (list_member(retyped, makeString(column)))
-			value = psprintf("NULL::%s%s%s", sql_type_name(type, typmod),
-							 OidIsValid(collation) ? " COLLATE " : "",
-							 OidIsValid(collation) ? generate_collation_name(collation) : "");
-		columns =
-			lappend(columns, psprintf("%s AS %s", value, quote_identifier(strVal(lfirst(name)))));
+		columns = lappend(
+			columns,
+			engine_as_column_sql(TupleDescAttr(RelationGetDescr(view), foreach_current_index(cell)),
+								 list_member(retyped, makeString(column))
+									 ? "NULL"
+									 : psprintf("t.%s", quote_identifier(column))));
 	}
+	relation_close(view, NoLock);
 	return psprintf("SELECT %s FROM %s AS t", sql_join(columns, ", "),
 					sql_relation_name(def->target));
 }

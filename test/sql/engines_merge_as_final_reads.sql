@@ -47,6 +47,13 @@ SELECT set_engine('moves', merge_with => 'max(shelf)');
 INSERT INTO moves VALUES ('bolt', 9, -15, -3);
 SELECT * FROM merged(NULL::moves);
 
+-- A rule holds where its aggregate takes the column by way of a cast.
+CREATE DOMAIN positive AS int NOT NULL CHECK (VALUE > 0);
+CREATE TABLE casts (k positive, n positive, name varchar(5), kept positive, span interval);
+SELECT set_engine('casts', 'aggregating', order_by => 'k', merge_with => 'sum(n), max(name), sum(span)');
+INSERT INTO casts VALUES (1, 1, 'a', 7, '1 hour'), (1, 2, 'b', 7, '2 hours');
+SELECT k, n, name, kept, extract(hour FROM span) AS hours FROM merged(NULL::casts);
+
 -- NULL keys are equal, in any part of the key.
 CREATE TABLE "Odd Names" ("Key 1" int, key1 varchar(5), error int, survivor int);
 SELECT set_engine('"Odd Names"', 'summing', order_by => '("Key 1", key1)');
@@ -153,6 +160,7 @@ INSERT INTO sink VALUES (2, 'kept');
 TABLE sink;
 
 -- A plain DROP TABLE takes all of an engine along.
-DROP TABLE stock, moves, "Odd Names", total, badges, masks, visits, notes, accounts, rain, latest, counts, plain, sink;
+DROP TABLE stock, moves, casts, "Odd Names", total, badges, masks, visits, notes, accounts, rain, latest, counts, plain, sink;
+DROP DOMAIN positive;
 DROP FUNCTION merged, index_conditions;
 DROP SCHEMA engines;

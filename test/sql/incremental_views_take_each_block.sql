@@ -67,6 +67,9 @@ SELECT create_view(name, query, target => 'log') FROM (VALUES
 	('twice', $$ SELECT 'twice' AS view, lot, count(*) AS n FROM bids GROUP BY 2 HAVING count(*) > 1 $$),
 	('least', $$ SELECT DISTINCT 'least' AS view, to_json(bids)::text AS lot, rank() OVER (ORDER BY amount) AS n
 				 FROM bids ORDER BY n LIMIT 1 $$),
+	('chain', $$ WITH RECURSIVE r AS (SELECT lot, amount AS n FROM bids WHERE amount = 25
+									 UNION ALL SELECT lot, n + 1 FROM r WHERE n < 26)
+				 SELECT 'chain' AS view, * FROM r $$),
 	('size', $$ SELECT 'size' AS view, count(*) AS n FROM bids $$)) AS v (name, query);
 INSERT INTO bids VALUES ('clock', 10), ('clock', 20), ('vase', 30);
 INSERT INTO lots VALUES ('vase', 'west');
@@ -89,7 +92,7 @@ CREATE TABLE readings (sensor text, value float8);
 CREATE TABLE sensors (sensor varchar(4) PRIMARY KEY);
 INSERT INTO sensors VALUES ('a'), ('b'), ('auto');
 CREATE TABLE checked (
-	id int GENERATED ALWAYS AS IDENTITY, sensor varchar(4) NOT NULL REFERENCES sensors,
+	id int GENERATED ALWAYS AS IDENTITY, sensor varchar(4) NOT NULL REFERENCES sensors INITIALLY DEFERRED,
 	value int CHECK (value < 100) UNIQUE DEFERRABLE, doubled int GENERATED ALWAYS AS (value * 2) STORED);
 CREATE FUNCTION screen() RETURNS trigger LANGUAGE plpgsql AS $$
 BEGIN

@@ -100,6 +100,13 @@ $node->command_ok([ 'pg_restore', '--exit-on-error', '--clean', '--if-exists', '
 	'restore over itself');
 is_exact_and_merges('copy', 'after a second restore');
 
+sql('SET client_min_messages = warning; DROP EXTENSION matview_ch CASCADE', 'copy');
+is( sql(<<~'SQL', 'copy'), '1|0', 'without the extension, the tables stay and nothing else does');
+	INSERT INTO entrance VALUES (1, 1);
+	INSERT INTO totals VALUES (1, 1, 1);
+	SELECT (SELECT count(*) FROM entrance), count(*) FROM pg_class WHERE relname LIKE '\_mv\_%';
+	SQL
+
 SKIP:
 {
 	skip 'hll is not installed', 1 unless has_extension('hll');

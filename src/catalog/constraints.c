@@ -14,7 +14,7 @@
 #include "utils/syscache.h"
 
 #include "base/sql.h"
-#include "refresh/constraints.h"
+#include "catalog/constraints.h"
 
 static int
 count_triggers(Relation rel)
