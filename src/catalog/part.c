@@ -34,7 +34,7 @@ static const struct
 	bool reads_relation;
 } parts[NUM_PARTS] = {
 	[PART_DEFINITION] = {"definition", RELATION, false},
-	[PART_QUERY] = {"query", RELATION, false},
+	[PART_QUERY] = {"query", RELATION, true},
 	[PART_BLOCK] = {"block", RELATION, false},
 	[PART_SCOPE] = {"scope", RELATION, true},
 	[PART_TTL] = {"ttl", RELATION, true},
