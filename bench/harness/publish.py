@@ -1,7 +1,7 @@
 """Writes a benchmark's table and chart into docs/performance.md.
 
 It owns the text between "<!-- bench NAME -->" and "<!-- end -->", and leaves
-the rest of the page alone.
+the rest of the page alone.  A benchmark that has no place yet goes last.
 """
 
 import os
@@ -14,6 +14,7 @@ from harness.runner import Bench, Benchmark
 from harness.server import ROOT
 
 PAGE = ROOT / "docs/performance.md"
+LAST_HEADING = "## Running it yourself"
 
 
 def conditions(bench: Bench) -> str:
@@ -38,8 +39,9 @@ def publish(benchmark: Benchmark, bench: Bench, tables: list[Table]) -> None:
                  f"{conditions(bench)}.")
 
     start, end = f"<!-- bench {benchmark.name} -->\n", "<!-- end -->\n"
-    before, _, rest = PAGE.read_text().partition(start)
+    page = PAGE.read_text()
+    if start not in page:
+        page = page.replace(LAST_HEADING, f"{start}{end}\n{LAST_HEADING}")
+    before, _, rest = page.partition(start)
     after = rest.partition(end)[2]
-    if not rest:
-        before += "\n"
     PAGE.write_text(before + start + "\n\n".join(parts) + "\n" + end + after)
