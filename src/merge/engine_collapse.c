@@ -204,19 +204,21 @@ lock_groups(const Search *search, InboxKey *keys)
 }
 
 /*
- * It names the partition, since an address means nothing in the parent.  The
- * result is the number of survivors, how many of them are in order, and the
- * number of rows deleted.
+ * Its result is the number of survivors, how many of them hold their merged
+ * values, and the number of rows deleted.
  */
 static char *
-merge_statement(const Engine *engine, Oid partition)
+merge_statement(const Engine *engine, const RowSet *set)
 {
-	char *table = sql_relation_name(partition);
+	char *in_set;
+	char *table = engine_row_set_sql(engine, set, &in_set);
 	List *order = lappend(engine_survivor_order(engine), "pg_catalog.age(t.xmin) DESC");
 	List *values = list_make1(psprintf("(pg_catalog.array_agg(t.ctid ORDER BY %s))[1] AS survivor",
 									   sql_join(order, ", ")));
 	List *assignments = NIL;
 	char *update = "SELECT FROM merged";
+	char *merge;
+	char *delete;
 
 	for (int attnum = 1; attnum <= engine->desc->natts; attnum++)
 	{
@@ -231,21 +233,25 @@ merge_statement(const Engine *engine, Oid partition)
 							 quote_identifier(get_attname(engine->relid, attnum, false)), attnum));
 	}
 	if (assignments != NIL)
-		update = psprintf("UPDATE ONLY %s AS t SET %s FROM merged "
-						  "WHERE t.ctid OPERATOR(pg_catalog.=) merged.survivor RETURNING 1",
-						  table, sql_join(assignments, ", "));
+		update = psprintf("UPDATE %s AS t SET %s FROM merged "
+						  "WHERE t.ctid OPERATOR(pg_catalog.=) merged.survivor AND %s RETURNING 1",
+						  table, sql_join(assignments, ", "), in_set);
+	merge = psprintf(
+		"SELECT %s "
+		"FROM ROWS FROM (pg_catalog.unnest($1), pg_catalog.unnest($2)) AS m (address, number) "
+		"JOIN %s AS t ON t.ctid OPERATOR(pg_catalog.=) m.address AND %s GROUP BY m.number HAVING %s",
+		sql_join(values, ", "), table, in_set, engine_nonzero_sql(engine, true));
+	delete = psprintf(
+		"DELETE FROM %s AS t "
+		"USING (SELECT pg_catalog.unnest($1) EXCEPT SELECT survivor FROM merged) AS m (address) "
+		"WHERE t.ctid OPERATOR(pg_catalog.=) m.address AND %s RETURNING 1",
+		table, in_set);
 
 	return psprintf(
-		"WITH merged AS (SELECT %s "
-		"FROM ROWS FROM (pg_catalog.unnest($1), pg_catalog.unnest($2)) AS m (address, number) "
-		"JOIN ONLY %s AS t ON t.ctid OPERATOR(pg_catalog.=) m.address GROUP BY m.number HAVING %s), "
-		"updated AS (%s), "
-		"deleted AS (DELETE FROM ONLY %s AS t USING (SELECT pg_catalog.unnest($1) "
-		"EXCEPT SELECT survivor FROM merged) AS m (address) "
-		"WHERE t.ctid OPERATOR(pg_catalog.=) m.address RETURNING 1) "
-		"SELECT (SELECT pg_catalog.count(*) FROM merged), (SELECT pg_catalog.count(*) FROM updated), "
-		"(SELECT pg_catalog.count(*) FROM deleted)",
-		sql_join(values, ", "), table, engine_nonzero_sql(engine, true), update, table);
+		"WITH merged AS (%s), updated AS (%s), deleted AS (%s) "
+		"SELECT (SELECT pg_catalog.count(*) FROM merged), "
+		"(SELECT pg_catalog.count(*) FROM updated), (SELECT pg_catalog.count(*) FROM deleted)",
+		merge, update, delete);
 }
 
 static int64
@@ -256,7 +262,7 @@ merge_rows(const Engine *engine, const RowSet *set)
 	int64 survivors;
 	int64 deleted;
 
-	engine_step_execute(engine_step_prepare(merge_statement(engine, set->relid), 2), arrays);
+	engine_step_execute(engine_step_prepare(merge_statement(engine, set), 2), arrays);
 	survivors = DatumGetInt64(engine_step_value(0, 1));
 	deleted = DatumGetInt64(engine_step_value(0, 3));
 

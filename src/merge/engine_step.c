@@ -11,8 +11,12 @@
 #include "nodes/makefuncs.h"
 #include "storage/lmgr.h"
 #include "utils/array.h"
+#include "utils/lsyscache.h"
+#include "utils/partcache.h"
 #include "utils/snapmgr.h"
 
+#include "base/compat.h"
+#include "base/sql.h"
 #include "catalog/constraints.h"
 #include "catalog/job_lock.h"
 #include "merge/engine_step.h"
@@ -146,4 +150,27 @@ engine_row_set_add(RowSet *set, ItemPointer address, int group)
 {
 	accumArrayResult(set->addresses, PointerGetDatum(address), false, TIDOID, CurrentMemoryContext);
 	accumArrayResult(set->groups, Int32GetDatum(group), false, INT4OID, CurrentMemoryContext);
+}
+
+/*
+ * An address means something only within a partition, so we name that if we can.
+ * One that belongs to another role is open to us only through the parent.
+ */
+char *
+engine_row_set_sql(const Engine *engine, const RowSet *set, char **condition)
+{
+	Expr *bounds;
+
+	*condition = "true";
+	if (object_ownercheck(RelationRelationId, set->relid, GetUserId()) &&
+		object_aclcheck(NamespaceRelationId, get_rel_namespace(set->relid), GetUserId(),
+						ACL_USAGE) == ACLCHECK_OK)
+		return psprintf("ONLY %s", sql_relation_name(set->relid));
+
+	/* The bounds let the planner leave the other partitions out. */
+	bounds = get_partition_qual_relid(set->relid);
+	*condition =
+		psprintf("t.tableoid OPERATOR(pg_catalog.=) '%u' AND %s", set->relid,
+				 bounds != NULL ? sql_expression_text((Node *) bounds, set->relid, "t") : "true");
+	return engine_table_sql(engine);
 }

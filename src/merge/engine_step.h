@@ -39,6 +39,9 @@ typedef struct RowSet
 extern RowSet *engine_row_set(List **sets, Oid relid);
 extern void engine_row_set_add(RowSet *set, ItemPointer address, int group);
 
+/* The table that a statement on the set must name, and a condition that it must put on "t". */
+extern char *engine_row_set_sql(const Engine *engine, const RowSet *set, char **condition);
+
 /* engine_collapse.c */
 
 /* One key of the inbox. */

@@ -13,6 +13,7 @@
 #include "utils/memutils.h"
 #include "utils/rel.h"
 
+#include "base/compat.h"
 #include "base/settings.h"
 #include "catalog/job_lock.h"
 #include "catalog/run_state.h"
@@ -81,11 +82,13 @@ run_to_end(const Definition *def, JobKind job)
 	} while (result == MERGE_MORE);
 	record(def, &outcome);
 
-	/* An error would undo the merging of the other keys. */
+	/* An error would undo the merging of the other keys.  The detail names a key. */
 	if (outcome.exception != NULL)
 		ereport(
 			WARNING, errcode(outcome.sqlstate), errmsg("\"%s\" is not fully merged", def->name),
-			errdetail("%s", outcome.exception),
+			object_ownercheck(RelationRelationId, def->relid, GetUserId())
+				? errdetail("%s", outcome.exception)
+				: 0,
 			errhint("No row is lost.  Widen the column or correct the rows, and optimize again."));
 	MemoryContextSwitchTo(caller);
 	MemoryContextDelete(context);
@@ -115,7 +118,9 @@ engine_optimize(Oid relid)
 	job_lock(def->relid);
 	def = definition_require(def->relid, NoLock);
 	if (definition_is_subscribed(def))
-		return;
+		ereport(ERROR, errcode(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE),
+				errmsg("cannot optimize \"%s\", whose rows come from a subscription", def->name),
+				errhint("Optimize it on the publisher."));
 	if (def->kind == KIND_STATE_TABLE)
 	{
 		OwnerContext context;

@@ -21,6 +21,7 @@
 #include "utils/builtins.h"
 #include "utils/lsyscache.h"
 #include "utils/rel.h"
+#include "utils/rls.h"
 #include "utils/snapmgr.h"
 
 #include "base/sql.h"
@@ -200,6 +201,16 @@ incremental_rebuild(Definition *def, const char *scope)
 	snapshot = RegisterSnapshot(GetLatestSnapshot());
 	AcceptInvalidationMessages();
 	refuse_other_writers(def);
+
+	/* A policy that hid rows from the DELETE would have them counted twice. */
+	if (check_enable_rls(def->target, InvalidOid, true) == RLS_ENABLED ||
+		check_enable_rls(def->source, InvalidOid, true) == RLS_ENABLED)
+		ereport(
+			ERROR, errcode(ERRCODE_INSUFFICIENT_PRIVILEGE),
+			errmsg("cannot rebuild view \"%s\", because row-level security applies to its owner",
+				   def->name),
+			errhint(
+				"Give the view to a role that bypasses the policies of its source and target."));
 
 	cause_begin(def->target, CAUSE_REPLACE);
 	write_result(def, snapshot, condition, true);

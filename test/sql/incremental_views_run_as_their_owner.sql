@@ -72,6 +72,7 @@ INSERT INTO events VALUES ('a', 32);
 SELECT optimize('totals');
 SELECT k, n FROM totals ORDER BY k;
 TABLE totals_mv;
+SELECT rebuild_view('totals_mv', 'true');
 
 -- A blanket grant shows no key that a policy hides.
 INSERT INTO totals VALUES ('secret', 1);
@@ -88,6 +89,18 @@ SELECT alter_view('totals_mv', row_filter => 'k = ''a''');
 SELECT set_engine('totals', 'replacing', order_by => 'k');
 ALTER TABLE totals DROP CONSTRAINT totals_n_check, ALTER n TYPE bigint;
 TABLE totals_mv;
+
+-- Partitions that another role made are merged and expired through their parent.
+CREATE TABLE days (day date, k int, n int) PARTITION BY RANGE (day);
+ALTER TABLE days OWNER TO regress_feed_owner;
+SELECT set_engine('days', 'summing', order_by => 'day, k', ttl => 'day + 1');
+CREATE TABLE days_old PARTITION OF days FOR VALUES FROM (MINVALUE) TO ('2001-01-01');
+CREATE TABLE days_new PARTITION OF days DEFAULT PARTITION BY HASH (k);
+CREATE TABLE days_0 PARTITION OF days_new FOR VALUES WITH (MODULUS 2, REMAINDER 0);
+CREATE TABLE days_1 PARTITION OF days_new FOR VALUES WITH (MODULUS 2, REMAINDER 1);
+INSERT INTO days SELECT day, k, k FROM unnest('{2000-01-01,2999-01-01,NULL}'::date[]) day, generate_series(1, 3) k, generate_series(1, 2);
+SELECT optimize('days');
+SELECT tableoid::regclass, extract(year FROM day), k, n FROM days ORDER BY 2, 3;
 
 SET client_min_messages = warning;
 DROP SCHEMA feed, decoy CASCADE;
