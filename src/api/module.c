@@ -5,6 +5,7 @@
 #include "postgres.h"
 
 #include "base/settings.h"
+#include "dialect/script.h"
 #include "fmgr.h"
 #include "view/ddl.h"
 #include "worker/worker.h"
@@ -16,6 +17,7 @@ PGDLLEXPORT void _PG_init(void);
 void
 _PG_init(void)
 {
+	ch_define_settings(); /* first, since the next reserves the prefix */
 	settings_init();
 	ddl_init();
 	worker_init();

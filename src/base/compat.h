@@ -13,6 +13,7 @@
 #include "catalog/pg_namespace.h"
 #include "catalog/pg_proc.h"
 #include "catalog/storage.h"
+#include "common/jsonapi.h"
 #include "executor/executor.h"
 #include "miscadmin.h"
 #include "optimizer/optimizer.h"
@@ -67,6 +68,8 @@ object_aclcheck(Oid classid, Oid objectid, Oid roleid, AclMode mode)
 
 #if PG_VERSION_NUM < 170000
 #define LockHeldByMe(tag, mode, or_stronger) LockHeldByMe(tag, mode)
+#define makeJsonLexContextCstringLen(lex, json, length, encoding, need_escapes)                    \
+	makeJsonLexContextCstringLen(json, length, encoding, need_escapes)
 #endif
 
 /* Before 16, a view's rule starts with range table entries for OLD and NEW. */

@@ -1,0 +1,46 @@
+/*
+ * dialect.c
+ *    execute(), translate(), and what system.tables shows.
+ */
+#include "postgres.h"
+
+#include "api/arguments.h"
+#include "dialect/table.h"
+#include "funcapi.h"
+
+static void
+return_line(const char *line, int length, void *arg)
+{
+	ReturnSetInfo *result = arg;
+	Datum value = PointerGetDatum(cstring_to_text_with_len(line, length));
+
+	tuplestore_putvalues(result->setResult, result->setDesc, &value, &(bool){false});
+}
+
+PG_FUNCTION_INFO_V1(matview_ch_execute);
+Datum
+matview_ch_execute(PG_FUNCTION_ARGS)
+{
+	argument_require(fcinfo, 0, "script");
+	InitMaterializedSRF(fcinfo, MAT_SRF_USE_EXPECTED_DESC);
+	ch_execute_script(argument_text(fcinfo, 0), return_line, fcinfo->resultinfo);
+	return (Datum) 0;
+}
+
+PG_FUNCTION_INFO_V1(matview_ch_translate);
+Datum
+matview_ch_translate(PG_FUNCTION_ARGS)
+{
+	PG_RETURN_TEXT_P(cstring_to_text(ch_translate_script(argument_text(fcinfo, 0))));
+}
+
+PG_FUNCTION_INFO_V1(matview_ch_table_property);
+Datum
+matview_ch_table_property(PG_FUNCTION_ARGS)
+{
+	ChTable *table = ch_table_by_oid(&(ChScript){0}, PG_GETARG_OID(0));
+
+	if (!table)
+		PG_RETURN_NULL();
+	PG_RETURN_TEXT_P(cstring_to_text(ch_table_property(table, argument_text(fcinfo, 1))));
+}
