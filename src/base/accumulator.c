@@ -22,6 +22,22 @@
 #include "base/accumulator.h"
 #include "base/compat.h"
 
+static HeapTuple
+copy_catalog_row(Oid aggfnoid)
+{
+	HeapTuple tuple = SearchSysCacheCopy1(AGGFNOID, ObjectIdGetDatum(aggfnoid));
+
+	if (!HeapTupleIsValid(tuple))
+		elog(ERROR, "cache lookup failed for aggregate %u", aggfnoid);
+	return tuple;
+}
+
+Form_pg_aggregate
+accumulator_catalog_row(Oid aggfnoid)
+{
+	return (Form_pg_aggregate) GETSTRUCT(copy_catalog_row(aggfnoid));
+}
+
 void
 accumulator_memory_init(AccumulatorMemory *memory)
 {
@@ -82,14 +98,12 @@ initial_value(HeapTuple aggregate, Oid type, bool *isnull)
 void
 accumulator_init(Accumulator *accumulator, Aggref *aggref, AccumulatorMemory *memory)
 {
-	HeapTuple tuple = SearchSysCache1(AGGFNOID, ObjectIdGetDatum(aggref->aggfnoid));
+	HeapTuple tuple = copy_catalog_row(aggref->aggfnoid);
 	Oid argtypes[FUNC_MAX_ARGS];
 	int nargs = get_aggregate_argtypes(aggref, argtypes);
 	Form_pg_aggregate aggregate;
 	Oid type;
 
-	if (!HeapTupleIsValid(tuple))
-		elog(ERROR, "cache lookup failed for aggregate %u", aggref->aggfnoid);
 	if (object_aclcheck(ProcedureRelationId, aggref->aggfnoid, GetUserId(), ACL_EXECUTE) !=
 		ACLCHECK_OK)
 		aclcheck_error(ACLCHECK_NO_PRIV, OBJECT_AGGREGATE, get_func_name(aggref->aggfnoid));
@@ -114,7 +128,6 @@ accumulator_init(Accumulator *accumulator, Aggref *aggref, AccumulatorMemory *me
 		for (int i = 1; i < nfinal; i++)
 			accumulator->final->args[i].isnull = true;
 	}
-	ReleaseSysCache(tuple);
 }
 
 void

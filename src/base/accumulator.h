@@ -5,6 +5,7 @@
 #ifndef MATVIEW_CH_ACCUMULATOR_H
 #define MATVIEW_CH_ACCUMULATOR_H
 
+#include "catalog/pg_aggregate.h"
 #include "nodes/execnodes.h"
 
 typedef struct Accumulator
@@ -32,6 +33,9 @@ typedef struct AccumulatorMemory
 	ExprContext *lasting;
 	ExprContext *scratch;
 } AccumulatorMemory;
+
+/* A copy of an aggregate's row of pg_aggregate. */
+extern Form_pg_aggregate accumulator_catalog_row(Oid aggfnoid);
 
 extern void accumulator_memory_init(AccumulatorMemory *memory);
 

@@ -7,6 +7,7 @@
 
 #include "access/attmap.h"
 #include "access/htup_details.h"
+#include "access/genam.h"
 #include "access/relation.h"
 #include "catalog/pg_class.h"
 #include "catalog/pg_extension.h"
@@ -17,6 +18,7 @@
 #include "executor/executor.h"
 #include "miscadmin.h"
 #include "optimizer/optimizer.h"
+#include "optimizer/pathnode.h"
 #include "parser/parse_relation.h"
 #include "rewrite/rewriteHandler.h"
 #include "rewrite/rewriteManip.h"
@@ -66,7 +68,12 @@ object_aclcheck(Oid classid, Oid objectid, Oid roleid, AclMode mode)
 
 #endif
 
+#if PG_VERSION_NUM < 180000
+#define pg_noreturn _Noreturn
+#endif
+
 #if PG_VERSION_NUM < 170000
+#define INTERVAL_NOT_FINITE(interval) false
 #define LockHeldByMe(tag, mode, or_stronger) LockHeldByMe(tag, mode)
 #define makeJsonLexContextCstringLen(lex, json, length, encoding, need_escapes)                    \
 	makeJsonLexContextCstringLen(json, length, encoding, need_escapes)
@@ -97,21 +104,6 @@ compat_flatten_group_exprs(Query *query)
 #endif
 }
 
-/* From 18, a generated column may have to be computed on reading.  The query reads one table. */
-static inline void
-compat_expand_virtual_columns(Query *query)
-{
-#if PG_VERSION_NUM >= 180000
-	Relation rel = relation_open(linitial_node(RangeTblEntry, query->rtable)->relid, NoLock);
-
-	query->targetList =
-		(List *) expand_generated_columns_in_expr((Node *) query->targetList, rel, 1);
-	query->jointree->quals = expand_generated_columns_in_expr(query->jointree->quals, rel, 1);
-	query->havingQual = expand_generated_columns_in_expr(query->havingQual, rel, 1);
-	relation_close(rel, NoLock);
-#endif
-}
-
 #if PG_VERSION_NUM < 180000
 #define expand_generated_columns_in_expr(node, rel, varno) (node)
 #endif
@@ -127,6 +119,17 @@ compat_sets_expression(const AlterTableCmd *command)
 #endif
 }
 
+/* The names and Vars of an entry's columns; a dropped one has an empty name. */
+static inline void
+compat_expand_rte(RangeTblEntry *rte, int index, List **names, List **vars)
+{
+#if PG_VERSION_NUM >= 180000
+	expandRTE(rte, index, 0, VAR_RETURNING_DEFAULT, -1, true, names, vars);
+#else
+	expandRTE(rte, index, 0, -1, true, names, vars);
+#endif
+}
+
 /* Checks the current user's privileges on the relations of one query level. */
 static inline bool
 compat_check_permissions(Query *query, bool raise)
@@ -136,6 +139,56 @@ compat_check_permissions(Query *query, bool raise)
 #else
 	return ExecCheckRTPerms(query->rtable, raise);
 #endif
+}
+
+static inline IndexScanDesc
+compat_index_beginscan(Relation table, Relation index, Snapshot snapshot, int nkeys)
+{
+#if PG_VERSION_NUM >= 180000
+	return index_beginscan(table, index, snapshot, NULL, nkeys, 0);
+#else
+	return index_beginscan(table, index, snapshot, nkeys, 0);
+#endif
+}
+
+static inline bool
+compat_pathkey_descends(const PathKey *pathkey)
+{
+#if PG_VERSION_NUM >= 180000
+	return pathkey->pk_cmptype == COMPARE_GT;
+#else
+	return pathkey->pk_strategy == BTGreaterStrategyNumber;
+#endif
+}
+
+static inline Path *
+compat_foreign_path(PlannerInfo *root, RelOptInfo *rel, double rows, Cost startup, Cost total,
+					List *pathkeys, Relids outer, List *private)
+{
+#if PG_VERSION_NUM >= 180000
+	return (Path *) create_foreignscan_path(root, rel, NULL, rows, 0, startup, total, pathkeys,
+											outer, NULL, NIL, private);
+#elif PG_VERSION_NUM >= 170000
+	return (Path *) create_foreignscan_path(root, rel, NULL, rows, startup, total, pathkeys, outer,
+											NULL, NIL, private);
+#else
+	return (Path *) create_foreignscan_path(root, rel, NULL, rows, startup, total, pathkeys, outer,
+											NULL, private);
+#endif
+}
+
+/* The role as which a foreign table is read: a view's owner, or the current user. */
+static inline Oid
+compat_foreign_scan_user(ForeignScanState *node)
+{
+	ForeignScan *plan = (ForeignScan *) node->ss.ps.plan;
+#if PG_VERSION_NUM >= 160000
+	Oid user = plan->checkAsUser;
+#else
+	Oid user = exec_rt_fetch(plan->scan.scanrelid, node->ss.ps.state)->checkAsUser;
+#endif
+
+	return OidIsValid(user) ? user : GetUserId();
 }
 
 /* Runs a started query to its end. */

@@ -111,3 +111,9 @@ owner_is_stored_setting(const char *name)
 			return true;
 	return false;
 }
+
+DefElem *
+owner_empty_search_path(void)
+{
+	return makeDefElem("search_path", (Node *) makeString("pg_catalog, pg_temp"), -1);
+}

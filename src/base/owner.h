@@ -5,7 +5,7 @@
 #ifndef MATVIEW_CH_OWNER_H
 #define MATVIEW_CH_OWNER_H
 
-#include "nodes/pg_list.h"
+#include "nodes/parsenodes.h"
 
 typedef struct OwnerContext
 {
@@ -25,5 +25,8 @@ extern void owner_leave(const OwnerContext *context);
 /* The session's result-changing settings, and its search_path followed by our schema. */
 extern List *owner_current_settings(void);
 extern bool owner_is_stored_setting(const char *name);
+
+/* The setting under which only pg_catalog's names need no schema. */
+extern DefElem *owner_empty_search_path(void);
 
 #endif

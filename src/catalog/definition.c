@@ -493,13 +493,15 @@ definition_store_view(const Definition *def, Part part, const char *sql)
 void
 definition_drop_part(const Definition *def, Part part)
 {
+	ObjectAddresses *objects = new_object_addresses();
 	ListCell *cell;
 
-	/* As an internal drop, this does not take the rest of the view along. */
 	foreach (cell, part_list(def->namespace, def->name, def->owner))
 		if (((PartObject *) lfirst(cell))->part == part)
-			performDeletion(&((PartObject *) lfirst(cell))->address, DROP_RESTRICT,
-							PERFORM_DELETION_INTERNAL);
+			add_exact_object_address(&((PartObject *) lfirst(cell))->address, objects);
+
+	/* As an internal drop, this does not take the rest of the view along. */
+	performMultipleDeletions(objects, DROP_RESTRICT, PERFORM_DELETION_INTERNAL);
 	CommandCounterIncrement();
 }
 

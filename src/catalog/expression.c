@@ -50,3 +50,15 @@ expression_load(const Definition *def, Part part)
 
 	return text ? expression_parse(def, part, text) : NULL;
 }
+
+Query *
+expression_unfiltered_query(const Definition *def)
+{
+	Query *query = sql_view_query(def->relid);
+	RangeTblEntry *filtered;
+
+	if (!OidIsValid(definition_part(def, PART_ROW_FILTER)))
+		return query;
+	filtered = query->rtable ? linitial(query->rtable) : NULL;
+	return filtered != NULL && filtered->rtekind == RTE_SUBQUERY ? filtered->subquery : query;
+}

@@ -21,4 +21,7 @@ extern void expression_store(const Definition *def, Part part, Node *expr);
 extern Node *expression_load(const Definition *def, Part part);
 extern char *expression_text(const Definition *def, Part part);
 
+/* The query of the view that users name, without its row_filter. */
+extern Query *expression_unfiltered_query(const Definition *def);
+
 #endif

@@ -39,3 +39,10 @@ history_is_held(const Definition *def)
 	return history_policy(def) != ON_CHANGE_MAINTAIN ||
 		   (upstream != NULL && definition_option(upstream, OPTION_HAS_EXPIRED) != NULL);
 }
+
+void
+history_set_policy(Definition *def, OnChange policy)
+{
+	definition_set_option(def, "on_change",
+						  policy == ON_CHANGE_MAINTAIN ? NULL : policy_names[policy]);
+}

@@ -20,6 +20,7 @@ typedef enum OnChange
 /* NULL and "" are the default. */
 extern OnChange history_parse_policy(const char *text);
 extern OnChange history_policy(const Definition *def);
+extern void history_set_policy(Definition *def, OnChange policy);
 
 /* May it have totals that its source can no longer supply? */
 extern bool history_is_held(const Definition *def);

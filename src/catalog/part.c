@@ -43,8 +43,9 @@ static const struct
 	[PART_ROWS] = {"rows", RELATION, false},
 	[PART_INBOX] = {"inbox", RELATION, false},
 	[PART_PENDING] = {"pending", RELATION, false},
+	[PART_TOTALS] = {"totals", RELATION, false},
 	[PART_FINAL] = {"final", FUNCTION, true},
-	[PART_PINNED] = {"pinned", NUMBERED_FUNCTIONS, false},
+	[PART_HELPER] = {"helper", NUMBERED_FUNCTIONS, false},
 };
 
 /* A long name is cut, and kept distinct by a checksum that is the same everywhere. */

@@ -24,11 +24,12 @@ typedef enum Part
 	PART_ROWS,	  /* table: merged rows, or a target that the view owns */
 	PART_INBOX,	  /* table: what writers append */
 	PART_PENDING, /* foreign table: totals of the groups that the inbox touches */
+	PART_TOTALS,  /* view: merged rows overlaid with those */
 	PART_FINAL,	  /* function: a state table as if merged */
-	PART_PINNED,  /* functions, numbered: expressions under the stored settings */
+	PART_HELPER,  /* functions and aggregates, numbered: see plan/helper.h */
 } Part;
 
-#define NUM_PARTS (PART_PINNED + 1)
+#define NUM_PARTS (PART_HELPER + 1)
 
 /* One existing part.  `number` is 0 but for numbered functions, which count from 1. */
 typedef struct PartObject

@@ -18,6 +18,7 @@
 #include "utils/ruleutils.h"
 #include "utils/syscache.h"
 
+#include "base/accumulator.h"
 #include "base/sql.h"
 #include "plan/stability.h"
 
@@ -28,7 +29,6 @@ static const struct
 	Stability stability;
 } stable_functions[] = {
 
-	{"timetz", STABILITY_SETTINGS},
 	{"timestamp_in", STABILITY_SETTINGS},
 	{"timestamp_out", STABILITY_SETTINGS},
 	{"timestamptz_in", STABILITY_SETTINGS},
@@ -97,6 +97,30 @@ judge_by_name(const char *name)
 	return STABILITY_NONE;
 }
 
+/* An aggregate's own row of pg_proc says nothing about the code that it runs. */
+static bool
+runs_compiled_code(Form_pg_proc proc)
+{
+	Form_pg_aggregate aggregate;
+
+	/* Only a superuser can make these. */
+	if (proc->prokind != PROKIND_AGGREGATE)
+		return proc->prolang == INTERNALlanguageId || proc->prolang == ClanguageId;
+
+	aggregate = accumulator_catalog_row(proc->oid);
+	return stability_is_fixed(aggregate->aggtransfn) && stability_is_fixed(aggregate->aggfinalfn) &&
+		   stability_is_fixed(aggregate->aggcombinefn) &&
+		   stability_is_fixed(aggregate->aggmtransfn) &&
+		   stability_is_fixed(aggregate->aggminvtransfn) &&
+		   stability_is_fixed(aggregate->aggmfinalfn);
+}
+
+bool
+stability_is_fixed(Oid funcid)
+{
+	return !OidIsValid(funcid) || stability_of_function(funcid) == STABILITY_FIXED;
+}
+
 Stability
 stability_of_function(Oid funcid)
 {
@@ -104,20 +128,16 @@ stability_of_function(Oid funcid)
 	Form_pg_proc proc;
 	Stability stability;
 	bool ours;
-	bool compiled;
 
 	if (!HeapTupleIsValid(tuple))
 		elog(ERROR, "cache lookup failed for function %u", funcid);
 	proc = (Form_pg_proc) GETSTRUCT(tuple);
 	ours = proc->pronamespace == get_namespace_oid(EXTENSION_SCHEMA, true);
 
-	/* Only a superuser can make these.  An aggregate's own language says nothing. */
-	compiled = (proc->prolang == INTERNALlanguageId || proc->prolang == ClanguageId) &&
-			   proc->prokind != PROKIND_AGGREGATE;
-
 	if (proc->provolatile == PROVOLATILE_IMMUTABLE)
-		stability =
-			funcid < FirstNormalObjectId || ours || compiled ? STABILITY_FIXED : STABILITY_OWNER;
+		stability = funcid < FirstNormalObjectId || ours || runs_compiled_code(proc)
+						? STABILITY_FIXED
+						: STABILITY_OWNER;
 	else if (proc->provolatile == PROVOLATILE_VOLATILE || funcid >= FirstNormalObjectId)
 		stability = STABILITY_NONE;
 	else
@@ -148,9 +168,7 @@ judge_node(Node *node, Finding *finding)
 {
 	if (IsA(node, SQLValueFunction))
 		note(finding, STABILITY_NONE, deparse_expression(node, NIL, false, false));
-	else if (IsA(node, CoerceToDomain))
-		note(finding, STABILITY_SETTINGS, NULL);
-	else if (IsA(node, XmlExpr))
+	else if (IsA(node, CoerceToDomain) || IsA(node, XmlExpr))
 		note(finding, STABILITY_SETTINGS, NULL);
 	else
 		check_functions_in_node(node, judge_function, finding);

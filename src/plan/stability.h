@@ -25,4 +25,7 @@ extern Stability stability_of_node(Node *node);
 
 extern Stability stability_of_function(Oid funcid);
 
+/* Is the function STABILITY_FIXED, or absent? */
+extern bool stability_is_fixed(Oid funcid);
+
 #endif

@@ -1,0 +1,264 @@
+/*
+ * helper.c
+ *    The functions and aggregates that a live view makes for itself.
+ *
+ * Each has its own definition as its comment, by which equal ones are shared.
+ * That matters: what is selected must stay equal to what is grouped by.
+ */
+#include "postgres.h"
+
+#include "access/htup_details.h"
+#include "access/xact.h"
+#include "catalog/pg_aggregate.h"
+#include "catalog/pg_type.h"
+#include "commands/comment.h"
+#include "nodes/makefuncs.h"
+#include "nodes/nodeFuncs.h"
+#include "optimizer/tlist.h"
+#include "utils/builtins.h"
+#include "utils/lsyscache.h"
+#include "utils/ruleutils.h"
+#include "utils/syscache.h"
+
+#include "base/accumulator.h"
+#include "base/sql.h"
+#include "plan/helper.h"
+#include "plan/splitter.h"
+#include "plan/stability.h"
+#include "plan/template.h"
+
+static Oid
+find_helper(const Definition *def, int number)
+{
+	PartObject *object = part_find(def->namespace, def->name, def->owner, PART_HELPER, number);
+
+	return object ? object->address.objectId : InvalidOid;
+}
+
+static Oid
+make_helper(const Definition *def, const char *kind, const char *definition)
+{
+	int number;
+	Oid helper;
+
+	for (number = 1; OidIsValid(helper = find_helper(def, number)); number++)
+	{
+		const char *comment = GetComment(helper, ProcedureRelationId, 0);
+
+		if (comment != NULL && strcmp(comment, definition) == 0)
+			return helper;
+	}
+
+	sql_run("CREATE %s %s %s", kind,
+			quote_qualified_identifier(get_namespace_name(def->namespace),
+									   part_numbered_name(def->name, PART_HELPER, number)),
+			definition);
+	helper = find_helper(def, number);
+	sql_run("GRANT EXECUTE ON ROUTINE %s TO PUBLIC", sql_function_name(helper));
+	CreateComments(helper, ProcedureRelationId, 0, definition);
+	CommandCounterIncrement();
+	return helper;
+}
+
+static char *
+type_list(List *exprs)
+{
+	StringInfoData types;
+	ListCell *cell;
+
+	initStringInfo(&types);
+	foreach (cell, exprs)
+		appendStringInfo(&types, "%s%s", types.len > 0 ? ", " : "",
+						 sql_type_name(exprType(lfirst(cell)), -1));
+	return types.data;
+}
+
+static Node *
+parameter_for(Node *node, void *context)
+{
+	List **arguments = context;
+	Param *parameter;
+
+	if (node == NULL || IsA(node, Const))
+		return node;
+	if (IsA(node, List) || IsA(node, NamedArgExpr) || IsA(node, RowExpr))
+		return expression_tree_mutator(node, parameter_for, context);
+
+	*arguments = lappend(*arguments, node);
+	parameter = makeNode(Param);
+	parameter->paramkind = PARAM_EXTERN;
+	parameter->paramid = list_length(*arguments);
+	parameter->paramtype = exprType(node);
+	parameter->paramtypmod = -1;
+	parameter->paramcollid = exprCollation(node);
+	return (Node *) parameter;
+}
+
+static void
+refuse_unpinnable(void)
+{
+	split_refuse(
+		"this call outside its keys and its aggregates' arguments",
+		"The call depends on settings or runs a user's code, and cannot be wrapped in a function.",
+		"Apply it when reading the view.  " HINT_REFRESHABLE);
+}
+
+static Oid
+make_function(const Definition *def, Node *body, List *arguments, Stability stability, bool strict)
+{
+	StringInfoData definition;
+	ListCell *cell;
+
+	foreach (cell, lappend(list_copy(arguments), body))
+		if (get_typtype(exprType(lfirst(cell))) == TYPTYPE_PSEUDO)
+			refuse_unpinnable();
+
+	initStringInfo(&definition);
+	appendStringInfo(&definition, "(%s) RETURNS %s%s LANGUAGE sql STABLE%s%s", type_list(arguments),
+					 expression_returns_set(body) ? "SETOF " : "",
+					 sql_type_name(exprType(body), -1), strict ? " STRICT" : "",
+					 stability >= STABILITY_OWNER ? " SECURITY DEFINER" : " PARALLEL SAFE");
+	foreach (cell, def->settings)
+		if (stability > STABILITY_ZONE ||
+			strcmp(lfirst_node(DefElem, cell)->defname, "TimeZone") == 0)
+			appendStringInfo(&definition, " SET %s FROM CURRENT",
+							 lfirst_node(DefElem, cell)->defname);
+	appendStringInfo(&definition, " BEGIN ATOMIC SELECT %s; END",
+					 deparse_expression(body, NIL, false, true));
+	return make_helper(def, "FUNCTION", definition.data);
+}
+
+/* SQL has no way to write the comparison within CASE x WHEN, or x IN (SELECT), as a call. */
+static bool
+has_placeholder(Node *node, void *context)
+{
+	if (node == NULL || IsA(node, CaseExpr) || IsA(node, ArrayCoerceExpr) || IsA(node, SubLink))
+		return false;
+	return IsA(node, CaseTestExpr) || IsA(node, Param) ||
+		   expression_tree_walker(node, has_placeholder, context);
+}
+
+static Node *
+pin_call(const Definition *def, Node *node, Stability stability)
+{
+	List *arguments = NIL;
+	Node *body = expression_tree_mutator(node, parameter_for, &arguments);
+	FuncExpr *call;
+
+	/* Some functions are stable only for some types, as in 'day ' || 1. */
+	if (stability < STABILITY_OWNER &&
+		stability_of(eval_const_expressions(NULL, body), NULL) == STABILITY_FIXED)
+		return node;
+
+	if (has_placeholder((Node *) arguments, NULL))
+		refuse_unpinnable();
+	call = makeFuncExpr(make_function(def, body, arguments, stability, false), exprType(node),
+						arguments, exprCollation(node), InvalidOid, COERCE_EXPLICIT_CALL);
+	call->funcretset = expression_returns_set(body);
+	return template_cast((Node *) call, exprType(node), exprTypmod(node));
+}
+
+static bool
+is_own_aggregate(const Definition *def, Node *node)
+{
+	Oid helper;
+
+	for (int number = 1; IsA(node, Aggref) && OidIsValid(helper = find_helper(def, number));
+		 number++)
+		if (helper == ((Aggref *) node)->aggfnoid)
+			return true;
+	return false;
+}
+
+static Node *
+pin_node(Node *node, void *def)
+{
+	Stability stability;
+
+	if (node == NULL)
+		return NULL;
+	if (IsA(node, Query))
+		return (Node *) query_tree_mutator((Query *) node, pin_node, def, QTW_IGNORE_JOINALIASES);
+	node = expression_tree_mutator(node, pin_node, def);
+
+	/* The query has been checked, so only an upstream view's helpers are unstable. */
+	stability = stability_of_node(node);
+	if (stability == STABILITY_FIXED || stability == STABILITY_NONE || is_own_aggregate(def, node))
+		return node;
+
+	/* A domain's constraints change no value, and run for whoever casts. */
+	if (IsA(node, CoerceToDomain))
+		return node;
+	if (IsA(node, Aggref) || IsA(node, WindowFunc))
+		refuse_unpinnable();
+	return pin_call(def, node, stability);
+}
+
+Query *
+helper_pin(const Definition *def, Query *query)
+{
+	return (Query *) pin_node((Node *) query, unconstify(Definition *, def));
+}
+
+Node *
+helper_pin_final(const Definition *def, Node *call)
+{
+	return stability_of_node(call) == STABILITY_FIXED ? call : pin_call(def, call, STABILITY_OWNER);
+}
+
+static Node *
+call_aggregate(const Definition *def, Oid aggfnoid, List *arguments, Oid state_type, Oid transition)
+{
+	HeapTuple tuple = SearchSysCache1(AGGFNOID, ObjectIdGetDatum(aggfnoid));
+	Oid combine = ((Form_pg_aggregate) GETSTRUCT(tuple))->aggcombinefn;
+	StringInfoData definition;
+	bool isnull;
+	Datum initial = SysCacheGetAttr(AGGFNOID, tuple, Anum_pg_aggregate_agginitval, &isnull);
+	Oid helper;
+
+	initStringInfo(&definition);
+	appendStringInfo(&definition, "(%s) (sfunc = %s, stype = %s",
+					 arguments ? type_list(arguments) : "*", sql_function_name(transition),
+					 sql_type_name(state_type, -1));
+	if (!isnull)
+		appendStringInfo(&definition, ", initcond = %s",
+						 quote_literal_cstr(TextDatumGetCString(initial)));
+	appendStringInfo(&definition, ", combinefunc = %s)", sql_function_name(combine));
+	ReleaseSysCache(tuple);
+	helper = make_helper(def, "AGGREGATE", definition.data);
+
+	resetStringInfo(&definition);
+	for (int i = 1; i <= list_length(arguments); i++)
+		appendStringInfo(&definition, "%s$%d", i > 1 ? ", " : "", i);
+	return template_expand(
+		psprintf("%s(%s)", sql_function_name(helper), arguments ? definition.data : "*"), arguments,
+		NULL);
+}
+
+Node *
+helper_partial(const Definition *def, Aggref *aggref, Oid state_type)
+{
+	Node *partial =
+		call_aggregate(def, aggref->aggfnoid, get_tlist_exprs(aggref->args, false), state_type,
+					   accumulator_catalog_row(aggref->aggfnoid)->aggtransfn);
+
+	castNode(Aggref, partial)->aggfilter = aggref->aggfilter;
+	return partial;
+}
+
+Node *
+helper_combine(const Definition *def, Oid aggfnoid, Node *state)
+{
+	Oid combine = accumulator_catalog_row(aggfnoid)->aggcombinefn;
+
+	if (!stability_is_fixed(combine))
+	{
+		List *arguments = NIL;
+		Node *body = template_expand(psprintf("%s($1, $1)", sql_function_name(combine)),
+									 list_make1(state), NULL);
+
+		body = expression_tree_mutator(body, parameter_for, &arguments);
+		combine = make_function(def, body, arguments, STABILITY_OWNER, func_strict(combine));
+	}
+	return call_aggregate(def, aggfnoid, list_make1(state), exprType(state), combine);
+}

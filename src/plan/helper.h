@@ -1,0 +1,25 @@
+/*
+ * helper.h
+ *    The functions and aggregates that a live view makes for itself.
+ *
+ * A reader runs the final step, with its own rights and settings.  Whatever
+ * that would matter to is wrapped in a function that has the view's.
+ */
+#ifndef MATVIEW_CH_HELPER_H
+#define MATVIEW_CH_HELPER_H
+
+#include "catalog/definition.h"
+
+/* The query, with such calls wrapped. */
+extern Query *helper_pin(const Definition *def, Query *query);
+
+/* The same for one call of an aggregate's final function, whatever its volatility is said to be. */
+extern Node *helper_pin_final(const Definition *def, Node *call);
+
+/* A call of a user's aggregate, less its final function. */
+extern Node *helper_partial(const Definition *def, Aggref *aggref, Oid state_type);
+
+/* An aggregate that combines such partial results. */
+extern Node *helper_combine(const Definition *def, Oid aggfnoid, Node *state);
+
+#endif
