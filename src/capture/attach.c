@@ -40,11 +40,16 @@ check_member(Relation rel, bool is_root)
 {
 	char relkind = rel->rd_rel->relkind;
 	List *parents = tree_parents(RelationGetRelid(rel));
+	Definition *whole = definition_of_part(RelationGetRelid(rel));
 
 	if ((relkind != RELKIND_RELATION && relkind != RELKIND_PARTITIONED_TABLE) ||
 		IsSystemRelation(rel) || rel->rd_rel->relpersistence == RELPERSISTENCE_TEMP)
 		refuse(rel, "Only ordinary and partitioned tables fire triggers on every change.",
 			   "A refreshable view can read any relation.");
+	if (whole != NULL &&
+		(whole->kind == KIND_LIVE || RelationGetRelid(rel) == definition_part(whole, PART_INBOX)))
+		refuse(rel, "It is an internal table, which is written without firing triggers.",
+			   "Read the view or table that it serves.");
 	if (is_root && parents != NIL)
 		refuse(rel,
 			   "It is a partition or inheritance child, so rows can reach it through its parent.",
@@ -179,6 +184,38 @@ capture_release(Oid top)
 				performDeletion(&trigger, DROP_RESTRICT, PERFORM_DELETION_INTERNAL);
 		}
 	CommandCounterIncrement();
+}
+
+void
+capture_rearm(Oid top)
+{
+	ListCell *cell;
+
+	foreach (cell, find_all_inheritors(top, NoLock, NULL))
+	{
+		Relation rel = relation_open(lfirst_oid(cell), AccessShareLock);
+		List *commands = NIL;
+		OwnerContext context;
+
+		for (int i = 0; rel->trigdesc != NULL && i < rel->trigdesc->numtriggers; i++)
+		{
+			const Trigger *trigger = &rel->trigdesc->triggers[i];
+			const CaptureTrigger *ours = capture_trigger_of(trigger);
+
+			if (ours != NULL && trigger->tgenabled == TRIGGER_FIRES_ON_ORIGIN &&
+				ours->fires != trigger->tgenabled)
+				commands = lappend(
+					commands, psprintf("ENABLE %s TRIGGER %s",
+									   ours->fires == TRIGGER_FIRES_ALWAYS ? "ALWAYS" : "REPLICA",
+									   ours->name));
+		}
+		owner_enter(&context, rel->rd_rel->relowner, NIL);
+		relation_close(rel, NoLock);
+		if (commands != NIL)
+			sql_run("ALTER TABLE ONLY %s %s", sql_relation_name(lfirst_oid(cell)),
+					sql_join(commands, ", "));
+		owner_leave(&context);
+	}
 }
 
 static int

@@ -30,12 +30,22 @@ extern void capture_adopt(Oid child);
 /* Passes the rows of such a table on.  Hold its consumers' job locks. */
 extern void capture_attached_rows(Oid child);
 
-/* Removes them from a table and its descendants, unless they still serve a definition. */
+/* What a table's rows must meet to be in it, on the columns of its source; NULL for anything. */
+extern Node *capture_bounds(Oid member, Oid source);
+
+/* Tells the source's live views that rows within those bounds have gone. */
+extern void capture_lost_rows(Oid source, Node *bounds);
+extern void capture_truncated(Oid member);
+
+/* Removes our triggers from a table and its descendants, unless they still serve a definition. */
 extern void capture_release(Oid top);
 
 /* Keeps writers out until commit.  The second locks as a release after `leaving` goes will. */
 extern void capture_block_writers(Oid source);
 extern void capture_lock_for_release(Oid source, const Definition *leaving);
+
+/* After ENABLE TRIGGER, makes ours fire in the replication roles that they are for. */
+extern void capture_rearm(Oid top);
 
 /* Are all the triggers there and enabled? */
 extern bool capture_is_intact(Oid source);

@@ -222,9 +222,15 @@ follows(const Feed *feed, Change change, Cause cause)
 }
 
 Feed *
+feed_open_any(Oid relid)
+{
+	return cache_lookup(build_feed, relid)->value;
+}
+
+Feed *
 feed_open(Oid relid, Change change, Cause cause)
 {
-	Feed *feed = cache_lookup(build_feed, relid)->value;
+	Feed *feed = feed_open_any(relid);
 
 	return feed != NULL && follows(feed, change, cause) ? feed : NULL;
 }
@@ -266,8 +272,8 @@ write_to_inbox(TupleTableSlot *row, DestReceiver *self)
 }
 
 /* A roll-up of a roll-up takes the partial rows as its block, with the same sign. */
-static void
-push_downstream(Feed *feed, Tuplestorestate *written, Sign sign, Change change, Cause cause)
+void
+feed_push_downstream(Feed *feed, Tuplestorestate *written, Sign sign, Change change, Cause cause)
 {
 	ListCell *cell;
 
@@ -279,7 +285,6 @@ push_downstream(Feed *feed, Tuplestorestate *written, Sign sign, Change change, 
 		if (downstream != NULL)
 			feed_push(downstream, block_of_store(feed->reader, written), sign, change, cause);
 	}
-	tuplestore_end(written);
 }
 
 static void
@@ -297,7 +302,10 @@ feed_inbox(Feed *feed, RowBlock *block, Sign sign, Change change, Cause cause)
 			wakeup_merge_at_commit(feed->def->relid);
 	}
 	if (writer.written != NULL)
-		push_downstream(feed, writer.written, sign, change, cause);
+	{
+		feed_push_downstream(feed, writer.written, sign, change, cause);
+		tuplestore_end(writer.written);
+	}
 }
 
 void

@@ -53,8 +53,15 @@ typedef struct Feed
  */
 extern Feed *feed_open(Oid relid, Change change, Cause cause);
 
+/* The same, whatever it takes. */
+extern Feed *feed_open_any(Oid relid);
+
 /* Passes a block through it, as its owner, and on to the live views that read it. */
 extern void feed_push(Feed *feed, RowBlock *block, Sign sign, Change change, Cause cause);
+
+/* Passes a live view's partial rows to the live views that read it. */
+extern void feed_push_downstream(Feed *feed, Tuplestorestate *rows, Sign sign, Change change,
+								 Cause cause);
 
 /* Rebuild the feed when this relation changes. */
 extern void feed_watch(Feed *feed, Oid relid);

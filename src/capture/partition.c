@@ -5,13 +5,24 @@
 #include "postgres.h"
 
 #include "access/table.h"
+#include "catalog/partition.h"
 #include "catalog/pg_inherits.h"
+#include "nodes/makefuncs.h"
+#include "storage/lmgr.h"
+#include "utils/partcache.h"
+#include "utils/lsyscache.h"
 #include "utils/rel.h"
 #include "utils/snapmgr.h"
 
+#include "base/compat.h"
+#include "base/sql.h"
 #include "capture/capture.h"
 #include "capture/feed.h"
 #include "capture/route.h"
+#include "capture/stale.h"
+#include "catalog/tree.h"
+#include "merge/rollup.h"
+#include "plan/bounds.h"
 
 void
 capture_attached_rows(Oid child)
@@ -38,4 +49,107 @@ capture_attached_rows(Oid child)
 		table_close(table, NoLock);
 	}
 	UnregisterSnapshot(snapshot);
+}
+
+Node *
+capture_bounds(Oid member, Oid source)
+{
+	Relation table = table_open(member, AccessShareLock);
+	Relation root = table_open(source, AccessShareLock);
+	List *bounds = map_partition_varattnos(RelationGetPartitionQual(table), 1, root, table);
+
+	table_close(root, NoLock);
+	table_close(table, NoLock);
+	return bounds ? (Node *) make_ands_explicit(bounds) : NULL;
+}
+
+void
+capture_lost_rows(Oid source, Node *bounds)
+{
+	ListCell *cell;
+
+	foreach (cell, definition_list_by_source(source))
+	{
+		Feed *feed = feed_open(((Definition *) lfirst(cell))->relid, CHANGE_LOSS, CAUSE_USER);
+		OwnerContext context;
+
+		/* Whoever wrote the lost rows has committed, so empty storage never had them. */
+		if (feed == NULL ||
+			(tree_is_empty(feed->inbox) && tree_is_empty(definition_part(feed->def, PART_ROWS))))
+			continue;
+		definition_enter(&context, feed->def);
+		stale_mark(feed, bounds_on_keys(rollup_open(feed->def->relid)->columns, bounds), true);
+		owner_leave(&context);
+	}
+}
+
+/* TRUNCATE ONLY leaves the children, and their writers, alone. */
+static bool
+is_wholly_truncated(Oid source)
+{
+	ListCell *cell;
+
+	foreach (cell, find_all_inheritors(source, NoLock, NULL))
+	{
+		LOCKTAG tag;
+
+		SET_LOCKTAG_RELATION(tag, MyDatabaseId, lfirst_oid(cell));
+		if (!LockHeldByMe(&tag, AccessExclusiveLock, false))
+			return false;
+	}
+	return tree_is_empty(source);
+}
+
+/* Readers lock the storage and then the source, so waiting for them could deadlock. */
+static bool
+can_truncate_now(Oid relid)
+{
+	Relation rel;
+	bool unused;
+
+	if (!ConditionalLockRelationOid(relid, AccessExclusiveLock))
+		return false;
+	rel = table_open(relid, NoLock);
+	unused = rel->rd_refcnt == 1;
+	table_close(rel, NoLock);
+	return unused;
+}
+
+static void
+empty_views(List *relids)
+{
+	ListCell *cell;
+
+	check_stack_depth();
+	foreach (cell, relids)
+	{
+		Feed *feed = feed_open(lfirst_oid(cell), CHANGE_LOSS, CAUSE_USER);
+		Oid rows = feed ? definition_part(feed->def, PART_ROWS) : InvalidOid;
+		OwnerContext context;
+
+		if (feed == NULL)
+			continue;
+		definition_enter(&context, feed->def);
+		if (can_truncate_now(rows) && can_truncate_now(feed->inbox))
+		{
+			sql_run("TRUNCATE %s, %s", sql_relation_name(rows), sql_relation_name(feed->inbox));
+			empty_views(feed->downstream);
+		}
+		else
+			stale_mark(feed, NULL, true);
+		owner_leave(&context);
+	}
+}
+
+/* TRUNCATE empties all of its tables before it fires a trigger, and fires the parent's first. */
+void
+capture_truncated(Oid member)
+{
+	Route *route = route_open(member);
+
+	if (member == route->source && is_wholly_truncated(member))
+		empty_views(route->consumers);
+	else if (get_rel_relkind(member) == RELKIND_RELATION)
+		capture_lost_rows(route->source, capture_bounds(member, route->source));
+	route_close(route);
 }

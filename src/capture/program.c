@@ -261,6 +261,19 @@ compile_grouping(Program *program)
 	return true;
 }
 
+/* A transition table has NULL for a column that is generated on reading. */
+static void
+expand_virtual_columns(Query *query)
+{
+	Relation rel = relation_open(linitial_node(RangeTblEntry, query->rtable)->relid, NoLock);
+
+	query->targetList =
+		(List *) expand_generated_columns_in_expr((Node *) query->targetList, rel, 1);
+	query->jointree->quals = expand_generated_columns_in_expr(query->jointree->quals, rel, 1);
+	query->havingQual = expand_generated_columns_in_expr(query->havingQual, rel, 1);
+	relation_close(rel, NoLock);
+}
+
 Program *
 program_compile(Query *query)
 {
@@ -271,7 +284,7 @@ program_compile(Query *query)
 	compat_flatten_group_exprs(query);
 	if (!has_simple_shape(query))
 		return NULL;
-	compat_expand_virtual_columns(query);
+	expand_virtual_columns(query);
 	if (query_tree_walker(query, is_unsupported, NULL, 0))
 		return NULL;
 

@@ -7,6 +7,7 @@
 #include "catalog/pg_trigger.h"
 #include "utils/rel.h"
 
+#include "capture/capture.h"
 #include "capture/feed.h"
 #include "capture/program.h"
 #include "capture/route.h"
@@ -36,14 +37,11 @@ capture_trigger_of(const Trigger *trigger)
 	return NULL;
 }
 
-/*
- * ENABLE TRIGGER ALL, which a data-only restore runs, makes every trigger fire
- * in the origin role.  The role, and not that, decides which of ours act.
- */
+/* However the triggers have been enabled, a row must go through only one. */
 static bool
 is_on_duty(const TriggerData *data)
 {
-	return TRIGGER_FIRED_FOR_ROW(data->tg_event) ==
+	return (TRIGGER_FIRED_FOR_ROW(data->tg_event) != 0) ==
 		   (SessionReplicationRole == SESSION_REPLICATION_ROLE_REPLICA);
 }
 
@@ -113,7 +111,10 @@ capture_fire(TriggerData *data)
 	ListCell *cell;
 
 	if (TRIGGER_FIRED_BY_TRUNCATE(data->tg_event))
+	{
+		capture_truncated(relid);
 		return;
+	}
 	if (!is_on_duty(data) || (!for_row && changed_nothing(data, change)))
 		return;
 

@@ -10,17 +10,20 @@
 #include "utils/snapmgr.h"
 
 #include "merge/engine.h"
+#include "merge/live.h"
 
 MergeOutcome
 merge_step(const Definition *def, MergeStep *step)
 {
-	return def->kind == KIND_STATE_TABLE ? engine_merge_step(def, step) : MERGE_DONE;
+	return def->kind == KIND_STATE_TABLE ? engine_merge_step(def, step)
+										 : live_merge_step(def, step);
 }
 
 MergeOutcome
 merge_expire_step(const Definition *def, MergeStep *step)
 {
-	return def->kind == KIND_STATE_TABLE ? engine_expire_step(def, step) : MERGE_DONE;
+	return def->kind == KIND_STATE_TABLE ? engine_expire_step(def, step)
+										 : live_expire_step(def, step);
 }
 
 int64

@@ -87,7 +87,7 @@ change_row_filter(Definition *def, const ViewRequest *request)
 		ereport(ERROR, errcode(ERRCODE_WRONG_OBJECT_TYPE),
 				errmsg("cannot give materialized view \"%s\" a row_filter", def->name),
 				errhint("Create a refreshable view with create_view()."));
-	view_publish(def, sql_query_text(view_published_query(def)), request);
+	view_publish(def, sql_query_text(expression_unfiltered_query(def)), request);
 }
 
 void

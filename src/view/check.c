@@ -125,7 +125,7 @@ view_compare(const Definition *def, const char *scope, Tuplestorestate *result)
 {
 	char *expected = sql_query_text(view_require_query(def));
 	char *actual = get_rel_relkind(def->relid) == RELKIND_VIEW
-					   ? sql_query_text(view_published_query(def))
+					   ? sql_query_text(expression_unfiltered_query(def))
 					   : psprintf("SELECT * FROM %s", definition_name_sql(def));
 
 	if (view_kind(def)->check_queries != NULL)

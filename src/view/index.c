@@ -4,6 +4,7 @@
  */
 #include "postgres.h"
 
+#include "access/xact.h"
 #include "catalog/pg_class.h"
 #include "nodes/makefuncs.h"
 #include "parser/parser.h"
@@ -28,13 +29,26 @@ parse_columns(const char *command)
 }
 
 void
+view_define_index(Oid relid, IndexStmt *index, const char *command)
+{
+	PlannedStmt *statement = makeNode(PlannedStmt);
+
+	index->relation =
+		makeRangeVar(get_namespace_name(get_rel_namespace(relid)), get_rel_name(relid), -1);
+	statement->commandType = CMD_UTILITY;
+	statement->utilityStmt = (Node *) index;
+	ProcessUtility(statement, command, false, PROCESS_UTILITY_QUERY, NULL, NULL, None_Receiver,
+				   NULL);
+	CommandCounterIncrement();
+}
+
+void
 view_create_index(Oid relid, const char *columns)
 {
 	Definition *def = definition_require_owned(relid, ShareUpdateExclusiveLock);
 	const ViewKind *kind = view_kind(def);
 	char *command = psprintf("CREATE INDEX ON storage (%s\n)", columns);
 	IndexStmt *index = parse_columns(command);
-	PlannedStmt *statement = makeNode(PlannedStmt);
 	OwnerContext context;
 	Oid storage;
 
@@ -43,12 +57,6 @@ view_create_index(Oid relid, const char *columns)
 		storage = kind->map_index(def, index);
 	else
 		storage = get_rel_relkind(relid) == RELKIND_MATVIEW ? relid : def->target;
-	index->relation =
-		makeRangeVar(get_namespace_name(get_rel_namespace(storage)), get_rel_name(storage), -1);
-
-	statement->commandType = CMD_UTILITY;
-	statement->utilityStmt = (Node *) index;
-	ProcessUtility(statement, command, false, PROCESS_UTILITY_QUERY, NULL, NULL, None_Receiver,
-				   NULL);
+	view_define_index(storage, index, command);
 	owner_leave(&context);
 }

@@ -5,14 +5,13 @@
 #include "postgres.h"
 
 #include "view/incremental.h"
+#include "view/live.h"
 #include "view/refreshable.h"
 #include "view/view.h"
 
 static const ViewKind *const kinds[KIND_STATE_TABLE] = {
-	[KIND_LIVE] = NULL,
-
+	[KIND_LIVE] = &live_kind,
 	[KIND_INCREMENTAL] = &incremental_kind,
-
 	[KIND_REFRESHABLE] = &refreshable_kind,
 };
 
@@ -42,9 +41,6 @@ view_kind(const Definition *def)
 		ereport(ERROR, errcode(ERRCODE_WRONG_OBJECT_TYPE),
 				errmsg("\"%s\" is a state table, not a view", def->name),
 				errhint("Change it with set_engine(), and merge it with optimize()."));
-	if (kinds[def->kind] == NULL)
-		ereport(ERROR, errcode(ERRCODE_FEATURE_NOT_SUPPORTED),
-				errmsg("%s views are not supported", definition_kind_name(def->kind)));
 	return kinds[def->kind];
 }
 

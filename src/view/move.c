@@ -27,7 +27,7 @@ alter_part(const PartObject *object, const char *action, const char *name)
 		sql_run("ALTER TABLE %s %s %s", sql_relation_name(objectid), action,
 				quote_identifier(name));
 	else
-		sql_run("ALTER FUNCTION %s %s %s", format_procedure_qualified(objectid), action,
+		sql_run("ALTER ROUTINE %s %s %s", format_procedure_qualified(objectid), action,
 				quote_identifier(name));
 }
 

@@ -146,18 +146,6 @@ view_publish(Definition *def, const char *select, const ViewRequest *request)
 				name, select, quote_identifier(def->name), filter);
 }
 
-Query *
-view_published_query(const Definition *def)
-{
-	Query *query = sql_view_query(def->relid);
-	RangeTblEntry *filtered;
-
-	if (!OidIsValid(definition_part(def, PART_ROW_FILTER)))
-		return query;
-	filtered = query->rtable ? linitial(query->rtable) : NULL;
-	return filtered != NULL && filtered->rtekind == RTE_SUBQUERY ? filtered->subquery : query;
-}
-
 static bool
 has_row_security(Oid relid)
 {

@@ -5,7 +5,6 @@
 #include "postgres.h"
 
 #include "catalog/pg_class.h"
-#include "nodes/makefuncs.h"
 #include "rewrite/rewriteHandler.h"
 #include "utils/builtins.h"
 #include "utils/lsyscache.h"
@@ -38,14 +37,13 @@ view_show_create(Oid relid)
 {
 	Definition *def = definition_require(relid, AccessShareLock);
 	bool is_core = get_rel_relkind(relid) == RELKIND_MATVIEW;
-	DefElem *no_path = makeDefElem("search_path", (Node *) makeString("pg_catalog, pg_temp"), -1);
 	OwnerContext context;
 	StringInfoData call;
 
 	(void) view_kind(def);
 
 	/* With every name qualified, the call means the same wherever it is pasted. */
-	owner_enter(&context, def->owner, lappend(list_copy(def->settings), no_path));
+	owner_enter(&context, def->owner, lappend(list_copy(def->settings), owner_empty_search_path()));
 	initStringInfo(&call);
 	appendStringInfo(&call, "SELECT matview_ch.%s(%s", is_core ? "alter_view" : "create_view",
 					 quote_literal_cstr(definition_name_sql(def)));

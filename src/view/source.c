@@ -13,6 +13,7 @@
 #include "capture/capture.h"
 #include "catalog/job_lock.h"
 #include "catalog/tree.h"
+#include "view/live.h"
 #include "view/source.h"
 #include "view/view.h"
 
@@ -21,6 +22,8 @@ struct SourceLink
 	Oid child;
 	Oid source;
 	bool leaving;
+	bool had_rows;
+	Node *bounds;
 };
 
 static Oid
@@ -54,7 +57,12 @@ source_link(Oid child, Oid parent)
 			errdetail("Changes made through the new parent would be missed."),
 			errhint(
 				"Detach its views with alter_view(query => ''), and then point them at the parent."));
-	return definition_list_by_source(link->source) != NIL ? link : NULL;
+	if (definition_list_by_source(link->source) == NIL)
+		return NULL;
+	link->had_rows = link->leaving && !tree_is_empty(child);
+	if (link->had_rows)
+		link->bounds = capture_bounds(child, link->source);
+	return link;
 }
 
 /*
@@ -82,17 +90,33 @@ source_follow_link(const SourceLink *link)
 {
 	bool exists = get_rel_name(link->child) != NULL;
 
+	if (link->had_rows)
+		capture_lost_rows(link->source, link->bounds);
 	if (link->leaving && exists)
 		capture_release(link->child);
 	else if (exists)
 	{
 		capture_adopt(link->child);
+		live_check_durability(link->source, link->child);
 		if (!tree_is_empty(link->child))
 		{
 			lock_out_jobs(link->source);
 			capture_attached_rows(link->child);
 		}
 	}
+}
+
+/* Its first transaction takes the partition out of sight, and fires no hook. */
+static void
+begin_concurrent_detach(Oid parent, RangeVar *name)
+{
+	Oid child = RangeVarGetRelid(name, NoLock, true);
+	SourceLink *link;
+
+	if (!list_member_oid(tree_parents(child), parent) ||
+		(link = source_link(child, parent)) == NULL)
+		return;
+	capture_lost_rows(link->source, capture_bounds(child, link->source));
 }
 
 /* Job locks come before the locks on the source, which the command is about to take. */
@@ -104,15 +128,21 @@ source_before_alter(AlterTableStmt *statement)
 	foreach (cell, statement->cmds)
 	{
 		AlterTableCmd *command = lfirst(cell);
+		bool detaches =
+			command->subtype == AT_DetachPartition && ((PartitionCmd *) command->def)->concurrent;
 		Oid parent;
 
-		if (command->subtype == AT_AttachPartition)
+		if (command->subtype == AT_AttachPartition || detaches)
 			parent = RangeVarGetRelid(statement->relation, NoLock, true);
 		else if (command->subtype == AT_AddInherit)
 			parent = RangeVarGetRelid((RangeVar *) command->def, NoLock, true);
 		else
 			continue;
-		if (OidIsValid(parent) && object_ownercheck(RelationRelationId, parent, GetUserId()))
+		if (!OidIsValid(parent) || !object_ownercheck(RelationRelationId, parent, GetUserId()))
+			continue;
+		if (detaches)
+			begin_concurrent_detach(parent, ((PartitionCmd *) command->def)->name);
+		else
 			lock_out_jobs(root_of(parent));
 	}
 }
@@ -129,6 +159,10 @@ source_after_alter(AlterTableStmt *statement)
 		AlterTableType type = lfirst_node(AlterTableCmd, cell)->subtype;
 		ListCell *view;
 
+		if (type == AT_SetUnLogged)
+			live_check_durability(root_of(relid), relid);
+		if (type == AT_EnableTrig || type == AT_EnableTrigAll || type == AT_EnableTrigUser)
+			capture_rearm(relid);
 		if (type != AT_EnableRowSecurity && type != AT_ForceRowSecurity)
 			continue;
 		foreach (view, definition_list_by_source(relid))

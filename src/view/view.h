@@ -61,6 +61,9 @@ extern void view_check(Oid relid, const char *scope, Tuplestorestate *result);
 extern void view_create_index(Oid relid, const char *columns);
 extern char *view_show_create(Oid relid);
 
+/* Runs a parsed CREATE INDEX on that table, whichever it names. */
+extern void view_define_index(Oid relid, IndexStmt *index, const char *command);
+
 /* What view_check() does once it has become the owner. */
 extern void view_compare(const Definition *def, const char *scope, Tuplestorestate *result);
 
@@ -88,9 +91,6 @@ view_option_is_set(const char *option)
  * If columns go or change type, the view is made anew, with its grants.
  */
 extern void view_publish(Definition *def, const char *select, const ViewRequest *request);
-
-/* What was last published, without its row_filter. */
-extern Query *view_published_query(const Definition *def);
 
 /*
  * Refuses tables with row-level security, unless the owner bypasses it and

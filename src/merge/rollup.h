@@ -1,0 +1,70 @@
+/*
+ * rollup.h
+ *    A live view's storage, and how each of its columns merges.
+ */
+#ifndef MATVIEW_CH_ROLLUP_H
+#define MATVIEW_CH_ROLLUP_H
+
+#include "executor/executor.h"
+
+#include "base/accumulator.h"
+#include "base/keys.h"
+#include "catalog/cache.h"
+#include "catalog/definition.h"
+#include "merge/sign.h"
+#include "plan/stored.h"
+
+typedef struct Measure
+{
+	StoredKind kind;
+	Accumulator merge;
+	FmgrInfo undo; /* subtracts; for an extreme, says whether the first beats the second */
+	int count;	   /* of a sum: the positions of its count and peak, or -1 */
+	int peak;
+} Measure;
+
+typedef struct Rollup
+{
+	CacheEntry *entry;
+	Definition *def;
+	Oid rows;
+	Oid inbox;
+	Oid pending;
+	Oid index; /* the unique one on the keys, if there are any */
+
+	/* The rest is unset while the view is detached. */
+	Query *block;
+	List *columns; /* StoredColumns */
+	int nkeys;
+	int ncolumns;	/* the inbox then has the sign, and merged rows their unknown columns */
+	TupleDesc desc; /* the inbox's */
+	KeyColumn *keys;
+	Measure *measures; /* by position, so the keys' are unused */
+	AccumulatorMemory memory;
+	bool holds_history;
+	bool merges_with_user_code;
+} Rollup;
+
+/* Takes the view or its PART_PENDING, locked.  It lasts as long as the current memory context. */
+extern Rollup *rollup_open(Oid relid);
+
+/* What a row of the inbox says. */
+static inline Sign
+rollup_sign_of(const Rollup *rollup, TupleTableSlot *row)
+{
+	bool isnull;
+	Datum sign = slot_getattr(row, rollup->ncolumns + 1, &isnull);
+
+	return isnull ? SIGN_STALE : (Sign) DatumGetInt16(sign);
+}
+
+/* Might these keys be too long for the index?  Such a group stays in the inbox, as one row. */
+extern bool rollup_key_is_oversize(const Rollup *rollup, const Datum *values, const bool *nulls);
+
+/* The block's query, for the groups that meet a condition on the key columns (NULL for all). */
+extern Query *rollup_block_where(const Rollup *rollup, Node *condition);
+
+/* A condition that a merged row meets unless the inbox has rows of its group. */
+extern char *rollup_untouched_sql(const Definition *def, List *columns, const char *alias);
+
+#endif

@@ -1,0 +1,126 @@
+/*
+ * store.c
+ *    Writing totals to a live view's merged rows.
+ */
+#include "postgres.h"
+
+#include "access/table.h"
+#include "access/tableam.h"
+#include "access/xact.h"
+#include "executor/executor.h"
+
+#include "merge/store.h"
+
+struct Store
+{
+	const Rollup *rollup;
+	EState *estate;
+	ResultRelInfo *rows;
+	TupleTableSlot *new_row;
+	TupleTableSlot *old_row; /* only its tid is read */
+};
+
+Store *
+store_open(const Rollup *rollup, Snapshot snapshot)
+{
+	Store *store = palloc(sizeof(Store));
+	Relation rows = table_open(rollup->rows, RowExclusiveLock);
+
+	/* A fill may write from within a parallel query, where none can be assigned. */
+	(void) GetCurrentTransactionId();
+
+	*store = (Store){rollup, CreateExecutorState(), makeNode(ResultRelInfo)};
+	store->estate->es_snapshot = snapshot;
+	store->estate->es_output_cid = GetCurrentCommandId(true);
+	InitResultRelInfo(store->rows, rows, 0, NULL, 0);
+	store->rows->ri_TrigDesc = NULL;
+	ExecOpenIndices(store->rows, false);
+	store->new_row = ExecInitExtraTupleSlot(store->estate, RelationGetDescr(rows), &TTSOpsVirtual);
+	store->old_row = ExecInitExtraTupleSlot(store->estate, RelationGetDescr(rows), &TTSOpsVirtual);
+	return store;
+}
+
+static TupleTableSlot *
+fill_slot(TupleTableSlot *slot, const Datum *values, const bool *nulls, int count,
+		  NullableDatum last)
+{
+	ExecClearTuple(slot);
+	memcpy(slot->tts_values, values, sizeof(Datum) * count);
+	memcpy(slot->tts_isnull, nulls, sizeof(bool) * count);
+	slot->tts_values[count] = last.value;
+	slot->tts_isnull[count] = last.isnull;
+	return ExecStoreVirtualTuple(slot);
+}
+
+static void
+insert_group(Store *store, const Datum *values, const bool *nulls)
+{
+	const Rollup *rollup = store->rollup;
+
+	if (rollup_key_is_oversize(rollup, values, nulls))
+	{
+		Relation inbox = table_open(rollup->inbox, RowExclusiveLock);
+		TupleTableSlot *slot = MakeSingleTupleTableSlot(rollup->desc, &TTSOpsVirtual);
+
+		simple_table_tuple_insert(inbox,
+								  fill_slot(slot, values, nulls, rollup->ncolumns,
+											(NullableDatum){Int16GetDatum(SIGN_ADDED), false}));
+		ExecDropSingleTupleTableSlot(slot);
+		table_close(inbox, NoLock);
+	}
+	else
+		ExecSimpleRelationInsert(store->rows, store->estate,
+								 fill_slot(store->new_row, values, nulls, rollup->ncolumns,
+										   (NullableDatum){(Datum) 0, true}));
+}
+
+static MemoryContext
+begin_row(Store *store)
+{
+	ResetPerTupleExprContext(store->estate);
+	return MemoryContextSwitchTo(GetPerTupleMemoryContext(store->estate));
+}
+
+void
+store_total(Store *store, const Total *total)
+{
+	MemoryContext old = begin_row(store);
+	int unknown = store->rollup->ncolumns;
+
+	store->old_row->tts_tid = total->stored;
+	if (!ItemPointerIsValid(&total->stored))
+	{
+		if (!total->gone)
+			insert_group(store, total->values, total->nulls);
+	}
+	else if (total->gone)
+		ExecSimpleRelationDelete(store->rows, store->estate, NULL, store->old_row);
+	else
+		ExecSimpleRelationUpdate(
+			store->rows, store->estate, NULL, store->old_row,
+			fill_slot(store->new_row, total->values, total->nulls, unknown,
+					  (NullableDatum){total->values[unknown], total->nulls[unknown]}));
+	MemoryContextSwitchTo(old);
+}
+
+void
+store_new_group(Store *store, TupleTableSlot *row)
+{
+	MemoryContext old = begin_row(store);
+	int rows = store->rollup->nkeys;
+
+	slot_getallattrs(row);
+	if (!row->tts_isnull[rows] && DatumGetInt64(row->tts_values[rows]) > 0)
+		insert_group(store, row->tts_values, row->tts_isnull);
+	MemoryContextSwitchTo(old);
+}
+
+void
+store_close(Store *store)
+{
+	ExecCloseIndices(store->rows);
+	ExecResetTupleTable(store->estate->es_tupleTable, false);
+	table_close(store->rows->ri_RelationDesc, NoLock);
+	FreeExecutorState(store->estate);
+	CommandCounterIncrement();
+}

@@ -1,0 +1,23 @@
+/*
+ * store.h
+ *    Writing totals to a live view's merged rows.
+ */
+#ifndef MATVIEW_CH_STORE_H
+#define MATVIEW_CH_STORE_H
+
+#include "merge/total.h"
+
+typedef struct Store Store;
+
+/* The job lock must be held, and `snapshot` be the job's. */
+extern Store *store_open(const Rollup *rollup, Snapshot snapshot);
+
+/* Inserts, updates or deletes the group's merged row. */
+extern void store_total(Store *store, const Total *total);
+
+/* Inserts a row of the block's query. */
+extern void store_new_group(Store *store, TupleTableSlot *row);
+
+extern void store_close(Store *store);
+
+#endif

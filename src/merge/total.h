@@ -1,0 +1,46 @@
+/*
+ * total.h
+ *    One group's total, from its merged row and its rows in the inbox.
+ */
+#ifndef MATVIEW_CH_TOTAL_H
+#define MATVIEW_CH_TOTAL_H
+
+#include "merge/rollup.h"
+#include "merge/sign.h"
+
+typedef struct Total
+{
+	Datum *values; /* as in the merged rows, so with the unknown columns last */
+	bool *nulls;
+	ItemPointerData stored; /* invalid if there is no merged row */
+	bool gone;
+	bool stale; /* only the source can say what it is */
+} Total;
+
+/* What has been added to a group and removed from it, kept apart until the end. */
+typedef struct Tally
+{
+	Rollup *rollup;
+	Accumulation *added;
+	Accumulation *removed;
+	bool irreversible; /* something was removed from a state */
+	bool marked;	   /* the inbox says that the group is stale */
+} Tally;
+
+extern void tally_init(Tally *tally, Rollup *rollup);
+
+/* Starts a group, and its total in the current memory context.  Tallies of a rollup take turns. */
+extern Total *tally_start(Tally *tally, TupleTableSlot *row);
+
+/* Removals and marks come first. */
+extern void tally_add_stored(Tally *tally, Total *total, TupleTableSlot *row);
+extern void tally_add(Tally *tally, TupleTableSlot *row);
+extern void tally_finish(Tally *tally, Total *total);
+
+/* Copies a value to the current memory context. */
+extern void total_set_value(const Rollup *rollup, Total *total, int i, Datum value, bool isnull);
+
+/* Settles stale totals from the source, as the owner, under the active snapshot. */
+extern void total_recompute(const Rollup *rollup, List *totals);
+
+#endif

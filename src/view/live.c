@@ -1,0 +1,131 @@
+/*
+ * live.c
+ *    Creating, rebuilding and checking live views.
+ */
+#include "postgres.h"
+
+#include "catalog/pg_class.h"
+#include "nodes/nodeFuncs.h"
+#include "optimizer/optimizer.h"
+
+#include "base/sql.h"
+#include "base/wakeup.h"
+#include "capture/stale.h"
+#include "catalog/expression.h"
+#include "merge/live.h"
+#include "plan/published.h"
+#include "view/live.h"
+
+static void
+create(Definition *def, Query *query, const ViewRequest *request)
+{
+	bool populate = !request->populate_given || request->populate;
+	Split *split;
+
+	history_set_policy(def, history_parse_policy(request->on_change));
+	if (!populate && history_policy(def) == ON_CHANGE_MAINTAIN)
+		ereport(
+			ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
+			errmsg("cannot leave a live view unpopulated under on_change 'maintain'"),
+			errdetail("Such a view always equals its query."),
+			errhint(
+				"Pass wait => false to fill it in the background, or choose another on_change."));
+
+	split = split_query(def, query);
+	live_attach(def, split, request);
+	live_build(def, split, request);
+	if (populate && request->wait)
+		live_fill(rollup_open(def->relid), NULL);
+	else if (populate)
+		stale_mark_view(def);
+	live_index_keys(def, split);
+	if (view_option_is_set(request->ttl))
+		live_set_ttl(def, request->ttl);
+	live_advise(def, split, request);
+}
+
+/* The scope as a condition on the key columns; NULL if it is all of the view. */
+static Node *
+stored_scope(const Rollup *rollup, const char *text)
+{
+	Node *scope;
+
+	if (!view_option_is_set(text) && rollup->holds_history)
+		ereport(ERROR, errcode(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE),
+				errmsg("cannot rebuild all of live view \"%s\" unasked, because it holds history",
+					   rollup->def->name),
+				errdetail("Totals whose source rows are gone would be lost."),
+				errhint("Pass a scope that the source still covers, or 'true' for everything."));
+	if (!view_option_is_set(text))
+		return NULL;
+
+	scope =
+		published_to_stored(rollup->def, expression_parse(rollup->def, PART_SCOPE, text), "scope");
+	if (contain_volatile_functions(scope) || !published_reads_only_keys(scope, rollup->nkeys))
+		ereport(
+			ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
+			errmsg(
+				"scope must be a condition on the view's unaggregated columns, with no volatile function"),
+			errhint("Write something like day >= current_date - 3."));
+	return scope;
+}
+
+/* Downstream, both the groups that go and those that come must be recomputed. */
+static void
+rebuild(Definition *def, const char *text)
+{
+	Rollup *rollup = live_lock(def, true);
+	Node *scope = stored_scope(rollup, text);
+	Feed *feed = feed_open_any(def->relid);
+
+	live_lock_partitions(rollup, true);
+	if (feed != NULL && scope != NULL)
+		stale_mark(feed, scope, false);
+	live_fill(rollup, scope);
+	if (feed != NULL)
+		stale_mark(feed, scope, false);
+	wakeup_job_at_commit(def->relid);
+}
+
+/* The view reads past the row_filter of one that drives it, so its query must too. */
+static bool
+read_unfiltered(Node *node, void *source)
+{
+	RangeTblEntry *rte = (RangeTblEntry *) node;
+	Definition *def;
+
+	if (node == NULL)
+		return false;
+	if (IsA(node, Query))
+		return query_tree_walker((Query *) node, read_unfiltered, source, QTW_EXAMINE_RTES_AFTER);
+	if (!IsA(node, RangeTblEntry))
+		return expression_tree_walker(node, read_unfiltered, source);
+
+	def = rte->rtekind == RTE_RELATION && rte->relkind == RELKIND_VIEW ? definition_find(rte->relid)
+																	   : NULL;
+	if (def != NULL && (def->relid == *(Oid *) source || def->target == *(Oid *) source))
+	{
+		rte->rtekind = RTE_SUBQUERY;
+		rte->subquery = expression_unfiltered_query(def);
+		rte->alias = rte->eref;
+	}
+	return false;
+}
+
+static void
+check_queries(const Definition *def, char **expected, char **actual)
+{
+	Query *query = view_require_query(def);
+	Oid source = def->source;
+
+	read_unfiltered((Node *) query, &source);
+	*expected = sql_query_text(query);
+}
+
+const ViewKind live_kind = {
+	.create = create,
+	.alter = live_alter,
+	.rebuild = rebuild,
+	.check_queries = check_queries,
+	.map_index = live_map_index,
+};
