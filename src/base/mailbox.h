@@ -15,10 +15,14 @@
 
 #define MAX_MAILBOXES 1024
 
-/* A set of relations.  It is lossy: OIDs that are equal modulo its size share a bit. */
+/*
+ * A set of relations, in which several can share a bit.  Views made in a row
+ * have OIDs at equal distances, which this hash spreads evenly.
+ */
 #define RELSET_WORDS 32
-#define RELSET_WORD(relid) ((relid) / 32 % RELSET_WORDS)
-#define RELSET_BIT(relid) ((uint32) 1 << ((relid) % 32))
+#define RELSET_HASH(relid) ((uint32) (relid) *0x9e3779b9U >> 22)
+#define RELSET_WORD(relid) (RELSET_HASH(relid) / 32)
+#define RELSET_BIT(relid) ((uint32) 1 << (RELSET_HASH(relid) % 32))
 
 typedef struct RelationSet
 {

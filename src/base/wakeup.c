@@ -10,6 +10,7 @@
 #include "miscadmin.h"
 #include "port/pg_bitutils.h"
 #include "utils/memutils.h"
+#include "utils/resowner.h"
 
 typedef struct PendingSet
 {
@@ -21,6 +22,7 @@ static PendingSet pending_sets[NUM_MAIL_SETS];
 static bool pending_definitions;
 static List *pending_databases; /* in TopTransactionContext */
 static bool anything_pending;
+static bool committed;
 
 static inline void
 add_pending(Mail mail, Oid relid)
@@ -98,16 +100,14 @@ flush_set(Mail mail, Mailbox *box)
 	}
 }
 
+/* Sends them if `committed`, and forgets them either way. */
 static void
-at_transaction_end(XactEvent event, void *arg)
+flush(void)
 {
 	Mailbox *box = NULL;
 	ListCell *cell;
 
-	if (!anything_pending)
-		return;
-
-	if (event == XACT_EVENT_COMMIT)
+	if (committed)
 	{
 		/* Either we see that the scheduler took our bit, or its next snapshot sees us. */
 		pg_memory_barrier();
@@ -118,14 +118,33 @@ at_transaction_end(XactEvent event, void *arg)
 		foreach (cell, pending_databases)
 			mailbox_open(lfirst_oid(cell), MAIL_SETTINGS);
 	}
-	else if (event != XACT_EVENT_ABORT && event != XACT_EVENT_PREPARE)
-		return;
 
 	flush_set(MAIL_WRITTEN, box);
 	flush_set(MAIL_URGENT, box);
-	pending_definitions = false;
 	pending_databases = NIL;
-	anything_pending = false;
+	pending_definitions = anything_pending = committed = false;
+}
+
+static void
+at_transaction_end(XactEvent event, void *arg)
+{
+	if (!anything_pending)
+		return;
+	if (event == XACT_EVENT_COMMIT)
+		committed = true;
+	else if (event == XACT_EVENT_ABORT || event == XACT_EVENT_PREPARE)
+		flush();
+}
+
+/*
+ * The commit callback comes before cache invalidations are sent and locks are
+ * released.  A scheduler woken then could find nothing new, and sleep for good.
+ */
+static void
+after_commit(ResourceReleasePhase phase, bool is_commit, bool is_top_level, void *arg)
+{
+	if (committed && phase == RESOURCE_RELEASE_AFTER_LOCKS)
+		flush();
 }
 
 /* Only for a preloaded library. */
@@ -133,4 +152,5 @@ void
 wakeup_init(void)
 {
 	RegisterXactCallback(at_transaction_end, NULL);
+	RegisterResourceReleaseCallback(after_commit, NULL);
 }

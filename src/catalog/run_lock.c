@@ -4,16 +4,22 @@
  */
 #include "postgres.h"
 
+#include "access/xact.h"
+#include "catalog/namespace.h"
 #include "miscadmin.h"
 #include "storage/lmgr.h"
 #include "utils/array.h"
 #include "utils/fmgrprotos.h"
+#include "utils/memutils.h"
 
 #include "catalog/job_lock.h"
 #include "catalog/run_lock.h"
 
 /* The SQL functions on advisory locks use 1 and 2 in this field. */
 #define RESTORE_LOCK_CLASS 0x6d76
+
+/* Those whose restore lock this session has taken.  In TopMemoryContext. */
+static List *restored_owners = NIL;
 
 /* Trying the lock would tell as well, but could make a job find it taken. */
 bool
@@ -105,14 +111,55 @@ restore_tag(LOCKTAG *tag, Oid owner)
 	SET_LOCKTAG_ADVISORY(*tag, MyDatabaseId, owner, 0, RESTORE_LOCK_CLASS);
 }
 
-/* Each of the two modes conflicts with the other, but not with itself. */
+/*
+ * Holds the lock exactly once, even if DISCARD ALL has released it behind our
+ * back.  This mode and the one that jobs try conflict only with each other.
+ */
+static void
+hold_restore_lock(const LOCKTAG *tag)
+{
+	if (LockAcquire(tag, RowExclusiveLock, true, false) != LOCKACQUIRE_OK)
+		LockRelease(tag, RowExclusiveLock, true);
+}
+
+void
+run_lock_end_restore(void)
+{
+	while (restored_owners != NIL)
+	{
+		LOCKTAG tag;
+
+		restore_tag(&tag, linitial_oid(restored_owners));
+		hold_restore_lock(&tag);
+		LockRelease(&tag, RowExclusiveLock, true);
+		restored_owners = list_delete_first(restored_owners);
+	}
+}
+
+/* A migration tool may go on to use its connection for hours. */
+static void
+notice_end_of_restore(XactEvent event, void *arg)
+{
+	if (event == XACT_EVENT_PRE_COMMIT && restored_owners != NIL &&
+		namespace_search_path[0] != '\0')
+		run_lock_end_restore();
+}
+
 void
 run_lock_note_restore(Oid owner)
 {
+	static bool registered = false;
+	MemoryContext old = MemoryContextSwitchTo(TopMemoryContext);
 	LOCKTAG tag;
 
+	if (!registered)
+		RegisterXactCallback(notice_end_of_restore, NULL);
+	registered = true;
+	restored_owners = list_append_unique_oid(restored_owners, owner);
+	MemoryContextSwitchTo(old);
+
 	restore_tag(&tag, owner);
-	(void) LockAcquire(&tag, RowExclusiveLock, true, false);
+	hold_restore_lock(&tag);
 }
 
 bool

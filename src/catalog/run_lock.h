@@ -26,9 +26,11 @@ extern void run_lock(Oid relid);
 /*
  * A session that seals a definition by hand is restoring a dump, and more data,
  * indexes and grants may follow.  The jobs of that definition's owner wait
- * until the session ends or runs DISCARD ALL.
+ * until the session ends, gives up the empty search_path that dumps set, or
+ * says that it has finished.
  */
 extern void run_lock_note_restore(Oid owner);
+extern void run_lock_end_restore(void);
 extern bool run_lock_is_restoring(Oid owner);
 
 #endif

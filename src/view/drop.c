@@ -10,6 +10,7 @@
 #include "storage/lmgr.h"
 #include "utils/lsyscache.h"
 
+#include "base/progress.h"
 #include "base/wakeup.h"
 #include "capture/capture.h"
 #include "catalog/job_lock.h"
@@ -72,8 +73,10 @@ drop_definition(const Definition *def, Oid root_source, DropBehavior behavior)
 {
 	ObjectAddresses *objects = new_object_addresses();
 	ObjectAddress view;
+	List *defs;
 	ListCell *cell;
 
+	progress_interrupt(def->relid, INTERRUPTED_TO_YIELD);
 	if (is_our_view(def))
 	{
 		LockRelationOid(def->relid, AccessExclusiveLock);
@@ -86,15 +89,15 @@ drop_definition(const Definition *def, Oid root_source, DropBehavior behavior)
 	if (OidIsValid(root_source))
 		capture_lock_for_release(root_source, def);
 
-	foreach (cell, with_nested_definitions(def))
-	{
+	defs = with_nested_definitions(def);
+	foreach (cell, defs)
 		add_parts(objects, lfirst(cell), false);
-		timetable_forget(lfirst(cell));
-	}
 
 	/* Not an internal drop: views that it cascades to must be noticed in their turn. */
 	performMultipleDeletions(objects, behavior, 0);
 	CommandCounterIncrement();
+	foreach (cell, defs)
+		timetable_forget(lfirst(cell));
 	wakeup_definitions_at_commit();
 	if (OidIsValid(root_source))
 		capture_release(root_source);

@@ -16,6 +16,7 @@
 #include "utils/lsyscache.h"
 
 #include "base/mailbox.h"
+#include "base/progress.h"
 #include "base/settings.h"
 #include "base/wakeup.h"
 #include "catalog/job_lock.h"
@@ -231,6 +232,7 @@ redirect_dependents(const RangeVar *from, const RangeVar *to)
 			continue;
 
 		/* The locks of alter_view(), under which the definition may turn out to have changed. */
+		progress_interrupt(def->relid, INTERRUPTED_TO_YIELD);
 		LockRelationOid(def->relid, ShareUpdateExclusiveLock);
 		job_lock(def->relid);
 		def = definition_find(def->relid);

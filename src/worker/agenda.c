@@ -100,7 +100,7 @@ load_entry(const Definition *def, Mailbox *box)
 	}
 
 	entry.stale = entry.tasks[JOB_REFRESH].applies;
-	if (entry.tasks[JOB_EXPIRE].applies && (changed || entry.tasks[JOB_EXPIRE].due == TIME_NEVER))
+	if (entry.tasks[JOB_EXPIRE].applies)
 		entry.tasks[JOB_EXPIRE].due = GetCurrentTimestamp();
 	if (entry.tasks[JOB_MERGE].applies && changed && entries != NULL)
 		mailbox_post_relations(box, MAIL_WRITTEN, RELSET_WORD(def->relid), RELSET_BIT(def->relid));
@@ -118,7 +118,7 @@ agenda_load(Mailbox *box)
 		forget_upstreams(entry);
 
 	process_begin_transaction();
-	defs = definition_list();
+	defs = process_has_extension() ? definition_list() : NIL;
 	loaded = MemoryContextAlloc(TopMemoryContext, sizeof(Entry) * list_length(defs));
 	foreach (cell, defs)
 		loaded[foreach_current_index(cell)] = load_entry(lfirst(cell), box);
@@ -274,7 +274,7 @@ agenda_note_assignments(List *assignments)
 static void
 assess(Entry *entry)
 {
-	Definition *def = definition_find(entry->relid);
+	Definition *def = process_has_extension() ? definition_find(entry->relid) : NULL;
 	Task *refresh = &entry->tasks[JOB_REFRESH];
 	TimestampTz now = calendar_now();
 	Outlook *outlook;

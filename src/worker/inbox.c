@@ -10,11 +10,13 @@
 
 #include "access/table.h"
 #include "access/tableam.h"
+#include "catalog/namespace.h"
 #include "catalog/storage.h"
 #include "commands/vacuum.h"
 #include "miscadmin.h"
 #include "storage/bufmgr.h"
 #include "storage/lmgr.h"
+#include "utils/lsyscache.h"
 #include "utils/rel.h"
 
 #include "merge/merge.h"
@@ -30,10 +32,21 @@
 /* Writers wait while we check the pages that are to go. */
 #define MAX_PAGES_PER_SHRINK 4096
 
+/* Anyone can give a relation of any kind the name of an inbox. */
+static Oid
+inbox_of(const Definition *def)
+{
+	Oid relid = definition_part(def, PART_INBOX);
+
+	return get_rel_relkind(relid) == RELKIND_RELATION && !isAnyTempNamespace(def->namespace)
+			   ? relid
+			   : InvalidOid;
+}
+
 int64
 inbox_backlog(const Definition *def)
 {
-	Oid relid = definition_part(def, PART_INBOX);
+	Oid relid = inbox_of(def);
 	int64 rows;
 
 	if (!OidIsValid(relid))
@@ -126,9 +139,9 @@ inbox_tidy(Oid relid, int64 rows)
 	if (!ConditionalLockRelationOid(relid, AccessShareLock))
 		return true;
 	def = definition_find(relid);
-	if (def == NULL || !OidIsValid(definition_part(def, PART_INBOX)))
+	if (def == NULL || !OidIsValid(inbox_of(def)))
 		return false;
-	inbox = open_if_free(definition_part(def, PART_INBOX));
+	inbox = open_if_free(inbox_of(def));
 	if (inbox == NULL)
 		return true;
 	if (inbox->rd_tableam != GetHeapamTableAmRoutine())

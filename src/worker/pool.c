@@ -15,7 +15,9 @@
 
 #define MEMORY_NAME "matview_ch runners"
 
-#define RUNNER_IDLE_MS 60000
+/* An idle runner takes a process slot that a parallel query could use. */
+#define RUNNER_IDLE_MS 10000
+
 #define CROWDED_MS 60000
 
 typedef enum RunnerState
@@ -146,8 +148,10 @@ has_room(const Mailbox *box, Lane lane, TimestampTz due)
 {
 	int ahead[NUM_LANES] = {0};
 
+	/* Rather than start another runner, take the report of one that has just finished. */
 	FOR_EACH_RUNNER (runner)
-		if (runner->state == RUNNER_BUSY)
+		if (runner->state == RUNNER_BUSY ||
+			(runner->state == RUNNER_FINISHED && runner->dbid == box->dbid))
 			ahead[job_lane(runner->job.kind)]++;
 	FOR_EACH_MAILBOX (other)
 		for (int i = 0; i < NUM_LANES; i++)

@@ -5,6 +5,7 @@
 #include "postgres.h"
 
 #include "access/xact.h"
+#include "commands/extension.h"
 #include "miscadmin.h"
 #include "pgstat.h"
 #include "postmaster/bgworker.h"
@@ -72,6 +73,12 @@ process_connect(Oid dbid)
 		if (GetConfigOption(fixed_settings[i][0], true, false) != NULL)
 			SetConfigOption(fixed_settings[i][0], fixed_settings[i][1], PGC_SUSET, PGC_S_OVERRIDE);
 	pgstat_report_appname(MyBgworkerEntry->bgw_type);
+}
+
+bool
+process_has_extension(void)
+{
+	return OidIsValid(get_extension_oid(EXTENSION_NAME, true));
 }
 
 void

@@ -25,6 +25,9 @@ extern bool process_start(const char *kind, uint32 argument);
 /* Connects to a database, or only to the shared catalogs if `dbid` is invalid. */
 extern void process_connect(Oid dbid);
 
+/* Without it, anything in a schema with our name is an ordinary user's, and not to be trusted. */
+extern bool process_has_extension(void);
+
 extern void process_begin_transaction(void);
 extern void process_commit(void);
 

@@ -54,7 +54,7 @@ run(Job job)
 
 	process_begin_transaction();
 	show_activity(job);
-	report = job_run(job, true);
+	report = process_has_extension() ? job_run(job, true) : (JobReport){JOB_IDLE};
 	process_commit();
 
 	/* The next job may be another role's. */

@@ -29,9 +29,10 @@ service_for(Lane lane)
 	/* The setting may have changed since this session began. */
 	if (box != NULL && box->roster.disabled && !mailbox_has(box, MAIL_SETTINGS))
 		service = SERVICE_OFF;
-	else if (post_office->launcher == NULL || box == NULL || box->roster.starving != DT_NOEND)
+	else if (post_office->launcher == NULL ||
+			 (box ? box->roster.starving != DT_NOEND : post_office->used == MAX_MAILBOXES))
 		service = SERVICE_NO_PROCESS_SLOT;
-	else if (box->roster.claims[lane] != DT_NOEND)
+	else if (box != NULL && box->roster.claims[lane] != DT_NOEND)
 		service = SERVICE_POOL_FULL;
 	LWLockRelease(post_office->lock);
 	return service;

@@ -18,7 +18,7 @@
 #include "worker/status.h"
 
 static const Status hold_statuses[] = {
-	[HOLD_RESTORING] = {false, "Restoring", "The session that restored it is still connected."},
+	[HOLD_RESTORING] = {false, "Restoring", "The session that is restoring it has not ended yet."},
 	[HOLD_SUBSCRIBED] = {false, "Subscribed", "Its rows come from a subscription."},
 	[HOLD_STOPPED] = {false, "Disabled", "It was stopped; start_view() resumes it."},
 	[HOLD_DETACHED] = {false, "Detached", "It has no query; alter_view() gives it one."},

@@ -146,32 +146,17 @@ after_commit_prepared(void)
 		mailbox_post_all_written(box);
 }
 
-static void
-after_command(Node *statement)
+/* The database that a command makes, or whose settings it changes; NULL if there is none. */
+static const char *
+changed_database(Node *statement)
 {
-	switch (nodeTag(statement))
-	{
-		case T_CreatedbStmt:
-			CommandCounterIncrement();
-			wake_database(((CreatedbStmt *) statement)->dbname);
-			break;
-		case T_AlterDatabaseStmt:
-			wake_database(((AlterDatabaseStmt *) statement)->dbname);
-			break;
-		case T_AlterDatabaseSetStmt:
-			wake_database(((AlterDatabaseSetStmt *) statement)->dbname);
-			break;
-		case T_AlterSubscriptionStmt:
-		case T_DropSubscriptionStmt:
-			wakeup_definitions_at_commit();
-			break;
-		case T_TransactionStmt:
-			if (((TransactionStmt *) statement)->kind == TRANS_STMT_COMMIT_PREPARED)
-				after_commit_prepared();
-			break;
-		default:
-			break;
-	}
+	if (IsA(statement, CreatedbStmt))
+		return pstrdup(((CreatedbStmt *) statement)->dbname);
+	if (IsA(statement, AlterDatabaseStmt))
+		return pstrdup(((AlterDatabaseStmt *) statement)->dbname);
+	if (IsA(statement, AlterDatabaseSetStmt))
+		return pstrdup(((AlterDatabaseSetStmt *) statement)->dbname);
+	return NULL;
 }
 
 static void
@@ -179,13 +164,28 @@ follow_utility(PlannedStmt *plan, const char *text, bool read_only_tree,
 			   ProcessUtilityContext context, ParamListInfo params, QueryEnvironment *environment,
 			   DestReceiver *dest, QueryCompletion *completion)
 {
+	/* A command that ends a transaction may free its own statement. */
 	Node *statement = plan->utilityStmt;
+	const char *database = changed_database(statement);
+	bool alters_subscription =
+		IsA(statement, AlterSubscriptionStmt) || IsA(statement, DropSubscriptionStmt);
+	bool commits_prepared = IsA(statement, TransactionStmt) &&
+							((TransactionStmt *) statement)->kind == TRANS_STMT_COMMIT_PREPARED;
 
 	if (!XactReadOnly)
 		before_command(statement);
 	(next_utility_hook ? next_utility_hook : standard_ProcessUtility)(
 		plan, text, read_only_tree, context, params, environment, dest, completion);
-	after_command(statement);
+
+	if (database != NULL)
+	{
+		CommandCounterIncrement();
+		wake_database(database);
+	}
+	if (alters_subscription)
+		wakeup_definitions_at_commit();
+	if (commits_prepared)
+		after_commit_prepared();
 }
 
 void

@@ -111,8 +111,7 @@ is_up_to_us(Waiter *waiter, const Definition *def, TimestampTz now)
 		waiter->last_served = now;
 	return service >= SERVICE_OFF ||
 		   TimestampDifferenceExceeds(waiter->last_served, now, SHORTAGE_MS) ||
-		   (TransactionIdIsValid(GetTopTransactionIdIfAny()) &&
-			has_privs_of_role(GetUserId(), def->owner));
+		   TransactionIdIsValid(GetTopTransactionIdIfAny());
 }
 
 static bool
@@ -128,7 +127,13 @@ static void
 check_may_work(const Definition *def)
 {
 	PreventCommandIfReadOnly("wait_view() with no workers");
-	definition_check_ownership(def->relid);
+	if (!has_privs_of_role(GetUserId(), def->owner))
+		ereport(
+			ERROR, errcode(ERRCODE_INSUFFICIENT_PRIVILEGE),
+			errmsg("must be owner of \"%s\" to do its work", def->name),
+			errdetail(
+				"wait_view() does the work itself if there are no workers, or if its transaction has written anything."),
+			errhint("Call it in a transaction of its own, with workers running."));
 }
 
 /* Hold the locks.  False if something was in the way. */
@@ -215,6 +220,9 @@ wait_for_view(Oid relid, TimestampTz deadline)
 
 	if (!OidIsValid(waiter.relid))
 		return;
+
+	/* Or we would be waiting for ourselves. */
+	run_lock_end_restore();
 	progress_interrupt_early(waiter.relid);
 	wakeup_job(waiter.relid);
 

@@ -85,6 +85,13 @@ is(sql($primary, <<~'SQL', 'restored'), '2|2|0', 'and what was queued, and what 
 	SELECT (SELECT count(*) FROM stopped), (SELECT count(*) FROM follower), (SELECT count(*) FROM empty);
 	SQL
 
+# A session that goes on to other work has finished restoring.
+sql($primary, 'CREATE DATABASE migrated');
+$restorer = $primary->background_psql('migrated');
+$restorer->query_safe("\\i $dump\nRESET search_path");
+is(batches($primary, 'migrated'), 3, 'jobs start once the restorer sets a search_path');
+$restorer->quit;
+
 # The former standby subscribes to the rows of "daily", and so must not add its own.
 my $publisher = $primary->connstr('postgres');
 sql($primary, 'CREATE PUBLICATION rows FOR TABLE _mv_daily_rows');

@@ -63,6 +63,19 @@ sql($node, "CREATE DATABASE copy$_ TEMPLATE copy") for 1 .. 3;
 is(sql($node, 'DROP DATABASE copy; SELECT count(*) FROM pg_database WHERE datname IN ($$copy$$, $$renamed$$)'),
 	0, 'databases are dropped');
 
+# Workers connect as a superuser, so look-alikes of our objects must mean nothing to them.
+sql($node, <<~'SQL');
+	CREATE DATABASE plain OWNER keeper;
+	\connect plain
+	SET ROLE keeper;
+	CREATE SCHEMA matview_ch;
+	CREATE FUNCTION matview_ch.seal() RETURNS trigger LANGUAGE plpgsql AS 'BEGIN RETURN NULL; END';
+	CREATE VIEW v AS SELECT;
+	CREATE VIEW _mv_v_definition AS
+	SELECT 1 AS format, text 'refreshable' AS kind, text 'v' AS name, text 'MANUAL' AS refresh;
+	CREATE TRIGGER matview_ch_seal AFTER INSERT ON _mv_v_definition EXECUTE FUNCTION matview_ch.seal();
+	SQL
+
 # Room for the launcher, one scheduler and one runner.
 $node->append_conf('postgresql.conf', "max_worker_processes = 3\nmax_logical_replication_workers = 0");
 $node->restart;
@@ -78,4 +91,5 @@ like(sql($node, 'SELECT status_detail FROM view_refreshes', 'copy1'), qr/max_wor
 $node->stop;
 ok(!$node->log_contains(qr/not\ currently\ accepting|database\ .*\ does\ not\ exist/x),
 	'no worker tried a database that takes no connections');
+ok(!$node->log_contains(qr/match\ the\ loaded\ library/x), 'or read run state from one without the extension');
 done_testing();
