@@ -14,6 +14,7 @@
 #include "utils/varlena.h"
 
 #include "base/sql.h"
+#include "catalog/expression.h"
 #include "plan/target.h"
 #include "refresh/layout.h"
 
@@ -102,13 +103,9 @@ report_damage(const Definition *def)
 List *
 layout_view_columns(const Definition *def)
 {
-	Query *query = sql_view_query(def->relid);
-	RangeTblEntry *from = query != NULL && query->rtable != NIL ? linitial(query->rtable) : NULL;
+	Query *query = expression_unfiltered_query(def);
 
-	/* A row_filter is one more level. */
-	if (from != NULL && from->rtekind == RTE_SUBQUERY)
-		query = from->subquery;
-	if (query == NULL || list_length(query->rtable) != 1 ||
+	if (list_length(query->rtable) != 1 ||
 		linitial_node(RangeTblEntry, query->rtable)->relid != def->target)
 		report_damage(def);
 	return query->targetList;

@@ -23,6 +23,7 @@
 #include "catalog/constraints.h"
 #include "refresh/job.h"
 #include "refresh/layout.h"
+#include "refresh/narrow.h"
 #include "refresh/orphans.h"
 #include "refresh/scope.h"
 #include "refresh/write.h"
@@ -177,6 +178,8 @@ run_as_owner(RefreshJob *job)
 	/* The caller's snapshot may predate the last refresh, or whatever our locks waited for. */
 	CommandCounterIncrement();
 	PushCopiedSnapshot(GetLatestSnapshot());
+	if (job->scope != NULL)
+		narrow_scans(query);
 	compute_rows(job, query);
 	constraints_make_immediate(job->target);
 	job->result->method = install(job);

@@ -35,9 +35,8 @@ column_expression(Var *var, replace_rte_variables_context *context)
 	return expr;
 }
 
-/* Puts the nth of `columns` in the place of column n of varno 1. */
-static Node *
-substitute(Node *condition, List *columns)
+Node *
+scope_substitute(Node *condition, List *columns)
 {
 	bool has_sublinks = false;
 
@@ -64,13 +63,13 @@ Node *
 scope_on_target(const Definition *def, Node *scope)
 {
 	(void) columns_in(scope);
-	return substitute(scope, layout_view_columns(def));
+	return scope_substitute(scope, layout_view_columns(def));
 }
 
 void
 scope_filter(Query *rows, Node *condition)
 {
-	rows->jointree->quals = substitute(condition, rows->targetList);
+	rows->jointree->quals = scope_substitute(condition, rows->targetList);
 	rows->hasSubLinks |= checkExprHasSubLink(condition);
 }
 

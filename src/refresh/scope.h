@@ -18,6 +18,9 @@
  */
 extern void scope_check(const Definition *def, Node *scope, Query *query, Relation target);
 
+/* Puts the nth of `columns`, which are TargetEntries, in the place of column n of varno 1. */
+extern Node *scope_substitute(Node *condition, List *columns);
+
 /* The same condition on the target's columns. */
 extern Node *scope_on_target(const Definition *def, Node *scope);
 
