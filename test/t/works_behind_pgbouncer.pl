@@ -32,7 +32,13 @@ append_to_file("$dir/pgbouncer.ini", <<~"INI");
 	server_round_robin = 1
 	INI
 my $pooler = IPC::Run::start([ $pgbouncer, "$dir/pgbouncer.ini" ], '2>', "$dir/pgbouncer.log");
-END { $pooler->kill_kill if $pooler }
+
+END
+{
+	local $? = 0;
+	$pooler->kill_kill if $pooler;
+}
+
 sleep 0.05 until -S "$host/.s.PGSQL.$pool_port" or not $pooler->pumpable;
 
 sub through_pool
