@@ -112,7 +112,7 @@ def contenders(bench: Bench) -> dict[str, Postgres | ClickHouse]:
                  "routes": "uniqMerge(routes)", "p95": "quantileTDigestMerge(0.95)(delays)"}, """
         CREATE MATERIALIZED VIEW daily ENGINE = AggregatingMergeTree ORDER BY (day, origin) AS
         SELECT toDate(departed_at) AS day, origin, countState() AS n, avgState(delay) AS mean,
-               uniqState(destination) AS routes, quantileTDigestState(delay) AS delays
+               uniqState(destination) AS routes, quantileTDigestState(0.95)(delay) AS delays
         FROM flights GROUP BY day, origin""")
     return found
 

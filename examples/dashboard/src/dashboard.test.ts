@@ -48,7 +48,7 @@ test("the chart moves while flights stream in, and ends equal to the table", asy
     await lastBarReaches(start.rows[0].day);
     if (process.env.PICTURE) {
       await page.waitForTimeout(1500);
-      await page.screenshot({ path: process.env.PICTURE });
+      await page.screenshot({ path: process.env.PICTURE, fullPage: true });
     }
   } finally {
     stop.abort();
@@ -77,7 +77,7 @@ test("a failed read is shown, and the page recovers", async () => {
   await pool.query("ALTER VIEW days RENAME TO away");
   await page.getByText('Not updating: relation "days" does not exist').waitFor();
   await pool.query("ALTER VIEW away RENAME TO days");
-  await page.getByText("All panels read").waitFor();
+  await page.getByText("Updated at").waitFor();
 });
 
 test("only requests for localhost are answered", async () => {

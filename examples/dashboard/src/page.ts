@@ -53,13 +53,12 @@ function fillTable(table: HTMLTableElement, rows: Row[]): void {
 async function update(): Promise<void> {
   const state = element("state");
   try {
-    const start = performance.now();
     const response = await fetch("snapshot");
     if (!response.ok) {
       throw new Error(await response.text());
     }
     const snapshot = (await response.json()) as Snapshot;
-    state.textContent = `All panels read in ${Math.round(performance.now() - start)} ms`;
+    state.textContent = `Updated at ${new Date().toLocaleTimeString()}`;
     state.className = "";
     drawDays(snapshot.days);
     for (const id of ["airports", "delays", "health"] as const) {
