@@ -31,6 +31,10 @@ def load(server: Server, rows: int) -> None:
     server.sql("VACUUM ANALYZE hits")
 
 
+def kilobytes(size: float) -> Figure:
+    return Figure([size / 1024], "KB").at_most(16)
+
+
 def require_close(server: Server, got: str, expected: str, tolerance: float) -> None:
     worst = server.value(f"""SELECT max(abs(got / expected - 1)) FROM (
         SELECT {got}::float8 AS got, {expected} AS expected FROM hits GROUP BY page) pages""")
@@ -44,7 +48,7 @@ def speed(bench: Bench) -> Table:
 
     3M values in 1,000 groups, with no parallelism: visitors are uniform over a million, and times
     are log-normal. `hll` has 16,384 registers, as `uniq` does, and `tdigest` a compression of 100.
-    At the default `work_mem` of 4 MB no sketch of every group fits, and the query spills or sorts.
+    The columns are two settings of `work_mem`; at the default of 4 MB, `hll` spills to disk.
     """
     server, peers = server_with_peers(bench)
     load(server, bench.size(3_000_000))
@@ -85,31 +89,36 @@ def merging(bench: Bench) -> Table:
     """
     server, peers = server_with_peers(bench)
     load(server, bench.size(3_000_000))
+    server.sql(f"CREATE TABLE few AS SELECT * FROM hits LIMIT {bench.size(20_000)}")
+    distinct, middle = "count(DISTINCT visitor)", "percentile_cont(0.5) WITHIN GROUP (ORDER BY ms)"
     sketches = {
-        "uniq": ("uniqState(visitor)", "uniqMerge(state)"),
-        "hll": (HLL, "hll_cardinality(hll_union_agg(state))"),
-        "quantile": ("quantileState(ms)", "quantileMerge(state, 0.99)"),
-        "tdigest": (TDIGEST, "tdigest_percentile(state, 0.99)"),
+        "uniq": ("uniqState(visitor)", "uniqMerge(state)", distinct),
+        "hll": (HLL, "hll_cardinality(hll_union_agg(state))", distinct),
+        "quantile": ("quantileState(ms)", "quantileMerge(state, 0.5)", middle),
+        "tdigest": (TDIGEST, "tdigest_percentile(state, 0.5)", middle),
     }
 
-    def measure(states: str, merge: str) -> list[Figure]:
-        server.sql(f"CREATE TABLE states AS {states}")
-        count, size = server.rows("SELECT count(*), avg(pg_column_size(state)) FROM states")[0]
+    def measure(make: str, merge: str, exact: str, rows: str, key: str) -> list[Figure]:
+        server.sql(f"CREATE TABLE states AS SELECT {make} AS state FROM {rows} GROUP BY {key}")
+        truth = f"SELECT {exact} FROM {rows}"
+        count: int = server.value("SELECT count(*) FROM states")
+        size = server.value("SELECT avg(pg_column_size(state)) FROM states")
+        if server.value(f"SELECT abs({merge}::float8 / ({truth}) - 1) FROM states") > 0.1:
+            raise WrongAnswer(f"{merge} is far from {truth}")
         time = bench.interleave(
             {"merge": lambda: 1e6 * server.seconds(f"SELECT {merge} FROM states") / count}, "µs")
         server.sql("DROP TABLE states")
         return [Figure([float(size)], "B"), time["merge"]]
 
     table = Table(["Large state", "Merging it", "One-value state", "Merging that"])
-    for name, (make, merge) in sketches.items():
+    for name, calls in sketches.items():
         ours = name in ("uniq", "quantile")
         if not ours and name not in peers:
             continue
-        large = measure(f"SELECT {make} AS state FROM hits GROUP BY page", merge)
-        small = measure(f"""SELECT {make} AS state FROM (
-            SELECT ctid AS id, * FROM hits LIMIT {bench.size(20_000)}) few GROUP BY id""", merge)
+        large, small = measure(*calls, "hits", "page"), measure(*calls, "few", "ctid")
+        large[0] = large[0].scaled(1 / 1024, "KB")
         if ours:
-            large[0], small[0] = large[0].at_most(16384), small[0].at_most(24)
+            large[0], small[0] = large[0].at_most(16), small[0].at_most(24)
         table.add(f"`{name}`", *large, *small)
     return table
 
@@ -118,22 +127,20 @@ def merging(bench: Bench) -> Table:
 def uniq_error(bench: Bench) -> Table:
     """The error of uniq.
 
-    The root mean square of the relative error over disjoint sets of each size, as many as make up
-    20M values, and at most 200.
+    The root mean square of the relative error over 200 disjoint sets of each size.
     """
     server = bench.server(SETTINGS)
-    table = Table(["Sets", "Standard error", "Largest state"])
-    for size in (1000, 2000, 10_000, 40_000, 100_000, 500_000):
-        sets = min(200, max(1, bench.size(20_000_000) // size))
+    sets = bench.size(200)
+    table = Table(["Standard error", "Largest state"])
+    for size in (1000, 2000, 10_000, 40_000, 200_000):
         variance, largest = server.rows(f"""
             SELECT avg((finalizeAggregation(state) / {size}::float8 - 1) ^ 2),
                    max(pg_column_size(state))
             FROM generate_series(1, {sets}) s, LATERAL (
-                SELECT uniqState(v) AS state
-                FROM (SELECT generate_series(s * {size} + 1, s * {size} + {size}) AS v) v) one""")[0]
+                SELECT uniqState(s * {size} + v) AS state
+                FROM (SELECT generate_series(1, {size}) AS v) v) one""")[0]
         error = Figure([100 * math.sqrt(variance)], "%")
-        table.add(f"{size:,} values", str(sets), error.at_most(1) if sets >= 30 else error,
-                  Figure([largest], "B").at_most(16384))
+        table.add(f"{size:,} values", error.at_most(1), kilobytes(largest))
     return table
 
 
@@ -165,7 +172,7 @@ def quantile_error(bench: Bench) -> Table:
                        SELECT {value} AS x FROM generate_series(1, {bench.size(1_000_000)})""")
         size = server.value("SELECT pg_column_size(quantileState(x)) FROM xs")
         table.add(label, worst(f"quantiles(x, {levels})").at_most(1),
-                  Figure([size], "B").at_most(16384),
+                  kilobytes(size),
                   worst(f"tdigest_percentile(x, 100, {levels})") if "tdigest" in peers else None)
         server.sql("DROP TABLE xs")
     return table

@@ -10,7 +10,7 @@
 #include "access/htup_details.h"
 #include "catalog/namespace.h"
 #include "catalog/pg_collation.h"
-#include "nodes/value.h"
+#include "mb/pg_wchar.h"
 #include "state/ordering.h"
 #include "utils/builtins.h"
 #include "utils/lsyscache.h"
@@ -118,21 +118,42 @@ ordering_write(Writer *out, const Ordering *ordering)
 	}
 }
 
-static String *
+static char *
 read_name(Reader *in)
 {
 	char *name = get_cstring(in);
 
 	if (strlen(name) >= NAMEDATALEN)
 		state_invalid("A name is too long.");
-	return makeString(name);
+	return name;
+}
+
+/* Not get_collation_oid(): whoever may read a state needs no privilege on that schema. */
+static Oid
+read_collation_name(Reader *in)
+{
+	const char *schema = read_name(in);
+	const char *name = read_name(in);
+	const int encodings[] = {GetDatabaseEncoding(), -1};
+
+	for (int i = 0; i < lengthof(encodings); i++)
+	{
+		Oid collation = GetSysCacheOid3(COLLNAMEENCNSP, Anum_pg_collation_oid,
+										CStringGetDatum(name), Int32GetDatum(encodings[i]),
+										ObjectIdGetDatum(get_namespace_oid(schema, true)));
+
+		if (OidIsValid(collation))
+			return collation;
+	}
+	ereport(ERROR, errcode(ERRCODE_UNDEFINED_OBJECT),
+			errmsg("aggregate state is ordered by collation %s, which does not exist",
+				   quote_qualified_identifier(schema, name)),
+			errhint("Create the collation under that name."));
 }
 
 static Oid
 read_collation(Reader *in)
 {
-	String *schema;
-
 	switch (get_byte(in))
 	{
 		case COLLATION_DEFAULT:
@@ -140,8 +161,7 @@ read_collation(Reader *in)
 		case COLLATION_C:
 			return C_COLLATION_OID;
 		case COLLATION_NAMED:
-			schema = read_name(in);
-			return get_collation_oid(lappend(list_make1(schema), read_name(in)), false);
+			return read_collation_name(in);
 		default:
 			state_invalid("The collation is unknown.");
 	}

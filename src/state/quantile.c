@@ -30,11 +30,18 @@
 #define MAX_BUCKET_BYTES 15900
 #define MAX_SHIFT 56
 
-/* New buckets wait unsorted until there are this many. */
-#define MAX_PENDING 512
+/* New buckets wait unsorted until the array is full; one smaller than this just grows. */
+#define SETTLE_FROM 512
 
 /* With many groups, each one's buckets are a cache miss, so a few values wait even before that. */
 #define MAX_RECENT 22
+#define BUCKETS_PER_LINE 4
+
+/* A state of this many buckets is merged by walking through the sorted ones. */
+#define MIN_BUCKETS_TO_WALK 64
+
+#define MIN_BUCKETS_FOR_RADIX 64
+#define RADIX_BITS 24
 
 #define SIGN_BIT (UINT64CONST(1) << 63)
 #define PLACE_OF_ZERO SIGN_BIT
@@ -82,47 +89,62 @@ value_at_place(uint64 place)
 #define ST_DEFINE
 #include "lib/sort_template.h"
 
-/* A radix sort over the bytes in which keys differ.  Gives the array that has the result. */
+/* Orders buckets by the byte of their keys that starts at "bit", keeping ties as they are. */
+static void
+distribute(const Bucket *from, Bucket *to, int count, int bit)
+{
+	int starts[256] = {0};
+	int start = 0;
+
+	for (int i = 0; i < count; i++)
+		starts[(uint8) (from[i].key >> bit)]++;
+	for (int digit = 0; digit < lengthof(starts); digit++)
+	{
+		int size = starts[digit];
+
+		starts[digit] = start;
+		start += size;
+	}
+	for (int i = 0; i < count; i++)
+		to[starts[(uint8) (from[i].key >> bit)]++] = from[i];
+}
+
+/*
+ * A radix sort on the leading bits in which keys differ, which leaves few ties
+ * for the slower comparison sort.  Gives the array that has the result.
+ */
 static Bucket *
 sort_buckets(Bucket *buckets, Bucket *spare, int count)
 {
 	uint64 differing = 0;
-	bool ordered = true;
+	int nbits;
+	int lowest;
 
 	for (int i = 1; i < count; i++)
-	{
 		differing |= buckets[i].key ^ buckets[0].key;
-		ordered &= buckets[i].key >= buckets[i - 1].key;
-	}
-	if (ordered)
-		return buckets;
-	if (count < 64)
+	if (count < MIN_BUCKETS_FOR_RADIX || differing == 0)
 	{
 		sort_few_buckets(buckets, count);
 		return buckets;
 	}
 
-	for (int bit = 0; bit < 64; bit += 8)
+	nbits = pg_leftmost_one_pos64(differing) + 1;
+	lowest = Max(nbits - RADIX_BITS, 0);
+	for (int bit = lowest; bit < nbits; bit += 8)
 	{
-		uint16 starts[256] = {0};
 		Bucket *sorted = spare;
-		int start = 0;
 
-		if ((uint8) (differing >> bit) == 0)
-			continue;
-		for (int i = 0; i < count; i++)
-			starts[(uint8) (buckets[i].key >> bit)]++;
-		for (int digit = 0; digit < lengthof(starts); digit++)
-		{
-			int size = starts[digit];
-
-			starts[digit] = start;
-			start += size;
-		}
-		for (int i = 0; i < count; i++)
-			sorted[starts[(uint8) (buckets[i].key >> bit)]++] = buckets[i];
+		distribute(buckets, sorted, count, bit);
 		spare = buckets;
 		buckets = sorted;
+	}
+
+	for (int start = 0, end = 1; lowest > 0 && start < count; start = end++)
+	{
+		while (end < count && buckets[end].key >> lowest == buckets[start].key >> lowest)
+			end++;
+		if (end - start > 1)
+			sort_few_buckets(buckets + start, end - start);
 	}
 	return buckets;
 }
@@ -132,13 +154,12 @@ static void
 sort_pending(Histogram *histogram)
 {
 	Bucket *buckets = histogram->buckets;
-	Bucket scratch[2][MAX_PENDING];
 	int nold = histogram->nsorted;
 	int nnew = histogram->nbuckets - nold;
-	const Bucket *pending;
+	Bucket *pending = palloc(nnew * sizeof(Bucket));
 
-	memcpy(scratch[0], buckets + nold, nnew * sizeof(Bucket));
-	pending = sort_buckets(scratch[0], scratch[1], nnew);
+	if (sort_buckets(buckets + nold, pending, nnew) != pending)
+		memcpy(pending, buckets + nold, nnew * sizeof(Bucket));
 	while (nold > 0 && nnew > 0)
 	{
 		/* No branch, as nothing could predict it. */
@@ -150,6 +171,7 @@ sort_pending(Histogram *histogram)
 		nnew -= !take_old;
 	}
 	memcpy(buckets, pending, nnew * sizeof(Bucket));
+	pfree(pending);
 }
 
 /* Drops more bits from sorted keys, and joins the buckets that are then equal. */
@@ -209,9 +231,10 @@ static void
 settle(Histogram *histogram, int shift)
 {
 	if (histogram->nbuckets == 0)
+	{
 		histogram->shift = Max(histogram->shift, shift);
-	if (histogram->nbuckets == histogram->nsorted && histogram->shift >= shift)
 		return;
+	}
 
 	sort_pending(histogram);
 	coarsen(histogram, Max(shift - histogram->shift, 0));
@@ -226,12 +249,15 @@ make_room(Histogram *histogram)
 {
 	Size size;
 
-	if (histogram->nbuckets - histogram->nsorted == MAX_PENDING)
+	if (histogram->capacity >= SETTLE_FROM)
+	{
 		settle(histogram, 0);
-	if (histogram->nbuckets < histogram->capacity)
-		return;
+		if (histogram->nbuckets <= histogram->capacity / 2)
+			return;
+	}
 
-	histogram->capacity += Min(Max(3 * histogram->capacity, 2), MAX_PENDING);
+	histogram->capacity =
+		Max(histogram->capacity * (histogram->capacity <= SETTLE_FROM ? 4 : 2), 2);
 	size = histogram->capacity * sizeof(Bucket);
 	histogram->buckets = histogram->buckets != NULL
 							 ? repalloc(histogram->buckets, size)
@@ -242,8 +268,7 @@ make_room(Histogram *histogram)
 static inline void
 add_bucket(Histogram *histogram, uint64 place, int64 count)
 {
-	if (unlikely(histogram->nbuckets == histogram->capacity ||
-				 histogram->nbuckets - histogram->nsorted == MAX_PENDING))
+	if (unlikely(histogram->nbuckets == histogram->capacity))
 		make_room(histogram);
 	histogram->buckets[histogram->nbuckets++] = (Bucket){place >> histogram->shift, count};
 }
@@ -261,6 +286,8 @@ widen_range(Histogram *histogram, uint64 least, uint64 greatest)
 static void
 add_recent(Histogram *histogram)
 {
+	int end;
+
 	histogram->total = add_counts(histogram->total, histogram->nrecent);
 	for (int i = 0; i < histogram->nrecent; i++)
 	{
@@ -268,6 +295,11 @@ add_recent(Histogram *histogram)
 		add_bucket(histogram, histogram->recent[i], 1);
 	}
 	histogram->nrecent = 0;
+
+	/* Where the next ones will go. */
+	end = Min(histogram->nbuckets + MAX_RECENT + BUCKETS_PER_LINE, histogram->capacity);
+	for (int i = histogram->nbuckets; i < end; i += BUCKETS_PER_LINE)
+		__builtin_prefetch(&histogram->buckets[i], 1);
 }
 
 static void
@@ -283,6 +315,28 @@ histogram_add(Accumulator *accumulator, const Inputs *inputs, const NullableDatu
 		add_recent(histogram);
 }
 
+/*
+ * Adds to the sorted bucket of this place, if there is one.  Places must come
+ * in order, with one "*cursor" that starts at zero.  Should settling move the
+ * buckets meanwhile, the cursor may miss some, which only makes them pending.
+ */
+static inline bool
+add_to_sorted(Histogram *histogram, int *cursor, uint64 place, int64 count)
+{
+	Bucket *buckets = histogram->buckets;
+	uint64 key = place >> histogram->shift;
+
+	for (; *cursor < histogram->nsorted && buckets[*cursor].key <= key; ++*cursor)
+	{
+		if (buckets[*cursor].key == key)
+		{
+			buckets[*cursor].count += count;
+			return true;
+		}
+	}
+	return false;
+}
+
 static void
 histogram_merge(Accumulator *accumulator, Reader *in)
 {
@@ -292,6 +346,8 @@ histogram_merge(Accumulator *accumulator, Reader *in)
 	uint64 least;
 	uint64 greatest;
 	uint64 key;
+	bool worth_walking = nbuckets >= MIN_BUCKETS_TO_WALK;
+	int cursor = 0;
 
 	if (nbuckets == 0)
 		return;
@@ -312,7 +368,8 @@ histogram_merge(Accumulator *accumulator, Reader *in)
 			state_invalid("The buckets are out of order.");
 		key += step;
 		histogram->total = add_counts(histogram->total, count);
-		add_bucket(histogram, key << shift, count);
+		if (!worth_walking || !add_to_sorted(histogram, &cursor, key << shift, count))
+			add_bucket(histogram, key << shift, count);
 	}
 
 	greatest = shift > 0 ? get_uint64(in) : key;

@@ -57,7 +57,7 @@ find_slot(uint64 *slots, uint32 nslots, uint64 hash)
 static void
 replace_slots(Uniq *uniq, uint64 *slots, int nslots)
 {
-	if (uniq->slots != NULL)
+	if (uniq->nslots > 0)
 		pfree(uniq->slots);
 	uniq->slots = slots;
 	uniq->nslots = nslots;
@@ -120,7 +120,7 @@ add_recent(Uniq *uniq)
 	{
 		if (uniq->registers != NULL)
 			__builtin_prefetch(register_of(uniq->registers, uniq->recent[i]));
-		else if (uniq->slots != NULL)
+		else if (uniq->nslots > 0)
 			__builtin_prefetch(&uniq->slots[uniq->recent[i] & (uniq->nslots - 1)]);
 	}
 	for (int i = 0; i < uniq->nrecent; i++)

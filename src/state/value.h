@@ -17,8 +17,8 @@ typedef struct ValueType ValueType;
  */
 struct ValueType
 {
-	uint8 code;
 	const char *name;
+	uint8 code;
 	Oid oid;
 	int16 length;
 	bool by_value;

@@ -137,6 +137,17 @@ FROM (SELECT minState(w COLLATE "C") AS bytewise, minState(w COLLATE dictionary)
 		argMaxState(i, w COLLATE dictionary)::text::int8_state AS position
 	FROM unnest('{a, B}'::text[]) WITH ORDINALITY u (w, i) GROUP BY i) s;
 
+-- Reading it takes no privilege on the collation's schema.
+BEGIN;
+CREATE SCHEMA private;
+CREATE COLLATION private.bytewise FROM "C";
+CREATE TABLE least_word AS SELECT minState(word COLLATE private.bytewise) AS s FROM readings;
+CREATE ROLE regress_state_reader;
+GRANT SELECT ON least_word TO regress_state_reader;
+SET LOCAL ROLE regress_state_reader;
+SELECT minMerge(s) FROM least_word;
+ROLLBACK;
+
 -- Every overload makes states that its own type accepts, and that its Merge forms finish.
 CREATE TABLE examples (type regtype, value text);
 INSERT INTO examples VALUES ('bool', 't'), ('int2', '-2'), ('int4', '-4'), ('int8', '8'), ('float4', '1.5'),
