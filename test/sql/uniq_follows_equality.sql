@@ -64,7 +64,7 @@ SELECT uniqMerge(u) FROM (
 	SELECT uniqState('red') UNION ALL SELECT uniqState('red'::colour)) s (u);
 
 -- What cannot be told apart by its bytes is refused.
-CREATE COLLATION ignoring_case (provider = icu, locale = '@colStrength=secondary', deterministic = false);
+CREATE COLLATION ignoring_case (provider = icu, locale = 'und-u-ks-level2', deterministic = false);
 SELECT uniq('a'::text COLLATE ignoring_case);
 SELECT uniqExact((1, 'a'::text COLLATE ignoring_case));
 SELECT topK('{}'::json);
