@@ -64,10 +64,11 @@ table_columns(Definition *def, Relation target, List *attnums)
 	initStringInfo(&positions);
 	foreach (cell, attnums)
 	{
-		int position = 1;
+		int position = 0;
+		ListCell *column;
 
-		while (list_nth_int(shown, position - 1) != lfirst_int(cell))
-			position++;
+		foreach (column, shown)
+			position += lfirst_int(column) <= lfirst_int(cell);
 		in_order &= position == foreach_current_index(cell) + 1;
 		appendStringInfo(&positions, "%s%d", positions.len > 0 ? "," : "", position);
 	}

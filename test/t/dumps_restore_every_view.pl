@@ -19,16 +19,16 @@ sub sql { my ($database, $text) = @_; return $node->safe_psql($database, $text);
 sub quietly
 {
 	my ($server, $program, @arguments) = @_;
-	my $messages = '';
+	my $output = '';
 
 	push @arguments, '-X', '-q', '-o', '/dev/null' if $program eq 'psql';
-	IPC::Run::run([ $program, '-h', $server->host, '-p', $server->port, @arguments ], '>&', \$messages)
-	  or $messages .= 'failed';
-	return is($messages, '', "$program @arguments" =~ s{$dir/}{}gr);
+	IPC::Run::run([ $program, '-h', $server->host, '-p', $server->port, @arguments ], '>&', \$output)
+	  or $output .= 'failed';
+	return is($output, '', "$program @arguments" =~ s{$dir/}{}gr);
 }
 
 # The original has merged and unmerged rows, history that its source lacks, rows
-# that APPEND INCREMENTAL has yet to read, a stopped view and a queued refresh.
+# that APPEND INCREMENTAL has yet to read, a stopped view and queued refreshes.
 sql('postgres', 'CREATE DATABASE original');
 sql('original', 'CREATE EXTENSION matview_ch; ALTER DATABASE original SET matview_ch.background = off');
 create_kinds($node, 'original', 'EVERY 100 YEAR');
@@ -40,6 +40,12 @@ sql('original', write_kinds() . <<~'SQL' . write_kinds() . write_kinds());
 	SELECT create_view('settled', 'TABLE raw', refresh => 'EVERY 100 YEAR', scope => 'day > 1');
 	TRUNCATE raw;
 	INSERT INTO raw VALUES (2);
+	CREATE FUNCTION gate() RETURNS bool LANGUAGE sql
+		AS 'SELECT pg_catalog.pg_advisory_xact_lock_shared(1, 1) IS NOT NULL';
+	CREATE TABLE slow (n int CHECK (gate()));
+	INSERT INTO slow VALUES (1);
+	SELECT create_view('of_slow', 'SELECT count(*) FROM slow', refresh => 'MANUAL');
+	SELECT refresh_view('of_slow', wait => false);
 	SELECT optimize('totals'), optimize('sums'), refresh_view('increments'), refresh_view('appended');
 	SELECT stop_view('core'), refresh_view('settled', wait => false);
 	SQL
@@ -52,7 +58,7 @@ my $definitions = <<~'SQL';
 	SQL
 my $totals = 'SELECT count(*), sum(amount), (SELECT count(*) FROM app.batches) FROM app.sales';
 my $schedule = "SELECT view, status = 'Disabled', last_success_time FROM matview_ch.view_refreshes "
-  . "WHERE view <> 'settled' ORDER BY view";
+  . "WHERE view NOT IN ('settled', 'of_slow') ORDER BY view";
 my %original = map { $_ => sql('original', $_) } $definitions, $totals, $schedule;
 
 sub is_as_original
@@ -125,8 +131,37 @@ my $archive = dump_to('archive', '-Fc');
 quietly($node, 'pg_restore', '-d', 'plain', '--clean', '--if-exists', '--single-transaction', $archive);
 is_restored_on_schedule($node, 'plain', '--clean in one transaction');
 
-quietly($node, 'pg_restore', '-d', new_database('parallel'), '-j', 4, dump_to('directory', '-Fd', '-j', 2));
+# A parallel restore completes a view while its source is still being loaded.
+my $holder = $node->background_psql(new_database('parallel'));
+my $messages = '';
+$holder->query_safe('SELECT pg_advisory_lock(1, 1)');
+my $restore = IPC::Run::start(
+	[ 'pg_restore', '-d', $node->connstr('parallel'), '-j', 3, dump_to('directory', '-Fd', '-j', 2) ],
+	'>&', \$messages);
+wait_until($node, <<~'SQL', 'parallel');
+	SELECT count(*) = 1 AND (SELECT count(*) > 0 FROM matview_ch.run_commands)
+		AND (SELECT count(*) = 1 FROM app._mv_of_slow_rows)
+	FROM matview_ch.views WHERE view = 'of_slow'
+	SQL
+sql('parallel', 'CALL matview_ch.run_pending()');
+is(sql('parallel', 'TABLE app.of_slow'), '1', 'no refresh reads a half-loaded source');
+$holder->quit;
+ok($restore->finish && $messages eq '', 'the parallel restore ends quietly') or diag $messages;
 is_restored_on_schedule($node, 'parallel', 'parallel');
+
+# A dump of a database that is being written, merged and refreshed.
+append_to_file("$dir/load.sql", write_kinds() . <<~'SQL');
+	SELECT matview_ch.refresh_view(v, wait => false)
+	FROM unnest('{app.swapped, app.appended, app.increments}'::regclass[]) v;
+	SQL
+my $load = IPC::Run::start(
+	[ 'pgbench', '-n', '-T', 3600, '-R', 30, '-f', "$dir/load.sql", $node->connstr('parallel') ],
+	'>&', \$messages);
+wait_until($node, 'SELECT count(*) > 200 FROM app.batches', 'parallel');
+quietly($node, 'pg_dump', '-d', 'parallel', '--no-sync', '-f', "$dir/busy.sql");
+$load->kill_kill;
+quietly($node, 'psql', '-d', new_database('busy'), '-f', "$dir/busy.sql");
+keeps_working($node, 'busy', 'busy');
 
 # A restore that pauses after its data: the queued refresh and the merges must wait.
 new_database('sections');
@@ -159,7 +194,7 @@ is_restored_on_schedule($node, 'data_only', 'data only');
 # pg_dumpall, into a server that is running its workers.
 my $other = start_node('other', extension => 0, conf => 'matview_ch.merge_interval = 20ms');
 quietly($node, 'pg_dumpall', '--no-sync', '-f', "$dir/all.sql",
-	'--exclude-database', 'plain|parallel|sections|one_schema|no_data|data_only');
+	'--exclude-database', 'plain|parallel|busy|sections|one_schema|no_data|data_only');
 
 # Both servers have a superuser of this name, and the copy is to run its jobs.
 my $superuser = sql('postgres', 'SELECT quote_ident(current_user)');
