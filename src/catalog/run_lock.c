@@ -105,6 +105,24 @@ run_lock(Oid relid)
 	}
 }
 
+/* Whoever changes a definition holds the relation to itself, or the job lock. */
+Definition *
+run_lock_find(Oid relid)
+{
+	Definition *def = definition_find(relid);
+	LOCKTAG tag;
+
+	if (def != NULL)
+		return def;
+	run_lock(relid);
+	def = definition_find(relid);
+
+	job_lock_tag(&tag, relid);
+	LockRelease(&tag, ExclusiveLock, false);
+	UnlockRelationOid(relid, AccessShareLock);
+	return def;
+}
+
 static void
 restore_tag(LOCKTAG *tag, Oid owner)
 {

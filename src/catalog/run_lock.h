@@ -24,6 +24,12 @@ extern bool run_lock_try(Oid relid);
 extern void run_lock(Oid relid);
 
 /*
+ * As definition_find(), for a caller that can keep no lock.  That may miss a
+ * definition whose change is just committing; this then waits for the change.
+ */
+extern Definition *run_lock_find(Oid relid);
+
+/*
  * A session that seals a definition by hand is restoring a dump, and more data,
  * indexes and grants may follow.  The jobs of that definition's owner wait
  * until the session ends, gives up the empty search_path that dumps set, or

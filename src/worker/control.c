@@ -29,7 +29,7 @@ require_refreshable(Oid relid)
 	Definition *def;
 
 	definition_check_ownership(relid);
-	def = definition_find(relid);
+	def = run_lock_find(relid);
 	if (def != NULL && def->kind == KIND_REFRESHABLE)
 		return def;
 	ereport(ERROR, errcode(ERRCODE_WRONG_OBJECT_TYPE),

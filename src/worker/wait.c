@@ -10,6 +10,7 @@
 
 #include "access/xact.h"
 #include "miscadmin.h"
+#include "storage/lmgr.h"
 #include "utils/acl.h"
 #include "utils/inval.h"
 #include "utils/lsyscache.h"
@@ -45,6 +46,14 @@ typedef struct Waiter
 	TimestampTz last_check;
 	int64 rows_to_merge; /* at most, if we do it ourselves; -1 until known */
 } Waiter;
+
+static Definition *
+find_definition(Oid relid)
+{
+	Definition *def = run_lock_find(relid);
+
+	return def ? def : definition_require(relid, AccessShareLock);
+}
 
 static JobKind
 job_of(const Definition *def)
@@ -157,20 +166,29 @@ look(Waiter *waiter)
 {
 	TimestampTz now = GetCurrentTimestamp();
 	Definition *def;
+	Progress progress;
+	bool locked;
 	bool pending;
 
-	AcceptInvalidationMessages();
-	def = definition_require(waiter->relid, NoLock);
-	pending = def->kind == KIND_REFRESHABLE ? refresh_is_pending(waiter, def)
-											: merge_is_pending(waiter, def);
-
-	if (run_lock_is_held(def->relid) && job_waits_for_us(waiter, now))
+	if (run_lock_is_held(waiter->relid) && job_waits_for_us(waiter, now))
 	{
-		check_may_work(def);
-		progress_interrupt(def->relid, INTERRUPTED_TO_YIELD);
-		run_lock(def->relid);
+		check_may_work(find_definition(waiter->relid));
+		progress_interrupt(waiter->relid, INTERRUPTED_TO_YIELD);
+		run_lock(waiter->relid);
 		return do_the_work(waiter);
 	}
+
+	/* Run state goes by name, so keep renames out while we read it, unless a job does. */
+	locked = ConditionalLockRelationOid(waiter->relid, AccessShareLock);
+	if (!locked && !progress_read(waiter->relid, &progress))
+		return false;
+	AcceptInvalidationMessages();
+	def = find_definition(waiter->relid);
+	pending = def->kind == KIND_REFRESHABLE ? refresh_is_pending(waiter, def)
+											: merge_is_pending(waiter, def);
+	if (locked)
+		UnlockRelationOid(waiter->relid, AccessShareLock);
+
 	if (!pending)
 		return !earlier_job_is_running(waiter);
 	if (!is_up_to_us(waiter, def, now))
@@ -182,7 +200,7 @@ look(Waiter *waiter)
 static void
 raise_last_error(Oid relid)
 {
-	Definition *def = definition_require(relid, NoLock);
+	Definition *def = find_definition(relid);
 	bool may_read = status_may_inspect(def);
 	Outcome last;
 
@@ -200,10 +218,11 @@ raise_last_error(Oid relid)
 static Oid
 relation_with_jobs(Oid relid)
 {
-	Definition *def = definition_require(relid, NoLock);
+	Definition *def;
 
 	if (pg_class_aclcheck(relid, GetUserId(), ACL_SELECT) != ACLCHECK_OK)
 		definition_check_ownership(relid);
+	def = find_definition(relid);
 	if (def->kind == KIND_INCREMENTAL)
 		def = definition_find(def->target);
 	return def != NULL && job_applies(def, job_of(def)) ? def->relid : InvalidOid;

@@ -27,6 +27,7 @@ sql($node, <<~'SQL');
 			WHEN 5 THEN PERFORM wait_view(view, '1 minute');
 			WHEN 6 THEN PERFORM count(status) FROM view_refreshes;
 			WHEN 7 THEN EXECUTE format('ALTER VIEW %1$s RENAME TO x%1$s; ALTER VIEW x%1$s RENAME TO %1$s', view);
+			WHEN 8 THEN PERFORM alter_view('v4', format('MANUAL SETTINGS refresh_retries = %s APPEND', right(view, 1)));
 		END CASE;
 	END $$;
 	SQL
@@ -35,7 +36,7 @@ for my $round (1 .. rounds(1, 30))
 {
 	my @clients = map { $node->background_psql('postgres', on_error_stop => 0) } 1 .. 3;
 	my $commands = sub {
-		join q{}, map { sprintf "CALL command('v%d', %d);\n", 1 + int rand 4, 1 + int rand 7 } 1 .. 60;
+		join q{}, map { sprintf "CALL command('v%d', %d);\n", 1 + int rand 4, 1 + int rand 8 } 1 .. 60;
 	};
 
 	$_->query_until(qr/started/x, "\\echo started\n" . $commands->()) for @clients;

@@ -85,6 +85,20 @@ is(sql($primary, <<~'SQL', 'restored'), '2|2|0', 'and what was queued, and what 
 	SELECT (SELECT count(*) FROM stopped), (SELECT count(*) FROM follower), (SELECT count(*) FROM empty);
 	SQL
 
+# In parallel, a view can be complete long before its source is loaded.
+sql($primary, <<~'SQL');
+	CREATE FUNCTION slowly() RETURNS bool LANGUAGE sql AS 'SELECT pg_sleep(0.005) IS NOT NULL';
+	CREATE TABLE slow (n int CHECK (slowly()));
+	INSERT INTO slow SELECT generate_series(1, 50);
+	SELECT create_view('sizes', 'SELECT count(*) FROM slow', 'AFTER 0 SECOND APPEND');
+	CREATE DATABASE parallel;
+	SQL
+$primary->command_ok([ 'pg_dump', '-Fc', '-f', "$dump.custom", 'postgres' ], 'pg_dump -Fc');
+sql($primary, 'DROP VIEW sizes');
+$primary->command_ok([ 'pg_restore', '-j3', '-d', 'parallel', "$dump.custom" ], 'pg_restore -j3');
+is(sql($primary, q{SELECT wait_view('sizes'); SELECT DISTINCT count FROM sizes; DROP VIEW sizes}, 'parallel'),
+	50, 'no refresh reads a half-loaded source');
+
 # A session that goes on to other work has finished restoring.
 sql($primary, 'CREATE DATABASE migrated');
 $restorer = $primary->background_psql('migrated');

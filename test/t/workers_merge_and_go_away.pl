@@ -3,7 +3,7 @@ use strict;
 use warnings;
 
 use lib 'test/lib';
-use MatviewTest qw(wait_until);
+use MatviewTest qw(wait_until is_same_rows);
 use Test::More;
 use WorkerTest qw(start_worker_node sql sql_error);
 
@@ -46,6 +46,26 @@ pass('the inbox shrinks after the snapshot has gone');
 sql($node, 'INSERT INTO hits VALUES (-1, 2147483647), (-1, 1)');
 like(sql_error($node, q{SELECT wait_view('hits')}), qr/out\ of\ range/x, 'an overflow is reported');
 sql($node, q{UPDATE hits SET n = 1 WHERE page = -1; SELECT wait_view('hits')});
+
+# From here on, only a fill or a waiter gets a merge.
+my $query = 'SELECT n % 7 AS k, count(*) FROM numbers GROUP BY 1';
+sql($node, <<~"SQL");
+	ALTER DATABASE postgres SET matview_ch.merge_interval = '1h';
+	CREATE TABLE numbers AS SELECT generate_series(1, 1000) AS n;
+	SELECT create_view('live', '$query', wait => false);
+	SQL
+wait_until($node, q{SELECT unmerged_rows = 0 AND last_merge_time IS NOT NULL FROM merges WHERE view = 'live'});
+is_same_rows($node, 'TABLE live', $query, 'a fill left to a worker starts at once');
+is(sql($node, <<~'SQL'), "1\n\n0", 'wait_view hurries the merge of a live view');
+	INSERT INTO numbers VALUES (1);
+	SELECT unmerged_rows FROM views WHERE view = 'live';
+	SELECT wait_view('live');
+	SELECT unmerged_rows FROM views WHERE view = 'live';
+	SQL
+
+sql($node, 'INSERT INTO numbers VALUES (2); ALTER DATABASE postgres RESET ALL');
+wait_until($node, q{SELECT unmerged_rows = 0 FROM merges WHERE view = 'live'});
+pass('a write is not forgotten when settings change');
 
 sql($node, q{SELECT create_view('yearly', 'SELECT 1 AS n', 'AFTER 1 YEAR')});
 wait_until($node, q{SELECT count(*) = 1 FROM pg_stat_activity WHERE backend_type ~ '^matview_ch'});
