@@ -113,12 +113,6 @@ extern char *engine_final_sql(const Engine *engine, const char *rows);
 /* engine_index.c: is there a B-tree that starts with these expressions? */
 extern bool engine_has_index(Oid relid, List *exprs);
 
-/*
- * The column whose index lets expiry skip the rows that are not due, or NULL.
- * `latest` is set to SQL for a time that the column of no due row exceeds.
- */
-extern Var *engine_ttl_column(Node *ttl, char **latest);
-
 /* engine_merge.c and engine_expire.c: see merge_step() and merge_expire_step(). */
 extern MergeOutcome engine_merge_step(const Definition *def, MergeStep *step);
 extern MergeOutcome engine_expire_step(const Definition *def, MergeStep *step);

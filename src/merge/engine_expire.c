@@ -4,14 +4,19 @@
  */
 #include "postgres.h"
 
-#include "nodes/nodeFuncs.h"
+#include "access/xact.h"
+#include "catalog/pg_type.h"
+#include "nodes/makefuncs.h"
 #include "optimizer/optimizer.h"
 #include "utils/array.h"
+#include "utils/timestamp.h"
 
 #include "base/sql.h"
 #include "catalog/cause.h"
 #include "catalog/expression.h"
 #include "merge/engine_step.h"
+#include "plan/bucket.h"
+#include "plan/template.h"
 
 /* Do all rows of a key expire together? */
 static bool
@@ -48,18 +53,16 @@ static char *
 due_condition(const Definition *def, const Engine *engine)
 {
 	Node *ttl = expression_load(def, PART_TTL);
-	char *latest;
-	Var *column = engine_ttl_column(ttl, &latest);
-	List *tests =
-		list_make1(psprintf("(%s) OPERATOR(pg_catalog.<=) pg_catalog.statement_timestamp()",
-							sql_expression_text(ttl, engine->relid, "t")));
+	Const *now =
+		makeConst(TIMESTAMPTZOID, -1, InvalidOid, sizeof(TimestampTz),
+				  TimestampTzGetDatum(GetCurrentStatementStartTimestamp()), false, FLOAT8PASSBYVAL);
+	Node *due = template_expand("$1 <= $2", list_make2(ttl, now), NULL);
+	char *condition = sql_expression_text(
+		(Node *) make_ands_explicit(lappend(bucket_narrow(due), due)), engine->relid, "t");
 
-	if (column != NULL)
-		tests = lappend(tests, psprintf("%s OPERATOR(pg_catalog.<=) %s",
-										engine_column_sql(engine, column->varattno), latest));
-	if (engine_merges(engine) && !reads_only_keys(engine, ttl))
-		tests = lappend(tests, key_is_merged(def, engine));
-	return sql_join(tests, " AND ");
+	if (!engine_merges(engine) || reads_only_keys(engine, ttl))
+		return condition;
+	return psprintf("%s AND %s", condition, key_is_merged(def, engine));
 }
 
 static List *

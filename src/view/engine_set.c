@@ -29,6 +29,7 @@
 #include "catalog/identity.h"
 #include "catalog/job_lock.h"
 #include "catalog/tree.h"
+#include "plan/bucket.h"
 #include "view/engine_set.h"
 #include "view/incremental.h"
 
@@ -318,11 +319,15 @@ static void
 set_ttl(const Definition *def, const char *text)
 {
 	Node *ttl = text != NULL ? expression_parse(def, PART_TTL, text) : NULL;
-	Var *column = ttl != NULL ? engine_ttl_column(ttl, NULL) : NULL;
+	Bucket *bucket = ttl != NULL ? bucket_analyze(ttl) : NULL;
 
+	if (contain_volatile_functions(ttl))
+		ereport(ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
+				errmsg("ttl must not use a volatile function"),
+				errhint("Write something like day + interval '90 days'."));
 	expression_store(def, PART_TTL, ttl);
-	if (column != NULL)
-		ensure_index(def, list_make1(column));
+	if (bucket != NULL)
+		ensure_index(def, list_make1(bucket->column));
 }
 
 /* A call that changes nothing repairs: it finds rows that were loaded with triggers off. */

@@ -31,6 +31,7 @@
 #include "catalog/job_lock.h"
 #include "catalog/tree.h"
 #include "plan/target.h"
+#include "refresh/narrow.h"
 #include "refresh/scope.h"
 #include "view/cycle.h"
 #include "view/incremental.h"
@@ -48,31 +49,45 @@ source_has_rows(const Definition *def)
 	return psprintf("EXISTS (SELECT FROM %s)", sql_relation_name(def->source));
 }
 
-/* Inserts the query's rows that meet a condition on "t", after deleting those that are there. */
+/* The query's rows that meet a condition on the target's row, in the columns `attnums`. */
+static char *
+select_result(const Definition *def, Relation target, List *attnums, Node *condition)
+{
+	Query *rows = target_row_query(definition_part_query(def, PART_QUERY), target, attnums);
+	List *columns = NIL;
+	ListCell *cell;
+
+	if (condition != NULL)
+	{
+		if (!scope_reaches_scan(copyObject(rows), copyObject(condition)))
+			ereport(
+				WARNING,
+				errmsg("scope does not reach the scan of any source of view \"%s\"", def->name),
+				errdetail("The rebuild replaces only the rows in scope, but computes them all."));
+		scope_filter(rows, condition);
+		narrow_scans(rows);
+	}
+	foreach (cell, attnums)
+		columns = lappend(columns, list_nth(rows->targetList, lfirst_int(cell) - 1));
+	rows->targetList = columns;
+	return sql_query_text(rows);
+}
+
+/* With a condition, the rows that meet it are replaced.  Without, all are added. */
 static void
-write_result(const Definition *def, Snapshot snapshot, const char *condition, bool replaces)
+write_result(const Definition *def, Snapshot snapshot, Node *condition)
 {
 	Relation target = table_open(def->target, RowExclusiveLock);
 	char *name = sql_relation_name(def->target);
 	List *attnums = incremental_columns(def);
-	List *stored = NIL;
-	ListCell *cell;
-
-	foreach (cell, attnums)
-	{
-		Form_pg_attribute attribute = TupleDescAttr(RelationGetDescr(target), lfirst_int(cell) - 1);
-
-		stored = lappend(stored, engine_as_column_sql(attribute, result_column(attribute)));
-	}
 
 	constraints_make_immediate(target);
-	if (replaces)
-		sql_run_at(snapshot, "DELETE FROM %s AS t WHERE %s", name, condition);
-	sql_run_at(
-		snapshot,
-		"INSERT INTO %s (%s) SELECT q.* FROM %s AS q, LATERAL (SELECT %s) AS t WHERE %s AND %s",
-		name, target_column_list(def->target, attnums), definition_part_sql(def, PART_QUERY),
-		sql_join(stored, ", "), condition, source_has_rows(def));
+	if (condition != NULL)
+		sql_run_at(snapshot, "DELETE FROM %s AS t WHERE %s", name,
+				   sql_expression_text(condition, def->target, "t"));
+	sql_run_at(snapshot, "INSERT INTO %s (%s) SELECT * FROM (%s) AS result WHERE %s", name,
+			   target_column_list(def->target, attnums),
+			   select_result(def, target, attnums, condition), source_has_rows(def));
 	constraints_defer_again(target);
 	table_close(target, NoLock);
 }
@@ -83,7 +98,7 @@ incremental_populate(const Definition *def)
 {
 	Snapshot snapshot = RegisterSnapshot(GetLatestSnapshot());
 
-	write_result(def, snapshot, "true", false);
+	write_result(def, snapshot, NULL);
 	UnregisterSnapshot(snapshot);
 }
 
@@ -105,21 +120,8 @@ check_scope_column(const Definition *def, const Engine *engine, AttrNumber posit
 				errhint("Use key columns, or 'true' for all rows."));
 }
 
-static void
-warn_if_all_is_read(const Definition *def, List *attnums, Node *condition)
-{
-	Relation target = table_open(def->target, NoLock);
-	Query *rows = target_row_query(definition_part_query(def, PART_QUERY), target, attnums);
-
-	table_close(target, NoLock);
-	if (!scope_reaches_scan(rows, copyObject(condition)))
-		ereport(WARNING,
-				errmsg("scope does not reach the scan of any source of view \"%s\"", def->name),
-				errdetail("The rebuild replaces only the rows in scope, but computes them all."));
-}
-
 /* The scope as a condition on the target's row. */
-static char *
+static Node *
 scope_condition(const Definition *def, const Engine *engine, const char *text)
 {
 	Node *scope = expression_parse(def, PART_SCOPE, text);
@@ -141,8 +143,7 @@ scope_condition(const Definition *def, const Engine *engine, const char *text)
 		check_scope_column(def, engine, var->varattno, list_nth_int(attnums, var->varattno - 1));
 		var->varattno = var->varattnosyn = list_nth_int(attnums, var->varattno - 1);
 	}
-	warn_if_all_is_read(def, attnums, scope);
-	return psprintf("(%s)", sql_expression_text(scope, def->target, "t"));
+	return scope;
 }
 
 static void
@@ -185,7 +186,7 @@ void
 incremental_rebuild(Definition *def, const char *scope)
 {
 	Snapshot snapshot;
-	char *condition;
+	Node *condition;
 
 	(void) find_all_inheritors(def->source, AccessShareLock, NULL);
 	(void) definition_part_query(def, PART_QUERY);
@@ -213,7 +214,7 @@ incremental_rebuild(Definition *def, const char *scope)
 				"Give the view to a role that bypasses the policies of its source and target."));
 
 	cause_begin(def->target, CAUSE_REPLACE);
-	write_result(def, snapshot, condition, true);
+	write_result(def, snapshot, condition);
 	cause_end();
 	UnregisterSnapshot(snapshot);
 }

@@ -32,6 +32,17 @@ RESET matview_ch.merge_batch_rows;
 -- Expiry goes by an index on the column.
 SELECT pg_get_indexdef(indexrelid, 1, true) FROM pg_index WHERE indrelid = 'stamps'::regclass ORDER BY 1;
 
+-- So it reads little more than what is due.
+TRUNCATE stamps;
+INSERT INTO stamps (at) SELECT now() + i * interval '1 hour' FROM generate_series(-50, 10000) i;
+SELECT set_engine('stamps', ttl => $$at + interval '1 day'$$);
+ANALYZE stamps;
+BEGIN;
+SELECT seq_tup_read + idx_tup_fetch AS before FROM pg_stat_xact_user_tables WHERE relid = 'stamps'::regclass \gset
+SELECT optimize('stamps');
+SELECT seq_tup_read + idx_tup_fetch - :before < 200 AS little FROM pg_stat_xact_user_tables WHERE relid = 'stamps'::regclass;
+COMMIT;
+
 -- Each table has its own ttl, so totals outlive raw rows, and expiry reaches no view.
 CREATE TABLE pings (day date) PARTITION BY RANGE (day);
 CREATE TABLE pings_old PARTITION OF pings FOR VALUES FROM (MINVALUE) TO ('2001-01-01');

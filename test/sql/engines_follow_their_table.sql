@@ -129,6 +129,7 @@ SELECT set_engine('t', 'summing', order_by => 'k', version => 'n');
 SELECT set_engine('t', 'replacing', order_by => 'k', version => 'doc');
 SELECT set_engine('t', 'replacing', order_by => 'k', is_deleted => 'at');
 SELECT set_engine('t', 'plain', ttl => 'n');
+SELECT set_engine('t', 'plain', ttl => 'clock_timestamp()');
 SELECT set_engine('t', 'null');
 SELECT set_engine('_mv_pair_inbox', 'plain');
 SELECT * FROM final(NULL::t);

@@ -51,6 +51,21 @@ SELECT alter_view('usage_mv', query => 'SELECT day, line FROM calls LIMIT 1');
 SELECT rebuild_view('usage_mv', 'day = 2');
 ROLLBACK;
 
+-- A scope on a bucket reads the source through its index on the time.
+CREATE TABLE stamps (at timestamptz PRIMARY KEY) WITH (autovacuum_enabled = off);
+INSERT INTO stamps SELECT generate_series(timestamptz '2025-01-01', '2025-12-31', '1 hour');
+ANALYZE stamps;
+CREATE TABLE days (n int, day date);
+SELECT create_view('days_mv', target => 'days', query => 'SELECT at::date AS day, count(*) AS n FROM stamps GROUP BY 1');
+BEGIN;
+SELECT seq_tup_read AS before FROM pg_stat_xact_user_tables WHERE relid = 'stamps'::regclass \gset
+SELECT rebuild_view('days_mv', $$day = '2025-06-01'$$);
+SELECT seq_tup_read - :before < 100 AS by_index, (SELECT array_agg(n) FROM days)
+	FROM pg_stat_xact_user_tables WHERE relid = 'stamps'::regclass;
+COMMIT;
+DROP VIEW days_mv;
+DROP TABLE stamps, days;
+
 -- The source can change, and a target can have several views.
 CREATE TABLE archive (LIKE calls);
 SELECT create_view('archive_mv', target => 'usage', query => $$
