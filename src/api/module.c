@@ -5,6 +5,7 @@
 #include "postgres.h"
 
 #include "base/settings.h"
+#include "capture/moved.h"
 #include "dialect/script.h"
 #include "fmgr.h"
 #include "view/ddl.h"
@@ -20,5 +21,6 @@ _PG_init(void)
 	ch_define_settings(); /* first, since the next reserves the prefix */
 	settings_init();
 	ddl_init();
+	moved_init();
 	worker_init();
 }

@@ -74,15 +74,16 @@ static void
 create_trigger(Relation rel, const CaptureTrigger *trigger)
 {
 	CreateTrigStmt *statement = makeNode(CreateTrigStmt);
+	bool has_rows = !TRIGGER_FOR_ROW(trigger->type) && TRIGGER_FOR_AFTER(trigger->type);
 
 	statement->trigname = pstrdup(trigger->name);
 	statement->funcname = list_make2(makeString(EXTENSION_SCHEMA), makeString("capture"));
 	statement->row = TRIGGER_FOR_ROW(trigger->type);
-	statement->timing = TRIGGER_TYPE_AFTER;
+	statement->timing = trigger->type & TRIGGER_TYPE_TIMING_MASK;
 	statement->events = trigger->type & TRIGGER_TYPE_EVENT_MASK;
-	if (!statement->row && (TRIGGER_FOR_DELETE(trigger->type) || TRIGGER_FOR_UPDATE(trigger->type)))
+	if (has_rows && (TRIGGER_FOR_DELETE(trigger->type) || TRIGGER_FOR_UPDATE(trigger->type)))
 		statement->transitionRels = list_make1(transition("old_rows", false));
-	if (!statement->row && (TRIGGER_FOR_INSERT(trigger->type) || TRIGGER_FOR_UPDATE(trigger->type)))
+	if (has_rows && (TRIGGER_FOR_INSERT(trigger->type) || TRIGGER_FOR_UPDATE(trigger->type)))
 		statement->transitionRels =
 			lappend(statement->transitionRels, transition("new_rows", true));
 
@@ -105,7 +106,8 @@ add_triggers(Oid top, bool is_root)
 		check_member(rel, is_root && lfirst_oid(cell) == top);
 		owner_enter(&context, rel->rd_rel->relowner, NIL);
 		for (int i = 0; i < NUM_CAPTURE_TRIGGERS; i++)
-			if (!OidIsValid(get_trigger_oid(lfirst_oid(cell), capture_triggers[i].name, true)))
+			if (capture_trigger_belongs_on(&capture_triggers[i], rel) &&
+				!OidIsValid(get_trigger_oid(lfirst_oid(cell), capture_triggers[i].name, true)))
 				create_trigger(rel, &capture_triggers[i]);
 		owner_leave(&context);
 		relation_close(rel, NoLock);
@@ -218,20 +220,20 @@ capture_rearm(Oid top)
 	}
 }
 
-static int
-count_working_triggers(Relation rel)
+static bool
+has_working_triggers(Relation rel)
 {
-	int count = 0;
+	int missing = 0;
 
+	for (int i = 0; i < NUM_CAPTURE_TRIGGERS; i++)
+		missing += capture_trigger_belongs_on(&capture_triggers[i], rel);
 	for (int i = 0; rel->trigdesc != NULL && i < rel->trigdesc->numtriggers; i++)
 	{
 		const Trigger *trigger = &rel->trigdesc->triggers[i];
-		const CaptureTrigger *ours = capture_trigger_of(trigger);
 
-		if (ours != NULL && trigger->tgenabled != TRIGGER_DISABLED)
-			count++;
+		missing -= capture_trigger_of(trigger) != NULL && trigger->tgenabled != TRIGGER_DISABLED;
 	}
-	return count;
+	return missing <= 0;
 }
 
 bool
@@ -250,7 +252,7 @@ capture_is_intact(Oid source)
 		rel = try_relation_open(lfirst_oid(cell), NoLock);
 		if (rel != NULL)
 		{
-			intact &= count_working_triggers(rel) == NUM_CAPTURE_TRIGGERS;
+			intact &= has_working_triggers(rel);
 			relation_close(rel, NoLock);
 		}
 		UnlockRelationOid(lfirst_oid(cell), AccessShareLock);

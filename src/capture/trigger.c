@@ -5,10 +5,12 @@
 #include "postgres.h"
 
 #include "catalog/pg_trigger.h"
+#include "utils/lsyscache.h"
 #include "utils/rel.h"
 
 #include "capture/capture.h"
 #include "capture/feed.h"
+#include "capture/moved.h"
 #include "capture/program.h"
 #include "capture/route.h"
 #include "capture/trigger.h"
@@ -25,6 +27,9 @@ const CaptureTrigger capture_triggers[NUM_CAPTURE_TRIGGERS] = {
 	{"matview_ch_replica",
 	 TRIGGER_TYPE_ROW | TRIGGER_TYPE_INSERT | TRIGGER_TYPE_UPDATE | TRIGGER_TYPE_DELETE,
 	 TRIGGER_FIRES_ON_REPLICA},
+
+	/* It does nothing but load the library: see moved.c. */
+	{"matview_ch_merge", TRIGGER_TYPE_BEFORE | TRIGGER_TYPE_UPDATE, TRIGGER_FIRES_ON_ORIGIN, true},
 };
 
 const CaptureTrigger *
@@ -64,9 +69,9 @@ push_statement(const TriggerData *data, Route *route, Feed *feed, Change change,
 	Tuplestorestate *old = data->tg_oldtable;
 	Tuplestorestate *new = data->tg_newtable;
 
-	if (change == CHANGE_DELETE)
+	if (new == NULL)
 		feed_push(feed, block_of_store(route->reader, old), SIGN_REMOVED, change, cause);
-	else if (change == CHANGE_INSERT || feed->def->kind != KIND_LIVE)
+	else if (old == NULL || feed->def->kind != KIND_LIVE)
 		feed_push(feed, block_of_store(route->reader, new), SIGN_ADDED, change, cause);
 	else
 	{
@@ -98,6 +103,29 @@ changed_nothing(const TriggerData *data, Change change)
 	return old + new == 0;
 }
 
+static void
+refuse_moves_among_inserts(Oid relid, Cause cause)
+{
+	Route *route = route_open(relid);
+	ListCell *cell;
+
+	foreach (cell, route->consumers)
+	{
+		Feed *feed = feed_open(lfirst_oid(cell), CHANGE_INSERT, cause);
+
+		if (feed != NULL && feed_open(lfirst_oid(cell), CHANGE_UPDATE, cause) == NULL)
+			ereport(
+				ERROR, errcode(ERRCODE_FEATURE_NOT_SUPPORTED),
+				errmsg(
+					"cannot both insert rows and move rows to another partition in one MERGE into \"%s\"",
+					get_rel_name(relid)),
+				errdetail("View \"%s\" follows only inserts, and could not tell the two apart.",
+						  feed->def->name),
+				errhint("Insert and update in separate statements."));
+	}
+	route_close(route);
+}
+
 void
 capture_fire(TriggerData *data)
 {
@@ -115,8 +143,15 @@ capture_fire(TriggerData *data)
 		capture_truncated(relid);
 		return;
 	}
-	if (!is_on_duty(data) || (!for_row && changed_nothing(data, change)))
+	if (TRIGGER_FIRED_BEFORE(data->tg_event) || !is_on_duty(data))
 		return;
+	if (!for_row && change == CHANGE_UPDATE &&
+		moved_rows_among_inserts(relid, count_rows(data, data->tg_newtable)))
+		refuse_moves_among_inserts(relid, cause);
+	if (!for_row && changed_nothing(data, change))
+		return;
+	if (!for_row && change == CHANGE_INSERT && moved_rows_only(relid))
+		change = CHANGE_UPDATE;
 
 	route = route_open(relid);
 	foreach (cell, route->consumers)

@@ -13,6 +13,7 @@
 #include "commands/trigger.h"
 #include "miscadmin.h"
 #include "storage/bufmgr.h"
+#include "storage/lmgr.h"
 #include "utils/fmgroids.h"
 #include "utils/lsyscache.h"
 #include "utils/rel.h"
@@ -63,6 +64,8 @@ tree_is_empty(Oid top)
 {
 	bool empty = true;
 	ListCell *cell;
+
+	LockRelationOid(top, AccessShareLock);
 
 	foreach (cell, find_all_inheritors(top, AccessShareLock, NULL))
 	{

@@ -17,7 +17,7 @@ extern List *tree_path(Oid relid);
 /* Has DETACH CONCURRENTLY begun on it?  New queries of its parent then leave it out. */
 extern bool tree_is_leaving(Oid relid);
 
-/* Has neither the table, which must be locked, nor any descendant a single page? */
+/* Has neither the table nor any descendant a single page? */
 extern bool tree_is_empty(Oid top);
 
 /* Raises an error if a change to any table of the tree still awaits its AFTER triggers. */

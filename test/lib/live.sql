@@ -1,29 +1,27 @@
--- What the tests of live views share.  Include it with \i, and end with CALL pg_temp.clean_up().
+-- What the tests of live views share.  Include it with \i, and end with CALL clean_up().
 \set ECHO none
 \set SHOW_CONTEXT never
 CREATE SCHEMA live;
-SET search_path = live, matview_ch;
-SET client_min_messages = warning;
-SET TimeZone = 'UTC';
-SET DateStyle = ISO;
-SET IntervalStyle = postgres;
+CREATE SCHEMA harness;
+GRANT USAGE ON SCHEMA live, harness TO PUBLIC;
+\i test/lib/live_session.sql
 
-CREATE TEMP TABLE queries (name text PRIMARY KEY, query text, position serial);
+CREATE TABLE harness.queries (name text PRIMARY KEY, query text, position serial);
 
 -- Creates a live view, and remembers the text that it must agree with.
-CREATE PROCEDURE pg_temp.live(name text, query text, on_change text DEFAULT NULL) LANGUAGE sql
+CREATE PROCEDURE harness.keep(name text, query text, on_change text DEFAULT NULL) LANGUAGE sql
 BEGIN ATOMIC
 	INSERT INTO queries VALUES (name, query);
 	SELECT matview_ch.create_view(name, query, on_change => on_change);
 END;
 
-CREATE FUNCTION pg_temp.columns_of(rel regclass) RETURNS text LANGUAGE sql
+CREATE FUNCTION harness.columns_of(rel regclass) RETURNS text LANGUAGE sql
 RETURN (SELECT string_agg(format('%I %s %s', attname, format_type(atttypid, atttypmod), attcollation),
 						  ', ' ORDER BY attnum)
 		FROM pg_attribute WHERE attrelid = rel AND attnum > 0);
 
 -- Rows are compared as text, so that a lost digit or another scale shows.
-CREATE FUNCTION pg_temp.differences() RETURNS SETOF text LANGUAGE plpgsql AS $$
+CREATE FUNCTION harness.differences() RETURNS SETOF text LANGUAGE plpgsql AS $$
 DECLARE
 	q record;
 BEGIN
@@ -38,27 +36,27 @@ BEGIN
 END $$;
 
 -- Compares each view with its query, before and after merging.
-CREATE FUNCTION pg_temp.verify() RETURNS text LANGUAGE plpgsql AS $$
+CREATE FUNCTION harness.verify() RETURNS text LANGUAGE plpgsql AS $$
 DECLARE
-	problems text[] := ARRAY(SELECT pg_temp.differences());
+	problems text[] := ARRAY(SELECT harness.differences());
 	q record;
 	checked int := 0;
 BEGIN
 	FOR q IN SELECT * FROM queries WHERE to_regclass(name) IS NOT NULL ORDER BY position LOOP
 		PERFORM matview_ch.optimize(q.name);
 		EXECUTE format('CREATE TEMP VIEW plain AS %s', q.query);
-		IF pg_temp.columns_of('plain') <> pg_temp.columns_of(q.name::regclass) THEN
-			problems := problems || format('%s has columns %s', q.name, pg_temp.columns_of(q.name::regclass));
+		IF harness.columns_of('plain') <> harness.columns_of(q.name::regclass) THEN
+			problems := problems || format('%s has columns %s', q.name, harness.columns_of(q.name::regclass));
 		END IF;
 		DROP VIEW plain;
 		checked := checked + 1;
 	END LOOP;
-	problems := problems || ARRAY(SELECT 'merged: ' || pg_temp.differences());
+	problems := problems || ARRAY(SELECT 'merged: ' || harness.differences());
 	RETURN coalesce(nullif(array_to_string(problems, E'\n'), ''), checked || ' views agree');
 END $$;
 
 -- Tries to create a view, and says why it was refused.
-CREATE FUNCTION pg_temp.refusal(query text) RETURNS text LANGUAGE plpgsql AS $$
+CREATE FUNCTION harness.refusal(query text) RETURNS text LANGUAGE plpgsql AS $$
 BEGIN
 	PERFORM matview_ch.create_view('refused', query);
 	RETURN 'accepted';
@@ -66,7 +64,7 @@ EXCEPTION WHEN OTHERS THEN
 	RETURN SQLSTATE || ': ' || SQLERRM;
 END $$;
 
-CREATE PROCEDURE pg_temp.clean_up() LANGUAGE sql AS 'DROP SCHEMA live CASCADE';
+CREATE PROCEDURE harness.clean_up() LANGUAGE sql AS 'DROP SCHEMA live, harness CASCADE';
 \pset format unaligned
 \pset tuples_only on
 \set ECHO all

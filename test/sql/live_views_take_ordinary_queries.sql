@@ -19,61 +19,61 @@ END;
 CALL sell(1, 30);
 
 -- Around keys and aggregates.
-CALL pg_temp.live('around', $$
+CALL keep('around', $$
 	SELECT upper(item) || '!' AS item, sum(qty) * 2 + count(*) AS mix, 100.0 * count(*) FILTER (WHERE qty > 1) / count(*) AS share,
 		   sum(12 / qty) FILTER (WHERE qty <> 0) AS guarded, coalesce(max(price), 0) AS top
 	FROM sales GROUP BY item $$);
-CALL pg_temp.live('hidden_key', $$ SELECT item, count(*) FROM sales GROUP BY item, shop $$);
-CALL pg_temp.live('by_primary_key', $$ SELECT id, item, max(qty) FROM sales WHERE id < 10 GROUP BY id $$);
-CALL pg_temp.live('odd_keys', $$ SELECT mood, level, tags, 'x' AS fixed, max(mood) AS best FROM sales GROUP BY 1, 2, 3, 4 $$);
-CALL pg_temp.live('collated', $$ SELECT item COLLATE "C" AS item, min(item COLLATE "POSIX") FROM sales GROUP BY 1 $$);
-CALL pg_temp.live('busy', $$ SELECT shop FROM sales GROUP BY shop HAVING count(*) > 6 AND min(qty) = 0 $$);
-CALL pg_temp.live('enough', $$ SELECT count(*) FROM sales HAVING sum(qty) > 50 $$);
-CALL pg_temp.live('pairs', $$ SELECT DISTINCT shop, item FROM sales $$);
-CALL pg_temp.live('latest', $$ SELECT DISTINCT ON (shop) shop, id FROM sales ORDER BY shop, ts DESC, id $$);
-CALL pg_temp.live('sizes', $$ SELECT DISTINCT count(*) FROM sales GROUP BY item, shop $$);
-CALL pg_temp.live('copies', $$ SELECT item, price, extra FROM sales WHERE qty > 0 $$);
-CALL pg_temp.live('numbered', $$ SELECT item, row_number() OVER (PARTITION BY item) FROM sales $$);
-CALL pg_temp.live('ranked', $$
+CALL keep('hidden_key', $$ SELECT item, count(*) FROM sales GROUP BY item, shop $$);
+CALL keep('by_primary_key', $$ SELECT id, item, max(qty) FROM sales WHERE id < 10 GROUP BY id $$);
+CALL keep('odd_keys', $$ SELECT mood, level, tags, 'x' AS fixed, max(mood) AS best FROM sales GROUP BY 1, 2, 3, 4 $$);
+CALL keep('collated', $$ SELECT item COLLATE "C" AS item, min(item COLLATE "POSIX") FROM sales GROUP BY 1 $$);
+CALL keep('busy', $$ SELECT shop FROM sales GROUP BY shop HAVING count(*) > 6 AND min(qty) = 0 $$);
+CALL keep('enough', $$ SELECT count(*) FROM sales HAVING sum(qty) > 50 $$);
+CALL keep('pairs', $$ SELECT DISTINCT shop, item FROM sales $$);
+CALL keep('latest', $$ SELECT DISTINCT ON (shop) shop, id FROM sales ORDER BY shop, ts DESC, id $$);
+CALL keep('sizes', $$ SELECT DISTINCT count(*) FROM sales GROUP BY item, shop $$);
+CALL keep('copies', $$ SELECT item, price, extra FROM sales WHERE qty > 0 $$);
+CALL keep('numbered', $$ SELECT item, row_number() OVER (PARTITION BY item) FROM sales $$);
+CALL keep('ranked', $$
 	SELECT item, sum(qty), rank() OVER (ORDER BY sum(qty) DESC), sum(sum(qty)) OVER () AS overall
 	FROM sales GROUP BY 1 $$);
-CALL pg_temp.live('top_two', $$ SELECT shop, sum(id) FROM sales GROUP BY 1 ORDER BY 2 DESC, 1 LIMIT 2 OFFSET 1 $$);
-CALL pg_temp.live('rolled', $$
+CALL keep('top_two', $$ SELECT shop, sum(id) FROM sales GROUP BY 1 ORDER BY 2 DESC, 1 LIMIT 2 OFFSET 1 $$);
+CALL keep('rolled', $$
 	SELECT item, shop, grouping(item, shop), count(*), avg(qty), uniq(id) FROM sales GROUP BY ROLLUP (item, shop) $$);
-CALL pg_temp.live('distincts', $$
+CALL keep('distincts', $$
 	SELECT item, sum(DISTINCT qty), avg(DISTINCT qty), count(DISTINCT shop), sum(qty) AS total FROM sales GROUP BY 1 $$);
-CALL pg_temp.live('listed', $$ SELECT shop, generate_series(1, count(*) / 4) FROM sales GROUP BY 1 $$);
+CALL keep('listed', $$ SELECT shop, generate_series(1, count(*) / 4) FROM sales GROUP BY 1 $$);
 
 -- Other tables are joined on reading.
-CALL pg_temp.live('by_city', $$
+CALL keep('by_city', $$
 	SELECT city, count(*), sum(qty), avg(qty), min(id), uniq(item) FROM sales JOIN shops USING (shop) GROUP BY 1 $$);
-CALL pg_temp.live('by_country', $$
+CALL keep('by_country', $$
 	SELECT c.country, s.ts::date AS day, count(*), count(c.city) AS placed, sum(s.qty * h.rate) AS gross,
 		   avg(h.rate), max(h.rate * s.qty), sum(s.qty) FILTER (WHERE h.shop = 1) AS first_shop,
 		   count(DISTINCT h.city) AS cities
 	FROM sales s LEFT JOIN shops h ON h.shop = s.shop AND s.qty > 0 LEFT JOIN cities c ON c.city = h.city
 	GROUP BY 1, 2 $$);
-CALL pg_temp.live('comma', $$
+CALL keep('comma', $$
 	SELECT shops.shop, shops.city, sum(qty) FROM sales, shops
 	WHERE sales.shop = shops.shop AND qty > 1 AND city <> 'Lima' GROUP BY shops.shop $$);
-CALL pg_temp.live('joined_rows', $$ SELECT j.city, j.item FROM (sales NATURAL JOIN shops) AS j $$);
-CALL pg_temp.live('semi', $$
+CALL keep('joined_rows', $$ SELECT j.city, j.item FROM (sales NATURAL JOIN shops) AS j $$);
+CALL keep('semi', $$
 	SELECT item, count(*), (SELECT count(*) FROM cities WHERE length(item) > 2) AS cities FROM sales
 	WHERE shop IN (SELECT shop FROM shops WHERE city = 'Oslo')
 	  AND NOT EXISTS (SELECT FROM shops WHERE shops.shop = sales.qty + 2)
 	GROUP BY 1 $$);
-CALL pg_temp.live('by_tag', $$ SELECT tag, sum(qty) FROM sales, unnest(tags) AS tag GROUP BY 1 $$);
-CALL pg_temp.live('with_itself', $$
+CALL keep('by_tag', $$ SELECT tag, sum(qty) FROM sales, unnest(tags) AS tag GROUP BY 1 $$);
+CALL keep('with_itself', $$
 	SELECT a.item, count(*) FROM sales a JOIN sales b ON b.id = a.qty GROUP BY 1 $$);
 
 -- Subqueries and WITH.
-CALL pg_temp.live('through', $$
+CALL keep('through', $$
 	WITH big AS (SELECT item AS name, qty * 2 AS twice, shop FROM sales WHERE qty > 1)
 	SELECT name, city, sum(twice) FROM (SELECT * FROM big) AS s JOIN shops USING (shop) GROUP BY 1, 2 $$);
-CALL pg_temp.live('best', $$
+CALL keep('best', $$
 	SELECT * FROM (SELECT shop, item, rank() OVER (PARTITION BY shop ORDER BY sum(id) DESC) FROM sales GROUP BY 1, 2) AS r
 	WHERE rank = 1 $$);
-CALL pg_temp.live('typical', $$ SELECT avg(n) FROM (SELECT count(*) AS n FROM sales GROUP BY shop) AS s $$);
+CALL keep('typical', $$ SELECT avg(n) FROM (SELECT count(*) AS n FROM sales GROUP BY shop) AS s $$);
 
 -- Users' aggregates, whatever they are called.
 CREATE FUNCTION times(numeric, numeric) RETURNS numeric LANGUAGE plpgsql STRICT AS 'BEGIN RETURN $1 * $2; END';
@@ -83,34 +83,34 @@ CREATE FUNCTION span_join(int[], int[]) RETURNS int[] LANGUAGE sql STRICT RETURN
 CREATE FUNCTION span_width(int[]) RETURNS int LANGUAGE sql RETURN $1[2] - $1[1];
 CREATE AGGREGATE span(int) (sfunc = span_add, stype = int[], combinefunc = span_join, finalfunc = span_width,
 							initcond = '{NULL,NULL}');
-CALL pg_temp.live('custom', $$ SELECT item, live.sum(level::numeric), span(id) FROM sales GROUP BY 1 $$);
-CALL pg_temp.live('custom_joined', $$
+CALL keep('custom', $$ SELECT item, live.sum(level::numeric), span(id) FROM sales GROUP BY 1 $$);
+CALL keep('custom_joined', $$
 	SELECT live.sum(level::numeric), span(id) FILTER (WHERE city = 'Oslo') FROM sales JOIN shops USING (shop) $$);
-CALL pg_temp.live('states', $$ SELECT shop, uniqState(item), sumState(qty) FROM sales GROUP BY 1 $$);
-SELECT pg_temp.verify();
+CALL keep('states', $$ SELECT shop, uniqState(item), sumState(qty) FROM sales GROUP BY 1 $$);
+SELECT verify();
 
 CALL sell(31, 60);
 INSERT INTO sales (id, item, qty, price) VALUES (100, 'item1', 1, 1.0), (101, 'item1', 1, 1.000);
 UPDATE sales SET shop = 3, qty = 0 WHERE id % 7 = 0;
 DELETE FROM sales WHERE id % 11 = 0 OR id < 3;
-SELECT pg_temp.verify();
+SELECT verify();
 UPDATE shops SET city = 'Lima', rate = 3 WHERE shop = 2;
 INSERT INTO shops VALUES (4, 'Oslo', 1);
 DELETE FROM cities WHERE country = 'US';
-SELECT pg_temp.verify();
+SELECT verify();
 SELECT count(*) FROM queries, check_view(name);
 DELETE FROM sales;
-SELECT pg_temp.verify();
+SELECT verify();
 
 -- Writers and readers with other settings get the view's.
 DROP VIEW by_country;
 SET TimeZone = 'Asia/Tokyo';
 SET DateStyle = 'SQL, DMY';
-CALL pg_temp.live('tokyo', $$
+CALL keep('tokyo', $$
 	SELECT ts::date AS day, ts::date::text AS written, to_char(max(ts), 'HH24') AS last_hour,
 		   max(ts)::date AS last_day, 'on ' || count(*) AS label
 	FROM sales GROUP BY 1, 2 $$);
-CALL pg_temp.live('opened', $$ SELECT opened::date, count(*) FROM sales JOIN shops USING (shop) GROUP BY 1 $$);
+CALL keep('opened', $$ SELECT opened::date, count(*) FROM sales JOIN shops USING (shop) GROUP BY 1 $$);
 SET TimeZone = 'America/Lima';
 SET DateStyle = ISO;
 CALL sell(1, 6);
@@ -119,14 +119,14 @@ SELECT * FROM tokyo ORDER BY day;
 SELECT * FROM opened ORDER BY 1;
 SET TimeZone = 'Asia/Tokyo';
 SET DateStyle = 'SQL, DMY';
-SELECT pg_temp.verify();
+SELECT verify();
 
 -- What cannot be kept right is refused by name, and leaves nothing behind.
 CREATE VIEW plain_view AS SELECT * FROM sales;
 CREATE MATERIALIZED VIEW core_view AS SELECT * FROM shops;
 CREATE UNLOGGED TABLE scratch (a int);
 CREATE FUNCTION looks_up(int) RETURNS text LANGUAGE sql STABLE RETURN (SELECT city FROM shops WHERE shop = $1);
-SELECT pg_temp.refusal(query) FROM (VALUES
+SELECT refusal(query) FROM (VALUES
 	('SELECT count(*) FROM sales WHERE ts > now()'),
 	('SELECT count(*) FROM sales WHERE ts > current_date'),
 	('SELECT random() < 0.5, count(*) FROM sales GROUP BY 1'),
@@ -164,10 +164,10 @@ SELECT pg_temp.refusal(query) FROM (VALUES
 SELECT count(*) FROM pg_class WHERE relname LIKE '%refused%';
 
 -- An error in a view's expression rolls the insert back, and names the view.
-CALL pg_temp.live('fragile', $$ SELECT sum(100 / (qty - 9)) FROM sales $$);
+CALL keep('fragile', $$ SELECT sum(100 / (qty - 9)) FROM sales $$);
 \set SHOW_CONTEXT errors
 INSERT INTO sales (id, qty) VALUES (200, 1), (201, 9);
 \set SHOW_CONTEXT never
 INSERT INTO sales (id, qty) VALUES (200, 1);
-SELECT pg_temp.verify();
-CALL pg_temp.clean_up();
+SELECT verify();
+CALL clean_up();

@@ -1,0 +1,154 @@
+/*
+ * moved.c
+ *    Rows that MERGE moves to another partition.
+ *
+ * UPDATE puts such a row in its own transition tables.  MERGE puts it in those
+ * of DELETE and INSERT, and fires their statement triggers only if it has such
+ * an action; so we queue ours, just before the executor fires what is queued.
+ *
+ * Without preloading, the BEFORE trigger on partitioned tables has loaded this
+ * library by then.
+ */
+#include "postgres.h"
+
+#include "catalog/pg_trigger.h"
+#include "executor/executor.h"
+#include "utils/rel.h"
+
+#include "capture/moved.h"
+#include "capture/trigger.h"
+
+static ExecutorFinish_hook_type next_finish_hook;
+
+/* The ModifyTableStates of the statement whose triggers are firing, if one can move rows. */
+static List *finishing = NIL;
+
+static bool
+may_move_rows(const ModifyTableState *node)
+{
+	return node->operation == CMD_MERGE && (node->mt_merge_subcommands & MERGE_UPDATE) &&
+		   node->mt_transition_capture != NULL &&
+		   node->rootResultRelInfo->ri_RelationDesc->rd_rel->relkind == RELKIND_PARTITIONED_TABLE;
+}
+
+static bool
+writes_to(const ModifyTableState *node, Oid relid)
+{
+	return RelationGetRelid(node->rootResultRelInfo->ri_RelationDesc) == relid;
+}
+
+/* The parts of one statement share their transition tables. */
+static bool
+statement_does(Oid relid, CmdType command)
+{
+	int action = command == CMD_INSERT ? MERGE_INSERT : MERGE_DELETE;
+	ListCell *cell;
+
+	foreach (cell, finishing)
+	{
+		ModifyTableState *node = lfirst(cell);
+
+		if (writes_to(node, relid) &&
+			(node->operation == CMD_MERGE ? (node->mt_merge_subcommands & action) != 0
+										  : node->operation == command))
+			return true;
+	}
+	return false;
+}
+
+/* Users' triggers must not fire, so core is shown a table that has only ours. */
+static void
+queue_own_triggers(ModifyTableState *node)
+{
+	ResultRelInfo table = *node->rootResultRelInfo;
+	TriggerDesc ours = *table.ri_TrigDesc;
+	Oid relid = RelationGetRelid(table.ri_RelationDesc);
+
+	ours.triggers = palloc(sizeof(Trigger) * ours.numtriggers);
+	ours.numtriggers = 0;
+	for (int i = 0; i < table.ri_TrigDesc->numtriggers; i++)
+		if (capture_trigger_of(&table.ri_TrigDesc->triggers[i]) != NULL)
+			ours.triggers[ours.numtriggers++] = table.ri_TrigDesc->triggers[i];
+	table.ri_TrigDesc = &ours;
+
+	if (!statement_does(relid, CMD_DELETE))
+		ExecASDeleteTriggers(node->ps.state, &table, node->mt_transition_capture);
+	if (!statement_does(relid, CMD_INSERT))
+		ExecASInsertTriggers(node->ps.state, &table, node->mt_transition_capture);
+}
+
+static List *
+writers_if_any_moves(QueryDesc *query)
+{
+	List *nodes = query->estate->es_auxmodifytables;
+	ListCell *cell;
+
+	if ((query->operation == CMD_MERGE || nodes != NIL) && IsA(query->planstate, ModifyTableState))
+		nodes = lappend(list_copy(nodes), query->planstate);
+	foreach (cell, nodes)
+		if (may_move_rows(lfirst(cell)))
+			return nodes;
+	return NIL;
+}
+
+static void
+finish_statement(QueryDesc *query)
+{
+	ExecutorFinish_hook_type finish = next_finish_hook ? next_finish_hook : standard_ExecutorFinish;
+	List *nodes = writers_if_any_moves(query);
+	List *outer = finishing;
+
+	if (nodes == NIL && outer == NIL)
+	{
+		finish(query);
+		return;
+	}
+
+	finishing = nodes;
+	PG_TRY();
+	{
+		ListCell *cell;
+
+		foreach (cell, nodes)
+			if (may_move_rows(lfirst(cell)))
+				queue_own_triggers(lfirst(cell));
+		finish(query);
+	}
+	PG_FINALLY();
+	{
+		finishing = outer;
+	}
+	PG_END_TRY();
+}
+
+void
+moved_init(void)
+{
+	next_finish_hook = ExecutorFinish_hook;
+	ExecutorFinish_hook = finish_statement;
+}
+
+static ModifyTableState *
+merge_into(Oid relid)
+{
+	ListCell *cell;
+
+	foreach (cell, finishing)
+		if (may_move_rows(lfirst(cell)) && writes_to(lfirst(cell), relid))
+			return lfirst(cell);
+	return NULL;
+}
+
+bool
+moved_rows_only(Oid relid)
+{
+	return merge_into(relid) != NULL && !statement_does(relid, CMD_INSERT);
+}
+
+bool
+moved_rows_among_inserts(Oid relid, int64 updated)
+{
+	ModifyTableState *merge = merge_into(relid);
+
+	return merge != NULL && merge->mt_merge_updated > updated && statement_does(relid, CMD_INSERT);
+}
