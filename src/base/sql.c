@@ -205,6 +205,22 @@ sql_view_query(Oid viewid)
 	return query;
 }
 
+Query *
+sql_name_columns_after(Query *query, Oid viewid)
+{
+	ListCell *cell;
+
+	foreach (cell, query->targetList)
+	{
+		TargetEntry *column = lfirst(cell);
+		char *name = column->resjunk ? NULL : get_attname(viewid, column->resno, true);
+
+		if (name != NULL)
+			column->resname = name;
+	}
+	return query;
+}
+
 static uint64
 run_text(const char *text, Snapshot snapshot)
 {

@@ -43,6 +43,9 @@ extern char *sql_expression_text(Node *expr, Oid relid, const char *alias);
 /* A copy of a view's query, with a range table like that of a plain SELECT.  Takes no lock. */
 extern Query *sql_view_query(Oid viewid);
 
+/* Gives a query's columns the names that a view's have now, and returns it. */
+extern Query *sql_name_columns_after(Query *query, Oid viewid);
+
 /* Runs one statement and returns its row count. */
 extern uint64 sql_run(const char *fmt, ...) pg_attribute_printf(1, 2);
 

@@ -55,10 +55,10 @@ Query *
 expression_unfiltered_query(const Definition *def)
 {
 	Query *query = sql_view_query(def->relid);
-	RangeTblEntry *filtered;
+	RangeTblEntry *filtered = query->rtable ? linitial(query->rtable) : NULL;
 
-	if (!OidIsValid(definition_part(def, PART_ROW_FILTER)))
-		return query;
-	filtered = query->rtable ? linitial(query->rtable) : NULL;
-	return filtered != NULL && filtered->rtekind == RTE_SUBQUERY ? filtered->subquery : query;
+	if (OidIsValid(definition_part(def, PART_ROW_FILTER)) && filtered != NULL &&
+		filtered->rtekind == RTE_SUBQUERY)
+		query = filtered->subquery;
+	return sql_name_columns_after(query, def->relid);
 }

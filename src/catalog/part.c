@@ -31,11 +31,11 @@ static const struct
 {
 	const char *suffix; /* has no underscore */
 	PartClass class;
-	bool reads_relation;
+	bool goes_first;
 } parts[NUM_PARTS] = {
-	[PART_DEFINITION] = {"definition", RELATION, false},
+	[PART_DEFINITION] = {"definition", RELATION, true},
 	[PART_QUERY] = {"query", RELATION, true},
-	[PART_BLOCK] = {"block", RELATION, false},
+	[PART_BLOCK] = {"block", RELATION, true},
 	[PART_SCOPE] = {"scope", RELATION, true},
 	[PART_TTL] = {"ttl", RELATION, true},
 	[PART_ROW_FILTER] = {"filter", RELATION, true},
@@ -167,7 +167,7 @@ part_list(Oid namespace, const char *relname, Oid owner)
 }
 
 bool
-part_reads_relation(Part part)
+part_goes_first(Part part)
 {
-	return parts[part].reads_relation;
+	return parts[part].goes_first;
 }

@@ -51,7 +51,7 @@ extern PartObject *part_find(Oid namespace, const char *relname, Oid owner, Part
 extern Oid part_find_relation(Oid namespace, const char *name, Oid owner);
 extern List *part_list(Oid namespace, const char *relname, Oid owner);
 
-/* Does it depend on the relation that it serves, and so stand in the way of a plain DROP? */
-extern bool part_reads_relation(Part part);
+/* May it depend on the relation that it serves, or on another that the same DROP names? */
+extern bool part_goes_first(Part part);
 
 #endif

@@ -161,5 +161,7 @@ view_require_query(const Definition *def)
 		ereport(ERROR, errcode(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE),
 				errmsg("view \"%s\" is detached", def->name),
 				errhint("Give it a query with alter_view()."));
-	return query;
+
+	/* The other kinds' queries name the columns of their target. */
+	return def->kind == KIND_LIVE ? sql_name_columns_after(query, def->relid) : query;
 }

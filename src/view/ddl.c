@@ -22,6 +22,7 @@
 #include "nodes/makefuncs.h"
 #include "utils/lsyscache.h"
 #include "utils/memutils.h"
+#include "utils/snapmgr.h"
 #include "utils/syscache.h"
 
 #include "base/compat.h"
@@ -88,6 +89,16 @@ forget_with_subtransaction(SubXactEvent event, SubTransactionId subxact, SubTran
 			notes = foreach_delete_current(notes, cell);
 }
 
+static void
+note_dropped(Definition *def, Oid relid)
+{
+	Note *note = take_note(NOTE_DROPPED);
+
+	note->def = def;
+	note->relid = relid;
+	note->root_source = definition_root_source(def);
+}
+
 /* A view's trigger and rule go before the view, and a definition cannot be read without them. */
 static void
 note_drop(Oid classid, Oid objectid)
@@ -99,13 +110,7 @@ note_drop(Oid classid, Oid objectid)
 
 	for (size_t i = 0; i < lengthof(defs); i++)
 		if (defs[i] != NULL)
-		{
-			Note *note = take_note(NOTE_DROPPED);
-
-			note->def = defs[i];
-			note->relid = relid;
-			note->root_source = definition_root_source(defs[i]);
-		}
+			note_dropped(defs[i], relid);
 	if (link != NULL)
 		take_note(NOTE_LINK)->link = link;
 }
@@ -206,6 +211,8 @@ drops_extension(DropStmt *drop)
 static void
 before_drop(DropStmt *drop)
 {
+	MemoryContext old;
+	List *defs = NIL;
 	ListCell *cell;
 
 	/* Afterwards there will be no event trigger, and plain tables do not depend on us. */
@@ -218,13 +225,20 @@ before_drop(DropStmt *drop)
 
 	if (!is_relation_type(drop->removeType))
 		return;
+	old = MemoryContextSwitchTo(TopTransactionContext);
 	foreach (cell, drop->objects)
 	{
 		Definition *def = lock_subject(makeRangeVarFromNameList(lfirst(cell)), "drop");
 
 		if (def != NULL)
-			drop_prepare(def, drop->behavior);
+		{
+			defs = lappend(defs, def);
+			note_dropped(def, def->relid);
+		}
 	}
+	MemoryContextSwitchTo(old);
+	foreach (cell, defs)
+		drop_prepare(lfirst(cell), drop->behavior);
 }
 
 void
@@ -289,6 +303,15 @@ next_note(Node *statement)
 	return next;
 }
 
+/* DETACH CONCURRENTLY ends without a snapshot. */
+static void
+follow_link(const SourceLink *link)
+{
+	PushActiveSnapshot(GetTransactionSnapshot());
+	source_follow_link(link);
+	PopActiveSnapshot();
+}
+
 static void
 check_handwritten(RangeVar *view)
 {
@@ -320,7 +343,7 @@ ddl_command_end(Node *statement)
 		if (note->kind == NOTE_MOVED)
 			move_parts(note->def);
 		else if (note->kind == NOTE_LINK)
-			source_follow_link(note->link);
+			follow_link(note->link);
 		else if (!SearchSysCacheExists1(RELOID, ObjectIdGetDatum(note->relid)) &&
 				 !list_member_oid(dropped, note->def->relid))
 		{

@@ -35,7 +35,7 @@ with_nested_definitions(const Definition *def)
 }
 
 static void
-add_parts(ObjectAddresses *objects, const Definition *def, bool readers_only)
+add_parts(ObjectAddresses *objects, const Definition *def, bool first_only)
 {
 	ListCell *cell;
 
@@ -43,14 +43,14 @@ add_parts(ObjectAddresses *objects, const Definition *def, bool readers_only)
 	{
 		PartObject *object = lfirst(cell);
 
-		if (!readers_only || part_reads_relation(object->part))
+		if (!first_only || part_goes_first(object->part))
 			add_exact_object_address(&object->address, objects);
 	}
 }
 
 /*
- * Before a DROP that names def->relid: removes the parts that depend on it,
- * for which core would otherwise demand CASCADE.
+ * Before a DROP that names def->relid: removes the parts for which
+ * core would otherwise demand CASCADE.
  */
 void
 drop_prepare(Definition *def, DropBehavior behavior)

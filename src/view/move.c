@@ -7,6 +7,7 @@
 #include "access/relation.h"
 #include "catalog/pg_class.h"
 #include "miscadmin.h"
+#include "utils/acl.h"
 #include "utils/builtins.h"
 #include "utils/lsyscache.h"
 #include "utils/regproc.h"
@@ -16,6 +17,7 @@
 #include "capture/capture.h"
 #include "view/ddl.h"
 #include "view/timetable.h"
+#include "view/view.h"
 
 /* As a command, so that privileges are checked and a part's own parts follow in turn. */
 static void
@@ -29,6 +31,46 @@ alter_part(const PartObject *object, const char *action, const char *name)
 	else
 		sql_run("ALTER ROUTINE %s %s %s", format_procedure_qualified(objectid), action,
 				quote_identifier(name));
+}
+
+/* A live view reads the internal tables of the one that it rolls up, so they share an owner. */
+static void
+give_chain_away(const Definition *def, Oid new_owner)
+{
+	Definition *upstream =
+		get_rel_relkind(def->source) == RELKIND_VIEW ? definition_find(def->source) : NULL;
+	List *neighbours = definition_list_by_source(def->relid);
+	ListCell *cell;
+
+	foreach (cell, upstream ? lappend(neighbours, upstream) : neighbours)
+	{
+		Definition *other = lfirst(cell);
+
+		if (other->kind != KIND_LIVE || other->owner != def->owner)
+			continue;
+		ereport(NOTICE, errmsg("live view \"%s\" gets the new owner too", other->name));
+		sql_run("ALTER VIEW %s OWNER TO %s", definition_name_sql(other),
+				quote_identifier(GetUserNameFromId(new_owner, false)));
+	}
+}
+
+/* Otherwise the next write to the source would fail. */
+static void
+check_new_owner(const Definition *def)
+{
+	ViewRequest unchanged = {0};
+
+	if (def->kind == KIND_STATE_TABLE || !OidIsValid(def->source) ||
+		get_rel_relkind(def->source) == RELKIND_VIEW)
+		return;
+	if (pg_attribute_aclcheck_all(def->source, def->owner, ACL_SELECT, ACLMASK_ANY) !=
+			ACLCHECK_OK &&
+		pg_class_aclcheck(def->source, def->owner, ACL_SELECT) != ACLCHECK_OK)
+		ereport(ERROR, errcode(ERRCODE_INSUFFICIENT_PRIVILEGE),
+				errmsg("cannot give view \"%s\" to role \"%s\", which may not read table \"%s\"",
+					   def->name, GetUserNameFromId(def->owner, false), get_rel_name(def->source)),
+				errhint("Grant it SELECT on the table first."));
+	view_check_relation_security(def, def->source, &unchanged);
 }
 
 void
@@ -70,4 +112,8 @@ move_parts(Definition *def)
 		owner_leave(&context);
 	}
 	timetable_follow_move(def, &moved);
+	if (moved.owner != def->owner)
+		check_new_owner(&moved);
+	if (moved.owner != def->owner && def->kind == KIND_LIVE)
+		give_chain_away(def, moved.owner);
 }
