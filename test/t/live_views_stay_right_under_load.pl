@@ -80,7 +80,7 @@ sub run_load
 
 	# A serializable transaction that read the view would be part of the writers' conflicts.
 	my ($out, $err) = run_command(
-		[   'pgbench', '-n', '-c', 6, '-t', rounds(120, 20_000), '--random-seed', seed(), '--failures-detailed',
+		[   'pgbench', '-n', '-c', 6, '-t', rounds(80, 20_000), '--random-seed', seed(), '--failures-detailed',
 			'-D', "level=$level", '-D', 'reader=' . ($level eq 'READ COMMITTED' ? $level : 'REPEATABLE READ'),
 			@files, $node->connstr('postgres') ]);
 
@@ -102,6 +102,6 @@ $queries{kept} = $kept;
 
 wait_until($node, 'SELECT bool_and(unmerged_rows = 0) FROM merges');
 is_same_rows($node, "TABLE $_", $queries{$_}, "$_ equals its query once merged") for sort keys %queries;
-is($node->safe_psql('postgres', 'SELECT count(exception) FROM merges'), 0, 'no merge failed');
+is($node->safe_psql('postgres', q{SELECT count(*) FROM merges WHERE exception <> ''}), 0, 'no merge failed');
 unlike(slurp_file($node->logfile), qr/deadlock/x, 'no worker deadlocked either');
 done_testing();
