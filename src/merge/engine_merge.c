@@ -18,10 +18,10 @@
 #include "miscadmin.h"
 #include "utils/array.h"
 #include "utils/builtins.h"
-#include "utils/resowner.h"
 #include "utils/snapmgr.h"
 
 #include "base/sql.h"
+#include "base/subtransaction.h"
 #include "merge/engine_step.h"
 
 /* A step looks at no more failed keys than this in vain. */
@@ -71,35 +71,32 @@ is_no_fault_of_the_key(int code)
 	}
 }
 
+typedef struct Collapse
+{
+	Batch *batch;
+	InboxKey *keys;
+	int count;
+	int64 budget;
+} Collapse;
+
+/* A connection of its own frees its plans and rows, however it ends. */
+static void
+collapse(void *arg)
+{
+	Collapse *call = arg;
+	Batch *batch = call->batch;
+
+	SPI_connect();
+	batch->budget -=
+		engine_collapse(batch->def, batch->engine, call->keys, call->count, call->budget);
+	SPI_finish();
+}
+
 /* Returns NULL, or the message of the error that undid the attempt. */
 static char *
 try_collapse(Batch *batch, InboxKey *keys, int count, int64 budget)
 {
-	MemoryContext context = CurrentMemoryContext;
-	ResourceOwner owner = CurrentResourceOwner;
-	ErrorData *volatile error = NULL;
-
-	BeginInternalSubTransaction(NULL);
-	PG_TRY();
-	{
-		int64 deleted;
-
-		SPI_connect();
-		deleted = engine_collapse(batch->def, batch->engine, keys, count, budget);
-		SPI_finish();
-		ReleaseCurrentSubTransaction();
-		batch->budget -= deleted;
-	}
-	PG_CATCH();
-	{
-		MemoryContextSwitchTo(context);
-		error = CopyErrorData();
-		FlushErrorState();
-		RollbackAndReleaseCurrentSubTransaction();
-	}
-	PG_END_TRY();
-	MemoryContextSwitchTo(context);
-	CurrentResourceOwner = owner;
+	ErrorData *error = subtransaction_try(collapse, &(Collapse){batch, keys, count, budget});
 
 	if (error == NULL)
 		return NULL;

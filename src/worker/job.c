@@ -9,10 +9,10 @@
 
 #include "access/xact.h"
 #include "miscadmin.h"
-#include "utils/resowner.h"
 
 #include "base/progress.h"
 #include "base/settings.h"
+#include "base/subtransaction.h"
 #include "catalog/run_lock.h"
 #include "merge/merge.h"
 #include "view/attempt.h"
@@ -123,8 +123,9 @@ merge_or_expire(Work *work)
 
 /* On the board first: a stop that commits after we have looked must find us there. */
 static void
-perform(Work *work)
+perform(void *arg)
 {
+	Work *work = arg;
 	Hold hold = outlook_hold(work->def);
 
 	if (hold != HOLD_NONE)
@@ -173,34 +174,6 @@ record_failure(Work *work, ErrorData *error)
 		run_outcome_store(work->def, &outcome);
 }
 
-/* Returns the error, if there was one. */
-static ErrorData *
-perform_in_subtransaction(Work *work)
-{
-	MemoryContext context = CurrentMemoryContext;
-	ResourceOwner owner = CurrentResourceOwner;
-	ErrorData *volatile error = NULL;
-
-	BeginInternalSubTransaction(NULL);
-	MemoryContextSwitchTo(context);
-	PG_TRY();
-	{
-		perform(work);
-		ReleaseCurrentSubTransaction();
-	}
-	PG_CATCH();
-	{
-		MemoryContextSwitchTo(context);
-		error = CopyErrorData();
-		FlushErrorState();
-		RollbackAndReleaseCurrentSubTransaction();
-	}
-	PG_END_TRY();
-	MemoryContextSwitchTo(context);
-	CurrentResourceOwner = owner;
-	return error;
-}
-
 JobReport
 job_run(Job job, bool alone)
 {
@@ -215,7 +188,7 @@ job_run(Job job, bool alone)
 
 	work.report.has_inbox =
 		job.kind != JOB_EXPIRE && OidIsValid(definition_part(work.def, PART_INBOX));
-	if (job_applies(work.def, job.kind) && (error = perform_in_subtransaction(&work)) != NULL)
+	if (job_applies(work.def, job.kind) && (error = subtransaction_try(perform, &work)) != NULL)
 		record_failure(&work, error);
 	return work.report;
 }
