@@ -87,6 +87,24 @@ INSERT INTO wide SELECT i % 10000 FROM generate_series(1, 20000) i;
 RESET work_mem;
 SELECT count(*), min(n), max(n), (SELECT count(*) FROM wide) AS stored FROM wide_counts;
 
+-- A table that stores nothing still has its row triggers, which the replica role relies on.
+TRUNCATE wide_counts;
+SET work_mem = '64kB';
+SET session_replication_role = replica;
+INSERT INTO wide SELECT generate_series(1, 5000);
+RESET session_replication_role;
+RESET work_mem;
+SELECT count(*), sum(k) FROM wide_counts;
+CREATE TABLE narrow (k int REFERENCES wide_counts INITIALLY DEFERRED);
+SELECT set_engine('narrow', 'null');
+BEGIN;
+INSERT INTO narrow VALUES (1);
+SAVEPOINT bad;
+INSERT INTO narrow VALUES (-1);
+ROLLBACK TO bad;
+INSERT INTO narrow VALUES (2), (-2);
+COMMIT;
+
 -- The target's defaults, constraints, indexes and triggers all apply.
 CREATE TABLE readings (sensor text, value float8);
 CREATE TABLE sensors (sensor varchar(4) PRIMARY KEY);

@@ -29,13 +29,15 @@ my $sources = <<~'SQL';
 	SQL
 
 my $live = 'SELECT k, count(*) AS n, sum(v) AS total, max(v) AS peak, uniqExact(v) AS kinds FROM events GROUP BY k';
-my $summed = 'SELECT k, count(*) AS n, sum(v) AS total FROM clicks GROUP BY k';
 my $views = <<~"SQL";
 	SELECT create_view('live', '$live');
 	SELECT create_view('rolled', 'SELECT k % 2 AS odd, sum(n) AS n FROM live GROUP BY 1');
 	CREATE TABLE totals (k int, n bigint, total bigint);
 	SELECT set_engine('totals', 'summing', order_by => 'k');
-	SELECT create_view('summed', '$summed', target => 'totals');
+	CREATE TABLE passage (k int, v int);
+	SELECT set_engine('passage', 'null');
+	SELECT create_view('passing', 'TABLE clicks', target => 'passage');
+	SELECT create_view('summed', 'SELECT k, count(*) AS n, sum(v) AS total FROM passage GROUP BY k', target => 'totals');
 	CREATE TABLE grand (n numeric);
 	SELECT set_engine('grand', 'summing', order_by => '');
 	SELECT create_view('cascaded', 'SELECT sum(n) AS n FROM totals', target => 'grand');
@@ -45,7 +47,7 @@ my $views = <<~"SQL";
 my %always = (
 	live => $live,
 	rolled => 'SELECT k % 2, count(*) FROM events GROUP BY 1',
-	summed => $summed,
+	summed => 'SELECT k, count(*), sum(v) FROM clicks GROUP BY k',
 	cascaded => 'SELECT count(*) FROM clicks');
 my %eventually = (refreshed => 'SELECT k, sum(v) FROM events GROUP BY k', appended => 'TABLE clicks');
 
@@ -152,12 +154,12 @@ catch_up();
 $primary->wait_for_catchup($standby);
 is_exact($subscriber, 'mirror', 'in mirror before a merge');
 is_exact($standby, 'postgres', 'on the standby before a merge');
-is($standby->safe_psql('postgres', <<~'SQL'), '6|t|0|5', 'a standby can watch and check its views');
-	SELECT (SELECT count(*) FROM views), (SELECT bool_and(unmerged_rows > 0) FROM merges),
-		   (SELECT count(*) FROM check_view('live')) + (SELECT count(*) FROM check_view('summed')),
+is($standby->safe_psql('postgres', <<~'SQL'), '7|t|0|5', 'a standby can watch and check its views');
+	SELECT (SELECT count(*) FROM views), (SELECT bool_and(unmerged_rows > 0) FROM merges WHERE view <> 'passage'),
+		   (SELECT count(*) FROM check_view('live')) + (SELECT count(*) FROM check_view('cascaded')),
 		   (SELECT count(*) FROM final(NULL::totals))
 	SQL
-for my $call ("optimize('live')", "refresh_view('refreshed')", "rebuild_view('summed', 'true')")
+for my $call ("optimize('live')", "refresh_view('refreshed')", "rebuild_view('cascaded', 'true')")
 {
 	like(($standby->psql('postgres', "SELECT $call"))[2], qr/read-only transaction/, "a standby refuses $call");
 }
