@@ -273,19 +273,29 @@ sql_run_at(Snapshot snapshot, const char *fmt, ...)
 	return run_text(text.data, snapshot);
 }
 
+Query *
+sql_rewrite(Query *query)
+{
+	query = copyObject(query);
+	AcquireRewriteLocks(query, true, false);
+	return linitial_node(Query, QueryRewrite(query));
+}
+
+QueryDesc *
+sql_plan(Query *query, DestReceiver *dest)
+{
+	const char *text = "matview_ch internal query";
+	PlannedStmt *plan =
+		pg_plan_query(query, text, IsInParallelMode() ? 0 : CURSOR_OPT_PARALLEL_OK, NULL);
+
+	return CreateQueryDesc(plan, text, GetActiveSnapshot(), InvalidSnapshot, dest, NULL, NULL, 0);
+}
+
 static QueryDesc *
 start_query(Query *query, DestReceiver *dest, int eflags)
 {
-	const char *text = "matview_ch internal query";
-	PlannedStmt *plan;
-	QueryDesc *desc;
+	QueryDesc *desc = sql_plan(sql_rewrite(query), dest);
 
-	query = copyObject(query);
-	AcquireRewriteLocks(query, true, false);
-	query = linitial_node(Query, QueryRewrite(query));
-	plan = pg_plan_query(query, text, IsInParallelMode() ? 0 : CURSOR_OPT_PARALLEL_OK, NULL);
-
-	desc = CreateQueryDesc(plan, text, GetActiveSnapshot(), InvalidSnapshot, dest, NULL, NULL, 0);
 	ExecutorStart(desc, eflags);
 	return desc;
 }

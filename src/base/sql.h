@@ -8,6 +8,7 @@
 #ifndef MATVIEW_CH_SQL_H
 #define MATVIEW_CH_SQL_H
 
+#include "executor/execdesc.h"
 #include "nodes/params.h"
 #include "nodes/parsenodes.h"
 #include "tcop/dest.h"
@@ -54,6 +55,10 @@ extern uint64 sql_run_at(Snapshot snapshot, const char *fmt, ...) pg_attribute_p
 
 /* Rewrites, plans and runs a SELECT under the active snapshot, in parallel where core would. */
 extern uint64 sql_run_query(Query *query, DestReceiver *dest);
+
+/* Its first two steps.  The first copies the SELECT, expands its views and locks what it reads. */
+extern Query *sql_rewrite(Query *query);
+extern QueryDesc *sql_plan(Query *query, DestReceiver *dest);
 
 /* Raises the error that running the SELECT would, if the current user lacks a privilege. */
 extern void sql_check_privileges(Query *query);

@@ -9,6 +9,7 @@
 
 #include "utils/snapmgr.h"
 
+#include "base/meter.h"
 #include "base/sql.h"
 #include "merge/live.h"
 #include "merge/snapshot.h"
@@ -35,12 +36,14 @@ void
 live_fill(const Rollup *rollup, Node *condition)
 {
 	Snapshot snapshot = snapshot_for_job(rollup);
+	Meter meter = {0};
 	Store *store;
 
 	live_delete_groups(rollup, condition, snapshot);
 	store = store_open(rollup, snapshot);
 	PushActiveSnapshot(snapshot);
-	sql_run_query(rollup_block_where(rollup, condition), sql_row_receiver(receive_group, store));
+	meter_run_query(&meter, sql_rewrite(rollup_block_where(rollup, condition)), receive_group,
+					store);
 	PopActiveSnapshot();
 	store_close(store);
 	UnregisterSnapshot(snapshot);

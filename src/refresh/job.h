@@ -24,18 +24,10 @@ typedef struct RefreshJob
 	Relation target; /* open, with RowExclusiveLock */
 	Node *scope;	 /* which of the target's rows to replace, as varno 1; NULL for all */
 
-	/* Set by compute_rows(). */
+	/* Set once the query has run. */
 	Tuplestorestate *rows; /* in the target's row type, with NULL in generated columns */
 	bool reads_target;
 } RefreshJob;
-
-/* compute.c */
-
-/* Expands the views in a query, and locks what it reads. */
-extern Query *compute_prepare(Query *query);
-
-/* Runs a prepared query, whose columns are the target's, under the active snapshot. */
-extern void compute_rows(RefreshJob *job, Query *query);
 
 /* diff.c: makes the target's rows in scope, as the active snapshot shows them, equal job->rows. */
 extern void diff_install(RefreshJob *job);

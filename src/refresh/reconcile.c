@@ -24,7 +24,8 @@
 #define IS_OLD "t.tableoid " EQUALS " o.rel AND t.ctid " EQUALS " o.tid"
 
 /* Counting a step's rows makes it finish first, and so free the unique keys that it held. */
-#define AFTER(step) "(SELECT pg_catalog.count(*) FROM " step ") IS NOT NULL"
+#define AFTER_DELETE "(SELECT pg_catalog.count(*) FROM deleted) IS NOT NULL"
+#define AFTER_UPDATE "(SELECT pg_catalog.count(*) FROM updated) IS NOT NULL"
 
 static const char *
 column_name(Relation target, AttrNumber attnum)
@@ -107,22 +108,29 @@ statement_with_updates(Relation target, Relation index, List *key)
 	List *written = layout_written_columns(target);
 	List *read = list_union_int(written, key);
 	char *match = same_key(target, index, key);
+	StringInfoData text;
 
-	return psprintf(
-		"WITH n (copy, %s) AS ("
-		"SELECT pg_catalog.row_number() OVER (PARTITION BY %s), %s FROM new_rows), "
-		"deleted AS (DELETE FROM %s AS t USING old_rows AS o "
-		"WHERE " IS_OLD " AND NOT EXISTS (SELECT FROM n WHERE %s) RETURNING 1), "
-		"updated AS (UPDATE %s AS t SET %s FROM old_rows AS o, n "
-		"WHERE " IS_OLD " AND %s AND " AFTER(
-			"deleted") " RETURNING 1) "
-					   "INSERT INTO %s (%s) OVERRIDING SYSTEM VALUE SELECT %s FROM n "
-					   "WHERE NOT EXISTS (SELECT FROM %s AS t, old_rows AS o WHERE " IS_OLD
-					   " AND %s) "
-					   "AND " AFTER("deleted") " AND " AFTER("updated"),
-		aliases(read), target_column_list(relid, key), target_column_list(relid, read), name, match,
-		name, assignments(target, written), match, name, target_column_list(relid, written),
-		aliases(written), name, match);
+	initStringInfo(&text);
+	appendStringInfo(&text,
+					 "WITH n (copy, %s) AS ("
+					 "SELECT pg_catalog.row_number() OVER (PARTITION BY %s), %s FROM new_rows), ",
+					 aliases(read), target_column_list(relid, key),
+					 target_column_list(relid, read));
+	appendStringInfo(&text,
+					 "deleted AS (DELETE FROM %s AS t USING old_rows AS o "
+					 "WHERE " IS_OLD " AND NOT EXISTS (SELECT FROM n WHERE %s) RETURNING 1), ",
+					 name, match);
+	appendStringInfo(&text,
+					 "updated AS (UPDATE %s AS t SET %s FROM old_rows AS o, n "
+					 "WHERE " IS_OLD " AND %s AND " AFTER_DELETE " RETURNING 1) ",
+					 name, assignments(target, written), match);
+	appendStringInfo(&text,
+					 "INSERT INTO %s (%s) OVERRIDING SYSTEM VALUE SELECT %s FROM n "
+					 "WHERE NOT EXISTS (SELECT FROM %s AS t, old_rows AS o WHERE " IS_OLD
+					 " AND %s) "
+					 "AND " AFTER_DELETE " AND " AFTER_UPDATE,
+					 name, target_column_list(relid, written), aliases(written), name, match);
+	return text.data;
 }
 
 static char *
@@ -133,7 +141,7 @@ statement_without_updates(Relation target)
 
 	return psprintf("WITH deleted AS (DELETE FROM %s AS t USING old_rows AS o WHERE " IS_OLD
 					" RETURNING 1) INSERT INTO %s (%s) OVERRIDING SYSTEM VALUE "
-					"SELECT %s FROM new_rows WHERE " AFTER("deleted"),
+					"SELECT %s FROM new_rows WHERE " AFTER_DELETE,
 					name, name, columns, columns);
 }
 

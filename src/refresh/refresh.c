@@ -7,6 +7,7 @@
 #include "access/table.h"
 #include "access/xact.h"
 #include "catalog/pg_class.h"
+#include "miscadmin.h"
 #include "storage/lmgr.h"
 #include "utils/lsyscache.h"
 #include "utils/memutils.h"
@@ -15,12 +16,13 @@
 #include "utils/snapmgr.h"
 #include "utils/timestamp.h"
 
+#include "base/meter.h"
+#include "catalog/constraints.h"
 #include "catalog/expression.h"
 #include "catalog/job_lock.h"
 #include "catalog/tree.h"
 #include "plan/target.h"
 #include "refresh/backlog.h"
-#include "catalog/constraints.h"
 #include "refresh/job.h"
 #include "refresh/layout.h"
 #include "refresh/narrow.h"
@@ -132,6 +134,39 @@ hold_off_merges(Oid target)
 		job_lock(root);
 }
 
+static void
+keep_row(TupleTableSlot *slot, void *arg)
+{
+	RefreshJob *job = arg;
+
+	/* Formed anew: a source's own tuple may lack columns, or be packed against our storage mode. */
+	slot_getallattrs(slot);
+	tuplestore_putvalues(job->rows, RelationGetDescr(job->target), slot->tts_values,
+						 slot->tts_isnull);
+}
+
+static void
+note_counts(const Meter *meter, void *arg)
+{
+	RefreshJob *job = arg;
+
+	job->result->read_rows = meter->read_rows;
+	job->result->total_rows = meter->total_rows;
+	job->result->written_rows = meter->result_rows;
+	if (job->options->progress != NULL)
+		job->options->progress(job->result);
+}
+
+static void
+compute_rows(RefreshJob *job, Query *query)
+{
+	Meter meter = {.report = note_counts};
+
+	job->rows = tuplestore_begin_heap(false, false, work_mem);
+	meter_run_query(&meter, query, keep_row, job);
+	job->reads_target = list_member_oid(meter.relations, RelationGetRelid(job->target));
+}
+
 static RefreshMethod
 install(RefreshJob *job)
 {
@@ -173,7 +208,7 @@ run_as_owner(RefreshJob *job)
 	query = layout_row_query(def, query, job->target);
 	if (job->scope != NULL)
 		scope_filter(query, job->scope);
-	query = compute_prepare(query);
+	query = sql_rewrite(query);
 
 	/* The caller's snapshot may predate the last refresh, or whatever our locks waited for. */
 	CommandCounterIncrement();

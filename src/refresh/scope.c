@@ -12,14 +12,12 @@
 #include "optimizer/clauses.h"
 #include "optimizer/optimizer.h"
 #include "rewrite/rewriteManip.h"
-#include "tcop/tcopprot.h"
 #include "utils/fmgroids.h"
 #include "utils/lsyscache.h"
-#include "utils/snapmgr.h"
 
-#include "refresh/job.h"
+#include "base/scans.h"
+#include "base/sql.h"
 #include "refresh/layout.h"
-#include "refresh/scans.h"
 #include "refresh/scope.h"
 
 /* A constant by which to recognize the scope in a plan that is never run. */
@@ -133,7 +131,6 @@ contains_dye(Node *node, void *arg)
 bool
 scope_reaches_scan(Query *rows, Node *condition)
 {
-	const char *text = "check of a scope";
 	List *parts = NIL;
 	QueryDesc *desc;
 	List *scans;
@@ -147,8 +144,7 @@ scope_reaches_scan(Query *rows, Node *condition)
 		return true;
 	scope_filter(rows, (Node *) make_ands_explicit(parts));
 
-	desc = CreateQueryDesc(pg_plan_query(compute_prepare(rows), text, 0, NULL), text,
-						   GetActiveSnapshot(), InvalidSnapshot, None_Receiver, NULL, NULL, 0);
+	desc = sql_plan(sql_rewrite(rows), None_Receiver);
 	ExecutorStart(desc, EXEC_FLAG_EXPLAIN_ONLY);
 	scans = scans_in(desc->planstate);
 	reaches = scans == NIL;

@@ -16,9 +16,9 @@
 #include "utils/snapmgr.h"
 
 #include "base/sql.h"
+#include "catalog/constraints.h"
 #include "catalog/identity.h"
 #include "plan/target.h"
-#include "catalog/constraints.h"
 #include "refresh/layout.h"
 #include "refresh/load.h"
 #include "refresh/reconcile.h"

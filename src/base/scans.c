@@ -6,7 +6,7 @@
 
 #include "nodes/nodeFuncs.h"
 
-#include "refresh/scans.h"
+#include "base/scans.h"
 
 static bool
 collect_scans(PlanState *node, void *arg)
