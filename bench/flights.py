@@ -170,7 +170,7 @@ def dashboard(bench: Bench) -> list[Table]:
                     Figure([system.settle() / 2**20], "MB"))
 
     reads = [time_query(bench, systems, query) for query in QUERIES.values()]
-    reading = Table(list(QUERIES), chart=list(QUERIES), log_scale=True)
+    reading = Table(list(QUERIES), chart=list(QUERIES))
     for name in systems:
         reading.add(name, *(read.get(name) for read in reads))
     reading.add("Live view's speed-up", *(str(read["No view"] / read["Live view"])

@@ -89,13 +89,15 @@ class Table:
 
         pyplot.rcParams.update({"svg.fonttype": "none", "svg.hashsalt": "", "font.size": 9,
                                 "axes.spines.top": False, "axes.spines.right": False})
+        rows = {label: cells for label, cells in self.rows.items()
+                if any(isinstance(cell, Figure) for cell in cells)}
         picture, panels = pyplot.subplots(
             1, len(self.chart), sharey=True, squeeze=False, layout="constrained",
-            figsize=(2.5 + 2.1 * len(self.chart), 0.9 + 0.3 * len(self.rows)))
+            figsize=(2.5 + 2.1 * len(self.chart), 0.9 + 0.3 * len(rows)))
         for panel, column in zip(panels[0], self.chart):
             panel.set_title(column.replace("`", ""), fontsize=9)
             panel.set_xscale("log" if self.log_scale else "linear")
-            for place, cells in enumerate(self.rows.values()):
+            for place, cells in enumerate(rows.values()):
                 cell = cells[self.columns.index(column)]
                 if not isinstance(cell, Figure):
                     continue
@@ -109,7 +111,7 @@ class Table:
                     panel.vlines(target, place - 0.5, place + 0.5, color="#d1495b")
             panel.margins(x=0.25)
             panel.minorticks_off()
-        panels[0][0].set_yticks(range(len(self.rows)), [r.replace("`", "") for r in self.rows])
+        panels[0][0].set_yticks(range(len(rows)), [r.replace("`", "") for r in rows])
         panels[0][0].invert_yaxis()
         picture.savefig(path, metadata={"Date": None})
         pyplot.close(picture)

@@ -83,15 +83,20 @@ relocate_conda_build() {
 		s{(\Q$ENV{prefix}\E/(?:lib|share)\0)\0{$room}}{$ENV{root}$1}g' "$bindir"/{postgres,pg_config}
 }
 
-# The runs of postgres that initdb makes do not load the extension, so are spared.
+# Through pg_ctl, because its "restart" runs the program that the server
+# recorded as its own, which would be the one inside the wrapper.
 wrap_server() {
-	mv "$bindir/postgres" "$bindir/postgres.real"
-	cat >"$bindir/postgres" <<-EOF
+	mv "$bindir/pg_ctl" "$bindir/pg_ctl.real"
+	cat >"$bindir/pg_ctl" <<-EOF
 		#!/bin/sh
-		case \$1 in -V | --boot | --check | --single) exec "\$0.real" "\$@" ;; esac
-		exec $SERVER_WRAPPER "\$0.real" "\$@"
+		case \$1 in -V | --version) exec "\$0.real" "\$@" ;; esac
+		exec "\$0.real" -p "$bindir/wrapped" "\$@"
 	EOF
-	chmod +x "$bindir/postgres"
+	cat >"$bindir/wrapped" <<-EOF
+		#!/bin/sh
+		exec $SERVER_WRAPPER "$bindir/postgres" "\$@"
+	EOF
+	chmod +x "$bindir"/{pg_ctl,wrapped}
 }
 
 # asan_preload RUNTIME DIR: prints the LD_PRELOAD that brings AddressSanitizer
