@@ -1,12 +1,11 @@
 """What merging a live view costs, and whether it keeps up."""
 
-import re
 import time
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
-from pathlib import Path
 
 from harness import Bench, Figure, Server, Table, WrongAnswer, benchmark, events
+from harness.server import private_kilobytes
 
 
 @benchmark
@@ -41,11 +40,6 @@ def stored_size(bench: Bench) -> Table:
     return table
 
 
-def private_megabytes(pid: int) -> float:
-    status = Path(f"/proc/{pid}/status").read_text()
-    return int(re.findall(r"RssAnon:\s*(\d+)", status)[0]) / 1024
-
-
 @benchmark
 def memory(bench: Bench) -> Table:
     """Memory for one huge block.
@@ -66,14 +60,14 @@ def memory(bench: Bench) -> Table:
             # A backend's first statement fills its caches.
             connection.execute(f"INSERT INTO {table} VALUES (0)".encode())
             pid = connection.info.backend_pid
-            highest = before = private_megabytes(pid)
+            highest = before = private_kilobytes(pid)
             copy = pool.submit(connection.execute,
                                f"COPY {table} FROM PROGRAM 'seq {2 * groups - 1}'".encode())
             while not copy.done():
-                highest = max(highest, private_megabytes(pid))
+                highest = max(highest, private_kilobytes(pid))
                 time.sleep(0.005)
             copy.result()
-        return Figure([highest - before], "MB")
+        return Figure([(highest - before) / 1024], "MB")
 
     plain, viewed = peak("plain"), peak("viewed")
     server.check_same("SELECT count(*), min(n), max(n) FROM pairs", f"SELECT {groups}, 2, 2")

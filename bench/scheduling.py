@@ -1,8 +1,7 @@
 """How promptly workers start refreshes, how many they keep up with, and what that costs."""
 
-from pathlib import Path
-
 from harness import Bench, Figure, Server, Table, WrongAnswer, benchmark
+from harness.server import private_kilobytes
 
 SOURCE = "CREATE TABLE numbers AS SELECT generate_series(1, 100) AS n"
 
@@ -74,11 +73,10 @@ def many_views(bench: Bench) -> Table:
 
 
 def private_kb(server: Server, kind: str) -> tuple[int, int]:
-    """The worker's pid, and its resident memory less what it shares."""
+    """The worker's pid, and its private memory."""
     pid = server.value("SELECT pid FROM pg_stat_activity WHERE backend_type = %s",
                        f"matview_ch {kind}")
-    status = Path(f"/proc/{pid}/status").read_text()
-    return pid, int(status.partition("RssAnon:")[2].split()[0])
+    return pid, private_kilobytes(pid)
 
 
 @benchmark

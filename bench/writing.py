@@ -194,32 +194,34 @@ def partitions(bench: Bench) -> Table:
     Single prepared rows through the parent of daily partitions. The first two columns are the time
     of an insert under a live view over that with no view; the last is the second over the first.
     """
-    plain, ours = bench.server(), bench.server()
-
-    def measure(server: Server, count: int, days: int) -> float:
+    def prepare(count: int, viewed: bool) -> Server:
+        server = bench.server()
         server.sql(f"""CREATE TABLE events ({events.COLUMNS}) PARTITION BY RANGE (ts);
                        CREATE INDEX ON events (ts)""")
         server.sql("".join(
             f"""CREATE TABLE day_{day} PARTITION OF events FOR VALUES
                 FROM ({events.START} + interval '{day} days')
                 TO ({events.START} + interval '{day + 1} days');""" for day in range(count)))
-        if server is ours:
+        if viewed:
             server.sql(events.LIVE_VIEW)
-        script = f"\\set day random(0, {min(days, count) - 1})" + events.insert_one(
+        return server
+
+    def measure(server: Server, days: int) -> float:
+        script = f"\\set day random(0, {days - 1})" + events.insert_one(
             ts=f"{events.START} + :day * interval '1 day'")
-        rate = server.pgbench(script, *timed(bench))
-        if server is ours:
-            events.check(server)
-        events.clear(server)
-        return rate
+        return server.pgbench(script, *timed(bench))
 
     many = max(20, bench.size(1000))
+    servers = {(count, viewed): prepare(count, viewed)
+               for count in (10, many) for viewed in (False, True)}
     table = Table(["10 partitions", f"{many:,} partitions", "Ratio"])
     for label, days in {"All to one partition": 1, "Spread over all": many}.items():
-        rates = bench.interleave({(server, count): partial(measure, server, count, days)
-                                  for count in (10, many) for server in (plain, ours)})
-        few_cost, many_cost = (rates[plain, count] / rates[ours, count] for count in (10, many))
+        rates = bench.interleave({(count, viewed): partial(measure, server, min(days, count))
+                                  for (count, viewed), server in servers.items()})
+        few_cost, many_cost = (rates[count, False] / rates[count, True] for count in (10, many))
         table.add(label, few_cost, many_cost, (many_cost / few_cost).at_most(1.2))
+    for count in (10, many):
+        events.check(servers[count, True])
     return table
 
 

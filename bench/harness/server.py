@@ -34,6 +34,11 @@ def pg_config(option: str) -> str:
         cwd=ROOT, text=True).strip()
 
 
+def private_kilobytes(pid: int) -> int:
+    """A process's resident memory, less what it shares."""
+    return int(Path(f"/proc/{pid}/status").read_text().partition("RssAnon:")[2].split()[0])
+
+
 class WrongAnswer(Exception):
     """A workload's result was wrong, so its timings mean nothing."""
 
