@@ -172,7 +172,12 @@ first_operand(const Use *use, ChValue *value)
 {
 	const ChType *type = value->type;
 
-	require(use, type->kind != CH_STATE && type->kind != CH_INTERVAL, value);
+	require(use,
+			type->kind != CH_INTERVAL &&
+				(type->kind != CH_STATE || use->aggregate->family == FAMILY_COUNT ||
+				 (use->form == FORM_PLAIN && (use->aggregate->family == FAMILY_PICK ||
+											  use->aggregate->family == FAMILY_PICK_BY))),
+			value);
 	switch (use->aggregate->family)
 	{
 		case FAMILY_COUNT:
@@ -541,8 +546,14 @@ aggregate_values(Use *use, List *values, bool may_be_empty)
 	ListCell *cell;
 
 	foreach (cell, values)
-		use->types =
-			lappend(use->types, (ChType *) ch_undecorated(((ChValue *) lfirst(cell))->type));
+	{
+		const ChType *type = ch_undecorated(((ChValue *) lfirst(cell))->type);
+
+		/* In fStateIf it is If that skips the NULLs, and the state never sees one. */
+		if (use->form == FORM_STATE && use->has_outer_if)
+			type = ch_nullable_if(type, false);
+		use->types = lappend(use->types, (ChType *) type);
+	}
 	if (use->form == FORM_STATE)
 	{
 		List *types = use->has_inner_if ? lappend(use->types, (ChType *) &ch_uint8) : use->types;

@@ -35,7 +35,7 @@ matview_ch_url_domain(PG_FUNCTION_ARGS)
 
 	if (strncmp(host, "//", 2) == 0)
 		host += 2;
-	else if (strncmp(after_scheme, "://", 3) == 0)
+	else if (after_scheme > host && strncmp(after_scheme, "://", 3) == 0)
 		host = after_scheme + 3;
 	for (c = host; *c && !strchr(":/?#", *c); c++)
 	{
@@ -46,7 +46,7 @@ matview_ch_url_domain(PG_FUNCTION_ARGS)
 		if (*c == '@')
 			host = c + 1;
 	}
-	return span_until(dot && dot >= host && dot + 1 < c ? host : "", ":/?#");
+	return span_until(dot && dot + 1 < c ? host : "", ":/?#");
 }
 
 PG_FUNCTION_INFO_V1(matview_ch_url_path);

@@ -27,6 +27,10 @@ cast(const ChCall *call)
 	ChValue *value = ch_expression(call->scope, ch_arg(call->node, 0));
 	const ChType *type = cast_target(ch_arg(call->node, 1));
 
+	if (type->kind == CH_DATETIME && !type->zone)
+		type = ch_nullable_if(ch_datetime_type(type->bits, type->scale, value->type->zone),
+							  type->is_nullable);
+
 	/* To a Nullable type, a string that does not parse is NULL. */
 	if (type->is_nullable && value->type->kind == CH_STRING && ch_can_scan(type))
 		value = ch_parse_text(call->scope, value, ch_nullable_if(type, false), true);
@@ -46,12 +50,9 @@ named_type(const ChCall *call)
 
 	for (int i = 1; i < NARGS; i++)
 	{
-		ChNode *arg = palloc0(sizeof(ChNode));
+		ChNodeKind kind = ARG(i)->type->kind == CH_STRING ? NODE_STRING : NODE_INTEGER;
 
-		arg->kind = ARG(i)->type->kind == CH_STRING ? NODE_STRING : NODE_INTEGER;
-		arg->spot = node.spot;
-		arg->text = ARG(i)->literal;
-		node.args = lappend(node.args, arg);
+		node.args = lappend(node.args, ch_make_node(kind, ARG(i)->literal, NIL, node.spot));
 	}
 	type = ch_type_from_node(&node);
 	if (type->kind == CH_DATETIME && !type->zone)

@@ -205,6 +205,9 @@ in(const ChCall *call)
 		sought = ch_exact(sought);
 	if (set->kind == NODE_SUBQUERY)
 		return in_subquery(call, sought);
+	if (set->kind == NODE_NAME &&
+		ch_find_cte(call->scope, &(ChName){set->spot, set->qualifier, set->text}))
+		ch_refuse(set->spot, "IN with the name of a query", "Write IN (SELECT * FROM name).");
 
 	foreach (cell, set->kind == NODE_TUPLE ? set->args : list_make1(set))
 		members = lappend(members, ch_expression(call->scope, lfirst(cell)));
@@ -220,7 +223,20 @@ in(const ChCall *call)
 	return in_list(call, sought, members);
 }
 
+static ChValue *
+exists(const ChCall *call)
+{
+	ChNode *subquery = ch_arg(call->node, 0);
+
+	if (subquery->kind != NODE_SUBQUERY || call->scope->forbids_subqueries)
+		ch_error(subquery->spot, ERRCODE_SYNTAX_ERROR, "EXISTS takes a subquery, in a query");
+	return ch_as_stable(
+		ch_as_condition(ch_make(&ch_uint8, LEVEL_ATOM, "EXISTS (%s)",
+								ch_rows_sql(ch_query(call->scope, subquery->query)))));
+}
+
 const ChFunction ch_compare_functions[] = {
+	{"exists", "x", exists, .flags = TAKES_TREES | ANY_CASE},
 	{"equals", "xx", compare, "="},
 	{"notEquals", "xx", compare, "<>"},
 	{"less", "xx", compare, "<"},

@@ -23,9 +23,14 @@ static ChValue *
 join_conditions(const ChCall *call)
 {
 	const char *op = call->function->text;
+	ChLevel level = op[1] == 'A' ? LEVEL_AND : LEVEL_OR;
+	const ChType *type = logical_type(call);
+	List *operands = call->args;
 
-	return ch_as_condition(
-		ch_chain(logical_type(call), op[1] == 'A' ? LEVEL_AND : LEVEL_OR, op, call->args));
+	/* PostgreSQL flattens (a AND b) AND c, and would not find a group's key in it. */
+	if (call->scope->is_grouped && ARG(0)->level == level)
+		operands = lcons(ch_literal(&ch_bool, level == LEVEL_AND ? "true" : "false"), operands);
+	return ch_as_condition(ch_chain(type, level, op, operands));
 }
 
 static ChValue *

@@ -44,6 +44,8 @@ decimal_result(const ChValue *a, const ChValue *b, int scale)
 {
 	int digits = Max(Max(a->type->size, b->type->size), scale);
 
+	if (a->type->kind != b->type->kind)
+		return ch_decimal_type(digits, scale);
 	return ch_decimal_type(digits <= 18	  ? 18
 						   : digits <= 38 ? 38
 										  : CH_MAX_DECIMAL_DIGITS,
@@ -164,7 +166,8 @@ modulo(const ChCall *call)
 	if (either_is(a, b, CH_FLOAT))
 		return ch_make(&ch_float64, LEVEL_ATOM, "matview_ch.float_modulo(%v, %v)", a, b);
 	if (either_is(a, b, CH_DECIMAL))
-		return number_operation(a, "%", b);
+		ch_refuse(call->node->spot, "the remainder of a Decimal",
+				  "Convert it to an integer or a float.");
 	return integer_operation(a, "%", b, ch_int_type(b->type->bits << is_signed, is_signed), 0);
 }
 

@@ -61,8 +61,8 @@ add_result_fields(Source *source, const ChRows *rows)
 	}
 }
 
-static ChRows *
-find_cte(ChScope *scope, const ChName *name)
+ChRows *
+ch_find_cte(ChScope *scope, const ChName *name)
 {
 	for (; scope && !name->database; scope = scope->parent)
 	{
@@ -93,7 +93,7 @@ static const char *
 read_table(ChScope *scope, Source *source)
 {
 	ChName *name = source->item->table;
-	ChRows *cte = find_cte(scope, name);
+	ChRows *cte = ch_find_cte(scope, name);
 	bool is_final = source->item->is_final || scope->settings.final;
 	const ChTable *table;
 	const ChTable *stored;

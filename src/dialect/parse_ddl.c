@@ -132,8 +132,7 @@ parse_columns(ChParser *p, ChStatement *statement)
 
 			if (engine->primary_key)
 				ch_refuse(column->spot, "a second PRIMARY KEY", "Write PRIMARY KEY (a, b).");
-			engine->primary_key = ch_make_call(column->name, NIL, column->spot);
-			engine->primary_key->kind = NODE_NAME;
+			engine->primary_key = ch_make_node(NODE_NAME, column->name, NIL, column->spot);
 		}
 		statement->columns = lappend(statement->columns, column);
 		if (list_length(statement->columns) > CH_MAX_COLUMNS)

@@ -98,8 +98,8 @@ static const char *const interval_units[] = {"Microsecond", "Millisecond", "Seco
 
 static ChNode *parse_operators(ChParser *p, Precedence loosest);
 
-static ChNode *
-make_node(ChNodeKind kind, const char *text, List *args, ChSpot spot)
+ChNode *
+ch_make_node(ChNodeKind kind, const char *text, List *args, ChSpot spot)
 {
 	ChNode *node = palloc0(sizeof(ChNode));
 	ListCell *cell;
@@ -117,7 +117,7 @@ make_node(ChNodeKind kind, const char *text, List *args, ChSpot spot)
 ChNode *
 ch_make_call(const char *name, List *args, ChSpot spot)
 {
-	return make_node(NODE_CALL, name, args, spot);
+	return ch_make_node(NODE_CALL, name, args, spot);
 }
 
 static bool
@@ -137,10 +137,11 @@ parse_literal(ChParser *p)
 	if (token->kind != TOKEN_STRING && !is_number(token))
 		return NULL;
 	ch_take(p);
-	return make_node(token->kind == TOKEN_STRING	? NODE_STRING
-					 : token->kind == TOKEN_INTEGER ? NODE_INTEGER
-													: NODE_FLOAT,
-					 negative ? psprintf("-%s", token->text) : token->text, NIL, ch_since(p, spot));
+	return ch_make_node(token->kind == TOKEN_STRING	   ? NODE_STRING
+						: token->kind == TOKEN_INTEGER ? NODE_INTEGER
+													   : NODE_FLOAT,
+						negative ? psprintf("-%s", token->text) : token->text, NIL,
+						ch_since(p, spot));
 }
 
 static ChNode *
@@ -155,7 +156,7 @@ parse_type_argument(ChParser *p)
 		return node;
 	if (!(number = parse_literal(p)))
 		ch_unexpected(p, "a number");
-	return make_node(NODE_TUPLE, NULL, list_make2(node, number), ch_since(p, node->spot));
+	return ch_make_node(NODE_TUPLE, NULL, list_make2(node, number), ch_since(p, node->spot));
 }
 
 ChNode *
@@ -186,7 +187,7 @@ ch_parse_type(ChParser *p)
 		ch_expect(p, ")");
 	}
 	p->depth--;
-	return make_node(NODE_TYPE, name, args, ch_since(p, spot));
+	return ch_make_node(NODE_TYPE, name, args, ch_since(p, spot));
 }
 
 const char *
@@ -251,13 +252,13 @@ ch_parse_row(ChParser *p)
 
 	ch_expect(p, "(");
 	values = ch_parse_list(p, ")");
-	return make_node(NODE_TUPLE, NULL, values, ch_since(p, spot));
+	return ch_make_node(NODE_TUPLE, NULL, values, ch_since(p, spot));
 }
 
 static ChNode *
 parse_subquery(ChParser *p)
 {
-	ChNode *node = make_node(NODE_SUBQUERY, NULL, NIL, ch_here(p));
+	ChNode *node = ch_make_node(NODE_SUBQUERY, NULL, NIL, ch_here(p));
 
 	ch_expect(p, "(");
 	node->query = ch_parse_query(p);
@@ -313,7 +314,7 @@ parse_case(ChParser *p, ChSpot spot)
 		args = lappend(args, ch_parse_expr(p));
 	} while (ch_at(p, "WHEN"));
 	args = lappend(args, ch_accept(p, "ELSE") ? ch_parse_expr(p)
-											  : make_node(NODE_NULL, "NULL", NIL, spot));
+											  : ch_make_node(NODE_NULL, "NULL", NIL, spot));
 	ch_expect(p, "END");
 	return ch_make_call(has_subject ? "caseWithExpression" : "multiIf", args, ch_since(p, spot));
 }
@@ -387,7 +388,7 @@ parse_interval(ChParser *p, ChSpot spot)
 		if (unit == digits)
 			ch_error(count->spot, ERRCODE_SYNTAX_ERROR, "invalid interval \"%s\"", count->text);
 		count =
-			make_node(NODE_INTEGER, pnstrdup(count->text, unit - count->text), NIL, count->spot);
+			ch_make_node(NODE_INTEGER, pnstrdup(count->text, unit - count->text), NIL, count->spot);
 		unit += strspn(unit, " ");
 	}
 	if (*unit == '\0')
@@ -396,6 +397,31 @@ parse_interval(ChParser *p, ChSpot spot)
 		ch_refuse(spot, psprintf("interval unit \"%s\"", unit), NULL);
 	return ch_make_call(psprintf("toInterval%s", find_interval_unit(unit)), list_make1(count),
 						ch_since(p, spot));
+}
+
+/* EXTRACT(YEAR FROM x) */
+static ChNode *
+parse_extract(ChParser *p, ChSpot spot)
+{
+	const char *unit = find_interval_unit(ch_take(p)->text);
+	ChNode *time;
+
+	ch_expect(p, "FROM");
+	time = ch_parse_expr(p);
+	ch_expect(p, ")");
+	return ch_make_call(psprintf("to%s", strcmp(unit, "Day") == 0 ? "DayOfMonth" : unit),
+						list_make1(time), ch_since(p, spot));
+}
+
+/* dateDiff(day, a, b) needs no quotes. */
+static void
+quote_unit(const char *function, List *args)
+{
+	ChNode *unit = list_length(args) >= 3 ? linitial(args) : NULL;
+
+	if ((pg_strcasecmp(function, "dateDiff") == 0 || pg_strcasecmp(function, "date_diff") == 0) &&
+		unit && unit->kind == NODE_NAME && find_interval_unit(unit->text))
+		unit->kind = NODE_STRING;
 }
 
 static ChNode *
@@ -428,6 +454,7 @@ parse_call(ChParser *p, ChSpot spot)
 		ch_expect(p, ")");
 	}
 
+	quote_unit(name, args);
 	call = ch_make_call(name, args, spot);
 	call->parameters = parameters;
 	call->is_distinct = is_distinct;
@@ -441,7 +468,7 @@ parse_call(ChParser *p, ChSpot spot)
 static ChNode *
 parse_reference(ChParser *p, ChSpot spot)
 {
-	ChNode *node = make_node(NODE_NAME, NULL, NIL, spot);
+	ChNode *node = ch_make_node(NODE_NAME, NULL, NIL, spot);
 
 	do
 	{
@@ -464,13 +491,17 @@ parse_word(ChParser *p, ChSpot spot)
 	const ChToken *next = ch_peek(p, 1);
 
 	if (ch_accept(p, "NULL"))
-		return make_node(NODE_NULL, "NULL", NIL, spot);
+		return ch_make_node(NODE_NULL, "NULL", NIL, spot);
 	if (ch_at(p, "TRUE") || ch_at(p, "FALSE"))
-		return make_node(NODE_BOOL, ch_token_is(ch_take(p), "TRUE") ? "true" : "false", NIL, spot);
+		return ch_make_node(NODE_BOOL, ch_token_is(ch_take(p), "TRUE") ? "true" : "false", NIL,
+							spot);
 	if (ch_at(p, "INF") || ch_at(p, "NAN"))
-		return make_node(NODE_FLOAT, ch_token_is(ch_take(p), "INF") ? "inf" : "nan", NIL, spot);
+		return ch_make_node(NODE_FLOAT, ch_token_is(ch_take(p), "INF") ? "inf" : "nan", NIL, spot);
 	if (ch_accept(p, "CAST ("))
 		return parse_cast(p, spot);
+	if (is_interval_unit(ch_peek(p, 2)) && ch_token_is(ch_peek(p, 3), "FROM") &&
+		ch_accept(p, "EXTRACT ("))
+		return parse_extract(p, spot);
 	if (ch_at(p, "CASE") && next->kind != TOKEN_END && !ch_token_in(next, clause_words) &&
 		(next->kind != TOKEN_SYMBOL || ch_token_is(next, "(")) && ch_take(p))
 		return parse_case(p, spot);

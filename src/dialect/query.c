@@ -200,13 +200,34 @@ as_result_column(Builder *b, ChValue *key, const ChNode *node)
 			  "Select it too, or use GROUP BY.");
 }
 
+/* ORDER BY ALL stands for each position in turn. */
+static List *
+sort_keys(const Builder *b)
+{
+	ChSortKey *all = list_length(b->select->order_by) == 1 ? linitial(b->select->order_by) : NULL;
+	List *keys = NIL;
+
+	if (!all || all->expr->kind != NODE_NAME ||
+		pg_strcasecmp(ch_spot_text(all->expr->spot), "ALL") != 0)
+		return b->select->order_by;
+	for (int i = 1; i <= list_length(b->nodes); i++)
+	{
+		ChSortKey *key = memcpy(palloc(sizeof(ChSortKey)), all, sizeof(ChSortKey));
+
+		key->expr = ch_make_node(NODE_INTEGER, psprintf("%d", i), NIL, all->expr->spot);
+		keys = lappend(keys, key);
+	}
+	return keys;
+}
+
 static char *
 translate_order(Builder *b)
 {
+	List *order_by = sort_keys(b);
 	List *keys = NIL;
 	ListCell *cell;
 
-	foreach (cell, b->select->order_by)
+	foreach (cell, order_by)
 	{
 		ChSortKey *key = lfirst(cell);
 		ChValue *value = translate_key(b, key->expr);
@@ -340,9 +361,9 @@ translate_select(ChScope *scope, const char *separator)
 	if (select->nested)
 		return ch_query(scope, select->nested);
 	items = ch_from_items(scope, separator);
-	translate_grouping(&b);
 	if ((where = translate_condition(scope, select->where)))
 		forbid_aggregates(where, select->where, "WHERE");
+	translate_grouping(&b);
 	having = translate_condition(scope, select->having);
 	order = translate_order(&b);
 	limits = psprintf("%s%s", translate_count(&b, "LIMIT", select->limit),

@@ -44,5 +44,6 @@ extern ChValue *ch_column_of(const ChValue *inner, const char *source, const cha
 /* from.c.  The first fills scope->fields; the second adds the joins that arrayJoin() calls need. */
 extern char *ch_from_items(ChScope *scope, const char *separator);
 extern char *ch_from_clause(ChScope *scope, const char *items, const char *separator);
+extern ChRows *ch_find_cte(ChScope *scope, const ChName *name);
 
 #endif

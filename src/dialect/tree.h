@@ -233,6 +233,8 @@ typedef struct ChFacts
 	const char *query;
 } ChFacts;
 
+extern ChNode *ch_make_node(ChNodeKind kind, const char *text, List *args, ChSpot spot);
+
 /*
  * Parses the statement at *offset and moves past it.  Gives ChStatements:
  * several for a list of commands or names, none for an empty statement.

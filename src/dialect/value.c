@@ -162,7 +162,10 @@ ch_literal(const ChType *type, const char *text)
 	value->literal = text;
 	if (type->kind == CH_BOOL)
 		return value;
-	if (ch_is_number(type) && !strchr(text, 'n')) /* inf or nan */
+
+	/* Only a float can be inf, nan or a negative zero. */
+	if (ch_is_number(type) && !strchr(text, 'n') &&
+		!(type->kind == CH_FLOAT && *text == '-' && strtod(text, NULL) == 0))
 	{
 		if (type->kind != CH_INT && !strpbrk(text, ".eE"))
 			value->sql = psprintf("%s.0", text);

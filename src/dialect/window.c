@@ -49,8 +49,12 @@ ch_over_clause(ChScope *scope, const ChWindow *window, bool *may_be_empty)
 	foreach (cell, whole.order_by)
 	{
 		ChSortKey *key = lfirst(cell);
+		ChValue *value = ch_expression(scope, key->expr);
 
-		order = lappend(order, ch_sort_key(scope, ch_expression(scope, key->expr), key));
+		/* The distance in RANGE 7 PRECEDING is in days or seconds. */
+		if (ch_is_time(value->type) && whole.frame && strstr(whole.frame, "RANGE"))
+			value = ch_time_number(scope, value, true);
+		order = lappend(order, ch_sort_key(scope, value, key));
 	}
 	if (keys)
 		clauses = lappend(clauses, ch_make(&ch_uint8, LEVEL_ATOM, "PARTITION BY %L", keys));
