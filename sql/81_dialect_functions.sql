@@ -124,7 +124,13 @@ COMMENT ON FUNCTION matview_ch.start_of_months
 CREATE FUNCTION matview_ch.array_sorted(elements anyarray) RETURNS anyarray
 	LANGUAGE sql IMMUTABLE STRICT PARALLEL SAFE
 	AS 'SELECT ARRAY(SELECT element FROM pg_catalog.unnest(elements) AS element ORDER BY element)';
-COMMENT ON FUNCTION matview_ch.array_sorted IS 'the array in ascending order';
+COMMENT ON FUNCTION matview_ch.array_sorted(anyarray) IS 'the array in ascending order';
+
+CREATE FUNCTION matview_ch.array_sorted(elements text[], labels text[]) RETURNS text[]
+	LANGUAGE sql IMMUTABLE STRICT PARALLEL SAFE
+	RETURN ARRAY(SELECT element FROM unnest(elements) AS element
+				 ORDER BY array_position(labels, element));
+COMMENT ON FUNCTION matview_ch.array_sorted(text[], text[]) IS 'the array in the order of the labels';
 
 CREATE FUNCTION matview_ch.map_keys(map jsonb) RETURNS text[]
 	LANGUAGE sql IMMUTABLE STRICT PARALLEL SAFE

@@ -212,9 +212,6 @@ enum_from_number(ChValue *value, const ChType *type)
 static ChValue *
 to_enum(ChScope *scope, ChValue *value, const ChType *type)
 {
-	List *labels = NIL;
-	ListCell *cell;
-
 	if (value->type->kind == CH_ENUM && value->type->sql_name && type->sql_name &&
 		strcmp(value->type->sql_name, type->sql_name) == 0)
 		return relabel(value, type);
@@ -233,9 +230,8 @@ to_enum(ChScope *scope, ChValue *value, const ChType *type)
 	if (type->sql_name)
 		return ch_as_stable(cast(value, type));
 
-	foreach (cell, type->labels)
-		labels = lappend(labels, ch_literal(&ch_string, ((ChLabel *) lfirst(cell))->name));
-	return ch_make(type, LEVEL_ATOM, "matview_ch.one_of(%v, ARRAY[%L])", value, labels);
+	return ch_make(type, LEVEL_ATOM, "matview_ch.one_of(%v, ARRAY[%s])", value,
+				   ch_labels_sql(type));
 }
 
 /* Would every element of such an array or map mean the same in the other type? */

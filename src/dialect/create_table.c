@@ -34,7 +34,7 @@ initial_value(ChScript *script, const ChTable *table, ChColumn *column, const ch
 	if (column->is_being_computed)
 		ch_error(scope->spot, ERRCODE_INVALID_COLUMN_DEFINITION,
 				 "default of column \"%s\" depends on itself", column->name);
-	column->is_being_computed = scope->pins_zone = scope->forbids_subqueries = true;
+	column->is_being_computed = scope->is_definition = true;
 	foreach (cell, ch_names_in(column->initial))
 	{
 		const ChNode *name = lfirst(cell);

@@ -10,13 +10,13 @@
 #include "schedule/clause.h"
 #include "utils/builtins.h"
 
-/* A materialized view runs under the zone in force now; a plain one, under its reader's. */
+/* A block has no index to match, and looking a zone up for each row would slow the writers. */
 static ChRows *
-translate_view_query(ChScript *script, const ChStatement *statement)
+translate_view_query(ChScript *script, const ChStatement *statement, ChTableKind kind)
 {
 	ChScope *scope = ch_scope_new(script, statement->spot);
 
-	scope->pins_zone = statement->kind == STATEMENT_CREATE_VIEW;
+	scope->keeps_zone = kind == CH_INCREMENTAL_VIEW;
 	scope->settings.final = false;
 	ch_apply_settings(&scope->settings, statement->settings);
 	return ch_query(scope, statement->query);
@@ -31,7 +31,6 @@ match_by_name(ChScript *script, ChRows *rows, const ChTable *target, bool null_i
 	List *columns = NIL;
 	ListCell *cell;
 
-	scope->pins_zone = target->kind == CH_VIEW;
 	foreach (cell, rows->fields)
 	{
 		ChField *field = lfirst(cell);
@@ -107,7 +106,7 @@ ch_create_view(ChScript *script, const ChStatement *statement)
 
 	if (view && statement->is_optional)
 		return;
-	rows = translate_view_query(script, statement);
+	rows = translate_view_query(script, statement, CH_VIEW);
 	shape.columns = view_columns(statement, rows);
 	foreach (cell, statement->columns)
 		ch_require_column(&shape, ((ChColumnDef *) lfirst(cell))->name,
@@ -237,7 +236,7 @@ ch_create_materialized_view(ChScript *script, const ChStatement *statement)
 	replaces = view && statement->or_replace && view->kind == kind && view->target == target;
 	if (!replaces)
 		ch_make_way(script, statement);
-	rows = translate_view_query(script, statement);
+	rows = translate_view_query(script, statement, kind);
 	target = target ? target : create_inner_table(script, statement, rows);
 
 	if (!replaces)
@@ -276,7 +275,7 @@ require_refreshable(const ChTable *table, const ChName *name)
 static void
 emit_new_query(ChScript *script, ChTable *view, const ChStatement *statement)
 {
-	ChRows *rows = translate_view_query(script, statement);
+	ChRows *rows = translate_view_query(script, statement, view->kind);
 
 	emit_call(
 		script, "alter_view",

@@ -314,11 +314,11 @@ add_version(List *arguments, const ChTable *table)
 static const char *
 ttl_sql(ChScript *script, const ChTable *table, ChNode *node)
 {
-	ChScope *scope = ch_table_scope(script, table, node->spot, true);
+	ChScope *scope = ch_table_scope(script, table, node->spot, false);
 	ChValue *ttl;
 
-	/* It runs under the zone in force now, and expiry can use an index only on its plain form. */
-	scope->pins_zone = false;
+	/* Expiry can use an index only for the plainest form. */
+	scope->keeps_zone = true;
 	ttl = ch_expression(scope, node);
 	if (!ch_is_time(ttl->type))
 		ch_error(node->spot, ERRCODE_DATATYPE_MISMATCH, "TTL must be a Date or a DateTime");

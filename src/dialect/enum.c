@@ -36,17 +36,6 @@ ch_dollar_quote(const char *text)
 }
 
 static char *
-labels_sql(const ChType *type)
-{
-	List *labels = NIL;
-	ListCell *cell;
-
-	foreach (cell, type->labels)
-		labels = lappend(labels, quote_literal_cstr(((ChLabel *) lfirst(cell))->name));
-	return ch_join(labels, ", ");
-}
-
-static char *
 enum_name(const ChType *type)
 {
 	const char *first = ((ChLabel *) linitial(type->labels))->name;
@@ -88,11 +77,11 @@ ch_create_enum(ChScript *script, const char *database, const ChType *type, ChSpo
 							   ObjectIdGetDatum(get_namespace_oid(database, true)));
 	stored->sql_name = quote_qualified_identifier(database, enum_name(type));
 	if (OidIsValid(existing) &&
-		strcmp(labels_sql(ch_type_from_oid(existing, -1)), labels_sql(type)) != 0)
+		strcmp(ch_labels_sql(ch_type_from_oid(existing, -1)), ch_labels_sql(type)) != 0)
 		ch_report(spot, ERRCODE_DUPLICATE_OBJECT, "Rename that type.",
 				  "type %s already exists, with other labels", stored->sql_name);
 	emit_tolerating(script,
-					psprintf("CREATE TYPE %s AS ENUM (%s)", stored->sql_name, labels_sql(type)),
+					psprintf("CREATE TYPE %s AS ENUM (%s)", stored->sql_name, ch_labels_sql(type)),
 					"duplicate_object");
 	return stored;
 }

@@ -213,6 +213,11 @@ has(const ChCall *call)
 static ChValue *
 sort_array(const ChCall *call)
 {
+	const ChType *element = ARG(0)->type->element;
+
+	if (element->kind == CH_ENUM && !element->sql_name)
+		return ch_make(ARG(0)->type, LEVEL_ATOM, "matview_ch.array_sorted(%v, ARRAY[%s])", ARG(0),
+					   ch_labels_sql(element));
 	return ch_make(ARG(0)->type, LEVEL_ATOM, "matview_ch.array_sorted(%v)",
 				   ch_sortable(call->scope, ARG(0)));
 }

@@ -103,6 +103,23 @@ exclude_nan(ChValue *result, ChValue *a, const char *op, ChValue *b)
 	return ch_make(&ch_uint8, LEVEL_AND, "%v AND %a <> 'NaN'", result, greater);
 }
 
+/* toDate(t) = d also bounds t itself, where an index can see it. */
+static ChValue *
+add_time_bounds(ChScope *scope, ChValue *result, ChValue *time, const char *op, ChValue *date)
+{
+	const ChType *type = ch_nullable_if(time->type, false);
+
+	if (strcmp(op, "<>") == 0)
+		return result;
+	if (*op != '<')
+		result = ch_make(&ch_uint8, LEVEL_AND, "%l AND %r >= %r", result, time,
+						 ch_convert(scope, date, type));
+	if (*op != '>')
+		result = ch_make(&ch_uint8, LEVEL_AND, "%l AND %r < %r", result, time,
+						 ch_convert(scope, ch_make(date->type, LEVEL_SUM, "%l + 1", date), type));
+	return result;
+}
+
 ChValue *
 ch_compare(ChScope *scope, ChValue *a, const char *op, ChValue *b)
 {
@@ -117,6 +134,9 @@ ch_compare(ChScope *scope, ChValue *a, const char *op, ChValue *b)
 		b = a->is_collated ? b : ch_sortable(scope, b);
 	}
 	result = ch_make(&ch_uint8, LEVEL_COMPARISON, "%r %s %r", a, op, ch_bare(b));
+	if (a->date_of && !b->reads_row && !b->type->is_nullable && b->type->kind == CH_DATE &&
+		scope->is_filtering)
+		result = add_time_bounds(scope, result, a->date_of, op, b);
 	return ch_as_condition(exclude_nan(result, a, op, b));
 }
 
@@ -135,13 +155,14 @@ as_member(ChScope *scope, ChValue *member, const ChValue *sought)
 	if (ch_is_null(member) || (type->kind == CH_ENUM && ch_is_string_literal(member) &&
 							   !ch_find_label(type, member->literal)))
 		return NULL;
-	if (ch_is_number(type) && ch_is_number(member->type) && sought->oid != FLOAT4OID)
-		return ch_number(member);
+
+	/* PostgreSQL would round the members to match a real. */
+	if (ch_is_number(type) && ch_is_number(member->type))
+		return sought->oid == FLOAT4OID ? ch_float(member) : ch_number(member);
 	if (type->kind == CH_STRING && member->type->kind != CH_STRING &&
 		member->type->kind != CH_ENUM && member->reads_row)
 		ch_wrong_argument(scope, "in", member);
-	member = ch_convert(scope, member, type->kind == CH_INT ? &ch_int64 : type);
-	return sought->oid == FLOAT4OID ? ch_exact(member) : member;
+	return ch_convert(scope, member, type->kind == CH_INT ? &ch_int64 : type);
 }
 
 /* The subquery's NULLs are left out, or NOT IN would never be true. */
@@ -228,7 +249,7 @@ exists(const ChCall *call)
 {
 	ChNode *subquery = ch_arg(call->node, 0);
 
-	if (subquery->kind != NODE_SUBQUERY || call->scope->forbids_subqueries)
+	if (subquery->kind != NODE_SUBQUERY || call->scope->is_definition)
 		ch_error(subquery->spot, ERRCODE_SYNTAX_ERROR, "EXISTS takes a subquery, in a query");
 	return ch_as_stable(
 		ch_as_condition(ch_make(&ch_uint8, LEVEL_ATOM, "EXISTS (%s)",

@@ -3,7 +3,7 @@
  *    Dates and times.
  *
  * A time is looked at in its type's zone, or else in the session's.  The text
- * names that zone unless it is the session's and will not be kept.
+ * names that zone, which makes it immutable and lets it match an index.
  */
 #include "postgres.h"
 
@@ -74,7 +74,7 @@ unit_scale(const Unit *unit)
 static bool
 follows_session(const ChScope *scope, const ChValue *time)
 {
-	return !time->type->zone && !scope->pins_zone;
+	return !time->type->zone && scope->keeps_zone;
 }
 
 /* AT TIME ZONE would take CET and its like for abbreviations, which know no summer time. */
@@ -109,9 +109,13 @@ instant(ChValue *local_time, const ChType *type)
 static ChValue *
 date_of(const ChScope *scope, ChValue *time)
 {
+	ChValue *date;
+
 	if (time->type->kind == CH_DATE)
 		return time;
-	return ch_make(&ch_date, LEVEL_ATOM, "%a::date", local(scope, time));
+	date = ch_make(&ch_date, LEVEL_ATOM, "%a::date", local(scope, time));
+	date->date_of = time->qualified && !follows_session(scope, time) ? time : NULL;
+	return date;
 }
 
 /* PostgreSQL calls even plain arithmetic on a timestamptz stable; on a timestamp it is immutable.
@@ -119,8 +123,8 @@ date_of(const ChScope *scope, ChValue *time)
 static ChValue *
 without_zone(const ChScope *scope, ChValue *time)
 {
-	return scope->pins_zone ? ch_make(&local_type, LEVEL_AFFIX, "%a AT TIME ZONE 'UTC'", time)
-							: time;
+	return scope->is_definition ? ch_make(&local_type, LEVEL_AFFIX, "%a AT TIME ZONE 'UTC'", time)
+								: time;
 }
 
 static ChValue *
@@ -227,7 +231,7 @@ shift(ChScope *scope, ChValue *time, const char *op, ChValue *count, const Unit 
 		type = &ch_datetime;
 	time = ch_make(type, LEVEL_SUM, "%l %s %r", without_zone(scope, ch_convert(scope, time, type)),
 				   op, span);
-	return scope->pins_zone ? ch_make(type, LEVEL_AFFIX, "%a AT TIME ZONE 'UTC'", time) : time;
+	return scope->is_definition ? ch_make(type, LEVEL_AFFIX, "%a AT TIME ZONE 'UTC'", time) : time;
 }
 
 /* `amount` is an interval, or a number of the time's own units. */

@@ -207,6 +207,7 @@ ch_delete(ChScript *script, const ChStatement *statement)
 	ChTable *table = ch_require_storage(script, statement->name);
 	ChScope *scope = ch_table_scope(script, table, statement->expr->spot, false);
 
+	scope->is_filtering = true;
 	ch_emit(script, "DELETE FROM %s WHERE %s", ch_table_sql(table),
 			ch_condition(scope, ch_expression(scope, statement->expr))->sql);
 }

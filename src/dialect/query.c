@@ -341,7 +341,7 @@ enter_select(ChScope *parent, ChSelect *select)
 	scope->parent = parent;
 	scope->select = select;
 	scope->settings = parent->settings;
-	scope->pins_zone = parent->pins_zone;
+	scope->keeps_zone = parent->keeps_zone;
 	ch_apply_settings(&scope->settings, select->settings);
 	check_aliases(select);
 	return scope;
@@ -361,8 +361,10 @@ translate_select(ChScope *scope, const char *separator)
 	if (select->nested)
 		return ch_query(scope, select->nested);
 	items = ch_from_items(scope, separator);
+	scope->is_filtering = true;
 	if ((where = translate_condition(scope, select->where)))
 		forbid_aggregates(where, select->where, "WHERE");
+	scope->is_filtering = false;
 	translate_grouping(&b);
 	having = translate_condition(scope, select->having);
 	order = translate_order(&b);
@@ -476,7 +478,7 @@ ch_subquery(ChScope *parent, const ChNode *node)
 {
 	ChRows *rows;
 
-	if (parent->forbids_subqueries)
+	if (parent->is_definition)
 		ch_refuse(node->spot, "a subquery in a table's definition", NULL);
 	rows = ch_query(parent, node->query);
 	if (list_length(rows->fields) != 1)

@@ -28,9 +28,9 @@ typedef struct ChScope
 	ChSettings settings;
 	ChSpot spot; /* of what is being translated, for errors */
 
-	/* The text will be kept, and so must not depend on the session's TimeZone. */
-	bool pins_zone;
-	bool forbids_subqueries;
+	bool keeps_zone;	/* the text will run under the TimeZone now in force, so need not name it */
+	bool is_definition; /* it becomes part of a table, so should be immutable */
+	bool is_filtering;	/* it is in WHERE */
 
 	List *ctes;		   /* those that WITH has defined so far */
 	List *fields;	   /* in the order that a star gives and that names are looked up */

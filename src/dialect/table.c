@@ -316,14 +316,14 @@ ch_read_column(const ChColumn *column, const char *source, bool is_alone)
 	return value;
 }
 
-/* For an expression over the table's columns.  One that is kept becomes part of the table. */
+/* For an expression over the table's columns. */
 ChScope *
-ch_table_scope(ChScript *script, const ChTable *table, ChSpot spot, bool is_kept)
+ch_table_scope(ChScript *script, const ChTable *table, ChSpot spot, bool is_definition)
 {
 	ChScope *scope = ch_scope_new(script, spot);
 	ListCell *cell;
 
-	scope->pins_zone = scope->forbids_subqueries = is_kept;
+	scope->is_definition = is_definition;
 	foreach (cell, table->columns)
 	{
 		ChField *field = palloc0(sizeof(ChField));

@@ -65,7 +65,8 @@ extern ChColumn *ch_require_column(const ChTable *table, const char *name, ChSpo
 extern char *ch_table_sql(const ChTable *table);
 extern char *ch_table_literal(const ChTable *table);
 extern ChValue *ch_read_column(const ChColumn *column, const char *source, bool is_alone);
-extern ChScope *ch_table_scope(ChScript *script, const ChTable *table, ChSpot spot, bool is_kept);
+extern ChScope *ch_table_scope(ChScript *script, const ChTable *table, ChSpot spot,
+							   bool is_definition);
 
 /* comments.c */
 extern void ch_read_comments(ChTable *table);

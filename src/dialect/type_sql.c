@@ -237,3 +237,15 @@ ch_type_as_stored(const ChType *declared, const ChType *natural, Oid oid)
 		return natural;
 	return type;
 }
+
+/* An enum's labels, quoted and with commas between them. */
+char *
+ch_labels_sql(const ChType *type)
+{
+	List *labels = NIL;
+	ListCell *cell;
+
+	foreach (cell, type->labels)
+		labels = lappend(labels, quote_literal_cstr(((ChLabel *) lfirst(cell))->name));
+	return ch_join(labels, ", ");
+}

@@ -88,6 +88,7 @@ extern char *ch_quote_name(const char *name);
 extern Oid ch_type_oid(const ChType *type);
 extern const char *ch_type_sql(const ChType *type);
 extern const char *ch_column_type_sql(const ChType *type);
+extern char *ch_labels_sql(const ChType *type);
 extern char *ch_state_type_sql(Oid result, bool is_array);
 extern const ChType *ch_type_from_oid(Oid oid, int32 typmod);
 extern const ChType *ch_type_as_stored(const ChType *declared, const ChType *natural, Oid oid);

@@ -37,10 +37,11 @@ typedef struct ChValue
 	 */
 	Oid oid;
 
-	const char *literal;   /* its text, if it is one */
-	List *parts;		   /* the arguments of [...] or map(...) */
-	const char *qualified; /* if it is a column: its name with its table's */
-	bool is_collated;	   /* as "C" */
+	const char *literal;	 /* its text, if it is one */
+	List *parts;			 /* the arguments of [...] or map(...) */
+	const char *qualified;	 /* if it is a column: its name with its table's */
+	struct ChValue *date_of; /* the column of times that it is the date of */
+	bool is_collated;		 /* as "C" */
 	bool reads_row;
 	bool has_aggregate;
 	bool has_window;

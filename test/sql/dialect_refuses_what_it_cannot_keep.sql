@@ -1,0 +1,95 @@
+-- What is outside the dialect is refused by name and place, and nothing is changed.
+SET TimeZone = 'UTC';
+\pset format unaligned
+\pset tuples_only on
+SET client_min_messages = error;
+
+CREATE FUNCTION outcome(script text) RETURNS text LANGUAGE plpgsql AS $$
+DECLARE
+	hint text;
+BEGIN
+	RETURN (SELECT coalesce(string_agg(line, E'\n'), 'ok') FROM matview_ch.execute(script) AS line);
+EXCEPTION WHEN OTHERS THEN
+	GET STACKED DIAGNOSTICS hint = PG_EXCEPTION_HINT;
+	RETURN format('%s %s%s', SQLSTATE, left(SQLERRM, 150), E'\n  ' || nullif(hint, ''));
+END $$;
+SELECT outcome($$CREATE DATABASE d; USE d;
+CREATE TABLE t (i UInt8, s String, p Decimal(4, 2), f FixedString(2), n Nullable(Int8)) ENGINE = MergeTree ORDER BY i;
+INSERT INTO t VALUES (200, 'é', 1, 'ab', NULL)$$);
+
+-- Outside the dialect.
+SELECT outcome(script) FROM unnest(ARRAY[
+	E'SELECT 1;\r\nSELECT ''é'', arrayMap(x -> x, [1])',
+	'SELECT (1, 2)', 'SELECT cityHash64(s) FROM t', 'SELECT topK(3)(s) FROM t',
+	'SELECT * FROM t ANY LEFT JOIN t AS u USING i', 'SELECT * FROM t LIMIT 1 BY i',
+	'SELECT i FROM t ORDER BY i WITH FILL', 'SELECT (SELECT 1 FROM numbers(1) WHERE number = i) FROM t',
+	'SELECT * FROM system.parts', 'SELECT 1 SETTINGS transform_null_in = 1',
+	'CREATE TABLE u (n Nested(a Int8)) ENGINE = Log', 'CREATE TABLE u (a Array(Array(Int8))) ENGINE = Log',
+	'CREATE TABLE u (a Int128) ENGINE = Log', 'CREATE TABLE u (a Int8) ENGINE = CollapsingMergeTree(a) ORDER BY a',
+	'CREATE TABLE u (a Date) ENGINE = MergeTree ORDER BY a TTL a GROUP BY a',
+	'CREATE TABLE u (a Int8, b Nullable(Int8) DEFAULT a) ENGINE = Log',
+	'CREATE DICTIONARY x (a Int8)', 'INSERT INTO t FORMAT CSV 1']) AS script;
+
+-- Where PostgreSQL would give another answer.
+SELECT outcome(script) FROM unnest(ARRAY[
+	'SELECT toInt8(i) FROM t', 'INSERT INTO t (i) VALUES (-1)', 'SELECT toUInt64OrZero(''9223372036854775808'')',
+	'SELECT toInt64(9223372036854775807) + i FROM t', 'SELECT substring(s, 1, 1) FROM t', 'SELECT p % 2 FROM t',
+	'SELECT extract(s, ''a|ab'') FROM t', 'SELECT replaceRegexpAll(s, ''a.*?b+'', '''') FROM t',
+	'SELECT match(s, concat(''\\p'', s)) FROM t', 'SELECT toDate(''today'')', 'SELECT toDate(''2025-02-30'')',
+	'SELECT now(''UTC+3'')', 'SELECT ''\xFF''', 'INSERT INTO t (f) VALUES (''abc'')',
+	'SELECT leadInFrame(i) OVER (ORDER BY i) FROM t', 'SELECT generateUUIDv4() AS a, a']) AS script;
+
+-- Mistakes.
+SELECT outcome(script) FROM unnest(ARRAY[
+	'SELECT ''open', 'SELEC 1', 'SELECT I FROM t', 'SELECT sum(i) AS i, max(i) FROM t', 'SELECT 1 AS a, 2 AS a',
+	'SELECT s + 1 FROM t', 'SELECT if(i, s, p) FROM t', 'SELECT lower()', 'INSERT INTO t VALUES (1)',
+	'SELECT maxMerge(x) FROM (SELECT minState(i) AS x FROM t)', 'DROP VIEW t', 'USE nowhere',
+	'CREATE MATERIALIZED VIEW v TO t AS SELECT i + 1 FROM t',
+	'CREATE TABLE u (a Int8 DEFAULT b, b Int8 DEFAULT a) ENGINE = Log',
+	'CREATE TABLE ' || repeat('x', 64) || ' (a Int8) ENGINE = Log']) AS script;
+
+-- Limits.  The last doubles with each alias.
+SELECT outcome(script) FROM unnest(ARRAY[
+	'SELECT ' || repeat('(', 400) || '1' || repeat(')', 400),
+	'SELECT ' || repeat('(', 100000), 'SELECT 1' || repeat(' + 1', 100000),
+	repeat('SELECT * FROM (', 100000), 'SELECT 1' || repeat(', 1', 2000),
+	'SELECT count() FROM t WHERE i = 200' || repeat(' OR i = 1', 2000),
+	'SELECT i AS a0' || (SELECT string_agg(format(', a%s + a%1$s AS a%s', k, k + 1), '') FROM generate_series(0, 60) k) || ' FROM t'
+	]) AS script;
+SELECT outcome(repeat(' ', 64 * 1024 * 1024 + 1));
+
+-- A script that fails changes nothing, not even the session.
+SELECT outcome($$CREATE DATABASE e; USE e; SET join_use_nulls = 1; TRUNCATE d.t; SELECT throwIf(1, 'no')$$);
+SELECT to_regnamespace('e') IS NULL, current_schema, current_setting('matview_ch.join_use_nulls'), count(*) FROM t;
+
+-- Text stays text, however deeply it comes to be quoted.
+SELECT outcome($script$
+CREATE TABLE `a"; --` (`$$ \` %s` Enum8('$$'' $q$' = 1), `b\n` String DEFAULT concat('\\'' $$;', toString(`$$ \` %s`)))
+ENGINE = SummingMergeTree ORDER BY `$$ \` %s`;
+CREATE MATERIALIZED VIEW `v'` ENGINE = Log AS SELECT `b\n` || '$$ $q$ */ %v' AS `'` FROM `a"; --`;
+DETACH TABLE `v'`; ATTACH TABLE `v'`;
+INSERT INTO `a"; --` (`$$ \` %s`) VALUES (1);
+SELECT `'` FROM `v'`$script$);
+
+-- Everything runs with the caller's rights.
+CREATE ROLE regress_dialect;
+GRANT USAGE ON SCHEMA d TO regress_dialect;
+SET ROLE regress_dialect;
+SELECT outcome(script) FROM unnest(ARRAY[
+	'SELECT * FROM t', 'DROP TABLE t', 'DETACH TABLE t', 'CREATE TABLE u (a Int8) ENGINE = Log',
+	'SELECT total_rows FROM system.tables WHERE database = ''d'' AND name = ''t''']) AS script;
+RESET ROLE;
+
+-- The functions that translations call check what they are given.
+\set VERBOSITY terse
+SELECT matview_ch.from_text('1', 'Int64', NULL::text);
+SELECT matview_ch.to_text(1, 'Array(Date)'), matview_ch.to_text('[1]'::jsonb, 'Map(String, Date)');
+SELECT matview_ch.start_of_hours(now(), 0, 'UTC');
+SELECT matview_ch.to_local('infinity', 'UTC');
+SELECT matview_ch.json_string_at('[1]', 1.5);
+CREATE TRIGGER wrong BEFORE INSERT ON t FOR EACH ROW EXECUTE FUNCTION matview_ch.fill_column();
+INSERT INTO t DEFAULT VALUES;
+
+DROP SCHEMA d CASCADE;
+DROP ROLE regress_dialect;
+DROP FUNCTION outcome;
