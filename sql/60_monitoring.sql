@@ -8,7 +8,8 @@ CREATE FUNCTION matview_ch.definitions()
 	LANGUAGE c STABLE ROWS 100 AS 'MODULE_PATHNAME', 'matview_ch_definitions';
 COMMENT ON FUNCTION matview_ch.definitions IS 'internal: every view and state table';
 
-CREATE FUNCTION matview_ch.status_of(relation regclass, OUT status text, OUT detail text)
+CREATE FUNCTION matview_ch.status_of(
+	relation regclass, OUT status text, OUT detail text, OUT progress float8, OUT read_rows bigint)
 	LANGUAGE c STABLE STRICT COST 1000 AS 'MODULE_PATHNAME', 'matview_ch_status_of';
 COMMENT ON FUNCTION matview_ch.status_of IS 'internal: what a view is doing, or waiting for';
 
@@ -55,6 +56,7 @@ SELECT d.database, d.view, d.kind,
 	   matview_ch.stored_bytes(d.relation) AS total_bytes,
 	   (matview_ch.refresh_state(d.relation)).overdue,
 	   (matview_ch.status_of(d.relation)).detail AS status_detail,
+	   (matview_ch.status_of(d.relation)).progress, (matview_ch.status_of(d.relation)).read_rows,
 	   d.owner, d.relation
 FROM matview_ch.definitions() AS d,
 	 LATERAL (SELECT coalesce(d.query_part, (SELECT oid FROM pg_class

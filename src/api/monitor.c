@@ -70,6 +70,14 @@ add_age(Row *row, TimestampTz since, TimestampTz now)
 		since <= now);
 }
 
+/* The total is an estimate, and reading is not all of the work. */
+static double
+fraction_done(const Progress *progress)
+{
+	return progress->total_rows > 0 ? Min((double) progress->read_rows / progress->total_rows, 0.99)
+									: 0;
+}
+
 static Datum
 row_datum(FunctionCallInfo fcinfo, Row *row)
 {
@@ -113,7 +121,9 @@ Datum
 matview_ch_status_of(PG_FUNCTION_ARGS)
 {
 	Definition *def = definition_find(PG_GETARG_OID(0));
+	Progress progress = {0};
 	Status status;
+	bool reports;
 	Row row = {0};
 
 	if (def == NULL)
@@ -121,6 +131,9 @@ matview_ch_status_of(PG_FUNCTION_ARGS)
 	status = status_of(def);
 	add_text(&row, status.name);
 	add_text(&row, status.detail);
+	reports = status.running && progress_read(def->relid, &progress);
+	add(&row, Float8GetDatum(fraction_done(&progress)), reports);
+	add(&row, Int64GetDatum(progress.read_rows), reports);
 	return row_datum(fcinfo, &row);
 }
 
@@ -137,10 +150,7 @@ add_attempt(Row *row, const Definition *def, const Position *position, bool runn
 	if (running)
 		progress.start_time += setting_clock_offset * USECS_PER_SEC;
 
-	/* The total is an estimate, and reading is not all of the work. */
-	fraction = Min((double) progress.read_rows / Max(progress.total_rows, 1), 0.99);
-	if (!running && attempted && last.complete)
-		fraction = 1;
+	fraction = !running && attempted && last.complete ? 1 : fraction_done(&progress);
 
 	add_time(row, progress.start_time, attempted || running);
 	add(row, Float8GetDatum(fraction), true);

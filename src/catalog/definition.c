@@ -178,40 +178,39 @@ catalog_changed(uint64 *counter)
 	return before != *counter;
 }
 
+/* Each try reads the relation's name anew, since the change may have been a rename. */
 static Definition *
-load_named(Oid namespace, const char *name, Oid owner)
+load_beside(Oid relid, bool is_part)
 {
 	uint64 counter = SharedInvalidMessageCounter;
 	Definition *def;
 
 	do
-		def = load(part_find_relation(namespace, name, owner));
-	while (def == NULL && catalog_changed(&counter));
+	{
+		FormData_pg_class class;
+		const char *name = NameStr(class.relname);
+
+		if (!read_class(relid, &class) || (is_part && !part_is_name(name)))
+			return NULL;
+		name =
+			is_part ? part_sibling_name(name, PART_DEFINITION) : part_name(name, PART_DEFINITION);
+		def = load(part_find_relation(class.relnamespace, name, class.relowner));
+	} while (def == NULL && catalog_changed(&counter));
 	return def;
 }
 
 Definition *
 definition_find(Oid relid)
 {
-	FormData_pg_class class;
-	Definition *def;
+	Definition *def = load_beside(relid, false);
 
-	if (!read_class(relid, &class))
-		return NULL;
-	def = load_named(class.relnamespace, part_name(NameStr(class.relname), PART_DEFINITION),
-					 class.relowner);
 	return def != NULL && def->relid == relid ? def : NULL;
 }
 
 Definition *
 definition_of_part(Oid partid)
 {
-	FormData_pg_class class;
-
-	if (!read_class(partid, &class) || !part_is_name(NameStr(class.relname)))
-		return NULL;
-	return load_named(class.relnamespace,
-					  part_sibling_name(NameStr(class.relname), PART_DEFINITION), class.relowner);
+	return load_beside(partid, true);
 }
 
 /* In order of creation, so that all writers lock storage in one order. */

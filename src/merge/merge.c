@@ -6,11 +6,13 @@
 
 #include "access/table.h"
 #include "access/tableam.h"
+#include "catalog/pg_type.h"
 #include "miscadmin.h"
 #include "utils/snapmgr.h"
 
 #include "merge/engine.h"
 #include "merge/live.h"
+#include "merge/sign.h"
 
 MergeOutcome
 merge_step(const Definition *def, MergeStep *step)
@@ -26,8 +28,19 @@ merge_expire_step(const Definition *def, MergeStep *step)
 										 : live_expire_step(def, step);
 }
 
-int64
-merge_backlog(const Definition *def)
+/* A live view's inbox has the sign as its last column. */
+static bool
+marks_everything(TupleTableSlot *slot)
+{
+	int last = slot->tts_tupleDescriptor->natts;
+	bool isnull;
+
+	return last > 0 && TupleDescAttr(slot->tts_tupleDescriptor, last - 1)->atttypid == INT2OID &&
+		   DatumGetInt16(slot_getattr(slot, last, &isnull)) == SIGN_ALL_STALE && !isnull;
+}
+
+static int64
+count_inbox(const Definition *def, bool (*matches)(TupleTableSlot *slot))
 {
 	Relation inbox = try_table_open(definition_part(def, PART_INBOX), AccessShareLock);
 	TupleTableSlot *slot;
@@ -39,9 +52,21 @@ merge_backlog(const Definition *def)
 	slot = table_slot_create(inbox, NULL);
 	scan = table_beginscan(inbox, GetActiveSnapshot(), 0, NULL);
 	while (table_scan_getnextslot(scan, ForwardScanDirection, slot))
-		rows++;
+		rows += matches == NULL || matches(slot);
 	table_endscan(scan);
 	ExecDropSingleTupleTableSlot(slot);
 	table_close(inbox, AccessShareLock);
 	return rows;
+}
+
+int64
+merge_backlog(const Definition *def)
+{
+	return count_inbox(def, NULL);
+}
+
+int64
+merge_pending_fills(const Definition *def)
+{
+	return def->kind == KIND_LIVE ? count_inbox(def, marks_everything) : 0;
 }

@@ -35,4 +35,7 @@ extern MergeOutcome merge_expire_step(const Definition *def, MergeStep *step);
 /* Rows in the inbox under the active snapshot; 0 if there is no inbox. */
 extern int64 merge_backlog(const Definition *def);
 
+/* Those of them that call for the whole view to be computed. */
+extern int64 merge_pending_fills(const Definition *def);
+
 #endif

@@ -43,8 +43,8 @@ inbox_of(const Definition *def)
 			   : InvalidOid;
 }
 
-int64
-inbox_backlog(const Definition *def)
+static int64
+count_if_free(const Definition *def, int64 (*count)(const Definition *def))
 {
 	Oid relid = inbox_of(def);
 	int64 rows;
@@ -53,9 +53,21 @@ inbox_backlog(const Definition *def)
 		return 0;
 	if (!ConditionalLockRelationOid(relid, AccessShareLock))
 		return -1;
-	rows = merge_backlog(def);
+	rows = count(def);
 	UnlockRelationOid(relid, AccessShareLock);
 	return rows;
+}
+
+int64
+inbox_backlog(const Definition *def)
+{
+	return count_if_free(def, merge_backlog);
+}
+
+bool
+inbox_awaits_fill(const Definition *def)
+{
+	return count_if_free(def, merge_pending_fills) > 0;
 }
 
 static void

@@ -14,6 +14,7 @@
 
 #include "capture/capture.h"
 #include "catalog/run_lock.h"
+#include "worker/inbox.h"
 #include "worker/service.h"
 #include "worker/status.h"
 
@@ -69,6 +70,13 @@ status_of(const Definition *def)
 	for (JobKind job = JOB_MERGE; job <= JOB_EXPIRE; job++)
 		if (run_outcome_load(def, job, &last) && last.exception != NULL)
 			return (Status){false, "Failing", "matview_ch.merges has the error."};
+	if (inbox_awaits_fill(def))
+	{
+		bool running = run_lock_is_held(def->relid);
+
+		return (Status){running, "Filling",
+						running ? NULL : service_explanation(service_for(LANE_MERGE))};
+	}
 	if (!OidIsValid(definition_part(def, PART_INBOX)))
 		return (Status){false, "Active"};
 	return (Status){false, "Active", service_explanation(service_for(LANE_MERGE))};

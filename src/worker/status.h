@@ -9,7 +9,7 @@
 
 typedef struct Status
 {
-	bool running;
+	bool running; /* a refresh or a fill */
 	const char *name;
 	const char *detail; /* a sentence, or NULL */
 } Status;

@@ -58,7 +58,14 @@ UPDATE hits SET n = 1;
 SELECT wait_view('feed');
 SELECT view, status, unmerged_rows, exception FROM merges;
 TABLE hits;
+
+-- A fill that nobody has begun shows to everyone.
+SELECT create_view('words', 'SELECT word, count(*) FROM secrets GROUP BY word', wait => false);
+SET ROLE regress_stranger;
+SELECT status, progress, unmerged_rows FROM views WHERE view = 'words';
 RESET ROLE;
+CALL run_pending();
+SELECT status, progress, unmerged_rows FROM views WHERE view = 'words';
 
 SET client_min_messages = warning;
 DROP SCHEMA test CASCADE;

@@ -48,13 +48,22 @@ like(sql_error($node, q{SELECT wait_view('hits')}), qr/out\ of\ range/x, 'an ove
 sql($node, q{UPDATE hits SET n = 1 WHERE page = -1; SELECT wait_view('hits')});
 
 # From here on, only a fill or a waiter gets a merge.
-my $query = 'SELECT n % 7 AS k, count(*) FROM numbers GROUP BY 1';
+my $query = 'SELECT n % 7 AS k, count(*) FROM numbers WHERE passes(n) GROUP BY 1';
+my $holder = $node->background_psql('postgres');
+$holder->query_safe('SELECT pg_advisory_lock(1000)');
 sql($node, <<~"SQL");
 	ALTER DATABASE postgres SET matview_ch.merge_interval = '1h';
 	CREATE TABLE numbers AS SELECT generate_series(1, 1000) AS n;
+	CREATE FUNCTION passes(n bigint) RETURNS bool IMMUTABLE LANGUAGE plpgsql
+	AS 'BEGIN PERFORM pg_advisory_xact_lock_shared(n) WHERE n = 1000; RETURN true; END';
 	SELECT create_view('live', '$query', wait => false);
 	SQL
-wait_until($node, q{SELECT unmerged_rows = 0 AND last_merge_time IS NOT NULL FROM merges WHERE view = 'live'});
+wait_until($node, q{SELECT count(*) = 1 FROM pg_stat_activity WHERE wait_event = 'advisory'});
+my $fill = q{SELECT status, progress < 1, read_rows <= 1000 FROM views WHERE view = 'live'};
+is(sql($node, $fill), 'Filling|t|t', 'a running fill shows, with its progress');
+$holder->quit;
+wait_until($node, q{SELECT status = 'Active' FROM views WHERE view = 'live'});
+is(sql($node, $fill), 'Active||', 'until it has committed');
 is_same_rows($node, 'TABLE live', $query, 'a fill left to a worker starts at once');
 is(sql($node, <<~'SQL'), "1\n\n0", 'wait_view hurries the merge of a live view');
 	INSERT INTO numbers VALUES (1);
