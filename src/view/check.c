@@ -18,6 +18,8 @@
 
 #include "base/sql.h"
 #include "catalog/expression.h"
+#include "plan/template.h"
+#include "state/state.h"
 #include "view/view.h"
 
 #define FLOAT8_TOLERANCE 1e-8
@@ -51,14 +53,52 @@ compare_value(Comparison *comparison, const char *value, Oid type, double tolera
 		appendStringInfo(&comparison->exact, ", %s::pg_catalog.text", value);
 }
 
+/* What can be said of a column of the query, from the aggregates in it. */
+static bool
+find_inexact(Node *node, void *context)
+{
+	StateAggregateInfo *worst = context;
+	StateAggregateInfo info;
+
+	if (node == NULL)
+		return false;
+	if (IsA(node, Aggref) && state_describe_aggregate(((Aggref *) node)->aggfnoid, &info))
+	{
+		worst->order_dependent |= info.order_dependent;
+		worst->tolerance = Max(worst->tolerance, info.approximate ? info.tolerance : 0);
+	}
+	else if (IsA(node, Aggref) &&
+			 (((Aggref *) node)->aggtype == FLOAT8OID || ((Aggref *) node)->aggtype == FLOAT4OID))
+		worst->tolerance =
+			Max(worst->tolerance,
+				((Aggref *) node)->aggtype == FLOAT8OID ? FLOAT8_TOLERANCE : FLOAT4_TOLERANCE);
+	return expression_tree_walker(node, find_inexact, context);
+}
+
+/* Equal states need not have equal bytes, so they are compared by their results. */
 static void
-compare_column(Comparison *comparison, const TargetEntry *column)
+compare_column(Comparison *comparison, const TargetEntry *column, Query *query)
 {
 	char *alias = psprintf("c%d", column->resno);
+	Node *value = (Node *) column->expr;
+	StateAggregateInfo inexact = {0};
+	ListCell *cell;
 
 	appendStringInfo(&comparison->aliases, ", %s", alias);
 	appendStringInfo(&comparison->names, ", %s AS %s", alias, quote_identifier(column->resname));
-	compare_value(comparison, alias, exprType((Node *) column->expr), 0);
+	foreach (cell, query->targetList)
+		if (!lfirst_node(TargetEntry, cell)->resjunk &&
+			strcmp(lfirst_node(TargetEntry, cell)->resname, column->resname) == 0)
+			find_inexact(lfirst(cell), &inexact);
+	if (inexact.order_dependent)
+		return;
+
+	if (state_is_type(exprType(value)))
+	{
+		value = template_expand("matview_ch.finalizeaggregation($1)", list_make1(value), NULL);
+		alias = psprintf("matview_ch.finalizeaggregation(%s)", alias);
+	}
+	compare_value(comparison, alias, exprType(value), inexact.tolerance);
 }
 
 static char *
@@ -69,7 +109,7 @@ side_sql(const char *problem, const char *select, const char *condition)
 }
 
 static char *
-comparison_sql(const char *expected, const char *actual, const char *condition)
+comparison_sql(Query *query, const char *expected, const char *actual, const char *condition)
 {
 	Comparison comparison;
 	ListCell *cell;
@@ -81,7 +121,7 @@ comparison_sql(const char *expected, const char *actual, const char *condition)
 	initStringInfo(&comparison.tolerances);
 	foreach (cell, sql_parse_select(actual)->targetList)
 		if (!lfirst_node(TargetEntry, cell)->resjunk)
-			compare_column(&comparison, lfirst(cell));
+			compare_column(&comparison, lfirst(cell), query);
 
 	return psprintf(
 		"SELECT problem, (SELECT pg_catalog.to_jsonb(named.*) FROM (SELECT %s) AS named) FROM ("
@@ -123,15 +163,17 @@ collect_row(TupleTableSlot *slot, void *result)
 void
 view_compare(const Definition *def, const char *scope, Tuplestorestate *result)
 {
-	char *expected = sql_query_text(view_require_query(def));
+	Query *query = view_require_query(def);
+	char *expected = sql_query_text(query);
 	char *actual = get_rel_relkind(def->relid) == RELKIND_VIEW
 					   ? sql_query_text(expression_unfiltered_query(def))
 					   : psprintf("SELECT * FROM %s", definition_name_sql(def));
 
 	if (view_kind(def)->check_queries != NULL)
 		view_kind(def)->check_queries(def, &expected, &actual);
-	sql_run_query(sql_parse_select(comparison_sql(expected, actual, condition_sql(def, scope))),
-				  sql_row_receiver(collect_row, result));
+	sql_run_query(
+		sql_parse_select(comparison_sql(query, expected, actual, condition_sql(def, scope))),
+		sql_row_receiver(collect_row, result));
 }
 
 void

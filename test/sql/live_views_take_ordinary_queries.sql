@@ -99,6 +99,18 @@ INSERT INTO shops VALUES (4, 'Oslo', 1);
 DELETE FROM cities WHERE country = 'US';
 SELECT verify();
 SELECT count(*) FROM queries, check_view(name);
+
+-- check_view allows for rounding and for the order of rows, and for nothing else.
+SELECT create_view('rounded', $$
+	SELECT item, sum(id / 10.0::float8), round(avg(id / 7.0::float8)::numeric, 14) AS mean, sumState(id / 3.0::float8),
+		   anyLast(id), groupArray(id) FROM sales GROUP BY 1 $$);
+UPDATE sales SET id = id + 1000 WHERE id % 2 = 0;
+SELECT count(*) FROM check_view('rounded');
+BEGIN;
+SELECT optimize('rounded');
+UPDATE _mv_rounded_rows SET sum_1 = sum_1 + 0.001 WHERE key_1 = 'item1';
+SELECT problem, "row" -> 'item' FROM check_view('rounded') ORDER BY 1;
+ROLLBACK;
 DELETE FROM sales;
 SELECT verify();
 
