@@ -12,7 +12,7 @@ COMMENT ON TYPE matview_ch.key_set IS 'internal: the keys in a live view''s inbo
 COMMENT ON FUNCTION matview_ch.key_set_in IS 'internal: refuses input';
 COMMENT ON FUNCTION matview_ch.key_set_out IS 'internal: refuses output';
 
-CREATE FUNCTION matview_ch.key_set_add(internal, smallint, VARIADIC "any") RETURNS internal
+CREATE FUNCTION matview_ch.key_set_add(internal, bigint, VARIADIC "any") RETURNS internal
 	LANGUAGE c IMMUTABLE PARALLEL SAFE AS 'MODULE_PATHNAME', 'matview_ch_key_set_add';
 COMMENT ON FUNCTION matview_ch.key_set_add IS 'internal: transition function of unmerged_keys';
 
@@ -20,10 +20,10 @@ CREATE FUNCTION matview_ch.key_set_finish(internal) RETURNS matview_ch.key_set
 	LANGUAGE c IMMUTABLE STRICT PARALLEL SAFE AS 'MODULE_PATHNAME', 'matview_ch_key_set_finish';
 COMMENT ON FUNCTION matview_ch.key_set_finish IS 'internal: final function of unmerged_keys';
 
-CREATE AGGREGATE matview_ch.unmerged_keys(sign smallint, VARIADIC keys "any") (
+CREATE AGGREGATE matview_ch.unmerged_keys(rows bigint, VARIADIC keys "any") (
 	sfunc = matview_ch.key_set_add, stype = internal, finalfunc = matview_ch.key_set_finish,
 	parallel = safe);
-COMMENT ON AGGREGATE matview_ch.unmerged_keys(smallint, "any")
+COMMENT ON AGGREGATE matview_ch.unmerged_keys(bigint, "any")
 	IS 'internal: the keys of an inbox''s rows';
 
 CREATE FUNCTION matview_ch.has_unmerged_support(internal) RETURNS internal

@@ -15,7 +15,6 @@
 
 #include "merge/key_set.h"
 #include "merge/pending.h"
-#include "merge/sign.h"
 
 PG_FUNCTION_INFO_V1(matview_ch_key_set_in);
 PG_FUNCTION_INFO_V1(matview_ch_key_set_out);
@@ -91,7 +90,8 @@ matview_ch_key_set_add(PG_FUNCTION_ARGS)
 		set = set_for_arguments(get_tlist_exprs(call->args, false), context);
 	}
 
-	set->everything |= !PG_ARGISNULL(1) && PG_GETARG_INT16(1) == SIGN_ALL_STALE;
+	/* Only the mark that makes every group stale has no row count. */
+	set->everything |= PG_ARGISNULL(1);
 	if (!set->everything)
 	{
 		read_keys(fcinfo, 2, values, nulls);

@@ -15,7 +15,8 @@
 
 /* Most lookups miss, and do so soonest in a sparse table. */
 #define SLOTS_PER_KEY 4
-#define INITIAL_SLOTS 256
+#define INITIAL_SLOTS 1024
+
 #define MAX_BYTES (MaxAllocSize / 2)
 
 typedef struct KeyEntry
@@ -111,7 +112,8 @@ grow(KeySet *set)
 	uint32 size = set->mask + 1;
 
 	set->mask = size * 2 - 1;
-	set->slots = MemoryContextAllocZero(GetMemoryChunkContext(old), sizeof(KeySlot) * size * 2);
+	set->slots =
+		MemoryContextAllocZero(GetMemoryChunkContext(old), sizeof(KeySlot) * (set->mask + 1));
 	for (uint32 i = 0; i < size; i++)
 	{
 		uint32 position = old[i].hash;

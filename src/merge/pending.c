@@ -128,7 +128,7 @@ read_inbox(ForeignScanState *node, PendingScan *scan)
 	econtext->ecxt_scantuple = scan->row;
 	while (table_scan_getnextslot(scan->scan, ForwardScanDirection, scan->row))
 	{
-		if (rollup_sign_of(scan->rollup, scan->row) == SIGN_ALL_STALE)
+		if (rollup_marks_everything(scan->rollup, scan->row))
 		{
 			resolver_start_afresh(scan->resolver, for_the_owner(tests));
 			return;

@@ -2,7 +2,7 @@
  * resolve.c
  *    Turning an inbox's rows into the totals of their groups.
  *
- * The rows are sorted, and then resolved a batch at a time, so that a reader who
+ * Groups are resolved a batch at a time, so that a reader who
  * wants the first few groups pays for few.  A batch with a stale group grows to
  * work_mem, since its one query may have to scan the whole source.
  */
@@ -16,8 +16,6 @@
 #include "utils/lsyscache.h"
 #include "utils/memutils.h"
 #include "utils/snapmgr.h"
-#include "utils/tuplesort.h"
-#include "utils/typcache.h"
 
 #include "base/compat.h"
 #include "base/sql.h"
@@ -31,9 +29,9 @@ struct Resolver
 	Snapshot snapshot;
 	Tally tally;
 
-	Tuplesortstate *sort;
-	bool sorted;
-	TupleTableSlot *row; /* the next from the sort; empty at its end */
+	RowQueue *queue;
+	bool started;
+	TupleTableSlot *row; /* the next from the queue; NULL at its end */
 
 	/* For finding merged rows, unless the totals come afresh from the source. */
 	bool afresh;
@@ -48,37 +46,6 @@ struct Resolver
 	int position;
 };
 
-/* Within a group, the sign puts removals and marks first. */
-static Tuplesortstate *
-begin_sort(const Rollup *rollup, const KeyOrder *order, int norder)
-{
-	AttrNumber columns[INDEX_MAX_KEYS + 1];
-	Oid operators[INDEX_MAX_KEYS + 1];
-	Oid collations[INDEX_MAX_KEYS + 1];
-	bool nulls_first[INDEX_MAX_KEYS + 1];
-	Bitmapset *taken = NULL;
-	int count = 0;
-
-	for (int i = -norder; i <= rollup->nkeys; i++)
-	{
-		KeyOrder next =
-			i < 0 ? order[norder + i] : (KeyOrder){i < rollup->nkeys ? i : rollup->ncolumns};
-		Form_pg_attribute attribute = TupleDescAttr(rollup->desc, next.key);
-		TypeCacheEntry *type;
-
-		if (bms_is_member(next.key, taken))
-			continue;
-		taken = bms_add_member(taken, next.key);
-		type = lookup_type_cache(attribute->atttypid, TYPECACHE_LT_OPR | TYPECACHE_GT_OPR);
-		columns[count] = next.key + 1;
-		operators[count] = next.descending ? type->gt_opr : type->lt_opr;
-		collations[count] = attribute->attcollation;
-		nulls_first[count++] = next.nulls_first;
-	}
-	return tuplesort_begin_heap(rollup->desc, count, columns, operators, collations, nulls_first,
-								work_mem, NULL, TUPLESORT_NONE);
-}
-
 Resolver *
 resolver_begin(Rollup *rollup, Snapshot snapshot, const KeyOrder *order, int norder)
 {
@@ -87,8 +54,7 @@ resolver_begin(Rollup *rollup, Snapshot snapshot, const KeyOrder *order, int nor
 	resolver->rollup = rollup;
 	resolver->snapshot = snapshot;
 	tally_init(&resolver->tally, rollup);
-	resolver->sort = begin_sort(rollup, order, norder);
-	resolver->row = MakeSingleTupleTableSlot(rollup->desc, &TTSOpsMinimalTuple);
+	resolver->queue = queue_begin(rollup, order, norder);
 	resolver->batch_context =
 		AllocSetContextCreate(CurrentMemoryContext, "matview_ch totals", ALLOCSET_DEFAULT_SIZES);
 	return resolver;
@@ -97,23 +63,18 @@ resolver_begin(Rollup *rollup, Snapshot snapshot, const KeyOrder *order, int nor
 void
 resolver_add(Resolver *resolver, TupleTableSlot *row)
 {
-	tuplesort_puttupleslot(resolver->sort, row);
+	queue_add(resolver->queue, row);
 }
 
 static void
 add_recomputed(TupleTableSlot *row, void *arg)
 {
 	Resolver *resolver = arg;
-	TupleTableSlot *slot = resolver->row;
-	int ncolumns = resolver->rollup->ncolumns;
 
 	slot_getallattrs(row);
-	ExecClearTuple(slot);
-	memcpy(slot->tts_values, row->tts_values, sizeof(Datum) * ncolumns);
-	memcpy(slot->tts_isnull, row->tts_isnull, sizeof(bool) * ncolumns);
-	slot->tts_values[ncolumns] = Int16GetDatum(SIGN_ADDED);
-	slot->tts_isnull[ncolumns] = false;
-	resolver_add(resolver, ExecStoreVirtualTuple(slot));
+	queue_add(resolver->queue,
+			  rollup_fill_slot(resolver->rollup, resolver->row, row->tts_values, row->tts_isnull,
+							   (NullableDatum){Int16GetDatum(SIGN_ADDED), false}));
 }
 
 void
@@ -121,8 +82,9 @@ resolver_start_afresh(Resolver *resolver, Node *condition)
 {
 	OwnerContext context;
 
-	tuplesort_reset(resolver->sort);
 	resolver->afresh = true;
+	resolver->row = MakeSingleTupleTableSlot(resolver->rollup->desc, &TTSOpsVirtual);
+	queue_clear(resolver->queue);
 	PushActiveSnapshot(resolver->snapshot);
 	definition_enter(&context, resolver->rollup->def);
 	sql_run_query(rollup_block_where(resolver->rollup, condition),
@@ -202,10 +164,8 @@ static bool
 advance(Resolver *resolver)
 {
 	CHECK_FOR_INTERRUPTS();
-	if (!tuplesort_gettupleslot(resolver->sort, true, false, resolver->row, NULL))
-		return false;
-	slot_getallattrs(resolver->row);
-	return true;
+	resolver->row = queue_next(resolver->queue);
+	return resolver->row != NULL;
 }
 
 static bool
@@ -257,8 +217,7 @@ resolve_batch(Resolver *resolver)
 	owner_enter(&context, rollup->def->owner,
 				rollup->merges_with_user_code ? rollup->def->settings : NIL);
 	rollup->entry->busy = true;
-	while (!TupIsNull(resolver->row) &&
-		   (stale != NIL || list_length(resolver->batch) < BATCH_GROUPS) &&
+	while (resolver->row != NULL && (stale != NIL || list_length(resolver->batch) < BATCH_GROUPS) &&
 		   (resolver->batch == NIL ||
 			MemoryContextMemAllocated(resolver->batch_context, false) < (Size) work_mem * 1024))
 	{
@@ -285,10 +244,9 @@ resolver_next(Resolver *resolver)
 {
 	MemoryContext old = MemoryContextSwitchTo(GetMemoryChunkContext(resolver));
 
-	if (!resolver->sorted)
+	if (!resolver->started)
 	{
-		tuplesort_performsort(resolver->sort);
-		resolver->sorted = true;
+		resolver->started = true;
 		if (advance(resolver) && !resolver->afresh)
 			open_rows(resolver);
 	}
@@ -317,7 +275,6 @@ resolver_end(Resolver *resolver)
 		ExecDropSingleTupleTableSlot(resolver->stored);
 		table_close(resolver->rows, NoLock);
 	}
-	ExecDropSingleTupleTableSlot(resolver->row);
-	tuplesort_end(resolver->sort);
+	queue_end(resolver->queue);
 	MemoryContextDelete(resolver->batch_context);
 }

@@ -7,16 +7,10 @@
 #ifndef MATVIEW_CH_RESOLVE_H
 #define MATVIEW_CH_RESOLVE_H
 
+#include "merge/queue.h"
 #include "merge/total.h"
 
 typedef struct Resolver Resolver;
-
-typedef struct KeyOrder
-{
-	int key; /* from 0 */
-	bool descending;
-	bool nulls_first;
-} KeyOrder;
 
 /* Totals will come in the order given, and then in that of the other keys. */
 extern Resolver *resolver_begin(Rollup *rollup, Snapshot snapshot, const KeyOrder *order,

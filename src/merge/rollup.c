@@ -275,6 +275,18 @@ rollup_open(Oid relid)
 	return cache_lookup(build_rollup, relid)->value;
 }
 
+TupleTableSlot *
+rollup_fill_slot(const Rollup *rollup, TupleTableSlot *slot, const Datum *values, const bool *nulls,
+				 NullableDatum last)
+{
+	ExecClearTuple(slot);
+	memcpy(slot->tts_values, values, sizeof(Datum) * rollup->ncolumns);
+	memcpy(slot->tts_isnull, nulls, sizeof(bool) * rollup->ncolumns);
+	slot->tts_values[rollup->ncolumns] = last.value;
+	slot->tts_isnull[rollup->ncolumns] = last.isnull;
+	return ExecStoreVirtualTuple(slot);
+}
+
 bool
 rollup_key_is_oversize(const Rollup *rollup, const Datum *values, const bool *nulls)
 {
@@ -320,7 +332,7 @@ rollup_untouched_sql(const Definition *def, List *columns, const char *alias)
 	if (nkeys == 0)
 		return psprintf("NOT EXISTS (SELECT FROM %s)", inbox);
 	return psprintf(
-		"NOT matview_ch.has_unmerged((SELECT matview_ch.unmerged_keys(sign, %s) FROM %s AS inbox), %s)",
+		"NOT matview_ch.has_unmerged((SELECT matview_ch.unmerged_keys(rows, %s) FROM %s AS inbox), %s)",
 		stored_column_list(columns, nkeys, "inbox"), inbox,
 		stored_column_list(columns, nkeys, alias));
 }

@@ -58,6 +58,17 @@ rollup_sign_of(const Rollup *rollup, TupleTableSlot *row)
 	return isnull ? SIGN_STALE : (Sign) DatumGetInt16(sign);
 }
 
+/* Is it the mark that makes every group stale?  This reads less of the row than its sign would. */
+static inline bool
+rollup_marks_everything(const Rollup *rollup, TupleTableSlot *row)
+{
+	return slot_attisnull(row, rollup->nkeys + 1);
+}
+
+/* Makes a row of the inbox or of the merged rows, which differ in their last column. */
+extern TupleTableSlot *rollup_fill_slot(const Rollup *rollup, TupleTableSlot *slot,
+										const Datum *values, const bool *nulls, NullableDatum last);
+
 /* Might these keys be too long for the index?  Such a group stays in the inbox, as one row. */
 extern bool rollup_key_is_oversize(const Rollup *rollup, const Datum *values, const bool *nulls);
 

@@ -40,18 +40,6 @@ store_open(const Rollup *rollup, Snapshot snapshot)
 	return store;
 }
 
-static TupleTableSlot *
-fill_slot(TupleTableSlot *slot, const Datum *values, const bool *nulls, int count,
-		  NullableDatum last)
-{
-	ExecClearTuple(slot);
-	memcpy(slot->tts_values, values, sizeof(Datum) * count);
-	memcpy(slot->tts_isnull, nulls, sizeof(bool) * count);
-	slot->tts_values[count] = last.value;
-	slot->tts_isnull[count] = last.isnull;
-	return ExecStoreVirtualTuple(slot);
-}
-
 static void
 insert_group(Store *store, const Datum *values, const bool *nulls)
 {
@@ -62,16 +50,16 @@ insert_group(Store *store, const Datum *values, const bool *nulls)
 		Relation inbox = table_open(rollup->inbox, RowExclusiveLock);
 		TupleTableSlot *slot = MakeSingleTupleTableSlot(rollup->desc, &TTSOpsVirtual);
 
-		simple_table_tuple_insert(inbox,
-								  fill_slot(slot, values, nulls, rollup->ncolumns,
-											(NullableDatum){Int16GetDatum(SIGN_ADDED), false}));
+		simple_table_tuple_insert(
+			inbox, rollup_fill_slot(rollup, slot, values, nulls,
+									(NullableDatum){Int16GetDatum(SIGN_ADDED), false}));
 		ExecDropSingleTupleTableSlot(slot);
 		table_close(inbox, NoLock);
 	}
 	else
 		ExecSimpleRelationInsert(store->rows, store->estate,
-								 fill_slot(store->new_row, values, nulls, rollup->ncolumns,
-										   (NullableDatum){(Datum) 0, true}));
+								 rollup_fill_slot(rollup, store->new_row, values, nulls,
+												  (NullableDatum){(Datum) 0, true}));
 }
 
 static MemoryContext
@@ -98,8 +86,8 @@ store_total(Store *store, const Total *total)
 	else
 		ExecSimpleRelationUpdate(
 			store->rows, store->estate, NULL, store->old_row,
-			fill_slot(store->new_row, total->values, total->nulls, unknown,
-					  (NullableDatum){total->values[unknown], total->nulls[unknown]}));
+			rollup_fill_slot(store->rollup, store->new_row, total->values, total->nulls,
+							 (NullableDatum){total->values[unknown], total->nulls[unknown]}));
 	MemoryContextSwitchTo(old);
 }
 

@@ -93,7 +93,7 @@ TABLE _mv_sums_query;
 CREATE FOREIGN TABLE borrowed (key_1 bigint) SERVER matview_ch;
 TABLE borrowed;
 SELECT refusal('SELECT tenant, max(top) FROM sums GROUP BY 1');
-SELECT has_unmerged((SELECT unmerged_keys(1::int2, 1)), 'text'::text);
+SELECT has_unmerged((SELECT unmerged_keys(1, 1)), 'text'::text);
 SELECT 'x'::key_set;
 
 -- Our trigger function does nothing for anyone else's trigger.
