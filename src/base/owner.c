@@ -103,6 +103,16 @@ owner_current_settings(void)
 	return settings;
 }
 
+void
+owner_adopt_search_path(List *settings)
+{
+	ListCell *cell;
+
+	foreach (cell, settings)
+		if (strcmp(lfirst_node(DefElem, cell)->defname, "search_path") == 0)
+			lfirst_node(DefElem, cell)->arg = (Node *) makeString(resolved_search_path());
+}
+
 bool
 owner_is_stored_setting(const char *name)
 {

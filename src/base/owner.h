@@ -26,6 +26,9 @@ extern void owner_leave(const OwnerContext *context);
 extern List *owner_current_settings(void);
 extern bool owner_is_stored_setting(const char *name);
 
+/* Puts that search_path in stored settings, so that new text means what it does to the caller. */
+extern void owner_adopt_search_path(List *settings);
+
 /* The setting under which only pg_catalog's names need no schema. */
 extern DefElem *owner_empty_search_path(void);
 

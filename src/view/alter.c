@@ -39,17 +39,6 @@ lock_for_alter(Oid relid)
 	return def;
 }
 
-static DefElem *
-search_path_in(List *settings)
-{
-	ListCell *cell;
-
-	foreach (cell, settings)
-		if (strcmp(lfirst_node(DefElem, cell)->defname, "search_path") == 0)
-			return lfirst(cell);
-	elog(ERROR, "definition has no search_path");
-}
-
 static bool
 expression_is_unchanged(const Definition *def, Part part, const char *text)
 {
@@ -107,7 +96,7 @@ view_alter(Oid relid, const ViewRequest *given)
 	/* New text means what it does to the caller.  The other settings decide stored keys. */
 	if (view_option_is_set(request.query) || view_option_is_set(request.scope) ||
 		view_option_is_set(request.ttl) || view_option_is_set(request.row_filter))
-		search_path_in(def->settings)->arg = search_path_in(owner_current_settings())->arg;
+		owner_adopt_search_path(def->settings);
 
 	definition_enter(&context, def);
 	if (view_option_is_set(request.query))

@@ -382,7 +382,7 @@ engine_set(Oid relid, const EngineRequest *request)
 	else if (request->engine != NULL)
 		def->settings = owner_current_settings();
 	else
-		linitial(def->settings = list_copy(def->settings)) = linitial(owner_current_settings());
+		owner_adopt_search_path(def->settings);
 	relation_close(rel, NoLock);
 
 	definition_enter(&context, def);

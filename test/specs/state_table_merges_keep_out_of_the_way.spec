@@ -7,7 +7,7 @@ setup
 	SELECT matview_ch.set_engine('totals', 'summing', order_by => 'k');
 	INSERT INTO totals VALUES (1, 1), (1, 2), (2, 10), (2, 20);
 }
-teardown { DROP TABLE totals; }
+teardown { DROP TABLE IF EXISTS totals; }
 
 session writer
 step w_begin { BEGIN; }
@@ -15,6 +15,7 @@ step w_insert { INSERT INTO totals VALUES (1, 4); }
 step w_update { UPDATE totals SET n = 5 WHERE n = 1; }
 step w_delete { DELETE FROM totals WHERE k = 1; }
 step w_commit { COMMIT; }
+step w_drop { DROP TABLE totals; SELECT count(*) AS parts FROM pg_class WHERE relname ~ '^_mv_totals'; }
 step w_optimize { SELECT matview_ch.optimize('totals'); }
 
 session merger
@@ -43,3 +44,6 @@ permutation m_begin m_optimize w_optimize m_commit m_show
 
 # Under an old snapshot, a merge neither fails nor shows a row twice.
 permutation m_snapshot w_optimize w_insert m_optimize m_show m_commit m_optimize m_show
+
+# A drop waits for a merge, and leaves nothing.
+permutation m_begin m_optimize w_drop m_commit
