@@ -143,7 +143,7 @@ def headline(bench: Bench) -> Table:
 
 
 def change_each_row(statement: str, bench: Bench, server: Server) -> float:
-    return server.pgbench(f"\\set id :id + 1\n{statement} WHERE id = :id", "-D", "id=0",
+    return server.pgbench(f"\\set id :id + 1\n{statement} WHERE id = :id;\n", "-D", "id=0",
                           "-M", "prepared", "-t", str(bench.size(40_000)))
 
 

@@ -6,7 +6,7 @@ use warnings;
 use lib 'test/lib';
 use EveryKind qw(create_every_kind describe_every_kind check_every_kind);
 use MatviewTest qw(new_node start_node wait_until);
-use PostgreSQL::Test::Utils qw(command_ok);
+use PostgreSQL::Test::Utils qw(run_log slurp_file);
 use Test::More;
 
 my %checksums = (initdb => ['--data-checksums']);
@@ -17,19 +17,32 @@ my $before = describe_every_kind($old);
 note 'upgrading from ', $old->safe_psql('postgres', 'SHOW server_version');
 is($old->safe_psql('postgres', 'SELECT sum(unmerged_rows) > 0 FROM matview_ch.merges'),
 	't', 'some rows are unmerged');
-$old->stop;
 
 # Jobs are on in the new cluster, and must wait for the upgrade to end.
 my $new = new_node('new', %checksums);
+
+# PostgreSQL 15.20 gives every column an option that 18.6 rejects, so between such
+# releases pg_upgrade fails on any table at all, unless the option is removed.
+my $stamped = q{attoptions::text LIKE '{pg_attver=%'};
+$new->start;
+$old->safe_psql('postgres', "UPDATE pg_attribute SET attoptions = NULL WHERE $stamped")
+  if !$new->safe_psql('postgres', "SELECT count(*) FROM pg_attribute WHERE $stamped");
+$_->stop for $old, $new;
+
 chdir $new->basedir or BAIL_OUT("chdir: $!");
-command_ok(
+my $upgraded = run_log(
 	[   'pg_upgrade', '--no-sync',
 		'-b', $old->config_data('--bindir'), '-d', $old->data_dir, '-p', $old->port,
 		'-B', $new->config_data('--bindir'), '-D', $new->data_dir, '-P', $new->port,
 		'-s', $new->host
-	],
-	'pg_upgrade');
+	]);
 chdir '/';
+if (!ok($upgraded, 'pg_upgrade'))
+{
+	diag(slurp_file($_) =~ /^(.*(?:error|ERROR|FATAL):[\s\S]{0,1000})/m)
+	  for glob $new->data_dir . '/pg_upgrade_output.d/*/log/*.log';
+	BAIL_OUT('there is no upgraded cluster to test');
+}
 $new->start;
 
 is(describe_every_kind($new), $before, 'views, rows and schedules are as they were');
