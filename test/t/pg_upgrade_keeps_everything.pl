@@ -23,7 +23,7 @@ my $new = new_node('new', %checksums);
 
 # PostgreSQL 15.20 gives every column an option that 18.6 rejects, so between such
 # releases pg_upgrade fails on any table at all, unless the option is removed.
-my $stamped = q{attoptions::text LIKE '{pg_attver=%'};
+my $stamped = q{attoptions::text LIKE '%pg_attver=%'};
 $new->start;
 $old->safe_psql('postgres', "UPDATE pg_attribute SET attoptions = NULL WHERE $stamped")
   if !$new->safe_psql('postgres', "SELECT count(*) FROM pg_attribute WHERE $stamped");

@@ -13,8 +13,7 @@ use PostgreSQL::Test::Utils qw(run_command);
 use Test::More;
 
 # Only in this mode does pg_dump spell out an extension's objects.  It adds the
-# OIDs, transaction IDs and column versions that
-# pg_upgrade preserves, which are left out here.
+# OIDs and transaction IDs that pg_upgrade preserves, which are left out here.
 sub installed_objects
 {
 	my ($node) = @_;
@@ -22,7 +21,7 @@ sub installed_objects
 		[ 'pg_dump', '--binary-upgrade', '--schema-only', '-d', $node->connstr('postgres') ]);
 
 	BAIL_OUT($errors) if $errors;
-	return [ grep { !/binary_upgrade_|relfrozenxid|pg_attver|^\\(un)?restrict|^WHERE oid|^--|^$/ } split /\n/, $dump ];
+	return [ grep { !/binary_upgrade_|relfrozenxid|^\\(un)?restrict|^WHERE oid|^--|^$/ } split /\n/, $dump ];
 }
 
 my $clear = 'DROP SCHEMA public CASCADE';
