@@ -10,6 +10,7 @@ CREATE TABLE hits AS
 CREATE INDEX ON hits (ts);
 ANALYZE hits;
 SET enable_seqscan = off;
+SET jit = off;
 CREATE VIEW dated AS SELECT ts::date AS day, kind FROM hits;
 
 -- Refreshes an empty view within a scope: is that the query's part, and was little read for it?
