@@ -8,6 +8,7 @@
 #include "capture/moved.h"
 #include "dialect/script.h"
 #include "fmgr.h"
+#include "merge/statistics.h"
 #include "view/ddl.h"
 #include "worker/worker.h"
 
@@ -22,5 +23,6 @@ _PG_init(void)
 	settings_init();
 	ddl_init();
 	moved_init();
+	statistics_init();
 	worker_init();
 }

@@ -22,6 +22,7 @@
 #include "base/accumulator.h"
 #include "base/compat.h"
 #include "base/keys.h"
+#include "capture/memo.h"
 #include "capture/program.h"
 
 /* How often to look at the memory of groups that grow without being added to. */
@@ -58,6 +59,7 @@ struct Program
 	bool aggregates_rows;
 	List *keys;
 	KeyColumn *key_columns;
+	Memo **memos; /* where a key has one, the input row has its column */
 	List *aggrefs;
 	ProgramAggregate *aggregates;
 	ProjectionInfo *input;
@@ -230,12 +232,17 @@ compile_grouping(Program *program)
 	ListCell *cell;
 
 	program->key_columns = palloc(sizeof(KeyColumn) * list_length(program->keys));
+	program->memos = palloc(sizeof(Memo *) * list_length(program->keys));
 	foreach (cell, program->keys)
 	{
-		KeyColumn *column = &program->key_columns[foreach_current_index(cell)];
+		int i = foreach_current_index(cell);
 
-		if (!key_column_init(column, exprType(lfirst(cell)), exprCollation(lfirst(cell))))
+		if (!key_column_init(&program->key_columns[i], exprType(lfirst(cell)),
+							 exprCollation(lfirst(cell))))
 			return false;
+		program->memos[i] = memo_create(lfirst(cell));
+		if (program->memos[i] != NULL)
+			lfirst(list_nth_cell(inputs, i)) = program->memos[i]->bucket->column;
 	}
 
 	program->aggregates = palloc(sizeof(ProgramAggregate) * list_length(program->aggrefs));
@@ -449,6 +456,11 @@ project_input(Program *program)
 {
 	TupleTableSlot *slot = ExecProject(program->input);
 
+	for (int i = 0; i < list_length(program->keys); i++)
+		if (program->memos[i] != NULL && !slot->tts_isnull[i])
+			slot->tts_values[i] =
+				memo_lookup(program->memos[i], slot->tts_values[i], program->memory.scratch);
+
 	return (BlockGroup){slot->tts_values, slot->tts_isnull, NULL};
 }
 
@@ -507,6 +519,9 @@ program_run(Program *program, RowBlock *block, DestReceiver *dest)
 	MemoryContext caller = CurrentMemoryContext;
 
 	block->rewind(block);
+	for (int i = 0; i < list_length(program->keys); i++)
+		if (program->memos[i] != NULL)
+			memo_forget(program->memos[i]);
 	MemoryContextSwitchTo(program->memory.scratch->ecxt_per_tuple_memory);
 	if (!program->aggregates_rows)
 		while (next_row(program, block, caller))

@@ -311,6 +311,26 @@ bucket_from_column(const Bucket *bucket, TimeRange range)
 	return range;
 }
 
+/* Clocks go back, and adding months can take a later time to an earlier one. */
+bool
+bucket_keeps_order(const Bucket *bucket, int64 time)
+{
+	for (int i = list_length(bucket->steps) - 1; i >= 0; i--)
+	{
+		const Step *step = list_nth(bucket->steps, i);
+		TimeRange offsets =
+			step->zone_use == ZONE_UNUSED ? (TimeRange){0, 0} : offsets_near(step, time);
+
+		if (offsets.low != offsets.high || step->shift.high > 0)
+			return false;
+
+		/* After a truncation, the next step's input is no longer near `time`. */
+		if (step->shift.low < -USECS_PER_DAY && i > 0)
+			return false;
+	}
+	return true;
+}
+
 static List *
 add_bound(List *conditions, Node *expr, int64 time, StrategyNumber strategy)
 {

@@ -36,6 +36,9 @@ extern bool bucket_time_of(Datum value, Oid type, int64 *time);
 extern TimeRange bucket_to_column(const Bucket *bucket, TimeRange range);
 extern TimeRange bucket_from_column(const Bucket *bucket, TimeRange range);
 
+/* Is the expression sure not to decrease as the column grows, within a day of this time? */
+extern bool bucket_keeps_order(const Bucket *bucket, int64 time);
+
 /* The conditions that put an expression of one of those types in the range. */
 extern List *bucket_conditions(Node *expr, TimeRange range);
 

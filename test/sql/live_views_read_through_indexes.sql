@@ -37,6 +37,17 @@ EXECUTE by_day('2025-01-03');
 EXECUTE by_day(NULL);
 DEALLOCATE by_day;
 
+-- Estimates come from the merged rows' statistics.
+CREATE FUNCTION harness.estimate(query text) RETURNS int LANGUAGE plpgsql AS $$
+DECLARE
+	plan json;
+BEGIN
+	EXECUTE 'EXPLAIN (FORMAT JSON) ' || query INTO plan;
+	RETURN plan -> 0 -> 'Plan' ->> 'Plan Rows';
+END $$;
+SELECT estimate('TABLE minutes') BETWEEN 20000 AND 20100, estimate('SELECT DISTINCT metric FROM minutes'),
+	   estimate('SELECT DISTINCT minute FROM minutes');
+
 -- A reader's condition never meets a total that is out of date.
 DELETE FROM events WHERE v = 0;
 SELECT count(*) FROM minutes WHERE 1 / sum = 1;
