@@ -13,13 +13,16 @@
 #include "catalog/pg_type.h"
 #include "executor/executor.h"
 #include "executor/spi.h"
+#include "nodes/makefuncs.h"
 #include "nodes/nodeFuncs.h"
+#include "optimizer/optimizer.h"
 #include "parser/analyze.h"
 #include "parser/parse_coerce.h"
 #include "parser/parse_collate.h"
 #include "parser/parse_expr.h"
 #include "parser/parse_relation.h"
 #include "parser/parser.h"
+#include "parser/parsetree.h"
 #include "rewrite/rewriteHandler.h"
 #include "rewrite/rewriteSupport.h"
 #include "tcop/tcopprot.h"
@@ -173,10 +176,45 @@ sql_parse_expression(const char *text, Oid relid, Oid type, const char *what)
 	return expr;
 }
 
+/* In ORDER BY and DISTINCT ON, a bare name means an output column if there is one. */
+static bool
+sorts_by_shadowed_column(Query *query)
+{
+	ListCell *clause;
+	ListCell *cell;
+
+	foreach (clause, list_concat_copy(query->sortClause, query->distinctClause))
+	{
+		Var *key = (Var *) get_sortgroupclause_expr(lfirst(clause), query->targetList);
+
+		foreach (cell, IsA(key, Var) ? query->targetList : NIL)
+		{
+			TargetEntry *output = lfirst(cell);
+
+			if (output->resname != NULL && !equal(output->expr, key) &&
+				strcmp(output->resname,
+					   get_rte_attribute_name(linitial(query->rtable), key->varattno)) == 0)
+				return true;
+		}
+	}
+	return false;
+}
+
 char *
 sql_query_text(Query *query)
 {
-	return pg_get_querydef(copyObject(query), false);
+	query = copyObject(query);
+
+	/* Before 16.5, core qualifies no column of a query that has one range table entry. */
+	if (list_length(query->rtable) == 1 && sorts_by_shadowed_column(query))
+	{
+		RangeTblEntry *unused = makeNode(RangeTblEntry);
+
+		unused->rtekind = RTE_RESULT;
+		unused->eref = makeAlias("*RESULT*", NIL);
+		query->rtable = lappend(query->rtable, unused);
+	}
+	return pg_get_querydef(query, false);
 }
 
 char *

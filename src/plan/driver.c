@@ -12,6 +12,7 @@
 #include "catalog/pg_class.h"
 #include "nodes/makefuncs.h"
 #include "nodes/nodeFuncs.h"
+#include "optimizer/tlist.h"
 #include "parser/parsetree.h"
 #include "utils/lsyscache.h"
 
@@ -20,6 +21,12 @@
 #include "catalog/expression.h"
 #include "plan/published.h"
 #include "plan/splitter.h"
+
+typedef struct CteSearch
+{
+	const char *name;
+	Index depth;
+} CteSearch;
 
 static int
 leftmost(Node *node)
@@ -157,10 +164,32 @@ substitute_column(Var *var, replace_rte_variables_context *context)
 	return expr;
 }
 
+static bool
+contains(Node *node, void *part)
+{
+	return node != NULL && (equal(node, part) || expression_tree_walker(node, contains, part));
+}
+
+/* Grouping sets tell their keys apart by their form, so it matters which holds another. */
+static int
+count_nested_keys(Query *level)
+{
+	List *keys = get_sortgrouplist_exprs(level->groupClause, level->targetList);
+	int count = 0;
+	ListCell *whole;
+	ListCell *part;
+
+	foreach (whole, level->groupingSets ? keys : NIL)
+		foreach (part, keys)
+			count += contains(lfirst(whole), lfirst(part));
+	return count;
+}
+
 /* Replaces a range table entry by the one entry of `inner`, which says what its columns are. */
 static void
 pull_up(Query *level, int index, Query *inner)
 {
+	int nested_keys = count_nested_keys(level);
 	RangeTblEntry *rte;
 
 	inner = copyObject(inner);
@@ -170,17 +199,45 @@ pull_up(Query *level, int index, Query *inner)
 
 	*level = *(Query *) replace_rte_variables((Node *) level, index, 0, substitute_column,
 											  inner->targetList, NULL);
+	if (count_nested_keys(level) > nested_keys)
+		split_refuse(GROUPING_SETS " over a subquery that computes one key from another", NULL,
+					 "Compute the keys in the query that groups.");
 	level->jointree->quals = make_and_qual(inner->jointree->quals, level->jointree->quals);
 	rte = rt_fetch(index, level->rtable);
 	*rte = *linitial_node(RangeTblEntry, inner->rtable);
 }
 
-static void
-inline_cte(Query *level, RangeTblEntry *rte)
+static bool
+reads_cte(Node *node, void *context)
 {
+	CteSearch search = *(CteSearch *) context;
+	RangeTblEntry *rte = (RangeTblEntry *) node;
+
+	if (node == NULL)
+		return false;
+	if (IsA(node, RangeTblEntry))
+		return rte->rtekind == RTE_CTE && rte->ctelevelsup == search.depth &&
+			   strcmp(rte->ctename, search.name) == 0;
+	if (!IsA(node, Query))
+		return expression_tree_walker(node, reads_cte, &search);
+	search.depth++;
+	return query_tree_walker((Query *) node, reads_cte, &search, QTW_EXAMINE_RTES_BEFORE);
+}
+
+/* `levels` is the query that has the entry, and then those around it. */
+static void
+inline_cte(List *levels, RangeTblEntry *rte)
+{
+	Query *owner = list_nth(levels, rte->ctelevelsup);
+	CteSearch search = {rte->ctename, 0};
+	bool may_be_shadowed = false;
 	ListCell *cell;
 
-	foreach (cell, rte->ctelevelsup == 0 ? level->cteList : NIL)
+	/* A WITH on the way in could capture the names that this one uses. */
+	for (Index i = 0; i < rte->ctelevelsup; i++)
+		may_be_shadowed |= list_nth_node(Query, levels, i)->cteList != NIL;
+
+	foreach (cell, may_be_shadowed ? NIL : owner->cteList)
 	{
 		CommonTableExpr *cte = lfirst(cell);
 
@@ -188,9 +245,10 @@ inline_cte(Query *level, RangeTblEntry *rte)
 			continue;
 		rte->rtekind = RTE_SUBQUERY;
 		rte->subquery = copyObject(castNode(Query, cte->ctequery));
+		IncrementVarSublevelsUp((Node *) rte->subquery, rte->ctelevelsup, 1);
 		rte->alias = rte->eref;
-		if (--cte->cterefcount == 0)
-			level->cteList = list_delete_cell(level->cteList, cell);
+		if (!query_tree_walker(owner, reads_cte, &search, QTW_EXAMINE_RTES_BEFORE))
+			owner->cteList = list_delete_cell(owner->cteList, cell);
 		return;
 	}
 	split_refuse(psprintf("WITH query \"%s\" as its driving table", rte->ctename), NULL,
@@ -268,6 +326,7 @@ void
 driver_find(Splitter *splitter)
 {
 	Split *split = splitter->split;
+	List *levels = NIL;
 	bool searching = true;
 
 	for (split->level = split->final; searching;)
@@ -280,6 +339,8 @@ driver_find(Splitter *splitter)
 						 "Combine live views in an ordinary view.  " HINT_REFRESHABLE);
 		if (level->jointree->fromlist == NIL)
 			split_refuse("a query without a table", NULL, HINT_REFRESHABLE);
+		if (!list_member_ptr(levels, level))
+			levels = lcons(level, levels);
 		flatten_joins(level);
 		split->totals = leftmost(linitial(level->jointree->fromlist));
 		rte = rt_fetch(split->totals, level->rtable);
@@ -289,7 +350,7 @@ driver_find(Splitter *splitter)
 		else if (rte->rtekind == RTE_SUBQUERY)
 			look_through_subquery(split, rte->subquery);
 		else if (rte->rtekind == RTE_CTE)
-			inline_cte(level, rte);
+			inline_cte(levels, rte);
 		else
 			split_refuse("a function or VALUES as its driving table",
 						 "The leftmost table drives a live view.",

@@ -94,11 +94,24 @@ parameter_for(Node *node, void *context)
 	return (Node *) parameter;
 }
 
-static void
-refuse_unpinnable(void)
+static bool
+name_function(Oid funcid, void *name)
 {
+	*(char **) name = psprintf("%s()", get_func_name(funcid));
+	return !stability_is_fixed(funcid);
+}
+
+static void
+refuse_unpinnable(Node *call)
+{
+	char *name = "this expression";
+
+	if (IsA(call, OpExpr))
+		name = psprintf("operator %s", get_opname(((OpExpr *) call)->opno));
+	else
+		check_functions_in_node(call, name_function, &name);
 	split_refuse(
-		"this call outside its keys and its aggregates' arguments",
+		psprintf("%s outside its keys and its aggregates' arguments", name),
 		"The call depends on settings or runs a user's code, and cannot be wrapped in a function.",
 		"Apply it when reading the view.  " HINT_REFRESHABLE);
 }
@@ -111,7 +124,7 @@ make_function(const Definition *def, Node *body, List *arguments, Stability stab
 
 	foreach (cell, lappend(list_copy(arguments), body))
 		if (get_typtype(exprType(lfirst(cell))) == TYPTYPE_PSEUDO)
-			refuse_unpinnable();
+			refuse_unpinnable(body);
 
 	initStringInfo(&definition);
 	appendStringInfo(&definition, "(%s) RETURNS %s%s LANGUAGE sql STABLE%s%s", type_list(arguments),
@@ -151,7 +164,7 @@ pin_call(const Definition *def, Node *node, Stability stability)
 		return node;
 
 	if (has_placeholder((Node *) arguments, NULL))
-		refuse_unpinnable();
+		refuse_unpinnable(node);
 	call = makeFuncExpr(make_function(def, body, arguments, stability, false), exprType(node),
 						arguments, exprCollation(node), InvalidOid, COERCE_EXPLICIT_CALL);
 	call->funcretset = expression_returns_set(body);
@@ -190,7 +203,7 @@ pin_node(Node *node, void *def)
 	if (IsA(node, CoerceToDomain))
 		return node;
 	if (IsA(node, Aggref) || IsA(node, WindowFunc))
-		refuse_unpinnable();
+		refuse_unpinnable(node);
 	return pin_call(def, node, stability);
 }
 

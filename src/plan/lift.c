@@ -22,6 +22,7 @@ typedef struct Lifting
 	Splitter *splitter;
 	Index depth;
 	bool columns_only; /* what is here may not be evaluated for every row */
+	List *group_exprs; /* as they are written at this depth */
 } Lifting;
 
 static bool
@@ -166,6 +167,13 @@ lift_value(Splitter *splitter, Node *expr)
 	return value;
 }
 
+static bool
+has_collate_clause(Node *node, void *context)
+{
+	return node != NULL &&
+		   (IsA(node, CollateExpr) || expression_tree_walker(node, has_collate_clause, context));
+}
+
 /* Computing it before it is stored makes fewer groups, or at least no more. */
 static bool
 is_worth_storing(Node *node)
@@ -186,10 +194,20 @@ is_worth_storing(Node *node)
 		case T_OpExpr:
 		case T_ScalarArrayOpExpr:
 		case T_SubscriptingRef:
-			return contain_var_clause(node) && get_typtype(exprType(node)) != TYPTYPE_PSEUDO;
+			/* A column's collation would not prevail over another's, as COLLATE does. */
+			return contain_var_clause(node) && get_typtype(exprType(node)) != TYPTYPE_PSEUDO &&
+				   !(OidIsValid(exprCollation(node)) && has_collate_clause(node, NULL));
 		default:
 			return false;
 	}
+}
+
+static Node *
+shifted(Node *expr, int levels)
+{
+	expr = copyObject(expr);
+	IncrementVarSublevelsUp(expr, levels, 0);
+	return expr;
 }
 
 static Node *
@@ -197,22 +215,19 @@ lift_node(Node *node, void *context)
 {
 	Lifting inner = *(Lifting *) context;
 	Splitter *splitter = inner.splitter;
+	bool is_group;
 
 	if (node == NULL)
 		return NULL;
-	if (IsA(node, Var) && (int) ((Var *) node)->varno == splitter->split->totals &&
-		((Var *) node)->varlevelsup == inner.depth)
+	is_group = list_member(inner.group_exprs, node);
+	if (is_group || (IsA(node, Var) && (int) ((Var *) node)->varno == splitter->split->totals &&
+					 ((Var *) node)->varlevelsup == inner.depth))
 	{
-		Var *column = copyObject((Var *) node);
-
-		column->varlevelsup = 0;
-		node = lift_value(splitter, (Node *) column);
-		IncrementVarSublevelsUp(node, inner.depth, 0);
-		return node;
+		node = shifted(node, -(int) inner.depth);
+		return shifted((is_group ? lift_group_key : lift_value)(splitter, node), inner.depth);
 	}
 	if (IsA(node, Aggref) && inner.depth > 0 && ((Aggref *) node)->agglevelsup == inner.depth)
-		split_refuse("its own aggregates inside a subquery", NULL,
-					 "Aggregate in a subquery in FROM, and use its columns.");
+		split_refuse("its own aggregates inside a subquery", NULL, HINT_GROUP_IN_SUBQUERY);
 	if (!inner.columns_only && is_worth_storing(node) && lift_is_storable(splitter, node))
 		return lift_value(splitter, node);
 
@@ -222,13 +237,24 @@ lift_node(Node *node, void *context)
 	if (!IsA(node, Query))
 		return expression_tree_mutator(node, lift_node, &inner);
 	inner.depth++;
+	inner.group_exprs = (List *) shifted((Node *) inner.group_exprs, 1);
 	return (Node *) query_tree_mutator((Query *) node, lift_node, &inner, QTW_IGNORE_JOINALIASES);
 }
 
 Node *
 lift(Splitter *splitter, Node *node)
 {
-	Lifting lifting = {splitter, 0, false};
+	return lift_grouped(splitter, node, NIL);
+}
 
+Node *
+lift_grouped(Splitter *splitter, Node *node, List *group_exprs)
+{
+	Lifting lifting = {splitter, 0, false, NIL};
+	ListCell *cell;
+
+	foreach (cell, group_exprs)
+		if (lift_is_storable(splitter, lfirst(cell)) && contain_var_clause(lfirst(cell)))
+			lifting.group_exprs = lappend(lifting.group_exprs, lfirst(cell));
 	return lift_node(node, &lifting);
 }

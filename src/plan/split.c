@@ -23,6 +23,7 @@ typedef struct Grouped
 	Splitter *splitter;
 	List *exprs;		/* of GROUP BY */
 	List *replacements; /* the same, on the totals */
+	List *loose_keys;	/* Vars: read by a subquery, or dependent on a grouped primary key */
 } Grouped;
 
 void
@@ -87,46 +88,75 @@ conjunction_of(List *conjuncts)
 	return conjuncts ? (Node *) make_ands_explicit(conjuncts) : NULL;
 }
 
-/* Takes the conditions on the driving table alone out of WHERE, and returns them. */
-static Node *
-take_block_filter(Splitter *splitter, Query *level)
+/* Takes the conditions on the driving table alone out of WHERE and inner joins. */
+static List *
+take_conditions(Splitter *splitter, Node *from)
 {
-	List *block = NIL;
+	List *block;
 	List *final = NIL;
+	Node **quals;
 	ListCell *cell;
 
-	foreach (cell, conjuncts_of(level->jointree->quals))
+	if (IsA(from, RangeTblRef))
+		return NIL;
+	if (IsA(from, FromExpr))
+	{
+		block = take_conditions(splitter, linitial(((FromExpr *) from)->fromlist));
+		quals = &((FromExpr *) from)->quals;
+	}
+	else
+	{
+		block = take_conditions(splitter, castNode(JoinExpr, from)->larg);
+		if (((JoinExpr *) from)->jointype != JOIN_INNER)
+			return block;
+		quals = &((JoinExpr *) from)->quals;
+	}
+
+	foreach (cell, conjuncts_of(*quals))
 		if (lift_is_storable(splitter, lfirst(cell)))
 			block = lappend(block, lift_to_block(splitter, lfirst(cell)));
 		else
 			final = lappend(final, lfirst(cell));
-	lift_require_keys(splitter, (Node *) block);
-	level->jointree->quals = conjunction_of(final);
-	return conjunction_of(block);
+	*quals = conjunction_of(final);
+	return block;
 }
 
-/* Grouping by a primary key lets a query use the table's other columns; the totals have none. */
-static bool
-group_by_dependent_columns(Node *node, void *context)
+/* A column, or a subquery, that is used after grouping. */
+static Node *
+lift_loose(Grouped *grouped, Node *node)
 {
-	Splitter *splitter = context;
-	Query *level = splitter->split->level;
+	Split *split = grouped->splitter->split;
+	ListCell *cell;
 
-	if (node == NULL || IsA(node, Aggref) ||
-		list_member(get_sortgrouplist_exprs(level->groupClause, level->targetList), node))
-		return false;
-	if (!IsA(node, Var))
-		return expression_tree_walker(node, group_by_dependent_columns, context);
+	node = lift_grouped(grouped->splitter, node, split->level->groupingSets ? NIL : grouped->exprs);
+	foreach (cell, pull_vars_of_level(node, IsA(node, Query) ? 1 : 0))
+	{
+		Var *key = copyObject(lfirst_node(Var, cell));
 
-	if (lift_is_storable(splitter, node))
+		key->varlevelsup = 0;
+		if ((int) key->varno == split->totals)
+			grouped->loose_keys = list_append_unique(grouped->loose_keys, key);
+	}
+	return node;
+}
+
+/* They have one value in each group, but the totals have no primary key to show it. */
+static void
+group_by_loose_keys(const Grouped *grouped, Query *level)
+{
+	ListCell *cell;
+
+	foreach (cell, list_difference(grouped->loose_keys, grouped->replacements))
 	{
 		TargetEntry *entry =
-			makeTargetEntry((Expr *) node, list_length(level->targetList) + 1, NULL, true);
+			makeTargetEntry(lfirst(cell), list_length(level->targetList) + 1, NULL, true);
 
+		if (level->groupingSets != NIL)
+			split_refuse(GROUPING_SETS " with an ungrouped column, or a computed key in a subquery",
+						 NULL, HINT_GROUP_IN_SUBQUERY);
 		level->targetList = lappend(level->targetList, entry);
 		level->groupClause = lappend(level->groupClause, group_by(entry, level->targetList));
 	}
-	return false;
 }
 
 static Node *
@@ -144,7 +174,8 @@ rewrite_grouped(Node *node, void *context)
 	if (IsA(node, Aggref))
 		return measure_aggregate(grouped->splitter, (Aggref *) node);
 	if (IsA(node, Query) || IsA(node, Var))
-		return lift(grouped->splitter, node);
+		return lift_loose(grouped, node);
+	grouped->splitter->split->regroups |= IsA(node, GroupingFunc);
 	return expression_tree_mutator(node, rewrite_grouped, context);
 }
 
@@ -180,6 +211,10 @@ rewrite_aggregating(Splitter *splitter, Query *level)
 		bool storable = lift_is_storable(splitter, lfirst(cell));
 		Node *replacement = (storable ? lift_group_key : lift)(splitter, lfirst(cell));
 
+		/* It could not be told from the same constant elsewhere, which never turns NULL. */
+		if (level->groupingSets != NIL && IsA(lfirst(cell), Const))
+			split_refuse(GROUPING_SETS " with a constant as a key", NULL,
+						 "Leave the constant out of GROUP BY.");
 		grouped.replacements = lappend(grouped.replacements, replacement);
 		pull_varattnos(replacement, split->totals, &group_keys);
 		split->regroups |= !storable;
@@ -187,13 +222,17 @@ rewrite_aggregating(Splitter *splitter, Query *level)
 	rewrite_from(splitter, level);
 	level->targetList = (List *) rewrite_grouped((Node *) level->targetList, &grouped);
 	level->havingQual = rewrite_grouped(level->havingQual, &grouped);
+	pull_varattnos((Node *) grouped.loose_keys, split->totals, &group_keys);
 
 	/* With no GROUP BY there is one row, even when there are no totals. */
 	split->regroups |= grouped.exprs == NIL || level->groupingSets != NIL ||
 					   list_length(level->rtable) > 1 ||
 					   list_length(splitter->keys) > bms_num_members(group_keys);
 	if (split->regroups)
+	{
+		group_by_loose_keys(&grouped, level);
 		return;
+	}
 	level->jointree->quals = make_and_qual(level->jointree->quals, level->havingQual);
 	level->havingQual = NULL;
 	level->groupClause = NIL;
@@ -248,13 +287,11 @@ split_query(const Definition *def, Query *query)
 	split->final = copyObject(query);
 	driver_find(&splitter);
 	level = split->level;
-	filter = take_block_filter(&splitter, level);
+	filter = conjunction_of(take_conditions(&splitter, (Node *) level->jointree));
+	lift_require_keys(&splitter, filter);
 	measure_rows(&splitter);
 
 	aggregating = level->hasAggs || level->groupClause || level->groupingSets || level->havingQual;
-	if (aggregating && splitter.upstream == NIL)
-		group_by_dependent_columns(
-			(Node *) list_make2(list_copy(level->targetList), level->havingQual), &splitter);
 
 	/* A trial finds all the keys, and so where the measures are and whether to regroup. */
 	(aggregating ? rewrite_aggregating : rewrite_plain)(&splitter, copyObject(level));

@@ -20,6 +20,8 @@ typedef struct Splitter
 } Splitter;
 
 #define HINT_REFRESHABLE "A refreshable view can run any query."
+#define HINT_GROUP_IN_SUBQUERY "Aggregate in a subquery in FROM, and use its columns."
+#define GROUPING_SETS "ROLLUP, CUBE or GROUPING SETS"
 
 /* split.c */
 pg_noreturn extern void split_refuse(const char *construct, const char *detail, const char *hint);
@@ -45,6 +47,9 @@ extern Node *lift_group_key(Splitter *splitter, Node *expr);
 /* Does that for each storable part of a tree, keeping apart even equal values that look different.
  */
 extern Node *lift(Splitter *splitter, Node *node);
+
+/* The same after grouping, where each storable one of `group_exprs` is read from its own key. */
+extern Node *lift_grouped(Splitter *splitter, Node *node, List *group_exprs);
 
 /* Reads a stored column from the totals. */
 extern Node *lift_column(const Splitter *splitter, const StoredColumn *column);

@@ -43,8 +43,28 @@ CALL keep('rolled', $$
 CALL keep('distincts', $$
 	SELECT item, sum(DISTINCT qty), avg(DISTINCT qty), count(DISTINCT shop), sum(qty) AS total FROM sales GROUP BY 1 $$);
 CALL keep('listed', $$ SELECT shop, generate_series(1, count(*) / 4) FROM sales GROUP BY 1 $$);
+CALL keep('shadowed', $$ SELECT -id AS id, qty AS key_3 FROM sales ORDER BY sales.id LIMIT 3 $$);
+CALL keep('shadowed_key', $$ SELECT -id AS key_2 FROM sales ORDER BY id LIMIT 3 $$);
+CALL keep('shadowed_distinct', $$ SELECT DISTINCT ON (s.qty) qty / 2 AS qty FROM sales s $$);
+CALL keep('never_rolled', $$ SELECT item, grouping(item), count(*) FROM sales GROUP BY item $$);
+
+-- What has one value in each group can be used after grouping, in subqueries too.
+CALL keep('dependent', $$ SELECT s.*, count(h.shop) FROM sales s LEFT JOIN shops h USING (shop) GROUP BY s.id $$);
+CALL keep('dependent_inside', $$
+	SELECT id, (SELECT city FROM shops WHERE shop = s.shop), sum(DISTINCT qty) FROM sales s GROUP BY id $$);
+CALL keep('domain_inside', $$
+	SELECT level, (SELECT city FROM shops WHERE shop = level), sum(DISTINCT qty) FROM sales GROUP BY level $$);
+CALL keep('computed_inside', $$
+	SELECT half, (SELECT city FROM shops WHERE shop = half), sum(DISTINCT id)
+	FROM (SELECT qty / 2 AS half, id FROM sales) AS s GROUP BY half $$);
+CALL keep('rolled_inside', $$
+	SELECT shop, (SELECT city FROM shops WHERE shop = s.shop), count(*) FROM sales s GROUP BY ROLLUP (shop) $$);
 
 -- Other tables are joined on reading.
+CALL keep('guarded_on', $$
+	SELECT city, sum(12 / qty) FROM sales s JOIN shops h ON h.shop = s.shop AND qty <> 0 GROUP BY 1 $$);
+CALL keep('collated_on', $$
+	SELECT count(*) FROM sales JOIN (SELECT city COLLATE "POSIX" FROM shops) AS h ON upper(item COLLATE "C") < city $$);
 CALL keep('by_city', $$
 	SELECT city, count(*), sum(qty), avg(qty), min(id), uniq(item) FROM sales JOIN shops USING (shop) GROUP BY 1 $$);
 CALL keep('by_country', $$
@@ -73,6 +93,16 @@ CALL keep('through', $$
 CALL keep('best', $$
 	SELECT * FROM (SELECT shop, item, rank() OVER (PARTITION BY shop ORDER BY sum(id) DESC) FROM sales GROUP BY 1, 2) AS r
 	WHERE rank = 1 $$);
+CALL keep('steps', $$
+	WITH big AS (SELECT * FROM sales WHERE qty > 0), counted AS (SELECT shop, count(*) AS n FROM big GROUP BY 1),
+		 placed AS (SELECT *, rank() OVER (ORDER BY n) FROM counted)
+	SELECT * FROM placed WHERE rank < 3 $$);
+CALL keep('read_twice', $$
+	WITH shops AS (SELECT * FROM sales WHERE qty > 0), odd AS (SELECT * FROM shops WHERE id % 2 = 1)
+	SELECT item, count(*), (SELECT count(*) FROM odd) AS overall FROM odd GROUP BY 1 $$);
+CALL keep('rolled_through', $$
+	SELECT month, day, count(*) FROM (SELECT date_trunc('month', ts) AS month, ts::date AS day FROM sales) AS s
+	GROUP BY ROLLUP (month, day) $$);
 CALL keep('typical', $$ SELECT avg(n) FROM (SELECT count(*) AS n FROM sales GROUP BY shop) AS s $$);
 
 -- Users' aggregates, whatever they are called.
@@ -115,7 +145,7 @@ DELETE FROM sales;
 SELECT verify();
 
 -- Writers and readers with other settings get the view's.
-DROP VIEW by_country;
+DROP VIEW by_country, rolled_through;
 SET TimeZone = 'Asia/Tokyo';
 SET DateStyle = 'SQL, DMY';
 CALL keep('tokyo', $$
@@ -156,6 +186,12 @@ SELECT refusal(query) FROM (VALUES
 	('SELECT count(*) FROM sales FULL JOIN shops USING (shop)'),
 	('SELECT shop FROM sales UNION ALL SELECT shop FROM shops'),
 	('SELECT count(*) FROM (SELECT * FROM sales LIMIT 5) AS s'),
+	('SELECT 1 AS one, count(*) + 1 AS n FROM sales GROUP BY ROLLUP (1)'),
+	('SELECT a, b FROM (SELECT shop AS a, shop AS b FROM sales) AS s GROUP BY GROUPING SETS (a, b)'),
+	('SELECT shop + 1 FROM (SELECT shop, shop + 1 AS next FROM sales) AS s GROUP BY ROLLUP (shop, next)'),
+	('SELECT item FROM sales GROUP BY id, ROLLUP (shop)'),
+	('SELECT to_jsonb(s) FROM (SELECT item, count(*) FROM sales GROUP BY 1) AS s'),
+	('SELECT count(*) FROM sales WHERE ts::date > ALL (SELECT opened FROM shops)'),
 	('SELECT count(*) FROM generate_series(1, 3)'),
 	('SELECT 1 AS one'),
 	('SELECT count(*) FROM ONLY sales'),
