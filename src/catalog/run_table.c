@@ -10,13 +10,12 @@
 #include "access/table.h"
 #include "access/xact.h"
 #include "catalog/indexing.h"
-#include "catalog/namespace.h"
 #include "utils/builtins.h"
 #include "utils/fmgroids.h"
 #include "utils/lsyscache.h"
 #include "utils/snapmgr.h"
 
-#include "base/sql.h"
+#include "catalog/own_table.h"
 #include "catalog/run_table.h"
 
 static const struct
@@ -31,24 +30,10 @@ static const struct
 	[RUN_LOG] = {"run_log", "run_log_key", 10},
 };
 
-static Oid
-own_relation(const char *name)
-{
-	return get_relname_relid(name, get_namespace_oid(EXTENSION_SCHEMA, false));
-}
-
 static Relation
 run_table_open(RunTable table, LOCKMODE mode)
 {
-	Oid relid = own_relation(tables[table].name);
-	Relation rel = OidIsValid(relid) ? try_table_open(relid, mode) : NULL;
-
-	if (rel == NULL || RelationGetNumberOfAttributes(rel) != tables[table].ncolumns)
-		ereport(ERROR, errcode(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE),
-				errmsg("table \"%s.%s\" does not match the loaded library", EXTENSION_SCHEMA,
-					   tables[table].name),
-				errhint("Run ALTER EXTENSION %s UPDATE.", EXTENSION_NAME));
-	return rel;
+	return own_table_open(tables[table].name, tables[table].ncolumns, mode);
 }
 
 void

@@ -15,16 +15,14 @@
 #include "access/relation.h"
 #include "access/xact.h"
 #include "access/xlog.h"
-#include "catalog/namespace.h"
 #include "miscadmin.h"
 #include "utils/fmgroids.h"
-#include "utils/lsyscache.h"
 #include "utils/rel.h"
 #include "utils/relmapper.h"
 #include "utils/snapmgr.h"
 
 #include "base/compat.h"
-#include "base/sql.h"
+#include "catalog/own_table.h"
 #include "refresh/orphans.h"
 
 enum
@@ -38,12 +36,7 @@ enum
 static Relation
 open_list(void)
 {
-	Oid relid = get_relname_relid("swap_files", get_namespace_oid(EXTENSION_SCHEMA, false));
-	Relation list = table_open(relid, RowExclusiveLock);
-
-	if (RelationGetNumberOfAttributes(list) != NUM_COLUMNS)
-		elog(ERROR, "table \"swap_files\" has unexpected columns");
-	return list;
+	return own_table_open("swap_files", NUM_COLUMNS, RowExclusiveLock);
 }
 
 static void

@@ -1,0 +1,16 @@
+/*
+ * own_table.h
+ *    Opening the extension's tables, whose columns the library knows by position.
+ */
+#ifndef MATVIEW_CH_OWN_TABLE_H
+#define MATVIEW_CH_OWN_TABLE_H
+
+#include "utils/rel.h"
+
+/* A table or index in our schema, or InvalidOid. */
+extern Oid own_relation(const char *name);
+
+/* Refuses a table that is missing or has other columns, as before ALTER EXTENSION UPDATE. */
+extern Relation own_table_open(const char *name, int ncolumns, LOCKMODE mode);
+
+#endif
