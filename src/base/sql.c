@@ -120,13 +120,23 @@ sql_parse_select(const char *text)
 	if (query == NULL || query->commandType != CMD_SELECT || query->hasModifyingCTE)
 		ereport(ERROR, errcode(ERRCODE_INVALID_OBJECT_DEFINITION),
 				errmsg("query must be one SELECT statement that changes nothing"),
-				errhint("Leave out INTO, data-modifying WITH queries and further statements."));
+				errhint("Give just the SELECT: no CREATE VIEW or INSERT before it, and no INTO, "
+						"data-modifying WITH query or further statement."));
 	return query;
+}
+
+/* For ereport().  The usual mistake with a ttl is to give a length of time. */
+static int
+errhint_expression(Oid type, const char *otherwise)
+{
+	if (type != TIMESTAMPTZOID)
+		return errhint("%s", otherwise);
+	return errhint("Give the time at which a row expires, such as: day + interval '30 days'.");
 }
 
 /* PL/pgSQL's grammar for expressions takes most of a SELECT, so the rest must be refused. */
 static Node *
-parse_raw_expression(const char *text, const char *what)
+parse_raw_expression(const char *text, Oid type, const char *what)
 {
 	RawStmt *raw = linitial(raw_parser(text, RAW_PARSE_PLPGSQL_EXPR));
 	SelectStmt *select = castNode(SelectStmt, raw->stmt);
@@ -137,7 +147,7 @@ parse_raw_expression(const char *text, const char *what)
 	if (list_length(select->targetList) != 1 || !equal(select, bare) ||
 		linitial_node(ResTarget, select->targetList)->name != NULL)
 		ereport(ERROR, errcode(ERRCODE_SYNTAX_ERROR), errmsg("%s must be one expression", what),
-				errhint("Write it as it would stand after WHERE."));
+				errhint_expression(type, "Write it as it would stand after WHERE."));
 	return linitial_node(ResTarget, select->targetList)->val;
 }
 
@@ -155,7 +165,7 @@ sql_parse_expression(const char *text, Oid relid, Oid type, const char *what)
 					 false, true, true);
 
 	error_context_stack = &errors;
-	expr = transformExpr(pstate, parse_raw_expression(text, what), EXPR_KIND_WHERE);
+	expr = transformExpr(pstate, parse_raw_expression(text, type, what), EXPR_KIND_WHERE);
 	if (OidIsValid(type))
 	{
 		Oid actual = exprType(expr);
@@ -166,7 +176,7 @@ sql_parse_expression(const char *text, Oid relid, Oid type, const char *what)
 			ereport(ERROR, errcode(ERRCODE_DATATYPE_MISMATCH),
 					errmsg("%s must be of type %s, not type %s", what, format_type_be(type),
 						   format_type_be(actual)),
-					errhint("Rewrite or cast the expression."));
+					errhint_expression(type, "Rewrite or cast the expression."));
 	}
 	assign_expr_collations(pstate, expr);
 	error_context_stack = errors.previous;

@@ -126,5 +126,7 @@ token_expected(const Tokens *tokens, const char *what)
 			tokens->kind == TOKEN_END
 				? errdetail("The clause ends there.")
 				: errdetail("Found \"%.*s\".", (int) (tokens->end - tokens->start), tokens->start),
+			errhint("Some clauses are: EVERY 10 MINUTE; EVERY 1 DAY OFFSET 3 HOUR; "
+					"CRON '*/10 * * * *'; DEPENDS ON another_view."),
 			token_errposition(tokens, tokens->start));
 }

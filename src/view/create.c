@@ -75,6 +75,22 @@ replace_view(Oid relid, ViewRequest *request)
 	return get_relname_relid(def->name, def->namespace);
 }
 
+static bool
+is_replaceable(Oid relid)
+{
+	return get_rel_relkind(relid) == RELKIND_VIEW && definition_find(relid) != NULL;
+}
+
+static const char *
+other_way_to_use(Oid existing)
+{
+	if (is_replaceable(existing))
+		return ", or pass or_replace => true";
+	if (get_rel_relkind(existing) == RELKIND_MATVIEW)
+		return ", or give the materialized view a schedule with alter_view()";
+	return ", since or_replace replaces only what create_view() made";
+}
+
 Oid
 view_create(RangeVar *name, ViewRequest *request, bool or_replace)
 {
@@ -88,12 +104,12 @@ view_create(RangeVar *name, ViewRequest *request, bool or_replace)
 		ereport(ERROR, errcode(ERRCODE_FEATURE_NOT_SUPPORTED),
 				errmsg("cannot create a view in a temporary schema"),
 				errhint("Name an ordinary schema."));
-	if (OidIsValid(existing) && or_replace)
+	if (OidIsValid(existing) && or_replace && is_replaceable(existing))
 		return replace_view(existing, request);
 	if (OidIsValid(existing))
 		ereport(ERROR, errcode(ERRCODE_DUPLICATE_TABLE),
 				errmsg("relation \"%s\" already exists", name->relname),
-				errhint("Choose another name, or pass or_replace => true."));
+				errhint("Choose another name%s.", other_way_to_use(existing)));
 
 	def = definition_new(requested_kind(request), namespace, name->relname);
 	view_check_options(def->kind, request);

@@ -102,3 +102,15 @@ TABLE objects;
 
 SET client_min_messages = warning;
 DROP SCHEMA changes CASCADE;
+
+-- A name that is taken: or_replace is suggested only where it would work.
+BEGIN;
+CREATE VIEW taken_by_view AS SELECT 1;
+CREATE MATERIALIZED VIEW taken_by_core AS SELECT 1;
+SELECT matview_ch.create_view('taken_by_us', 'SELECT 1', 'MANUAL');
+\set ON_ERROR_ROLLBACK on
+\set VERBOSITY default
+SELECT matview_ch.create_view('taken_by_us', 'SELECT 2', 'MANUAL');
+SELECT matview_ch.create_view('taken_by_view', 'SELECT 2', 'MANUAL', or_replace => true);
+SELECT matview_ch.create_view('taken_by_core', 'SELECT 2', 'MANUAL', or_replace => true);
+ROLLBACK;
