@@ -4,12 +4,17 @@
  */
 #include "postgres.h"
 
+#include "access/heapam.h"
 #include "access/table.h"
 #include "access/tableam.h"
 #include "access/xact.h"
 #include "executor/executor.h"
 
 #include "merge/store.h"
+
+/* As many as COPY inserts at once. */
+#define BULK_ROWS 1000
+#define BULK_BYTES 65535
 
 struct Store
 {
@@ -18,6 +23,12 @@ struct Store
 	ResultRelInfo *rows;
 	TupleTableSlot *new_row;
 	TupleTableSlot *old_row; /* only its tid is read */
+
+	/* A first fill has no index to maintain, and inserts these many at a time. */
+	TupleTableSlot *bulk[BULK_ROWS];
+	int bulk_rows;
+	Size bulk_bytes;
+	BulkInsertState bulk_state;
 };
 
 Store *
@@ -41,6 +52,35 @@ store_open(const Rollup *rollup, Snapshot snapshot)
 }
 
 static void
+flush_bulk(Store *store)
+{
+	if (store->bulk_rows > 0)
+		table_multi_insert(store->rows->ri_RelationDesc, store->bulk, store->bulk_rows,
+						   store->estate->es_output_cid, 0, store->bulk_state);
+	store->bulk_rows = 0;
+	store->bulk_bytes = 0;
+}
+
+static void
+insert_in_bulk(Store *store, TupleTableSlot *row)
+{
+	MemoryContext old = MemoryContextSwitchTo(store->estate->es_query_cxt);
+	TupleTableSlot **slot = &store->bulk[store->bulk_rows++];
+	HeapTuple tuple = ExecCopySlotHeapTuple(row);
+
+	if (store->bulk_state == NULL)
+		store->bulk_state = GetBulkInsertState();
+	if (*slot == NULL)
+		*slot = ExecInitExtraTupleSlot(store->estate, row->tts_tupleDescriptor, &TTSOpsHeapTuple);
+	ExecStoreHeapTuple(tuple, *slot, true);
+	MemoryContextSwitchTo(old);
+
+	store->bulk_bytes += tuple->t_len;
+	if (store->bulk_rows == BULK_ROWS || store->bulk_bytes >= BULK_BYTES)
+		flush_bulk(store);
+}
+
+static void
 insert_group(Store *store, const Datum *values, const bool *nulls)
 {
 	const Rollup *rollup = store->rollup;
@@ -55,11 +95,14 @@ insert_group(Store *store, const Datum *values, const bool *nulls)
 									(NullableDatum){Int16GetDatum(SIGN_ADDED), false}));
 		ExecDropSingleTupleTableSlot(slot);
 		table_close(inbox, NoLock);
+		return;
 	}
+
+	rollup_fill_slot(rollup, store->new_row, values, nulls, (NullableDatum){(Datum) 0, true});
+	if (store->rows->ri_NumIndices == 0)
+		insert_in_bulk(store, store->new_row);
 	else
-		ExecSimpleRelationInsert(store->rows, store->estate,
-								 rollup_fill_slot(rollup, store->new_row, values, nulls,
-												  (NullableDatum){(Datum) 0, true}));
+		ExecSimpleRelationInsert(store->rows, store->estate, store->new_row);
 }
 
 static MemoryContext
@@ -106,6 +149,11 @@ store_new_group(Store *store, TupleTableSlot *row)
 void
 store_close(Store *store)
 {
+	if (store->bulk_state != NULL)
+	{
+		flush_bulk(store);
+		FreeBulkInsertState(store->bulk_state);
+	}
 	ExecCloseIndices(store->rows);
 	ExecResetTupleTable(store->estate->es_tupleTable, false);
 	table_close(store->rows->ri_RelationDesc, NoLock);

@@ -20,6 +20,7 @@
 
 #include "base/sql.h"
 #include "catalog/expression.h"
+#include "view/cycle.h"
 #include "view/view.h"
 
 static const Part expression_parts[] = {PART_SCOPE, PART_TTL, PART_ROW_FILTER};
@@ -156,24 +157,6 @@ has_row_security(Oid relid)
 	return enabled;
 }
 
-static bool
-collect_relations(Node *node, void *relids)
-{
-	if (node == NULL)
-		return false;
-	if (IsA(node, RangeTblEntry))
-	{
-		if (castNode(RangeTblEntry, node)->rtekind == RTE_RELATION)
-			*(List **) relids =
-				lappend_oid(*(List **) relids, castNode(RangeTblEntry, node)->relid);
-		return false;
-	}
-	if (IsA(node, Query))
-		return query_tree_walker((Query *) node, collect_relations, relids,
-								 QTW_EXAMINE_RTES_BEFORE);
-	return expression_tree_walker(node, collect_relations, relids);
-}
-
 void
 view_check_relation_security(const Definition *def, Oid relid, const ViewRequest *request)
 {
@@ -202,11 +185,9 @@ view_check_relation_security(const Definition *def, Oid relid, const ViewRequest
 void
 view_check_row_security(const Definition *def, Query *query, const ViewRequest *request)
 {
-	List *relids = NIL;
 	ListCell *cell;
 
-	collect_relations((Node *) query, &relids);
-	foreach (cell, relids)
+	foreach (cell, cycle_relations(query))
 		view_check_relation_security(def, lfirst_oid(cell), request);
 }
 
