@@ -71,7 +71,7 @@ lift_require_keys(const Splitter *splitter, Node *block_expr)
 			split_refuse(
 				"another live view's aggregates except to roll them up",
 				"Rolling up is sum of a sum or count, min of min, max of max, or a Merge form of a state.",
-				"Use an ordinary view on that live view.  " HINT_REFRESHABLE);
+				"For an average, keep a sum and a count in that view; for a distinct count, uniqState.  " HINT_REFRESHABLE);
 	}
 }
 

@@ -275,7 +275,13 @@ is_core(const Measuring *call, const char *name)
 static void
 refuse_aggregate(const Measuring *call, const char *detail)
 {
-	split_refuse(psprintf("aggregate %s()", call->name), detail, HINT_REFRESHABLE);
+	const char *hint = HINT_REFRESHABLE;
+
+	if (call->splitter->upstream != NIL)
+		hint = "Keep a count(*) in that view, and sum it here.  " HINT_REFRESHABLE;
+	else if (is_core(call, "percentile_cont") || is_core(call, "percentile_disc"))
+		hint = "Use quantile() or quantileExact().  " HINT_REFRESHABLE;
+	split_refuse(psprintf("aggregate %s()", call->name), detail, hint);
 }
 
 /* The call as the block makes it. */

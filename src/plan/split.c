@@ -53,7 +53,7 @@ refuse_unstable(Query *query)
 	if (stability_of((Node *) query, &culprit) == STABILITY_NONE)
 		split_refuse(
 			culprit, "Its result can change while the rows stay the same.",
-			"Apply it when reading the view, or mark it IMMUTABLE if it is.  " HINT_REFRESHABLE);
+			"Apply it when you read the view; a ttl removes old groups, and a function of your own must be IMMUTABLE.  " HINT_REFRESHABLE);
 	if (locks_rows((Node *) query, NULL))
 		split_refuse("FOR UPDATE or FOR SHARE", NULL, "Leave the clause out.");
 }

@@ -41,6 +41,8 @@ create(Definition *def, Query *query, const ViewRequest *request)
 	live_index_keys(def, split);
 	if (view_option_is_set(request->ttl))
 		live_set_ttl(def, request->ttl);
+	if (populate)
+		live_warn_of_expired(def);
 	live_advise(def, split, request);
 }
 
@@ -78,6 +80,7 @@ rebuild(Definition *def, const char *text)
 	Node *scope = stored_scope(rollup, text);
 	Feed *feed = feed_open_any(def->relid);
 
+	live_warn_of_expired(def);
 	live_lock_partitions(rollup, true);
 	if (feed != NULL && scope != NULL)
 		stale_mark(feed, scope, false);

@@ -22,6 +22,9 @@ extern void live_check_policy(const Definition *def);
 /* Refuses an unlogged table at or under `top`, if a view must follow the source's every loss. */
 extern void live_check_durability(Oid source, Oid top);
 
+/* For a fill or a rebuild, which reads the upstream view and not the raw rows. */
+extern void live_warn_of_expired(const Definition *def);
+
 /* Notices on what may surprise the view's creator. */
 extern void live_advise(const Definition *def, const Split *split, const ViewRequest *request);
 

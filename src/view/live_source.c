@@ -138,7 +138,8 @@ advise_index(const Definition *def, const Split *split)
 			continue;
 		if (has_index_on(def->source, column->expr) || has_index_on(def->source, indexable(column)))
 			return;
-		if (best == NULL)
+		/* A time narrows a group's rows more than a tenant or a kind does. */
+		if (best == NULL || (bucket_analyze(column->expr) != NULL && bucket_analyze(best) == NULL))
 			best = indexable(column);
 	}
 	if (recomputes && best != NULL)
@@ -152,6 +153,22 @@ advise_index(const Definition *def, const Split *split)
 					sql_relation_name(def->source),
 					psprintf(IsA(best, Var) ? "%s" : "(%s)",
 							 sql_expression_text(best, def->source, NULL))));
+}
+
+void
+live_warn_of_expired(const Definition *def)
+{
+	Definition *upstream =
+		get_rel_relkind(def->source) == RELKIND_VIEW ? definition_find(def->source) : NULL;
+
+	if (upstream != NULL && definition_option(upstream, OPTION_HAS_EXPIRED) != NULL)
+		ereport(
+			WARNING,
+			errmsg(
+				"live view \"%s\" is computed from \"%s\", and gets nothing that has expired there",
+				def->name, upstream->name),
+			errhint(
+				"If it needs those rows, roll back; then remove that view's ttl, and rebuild it first."));
 }
 
 void

@@ -89,6 +89,7 @@ SELECT rebuild_view('by_minute');
 SELECT optimize('by_minute');
 TABLE by_sensor;
 SELECT rebuild_view('by_sensor');
+SELECT create_view('too_late', 'SELECT sum(n) FROM by_minute');
 SELECT alter_view('by_minute', ttl => '');
 INSERT INTO ticks VALUES ('2001-01-01', 2, 1);
 SELECT optimize('by_minute');

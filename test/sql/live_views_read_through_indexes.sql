@@ -81,5 +81,7 @@ SELECT differences();
 -- Where no index can serve, creation says which to add.
 SET client_min_messages = notice;
 SELECT create_view('by_user', 'SELECT who % 2 AS odd, max(v) FROM events GROUP BY 1');
+DROP INDEX events_ts_idx;
+SELECT create_view('by_day', 'SELECT who, ts::date, max(v) FROM events GROUP BY 1, 2');
 SET client_min_messages = warning;
 CALL clean_up();
