@@ -38,7 +38,8 @@ PG_FUNCTION_INFO_V1(matview_ch_table_property);
 Datum
 matview_ch_table_property(PG_FUNCTION_ARGS)
 {
-	ChTable *table = ch_table_by_oid(&(ChScript){0}, PG_GETARG_OID(0));
+	ChTable *table =
+		ch_table_by_oid(&(ChScript){.context = CurrentMemoryContext}, PG_GETARG_OID(0));
 
 	if (!table)
 		PG_RETURN_NULL();

@@ -61,6 +61,15 @@ ch_format_float(StringInfo out, double value, bool is_single)
 }
 
 static void
+append_padded(StringInfo out, const char *before, uint32 number, int width)
+{
+	char digits[16];
+
+	appendStringInfoString(out, before);
+	appendBinaryStringInfo(out, digits, pg_ultostr_zeropad(digits, number, width) - digits);
+}
+
+static void
 format_date(StringInfo out, DateADT date)
 {
 	int year;
@@ -68,7 +77,9 @@ format_date(StringInfo out, DateADT date)
 	int day;
 
 	j2date(date + POSTGRES_EPOCH_JDATE, &year, &month, &day);
-	appendStringInfo(out, "%04d-%02d-%02d", year, month, day);
+	append_padded(out, year < 0 ? "-" : "", abs(year), 4);
+	append_padded(out, "-", month, 2);
+	append_padded(out, "-", day, 2);
 }
 
 void
@@ -76,12 +87,17 @@ ch_format_local_time(StringInfo out, Timestamp local, int scale)
 {
 	int64 time = (local % USECS_PER_DAY + USECS_PER_DAY) % USECS_PER_DAY;
 	int seconds = time / USECS_PER_SEC;
-	char fraction[16];
 
 	format_date(out, (local - time) / USECS_PER_DAY);
-	snprintf(fraction, sizeof(fraction), ".%06d000", (int) (time % USECS_PER_SEC));
-	appendStringInfo(out, " %02d:%02d:%02d%.*s", seconds / 3600, seconds / 60 % 60, seconds % 60,
-					 scale ? scale + 1 : 0, fraction);
+	append_padded(out, " ", seconds / 3600, 2);
+	append_padded(out, ":", seconds / 60 % 60, 2);
+	append_padded(out, ":", seconds % 60, 2);
+	if (scale > 0)
+	{
+		append_padded(out, ".", time % USECS_PER_SEC * 1000, 9);
+		out->len -= 9 - scale;
+		out->data[out->len] = '\0';
+	}
 }
 
 static void

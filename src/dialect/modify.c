@@ -149,12 +149,9 @@ insert_values(ChScope *scope, const ChTable *table, List *columns, List *rows)
 	{
 		ChNode *tuple = lfirst(row);
 		MemoryContext outer = MemoryContextSwitchTo(row_context);
-		List *tables = scope->script->tables;
 		ListCell *cell;
 		ListCell *column;
 
-		/* The tables that a subquery loads go with the row's memory. */
-		scope->script->tables = list_copy(tables);
 		check_count(list_length(tuple->args), columns, tuple->spot);
 		appendStringInfoString(&sql, sql.len ? ",\n    (" : "\n    (");
 		forboth (cell, tuple->args, column, columns)
@@ -163,7 +160,6 @@ insert_values(ChScope *scope, const ChTable *table, List *columns, List *rows)
 								   translate_cell(scope, lfirst(cell), table, lfirst(column)));
 			appendStringInfoString(&sql, lnext(columns, column) ? ", " : ")");
 		}
-		scope->script->tables = tables;
 		MemoryContextSwitchTo(outer);
 		MemoryContextReset(row_context);
 	}

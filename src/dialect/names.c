@@ -166,10 +166,7 @@ ch_rename(ChScript *script, const ChStatement *statement)
 	if (strcmp(name, table->name) != 0)
 		ch_emit(script, "ALTER %s %s RENAME TO %s", noun, ch_table_sql(table),
 				quote_identifier(name));
-	table->name = name;
+	ch_name_table(script, table, database, name);
 	if (inner)
-	{
-		inner->database = database;
-		inner->name = part_name(name, PART_ROWS);
-	}
+		ch_name_table(script, inner, database, part_name(name, PART_ROWS));
 }

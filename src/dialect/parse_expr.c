@@ -649,7 +649,6 @@ parse_operands(ChParser *p, const Operator *op, ChNode *left)
 static const Operator *
 accept_operator(ChParser *p, Precedence loosest)
 {
-	/* The usual case in VALUES. */
 	if (ch_at(p, ",") || ch_at(p, ")"))
 		return NULL;
 
@@ -684,5 +683,11 @@ parse_operators(ChParser *p, Precedence loosest)
 ChNode *
 ch_parse_expr(ChParser *p)
 {
+	const ChToken *after = ch_peek(p, 1);
+	ChNode *literal;
+
+	/* The usual case in VALUES. */
+	if ((ch_token_is(after, ",") || ch_token_is(after, ")")) && (literal = parse_literal(p)))
+		return literal;
 	return parse_operators(p, BINDS_CHOICE);
 }

@@ -114,7 +114,8 @@ translate_statement(Walk *walk, const ChStatement *statement)
 	for (; walk->counted < statement->spot.start; walk->counted++)
 		walk->line += walk->text[walk->counted] == '\n';
 	if (script->is_running)
-		*script = (ChScript){.is_running = true, .settings = ch_session_settings()};
+		*script = (ChScript){
+			.is_running = true, .settings = ch_session_settings(), .context = CurrentMemoryContext};
 	script->steps = NIL;
 	script->allowance =
 		BASE_ALLOWANCE + (int64) ALLOWANCE_PER_BYTE * (statement->spot.end - statement->spot.start);
@@ -133,19 +134,14 @@ walk_statement(Walk *walk, int *offset)
 {
 	ChScript *script = &walk->script;
 	List *statements = ch_parse_statement(walk->text, offset);
-	List *tables = script->tables;
 	bool is_passing = true;
 	ListCell *cell;
 
 	foreach (cell, statements)
 		is_passing &=
 			script->is_running || translators[((ChStatement *) lfirst(cell))->kind].is_passing;
-	if (is_passing && !script->is_running)
-		script->tables = list_copy(tables);
 	foreach (cell, statements)
 		translate_statement(walk, lfirst(cell));
-	if (is_passing)
-		script->tables = script->is_running ? NIL : tables;
 	return !is_passing;
 }
 
@@ -163,6 +159,7 @@ walk_script(Walk *walk, const char *text)
 	walk->text = text;
 	walk->line = 1;
 	walk->script.settings = ch_session_settings();
+	walk->script.context = outer;
 	initStringInfo(&walk->out);
 	while (text[offset] != '\0')
 	{

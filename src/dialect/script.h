@@ -32,6 +32,8 @@ typedef struct ChScript
 	const char *database; /* after USE */
 	ChSettings settings;
 	List *tables;			 /* ChTables */
+	struct HTAB *index;		 /* of those */
+	MemoryContext context;	 /* in which tables are loaded */
 	List *created_databases; /* names */
 	List *dropped_databases;
 

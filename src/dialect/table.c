@@ -12,11 +12,63 @@
 #include "dialect/table.h"
 #include "miscadmin.h"
 #include "utils/builtins.h"
+#include "utils/hsearch.h"
 #include "utils/lsyscache.h"
 #include "utils/rel.h"
 
 /* The tables of ClickHouse's database "system" are our views with this before their names. */
 #define SYSTEM_PREFIX "system_"
+
+typedef struct TableKey
+{
+	Oid relid;
+	NameData database;
+	NameData name;
+} TableKey;
+
+/* One whose table has since been dropped or renamed stays until the name is used again. */
+typedef struct TableEntry
+{
+	TableKey key;
+	ChTable *table;
+} TableEntry;
+
+/* Finds a table by its OID alone, or by its names alone. */
+static ChTable **
+table_slot(ChScript *script, Oid relid, const char *database, const char *name)
+{
+	TableKey key = {relid};
+	TableEntry *entry;
+	bool found;
+
+	if (!script->index)
+		script->index = hash_create("matview_ch tables", 16,
+									&(HASHCTL){.keysize = sizeof(TableKey),
+											   .entrysize = sizeof(TableEntry),
+											   .hcxt = script->context},
+									HASH_ELEM | HASH_BLOBS | HASH_CONTEXT);
+	namestrcpy(&key.database, database);
+	namestrcpy(&key.name, name);
+	entry = hash_search(script->index, &key, HASH_ENTER, &found);
+	if (!found)
+		entry->table = NULL;
+	return &entry->table;
+}
+
+void
+ch_name_table(ChScript *script, ChTable *table, const char *database, const char *name)
+{
+	table->database = database;
+	table->name = name;
+	*table_slot(script, InvalidOid, database, name) = table;
+}
+
+static bool
+has_name(const ChTable *table, const char *database, const char *name)
+{
+	return table && !table->is_dropped && strcmp(table->name, name) == 0 &&
+		   strcmp(table->database, database) == 0;
+}
 
 /* The first schema of the search_path that can take a table. */
 const char *
@@ -130,15 +182,18 @@ static ChTable *
 load_table(ChScript *script, Oid relid)
 {
 	Relation rel = try_relation_open(relid, AccessShareLock);
+	MemoryContext outer;
 	ChTable *table;
 
 	if (!rel)
 		return NULL;
 	check_stack_depth();
+	outer = MemoryContextSwitchTo(script->context);
 	table = ch_add_table(script, get_namespace_name(RelationGetNamespace(rel)),
 						 pstrdup(RelationGetRelationName(rel)),
 						 rel->rd_rel->relkind == RELKIND_VIEW ? CH_VIEW : CH_TABLE);
 	table->relid = relid;
+	*table_slot(script, relid, "", "") = table;
 	for (int i = 0; i < RelationGetNumberOfAttributes(rel); i++)
 	{
 		Form_pg_attribute attribute = TupleDescAttr(RelationGetDescr(rel), i);
@@ -152,27 +207,15 @@ load_table(ChScript *script, Oid relid)
 	}
 	ch_read_comments(table);
 	load_definition(script, table);
+	MemoryContextSwitchTo(outer);
 	relation_close(rel, AccessShareLock);
 	return table;
-}
-
-static ChTable *
-find_loaded(ChScript *script, Oid relid)
-{
-	ListCell *cell;
-
-	foreach (cell, script->tables)
-	{
-		if (((ChTable *) lfirst(cell))->relid == relid)
-			return lfirst(cell);
-	}
-	return NULL;
 }
 
 ChTable *
 ch_table_by_oid(ChScript *script, Oid relid)
 {
-	ChTable *table = find_loaded(script, relid);
+	ChTable *table = *table_slot(script, relid, "", "");
 
 	return table ? table : load_table(script, relid);
 }
@@ -193,26 +236,22 @@ ch_find_table(ChScript *script, const ChName *name)
 	const char *database = ch_database_of(script, name);
 	Oid schema;
 	Oid relid;
-	ListCell *cell;
+	ChTable *table;
 
 	ch_check_name(name->name, name->spot);
 	if (strcmp(database, "system") == 0 && OidIsValid(relid = find_system_table(name->name)))
 		return ch_table_by_oid(script, relid);
-	foreach (cell, script->tables)
-	{
-		ChTable *table = lfirst(cell);
-
-		if (!table->is_dropped && strcmp(table->name, name->name) == 0 &&
-			strcmp(table->database, database) == 0)
-			return table;
-	}
+	table = *table_slot(script, InvalidOid, database, name->name);
+	if (has_name(table, database, name->name))
+		return table;
 
 	/* If it is loaded and was not found above, the script has dropped or renamed it. */
 	schema = OidIsValid(surviving_schema(script, database))
 				 ? LookupExplicitNamespace(database, true)
 				 : InvalidOid;
 	relid = OidIsValid(schema) ? get_relname_relid(name->name, schema) : InvalidOid;
-	return OidIsValid(relid) && !find_loaded(script, relid) ? load_table(script, relid) : NULL;
+	return OidIsValid(relid) && !*table_slot(script, relid, "", "") ? load_table(script, relid)
+																	: NULL;
 }
 
 ChTable *
@@ -251,8 +290,7 @@ ch_add_table(ChScript *script, const char *database, const char *name, ChTableKi
 {
 	ChTable *table = palloc0(sizeof(ChTable));
 
-	table->database = database;
-	table->name = name;
+	ch_name_table(script, table, database, name);
 	table->kind = kind;
 	script->tables = lappend(script->tables, table);
 	return table;

@@ -59,6 +59,7 @@ extern ChTable *ch_require_table(ChScript *script, const ChName *name);
 extern ChTable *ch_require_storage(ChScript *script, const ChName *name);
 extern ChTable *ch_add_table(ChScript *script, const char *database, const char *name,
 							 ChTableKind kind);
+extern void ch_name_table(ChScript *script, ChTable *table, const char *database, const char *name);
 extern bool ch_owns_target(const ChTable *view);
 extern ChColumn *ch_find_column(const ChTable *table, const char *name);
 extern ChColumn *ch_require_column(const ChTable *table, const char *name, ChSpot spot);

@@ -47,9 +47,12 @@ static int64
 offset_at(TimestampTz instant, pg_tz *zone)
 {
 	pg_time_t seconds = timestamptz_to_time_t(instant) - (instant % USECS_PER_SEC < 0);
-	struct pg_tm *tm = IS_VALID_TIMESTAMP(instant) ? pg_localtime(&seconds, zone) : NULL;
+	struct pg_tm *tm = NULL;
+	long fixed;
 
-	if (!tm)
+	if (IS_VALID_TIMESTAMP(instant) && pg_get_timezone_offset(zone, &fixed))
+		return fixed * USECS_PER_SEC;
+	if (!IS_VALID_TIMESTAMP(instant) || !(tm = pg_localtime(&seconds, zone)))
 		ereport(ERROR, errcode(ERRCODE_DATETIME_VALUE_OUT_OF_RANGE),
 				errmsg("timestamp out of range"));
 	return tm->tm_gmtoff * USECS_PER_SEC;
