@@ -1,48 +1,12 @@
 /*
  * aggregate.c
  *    Aggregates with their combinators, and the types of their states.
- *
- * Whatever the form, values become operands that PostgreSQL's aggregate takes,
- * and its result is finished into what ClickHouse's gives.  A state holds the
- * operands, so its ClickHouse type tells how to finish it.
  */
 #include "postgres.h"
 
 #include "dialect/aggregate.h"
-#include "utils/builtins.h"
+#include "dialect/operands.h"
 #include "utils/lsyscache.h"
-
-typedef enum Family
-{
-	FAMILY_COUNT,
-	FAMILY_DISTINCT_COUNT,
-	FAMILY_SUM,
-	FAMILY_MEAN,
-	FAMILY_SPREAD,
-	FAMILY_BITS,
-	FAMILY_EXTREME,
-	FAMILY_PICK,
-	FAMILY_PICK_BY,
-	FAMILY_QUANTILE,
-	FAMILY_QUANTILES,
-	FAMILY_EXACT_QUANTILE,
-	FAMILY_LIST,
-	FAMILY_UNION,
-	FAMILY_MAP_SUM,
-} Family;
-
-#define IS_SIMPLE 0x10	/* SimpleAggregateFunction can name it */
-#define IS_SAMPLE 0x20	/* one value is not enough */
-#define IS_SINGLE 0x40	/* gives Float32 */
-#define IS_BUILTIN 0x80 /* the plain form is PostgreSQL's own */
-
-typedef struct Aggregate
-{
-	const char *name;
-	Family family;
-	int flags;
-	const char *ours; /* the name of its state and of our forms, if not `name` */
-} Aggregate;
 
 static const Aggregate aggregates[] = {
 	{"count", FAMILY_COUNT, ANY_CASE | IS_BUILTIN},
@@ -83,30 +47,7 @@ static const Aggregate aggregates[] = {
 	{"sumMap", FAMILY_MAP_SUM, IS_SIMPLE},
 };
 
-typedef enum Form
-{
-	FORM_MERGE_STATE,
-	FORM_MERGE,
-	FORM_STATE,
-	FORM_SIMPLE_STATE,
-	FORM_PLAIN,
-} Form;
-
 static const char *const form_suffixes[] = {"MergeState", "Merge", "State", "SimpleState", ""};
-
-/* A name is the aggregate, an optional If, the form, and another optional If. */
-typedef struct Use
-{
-	ChScope *scope;
-	const Aggregate *aggregate;
-	Form form;
-	bool has_inner_if;
-	bool has_outer_if;
-	List *parameters; /* strings */
-	List *types;	  /* of the values that are, or were, aggregated */
-	ChValue *filter;
-	ChValue *over;
-} Use;
 
 static bool
 take_suffix(const char **rest, const char *suffix)
@@ -151,265 +92,6 @@ our_name(const Aggregate *aggregate)
 	return aggregate->ours ? aggregate->ours : aggregate->name;
 }
 
-static void
-require(const Use *use, bool is_suitable, const ChValue *value)
-{
-	if (!is_suitable)
-		ch_wrong_argument(use->scope, use->aggregate->name, value);
-}
-
-/* A state cannot hold an enum or an array, but can hold its text. */
-static ChValue *
-kept_operand(const Use *use, ChValue *value)
-{
-	if (use->form >= FORM_SIMPLE_STATE || (value->type->kind != CH_ARRAY && !value->type->sql_name))
-		return ch_exact(value);
-	return ch_as_stable(ch_make(&ch_string, LEVEL_ATOM, "%a::text", value));
-}
-
-static ChValue *
-first_operand(const Use *use, ChValue *value)
-{
-	const ChType *type = value->type;
-
-	require(use,
-			type->kind != CH_INTERVAL &&
-				(type->kind != CH_STATE || use->aggregate->family == FAMILY_COUNT ||
-				 (use->form == FORM_PLAIN && (use->aggregate->family == FAMILY_PICK ||
-											  use->aggregate->family == FAMILY_PICK_BY))),
-			value);
-	switch (use->aggregate->family)
-	{
-		case FAMILY_COUNT:
-			return ch_exact(value);
-		case FAMILY_SUM:
-			require(use, ch_is_number(type), value);
-			return type->kind == CH_FLOAT ? ch_float(ch_exact(value)) : ch_exact(ch_number(value));
-		case FAMILY_QUANTILE:
-			if (ch_is_time(type))
-				return ch_float(ch_time_number(use->scope, value, true));
-			/* FALLTHROUGH */
-		case FAMILY_QUANTILES:
-		case FAMILY_SPREAD:
-		case FAMILY_MEAN:
-			require(use, ch_is_number(type), value);
-			if (type->kind == CH_DECIMAL && use->aggregate->family == FAMILY_MEAN)
-				return value;
-			return ch_float(type->kind == CH_FLOAT ? ch_exact(value) : value);
-		case FAMILY_BITS:
-		case FAMILY_EXACT_QUANTILE:
-			require(use, ch_is_number(type) || ch_is_time(type), value);
-			return ch_exact(ch_number(value));
-		case FAMILY_EXTREME:
-			if (type->kind == CH_ENUM || type->kind == CH_BOOL)
-				return ch_exact(type->kind == CH_ENUM ? ch_enum_number(value) : ch_number(value));
-			require(use, type->kind != CH_ARRAY || use->form >= FORM_SIMPLE_STATE, value);
-			return ch_sortable(use->scope, ch_exact(value));
-		case FAMILY_UNION:
-			require(use, type->kind == CH_ARRAY, value);
-			return type->element->sql_name ? ch_convert(use->scope, value, &ch_strings) : value;
-		case FAMILY_MAP_SUM:
-			require(use, type->kind == CH_MAP && ch_is_number(type->element), value);
-			return value;
-		case FAMILY_PICK_BY:
-			return ch_collated(kept_operand(use, value));
-		default:
-			return kept_operand(use, value);
-	}
-}
-
-static void
-add_filter(Use *use, ChValue *condition)
-{
-	use->filter = use->filter ? ch_make(&ch_uint8, LEVEL_AND, "%l AND %r", use->filter, condition)
-							  : condition;
-}
-
-static List *
-make_operands(Use *use, List *values)
-{
-	Family family = use->aggregate->family;
-	int expected = family == FAMILY_PICK_BY ? 2 : 1;
-	List *operands = NIL;
-	ListCell *cell;
-
-	if (list_length(values) != expected && !(family == FAMILY_COUNT && values == NIL) &&
-		!(family == FAMILY_DISTINCT_COUNT && values != NIL))
-		ch_error(use->scope->spot, ERRCODE_UNDEFINED_FUNCTION,
-				 "wrong number of arguments for function %s", use->aggregate->name);
-	foreach (cell, values)
-	{
-		ChValue *value = lfirst(cell);
-		bool is_order = family == FAMILY_PICK_BY && foreach_current_index(cell) == 1;
-
-		/* ClickHouse passes over NaN, which to PostgreSQL is the greatest of all. */
-		if (value->type->kind == CH_FLOAT &&
-			(is_order ? strcmp(use->aggregate->name, "argMax") == 0
-					  : use->form == FORM_STATE && strcmp(use->aggregate->name, "max") == 0))
-			add_filter(use, ch_make(&ch_uint8, LEVEL_COMPARISON, "%r <> 'NaN'", value));
-		if (value->type->is_nullable && family == FAMILY_DISTINCT_COUNT && list_length(values) > 1)
-			add_filter(use, ch_make(&ch_uint8, LEVEL_COMPARISON, "%r IS NOT NULL", value));
-		if (is_order && value->type->kind == CH_ENUM)
-			value = ch_enum_number(value);
-		operands = lappend(operands, is_order ? ch_sortable(use->scope, ch_exact(value))
-											  : first_operand(use, value));
-	}
-	if (family == FAMILY_DISTINCT_COUNT && list_length(values) > 1)
-		return list_make1(ch_make(&ch_string, LEVEL_ATOM, "ROW(%L)", operands));
-	return operands;
-}
-
-/* What PostgreSQL's aggregate gives, with no text yet. */
-static ChValue
-raw_result(const Use *use)
-{
-	Family family = use->aggregate->family;
-	const ChType *first = use->types ? ch_nullable_if(linitial(use->types), false) : NULL;
-	const ChType *type = &ch_uint64;
-
-	if (family != FAMILY_COUNT && family != FAMILY_DISTINCT_COUNT)
-		type = ch_nullable_if(first_operand(use, ch_null(first))->type, false);
-	if (family == FAMILY_LIST || family == FAMILY_QUANTILES)
-	{
-		ch_container_type(CH_ARRAY, first, use->scope->spot);
-		type = ch_container_type(CH_ARRAY, type, use->scope->spot);
-	}
-	if (family == FAMILY_SUM && type->kind == CH_INT)
-		return (ChValue){.type = ch_int_type(64, type->is_signed),
-						 .oid = ch_type_oid(type) == INT8OID ? NUMERICOID : INT8OID};
-	return (ChValue){.type = type, .oid = ch_type_oid(type)};
-}
-
-static const ChType *
-sum_type(const ChType *type)
-{
-	if (type->kind == CH_DECIMAL)
-		return ch_decimal_type(Max(type->size, 38), type->scale);
-	return type->kind == CH_FLOAT ? &ch_float64 : ch_int_type(64, type->is_signed);
-}
-
-static ChValue *
-finish_quantile(const Use *use, ChValue *raw, const ChType *type)
-{
-	const ChType *number = use->aggregate->flags & IS_SINGLE ? &ch_float32 : &ch_float64;
-
-	if (raw->type->kind == CH_ARRAY)
-		return ch_convert(use->scope, raw, ch_container_type(CH_ARRAY, number, use->scope->spot));
-	if (type->kind == CH_DECIMAL && number == &ch_float64)
-		return ch_make(type, LEVEL_ATOM, "trunc(%a::numeric, %d)", raw, type->scale);
-	return ch_convert(use->scope, raw, ch_is_time(type) ? type : number);
-}
-
-/* From PostgreSQL's result to ClickHouse's, but for what it gives over no values. */
-static ChValue *
-finish(const Use *use, ChValue *raw)
-{
-	const ChType *type = use->types ? ch_nullable_if(linitial(use->types), false) : NULL;
-
-	switch (use->aggregate->family)
-	{
-		case FAMILY_COUNT:
-		case FAMILY_DISTINCT_COUNT:
-			return raw;
-		case FAMILY_SUM:
-			return ch_exact(ch_typed(raw, sum_type(type)));
-		case FAMILY_MEAN:
-			return ch_float(raw);
-		case FAMILY_SPREAD:
-			return type->kind == CH_FLOAT ? ch_convert(use->scope, raw, type) : raw;
-		case FAMILY_QUANTILE:
-		case FAMILY_QUANTILES:
-			return finish_quantile(use, raw, type);
-		case FAMILY_MAP_SUM:
-			return ch_typed(raw,
-							ch_container_type(CH_MAP, sum_type(type->element), use->scope->spot));
-		case FAMILY_LIST:
-			return ch_convert(use->scope, raw, ch_container_type(CH_ARRAY, type, use->scope->spot));
-		case FAMILY_UNION:
-			return ch_convert(use->scope, raw,
-							  ch_container_type(CH_ARRAY, ch_nullable_if(type->element, false),
-												use->scope->spot));
-		default:
-			if (use->aggregate->family == FAMILY_EXTREME && type->kind == CH_UUID)
-				return ch_sortable(use->scope, raw); /* which undoes itself */
-			if (type->kind == CH_ARRAY && raw->type->kind == CH_STRING)
-				return ch_as_stable(ch_make(type, LEVEL_ATOM, "%a::%t", raw, type));
-			return ch_convert(use->scope, raw, type);
-	}
-}
-
-static bool
-has_nullable_values(const Use *use)
-{
-	ListCell *cell;
-
-	foreach (cell, use->types)
-	{
-		if (((ChType *) lfirst(cell))->is_nullable)
-			return true;
-	}
-	return false;
-}
-
-static ChValue *
-or_nan(ChValue *value)
-{
-	return ch_make(value->type, LEVEL_ATOM, "coalesce(%v, 'NaN')", value);
-}
-
-/* Where PostgreSQL gives NULL, ClickHouse gives zero or nan, unless the values are Nullable. */
-static ChValue *
-fill_empty(const Use *use, ChValue *value, bool may_be_empty)
-{
-	Family family = use->aggregate->family;
-	bool is_nullable = has_nullable_values(use);
-
-	if (family == FAMILY_COUNT || family == FAMILY_DISTINCT_COUNT)
-		return value;
-	if (family == FAMILY_QUANTILES && (may_be_empty || is_nullable))
-		return ch_make(value->type, LEVEL_ATOM, "coalesce(%v, array_fill('NaN'::%t, ARRAY[%d]))",
-					   value, value->type->element, list_length(use->parameters));
-	if (family >= FAMILY_LIST || (is_nullable && value->type->kind >= CH_ARRAY))
-		return ch_or_zero(value);
-	if (is_nullable)
-		return ch_typed(value, ch_nullable_if(value->type, true));
-	if (!may_be_empty && !(use->aggregate->flags & IS_SAMPLE))
-		return value;
-	if (value->type->kind == CH_FLOAT &&
-		(family == FAMILY_MEAN || family == FAMILY_SPREAD || family >= FAMILY_QUANTILE))
-		return or_nan(value);
-	return ch_or_zero(value);
-}
-
-/* The argument that follows the values or the state, with its comma. */
-static const char *
-level_argument(const Use *use)
-{
-	Family family = use->aggregate->family;
-	int count = list_length(use->parameters);
-	ListCell *cell;
-
-	if (family == FAMILY_DISTINCT_COUNT)
-		return ""; /* a sketch's size */
-	if (family == FAMILY_QUANTILES
-			? count == 0
-			: count > (family == FAMILY_QUANTILE || family == FAMILY_EXACT_QUANTILE))
-		ch_error(use->scope->spot, ERRCODE_FEATURE_NOT_SUPPORTED,
-				 "function %s with %d parameters is not supported", use->aggregate->name, count);
-	foreach (cell, use->parameters)
-	{
-		double level = strtod(lfirst(cell), NULL);
-
-		if (!(level >= 0 && level <= 1))
-			ch_error(use->scope->spot, ERRCODE_INVALID_PARAMETER_VALUE,
-					 "level of a quantile must be from 0 to 1");
-	}
-	if (count == 0)
-		return "";
-	return psprintf(family == FAMILY_QUANTILES ? ", ARRAY[%s]::float8[]" : ", %s",
-					ch_join(use->parameters, ", "));
-}
-
 static ChValue *
 make_call(const Use *use, const ChValue *result, const char *function, List *operands,
 		  const char *more)
@@ -447,7 +129,7 @@ static ChValue *
 plain_call(const Use *use, List *operands)
 {
 	const Aggregate *aggregate = use->aggregate;
-	ChValue result = raw_result(use);
+	ChValue result = ch_raw_result(use);
 	ChValue *value;
 
 	/* NaN is then the result only if there is nothing else, as it is for min. */
@@ -463,7 +145,7 @@ plain_call(const Use *use, List *operands)
 						 list_concat_copy(operands, operands), "");
 	return make_call(use, &result,
 					 aggregate->flags & IS_BUILTIN ? aggregate->name : our_function(aggregate, ""),
-					 operands, level_argument(use));
+					 operands, ch_level_argument(use));
 }
 
 /* The types of the values in a state.  One that the dialect did not make tells only its result's.
@@ -529,18 +211,20 @@ aggregate_states(Use *use, List *values)
 {
 	ChValue *state = take_state(use, values);
 	char *function = our_function(use->aggregate, form_suffixes[use->form]);
-	ChValue result = use->form == FORM_MERGE ? raw_result(use) : *state;
+	ChValue result = use->form == FORM_MERGE ? ch_raw_result(use) : *state;
 
 	if (use->form == FORM_MERGE_STATE)
 		return make_call(use, &result, function, values, "");
-	return fill_empty(
-		use, finish(use, make_call(use, &result, function, values, level_argument(use))), true);
+	return ch_fill_empty(
+		use,
+		ch_finish_result(use, make_call(use, &result, function, values, ch_level_argument(use))),
+		true);
 }
 
 static ChValue *
 aggregate_values(Use *use, List *values, bool may_be_empty)
 {
-	List *operands = make_operands(use, values);
+	List *operands = ch_make_operands(use, values);
 	const char *name = psprintf("%s%s", use->aggregate->name, use->has_inner_if ? "If" : "");
 	ChValue *value;
 	ListCell *cell;
@@ -562,7 +246,8 @@ aggregate_values(Use *use, List *values, bool may_be_empty)
 		return make_call(use, &result, our_function(use->aggregate, "State"), operands, "");
 	}
 
-	value = fill_empty(use, finish(use, plain_call(use, operands)), may_be_empty || use->filter);
+	value = ch_fill_empty(use, ch_finish_result(use, plain_call(use, operands)),
+						  may_be_empty || use->filter);
 	value = fill_sample(use, value, operands);
 	if (use->form == FORM_SIMPLE_STATE)
 		return ch_typed(value,
@@ -602,7 +287,7 @@ read_arguments(Use *use, const ChNode *node)
 		ChNode *arg = lfirst(cell);
 
 		if (foreach_current_index(cell) >= nvalues)
-			add_filter(use, ch_condition(use->scope, ch_expression(use->scope, arg)));
+			ch_add_filter(use, ch_condition(use->scope, ch_expression(use->scope, arg)));
 		else if (arg->kind != NODE_STAR || use->aggregate->family != FAMILY_COUNT)
 			values = lappend(values, ch_expression(use->scope, arg));
 	}
@@ -654,13 +339,13 @@ ch_finalize_state(const ChCall *call)
 	use.form = FORM_MERGE;
 	use.parameters = state->parameters;
 	use.types = state_values(&use, state);
-	result = raw_result(&use);
+	result = ch_raw_result(&use);
 	value = ch_typed(ch_make(result.type, LEVEL_ATOM, "matview_ch.finalizeAggregation(%v%s)",
-							 ARG(0), level_argument(&use)),
+							 ARG(0), ch_level_argument(&use)),
 					 result.type);
-	value = finish(&use, ch_held_as(value, result.oid));
+	value = ch_finish_result(&use, ch_held_as(value, result.oid));
 	return use.aggregate->family <= FAMILY_DISTINCT_COUNT ? ch_or_zero(value)
-														  : fill_empty(&use, value, true);
+														  : ch_fill_empty(&use, value, true);
 }
 
 const ChType *
@@ -682,10 +367,10 @@ ch_state_type(const char *function, List *parameters, List *arguments, ChSpot sp
 	use.types = state_values(&use, type);
 	foreach (cell, use.types)
 		values = lappend(values, ch_null(lfirst(cell)));
-	make_operands(&use, values);
-	level_argument(&use);
+	ch_make_operands(&use, values);
+	ch_level_argument(&use);
 
-	result = raw_result(&use);
+	result = ch_raw_result(&use);
 	if (use.aggregate->family == FAMILY_QUANTILES)
 		result.oid = FLOAT8OID;
 	element = get_element_type(result.oid);
@@ -705,8 +390,9 @@ ch_simple_state_type(const char *function, const ChType *type, ChSpot spot)
 		use.form != FORM_PLAIN || use.has_inner_if)
 		ch_refuse(spot, psprintf("SimpleAggregateFunction of \"%s\"", function),
 				  "Use AggregateFunction, with -State and -Merge.");
-	first_operand(&use, ch_null(type));
-	require(&use, use.aggregate->family != FAMILY_EXTREME || type->kind != CH_UUID, ch_null(type));
+	ch_first_operand(&use, ch_null(type));
+	ch_require_operand(&use, use.aggregate->family != FAMILY_EXTREME || type->kind != CH_UUID,
+					   ch_null(type));
 	result->function = use.aggregate->name;
 	return result;
 }

@@ -42,7 +42,9 @@ scan_integer(const char *text, const ChType *type, Datum *value)
 				errhint("Use Decimal(20, 0) for hashes and other such numbers."));
 	if (errno != 0 || number < ch_int_min(type) || number > ch_int_max(type))
 		return false;
-	*value = ch_type_oid(type) == INT8OID ? Int64GetDatum(number) : Int32GetDatum(number);
+	*value = Int32GetDatum(number);
+	if (ch_type_oid(type) == INT8OID)
+		*value = Int64GetDatum(number);
 	return true;
 }
 

@@ -79,7 +79,7 @@ columns_text(const ChTable *table, const char *separator)
 static char *
 create_text(const ChTable *table, const char *separator)
 {
-	const ChTable *stored = ch_owns_target(table) ? table->target : table;
+	const ChTable *stored = table->target && ch_owns_target(table) ? table->target : table;
 	const char *noun = table->target			? "MATERIALIZED VIEW"
 					   : table->kind == CH_VIEW ? "VIEW"
 												: "TABLE";
