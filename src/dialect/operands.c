@@ -57,6 +57,8 @@ ch_first_operand(const Use *use, ChValue *value)
 				return value;
 			return ch_float(type->kind == CH_FLOAT ? ch_exact(value) : value);
 		case FAMILY_BITS:
+			ch_require_operand(use, ch_is_integer(type), value);
+			return ch_exact(ch_number(value));
 		case FAMILY_EXACT_QUANTILE:
 			ch_require_operand(use, ch_is_number(type) || ch_is_time(type), value);
 			return ch_exact(ch_number(value));
