@@ -34,11 +34,12 @@ match_by_name(ChScript *script, ChRows *rows, const ChTable *target, bool null_i
 	foreach (cell, rows->fields)
 	{
 		ChField *field = lfirst(cell);
-		ChColumn *stored = ch_require_column(target, field->name, spot);
+		ChColumn *stored = ch_require_column(target, field->name, field->spot);
 		ChColumn *column = palloc0(sizeof(ChColumn));
 
+		scope->spot = field->spot;
 		if (strcmp(field->name, field->label) != 0)
-			ch_error(spot, ERRCODE_DUPLICATE_COLUMN, "query has two columns named \"%s\"",
+			ch_error(field->spot, ERRCODE_DUPLICATE_COLUMN, "query has two columns named \"%s\"",
 					 field->name);
 		ch_rows_replace(rows, field,
 						ch_exact(ch_assign(scope, field->value, target, stored, null_is_default)));

@@ -18,6 +18,8 @@ static const struct
 } hints[] = {
 	{"Hash", "PostgreSQL has md5() and hashtextextended(), whose values differ."},
 	{"dictGet", "Join the table that the dictionary was loaded from."},
+	{"uniq", "Use uniq or uniqExact."},
+	{"JSON", "Use JSONExtractString, JSONExtractInt or JSONExtractFloat."},
 	{"topK", "Use matview_ch.topK(value, k) in PostgreSQL's own SQL."},
 	{"windowFunnel", "Use window functions, or a join for each step."},
 	{"tuple", "Use a column for each element."},

@@ -310,8 +310,10 @@ read_other(Lexer *lexer, ChToken *token)
 		token->text = read_verbatim(lexer, "$$");
 		return;
 	}
-	ch_error(here(lexer), ERRCODE_SYNTAX_ERROR, "unexpected character \"%.*s\"",
-			 pg_mblen(lexer->at), lexer->at);
+	ch_report(here(lexer), ERRCODE_SYNTAX_ERROR,
+			  *lexer->at == '\\' ? "Export SHOW CREATE with FORMAT TSVRaw, which adds no escapes."
+								 : NULL,
+			  "unexpected character \"%.*s\"", pg_mblen(lexer->at), lexer->at);
 }
 
 static void

@@ -93,6 +93,7 @@ ch_emit_insert(ChScript *script, const ChTable *table, List *columns, ChRows *ro
 	{
 		ChField *field = lfirst(cell);
 
+		scope->spot = field->spot;
 		ch_rows_replace(rows, field, ch_assign(scope, field->value, table, lfirst(column), true));
 	}
 	ch_emit(script, "%s\n%s", insert_head(table, columns), ch_rows_sql(rows));

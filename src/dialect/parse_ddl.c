@@ -426,7 +426,11 @@ parse_other_command(ChParser *p)
 			return;
 		}
 	}
-	ch_check_refusals(p, refused);
+	for (const ChRefusal *command = refused; command->phrase; command++)
+	{
+		if (ch_at(p, command->phrase))
+			ch_refuse(ch_here(p), psprintf("ALTER TABLE ... %s", command->phrase), command->hint);
+	}
 	if (ch_peek(p, 0)->kind != TOKEN_WORD)
 		ch_unexpected(p, "a command");
 	ch_refuse(ch_here(p), psprintf("ALTER TABLE %s %s", ch_peek(p, 0)->text, ch_peek(p, 1)->text),

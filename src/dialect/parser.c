@@ -112,7 +112,7 @@ ch_expect(ChParser *p, const char *phrase)
 void
 ch_expect_end(ChParser *p)
 {
-	ch_expect_token(p, TOKEN_END, "the end of the statement");
+	ch_expect_token(p, TOKEN_END, "\";\" or the end");
 }
 
 const char *

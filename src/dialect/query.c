@@ -34,7 +34,7 @@ add_column(Builder *b, const char *name, ChValue *value, ChNode *node)
 	if (value->type->kind != CH_INT && value->oid != UNKNOWNOID)
 		value = ch_exact(value);
 	ch_spend(b->scope->script, b->select->spot, strlen(name) + list_length(b->nodes) / 16);
-	ch_rows_add(b->rows, name, value);
+	ch_rows_add(b->rows, name, value)->spot = node ? node->spot : b->select->spot;
 	b->nodes = lappend(b->nodes, node);
 }
 

@@ -31,7 +31,7 @@ extern ChRows *ch_subquery(ChScope *parent, const ChNode *node);
 extern ChValue *ch_sort_key(ChScope *scope, ChValue *value, const ChSortKey *key);
 
 /* rows.c */
-extern void ch_rows_add(ChRows *rows, const char *name, ChValue *value);
+extern ChField *ch_rows_add(ChRows *rows, const char *name, ChValue *value);
 extern void ch_rows_replace(ChRows *rows, ChField *field, ChValue *value);
 extern void ch_rows_seal(ChRows *rows, const char *sql);
 extern ChRows *ch_rows_without_nulls(ChRows *rows);

@@ -25,7 +25,7 @@ has_label(const ChRows *rows, const char *label)
 }
 
 /* A name in ClickHouse can be of any length, and can repeat. */
-void
+ChField *
 ch_rows_add(ChRows *rows, const char *name, ChValue *value)
 {
 	ChField *field = palloc0(sizeof(ChField));
@@ -38,6 +38,7 @@ ch_rows_add(ChRows *rows, const char *name, ChValue *value)
 		field->label = psprintf(
 			"%.*s_%d", pg_mbcliplen(name, length, NAMEDATALEN - 1 - NUMBER_LENGTH), name, number);
 	rows->fields = lappend(rows->fields, field);
+	return field;
 }
 
 /* A reference to the column that `inner` gives.  If its source is alone, it needs no qualifier. */

@@ -13,6 +13,7 @@ typedef struct ChField
 	const char *name;
 	struct ChValue *value;
 	const char *label;	/* in a result: its name in PostgreSQL */
+	ChSpot spot;		/* in a result: of its expression */
 	const char *source; /* what qualifies it, if anything */
 	const char *table;	/* the table's own name, which also does */
 	bool is_hidden;		/* from a star */

@@ -265,8 +265,12 @@ ch_require_table(ChScript *script, const ChName *name)
 			name->spot, psprintf("table \"system.%s\"", name->name),
 			"There are system.tables, view_refreshes, materialized_views, merges, mutations and settings.");
 	if (!table)
-		ch_report(name->spot, ERRCODE_UNDEFINED_TABLE, "Names are case-sensitive.",
-				  "table \"%s.%s\" does not exist", database, name->name);
+		ch_report(
+			name->spot, ERRCODE_UNDEFINED_TABLE,
+			name->database
+				? "Names are case-sensitive."
+				: "Names are case-sensitive.  For a table of another database, write database.table, or USE it.",
+			"table \"%s.%s\" does not exist", database, name->name);
 	if (table->is_detached)
 		ch_report(name->spot, ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE, "Use ATTACH TABLE.",
 				  "table \"%s.%s\" is detached", database, name->name);

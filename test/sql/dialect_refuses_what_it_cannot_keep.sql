@@ -28,7 +28,7 @@ SELECT outcome(script) FROM unnest(ARRAY[
 	'CREATE TABLE u (a Int128) ENGINE = Log', 'CREATE TABLE u (a Int8) ENGINE = CollapsingMergeTree(a) ORDER BY a',
 	'CREATE TABLE u (a Date) ENGINE = MergeTree ORDER BY a TTL a GROUP BY a',
 	'CREATE TABLE u (a Int8, b Nullable(Int8) DEFAULT a) ENGINE = Log',
-	'CREATE DICTIONARY x (a Int8)', 'INSERT INTO t FORMAT CSV 1']) AS script;
+	'CREATE DICTIONARY x (a Int8)', 'ALTER TABLE t DELETE WHERE 1', 'INSERT INTO t FORMAT CSV 1']) AS script;
 
 -- Where PostgreSQL would give another answer.
 SELECT outcome(script) FROM unnest(ARRAY[
@@ -41,7 +41,8 @@ SELECT outcome(script) FROM unnest(ARRAY[
 
 -- Mistakes.
 SELECT outcome(script) FROM unnest(ARRAY[
-	'SELECT ''open', 'SELEC 1', 'SELECT I FROM t', 'SELECT sum(i) AS i, max(i) FROM t', 'SELECT 1 AS a, 2 AS a',
+	'SELECT ''open', 'SELEC 1', 'SELECT I FROM t', 'SELECT * FROM elsewhere',
+	'SELECT 1 SELECT 2', 'CREATE TABLE u\n(a Int8)', 'SELECT sum(i) AS i, max(i) FROM t', 'SELECT 1 AS a, 2 AS a',
 	'SELECT s + 1 FROM t', 'SELECT if(i, s, p) FROM t', 'SELECT lower()', 'INSERT INTO t VALUES (1)',
 	'SELECT maxMerge(x) FROM (SELECT minState(i) AS x FROM t)', 'DROP VIEW t', 'USE nowhere',
 	'CREATE MATERIALIZED VIEW v TO t AS SELECT i + 1 FROM t',
