@@ -70,6 +70,6 @@ def long_insert(bench: Bench) -> Table:
     table = Table([f"{rows:,} rows" for rows in sizes])
     for function in ("translate", "execute"):
         small, large = bench.interleave(
-            {rows: partial(run_script, server, function, rows) for rows in sizes}, " ms").values()
+            {rows: partial(run_script, server, function, rows) for rows in sizes}, "ms").values()
         table.add(f"`{function}`", small, large.at_most(1000) if function == "translate" else large)
     return table
