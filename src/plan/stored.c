@@ -42,7 +42,7 @@ parse_column(const TargetEntry *entry)
 	column->expr = (Node *) entry->expr;
 	column->number = number ? (int) strtol(number + 1, NULL, 10) : 0;
 	for (column->kind = 0; !entry->resjunk && column->kind < lengthof(kind_names); column->kind++)
-		if (strcmp(stored_column_name(column), entry->resname) == 0)
+		if (entry->resname && strcmp(stored_column_name(column), entry->resname) == 0)
 			return column;
 	ereport(ERROR, errcode(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE),
 			errmsg("an internal view of a live view has been altered"),
