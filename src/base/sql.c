@@ -27,6 +27,7 @@
 #include "rewrite/rewriteSupport.h"
 #include "tcop/tcopprot.h"
 #include "utils/builtins.h"
+#include "utils/guc.h"
 #include "utils/lsyscache.h"
 #include "utils/rel.h"
 #include "utils/ruleutils.h"
@@ -186,6 +187,23 @@ sql_parse_expression(const char *text, Oid relid, Oid type, const char *what)
 	return expr;
 }
 
+/* Other styles write a zone as an abbreviation, and China's CST is read back as America's. */
+int
+sql_use_exact_literals(void)
+{
+	static const char *const settings[][2] = {
+		{"DateStyle", "ISO"},
+		{"IntervalStyle", "postgres"},
+		{"extra_float_digits", "1"},
+	};
+	int nest_level = NewGUCNestLevel();
+
+	for (size_t i = 0; i < lengthof(settings); i++)
+		(void) set_config_option(settings[i][0], settings[i][1], PGC_USERSET, PGC_S_SESSION,
+								 GUC_ACTION_SAVE, true, 0, false);
+	return nest_level;
+}
+
 /* In ORDER BY and DISTINCT ON, a bare name means an output column if there is one. */
 static bool
 sorts_by_shadowed_column(Query *query)
@@ -210,9 +228,12 @@ sorts_by_shadowed_column(Query *query)
 	return false;
 }
 
-char *
-sql_query_text(Query *query)
+static char *
+query_text(Query *query, bool pretty)
 {
+	int nest_level = sql_use_exact_literals();
+	char *text;
+
 	query = copyObject(query);
 
 	/* Before 16.5, core qualifies no column of a query that has one range table entry. */
@@ -224,14 +245,32 @@ sql_query_text(Query *query)
 		unused->eref = makeAlias("*RESULT*", NIL);
 		query->rtable = lappend(query->rtable, unused);
 	}
-	return pg_get_querydef(query, false);
+	text = pg_get_querydef(query, pretty);
+	AtEOXact_GUC(false, nest_level);
+	return text;
+}
+
+char *
+sql_query_text(Query *query)
+{
+	return query_text(query, false);
+}
+
+char *
+sql_query_pretty_text(Query *query)
+{
+	return query_text(query, true);
 }
 
 char *
 sql_expression_text(Node *expr, Oid relid, const char *alias)
 {
-	return deparse_expression(expr, deparse_context_for(alias ? alias : get_rel_name(relid), relid),
-							  alias != NULL, false);
+	List *context = deparse_context_for(alias ? alias : get_rel_name(relid), relid);
+	int nest_level = sql_use_exact_literals();
+	char *text = deparse_expression(expr, context, alias != NULL, false);
+
+	AtEOXact_GUC(false, nest_level);
+	return text;
 }
 
 Query *

@@ -39,7 +39,11 @@ extern Node *sql_parse_expression(const char *text, Oid relid, Oid type, const c
 
 /* Trees to text. */
 extern char *sql_query_text(Query *query);
+extern char *sql_query_pretty_text(Query *query);
 extern char *sql_expression_text(Node *expr, Oid relid, const char *alias);
+
+/* Until AtEOXact_GUC() of the level returned, constants are written so as to read back the same. */
+extern int sql_use_exact_literals(void);
 
 /* A copy of a view's query, with a range table like that of a plain SELECT.  Takes no lock. */
 extern Query *sql_view_query(Oid viewid);

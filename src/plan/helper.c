@@ -16,6 +16,7 @@
 #include "nodes/nodeFuncs.h"
 #include "optimizer/tlist.h"
 #include "utils/builtins.h"
+#include "utils/guc.h"
 #include "utils/lsyscache.h"
 #include "utils/ruleutils.h"
 #include "utils/syscache.h"
@@ -120,6 +121,7 @@ static Oid
 make_function(const Definition *def, Node *body, List *arguments, Stability stability, bool strict)
 {
 	StringInfoData definition;
+	int nest_level;
 	ListCell *cell;
 
 	foreach (cell, lappend(list_copy(arguments), body))
@@ -136,8 +138,10 @@ make_function(const Definition *def, Node *body, List *arguments, Stability stab
 			strcmp(lfirst_node(DefElem, cell)->defname, "TimeZone") == 0)
 			appendStringInfo(&definition, " SET %s FROM CURRENT",
 							 lfirst_node(DefElem, cell)->defname);
+	nest_level = sql_use_exact_literals();
 	appendStringInfo(&definition, " BEGIN ATOMIC SELECT %s; END",
 					 deparse_expression(body, NIL, false, true));
+	AtEOXact_GUC(false, nest_level);
 	return make_helper(def, "FUNCTION", definition.data);
 }
 

@@ -8,7 +8,6 @@
 #include "rewrite/rewriteHandler.h"
 #include "utils/builtins.h"
 #include "utils/lsyscache.h"
-#include "utils/ruleutils.h"
 
 #include "base/sql.h"
 #include "catalog/expression.h"
@@ -24,7 +23,7 @@ append_argument(StringInfo call, const char *name, const char *value)
 static void
 append_query(StringInfo call, Query *query)
 {
-	char *text = pg_get_querydef(query, true);
+	char *text = sql_query_pretty_text(query);
 	char *quote = "$query$";
 
 	for (int i = 1; strstr(text, quote) != NULL; i++)

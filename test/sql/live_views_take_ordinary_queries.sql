@@ -163,6 +163,24 @@ SET TimeZone = 'Asia/Tokyo';
 SET DateStyle = 'SQL, DMY';
 SELECT verify();
 
+-- Constants and partition bounds keep their values under settings that print them ambiguously.
+BEGIN;
+DELETE FROM queries;
+SET LOCAL TimeZone = 'Asia/Shanghai';
+SET LOCAL extra_float_digits = 0;
+CREATE TABLE readings (ts timestamptz, value float8) PARTITION BY RANGE (ts);
+CREATE TABLE early PARTITION OF readings FOR VALUES FROM ('2025-01-01') TO ('2025-01-03');
+CREATE TABLE late PARTITION OF readings FOR VALUES FROM ('2025-01-03') TO ('2025-02-01');
+INSERT INTO readings SELECT '2025-01-01'::timestamptz + i * interval '1 hour', 0.1::float8 + 0.2
+FROM generate_series(1, 80) AS i;
+CALL keep('shanghai', $$
+	SELECT date_trunc('hour', ts), count(*), max(ts)::date >= '2025-01-02'::timestamptz AS recent
+	FROM readings WHERE ts > '2025-01-01 12:00' AND value = '0.30000000000000004' GROUP BY 1 $$);
+SELECT verify();
+DROP TABLE late;
+SELECT verify();
+ROLLBACK;
+
 -- What cannot be kept right is refused by name, and leaves nothing behind.
 CREATE VIEW plain_view AS SELECT * FROM sales;
 CREATE MATERIALIZED VIEW core_view AS SELECT * FROM shops;
