@@ -6,6 +6,9 @@ INSERT INTO events SELECT '2025-01-01'::timestamptz + i * interval '6 seconds', 
 CALL keep('minutes', $$
 	SELECT date_trunc('minute', ts) AS minute, metric, sum(v), max(v), uniq(who) FROM events GROUP BY 1, 2 $$);
 SELECT create_index('minutes', 'sum');
+ALTER TABLE events SET (autovacuum_enabled = off);
+ALTER TABLE _mv_minutes_rows SET (autovacuum_enabled = off);
+ALTER TABLE _mv_minutes_inbox SET (autovacuum_enabled = off);
 ANALYZE events, _mv_minutes_rows;
 INSERT INTO events VALUES ('2025-01-02 09:19', 3, 1, 1), ('2025-02-01', 3, 2, 2), (NULL, NULL, 3, 3);
 
