@@ -11,6 +11,7 @@
 #include "optimizer/optimizer.h"
 #include "utils/lsyscache.h"
 #include "utils/rel.h"
+#include "utils/snapmgr.h"
 
 #include "base/sql.h"
 #include "capture/capture.h"
@@ -63,6 +64,26 @@ live_check_policy(const Definition *def)
 			errhint("Give the view on_change => 'ignore'."));
 }
 
+/* The partial rows written to such a group would reach the view, although its total upstream is
+ * NULL. */
+static void
+refuse_unknown_columns(const Definition *def, const Definition *upstream, Query *block)
+{
+	List *attnums = list_make1("0");
+	ListCell *cell;
+
+	foreach (cell, pull_vars_of_level((Node *) block->targetList, 0))
+		attnums = lappend(attnums, psprintf("%d", lfirst_node(Var, cell)->varattno));
+	if (sql_run_at(GetLatestSnapshot(),
+				   "SELECT FROM %s WHERE unknown OPERATOR(pg_catalog.&&) '{%s}' LIMIT 1",
+				   definition_part_sql(upstream, PART_ROWS), sql_join(attnums, ",")) > 0)
+		ereport(
+			ERROR, errcode(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE),
+			errmsg("live view \"%s\" cannot roll up an aggregate that older groups of \"%s\" lack",
+				   def->name, upstream->name),
+			errhint("Rebuild those groups with rebuild_view(), or let them expire."));
+}
+
 void
 live_attach(Definition *def, const Split *split, const ViewRequest *request)
 {
@@ -85,6 +106,7 @@ live_attach(Definition *def, const Split *split, const ViewRequest *request)
 		job_lock(upstream->relid);
 		capture_block_writers(definition_root_source(def));
 		tree_refuse_pending_triggers(definition_root_source(def));
+		refuse_unknown_columns(def, upstream, split->block);
 	}
 	else
 		capture_attach(def->source);

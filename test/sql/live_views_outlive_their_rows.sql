@@ -54,6 +54,7 @@ TABLE kept ORDER BY 1;
 SELECT optimize('kept');
 SELECT rebuild_view('kept', 'week = ''2025-01-06''');
 TABLE kept ORDER BY 1;
+SELECT refusal('SELECT min(min) FROM kept');
 SELECT regexp_replace(indexdef, '.* USING ', '') FROM pg_indexes WHERE tablename = '_mv_kept_rows' ORDER BY 1;
 SELECT alter_view('kept', query => 'SELECT ts::date AS day, count(*) FROM hits GROUP BY 1');
 SELECT alter_view('kept', query => 'SELECT count(*) FROM hits');
