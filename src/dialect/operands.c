@@ -167,8 +167,11 @@ finish_quantile(const Use *use, ChValue *raw, const ChType *type)
 ChValue *
 ch_finish_result(const Use *use, ChValue *raw)
 {
-	const ChType *type = use->types ? ch_nullable_if(linitial(use->types), false) : NULL;
+	const ChType *type;
 
+	if (use->types == NIL) /* count() */
+		return raw;
+	type = ch_nullable_if(linitial(use->types), false);
 	switch (use->aggregate->family)
 	{
 		case FAMILY_COUNT:
