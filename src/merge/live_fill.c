@@ -36,14 +36,18 @@ void
 live_fill(const Rollup *rollup, Node *condition)
 {
 	Snapshot snapshot = snapshot_for_job(rollup);
+	Query *block = rollup_block_where(rollup, condition);
 	Meter meter = {0};
 	Store *store;
+
+	/* In the order of a hash table, a range of keys would be scattered over as many pages as rows.
+	 */
+	block->sortClause = block->groupClause;
 
 	live_delete_groups(rollup, condition, snapshot);
 	store = store_open(rollup, snapshot);
 	PushActiveSnapshot(snapshot);
-	meter_run_query(&meter, sql_rewrite(rollup_block_where(rollup, condition)), receive_group,
-					store);
+	meter_run_query(&meter, sql_rewrite(block), receive_group, store);
 	PopActiveSnapshot();
 	store_close(store);
 	UnregisterSnapshot(snapshot);
