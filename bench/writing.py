@@ -142,6 +142,23 @@ def headline(bench: Bench) -> Table:
     return table
 
 
+@benchmark
+def closely(bench: Bench) -> Table:
+    """The live view alone, in more rounds.
+
+    The same loads, with nothing run between the two sides of a round. On a noisy machine this
+    tells more than the table above.
+    """
+    setups = {"without": Setup(bench.server()),
+              "with": Setup(bench.server(), events.LIVE_VIEW, "rollup")}
+    table = Table(["No view", "Throughput kept"])
+    for label, load, target in [("`COPY`", copy, 0.85), ("Single rows", single_rows, 0.72),
+                                ("Batches", batches, 0.85), ("16 writers", hot_keys, 0.95)]:
+        rates = compare(bench, setups, load)
+        table.add(label, rates["without"], (rates["with"] / rates["without"]).at_least(target))
+    return table
+
+
 def change_each_row(statement: str, bench: Bench, server: Server) -> float:
     return server.pgbench(f"\\set id :id + 1\n{statement} WHERE id = :id;\n", "-D", "id=0",
                           "-M", "prepared", "-t", str(bench.size(40_000)))
