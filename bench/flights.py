@@ -22,8 +22,10 @@ QUERIES = {
     "One airport, one month":
         "SELECT {day} AS d, {mean} FROM {source} WHERE origin = 'SFO' AND {march} GROUP BY d",
     "Routes by airport": "SELECT origin, {routes} FROM {source} GROUP BY origin",
+    # July has a handful of flights, over which the systems define a percentile differently.
     "95th percentile by month":
-        "SELECT CAST(date_trunc('month', {day}) AS date) AS m, {p95} FROM {source} GROUP BY m",
+        "SELECT CAST(date_trunc('month', {day}) AS date) AS m, {p95} FROM {source} "
+        "WHERE {day} < CAST('2001-07-01' AS date) GROUP BY m",
 }
 RAW = {"source": "flights", "day": "CAST(departed_at AS date)", "count": "count(*)",
        "mean": "avg(delay)", "march": MONTH.format("departed_at"),
