@@ -30,12 +30,6 @@ extern bool key_equality_is_identity(Oid type, Oid collation);
 extern uint32 key_hash_any(const KeyColumn *column, Datum value);
 extern bool key_equal_any(const KeyColumn *column, Datum a, Datum b);
 
-static inline bool
-key_column_hashes(const KeyColumn *column)
-{
-	return column->by_image || column->hash != NULL;
-}
-
 /* Start with a `hash` of 0, and pass the last through key_hash_finish(). */
 static inline uint64
 key_hash_add(uint64 hash, const KeyColumn *column, Datum value, bool isnull)

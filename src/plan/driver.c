@@ -138,16 +138,10 @@ driver_rebuild_joins(Query *level)
 }
 
 static bool
-aggregates(const Query *query)
-{
-	return query->hasAggs || query->groupClause || query->groupingSets || query->havingQual;
-}
-
-static bool
 only_selects(const Query *query)
 {
 	return list_length(query->rtable) == 1 && list_length(query->jointree->fromlist) == 1 &&
-		   !aggregates(query) && !query->hasSubLinks && !query->hasWindowFuncs &&
+		   !split_aggregates(query) && !query->hasSubLinks && !query->hasWindowFuncs &&
 		   !query->hasTargetSRFs && query->cteList == NIL && query->distinctClause == NIL &&
 		   query->limitCount == NULL && query->limitOffset == NULL;
 }
@@ -314,8 +308,8 @@ look_through_subquery(Split *split, Query *subquery)
 {
 	if (only_selects(subquery))
 		pull_up(split->level, split->totals, subquery);
-	else if (aggregates(subquery) || subquery->distinctClause || !aggregates(split->level) ||
-			 subquery->setOperations)
+	else if (split_aggregates(subquery) || subquery->distinctClause ||
+			 !split_aggregates(split->level) || subquery->setOperations)
 		split->level = subquery;
 	else
 		split_refuse("aggregates over a subquery that does more than select from one table", NULL,

@@ -291,7 +291,7 @@ split_query(const Definition *def, Query *query)
 	lift_require_keys(&splitter, filter);
 	measure_rows(&splitter);
 
-	aggregating = level->hasAggs || level->groupClause || level->groupingSets || level->havingQual;
+	aggregating = split_aggregates(level);
 
 	/* A trial finds all the keys, and so where the measures are and whether to regroup. */
 	(aggregating ? rewrite_aggregating : rewrite_plain)(&splitter, copyObject(level));

@@ -23,6 +23,12 @@ typedef struct Splitter
 #define HINT_GROUP_IN_SUBQUERY "Aggregate in a subquery in FROM, and use its columns."
 #define GROUPING_SETS "ROLLUP, CUBE or GROUPING SETS"
 
+static inline bool
+split_aggregates(const Query *query)
+{
+	return query->hasAggs || query->groupClause || query->groupingSets || query->havingQual;
+}
+
 /* split.c */
 pg_noreturn extern void split_refuse(const char *construct, const char *detail, const char *hint);
 
