@@ -54,6 +54,13 @@ wakeup_definitions_at_commit(void)
 }
 
 void
+wakeup_everything_at_commit(void)
+{
+	memset(&pending_sets[MAIL_WRITTEN], 0xff, sizeof(PendingSet));
+	wakeup_definitions_at_commit();
+}
+
+void
 wakeup_database_at_commit(Oid dbid)
 {
 	MemoryContext old = MemoryContextSwitchTo(TopTransactionContext);

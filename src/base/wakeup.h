@@ -21,6 +21,9 @@ extern void wakeup_job(Oid relid);
 /* A definition was made, changed, renamed, dropped or restored. */
 extern void wakeup_definitions_at_commit(void);
 
+/* A hold may have ended, during which any inbox may have got rows that woke nobody. */
+extern void wakeup_everything_at_commit(void);
+
 /* A database was made or dropped, or its settings changed.  Only if preloaded. */
 extern void wakeup_database_at_commit(Oid dbid);
 

@@ -29,8 +29,8 @@ is_listed(Relation catalog, Oid relid)
 }
 
 /* A subscription lists either a partitioned table or its partitions. */
-static bool
-is_subscribed(Oid relid)
+bool
+table_is_subscribed(Oid relid)
 {
 	Relation catalog;
 	bool found = false;
@@ -51,10 +51,10 @@ definition_is_subscribed(const Definition *def)
 	switch (def->kind)
 	{
 		case KIND_LIVE:
-			return is_subscribed(definition_part(def, PART_ROWS));
+			return table_is_subscribed(definition_part(def, PART_ROWS));
 		case KIND_STATE_TABLE:
-			return is_subscribed(def->relid);
+			return table_is_subscribed(def->relid);
 		default:
-			return is_subscribed(def->target);
+			return table_is_subscribed(def->target);
 	}
 }

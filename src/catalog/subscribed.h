@@ -7,6 +7,9 @@
 
 #include "catalog/definition.h"
 
+/* It, or any of its partitions. */
+extern bool table_is_subscribed(Oid relid);
+
 /* If so, the publisher does the work, and here it neither captures nor runs jobs. */
 extern bool definition_is_subscribed(const Definition *def);
 

@@ -103,13 +103,19 @@ engine_take_over(Oid relid)
 	if ((def = definition_find(relid)) == NULL)
 		return;
 	engine = engine_load(def);
-	if (engine->arrival == InvalidAttrNumber)
+	if (!engine_merges(engine))
 		return;
 
 	/* A writer that came meanwhile would get a number that is too low. */
-	LockRelationOid(relid, ShareLock);
-	(void) find_all_inheritors(relid, ShareLock, NULL);
+	if (engine->arrival != InvalidAttrNumber)
+	{
+		LockRelationOid(relid, ShareLock);
+		(void) find_all_inheritors(relid, ShareLock, NULL);
+	}
 	definition_enter(&context, def);
 	engine_advance_arrival(def, engine);
+
+	/* The subscription may have brought rows without their inbox. */
+	engine_queue_unmerged(def, engine);
 	owner_leave(&context);
 }

@@ -177,13 +177,13 @@ agenda_note_urgent(const RelationSet *set, bool load_pending)
 static void
 plan_expiry(Task *expiry, const JobReport *report, TimestampTz now)
 {
+	/* It is on hold.  The end of that makes it due, and may have come while the job ran. */
+	if (report->result == JOB_IDLE)
+		return;
+
 	expiry->not_before = Max(TimestampTzPlusMilliseconds(now, setting_expiry_interval),
 							 now + report->duration_us * EXPIRY_PAUSE_PER_SEARCH);
 	expiry->due = now + Min(report->quiet_us / QUIET_TIME_PER_EXPIRY, MAX_QUIET_PAUSE);
-
-	/* Its storage is subscribed. */
-	if (report->result == JOB_IDLE)
-		expiry->due = TIME_NEVER;
 }
 
 static void

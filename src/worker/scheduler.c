@@ -312,6 +312,8 @@ matview_ch_scheduler_main(Datum dbid)
 	load_definitions();
 	if (!setting_background)
 	{
+		/* Jobs are turned off for a restore of only data, which wakes nobody. */
+		mailbox_post_all_written(box);
 		farewell.disabled = true;
 		leave(TIME_NEVER);
 	}

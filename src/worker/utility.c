@@ -13,6 +13,7 @@
 
 #include "access/htup_details.h"
 #include "access/xact.h"
+#include "catalog/namespace.h"
 #include "catalog/pg_authid.h"
 #include "catalog/pg_database.h"
 #include "commands/dbcommands.h"
@@ -23,10 +24,12 @@
 #include "tcop/utility.h"
 #include "utils/acl.h"
 #include "utils/inval.h"
+#include "utils/lsyscache.h"
 #include "utils/syscache.h"
 #include "utils/timestamp.h"
 
 #include "base/wakeup.h"
+#include "catalog/subscribed.h"
 #include "worker/pool.h"
 #include "worker/process.h"
 #include "worker/utility.h"
@@ -159,6 +162,43 @@ changed_database(Node *statement)
 	return NULL;
 }
 
+static bool
+is_subscribed_partition(const RangeVar *name)
+{
+	Oid relid = RangeVarGetRelid(name, NoLock, true);
+
+	return get_rel_relispartition(relid) && table_is_subscribed(relid);
+}
+
+static bool
+detaches_subscribed(const AlterTableCmd *command)
+{
+	return (command->subtype == AT_DetachPartition ||
+			command->subtype == AT_DetachPartitionFinalize) &&
+		   is_subscribed_partition(castNode(PartitionCmd, command->def)->name);
+}
+
+/* A partitioned table is subscribed for as long as any of its partitions is. */
+static bool
+may_unsubscribe(Node *statement)
+{
+	ListCell *cell;
+
+	if (IsA(statement, DropStmt) && ((DropStmt *) statement)->removeType == OBJECT_TABLE)
+	{
+		foreach (cell, ((DropStmt *) statement)->objects)
+			if (is_subscribed_partition(makeRangeVarFromNameList(lfirst(cell))))
+				return true;
+	}
+	else if (IsA(statement, AlterTableStmt))
+	{
+		foreach (cell, ((AlterTableStmt *) statement)->cmds)
+			if (detaches_subscribed(lfirst_node(AlterTableCmd, cell)))
+				return true;
+	}
+	return IsA(statement, AlterSubscriptionStmt) || IsA(statement, DropSubscriptionStmt);
+}
+
 static void
 follow_utility(PlannedStmt *plan, const char *text, bool read_only_tree,
 			   ProcessUtilityContext context, ParamListInfo params, QueryEnvironment *environment,
@@ -167,8 +207,7 @@ follow_utility(PlannedStmt *plan, const char *text, bool read_only_tree,
 	/* A command that ends a transaction may free its own statement. */
 	Node *statement = plan->utilityStmt;
 	const char *database = changed_database(statement);
-	bool alters_subscription =
-		IsA(statement, AlterSubscriptionStmt) || IsA(statement, DropSubscriptionStmt);
+	bool ends_hold = may_unsubscribe(statement);
 	bool commits_prepared = IsA(statement, TransactionStmt) &&
 							((TransactionStmt *) statement)->kind == TRANS_STMT_COMMIT_PREPARED;
 
@@ -182,8 +221,8 @@ follow_utility(PlannedStmt *plan, const char *text, bool read_only_tree,
 		CommandCounterIncrement();
 		wake_database(database);
 	}
-	if (alters_subscription)
-		wakeup_definitions_at_commit();
+	if (ends_hold)
+		wakeup_everything_at_commit();
 	if (commits_prepared)
 		after_commit_prepared();
 }
