@@ -76,3 +76,22 @@ ALTER TABLE matview_ch.run_commands REPLICA IDENTITY FULL;
 ALTER TABLE matview_ch.run_outcomes REPLICA IDENTITY FULL;
 ALTER TABLE matview_ch.run_log REPLICA IDENTITY FULL;
 
+-- No REVOKE keeps pg_write_all_data out, and row-level security would stop pg_dump.
+CREATE FUNCTION matview_ch.guard_table() RETURNS trigger
+	LANGUAGE c AS 'MODULE_PATHNAME', 'matview_ch_guard_table';
+COMMENT ON FUNCTION matview_ch.guard_table
+	IS 'internal: lets only its owner write a table of the extension';
+
+CREATE TRIGGER guard BEFORE INSERT OR UPDATE OR DELETE ON matview_ch.run_positions
+	FOR EACH ROW EXECUTE FUNCTION matview_ch.guard_table();
+ALTER TABLE matview_ch.run_positions ENABLE ALWAYS TRIGGER guard;
+CREATE TRIGGER guard BEFORE INSERT OR UPDATE OR DELETE ON matview_ch.run_commands
+	FOR EACH ROW EXECUTE FUNCTION matview_ch.guard_table();
+ALTER TABLE matview_ch.run_commands ENABLE ALWAYS TRIGGER guard;
+CREATE TRIGGER guard BEFORE INSERT OR UPDATE OR DELETE ON matview_ch.run_outcomes
+	FOR EACH ROW EXECUTE FUNCTION matview_ch.guard_table();
+ALTER TABLE matview_ch.run_outcomes ENABLE ALWAYS TRIGGER guard;
+CREATE TRIGGER guard BEFORE INSERT OR UPDATE OR DELETE ON matview_ch.run_log
+	FOR EACH ROW EXECUTE FUNCTION matview_ch.guard_table();
+ALTER TABLE matview_ch.run_log ENABLE ALWAYS TRIGGER guard;
+

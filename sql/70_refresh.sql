@@ -9,3 +9,7 @@ CREATE TABLE matview_ch.swap_files (
 ALTER TABLE matview_ch.swap_files REPLICA IDENTITY FULL;
 COMMENT ON TABLE matview_ch.swap_files IS 'internal: the files of swaps that have not committed';
 
+CREATE TRIGGER guard BEFORE INSERT OR UPDATE OR DELETE ON matview_ch.swap_files
+	FOR EACH ROW EXECUTE FUNCTION matview_ch.guard_table();
+ALTER TABLE matview_ch.swap_files ENABLE ALWAYS TRIGGER guard;
+

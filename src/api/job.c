@@ -4,8 +4,11 @@
  */
 #include "postgres.h"
 
+#include "commands/trigger.h"
 #include "miscadmin.h"
 #include "nodes/parsenodes.h"
+#include "utils/acl.h"
+#include "utils/rel.h"
 #include "utils/timestamp.h"
 
 #include "api/arguments.h"
@@ -19,6 +22,7 @@ PG_FUNCTION_INFO_V1(matview_ch_stop_view);
 PG_FUNCTION_INFO_V1(matview_ch_start_view);
 PG_FUNCTION_INFO_V1(matview_ch_cancel_view);
 PG_FUNCTION_INFO_V1(matview_ch_run_pending);
+PG_FUNCTION_INFO_V1(matview_ch_guard_table);
 
 /* A NULL is refused even where the view is optional: a failed lookup must not stop every view. */
 static Oid
@@ -89,4 +93,30 @@ matview_ch_run_pending(PG_FUNCTION_ARGS)
 	pending_run(fcinfo->context == NULL || !IsA(fcinfo->context, CallContext) ||
 				castNode(CallContext, fcinfo->context)->atomic);
 	PG_RETURN_VOID();
+}
+
+/*
+ * A row of these tables speaks for any owner's view, or names any file.  The
+ * library's own writes fire no triggers.  Others' deletions are passed over, as
+ * under row-level security, so that a test suite can still empty every table.
+ */
+Datum
+matview_ch_guard_table(PG_FUNCTION_ARGS)
+{
+	TriggerData *data = (TriggerData *) fcinfo->context;
+
+	if (!CALLED_AS_TRIGGER(fcinfo) || !TRIGGER_FIRED_FOR_ROW(data->tg_event))
+		ereport(ERROR, errcode(ERRCODE_E_R_I_E_TRIGGER_PROTOCOL_VIOLATED),
+				errmsg("guard_table() must be fired by a trigger for each row"));
+	if (has_privs_of_role(GetUserId(), data->tg_relation->rd_rel->relowner))
+		return PointerGetDatum(TRIGGER_FIRED_BY_UPDATE(data->tg_event) ? data->tg_newtuple
+																	   : data->tg_trigtuple);
+	if (!TRIGGER_FIRED_BY_DELETE(data->tg_event))
+		ereport(ERROR, errcode(ERRCODE_INSUFFICIENT_PRIVILEGE),
+				errmsg("must be owner of table \"%s\" to write to it",
+					   RelationGetRelationName(data->tg_relation)),
+				errdetail("Its rows steer the jobs of every role."),
+				errhint("Use refresh_view(), stop_view() and start_view(), and restore dumps as a "
+						"superuser."));
+	return PointerGetDatum(NULL);
 }

@@ -15,6 +15,7 @@
 #include "access/relation.h"
 #include "access/xact.h"
 #include "access/xlog.h"
+#include "catalog/pg_tablespace.h"
 #include "miscadmin.h"
 #include "utils/fmgroids.h"
 #include "utils/rel.h"
@@ -91,7 +92,8 @@ is_in_use(Oid tablespace, Oid filenode)
 	found = HeapTupleIsValid(systable_getnext(scan));
 	systable_endscan(scan);
 	table_close(catalog, AccessShareLock);
-	return found || OidIsValid(RelationMapFilenumberToOid(filenode, false));
+	return found || tablespace == GLOBALTABLESPACE_OID ||
+		   OidIsValid(RelationMapFilenumberToOid(filenode, false));
 }
 
 /* False if another transaction has deleted the row, or is doing so. */
