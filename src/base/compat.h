@@ -8,7 +8,9 @@
 #include "access/attmap.h"
 #include "access/htup_details.h"
 #include "access/genam.h"
+#include "access/parallel.h"
 #include "access/relation.h"
+#include "access/xact.h"
 #include "catalog/pg_class.h"
 #include "catalog/pg_extension.h"
 #include "catalog/pg_namespace.h"
@@ -20,15 +22,23 @@
 #include "optimizer/optimizer.h"
 #include "optimizer/pathnode.h"
 #include "parser/parse_relation.h"
+#include "postmaster/bgworker.h"
 #include "rewrite/rewriteHandler.h"
 #include "rewrite/rewriteManip.h"
 #include "storage/lock.h"
 #include "utils/acl.h"
+#include "utils/guc_tables.h"
 #include "utils/rel.h"
 #include "utils/tuplesort.h"
 
 #if PG_VERSION_NUM >= 160000
 #include "varatt.h"
+#endif
+
+/* These let a background worker connect as a role that cannot. */
+#if PG_VERSION_NUM < 150011 || (PG_VERSION_NUM >= 160000 && PG_VERSION_NUM < 160007) ||            \
+	(PG_VERSION_NUM >= 170000 && PG_VERSION_NUM < 170003)
+#error "matview_ch needs at least PostgreSQL 15.11, 16.7 or 17.3"
 #endif
 
 #if PG_VERSION_NUM < 160000
@@ -283,6 +293,46 @@ compat_set_frozen_pages(Form_pg_class class, BlockNumber pages)
 	class->relallfrozen = (int32) pages;
 #endif
 }
+
+/* Connects a background worker as a role, which needs neither LOGIN nor CONNECT. */
+static inline void
+compat_connect_as(Oid dbid, Oid role)
+{
+#if PG_VERSION_NUM >= 170000
+	BackgroundWorkerInitializeConnectionByOid(
+		dbid, role, BGWORKER_BYPASS_ALLOWCONN | BGWORKER_BYPASS_ROLELOGINCHECK);
+#else
+	/* Only a parallel worker is spared the check of LOGIN, so start as ParallelWorkerMain() does. */
+	SetAuthenticatedUserId(role, false);
+	SetSessionAuthorization(role, false);
+	InitializingParallelWorker = true;
+	BackgroundWorkerInitializeConnectionByOid(dbid, role, BGWORKER_BYPASS_ALLOWCONN);
+	InitializingParallelWorker = false;
+
+	StartTransactionCommand();
+	SetConfigOption("session_authorization", GetUserNameFromId(role, false), PGC_BACKEND,
+					PGC_S_OVERRIDE);
+	CommitTransactionCommand();
+#endif
+}
+
+static inline struct config_generic **
+compat_guc_variables(int *count)
+{
+#if PG_VERSION_NUM >= 160000
+	return get_guc_variables(count);
+#else
+	*count = GetNumConfigOptions();
+	return get_guc_variables();
+#endif
+}
+
+/* For the results of ParseLongOption(). */
+#if PG_VERSION_NUM >= 160000
+#define compat_free_option(string) pfree(string)
+#else
+#define compat_free_option(string) free(string)
+#endif
 
 /* Removes, if the transaction commits, a file of this database that no relation has. */
 static inline void

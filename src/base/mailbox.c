@@ -152,6 +152,15 @@ mailbox_post(Mailbox *box, Mail mail)
 }
 
 void
+mailbox_post_everywhere(Mail mail)
+{
+	LWLockAcquire(post_office->lock, LW_EXCLUSIVE);
+	FOR_EACH_MAILBOX (box)
+		mailbox_post(box, mail);
+	LWLockRelease(post_office->lock);
+}
+
+void
 mailbox_post_relations(Mailbox *box, Mail mail, int word, uint32 bits)
 {
 	pg_atomic_uint32 *shared = &box->sets[mail][word];

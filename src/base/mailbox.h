@@ -141,6 +141,7 @@ extern Mailbox *mailbox_open(Oid dbid, Mail mail);
 extern bool mailbox_close(Mailbox *box, bool force);
 
 extern void mailbox_post(Mailbox *box, Mail mail);
+extern void mailbox_post_everywhere(Mail mail);
 extern void mailbox_post_relations(Mailbox *box, Mail mail, int word, uint32 bits);
 extern void mailbox_post_all_written(Mailbox *box);
 

@@ -123,7 +123,10 @@ flush(void)
 		else if (pending_sets[MAIL_WRITTEN].words_in_use | pending_sets[MAIL_URGENT].words_in_use)
 			box = own_mailbox();
 		foreach (cell, pending_databases)
-			mailbox_open(lfirst_oid(cell), MAIL_SETTINGS);
+			if (OidIsValid(lfirst_oid(cell)))
+				mailbox_open(lfirst_oid(cell), MAIL_SETTINGS);
+			else
+				mailbox_post_everywhere(MAIL_SETTINGS);
 	}
 
 	flush_set(MAIL_WRITTEN, box);

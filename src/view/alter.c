@@ -10,6 +10,7 @@
 #include "utils/lsyscache.h"
 #include "utils/rel.h"
 
+#include "base/guise.h"
 #include "base/sql.h"
 #include "catalog/expression.h"
 #include "catalog/job_lock.h"
@@ -98,6 +99,7 @@ view_alter(Oid relid, const ViewRequest *given)
 		view_option_is_set(request.ttl) || view_option_is_set(request.row_filter))
 		owner_adopt_search_path(def->settings);
 
+	guise_begin(def->owner);
 	definition_enter(&context, def);
 	if (view_option_is_set(request.query))
 		query = view_parse_query(request.query);
@@ -118,6 +120,7 @@ view_alter(Oid relid, const ViewRequest *given)
 		change_row_filter(def, &request);
 	row_security_protect_storage(def);
 	owner_leave(&context);
+	guise_end();
 }
 
 void
@@ -134,9 +137,11 @@ view_rebuild(Oid relid, const char *scope)
 	def = definition_require(relid, NoLock);
 	view_require_query(def);
 
+	guise_begin(def->owner);
 	definition_enter(&context, def);
 	view_kind(def)->rebuild(def, scope);
 	owner_leave(&context);
+	guise_end();
 }
 
 Query *

@@ -4,6 +4,7 @@
  */
 #include "postgres.h"
 
+#include "base/guise.h"
 #include "base/progress.h"
 #include "base/wakeup.h"
 #include "catalog/subscribed.h"
@@ -165,6 +166,8 @@ attempt_now(const Definition *def, const char *scope)
 	attempt->scope = scope;
 
 	progress_begin(def->relid);
+	guise_begin(def->owner);
 	attempt_run(attempt, false);
+	guise_end();
 	progress_end();
 }

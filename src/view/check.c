@@ -16,6 +16,7 @@
 #include "utils/lsyscache.h"
 #include "utils/typcache.h"
 
+#include "base/guise.h"
 #include "base/sql.h"
 #include "catalog/expression.h"
 #include "plan/template.h"
@@ -185,7 +186,9 @@ view_check(Oid relid, const char *scope, Tuplestorestate *result)
 	OwnerContext context;
 
 	(void) view_kind(def);
+	guise_begin(def->owner);
 	definition_enter(&context, def);
 	view_compare(def, scope, result);
 	owner_leave(&context);
+	guise_end();
 }

@@ -14,6 +14,7 @@
 #include "utils/rel.h"
 
 #include "base/compat.h"
+#include "base/guise.h"
 #include "base/settings.h"
 #include "catalog/job_lock.h"
 #include "catalog/run_state.h"
@@ -121,6 +122,7 @@ engine_optimize(Oid relid)
 		ereport(ERROR, errcode(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE),
 				errmsg("cannot optimize \"%s\", whose rows come from a subscription", def->name),
 				errhint("Optimize it on the publisher."));
+	guise_begin(def->owner);
 	if (def->kind == KIND_STATE_TABLE)
 	{
 		OwnerContext context;
@@ -131,4 +133,5 @@ engine_optimize(Oid relid)
 	}
 	run_to_end(def, JOB_MERGE);
 	run_to_end(def, JOB_EXPIRE);
+	guise_end();
 }

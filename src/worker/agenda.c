@@ -36,6 +36,7 @@ typedef struct Task
 typedef struct Entry
 {
 	Oid relid;
+	Oid owner;
 	Oid defid; /* new whenever the definition is stored */
 	Task tasks[NUM_JOB_KINDS];
 	int swollen_looks;
@@ -85,8 +86,9 @@ load_entry(const Definition *def, Mailbox *box)
 {
 	const Entry *old = find_entry(def->relid);
 	Entry entry = old ? *old : (Entry){.relid = def->relid};
-	bool changed = entry.defid != def->defid;
+	bool changed = entry.defid != def->defid || entry.owner != def->owner;
 
+	entry.owner = def->owner;
 	entry.defid = def->defid;
 	for (JobKind kind = 0; kind < NUM_JOB_KINDS; kind++)
 	{
@@ -340,7 +342,7 @@ agenda_first(Lane lane, Job *job)
 			if (job_lane(kind) == lane && due < first)
 			{
 				first = due;
-				*job = (Job){kind, entry->relid};
+				*job = (Job){kind, entry->relid, entry->owner};
 			}
 		}
 	return first;

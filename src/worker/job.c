@@ -9,9 +9,11 @@
 
 #include "miscadmin.h"
 
+#include "base/guise.h"
 #include "base/progress.h"
 #include "base/settings.h"
 #include "base/subtransaction.h"
+#include "base/wakeup.h"
 #include "catalog/run_lock.h"
 #include "merge/merge.h"
 #include "view/attempt.h"
@@ -135,10 +137,12 @@ perform(void *arg)
 
 	work->start_time = calendar_now();
 	progress_begin(work->def->relid);
+	guise_begin(work->def->owner);
 	if (work->kind == JOB_REFRESH)
 		refresh(work);
 	else
 		merge_or_expire(work);
+	guise_end();
 	progress_end();
 }
 
@@ -184,6 +188,13 @@ job_run(Job job, bool alone)
 	work.def = definition_find(job.relid);
 	if (work.def == NULL)
 		return (JobReport){JOB_IDLE};
+
+	/* This session is for the former owner.  REASSIGN OWNED does not tell the scheduler. */
+	if (work.def->owner != job.owner)
+	{
+		wakeup_definitions_at_commit();
+		return (JobReport){JOB_BUSY};
+	}
 
 	work.report.has_inbox =
 		job.kind != JOB_EXPIRE && OidIsValid(definition_part(work.def, PART_INBOX));

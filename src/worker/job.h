@@ -13,6 +13,7 @@ typedef struct Job
 {
 	JobKind kind;
 	Oid relid;
+	Oid owner; /* when the job was planned */
 } Job;
 
 typedef enum JobResult

@@ -162,7 +162,7 @@ start_scheduler(Mailbox *box)
 	bool started;
 
 	LWLockAcquire(post_office->lock, LW_EXCLUSIVE);
-	started = process_start("scheduler", box->dbid);
+	started = process_start("scheduler", box->dbid, NULL);
 	if (started)
 	{
 		box->roster.hold_until =
@@ -224,11 +224,7 @@ reload_settings(void)
 {
 	ConfigReloadPending = false;
 	ProcessConfigFile(PGC_SIGHUP);
-
-	LWLockAcquire(post_office->lock, LW_EXCLUSIVE);
-	FOR_EACH_MAILBOX (box)
-		mailbox_post(box, MAIL_SETTINGS);
-	LWLockRelease(post_office->lock);
+	mailbox_post_everywhere(MAIL_SETTINGS);
 }
 
 /* Schedulers must not go on making way for databases that nobody will start. */
@@ -252,7 +248,7 @@ matview_ch_launcher_main(Datum argument)
 	pqsignal(SIGHUP, SignalHandlerForConfigReload);
 	before_shmem_exit(sign_off, 0);
 	post_office->launcher = MyLatch;
-	process_connect(InvalidOid);
+	process_connect(InvalidOid, InvalidOid);
 	context = AllocSetContextCreate(TopMemoryContext, "matview_ch round", ALLOCSET_DEFAULT_SIZES);
 	unvisited = databases_to_visit();
 

@@ -1,9 +1,13 @@
 /*
  * pending.c
  *    Doing the due work in a session, for servers that run no workers.
+ *
+ * The caller's session does only the jobs of the role that it is.  Those of any
+ * other owner go to a deputy, which calls back here in a session of that owner.
  */
 #include "postgres.h"
 
+#include "access/xact.h"
 #include "executor/spi.h"
 #include "miscadmin.h"
 #include "utils/acl.h"
@@ -11,6 +15,7 @@
 #include "utils/snapmgr.h"
 
 #include "view/outlook.h"
+#include "worker/deputy.h"
 #include "worker/inbox.h"
 #include "worker/job.h"
 #include "worker/pending.h"
@@ -74,7 +79,7 @@ merge(const Session *session, const Definition *def)
 	end_step(session, false);
 	do
 	{
-		report = run(session, (Job){JOB_MERGE, def->relid});
+		report = run(session, (Job){JOB_MERGE, def->relid, def->owner});
 		merged += report.rows;
 	} while (report.result == JOB_MORE && merged < backlog);
 
@@ -100,9 +105,39 @@ refresh_has_work(const Session *session, Oid relid)
 	return has_work;
 }
 
+static bool
+needs_deputy(Oid owner)
+{
+	return owner != GetUserId() && owner != GetSessionUserId();
+}
+
+/* A deputy sees only what we have committed. */
+static JobResult
+delegate(const Session *session, Oid owner, Oid relid)
+{
+	JobResult result;
+
+	if (!session->atomic)
+		SPI_commit();
+	MemoryContextSwitchTo(session->scratch);
+	result = deputy_run(owner, relid);
+	MemoryContextSwitchTo(session->lasting);
+	MemoryContextReset(session->scratch);
+	return result;
+}
+
+static JobResult
+refresh_here(const Session *session, Oid owner, Oid relid)
+{
+	JobReport report = run(session, (Job){JOB_REFRESH, relid, owner});
+
+	tidy(session, relid, &report);
+	return report.result;
+}
+
 /* Each view runs at most once, but may have to wait for a later one that it depends on. */
 static void
-refresh(const Session *session, List *relids)
+refresh(const Session *session, List *defs)
 {
 	int waiting;
 
@@ -110,23 +145,20 @@ refresh(const Session *session, List *relids)
 	{
 		ListCell *cell;
 
-		waiting = list_length(relids);
-		foreach (cell, relids)
+		waiting = list_length(defs);
+		foreach (cell, defs)
 		{
-			Oid relid = lfirst_oid(cell);
-			JobReport report;
+			const Definition *def = lfirst(cell);
 
-			if (!refresh_has_work(session, relid))
-				continue;
-			report = run(session, (Job){JOB_REFRESH, relid});
-			tidy(session, relid, &report);
-			if (report.result != JOB_IDLE)
-				relids = foreach_delete_current(relids, cell);
+			if (refresh_has_work(session, def->relid) &&
+				(needs_deputy(def->owner) ? delegate : refresh_here)(session, def->owner,
+																	 def->relid) != JOB_IDLE)
+				defs = foreach_delete_current(defs, cell);
 		}
-	} while (list_length(relids) < waiting);
+	} while (list_length(defs) < waiting);
 }
 
-/* The caller's definitions that have such jobs. */
+/* The definitions that have such jobs, and whose owners the current user may act for. */
 static List *
 definitions_with(const Session *session, JobKind kind)
 {
@@ -144,28 +176,75 @@ definitions_with(const Session *session, JobKind kind)
 	return defs;
 }
 
+static void
+expire(const Session *session, const Definition *def)
+{
+	while (run(session, (Job){JOB_EXPIRE, def->relid, def->owner}).result == JOB_MORE)
+		;
+}
+
+/* Returns the owners that need a deputy for it. */
+static List *
+merge_and_expire(const Session *session)
+{
+	List *others = NIL;
+
+	for (JobKind kind = JOB_MERGE; kind <= JOB_EXPIRE; kind++)
+	{
+		ListCell *cell;
+
+		foreach (cell, definitions_with(session, kind))
+		{
+			const Definition *def = lfirst(cell);
+
+			if (needs_deputy(def->owner))
+				others = list_append_unique_oid(others, def->owner);
+			else
+				(kind == JOB_MERGE ? merge : expire)(session, def);
+		}
+	}
+	return others;
+}
+
+static Session
+begin_session(bool atomic)
+{
+	SPI_connect_ext(atomic ? 0 : SPI_OPT_NONATOMIC);
+	return (Session){
+		.atomic = atomic,
+		.lasting = CurrentMemoryContext,
+		.scratch =
+			AllocSetContextCreate(CurrentMemoryContext, "matview_ch job", ALLOCSET_DEFAULT_SIZES),
+	};
+}
+
 /* Refreshes come first, since they write to what is merged. */
 void
 pending_run(bool atomic)
 {
-	Session session = {.atomic = atomic};
-	List *relids = NIL;
+	Session session = begin_session(atomic);
 	ListCell *cell;
 
-	SPI_connect_ext(atomic ? 0 : SPI_OPT_NONATOMIC);
-	session.lasting = CurrentMemoryContext;
-	session.scratch =
-		AllocSetContextCreate(session.lasting, "matview_ch job", ALLOCSET_DEFAULT_SIZES);
-
-	foreach (cell, definitions_with(&session, JOB_REFRESH))
-		relids = lappend_oid(relids, ((Definition *) lfirst(cell))->relid);
-	refresh(&session, relids);
-
-	foreach (cell, definitions_with(&session, JOB_MERGE))
-		merge(&session, lfirst(cell));
-	foreach (cell, definitions_with(&session, JOB_EXPIRE))
-		while (run(&session, (Job){JOB_EXPIRE, ((Definition *) lfirst(cell))->relid}).result ==
-			   JOB_MORE)
-			;
+	refresh(&session, definitions_with(&session, JOB_REFRESH));
+	foreach (cell, merge_and_expire(&session))
+		(void) delegate(&session, lfirst_oid(cell), InvalidOid);
 	SPI_finish();
+}
+
+JobResult
+pending_run_errand(Oid relid)
+{
+	JobResult result = JOB_DONE;
+	Session session;
+
+	SetCurrentStatementStartTimestamp();
+	StartTransactionCommand();
+	session = begin_session(false);
+	if (OidIsValid(relid))
+		result = refresh_here(&session, GetUserId(), relid);
+	else
+		(void) merge_and_expire(&session);
+	SPI_finish();
+	CommitTransactionCommand();
+	return result;
 }

@@ -5,7 +5,12 @@
 #ifndef MATVIEW_CH_WORKER_PENDING_H
 #define MATVIEW_CH_WORKER_PENDING_H
 
-/* Runs the jobs of the caller's views.  Unless `atomic`, each commits by itself. */
+#include "worker/job.h"
+
+/* Runs the jobs of the caller's views.  Each commits by itself, unless `atomic` and its own. */
 extern void pending_run(bool atomic);
+
+/* In a deputy: one view's refresh, or if `relid` is invalid, all its role's merges and expiry. */
+extern JobResult pending_run_errand(Oid relid);
 
 #endif

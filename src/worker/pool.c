@@ -1,6 +1,9 @@
 /*
  * pool.c
  *    The job runners of all databases, and whose turn it is to use one.
+ *
+ * A runner serves one owner in one database for all of its life, since a job
+ * can leave things behind in a session that no reset removes.
  */
 #include "postgres.h"
 
@@ -37,7 +40,7 @@ typedef struct Runner
 	Latch *latch;
 	bool dismissed;
 	TimestampTz since;
-	Job job;
+	Job job; /* its owner never changes */
 	JobReport report;
 } Runner;
 
@@ -166,12 +169,21 @@ dismiss(Runner *runner)
 	wake(runner->latch);
 }
 
+static void
+dismiss_runners(Oid dbid, bool all)
+{
+	FOR_EACH_RUNNER (runner)
+		if (runner->dbid == dbid && runner->state != RUNNER_ABSENT &&
+			(all || runner->state == RUNNER_IDLE))
+			dismiss(runner);
+}
+
 /*
- * An idle runner of this database, or else the place for a new one.  Beyond the
- * limit, that takes over from an idle runner of another database.
+ * An idle runner of this database and owner, or else the place for a new one.
+ * Beyond the limit, that takes over from some other idle runner.
  */
 static Runner *
-choose_runner(Oid dbid)
+choose_runner(Oid dbid, Oid owner)
 {
 	Runner *vacant = NULL;
 	Runner *stranger = NULL;
@@ -186,7 +198,7 @@ choose_runner(Oid dbid)
 		alive++;
 		if (runner->state != RUNNER_IDLE)
 			continue;
-		if (runner->dbid == dbid)
+		if (runner->dbid == dbid && runner->job.owner == owner)
 			return runner;
 		if (stranger == NULL || runner->since < stranger->since)
 			stranger = runner;
@@ -203,13 +215,18 @@ admit(Mailbox *box, Job job, TimestampTz due)
 
 	if (!has_room(box, job_lane(job.kind), due))
 		return POOL_FULL;
-	if (must_make_way(box, due) || (runner = choose_runner(box->dbid)) == NULL)
+	if (must_make_way(box, due))
 		return NO_PROCESS_SLOT;
 
-	if (runner->state == RUNNER_ABSENT)
+	runner = choose_runner(box->dbid, job.owner);
+	if (runner == NULL || runner->state == RUNNER_ABSENT)
 	{
-		if (!process_start("runner", ++pool->last_ticket))
+		/* Other databases make way once they see that we starve; our other owners must too. */
+		if (runner == NULL || !process_start("runner", ++pool->last_ticket, NULL))
+		{
+			dismiss_runners(box->dbid, false);
 			return NO_PROCESS_SLOT;
+		}
 		*runner = (Runner){.dbid = box->dbid, .ticket = pool->last_ticket};
 	}
 	runner->state = RUNNER_BUSY;
@@ -302,10 +319,7 @@ void
 pool_dismiss(Oid dbid, bool all)
 {
 	LWLockAcquire(post_office->lock, LW_EXCLUSIVE);
-	FOR_EACH_RUNNER (runner)
-		if (runner->dbid == dbid && runner->state != RUNNER_ABSENT &&
-			(all || runner->state == RUNNER_IDLE))
-			dismiss(runner);
+	dismiss_runners(dbid, all);
 	LWLockRelease(post_office->lock);
 }
 
@@ -336,8 +350,8 @@ leave_pool(int code, Datum argument)
 	LWLockRelease(post_office->lock);
 }
 
-Oid
-pool_join(uint32 ticket)
+bool
+pool_join(uint32 ticket, Oid *dbid, Oid *owner)
 {
 	LWLockAcquire(post_office->lock, LW_EXCLUSIVE);
 	FOR_EACH_RUNNER (runner)
@@ -346,14 +360,16 @@ pool_join(uint32 ticket)
 			own_runner = runner;
 			runner->pid = MyProcPid;
 			runner->latch = MyLatch;
+			*dbid = runner->dbid;
+			*owner = runner->job.owner;
 		}
 	LWLockRelease(post_office->lock);
 	if (own_runner == NULL)
-		return InvalidOid;
+		return false;
 
 	/* Registered before connecting, so it runs after our transaction has been aborted. */
 	before_shmem_exit(leave_pool, 0);
-	return own_runner->dbid;
+	return true;
 }
 
 bool

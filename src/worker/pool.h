@@ -56,8 +56,8 @@ extern void pool_dismiss(Oid dbid, bool all);
 /* The processes that we have in a database. */
 extern List *pool_pids(Oid dbid);
 
-/* For runners.  Joining gives the database, or InvalidOid if the runner is no longer wanted. */
-extern Oid pool_join(uint32 ticket);
+/* For runners.  Joining says whom it is to serve, and fails if the runner is no longer wanted. */
+extern bool pool_join(uint32 ticket, Oid *dbid, Oid *owner);
 extern bool pool_await_job(Job *job);
 extern void pool_finish_job(const JobReport *report, bool retire);
 

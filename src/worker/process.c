@@ -1,11 +1,12 @@
 /*
  * process.c
- *    What the three kinds of background worker have in common.
+ *    What all kinds of background worker have in common.
  */
 #include "postgres.h"
 
 #include "access/xact.h"
 #include "commands/extension.h"
+#include "mb/pg_wchar.h"
 #include "miscadmin.h"
 #include "pgstat.h"
 #include "postmaster/bgworker.h"
@@ -15,18 +16,23 @@
 #include "utils/snapmgr.h"
 #include "utils/timestamp.h"
 
+#include "base/compat.h"
 #include "base/sql.h"
 #include "worker/process.h"
 
 /* A sleeper notices by then if the system's clock was set forward. */
 #define MAX_SLEEP_MS 60000
 
-/* A database's owner can set these for every session, and we connect as a superuser. */
+/* What ALTER ROLE and ALTER DATABASE must not change for us. */
 static const char *const fixed_settings[][2] = {
+	{"role", "none"},
 	{"search_path", "pg_catalog, pg_temp"},
+	{"session_replication_role", "origin"},
 	{"default_transaction_isolation", "read committed"},
 	{"default_transaction_read_only", "off"},
 	{"transaction_timeout", "0"},
+	{"exit_on_error", "off"},
+	{"gin_fuzzy_search_limit", "0"},
 };
 
 static BackgroundWorker
@@ -55,23 +61,39 @@ process_register_launcher(void)
 }
 
 bool
-process_start(const char *kind, uint32 argument)
+process_start(const char *kind, uint32 argument, BackgroundWorkerHandle **handle)
 {
 	BackgroundWorker worker = describe(kind, argument, BGW_NEVER_RESTART);
 
-	return RegisterDynamicBackgroundWorker(&worker, NULL);
+	if (handle != NULL)
+		worker.bgw_notify_pid = MyProcPid;
+	return RegisterDynamicBackgroundWorker(&worker, handle);
 }
 
 void
-process_connect(Oid dbid)
+process_fix_setting(const char *name, const char *value)
+{
+	if (GetConfigOption(name, true, false) != NULL)
+		SetConfigOption(name, value, PGC_SUSET, PGC_S_OVERRIDE);
+}
+
+void
+process_connect(Oid dbid, Oid role)
 {
 	pqsignal(SIGTERM, die);
 	BackgroundWorkerUnblockSignals();
-	BackgroundWorkerInitializeConnectionByOid(dbid, InvalidOid, 0);
 
+	/* First, since connecting is a transaction too. */
 	for (size_t i = 0; i < lengthof(fixed_settings); i++)
-		if (GetConfigOption(fixed_settings[i][0], true, false) != NULL)
-			SetConfigOption(fixed_settings[i][0], fixed_settings[i][1], PGC_SUSET, PGC_S_OVERRIDE);
+		process_fix_setting(fixed_settings[i][0], fixed_settings[i][1]);
+
+	if (OidIsValid(role))
+		compat_connect_as(dbid, role);
+	else
+		BackgroundWorkerInitializeConnectionByOid(dbid, InvalidOid, 0);
+
+	/* A deputy's caller reads its messages as they are. */
+	(void) SetClientEncoding(GetDatabaseEncoding());
 	pgstat_report_appname(MyBgworkerEntry->bgw_type);
 }
 

@@ -1,6 +1,6 @@
 /*
  * runner.c
- *    The worker that runs one database's jobs, one after another.
+ *    The worker that runs one owner's jobs in one database, one after another.
  *
  * Jobs deal with their own failures.  Any other error ends the process, which
  * the scheduler takes as a reason to try the job again later.
@@ -57,7 +57,7 @@ run(Job job)
 	report = process_has_extension() ? job_run(job, true) : (JobReport){JOB_IDLE};
 	process_commit();
 
-	/* The next job may be another role's. */
+	/* A job's advisory locks must not be held while we idle. */
 	LockReleaseAll(USER_LOCKMETHOD, true);
 
 	if (job_leaves_dead_rows(&report))
@@ -76,12 +76,13 @@ run(Job job)
 void
 matview_ch_runner_main(Datum argument)
 {
-	Oid dbid = pool_join(DatumGetUInt32(argument));
+	Oid dbid;
+	Oid owner;
 	Job job;
 
-	if (!OidIsValid(dbid))
+	if (!pool_join(DatumGetUInt32(argument), &dbid, &owner))
 		proc_exit(0);
-	process_connect(dbid);
+	process_connect(dbid, owner);
 
 	for (uint64 jobs = 1; pool_await_job(&job); jobs++)
 	{

@@ -301,7 +301,7 @@ matview_ch_scheduler_main(Datum dbid)
 
 	if (!sign_on(DatumGetObjectId(dbid)))
 		proc_exit(0);
-	process_connect(DatumGetObjectId(dbid));
+	process_connect(DatumGetObjectId(dbid), InvalidOid);
 	context = AllocSetContextCreate(TopMemoryContext, "matview_ch round", ALLOCSET_DEFAULT_SIZES);
 	last_busy = GetCurrentTimestamp();
 	set_written_at(box->roster.written_at);

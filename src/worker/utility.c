@@ -207,6 +207,7 @@ follow_utility(PlannedStmt *plan, const char *text, bool read_only_tree,
 	/* A command that ends a transaction may free its own statement. */
 	Node *statement = plan->utilityStmt;
 	const char *database = changed_database(statement);
+	bool changes_role_settings = IsA(statement, AlterRoleSetStmt);
 	bool ends_hold = may_unsubscribe(statement);
 	bool commits_prepared = IsA(statement, TransactionStmt) &&
 							((TransactionStmt *) statement)->kind == TRANS_STMT_COMMIT_PREPARED;
@@ -221,6 +222,8 @@ follow_utility(PlannedStmt *plan, const char *text, bool read_only_tree,
 		CommandCounterIncrement();
 		wake_database(database);
 	}
+	if (changes_role_settings)
+		wakeup_database_at_commit(InvalidOid);
 	if (ends_hold)
 		wakeup_everything_at_commit();
 	if (commits_prepared)

@@ -34,9 +34,6 @@
 /* How often we check that the job is not waiting for us in turn. */
 #define DEADLOCK_CHECK_MS 200
 
-/* A shortage of process slots that lasts this long counts as having no workers. */
-#define SHORTAGE_MS 5000
-
 typedef struct Waiter
 {
 	Oid relid;
@@ -119,7 +116,7 @@ is_up_to_us(Waiter *waiter, const Definition *def, TimestampTz now)
 	if (service != SERVICE_NO_PROCESS_SLOT)
 		waiter->last_served = now;
 	return service >= SERVICE_OFF ||
-		   TimestampDifferenceExceeds(waiter->last_served, now, SHORTAGE_MS) ||
+		   TimestampDifferenceExceeds(waiter->last_served, now, PROCESS_SHORTAGE_MS) ||
 		   TransactionIdIsValid(GetTopTransactionIdIfAny());
 }
 

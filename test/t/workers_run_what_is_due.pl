@@ -152,9 +152,9 @@ sql($node, <<~'SQL');
 	SELECT alter_view('whose', query => $$
 		SELECT current_setting('work_mem') || ' ' || current_setting('maintenance_work_mem') AS role $$);
 	SQL
-becomes_true($node, <<~'SQL', q{they take the settings of the database and of the first superuser, not the owner's});
+becomes_true($node, <<~'SQL', q{they take the settings of the owner, not the first superuser's});
 	SELECT refresh_view('whose', wait => false) \gset
-	SELECT role = '5MB 7MB' FROM whose
+	SELECT role = '6MB 64MB' FROM whose
 	SQL
 
 sql($node, <<~'SQL');
