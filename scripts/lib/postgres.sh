@@ -17,7 +17,7 @@ command -v "$PG_CONFIG" >/dev/null || die "there is no $PG_CONFIG; run: ${PG:+PG
 version=$(sed -n "s/^default_version = '\(.*\)'/\1/p" matview_ch.control)
 variant=${VARIANT:-}
 if [ "$PG_CONFIG" != pg_config ]; then
-	variant=pg$(major_version)${variant:+-$variant}
+	variant=pg${PG:-$(major_version)}${variant:+-$variant}
 fi
 
 # PostgreSQL refuses to run as root, so root borrows an unprivileged account.

@@ -2,7 +2,8 @@
 #
 # Chooses the PostgreSQL to work with, and sets PG_CONFIG.  PG=18 asks for a
 # major version: Debian's if it is installed, otherwise conda-forge's, which
-# scripts/setup keeps in $cache_dir.
+# scripts/setup keeps in $cache_dir.  PG=cassert asks for the server with
+# assertions that it builds there.
 
 die() {
 	echo "${0##*/}: $*" >&2
@@ -29,10 +30,15 @@ major_version() {
 	"$PG_CONFIG" --version | sed -E 's/^PostgreSQL ([0-9]+).*/\1/'
 }
 
+# Prints the major version that this release of Debian has.
+release_major() {
+	apt-cache depends postgresql 2>/dev/null | sed -n 's/.*Depends: postgresql-//p' | grep . || echo 15
+}
+
 case ${PG:-} in
 '') PG_CONFIG=${PG_CONFIG:-pg_config} ;;
-15 | 16 | 17 | 18) PG_CONFIG=$(pg_config_of "$PG") ;;
-*) die "PG must be 15, 16, 17 or 18, not \"$PG\"" ;;
+15 | 16 | 17 | 18 | cassert) PG_CONFIG=$(pg_config_of "$PG") ;;
+*) die "PG must be 15, 16, 17, 18 or cassert, not \"$PG\"" ;;
 esac
 # The default PostgreSQL has one build, whichever way it was asked for.
 if [ "$PG_CONFIG" = "$(pg_config --bindir 2>/dev/null)/pg_config" ]; then
