@@ -1,50 +1,227 @@
-# Each version that can be installed updates to just what a fresh install gives,
-# with its views still working.
+# A database of release 0.1.0, whether updated or restored from a dump, cannot be
+# told from one that this version made, now or after further use.
 #
-# To release: commit the built sql/matview_ch--VERSION.sql, and never change it
-# again.  Later changes go both in sql/NN_*.sql and in an update script.
+# RELEASE_INSTALL is the prefix of a PostgreSQL with that release.  Without it only
+# the kept dump is tried.  To replace that, copy dump_0.1.0.sql from this test's logs.
 use strict;
 use warnings;
 
 use lib 'test/lib';
-use EveryKind qw(create_used_kinds describe_kinds write_kinds wrong_kinds);
-use MatviewTest qw(start_node);
-use PostgreSQL::Test::Utils qw(run_command);
+use MatviewTest qw(start_node sql wait_until becomes_true);
+use PostgreSQL::Test::Cluster;
+use PostgreSQL::Test::Utils qw(append_to_file slurp_file);
 use Test::More;
+use UpdateTest qw(client paragraphs attempt row_queries dumped_objects members is_same_set);
 
-# Only in this mode does pg_dump spell out an extension's objects.  It adds the
-# OIDs and transaction IDs that pg_upgrade preserves, which are left out here.
-sub installed_objects
+my $fixtures = 'test/fixtures/update';
+my $dir = PostgreSQL::Test::Utils::tempdir();
+my $update = 'ALTER EXTENSION matview_ch UPDATE';
+my @questions = paragraphs("$fixtures/questions.sql");
+my @meanwhile = paragraphs("$fixtures/meanwhile.sql");
+my @steps = ([], \@meanwhile, map { [$_] } paragraphs("$fixtures/afterwards.sql"));
+
+# These differ between databases that were made at different times.
+my $times = 'SELECT view, status, last_success_time, next_refresh_time FROM view_refreshes ORDER BY 1';
+my $log = 'SELECT view, status, start_time, written_rows FROM refresh_history ORDER BY 1, 3';
+
+# Workers would merge and expire at times of their own.
+my $node = start_node('main', extension => 0, install_path => $ENV{RELEASE_INSTALL}, conf => <<~'CONF');
+	matview_ch.background = off
+	matview_ch.merge_interval = 20ms
+	jit = off
+	autovacuum = off
+	CONF
+sql($node, 'CREATE ROLE app; CREATE ROLE reader; GRANT reader TO app');
+
+sub new_database
 {
-	my ($node) = @_;
-	my ($dump, $errors) = run_command(
-		[ 'pg_dump', '--binary-upgrade', '--schema-only', '-d', $node->connstr('postgres') ]);
+	my ($name, $template) = @_;
 
-	BAIL_OUT($errors) if $errors;
-	return [ grep { !/binary_upgrade_|relfrozenxid|^\\(un)?restrict|^WHERE oid|^--|^$/ } split /\n/, $dump ];
+	sql($node, "CREATE DATABASE $name TEMPLATE " . ($template // 'template0'));
+	return $name;
 }
 
-my $fresh = start_node('fresh');
-my $expected = installed_objects($fresh);
-my @versions = split /\n/, $fresh->safe_psql('postgres',
-	q{SELECT version FROM pg_available_extension_versions WHERE name = 'matview_ch'});
-
-for my $version (@versions)
+# A restore is not over until its sessions have ended.
+sub restore
 {
-	my $node = start_node("from_$version", extension => 0, conf => 'matview_ch.background = off');
+	my ($database, $program, @arguments) = @_;
 
-	$node->safe_psql('postgres', "CREATE EXTENSION matview_ch VERSION '$version'");
-	create_used_kinds($node);
-	my $before = describe_kinds($node);
-	$node->safe_psql('postgres', 'ALTER EXTENSION matview_ch UPDATE');
-	is(describe_kinds($node), $before, "updating $version keeps views, rows and schedules");
-	$node->safe_psql('postgres', write_kinds());
-	is(wrong_kinds($node, 'postgres'), '', "views from $version follow new rows");
+	unlike(client($node, $program, new_database($database), @arguments), qr/ERROR|WARNING|failed/,
+		"$database: restores with no complaint");
+	wait_until($node, "SELECT count(*) = 0 FROM pg_stat_activity WHERE datname = '$database'");
+	return $database;
+}
 
-	$node->safe_psql('postgres', 'DROP SCHEMA app CASCADE');
-	is_deeply(installed_objects($node), $expected, "updating $version gives a fresh install's objects");
+sub answers
+{
+	my ($database, @queries) = @_;
+	my @outputs = attempt($node, $database, @queries);
+
+	return [ map { "$queries[$_]\n$outputs[$_]" } 0 .. $#queries ];
+}
+
+sub errors
+{
+	my (@outputs) = @_;
+
+	return join '', grep { /^ERROR/m } @outputs;
+}
+
+my %old;
+if ($ENV{RELEASE_INSTALL})
+{
+	sql($node, "\\i $fixtures/create.sql", new_database('updated'));
+	is(sql($node, <<~'SQL', 'updated'), '0.1.0|t', 'the release makes the views, and leaves rows unmerged');
+		SELECT extversion, (SELECT count(*) > 20 FROM matview_ch.merges WHERE unmerged_rows > 0)
+		FROM pg_extension WHERE extname = 'matview_ch'
+		SQL
+	$old{row_queries} = [ row_queries($node, 'updated') ];
+	$old{rows} = answers('updated', @{ $old{row_queries} });
+	@old{qw(times log)} = attempt($node, 'updated', $times, $log);
+	is(client($node, 'pg_dump', 'updated', "-F$_", '-f', "$dir/old.$_"), '', "the release dumps with -F$_") for 'p', 'c';
+
+	# Less what only some releases of PostgreSQL can restore.
+	append_to_file("$PostgreSQL::Test::Utils::log_path/dump_0.1.0.sql",
+		slurp_file("$dir/old.p") =~ s/^(?:\\(?:un)?restrict|--|SET transaction_timeout|.*pg_attver).*\n|^\n//mgr);
+
+	new_database($_, 'updated') for 'waiting', 'busy';
 	$node->stop;
+	$node->backup_fs_cold('release');
+	my $successor = PostgreSQL::Test::Cluster->new('successor');
+	$successor->init_from_backup($node, 'release');
+	$node = $successor;
+	$node->start;
+	sql($node, 'ALTER DATABASE busy SET matview_ch.background = on');
+	$node->restart;
 }
+
+# What a fresh install gives after each step is what all the others must.
+sql($node, 'CREATE EXTENSION matview_ch', new_database('bare'));
+sql($node, "\\i $fixtures/create.sql", new_database('fresh'));
+is( join('', attempt($node, 'fresh', map { "SELECT sum($_" } 'count) FROM present', 'n) FROM history', 'n) FROM arrivals')),
+	"28\n38\n40\n", 'of 40 sales, 10 went with their partition and 2 were deleted');
+
+my @fresh;
+for my $step (@steps)
+{
+	my @outputs = attempt($node, 'fresh', @$step);
+	my @queries = (@questions, row_queries($node, 'fresh'));
+	my $answers = answers('fresh', @queries);
+
+	is(errors(@outputs, @$answers), '', 'fresh: step ' . @fresh . ' works');
+	push @fresh, { queries => \@queries, answers => $answers, schema => dumped_objects($node, 'fresh') };
+}
+
+sub is_as_fresh
+{
+	my ($database, $step) = @_;
+
+	return is_same_set(answers($database, @{ $fresh[$step]{queries} }), $fresh[$step]{answers},
+		"$database: answers after step $step");
+}
+
+sub has_fresh_schema
+{
+	my ($database, $step) = @_;
+
+	return is_same_set(dumped_objects($node, $database), $fresh[$step]{schema}, "$database: schema after step $step");
+}
+
+# The database has had the steps up to this one, and is put through the rest.
+sub goes_on_as_fresh
+{
+	my ($database, $done) = @_;
+
+	is_as_fresh($database, $done);
+	has_fresh_schema($database, $done);
+	is_same_set(members($node, $database), members($node, 'bare'), "$database: the extension's members");
+	for my $step ($done + 1 .. $#steps)
+	{
+		is(errors(attempt($node, $database, @{ $steps[$step] })), '', "$database: step $step works");
+		is_as_fresh($database, $step);
+	}
+	has_fresh_schema($database, $#steps);
+	return;
+}
+
+goes_on_as_fresh(restore('kept_dump', 'psql', '-f', "$fixtures/dump_0.1.0.sql"), 0);
+
+# Gives the transactions that were refused, each of which must have named the update.
+sub refused
+{
+	my ($database, @transactions) = @_;
+	my @outputs = attempt($node, $database, @transactions);
+
+	is(errors(grep { !/$update/ } @outputs), '', "$database: what fails before the update says what to run");
+	return @transactions[ grep { errors($outputs[$_]) } 0 .. $#outputs ];
+}
+
+SKIP:
+{
+	skip 'updating needs release 0.1.0, from git', 1 if !$ENV{RELEASE_INSTALL};
+
+	# Between the restart and the update, an answer is right or says what to run.
+	my @queries = @{ $fresh[0]{queries} };
+	my $early = answers('waiting', @queries);
+	my @answered = grep { $early->[$_] !~ /^ERROR.*$update/ms } 0 .. $#queries;
+	is_same_set([ @$early[@answered] ], [ @{ $fresh[0]{answers} }[@answered] ], 'waiting: no answer is wrong');
+
+	my @monitoring = split /\n/, sql($node, <<~'SQL', 'waiting');
+		SELECT 'TABLE ' || oid::regclass FROM pg_class WHERE relnamespace = 'matview_ch'::regnamespace AND relkind = 'v'
+		SQL
+	my $pending = 'CALL run_pending()';
+	refused('waiting', @monitoring);
+	my %deferred = map { $_ => [ refused($_, @meanwhile) ] } 'waiting', 'busy';
+	refused('busy', $pending);
+	note "refused before the update: $_" for @{ $deferred{waiting} };
+
+	my $tried = join ' ', @questions, @meanwhile, $pending;
+	is(join(' ', grep { $tried !~ /\b$_\(/ } split /\n/, sql($node, <<~'SQL', 'waiting')), '', 'that was every command');
+		SELECT proname FROM pg_proc
+		WHERE pronamespace = 'matview_ch'::regnamespace AND prokind <> 'a' AND provolatile <> 'i'
+		  AND obj_description(oid, 'pg_proc') !~ '^internal' AND prorettype <> 'trigger'::regtype
+		SQL
+
+	sql($node, $update, 'updated');
+	is_same_set(answers('updated', @{ $old{row_queries} }), $old{rows}, 'updated: rows are as the release gave them');
+	is_deeply([ attempt($node, 'updated', $times, $log) ], [ @old{qw(times log)} ], 'updated: so are times and the log');
+
+	# What an update script creates belongs to the extension, and would be left out here.
+	is(client($node, 'pg_dump', 'updated', '-f', "$dir/updated.sql"), '', 'updated: dumps');
+	goes_on_as_fresh('updated', 0);
+
+	for my $restore (
+		[ 'restored', 'psql', '-f', "$dir/old.p" ],
+		[ 'restored_in_parallel', 'pg_restore', '--jobs', 3, "$dir/old.c" ],
+		[ 'updated_and_restored', 'psql', '-f', "$dir/updated.sql" ])
+	{
+		my $database = restore(@$restore);
+
+		is((attempt($node, $database, $times))[0], $old{times}, "$database: schedules stand where they did");
+		goes_on_as_fresh($database, 0);
+	}
+
+	for my $database ('waiting', 'busy')
+	{
+		sql($node, $update, $database);
+		is(errors(attempt($node, $database, @{ $deferred{$database} })), '', "$database: what was refused now works");
+	}
+	goes_on_as_fresh('waiting', 1);
+
+	# Workers ran here all along, so the answers agree only once all has merged and expired.
+	becomes_true($node, 'SELECT sum(unmerged_rows) = 0 FROM matview_ch.merges', 'busy: workers merge', 'busy');
+	becomes_true($node, 'SELECT count(*) = 1 FROM app.queued', 'busy: and run the queued refresh', 'busy');
+	is(errors(attempt($node, 'busy', map { @$_ } @steps[ 2, 3 ])), '', 'busy: steps 2 and 3 work');
+	becomes_true($node, q{SELECT bool_and(status <> 'Running') FROM matview_ch.views}, 'busy: jobs end', 'busy');
+	is_as_fresh('busy', 3);
+
+	# Only in this mode does pg_dump spell out an extension's objects.
+	sql($node, 'SET client_min_messages = warning; DROP SCHEMA app, "Click house" CASCADE', 'updated');
+	is_same_set((map { dumped_objects($node, $_, '--binary-upgrade') } 'updated', 'bare'),
+		"updated: the extension's objects are a fresh install's");
+}
+
+unlike(slurp_file($node->logfile), qr/terminated by signal|TRAP:|PANIC/, 'nothing crashed');
 
 # What an update script might forget must not escape the comparison.
 for my $change (
@@ -52,10 +229,10 @@ for my $change (
 	q{COMMENT ON VIEW matview_ch.views IS 'changed'},
 	'REVOKE SELECT ON matview_ch.merges FROM PUBLIC')
 {
-	my $before = join "\n", @{ installed_objects($fresh) };
+	my $before = dumped_objects($node, 'bare', '--binary-upgrade');
 
-	$fresh->safe_psql('postgres', $change);
-	ok($before ne join("\n", @{ installed_objects($fresh) }), "the comparison notices $change");
+	sql($node, $change, 'bare');
+	ok("@$before" ne "@{ dumped_objects($node, 'bare', '--binary-upgrade') }", "the comparison notices $change");
 }
 
 done_testing();
