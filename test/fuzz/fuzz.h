@@ -3,7 +3,8 @@
  *    What each fuzz target defines.
  *
  * A target is NAME.c, and NAME.sql to create a table "seeds" whose column
- * "input" is the starting corpus.  NAME.dict, if present, is its dictionary.
+ * "input" is the starting corpus.  NAME.inputs adds inputs that fuzzing has
+ * found, one a line in base64.
  */
 #ifndef MATVIEW_FUZZ_H
 #define MATVIEW_FUZZ_H
