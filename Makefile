@@ -44,7 +44,7 @@ $(DATA_built): $(SQL_PARTS)
 
 -include $(OBJS:.o=.d)
 
-# PG=15|16|17|18 chooses the PostgreSQL for any of these.
+# PG=15|16|17|18|cassert chooses the PostgreSQL for any of these.
 .PHONY: $(TASKS)
 $(TASKS): export JOBS ?= $(shell nproc)
 
@@ -59,6 +59,8 @@ test:
 soak:
 	@scripts/setup test
 	@SOAK=1 TEST_TIMEOUT=0 scripts/test $(or $(TESTS),`grep -lw rounds test/t/*.pl`)
+	@PG=cassert scripts/setup test
+	@PG=cassert TEST_TIMEOUT=0 scripts/test $(TESTS)
 
 sanitize:
 	@scripts/setup test
