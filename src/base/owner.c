@@ -64,6 +64,19 @@ owner_leave(const OwnerContext *context)
 	SetUserIdAndSecContext(context->saved_user, context->saved_security);
 }
 
+bool
+owner_allow_deferring(void)
+{
+	Oid owner;
+	int security;
+
+	GetUserIdAndSecContext(&owner, &security);
+	if (owner != GetOuterUserId())
+		return false;
+	SetUserIdAndSecContext(owner, security & ~SECURITY_RESTRICTED_OPERATION);
+	return true;
+}
+
 /* "$user" is resolved now, and a caller's temporary objects can never come first. */
 static char *
 resolved_search_path(void)

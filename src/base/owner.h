@@ -22,6 +22,9 @@ typedef struct OwnerContext
 extern void owner_enter(OwnerContext *context, Oid owner, List *settings);
 extern void owner_leave(const OwnerContext *context);
 
+/* Lifts the restriction until owner_leave(), if the transaction will commit as the owner anyway. */
+extern bool owner_allow_deferring(void);
+
 /* The session's result-changing settings, and its search_path followed by our schema. */
 extern List *owner_current_settings(void);
 extern bool owner_is_stored_setting(const char *name);

@@ -7,12 +7,15 @@
 #include "access/htup_details.h"
 #include "access/table.h"
 #include "catalog/pg_constraint.h"
+#include "catalog/pg_inherits.h"
 #include "commands/trigger.h"
+#include "miscadmin.h"
 #include "utils/builtins.h"
 #include "utils/lsyscache.h"
 #include "utils/rel.h"
 #include "utils/syscache.h"
 
+#include "base/owner.h"
 #include "base/sql.h"
 #include "catalog/constraints.h"
 
@@ -82,14 +85,45 @@ set_mode(List *constraints, const char *mode)
 	}
 }
 
+/* Would making its constraints immediate set off checks that were queued before? */
+static bool
+has_pending_checks(Relation target)
+{
+	List *tables = NIL;
+	ListCell *cell;
+
+	for (int i = 0; i < count_triggers(target); i++)
+	{
+		Trigger *trigger = &target->trigdesc->triggers[i];
+
+		if (!trigger->tgdeferrable)
+			continue;
+		tables = list_append_unique_oid(tables, RelationGetRelid(target));
+		if (OidIsValid(trigger->tgconstrrelid))
+			tables = list_append_unique_oid(tables, trigger->tgconstrrelid);
+	}
+	foreach (cell, tables)
+	{
+		ListCell *member;
+
+		foreach (member, find_all_inheritors(lfirst_oid(cell), NoLock, NULL))
+			if (AfterTriggerPendingOnRel(lfirst_oid(member)))
+				return true;
+	}
+	return false;
+}
+
 void
 constraints_make_immediate(Relation target)
 {
+	if (has_pending_checks(target) && owner_allow_deferring())
+		return;
 	set_mode(deferrable_constraints(target, false), "IMMEDIATE");
 }
 
 void
 constraints_defer_again(Relation target)
 {
-	set_mode(deferrable_constraints(target, true), "DEFERRED");
+	if (InSecurityRestrictedOperation())
+		set_mode(deferrable_constraints(target, true), "DEFERRED");
 }

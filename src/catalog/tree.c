@@ -111,18 +111,25 @@ is_being_written(Oid relid)
 	return in_use;
 }
 
+/*
+ * Our triggers are never deferred.  Once a statement has closed the table, they
+ * can be pending only if a foreign key's action wrote it, which is a trigger's
+ * doing.  So outside triggers, any pending event is some deferred constraint's.
+ */
 void
 tree_refuse_pending_triggers(Oid root)
 {
+	bool in_trigger = DatumGetInt32(OidFunctionCall0(F_PG_TRIGGER_DEPTH)) > 0;
 	ListCell *cell;
 
 	if (!TransactionIdIsValid(GetTopTransactionIdIfAny()))
 		return;
 	foreach (cell, find_all_inheritors(root, NoLock, NULL))
-		if (AfterTriggerPendingOnRel(lfirst_oid(cell)) || is_being_written(lfirst_oid(cell)))
+		if (is_being_written(lfirst_oid(cell)) ||
+			(in_trigger && AfterTriggerPendingOnRel(lfirst_oid(cell))))
 			ereport(
 				ERROR, errcode(ERRCODE_OBJECT_IN_USE),
 				errmsg("cannot recompute from table \"%s\" because it has pending trigger events",
 					   get_rel_name(lfirst_oid(cell))),
-				errhint("Do this in a statement of its own, after SET CONSTRAINTS ALL IMMEDIATE."));
+				errhint("Do this in a statement of its own, and not in a trigger."));
 }
