@@ -76,6 +76,12 @@ ALTER TABLE matview_ch.run_commands REPLICA IDENTITY FULL;
 ALTER TABLE matview_ch.run_outcomes REPLICA IDENTITY FULL;
 ALTER TABLE matview_ch.run_log REPLICA IDENTITY FULL;
 
+-- VACUUM's truncation would cancel a standby's readers of the monitoring views.
+ALTER TABLE matview_ch.run_positions SET (vacuum_truncate = off);
+ALTER TABLE matview_ch.run_commands SET (vacuum_truncate = off);
+ALTER TABLE matview_ch.run_outcomes SET (vacuum_truncate = off);
+ALTER TABLE matview_ch.run_log SET (vacuum_truncate = off);
+
 -- No REVOKE keeps pg_write_all_data out, and row-level security would stop pg_dump.
 CREATE FUNCTION matview_ch.guard_table() RETURNS trigger
 	LANGUAGE c AS 'MODULE_PATHNAME', 'matview_ch_guard_table';

@@ -32,6 +32,27 @@ ALTER TABLE matview_ch.swap_files ENABLE ALWAYS TRIGGER guard;
 -- Until now, a member of pg_write_all_data could list any file here.
 DELETE FROM matview_ch.swap_files;
 
+ALTER TABLE matview_ch.run_positions SET (vacuum_truncate = off);
+ALTER TABLE matview_ch.run_commands SET (vacuum_truncate = off);
+ALTER TABLE matview_ch.run_outcomes SET (vacuum_truncate = off);
+ALTER TABLE matview_ch.run_log SET (vacuum_truncate = off);
+
 -- ClickHouse's dialect.
 
 -- What users have stored.  This comes last, since it needs all of the above.
+
+DO $$
+DECLARE
+	storage regclass;
+BEGIN
+	FOR storage IN
+		SELECT part.oid
+		FROM pg_trigger AS seal
+			JOIN pg_class AS definition ON definition.oid = seal.tgrelid
+			JOIN pg_class AS part USING (relnamespace, relowner)
+		WHERE seal.tgname = 'matview_ch_seal' AND part.relkind = 'r'
+			AND definition.relname = regexp_replace(part.relname, '_(rows|inbox)$', '_definition')
+	LOOP
+		EXECUTE format('ALTER TABLE %s SET (vacuum_truncate = off, toast.vacuum_truncate = off)', storage);
+	END LOOP;
+END $$;

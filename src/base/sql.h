@@ -17,6 +17,9 @@
 #define EXTENSION_NAME "matview_ch"
 #define EXTENSION_SCHEMA "matview_ch"
 
+/* Storage options of our tables.  VACUUM's truncation stalls writers, and cancels a standby's readers. */
+#define NO_TRUNCATION "vacuum_truncate = off, toast.vacuum_truncate = off"
+
 /* Quoted and qualified names. */
 extern char *sql_relation_name(Oid relid);
 extern char *sql_function_name(Oid funcid);

@@ -42,7 +42,7 @@ estimate_size(PlannerInfo *root, RelOptInfo *rel, Oid relid)
 
 		rel->pages = RelationGetNumberOfBlocks(inbox);
 		rel->tuples = Min(rel->pages * ROWS_PER_PAGE, MAX_GROUPS);
-		table_close(inbox, NoLock);
+		rollup_close_inbox(inbox);
 	}
 	rel->rows = clamp_row_est(
 		rel->tuples * clauselist_selectivity(root, rel->baserestrictinfo, 0, JOIN_INNER, NULL));

@@ -10,6 +10,7 @@
 
 #include "access/htup_details.h"
 #include "access/table.h"
+#include "access/xlog.h"
 #include "lib/binaryheap.h"
 #include "miscadmin.h"
 #include "storage/bufmgr.h"
@@ -104,7 +105,6 @@ queue_begin(const Rollup *rollup, const KeyOrder *order, int norder)
 		order_by(queue, (KeyOrder){i});
 	order_by(queue, (KeyOrder){rollup->ncolumns});
 
-	queue->inbox = table_open(rollup->inbox, AccessShareLock);
 	queue->memory =
 		AllocSetContextCreate(CurrentMemoryContext, "matview_ch queue", ALLOCSET_DEFAULT_SIZES);
 	queue->row = MakeSingleTupleTableSlot(rollup->desc, &TTSOpsVirtual);
@@ -127,6 +127,8 @@ deform(RowQueue *queue, HeapTuple row)
 static Page
 pin_page(RowQueue *queue, BlockNumber block)
 {
+	if (queue->inbox == NULL)
+		queue->inbox = table_open(queue->rollup->inbox, AccessShareLock);
 	if (!BufferIsValid(queue->page) || BufferGetBlockNumber(queue->page) != block)
 	{
 		queue->page = ReleaseAndReadBuffer(queue->page, queue->inbox, block);
@@ -183,8 +185,12 @@ queue_add(RowQueue *queue, HeapTuple row)
 		MemoryContextSwitchTo(old);
 	}
 
-	/* Keys that cannot be hashed would each be compared with all the others. */
-	if (queue->sort == NULL && !(queue->rollup->hashes_keys && row_groups_add(queue->own, row)))
+	/*
+	 * Keys that cannot be hashed would each be compared with all the others.  And
+	 * fetching rows later would keep the inbox locked, which a standby must not.
+	 */
+	if (queue->sort == NULL &&
+		!(queue->rollup->hashes_keys && !RecoveryInProgress() && row_groups_add(queue->own, row)))
 		switch_to_sort(queue);
 	if (queue->sort != NULL)
 		tuplesort_puttupleslot(queue->sort, deform(queue, row));
@@ -295,7 +301,8 @@ queue_end(RowQueue *queue)
 	}
 	if (BufferIsValid(queue->page))
 		ReleaseBuffer(queue->page);
-	table_close(queue->inbox, NoLock);
+	if (queue->inbox != NULL)
+		rollup_close_inbox(queue->inbox);
 	ExecDropSingleTupleTableSlot(queue->row);
 	MemoryContextDelete(queue->memory);
 }

@@ -11,6 +11,7 @@
 #include "access/genam.h"
 #include "access/heapam.h"
 #include "access/relation.h"
+#include "access/xlog.h"
 #include "catalog/pg_am.h"
 #include "catalog/pg_type.h"
 #include "nodes/makefuncs.h"
@@ -238,7 +239,7 @@ prepare_reading(Rollup *rollup)
 	rollup->ncolumns = rollup->desc->natts - 1;
 	rollup->nkeys =
 		attnameAttNum(pending, stored_column_name(&(StoredColumn){STORED_ROWS}), false) - 1;
-	relation_close(inbox, NoLock);
+	rollup_close_inbox(inbox);
 	relation_close(pending, NoLock);
 	prepare_keys(rollup);
 
@@ -256,12 +257,12 @@ prepare_merging(Rollup *rollup)
 {
 	TupleDesc stored = ExecTypeFromTL(rollup->block->targetList);
 	Relation rows = open_part(rollup, rollup->rows, RELKIND_RELATION);
-	Relation inbox = relation_open(rollup->inbox, NoLock);
+	Relation inbox = relation_open(rollup->inbox, AccessShareLock);
 
 	require_columns(rollup, rows, stored, INT2ARRAYOID);
 	require_columns(rollup, inbox, stored, INT2OID);
 	rollup->index = find_key_index(rollup, rows);
-	relation_close(inbox, NoLock);
+	rollup_close_inbox(inbox);
 	relation_close(rows, NoLock);
 	rollup->holds_history = history_is_held(rollup->def);
 	prepare_measures(rollup);
@@ -327,7 +328,17 @@ rollup_scan_inbox(const Rollup *rollup, Snapshot snapshot, InboxVisitor visit, v
 	}
 	MemoryContextDelete(scratch);
 	table_endscan(scan);
-	table_close(inbox, NoLock);
+	rollup_close_inbox(inbox);
+}
+
+/*
+ * A standby cancels whoever holds this lock when it replays a shrink.  That takes
+ * only empty pages, and TRUNCATE is kept out by the lock on the merged rows.
+ */
+void
+rollup_close_inbox(Relation inbox)
+{
+	table_close(inbox, RecoveryInProgress() ? AccessShareLock : NoLock);
 }
 
 TupleTableSlot *

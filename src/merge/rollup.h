@@ -58,6 +58,7 @@ typedef bool (*InboxVisitor)(HeapTuple row, void *arg);
 
 extern void rollup_scan_inbox(const Rollup *rollup, Snapshot snapshot, InboxVisitor visit,
 							  void *arg);
+extern void rollup_close_inbox(Relation inbox);
 
 /* These three take a row of the inbox, and read no more of it than they must. */
 static inline void

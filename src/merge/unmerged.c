@@ -9,6 +9,7 @@
  */
 #include "postgres.h"
 
+#include "access/xlog.h"
 #include "common/pg_prng.h"
 #include "lib/ilist.h"
 #include "utils/memutils.h"
@@ -86,11 +87,12 @@ reading_of(EState *estate, const Rollup *rollup)
 			return reading;
 	}
 
+	/* Held rows are fetched as the statement goes on, for which a standby must not keep the lock. */
 	reading = MemoryContextAlloc(estate->es_query_cxt, sizeof(Reading));
 	*reading = (Reading){.forget = {forget_reading, reading},
 						 .estate = estate,
 						 .inbox = rollup->inbox,
-						 .rows = hold_rows(estate, rollup),
+						 .rows = RecoveryInProgress() ? NULL : hold_rows(estate, rollup),
 						 .ticket = pg_prng_uint64(&pg_global_prng_state)};
 	dlist_push_head(&readings, &reading->node);
 	MemoryContextRegisterResetCallback(estate->es_query_cxt, &reading->forget);

@@ -127,8 +127,7 @@ backlog_create(const Definition *def, Query *query, bool from_start)
 	appendStringInfo(&block, " FROM %s", sql_relation_name(def->source));
 	definition_store_view(def, PART_BLOCK, block.data);
 
-	/* Truncation would lock out writers, and the space is soon wanted again. */
-	sql_run("CREATE TABLE %s USING heap WITH (vacuum_truncate = false) AS %s WITH NO DATA", inbox,
+	sql_run("CREATE TABLE %s USING heap WITH (" NO_TRUNCATION ") AS %s WITH NO DATA", inbox,
 			block.data);
 	identity_provide(definition_part(def, PART_INBOX));
 	if (from_start)

@@ -26,6 +26,7 @@
 #include "pgstat.h"
 #include "replication/slot.h"
 #include "storage/bufmgr.h"
+#include "storage/proc.h"
 #include "storage/smgr.h"
 #include "utils/lsyscache.h"
 #include "utils/rel.h"
@@ -70,6 +71,37 @@ may_be_decoded(Relation target)
 	return found;
 }
 
+/*
+ * A standby replays our lock by cancelling the table's readers.  One that sends
+ * hot_standby_feedback has asked that they be spared, and a diff does spare them.
+ */
+static bool
+standby_protects_readers(void)
+{
+	bool found = false;
+
+	LWLockAcquire(ReplicationSlotControlLock, LW_SHARED);
+	for (int i = 0; i < max_replication_slots; i++)
+	{
+		ReplicationSlot *slot = &ReplicationSlotCtl->replication_slots[i];
+
+		found |= slot->in_use && SlotIsPhysical(slot) && TransactionIdIsValid(slot->data.xmin);
+	}
+	LWLockRelease(ReplicationSlotControlLock);
+
+	/* Without a slot, the feedback is in the WAL sender's entry. */
+	LWLockAcquire(ProcArrayLock, LW_SHARED);
+	for (int i = 0; i < MaxBackends; i++)
+	{
+		const PGPROC *proc = &ProcGlobal->allProcs[i];
+
+		found |= (proc->statusFlags & PROC_AFFECTS_ALL_HORIZONS) && proc->pid != 0 &&
+				 TransactionIdIsValid(proc->xmin);
+	}
+	LWLockRelease(ProcArrayLock);
+	return found;
+}
+
 static bool
 can_copy_index(Oid indexid)
 {
@@ -91,7 +123,8 @@ can_swap(Relation target)
 
 	/* To other sessions it is a TRUNCATE and a reload. */
 	if (pg_class_aclcheck(RelationGetRelid(target), GetUserId(), ACL_TRUNCATE) != ACLCHECK_OK ||
-		!load_suits(target) || may_be_decoded(target))
+		!load_suits(target) || may_be_decoded(target) ||
+		(RelationIsPermanent(target) && standby_protects_readers()))
 		return false;
 	foreach (cell, RelationGetIndexList(target))
 		if (!can_copy_index(lfirst_oid(cell)))
