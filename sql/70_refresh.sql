@@ -13,3 +13,7 @@ CREATE TRIGGER guard BEFORE INSERT OR UPDATE OR DELETE ON matview_ch.swap_files
 	FOR EACH ROW EXECUTE FUNCTION matview_ch.guard_table();
 ALTER TABLE matview_ch.swap_files ENABLE ALWAYS TRIGGER guard;
 
+CREATE FUNCTION matview_ch.was_updated(oid, tid) RETURNS boolean
+	LANGUAGE c STABLE STRICT PARALLEL SAFE COST 10 AS 'MODULE_PATHNAME', 'matview_ch_was_updated';
+COMMENT ON FUNCTION matview_ch.was_updated IS 'internal: whether an UPDATE wrote this version of a row';
+

@@ -37,6 +37,10 @@ ALTER TABLE matview_ch.run_commands SET (vacuum_truncate = off);
 ALTER TABLE matview_ch.run_outcomes SET (vacuum_truncate = off);
 ALTER TABLE matview_ch.run_log SET (vacuum_truncate = off);
 
+CREATE FUNCTION matview_ch.was_updated(oid, tid) RETURNS boolean
+	LANGUAGE c STABLE STRICT PARALLEL SAFE COST 10 AS 'MODULE_PATHNAME', 'matview_ch_was_updated';
+COMMENT ON FUNCTION matview_ch.was_updated IS 'internal: whether an UPDATE wrote this version of a row';
+
 -- ClickHouse's dialect.
 
 -- What users have stored.  This comes last, since it needs all of the above.

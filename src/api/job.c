@@ -12,6 +12,7 @@
 #include "utils/timestamp.h"
 
 #include "api/arguments.h"
+#include "refresh/migrant.h"
 #include "worker/control.h"
 #include "worker/pending.h"
 #include "worker/wait.h"
@@ -22,6 +23,7 @@ PG_FUNCTION_INFO_V1(matview_ch_stop_view);
 PG_FUNCTION_INFO_V1(matview_ch_start_view);
 PG_FUNCTION_INFO_V1(matview_ch_cancel_view);
 PG_FUNCTION_INFO_V1(matview_ch_run_pending);
+PG_FUNCTION_INFO_V1(matview_ch_was_updated);
 PG_FUNCTION_INFO_V1(matview_ch_guard_table);
 
 /* A NULL is refused even where the view is optional: a failed lookup must not stop every view. */
@@ -93,6 +95,12 @@ matview_ch_run_pending(PG_FUNCTION_ARGS)
 	pending_run(fcinfo->context == NULL || !IsA(fcinfo->context, CallContext) ||
 				castNode(CallContext, fcinfo->context)->atomic);
 	PG_RETURN_VOID();
+}
+
+Datum
+matview_ch_was_updated(PG_FUNCTION_ARGS)
+{
+	PG_RETURN_BOOL(migrant_was_updated(PG_GETARG_OID(0), (ItemPointer) PG_GETARG_POINTER(1)));
 }
 
 /*

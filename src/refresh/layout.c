@@ -142,8 +142,8 @@ column_behind(const Definition *def, List *columns, int position)
 	return linitial(vars);
 }
 
-Query *
-layout_row_query(const Definition *def, Query *query, Relation target)
+List *
+layout_target_columns(const Definition *def, Query *query)
 {
 	List *columns = layout_view_columns(def);
 	List *attnums = NIL;
@@ -151,7 +151,13 @@ layout_row_query(const Definition *def, Query *query, Relation target)
 
 	foreach (cell, layout_positions(def, query))
 		attnums = lappend_int(attnums, column_behind(def, columns, lfirst_int(cell))->varattno);
-	return target_row_query(query, target, attnums);
+	return attnums;
+}
+
+Query *
+layout_row_query(const Definition *def, Query *query, Relation target)
+{
+	return target_row_query(query, target, layout_target_columns(def, query));
 }
 
 void

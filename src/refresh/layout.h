@@ -19,6 +19,9 @@ extern char *layout_design(Definition *def, Query *query, Relation target);
 /* The view's columns, as TargetEntries on the target as varno 1. */
 extern List *layout_view_columns(const Definition *def);
 
+/* The target's column number for each of the query's columns. */
+extern List *layout_target_columns(const Definition *def, Query *query);
+
 /* A query's rows in the target's row type; see target_row_query(). */
 extern Query *layout_row_query(const Definition *def, Query *query, Relation target);
 

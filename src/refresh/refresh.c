@@ -8,6 +8,7 @@
 #include "access/xact.h"
 #include "catalog/pg_class.h"
 #include "miscadmin.h"
+#include "nodes/makefuncs.h"
 #include "storage/lmgr.h"
 #include "utils/lsyscache.h"
 #include "utils/memutils.h"
@@ -17,6 +18,7 @@
 #include "utils/timestamp.h"
 
 #include "base/meter.h"
+#include "base/sql.h"
 #include "catalog/constraints.h"
 #include "catalog/expression.h"
 #include "catalog/job_lock.h"
@@ -25,6 +27,7 @@
 #include "refresh/backlog.h"
 #include "refresh/job.h"
 #include "refresh/layout.h"
+#include "refresh/migrant.h"
 #include "refresh/narrow.h"
 #include "refresh/orphans.h"
 #include "refresh/scope.h"
@@ -167,6 +170,30 @@ compute_rows(RefreshJob *job, Query *query)
 	job->reads_target = list_member_oid(meter.relations, RelationGetRelid(job->target));
 }
 
+/* The query's rows that meet a condition on the target, rewritten.  That locks what it reads. */
+static Query *
+rows_meeting(const RefreshJob *job, Query *query, Node *condition)
+{
+	Query *rows = layout_row_query(job->def, copyObject(query), job->target);
+
+	if (condition != NULL)
+		scope_filter(rows, condition);
+	return sql_rewrite(rows);
+}
+
+/* By a query of their own, since a scope with OR in it would lose its index. */
+static void
+add_migrants(RefreshJob *job, Query *query)
+{
+	Node *condition = migrant_condition(job, query);
+
+	if (condition == NULL)
+		return;
+	job->result->written_rows += (int64) sql_run_query(rows_meeting(job, query, condition),
+													   sql_row_receiver(keep_row, job));
+	job->scope = (Node *) make_orclause(list_make2(job->scope, condition));
+}
+
 static RefreshMethod
 install(RefreshJob *job)
 {
@@ -192,6 +219,7 @@ run_as_owner(RefreshJob *job)
 {
 	const Definition *def = job->def;
 	Query *query = definition_part_query(def, PART_QUERY);
+	Query *rows;
 
 	if (query == NULL)
 		ereport(ERROR, errcode(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE),
@@ -205,17 +233,16 @@ run_as_owner(RefreshJob *job)
 
 	job->target = refresh_open_target(def);
 	job->scope = choose_scope(job, query);
-	query = layout_row_query(def, query, job->target);
-	if (job->scope != NULL)
-		scope_filter(query, job->scope);
-	query = sql_rewrite(query);
+	rows = rows_meeting(job, query, job->scope);
 
 	/* The caller's snapshot may predate the last refresh, or whatever our locks waited for. */
 	CommandCounterIncrement();
 	PushCopiedSnapshot(GetLatestSnapshot());
 	if (job->scope != NULL)
-		narrow_scans(query);
-	compute_rows(job, query);
+		narrow_scans(rows);
+	compute_rows(job, rows);
+	if (job->scope != NULL)
+		add_migrants(job, query);
 	constraints_make_immediate(job->target);
 	job->result->method = install(job);
 	constraints_defer_again(job->target);

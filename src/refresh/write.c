@@ -56,6 +56,12 @@ offer(char *name, Tuplestorestate *store, Oid row_type_of, TupleDesc desc)
 	SPI_register_relation(named);
 }
 
+void
+write_offer_rows(Relation target, Tuplestorestate *rows)
+{
+	offer("new_rows", rows, RelationGetRelid(target), NULL);
+}
+
 static void
 run(const char *text, Relation target, Inputs inputs)
 {
@@ -65,7 +71,7 @@ run(const char *text, Relation target, Inputs inputs)
 
 	SPI_connect();
 	if (inputs.rows != NULL)
-		offer("new_rows", inputs.rows, RelationGetRelid(target), NULL);
+		write_offer_rows(target, inputs.rows);
 	if (inputs.addresses != NULL)
 		offer("old_rows", inputs.addresses, InvalidOid, address_desc());
 	result = SPI_execute_snapshot(SPI_prepare(text, inputs.tids != NULL, &type), &value, NULL,

@@ -14,6 +14,9 @@
 /* Gives the next stored row to remove, table by table; false after the last. */
 typedef bool (*NextAddress)(Oid *table, ItemPointer tid, void *arg);
 
+/* Lets the statements of the current SPI connection read them as new_rows. */
+extern void write_offer_rows(Relation target, Tuplestorestate *rows);
+
 extern void write_insert(Relation target, Tuplestorestate *rows);
 
 /* Removes some rows, which are in `tables`, and adds others. */

@@ -1,0 +1,20 @@
+/*
+ * migrant.h
+ *    Finding the rows that have moved into or out of a refresh's scope.
+ */
+#ifndef MATVIEW_CH_MIGRANT_H
+#define MATVIEW_CH_MIGRANT_H
+
+#include "refresh/job.h"
+#include "storage/itemptr.h"
+
+/*
+ * A condition on the target for their versions outside the scope; NULL if there
+ * are none.  `query` is the view's, and job->rows its result within the scope.
+ */
+extern Node *migrant_condition(const RefreshJob *job, Query *query);
+
+/* Did an UPDATE write this version of a row?  False if we cannot tell. */
+extern bool migrant_was_updated(Oid relid, ItemPointer address);
+
+#endif
