@@ -18,6 +18,7 @@
 #include "base/sql.h"
 #include "merge/engine.h"
 #include "state/state.h"
+#include "state/vet.h"
 
 /*
  * Those of core's aggregates and ours that give the same answer when applied to
@@ -197,6 +198,7 @@ parse_rules(Engine *engine, const char *text)
 	foreach (cell, list_items(row, "merge_with"))
 	{
 		check_rule(engine, lfirst(cell));
+		state_vet_calls(lfirst(cell));
 		engine->rules = lappend(engine->rules, lfirst(cell));
 	}
 }

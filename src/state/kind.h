@@ -111,12 +111,16 @@ STATE_KINDS(DECLARE_KIND)
 /* These give NULL if there is none.  A support function is named _<kind>_<role>. */
 extern const StateKind *kind_by_code(uint8 code);
 extern const StateKind *kind_of_function(Oid function);
+extern const StateKind *kind_of_aggregate(Oid aggfnoid);
 
 extern uint8 kind_code(const StateKind *kind);
 extern bool kind_allows_type(const StateKind *kind, Oid type);
 
 /* The prepare() of the kinds that tell the values of their first argument apart. */
 extern void kind_prepare_key(Inputs *inputs);
+
+/* Raises an error unless topK can return so many values. */
+extern void top_k_check(int k);
 
 /* Raises an error past the limits of a state. */
 extern void kind_check_size(const StateKind *kind, int64 nvalues, Size nbytes);

@@ -48,3 +48,16 @@ quantiles_at_levels(Accumulator *accumulator, const Parameter *levels, QuantileA
 											  ARR_LBOUND(array), type->oid, type->length,
 											  type->by_value, type->align));
 }
+
+static Datum
+level_itself(Accumulator *accumulator, float8 level)
+{
+	return Float8GetDatum(level);
+}
+
+void
+quantile_check_levels(const Parameter *levels)
+{
+	(void) quantiles_at_levels(&(Accumulator){.type = value_type_of(FLOAT8OID)}, levels,
+							   level_itself);
+}

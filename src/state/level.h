@@ -12,4 +12,7 @@ typedef Datum (*QuantileAt)(Accumulator *accumulator, float8 level);
 /* For an array of levels, an array of the same shape, with NULL where it has NULL. */
 extern Datum quantiles_at_levels(Accumulator *accumulator, const Parameter *levels, QuantileAt at);
 
+/* Raises the error that reading at them would. */
+extern void quantile_check_levels(const Parameter *levels);
+
 #endif

@@ -38,7 +38,7 @@ state_can_store(Oid type)
 	return value_type_storable(type) != NULL;
 }
 
-static const StateKind *
+const StateKind *
 kind_of_aggregate(Oid aggfnoid)
 {
 	HeapTuple tuple;

@@ -109,6 +109,14 @@ top_write(Accumulator *accumulator, Writer *out)
 	pfree(members);
 }
 
+void
+top_k_check(int k)
+{
+	if (k < 1 || k > COUNTERS)
+		ereport(ERROR, errcode(ERRCODE_NUMERIC_VALUE_OUT_OF_RANGE),
+				errmsg("topK returns between 1 and %d values, not %d", COUNTERS, k));
+}
+
 static Datum
 top_finish(Accumulator *accumulator, const Parameter *parameter, bool *isnull)
 {
@@ -117,9 +125,7 @@ top_finish(Accumulator *accumulator, const Parameter *parameter, bool *isnull)
 	int nkept;
 	Member *members;
 
-	if (k < 1 || k > COUNTERS)
-		ereport(ERROR, errcode(ERRCODE_NUMERIC_VALUE_OUT_OF_RANGE),
-				errmsg("topK returns between 1 and %d values, not %d", COUNTERS, k));
+	top_k_check(k);
 
 	/* Only what a state would keep, so that the plain and Merge forms agree. */
 	members = summarize(set, &nkept);

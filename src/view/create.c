@@ -10,6 +10,7 @@
 
 #include "base/compat.h"
 #include "base/sql.h"
+#include "state/vet.h"
 #include "view/row_security.h"
 #include "view/timetable.h"
 #include "view/view.h"
@@ -25,6 +26,7 @@ view_parse_query(const char *text)
 				errdetail("Other sessions and background workers could not read them."),
 				errhint("Use an ordinary table."));
 	sql_check_privileges(query);
+	state_vet_calls((Node *) sql_rewrite(query));
 	return query;
 }
 
