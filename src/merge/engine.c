@@ -19,6 +19,7 @@
 #include "optimizer/optimizer.h"
 #include "rewrite/rewriteHandler.h"
 #include "utils/builtins.h"
+#include "utils/fmgroids.h"
 #include "utils/lsyscache.h"
 #include "utils/partcache.h"
 #include "utils/rel.h"
@@ -148,6 +149,13 @@ mark_partition_columns(Engine *engine, Oid relid)
 	table_close(rel, NoLock);
 }
 
+static bool
+is_next_number(Node *expr)
+{
+	expr = strip_casts(expr);
+	return IsA(expr, FuncExpr) && castNode(FuncExpr, expr)->funcid == F_NEXTVAL;
+}
+
 static void
 describe_table(Engine *engine)
 {
@@ -160,6 +168,8 @@ describe_table(Engine *engine)
 	for (int i = 0; i < engine->desc->natts; i++)
 		if (TupleDescAttr(engine->desc, i)->attgenerated)
 			engine->columns[i].expr = build_column_default(rel, i + 1);
+		else if (TupleDescAttr(engine->desc, i)->atthasdef)
+			engine->columns[i].is_serial = is_next_number(build_column_default(rel, i + 1));
 	table_close(rel, NoLock);
 
 	mark_placing_columns(engine, (Node *) engine->keys);
@@ -199,6 +209,8 @@ role_of(const Engine *engine, AttrNumber attnum, bool sums_all)
 	if (column->expr != NULL)
 		return engine_rule_is((Aggref *) column->expr, "pg_catalog", "sum") ? ROLE_SUMMED
 																			: ROLE_COMBINED;
+	if (column->is_serial)
+		return ROLE_KEPT;
 	return sums_all && is_number(getBaseType(attribute->atttypid)) ? ROLE_SUMMED : ROLE_KEPT;
 }
 

@@ -48,6 +48,7 @@ typedef struct EngineColumn
 {
 	ColumnRole role;
 	bool places_row; /* the key or a partition key reads it */
+	bool is_serial;	 /* its default is the next number of a sequence */
 	Node *expr;		 /* its rule, or its generation expression */
 } EngineColumn;
 

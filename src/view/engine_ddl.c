@@ -56,6 +56,7 @@ describe(AlterTableStmt *statement)
 				alteration.changes_columns = true;
 				break;
 			case AT_AddColumn:
+			case AT_ColumnDefault: /* which says whether it is serial */
 			case AT_AddIdentity:
 			case AT_DropIdentity:
 			case AT_DropExpression:

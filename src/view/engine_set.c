@@ -214,6 +214,7 @@ mention_unmerged_numbers(const Engine *engine)
 		Form_pg_attribute attribute = TupleDescAttr(engine->desc, i);
 
 		if (engine->columns[i].role == ROLE_KEPT && !engine->columns[i].places_row &&
+			!engine->columns[i].is_serial &&
 			TypeCategory(attribute->atttypid) == TYPCATEGORY_NUMERIC)
 			ereport(NOTICE,
 					errmsg("column \"%s\" will keep just one of its values in a merge",
@@ -288,6 +289,7 @@ apply_request(Definition *def, const EngineRequest *given)
 		incremental_check_target(def->relid);
 		incremental_follow_target(def->relid);
 	}
+	engine_check_writers(def->relid);
 }
 
 void

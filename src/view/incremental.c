@@ -14,6 +14,7 @@
 #include "capture/capture.h"
 #include "plan/target.h"
 #include "view/cycle.h"
+#include "view/engine_set.h"
 #include "view/incremental.h"
 #include "view/refreshable.h"
 
@@ -95,6 +96,7 @@ install(Definition *def, Query *query, const ViewRequest *request)
 
 	cycle_check(def, query);
 	incremental_check_groups(def, query, engine_of_table(def->target));
+	engine_check_measures(def, query);
 	incremental_explain(def, query);
 	refreshable_warn_if_source_is_replaced(def);
 	view_publish(def, incremental_select(def, attnums, NIL), request);

@@ -26,6 +26,7 @@
 #include "schedule/clause.h"
 #include "view/cycle.h"
 #include "view/ddl.h"
+#include "view/engine_set.h"
 #include "view/refreshable.h"
 #include "view/row_security.h"
 #include "view/timetable.h"
@@ -117,6 +118,7 @@ publish(Definition *def, Query *query, const ViewRequest *request)
 	if (!owns_target(def))
 		check_users_target(def, request);
 	cycle_check(def, query);
+	engine_check_measures(def, query);
 	view_publish(def, select, request);
 }
 
