@@ -4,6 +4,7 @@ use warnings;
 
 use lib 'test/lib';
 use MatviewTest qw(has_extension sql sql_error wait_until becomes_true);
+use PostgreSQL::Test::Utils qw(slurp_file);
 use Test::More;
 use WorkerTest qw(start_worker_node);
 
@@ -35,6 +36,26 @@ is(run_by_cron($both, q{INSERT INTO hits VALUES ('home', 4); SELECT refresh_view
 	'succeeded', 'a job of pg_cron writes, and queues a refresh');
 becomes_true($both, 'SELECT sum = 7 AND (SELECT count(*) FROM hits) = 1 FROM total',
 	'which our workers merge and run');
+
+my ($recipe) = slurp_file('docs/from-pg-cron.md') =~ /^(SELECT\ jobname,.*?)^```/msx;
+sql($both, <<~"SQL");
+	CREATE MATERIALIZED VIEW once AS SELECT 1;
+	CREATE MATERIALIZED VIEW twice AS SELECT 1;
+	CREATE MATERIALIZED VIEW moved AS SELECT 1;
+	SELECT alter_view('moved', refresh => 'EVERY 1 YEAR');
+	SELECT cron.schedule(name, schedule, 'REFRESH MATERIALIZED VIEW ' || view)
+	FROM (VALUES ('only', '0 1 1 1 *', 'once'), ('winter', '0 2 1 1 *', 'twice'),
+				 ('summer', '0 2 1 7 *', 'public.twice'), ('extra', '0 3 1 1 *', 'moved')) AS job (name, schedule, view);
+	$recipe
+	SQL
+is(sql($both, <<~'SQL'), <<~'ROWS' =~ s/\n\z//rx, q{the manual's way to move jobs loses no schedule});
+	SELECT string_agg(jobname::text, ' ' ORDER BY jobname) FROM cron.job;
+	SELECT view, refresh FROM views WHERE view <> 'total' ORDER BY view;
+	SQL
+	extra summer winter
+	moved|EVERY 1 YEAR
+	once|CRON '0 1 1 1 *' TIME ZONE 'GMT'
+	ROWS
 $both->stop;
 
 my $alone = start_worker_node('alone', preload => 'pg_cron');
