@@ -9,7 +9,6 @@
 #include "catalog/pg_constraint.h"
 #include "catalog/pg_inherits.h"
 #include "commands/trigger.h"
-#include "miscadmin.h"
 #include "utils/builtins.h"
 #include "utils/lsyscache.h"
 #include "utils/rel.h"
@@ -116,14 +115,18 @@ has_pending_checks(Relation target)
 void
 constraints_make_immediate(Relation target)
 {
-	if (has_pending_checks(target) && owner_allow_deferring())
-		return;
 	set_mode(deferrable_constraints(target, false), "IMMEDIATE");
+}
+
+void
+constraints_begin_job(Relation target)
+{
+	if (!has_pending_checks(target) || !owner_allow_deferring())
+		constraints_make_immediate(target);
 }
 
 void
 constraints_defer_again(Relation target)
 {
-	if (InSecurityRestrictedOperation())
-		set_mode(deferrable_constraints(target, true), "DEFERRED");
+	set_mode(deferrable_constraints(target, true), "DEFERRED");
 }

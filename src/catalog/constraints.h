@@ -17,9 +17,11 @@ extern bool constraints_are_deferrable(Relation target);
 /*
  * At commit we would no longer be the owner, so core refuses to defer a check.
  * Between these calls the target's are made at the end of each statement.
- * But if the owner's own transaction has some waiting, ours wait with them.
  */
 extern void constraints_make_immediate(Relation target);
 extern void constraints_defer_again(Relation target);
+
+/* In place of the first, except that our checks join any that the owner's transaction has waiting. */
+extern void constraints_begin_job(Relation target);
 
 #endif

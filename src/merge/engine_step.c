@@ -80,7 +80,7 @@ engine_step_run(const Definition *def, MergeStep *step, StepBody body)
 	SPI_connect();
 
 	table = table_open(def->relid, NoLock);
-	constraints_make_immediate(table);
+	constraints_begin_job(table);
 	outcome = body(def, engine_load(def), step);
 	constraints_defer_again(table);
 	table_close(table, NoLock);

@@ -243,7 +243,7 @@ run_as_owner(RefreshJob *job)
 	compute_rows(job, rows);
 	if (job->scope != NULL)
 		add_migrants(job, query);
-	constraints_make_immediate(job->target);
+	constraints_begin_job(job->target);
 	job->result->method = install(job);
 	constraints_defer_again(job->target);
 	PopActiveSnapshot();

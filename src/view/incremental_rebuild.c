@@ -80,7 +80,7 @@ write_result(const Definition *def, Snapshot snapshot, Node *condition)
 	char *name = sql_relation_name(def->target);
 	List *attnums = incremental_columns(def);
 
-	constraints_make_immediate(target);
+	constraints_begin_job(target);
 	if (condition != NULL)
 		sql_run_at(snapshot, "DELETE FROM %s AS t WHERE %s", name,
 				   sql_expression_text(condition, def->target, "t"));
