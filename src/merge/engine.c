@@ -274,6 +274,20 @@ read_stored_column(Engine *engine, const TargetEntry *column)
 		report_damage(engine);
 }
 
+static void
+load_ttl(const Definition *def, Engine *engine)
+{
+	Query *query = sql_view_query(definition_part(def, PART_TTL));
+	ListCell *cell;
+
+	if (query != NULL && list_length(query->rtable) == 1 && query->targetList != NIL &&
+		linitial_node(RangeTblEntry, query->rtable)->relid == def->relid)
+		engine->ttl = (Node *) linitial_node(TargetEntry, query->targetList)->expr;
+	foreach (cell, def->settings)
+		if (strcmp(lfirst_node(DefElem, cell)->defname, "TimeZone") == 0)
+			engine->zone = strVal(lfirst_node(DefElem, cell)->arg);
+}
+
 Engine *
 engine_load(const Definition *def)
 {
@@ -294,6 +308,7 @@ engine_load(const Definition *def)
 	foreach (cell, query->targetList)
 		if (!lfirst_node(TargetEntry, cell)->resjunk)
 			read_stored_column(engine, lfirst(cell));
+	load_ttl(def, engine);
 	engine_assign_roles(engine);
 	return engine;
 }

@@ -125,7 +125,7 @@ group_by(List *group)
 }
 
 static char *
-select_inbox_row(const Engine *engine, const char *from)
+select_inbox_row(const Engine *engine, const char *error, const char *from)
 {
 	List *columns = NIL;
 	ListCell *cell;
@@ -134,8 +134,28 @@ select_inbox_row(const Engine *engine, const char *from)
 		columns = lappend(columns, psprintf("%s AS key%d",
 											sql_expression_text(lfirst(cell), engine->relid, "t"),
 											foreach_current_index(cell) + 1));
-	columns = lappend(columns, "NULL::pg_catalog.text AS error");
+	columns = lappend(columns, psprintf("(%s)::pg_catalog.text AS error", error));
 	return psprintf("SELECT %s FROM %s AS t", sql_join(columns, ", "), from);
+}
+
+/* A NULL that moves the sequence past any row that brought its own number, so later ones win. */
+static char *
+catch_up_sql(const Engine *engine, bool grouped)
+{
+	char *number = engine_column_sql(engine, engine->arrival);
+	char *sequence;
+
+	if (number == NULL)
+		return "NULL";
+	sequence = quote_literal_cstr(TextDatumGetCString(DirectFunctionCall2(
+		pg_get_serial_sequence, CStringGetTextDatum(sql_relation_name(engine->relid)),
+		CStringGetTextDatum(get_attname(engine->relid, engine->arrival, false)))));
+	if (grouped)
+		number = psprintf("pg_catalog.max(%s)", number);
+	return psprintf("CASE WHEN %1$s OPERATOR(pg_catalog.>) "
+					"COALESCE(pg_catalog.pg_sequence_last_value(%2$s), 0) "
+					"THEN NULLIF(pg_catalog.setval(%2$s, %1$s), %1$s) END",
+					number, sequence);
 }
 
 /* What an inserted block adds to the inbox: its keys, each once if they can be hashed. */
@@ -148,7 +168,9 @@ engine_block_sql(const Engine *engine)
 	foreach (cell, engine->keys)
 		hashable &=
 			OidIsValid(lookup_type_cache(exprType(lfirst(cell)), TYPECACHE_HASH_PROC)->hash_proc);
-	return psprintf("%s %s", select_inbox_row(engine, sql_relation_name(engine->relid)),
+	return psprintf("%s %s",
+					select_inbox_row(engine, catch_up_sql(engine, hashable),
+									 sql_relation_name(engine->relid)),
 					hashable ? group_by(group_of(engine, false)) : "");
 }
 
@@ -158,7 +180,7 @@ engine_unmerged_sql(const Engine *engine)
 {
 	return psprintf("%s %s HAVING pg_catalog.count(*) OPERATOR(pg_catalog.>) "
 					"CASE WHEN %s THEN 1 ELSE 0 END",
-					select_inbox_row(engine, engine_table_sql(engine)),
+					select_inbox_row(engine, "NULL", engine_table_sql(engine)),
 					group_by(group_of(engine, engine->partitioned)),
 					engine_nonzero_sql(engine, true));
 }
@@ -259,11 +281,14 @@ engine_final_sql(const Engine *engine, const char *rows)
 {
 	char *from = rows ? psprintf("(%s)", rows) : engine_table_sql(engine);
 	List *group = group_of(engine, engine->partitioned && rows == NULL);
+	char *unexpired = engine_unexpired_sql(engine);
+	char *select;
 
 	if (engine->kind == ENGINE_REPLACING)
 		from = psprintf("(%s)", select_winners(engine, from, group));
 	else if (engine_merges(engine))
 		from = psprintf("(%s)", select_combined(engine, from, group));
-	return psprintf("SELECT %s FROM %s AS t%s", column_list(engine, true), from,
-					where_not_deleted(engine));
+	select = psprintf("SELECT %s FROM %s AS t%s", column_list(engine, true), from,
+					  where_not_deleted(engine));
+	return unexpired ? psprintf("SELECT * FROM (%s) AS t WHERE %s", select, unexpired) : select;
 }

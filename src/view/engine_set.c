@@ -239,7 +239,6 @@ replace_engine(Definition *def, const Engine *old, Engine *engine)
 	if (engine_merges(engine))
 		create_inbox(def, engine);
 	engine_store(def, engine);
-	engine_create_final(def, engine);
 }
 
 static void
@@ -273,6 +272,7 @@ apply_request(Definition *def, const EngineRequest *given)
 		replace_engine(def, old, engine);
 	else if (engine_merges(engine) && given->engine == NULL && given->ttl == NULL)
 	{
+		definition_store_view(def, PART_BLOCK, engine_block_sql(old));
 		engine_advance_arrival(def, old);
 		engine_queue_unmerged(def, engine);
 	}
@@ -280,15 +280,15 @@ apply_request(Definition *def, const EngineRequest *given)
 	set_ttl(def, request.ttl);
 	if (engine_merges(engine) || request.ttl != NULL)
 		identity_provide(def->relid);
+	engine_create_final(def, engine_load(def));
 	definition_store(def);
 
 	if (was_source && !OidIsValid(def->source))
 		capture_release(def->relid);
 	if (changes)
-	{
 		incremental_check_target(def->relid);
+	if (changes || engine_merges(engine))
 		incremental_follow_target(def->relid);
-	}
 	engine_check_writers(def->relid);
 }
 

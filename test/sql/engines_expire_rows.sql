@@ -76,4 +76,30 @@ SET client_min_messages = error;
 SELECT optimize('sessions');
 SELECT id, sum(hits) FROM sessions GROUP BY 1 ORDER BY 1;
 
+-- A late row shows no part of an expired total, and readers in all zones agree with expiry.
+CREATE TABLE late (at timestamptz, local timestamp, day date, n int);
+SELECT set_engine('late', 'summing', order_by => 'at, local, day');
+SELECT create_view('late_rows', 'SELECT t AS at, t::timestamp AS local, t::date AS day, 1 AS n
+	FROM pings, generate_series(now() - interval ''400 days'', now() + interval ''2 days'', ''3 hours 7 min'') t',
+	target => 'late');
+CREATE FUNCTION read_early(ttl text, OUT hides boolean, OUT agrees boolean) LANGUAGE plpgsql AS $$
+DECLARE
+	counts bigint[];
+BEGIN
+	TRUNCATE late;
+	PERFORM set_engine('late', ttl => ttl);
+	INSERT INTO pings VALUES (current_date);
+	SET LOCAL timezone = 'Pacific/Kiritimati';
+	counts := ARRAY[(SELECT count(*) FROM final(NULL::late)), (SELECT count(*) FROM late_rows)];
+	SET LOCAL timezone = 'Pacific/Pago_Pago';
+	counts := counts || (SELECT count(*) FROM final(NULL::late));
+	hides := counts[1] < (SELECT count(*) FROM late);
+	PERFORM optimize('late');
+	agrees := (SELECT count(*) FROM late) = ALL (counts);
+END $$;
+SELECT ttl, result.* FROM unnest(ARRAY[
+	'at', 'local', 'day + 30', $$at + interval '6 months 30 hours'$$, $$at - interval '1 day'$$, 'at::date + 3',
+	$$date_trunc('day', at) + interval '2 days'$$]) AS ttl,
+	read_early(ttl) AS result;
+
 DROP SCHEMA expiry CASCADE;

@@ -46,9 +46,17 @@ $node->safe_psql('heir', 'DROP SUBSCRIPTION plans');
 is(plan_after_insert($_), 'new', "a new row of $_ wins once the subscription is gone") for @tables;
 
 $node->safe_psql('heir', <<~'SQL');
+	ALTER TABLE copied DISABLE TRIGGER USER;
 	INSERT INTO copied OVERRIDING SYSTEM VALUE VALUES (1, 'old', 5);
+	ALTER TABLE copied ENABLE TRIGGER USER;
 	SELECT set_engine('copied');
 	SQL
-is(plan_after_insert('copied'), 'new', 'set_engine() does the same after rows were loaded with their numbers');
+is(plan_after_insert('copied'), 'new', 'set_engine() does the same after rows were loaded with triggers off');
+
+for my $table (@tables)
+{
+	$node->safe_psql('heir', "COPY $table FROM STDIN;\n1\tloaded\t1000\n1\tloaded\t900\n\\.\n");
+	is(plan_after_insert($table), 'new', "and any other load into $table does it by itself");
+}
 
 done_testing();
