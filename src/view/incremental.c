@@ -98,7 +98,7 @@ install(Definition *def, Query *query, const ViewRequest *request)
 	incremental_check_groups(def, query, engine_of_table(def->target));
 	engine_check_measures(def, query);
 	incremental_explain(def, query);
-	refreshable_warn_if_source_is_replaced(def);
+	refreshable_refuse_replaced_source(def);
 	view_publish(def, incremental_select(def, attnums, NIL), request);
 }
 

@@ -60,10 +60,10 @@ check_sole_replacer(const Definition *def)
 }
 
 static void
-warn_unfed(const char *incremental, const char *replacing)
+refuse_unfed(const char *incremental, const char *replacing)
 {
-	ereport(WARNING, errcode(ERRCODE_WARNING),
-			errmsg("incremental view \"%s\" does not see the rows that view \"%s\" writes",
+	ereport(ERROR, errcode(ERRCODE_INVALID_OBJECT_DEFINITION),
+			errmsg("incremental view \"%s\" would not see the rows that view \"%s\" writes",
 				   incremental, replacing),
 			errdetail("A refresh that replaces rows is not an insert."),
 			errhint("Use a live view, which follows each refresh."));
@@ -76,23 +76,23 @@ sees_only_inserts(const Definition *def)
 }
 
 static void
-warn_of_unfed_views(const Definition *def)
+refuse_unfed_views(const Definition *def)
 {
 	ListCell *cell;
 
 	foreach (cell, definition_list_by_source(tree_root(def->target)))
 		if (sees_only_inserts(lfirst(cell)))
-			warn_unfed(((Definition *) lfirst(cell))->name, def->name);
+			refuse_unfed(((Definition *) lfirst(cell))->name, def->name);
 }
 
 void
-refreshable_warn_if_source_is_replaced(const Definition *def)
+refreshable_refuse_replaced_source(const Definition *def)
 {
 	ListCell *cell;
 
 	foreach (cell, definition_list_writers(def->source))
 		if (refresh_replaces(lfirst(cell)))
-			warn_unfed(def->name, ((Definition *) lfirst(cell))->name);
+			refuse_unfed(def->name, ((Definition *) lfirst(cell))->name);
 }
 
 static void
@@ -152,7 +152,7 @@ attach_source(Definition *def, Query *query, bool from_start)
 	def->source = backlog_source(query);
 	capture_attach(def->source);
 	backlog_create(def, query, from_start);
-	refreshable_warn_if_source_is_replaced(def);
+	refreshable_refuse_replaced_source(def);
 }
 
 static void
@@ -171,7 +171,7 @@ create(Definition *def, Query *query, const ViewRequest *request)
 	if (refresh_replaces(def))
 	{
 		check_sole_replacer(def);
-		warn_of_unfed_views(def);
+		refuse_unfed_views(def);
 	}
 	if (is_incremental(def))
 		attach_source(def, query, true);

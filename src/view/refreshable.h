@@ -9,7 +9,7 @@
 
 extern const ViewKind refreshable_kind;
 
-/* For a view that sees only inserts into def->source: warns if a refresh replaces that table. */
-extern void refreshable_warn_if_source_is_replaced(const Definition *def);
+/* For a view that sees only inserts into def->source: refuses a table that a refresh replaces. */
+extern void refreshable_refuse_replaced_source(const Definition *def);
 
 #endif
