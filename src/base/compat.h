@@ -302,7 +302,7 @@ compat_connect_as(Oid dbid, Oid role)
 	BackgroundWorkerInitializeConnectionByOid(
 		dbid, role, BGWORKER_BYPASS_ALLOWCONN | BGWORKER_BYPASS_ROLELOGINCHECK);
 #else
-	/* Only a parallel worker is spared the check of LOGIN, so start as ParallelWorkerMain() does. */
+	/* Only a parallel worker needs no LOGIN, so start as ParallelWorkerMain() does. */
 	SetAuthenticatedUserId(role, false);
 	SetSessionAuthorization(role, false);
 	InitializingParallelWorker = true;

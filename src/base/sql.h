@@ -17,7 +17,7 @@
 #define EXTENSION_NAME "matview_ch"
 #define EXTENSION_SCHEMA "matview_ch"
 
-/* Storage options of our tables.  VACUUM's truncation stalls writers, and cancels a standby's readers. */
+/* For our tables, since VACUUM's truncation stalls writers and cancels a standby's readers. */
 #define NO_TRUNCATION "vacuum_truncate = off, toast.vacuum_truncate = off"
 
 /* Quoted and qualified names. */

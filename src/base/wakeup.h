@@ -24,7 +24,7 @@ extern void wakeup_definitions_at_commit(void);
 /* A hold may have ended, during which any inbox may have got rows that woke nobody. */
 extern void wakeup_everything_at_commit(void);
 
-/* A database was made or dropped, or its settings changed; if invalid, all.  Only if preloaded. */
+/* A database was made or dropped, or its settings changed; InvalidOid for all.  If preloaded. */
 extern void wakeup_database_at_commit(Oid dbid);
 
 extern void wakeup_init(void);

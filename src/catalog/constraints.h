@@ -21,7 +21,7 @@ extern bool constraints_are_deferrable(Relation target);
 extern void constraints_make_immediate(Relation target);
 extern void constraints_defer_again(Relation target);
 
-/* In place of the first, except that our checks join any that the owner's transaction has waiting. */
+/* As the first, except that our checks join any that the owner's transaction has waiting. */
 extern void constraints_begin_job(Relation target);
 
 #endif

@@ -63,7 +63,7 @@ typedef struct Engine
 	AttrNumber is_deleted;
 	AttrNumber arrival; /* replacing: numbers the rows as they are inserted */
 
-	/* What engine_load() adds: PART_TTL's expression, if any, and the TimeZone that it is meant in. */
+	/* What engine_load() adds: PART_TTL's expression, if any, and the TimeZone for it. */
 	Node *ttl;
 	const char *zone;
 

@@ -168,10 +168,10 @@ engine_block_sql(const Engine *engine)
 	foreach (cell, engine->keys)
 		hashable &=
 			OidIsValid(lookup_type_cache(exprType(lfirst(cell)), TYPECACHE_HASH_PROC)->hash_proc);
-	return psprintf("%s %s",
-					select_inbox_row(engine, catch_up_sql(engine, hashable),
-									 sql_relation_name(engine->relid)),
-					hashable ? group_by(group_of(engine, false)) : "");
+	return psprintf(
+		"%s %s",
+		select_inbox_row(engine, catch_up_sql(engine, hashable), sql_relation_name(engine->relid)),
+		hashable ? group_by(group_of(engine, false)) : "");
 }
 
 /* Inbox rows for all of the table's keys that a merge would change. */

@@ -87,7 +87,7 @@ reading_of(EState *estate, const Rollup *rollup)
 			return reading;
 	}
 
-	/* Held rows are fetched as the statement goes on, for which a standby must not keep the lock. */
+	/* Held rows are fetched later, and a standby must not keep the inbox locked until then. */
 	reading = MemoryContextAlloc(estate->es_query_cxt, sizeof(Reading));
 	*reading = (Reading){.forget = {forget_reading, reading},
 						 .estate = estate,

@@ -171,8 +171,9 @@ over_updated_rows(Query *query, int varno)
 {
 	Oid function = sql_own_function("was_updated", 2, (Oid[]){OIDOID, TIDOID});
 	RangeTblEntry *table = rt_fetch(varno, query->rtable);
-	List *address = list_make2(makeVar(varno, TableOidAttributeNumber, OIDOID, -1, InvalidOid, 0),
-							   makeVar(varno, SelfItemPointerAttributeNumber, TIDOID, -1, InvalidOid, 0));
+	List *address =
+		list_make2(makeVar(varno, TableOidAttributeNumber, OIDOID, -1, InvalidOid, 0),
+				   makeVar(varno, SelfItemPointerAttributeNumber, TIDOID, -1, InvalidOid, 0));
 
 	/* Privileges on some columns do not extend to the system's. */
 	if (!OidIsValid(function) || table->relkind == RELKIND_VIEW ||
@@ -201,8 +202,8 @@ choose_key(Search *search)
 		return true;
 
 	/* The evidence takes another run of the query, which must give the same rows. */
-	if ((varno = moving_table(search)) == 0 || query->limitCount != NULL ||
-		query->hasWindowFuncs || contain_volatile_functions((Node *) query))
+	if ((varno = moving_table(search)) == 0 || query->limitCount != NULL || query->hasWindowFuncs ||
+		contain_volatile_functions((Node *) query))
 		return false;
 	choose_source_key(search, varno);
 	if (!search->is_unique && (query->groupClause != NIL || query->distinctClause != NIL))
@@ -256,10 +257,11 @@ having_keys(const Search *search, const char *select)
 
 	SPI_connect();
 	write_offer_rows(search->job->target, search->job->rows);
-	if (SPI_execute(psprintf("SELECT pg_catalog.array_agg(DISTINCT lead), pg_catalog.array_agg(key) "
-							 "FROM (%s) AS keys (lead, key)",
-							 select),
-					true, 0) != SPI_OK_SELECT)
+	if (SPI_execute(
+			psprintf("SELECT pg_catalog.array_agg(DISTINCT lead), pg_catalog.array_agg(key) "
+					 "FROM (%s) AS keys (lead, key)",
+					 select),
+			true, 0) != SPI_OK_SELECT)
 		elog(ERROR, "could not look for rows that have crossed the scope");
 	if ((leads = SPI_getvalue(SPI_tuptable->vals[0], SPI_tuptable->tupdesc, 1)) != NULL)
 		condition = MemoryContextStrdup(
@@ -282,14 +284,13 @@ find_candidates(const Search *search, const char *key, const char *target, const
 						 : psprintf("INTERSECT SELECT %s FROM (%s) AS t", key,
 									result_sql(search, search->updated, search->job->scope));
 
-	return having_keys(search,
-					   psprintf("WITH fresh AS (SELECT %1$s FROM new_rows), "
-								"stored AS (SELECT %1$s FROM %2$s AS t WHERE %3$s), "
-								"entered AS ((TABLE fresh EXCEPT ALL TABLE stored) %4$s) "
-								"SELECT %1$s FROM %2$s AS t WHERE EXISTS (TABLE entered) "
-								"AND (%1$s) IN (TABLE entered) AND (%3$s) IS NOT TRUE "
-								"UNION (TABLE stored EXCEPT ALL TABLE fresh)",
-								key, target, scope, evidence));
+	return having_keys(search, psprintf("WITH fresh AS (SELECT %1$s FROM new_rows), "
+										"stored AS (SELECT %1$s FROM %2$s AS t WHERE %3$s), "
+										"entered AS ((TABLE fresh EXCEPT ALL TABLE stored) %4$s) "
+										"SELECT %1$s FROM %2$s AS t WHERE EXISTS (TABLE entered) "
+										"AND (%1$s) IN (TABLE entered) AND (%3$s) IS NOT TRUE "
+										"UNION (TABLE stored EXCEPT ALL TABLE fresh)",
+										key, target, scope, evidence));
 }
 
 /* A move changes how many rows with the key are outside, and not how many there are in all. */
@@ -323,8 +324,8 @@ migrant_condition(const RefreshJob *job, Query *query)
 	ListCell *cell;
 
 	compat_flatten_group_exprs(search.query);
-	search.query->targetList = (List *) flatten_join_alias_vars(NULL, search.query,
-																(Node *) search.query->targetList);
+	search.query->targetList =
+		(List *) flatten_join_alias_vars(NULL, search.query, (Node *) search.query->targetList);
 	foreach (cell, pull_vars_of_level(job->scope, 0))
 		moving = lappend_int(moving, lfirst_node(Var, cell)->varattno);
 	search.steady = list_difference_int(search.given, moving);

@@ -189,8 +189,8 @@ add_migrants(RefreshJob *job, Query *query)
 
 	if (condition == NULL)
 		return;
-	job->result->written_rows += (int64) sql_run_query(rows_meeting(job, query, condition),
-													   sql_row_receiver(keep_row, job));
+	job->result->written_rows +=
+		(int64) sql_run_query(rows_meeting(job, query, condition), sql_row_receiver(keep_row, job));
 	job->scope = (Node *) make_orclause(list_make2(job->scope, condition));
 }
 

@@ -37,7 +37,7 @@ is_among(const char *name, const char *const *names)
 
 #define IS_AMONG(name, ...) is_among(name, (const char *const[]){__VA_ARGS__, NULL})
 
-/* Without the suffix of its form.  NULL if it is neither core's nor ours, so that we cannot tell. */
+/* Without the suffix of its form.  NULL for a third party's, of which we cannot tell. */
 static const char *
 aggregate_name(const Aggref *aggregate)
 {
@@ -45,7 +45,8 @@ aggregate_name(const Aggref *aggregate)
 
 	if (state_describe_aggregate(aggregate->aggfnoid, &info))
 		return info.name;
-	return engine_rule_is(aggregate, "pg_catalog", NULL) ? get_func_name(aggregate->aggfnoid) : NULL;
+	return engine_rule_is(aggregate, "pg_catalog", NULL) ? get_func_name(aggregate->aggfnoid)
+														 : NULL;
 }
 
 static bool

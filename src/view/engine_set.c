@@ -187,8 +187,8 @@ create_inbox(Definition *def, const Engine *engine)
 	capture_attach(def->relid);
 	def->source = def->relid;
 	definition_store_view(def, PART_BLOCK, engine_block_sql(engine));
-	sql_run("CREATE TABLE %s USING heap WITH (" NO_TRUNCATION ") AS TABLE %s WITH NO DATA",
-			inbox, definition_part_sql(def, PART_BLOCK));
+	sql_run("CREATE TABLE %s USING heap WITH (" NO_TRUNCATION ") AS TABLE %s WITH NO DATA", inbox,
+			definition_part_sql(def, PART_BLOCK));
 	identity_provide(definition_part(def, PART_INBOX));
 	row_security_protect_inbox(def);
 	engine_queue_unmerged(def, engine);

@@ -53,10 +53,12 @@ create_tables(const Definition *def, List *columns)
 	char *rows = definition_part_sql(def, PART_ROWS);
 	char *inbox = definition_part_sql(def, PART_INBOX);
 
-	sql_run("CREATE TABLE %s (%s, unknown pg_catalog.int2[]) USING heap WITH (fillfactor = 70, " NO_TRUNCATION ")",
-			rows, definitions);
-	sql_run("CREATE TABLE %s (%s, sign pg_catalog.int2) USING heap WITH (" NO_TRUNCATION ")",
-			inbox, definitions);
+	sql_run(
+		"CREATE TABLE %s (%s, unknown pg_catalog.int2[]) USING heap WITH (fillfactor = 70, " NO_TRUNCATION
+		")",
+		rows, definitions);
+	sql_run("CREATE TABLE %s (%s, sign pg_catalog.int2) USING heap WITH (" NO_TRUNCATION ")", inbox,
+			definitions);
 	sql_run("CREATE FOREIGN TABLE %s (%s) SERVER matview_ch",
 			definition_part_sql(def, PART_PENDING), definitions);
 	if (stored_column_find(columns, STORED_ROWS, 0) > 0)

@@ -163,8 +163,8 @@ create(Definition *def, Query *query, const ViewRequest *request)
 	def->target = request->target;
 	if (!OidIsValid(def->target))
 	{
-		sql_run("CREATE TABLE %s WITH (" NO_TRUNCATION ") AS TABLE %s WITH NO DATA", definition_part_sql(def, PART_ROWS),
-				definition_part_sql(def, PART_QUERY));
+		sql_run("CREATE TABLE %s WITH (" NO_TRUNCATION ") AS TABLE %s WITH NO DATA",
+				definition_part_sql(def, PART_ROWS), definition_part_sql(def, PART_QUERY));
 		def->target = definition_part(def, PART_ROWS);
 	}
 	publish(def, query, request);
