@@ -60,20 +60,3 @@ BEGIN
 		EXECUTE format('ALTER TABLE %s SET (vacuum_truncate = off, toast.vacuum_truncate = off)', storage);
 	END LOOP;
 END $$;
-
--- A serial column is no longer summed.  Setting its default again has its readers written anew.
-DO $$
-DECLARE
-	statement text;
-BEGIN
-	FOR statement IN
-		SELECT format('ALTER TABLE ONLY %s ALTER %I SET DEFAULT %s', relation, attname, value)
-		FROM matview_ch.definitions()
-			JOIN pg_attrdef ON adrelid = relation
-			JOIN pg_attribute ON attrelid = adrelid AND attnum = adnum,
-			pg_get_expr(adbin, adrelid) AS value
-		WHERE engine = 'summing' AND value LIKE '%nextval(%'
-	LOOP
-		EXECUTE statement;
-	END LOOP;
-END $$;
