@@ -20,6 +20,7 @@
 #include "merge/rollup.h"
 #include "plan/bucket.h"
 #include "plan/published.h"
+#include "state/vet.h"
 #include "view/live.h"
 
 static char *
@@ -106,6 +107,7 @@ live_build(Definition *def, Split *split, const ViewRequest *request)
 {
 	char *totals;
 
+	state_vet_calls((Node *) split->block);
 	definition_store_view(def, PART_BLOCK, sql_query_text(split->block));
 	create_tables(def, split->columns);
 	totals = totals_sql(def, split->columns);
