@@ -27,7 +27,7 @@
 #include "rewrite/rewriteManip.h"
 #include "storage/lock.h"
 #include "utils/acl.h"
-#include "utils/guc_tables.h"
+#include "utils/guc.h"
 #include "utils/rel.h"
 #include "utils/tuplesort.h"
 
@@ -316,22 +316,13 @@ compat_connect_as(Oid dbid, Oid role)
 #endif
 }
 
-static inline struct config_generic **
-compat_guc_variables(int *count)
-{
-#if PG_VERSION_NUM >= 160000
-	return get_guc_variables(count);
-#else
-	*count = GetNumConfigOptions();
-	return get_guc_variables();
-#endif
-}
-
-/* For the results of ParseLongOption(). */
-#if PG_VERSION_NUM >= 160000
-#define compat_free_option(string) pfree(string)
-#else
+/* The first needs utils/guc_tables.h.  The second is for the results of ParseLongOption(). */
+#if PG_VERSION_NUM < 160000
+#define compat_guc_variables(count) (*(count) = GetNumConfigOptions(), get_guc_variables())
 #define compat_free_option(string) free(string)
+#else
+#define compat_guc_variables(count) get_guc_variables(count)
+#define compat_free_option(string) pfree(string)
 #endif
 
 /* Removes, if the transaction commits, a file of this database that no relation has. */
