@@ -28,6 +28,7 @@
 #include "plan/target.h"
 #include "refresh/job.h"
 #include "refresh/layout.h"
+#include "refresh/migrant.h"
 #include "refresh/multiset.h"
 #include "refresh/write.h"
 
@@ -96,7 +97,7 @@ collect_wanted(Diff *diff)
 	MultisetCallbacks callbacks = {note_unwanted, note_missing, diff};
 
 	diff->unwanted = tuplesort_begin_datum(INT8OID, Int8LessOperator, InvalidOid, false, work_mem,
-										   NULL, TUPLESORT_NONE);
+										   NULL, TUPLESORT_RANDOMACCESS);
 	diff->missing = tuplestore_begin_heap(false, false, work_mem);
 	diff->wanted = multiset_create(&callbacks);
 
@@ -211,7 +212,8 @@ next_unwanted(Oid *table, ItemPointer tid, void *arg)
 	bool isnull;
 	int64 address;
 
-	if (!tuplesort_getdatum(diff->unwanted, true, false, &datum, &isnull, NULL))
+	if (diff->wanted == NULL ||
+		!tuplesort_getdatum(diff->unwanted, true, false, &datum, &isnull, NULL))
 		return false;
 	address = DatumGetInt64(datum);
 	*table = list_nth_oid(diff->tables, ADDRESS_TABLE(address));
@@ -219,11 +221,15 @@ next_unwanted(Oid *table, ItemPointer tid, void *arg)
 	return true;
 }
 
-void
-diff_install(RefreshJob *job)
+/* Afterwards, `wanted` is NULL if nothing is stored, and then all of job->rows are missing. */
+static Diff *
+compare(RefreshJob *job)
 {
 	TupleDesc desc = RelationGetDescr(job->target);
-	Diff diff = {
+	Diff *diff = palloc(sizeof(Diff));
+	Query *stored;
+
+	*diff = (Diff){
 		.job = job,
 		.desc = desc,
 		.columns = layout_written_columns(job->target),
@@ -233,23 +239,61 @@ diff_install(RefreshJob *job)
 		.values = palloc(desc->natts * sizeof(Datum)),
 		.nulls = palloc(desc->natts * sizeof(bool)),
 	};
-	Query *stored = stored_rows_query(&diff);
-
-	sql_run_query(stored, sql_row_receiver(compare_stored_row, &diff));
+	stored = stored_rows_query(diff);
+	sql_run_query(stored, sql_row_receiver(compare_stored_row, diff));
 	if (IsolationUsesXactSnapshot())
-		check_transaction_snapshot(&diff, stored);
+		check_transaction_snapshot(diff, stored);
+	if (diff->wanted != NULL)
+	{
+		multiset_finish(diff->wanted);
+		tuplesort_performsort(diff->unwanted);
+	}
+	return diff;
+}
+
+static void
+end_diff(Diff *diff)
+{
+	if (diff->wanted != NULL)
+	{
+		tuplesort_end(diff->unwanted);
+		tuplestore_end(diff->missing);
+	}
+	ExecDropSingleTupleTableSlot(diff->slot);
+}
+
+/* Any row that has crossed the scope is among the differences, which are usually few. */
+static Node *
+find_migrants(Diff *diff)
+{
+	Tuplestorestate *removed = write_collect_addresses(next_unwanted, diff);
+	Node *condition =
+		migrant_condition(diff->job, diff->wanted ? diff->missing : diff->job->rows, removed);
+
+	tuplestore_end(removed);
+	if (diff->wanted != NULL)
+		tuplesort_rescan(diff->unwanted);
+	return condition;
+}
+
+void
+diff_install(RefreshJob *job)
+{
+	Diff *diff = compare(job);
+	Node *migrants = job->scope != NULL ? find_migrants(diff) : NULL;
+
+	if (migrants != NULL)
+	{
+		end_diff(diff);
+		refresh_widen(job, migrants);
+		diff = compare(job);
+	}
 
 	cause_begin(RelationGetRelid(job->target), CAUSE_REPLACE);
-	if (diff.wanted == NULL)
+	if (diff->wanted == NULL)
 		write_insert(job->target, job->rows);
 	else
-	{
-		multiset_finish(diff.wanted);
-		tuplesort_performsort(diff.unwanted);
-		write_replace(job->target, diff.tables, next_unwanted, &diff, diff.missing);
-		tuplesort_end(diff.unwanted);
-		tuplestore_end(diff.missing);
-	}
+		write_replace(job->target, diff->tables, next_unwanted, diff, diff->missing);
 	cause_end();
-	ExecDropSingleTupleTableSlot(diff.slot);
+	end_diff(diff);
 }

@@ -21,6 +21,7 @@ typedef struct RefreshJob
 	RefreshResult *result;
 	TimestampTz start_time;
 
+	Query *query;	 /* the view's */
 	Relation target; /* open, with RowExclusiveLock */
 	Node *scope;	 /* which of the target's rows to replace, as varno 1; NULL for all */
 
@@ -28,6 +29,10 @@ typedef struct RefreshJob
 	Tuplestorestate *rows; /* in the target's row type, with NULL in generated columns */
 	bool reads_target;
 } RefreshJob;
+
+/* refresh.c: adds to the scope and to job->rows what meets a condition that no row in scope does.
+ */
+extern void refresh_widen(RefreshJob *job, Node *condition);
 
 /* diff.c: makes the target's rows in scope, as the active snapshot shows them, equal job->rows. */
 extern void diff_install(RefreshJob *job);

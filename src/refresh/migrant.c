@@ -37,6 +37,8 @@
 typedef struct Search
 {
 	const RefreshJob *job;
+	Tuplestorestate *added;
+	Tuplestorestate *removed;
 	Query *query;
 	List *given;  /* for each of the query's columns */
 	List *steady; /* those that the scope does not use */
@@ -256,7 +258,7 @@ having_keys(const Search *search, const char *select)
 	char *leads;
 
 	SPI_connect();
-	write_offer_rows(search->job->target, search->job->rows);
+	write_offer(search->job->target, search->added, search->removed);
 	if (SPI_execute(
 			psprintf("SELECT pg_catalog.array_agg(DISTINCT lead), pg_catalog.array_agg(key) "
 					 "FROM (%s) AS keys (lead, key)",
@@ -275,22 +277,41 @@ having_keys(const Search *search, const char *select)
 					 : NULL;
 }
 
-/* The keys that have entered the scope and are also stored outside it, and those that have left. */
+static Node *
+outside(Node *scope)
+{
+	BooleanTest *test = makeNode(BooleanTest);
+
+	test->arg = (Expr *) copyObject(scope);
+	test->booltesttype = IS_NOT_TRUE;
+	return (Node *) test;
+}
+
+/*
+ * The keys that have entered the scope or left it, and may have done so by moving.
+ * Most refreshes find that none has left, and then read nothing outside the scope.
+ */
 static Node *
 find_candidates(const Search *search, const char *key, const char *target, const char *scope)
 {
-	char *evidence = search->updated == NULL
-						 ? ""
-						 : psprintf("INTERSECT SELECT %s FROM (%s) AS t", key,
-									result_sql(search, search->updated, search->job->scope));
+	char *entering = search->updated
+						 ? result_sql(search, search->updated, search->job->scope)
+						 : psprintf("SELECT * FROM %s AS t WHERE (%s) IS NOT TRUE", target, scope);
+	char *leaving = result_sql(search, search->updated ? search->updated : search->query,
+							   outside(search->job->scope));
 
-	return having_keys(search, psprintf("WITH fresh AS (SELECT %1$s FROM new_rows), "
-										"stored AS (SELECT %1$s FROM %2$s AS t WHERE %3$s), "
-										"entered AS ((TABLE fresh EXCEPT ALL TABLE stored) %4$s) "
-										"SELECT %1$s FROM %2$s AS t WHERE EXISTS (TABLE entered) "
-										"AND (%1$s) IN (TABLE entered) AND (%3$s) IS NOT TRUE "
-										"UNION (TABLE stored EXCEPT ALL TABLE fresh)",
-										key, target, scope, evidence));
+	return having_keys(
+		search,
+		psprintf(
+			"WITH added AS (SELECT %1$s FROM new_rows), "
+			"removed AS (SELECT %1$s FROM %2$s AS t "
+			"WHERE %3$s AND (tableoid, ctid) IN (TABLE old_rows)), "
+			"entered AS (TABLE added EXCEPT ALL TABLE removed), "
+			"gone AS (TABLE removed EXCEPT ALL TABLE added) "
+			"SELECT %1$s FROM (%4$s) AS t "
+			"WHERE EXISTS (TABLE entered) AND (%1$s) IN (TABLE entered) UNION "
+			"SELECT %1$s FROM (%5$s) AS t WHERE EXISTS (TABLE gone) AND (%1$s) IN (TABLE gone)",
+			key, target, scope, entering, leaving));
 }
 
 /* A move changes how many rows with the key are outside, and not how many there are in all. */
@@ -303,24 +324,22 @@ confirm(const Search *search, Node *candidates, const char *key, const char *tar
 		psprintf("SELECT lead, key FROM (SELECT %1$s, 1, %3$s FROM (%4$s) AS t UNION ALL "
 				 "SELECT %1$s, -1, %3$s FROM %2$s AS t WHERE %5$s) AS t (lead, key, n, inside) "
 				 "GROUP BY 1, 2 HAVING pg_catalog.sum(n) = 0 "
-				 "AND pg_catalog.sum(n) FILTER (WHERE inside) <> 0 "
-				 "INTERSECT SELECT %1$s FROM (%6$s) AS t",
+				 "AND pg_catalog.sum(n) FILTER (WHERE inside) <> 0",
 				 key, target, scope, result_sql(search, search->query, candidates),
-				 sql_expression_text(candidates, RelationGetRelid(search->job->target), "t"),
-				 result_sql(search, search->updated, candidates)));
+				 sql_expression_text(candidates, RelationGetRelid(search->job->target), "t")));
 }
 
 Node *
-migrant_condition(const RefreshJob *job, Query *query)
+migrant_condition(const RefreshJob *job, Tuplestorestate *added, Tuplestorestate *removed)
 {
 	Oid relid = RelationGetRelid(job->target);
-	Search search = {job, copyObject(query), layout_target_columns(job->def, query)};
+	Search search = {job, added, removed, copyObject(job->query),
+					 layout_target_columns(job->def, job->query)};
 	char *target = sql_relation_name(relid);
 	char *scope = sql_expression_text(job->scope, relid, "t");
 	List *moving = NIL;
 	char *key;
 	Node *found;
-	BooleanTest *outside;
 	ListCell *cell;
 
 	compat_flatten_group_exprs(search.query);
@@ -336,11 +355,5 @@ migrant_condition(const RefreshJob *job, Query *query)
 	found = find_candidates(&search, key, target, scope);
 	if (found != NULL && search.updated != NULL)
 		found = confirm(&search, found, key, target, scope);
-	if (found == NULL)
-		return NULL;
-
-	outside = makeNode(BooleanTest);
-	outside->arg = (Expr *) copyObject(job->scope);
-	outside->booltesttype = IS_NOT_TRUE;
-	return make_and_qual(found, (Node *) outside);
+	return found ? make_and_qual(found, outside(job->scope)) : NULL;
 }

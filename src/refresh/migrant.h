@@ -10,9 +10,11 @@
 
 /*
  * A condition on the target for their versions outside the scope; NULL if there
- * are none.  `query` is the view's, and job->rows its result within the scope.
+ * are none.  Within the scope, the refresh is going to add the rows `added`, and
+ * remove those at the addresses `removed`.
  */
-extern Node *migrant_condition(const RefreshJob *job, Query *query);
+extern Node *migrant_condition(const RefreshJob *job, Tuplestorestate *added,
+							   Tuplestorestate *removed);
 
 /* Did an UPDATE write this version of a row?  False if we cannot tell. */
 extern bool migrant_was_updated(Oid relid, ItemPointer address);

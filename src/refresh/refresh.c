@@ -27,7 +27,6 @@
 #include "refresh/backlog.h"
 #include "refresh/job.h"
 #include "refresh/layout.h"
-#include "refresh/migrant.h"
 #include "refresh/narrow.h"
 #include "refresh/orphans.h"
 #include "refresh/scope.h"
@@ -172,9 +171,9 @@ compute_rows(RefreshJob *job, Query *query)
 
 /* The query's rows that meet a condition on the target, rewritten.  That locks what it reads. */
 static Query *
-rows_meeting(const RefreshJob *job, Query *query, Node *condition)
+rows_meeting(const RefreshJob *job, Node *condition)
 {
-	Query *rows = layout_row_query(job->def, copyObject(query), job->target);
+	Query *rows = layout_row_query(job->def, copyObject(job->query), job->target);
 
 	if (condition != NULL)
 		scope_filter(rows, condition);
@@ -182,15 +181,11 @@ rows_meeting(const RefreshJob *job, Query *query, Node *condition)
 }
 
 /* By a query of their own, since a scope with OR in it would lose its index. */
-static void
-add_migrants(RefreshJob *job, Query *query)
+void
+refresh_widen(RefreshJob *job, Node *condition)
 {
-	Node *condition = migrant_condition(job, query);
-
-	if (condition == NULL)
-		return;
 	job->result->written_rows +=
-		(int64) sql_run_query(rows_meeting(job, query, condition), sql_row_receiver(keep_row, job));
+		(int64) sql_run_query(rows_meeting(job, condition), sql_row_receiver(keep_row, job));
 	job->scope = (Node *) make_orclause(list_make2(job->scope, condition));
 }
 
@@ -231,9 +226,10 @@ run_as_owner(RefreshJob *job)
 	if (refresh_replaces(def))
 		hold_off_merges(def->target);
 
+	job->query = query;
 	job->target = refresh_open_target(def);
 	job->scope = choose_scope(job, query);
-	rows = rows_meeting(job, query, job->scope);
+	rows = rows_meeting(job, job->scope);
 
 	/* The caller's snapshot may predate the last refresh, or whatever our locks waited for. */
 	CommandCounterIncrement();
@@ -241,8 +237,6 @@ run_as_owner(RefreshJob *job)
 	if (job->scope != NULL)
 		narrow_scans(rows);
 	compute_rows(job, rows);
-	if (job->scope != NULL)
-		add_migrants(job, query);
 	constraints_begin_job(job->target);
 	job->result->method = install(job);
 	constraints_defer_again(job->target);

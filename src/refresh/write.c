@@ -57,9 +57,12 @@ offer(char *name, Tuplestorestate *store, Oid row_type_of, TupleDesc desc)
 }
 
 void
-write_offer_rows(Relation target, Tuplestorestate *rows)
+write_offer(Relation target, Tuplestorestate *rows, Tuplestorestate *addresses)
 {
-	offer("new_rows", rows, RelationGetRelid(target), NULL);
+	if (rows != NULL)
+		offer("new_rows", rows, RelationGetRelid(target), NULL);
+	if (addresses != NULL)
+		offer("old_rows", addresses, InvalidOid, address_desc());
 }
 
 static void
@@ -70,10 +73,7 @@ run(const char *text, Relation target, Inputs inputs)
 	int result;
 
 	SPI_connect();
-	if (inputs.rows != NULL)
-		write_offer_rows(target, inputs.rows);
-	if (inputs.addresses != NULL)
-		offer("old_rows", inputs.addresses, InvalidOid, address_desc());
+	write_offer(target, inputs.rows, inputs.addresses);
 	result = SPI_execute_snapshot(SPI_prepare(text, inputs.tids != NULL, &type), &value, NULL,
 								  GetActiveSnapshot(), InvalidSnapshot, false, true, 0);
 	if (result < 0)
@@ -154,8 +154,8 @@ delete_in_batches(Relation target, NextAddress next, void *arg)
 	pfree(tids);
 }
 
-static Tuplestorestate *
-collect_addresses(NextAddress next, void *arg)
+Tuplestorestate *
+write_collect_addresses(NextAddress next, void *arg)
 {
 	Tuplestorestate *addresses = tuplestore_begin_heap(false, false, work_mem);
 	TupleDesc desc = address_desc();
@@ -183,7 +183,7 @@ write_replace(Relation target, List *tables, NextAddress next, void *arg, Tuples
 
 	if (OidIsValid(key) || constraints_are_deferrable(target))
 	{
-		Inputs inputs = {.rows = rows, .addresses = collect_addresses(next, arg)};
+		Inputs inputs = {.rows = rows, .addresses = write_collect_addresses(next, arg)};
 
 		run(reconcile_statement(target, key), target, inputs);
 		tuplestore_end(inputs.addresses);

@@ -14,8 +14,10 @@
 /* Gives the next stored row to remove, table by table; false after the last. */
 typedef bool (*NextAddress)(Oid *table, ItemPointer tid, void *arg);
 
-/* Lets the statements of the current SPI connection read them as new_rows. */
-extern void write_offer_rows(Relation target, Tuplestorestate *rows);
+extern Tuplestorestate *write_collect_addresses(NextAddress next, void *arg);
+
+/* Lets the current SPI connection read those that are not NULL, as new_rows and old_rows. */
+extern void write_offer(Relation target, Tuplestorestate *rows, Tuplestorestate *addresses);
 
 extern void write_insert(Relation target, Tuplestorestate *rows);
 

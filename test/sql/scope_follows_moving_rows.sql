@@ -45,6 +45,21 @@ INSERT INTO tasks VALUES (6, 7, 'old');
 SELECT refresh_view('latest');
 SELECT * FROM latest ORDER BY state;
 
+-- With nothing stored in scope, more rows than fit in memory, and a partitioned target
+CREATE TABLE many AS SELECT i AS id, 1 AS week FROM generate_series(1, 20000) AS i;
+CREATE TABLE parts (LIKE many) PARTITION BY HASH (id);
+CREATE TABLE parts_0 PARTITION OF parts FOR VALUES WITH (MODULUS 2, REMAINDER 0);
+CREATE TABLE parts_1 PARTITION OF parts FOR VALUES WITH (MODULUS 2, REMAINDER 1);
+SELECT create_view('crowd', 'TABLE many', refresh => 'MANUAL', scope => 'week > 5', target => 'parts');
+SET work_mem = '64kB';
+UPDATE many SET week = 9 WHERE id > 10000;
+SELECT refresh_view('crowd');
+SELECT count(*) FROM check_view('crowd');
+UPDATE many SET week = 10 - week;
+SELECT refresh_view('crowd');
+SELECT count(*) FROM check_view('crowd');
+RESET work_mem;
+
 DROP PROCEDURE refresh_all;
-DROP VIEW plain, joined, grouped, indexed, loose, latest;
-DROP TABLE tasks, owners, keyless, by_key;
+DROP VIEW plain, joined, grouped, indexed, loose, latest, crowd;
+DROP TABLE tasks, owners, keyless, by_key, many, parts;
