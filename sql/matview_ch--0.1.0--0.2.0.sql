@@ -6,6 +6,61 @@ SET LOCAL search_path = pg_catalog, pg_temp;
 
 -- Views and state tables.
 
+CREATE FUNCTION matview_ch.guard_storage() RETURNS trigger
+	LANGUAGE c AS 'MODULE_PATHNAME', 'matview_ch_guard_storage';
+COMMENT ON FUNCTION matview_ch.guard_storage()
+	IS 'internal: notices when a view''s own tables are written from outside';
+
+CREATE FUNCTION matview_ch.counted() RETURNS trigger
+	LANGUAGE c AS 'MODULE_PATHNAME', 'matview_ch_counted';
+COMMENT ON FUNCTION matview_ch.counted()
+	IS 'internal: says which views have the rows of a detached partition';
+
+CREATE FUNCTION matview_ch.timeless(text) RETURNS text
+	LANGUAGE c STABLE STRICT PARALLEL SAFE AS 'MODULE_PATHNAME', 'matview_ch_timeless';
+COMMENT ON FUNCTION matview_ch.timeless IS 'internal: refuses text that names the clock';
+
+CREATE FUNCTION matview_ch.unbroken(gaps regclass) RETURNS boolean
+	LANGUAGE c STABLE STRICT PARALLEL SAFE AS 'MODULE_PATHNAME', 'matview_ch_unbroken';
+COMMENT ON FUNCTION matview_ch.unbroken IS 'internal: refuses to read a view that has missed changes';
+
+CREATE FUNCTION matview_ch.has_expired(anyelement, delay interval, zone text) RETURNS boolean
+	LANGUAGE c STABLE PARALLEL SAFE SUPPORT matview_ch.has_unmerged_support
+	AS 'MODULE_PATHNAME', 'matview_ch_has_expired';
+COMMENT ON FUNCTION matview_ch.has_expired IS 'internal: whether a time and a delay have passed';
+
+CREATE FUNCTION matview_ch.check_pass(matview_ch.key_set) RETURNS boolean
+	LANGUAGE c STABLE AS 'MODULE_PATHNAME', 'matview_ch_check_pass';
+COMMENT ON FUNCTION matview_ch.check_pass
+	IS 'internal: refuses a call of a helper that does not come from its view';
+
+DROP FUNCTION matview_ch.create_view;
+CREATE FUNCTION matview_ch.create_view(
+	name text, query text, refresh text DEFAULT NULL, target regclass DEFAULT NULL,
+	populate boolean DEFAULT NULL, on_change text DEFAULT NULL, scope text DEFAULT NULL,
+	ttl text DEFAULT NULL, row_filter text DEFAULT NULL, wait boolean DEFAULT true,
+	or_replace boolean DEFAULT false, settings jsonb DEFAULT NULL) RETURNS regclass
+	LANGUAGE c AS 'MODULE_PATHNAME', 'matview_ch_create_view';
+COMMENT ON FUNCTION matview_ch.create_view
+	IS 'creates a view: refreshable with refresh, else incremental with target, else live';
+
+DROP FUNCTION matview_ch.rebuild_view;
+CREATE FUNCTION matview_ch.rebuild_view(
+	view regclass, scope text DEFAULT NULL, discard_history boolean DEFAULT false) RETURNS void
+	LANGUAGE c AS 'MODULE_PATHNAME', 'matview_ch_rebuild_view';
+COMMENT ON FUNCTION matview_ch.rebuild_view
+	IS 'recomputes a live or incremental view from its sources while writers carry on';
+
+CREATE FUNCTION matview_ch.accept_view(view regclass) RETURNS void
+	LANGUAGE c AS 'MODULE_PATHNAME', 'matview_ch_accept_view';
+COMMENT ON FUNCTION matview_ch.accept_view
+	IS 'lets a view that may have missed changes be read again, with its history as it is';
+
+CREATE FUNCTION matview_ch.migrate() RETURNS void
+	LANGUAGE c AS 'MODULE_PATHNAME', 'matview_ch_migrate';
+COMMENT ON FUNCTION matview_ch.migrate
+	IS 'brings those of the caller''s views that an update or restore could not to the current format';
+
 -- Jobs and their run state.
 
 CREATE FUNCTION matview_ch.guard_table() RETURNS trigger
@@ -45,18 +100,4 @@ COMMENT ON FUNCTION matview_ch.was_updated IS 'internal: whether an UPDATE wrote
 
 -- What users have stored.  This comes last, since it needs all of the above.
 
-DO $$
-DECLARE
-	storage regclass;
-BEGIN
-	FOR storage IN
-		SELECT part.oid
-		FROM pg_trigger AS seal
-			JOIN pg_class AS definition ON definition.oid = seal.tgrelid
-			JOIN pg_class AS part USING (relnamespace, relowner)
-		WHERE seal.tgname = 'matview_ch_seal' AND part.relkind = 'r'
-			AND definition.relname = regexp_replace(part.relname, '_(rows|inbox)$', '_definition')
-	LOOP
-		EXECUTE format('ALTER TABLE %s SET (vacuum_truncate = off, toast.vacuum_truncate = off)', storage);
-	END LOOP;
-END $$;
+SELECT matview_ch.migrate();

@@ -4,10 +4,12 @@
  */
 #include "postgres.h"
 
+#include "fmgr.h"
+
 #include "base/settings.h"
 #include "capture/moved.h"
+#include "catalog/writes.h"
 #include "dialect/script.h"
-#include "fmgr.h"
 #include "merge/secrecy.h"
 #include "merge/statistics.h"
 #include "view/ddl.h"
@@ -24,6 +26,7 @@ _PG_init(void)
 	settings_init();
 	ddl_init();
 	moved_init();
+	writes_init();
 	secrecy_init();
 	statistics_init();
 	worker_init();

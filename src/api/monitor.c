@@ -98,6 +98,23 @@ row_datum(FunctionCallInfo fcinfo, Row *row)
 	return HeapTupleGetDatum(heap_form_tuple(BlessTupleDesc(desc), row->values, row->nulls));
 }
 
+/* One view of an unknown format must not hide all the others. */
+static Definition *
+peek(Oid relid)
+{
+	Definition *def = definition_peek(relid);
+
+	return def != NULL && def->relid == relid ? def : NULL;
+}
+
+static Definition *
+find_if_known(Oid relid)
+{
+	Definition *def = peek(relid);
+
+	return def != NULL && definition_format_is_known(def) ? def : NULL;
+}
+
 Datum
 matview_ch_defined_names(PG_FUNCTION_ARGS)
 {
@@ -123,7 +140,7 @@ matview_ch_defined_names(PG_FUNCTION_ARGS)
 static struct varlena *
 describe_definition(FunctionCallInfo fcinfo, Oid relid)
 {
-	Definition *def = definition_find(relid);
+	Definition *def = peek(relid);
 	Row row = {0};
 	Datum tuple;
 
@@ -170,7 +187,7 @@ matview_ch_definition_of(PG_FUNCTION_ARGS)
 Datum
 matview_ch_status_of(PG_FUNCTION_ARGS)
 {
-	Definition *def = definition_find(PG_GETARG_OID(0));
+	Definition *def = peek(PG_GETARG_OID(0));
 	Progress progress = {0};
 	Status status;
 	bool reports;
@@ -178,7 +195,10 @@ matview_ch_status_of(PG_FUNCTION_ARGS)
 
 	if (def == NULL)
 		PG_RETURN_NULL();
-	status = status_of(def);
+	status = definition_format_is_known(def)
+				 ? status_of(def)
+				 : (Status){false, "Broken",
+							"Its definition has a format that this release does not know."};
 	add_text(&row, status.name);
 	add_text(&row, status.detail);
 	reports = status.running && progress_read(def->relid, &progress);
@@ -215,7 +235,7 @@ add_attempt(Row *row, const Definition *def, const Position *position, bool runn
 Datum
 matview_ch_refresh_state(PG_FUNCTION_ARGS)
 {
-	Definition *def = definition_find(PG_GETARG_OID(0));
+	Definition *def = find_if_known(PG_GETARG_OID(0));
 	TimestampTz now = calendar_now();
 	Outlook *outlook;
 	const Position *position;
@@ -242,7 +262,7 @@ matview_ch_refresh_state(PG_FUNCTION_ARGS)
 Datum
 matview_ch_unmerged_rows(PG_FUNCTION_ARGS)
 {
-	Definition *def = definition_find(PG_GETARG_OID(0));
+	Definition *def = find_if_known(PG_GETARG_OID(0));
 	int64 rows = def ? inbox_backlog(def) : -1;
 
 	if (rows < 0)
@@ -253,7 +273,7 @@ matview_ch_unmerged_rows(PG_FUNCTION_ARGS)
 Datum
 matview_ch_stored_bytes(PG_FUNCTION_ARGS)
 {
-	Definition *def = definition_find(PG_GETARG_OID(0));
+	Definition *def = find_if_known(PG_GETARG_OID(0));
 	int64 bytes = def ? status_stored_bytes(def) : -1;
 
 	if (bytes < 0)

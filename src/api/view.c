@@ -11,17 +11,54 @@
 #include "tcop/utility.h"
 #include "utils/acl.h"
 #include "utils/builtins.h"
+#include "utils/jsonb.h"
 #include "utils/varlena.h"
 
 #include "api/arguments.h"
+#include "view/migrate.h"
 #include "view/view.h"
 
 PG_FUNCTION_INFO_V1(matview_ch_create_view);
 PG_FUNCTION_INFO_V1(matview_ch_alter_view);
 PG_FUNCTION_INFO_V1(matview_ch_rebuild_view);
+PG_FUNCTION_INFO_V1(matview_ch_accept_view);
+PG_FUNCTION_INFO_V1(matview_ch_migrate);
 PG_FUNCTION_INFO_V1(matview_ch_check_view);
 PG_FUNCTION_INFO_V1(matview_ch_create_index);
 PG_FUNCTION_INFO_V1(matview_ch_show_create);
+
+/* Before ALTER EXTENSION UPDATE, a function may be declared with fewer arguments. */
+static bool
+is_given(FunctionCallInfo fcinfo, int number)
+{
+	return number < PG_NARGS() && !PG_ARGISNULL(number);
+}
+
+static List *
+settings_of(Jsonb *object)
+{
+	JsonbIterator *iterator = JsonbIteratorInit(&object->root);
+	List *settings = NIL;
+	JsonbIteratorToken token;
+	JsonbValue item;
+	char *name = NULL;
+
+	while ((token = JsonbIteratorNext(&iterator, &item, true)) != WJB_DONE)
+		if (token == WJB_KEY)
+			name = pnstrdup(item.val.string.val, item.val.string.len);
+		else if (token == WJB_VALUE && IsAJsonbScalar(&item) && item.type != jbvNull)
+			settings =
+				lappend(settings,
+						owner_given_setting(
+							name, item.type == jbvString
+									  ? pnstrdup(item.val.string.val, item.val.string.len)
+									  : JsonbToCString(NULL, &JsonbValueToJsonb(&item)->root, 0)));
+		else if (token != WJB_BEGIN_OBJECT && token != WJB_END_OBJECT)
+			ereport(ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
+					errmsg("settings must be an object of names and values"),
+					errhint("Write something like '{\"TimeZone\": \"Europe/Paris\"}'."));
+	return settings;
+}
 
 Datum
 matview_ch_create_view(PG_FUNCTION_ARGS)
@@ -37,6 +74,7 @@ matview_ch_create_view(PG_FUNCTION_ARGS)
 		.ttl = argument_text(fcinfo, 7),
 		.row_filter = argument_text(fcinfo, 8),
 		.wait = argument_bool(fcinfo, 9, true),
+		.settings = is_given(fcinfo, 11) ? settings_of(PG_GETARG_JSONB_P(11)) : NIL,
 	};
 	RangeVar *name;
 
@@ -71,7 +109,24 @@ matview_ch_rebuild_view(PG_FUNCTION_ARGS)
 {
 	argument_require(fcinfo, 0, "view");
 	PreventCommandIfReadOnly("rebuild_view()");
-	view_rebuild(PG_GETARG_OID(0), argument_text(fcinfo, 1));
+	view_rebuild(PG_GETARG_OID(0), argument_text(fcinfo, 1),
+				 is_given(fcinfo, 2) && PG_GETARG_BOOL(2));
+	PG_RETURN_VOID();
+}
+
+Datum
+matview_ch_accept_view(PG_FUNCTION_ARGS)
+{
+	argument_require(fcinfo, 0, "view");
+	PreventCommandIfReadOnly("accept_view()");
+	view_accept(PG_GETARG_OID(0));
+	PG_RETURN_VOID();
+}
+
+Datum
+matview_ch_migrate(PG_FUNCTION_ARGS)
+{
+	migrate_all(WARNING);
 	PG_RETURN_VOID();
 }
 

@@ -10,6 +10,7 @@
 #include "lib/stringinfo.h"
 #include "miscadmin.h"
 #include "nodes/makefuncs.h"
+#include "utils/acl.h"
 #include "utils/builtins.h"
 #include "utils/guc.h"
 #include "utils/lsyscache.h"
@@ -33,6 +34,7 @@ static const char *const stored_settings[] = {
 	"lc_numeric",
 	"lc_time",
 	"default_text_search_config",
+	"quote_all_identifiers",
 };
 
 void
@@ -44,6 +46,12 @@ owner_enter(OwnerContext *context, Oid owner, List *settings)
 	SetUserIdAndSecContext(owner, context->saved_security | SECURITY_LOCAL_USERID_CHANGE |
 									  SECURITY_RESTRICTED_OPERATION);
 	context->nest_level = NewGUCNestLevel();
+
+	/* What is only logged, such as a plan with the keys to recompute, is not for another's client.
+	 */
+	if (client_min_messages < NOTICE && !has_privs_of_role(context->saved_user, owner))
+		(void) set_config_option("client_min_messages", "notice", PGC_USERSET, PGC_S_SESSION,
+								 GUC_ACTION_SAVE, true, 0, false);
 
 	foreach (cell, settings)
 	{
@@ -133,6 +141,22 @@ owner_is_stored_setting(const char *name)
 		if (strcmp(name, stored_settings[i]) == 0)
 			return true;
 	return false;
+}
+
+DefElem *
+owner_given_setting(const char *name, char *value)
+{
+	List *names = NIL;
+
+	for (size_t i = 1; i < lengthof(stored_settings); i++)
+	{
+		if (pg_strcasecmp(name, stored_settings[i]) == 0)
+			return makeDefElem(pstrdup(stored_settings[i]), (Node *) makeString(value), -1);
+		names = lappend(names, unconstify(char *, stored_settings[i]));
+	}
+	ereport(ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
+			errmsg("a view does not store the setting \"%s\"", name),
+			errhint("It stores %s.", sql_join(names, ", ")));
 }
 
 DefElem *

@@ -29,6 +29,9 @@ extern bool owner_allow_deferring(void);
 extern List *owner_current_settings(void);
 extern bool owner_is_stored_setting(const char *name);
 
+/* One of those but search_path, under its proper name, or an error. */
+extern DefElem *owner_given_setting(const char *name, char *value);
+
 /* Puts that search_path in stored settings, so that new text means what it does to the caller. */
 extern void owner_adopt_search_path(List *settings);
 

@@ -84,6 +84,13 @@ sql_join(List *items, const char *separator)
 }
 
 Oid
+sql_own_type(const char *name)
+{
+	return GetSysCacheOid2(TYPENAMENSP, Anum_pg_type_oid, CStringGetDatum(name),
+						   ObjectIdGetDatum(get_namespace_oid(EXTENSION_SCHEMA, true)));
+}
+
+Oid
 sql_own_function(const char *name, int nargs, const Oid *argtypes)
 {
 	return GetSysCacheOid3(PROCNAMEARGSNSP, Anum_pg_proc_oid, CStringGetDatum(name),

@@ -28,7 +28,8 @@ extern char *sql_type_name(Oid type, int32 typmod);
 /* Strings, with `separator` between them. */
 extern char *sql_join(List *items, const char *separator);
 
-/* The OID of one of our functions, or InvalidOid if the extension is absent. */
+/* The OID of one of our functions or types, or InvalidOid if the extension lacks it. */
+extern Oid sql_own_type(const char *name);
 extern Oid sql_own_function(const char *name, int nargs, const Oid *argtypes);
 
 /*

@@ -19,6 +19,7 @@
 #include "nodes/makefuncs.h"
 #include "storage/lmgr.h"
 #include "utils/acl.h"
+#include "utils/inval.h"
 #include "utils/lsyscache.h"
 #include "utils/rel.h"
 
@@ -26,6 +27,9 @@
 #include "capture/capture.h"
 #include "capture/trigger.h"
 #include "catalog/tree.h"
+#include "merge/gap.h"
+
+static bool is_mending = false;
 
 static void
 refuse(Relation rel, const char *detail, const char *hint)
@@ -92,7 +96,102 @@ create_trigger(Relation rel, const CaptureTrigger *trigger)
 	CommandCounterIncrement();
 }
 
+static bool
+belongs_on(const CaptureTrigger *trigger, Relation rel)
+{
+	TupleConstr *constraints = RelationGetDescr(rel)->constr;
+
+	if (trigger->role == TRIGGER_GENERATES)
+		return rel->rd_rel->relispartition && rel->rd_rel->relkind == RELKIND_RELATION &&
+			   constraints != NULL && constraints->has_generated_stored;
+	return trigger->role != TRIGGER_RETIRED;
+}
+
+static void
+drop_trigger(Oid trigger)
+{
+	ObjectAddress address;
+
+	ObjectAddressSet(address, TriggerRelationId, trigger);
+	if (OidIsValid(trigger))
+		performDeletion(&address, DROP_RESTRICT, PERFORM_DELETION_INTERNAL);
+}
+
+static const Trigger *
+trigger_named(Relation rel, const char *name)
+{
+	for (int i = 0; rel->trigdesc != NULL && i < rel->trigdesc->numtriggers; i++)
+		if (strcmp(rel->trigdesc->triggers[i].tgname, name) == 0)
+			return &rel->trigdesc->triggers[i];
+	return NULL;
+}
+
+static void
+mend_trigger(Relation rel, const CaptureTrigger *ours, Mending mending)
+{
+	const Trigger *trigger = trigger_named(rel, ours->name);
+	bool is_wanted = ours->role != TRIGGER_CARRIES || mending == MEND_MISSING;
+
+	if (trigger != NULL &&
+		(!belongs_on(ours, rel) ||
+		 (is_wanted &&
+		  (trigger->tgtype != ours->type || trigger->tgqual != NULL || trigger->tgnattr > 0 ||
+		   trigger->tgfoid != sql_own_function("capture", 0, NULL)))))
+	{
+		drop_trigger(trigger->tgoid);
+		CommandCounterIncrement();
+		trigger = NULL;
+	}
+
+	/* ENABLE TRIGGER leaves one firing on the origin alone. */
+	if (trigger == NULL && is_wanted && belongs_on(ours, rel))
+		create_trigger(rel, ours);
+	else if (trigger != NULL && (is_wanted || mending == MEND_DISABLED ||
+								 trigger->tgenabled == TRIGGER_FIRES_ON_ORIGIN))
+		triggers_set_firing(trigger->tgoid, ours->fires);
+}
+
 /* Privileges on a parent cover its children, so each table's triggers are made as its owner. */
+void
+capture_mend_table(Oid relid, Mending mending)
+{
+	Relation rel = relation_open(relid, ShareRowExclusiveLock);
+	OwnerContext context;
+
+	owner_enter(&context, rel->rd_rel->relowner, NIL);
+	is_mending = true;
+	PG_TRY();
+	{
+		for (int i = 0; i < NUM_CAPTURE_TRIGGERS; i++)
+			mend_trigger(rel, &capture_triggers[i], mending);
+	}
+	PG_FINALLY();
+	{
+		is_mending = false;
+	}
+	PG_END_TRY();
+	owner_leave(&context);
+	relation_close(rel, NoLock);
+}
+
+bool
+capture_is_mending(void)
+{
+	return is_mending;
+}
+
+void
+capture_mend(Oid top, Mending mending)
+{
+	ListCell *cell;
+
+	LockRelationOid(top, ShareRowExclusiveLock);
+	foreach (cell, find_all_inheritors(top, ShareRowExclusiveLock, NULL))
+		capture_mend_table(lfirst_oid(cell), mending);
+	CacheInvalidateRelcacheByRelid(tree_root(top));
+	CommandCounterIncrement();
+}
+
 static void
 add_triggers(Oid top, bool is_root)
 {
@@ -101,17 +200,15 @@ add_triggers(Oid top, bool is_root)
 	foreach (cell, find_all_inheritors(top, ShareRowExclusiveLock, NULL))
 	{
 		Relation rel = relation_open(lfirst_oid(cell), NoLock);
-		OwnerContext context;
 
 		check_member(rel, is_root && lfirst_oid(cell) == top);
-		owner_enter(&context, rel->rd_rel->relowner, NIL);
-		for (int i = 0; i < NUM_CAPTURE_TRIGGERS; i++)
-			if (capture_trigger_belongs_on(&capture_triggers[i], rel) &&
-				!OidIsValid(get_trigger_oid(lfirst_oid(cell), capture_triggers[i].name, true)))
-				create_trigger(rel, &capture_triggers[i]);
-		owner_leave(&context);
 		relation_close(rel, NoLock);
 	}
+
+	/* The views that it has already may have missed what those triggers would have passed on. */
+	if (is_root && triggers_inspect(top, NULL).missing && !tree_is_empty(top))
+		gap_record_for_source(top, GAP_TRIGGERS);
+	capture_mend(top, MEND_MISSING);
 }
 
 void
@@ -177,85 +274,13 @@ capture_release(Oid top)
 	/* Parents come first, and take their partitions' row triggers along. */
 	foreach (cell, lock_tree(top, AccessExclusiveLock))
 		for (int i = 0; i < NUM_CAPTURE_TRIGGERS; i++)
-		{
-			ObjectAddress trigger;
-
-			ObjectAddressSet(trigger, TriggerRelationId,
-							 get_trigger_oid(lfirst_oid(cell), capture_triggers[i].name, true));
-			if (OidIsValid(trigger.objectId))
-				performDeletion(&trigger, DROP_RESTRICT, PERFORM_DELETION_INTERNAL);
-		}
+			drop_trigger(get_trigger_oid(lfirst_oid(cell), capture_triggers[i].name, true));
 	CommandCounterIncrement();
 }
 
 void
-capture_rearm(Oid top)
+capture_repair(Oid source)
 {
-	ListCell *cell;
-
-	foreach (cell, find_all_inheritors(top, NoLock, NULL))
-	{
-		Relation rel = relation_open(lfirst_oid(cell), AccessShareLock);
-		List *commands = NIL;
-		OwnerContext context;
-
-		for (int i = 0; rel->trigdesc != NULL && i < rel->trigdesc->numtriggers; i++)
-		{
-			const Trigger *trigger = &rel->trigdesc->triggers[i];
-			const CaptureTrigger *ours = capture_trigger_of(trigger);
-
-			if (ours != NULL && trigger->tgenabled == TRIGGER_FIRES_ON_ORIGIN &&
-				ours->fires != trigger->tgenabled)
-				commands = lappend(
-					commands, psprintf("ENABLE %s TRIGGER %s",
-									   ours->fires == TRIGGER_FIRES_ALWAYS ? "ALWAYS" : "REPLICA",
-									   ours->name));
-		}
-		owner_enter(&context, rel->rd_rel->relowner, NIL);
-		relation_close(rel, NoLock);
-		if (commands != NIL)
-			sql_run("ALTER TABLE ONLY %s %s", sql_relation_name(lfirst_oid(cell)),
-					sql_join(commands, ", "));
-		owner_leave(&context);
-	}
-}
-
-static bool
-has_working_triggers(Relation rel)
-{
-	int missing = 0;
-
-	for (int i = 0; i < NUM_CAPTURE_TRIGGERS; i++)
-		missing += capture_trigger_belongs_on(&capture_triggers[i], rel);
-	for (int i = 0; rel->trigdesc != NULL && i < rel->trigdesc->numtriggers; i++)
-	{
-		const Trigger *trigger = &rel->trigdesc->triggers[i];
-
-		missing -= capture_trigger_of(trigger) != NULL && trigger->tgenabled != TRIGGER_DISABLED;
-	}
-	return missing <= 0;
-}
-
-bool
-capture_is_intact(Oid source)
-{
-	bool intact = true;
-	ListCell *cell;
-
-	foreach (cell, find_all_inheritors(source, NoLock, NULL))
-	{
-		Relation rel;
-
-		/* Monitoring must not queue behind DDL. */
-		if (!ConditionalLockRelationOid(lfirst_oid(cell), AccessShareLock))
-			continue;
-		rel = try_relation_open(lfirst_oid(cell), NoLock);
-		if (rel != NULL)
-		{
-			intact &= has_working_triggers(rel);
-			relation_close(rel, NoLock);
-		}
-		UnlockRelationOid(lfirst_oid(cell), AccessShareLock);
-	}
-	return intact;
+	if (OidIsValid(source) && triggers_inspect(source, NULL).missing)
+		capture_attach(source);
 }

@@ -44,10 +44,26 @@ extern void capture_release(Oid top);
 extern void capture_block_writers(Oid source);
 extern void capture_lock_for_release(Oid source, const Definition *leaving);
 
-/* After ENABLE TRIGGER, makes ours fire in the replication roles that they are for. */
-extern void capture_rearm(Oid top);
+/* How far to go in putting the triggers that carry changes right.  The others always are. */
+typedef enum Mending
+{
+	MEND_ENABLED,  /* make those that are on fire in the replication roles that they are for */
+	MEND_DISABLED, /* also turn the others on */
+	MEND_MISSING,  /* also make those that are gone, or have been replaced */
+} Mending;
 
-/* Are all the triggers there and enabled? */
-extern bool capture_is_intact(Oid source);
+/* For a table and its descendants, or for it alone.  Neither tells its views of a gap. */
+extern void capture_mend(Oid top, Mending mending);
+extern void capture_mend_table(Oid relid, Mending mending);
+
+/* For following DDL: is this their work? */
+extern bool capture_is_mending(void);
+
+/* If any trigger is missing or off, tells the source's views, and then mends it. */
+extern void capture_repair(Oid source);
+
+/* Raises an error if one of these views, or one downstream, is to keep rows that it has yet to
+ * read. */
+extern void capture_require_filled(List *consumers);
 
 #endif

@@ -14,12 +14,20 @@
 #include "utils/rls.h"
 
 #include "base/compat.h"
+#include "base/sql.h"
 #include "base/wakeup.h"
 #include "capture/feed.h"
+#include "capture/guard.h"
+#include "capture/privileges.h"
 #include "capture/program.h"
+#include "capture/returning.h"
 #include "capture/target.h"
+#include "catalog/restore.h"
 #include "catalog/subscribed.h"
+#include "merge/gap.h"
+#include "merge/secrecy.h"
 #include "plan/stability.h"
+#include "plan/timeless.h"
 
 typedef struct InboxWriter
 {
@@ -34,35 +42,6 @@ void
 feed_watch(Feed *feed, Oid relid)
 {
 	cache_watch(feed->entry, relid);
-}
-
-static bool
-lacks_privilege(Node *node, void *feed)
-{
-	if (node == NULL)
-		return false;
-	if (IsA(node, RangeTblEntry))
-	{
-		if (((RangeTblEntry *) node)->rtekind == RTE_RELATION)
-			feed_watch(feed, ((RangeTblEntry *) node)->relid);
-		return false;
-	}
-	if (IsA(node, Query))
-		return query_tree_walker((Query *) node, lacks_privilege, feed, QTW_EXAMINE_RTES_BEFORE) ||
-			   !compat_check_permissions((Query *) node, true);
-	return expression_tree_walker(node, lacks_privilege, feed);
-}
-
-/* Transition tables hold every row, whatever the owner has since been denied. */
-static void
-check_owner_may_read(Feed *feed)
-{
-	lacks_privilege((Node *) feed->query, feed);
-	if (check_enable_rls(feed->def->source, InvalidOid, true) == RLS_ENABLED)
-		ereport(ERROR, errcode(ERRCODE_INSUFFICIENT_PRIVILEGE),
-				errmsg("row-level security of table \"%s\" applies to the owner of view \"%s\"",
-					   get_rel_name(feed->def->source), feed->def->name),
-				errhint("Give the view to a role that bypasses the policies, or drop it."));
 }
 
 /* Comparing and switching settings is much of what a one-row block costs. */
@@ -116,7 +95,6 @@ prepare_inbox(Feed *feed)
 static void
 prepare_live(Feed *feed)
 {
-	TupleDesc result = program_result_desc(feed->program);
 	ListCell *cell;
 
 	feed->policy = history_policy(feed->def);
@@ -131,7 +109,22 @@ prepare_live(Feed *feed)
 		feed_watch(feed, downstream->defid);
 		feed->downstream = lappend_oid(feed->downstream, downstream->relid);
 	}
-	feed->reader = block_reader_create(result, result);
+}
+
+static void
+list_relations(Feed *feed)
+{
+	Definition *def = feed->def;
+	ListCell *cell;
+
+	feed->relations = def->kind == KIND_LIVE ? list_make1_oid(definition_root_source(def))
+											 : sql_query_relations(feed->query);
+	feed->joins = list_length(feed->relations) > 1;
+	if (def->kind == KIND_INCREMENTAL)
+		feed->relations = lappend_oid(feed->relations, def->target);
+	foreach (cell, feed->relations)
+		feed_watch(feed, lfirst_oid(cell));
+	feed->calls_owners_code = stability_calls_users_code((Node *) feed->query);
 }
 
 static void
@@ -155,17 +148,29 @@ compile(Feed *feed)
 	feed->query = definition_part_query(def, OidIsValid(block) ? PART_BLOCK : PART_QUERY);
 	if (feed->query == NULL)
 		return;
-	if (def->kind != KIND_STATE_TABLE)
-		check_owner_may_read(feed);
+	if (def->kind == KIND_LIVE)
+		prepare_live(feed);
+	feed->emptied = !history_can_be_refilled(def) && gap_find(def, GAP_EMPTIED, NULL) != GAP_NONE;
+	feed->stopped =
+		def->kind != KIND_STATE_TABLE && !privileges_suffice(def, feed->query, feed->entry);
+	if (feed->stopped)
+		return;
+
+	list_relations(feed);
 	feed->settings = settings_that_matter(feed);
-	feed->program = program_compile(feed->query);
+	feed->program =
+		program_compile(def->kind == KIND_LIVE ? timeless_guard(feed->query) : feed->query);
 	feed->entry->watches_types =
 		def->kind == KIND_INCREMENTAL || (feed->program && program_uses_domains(feed->program));
 
 	if (def->kind != KIND_INCREMENTAL)
 		prepare_inbox(feed);
 	if (def->kind == KIND_LIVE)
-		prepare_live(feed);
+	{
+		program_limit_sums(feed->program);
+		feed->reader = block_reader_create(program_result_desc(feed->program),
+										   program_result_desc(feed->program));
+	}
 }
 
 static void *
@@ -232,7 +237,16 @@ feed_open(Oid relid, Change change, Cause cause)
 {
 	Feed *feed = feed_open_any(relid);
 
-	return feed != NULL && follows(feed, change, cause) ? feed : NULL;
+	if (feed == NULL || !follows(feed, change, cause))
+		return NULL;
+	if (feed->stopped)
+	{
+		gap_record(feed->def, GAP_PRIVILEGE);
+		return NULL;
+	}
+	return change == CHANGE_INSERT && restore_in_session() && !guard_admits_restored_rows(feed->def)
+			   ? NULL
+			   : feed;
 }
 
 /* Without GROUP BY, a block whose rows were all filtered out still gives a row. */
@@ -294,6 +308,7 @@ feed_inbox(Feed *feed, RowBlock *block, Sign sign, Change change, Cause cause)
 
 	if (feed->downstream != NIL)
 		writer.written = tuplestore_begin_heap(false, false, work_mem);
+	timeless_is_enforced = sign != SIGN_REMOVED;
 	program_run(feed->program, block, &writer.base);
 	if (writer.inbox != NULL)
 	{
@@ -312,8 +327,38 @@ feed_inbox(Feed *feed, RowBlock *block, Sign sign, Change change, Cause cause)
 	}
 }
 
-void
-feed_push(Feed *feed, RowBlock *block, Sign sign, Change change, Cause cause)
+static bool
+reads_all(Feed *feed, Oid writer)
+{
+	if (writer != feed->last_writer)
+	{
+		feed->last_writer_reads_all =
+			has_privs_of_role(writer, feed->def->owner) ||
+			(!feed->calls_owners_code && privileges_read_all(feed->relations, writer));
+		feed->last_writer = writer;
+	}
+	return feed->last_writer_reads_all;
+}
+
+/*
+ * An error reaches the current user, and then the session's.  Of an insert into the
+ * only table that is read, it can quote just the writer's own values, but its
+ * detail may add the target's.
+ */
+static Withheld
+withheld_from_writer(Feed *feed, Change change)
+{
+	Oid owner = feed->def->owner;
+
+	if ((GetUserId() == owner || reads_all(feed, GetUserId())) &&
+		(GetOuterUserId() == owner || reads_all(feed, GetOuterUserId())))
+		return WITHHOLD_NOTHING;
+	return change == CHANGE_INSERT && !feed->joins && !feed->calls_owners_code ? WITHHOLD_DETAIL
+																			   : WITHHOLD_MESSAGE;
+}
+
+static void
+push_as_owner(Feed *feed, RowBlock *block, Sign sign, Change change, Cause cause)
 {
 	ErrorContextCallback errors = {error_context_stack, name_the_view, feed->def};
 	OwnerContext context;
@@ -328,4 +373,29 @@ feed_push(Feed *feed, RowBlock *block, Sign sign, Change change, Cause cause)
 	owner_leave(&context);
 	error_context_stack = errors.previous;
 	feed->entry->busy = false;
+}
+
+void
+feed_push(Feed *feed, RowBlock *block, Sign sign, Change change, Cause cause)
+{
+	Withheld withheld = withheld_from_writer(feed, change);
+	MemoryContext context = CurrentMemoryContext;
+	bool has_them = change == CHANGE_ATTACH && returning_is_counted(feed->def);
+
+	if (has_them && feed->def->kind != KIND_LIVE)
+		return;
+	if (withheld == WITHHOLD_NOTHING)
+	{
+		push_as_owner(feed, block, has_them ? SIGN_STALE : sign, change, cause);
+		return;
+	}
+	PG_TRY();
+	{
+		push_as_owner(feed, block, has_them ? SIGN_STALE : sign, change, cause);
+	}
+	PG_CATCH();
+	{
+		secrecy_withhold_from_writer(feed->def->name, withheld, context);
+	}
+	PG_END_TRY();
 }

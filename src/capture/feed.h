@@ -36,6 +36,16 @@ typedef struct Feed
 	void *target_cache;		 /* target.c's; release outside resources in a reset callback */
 	CacheEntry *entry;
 
+	bool stopped; /* its owner lacks a privilege, so nothing has been compiled */
+	bool emptied; /* it has GAP_EMPTIED */
+
+	/* For telling how much of an error a writer may see. */
+	List *relations;
+	bool joins;
+	bool calls_owners_code; /* which may read anything */
+	Oid last_writer;
+	bool last_writer_reads_all;
+
 	Oid inbox;
 	TupleTableSlot *inbox_row;
 
@@ -47,7 +57,8 @@ typedef struct Feed
 } Feed;
 
 /*
- * The feed of a view or state table, if it takes this change.  A lock that
+ * The feed of a view or state table, if it takes this change.  One that should,
+ * but cannot, is told that it has missed it.  A lock that
  * conflicts with capture_block_writers() must be held on one of the source's
  * tables.  It lasts as long as the current memory context.
  */

@@ -6,7 +6,7 @@
  * of DELETE and INSERT, and fires their statement triggers only if it has such
  * an action; so we queue ours, just before the executor fires what is queued.
  *
- * Without preloading, the BEFORE trigger on partitioned tables has loaded this
+ * Without preloading, our BEFORE trigger has loaded this
  * library by then.
  */
 #include "postgres.h"
@@ -67,7 +67,8 @@ queue_own_triggers(ModifyTableState *node)
 	ours.triggers = palloc(sizeof(Trigger) * ours.numtriggers);
 	ours.numtriggers = 0;
 	for (int i = 0; i < table.ri_TrigDesc->numtriggers; i++)
-		if (capture_trigger_of(&table.ri_TrigDesc->triggers[i]) != NULL)
+		if (triggers_find(table.ri_TrigDesc->triggers[i].tgname,
+						  table.ri_TrigDesc->triggers[i].tgtype) != NULL)
 			ours.triggers[ours.numtriggers++] = table.ri_TrigDesc->triggers[i];
 	table.ri_TrigDesc = &ours;
 

@@ -9,8 +9,8 @@
 #include "catalog/pg_inherits.h"
 #include "nodes/makefuncs.h"
 #include "storage/lmgr.h"
-#include "utils/partcache.h"
 #include "utils/lsyscache.h"
+#include "utils/partcache.h"
 #include "utils/rel.h"
 #include "utils/snapmgr.h"
 
@@ -18,9 +18,12 @@
 #include "base/sql.h"
 #include "capture/capture.h"
 #include "capture/feed.h"
+#include "capture/guard.h"
 #include "capture/route.h"
+#include "capture/shuffle.h"
 #include "capture/stale.h"
 #include "catalog/tree.h"
+#include "merge/merge.h"
 #include "merge/rollup.h"
 #include "plan/bounds.h"
 
@@ -35,16 +38,25 @@ capture_attached_rows(Oid child)
 	{
 		Relation table = table_open(lfirst_oid(member), NoLock);
 		Route *route = route_open(lfirst_oid(member));
+		bool has_rows = table->rd_rel->relkind == RELKIND_RELATION;
+		Shuffle *shuffle =
+			has_rows && shuffle_is_under_way(route->source)
+				? shuffle_split(route->source, block_of_table(route->reader, table, snapshot))
+				: NULL;
 		ListCell *cell;
 
-		foreach (cell, table->rd_rel->relkind == RELKIND_RELATION ? route->consumers : NIL)
+		foreach (cell, has_rows ? route->consumers : NIL)
 		{
-			Feed *feed = feed_open(lfirst_oid(cell), CHANGE_ATTACH, CAUSE_USER);
+			Feed *feed;
 
-			if (feed != NULL)
+			if (shuffle != NULL)
+				shuffle_push(shuffle, lfirst_oid(cell), CHANGE_ATTACH, CAUSE_USER);
+			else if ((feed = feed_open(lfirst_oid(cell), CHANGE_ATTACH, CAUSE_USER)) != NULL)
 				feed_push(feed, block_of_table(route->reader, table, snapshot), SIGN_ADDED,
 						  CHANGE_ATTACH, CAUSE_USER);
 		}
+		if (shuffle != NULL)
+			shuffle_end(shuffle);
 		route_close(route);
 		table_close(table, NoLock);
 	}
@@ -64,10 +76,37 @@ capture_bounds(Oid member, Oid source)
 }
 
 void
+capture_require_filled(List *consumers)
+{
+	ListCell *cell;
+
+	check_stack_depth();
+	foreach (cell, consumers)
+	{
+		Feed *feed = feed_open_any(lfirst_oid(cell));
+		bool waits;
+
+		if (feed == NULL || feed->def->kind != KIND_LIVE)
+			continue;
+		PushActiveSnapshot(GetLatestSnapshot());
+		waits = feed->holds_history && merge_pending_fills(feed->def) > 0;
+		PopActiveSnapshot();
+		if (waits)
+			ereport(
+				ERROR, errcode(ERRCODE_OBJECT_IN_USE),
+				errmsg("cannot remove rows that live view \"%s\" has yet to read", feed->def->name),
+				errdetail("It is to keep their totals, and is still waiting for its fill."),
+				errhint("Call matview_ch.wait_view() first."));
+		capture_require_filled(feed->downstream);
+	}
+}
+
+void
 capture_lost_rows(Oid source, Node *bounds)
 {
 	ListCell *cell;
 
+	capture_require_filled(route_consumers(source));
 	foreach (cell, route_consumers(source))
 	{
 		Feed *feed = feed_open(lfirst_oid(cell), CHANGE_LOSS, CAUSE_USER);
@@ -148,8 +187,12 @@ capture_truncated(Oid member)
 	Route *route = route_open(member);
 
 	if (member == route->source && is_wholly_truncated(member))
+	{
+		capture_require_filled(route->consumers);
 		empty_views(route->consumers);
+	}
 	else if (get_rel_relkind(member) == RELKIND_RELATION)
 		capture_lost_rows(route->source, capture_bounds(member, route->source));
 	route_close(route);
+	guard_follow_deletion(route->consumers);
 }

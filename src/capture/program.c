@@ -17,6 +17,7 @@
 #include "optimizer/optimizer.h"
 #include "optimizer/tlist.h"
 #include "utils/datum.h"
+#include "utils/fmgroids.h"
 #include "utils/memutils.h"
 
 #include "base/accumulator.h"
@@ -24,6 +25,7 @@
 #include "base/keys.h"
 #include "capture/memo.h"
 #include "capture/program.h"
+#include "merge/addition.h"
 
 /* How often to look at the memory of groups that grow without being added to. */
 #define ROWS_PER_MEMORY_CHECK 256
@@ -48,6 +50,7 @@ typedef struct ProgramAggregate
 	Accumulator accumulator;
 	int filter; /* positions in the input row; -1 if there is no filter */
 	int arguments;
+	Oid summed; /* the type of a sum that must be kept from overflowing */
 } ProgramAggregate;
 
 struct Program
@@ -57,6 +60,7 @@ struct Program
 	bool uses_domains;
 
 	bool aggregates_rows;
+	bool limits_sums;
 	List *keys;
 	KeyColumn *key_columns;
 	Memo **memos; /* where a key has one, the input row has its column */
@@ -319,6 +323,23 @@ program_compile(Query *query)
 	return program;
 }
 
+void
+program_limit_sums(Program *program)
+{
+	ListCell *cell;
+
+	foreach (cell, program->aggrefs)
+	{
+		Oid function = lfirst_node(Aggref, cell)->aggfnoid;
+
+		if (function != F_SUM_FLOAT8 && function != F_SUM_MONEY && function != F_SUM_INTERVAL)
+			continue;
+		program->aggregates[foreach_current_index(cell)].summed =
+			lfirst_node(Aggref, cell)->aggtype;
+		program->limits_sums = true;
+	}
+}
+
 TupleDesc
 program_result_desc(const Program *program)
 {
@@ -464,6 +485,28 @@ project_input(Program *program)
 	return (BlockGroup){slot->tts_values, slot->tts_isnull, NULL};
 }
 
+/* Sends a row as a group of its own if it has a huge value to be summed. */
+static bool
+send_if_huge(Program *program, const BlockGroup *row, DestReceiver *dest, MemoryContext caller)
+{
+	for (int i = 0; i < list_length(program->aggrefs); i++)
+	{
+		const ProgramAggregate *aggregate = &program->aggregates[i];
+
+		if (OidIsValid(aggregate->summed) && !row->nulls[aggregate->arguments] &&
+			addition_is_huge(aggregate->summed, row->keys[aggregate->arguments]))
+		{
+			BlockGroup *group = start_group(program, row);
+
+			add_to_group(program, group, row);
+			send_group(program, group, dest, caller);
+			pfree(group);
+			return true;
+		}
+	}
+	return false;
+}
+
 static void
 run_one_group(Program *program, RowBlock *block, DestReceiver *dest, MemoryContext caller)
 {
@@ -473,6 +516,8 @@ run_one_group(Program *program, RowBlock *block, DestReceiver *dest, MemoryConte
 	{
 		BlockGroup row = project_input(program);
 
+		if (program->limits_sums && send_if_huge(program, &row, dest, caller))
+			continue;
 		if (group == NULL)
 			group = start_group(program, &row);
 		add_to_group(program, group, &row);
@@ -494,6 +539,8 @@ run_hashed(Program *program, RowBlock *block, DestReceiver *dest, MemoryContext 
 		GroupEntry *entry;
 		bool found;
 
+		if (program->limits_sums && send_if_huge(program, &row, dest, caller))
+			continue;
 		if (table == NULL)
 			table = groups_create(lasting, 64, program);
 		entry = groups_insert(table, &row, &found);

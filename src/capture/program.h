@@ -15,6 +15,9 @@ typedef struct Program Program;
  */
 extern Program *program_compile(Query *query);
 
+/* Lets it send a group in pieces, where the sum of one block's rows might overflow. */
+extern void program_limit_sums(Program *program);
+
 /* Its result's row type: the query's columns. */
 extern TupleDesc program_result_desc(const Program *program);
 

@@ -5,17 +5,24 @@
 #include "postgres.h"
 
 #include "access/table.h"
+#include "catalog/partition.h"
 #include "utils/rel.h"
 
 #include "capture/route.h"
 #include "catalog/definition.h"
 #include "catalog/tree.h"
 
+typedef struct Consumers
+{
+	List *relids;
+	int nlive;
+} Consumers;
+
 /* Finding them reads a row of pg_depend for each partition, so the partitions share the answer. */
 static void *
 build_consumers(CacheEntry *entry, Oid source)
 {
-	List *consumers = NIL;
+	Consumers *consumers = palloc0(sizeof(Consumers));
 	ListCell *cell;
 
 	foreach (cell, definition_list_by_source(source))
@@ -23,7 +30,10 @@ build_consumers(CacheEntry *entry, Oid source)
 		Definition *def = lfirst(cell);
 
 		cache_watch(entry, def->defid);
-		consumers = lappend_oid(consumers, def->relid);
+		consumers->relids = list_insert_nth_oid(
+			consumers->relids,
+			def->kind == KIND_LIVE ? consumers->nlive++ : list_length(consumers->relids),
+			def->relid);
 	}
 	return consumers;
 }
@@ -31,7 +41,7 @@ build_consumers(CacheEntry *entry, Oid source)
 List *
 route_consumers(Oid source)
 {
-	return cache_lookup(build_consumers, source)->value;
+	return ((Consumers *) cache_lookup(build_consumers, source)->value)->relids;
 }
 
 static void *
@@ -55,7 +65,10 @@ build_route(CacheEntry *entry, Oid relid)
 	source = table_open(route->source, AccessShareLock);
 	route->reader = block_reader_create(RelationGetDescr(table), RelationGetDescr(source));
 	consumers = cache_lookup(build_consumers, route->source);
-	route->consumers = consumers->value;
+	route->consumers = ((Consumers *) consumers->value)->relids;
+	route->nlive = ((Consumers *) consumers->value)->nlive;
+	route->is_default = table->rd_rel->relispartition &&
+						get_default_partition_oid(get_partition_parent(relid, true)) == relid;
 	entry->valid &= consumers->valid;
 	foreach (cell, consumers->watched)
 		cache_watch(entry, lfirst_oid(cell));

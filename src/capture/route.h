@@ -12,6 +12,8 @@ typedef struct Route
 {
 	Oid source;		 /* the root of the table's tree */
 	List *consumers; /* OIDs for feed_open() */
+	int nlive;		 /* the live views, which come first */
+	bool is_default; /* the table is a default partition */
 	BlockReader *reader;
 	CacheEntry *entry;
 } Route;

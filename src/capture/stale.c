@@ -17,6 +17,7 @@
 #include "base/wakeup.h"
 #include "capture/program.h"
 #include "capture/stale.h"
+#include "merge/gap.h"
 #include "merge/rollup.h"
 
 typedef struct Marking
@@ -31,8 +32,7 @@ typedef struct Marking
 void
 stale_mark_view(const Definition *def)
 {
-	sql_run("INSERT INTO %s (sign) VALUES (%d)", definition_part_sql(def, PART_INBOX),
-			SIGN_ALL_STALE);
+	gap_mark_stale(def);
 	wakeup_job_at_commit(def->relid);
 }
 
@@ -109,7 +109,7 @@ mark_groups(Feed *feed, Node *condition, bool itself)
 void
 stale_mark(Feed *feed, Node *condition, bool itself)
 {
-	if (condition == NULL || rollup_open(feed->def->relid)->nkeys == 0)
+	if (condition == NULL || feed->stopped || rollup_open(feed->def->relid)->nkeys == 0)
 		mark_everything(feed, itself);
 	else if (itself || feed->downstream != NIL)
 		mark_groups(feed, condition, itself);

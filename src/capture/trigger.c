@@ -1,6 +1,6 @@
 /*
  * trigger.c
- *    The triggers on a source, and what they do when they fire.
+ *    What the triggers on a source do when they fire.
  */
 #include "postgres.h"
 
@@ -10,44 +10,58 @@
 
 #include "capture/capture.h"
 #include "capture/feed.h"
+#include "capture/guard.h"
 #include "capture/moved.h"
 #include "capture/program.h"
 #include "capture/route.h"
+#include "capture/shuffle.h"
 #include "capture/trigger.h"
+#include "catalog/writes.h"
 
-/*
- * Logical replication fires only row triggers, and does so in the replica role.
- * In that role the row trigger therefore stands in for the first three.
- */
-const CaptureTrigger capture_triggers[NUM_CAPTURE_TRIGGERS] = {
-	{"matview_ch_insert", TRIGGER_TYPE_INSERT, TRIGGER_FIRES_ON_ORIGIN},
-	{"matview_ch_update", TRIGGER_TYPE_UPDATE, TRIGGER_FIRES_ON_ORIGIN},
-	{"matview_ch_delete", TRIGGER_TYPE_DELETE, TRIGGER_FIRES_ON_ORIGIN},
-	{"matview_ch_truncate", TRIGGER_TYPE_TRUNCATE, TRIGGER_FIRES_ALWAYS},
-	{"matview_ch_replica",
-	 TRIGGER_TYPE_ROW | TRIGGER_TYPE_INSERT | TRIGGER_TYPE_UPDATE | TRIGGER_TYPE_DELETE,
-	 TRIGGER_FIRES_ON_REPLICA},
-
-	/* It does nothing but load the library: see moved.c. */
-	{"matview_ch_merge", TRIGGER_TYPE_BEFORE | TRIGGER_TYPE_UPDATE, TRIGGER_FIRES_ON_ORIGIN, true},
-};
-
-const CaptureTrigger *
-capture_trigger_of(const Trigger *trigger)
+/* Will one of our triggers of this type fire on the table, in this session's replication role? */
+static bool
+fires(const TriggerData *data, int16 type)
 {
-	for (int i = 0; i < NUM_CAPTURE_TRIGGERS; i++)
-		if (trigger->tgtype == capture_triggers[i].type &&
-			strcmp(trigger->tgname, capture_triggers[i].name) == 0)
-			return &capture_triggers[i];
-	return NULL;
+	const TriggerDesc *triggers = data->tg_relation->trigdesc;
+	char wanted = SessionReplicationRole == SESSION_REPLICATION_ROLE_REPLICA
+					  ? TRIGGER_FIRES_ON_REPLICA
+					  : TRIGGER_FIRES_ON_ORIGIN;
+
+	for (int i = 0; i < triggers->numtriggers; i++)
+		if (triggers->triggers[i].tgtype == type &&
+			triggers->triggers[i].tgfoid == data->tg_trigger->tgfoid)
+			return triggers->triggers[i].tgenabled == TRIGGER_FIRES_ALWAYS ||
+				   triggers->triggers[i].tgenabled == wanted;
+	return false;
 }
 
-/* However the triggers have been enabled, a row must go through only one. */
+/* Only if its end will be seen too. */
+static void
+begin_write(const TriggerData *data, int event)
+{
+	static const int16 closing[] = {[TRIGGER_EVENT_INSERT] = TRIGGER_TYPE_INSERT,
+									[TRIGGER_EVENT_DELETE] = TRIGGER_TYPE_DELETE,
+									[TRIGGER_EVENT_UPDATE] = TRIGGER_TYPE_UPDATE,
+									[TRIGGER_EVENT_TRUNCATE] = TRIGGER_TYPE_TRUNCATE};
+
+	if (fires(data, closing[event]))
+		writes_begin(RelationGetRelid(data->tg_relation), event);
+}
+
+/* In the replica role both kinds fire, and a row must go through only one. */
 static bool
 is_on_duty(const TriggerData *data)
 {
-	return (TRIGGER_FIRED_FOR_ROW(data->tg_event) != 0) ==
-		   (SessionReplicationRole == SESSION_REPLICATION_ROLE_REPLICA);
+	bool replica = SessionReplicationRole == SESSION_REPLICATION_ROLE_REPLICA;
+	Route *route;
+
+	if (!TRIGGER_FIRED_FOR_ROW(data->tg_event))
+		return !replica || fires(data, capture_triggers[0].type);
+	if (!replica)
+		return false;
+	route = route_open(RelationGetRelid(data->tg_relation));
+	route_close(route);
+	return !writes_are_open(route->source, ~0, NULL);
 }
 
 static void
@@ -126,40 +140,79 @@ refuse_moves_among_inserts(Oid relid, Cause cause)
 	route_close(route);
 }
 
-void
-capture_fire(TriggerData *data)
+/* Rows that are only changing their partition are an update, whatever the statement. */
+static void
+push_to_views(const TriggerData *data, Change change, Cause cause)
 {
 	Oid relid = RelationGetRelid(data->tg_relation);
 	bool for_row = TRIGGER_FIRED_FOR_ROW(data->tg_event);
-	Change change = TRIGGER_FIRED_BY_INSERT(data->tg_event)	  ? CHANGE_INSERT
-					: TRIGGER_FIRED_BY_UPDATE(data->tg_event) ? CHANGE_UPDATE
-															  : CHANGE_DELETE;
-	Cause cause = cause_of(relid);
-	Route *route;
+	bool is_open = !for_row;
+	Route *route = route_open(relid);
+	Shuffle *shuffle = NULL;
 	ListCell *cell;
 
-	if (TRIGGER_FIRED_BY_TRUNCATE(data->tg_event))
+	if (!for_row && change == CHANGE_DELETE && route->is_default)
+		shuffle_note_deleted(route->source, block_of_store(route->reader, data->tg_oldtable));
+	else if (!for_row && change == CHANGE_INSERT && shuffle_is_under_way(route->source))
+		shuffle = shuffle_split(route->source, block_of_store(route->reader, data->tg_newtable));
+
+	foreach (cell, route->consumers)
 	{
+		Feed *feed;
+
+		/* The live views have their rows by now, and the other views' queries may read them. */
+		if (is_open && foreach_current_index(cell) == route->nlive)
+		{
+			writes_end(relid, data->tg_event & TRIGGER_EVENT_OPMASK);
+			is_open = false;
+		}
+		if (shuffle != NULL)
+			shuffle_push(shuffle, lfirst_oid(cell), change, cause);
+		else if ((feed = feed_open(lfirst_oid(cell), change, cause)) != NULL)
+			(for_row ? push_row : push_statement)(data, route, feed, change, cause);
+	}
+	if (is_open)
+		writes_end(relid, data->tg_event & TRIGGER_EVENT_OPMASK);
+	if (shuffle != NULL)
+		shuffle_end(shuffle);
+	route_close(route);
+
+	if (!for_row && change == CHANGE_DELETE)
+		guard_follow_deletion(route->consumers);
+	if (cause == CAUSE_EXPIRY)
+		capture_require_filled(route->consumers);
+}
+
+void
+capture_fire(TriggerData *data, const CaptureTrigger *trigger)
+{
+	Oid relid = RelationGetRelid(data->tg_relation);
+	int event = data->tg_event & TRIGGER_EVENT_OPMASK;
+	bool for_row = TRIGGER_FIRED_FOR_ROW(data->tg_event);
+	Change change = event == TRIGGER_EVENT_INSERT	? CHANGE_INSERT
+					: event == TRIGGER_EVENT_UPDATE ? CHANGE_UPDATE
+													: CHANGE_DELETE;
+
+	if (trigger->role == TRIGGER_BEGINS)
+		begin_write(data, event);
+	if (trigger->role != TRIGGER_CARRIES)
+		return;
+	if (event == TRIGGER_EVENT_TRUNCATE)
+	{
+		writes_end(relid, event);
 		capture_truncated(relid);
 		return;
 	}
-	if (TRIGGER_FIRED_BEFORE(data->tg_event) || !is_on_duty(data))
+	if (!is_on_duty(data))
 		return;
+
 	if (!for_row && change == CHANGE_UPDATE &&
 		moved_rows_among_inserts(relid, count_rows(data, data->tg_newtable)))
-		refuse_moves_among_inserts(relid, cause);
+		refuse_moves_among_inserts(relid, cause_of(relid));
 	if (!for_row && changed_nothing(data, change))
-		return;
-	if (!for_row && change == CHANGE_INSERT && moved_rows_only(relid))
-		change = CHANGE_UPDATE;
-
-	route = route_open(relid);
-	foreach (cell, route->consumers)
-	{
-		Feed *feed = feed_open(lfirst_oid(cell), change, cause);
-
-		if (feed != NULL)
-			(for_row ? push_row : push_statement)(data, route, feed, change, cause);
-	}
-	route_close(route);
+		writes_end(relid, event);
+	else if (!for_row && change == CHANGE_INSERT && moved_rows_only(relid))
+		push_to_views(data, CHANGE_UPDATE, cause_of(relid));
+	else
+		push_to_views(data, change, cause_of(relid));
 }

@@ -4,7 +4,7 @@
  *
  * A definition is a view of one row of constants:
  *
- *    SELECT 1 AS format, 'live' AS kind, 'daily' AS name,
+ *    SELECT 2 AS format, 'live' AS kind, 'daily' AS name,
  *           matview_ch.watched('flights') AS source, 'maintain' AS on_change, ...
  *
  * so pg_dump carries it with the schema, and its regclass constants follow
@@ -37,9 +37,6 @@
 #include "catalog/definition.h"
 #include "catalog/dependents.h"
 #include "catalog/tree.h"
-
-#define FORMAT_VERSION 1
-#define SEAL_TRIGGER "matview_ch_seal"
 
 static const char *const kind_names[] = {
 	[KIND_LIVE] = "live",
@@ -80,14 +77,14 @@ watched_relation(Expr *expr)
 }
 
 static void
-read_column(Definition *def, const TargetEntry *column, int *format)
+read_column(Definition *def, const TargetEntry *column)
 {
 	Const *constant;
 
 	if (strcmp(column->resname, "source") == 0)
 		def->source = watched_relation(column->expr);
 	else if ((constant = constant_of(column->expr, INT4OID)) != NULL)
-		*format = DatumGetInt32(constant->constvalue);
+		def->format = DatumGetInt32(constant->constvalue);
 	else if ((constant = constant_of(column->expr, REGCLASSOID)) != NULL)
 		def->target = DatumGetObjectId(constant->constvalue);
 	else if ((constant = constant_of(column->expr, TEXTOID)) != NULL)
@@ -132,6 +129,24 @@ read_class(Oid relid, FormData_pg_class *class)
 	return true;
 }
 
+bool
+definition_format_is_known(const Definition *def)
+{
+	return def->format >= FORMAT_OLDEST && def->format <= FORMAT_CURRENT;
+}
+
+static Definition *
+require_known_format(Definition *def)
+{
+	if (def != NULL && !definition_format_is_known(def))
+		ereport(
+			ERROR, errcode(ERRCODE_FEATURE_NOT_SUPPORTED),
+			errmsg("the definition of \"%s\" has the unknown format %d", def->name, def->format),
+			errdetail("This release of matview_ch knows formats up to %d.", FORMAT_CURRENT),
+			errhint("Install the release that made it, or drop %s.", definition_name_sql(def)));
+	return def;
+}
+
 /*
  * Anyone can make a view with a definition's name, and with no lock a real one
  * can vanish while we read.  Whatever does not add up is simply no definition.
@@ -142,7 +157,6 @@ load(Oid defid)
 	FormData_pg_class class;
 	Definition *def;
 	Query *query;
-	int format = 0;
 	ListCell *cell;
 
 	if (!read_class(defid, &class) || class.relkind != RELKIND_VIEW ||
@@ -157,10 +171,10 @@ load(Oid defid)
 	def->owner = class.relowner;
 	foreach (cell, query->targetList)
 		if (!lfirst_node(TargetEntry, cell)->resjunk)
-			read_column(def, lfirst(cell), &format);
+			read_column(def, lfirst(cell));
 
-	if (format != FORMAT_VERSION || def->name == NULL || strlen(def->name) >= NAMEDATALEN ||
-		!read_kind(def) ||
+	if (def->name == NULL || strlen(def->name) >= NAMEDATALEN ||
+		(!read_kind(def) && definition_format_is_known(def)) ||
 		strcmp(part_name(def->name, PART_DEFINITION), NameStr(class.relname)) != 0)
 		return NULL;
 	def->relid = part_find_relation(def->namespace, def->name, def->owner);
@@ -228,13 +242,21 @@ definition_find(Oid relid)
 {
 	Definition *def = load_beside(relid, false);
 
-	return def != NULL && def->relid == relid ? def : NULL;
+	return def != NULL && def->relid == relid ? require_known_format(def) : NULL;
 }
 
 Definition *
 definition_of_part(Oid partid)
 {
-	return load_beside(partid, true);
+	return require_known_format(load_beside(partid, true));
+}
+
+Definition *
+definition_peek(Oid relid)
+{
+	Definition *def = load_beside(relid, false);
+
+	return def != NULL && def->relid == relid ? def : load_beside(relid, true);
 }
 
 /* In order of creation, so that all writers lock storage in one order. */
@@ -284,13 +306,28 @@ load_sealed(Definition *(*load_one)(Oid defid))
 List *
 definition_list(void)
 {
-	return load_sealed(load);
+	List *defs = load_sealed(load);
+	ListCell *cell;
+
+	foreach (cell, defs)
+		if (!definition_format_is_known(lfirst(cell)))
+			defs = foreach_delete_current(defs, cell);
+	return defs;
 }
 
 List *
 definition_list_names(void)
 {
 	return load_sealed(load_name);
+}
+
+bool
+definition_may_write_target(const Definition *def)
+{
+	char relkind = get_rel_relkind(def->target);
+
+	return (relkind == RELKIND_RELATION || relkind == RELKIND_PARTITIONED_TABLE) &&
+		   pg_class_aclcheck(def->target, def->owner, ACL_INSERT) == ACLCHECK_OK;
 }
 
 /* The definitions that have the relation in one of their two regclass columns. */
@@ -304,7 +341,9 @@ load_naming(Oid relid, bool as_source)
 	{
 		Definition *def = lfirst(cell);
 
-		if ((as_source ? def->source : def->target) != relid)
+		if (as_source ? def->source != relid || !require_known_format(def)
+					  : def->target != relid || !definition_format_is_known(def) ||
+							!definition_may_write_target(def))
 			defs = foreach_delete_current(defs, cell);
 	}
 	return defs;
@@ -320,6 +359,36 @@ List *
 definition_list_by_target(Oid target)
 {
 	return load_naming(target, false);
+}
+
+/* Breadth first.  The list of views grows while it is walked. */
+List *
+definition_list_readers(Oid relid)
+{
+	List *views = list_make1_oid(relid);
+	List *defs = NIL;
+
+	for (int i = 0; i < list_length(views); i++)
+	{
+		ListCell *cell;
+
+		foreach (cell, dependents_by_rule(list_nth_oid(views, i)))
+		{
+			Oid reader = lfirst_oid(cell);
+			Definition *def = definition_peek(reader);
+
+			if (def != NULL && reader != definition_part(def, PART_QUERY))
+				continue;
+			if (def != NULL)
+				reader = def->relid;
+			if (get_rel_relkind(reader) != RELKIND_VIEW || list_member_oid(views, reader))
+				continue;
+			views = lappend_oid(views, reader);
+			if (def != NULL && definition_format_is_known(def))
+				defs = lappend(defs, def);
+		}
+	}
+	return defs;
 }
 
 List *
@@ -396,11 +465,22 @@ definition_check_part_names(const Definition *def, Oid rows)
 	}
 }
 
+void
+definition_require_update(void)
+{
+	if (!OidIsValid(sql_own_function("migrate", 0, NULL)))
+		ereport(ERROR, errcode(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE),
+				errmsg("extension \"%s\" is older than its library", EXTENSION_NAME),
+				errhint("Run ALTER EXTENSION %s UPDATE.", EXTENSION_NAME));
+}
+
 Definition *
 definition_new(DefinitionKind kind, Oid namespace, const char *name)
 {
 	Definition *def = palloc0(sizeof(Definition));
 
+	definition_require_update();
+	def->format = FORMAT_CURRENT;
 	def->kind = kind;
 	def->namespace = namespace;
 	def->name = pstrdup(name);
@@ -409,22 +489,31 @@ definition_new(DefinitionKind kind, Oid namespace, const char *name)
 	return def;
 }
 
+static int
+compare_by_name(const ListCell *a, const ListCell *b)
+{
+	return strcmp(lfirst_node(DefElem, a)->defname, lfirst_node(DefElem, b)->defname);
+}
+
 static char *
 definition_text(const Definition *def)
 {
+	List *options = list_copy(def->options);
 	StringInfoData text;
 	ListCell *cell;
 
+	/* So that equal views have equal dumps, however they came to be. */
+	list_sort(options, compare_by_name);
 	initStringInfo(&text);
 	appendStringInfo(
 		&text, "SELECT %d AS format, %s::pg_catalog.text AS kind, %s::pg_catalog.text AS name",
-		FORMAT_VERSION, quote_literal_cstr(kind_names[def->kind]), quote_literal_cstr(def->name));
+		def->format, quote_literal_cstr(kind_names[def->kind]), quote_literal_cstr(def->name));
 	if (OidIsValid(def->source))
 		appendStringInfo(&text, ", matview_ch.watched('%u'::pg_catalog.regclass) AS source",
 						 def->source);
 	if (OidIsValid(def->target))
 		appendStringInfo(&text, ", '%u'::pg_catalog.regclass AS target", def->target);
-	foreach (cell, list_concat_copy(def->options, def->settings))
+	foreach (cell, list_concat(options, def->settings))
 	{
 		DefElem *element = lfirst(cell);
 
@@ -514,16 +603,21 @@ definition_check_handwritten(Oid viewid)
 	}
 }
 
+Definition *
+definition_upstream(const Definition *def)
+{
+	return get_rel_relkind(def->source) == RELKIND_VIEW ? definition_find(def->source) : NULL;
+}
+
 Oid
 definition_root_source(const Definition *def)
 {
-	Definition *upstream;
+	Definition *upstream = definition_upstream(def);
 
 	check_stack_depth();
-	if (get_rel_relkind(def->source) != RELKIND_VIEW)
-		return def->source;
-	upstream = definition_find(def->source);
-	return upstream ? definition_root_source(upstream) : InvalidOid;
+	if (upstream != NULL)
+		return definition_root_source(upstream);
+	return get_rel_relkind(def->source) == RELKIND_VIEW ? InvalidOid : def->source;
 }
 
 const char *
@@ -623,4 +717,10 @@ void
 definition_enter(OwnerContext *context, const Definition *def)
 {
 	owner_enter(context, def->owner, def->settings);
+}
+
+bool
+definition_is_entered(const Definition *def)
+{
+	return InSecurityRestrictedOperation() && GetUserId() == def->owner;
 }

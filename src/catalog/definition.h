@@ -9,6 +9,12 @@
 #include "catalog/part.h"
 #include "nodes/parsenodes.h"
 
+/* A definition of the format before this one keeps working until migrate.c has got to it. */
+#define FORMAT_OLDEST 1
+#define FORMAT_CURRENT 2
+
+#define SEAL_TRIGGER "matview_ch_seal"
+
 typedef enum DefinitionKind
 {
 	KIND_LIVE,
@@ -21,6 +27,7 @@ typedef struct Definition
 {
 	Oid relid; /* the relation that users name; invalid until it is created */
 	Oid defid; /* its PART_DEFINITION; invalid until it is stored */
+	int format;
 	Oid namespace;
 	char *name;
 	Oid owner;
@@ -34,13 +41,23 @@ typedef struct Definition
 /*
  * Lookups return a fresh copy in the current memory context.  They take no
  * lock: lock `relid` first to keep the answer true.  A definition that a
- * restore has not finished with (one without its seal) is not found.
+ * restore has not finished with (one without its seal) is not found.  One of an
+ * unknown format is an error for its own relation and source, and is left out of
+ * other lists, which serve everybody.
  */
 extern Definition *definition_find(Oid relid);
 extern Definition *definition_of_part(Oid partid);
 extern List *definition_list(void);
 extern List *definition_list_by_source(Oid source);
 extern List *definition_list_by_target(Oid target);
+
+/* As definition_find() and definition_of_part() together, whatever the format.  For showing and
+ * dropping. */
+extern Definition *definition_peek(Oid relid);
+extern bool definition_format_is_known(const Definition *def);
+
+/* The views whose queries read a relation, also through other views.  Upstream ones come first. */
+extern List *definition_list_readers(Oid relid);
 
 /* The views that write to a table's rows, through whichever level of its tree. */
 extern List *definition_list_writers(Oid table);
@@ -58,6 +75,12 @@ extern void definition_check_ownership(Oid relid);
 
 /* The relation that a command names, unlocked.  Invalid if core is going to refuse the user. */
 extern Oid definition_owned_relation(const RangeVar *name);
+
+/* Raises an error between a restart with this library and ALTER EXTENSION UPDATE. */
+extern void definition_require_update(void);
+
+/* May its owner write its target?  Anyone can name any table in a definition made by hand. */
+extern bool definition_may_write_target(const Definition *def);
 
 /* A definition owned by the current user, with the session's settings, not yet stored. */
 extern Definition *definition_new(DefinitionKind kind, Oid namespace, const char *name);
@@ -82,6 +105,9 @@ extern void definition_announce(const Definition *def);
  * this view, which a user has just written by hand, names one without it.
  */
 extern void definition_check_handwritten(Oid viewid);
+
+/* The live view that this one rolls up, or NULL. */
+extern Definition *definition_upstream(const Definition *def);
 
 /* The table at the start of a chain of live views; invalid if there is no source. */
 extern Oid definition_root_source(const Definition *def);
@@ -108,5 +134,8 @@ extern void definition_drop_part(const Definition *def, Part part);
 
 /* owner_enter() with the definition's owner and settings. */
 extern void definition_enter(OwnerContext *context, const Definition *def);
+
+/* Is this our own code at work on it, and not a user's statement? */
+extern bool definition_is_entered(const Definition *def);
 
 #endif

@@ -32,52 +32,86 @@ dependents_relation_of(Oid classid, Oid objectid)
 	return relid;
 }
 
-/* The catalog snapshot shows the row only from the next command. */
-Oid
-dependents_relation_of_new_trigger(Oid trigger)
+/* The catalog snapshot shows a new row only from the next command. */
+Form_pg_trigger
+dependents_trigger_row(Oid trigger)
 {
 	Relation catalog = table_open(TriggerRelationId, AccessShareLock);
 	ScanKeyData key;
 	SysScanDesc scan;
 	HeapTuple tuple;
-	Oid relid = InvalidOid;
 
 	ScanKeyInit(&key, Anum_pg_trigger_oid, BTEqualStrategyNumber, F_OIDEQ,
 				ObjectIdGetDatum(trigger));
 	scan = systable_beginscan(catalog, TriggerOidIndexId, true, SnapshotSelf, 1, &key);
-	if (HeapTupleIsValid(tuple = systable_getnext(scan)))
-		relid = ((Form_pg_trigger) GETSTRUCT(tuple))->tgrelid;
+	tuple = heap_copytuple(systable_getnext(scan));
 	systable_endscan(scan);
 	table_close(catalog, AccessShareLock);
-	return relid;
+	return tuple ? (Form_pg_trigger) GETSTRUCT(tuple) : NULL;
 }
 
-/* An invalid `column` stands for the object and all of its columns. */
-static List *
-relations_depending_on(Oid refclassid, Oid refobjid, AttrNumber column, Oid classid)
+void
+dependents_visit(const ObjectAddress *object, DependentVisitor visit, void *arg)
 {
 	Relation depend = table_open(DependRelationId, AccessShareLock);
 	ScanKeyData keys[2];
 	SysScanDesc scan;
 	HeapTuple tuple;
-	List *relids = NIL;
 
 	ScanKeyInit(&keys[0], Anum_pg_depend_refclassid, BTEqualStrategyNumber, F_OIDEQ,
-				ObjectIdGetDatum(refclassid));
+				ObjectIdGetDatum(object->classId));
 	ScanKeyInit(&keys[1], Anum_pg_depend_refobjid, BTEqualStrategyNumber, F_OIDEQ,
-				ObjectIdGetDatum(refobjid));
+				ObjectIdGetDatum(object->objectId));
 	scan = systable_beginscan(depend, DependReferenceIndexId, true, NULL, 2, keys);
 	while (HeapTupleIsValid(tuple = systable_getnext(scan)))
 	{
-		Form_pg_depend dependency = (Form_pg_depend) GETSTRUCT(tuple);
+		Form_pg_depend row = (Form_pg_depend) GETSTRUCT(tuple);
 
-		if (dependency->classid == classid &&
-			(column == InvalidAttrNumber || dependency->refobjsubid == column))
-			relids = lappend_oid(relids, dependents_relation_of(classid, dependency->objid));
+		if (object->objectSubId == 0 || row->refobjsubid == object->objectSubId)
+			visit(&(ObjectAddress){row->classid, row->objid, row->objsubid}, arg);
 	}
 	systable_endscan(scan);
 	table_close(depend, AccessShareLock);
-	return relids;
+}
+
+static void
+count_dependent(const ObjectAddress *dependent, void *count)
+{
+	(*(int *) count)++;
+}
+
+int
+dependents_count_of_type(Oid type)
+{
+	int count = 0;
+
+	dependents_visit(&(ObjectAddress){TypeRelationId, type}, count_dependent, &count);
+	return count;
+}
+
+typedef struct Search
+{
+	Oid classid;
+	List *relids;
+} Search;
+
+static void
+note_relation(const ObjectAddress *dependent, void *arg)
+{
+	Search *search = arg;
+
+	if (dependent->classId == search->classid)
+		search->relids = lappend_oid(
+			search->relids, dependents_relation_of(dependent->classId, dependent->objectId));
+}
+
+static List *
+relations_depending_on(Oid refclassid, Oid refobjid, AttrNumber column, Oid classid)
+{
+	Search search = {classid, NIL};
+
+	dependents_visit(&(ObjectAddress){refclassid, refobjid, column}, note_relation, &search);
+	return search.relids;
 }
 
 List *
@@ -97,4 +131,11 @@ dependents_by_trigger(Oid funcid)
 {
 	return relations_depending_on(ProcedureRelationId, funcid, InvalidAttrNumber,
 								  TriggerRelationId);
+}
+
+List *
+dependents_by_call(Oid funcid)
+{
+	return relations_depending_on(ProcedureRelationId, funcid, InvalidAttrNumber,
+								  RewriteRelationId);
 }

@@ -46,3 +46,9 @@ history_set_policy(Definition *def, OnChange policy)
 	definition_set_option(def, "on_change",
 						  policy == ON_CHANGE_MAINTAIN ? NULL : policy_names[policy]);
 }
+
+bool
+history_can_be_refilled(const Definition *def)
+{
+	return def->kind == KIND_LIVE && OidIsValid(def->source) && !history_is_held(def);
+}

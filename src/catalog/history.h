@@ -17,6 +17,9 @@ typedef enum OnChange
 /* The option that a live view keeps from its first ttl on, since expired rows do not come back. */
 #define OPTION_HAS_EXPIRED "has_expired"
 
+/* Set while its ttl is on an aggregate, so that an expired group can come back with a new row. */
+#define OPTION_REVIVES "revives"
+
 /* NULL and "" are the default. */
 extern OnChange history_parse_policy(const char *text);
 extern OnChange history_policy(const Definition *def);
@@ -24,5 +27,8 @@ extern void history_set_policy(Definition *def, OnChange policy);
 
 /* May it have totals that its source can no longer supply? */
 extern bool history_is_held(const Definition *def);
+
+/* Is it a live view whose source can supply all that it should show? */
+extern bool history_can_be_refilled(const Definition *def);
 
 #endif

@@ -23,11 +23,14 @@ typedef enum Part
 	PART_ENGINE,   /* view: a state table's keys and merge rules */
 	PART_ROWS,	   /* table: merged rows, or a target that the view owns */
 	PART_INBOX,	   /* table: what writers append */
+	PART_GAPS,	   /* table: for a view with a target, what it has missed; see merge/gap.h */
+	PART_PRESENT,  /* table: a detached live view's totals of the rows that its source had */
 	PART_PENDING,  /* foreign table: totals of the groups that the inbox touches */
 	PART_UNMERGED, /* foreign table: the set of their keys */
-	PART_TOTALS,   /* view: merged rows overlaid with those */
-	PART_FINAL,	   /* function: a state table as if merged */
-	PART_HELPER,   /* functions and aggregates, numbered: see plan/helper.h */
+	PART_PASS,	 /* foreign table: what a helper wants to see before it lends the owner's rights */
+	PART_TOTALS, /* view: merged rows overlaid with those */
+	PART_FINAL,	 /* function: a state table as if merged */
+	PART_HELPER, /* functions and aggregates, numbered: see plan/helper.h */
 } Part;
 
 #define NUM_PARTS (PART_HELPER + 1)

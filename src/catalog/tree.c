@@ -133,3 +133,27 @@ tree_refuse_pending_triggers(Oid root)
 					   get_rel_name(lfirst_oid(cell))),
 				errhint("Do this in a statement of its own, and not in a trigger."));
 }
+
+bool
+tree_has_rows(Oid top, Snapshot snapshot)
+{
+	bool found = false;
+	ListCell *cell;
+
+	foreach (cell, OidIsValid(top) ? find_all_inheritors(top, AccessShareLock, NULL) : NIL)
+	{
+		Relation table = table_open(lfirst_oid(cell), AccessShareLock);
+
+		if (!found && table->rd_rel->relkind == RELKIND_RELATION)
+		{
+			TableScanDesc scan = table_beginscan(table, snapshot, 0, NULL);
+			TupleTableSlot *slot = table_slot_create(table, NULL);
+
+			found = table_scan_getnextslot(scan, ForwardScanDirection, slot);
+			ExecDropSingleTupleTableSlot(slot);
+			table_endscan(scan);
+		}
+		table_close(table, NoLock);
+	}
+	return found;
+}

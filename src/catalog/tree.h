@@ -8,6 +8,7 @@
 #define MATVIEW_CH_TREE_H
 
 #include "nodes/pg_list.h"
+#include "utils/snapshot.h"
 
 extern List *tree_parents(Oid relid);
 
@@ -26,5 +27,8 @@ extern bool tree_is_empty(Oid top);
 
 /* Raises an error if a change to any table of the tree still awaits its AFTER triggers. */
 extern void tree_refuse_pending_triggers(Oid root);
+
+/* Does the snapshot see a row in any of them?  It checks no privileges. */
+extern bool tree_has_rows(Oid top, Snapshot snapshot);
 
 #endif

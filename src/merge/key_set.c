@@ -189,13 +189,6 @@ key_set_find(const KeySet *set, const Datum *values, const bool *nulls)
 	return slot->entry == 0 ? -1 : entry_at(set, slot->entry)->number;
 }
 
-Oid
-key_set_type(void)
-{
-	return GetSysCacheOid2(TYPENAMENSP, Anum_pg_type_oid, CStringGetDatum("key_set"),
-						   ObjectIdGetDatum(get_namespace_oid(EXTENSION_SCHEMA, false)));
-}
-
 struct varlena *
 key_set_flatten(const KeySet *set)
 {

@@ -72,8 +72,7 @@ key_set_size(const KeySet *set)
 /* An error unless their columns are of the same types. */
 extern void key_set_require_alike(const KeySet *a, const KeySet *b);
 
-/* The flat form is a value of this SQL type. */
-extern Oid key_set_type(void);
+/* The flat form is a value of the SQL type key_set. */
 extern struct varlena *key_set_flatten(const KeySet *set);
 
 /* Makes `set`, whose columns are given, read a flat one in place; an error if the types differ. */

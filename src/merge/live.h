@@ -30,4 +30,26 @@ extern void live_fill(const Rollup *rollup, Node *condition);
 /* Deletes them from the merged rows and the inbox. */
 extern void live_delete_groups(const Rollup *rollup, Node *condition, Snapshot snapshot);
 
+/*
+ * live_compare.c.  These compare the number of rows that each group has counted
+ * with the number that the source has, for the groups that meet a condition.  Hold
+ * the locks.
+ */
+typedef enum Coverage
+{
+	COVERS_NONE = 1 << 0, /* the source has lost all of the group's rows */
+	COVERS_SOME = 1 << 1,
+	COVERS_ALL = 1 << 2,
+	COVERS_MORE = 1 << 3, /* it has rows that were never counted */
+} Coverage;
+
+/* Is there a group with any of these coverages? */
+extern bool live_has_groups(const Rollup *rollup, Node *condition, int coverages);
+
+/* Recomputes all such groups, which must be covered in full, and merges the inbox. */
+extern void live_catch_up(const Rollup *rollup, int coverages);
+
+/* live_merge.c: steps until there are no more. */
+extern void live_merge_all(const Definition *def);
+
 #endif

@@ -7,13 +7,18 @@
  */
 #include "postgres.h"
 
+#include "nodes/makefuncs.h"
 #include "utils/snapmgr.h"
 
 #include "base/meter.h"
 #include "base/sql.h"
+#include "catalog/triggers.h"
+#include "merge/gap.h"
 #include "merge/live.h"
 #include "merge/snapshot.h"
 #include "merge/store.h"
+#include "plan/template.h"
+#include "plan/timeless.h"
 
 void
 live_delete_groups(const Rollup *rollup, Node *condition, Snapshot snapshot)
@@ -21,9 +26,8 @@ live_delete_groups(const Rollup *rollup, Node *condition, Snapshot snapshot)
 	const char *where = condition ? sql_expression_text(condition, rollup->rows, NULL) : "true";
 
 	sql_run_at(snapshot, "DELETE FROM %s WHERE %s", sql_relation_name(rollup->rows), where);
-	if (condition != NULL)
-		where = psprintf("sign OPERATOR(pg_catalog.<>) %d AND %s", SIGN_ALL_STALE, where);
-	sql_run_at(snapshot, "DELETE FROM %s WHERE %s", sql_relation_name(rollup->inbox), where);
+	sql_run_at(snapshot, "DELETE FROM %s WHERE sign OPERATOR(pg_catalog.<=) %d AND %s",
+			   sql_relation_name(rollup->inbox), condition ? SIGN_ADDED : SIGN_ALL_STALE, where);
 }
 
 static void
@@ -36,7 +40,7 @@ void
 live_fill(const Rollup *rollup, Node *condition)
 {
 	Snapshot snapshot = snapshot_for_job(rollup);
-	Query *block = rollup_block_where(rollup, condition);
+	Query *block = timeless_guard(rollup_block_where(rollup, condition));
 	Meter meter = {0};
 	Store *store;
 
@@ -46,9 +50,18 @@ live_fill(const Rollup *rollup, Node *condition)
 
 	live_delete_groups(rollup, condition, snapshot);
 	store = store_open(rollup, snapshot);
+	if (store_tries_expressions(store))
+		block->jointree->quals = make_and_qual(
+			block->jointree->quals, template_expand("matview_ch.without_workers()", NIL, NULL));
+	timeless_is_enforced = true;
 	PushActiveSnapshot(snapshot);
 	meter_run_query(&meter, sql_rewrite(block), receive_group, store);
 	PopActiveSnapshot();
-	store_close(store);
+	(void) store_close(store);
+
+	/* The mark that we have just deleted may be that of a trigger which is off now. */
+	if (condition == NULL && !rollup->holds_history &&
+		triggers_inspect(rollup->root, snapshot).missing)
+		gap_mark_stale(rollup->def);
 	UnregisterSnapshot(snapshot);
 }

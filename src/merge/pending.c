@@ -13,10 +13,13 @@
 #include "nodes/makefuncs.h"
 #include "nodes/nodeFuncs.h"
 #include "utils/datum.h"
+#include "utils/lsyscache.h"
 #include "utils/memutils.h"
 #include "utils/rel.h"
 
 #include "base/compat.h"
+#include "catalog/writes.h"
+#include "merge/gap.h"
 #include "merge/pending.h"
 #include "merge/resolve.h"
 #include "merge/secrecy.h"
@@ -45,9 +48,9 @@ typedef struct Sieve
 } Sieve;
 
 static bool
-reads_keys(const ForeignScanState *node, const Rollup *rollup)
+scans(const ForeignScanState *node, Oid relid)
 {
-	return RelationGetRelid(node->ss.ss_currentRelation) == rollup->unmerged;
+	return RelationGetRelid(node->ss.ss_currentRelation) == relid;
 }
 
 /* Only through the view, or a blanket grant on this table would get around its row_filter. */
@@ -56,7 +59,8 @@ check_reader(ForeignScanState *node, const Rollup *rollup)
 {
 	Relation rel = node->ss.ss_currentRelation;
 
-	if ((RelationGetRelid(rel) != rollup->pending && !reads_keys(node, rollup)) ||
+	if (!(scans(node, rollup->pending) || scans(node, rollup->unmerged) ||
+		  scans(node, rollup->pass)) ||
 		!has_privs_of_role(compat_foreign_scan_user(node), rollup->def->owner))
 		ereport(ERROR, errcode(ERRCODE_INSUFFICIENT_PRIVILEGE),
 				errmsg("permission denied for foreign table %s", RelationGetRelationName(rel)),
@@ -75,7 +79,7 @@ begin_scan(ForeignScanState *node, int eflags)
 	secrecy_note_reader(node->ss.ps.state, scan->rollup);
 
 	/* A job reads the keys alone, under a snapshot of its own. */
-	if (!reads_keys(node, scan->rollup))
+	if (scans(node, scan->rollup->pending))
 		snapshot_check_reader(scan->rollup, node->ss.ps.state->es_snapshot);
 
 	scan->comparands =
@@ -148,6 +152,24 @@ sift_row(HeapTuple row, void *arg)
 	return !sieve->afresh;
 }
 
+/* The source can stand in for a view's totals only if they are not its only record of some rows. */
+static void
+refuse_to_lack_history(const Rollup *rollup, Snapshot snapshot)
+{
+	gap_refuse(rollup->def, gap_find(rollup->def, GAP_NONE, snapshot));
+	if (!rollup->holds_history)
+		return;
+	gap_refuse(rollup->def, rollup->blind ? GAP_TRIGGERS : GAP_NONE);
+	if (writes_are_open(rollup->root, rollup->followed_writes, snapshot))
+		ereport(
+			ERROR, errcode(ERRCODE_OBJECT_IN_USE),
+			errmsg("cannot read live view \"%s\" while a statement is writing table \"%s\"",
+				   rollup->def->name, get_rel_name(rollup->root)),
+			errdetail("The view holds history, and gets the statement's rows only at its end."),
+			errhint("Read it in a STABLE function, which sees the start of the statement, or in "
+					"a constraint trigger that is INITIALLY DEFERRED."));
+}
+
 static void
 read_inbox(ForeignScanState *node, PendingScan *scan)
 {
@@ -165,6 +187,7 @@ read_inbox(ForeignScanState *node, PendingScan *scan)
 	}
 	if (sieve.afresh)
 	{
+		refuse_to_lack_history(scan->rollup, estate->es_snapshot);
 		resolver_end(scan->resolver);
 		scan->resolver = begin_resolver(node, scan);
 		resolver_start_afresh(scan->resolver, for_the_owner(tests));
@@ -181,17 +204,22 @@ start_pass(ForeignScanState *node, PendingScan *scan)
 	MemoryContext old = MemoryContextSwitchTo(scan->context);
 
 	scan->started = true;
-	if (reads_keys(node, scan->rollup))
+	if (!scans(node, scan->rollup->pending))
 	{
-		struct varlena *keys = unmerged_keys(estate, scan->rollup);
+		struct varlena *keys = scans(node, scan->rollup->pass)
+								   ? unmerged_pass(scan->rollup->def->owner)
+								   : unmerged_keys(estate, scan->rollup);
 
 		slot->tts_values[0] = PointerGetDatum(keys);
 		slot->tts_isnull[0] = keys == NULL;
 		ExecStoreVirtualTuple(slot);
 	}
 	else if (scan->rollup->block == NULL)
+	{
+		refuse_to_lack_history(scan->rollup, estate->es_snapshot);
 		scan->detached = table_beginscan(table_open(scan->rollup->inbox, AccessShareLock),
 										 estate->es_snapshot, 0, NULL);
+	}
 	else
 		read_inbox(node, scan);
 	MemoryContextSwitchTo(old);
@@ -205,7 +233,10 @@ next_of_detached(PendingScan *scan, TupleTableSlot *slot)
 
 	if (row == NULL)
 		return;
-	heap_deform_tuple(row, slot->tts_tupleDescriptor, slot->tts_values, slot->tts_isnull);
+	for (int i = 0; i < slot->tts_tupleDescriptor->natts; i++)
+		if (!(slot->tts_isnull[i] = i == scan->rollup->ncolumns))
+			slot->tts_values[i] =
+				heap_getattr(row, i + 1, scan->rollup->desc, &slot->tts_isnull[i]);
 	ExecStoreVirtualTuple(slot);
 }
 
@@ -219,8 +250,8 @@ next_total(PendingScan *scan, TupleTableSlot *slot)
 	while (total != NULL && total->gone);
 	if (total == NULL)
 		return;
-	memcpy(slot->tts_values, total->values, sizeof(Datum) * scan->rollup->ncolumns);
-	memcpy(slot->tts_isnull, total->nulls, sizeof(bool) * scan->rollup->ncolumns);
+	memcpy(slot->tts_values, total->values, sizeof(Datum) * slot->tts_tupleDescriptor->natts);
+	memcpy(slot->tts_isnull, total->nulls, sizeof(bool) * slot->tts_tupleDescriptor->natts);
 	ExecStoreVirtualTuple(slot);
 }
 

@@ -19,8 +19,9 @@
 #include "utils/typcache.h"
 
 #include "base/compat.h"
-#include "merge/rollup.h"
 #include "merge/pending.h"
+#include "merge/rollup.h"
+#include "merge/snapshot.h"
 
 /* What resolving a group costs, in cpu_tuple_cost: mostly the lookup of its merged row. */
 #define GROUP_COST 10
@@ -36,13 +37,15 @@ estimate_size(PlannerInfo *root, RelOptInfo *rel, Oid relid)
 	Rollup *rollup = rollup_open(relid);
 
 	rel->tuples = 1;
-	if (relid != rollup->unmerged)
+	if (relid == rollup->pending)
 	{
 		Relation inbox = table_open(rollup->inbox, AccessShareLock);
 
 		rel->pages = RelationGetNumberOfBlocks(inbox);
 		rel->tuples = Min(rel->pages * ROWS_PER_PAGE, MAX_GROUPS);
 		rollup_close_inbox(inbox);
+		if (rel->pages > 0)
+			snapshot_await_source(rollup);
 	}
 	rel->rows = clamp_row_est(
 		rel->tuples * clauselist_selectivity(root, rel->baserestrictinfo, 0, JOIN_INNER, NULL));

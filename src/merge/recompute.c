@@ -13,10 +13,12 @@
 #include "utils/array.h"
 #include "utils/datum.h"
 #include "utils/lsyscache.h"
+#include "utils/snapmgr.h"
 #include "utils/typcache.h"
 
 #include "base/sql.h"
 #include "merge/key_set.h"
+#include "merge/snapshot.h"
 #include "merge/total.h"
 #include "plan/bucket.h"
 
@@ -25,7 +27,7 @@
 
 typedef struct Recomputing
 {
-	const Rollup *rollup;
+	Rollup *rollup;
 	List *totals;
 	KeySet *keys;
 	MemoryContext context;
@@ -162,11 +164,60 @@ key_conditions(const Rollup *rollup, List *totals, int i)
 	return among ? lappend(conditions, or_null(list_make1(among), key, may_be_null)) : conditions;
 }
 
+static NullableDatum
+merge_values(const Rollup *rollup, int i, const NullableDatum *values, int count)
+{
+	const Accumulator *merge = &rollup->measures[i].merge;
+	Accumulation state;
+	NullableDatum result;
+
+	accumulator_start(merge, &state);
+	for (int j = 0; j < count; j++)
+		accumulator_add(merge, &state, &values[j].value, &values[j].isnull);
+	result.value = accumulator_finish(merge, &state, &result.isnull);
+	return result;
+}
+
+/*
+ * A column still has what was removed from it.  That makes no difference if it
+ * makes none to the rows that the source has left, as when one has the same value.
+ */
+static bool
+removal_is_covered(const Rollup *rollup, const Total *total, int i, TupleTableSlot *row)
+{
+	Form_pg_attribute attribute = TupleDescAttr(rollup->desc, i);
+	NullableDatum values[] = {{row->tts_values[i], row->tts_isnull[i]}, total->removed[i]};
+	NullableDatum without;
+	NullableDatum with;
+
+	if (rollup->measures[i].kind < STORED_MIN || !rollup->measures[i].commutes ||
+		values[0].isnull || values[1].isnull)
+		return false;
+	without = merge_values(rollup, i, values, 1);
+	with = merge_values(rollup, i, values, 2);
+	return !without.isnull && !with.isnull &&
+		   datum_image_eq(without.value, with.value, attribute->attbyval, attribute->attlen);
+}
+
+static void
+keep_what_is_exact(Rollup *rollup, Total *total, TupleTableSlot *row)
+{
+	MemoryContext old = MemoryContextSwitchTo(rollup->memory.scratch->ecxt_per_tuple_memory);
+
+	rollup->entry->busy = true;
+	for (int i = rollup->nkeys; i < rollup->ncolumns; i++)
+		if (bms_is_member(i, total->inexact) && removal_is_covered(rollup, total, i, row))
+			total->inexact = bms_del_member(total->inexact, i);
+	MemoryContextSwitchTo(old);
+	accumulator_memory_reset(&rollup->memory);
+	rollup->entry->busy = false;
+}
+
 static void
 settle(TupleTableSlot *row, void *arg)
 {
 	Recomputing *work = arg;
-	const Rollup *rollup = work->rollup;
+	Rollup *rollup = work->rollup;
 	MemoryContext old = MemoryContextSwitchTo(rollup->memory.scratch->ecxt_per_tuple_memory);
 	int rows = rollup->nkeys;
 	int number;
@@ -179,22 +230,24 @@ settle(TupleTableSlot *row, void *arg)
 	if (number < 0 || row->tts_isnull[rows] || DatumGetInt64(row->tts_values[rows]) == 0)
 		return;
 
-	/* Another count shows that the source no longer has the rows that were counted. */
+	/* A lower count shows that the source no longer has all the rows that were counted. */
 	total = list_nth(work->totals, number);
-	if (rollup->holds_history &&
-		(total->gone || DatumGetInt64(row->tts_values[rows]) != DatumGetInt64(total->values[rows])))
+	if (rollup->holds_history && !total->gone &&
+		DatumGetInt64(row->tts_values[rows]) < DatumGetInt64(total->values[rows]))
+	{
+		keep_what_is_exact(rollup, total, row);
 		return;
+	}
 
 	MemoryContextSwitchTo(work->context);
-	for (int i = rows; i < rollup->ncolumns; i++)
-		total_set_value(rollup, total, i, row->tts_values[i], row->tts_isnull[i]);
+	total_set_measures(rollup, total, row);
 	MemoryContextSwitchTo(old);
-	total->nulls[rollup->ncolumns] = true;
+	total->inexact = NULL;
 	total->gone = false;
 }
 
 void
-total_recompute(const Rollup *rollup, List *totals)
+total_recompute(Rollup *rollup, List *totals)
 {
 	Recomputing work = {rollup, totals, key_set_create(rollup->keys, rollup->nkeys),
 						CurrentMemoryContext};
@@ -217,4 +270,9 @@ total_recompute(const Rollup *rollup, List *totals)
 	block->jointree->quals = (Node *) make_ands_explicit(conditions);
 	sql_run_query(block, sql_row_receiver(settle, &work));
 	owner_leave(&context);
+	snapshot_check_source(rollup, GetActiveSnapshot());
+
+	foreach (cell, totals)
+		if (!bms_is_empty(((Total *) lfirst(cell))->inexact))
+			total_forget_inexact(rollup, lfirst(cell));
 }

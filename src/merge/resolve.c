@@ -20,6 +20,7 @@
 #include "base/compat.h"
 #include "base/sql.h"
 #include "merge/resolve.h"
+#include "merge/snapshot.h"
 
 #define BATCH_GROUPS 12
 
@@ -76,8 +77,17 @@ static void
 add_recomputed(TupleTableSlot *row, void *arg)
 {
 	Resolver *resolver = arg;
+	const Rollup *rollup = resolver->rollup;
 
 	slot_getallattrs(row);
+
+	/* The queue has no place for them, and the final step would take them for groups without
+	 * values. */
+	if (row->tts_nvalid > rollup->ncolumns && !row->tts_isnull[rollup->ncolumns])
+		ereport(ERROR, errcode(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE),
+				errmsg("cannot read live view \"%s\" until it has been filled", rollup->def->name),
+				errdetail("Some of the history that it rolls up lacks a measure."),
+				errhint("Call wait_view() or optimize(), outside any trigger on its source."));
 	queue_add_computed(resolver->queue,
 					   rollup_fill_slot(resolver->rollup, resolver->row, row->tts_values,
 										row->tts_isnull,
@@ -97,6 +107,7 @@ resolver_start_afresh(Resolver *resolver, Node *condition)
 				  sql_row_receiver(add_recomputed, resolver));
 	owner_leave(&context);
 	PopActiveSnapshot();
+	snapshot_check_source(resolver->rollup, resolver->snapshot);
 }
 
 static void
@@ -110,10 +121,9 @@ open_rows(Resolver *resolver)
 	if (rollup->nkeys == 0)
 		return;
 	if (!OidIsValid(rollup->index))
-		ereport(
-			ERROR, errcode(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE),
-			errmsg("table \"%s\" lacks its unique index", RelationGetRelationName(resolver->rows)),
-			errhint("Create one on its key columns, in order, with NULLS NOT DISTINCT."));
+		ereport(ERROR, errcode(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE),
+				errmsg("live view \"%s\" lacks the index on its keys", rollup->def->name),
+				errhint("Call rebuild_view() or accept_view()."));
 
 	index = resolver->index = index_open(rollup->index, AccessShareLock);
 	resolver->scan =
@@ -230,7 +240,7 @@ resolve_batch(Resolver *resolver)
 		Total *total = resolve_group(resolver);
 
 		resolver->batch = lappend(resolver->batch, total);
-		if (total->stale)
+		if (total->stale && !resolver->afresh)
 			stale = lappend(stale, total);
 	}
 	accumulator_memory_reset(&rollup->memory);

@@ -14,6 +14,7 @@
 #include "access/xlog.h"
 #include "catalog/pg_am.h"
 #include "catalog/pg_type.h"
+#include "commands/trigger.h"
 #include "nodes/makefuncs.h"
 #include "nodes/nodeFuncs.h"
 #include "parser/parse_relation.h"
@@ -25,6 +26,9 @@
 #include "base/compat.h"
 #include "base/sql.h"
 #include "catalog/history.h"
+#include "catalog/triggers.h"
+#include "catalog/writes.h"
+#include "merge/addition.h"
 #include "merge/key_set.h"
 #include "merge/rollup.h"
 #include "plan/bucket.h"
@@ -34,19 +38,6 @@
 
 /* A little under a B-tree's limit of a third of a page. */
 #define MAX_KEY_BYTES (BLCKSZ / 3 - 128)
-
-static const struct
-{
-	Oid type;
-	Oid add;
-	Oid subtract;
-} additive_types[] = {
-	{INT8OID, F_INT8PL, F_INT8MI},
-	{FLOAT8OID, F_FLOAT8PL, F_FLOAT8MI},
-	{NUMERICOID, F_NUMERIC_ADD, F_NUMERIC_SUB},
-	{INTERVALOID, F_INTERVAL_PL, F_INTERVAL_MI},
-	{MONEYOID, F_CASH_PL, F_CASH_MI},
-};
 
 static void
 require(bool condition, const Rollup *rollup)
@@ -58,36 +49,19 @@ require(bool condition, const Rollup *rollup)
 			errhint("Drop the view and create it again."));
 }
 
-/* Core's would raise an error on overflow, and go on doing so after the cause is deleted. */
-static Datum
-add_floats(PG_FUNCTION_ARGS)
-{
-	PG_RETURN_FLOAT8(PG_GETARG_FLOAT8(0) + PG_GETARG_FLOAT8(1));
-}
-
-static Datum
-subtract_floats(PG_FUNCTION_ARGS)
-{
-	PG_RETURN_FLOAT8(PG_GETARG_FLOAT8(0) - PG_GETARG_FLOAT8(1));
-}
-
 static void
 prepare_addition(Rollup *rollup, Measure *measure, const StoredColumn *column)
 {
 	Oid type = exprType(column->expr);
-	size_t i = 0;
+	const Addition *addition = addition_of(type);
 
-	while (i < lengthof(additive_types) && additive_types[i].type != type)
-		i++;
-	require(i < lengthof(additive_types) && (column->kind == STORED_SUM || type == INT8OID),
-			rollup);
-	accumulator_init_fold(&measure->merge, additive_types[i].add, type, InvalidOid,
-						  &rollup->memory);
-	fmgr_info(additive_types[i].subtract, &measure->undo);
-	if (type == FLOAT8OID)
+	require(addition != NULL && (column->kind == STORED_SUM || type == INT8OID), rollup);
+	accumulator_init_fold(&measure->merge, addition->add, type, InvalidOid, &rollup->memory);
+	fmgr_info(addition->subtract, &measure->undo);
+	if (addition->add_quietly != NULL)
 	{
-		measure->merge.transition->flinfo->fn_addr = add_floats;
-		measure->undo.fn_addr = subtract_floats;
+		measure->merge.transition->flinfo->fn_addr = addition->add_quietly;
+		measure->undo.fn_addr = addition->subtract_quietly;
 	}
 
 	if (column->kind != STORED_SUM)
@@ -122,8 +96,13 @@ static void
 prepare_measure(Rollup *rollup, Measure *measure, const StoredColumn *column)
 {
 	Oid type = exprType(column->expr);
+	StateAggregateInfo info;
 
 	measure->kind = column->kind;
+	measure->commutes = column->kind != STORED_STATE ||
+						(IsA(column->expr, Aggref) &&
+						 state_describe_aggregate(((Aggref *) column->expr)->aggfnoid, &info) &&
+						 !info.order_dependent);
 	if (column->kind <= STORED_SUM)
 		prepare_addition(rollup, measure, column);
 	else if (column->kind == STORED_STATE)
@@ -226,30 +205,63 @@ require_columns(const Rollup *rollup, Relation rel, TupleDesc stored, Oid last)
 				rollup);
 }
 
+static void
+require_one_set(Rollup *rollup, Oid relid)
+{
+	Relation table = open_part(rollup, relid, RELKIND_FOREIGN_TABLE);
+
+	require_columns(rollup, table, CreateTemplateTupleDesc(0), sql_own_type("key_set"));
+	relation_close(table, NoLock);
+}
+
 /* A detached view has no block, but is still read through these. */
 static void
 prepare_reading(Rollup *rollup)
 {
 	Relation pending = open_part(rollup, rollup->pending, RELKIND_FOREIGN_TABLE);
 	Relation inbox = open_part(rollup, rollup->inbox, RELKIND_RELATION);
+	TupleDesc stored = CreateTupleDescCopy(RelationGetDescr(inbox));
 
-	require_columns(rollup, inbox, RelationGetDescr(pending), INT2OID);
-	require(inbox->rd_tableam == GetHeapamTableAmRoutine(), rollup);
-	rollup->desc = CreateTupleDescCopy(RelationGetDescr(inbox));
-	rollup->ncolumns = rollup->desc->natts - 1;
+	require(stored->natts > 0 && inbox->rd_tableam == GetHeapamTableAmRoutine(), rollup);
+	rollup->desc = CreateTupleDescCopy(stored);
+	rollup->ncolumns = --stored->natts;
+	require_columns(rollup, inbox, stored, INT2OID);
+
+	/* In format 1 it lacks the unknown columns. */
+	require_columns(rollup, pending, stored,
+					RelationGetNumberOfAttributes(pending) > stored->natts ? INT2ARRAYOID
+																		   : InvalidOid);
 	rollup->nkeys =
 		attnameAttNum(pending, stored_column_name(&(StoredColumn){STORED_ROWS}), false) - 1;
 	rollup_close_inbox(inbox);
 	relation_close(pending, NoLock);
 	prepare_keys(rollup);
 
-	if (rollup->nkeys > 0)
-	{
-		Relation unmerged = open_part(rollup, rollup->unmerged, RELKIND_FOREIGN_TABLE);
+	if (OidIsValid(rollup->unmerged))
+		require_one_set(rollup, rollup->unmerged);
+	if (OidIsValid(rollup->pass))
+		require_one_set(rollup, rollup->pass);
+}
 
-		require_columns(rollup, unmerged, CreateTemplateTupleDesc(0), key_set_type());
-		relation_close(unmerged, NoLock);
-	}
+/* Whatever changes a trigger of any of the source's tables sends an invalidation for its root. */
+static void
+inspect_source(Rollup *rollup)
+{
+	TreeHealth health;
+
+	rollup->root = definition_root_source(rollup->def);
+	cache_watch(rollup->entry, rollup->root);
+	health = triggers_inspect(rollup->root, NULL);
+	rollup->holds_history = history_is_held(rollup->def);
+	rollup->blind = health.missing;
+	rollup->distrusts_inbox = health.leaving && !rollup->holds_history;
+
+	rollup->followed_writes = WRITE_BIT(TRIGGER_EVENT_INSERT);
+	if (history_policy(rollup->def) == ON_CHANGE_IGNORE)
+		return;
+	rollup->revives = definition_option(rollup->def, OPTION_REVIVES) != NULL;
+	rollup->followed_writes |= WRITE_BIT(TRIGGER_EVENT_UPDATE) | WRITE_BIT(TRIGGER_EVENT_DELETE) |
+							   (rollup->holds_history ? 0 : WRITE_BIT(TRIGGER_EVENT_TRUNCATE));
 }
 
 static void
@@ -264,7 +276,7 @@ prepare_merging(Rollup *rollup)
 	rollup->index = find_key_index(rollup, rows);
 	rollup_close_inbox(inbox);
 	relation_close(rows, NoLock);
-	rollup->holds_history = history_is_held(rollup->def);
+	inspect_source(rollup);
 	prepare_measures(rollup);
 }
 
@@ -289,7 +301,8 @@ build_rollup(CacheEntry *entry, Oid relid)
 					   definition_part(def, PART_ROWS),
 					   definition_part(def, PART_INBOX),
 					   definition_part(def, PART_PENDING),
-					   definition_part(def, PART_UNMERGED)};
+					   definition_part(def, PART_UNMERGED),
+					   definition_part(def, PART_PASS)};
 	rollup->filtered = OidIsValid(definition_part(def, PART_ROW_FILTER));
 	prepare_reading(rollup);
 	rollup->block = sql_view_query(definition_part(def, PART_BLOCK));
@@ -354,14 +367,15 @@ rollup_fill_slot(const Rollup *rollup, TupleTableSlot *slot, const Datum *values
 }
 
 bool
-rollup_key_is_oversize(const Rollup *rollup, const Datum *values, const bool *nulls)
+rollup_is_oversize(TupleDesc desc, int count, const Datum *values, const bool *nulls)
 {
 	Size size = 0;
 
-	for (int i = 0; i < rollup->nkeys; i++)
+	for (int i = 0; i < count; i++)
 		if (!nulls[i])
-			size += MAXALIGN(rollup->keys[i].length == -1 ? toast_raw_datum_size(values[i])
-														  : (Size) rollup->keys[i].length);
+			size += MAXALIGN(TupleDescAttr(desc, i)->attlen == -1
+								 ? toast_raw_datum_size(values[i])
+								 : (Size) TupleDescAttr(desc, i)->attlen);
 	return size > MAX_KEY_BYTES;
 }
 
@@ -375,11 +389,39 @@ key_expression(Node *node, void *rollup)
 			->expr);
 }
 
+/* A measure is unknown in a group if a column that it rolls up is unknown in any of its totals. */
+static void
+select_unknown(const Rollup *rollup, Query *block)
+{
+	AttrNumber attnum =
+		get_attnum(linitial_node(RangeTblEntry, block->rtable)->relid, STORED_UNKNOWN);
+	List *cases = list_make1("NULL::int2");
+	Node *unknown;
+
+	if (attnum <= 0 ||
+		get_atttype(linitial_node(RangeTblEntry, block->rtable)->relid, attnum) != INT2ARRAYOID)
+		return;
+	for (int i = rollup->nkeys + 1; i < rollup->ncolumns; i++)
+		cases =
+			lappend(cases, psprintf("CASE WHEN bool_or($1 && %s) THEN %d::int2 END",
+									stored_columns_read_by(
+										((StoredColumn *) list_nth(rollup->columns, i))->expr, 1),
+									i + 1));
+	unknown = template_expand(
+		psprintf("nullif(array_remove(ARRAY[%s], NULL), '{}')", sql_join(cases, ", ")),
+		list_make1(makeVar(1, attnum, INT2ARRAYOID, -1, InvalidOid, 0)), NULL);
+	block->targetList =
+		lappend(block->targetList,
+				makeTargetEntry((Expr *) unknown, rollup->ncolumns + 1, STORED_UNKNOWN, false));
+}
+
 Query *
 rollup_block_where(const Rollup *rollup, Node *condition)
 {
 	Query *block = copyObject(rollup->block);
 
+	if (rollup->root != rollup->def->source)
+		select_unknown(rollup, block);
 	if (condition == NULL)
 		return block;
 	condition = key_expression(condition, unconstify(Rollup *, rollup));
@@ -394,8 +436,10 @@ rollup_untouched_sql(const Definition *def, List *columns, const char *alias)
 {
 	int nkeys = stored_column_find(columns, STORED_ROWS, 0);
 
-	if (nkeys == 0)
+	if (!OidIsValid(definition_part(def, PART_UNMERGED)))
 		return psprintf("NOT EXISTS (SELECT FROM %s)", definition_part_sql(def, PART_INBOX));
+	if (nkeys == 0)
+		return psprintf("(SELECT keys FROM %s) IS NULL", definition_part_sql(def, PART_UNMERGED));
 	return psprintf("NOT matview_ch.has_unmerged((SELECT keys FROM %s), %s)",
 					definition_part_sql(def, PART_UNMERGED),
 					stored_column_list(columns, nkeys, alias));

@@ -22,6 +22,7 @@ typedef struct Measure
 	FmgrInfo undo; /* subtracts; for an extreme, says whether the first beats the second */
 	int count;	   /* of a sum: the positions of its count and peak, or -1 */
 	int peak;
+	bool commutes; /* the order in which its values are merged does not show */
 } Measure;
 
 typedef struct Rollup
@@ -31,7 +32,8 @@ typedef struct Rollup
 	Oid rows;
 	Oid inbox;
 	Oid pending;
-	Oid unmerged; /* only if there are keys */
+	Oid unmerged; /* format 1 has it only if there are keys */
+	Oid pass;	  /* only if a helper wants one */
 	int nkeys;
 	int ncolumns;	/* the inbox then has the sign, and merged rows their unknown columns */
 	TupleDesc desc; /* the inbox's */
@@ -45,7 +47,12 @@ typedef struct Rollup
 	Oid index;		   /* the unique one on the keys, if there are any */
 	Measure *measures; /* by position, so the keys' are unused */
 	AccumulatorMemory memory;
+	Oid root; /* the table at the start of its chain */
 	bool holds_history;
+	bool blind;			  /* that table lacks some of our triggers */
+	bool distrusts_inbox; /* it may have rows that went to a partition which is leaving */
+	bool revives;		  /* a group without a merged row may have expired, and have older rows */
+	int followed_writes;  /* for writes_are_open() */
 	bool merges_with_user_code;
 } Rollup;
 
@@ -77,7 +84,7 @@ rollup_sign_of(const Rollup *rollup, HeapTuple row)
 	return sign_of(sign, isnull);
 }
 
-/* Only the mark that makes every group stale has no row count. */
+/* Only a gap, and the mark that makes every group stale, have no row count. */
 static inline bool
 rollup_marks_everything(const Rollup *rollup, HeapTuple row)
 {
@@ -88,10 +95,13 @@ rollup_marks_everything(const Rollup *rollup, HeapTuple row)
 extern TupleTableSlot *rollup_fill_slot(const Rollup *rollup, TupleTableSlot *slot,
 										const Datum *values, const bool *nulls, NullableDatum last);
 
-/* Might these keys be too long for the index?  Such a group stays in the inbox, as one row. */
-extern bool rollup_key_is_oversize(const Rollup *rollup, const Datum *values, const bool *nulls);
+/* Might these values, the first of a row of that type, be too long for a B-tree? */
+extern bool rollup_is_oversize(TupleDesc desc, int count, const Datum *values, const bool *nulls);
 
-/* The block's query, for the groups that meet a condition on the key columns (NULL for all). */
+/*
+ * The block's query, for the groups that meet a condition on the key columns (NULL
+ * for all).  If it reads another view's totals, it ends in the unknown columns.
+ */
 extern Query *rollup_block_where(const Rollup *rollup, Node *condition);
 
 /* A condition that a merged row meets unless the inbox has rows of its group. */

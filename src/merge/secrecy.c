@@ -1,6 +1,6 @@
 /*
  * secrecy.c
- *    Keeping the rows that a row_filter hides out of error messages.
+ *    Keeping rows that a role may not read out of error messages.
  *
  * A security barrier keeps hidden rows from the reader's code, but the view's
  * own still meets them: in HAVING, under a window, or when a group is recomputed.
@@ -65,6 +65,7 @@ secret_of(const QueryDesc *query)
 	return NULL;
 }
 
+/* Only those that a reader must act on, and that say nothing of a value, get through. */
 static bool
 may_quote_a_row(const ErrorData *error)
 {
@@ -75,13 +76,19 @@ may_quote_a_row(const ErrorData *error)
 		case ERRCODE_INVALID_TRANSACTION_STATE:
 		case ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE:
 		case ERRCODE_OPERATOR_INTERVENTION:
-		case ERRCODE_SYNTAX_ERROR_OR_ACCESS_RULE_VIOLATION:
 		case ERRCODE_SYSTEM_ERROR:
 		case ERRCODE_TRANSACTION_ROLLBACK:
-			return false;
+			break;
 		default:
-			return error->sqlerrcode != ERRCODE_DIVISION_BY_ZERO;
+			if (error->sqlerrcode != ERRCODE_DIVISION_BY_ZERO &&
+				error->sqlerrcode != ERRCODE_INSUFFICIENT_PRIVILEGE &&
+				!(error->sqlerrcode == ERRCODE_UNDEFINED_OBJECT && error->filename != NULL &&
+				  strcmp(error->filename, "guc.c") == 0))
+				return true;
 	}
+
+	/* A procedural language can raise any code with any text. */
+	return strcmp(error->domain, PG_TEXTDOMAIN("postgres")) != 0;
 }
 
 /* Call it from PG_CATCH. */
@@ -100,6 +107,30 @@ withhold_error(const char *view, MemoryContext context)
 			errdetail("The error is withheld, since it might show a row that row_filter hides."),
 			errdetail_log("The error was: %s", error->message),
 			errhint("The server's log has it, and the view's owner is shown it."));
+}
+
+/* The SQLSTATE and the names of the table and constraint stay, since applications go by them. */
+void
+secrecy_withhold_from_writer(const char *view, Withheld withheld, MemoryContext context)
+{
+	ErrorData *error;
+
+	MemoryContextSwitchTo(context);
+	error = CopyErrorData();
+	if (withheld == WITHHOLD_DETAIL && error->detail == NULL)
+		PG_RE_THROW();
+	FlushErrorState();
+	error->detail_log = psprintf("The error was: %s%s%s", error->message, error->detail ? ": " : "",
+								 error->detail ? error->detail : "");
+	error->detail =
+		"The rest is withheld, since it might show values that the writer may not read.";
+	error->hint = "The server's log has it, and the view's owner is shown it.";
+	error->context = psprintf("updating view \"%s\"", view);
+	error->internalquery = NULL;
+	error->internalpos = 0;
+	if (withheld == WITHHOLD_MESSAGE && may_quote_a_row(error))
+		error->message = psprintf("could not update view \"%s\"", view);
+	ReThrowError(error);
 }
 
 static void

@@ -13,6 +13,8 @@ typedef enum Sign
 	SIGN_STALE = 0,		/* the group must be recomputed */
 	SIGN_ADDED = 1,		/* partial aggregates of rows that joined it */
 	SIGN_ALL_STALE = 2, /* every group must be recomputed; the other columns are NULL */
+
+	/* Higher values are gaps, whose other columns are NULL too: see gap.h. */
 } Sign;
 
 static inline Sign

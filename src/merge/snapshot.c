@@ -11,11 +11,18 @@
 #include "access/genam.h"
 #include "access/table.h"
 #include "access/xact.h"
+#include "catalog/pg_class.h"
 #include "catalog/pg_foreign_table.h"
+#include "catalog/pg_inherits.h"
+#include "miscadmin.h"
+#include "storage/lmgr.h"
+#include "storage/lock.h"
 #include "utils/fmgroids.h"
 #include "utils/memutils.h"
 #include "utils/snapmgr.h"
+#include "utils/syscache.h"
 
+#include "base/compat.h"
 #include "merge/snapshot.h"
 
 /* The storage that this transaction has written ahead of its snapshot, in TopTransactionContext. */
@@ -94,4 +101,78 @@ snapshot_check_reader(const Rollup *rollup, Snapshot snapshot)
 				"could not read live view \"%s\", which this transaction has brought ahead of its snapshot",
 				rollup->def->name),
 			errhint("Commit before reading it, or use READ COMMITTED."));
+}
+
+static bool
+has_new_file(Oid relid, Snapshot snapshot)
+{
+	HeapTuple now = SearchSysCacheCopy1(RELOID, ObjectIdGetDatum(relid));
+	Relation catalog;
+	ScanKeyData key;
+	SysScanDesc scan;
+	HeapTuple then;
+	bool changed;
+
+	if (now == NULL || TransactionIdPrecedes(HeapTupleHeaderGetXmin(now->t_data), snapshot->xmin))
+		return false;
+	catalog = table_open(RelationRelationId, AccessShareLock);
+	ScanKeyInit(&key, Anum_pg_class_oid, BTEqualStrategyNumber, F_OIDEQ, ObjectIdGetDatum(relid));
+	scan = systable_beginscan(catalog, ClassOidIndexId, true, snapshot, 1, &key);
+	changed = HeapTupleIsValid(then = systable_getnext(scan)) &&
+			  ((Form_pg_class) GETSTRUCT(then))->relfilenode !=
+				  ((Form_pg_class) GETSTRUCT(now))->relfilenode;
+	systable_endscan(scan);
+	table_close(catalog, AccessShareLock);
+	return changed;
+}
+
+/* A table that ALTER TABLE has rewritten looks empty to older snapshots. */
+void
+snapshot_check_source(const Rollup *rollup, Snapshot snapshot)
+{
+	ListCell *cell;
+
+	foreach (cell, rollup->root == rollup->def->source
+					   ? find_all_inheritors(rollup->root, NoLock, NULL)
+					   : NIL)
+	{
+		LOCKTAG tag;
+
+		SET_LOCKTAG_RELATION(tag, MyDatabaseId, lfirst_oid(cell));
+		if (LockHeldByMe(&tag, AccessShareLock, false) && has_new_file(lfirst_oid(cell), snapshot))
+			ereport(
+				ERROR, errcode(ERRCODE_T_R_SERIALIZATION_FAILURE),
+				errmsg(
+					"could not read live view \"%s\", whose source was rewritten after the snapshot was taken",
+					rollup->def->name),
+				errhint("Retry the transaction."));
+	}
+}
+
+static bool
+only_adds(HeapTuple row, void *arg)
+{
+	const Rollup **rollup = arg;
+
+	if (rollup_sign_of(*rollup, row) != SIGN_ADDED)
+		*rollup = NULL;
+	return *rollup != NULL;
+}
+
+/* Under READ COMMITTED, a statement gets its snapshot after it has been planned. */
+void
+snapshot_await_source(const Rollup *rollup)
+{
+	const Rollup *adding = rollup;
+
+	if (rollup->block == NULL || !ActiveSnapshotSet())
+		return;
+	if (ConditionalLockRelationOid(rollup->root, AccessShareLock))
+	{
+		UnlockRelationOid(rollup->root, AccessShareLock);
+		return;
+	}
+	rollup_scan_inbox(rollup, GetActiveSnapshot(), only_adds, &adding);
+	if (adding == NULL)
+		LockRelationOid(rollup->root, AccessShareLock);
 }

@@ -13,4 +13,10 @@ extern Snapshot snapshot_for_job(const Rollup *rollup);
 /* Raises a serialization failure if the view would be wrong under this one. */
 extern void snapshot_check_reader(const Rollup *rollup, Snapshot snapshot);
 
+/* The same if the source, which has just been read under it, was rewritten since it was taken. */
+extern void snapshot_check_source(const Rollup *rollup, Snapshot snapshot);
+
+/* For a planner: if the view will have to read a source that is locked, waits for that now. */
+extern void snapshot_await_source(const Rollup *rollup);
+
 #endif

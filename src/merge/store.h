@@ -18,6 +18,10 @@ extern void store_total(Store *store, const Total *total);
 /* Inserts a row of the block's query. */
 extern void store_new_group(Store *store, TupleTableSlot *row);
 
-extern void store_close(Store *store);
+/* Does it use subtransactions?  Then it cannot take the rows of a parallel query. */
+extern bool store_tries_expressions(const Store *store);
+
+/* Returns the number of groups that an index could not take, which stay in the inbox. */
+extern int64 store_close(Store *store);
 
 #endif

@@ -64,15 +64,14 @@ tally_start(Tally *tally, TupleTableSlot *row)
 }
 
 /*
- * Of a state, it only matters whether anything was removed.  If so, merging the
- * rest is no use, and might fail on the very value that has been deleted.
+ * Once anything has been removed from a state, the source will supply it, unless
+ * history is held.  Merging the rest might fail on the very value that was deleted.
  */
 static void
 accumulate(Tally *tally, TupleTableSlot *row, bool removing)
 {
 	Rollup *rollup = tally->rollup;
 	Accumulation *states = removing ? tally->removed : tally->added;
-	bool doomed = (tally->irreversible || tally->marked) && !rollup->holds_history;
 	MemoryContext old = MemoryContextSwitchTo(rollup->memory.scratch->ecxt_per_tuple_memory);
 
 	for (int i = rollup->nkeys; i < rollup->ncolumns; i++)
@@ -81,9 +80,8 @@ accumulate(Tally *tally, TupleTableSlot *row, bool removing)
 
 		if (row->tts_isnull[i])
 			continue;
-		if (removing && is_state)
-			tally->irreversible = true;
-		else if (!is_state || !doomed)
+		tally->irreversible |= removing && is_state;
+		if (!is_state || rollup->holds_history || !(tally->irreversible || tally->marked))
 			accumulator_add(&rollup->measures[i].merge, &states[i], &row->tts_values[i],
 							&row->tts_isnull[i]);
 	}
@@ -134,22 +132,30 @@ is_finite(Datum value, Oid type)
 
 /* Takes what was removed out of one column.  False if that cannot be done. */
 static bool
-undo(Rollup *rollup, Total *total, int i, Datum removed)
+undo(Rollup *rollup, Total *total, int i, const Accumulation *removed)
 {
 	Measure *measure = &rollup->measures[i];
 	Oid type = TupleDescAttr(rollup->desc, i)->atttypid;
 
-	if (measure->kind == STORED_PEAK)
+	LOCAL_FCINFO(call, 2);
+
+	if (measure->kind == STORED_PEAK || removed->unset)
 		return true;
-	if (total->nulls[i])
+	if (total->nulls[i] || removed->isnull || measure->kind >= STORED_STATE)
 		return false;
 	if (measure->kind == STORED_MIN || measure->kind == STORED_MAX)
-		return DatumGetBool(FunctionCall2Coll(
-			&measure->undo, measure->merge.transition->fncollation, total->values[i], removed));
-	if (!is_finite(removed, type))
+		return DatumGetBool(FunctionCall2Coll(&measure->undo,
+											  measure->merge.transition->fncollation,
+											  total->values[i], removed->value));
+	if (!is_finite(removed->value, type))
 		return false;
-	total->values[i] = FunctionCall2(&measure->undo, total->values[i], removed);
-	return is_finite(total->values[i], type);
+
+	InitFunctionCallInfoData(*call, &measure->undo, 2, InvalidOid, NULL, NULL);
+	call->args[0] = (NullableDatum){total->values[i], false};
+	call->args[1] = (NullableDatum){removed->value, false};
+	total->values[i] = FunctionCallInvoke(call);
+	total->nulls[i] = call->isnull;
+	return !call->isnull && is_finite(total->values[i], type);
 }
 
 static bool
@@ -171,27 +177,90 @@ settle_sum(const Tally *tally, Total *total, int i, bool reversed)
 			total->nulls[measure->peak] = true;
 		return true;
 	}
+	if (tally->added[i].isnull && !tally->added[i].unset)
+		return false; /* it overflowed */
 	if (!reversed || measure->peak < 0 || tally->removed[i].isnull || total->nulls[measure->peak])
 		return reversed;
 	return !(fabs(DatumGetFloat8(total->values[i])) <
 			 CANCELLED * DatumGetFloat8(total->values[measure->peak]));
 }
 
-/* A column that alter_view() added has missed the group's older rows, and stays NULL. */
-static void
+/* Makes the unknown columns NULL, and returns their positions. */
+static Bitmapset *
 forget_unknown(const Rollup *rollup, Total *total)
 {
+	Bitmapset *unknown = NULL;
 	ArrayIterator iterator;
 	Datum attnum;
 	bool isnull;
 
 	if (total->nulls[rollup->ncolumns])
-		return;
+		return NULL;
 	iterator = array_create_iterator(DatumGetArrayTypeP(total->values[rollup->ncolumns]), 0, NULL);
 	while (array_iterate(iterator, &attnum, &isnull))
 		if (!isnull && DatumGetInt16(attnum) > rollup->nkeys + 1 &&
 			DatumGetInt16(attnum) <= rollup->ncolumns)
+		{
 			total->nulls[DatumGetInt16(attnum) - 1] = true;
+			unknown = bms_add_member(unknown, DatumGetInt16(attnum) - 1);
+		}
+	return unknown;
+}
+
+void
+total_set_measures(const Rollup *rollup, Total *total, TupleTableSlot *row)
+{
+	int unknown = rollup->ncolumns;
+
+	for (int i = rollup->nkeys; i < rollup->ncolumns; i++)
+		total_set_value(rollup, total, i, row->tts_values[i], row->tts_isnull[i]);
+	total->nulls[unknown] = row->tts_nvalid <= unknown || row->tts_isnull[unknown];
+	if (!total->nulls[unknown])
+		total->values[unknown] = PointerGetDatum(DatumGetArrayTypePCopy(row->tts_values[unknown]));
+	(void) forget_unknown(rollup, total);
+}
+
+void
+total_forget_inexact(const Rollup *rollup, Total *total)
+{
+	Bitmapset *unknown = bms_union(forget_unknown(rollup, total), total->inexact);
+	Datum *attnums = palloc(sizeof(Datum) * rollup->ncolumns);
+	int count = 0;
+
+	for (int i = bms_next_member(unknown, -1); i >= 0; i = bms_next_member(unknown, i))
+	{
+		attnums[count++] = Int16GetDatum(i + 1);
+		total->nulls[i] = true;
+	}
+	total->nulls[rollup->ncolumns] = count == 0;
+	total->values[rollup->ncolumns] = PointerGetDatum(
+		construct_array(attnums, count, INT2OID, sizeof(int16), true, TYPALIGN_SHORT));
+}
+
+static NullableDatum
+finish(Rollup *rollup, int i, const Accumulation *state)
+{
+	MemoryContext old = MemoryContextSwitchTo(rollup->memory.scratch->ecxt_per_tuple_memory);
+	NullableDatum result;
+
+	result.value = accumulator_finish(&rollup->measures[i].merge, state, &result.isnull);
+	MemoryContextSwitchTo(old);
+	return result;
+}
+
+static void
+note_inexact(Tally *tally, Total *total, int i)
+{
+	Rollup *rollup = tally->rollup;
+	Form_pg_attribute attribute = TupleDescAttr(rollup->desc, i);
+	NullableDatum removed = finish(rollup, i, &tally->removed[i]);
+
+	if (total->removed == NULL)
+		total->removed = palloc(sizeof(NullableDatum) * rollup->ncolumns);
+	if (!removed.isnull)
+		removed.value = datumCopy(removed.value, attribute->attbyval, attribute->attlen);
+	total->removed[i] = removed;
+	total->inexact = bms_add_member(total->inexact, i);
 }
 
 void
@@ -204,19 +273,22 @@ tally_finish(Tally *tally, Total *total)
 
 	for (int i = rollup->nkeys; i < rollup->ncolumns; i++)
 	{
-		MemoryContext old = MemoryContextSwitchTo(rollup->memory.scratch->ecxt_per_tuple_memory);
-		bool isnull;
-		Datum value = accumulator_finish(&rollup->measures[i].merge, &tally->added[i], &isnull);
+		NullableDatum added = finish(rollup, i, &tally->added[i]);
 
-		MemoryContextSwitchTo(old);
-		total_set_value(rollup, total, i, value, isnull);
-		reversed[i] = tally->removed[i].isnull || undo(rollup, total, i, tally->removed[i].value);
+		total_set_value(rollup, total, i, added.value, added.isnull);
+		reversed[i] = undo(rollup, total, i, &tally->removed[i]);
 	}
 	for (int i = rollup->nkeys; i < rollup->ncolumns; i++)
-		exact &= rollup->measures[i].kind == STORED_SUM ? settle_sum(tally, total, i, reversed[i])
-														: reversed[i];
-	forget_unknown(rollup, total);
+		if (rollup->measures[i].kind == STORED_SUM ? !settle_sum(tally, total, i, reversed[i])
+												   : !reversed[i])
+		{
+			exact = false;
+			if (rollup->holds_history && i > rollup->nkeys)
+				note_inexact(tally, total, i);
+		}
+	(void) forget_unknown(rollup, total);
 
 	total->gone = !is_positive(total, rollup->nkeys);
-	total->stale = tally->marked || (!exact && !total->gone);
+	total->stale = tally->marked || (!exact && !total->gone) || rollup->distrusts_inbox ||
+				   (rollup->revives && !ItemPointerIsValid(&total->stored));
 }

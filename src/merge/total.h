@@ -15,6 +15,10 @@ typedef struct Total
 	ItemPointerData stored; /* invalid if there is no merged row */
 	bool gone;
 	bool stale; /* only the source can say what it is */
+
+	/* Where history is held: the columns that made it so, and what was removed from each. */
+	Bitmapset *inexact;
+	NullableDatum *removed;
 } Total;
 
 /* What has been added to a group and removed from it, kept apart until the end. */
@@ -47,7 +51,13 @@ extern void tally_finish(Tally *tally, Total *total);
 /* Copies a value to the current memory context. */
 extern void total_set_value(const Rollup *rollup, Total *total, int i, Datum value, bool isnull);
 
+/* Gives a total the measures, and any unknown columns, of a row of rollup_block_where(). */
+extern void total_set_measures(const Rollup *rollup, Total *total, TupleTableSlot *row);
+
+/* For a stale total that the source cannot supply: makes its inexact columns unknown. */
+extern void total_forget_inexact(const Rollup *rollup, Total *total);
+
 /* Settles stale totals from the source, as the owner, under the active snapshot. */
-extern void total_recompute(const Rollup *rollup, List *totals);
+extern void total_recompute(Rollup *rollup, List *totals);
 
 #endif

@@ -15,6 +15,7 @@
 #include "utils/memutils.h"
 
 #include "base/compat.h"
+#include "catalog/writes.h"
 #include "merge/unmerged.h"
 
 typedef struct Reading
@@ -34,6 +35,14 @@ typedef struct KeyTicket
 	int32 vl_len_;
 	uint64 ticket;
 } KeyTicket;
+
+/* Or else it is a pass, which is shorter than both.  The type has no input, so none can be forged.
+ */
+typedef struct Pass
+{
+	int32 vl_len_;
+	Oid owner;
+} Pass;
 
 /* Each is in its statement's memory, and leaves the list along with that. */
 static dlist_head readings = DLIST_STATIC_INIT(readings);
@@ -60,14 +69,16 @@ hold_row(HeapTuple row, void *arg)
 }
 
 static RowGroups *
-hold_rows(EState *estate, const Rollup *rollup)
+hold_rows(EState *estate, const Rollup *rollup, bool misses_rows)
 {
 	MemoryContext context =
 		AllocSetContextCreate(estate->es_query_cxt, "matview_ch unmerged", ALLOCSET_DEFAULT_SIZES);
 	MemoryContext old = MemoryContextSwitchTo(context);
 	RowGroups *groups = row_groups_create(rollup);
 
-	rollup_scan_inbox(rollup, estate->es_snapshot, hold_row, &groups);
+	groups->keys->everything = misses_rows;
+	if (!misses_rows)
+		rollup_scan_inbox(rollup, estate->es_snapshot, hold_row, &groups);
 	MemoryContextSwitchTo(old);
 	if (groups == NULL)
 		MemoryContextDelete(context);
@@ -78,6 +89,7 @@ static Reading *
 reading_of(EState *estate, const Rollup *rollup)
 {
 	Reading *reading;
+	bool misses_rows;
 	dlist_iter iter;
 
 	dlist_foreach (iter, &readings)
@@ -87,12 +99,18 @@ reading_of(EState *estate, const Rollup *rollup)
 			return reading;
 	}
 
+	/* The source may have rows of which the inbox knows nothing. */
+	misses_rows = rollup->blind ||
+				  writes_are_open(rollup->root, rollup->followed_writes, estate->es_snapshot);
+
 	/* Held rows are fetched later, and a standby must not keep the inbox locked until then. */
 	reading = MemoryContextAlloc(estate->es_query_cxt, sizeof(Reading));
 	*reading = (Reading){.forget = {forget_reading, reading},
 						 .estate = estate,
 						 .inbox = rollup->inbox,
-						 .rows = RecoveryInProgress() ? NULL : hold_rows(estate, rollup),
+						 .rows = RecoveryInProgress() && !misses_rows
+									 ? NULL
+									 : hold_rows(estate, rollup, misses_rows),
 						 .ticket = pg_prng_uint64(&pg_global_prng_state)};
 	dlist_push_head(&readings, &reading->node);
 	MemoryContextRegisterResetCallback(estate->es_query_cxt, &reading->forget);
@@ -159,7 +177,7 @@ unmerged_keys_open(const struct varlena *value, KeySet *alike)
 {
 	dlist_iter iter;
 
-	if (VARSIZE(value) != sizeof(KeyTicket))
+	if (VARSIZE(value) > sizeof(KeyTicket))
 	{
 		key_set_attach(alike, value);
 		return alike;
@@ -168,7 +186,8 @@ unmerged_keys_open(const struct varlena *value, KeySet *alike)
 	{
 		const Reading *reading = dlist_container(Reading, node, iter.cur);
 
-		if (reading->ticket == ((const KeyTicket *) value)->ticket)
+		if (VARSIZE(value) == sizeof(KeyTicket) &&
+			reading->ticket == ((const KeyTicket *) value)->ticket)
 		{
 			key_set_require_alike(alike, reading->keys);
 			return reading->keys;
@@ -176,4 +195,20 @@ unmerged_keys_open(const struct varlena *value, KeySet *alike)
 	}
 	ereport(ERROR, errcode(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE),
 			errmsg("cannot use a set of keys outside the statement that read it"));
+}
+
+struct varlena *
+unmerged_pass(Oid owner)
+{
+	Pass *pass = palloc(sizeof(Pass));
+
+	SET_VARSIZE(pass, sizeof(Pass));
+	pass->owner = owner;
+	return (struct varlena *) pass;
+}
+
+bool
+unmerged_is_pass_of(const struct varlena *value, Oid owner)
+{
+	return VARSIZE(value) == sizeof(Pass) && ((const Pass *) value)->owner == owner;
 }

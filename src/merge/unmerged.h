@@ -19,4 +19,8 @@ extern struct varlena *unmerged_keys(EState *estate, const Rollup *rollup);
 /* The set in such a value.  It must have the key types of `alike`, which may be used for it. */
 extern const KeySet *unmerged_keys_open(const struct varlena *value, KeySet *alike);
 
+/* A value of the same type, which shows that it was read with this role's rights. */
+extern struct varlena *unmerged_pass(Oid owner);
+extern bool unmerged_is_pass_of(const struct varlena *value, Oid owner);
+
 #endif

@@ -19,6 +19,7 @@
 #include "base/compat.h"
 #include "base/sql.h"
 #include "catalog/expression.h"
+#include "plan/helper.h"
 #include "plan/published.h"
 #include "plan/splitter.h"
 
@@ -289,7 +290,7 @@ look_through_relation(Splitter *splitter, RangeTblEntry *rte)
 	if (def == NULL)
 		return false;
 
-	published = expression_unfiltered_query(def);
+	published = helper_unpin(expression_unfiltered_query(def));
 	split->filtered |= OidIsValid(definition_part(def, PART_ROW_FILTER));
 	if (def->kind == KIND_LIVE)
 	{

@@ -37,7 +37,7 @@ find_helper(const Definition *def, int number)
 }
 
 static Oid
-make_helper(const Definition *def, const char *kind, const char *definition)
+make_helper(const Definition *def, const char *kind, const char *definition, bool for_readers)
 {
 	int number;
 	Oid helper;
@@ -55,7 +55,9 @@ make_helper(const Definition *def, const char *kind, const char *definition)
 									   part_numbered_name(def->name, PART_HELPER, number)),
 			definition);
 	helper = find_helper(def, number);
-	sql_run("GRANT EXECUTE ON ROUTINE %s TO PUBLIC", sql_function_name(helper));
+	sql_run(for_readers ? "GRANT EXECUTE ON ROUTINE %s TO PUBLIC"
+						: "REVOKE EXECUTE ON ROUTINE %s FROM PUBLIC",
+			sql_function_name(helper));
 	CreateComments(helper, ProcedureRelationId, 0, definition);
 	CommandCounterIncrement();
 	return helper;
@@ -72,6 +74,16 @@ type_list(List *exprs)
 		appendStringInfo(&types, "%s%s", types.len > 0 ? ", " : "",
 						 sql_type_name(exprType(lfirst(cell)), -1));
 	return types.data;
+}
+
+static Node *
+read_pass(const Definition *def)
+{
+	char *table = definition_part_sql(def, PART_PASS);
+
+	if (!OidIsValid(definition_part(def, PART_PASS)))
+		sql_run("CREATE FOREIGN TABLE %s (pass matview_ch.key_set) SERVER matview_ch", table);
+	return template_expand(psprintf("(SELECT pass FROM %s)", table), NIL, NULL);
 }
 
 static Node *
@@ -93,6 +105,14 @@ parameter_for(Node *node, void *context)
 	parameter->paramtypmod = -1;
 	parameter->paramcollid = exprCollation(node);
 	return (Node *) parameter;
+}
+
+static Node *
+parameter_for_column(Node *node, void *arguments)
+{
+	if (node != NULL && IsA(node, Var))
+		return parameter_for(node, arguments);
+	return expression_tree_mutator(node, parameter_for_column, arguments);
 }
 
 static bool
@@ -117,32 +137,50 @@ refuse_unpinnable(Node *call)
 		"Apply it when reading the view.  " HINT_REFRESHABLE);
 }
 
+/* If the function needs a pass, that is added to the arguments. */
 static Oid
-make_function(const Definition *def, Node *body, List *arguments, Stability stability, bool strict)
+make_function(const Definition *def, Node *body, List **arguments, Stability stability, bool strict)
 {
+	bool as_owner = stability >= STABILITY_OWNER;
 	StringInfoData definition;
 	int nest_level;
 	ListCell *cell;
 
-	foreach (cell, lappend(list_copy(arguments), body))
+	foreach (cell, lappend(list_copy(*arguments), body))
 		if (get_typtype(exprType(lfirst(cell))) == TYPTYPE_PSEUDO)
 			refuse_unpinnable(body);
+	if (as_owner)
+		*arguments = lappend(*arguments, read_pass(def));
 
+	/* A custom plan would fold the call, and so make it, before the pass has been checked. */
 	initStringInfo(&definition);
-	appendStringInfo(&definition, "(%s) RETURNS %s%s LANGUAGE sql STABLE%s%s", type_list(arguments),
-					 expression_returns_set(body) ? "SETOF " : "",
+	appendStringInfo(&definition, "(%s) RETURNS %s%s LANGUAGE sql STABLE%s%s",
+					 type_list(*arguments), expression_returns_set(body) ? "SETOF " : "",
 					 sql_type_name(exprType(body), -1), strict ? " STRICT" : "",
-					 stability >= STABILITY_OWNER ? " SECURITY DEFINER" : " PARALLEL SAFE");
+					 as_owner ? " SECURITY DEFINER SET plan_cache_mode = force_generic_plan"
+							  : " PARALLEL SAFE");
 	foreach (cell, def->settings)
 		if (stability > STABILITY_ZONE ||
 			strcmp(lfirst_node(DefElem, cell)->defname, "TimeZone") == 0)
 			appendStringInfo(&definition, " SET %s FROM CURRENT",
 							 lfirst_node(DefElem, cell)->defname);
 	nest_level = sql_use_exact_literals();
-	appendStringInfo(&definition, " BEGIN ATOMIC SELECT %s; END",
-					 deparse_expression(body, NIL, false, true));
+	appendStringInfo(
+		&definition, " BEGIN ATOMIC SELECT %s%s; END", deparse_expression(body, NIL, false, true),
+		as_owner ? psprintf(" WHERE matview_ch.check_pass($%d)", list_length(*arguments)) : "");
 	AtEOXact_GUC(false, nest_level);
-	return make_helper(def, "FUNCTION", definition.data);
+	return make_helper(def, "FUNCTION", definition.data, true);
+}
+
+static Node *
+call_function(const Definition *def, Node *body, List *arguments, Stability stability)
+{
+	Oid helper = make_function(def, body, &arguments, stability, false);
+	FuncExpr *call = makeFuncExpr(helper, exprType(body), arguments, exprCollation(body),
+								  InvalidOid, COERCE_EXPLICIT_CALL);
+
+	call->funcretset = expression_returns_set(body);
+	return (Node *) call;
 }
 
 /* SQL has no way to write the comparison within CASE x WHEN, or x IN (SELECT), as a call. */
@@ -160,7 +198,6 @@ pin_call(const Definition *def, Node *node, Stability stability)
 {
 	List *arguments = NIL;
 	Node *body = expression_tree_mutator(node, parameter_for, &arguments);
-	FuncExpr *call;
 
 	/* Some functions are stable only for some types, as in 'day ' || 1. */
 	if (stability < STABILITY_OWNER &&
@@ -169,10 +206,8 @@ pin_call(const Definition *def, Node *node, Stability stability)
 
 	if (has_placeholder((Node *) arguments, NULL))
 		refuse_unpinnable(node);
-	call = makeFuncExpr(make_function(def, body, arguments, stability, false), exprType(node),
-						arguments, exprCollation(node), InvalidOid, COERCE_EXPLICIT_CALL);
-	call->funcretset = expression_returns_set(body);
-	return template_cast((Node *) call, exprType(node), exprTypmod(node));
+	return template_cast(call_function(def, body, arguments, stability), exprType(node),
+						 exprTypmod(node));
 }
 
 static bool
@@ -223,8 +258,76 @@ helper_pin_final(const Definition *def, Node *call)
 	return stability_of_node(call) == STABILITY_FIXED ? call : pin_call(def, call, STABILITY_OWNER);
 }
 
+Node *
+helper_pin_whole(const Definition *def, Node *expr)
+{
+	Stability stability = stability_of(expr, NULL);
+	List *arguments = NIL;
+	Node *body = parameter_for_column(expr, &arguments);
+
+	return stability == STABILITY_FIXED ? expr : call_function(def, body, arguments, stability);
+}
+
 static Node *
-call_aggregate(const Definition *def, Oid aggfnoid, List *arguments, Oid state_type, Oid transition)
+substitute_arguments(Node *node, void *arguments)
+{
+	Param *parameter = (Param *) node;
+
+	if (node != NULL && IsA(node, Param) && parameter->paramkind == PARAM_EXTERN &&
+		parameter->paramid >= 1 && parameter->paramid <= list_length(arguments))
+		return copyObject(list_nth(arguments, parameter->paramid - 1));
+	return expression_tree_mutator(node, substitute_arguments, arguments);
+}
+
+/* What make_function() gave the helper to select; NULL if it is not such a function. */
+static Node *
+body_of(Oid helper)
+{
+	HeapTuple tuple = SearchSysCacheCopy1(PROCOID, ObjectIdGetDatum(helper));
+	bool isnull = true;
+	Datum tree = tuple ? SysCacheGetAttr(PROCOID, tuple, Anum_pg_proc_prosqlbody, &isnull) : 0;
+	Node *body = isnull ? NULL : stringToNode(TextDatumGetCString(tree));
+	Query *select;
+
+	while (body != NULL && IsA(body, List))
+		body = linitial((List *) body);
+	select = (Query *) body;
+	if (select == NULL || select->commandType != CMD_SELECT || select->rtable != NIL ||
+		select->hasSubLinks || list_length(select->targetList) != 1)
+		return NULL;
+	return (Node *) linitial_node(TargetEntry, select->targetList)->expr;
+}
+
+static Node *
+unpin_node(Node *node, void *has_sublinks)
+{
+	FuncExpr *call = (FuncExpr *) node;
+	Node *body;
+
+	if (node == NULL || !IsA(node, FuncExpr) || call->args == NIL ||
+		!IsA(llast(call->args), SubLink) ||
+		exprType(llast(call->args)) != sql_own_type("key_set") ||
+		(body = body_of(call->funcid)) == NULL || exprType(body) != call->funcresulttype)
+	{
+		*(bool *) has_sublinks |= node != NULL && IsA(node, SubLink);
+		return expression_tree_mutator(node, unpin_node, has_sublinks);
+	}
+	return substitute_arguments(
+		body, unpin_node((Node *) list_truncate(list_copy(call->args), list_length(call->args) - 1),
+						 has_sublinks));
+}
+
+Query *
+helper_unpin(Query *query)
+{
+	query->hasSubLinks = checkExprHasSubLink((Node *) query->jointree);
+	query->targetList = (List *) unpin_node((Node *) query->targetList, &query->hasSubLinks);
+	return query;
+}
+
+static Node *
+call_aggregate(const Definition *def, Oid aggfnoid, List *arguments, Oid state_type, Oid transition,
+			   bool for_readers)
 {
 	HeapTuple tuple = SearchSysCache1(AGGFNOID, ObjectIdGetDatum(aggfnoid));
 	Oid combine = ((Form_pg_aggregate) GETSTRUCT(tuple))->aggcombinefn;
@@ -240,9 +343,11 @@ call_aggregate(const Definition *def, Oid aggfnoid, List *arguments, Oid state_t
 	if (!isnull)
 		appendStringInfo(&definition, ", initcond = %s",
 						 quote_literal_cstr(TextDatumGetCString(initial)));
-	appendStringInfo(&definition, ", combinefunc = %s)", sql_function_name(combine));
+	if (!for_readers || transition == combine)
+		appendStringInfo(&definition, ", combinefunc = %s", sql_function_name(combine));
+	appendStringInfoChar(&definition, ')');
 	ReleaseSysCache(tuple);
-	helper = make_helper(def, "AGGREGATE", definition.data);
+	helper = make_helper(def, "AGGREGATE", definition.data, for_readers);
 
 	resetStringInfo(&definition);
 	for (int i = 1; i <= list_length(arguments); i++)
@@ -257,7 +362,7 @@ helper_partial(const Definition *def, Aggref *aggref, Oid state_type)
 {
 	Node *partial =
 		call_aggregate(def, aggref->aggfnoid, get_tlist_exprs(aggref->args, false), state_type,
-					   accumulator_catalog_row(aggref->aggfnoid)->aggtransfn);
+					   accumulator_catalog_row(aggref->aggfnoid)->aggtransfn, false);
 
 	castNode(Aggref, partial)->aggfilter = aggref->aggfilter;
 	return partial;
@@ -267,15 +372,17 @@ Node *
 helper_combine(const Definition *def, Oid aggfnoid, Node *state)
 {
 	Oid combine = accumulator_catalog_row(aggfnoid)->aggcombinefn;
+	List *arguments = list_make1(state);
 
 	if (!stability_is_fixed(combine))
 	{
-		List *arguments = NIL;
-		Node *body = template_expand(psprintf("%s($1, $1)", sql_function_name(combine)),
-									 list_make1(state), NULL);
+		Node *body =
+			template_expand(psprintf("%s($1, $1)", sql_function_name(combine)), arguments, NULL);
 
+		arguments = NIL;
 		body = expression_tree_mutator(body, parameter_for, &arguments);
-		combine = make_function(def, body, arguments, STABILITY_OWNER, func_strict(combine));
+		combine = make_function(def, body, &arguments, STABILITY_OWNER, func_strict(combine));
+		arguments = list_delete_first(arguments);
 	}
-	return call_aggregate(def, aggfnoid, list_make1(state), exprType(state), combine);
+	return call_aggregate(def, aggfnoid, arguments, exprType(state), combine, true);
 }

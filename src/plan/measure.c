@@ -22,6 +22,7 @@
 
 #include "base/accumulator.h"
 #include "base/sql.h"
+#include "catalog/history.h"
 #include "plan/helper.h"
 #include "plan/splitter.h"
 #include "plan/stability.h"
@@ -92,18 +93,10 @@ total(const Measuring *call, const StoredColumn *column, const char *template)
 	return template_expand(template, list_make1(value), call->late_filter);
 }
 
-/* For what is never NULL, except in a column that alter_view() added to old totals. */
-static const char *
-unless_unknown(const Measuring *call, const char *template)
-{
-	return call->splitter->keys ? template
-								: psprintf("CASE WHEN count($1) = count(*) THEN %s END", template);
-}
-
 static Node *
 total_count(const Measuring *call, const StoredColumn *column)
 {
-	return total(call, column, unless_unknown(call, "coalesce(sum($1), 0)::int8"));
+	return total(call, column, "coalesce(sum($1), 0)::int8");
 }
 
 static Node *
@@ -174,8 +167,7 @@ store_state(const Measuring *call, const char *name, Node *state, List *paramete
 	if (!splitter->split->regroups)
 		template = finish ? psprintf("matview_ch.finalizeaggregation(%s)", arguments) : "$1";
 	else
-		template = unless_unknown(
-			call, psprintf("matview_ch.%smerge%s(%s)", name, finish ? "" : "state", arguments));
+		template = psprintf("matview_ch.%smerge%s(%s)", name, finish ? "" : "state", arguments);
 	return template_expand(template, lcons(value, list_copy(parameters)), call->late_filter);
 }
 
@@ -568,6 +560,29 @@ measure_rows(Splitter *splitter)
 				template_expand(rows ? "sum($1)::int8" : "count(*)", list_make1(rows), NULL));
 }
 
+/* An aggregate of several totals would pass over one whose measure is unknown, as over any NULL. */
+static Node *
+unless_unknown(const Measuring *call, Node *result)
+{
+	Splitter *splitter = call->splitter;
+	Split *split = splitter->split;
+	Var *unknown =
+		makeVar(split->totals, list_length(splitter->keys) + list_length(splitter->measures) + 1,
+				INT2ARRAYOID, -1, InvalidOid, 0);
+
+	if (!split->regroups || (call->arguments == NIL && call->filter == NULL) ||
+		(splitter->upstream == NIL && history_policy(splitter->def) == ON_CHANGE_MAINTAIN))
+		return result;
+	split->reads_unknown = true;
+	return template_expand(
+		"CASE WHEN $1 IS NOT TRUE THEN $2 END",
+		list_make2(template_expand(
+					   psprintf("bool_or($1 && %s)", stored_columns_read_by(result, split->totals)),
+					   list_make1(unknown), call->late_filter),
+				   result),
+		NULL);
+}
+
 Node *
 measure_aggregate(Splitter *splitter, Aggref *aggref)
 {
@@ -591,5 +606,5 @@ measure_aggregate(Splitter *splitter, Aggref *aggref)
 		splitter->split->regroups = true;
 	}
 	result = splitter->upstream ? measure_roll_up(&call) : measure_in_block(&call);
-	return template_cast(result, aggref->aggtype, -1);
+	return template_cast(unless_unknown(&call, result), aggref->aggtype, -1);
 }

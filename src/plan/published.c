@@ -10,6 +10,7 @@
 
 #include "base/compat.h"
 #include "catalog/expression.h"
+#include "plan/helper.h"
 #include "plan/published.h"
 
 typedef struct Mapping
@@ -71,6 +72,7 @@ published_to_stored(const Definition *def, Node *expr, const char *what)
 	Mapping mapping = {def, expression_unfiltered_query(def), what};
 
 	compat_flatten_group_exprs(mapping.published);
+	(void) helper_unpin(mapping.published);
 	return map_column(expr, &mapping);
 }
 

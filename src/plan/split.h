@@ -15,10 +15,11 @@ typedef struct Split
 {
 	Oid source; /* a table, or a live view */
 	Query *block;
-	List *columns; /* StoredColumns */
-	bool regroups; /* a row of the view may combine several of the totals */
-	bool copies;   /* the query does not aggregate: a total stands for "rows" rows */
-	bool filtered; /* the query names a view with a row_filter, and reads past it */
+	List *columns;		/* StoredColumns */
+	bool regroups;		/* a row of the view may combine several of the totals */
+	bool copies;		/* the query does not aggregate: a total stands for "rows" rows */
+	bool reads_unknown; /* the totals must end in the unknown columns */
+	bool filtered;		/* the query names a view with a row_filter, and reads past it */
 
 	Query *final;
 	Query *level; /* the part of `final` that reads the totals */

@@ -14,6 +14,8 @@
 #include "catalog/pg_proc.h"
 #include "catalog/pg_type.h"
 #include "nodes/nodeFuncs.h"
+#include "parser/parse_coerce.h"
+#include "utils/builtins.h"
 #include "utils/lsyscache.h"
 #include "utils/ruleutils.h"
 #include "utils/syscache.h"
@@ -21,6 +23,7 @@
 #include "base/accumulator.h"
 #include "base/sql.h"
 #include "plan/stability.h"
+#include "plan/timeless.h"
 
 /* A name that ends in "*" stands for all that start so.  The first match counts. */
 static const struct
@@ -162,6 +165,48 @@ judge_function(Oid funcid, void *finding)
 	return false;
 }
 
+/* The output of these is called immutable, but has as many digits or such escapes as settings say.
+ */
+static bool
+prints_by_settings(Oid type)
+{
+	type = getBaseType(type);
+	return type == FLOAT4OID || type == FLOAT8OID || type == BYTEAOID ||
+		   TypeCategory(type) == TYPCATEGORY_GEOMETRIC ||
+		   (type >= FirstNormalObjectId && TypeCategory(type) != TYPCATEGORY_STRING);
+}
+
+/* A zone's name may be an abbreviation, which a setting defines, unless it has a slash. */
+static bool
+may_abbreviate(Node *zone)
+{
+	char *name;
+
+	zone = strip_implicit_coercions(zone);
+	if (exprType(zone) == INTERVALOID)
+		return false;
+	if (!IsA(zone, Const) || ((Const *) zone)->constisnull)
+		return true;
+	name = TextDatumGetCString(((Const *) zone)->constvalue);
+	return strchr(name, '/') == NULL && pg_strcasecmp(name, "UTC") != 0;
+}
+
+/* Some of core's functions read settings that their volatility does not own up to. */
+static bool
+hides_settings(FuncExpr *call)
+{
+	const char *name = call->funcid < FirstNormalObjectId ? get_func_name(call->funcid) : "";
+
+	if (strcmp(name, "timezone") == 0)
+		return may_abbreviate(linitial(call->args));
+	if (strcmp(name, "make_timestamptz") == 0
+			? list_length(call->args) == 7
+			: strncmp(name, "date_", 5) == 0 && list_length(call->args) == 3 &&
+				  exprType(llast(call->args)) == TEXTOID)
+		return may_abbreviate(llast(call->args));
+	return call->funcresulttype == CSTRINGOID || strcmp(name, "quote_ident") == 0;
+}
+
 static void
 judge_node(Node *node, Finding *finding)
 {
@@ -172,14 +217,12 @@ judge_node(Node *node, Finding *finding)
 	else
 		check_functions_in_node(node, judge_function, finding);
 
-	/* The text of a float or a bytea depends on settings, although it is called immutable. */
-	if (IsA(node, CoerceViaIO))
-	{
-		Oid from = getBaseType(exprType((Node *) ((CoerceViaIO *) node)->arg));
-
-		if (from == FLOAT4OID || from == FLOAT8OID || from == BYTEAOID)
-			note(finding, STABILITY_SETTINGS, NULL);
-	}
+	if ((IsA(node, CoerceViaIO) &&
+		 prints_by_settings(exprType((Node *) ((CoerceViaIO *) node)->arg))) ||
+		(IsA(node, FuncExpr) && hides_settings((FuncExpr *) node)))
+		note(finding, STABILITY_SETTINGS, NULL);
+	if (timeless_is_broken_by(node))
+		note(finding, STABILITY_NONE, "text such as 'now' as a time");
 }
 
 static bool
@@ -211,4 +254,29 @@ stability_of_node(Node *node)
 
 	judge_node(node, &finding);
 	return finding.stability;
+}
+
+static bool
+is_users_code(Oid funcid, void *context)
+{
+	return funcid >= FirstNormalObjectId &&
+		   get_func_namespace(funcid) != get_namespace_oid(EXTENSION_SCHEMA, true) &&
+		   !stability_is_fixed(funcid);
+}
+
+static bool
+calls_users_code(Node *node, void *context)
+{
+	if (node == NULL)
+		return false;
+	if (IsA(node, Query))
+		return query_tree_walker((Query *) node, calls_users_code, context, 0);
+	return check_functions_in_node(node, is_users_code, context) ||
+		   expression_tree_walker(node, calls_users_code, context);
+}
+
+bool
+stability_calls_users_code(Node *node)
+{
+	return calls_users_code(node, NULL);
 }

@@ -28,4 +28,7 @@ extern Stability stability_of_function(Oid funcid);
 /* Is the function STABILITY_FIXED, or absent? */
 extern bool stability_is_fixed(Oid funcid);
 
+/* Does it call a function that a user has written, and that may therefore read tables? */
+extern bool stability_calls_users_code(Node *node);
+
 #endif

@@ -5,6 +5,7 @@
 #include "postgres.h"
 
 #include "base/compat.h"
+#include "base/sql.h"
 #include "plan/stored.h"
 
 static const char *const kind_names[] = {
@@ -72,4 +73,16 @@ stored_column_find(List *columns, StoredKind kind, int number)
 			((StoredColumn *) lfirst(cell))->number == number)
 			return foreach_current_index(cell);
 	return -1;
+}
+
+char *
+stored_columns_read_by(Node *expr, int varno)
+{
+	List *numbers = NIL;
+	ListCell *cell;
+
+	foreach (cell, pull_vars_of_level(expr, 0))
+		if ((int) lfirst_node(Var, cell)->varno == varno)
+			numbers = lappend(numbers, psprintf("%d", lfirst_node(Var, cell)->varattno));
+	return psprintf("'{%s}'", sql_join(numbers, ","));
 }

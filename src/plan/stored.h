@@ -24,6 +24,9 @@ typedef enum StoredKind
 	STORED_FOLD,  /* the transition value of its aggregate, which has no final function */
 } StoredKind;
 
+/* What follows them in merged rows and totals: the numbers of those that history cannot supply. */
+#define STORED_UNKNOWN "unknown"
+
 typedef struct StoredColumn
 {
 	StoredKind kind;
@@ -41,5 +44,8 @@ extern List *stored_columns_of(Query *block);
 
 /* The position, from 0, of the column of that kind and number; -1 if there is none. */
 extern int stored_column_find(List *columns, StoredKind kind, int number);
+
+/* The numbers of the columns of `varno` that an expression reads, as a literal of an array. */
+extern char *stored_columns_read_by(Node *expr, int varno);
 
 #endif

@@ -28,7 +28,9 @@
 #include "capture/capture.h"
 #include "catalog/identity.h"
 #include "catalog/tree.h"
+#include "catalog/triggers.h"
 #include "merge/engine.h"
+#include "merge/gap.h"
 #include "refresh/backlog.h"
 
 static void
@@ -189,12 +191,8 @@ backlog_query(const Definition *def, Query *query)
 	RangeTblEntry *source;
 
 	(void) backlog_source(query);
-	if (!capture_is_intact(def->source))
-		ereport(ERROR, errcode(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE),
-				errmsg("view \"%s\" may be missing new rows of table \"%s\"", def->name,
-					   get_rel_name(def->source)),
-				errdetail("The triggers that copy them are disabled or gone."),
-				errhint("Enable the table's triggers."));
+	gap_refuse(def, triggers_inspect(def->source, NULL).missing ? GAP_TRIGGERS
+																: gap_find(def, GAP_NONE, NULL));
 	LockRelationOid(definition_part(def, PART_INBOX), RowExclusiveLock);
 
 	/* Only a holder of the job lock removes the marker, so the answer will stay true. */

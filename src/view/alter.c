@@ -12,8 +12,13 @@
 
 #include "base/guise.h"
 #include "base/sql.h"
+#include "capture/capture.h"
+#include "capture/guard.h"
 #include "catalog/expression.h"
 #include "catalog/job_lock.h"
+#include "view/live.h"
+#include "view/migrate.h"
+#include "view/privacy.h"
 #include "view/row_security.h"
 #include "view/timetable.h"
 #include "view/view.h"
@@ -88,7 +93,9 @@ view_alter(Oid relid, const ViewRequest *given)
 	const ViewKind *kind = view_kind(def);
 	OwnerContext context;
 	Query *query = NULL;
+	bool was_filtered = OidIsValid(definition_part(def, PART_ROW_FILTER));
 
+	migrate_definition(def, request.query == NULL || request.replacing);
 	view_check_options(def->kind, &request);
 
 	if (view_option_is_set(request.refresh))
@@ -118,28 +125,73 @@ view_alter(Oid relid, const ViewRequest *given)
 	if (request.row_filter != NULL &&
 		!expression_is_unchanged(def, PART_ROW_FILTER, request.row_filter))
 		change_row_filter(def, &request);
-	row_security_protect_storage(def);
+	if (view_option_is_set(request.row_filter) && !was_filtered)
+		row_security_check_readers(def);
+	guard_storage(def);
+	privacy_follow_relation(def->relid);
 	owner_leave(&context);
 	guise_end();
 }
 
-void
-view_rebuild(Oid relid, const char *scope)
+/* Puts back what has been dropped or turned off, and clears the gaps.  Returns one of them. */
+static Gap
+repair(const Definition *def)
+{
+	Gap gap;
+
+	capture_repair(definition_root_source(def));
+	if (def->kind == KIND_LIVE)
+		live_index_keys(def);
+	guard_storage(def);
+	gap = gap_find(def, GAP_NONE, NULL);
+	gap_clear(def, GAP_NONE, NULL);
+	return gap;
+}
+
+static Definition *
+lock_for_repair(Oid relid)
 {
 	Definition *def = definition_require_owned(relid, AccessShareLock);
+
+	(void) view_kind(def);
+	job_lock(relid);
+	def = definition_require(relid, NoLock);
+	migrate_definition(def, true);
+	return def;
+}
+
+/* The scope 'true' has always meant that everything is to be replaced. */
+void
+view_rebuild(Oid relid, const char *scope, bool discards_history)
+{
+	Definition *def = lock_for_repair(relid);
+	Rebuild request = {scope, discards_history || (scope && pg_strcasecmp(scope, "true") == 0)};
 	OwnerContext context;
 
 	if (view_kind(def)->rebuild == NULL)
 		ereport(ERROR, errcode(ERRCODE_WRONG_OBJECT_TYPE),
 				errmsg("cannot rebuild %s view \"%s\"", definition_kind_name(def->kind), def->name),
 				errhint("Use refresh_view()."));
-	job_lock(relid);
-	def = definition_require(relid, NoLock);
 	view_require_query(def);
 
 	guise_begin(def->owner);
 	definition_enter(&context, def);
-	view_kind(def)->rebuild(def, scope);
+	request.gap = repair(def);
+	view_kind(def)->rebuild(def, &request);
+	owner_leave(&context);
+	guise_end();
+}
+
+void
+view_accept(Oid relid)
+{
+	Definition *def = lock_for_repair(relid);
+	OwnerContext context;
+
+	guise_begin(def->owner);
+	definition_enter(&context, def);
+	if (repair(def) != GAP_NONE && view_kind(def)->accept != NULL)
+		view_kind(def)->accept(def);
 	owner_leave(&context);
 	guise_end();
 }

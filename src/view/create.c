@@ -10,7 +10,9 @@
 
 #include "base/compat.h"
 #include "base/sql.h"
+#include "capture/guard.h"
 #include "state/vet.h"
+#include "view/privacy.h"
 #include "view/row_security.h"
 #include "view/timetable.h"
 #include "view/view.h"
@@ -38,6 +40,28 @@ requested_kind(const ViewRequest *request)
 	return OidIsValid(request->target) ? KIND_INCREMENTAL : KIND_LIVE;
 }
 
+/* Setting each gives it the form in which it would be stored. */
+static void
+check_same_settings(const Definition *def, List *settings)
+{
+	OwnerContext context;
+	ListCell *cell;
+
+	owner_enter(&context, GetUserId(), list_concat_copy(def->settings, settings));
+	foreach (cell, def->settings)
+	{
+		DefElem *stored = lfirst(cell);
+
+		if (strcmp(GetConfigOption(stored->defname, false, false), strVal(stored->arg)) != 0)
+			ereport(
+				ERROR, errcode(ERRCODE_INVALID_OBJECT_DEFINITION),
+				errmsg("cannot change setting \"%s\" of view \"%s\"", stored->defname, def->name),
+				errdetail("Its rows were computed with the value \"%s\".", strVal(stored->arg)),
+				errhint("Drop the view and create it again."));
+	}
+	owner_leave(&context);
+}
+
 static Oid
 replace_view(Oid relid, ViewRequest *request)
 {
@@ -52,6 +76,7 @@ replace_view(Oid relid, ViewRequest *request)
 					   definition_kind_name(def->kind), def->name),
 				errhint("Drop the view and create it again."));
 
+	check_same_settings(def, request->settings);
 	for (size_t i = 0; i < lengthof(parts); i++)
 		if (*parts[i] == NULL)
 			*parts[i] = "";
@@ -96,7 +121,9 @@ view_create(RangeVar *name, ViewRequest *request, bool or_replace)
 				errmsg("relation \"%s\" already exists", name->relname),
 				errhint("Choose another name%s.", other_way_to_use(existing)));
 
+	owner_enter(&context, GetUserId(), request->settings);
 	def = definition_new(requested_kind(request), namespace, name->relname);
+	owner_leave(&context);
 	view_check_options(def->kind, request);
 	definition_check_part_names(def, request->target);
 
@@ -105,7 +132,8 @@ view_create(RangeVar *name, ViewRequest *request, bool or_replace)
 	row_security_check_query(def, query, request);
 	definition_store_view(def, PART_QUERY, sql_query_text(query));
 	view_kind(def)->create(def, definition_part_query(def, PART_QUERY), request);
-	row_security_protect_storage(def);
+	guard_storage(def);
+	privacy_protect_storage(def);
 	owner_leave(&context);
 	timetable_warn_if_unattended();
 	return def->relid;

@@ -29,13 +29,21 @@
 #include "base/compat.h"
 #include "base/progress.h"
 #include "base/sql.h"
+#include "capture/capture.h"
 #include "catalog/dependents.h"
+#include "catalog/restore.h"
 #include "catalog/run_lock.h"
 #include "catalog/subscribed.h"
+#include "catalog/triggers.h"
 #include "view/advice.h"
+#include "view/cascade.h"
 #include "view/ddl.h"
 #include "view/engine_set.h"
+#include "view/meaning.h"
+#include "view/migrate.h"
+#include "view/privacy.h"
 #include "view/source.h"
+#include "view/tamper.h"
 #include "view/timetable.h"
 
 /* In the order in which they are acted on, so that nothing is done for a doomed view. */
@@ -46,6 +54,8 @@ typedef enum NoteKind
 	NOTE_LINK,		 /* a table joins or leaves a source's tree */
 	NOTE_RULE,		 /* `object` is a new rule, which may name a source */
 	NOTE_TRIGGER,	 /* the view `object` has a new trigger, which may be a seal */
+	NOTE_CAPTURE,	 /* a user has made or dropped one of our triggers on the table `object` */
+	NOTE_MEANING,	 /* `meanings` may change */
 	NOTE_SUBSCRIBED, /* def->relid is a state table whose subscription may end */
 } NoteKind;
 
@@ -63,11 +73,16 @@ typedef struct Note
 	Definition *def;
 	Oid object;
 	Oid root_source;
+	bool is_spared; /* by a cascade */
 	SourceLink *link;
+	List *meanings;
 } Note;
 
 /* In TopTransactionContext. */
 static List *notes = NIL;
+
+/* Has this transaction dropped the extension? */
+static bool drops_everything = false;
 
 static object_access_hook_type next_object_access_hook;
 
@@ -88,6 +103,7 @@ static void
 forget_with_transaction(XactEvent event, void *arg)
 {
 	notes = NIL;
+	drops_everything = false;
 }
 
 static void
@@ -110,7 +126,10 @@ note_dropped(Definition *def, Oid relid, Node *statement)
 
 	note->def = def;
 	note->object = relid;
+	if (!definition_format_is_known(def))
+		return;
 	note->root_source = definition_root_source(def);
+	note->is_spared = statement == NULL && !drops_everything && cascade_spares(def);
 }
 
 static void
@@ -122,29 +141,46 @@ note_link(Oid child, Oid parent)
 		take_note(NOTE_LINK, NULL)->link = link;
 }
 
+/* A partitioned table can get thousands of triggers at once. */
+static void
+note_capture(Oid relid)
+{
+	if (!capture_is_mending() && (notes == NIL || ((Note *) llast(notes))->kind != NOTE_CAPTURE ||
+								  ((Note *) llast(notes))->object != relid))
+		take_note(NOTE_CAPTURE, NULL)->object = relid;
+}
+
+/* A partition's copy of a row trigger comes and goes with the partition, or with the original. */
+static void
+note_trigger(Oid trigger, bool is_new)
+{
+	Form_pg_trigger row = dependents_trigger_row(trigger);
+
+	if (row != NULL && is_new && get_rel_relkind(row->tgrelid) == RELKIND_VIEW)
+		take_note(NOTE_TRIGGER, NULL)->object = row->tgrelid;
+	else if (row != NULL && !OidIsValid(row->tgparentid) &&
+			 triggers_have_name(NameStr(row->tgname)))
+		note_capture(row->tgrelid);
+}
+
 /* A view's trigger and rule go before the view, and a definition cannot be read without them. */
 static void
 note_drop(Oid classid, Oid objectid)
 {
 	Oid relid =
 		classid == RelationRelationId ? objectid : dependents_relation_of(classid, objectid);
-	Definition *defs[] = {definition_of_part(relid), definition_find(relid)};
+	Definition *def = definition_peek(relid);
+	Definition *whole = def && definition_format_is_known(def) ? definition_of_part(relid) : NULL;
 
-	for (size_t i = 0; i < lengthof(defs); i++)
-		if (defs[i] != NULL)
-			note_dropped(defs[i], relid, NULL);
+	/* A view's own table may have an engine, and so be both a part and a state table. */
+	if (whole != NULL && whole->relid != def->relid)
+		note_dropped(whole, relid, NULL);
+	if (def != NULL)
+		note_dropped(def, relid, NULL);
 	if (classid == RelationRelationId)
 		note_link(relid, InvalidOid);
-}
-
-/* A partitioned table can get thousands of triggers at once, none of which is a seal. */
-static void
-note_trigger(Oid trigger)
-{
-	Oid relid = dependents_relation_of_new_trigger(trigger);
-
-	if (get_rel_relkind(relid) == RELKIND_VIEW)
-		take_note(NOTE_TRIGGER, NULL)->object = relid;
+	else if (classid == TriggerRelationId)
+		note_trigger(objectid, false);
 }
 
 static bool
@@ -177,7 +213,7 @@ watch_objects(ObjectAccessType access, Oid classid, Oid objectid, int subid, voi
 	else if (classid == RewriteRelationId)
 		take_note(NOTE_RULE, NULL)->object = objectid;
 	else if (classid == TriggerRelationId)
-		note_trigger(objectid);
+		note_trigger(objectid, true);
 	else
 		note_link(objectid, ((ObjectAccessPostAlter *) arg)->auxiliary_id);
 	MemoryContextSwitchTo(old);
@@ -204,17 +240,22 @@ is_relation_type(ObjectType type)
  * locked.  NULL if there is none, or if core is going to refuse the user.
  */
 static Definition *
-lock_subject(RangeVar *name, const char *verb)
+lock_subject(RangeVar *name, bool drops)
 {
 	Oid relid = RangeVarGetRelid(name, NoLock, true);
-	Definition *whole = definition_of_part(relid);
-	Definition *def = definition_find(relid);
+	Definition *def = definition_peek(relid);
+	Definition *whole;
 
+	/* All that can be done with a view of an unknown format is to drop it. */
+	if (def != NULL && def->relid == relid && !definition_format_is_known(def) && drops)
+		return object_ownercheck(RelationRelationId, relid, GetUserId()) ? def : NULL;
+	whole = definition_of_part(relid);
+	def = definition_find(relid);
 	if (whole != NULL)
-		ereport(
-			ERROR, errcode(ERRCODE_DEPENDENT_OBJECTS_STILL_EXIST),
-			errmsg("cannot %s \"%s\", which is part of \"%s\"", verb, name->relname, whole->name),
-			errhint("Do it to %s, and its parts will follow.", definition_name_sql(whole)));
+		ereport(ERROR, errcode(ERRCODE_DEPENDENT_OBJECTS_STILL_EXIST),
+				errmsg("cannot %s \"%s\", which is part of \"%s\"",
+					   drops ? "drop" : "rename, move or give away", name->relname, whole->name),
+				errhint("Do it to %s, and its parts will follow.", definition_name_sql(whole)));
 	if (def == NULL || !(object_ownercheck(RelationRelationId, relid, GetUserId()) ||
 						 object_ownercheck(NamespaceRelationId, def->namespace, GetUserId())))
 		return NULL;
@@ -263,18 +304,21 @@ before_drop(DropStmt *drop)
 
 	/* Afterwards there will be no event trigger, and plain tables do not depend on us. */
 	if (drops_extension(drop))
+	{
+		drops_everything = true;
 		foreach (cell, definition_list())
 		{
 			drop_definition(lfirst(cell), definition_root_source(lfirst(cell)), DROP_CASCADE);
 			engine_outlive_extension(lfirst(cell));
 		}
+	}
 
 	if (!is_relation_type(drop->removeType))
 		return;
 	old = MemoryContextSwitchTo(TopTransactionContext);
 	foreach (cell, drop->objects)
 	{
-		Definition *def = lock_subject(makeRangeVarFromNameList(lfirst(cell)), "drop");
+		Definition *def = lock_subject(makeRangeVarFromNameList(lfirst(cell)), true);
 
 		if (def != NULL)
 		{
@@ -291,7 +335,7 @@ static void
 before_move(Node *statement, RangeVar *moved)
 {
 	MemoryContext old = MemoryContextSwitchTo(TopTransactionContext);
-	Definition *def = lock_subject(moved, "rename, move or give away");
+	Definition *def = lock_subject(moved, false);
 
 	if (def != NULL)
 		take_note(NOTE_MOVED, statement)->def = def;
@@ -314,29 +358,15 @@ before_subscription_change(Node *statement)
 	MemoryContextSwitchTo(old);
 }
 
-/* A rewrite would miss the rows that are being written, and a crash empties an unlogged table. */
 static void
-refuse_to_reshape_storage(AlterTableStmt *statement)
+before_meaning_change(Node *statement)
 {
-	Oid relid = RangeVarGetRelid(statement->relation, NoLock, true);
-	Definition *whole = definition_of_part(relid);
-	ListCell *cell;
+	MemoryContext old = MemoryContextSwitchTo(TopTransactionContext);
+	List *meanings = meaning_before(statement);
 
-	if (whole == NULL || (whole->kind != KIND_LIVE && relid != definition_part(whole, PART_INBOX)))
-		return;
-	foreach (cell, statement->cmds)
-	{
-		AlterTableType type = lfirst_node(AlterTableCmd, cell)->subtype;
-
-		if (type == AT_SetUnLogged || type == AT_SetAccessMethod || type == AT_AlterColumnType ||
-			type == AT_AddColumn || type == AT_DropColumn)
-			ereport(
-				ERROR, errcode(ERRCODE_DEPENDENT_OBJECTS_STILL_EXIST),
-				errmsg("cannot change the columns or storage of \"%s\", which is part of \"%s\"",
-					   statement->relation->relname, whole->name),
-				errdetail("Totals could be lost."),
-				errhint("Leave out the tables whose names start with _mv_."));
-	}
+	if (meanings != NIL)
+		take_note(NOTE_MEANING, statement)->meanings = meanings;
+	MemoryContextSwitchTo(old);
 }
 
 void
@@ -344,17 +374,21 @@ ddl_command_start(Node *statement)
 {
 	RangeVar *moved = moved_relation(statement);
 
+	tamper_refuse(statement);
+	cascade_prepare(statement);
 	if (IsA(statement, DropStmt))
 		before_drop((DropStmt *) statement);
 	else if (IsA(statement, AlterTableStmt))
-	{
-		refuse_to_reshape_storage((AlterTableStmt *) statement);
 		source_before_alter((AlterTableStmt *) statement);
-	}
+	else if (IsA(statement, CreateTrigStmt))
+		source_before_new_trigger((CreateTrigStmt *) statement);
 	else if (IsA(statement, AlterSubscriptionStmt) || IsA(statement, DropSubscriptionStmt))
 		before_subscription_change(statement);
+	else if (IsA(statement, GrantStmt))
+		migrate_before_grant((GrantStmt *) statement);
 	engine_before_ddl(statement);
 	advice_refuse_doomed(statement);
+	before_meaning_change(statement);
 	if (moved != NULL)
 		before_move(statement, moved);
 }
@@ -414,17 +448,48 @@ follow_trigger(Oid relid)
 	definition_check_handwritten(relid);
 	run_lock_note_restore(def->owner);
 	definition_announce(def);
+	if (restore_in_session() && def->kind != KIND_STATE_TABLE)
+		restore_note(def, RESTORE_SEALED);
+	privacy_follow_relation(def->relid);
+	migrate_restored(def);
+}
+
+/* Views read it through their own rules, so its new query is theirs too. */
+static void
+follow_rule(Oid relid)
+{
+	definition_check_handwritten(relid);
+	tamper_refuse_rule(relid);
+	if (get_rel_relkind(relid) == RELKIND_VIEW && definition_peek(relid) == NULL)
+		source_follow_access(relid);
+}
+
+static bool
+drops_owner(Node *statement, Oid owner)
+{
+	ListCell *cell;
+
+	foreach (cell, IsA(statement, DropOwnedStmt) ? ((DropOwnedStmt *) statement)->roles : NIL)
+		if (get_rolespec_oid(lfirst(cell), false) == owner)
+			return true;
+	return false;
 }
 
 /* Several of a view's objects may have gone.  `dropped` lists the views that are dealt with. */
 static void
-follow_drop(const Note *note, DropBehavior behavior, List **dropped)
+follow_drop(const Note *note, Node *statement, List **dropped)
 {
+	const Definition *def = note->def;
+
 	if (SearchSysCacheExists1(RELOID, ObjectIdGetDatum(note->object)) ||
-		list_member_oid(*dropped, note->def->relid))
+		list_member_oid(*dropped, def->relid))
 		return;
-	*dropped = lappend_oid(*dropped, note->def->relid);
-	drop_definition(note->def, note->root_source, behavior);
+	if (note->is_spared && get_namespace_name(def->namespace) != NULL &&
+		!drops_owner(statement, def->owner))
+		cascade_refuse(def);
+	*dropped = lappend_oid(*dropped, def->relid);
+	drop_announce(def);
+	drop_definition(def, note->root_source, behavior_of(statement));
 }
 
 void
@@ -437,7 +502,7 @@ ddl_command_end(Node *statement)
 		switch (note->kind)
 		{
 			case NOTE_DROPPED:
-				follow_drop(note, behavior_of(statement), &dropped);
+				follow_drop(note, statement, &dropped);
 				break;
 			case NOTE_MOVED:
 				move_parts(note->def);
@@ -446,11 +511,16 @@ ddl_command_end(Node *statement)
 				follow_link(note->link);
 				break;
 			case NOTE_RULE:
-				definition_check_handwritten(
-					dependents_relation_of(RewriteRelationId, note->object));
+				follow_rule(dependents_relation_of(RewriteRelationId, note->object));
 				break;
 			case NOTE_TRIGGER:
 				follow_trigger(note->object);
+				break;
+			case NOTE_CAPTURE:
+				source_follow_trigger(note->object);
+				break;
+			case NOTE_MEANING:
+				meaning_after(note->meanings);
 				break;
 			case NOTE_SUBSCRIBED:
 				if (!definition_is_subscribed(note->def))
@@ -461,6 +531,11 @@ ddl_command_end(Node *statement)
 	engine_after_ddl(statement);
 	if (IsA(statement, AlterTableStmt))
 		source_after_alter((AlterTableStmt *) statement);
+	else if (IsA(statement, GrantStmt) && ((GrantStmt *) statement)->objtype == OBJECT_SCHEMA &&
+			 restore_in_session())
+		migrate_all(DEBUG1);
+	else if (IsA(statement, GrantStmt))
+		privacy_follow_grant((GrantStmt *) statement);
 	else if (IsA(statement, RenameStmt) && ((RenameStmt *) statement)->renameType == OBJECT_SCHEMA)
 		timetable_follow_schema(((RenameStmt *) statement)->subname,
 								((RenameStmt *) statement)->newname);

@@ -13,6 +13,7 @@ extern void ddl_command_end(Node *statement);
 extern void ddl_init(void);
 
 /* drop.c */
+extern void drop_announce(const Definition *def);
 extern void drop_prepare(Definition *def, DropBehavior behavior);
 extern void drop_definition(const Definition *def, Oid root_source, DropBehavior behavior);
 

@@ -8,6 +8,7 @@
 #include "catalog/dependency.h"
 #include "catalog/pg_class.h"
 #include "storage/lmgr.h"
+#include "utils/builtins.h"
 #include "utils/lsyscache.h"
 
 #include "base/progress.h"
@@ -101,4 +102,14 @@ drop_definition(const Definition *def, Oid root_source, DropBehavior behavior)
 	wakeup_definitions_at_commit();
 	if (OidIsValid(root_source))
 		capture_release(root_source);
+}
+
+/* For a view that goes by a cascade, of which core knows only the parts. */
+void
+drop_announce(const Definition *def)
+{
+	if (is_our_view(def))
+		ereport(NOTICE, errmsg("drop cascades to %s view %s", definition_kind_name(def->kind),
+							   DatumGetCString(DirectFunctionCall1(regclassout,
+																   ObjectIdGetDatum(def->relid)))));
 }

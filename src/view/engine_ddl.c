@@ -188,8 +188,6 @@ after_alter(AlterTableStmt *statement)
 		after_new_partition(alteration.attached);
 	if (def != NULL && alteration.changes_columns)
 		rewrite_readers(def, &alteration);
-	if (def != NULL)
-		row_security_protect_inbox(def);
 }
 
 static RenameStmt *

@@ -30,6 +30,7 @@
 #include "plan/bucket.h"
 #include "view/engine_set.h"
 #include "view/incremental.h"
+#include "view/privacy.h"
 #include "view/row_security.h"
 
 #define NULL_ACCESS_METHOD "matview_ch_null"
@@ -190,7 +191,7 @@ create_inbox(Definition *def, const Engine *engine)
 	sql_run("CREATE TABLE %s USING heap WITH (" NO_TRUNCATION ") AS TABLE %s WITH NO DATA", inbox,
 			definition_part_sql(def, PART_BLOCK));
 	identity_provide(definition_part(def, PART_INBOX));
-	row_security_protect_inbox(def);
+	privacy_protect_storage(def);
 	engine_queue_unmerged(def, engine);
 }
 

@@ -105,6 +105,8 @@ lock_storage(Oid relid)
 		return def;
 	if (!OidIsValid(def->target))
 		return NULL;
+	if (!definition_may_write_target(def))
+		aclcheck_error(ACLCHECK_NO_PRIV, OBJECT_TABLE, get_rel_name(def->target));
 	LockRelationOid(def->target, AccessShareLock);
 	return definition_find(def->target);
 }

@@ -12,6 +12,7 @@
 
 #include "base/sql.h"
 #include "capture/capture.h"
+#include "capture/guard.h"
 #include "plan/target.h"
 #include "view/cycle.h"
 #include "view/engine_set.h"
@@ -68,10 +69,39 @@ incremental_select(const Definition *def, List *attnums, List *names)
 		columns = lappend(columns,
 						  psprintf("t.%s AS %s", quote_identifier(column), quote_identifier(name)));
 	}
-	return psprintf("SELECT %s FROM %s AS t", sql_join(columns, ", "),
+	return psprintf("SELECT %s FROM %s AS t WHERE %s", sql_join(columns, ", "),
 					engine != NULL && engine_merges(engine)
 						? psprintf("(%s)", engine_final_sql(engine, NULL))
-						: sql_relation_name(def->target));
+						: sql_relation_name(def->target),
+					incremental_unbroken_sql(def));
+}
+
+char *
+incremental_unbroken_sql(const Definition *def)
+{
+	Oid gaps = definition_part(def, PART_GAPS);
+
+	return OidIsValid(gaps) ? psprintf("matview_ch.unbroken('%u')", gaps) : "true";
+}
+
+/* Unless a trigger or a rule may step in, such a view would fail every insert into its source. */
+static void
+refuse_missing_values(Relation target, List *attnums)
+{
+	bool may_fill = target->rd_rel->relkind != RELKIND_RELATION || target->rd_rules != NULL ||
+					(target->trigdesc != NULL && target->trigdesc->trig_insert_before_row);
+
+	for (int i = 0; !may_fill && i < RelationGetNumberOfAttributes(target); i++)
+	{
+		Form_pg_attribute column = TupleDescAttr(RelationGetDescr(target), i);
+
+		if (column->attnotnull && !column->attisdropped && !list_member_int(attnums, i + 1) &&
+			build_column_default(target, i + 1) == NULL)
+			ereport(ERROR, errcode(ERRCODE_NOT_NULL_VIOLATION),
+					errmsg("column \"%s\" of target \"%s\" would be null in every row",
+						   NameStr(column->attname), RelationGetRelationName(target)),
+					errhint("Select it in the query, or give it a default."));
+	}
 }
 
 /* Checks a query, and attaches and publishes the view.  Writers are kept out from here on. */
@@ -88,6 +118,8 @@ install(Definition *def, Query *query, const ViewRequest *request)
 	target = relation_open(def->target, RowExclusiveLock);
 	target_check(target, ACL_INSERT);
 	attnums = target_match(query, target);
+	if (attnums != NIL)
+		refuse_missing_values(target, attnums);
 	relation_close(target, NoLock);
 	if (attnums == NIL)
 		ereport(ERROR, errcode(ERRCODE_INVALID_OBJECT_DEFINITION),
@@ -99,6 +131,7 @@ install(Definition *def, Query *query, const ViewRequest *request)
 	engine_check_measures(def, query);
 	incremental_explain(def, query);
 	refreshable_refuse_replaced_source(def);
+	guard_create_gaps(def);
 	view_publish(def, incremental_select(def, attnums, NIL), request);
 }
 

@@ -20,6 +20,9 @@ extern List *incremental_columns(const Definition *def);
 /* The SELECT to publish.  `names` (of String) names its columns; NIL for the target's. */
 extern char *incremental_select(const Definition *def, List *attnums, List *names);
 
+/* The condition in it that fails once the view may have missed rows. */
+extern char *incremental_unbroken_sql(const Definition *def);
+
 /* incremental_query.c: the table that drives a query; an error if it cannot run on blocks. */
 extern Oid incremental_source(Query *query);
 
@@ -31,7 +34,7 @@ extern void incremental_check_groups(const Definition *def, Query *query, const 
 
 /* incremental_rebuild.c */
 extern void incremental_populate(const Definition *def);
-extern void incremental_rebuild(Definition *def, const char *scope);
+extern void incremental_rebuild(Definition *def, const Rebuild *request);
 extern void incremental_check_queries(const Definition *def, char **expected, char **actual);
 
 /*

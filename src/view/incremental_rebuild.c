@@ -165,6 +165,8 @@ check_rebuild(const Definition *def, const char *scope)
 {
 	Engine *source = engine_of_table(def->source);
 
+	if (!definition_may_write_target(def))
+		aclcheck_error(ACLCHECK_NO_PRIV, OBJECT_TABLE, get_rel_name(def->target));
 	if (source != NULL && source->kind == ENGINE_NULL)
 		ereport(ERROR, errcode(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE),
 				errmsg("cannot rebuild view \"%s\", whose source stores nothing", def->name),
@@ -178,9 +180,43 @@ check_rebuild(const Definition *def, const char *scope)
 	tree_refuse_pending_triggers(def->source);
 }
 
-void
-incremental_rebuild(Definition *def, const char *scope)
+/*
+ * A rebuild is there to correct rows, and so may change or remove some.  But if the
+ * source gives nothing at all for a value of the scope's columns, that is history.
+ */
+static void
+refuse_to_discard(const Definition *def, Snapshot snapshot, Node *condition)
 {
+	Relation target = table_open(def->target, NoLock);
+	Query *rows =
+		target_row_query(definition_part_query(def, PART_QUERY), target, incremental_columns(def));
+	List *columns = NIL;
+	List *attnums = NIL;
+	ListCell *cell;
+
+	table_close(target, NoLock);
+	foreach (cell, pull_var_clause(condition, 0))
+		attnums = list_append_unique_int(attnums, lfirst_node(Var, cell)->varattno);
+	foreach (cell, attnums)
+		columns = lappend(columns, list_nth(rows->targetList, lfirst_int(cell) - 1));
+	scope_filter(rows, copyObject(condition));
+	narrow_scans(rows);
+	rows->targetList = columns;
+
+	if (sql_run_at(snapshot, "SELECT %s FROM %s AS t WHERE %s EXCEPT (%s) LIMIT 1",
+				   target_column_list(def->target, attnums), sql_relation_name(def->target),
+				   sql_expression_text(condition, def->target, "t"), sql_query_text(rows)) > 0)
+		ereport(ERROR, errcode(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE),
+				errmsg("cannot rebuild rows of view \"%s\" for which the source has nothing",
+					   def->name),
+				errdetail("Their history would be lost."),
+				errhint("Pass a scope that the source still covers, or discard_history => true."));
+}
+
+void
+incremental_rebuild(Definition *def, const Rebuild *request)
+{
+	const char *scope = request->scope;
 	Snapshot snapshot;
 	Node *condition;
 
@@ -209,6 +245,8 @@ incremental_rebuild(Definition *def, const char *scope)
 			errhint(
 				"Give the view to a role that bypasses the policies of its source and target."));
 
+	if (!request->discards_history)
+		refuse_to_discard(def, snapshot, condition);
 	cause_begin(def->target, CAUSE_REPLACE);
 	write_result(def, snapshot, condition);
 	cause_end();

@@ -23,6 +23,7 @@
 #include "base/settings.h"
 #include "base/sql.h"
 #include "capture/capture.h"
+#include "capture/privileges.h"
 #include "catalog/expression.h"
 #include "merge/live.h"
 #include "view/live.h"
@@ -48,15 +49,6 @@ block_writers(const Definition *def)
 }
 
 static void
-merge_all(const Definition *def)
-{
-	MergeStep step = {setting_merge_batch_rows, true};
-
-	while (live_merge_step(def, &step) == MERGE_MORE)
-		CHECK_FOR_INTERRUPTS();
-}
-
-static void
 refuse_to_lose_history(const Definition *def)
 {
 	Tuplestorestate *differences = tuplestore_begin_heap(false, false, work_mem);
@@ -72,12 +64,28 @@ refuse_to_lose_history(const Definition *def)
 	tuplestore_end(differences);
 }
 
+/* Updates were ignored, and some rows may never have been added. */
+static void
+begin_to_subtract(const Definition *def)
+{
+	Rollup *rollup = live_lock(def, true);
+
+	live_restore_expired(def);
+	if (live_has_groups(rollup, NULL, COVERS_SOME | COVERS_MORE))
+		gap_record_alone(def, GAP_IGNORED);
+	else
+		live_catch_up(rollup, COVERS_ALL);
+	gap_record_for_source(def->relid, GAP_IGNORED);
+}
+
 /* What is in the inbox must be merged by the rules under which it was written. */
 static void
 change_policy(Definition *def, OnChange policy)
 {
+	OnChange old = history_policy(def);
+
 	block_writers(def);
-	merge_all(def);
+	live_merge_all(def);
 	if (policy == ON_CHANGE_MAINTAIN)
 		refuse_to_lose_history(def);
 	history_set_policy(def, policy);
@@ -85,21 +93,37 @@ change_policy(Definition *def, OnChange policy)
 	if (!is_attached(def))
 		return;
 	live_check_policy(def);
+	live_regenerate(def);
+	if (old == ON_CHANGE_IGNORE && policy == ON_CHANGE_KEEP_HISTORY)
+		begin_to_subtract(def);
 
 	/* Equal results do not show that what is stored behind them is equal. */
 	if (policy == ON_CHANGE_MAINTAIN && !history_is_held(def))
-		live_kind.rebuild(def, NULL);
+		live_kind.rebuild(def, &(Rebuild){0});
+}
+
+static bool
+can_read_source(const Definition *def)
+{
+	Definition *upstream = definition_upstream(def);
+
+	return privileges_suffice(def, sql_view_query(definition_part(def, PART_BLOCK)), NULL) &&
+		   (upstream == NULL || gap_find(upstream, GAP_NONE, NULL) == GAP_NONE);
 }
 
 /* Drops all that depends on the source.  The view goes on showing what it has. */
 static void
-retire_query(Definition *def, bool keeps_rows)
+retire_query(Definition *def, bool keeps_rows, bool rows_may_differ)
 {
 	block_writers(def);
 	if (keeps_rows)
-		merge_all(def);
+		capture_repair(definition_root_source(def));
+	if (keeps_rows)
+		live_merge_all(def);
 	if (history_is_held(def) && history_policy(def) == ON_CHANGE_MAINTAIN)
 		history_set_policy(def, ON_CHANGE_KEEP_HISTORY);
+	if (rows_may_differ && history_policy(def) == ON_CHANGE_KEEP_HISTORY && can_read_source(def))
+		live_note_present(def);
 	live_describe_columns(def);
 	definition_drop_part(def, PART_BLOCK);
 	definition_drop_part(def, PART_QUERY);
@@ -119,7 +143,7 @@ detach(Definition *def)
 					   ((Definition *) linitial(readers))->name),
 				errhint("Detach that one first."));
 	capture_lock_for_release(root, def);
-	retire_query(def, true);
+	retire_query(def, true, true);
 	capture_release(root);
 }
 
@@ -143,35 +167,12 @@ lock_readers(Oid relid)
 	return readers;
 }
 
-/* The same columns, from nothing, so that the view holds on to none of its parts. */
-static void
-publish_placeholder(Definition *def)
-{
-	Relation view = relation_open(def->relid, NoLock);
-	ViewRequest unchanged = {0};
-	List *columns = NIL;
-
-	for (int i = 0; i < RelationGetNumberOfAttributes(view); i++)
-	{
-		Form_pg_attribute column = TupleDescAttr(RelationGetDescr(view), i);
-		bool collates = OidIsValid(column->attcollation);
-
-		columns =
-			lappend(columns, psprintf("NULL::%s%s%s AS %s",
-									  sql_type_name(column->atttypid, column->atttypmod),
-									  collates ? " COLLATE " : "",
-									  collates ? generate_collation_name(column->attcollation) : "",
-									  quote_identifier(NameStr(column->attname))));
-	}
-	relation_close(view, NoLock);
-	view_publish(def, psprintf("SELECT %s", sql_join(columns, ", ")), &unchanged);
-}
-
 /* Leaves only the view and its expressions.  Returns the merged rows, under another name. */
 static Oid
 dismantle(Definition *def, bool keeps_rows)
 {
-	static const Part parts[] = {PART_TOTALS, PART_PENDING, PART_UNMERGED, PART_INBOX, PART_HELPER};
+	static const Part parts[] = {PART_TOTALS, PART_PENDING, PART_UNMERGED,
+								 PART_INBOX,  PART_HELPER,	PART_PASS};
 	Oid rows = definition_part(def, PART_ROWS);
 
 	PushActiveSnapshot(GetLatestSnapshot());
@@ -179,11 +180,11 @@ dismantle(Definition *def, bool keeps_rows)
 		ereport(
 			ERROR, errcode(ERRCODE_FEATURE_NOT_SUPPORTED),
 			errmsg("cannot change the query of live view \"%s\" and keep its history", def->name),
-			errdetail("Some of its keys are too long for an index."),
-			errhint("Create another view."));
+			errdetail("Some of its groups are too long for an index."),
+			errhint("Drop the indexes that you have made on it, or create another view."));
 	PopActiveSnapshot();
 
-	publish_placeholder(def);
+	live_publish_placeholder(def, "false");
 	for (size_t i = 0; i < lengthof(parts); i++)
 		definition_drop_part(def, parts[i]);
 	RenameRelationInternal(rows, ChooseRelationName("_mv", NULL, "retired", def->namespace, false),
@@ -192,33 +193,91 @@ dismantle(Definition *def, bool keeps_rows)
 	return rows;
 }
 
+/* The text of what decides which rows are counted. */
+static char *
+rows_of(Query *query)
+{
+	Query rows = {T_Query, .commandType = CMD_SELECT};
+
+	rows.cteList = query->cteList;
+	rows.rtable = query->rtable;
+	rows.jointree = query->jointree;
+	return sql_query_text(&rows);
+}
+
+static List *
+column_names(const Definition *def)
+{
+	List *names = NIL;
+	char *name;
+
+	while ((name = get_attname(def->relid, list_length(names) + 1, true)) != NULL)
+		names = lappend(names, makeString(name));
+	return names;
+}
+
+static bool
+adds_measures(const Split *split, const AttrMap *map)
+{
+	for (int attnum = 1; attnum <= list_length(split->columns); attnum++)
+		if (live_origin_of(map, attnum) == InvalidAttrNumber)
+			return true;
+	return false;
+}
+
 static void
 replace_query(Definition *def, Query *query, const ViewRequest *request)
 {
 	char *text = sql_query_text(query);
+	Oid old_source = def->source;
 	Oid old_root = definition_root_source(def);
 	bool keeps_rows = history_is_held(def);
+	bool rows_may_differ =
+		!is_attached(def) || strcmp(rows_of(query), rows_of(view_require_query(def))) != 0;
+	List *old_names = column_names(def);
 	ObjectAddress old_rows;
+	bool subtracts;
+	bool same_files;
 	AttrMap *map;
 	Split *split;
+	Gap gap;
 
 	if (is_attached(def))
-		retire_query(def, keeps_rows);
+		retire_query(def, keeps_rows, rows_may_differ);
+	subtracts = keeps_rows && history_policy(def) == ON_CHANGE_KEEP_HISTORY;
+	gap = gap_find(def, GAP_NONE, NULL);
+	gap_clear(def, GAP_NONE, NULL);
 	ObjectAddressSet(old_rows, RelationRelationId, dismantle(def, keeps_rows));
 
 	definition_store_view(def, PART_QUERY, text);
 	split = split_query(def, definition_part_query(def, PART_QUERY));
 	live_attach(def, split, request);
 	map = live_match_columns(def, old_rows.objectId, split);
+	same_files = live_has_same_files(def);
 	live_forget_columns(def);
 	live_build(def, split, request);
 
 	if (keeps_rows)
 		live_carry_rows(def, old_rows.objectId, split, map);
 	else
+	{
+		live_restore_expired(def);
 		live_fill(rollup_open(def->relid), NULL);
-	live_index_keys(def, split);
+	}
+	live_index_keys(def);
 	live_carry_indexes(def, old_rows.objectId, map);
+
+	if (subtracts && rows_may_differ)
+		live_reconcile(def, old_rows.objectId, split, map,
+					   request->follows_upstream || def->source == old_source, same_files);
+	if (subtracts && (rows_may_differ || adds_measures(split, map)))
+		live_catch_up(rollup_open(def->relid), COVERS_ALL);
+	if (keeps_rows)
+		live_refuse_edits(def, split, map, old_names);
+	if (keeps_rows && gap != GAP_NONE)
+		gap_record_alone(def, gap);
+
+	definition_drop_part(def, PART_PRESENT);
 	performDeletion(&old_rows, DROP_RESTRICT, PERFORM_DELETION_INTERNAL);
 	if (OidIsValid(old_root))
 		capture_release(old_root);
@@ -235,8 +294,9 @@ replace_query_of_chain(Definition *def, Query *query, const ViewRequest *request
 		view_alter(((Reader *) list_nth(readers, i))->relid, &(ViewRequest){.query = ""});
 	replace_query(def, query, request);
 	foreach (cell, readers)
-		view_alter(((Reader *) lfirst(cell))->relid,
-				   &(ViewRequest){.query = ((Reader *) lfirst(cell))->query});
+		view_alter(
+			((Reader *) lfirst(cell))->relid,
+			&(ViewRequest){.query = ((Reader *) lfirst(cell))->query, .follows_upstream = true});
 }
 
 void
@@ -245,6 +305,10 @@ live_alter(Definition *def, Query *query, const ViewRequest *request)
 	OnChange policy =
 		request->on_change ? history_parse_policy(request->on_change) : history_policy(def);
 	const char *ttl = request->ttl;
+
+	/* Both are part of the view that readers use, who must be waited for before its writers. */
+	if (ttl != NULL || policy != history_policy(def))
+		LockRelationOid(def->relid, AccessExclusiveLock);
 
 	/* A new query is filled by the rules that lose least: those of 'maintain', if either has them.
 	 */
@@ -267,7 +331,7 @@ live_alter(Definition *def, Query *query, const ViewRequest *request)
 
 		block_writers(def);
 		foreach (cell, definition_list_by_source(def->relid))
-			merge_all(lfirst(cell));
+			live_merge_all(lfirst(cell));
 		live_set_ttl(def, ttl);
 	}
 }

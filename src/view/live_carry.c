@@ -23,10 +23,9 @@
 
 #include "base/compat.h"
 #include "base/sql.h"
+#include "catalog/expression.h"
 #include "plan/stored.h"
 #include "view/live.h"
-
-#define OPTION_PREFIX "was_"
 
 static char *meaning_of(const StoredColumn *column, Oid source);
 
@@ -71,7 +70,7 @@ live_describe_columns(Definition *def)
 	ListCell *cell;
 
 	foreach (cell, stored_columns_of(sql_view_query(definition_part(def, PART_BLOCK))))
-		definition_set_option(def, psprintf(OPTION_PREFIX "%s", stored_column_name(lfirst(cell))),
+		definition_set_option(def, psprintf(OPTION_WAS "%s", stored_column_name(lfirst(cell))),
 							  meaning_of(lfirst(cell), def->source));
 }
 
@@ -81,7 +80,7 @@ live_forget_columns(Definition *def)
 	ListCell *cell;
 
 	foreach (cell, def->options)
-		if (strncmp(lfirst_node(DefElem, cell)->defname, OPTION_PREFIX, strlen(OPTION_PREFIX)) == 0)
+		if (strncmp(lfirst_node(DefElem, cell)->defname, OPTION_WAS, strlen(OPTION_WAS)) == 0)
 			def->options = foreach_delete_current(def->options, cell);
 }
 
@@ -102,7 +101,7 @@ live_match_columns(const Definition *def, Oid old_rows, const Split *split)
 		{
 			char *name = get_attname(old_rows, i + 1, false);
 			char *kind = stored_column_name(column);
-			const char *old = definition_option(def, psprintf(OPTION_PREFIX "%s", name));
+			const char *old = definition_option(def, psprintf(OPTION_WAS "%s", name));
 
 			if (map->attnums[i] == InvalidAttrNumber && old != NULL &&
 				strncmp(name, kind, strcspn(kind, "_")) == 0 &&
@@ -116,22 +115,13 @@ live_match_columns(const Definition *def, Oid old_rows, const Split *split)
 	return map;
 }
 
-/* The old column that becomes this one; 0 if there is none. */
-static AttrNumber
-origin_of(const AttrMap *map, AttrNumber attnum)
+AttrNumber
+live_origin_of(const AttrMap *map, AttrNumber attnum)
 {
 	for (int i = 0; i < map->maplen; i++)
 		if (map->attnums[i] == attnum)
 			return i + 1;
 	return InvalidAttrNumber;
-}
-
-static void
-refuse_change(const Definition *def, const char *what, const char *detail)
-{
-	ereport(ERROR, errcode(ERRCODE_INVALID_OBJECT_DEFINITION),
-			errmsg("cannot %s live view \"%s\", which holds history", what, def->name),
-			errdetail("%s", detail), errhint("Create another view."));
 }
 
 void
@@ -146,16 +136,15 @@ live_carry_rows(const Definition *def, Oid old_rows, const Split *split, const A
 	{
 		StoredColumn *column = lfirst(cell);
 		int attnum = foreach_current_index(cell) + 1;
-		AttrNumber origin = origin_of(map, attnum);
+		AttrNumber origin = live_origin_of(map, attnum);
 
 		if (origin == InvalidAttrNumber ? column->kind == STORED_KEY
 										: column->kind == STORED_ROWS && origin != nkeys + 1)
-			refuse_change(def, "change the keys of",
-						  "Its totals cannot be regrouped without their source rows.");
-		if (origin == InvalidAttrNumber && split->regroups && nkeys > 0)
-			refuse_change(
-				def, "add an aggregate to",
-				"Its rows combine several stored totals, so old ones could not show NULL.");
+			ereport(ERROR, errcode(ERRCODE_INVALID_OBJECT_DEFINITION),
+					errmsg("cannot change the keys of live view \"%s\", which holds history",
+						   def->name),
+					errdetail("Its totals cannot be regrouped without their source rows."),
+					errhint("Create another view."));
 
 		values = lappend(values,
 						 psprintf("%s::%s", origin ? get_attname(old_rows, origin, false) : "NULL",
@@ -230,4 +219,43 @@ live_carry_indexes(const Definition *def, Oid old_rows, const AttrMap *map)
 		index_close(index, NoLock);
 	}
 	table_close(table, NoLock);
+}
+
+/* Leaving a column out says that its history may go.  Keeping its name says the opposite. */
+void
+live_refuse_edits(const Definition *def, const Split *split, const AttrMap *map, List *columns)
+{
+	bool discards = false;
+	ListCell *cell;
+
+	/* The last is that of the unknown columns. */
+	for (int i = 0; i < map->maplen - 1; i++)
+		discards |= map->attnums[i] == InvalidAttrNumber;
+
+	foreach (cell, discards ? expression_unfiltered_query(def)->targetList : NIL)
+	{
+		TargetEntry *column = lfirst(cell);
+		List *fresh = NIL;
+		Bitmapset *read = NULL;
+
+		if (column->resjunk || !list_member(columns, makeString(column->resname)))
+			continue;
+		pull_varattnos((Node *) column->expr, 1, &read);
+		for (int attnum = 1; attnum <= list_length(split->columns); attnum++)
+			if (live_origin_of(map, attnum) == InvalidAttrNumber &&
+				(split->level != split->final ||
+				 bms_is_member(attnum - FirstLowInvalidHeapAttributeNumber, read)))
+				fresh = lappend(fresh, psprintf("%d", attnum));
+		if (fresh != NIL &&
+			sql_run_at(GetLatestSnapshot(),
+					   "SELECT FROM %s WHERE unknown OPERATOR(pg_catalog.&&) '{%s}' LIMIT 1",
+					   definition_part_sql(def, PART_ROWS), sql_join(fresh, ",")) > 0)
+			ereport(
+				ERROR, errcode(ERRCODE_INVALID_OBJECT_DEFINITION),
+				errmsg("cannot change the aggregate of column \"%s\" of live view \"%s\"",
+					   column->resname, def->name),
+				errdetail("Its old totals would be lost, and the source cannot supply new ones."),
+				errhint("Keep the old aggregate under another name.  To discard its history, "
+						"first give the view a query without the column."));
+	}
 }

@@ -7,30 +7,43 @@
 #include "access/genam.h"
 #include "access/table.h"
 #include "catalog/pg_inherits.h"
+#include "commands/defrem.h"
 #include "nodes/nodeFuncs.h"
 #include "optimizer/optimizer.h"
 #include "utils/lsyscache.h"
 #include "utils/rel.h"
 #include "utils/snapmgr.h"
+#include "utils/syscache.h"
 
 #include "base/sql.h"
 #include "capture/capture.h"
 #include "catalog/job_lock.h"
 #include "catalog/tree.h"
 #include "merge/engine.h"
+#include "merge/live.h"
 #include "plan/bucket.h"
 #include "plan/stored.h"
 #include "view/cycle.h"
 #include "view/live.h"
 
+static bool
+stores_nothing(Oid relid)
+{
+	HeapTuple tuple = SearchSysCacheCopy1(RELOID, ObjectIdGetDatum(relid));
+
+	return tuple != NULL &&
+		   ((Form_pg_class) GETSTRUCT(tuple))->relam == get_am_oid("matview_ch_null", false);
+}
+
 static void
-refuse_unlogged(const Definition *def, Oid top)
+refuse_lossy(const Definition *def, Oid top)
 {
 	ListCell *cell;
 
 	foreach (cell, history_policy(def) == ON_CHANGE_MAINTAIN
 					   ? find_all_inheritors(top, NoLock, NULL)
 					   : NIL)
+	{
 		if (get_rel_persistence(lfirst_oid(cell)) == RELPERSISTENCE_UNLOGGED)
 			ereport(
 				ERROR, errcode(ERRCODE_FEATURE_NOT_SUPPORTED),
@@ -38,6 +51,14 @@ refuse_unlogged(const Definition *def, Oid top)
 					   def->name, get_rel_name(lfirst_oid(cell))),
 				errdetail("A crash empties such a table without firing a trigger."),
 				errhint("Keep the table logged, or give the view on_change => 'keep_history'."));
+		if (stores_nothing(lfirst_oid(cell)))
+			ereport(
+				ERROR, errcode(ERRCODE_FEATURE_NOT_SUPPORTED),
+				errmsg(
+					"live view \"%s\" cannot maintain totals of table \"%s\", which stores no rows",
+					def->name, get_rel_name(lfirst_oid(cell))),
+				errhint("Give the view on_change => 'ignore'."));
+	}
 }
 
 void
@@ -47,41 +68,13 @@ live_check_durability(Oid source, Oid top)
 
 	foreach (cell, definition_list_by_source(source))
 		if (((Definition *) lfirst(cell))->kind == KIND_LIVE)
-			refuse_unlogged(lfirst(cell), top);
+			refuse_lossy(lfirst(cell), top);
 }
 
 void
 live_check_policy(const Definition *def)
 {
-	Engine *engine = engine_of_table(def->source);
-
-	refuse_unlogged(def, def->source);
-	if (engine != NULL && engine->kind == ENGINE_NULL && history_policy(def) == ON_CHANGE_MAINTAIN)
-		ereport(
-			ERROR, errcode(ERRCODE_FEATURE_NOT_SUPPORTED),
-			errmsg("live view \"%s\" cannot maintain totals of table \"%s\", which stores no rows",
-				   def->name, get_rel_name(def->source)),
-			errhint("Give the view on_change => 'ignore'."));
-}
-
-/* The partial rows written to such a group would reach the view, although its total upstream is
- * NULL. */
-static void
-refuse_unknown_columns(const Definition *def, const Definition *upstream, Query *block)
-{
-	List *attnums = list_make1("0");
-	ListCell *cell;
-
-	foreach (cell, pull_vars_of_level((Node *) block->targetList, 0))
-		attnums = lappend(attnums, psprintf("%d", lfirst_node(Var, cell)->varattno));
-	if (sql_run_at(GetLatestSnapshot(),
-				   "SELECT FROM %s WHERE unknown OPERATOR(pg_catalog.&&) '{%s}' LIMIT 1",
-				   definition_part_sql(upstream, PART_ROWS), sql_join(attnums, ",")) > 0)
-		ereport(
-			ERROR, errcode(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE),
-			errmsg("live view \"%s\" cannot roll up an aggregate that older groups of \"%s\" lack",
-				   def->name, upstream->name),
-			errhint("Rebuild those groups with rebuild_view(), or let them expire."));
+	refuse_lossy(def, def->source);
 }
 
 void
@@ -106,7 +99,6 @@ live_attach(Definition *def, const Split *split, const ViewRequest *request)
 		job_lock(upstream->relid);
 		capture_block_writers(definition_root_source(def));
 		tree_refuse_pending_triggers(definition_root_source(def));
-		refuse_unknown_columns(def, upstream, split->block);
 	}
 	else
 		capture_attach(def->source);
@@ -177,20 +169,19 @@ advise_index(const Definition *def, const Split *split)
 							 sql_expression_text(best, def->source, NULL))));
 }
 
+/* They stay hidden there, and expire again.  Without them, deleting their rows would subtract what
+ * was never added. */
 void
-live_warn_of_expired(const Definition *def)
+live_restore_expired(const Definition *def)
 {
-	Definition *upstream =
-		get_rel_relkind(def->source) == RELKIND_VIEW ? definition_find(def->source) : NULL;
+	Definition *upstream = definition_upstream(def);
 
-	if (upstream != NULL && definition_option(upstream, OPTION_HAS_EXPIRED) != NULL)
-		ereport(
-			WARNING,
-			errmsg(
-				"live view \"%s\" is computed from \"%s\", and gets nothing that has expired there",
-				def->name, upstream->name),
-			errhint(
-				"If it needs those rows, roll back; then remove that view's ttl, and rebuild it first."));
+	check_stack_depth();
+	if (upstream == NULL || definition_option(upstream, OPTION_HAS_EXPIRED) == NULL ||
+		history_policy(upstream) == ON_CHANGE_IGNORE)
+		return;
+	live_restore_expired(upstream);
+	live_catch_up(live_lock(upstream, true), COVERS_MORE);
 }
 
 void

@@ -38,8 +38,7 @@ alter_part(const PartObject *object, const char *action, const char *name)
 static void
 give_chain_away(const Definition *def, Oid new_owner)
 {
-	Definition *upstream =
-		get_rel_relkind(def->source) == RELKIND_VIEW ? definition_find(def->source) : NULL;
+	Definition *upstream = definition_upstream(def);
 	List *neighbours = definition_list_by_source(def->relid);
 	ListCell *cell;
 

@@ -16,6 +16,8 @@
 
 #include "base/sql.h"
 #include "capture/capture.h"
+#include "capture/guard.h"
+#include "capture/returning.h"
 #include "catalog/expression.h"
 #include "catalog/identity.h"
 #include "catalog/tree.h"
@@ -153,6 +155,8 @@ attach_source(Definition *def, Query *query, bool from_start)
 	capture_attach(def->source);
 	backlog_create(def, query, from_start);
 	refreshable_refuse_replaced_source(def);
+	guard_create_gaps(def);
+	returning_give_id(def);
 }
 
 static void
@@ -163,10 +167,13 @@ create(Definition *def, Query *query, const ViewRequest *request)
 	def->target = request->target;
 	if (!OidIsValid(def->target))
 	{
-		sql_run("CREATE TABLE %s WITH (" NO_TRUNCATION ") AS TABLE %s WITH NO DATA",
-				definition_part_sql(def, PART_ROWS), definition_part_sql(def, PART_QUERY));
+		sql_run("CREATE TABLE %s AS TABLE %s WITH NO DATA", definition_part_sql(def, PART_ROWS),
+				definition_part_sql(def, PART_QUERY));
 		def->target = definition_part(def, PART_ROWS);
 	}
+	if (def->target == definition_part(def, PART_ROWS) &&
+		get_rel_relkind(def->target) == RELKIND_RELATION)
+		sql_run("ALTER TABLE %s SET (" NO_TRUNCATION ")", sql_relation_name(def->target));
 	publish(def, query, request);
 	if (refresh_replaces(def))
 	{

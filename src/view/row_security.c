@@ -1,6 +1,6 @@
 /*
  * row_security.c
- *    Keeping views, and what they store, from showing rows that policies hide.
+ *    Keeping views from showing rows that policies hide.
  */
 #include "postgres.h"
 
@@ -8,18 +8,33 @@
 #include "utils/lsyscache.h"
 #include "utils/rel.h"
 #include "utils/rls.h"
+#include "utils/syscache.h"
 
 #include "base/sql.h"
 #include "view/row_security.h"
 
+bool
+row_security_is_enabled(Oid relid)
+{
+	HeapTuple tuple = SearchSysCache1(RELOID, ObjectIdGetDatum(relid));
+	bool enabled;
+
+	if (!HeapTupleIsValid(tuple))
+		return false;
+	enabled = ((Form_pg_class) GETSTRUCT(tuple))->relrowsecurity;
+	ReleaseSysCache(tuple);
+	return enabled;
+}
+
+/* Any other view shows all its readers the same rows already, or hides them by itself. */
 static bool
-has_row_security(Oid relid)
+reads_as_invoker(Oid relid)
 {
 	Relation rel = relation_open(relid, AccessShareLock);
-	bool enabled = rel->rd_rel->relrowsecurity;
+	bool invoker = rel->rd_rel->relkind == RELKIND_VIEW && RelationHasSecurityInvoker(rel);
 
 	relation_close(rel, NoLock);
-	return enabled;
+	return invoker;
 }
 
 void
@@ -28,7 +43,10 @@ row_security_check_relation(const Definition *def, Oid relid, const ViewRequest 
 	bool filtered = request->row_filter != NULL ? view_option_is_set(request->row_filter)
 												: OidIsValid(definition_part(def, PART_ROW_FILTER));
 
-	if (!has_row_security(relid))
+	check_stack_depth();
+	if (reads_as_invoker(relid))
+		row_security_check_query(def, sql_view_query(relid), request);
+	if (!row_security_is_enabled(relid) || relid == definition_part(def, PART_ROWS))
 		return;
 	if (check_enable_rls(relid, def->owner, true) == RLS_ENABLED)
 		ereport(
@@ -56,29 +74,38 @@ row_security_check_query(const Definition *def, Query *query, const ViewRequest 
 		row_security_check_relation(def, lfirst_oid(cell), request);
 }
 
-/* With no policy, row security hides a table's rows from all but its owner, as whom views read. */
 void
-row_security_protect_storage(const Definition *def)
+row_security_follow_relation(Oid relid)
 {
-	static const Part storage[] = {PART_ROWS, PART_INBOX};
-	bool filtered = OidIsValid(definition_part(def, PART_ROW_FILTER));
+	ViewRequest unchanged = {0};
+	ListCell *cell;
 
-	for (size_t i = 0; i < lengthof(storage); i++)
-	{
-		Oid relid = definition_part(def, storage[i]);
-
-		if (OidIsValid(relid) && has_row_security(relid) != filtered)
-			sql_run("ALTER TABLE %s %s ROW LEVEL SECURITY", sql_relation_name(relid),
-					filtered ? "ENABLE" : "DISABLE");
-	}
+	foreach (cell, definition_list_readers(relid))
+		row_security_check_query(
+			lfirst(cell), sql_view_query(definition_part(lfirst(cell), PART_QUERY)), &unchanged);
+	foreach (cell, definition_list_by_target(relid))
+		if (((Definition *) lfirst(cell))->kind == KIND_REFRESHABLE)
+			row_security_check_relation(lfirst(cell), relid, &unchanged);
 }
 
-/* A blanket grant on the inbox must not show keys that the table's policies hide. */
+/* A live view that only joins this one reads it through the filter, as each of its own readers. */
 void
-row_security_protect_inbox(const Definition *def)
+row_security_check_readers(const Definition *def)
 {
-	Oid inbox = definition_part(def, PART_INBOX);
+	ListCell *cell;
 
-	if (OidIsValid(inbox) && has_row_security(def->relid) && !has_row_security(inbox))
-		sql_run("ALTER TABLE %s ENABLE ROW LEVEL SECURITY", sql_relation_name(inbox));
+	foreach (cell, definition_list_readers(def->relid))
+	{
+		Definition *reader = lfirst(cell);
+
+		if (!OidIsValid(definition_part(reader, PART_ROW_FILTER)) &&
+			(reader->kind != KIND_LIVE || reader->source == def->relid ||
+			 reader->source == def->target))
+			ereport(
+				ERROR, errcode(ERRCODE_INSUFFICIENT_PRIVILEGE),
+				errmsg(
+					"view \"%s\" would show every reader the rows that the row_filter of \"%s\" protects",
+					reader->name, def->name),
+				errhint("Give that view a row_filter first; 'true' shares everything."));
+	}
 }

@@ -1,6 +1,6 @@
 /*
  * row_security.h
- *    Keeping views, and what they store, from showing rows that policies hide.
+ *    Keeping views from showing rows that policies hide.
  */
 #ifndef MATVIEW_CH_ROW_SECURITY_H
 #define MATVIEW_CH_ROW_SECURITY_H
@@ -16,10 +16,12 @@ extern void row_security_check_query(const Definition *def, Query *query,
 extern void row_security_check_relation(const Definition *def, Oid relid,
 										const ViewRequest *request);
 
-/* Keeps blanket grants on PART_ROWS and PART_INBOX from getting around a row_filter. */
-extern void row_security_protect_storage(const Definition *def);
+/* Checks the views on a relation again, once its row-level security or its query has changed. */
+extern void row_security_follow_relation(Oid relid);
 
-/* The same for a state table's inbox and the table's policies.  Call both as the owner. */
-extern void row_security_protect_inbox(const Definition *def);
+/* For a view that has got a row_filter: refuses if another has stored its rows without one. */
+extern void row_security_check_readers(const Definition *def);
+
+extern bool row_security_is_enabled(Oid relid);
 
 #endif

@@ -7,10 +7,12 @@
 #include "catalog/pg_class.h"
 #include "rewrite/rewriteHandler.h"
 #include "utils/builtins.h"
+#include "utils/json.h"
 #include "utils/lsyscache.h"
 
 #include "base/sql.h"
 #include "catalog/expression.h"
+#include "plan/stability.h"
 #include "view/view.h"
 
 static void
@@ -31,6 +33,38 @@ append_query(StringInfo call, Query *query)
 	appendStringInfo(call, ",\n  query => %s\n%s\n%s", quote, text, quote);
 }
 
+/* Those that can matter to it, and that the session which runs the call may well have otherwise. */
+static char *
+settings_of(const Definition *def)
+{
+	Stability stability =
+		stability_of((Node *) list_make3(view_require_query(def),
+										 sql_view_query(definition_part(def, PART_SCOPE)),
+										 sql_view_query(definition_part(def, PART_TTL))),
+					 NULL);
+	StringInfoData object;
+	ListCell *cell;
+
+	if (stability == STABILITY_FIXED && !OidIsValid(definition_part(def, PART_TTL)) &&
+		!OidIsValid(def->target))
+		return NULL;
+	initStringInfo(&object);
+	foreach (cell, def->settings)
+	{
+		DefElem *setting = lfirst(cell);
+		const char *value = strVal(setting->arg);
+
+		if (strcmp(setting->defname, "TimeZone") != 0 &&
+			(stability <= STABILITY_ZONE || strcmp(setting->defname, "search_path") == 0 ||
+			 (stability == STABILITY_NONE &&
+			  strcmp(value, GetConfigOptionResetString(setting->defname)) == 0)))
+			continue;
+		appendStringInfo(&object, "%s\"%s\": ", object.len > 0 ? ", " : "{", setting->defname);
+		escape_json(&object, value);
+	}
+	return object.len > 0 ? psprintf("%s}", object.data) : NULL;
+}
+
 char *
 view_show_create(Oid relid)
 {
@@ -40,6 +74,7 @@ view_show_create(Oid relid)
 	StringInfoData call;
 
 	(void) view_kind(def);
+	definition_require_update();
 
 	/* With every name qualified, the call means the same wherever it is pasted. */
 	owner_enter(&context, def->owner, lappend(list_copy(def->settings), owner_empty_search_path()));
@@ -55,7 +90,10 @@ view_show_create(Oid relid)
 	append_argument(&call, "ttl", expression_text(def, PART_TTL));
 	append_argument(&call, "row_filter", expression_text(def, PART_ROW_FILTER));
 	if (!is_core)
+	{
+		append_argument(&call, "settings", settings_of(def));
 		append_query(&call, view_require_query(def));
+	}
 	appendStringInfoString(&call, ");");
 	owner_leave(&context);
 	return call.data;

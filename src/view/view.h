@@ -5,8 +5,10 @@
 #ifndef MATVIEW_CH_VIEW_H
 #define MATVIEW_CH_VIEW_H
 
-#include "catalog/definition.h"
 #include "utils/tuplestore.h"
+
+#include "catalog/definition.h"
+#include "merge/gap.h"
 
 /* The arguments of create_view or alter_view.  NULL is "not given", and "" clears. */
 typedef struct ViewRequest
@@ -21,8 +23,18 @@ typedef struct ViewRequest
 	bool populate_given;
 	bool populate;
 	bool wait;
+	List *settings;		   /* DefElems, to store in place of the session's */
+	bool follows_upstream; /* it was detached only while the view that it reads got a new query */
 	bool replacing; /* from or_replace: `query` is NULL if unchanged, and a part not given is "" */
 } ViewRequest;
+
+/* The arguments of rebuild_view. */
+typedef struct Rebuild
+{
+	const char *scope;
+	bool discards_history;
+	Gap gap; /* one that it had, which has been cleared */
+} Rebuild;
 
 /*
  * Callbacks run as the owner, under the definition's settings, which for
@@ -42,7 +54,10 @@ typedef struct ViewKind
 	void (*alter)(Definition *def, Query *query, const ViewRequest *request);
 
 	/* The job lock is held.  NULL if the kind cannot be rebuilt. */
-	void (*rebuild)(Definition *def, const char *scope);
+	void (*rebuild)(Definition *def, const Rebuild *request);
+
+	/* Likewise, once its gaps have been cleared.  NULL if there is no more to do. */
+	void (*accept)(Definition *def);
 
 	/*
 	 * For check_view: two SELECTs with the view's columns, giving what the view
@@ -56,7 +71,8 @@ typedef struct ViewKind
 
 extern Oid view_create(RangeVar *name, ViewRequest *request, bool or_replace);
 extern void view_alter(Oid relid, const ViewRequest *request);
-extern void view_rebuild(Oid relid, const char *scope);
+extern void view_rebuild(Oid relid, const char *scope, bool discards_history);
+extern void view_accept(Oid relid);
 extern void view_check(Oid relid, const char *scope, Tuplestorestate *result);
 extern void view_create_index(Oid relid, const char *columns);
 extern char *view_show_create(Oid relid);

@@ -12,8 +12,13 @@
 #include "utils/builtins.h"
 #include "utils/syscache.h"
 
+#include "base/sql.h"
 #include "capture/capture.h"
+#include "capture/privileges.h"
+#include "catalog/history.h"
 #include "catalog/run_lock.h"
+#include "catalog/triggers.h"
+#include "merge/gap.h"
 #include "worker/inbox.h"
 #include "worker/service.h"
 #include "worker/status.h"
@@ -50,14 +55,49 @@ status_of_refreshes(const Definition *def, const Outlook *outlook, TimestampTz n
 	return (Status){false, "Scheduled", service_explanation(service)};
 }
 
+/* Monitoring must not queue behind DDL. */
+static bool
+is_free(Oid relid)
+{
+	if (OidIsValid(relid) && !ConditionalLockRelationOid(relid, AccessShareLock))
+		return false;
+	if (OidIsValid(relid))
+		UnlockRelationOid(relid, AccessShareLock);
+	return true;
+}
+
+/* Why it misses changes, or has missed some; NULL if it does not. */
+static const char *
+damage_of(const Definition *def)
+{
+	Oid source = definition_root_source(def);
+	Oid block = definition_part(def, def->kind == KIND_INCREMENTAL ? PART_QUERY : PART_BLOCK);
+	Gap gap = GAP_NONE;
+	Query *query;
+
+	if (OidIsValid(source) && triggers_inspect(source, NULL).missing)
+		return "A trigger on its source is disabled or missing.";
+	if (def->kind == KIND_STATE_TABLE || !is_free(def->relid))
+		return NULL;
+	if (OidIsValid(source) && is_free(def->target) && (query = sql_view_query(block)) != NULL &&
+		!privileges_suffice(def, query, NULL))
+		return "Its owner lacks a privilege that it needs.";
+	if (!history_can_be_refilled(def) && is_free(definition_part(def, PART_INBOX)) &&
+		is_free(definition_part(def, PART_GAPS)))
+		gap = gap_find(def, GAP_NONE, NULL);
+	return gap == GAP_NONE ? NULL : gap_cause(gap);
+}
+
 Status
 status_of(const Definition *def)
 {
 	TimestampTz now = calendar_now();
 	Hold hold = outlook_hold(def);
-	Oid source = definition_root_source(def);
+	const char *damage = damage_of(def);
 	Outcome last;
 
+	if (damage != NULL && hold == HOLD_NONE)
+		return (Status){false, "Broken", damage};
 	if (def->kind == KIND_REFRESHABLE)
 		return status_of_refreshes(def, outlook_of(def, now), now);
 	if (def->kind != KIND_STATE_TABLE && !OidIsValid(definition_part(def, PART_QUERY)))
@@ -65,8 +105,6 @@ status_of(const Definition *def)
 	if (hold != HOLD_NONE)
 		return hold_statuses[hold];
 
-	if (OidIsValid(source) && !capture_is_intact(source))
-		return (Status){false, "Broken", "A trigger on its source is disabled or missing."};
 	for (JobKind job = JOB_MERGE; job <= JOB_EXPIRE; job++)
 		if (run_outcome_load(def, job, &last) && last.exception != NULL)
 			return (Status){false, "Failing", "matview_ch.merges has the error."};

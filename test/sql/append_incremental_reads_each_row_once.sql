@@ -72,7 +72,7 @@ SELECT create_view('early', 'TABLE parts', refresh => 'MANUAL APPEND INCREMENTAL
 WITH i AS (INSERT INTO parts VALUES (1) RETURNING k) SELECT refresh_view('early') FROM i;
 
 -- Rows cannot go missing unnoticed.
-ALTER TABLE chain DISABLE TRIGGER ALL;
+ALTER TABLE chain DISABLE TRIGGER matview_ch_insert;
 SELECT refresh_view('link');
 
 -- What is refused.

@@ -6,22 +6,25 @@ CALL keep('daily', $$ SELECT date_trunc('day', ts) AS day, sum(n) FROM hits GROU
 CREATE TABLE copies (LIKE hits);
 SELECT create_view('copying', 'TABLE hits', target => 'copies', populate => true);
 CREATE VIEW health AS
-SELECT view, status, (SELECT count(*) FROM check_view(relation)) AS wrong FROM views ORDER BY 1;
+SELECT view, status FROM views ORDER BY 1;
 
 -- Disabled triggers.
-ALTER TABLE hits DISABLE TRIGGER ALL;
+ALTER TABLE hits DISABLE TRIGGER matview_ch_insert;
 INSERT INTO hits VALUES ('2025-01-02', 100);
 TABLE health;
-ALTER TABLE hits ENABLE TRIGGER ALL;
+ALTER TABLE hits ENABLE TRIGGER matview_ch_insert;
 TABLE health;
+SELECT differences();
+SELECT count(*) FROM copying;
 SELECT rebuild_view('daily'), rebuild_view('copying', 'true');
 TABLE health;
+SELECT count(*) FROM check_view('copying');
 
 -- Storage that was written to, or truncated.
 INSERT INTO hits VALUES ('2025-01-03', 200);
 TRUNCATE _mv_daily_inbox;
 UPDATE _mv_daily_rows SET sum_1 = 0 WHERE key_1 = '2025-01-01';
-SELECT count(*) FROM check_view('daily');
+SELECT differences();
 SELECT rebuild_view('daily');
 SELECT verify();
 

@@ -64,6 +64,8 @@ SET search_path = feed, matview_ch;
 ALTER TABLE totals OWNER TO regress_feed_reader;
 INSERT INTO events VALUES ('b', 16);
 GRANT INSERT, SELECT ON totals TO regress_feed_owner;
+TABLE totals_mv;
+SELECT accept_view('totals_mv');
 INSERT INTO events VALUES ('b', 16);
 ALTER TABLE totals ENABLE ROW LEVEL SECURITY;
 CREATE POLICY only_b ON totals USING (k = 'b');

@@ -19,7 +19,7 @@ DELETE FROM "Odd Table" WHERE "rows" = 1;
 SELECT alter_view('"Odd ""View"""', ttl => 'touched + 100000');
 SELECT rebuild_view('"Odd ""View"""', $$"rows" = 'a'$$), create_index('"Odd ""View"""', 'count_1, lower("rows")');
 SELECT verify();
-SELECT leftovers() LIMIT 9;
+SELECT leftovers() LIMIT 12;
 DROP TABLE "Odd Table" CASCADE;
 SELECT leftovers();
 
@@ -97,7 +97,9 @@ SELECT create_view('one', 'SELECT count(*) FROM c');
 INSERT INTO c SELECT 1 FROM generate_series(1, 2) AS i, LATERAL (SELECT rebuild_view('one', 'k <= ' || i)) AS job;
 
 -- Altered internals give an error, not a wrong total.
+CREATE INDEX ON _mv_one_inbox (key_1);
 BEGIN;
+ALTER EVENT TRIGGER matview_ch_ddl_start DISABLE;
 CREATE INDEX ON _mv_one_inbox (key_1);
 INSERT INTO c VALUES (1);
 ROLLBACK;

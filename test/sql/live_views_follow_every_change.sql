@@ -105,6 +105,7 @@ SELECT optimize('sums');
 DELETE FROM events WHERE id IN (400, 401);
 SELECT verify();
 
+-- A sum that overflows fails as it does in the query, and only while its rows are there.
 INSERT INTO events (id, kind, ratio) VALUES (402, 'a', 1e308);
 INSERT INTO events (id, kind, ratio) VALUES (403, 'a', 1e308);
 SELECT optimize('sums');

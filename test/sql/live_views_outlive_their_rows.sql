@@ -20,7 +20,7 @@ TABLE kept ORDER BY 1;
 TABLE ignoring ORDER BY 1;
 TABLE from_now;
 
--- In a group that has lost rows, a delete adjusts the reversible aggregates only.
+-- In a group that has lost rows, what a delete may have changed and cannot take back is NULL.
 DELETE FROM hits WHERE page = 'c';
 TABLE kept ORDER BY 1;
 SELECT optimize('kept');
@@ -32,11 +32,12 @@ INSERT INTO next VALUES ('2026-01-05', 'e', 9);
 ALTER TABLE hits ATTACH PARTITION next FOR VALUES FROM ('2026-01-01') TO ('2027-01-01');
 SELECT (SELECT max(week) FROM kept), (SELECT max(week) FROM ignoring);
 
--- Drift shows in check_view, and only a scope replaces history.
+-- Drift shows in check_view, and only a call that says so replaces history.
 SELECT * FROM check_view('ignoring', 'week >= ''2025-01-06''') ORDER BY 1, 2;
 SELECT rebuild_view('ignoring');
 SELECT rebuild_view('ignoring', 'count > 1');
 SELECT rebuild_view('ignoring', 'week >= ''2025-01-06''');
+SELECT rebuild_view('ignoring', 'week >= ''2025-01-06''', discard_history => true);
 SELECT * FROM check_view('ignoring') ORDER BY 1, 2;
 SELECT alter_view('ignoring', on_change => 'maintain');
 SELECT rebuild_view('ignoring', 'true');
@@ -45,7 +46,7 @@ DELETE FROM hits WHERE page = 'e';
 SELECT count(*) FROM check_view('ignoring');
 DROP VIEW ignoring, from_now;
 
--- A new query keeps history.  A new column is NULL for old groups until they are rebuilt.
+-- A new query keeps history.  A new column is NULL for the groups that have lost rows.
 SELECT create_index('kept', 'sum DESC');
 SELECT alter_view('kept', query => $$
 	SELECT date_trunc('week', ts)::date AS week, min(ms), uniq(page), avg(ms), count(*) FROM hits GROUP BY 1 $$);
@@ -54,7 +55,9 @@ TABLE kept ORDER BY 1;
 SELECT optimize('kept');
 SELECT rebuild_view('kept', 'week = ''2025-01-06''');
 TABLE kept ORDER BY 1;
-SELECT refusal('SELECT min(min) FROM kept');
+SELECT create_view('lowest', 'SELECT min(min), sum(count) FROM kept');
+TABLE lowest;
+DROP VIEW lowest;
 SELECT regexp_replace(indexdef, '.* USING ', '') FROM pg_indexes WHERE tablename = '_mv_kept_rows' ORDER BY 1;
 SELECT alter_view('kept', query => 'SELECT ts::date AS day, count(*) FROM hits GROUP BY 1');
 SELECT alter_view('kept', query => 'SELECT count(*) FROM hits');
@@ -90,7 +93,9 @@ SELECT rebuild_view('by_minute');
 SELECT optimize('by_minute');
 TABLE by_sensor;
 SELECT rebuild_view('by_sensor');
-SELECT create_view('too_late', 'SELECT sum(n) FROM by_minute');
+TABLE by_sensor;
+SELECT create_view('latecomer', 'SELECT sum(n) FROM by_minute');
+TABLE latecomer;
 SELECT alter_view('by_minute', ttl => '');
 INSERT INTO ticks VALUES ('2001-01-01', 2, 1);
 SELECT optimize('by_minute');

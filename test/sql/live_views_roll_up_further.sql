@@ -33,12 +33,12 @@ SELECT optimize('hours');
 SELECT verify();
 
 -- A repair upstream reaches the views downstream.
-ALTER TABLE hits DISABLE TRIGGER ALL;
+ALTER TABLE hits DISABLE TRIGGER matview_ch_insert, DISABLE TRIGGER matview_ch_delete;
 DELETE FROM hits WHERE id < 20;
 CALL hit(400, 410);
 ALTER TABLE hits ENABLE TRIGGER ALL;
+SELECT differences();
 SELECT DISTINCT tgname, tgenabled FROM pg_trigger WHERE tgrelid = 'hits'::regclass ORDER BY 1;
-SELECT count(*) > 0 FROM check_view('minutes');
 SELECT rebuild_view('minutes', $$minute < '2025-03-02'$$), rebuild_view('minutes', $$minute > '2025-03-04'$$);
 SELECT verify();
 SELECT rebuild_view('minutes');

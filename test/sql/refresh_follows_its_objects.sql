@@ -39,13 +39,14 @@ SELECT refresh_view('"My View"'), refresh_view('"My Log"');
 SELECT id, t FROM "My View" ORDER BY 1;
 SELECT count(*) FROM "My Log";
 
--- What a view needs cannot go without it.
+-- What a view needs cannot go without it.  One that has appended its rows is left detached.
 ALTER TABLE new_rows DROP rel;
 ALTER TABLE old_rows ALTER rel TYPE bigint;
 DROP TABLE old_rows;
 SET client_min_messages = warning;
 ALTER TABLE new_rows DROP rel CASCADE;
-SELECT count(*) FROM views WHERE database = 'moved';
+SELECT view, status FROM views WHERE database = 'moved';
+DROP VIEW "My Log";
 SELECT relname FROM pg_class WHERE relnamespace = 'moved'::regnamespace AND relkind <> 'i' ORDER BY 1;
 SELECT count(*) FROM pg_trigger WHERE tgrelid = 'new_rows'::regclass;
 

@@ -75,7 +75,6 @@ SELECT rebuild_view('v');
 DROP VIEW v;
 SELECT create_view('v', 'SELECT 1 AS k', refresh => 'MANUAL', target => 'totals');
 CREATE OR REPLACE VIEW v AS SELECT 1 AS k;
-SELECT refresh_view('v');
 SELECT alter_view('v', query => 'SELECT 2 AS k');
 SELECT refresh_view('v');
 TABLE totals;

@@ -45,7 +45,7 @@ SELECT stop_view(), refresh_view('elsewhere.up', wait => false);
 TABLE stored;
 DROP VIEW down, batches;
 SET client_min_messages = warning;
-DROP TABLE days CASCADE;
+DROP VIEW recent;
 TABLE stored;
 DROP SCHEMA elsewhere CASCADE;
 TABLE stored;

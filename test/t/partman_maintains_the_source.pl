@@ -184,7 +184,8 @@ for my $policy (qw(maintain keep_history))
 	change(q{DELETE FROM events USING clock WHERE at >= origin - interval '5 days' AND ms > 30});
 	check_views($policy, 'a correction');
 
-	as_app('DELETE FROM partman.part_config; DROP TABLE events, written, clock, partman.template_public_events CASCADE');
+	as_app('DROP VIEW days, hours, minutes');
+	as_app('DELETE FROM partman.part_config; DROP TABLE events, written, clock, partman.template_public_events');
 }
 
 # The manual's page, with a call of what it leaves to pg_cron.

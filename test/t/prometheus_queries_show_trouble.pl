@@ -65,7 +65,7 @@ $node->safe_psql('postgres', 'INSERT INTO sales VALUES (0); INSERT INTO sales VA
 is(metric('merge', 'unmerged_rows', 'total'), 2, 'the backlog shows');
 
 is(metric('view', 'missing_changes', 'total'), 0, 'no change is missed');
-$node->safe_psql('postgres', 'ALTER TABLE sales DISABLE TRIGGER ALL');
+$node->safe_psql('postgres', 'ALTER TABLE sales DISABLE TRIGGER matview_ch_insert');
 is(metric('view', 'missing_changes', 'total'), 1, 'disabled triggers show');
 
 wait_until($node, 'SELECT bool_or(overdue IS NOT NULL) FROM matview_ch.views');

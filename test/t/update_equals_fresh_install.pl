@@ -67,6 +67,14 @@ sub errors
 	return join '', grep { /^ERROR/m } @outputs;
 }
 
+# The release shows what has expired until a merge deletes it.
+sub unexpired
+{
+	my (@answers) = @_;
+
+	return [ map { / app\.(?:recent|states_mv)\)/ ? s/^\(1900-01-01,.*\n//mgr : $_ } @answers ];
+}
+
 my %old;
 if ($ENV{RELEASE_INSTALL})
 {
@@ -76,7 +84,7 @@ if ($ENV{RELEASE_INSTALL})
 		FROM pg_extension WHERE extname = 'matview_ch'
 		SQL
 	$old{row_queries} = [ row_queries($node, 'updated') ];
-	$old{rows} = answers('updated', @{ $old{row_queries} });
+	$old{rows} = unexpired(@{ answers('updated', @{ $old{row_queries} }) });
 	@old{qw(times log)} = attempt($node, 'updated', $times, $log);
 	is(client($node, 'pg_dump', 'updated', "-F$_", '-f', "$dir/old.$_"), '', "the release dumps with -F$_") for 'p', 'c';
 
@@ -124,7 +132,11 @@ sub has_fresh_schema
 {
 	my ($database, $step) = @_;
 
-	return is_same_set(dumped_objects($node, $database), $fresh[$step]{schema}, "$database: schema after step $step");
+	# Until the last step gives it a query, there is nothing to make the detached view's parts from.
+	my @schemas = map { [ grep { $step == $#steps || !/_mv_detached_(?!mv)/ } @$_ ] }
+	  dumped_objects($node, $database), $fresh[$step]{schema};
+
+	return is_same_set(@schemas, "$database: schema after step $step");
 }
 
 # The database has had the steps up to this one, and is put through the rest.
@@ -164,7 +176,7 @@ SKIP:
 	my @queries = @{ $fresh[0]{queries} };
 	my $early = answers('waiting', @queries);
 	my @answered = grep { $early->[$_] !~ /^ERROR.*$update/ms } 0 .. $#queries;
-	is_same_set([ @$early[@answered] ], [ @{ $fresh[0]{answers} }[@answered] ], 'waiting: no answer is wrong');
+	is_same_set(unexpired(@$early[@answered]), [ @{ $fresh[0]{answers} }[@answered] ], 'waiting: no answer is wrong');
 
 	my @monitoring = split /\n/, sql($node, <<~'SQL', 'waiting');
 		SELECT 'TABLE ' || oid::regclass FROM pg_class WHERE relnamespace = 'matview_ch'::regnamespace AND relkind = 'v'

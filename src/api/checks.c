@@ -1,0 +1,96 @@
+/*
+ * checks.c
+ *    The SQL functions by which a view's own query keeps from giving a wrong answer.
+ */
+#include "postgres.h"
+
+#include "catalog/pg_type.h"
+#include "fmgr.h"
+#include "miscadmin.h"
+#include "pgtime.h"
+#include "utils/builtins.h"
+#include "utils/snapmgr.h"
+#include "utils/timestamp.h"
+
+#include "merge/gap.h"
+#include "merge/unmerged.h"
+#include "plan/timeless.h"
+
+PG_FUNCTION_INFO_V1(matview_ch_unbroken);
+PG_FUNCTION_INFO_V1(matview_ch_check_pass);
+PG_FUNCTION_INFO_V1(matview_ch_timeless);
+PG_FUNCTION_INFO_V1(matview_ch_has_expired);
+
+Datum
+matview_ch_unbroken(PG_FUNCTION_ARGS)
+{
+	gap_check_target(PG_GETARG_OID(0), GetActiveSnapshot());
+	PG_RETURN_BOOL(true);
+}
+
+Datum
+matview_ch_check_pass(PG_FUNCTION_ARGS)
+{
+	if (PG_ARGISNULL(0) || !unmerged_is_pass_of(PG_GETARG_VARLENA_P(0), GetUserId()))
+		ereport(ERROR, errcode(ERRCODE_INSUFFICIENT_PRIVILEGE),
+				errmsg("permission denied for a helper function of a live view"),
+				errhint("Read the view."));
+	PG_RETURN_BOOL(true);
+}
+
+Datum
+matview_ch_timeless(PG_FUNCTION_ARGS)
+{
+	text *value = PG_GETARG_TEXT_PP(0);
+
+	timeless_check(value);
+	PG_RETURN_TEXT_P(value);
+}
+
+typedef struct Deadline
+{
+	pg_tz *zone;
+	TimestampTz now;
+} Deadline;
+
+/*
+ * The time is taken after the snapshot, so a group that expiry has deleted is never
+ * shown with only its late rows.  A SET clause would cost each row ten times as much.
+ */
+Datum
+matview_ch_has_expired(PG_FUNCTION_ARGS)
+{
+	Deadline *deadline = fcinfo->flinfo->fn_extra;
+	Oid type = get_fn_expr_argtype(fcinfo->flinfo, 0);
+	pg_tz *readers_zone = session_timezone;
+	volatile Datum time = PG_GETARG_DATUM(0);
+
+	if (PG_ARGISNULL(0) || PG_ARGISNULL(1) || PG_ARGISNULL(2))
+		PG_RETURN_BOOL(false);
+	if (deadline == NULL)
+	{
+		pg_tz *zone = pg_tzset(text_to_cstring(PG_GETARG_TEXT_PP(2)));
+
+		if (zone == NULL || (type != DATEOID && type != TIMESTAMPOID && type != TIMESTAMPTZOID))
+			ereport(ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
+					errmsg("has_expired() takes a date or timestamp, an interval and a time zone"));
+		deadline = MemoryContextAlloc(fcinfo->flinfo->fn_mcxt, sizeof(Deadline));
+		*deadline = (Deadline){zone, GetCurrentTimestamp()};
+		fcinfo->flinfo->fn_extra = deadline;
+	}
+
+	session_timezone = deadline->zone;
+	PG_TRY();
+	{
+		if (type != TIMESTAMPTZOID)
+			time = DirectFunctionCall1(type == DATEOID ? date_timestamptz : timestamp_timestamptz,
+									   time);
+		time = DirectFunctionCall2(timestamptz_pl_interval, time, PG_GETARG_DATUM(1));
+	}
+	PG_FINALLY();
+	{
+		session_timezone = readers_zone;
+	}
+	PG_END_TRY();
+	PG_RETURN_BOOL(DatumGetTimestampTz(time) <= ((Deadline *) fcinfo->flinfo->fn_extra)->now);
+}

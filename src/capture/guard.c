@@ -1,0 +1,260 @@
+/*
+ * guard.c
+ *    Noticing when a view's own tables are written from outside.
+ *
+ * A view that can be refilled is.  For the others, two kinds of writer leave all
+ * as it should be, if they get to the end: a test suite that empties every table,
+ * and a restore that loads every table with triggers disabled.  Each takes the
+ * tables in any order, so the view has a gap from the first until the last.
+ */
+#include "postgres.h"
+
+#include "miscadmin.h"
+#include "utils/acl.h"
+#include "utils/inval.h"
+#include "utils/lsyscache.h"
+#include "utils/snapmgr.h"
+
+#include "base/sql.h"
+#include "capture/feed.h"
+#include "capture/guard.h"
+#include "catalog/history.h"
+#include "catalog/identity.h"
+#include "catalog/restore.h"
+#include "catalog/run_lock.h"
+#include "catalog/subscribed.h"
+#include "catalog/tree.h"
+#include "catalog/triggers.h"
+#include "merge/gap.h"
+
+static const Part guarded_parts[] = {PART_ROWS, PART_INBOX, PART_GAPS, PART_PRESENT};
+
+/* A target is written by whoever may, and a state table's inbox only says what to merge. */
+static Oid
+guarded_table(const Definition *def, Part part)
+{
+	if (def->kind == KIND_STATE_TABLE || (part == PART_ROWS && def->kind != KIND_LIVE))
+		return InvalidOid;
+	return definition_part(def, part);
+}
+
+void
+guard_create_gaps(const Definition *def)
+{
+	if (OidIsValid(definition_part(def, PART_GAPS)))
+		return;
+	sql_run("CREATE TABLE %s (gap pg_catalog.int2) USING heap WITH (" NO_TRUNCATION ")",
+			definition_part_sql(def, PART_GAPS));
+	identity_provide(definition_part(def, PART_GAPS));
+}
+
+void
+guard_storage(const Definition *def)
+{
+	for (size_t i = 0; i < lengthof(guarded_parts); i++)
+	{
+		Oid table = guarded_table(def, guarded_parts[i]);
+
+		if (!OidIsValid(table))
+			continue;
+		if (!OidIsValid(get_trigger_oid(table, GUARD_TRIGGER, true)))
+			sql_run("CREATE TRIGGER " GUARD_TRIGGER " AFTER INSERT OR UPDATE OR DELETE OR TRUNCATE "
+					"ON %s EXECUTE FUNCTION matview_ch.guard_storage()",
+					sql_relation_name(table));
+		triggers_set_firing(get_trigger_oid(table, GUARD_TRIGGER, false), TRIGGER_FIRES_ALWAYS);
+	}
+}
+
+static void
+refuse(const Definition *def, Oid table)
+{
+	ereport(ERROR, errcode(ERRCODE_DEPENDENT_OBJECTS_STILL_EXIST),
+			errmsg("cannot change rows of \"%s\", which is part of \"%s\"", get_rel_name(table),
+				   def->name),
+			errdetail("They may be the only copy of that view's history."),
+			errhint("Use rebuild_view() with discard_history, or a ttl."));
+}
+
+/* With nothing in the source and no totals, whatever else it has stored is left over. */
+static void
+start_over_if_emptied(const Definition *def)
+{
+	Oid totals = guarded_table(def, PART_ROWS);
+	Snapshot snapshot;
+	OwnerContext context;
+
+	CommandCounterIncrement();
+	snapshot = RegisterSnapshot(GetLatestSnapshot());
+	if (gap_find(def, GAP_EMPTIED, snapshot) != GAP_NONE && !tree_has_rows(totals, snapshot) &&
+		!tree_has_rows(definition_root_source(def), snapshot))
+	{
+		owner_enter(&context, def->owner, NIL);
+		for (size_t i = 0; i < lengthof(guarded_parts); i++)
+			if (OidIsValid(guarded_table(def, guarded_parts[i])))
+				sql_run_at(snapshot, "DELETE FROM %s", definition_part_sql(def, guarded_parts[i]));
+		owner_leave(&context);
+		CacheInvalidateRelcacheByRelid(def->relid);
+	}
+	UnregisterSnapshot(snapshot);
+}
+
+void
+guard_follow_deletion(List *consumers)
+{
+	ListCell *cell;
+
+	check_stack_depth();
+	foreach (cell, consumers)
+	{
+		Feed *feed = feed_open_any(lfirst_oid(cell));
+
+		if (feed != NULL && feed->emptied)
+			start_over_if_emptied(feed->def);
+		if (feed != NULL)
+			guard_follow_deletion(feed->downstream);
+	}
+}
+
+/* Those that hold history have not lost any by this. */
+static void
+mark_readers_stale(const Definition *def)
+{
+	ListCell *cell;
+
+	check_stack_depth();
+	foreach (cell, definition_list_by_source(def->relid))
+		if (history_can_be_refilled(lfirst(cell)))
+		{
+			gap_record_alone(lfirst(cell), GAP_WRITTEN);
+			mark_readers_stale(lfirst(cell));
+		}
+}
+
+/* The active snapshot is still that of the statement, and so has the rows that it deleted. */
+static void
+follow_emptying(const Definition *def, Oid table, bool truncated)
+{
+	if (truncated || tree_has_rows(table, GetActiveSnapshot()))
+	{
+		CommandCounterIncrement();
+		PushCopiedSnapshot(GetActiveSnapshot());
+		UpdateActiveSnapshotCommandId();
+		if (tree_has_rows(table, GetActiveSnapshot()))
+			refuse(def, table);
+		PopActiveSnapshot();
+
+		gap_record_alone(def, GAP_EMPTIED);
+		mark_readers_stale(def);
+		CacheInvalidateRelcacheByRelid(def->relid);
+	}
+	start_over_if_emptied(def);
+}
+
+static bool
+had_totals(const Definition *def)
+{
+	return tree_has_rows(definition_part(def, PART_ROWS), GetActiveSnapshot()) ||
+		   (tree_has_rows(definition_part(def, PART_INBOX), GetActiveSnapshot()) &&
+			gap_find(def, GAP_RESTORED, GetActiveSnapshot()) == GAP_NONE);
+}
+
+/* Each session notes its own step before it asks about the other's, so one of them will know. */
+static void
+follow_restore(const Definition *def, bool by_insert)
+{
+	bool is_first = !restore_has(def, RESTORE_LOADED) && !restore_has(def, RESTORE_SEALED);
+
+	restore_note(def, RESTORE_LOADED);
+	if (restore_has(def, RESTORE_FED) ||
+		(is_first && by_insert && def->kind == KIND_LIVE && had_totals(def)))
+		gap_record_alone(def, GAP_WRITTEN);
+	else
+		gap_clear(def, GAP_RESTORED, GetActiveSnapshot());
+}
+
+/* Grants on all tables give away the right to write ours, also to roles that may not write the
+ * source. */
+static void
+check_writer(const Definition *def, Oid table, AclMode privileges)
+{
+	Oid source = definition_root_source(def);
+
+	if (!has_privs_of_role(GetUserId(), def->owner) &&
+		pg_class_aclcheck(OidIsValid(source) ? source : def->relid, GetUserId(), privileges) !=
+			ACLCHECK_OK)
+		aclcheck_error(ACLCHECK_NO_PRIV, OBJECT_TABLE, get_rel_name(table));
+}
+
+void
+guard_fire(TriggerData *data)
+{
+	Oid table = RelationGetRelid(data->tg_relation);
+	Definition *def = definition_of_part(table);
+	bool inserts = TRIGGER_FIRED_BY_INSERT(data->tg_event);
+
+	if (def == NULL || def->kind == KIND_STATE_TABLE || definition_is_entered(def) ||
+		definition_is_subscribed(def))
+		return;
+	check_writer(def, table, inserts ? ACL_INSERT : ACL_DELETE | ACL_TRUNCATE);
+
+	/* A merge would put rows where the dump's are about to go. */
+	if (inserts && restore_in_session())
+		run_lock_note_restore(def->owner);
+
+	if (history_can_be_refilled(def))
+		gap_record_alone(def, GAP_WRITTEN);
+	else if (inserts && restore_in_session())
+	{
+		follow_restore(def, true);
+		mark_readers_stale(def);
+	}
+	else if (inserts)
+		gap_record_alone(def, GAP_WRITTEN);
+	else if (TRIGGER_FIRED_BY_UPDATE(data->tg_event))
+		refuse(def, table);
+	else if (table != definition_part(def, PART_GAPS))
+		follow_emptying(def, table, TRIGGER_FIRED_BY_TRUNCATE(data->tg_event));
+}
+
+static void
+expect_own_rows(Oid source)
+{
+	ListCell *cell;
+
+	check_stack_depth();
+	foreach (cell, definition_list_by_source(source))
+	{
+		Definition *def = lfirst(cell);
+
+		run_lock_note_restore(def->owner);
+		if (history_can_be_refilled(def) || !restore_has(def, RESTORE_LOADED))
+			gap_record_alone(def, GAP_RESTORED);
+		if (def->kind == KIND_LIVE)
+			expect_own_rows(def->relid);
+	}
+}
+
+/* A dump of format 1 has no PART_GAPS to load, so the target stands for a view's own tables too. */
+void
+guard_follow_load(Oid relid)
+{
+	ListCell *cell;
+
+	foreach (cell, definition_list_writers(relid))
+		if (OidIsValid(((Definition *) lfirst(cell))->source))
+			follow_restore(lfirst(cell), false);
+	expect_own_rows(tree_root(relid));
+}
+
+/* The dump has their totals too.  But this session may go on to insert rows of its own. */
+bool
+guard_admits_restored_rows(const Definition *def)
+{
+	if (def->kind == KIND_STATE_TABLE || history_can_be_refilled(def))
+		return true;
+	restore_note(def, RESTORE_FED);
+	if (!restore_has(def, RESTORE_LOADED))
+		return true;
+	gap_record(def, GAP_WRITTEN);
+	return false;
+}

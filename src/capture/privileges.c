@@ -1,0 +1,138 @@
+/*
+ * privileges.c
+ *    Whether a view's owner may still run it, and what its writers may see.
+ *
+ * This is asked beforehand, since the executor's error would fail the writer.
+ */
+#include "postgres.h"
+
+#include "nodes/nodeFuncs.h"
+#include "utils/fmgroids.h"
+#include "utils/lsyscache.h"
+#include "utils/rls.h"
+
+#include "base/compat.h"
+#include "base/sql.h"
+#include "capture/privileges.h"
+
+typedef struct Inquiry
+{
+	Oid owner;
+	CacheEntry *entry;
+} Inquiry;
+
+static bool lacks_privilege(Node *node, void *context);
+
+static bool
+may_not_call(Oid function, void *context)
+{
+	return object_aclcheck(ProcedureRelationId, function, ((Inquiry *) context)->owner,
+						   ACL_EXECUTE) != ACLCHECK_OK;
+}
+
+static bool
+lacks_privilege_as(Oid role, Node *node, Inquiry *inquiry)
+{
+	OwnerContext context;
+	bool lacks;
+
+	owner_enter(&context, role, NIL);
+	lacks = lacks_privilege(node, inquiry);
+	owner_leave(&context);
+	return lacks;
+}
+
+/* A view's tables are checked against its owner, but its functions against the caller. */
+static bool
+may_not_expand(Oid relid, Inquiry *inquiry)
+{
+	Relation view;
+	Oid role;
+
+	if (inquiry->entry != NULL)
+		cache_watch(inquiry->entry, relid);
+	if (get_rel_relkind(relid) != RELKIND_VIEW ||
+		(view = try_relation_open(relid, AccessShareLock)) == NULL)
+		return false;
+	role = RelationHasSecurityInvoker(view) ? inquiry->owner : view->rd_rel->relowner;
+	relation_close(view, AccessShareLock);
+	return lacks_privilege_as(role, (Node *) sql_view_query(relid), inquiry);
+}
+
+static bool
+lacks_privilege(Node *node, void *context)
+{
+	FuncExpr *call = (FuncExpr *) node;
+
+	if (node == NULL)
+		return false;
+	if (IsA(node, RangeTblEntry))
+		return ((RangeTblEntry *) node)->rtekind == RTE_RELATION &&
+			   may_not_expand(((RangeTblEntry *) node)->relid, context);
+	if (IsA(node, Query))
+		return query_tree_walker((Query *) node, lacks_privilege, context,
+								 QTW_EXAMINE_RTES_BEFORE) ||
+			   !compat_check_permissions((Query *) node, false);
+	if (IsA(node, FuncExpr) && call->funcid == F_NEXTVAL && IsA(linitial(call->args), Const))
+	{
+		Oid sequence = DatumGetObjectId(linitial_node(Const, call->args)->constvalue);
+
+		return may_not_expand(sequence, context) ||
+			   pg_class_aclcheck(sequence, GetUserId(), ACL_USAGE | ACL_UPDATE) != ACLCHECK_OK;
+	}
+	return check_functions_in_node(node, may_not_call, context) ||
+		   expression_tree_walker(node, lacks_privilege, context);
+}
+
+/* The defaults of the columns that the query leaves out. */
+static List *
+defaults_of(const Definition *def, Query *query)
+{
+	Relation target = try_relation_open(def->target, AccessShareLock);
+	TupleConstr *constraints = target ? RelationGetDescr(target)->constr : NULL;
+	List *given = NIL;
+	List *defaults = NIL;
+	ListCell *cell;
+
+	foreach (cell, query->targetList)
+		if (!lfirst_node(TargetEntry, cell)->resjunk)
+			given = lappend_int(given,
+								get_attnum(def->target, lfirst_node(TargetEntry, cell)->resname));
+	for (int i = 0; constraints != NULL && i < constraints->num_defval; i++)
+		if (!list_member_int(given, constraints->defval[i].adnum))
+			defaults = lappend(defaults, stringToNode(constraints->defval[i].adbin));
+	if (target != NULL)
+		relation_close(target, AccessShareLock);
+	return defaults;
+}
+
+/* Transition tables hold every row, whatever the owner has since been denied. */
+bool
+privileges_suffice(const Definition *def, Query *query, CacheEntry *entry)
+{
+	Inquiry inquiry = {def->owner, entry};
+	List *code = list_make1(query);
+
+	if (def->kind == KIND_INCREMENTAL)
+	{
+		if (entry != NULL)
+			cache_watch(entry, def->target);
+		if (!definition_may_write_target(def))
+			return false;
+		code = list_concat(code, defaults_of(def, query));
+	}
+	return !lacks_privilege_as(def->owner, (Node *) code, &inquiry) &&
+		   check_enable_rls(def->source, def->owner, true) != RLS_ENABLED;
+}
+
+bool
+privileges_read_all(List *relids, Oid role)
+{
+	ListCell *cell;
+
+	foreach (cell, relids)
+		if (pg_class_aclcheck(lfirst_oid(cell), role, ACL_SELECT) != ACLCHECK_OK ||
+			check_enable_rls(lfirst_oid(cell), role, true) == RLS_ENABLED)
+			return false;
+	return true;
+}

@@ -1,0 +1,17 @@
+/*
+ * privileges.h
+ *    Whether a view's owner may still run it, and what its writers may see.
+ */
+#ifndef MATVIEW_CH_PRIVILEGES_H
+#define MATVIEW_CH_PRIVILEGES_H
+
+#include "catalog/cache.h"
+#include "catalog/definition.h"
+
+/* For the query that each block goes through.  `entry`, if not NULL, watches what that rests on. */
+extern bool privileges_suffice(const Definition *def, Query *query, CacheEntry *entry);
+
+/* May the role read all rows and columns of each of these relations? */
+extern bool privileges_read_all(List *relids, Oid role);
+
+#endif

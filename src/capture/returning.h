@@ -1,0 +1,27 @@
+/*
+ * returning.h
+ *    Partitions that come back to views which have kept their rows.
+ */
+#ifndef MATVIEW_CH_RETURNING_H
+#define MATVIEW_CH_RETURNING_H
+
+#include "commands/trigger.h"
+
+#include "catalog/definition.h"
+
+/* For a view that may keep rows which its source loses.  The caller stores the definition. */
+extern void returning_give_id(Definition *def);
+
+/* Marks a table that has just left the source, and its descendants. */
+extern void returning_mark(Oid child, Oid source);
+
+/* The mark's trigger. */
+extern void returning_fire(TriggerData *data);
+
+/* Calls `push` for a table that has just joined the source, and removes its marks. */
+extern void returning_follow(Oid child, Oid source, void (*push)(Oid child));
+
+/* Meanwhile: has this view counted the table's rows before? */
+extern bool returning_is_counted(const Definition *def);
+
+#endif

@@ -1,0 +1,114 @@
+/*
+ * writes.c
+ *    This backend's statements that are writing a source, and have not told its views yet.
+ */
+#include "postgres.h"
+
+#include "commands/trigger.h"
+#include "executor/executor.h"
+#include "utils/snapmgr.h"
+
+#include "base/compat.h"
+#include "catalog/tree.h"
+#include "catalog/writes.h"
+
+typedef struct OpenWrite
+{
+	Oid relid;
+	Oid source; /* once it has been asked for */
+	int event;
+	CommandId command;
+	SubTransactionId subxact;
+} OpenWrite;
+
+/* The innermost comes last.  The array is kept, since every write needs it. */
+static OpenWrite *writes;
+static int nwrites = 0;
+static int capacity = 0;
+
+static ExecutorRun_hook_type next_run_hook;
+
+void
+writes_begin(Oid relid, int event)
+{
+	if (nwrites == capacity)
+	{
+		Size size = sizeof(OpenWrite) * (capacity + 16);
+
+		writes = writes ? repalloc(writes, size) : MemoryContextAlloc(TopMemoryContext, size);
+		capacity += 16;
+	}
+	writes[nwrites++] =
+		(OpenWrite){relid, InvalidOid, event,
+					ActiveSnapshotSet() ? GetActiveSnapshot()->curcid : FirstCommandId,
+					GetCurrentSubTransactionId()};
+}
+
+/* The parts of one statement do not end in the opposite order of their starts. */
+void
+writes_end(Oid relid, int event)
+{
+	for (int i = nwrites - 1; i >= 0; i--)
+		if (writes[i].relid == relid && writes[i].event == event)
+		{
+			for (nwrites--; i < nwrites; i++)
+				writes[i] = writes[i + 1];
+			return;
+		}
+}
+
+bool
+writes_are_open(Oid source, int events, Snapshot snapshot)
+{
+	for (int i = 0; i < nwrites; i++)
+	{
+		OpenWrite *write = &writes[i];
+
+		if (!OidIsValid(write->source))
+			write->source = tree_root(write->relid);
+		if (write->source == source && (events & WRITE_BIT(write->event)) &&
+			(snapshot == NULL || snapshot->curcid > write->command ||
+			 write->event == TRIGGER_EVENT_TRUNCATE))
+			return true;
+	}
+	return false;
+}
+
+static void
+end_with_transaction(XactEvent event, void *arg)
+{
+	nwrites = 0;
+}
+
+static void
+end_with_subtransaction(SubXactEvent event, SubTransactionId subxact, SubTransactionId parent,
+						void *arg)
+{
+	while (event == SUBXACT_EVENT_ABORT_SUB && nwrites > 0 &&
+		   writes[nwrites - 1].subxact >= subxact)
+		nwrites--;
+}
+
+/* Parallel workers would not know of these writes.  The plan may be a cached one, and stays as it
+ * is. */
+static void
+run_without_workers(COMPAT_EXECUTOR_RUN_PARAMETERS)
+{
+	if (nwrites > 0 && query->plannedstmt->parallelModeNeeded)
+	{
+		query->plannedstmt =
+			memcpy(MemoryContextAlloc(query->estate->es_query_cxt, sizeof(PlannedStmt)),
+				   query->plannedstmt, sizeof(PlannedStmt));
+		query->plannedstmt->parallelModeNeeded = false;
+	}
+	(next_run_hook ? next_run_hook : standard_ExecutorRun)(COMPAT_EXECUTOR_RUN_ARGUMENTS);
+}
+
+void
+writes_init(void)
+{
+	RegisterXactCallback(end_with_transaction, NULL);
+	RegisterSubXactCallback(end_with_subtransaction, NULL);
+	next_run_hook = ExecutorRun_hook;
+	ExecutorRun_hook = run_without_workers;
+}

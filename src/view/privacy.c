@@ -1,0 +1,267 @@
+/*
+ * privacy.c
+ *    Who may read the tables in which a view stores its rows.
+ *
+ * They show more than the view does: groups that HAVING or a row_filter hides,
+ * and raw rows.  Yet pg_dump must read them, which rules out policies, and
+ * pg_stats must not, which rules out a hook.  So their SELECT privileges are
+ * derived: a role has them if it has been granted the view and all that the view
+ * reads.  Only direct grants count, since a change of membership fires no event.
+ */
+#include "postgres.h"
+
+#include "access/genam.h"
+#include "access/table.h"
+#include "access/transam.h"
+#include "access/xact.h"
+#include "catalog/dependency.h"
+#include "catalog/namespace.h"
+#include "catalog/pg_class.h"
+#include "miscadmin.h"
+#include "parser/parser.h"
+#include "storage/lmgr.h"
+#include "utils/acl.h"
+#include "utils/builtins.h"
+#include "utils/lsyscache.h"
+#include "utils/syscache.h"
+
+#include "base/sql.h"
+#include "plan/stability.h"
+#include "view/privacy.h"
+#include "view/row_security.h"
+
+/* The number of the lock, beside the job lock's 0, under which one session at a time decides. */
+#define PRIVACY_LOCK 1
+
+/* What lets a role see a table's rows, or find them out. */
+#define REVEALING (ACL_SELECT | ACL_REFERENCES | ACL_TRIGGER)
+
+/* The roles, maybe ACL_ID_PUBLIC, that an ACL gives any of these privileges. */
+static List *
+grantees(Datum value, AclMode privileges)
+{
+	Acl *acl = DatumGetAclP(value);
+	List *roles = NIL;
+
+	for (int i = 0; i < ACL_NUM(acl); i++)
+		if (ACLITEM_GET_PRIVS(ACL_DAT(acl)[i]) & privileges)
+			roles = list_append_unique_oid(roles, ACL_DAT(acl)[i].ai_grantee);
+	return roles;
+}
+
+static List *
+table_grantees(Oid relid, AclMode privileges)
+{
+	HeapTuple tuple = SearchSysCacheCopy1(RELOID, ObjectIdGetDatum(relid));
+	bool isnull;
+	Datum acl;
+
+	if (!HeapTupleIsValid(tuple))
+		return NIL;
+	acl = SysCacheGetAttr(RELOID, tuple, Anum_pg_class_relacl, &isnull);
+	return isnull ? list_make1_oid(((Form_pg_class) GETSTRUCT(tuple))->relowner)
+				  : grantees(acl, privileges);
+}
+
+static List *
+column_grantees(Oid relid)
+{
+	List *roles = NIL;
+	HeapTuple tuple;
+
+	for (int attnum = 1; (tuple = SearchSysCacheCopy2(ATTNUM, ObjectIdGetDatum(relid),
+													  Int16GetDatum(attnum))) != NULL;
+		 attnum++)
+	{
+		bool isnull;
+		Datum acl = SysCacheGetAttr(ATTNUM, tuple, Anum_pg_attribute_attacl, &isnull);
+
+		if (!isnull)
+			roles = list_concat_unique_oid(roles, grantees(acl, REVEALING));
+	}
+	return roles;
+}
+
+static List *
+in_both(List *a, List *b)
+{
+	List *both = list_member_oid(a, ACL_ID_PUBLIC) ? list_copy(b) : NIL;
+	ListCell *cell;
+
+	foreach (cell, a)
+		if (list_member_oid(b, lfirst_oid(cell)) || list_member_oid(b, ACL_ID_PUBLIC))
+			both = list_append_unique_oid(both, lfirst_oid(cell));
+	return both;
+}
+
+/* Adds all that a view reads, at any depth.  False if some of that cannot be told. */
+static bool
+collect_sources(Oid relid, List **sources)
+{
+	Definition *def = get_rel_relkind(relid) == RELKIND_VIEW ? definition_peek(relid) : NULL;
+	Query *query = get_rel_relkind(relid) == RELKIND_VIEW
+					   ? sql_view_query(def ? definition_part(def, PART_QUERY) : relid)
+					   : NULL;
+	bool known = def == NULL || query != NULL;
+	List *relations = sql_query_relations(query);
+	ListCell *cell;
+
+	check_stack_depth();
+	if (def != NULL && def->kind == KIND_INCREMENTAL &&
+		def->target != definition_part(def, PART_ROWS))
+		relations = lappend_oid(relations, def->target);
+	foreach (cell, relations)
+		if (!list_member_oid(*sources, lfirst_oid(cell)))
+		{
+			*sources = lappend_oid(*sources, lfirst_oid(cell));
+			known &= collect_sources(lfirst_oid(cell), sources);
+		}
+
+	/* A function may read any table, and the filter may be all that hides it. */
+	return known && !(def != NULL && OidIsValid(definition_part(def, PART_ROW_FILTER)) &&
+					  stability_calls_users_code((Node *) query));
+}
+
+static List *
+all_users_tables(void)
+{
+	Relation catalog = table_open(RelationRelationId, AccessShareLock);
+	SysScanDesc scan = systable_beginscan(catalog, InvalidOid, false, NULL, 0, NULL);
+	List *tables = NIL;
+	HeapTuple tuple;
+
+	while (HeapTupleIsValid(tuple = systable_getnext(scan)))
+	{
+		Form_pg_class class = (Form_pg_class) GETSTRUCT(tuple);
+
+		if (class->oid >= FirstNormalObjectId && class->relkind == RELKIND_RELATION &&
+			class->relpersistence != RELPERSISTENCE_TEMP && !class->relispartition &&
+			!part_is_name(NameStr(class->relname)) &&
+			!OidIsValid(getExtensionOfObject(RelationRelationId, class->oid)))
+			tables = lappend_oid(tables, class->oid);
+	}
+	systable_endscan(scan);
+	table_close(catalog, AccessShareLock);
+	return tables;
+}
+
+/* Not as a statement, whose event trigger would bring us back here. */
+static void
+run_grant(bool grants, Oid table, List *roles)
+{
+	List *names = NIL;
+	char *command;
+	ListCell *cell;
+
+	if (roles == NIL)
+		return;
+	foreach (cell, roles)
+		names = lappend(
+			names,
+			lfirst_oid(cell) == ACL_ID_PUBLIC
+				? "PUBLIC"
+				: unconstify(char *, quote_identifier(GetUserNameFromId(lfirst_oid(cell), false))));
+	command = psprintf(grants ? "GRANT SELECT ON %s TO %s"
+							  : "REVOKE SELECT, REFERENCES, TRIGGER ON %s FROM %s CASCADE",
+					   sql_relation_name(table), sql_join(names, ", "));
+	ExecuteGrantStmt(
+		castNode(GrantStmt, linitial_node(RawStmt, raw_parser(command, RAW_PARSE_DEFAULT))->stmt));
+	CommandCounterIncrement();
+}
+
+static void
+set_readers(Oid table, Oid owner, List *readers)
+{
+	List *others = list_union_oid(table_grantees(table, REVEALING), column_grantees(table));
+
+	readers = list_append_unique_oid(list_copy(readers), owner);
+	run_grant(false, table, list_difference_oid(others, readers));
+	run_grant(true, table, list_difference_oid(readers, table_grantees(table, ACL_SELECT)));
+}
+
+/* With no policy, row security hides a table from pg_read_all_data as its source's policies do. */
+static void
+set_row_security(Oid table, bool enabled)
+{
+	if (row_security_is_enabled(table) != enabled)
+		sql_run("ALTER TABLE %s %s ROW LEVEL SECURITY", sql_relation_name(table),
+				enabled ? "ENABLE" : "DISABLE");
+}
+
+void
+privacy_protect_storage(const Definition *def)
+{
+	static const Part storage[] = {PART_ROWS, PART_INBOX, PART_GAPS, PART_PRESENT};
+	Definition *nested = definition_find(definition_part(def, PART_ROWS));
+	List *sources = list_make1_oid(def->relid);
+	bool secured = false;
+	List *granted;
+	List *readers;
+	bool known;
+	OwnerContext context;
+	ListCell *cell;
+
+	/* Or a GRANT on the view and a REVOKE on its source might each miss the other. */
+	LockDatabaseObject(RelationRelationId, def->relid, PRIVACY_LOCK, ExclusiveLock);
+
+	known = collect_sources(def->relid, &sources);
+	readers = granted = table_grantees(def->relid, ACL_SELECT);
+	foreach (cell, known ? sources : list_concat_copy(sources, all_users_tables()))
+	{
+		readers = in_both(readers, table_grantees(lfirst_oid(cell), ACL_SELECT));
+		secured |= row_security_is_enabled(lfirst_oid(cell));
+	}
+
+	/* Detaching takes nothing from the roles that could read all of it before. */
+	if (!known && !OidIsValid(definition_part(def, PART_QUERY)))
+	{
+		Oid rows = definition_part(def, PART_ROWS);
+
+		readers = list_union_oid(readers, in_both(granted, table_grantees(rows, ACL_SELECT)));
+		secured |= row_security_is_enabled(rows);
+	}
+
+	owner_enter(&context, def->owner, NIL);
+	for (size_t i = 0; i < lengthof(storage); i++)
+	{
+		Oid table = definition_part(def, storage[i]);
+
+		if (!OidIsValid(table))
+			continue;
+		set_readers(table, def->owner, readers);
+		set_row_security(table, secured);
+	}
+	owner_leave(&context);
+	if (nested != NULL)
+		privacy_protect_storage(nested);
+}
+
+void
+privacy_follow_relation(Oid relid)
+{
+	Definition *def = definition_peek(relid);
+	ListCell *cell;
+
+	/* A view's own table may have an engine, and so be both a part and a state table. */
+	while (def != NULL && definition_format_is_known(def) && definition_of_part(def->relid))
+		def = definition_of_part(def->relid);
+	if (def != NULL && definition_format_is_known(def))
+		privacy_protect_storage(def);
+	foreach (cell, list_concat(definition_list_readers(relid), definition_list_by_target(relid)))
+		privacy_protect_storage(lfirst(cell));
+}
+
+void
+privacy_follow_grant(const GrantStmt *grant)
+{
+	ListCell *cell;
+
+	if (grant->objtype != OBJECT_TABLE)
+		return;
+	if (grant->targtype == ACL_TARGET_OBJECT)
+		foreach (cell, grant->objects)
+			privacy_follow_relation(RangeVarGetRelid(lfirst(cell), NoLock, true));
+	else
+		foreach (cell, definition_list())
+			privacy_protect_storage(lfirst(cell));
+}
