@@ -112,6 +112,8 @@ view_alter(Oid relid, const ViewRequest *given)
 		query = view_parse_query(request.query);
 	if (request.replacing)
 		query = drop_unchanged(def, &request, query);
+	if (request.replacing && OidIsValid(def->source))
+		capture_repair(definition_root_source(def));
 
 	/* Readers first, then writers: a reader may go on to lock the source. */
 	if (request.query != NULL || request.row_filter != NULL)

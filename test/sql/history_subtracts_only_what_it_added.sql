@@ -1,0 +1,98 @@
+\i test/lib/live.sql
+\set VERBOSITY terse
+CREATE TABLE paid (month int, valid bool, n int, f float8) PARTITION BY LIST (month);
+CREATE TABLE paid_1 PARTITION OF paid FOR VALUES IN (1);
+CREATE TABLE paid_2 PARTITION OF paid FOR VALUES IN (2);
+CREATE TABLE paid_3 PARTITION OF paid FOR VALUES IN (3);
+INSERT INTO paid VALUES (1, true, 1, 1), (2, true, 2, 2), (2, false, 400, 4), (3, true, 8, 8);
+
+-- Rows that it did not start with could be deleted.
+SELECT create_view('total', 'SELECT count(*), sum(n) FROM paid', on_change => 'keep_history', populate => false);
+
+-- A wider WHERE takes in the source's rows that now count, and a narrower one lets them go.
+SELECT create_view('total', 'SELECT count(*), sum(n) FROM paid WHERE valid', on_change => 'keep_history');
+DROP TABLE paid_1;
+SELECT alter_view('total', query => 'SELECT count(*), sum(n) FROM paid');
+TABLE total;
+DELETE FROM paid WHERE n = 400;
+TABLE total;
+SELECT alter_view('total', query => 'SELECT count(*), sum(n) FROM paid WHERE n < 5');
+TABLE total;
+SELECT alter_view('total', query => 'SELECT count(*), sum(n) FROM paid');
+
+-- Rows that came while it was detached are added before they can be deleted.
+SELECT alter_view('total', query => '');
+INSERT INTO paid VALUES (2, true, 1000, 0);
+SELECT alter_view('total', query => 'SELECT count(*), sum(n) FROM paid');
+TABLE total;
+DELETE FROM paid WHERE n = 1000;
+TABLE total;
+
+-- Rows that went meanwhile may be corrections or history, which only its owner knows.
+INSERT INTO paid VALUES (2, true, 16, 0);
+SELECT alter_view('total', query => '');
+DELETE FROM paid WHERE n = 16;
+SELECT alter_view('total', query => 'SELECT count(*), sum(n) FROM paid');
+TABLE total;
+SELECT accept_view('total');
+TABLE total;
+DROP VIEW total;
+
+-- A partition that comes back counts once.
+SELECT create_view('total', 'SELECT count(*), sum(n) FROM paid', on_change => 'keep_history'),
+	   create_view('monthly', 'SELECT month, sum(n) FROM paid GROUP BY 1', on_change => 'keep_history'),
+	   create_view('batches', 'SELECT n FROM paid', 'MANUAL APPEND INCREMENTAL');
+CREATE VIEW harness.counted AS
+SELECT (SELECT sum FROM total) AS total, (SELECT sum(sum) FROM monthly) AS monthly, (SELECT sum(n) FROM batches) AS batches;
+ALTER TABLE paid DETACH PARTITION paid_2;
+ALTER TABLE paid ATTACH PARTITION paid_2 FOR VALUES IN (2);
+SELECT refresh_view('batches');
+TABLE counted;
+
+-- A view that was made in the meantime has not had its rows, even under an old name.
+ALTER TABLE paid DETACH PARTITION paid_2;
+ALTER VIEW total RENAME TO old_total;
+SELECT create_view('total', 'SELECT count(*), sum(n) FROM paid', on_change => 'keep_history');
+ALTER TABLE paid ATTACH PARTITION paid_2 FOR VALUES IN (2);
+SELECT * FROM total, old_total;
+
+-- If it has changed while it was away, groups that the source has in full are recomputed.
+ALTER TABLE paid DETACH PARTITION paid_2;
+UPDATE paid_2 SET n = 3;
+ALTER TABLE paid ATTACH PARTITION paid_2 FOR VALUES IN (2);
+TABLE monthly ORDER BY 1;
+TABLE total;
+SELECT refresh_view('batches');
+DROP VIEW counted, total, old_total, monthly, batches;
+
+-- What a group that has lost rows cannot take back is NULL, downstream too.
+INSERT INTO paid VALUES (3, true, 999, 'NaN'), (3, true, 5, 5);
+SELECT create_view('measures', 'SELECT valid, count(*), min(n), max(n), uniq(n), sum(f) FROM paid GROUP BY 1',
+				   on_change => 'keep_history'),
+	   create_view('peak', 'SELECT min(min), max(max), sum(count) FROM measures');
+DROP TABLE paid_2;
+DELETE FROM paid WHERE n = 999;
+SELECT * FROM measures, peak;
+SELECT optimize('measures'), optimize('peak');
+SELECT * FROM measures, peak;
+
+-- A group that has expired is not shown, even for a late row.
+CREATE TABLE visits (guest int, day date);
+SELECT create_view('daily', 'SELECT day, count(*) FROM visits GROUP BY 1', ttl => $$day + interval '7 days'$$),
+	   create_view('guests', 'SELECT guest, count(*), max(day) AS last FROM visits GROUP BY 1',
+				   ttl => $$last + interval '7 days'$$);
+INSERT INTO visits VALUES (1, '2001-01-01'), (1, '2001-01-02');
+SELECT (SELECT count(*) FROM daily), (SELECT count(*) FROM guests);
+SELECT optimize('daily'), optimize('guests');
+INSERT INTO visits VALUES (2, '2001-01-01');
+SELECT (SELECT count(*) FROM daily), (SELECT count(*) FROM guests);
+
+-- One that a new row brings back has all of its rows again.
+INSERT INTO visits VALUES (1, current_date);
+SELECT guest, count FROM guests;
+SELECT optimize('guests');
+DELETE FROM visits WHERE day = '2001-01-01';
+SELECT guest, count FROM guests;
+SELECT optimize('guests');
+SELECT guest, count FROM guests;
+CALL clean_up();

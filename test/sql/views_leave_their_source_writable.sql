@@ -1,0 +1,52 @@
+\i test/lib/live.sql
+CREATE ROLE regress_source_analyst;
+GRANT ALL ON SCHEMA live TO regress_source_analyst;
+CREATE TABLE orders (id int, note text);
+GRANT SELECT, TRIGGER ON orders TO regress_source_analyst;
+
+-- What could store no row is refused.
+SELECT refusal(format('SELECT %s FROM orders', string_agg(format('avg(id + %s.5) AS a%1$s', i), ', ')))
+FROM generate_series(1, 450) AS i;
+CREATE TABLE strict (n bigint, missing int NOT NULL);
+SELECT create_view('doomed', 'SELECT count(*) AS n FROM orders', target => 'strict');
+
+-- When its owner loses a privilege, a view stops and the writers go on.
+SET ROLE regress_source_analyst;
+CREATE TABLE copies (id int);
+SELECT create_view('total', 'SELECT count(*) FROM orders'),
+	   create_view('kept', 'SELECT count(*) FROM orders', on_change => 'keep_history'),
+	   create_view('copying', 'SELECT id FROM orders', target => 'copies'),
+	   create_view('batches', 'SELECT id FROM orders', 'MANUAL APPEND INCREMENTAL');
+RESET ROLE;
+REVOKE ALL ON orders FROM regress_source_analyst;
+INSERT INTO orders VALUES (1), (2), (3);
+UPDATE orders SET id = -id;
+DELETE FROM orders WHERE id = -3;
+SELECT view, status FROM views ORDER BY 1;
+\set VERBOSITY terse
+TABLE total;
+TABLE kept;
+TABLE copying;
+TABLE copies;
+
+GRANT SELECT, TRIGGER ON orders TO regress_source_analyst;
+TABLE total;
+SELECT rebuild_view('kept'), rebuild_view('copying', 'true');
+SELECT * FROM kept, copying ORDER BY id;
+SELECT refresh_view('batches');
+\set VERBOSITY default
+DROP VIEW total, kept, copying, batches;
+
+-- One value that is too long for an index keeps no other from being merged.
+CALL keep('notes', 'SELECT id, max(note) FROM orders GROUP BY 1');
+CALL keep('by_note', 'SELECT note, count(*) FROM orders GROUP BY 1');
+SELECT create_index('notes', 'max');
+INSERT INTO orders SELECT 10, string_agg(md5(i::text), '') FROM generate_series(1, 400) AS i;
+INSERT INTO orders SELECT i, 'short ' || i FROM generate_series(11, 20) AS i;
+SELECT verify();
+SELECT view, unmerged_rows FROM merges ORDER BY 1;
+DELETE FROM orders WHERE id = 10;
+SELECT verify();
+SELECT view, unmerged_rows FROM merges ORDER BY 1;
+CALL clean_up();
+DROP ROLE regress_source_analyst;
