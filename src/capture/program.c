@@ -249,7 +249,7 @@ compile_grouping(Program *program)
 			lfirst(list_nth_cell(inputs, i)) = program->memos[i]->bucket->column;
 	}
 
-	program->aggregates = palloc(sizeof(ProgramAggregate) * list_length(program->aggrefs));
+	program->aggregates = palloc0(sizeof(ProgramAggregate) * list_length(program->aggrefs));
 	foreach (cell, program->aggrefs)
 	{
 		ProgramAggregate *aggregate = &program->aggregates[foreach_current_index(cell)];
