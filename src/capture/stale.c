@@ -18,6 +18,7 @@
 #include "capture/program.h"
 #include "capture/stale.h"
 #include "merge/gap.h"
+#include "merge/merge.h"
 #include "merge/rollup.h"
 
 typedef struct Marking
@@ -106,10 +107,24 @@ mark_groups(Feed *feed, Node *condition, bool itself)
 	}
 }
 
+/* Its storage may then lack groups that the views downstream have. */
+static bool
+waits_for_fill(const Definition *def)
+{
+	bool waits;
+
+	CommandCounterIncrement();
+	PushActiveSnapshot(GetLatestSnapshot());
+	waits = merge_pending_fills(def) > 0;
+	PopActiveSnapshot();
+	return waits;
+}
+
 void
 stale_mark(Feed *feed, Node *condition, bool itself)
 {
-	if (condition == NULL || feed->stopped || rollup_open(feed->def->relid)->nkeys == 0)
+	if (condition == NULL || feed->stopped || rollup_open(feed->def->relid)->nkeys == 0 ||
+		(feed->downstream != NIL && waits_for_fill(feed->def)))
 		mark_everything(feed, itself);
 	else if (itself || feed->downstream != NIL)
 		mark_groups(feed, condition, itself);

@@ -76,6 +76,12 @@ SELECT verify();
 INSERT INTO _mv_overall_rows (rows, count_1) VALUES (7, 7);
 SELECT verify();
 
+-- While a view waits for a fill, its storage cannot say which groups a partition takes along.
+INSERT INTO sales VALUES (1, 6);
+TRUNCATE _mv_totals_inbox;
+TRUNCATE sales_1;
+SELECT verify();
+
 -- What a read needs cannot be taken away, nor can the source be left without rows.
 DROP INDEX _mv_totals_rows_key_1_idx;
 ALTER TABLE _mv_totals_rows DISABLE TRIGGER matview_ch_guard;
