@@ -280,7 +280,7 @@ void
 diff_install(RefreshJob *job)
 {
 	Diff *diff = compare(job);
-	Node *migrants = job->scope != NULL ? find_migrants(diff) : NULL;
+	Node *migrants = job->key != NULL ? find_migrants(diff) : NULL;
 
 	if (migrants != NULL)
 	{

@@ -11,6 +11,7 @@
 
 #include "datatype/timestamp.h"
 #include "refresh/refresh.h"
+#include "refresh/row_key.h"
 #include "utils/relcache.h"
 #include "utils/tuplestore.h"
 
@@ -24,6 +25,7 @@ typedef struct RefreshJob
 	Query *query;	 /* the view's */
 	Relation target; /* open, with RowExclusiveLock */
 	Node *scope;	 /* which of the target's rows to replace, as varno 1; NULL for all */
+	RowKey *key;	 /* NULL if no row can move across the scope */
 
 	/* Set once the query has run. */
 	Tuplestorestate *rows; /* in the target's row type, with NULL in generated columns */

@@ -229,6 +229,7 @@ run_as_owner(RefreshJob *job)
 	job->query = query;
 	job->target = refresh_open_target(def);
 	job->scope = choose_scope(job, query);
+	job->key = row_key_find(def, query, job->target, job->scope);
 	rows = rows_meeting(job, job->scope);
 
 	/* The caller's snapshot may predate the last refresh, or whatever our locks waited for. */

@@ -24,6 +24,7 @@
 #include "refresh/backlog.h"
 #include "refresh/layout.h"
 #include "refresh/refresh.h"
+#include "refresh/row_key.h"
 #include "refresh/scope.h"
 #include "schedule/clause.h"
 #include "view/cycle.h"
@@ -145,6 +146,7 @@ set_scope(const Definition *def, const ViewRequest *request)
 
 		scope_check(def, scope, query, target);
 		table_close(target, NoLock);
+		row_key_prepare(def, query, scope_on_target(def, scope));
 	}
 }
 

@@ -1,6 +1,9 @@
 -- A row that crosses the edge of a scope is neither doubled nor lost, and history is left alone.
-SET search_path = public, matview_ch;
+CREATE SCHEMA moves;
+SET search_path = moves, matview_ch;
+\set SHOW_CONTEXT never
 CREATE TABLE tasks (id int PRIMARY KEY, week int, state text);
+CREATE VIEW all_tasks AS SELECT state, week, id FROM tasks;
 CREATE TABLE owners (id int, name text);
 CREATE TABLE keyless (week int, payload json, note text);
 CREATE TABLE by_key (serial_number serial, id int UNIQUE, week int, state text);
@@ -13,6 +16,8 @@ FROM (VALUES ('plain', 'TABLE tasks', NULL),
 			 ('joined', 'SELECT id, week, name FROM tasks JOIN owners USING (id)', NULL),
 			 ('grouped', 'SELECT t.id, week, count(name) FROM tasks t LEFT JOIN owners USING (id) GROUP BY 1', NULL),
 			 ('indexed', 'SELECT * FROM (TABLE tasks) AS t', 'by_key'),
+			 ('viewed', 'WITH t AS (TABLE all_tasks) SELECT * FROM (TABLE t) AS s', NULL),
+			 ('nested', 'SELECT week, payload::text, note FROM (TABLE keyless) AS k', NULL),
 			 ('loose', 'TABLE keyless', NULL)) AS v (name, query, target);
 CREATE PROCEDURE refresh_all() LANGUAGE sql AS $$ SELECT refresh_view(relation) FROM views $$;
 
@@ -25,18 +30,84 @@ CALL refresh_all();
 SELECT view, (SELECT count(*) FROM check_view(relation)) AS differences FROM views ORDER BY view;
 SELECT * FROM plain ORDER BY id;
 
--- A new row is no version of a purged one that it resembles, unless the target can hold only one.
-DELETE FROM tasks WHERE state = 'purged';
-INSERT INTO tasks VALUES (5, 9, 'reused');
+-- A key says which row it is, however the row got there and whatever else changed.
+DELETE FROM tasks WHERE id IN (1, 5);
+INSERT INTO tasks VALUES (1, 4, 'put back outside'), (5, 9, 'put back inside');
+CALL refresh_all();
+SELECT view, (SELECT count(*) FROM check_view(relation)) AS differences FROM views ORDER BY view;
+
+-- History stays.  With no key, a new row is no version of a purged one that it resembles.
+DELETE FROM tasks WHERE id = 2;
+INSERT INTO tasks VALUES (7, 9, 'old');
 DELETE FROM keyless WHERE note = 'purged';
 INSERT INTO keyless VALUES (9, '3', 'purged');
--- Nor does a row that changes within the scope disturb its look-alikes outside.
-INSERT INTO keyless VALUES (9, '4', 'purged'), (9, '4', 'purged');
-UPDATE keyless SET week = 10 WHERE payload::text = '4';
 CALL refresh_all();
-SELECT * FROM plain WHERE id = 5 ORDER BY week;
-SELECT * FROM indexed WHERE id = 5;
+SELECT * FROM viewed ORDER BY id;
+-- Nor does a row that changes within the scope disturb its look-alikes outside.
+UPDATE keyless SET week = 10 WHERE week = 9;
+CALL refresh_all();
 SELECT * FROM loose ORDER BY payload::text, week;
+
+-- One that moves and changes cannot be matched, in either direction.
+BEGIN;
+UPDATE keyless SET week = 7, note = 'changed' WHERE week = 1;
+SELECT refresh_view('loose');
+ROLLBACK;
+UPDATE keyless SET week = 1, note = 'changed' WHERE week = 8;
+SELECT refresh_view('nested');
+SELECT refresh_view('nested', scope => 'week <> 2');
+SELECT * FROM nested ORDER BY week, payload, note;
+
+-- Where not even an UPDATE shows, it takes a key.
+CREATE TABLE split (id int, week int, PRIMARY KEY (id, week)) PARTITION BY RANGE (week);
+CREATE TABLE split_early PARTITION OF split FOR VALUES FROM (0) TO (5);
+CREATE TABLE split_late PARTITION OF split DEFAULT;
+INSERT INTO split VALUES (1, 1), (2, 9);
+CREATE VIEW all_keyless AS TABLE keyless;
+SELECT create_view('v', 'TABLE split', refresh => 'MANUAL', scope => 'week > 5');
+\set VERBOSITY terse
+SELECT create_view('v', 'TABLE all_keyless', refresh => 'MANUAL', scope => 'week > 5');
+SELECT create_view('v', 'TABLE tasks UNION ALL TABLE tasks', refresh => 'MANUAL', scope => 'week > 5');
+SELECT create_view('v', 'SELECT a.id, b.week FROM tasks a, all_tasks b', refresh => 'MANUAL', scope => 'week > 5');
+SELECT create_view('across', 'TABLE split', refresh => 'MANUAL');
+SELECT refresh_view('across', scope => 'week > 5');
+\set VERBOSITY default
+CREATE UNIQUE INDEX ON _mv_across_rows (id);
+UPDATE split SET week = 10 - week;
+SELECT refresh_view('across', scope => 'week > 5');
+SELECT * FROM across ORDER BY id;
+
+-- Totals and snapshots need none, at any depth, and those outside the scope stay.
+SELECT create_view('live_weeks', 'SELECT week, count(*) AS n FROM split GROUP BY 1'),
+	   create_view('stored_weeks', 'TABLE live_weeks', refresh => 'MANUAL');
+SET app.week = 1;
+SELECT create_view(name, query, refresh => 'MANUAL', scope => 'week > 5')
+FROM (VALUES ('of_ours', 'TABLE live_weeks UNION ALL TABLE stored_weeks'),
+			 ('of_with', 'WITH a AS (SELECT DISTINCT week FROM split), b AS (TABLE a) TABLE b'),
+			 ('snapshots', $$SELECT current_setting('app.week')::int AS week, id FROM tasks WHERE id = 1$$))
+	 AS v (name, query);
+SET app.week = 6;
+SELECT refresh_view('snapshots');
+SELECT * FROM snapshots ORDER BY week;
+
+-- A new key is looked up in the view by an index, and no history is read.
+CREATE TABLE long (id int PRIMARY KEY, week int);
+INSERT INTO long SELECT i, 1 FROM generate_series(1, 20000) AS i;
+CREATE INDEX ON long (week);
+SELECT create_view('lengthy', 'TABLE long', refresh => 'MANUAL', scope => 'week > 5');
+SELECT create_index('lengthy', 'week');
+ANALYZE long, _mv_lengthy_rows;
+INSERT INTO long VALUES (-1, 9), (-2, 9);
+SELECT refresh_view('lengthy');
+CREATE VIEW reading AS SELECT sum(seq_tup_read + idx_tup_fetch) AS rows FROM pg_stat_xact_user_tables;
+BEGIN;
+UPDATE long SET week = 10 - week WHERE id IN (-1, 1);
+INSERT INTO long VALUES (-3, 9);
+SELECT rows AS before FROM reading \gset
+SELECT refresh_view('lengthy');
+SELECT rows - :before < 100 AS little FROM reading;
+COMMIT;
+SELECT count(*) FROM check_view('lengthy');
 
 -- DISTINCT ON is a key too.
 SELECT create_view('latest', 'SELECT DISTINCT ON (state) state, week FROM tasks ORDER BY 1, 2 DESC',
@@ -60,6 +131,5 @@ SELECT refresh_view('crowd');
 SELECT count(*) FROM check_view('crowd');
 RESET work_mem;
 
-DROP PROCEDURE refresh_all;
-DROP VIEW plain, joined, grouped, indexed, loose, latest, crowd;
-DROP TABLE tasks, owners, keyless, by_key, many, parts;
+SET client_min_messages = warning;
+DROP SCHEMA moves CASCADE;
