@@ -36,6 +36,10 @@ CREATE FUNCTION matview_ch.row_field(fields record, number integer, like_this an
 	LANGUAGE c IMMUTABLE PARALLEL SAFE AS 'MODULE_PATHNAME', 'matview_ch_row_field';
 COMMENT ON FUNCTION matview_ch.row_field IS 'internal: a field of an anonymous row';
 
+CREATE FUNCTION matview_ch.catch_up(sequence regclass, number bigint) RETURNS text
+	LANGUAGE c STRICT AS 'MODULE_PATHNAME', 'matview_ch_catch_up';
+COMMENT ON FUNCTION matview_ch.catch_up IS 'internal: moves a sequence past a number, and returns NULL';
+
 CREATE FUNCTION matview_ch.null_handler(internal) RETURNS table_am_handler
 	LANGUAGE c AS 'MODULE_PATHNAME', 'matview_ch_null_handler';
 COMMENT ON FUNCTION matview_ch.null_handler IS 'internal: the storage of the null engine';

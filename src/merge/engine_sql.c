@@ -152,10 +152,7 @@ catch_up_sql(const Engine *engine, bool grouped)
 		CStringGetTextDatum(get_attname(engine->relid, engine->arrival, false)))));
 	if (grouped)
 		number = psprintf("pg_catalog.max(%s)", number);
-	return psprintf("CASE WHEN %1$s OPERATOR(pg_catalog.>) "
-					"COALESCE(pg_catalog.pg_sequence_last_value(%2$s), 0) "
-					"THEN NULLIF(pg_catalog.setval(%2$s, %1$s), %1$s) END",
-					number, sequence);
+	return psprintf("matview_ch.catch_up(%s, %s)", sequence, number);
 }
 
 /* What an inserted block adds to the inbox: its keys, each once if they can be hashed. */

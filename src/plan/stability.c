@@ -136,7 +136,9 @@ stability_of_function(Oid funcid)
 	proc = (Form_pg_proc) GETSTRUCT(tuple);
 	ours = proc->pronamespace == get_namespace_oid(EXTENSION_SCHEMA, true);
 
-	if (proc->provolatile == PROVOLATILE_IMMUTABLE)
+	/* catch_up() writes, but depends on nothing. */
+	if (proc->provolatile == PROVOLATILE_IMMUTABLE ||
+		(ours && strcmp(NameStr(proc->proname), "catch_up") == 0))
 		stability = funcid < FirstNormalObjectId || ours || runs_compiled_code(proc)
 						? STABILITY_FIXED
 						: STABILITY_OWNER;

@@ -59,4 +59,29 @@ for my $table (@tables)
 	is(plan_after_insert($table), 'new', "and any other load into $table does it by itself");
 }
 
+# Each writer's second row must beat its first, while the others move the sequence too.
+$node->safe_psql('heir', <<~'SQL');
+	CREATE FUNCTION load_and_insert(writer int) RETURNS void LANGUAGE plpgsql AS $$
+	DECLARE
+		loaded bigint;
+		inserted bigint;
+	BEGIN
+		FOR i IN 1..1000 LOOP
+			loaded := nextval('copied__mv_order_seq') + 1 + (random() * 1000)::int;
+			INSERT INTO copied OVERRIDING SYSTEM VALUE VALUES (writer, 'loaded', loaded);
+			INSERT INTO copied VALUES (writer, 'new') RETURNING _mv_order INTO inserted;
+			ASSERT inserted > loaded, 'the sequence went back';
+		END LOOP;
+	END $$;
+	SQL
+$node->pgbench('--no-vacuum --client=6 --transactions=5 heir',
+	0, [qr{processed:\ 30/30}x], [qr/^$/x], 'loads that race never move the sequence back',
+	{ race => 'SELECT load_and_insert(:client_id)' });
+
+my $loader = $node->background_psql('heir');
+my $load = q{INSERT INTO copied OVERRIDING SYSTEM VALUE VALUES (1, 'loaded', nextval('copied__mv_order_seq') + 9)};
+$loader->query_safe("BEGIN; $load");
+is($node->psql('heir', "SET lock_timeout = '10s'; $load"), 0, 'and one does not wait for another to commit');
+$loader->quit;
+
 done_testing();
