@@ -3,7 +3,8 @@
  *    A state table's engine: which rows belong together, and what they merge into.
  *
  * Reading (final) and merging take their SQL from the same description, which
- * is what makes them agree.  Rows of different partitions never merge.
+ * is what makes them agree.  Rows of different partitions never merge,
+ * though reading a replacing table picks one winner among them.
  */
 #ifndef MATVIEW_CH_ENGINE_H
 #define MATVIEW_CH_ENGINE_H

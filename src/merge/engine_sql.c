@@ -277,7 +277,10 @@ char *
 engine_final_sql(const Engine *engine, const char *rows)
 {
 	char *from = rows ? psprintf("(%s)", rows) : engine_table_sql(engine);
-	List *group = group_of(engine, engine->partitioned && rows == NULL);
+
+	/* Each partition's total adds to the others', but its winner may have lost to theirs. */
+	List *group =
+		group_of(engine, engine->partitioned && rows == NULL && engine->kind != ENGINE_REPLACING);
 	char *unexpired = engine_unexpired_sql(engine);
 	char *select;
 

@@ -114,6 +114,14 @@ ALTER TABLE rain ATTACH PARTITION rain_2 FOR VALUES IN (2);
 INSERT INTO rain VALUES ('roof', 1, 10), ('yard', 2, 7);
 INSERT INTO rain_1 VALUES ('roof', 1, 1);
 SELECT * FROM merged(NULL::rain);
+-- A row that is replaced or deleted from another partition stays stored, and is not read.
+CREATE TABLE balances (id int, month int, amount int, gone boolean) PARTITION BY LIST (month);
+CREATE TABLE balances_1 PARTITION OF balances FOR VALUES IN (1);
+CREATE TABLE balances_2 PARTITION OF balances FOR VALUES IN (2);
+SELECT set_engine('balances', 'replacing', order_by => 'id', is_deleted => 'gone');
+INSERT INTO balances VALUES (1, 1, 5, false), (1, 1, 10, false), (1, 2, 20, false), (2, 1, 40, false), (2, 2, 0, true);
+SELECT count(*) FROM merged(NULL::balances);
+SELECT id, month, amount FROM final(NULL::balances);
 CREATE TABLE latest (id int, body text) PARTITION BY HASH (id);
 CREATE TABLE latest_0 PARTITION OF latest FOR VALUES WITH (MODULUS 1, REMAINDER 0);
 SELECT set_engine('latest', 'replacing', order_by => 'id');
@@ -160,7 +168,7 @@ INSERT INTO sink VALUES (2, 'kept');
 TABLE sink;
 
 -- A plain DROP TABLE takes all of an engine along.
-DROP TABLE stock, moves, casts, "Odd Names", total, badges, masks, visits, notes, accounts, rain, latest, counts, plain, sink;
+DROP TABLE balances, stock, moves, casts, "Odd Names", total, badges, masks, visits, notes, accounts, rain, latest, counts, plain, sink;
 DROP DOMAIN positive;
 DROP FUNCTION merged, index_conditions;
 DROP SCHEMA engines;
