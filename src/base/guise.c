@@ -5,6 +5,7 @@
  * refresh_view() and its like work in the caller's transaction, so they cannot
  * have a session of their own.  But policies and views decide what a role sees
  * by session_user and by custom settings, and the caller must lend neither.
+ * Nor may it lend its cursors, whose rows anyone in the session can fetch.
  */
 #include "postgres.h"
 
@@ -12,17 +13,27 @@
 #include "access/table.h"
 #include "access/xact.h"
 #include "catalog/pg_db_role_setting.h"
+#include "executor/spi.h"
 #include "miscadmin.h"
 #include "utils/array.h"
 #include "utils/builtins.h"
 #include "utils/fmgroids.h"
 #include "utils/guc_tables.h"
 #include "utils/memutils.h"
+#include "utils/portal.h"
 
 #include "base/compat.h"
 #include "base/guise.h"
 
 /* What to go back to. */
+typedef struct HiddenCursor
+{
+	Portal portal;
+	int options;
+	bool at_end;
+	bool pinned;
+} HiddenCursor;
+
 typedef struct Guise
 {
 	SubTransactionId subxact;
@@ -31,6 +42,7 @@ typedef struct Guise
 	bool session_user_is_superuser;
 	Oid role;
 	bool role_is_superuser;
+	List *cursors;
 } Guise;
 
 /* The innermost comes last.  In TopTransactionContext. */
@@ -50,21 +62,69 @@ set_identity(const Guise *identity)
 	SetUserIdAndSecContext(user, security);
 }
 
+/*
+ * A cursor that is at its end and cannot scroll gives no row.  Changing its status
+ * instead would mislead the clean-up after an error.  The pin keeps it from being closed.
+ */
 static void
-restore_identity(SubTransactionId since)
+hide_cursors(Guise *guise)
+{
+	SPI_connect();
+	if (SPI_execute("SELECT name FROM pg_catalog.pg_cursor()", false, 0) != SPI_OK_SELECT)
+		elog(ERROR, "could not list the session's cursors");
+	MemoryContextSwitchTo(TopTransactionContext);
+	for (uint64 i = 0; i < SPI_processed; i++)
+	{
+		char *name = SPI_getvalue(SPI_tuptable->vals[i], SPI_tuptable->tupdesc, 1);
+		Portal portal = GetPortalByName(name);
+		HiddenCursor *cursor;
+
+		pfree(name);
+		if (portal == NULL || portal->status != PORTAL_READY)
+			continue;
+		cursor = palloc(sizeof(HiddenCursor));
+		*cursor =
+			(HiddenCursor){portal, portal->cursorOptions, portal->atEnd, portal->portalPinned};
+		guise->cursors = lappend(guise->cursors, cursor);
+		portal->cursorOptions |= CURSOR_OPT_NO_SCROLL;
+		portal->atEnd = portal->portalPinned = true;
+		portal->visible = false;
+	}
+	SPI_finish();
+}
+
+static void
+take_off(Guise *guise)
+{
+	ListCell *cell;
+
+	foreach (cell, guise->cursors)
+	{
+		HiddenCursor *cursor = lfirst(cell);
+
+		cursor->portal->cursorOptions = cursor->options;
+		cursor->portal->atEnd = cursor->at_end;
+		cursor->portal->portalPinned = cursor->pinned;
+		cursor->portal->visible = true;
+	}
+	set_identity(guise);
+	guises = list_delete_last(guises);
+	list_free_deep(guise->cursors);
+	pfree(guise);
+}
+
+static void
+take_off_since(SubTransactionId since)
 {
 	while (guises != NIL && ((Guise *) llast(guises))->subxact >= since)
-	{
-		set_identity(llast(guises));
-		guises = list_delete_last(guises);
-	}
+		take_off(llast(guises));
 }
 
 static void
 at_transaction_end(XactEvent event, void *arg)
 {
 	if (event == XACT_EVENT_ABORT)
-		restore_identity(TopSubTransactionId);
+		take_off_since(TopSubTransactionId);
 }
 
 static void
@@ -72,7 +132,7 @@ at_subtransaction_end(SubXactEvent event, SubTransactionId subxact, SubTransacti
 					  void *arg)
 {
 	if (event == SUBXACT_EVENT_ABORT_SUB)
-		restore_identity(subxact);
+		take_off_since(subxact);
 }
 
 static void
@@ -173,6 +233,8 @@ guise_begin(Oid owner)
 	if (owner == GetUserId())
 		return;
 
+	hide_cursors(guise);
+
 	/* Each overrides those before it. */
 	hide_custom_settings();
 	apply_custom_settings(InvalidOid, InvalidOid);
@@ -187,7 +249,5 @@ guise_end(void)
 	Guise *guise = llast(guises);
 
 	AtEOXact_GUC(false, guise->nest_level);
-	set_identity(guise);
-	guises = list_delete_last(guises);
-	pfree(guise);
+	take_off(guise);
 }

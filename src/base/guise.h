@@ -8,7 +8,8 @@
 /*
  * Between these calls session_user is `owner`.  Unless the current user is too,
  * custom settings such as app.tenant have the values that the owner's own
- * session would start with.  An error needs no guise_end().
+ * session would start with, and the session's cursors give no rows.  An error
+ * needs no guise_end().
  */
 extern void guise_begin(Oid owner);
 extern void guise_end(void);

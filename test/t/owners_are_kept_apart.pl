@@ -141,6 +141,49 @@ my (undef, $after) = $node->psql('postgres', <<~'SQL', on_error_stop => 0);
 	SQL
 is($after, "$me $me secret\n$me carol secret", 'a failure gives the caller its own back');
 
+sql($node, <<~'SQL');
+	SET ROLE alice;
+	CREATE FUNCTION attempt(command text) RETURNS text LANGUAGE plpgsql AS $$
+	DECLARE
+		result text;
+	BEGIN
+		EXECUTE command INTO result;
+		RETURN result;
+	EXCEPTION WHEN OTHERS THEN
+		RETURN NULL;
+	END $$;
+	SELECT create_view('fetched', refresh => 'MANUAL', query => $$
+		SELECT attempt(format(command, name))
+		FROM unnest('{held,open,fresh}'::text[]) AS name, unnest(ARRAY['FETCH %s', 'FETCH RELATIVE 0 %s',
+			'CLOSE %s', 'CLOSE ALL', 'SELECT statement FROM pg_cursors WHERE name = %L']) AS command
+		UNION ALL SELECT attempt(command) FROM unnest('{FETCH PRIOR back, FETCH FIRST rewound}'::text[]) AS command $$);
+	SQL
+(undef, $after) = $node->psql('postgres', <<~'SQL', on_error_stop => 0);
+	DECLARE held SCROLL CURSOR WITH HOLD FOR SELECT generate_series(1, 9);
+	BEGIN;
+	DECLARE open SCROLL CURSOR FOR SELECT generate_series(11, 19);
+	DECLARE fresh CURSOR FOR SELECT 21;
+	DECLARE back SCROLL CURSOR FOR SELECT generate_series(1, 9);
+	DECLARE rewound SCROLL CURSOR FOR SELECT generate_series(1, 9);
+	MOVE 2 back;
+	MOVE 2 held;
+	MOVE 2 open;
+	SELECT refresh_view('fetched') \g /dev/null
+	SELECT count(*), count(attempt) FROM fetched;
+	SAVEPOINT before;
+	FETCH open;
+	SELECT refresh_view('gated');
+	ROLLBACK TO before;
+	FETCH PRIOR open;
+	FETCH fresh;
+	SELECT refresh_view('gated');
+	ROLLBACK;
+	FETCH held;
+	CLOSE held;
+	SELECT count(*) FROM pg_cursors;
+	SQL
+is($after, "17|0\n13\n12\n21\n3\n0", q{the caller's cursors give nothing away, and stay where they were});
+
 my $queue = q{SELECT refresh_view('gated', wait => false);};
 like(sql_error($node, "$queue CALL run_pending()"),
 	qr/^\S+\ WARNING:\ +refresh\ of\ public.gated\ failed:\ division\ by\ zero$/x,
