@@ -278,14 +278,10 @@ static void
 load_ttl(const Definition *def, Engine *engine)
 {
 	Query *query = sql_view_query(definition_part(def, PART_TTL));
-	ListCell *cell;
 
-	if (query != NULL && list_length(query->rtable) == 1 && query->targetList != NIL &&
+	if (query != NULL && list_length(query->rtable) == 1 && list_length(query->targetList) == 2 &&
 		linitial_node(RangeTblEntry, query->rtable)->relid == def->relid)
-		engine->ttl = (Node *) linitial_node(TargetEntry, query->targetList)->expr;
-	foreach (cell, def->settings)
-		if (strcmp(lfirst_node(DefElem, cell)->defname, "TimeZone") == 0)
-			engine->zone = strVal(lfirst_node(DefElem, cell)->arg);
+		engine->expired = (Node *) lsecond_node(TargetEntry, query->targetList)->expr;
 }
 
 Engine *

@@ -64,9 +64,8 @@ typedef struct Engine
 	AttrNumber is_deleted;
 	AttrNumber arrival; /* replacing: numbers the rows as they are inserted */
 
-	/* What engine_load() adds: PART_TTL's expression, if any, and the TimeZone for it. */
-	Node *ttl;
-	const char *zone;
+	/* What engine_load() adds: PART_TTL's condition for a merged row that has expired, if any. */
+	Node *expired;
 
 	/* What follows from that and the table's present columns. */
 	Oid relid;
@@ -115,9 +114,6 @@ extern char *engine_unmerged_sql(const Engine *engine);
  * SELECT with the same columns to merge in place of the table.
  */
 extern char *engine_final_sql(const Engine *engine, const char *rows);
-
-/* engine_ttl.c: a condition on the merged row; NULL if there is none that any reader could test. */
-extern char *engine_unexpired_sql(const Engine *engine);
 
 /* engine_index.c: is there a B-tree that starts with these expressions? */
 extern bool engine_has_index(Oid relid, List *exprs);

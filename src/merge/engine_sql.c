@@ -281,7 +281,6 @@ engine_final_sql(const Engine *engine, const char *rows)
 	/* Each partition's total adds to the others', but its winner may have lost to theirs. */
 	List *group =
 		group_of(engine, engine->partitioned && rows == NULL && engine->kind != ENGINE_REPLACING);
-	char *unexpired = engine_unexpired_sql(engine);
 	char *select;
 
 	if (engine->kind == ENGINE_REPLACING)
@@ -290,5 +289,8 @@ engine_final_sql(const Engine *engine, const char *rows)
 		from = psprintf("(%s)", select_combined(engine, from, group));
 	select = psprintf("SELECT %s FROM %s AS t%s", column_list(engine, true), from,
 					  where_not_deleted(engine));
-	return unexpired ? psprintf("SELECT * FROM (%s) AS t WHERE %s", select, unexpired) : select;
+	if (engine->expired == NULL)
+		return select;
+	return psprintf("SELECT * FROM (%s) AS t WHERE NOT %s", select,
+					sql_expression_text(engine->expired, engine->relid, "t"));
 }

@@ -27,6 +27,7 @@
 #include "catalog/identity.h"
 #include "catalog/job_lock.h"
 #include "catalog/tree.h"
+#include "merge/ttl.h"
 #include "plan/bucket.h"
 #include "view/engine_set.h"
 #include "view/incremental.h"
@@ -242,8 +243,29 @@ replace_engine(Definition *def, const Engine *old, Engine *engine)
 	engine_store(def, engine);
 }
 
+/* With the condition that readers use, since a view of another owner could not make its helpers. */
+void
+engine_store_ttl(const Definition *def, const Engine *engine, Node *ttl)
+{
+	if (part_find(def->namespace, def->name, def->owner, PART_HELPER, 1) != NULL)
+	{
+		incremental_release_target(def->relid, NIL);
+		definition_drop_part(def, PART_FINAL);
+		definition_drop_part(def, PART_TTL);
+		definition_drop_part(def, PART_HELPER);
+	}
+	if (ttl == NULL || !engine_merges(engine))
+		expression_store(def, PART_TTL, ttl);
+	else
+		definition_store_view(def, PART_TTL,
+							  psprintf("SELECT %s AS value, %s AS expired FROM %s AS t",
+									   sql_expression_text(ttl, def->relid, "t"),
+									   ttl_expired_sql(def, ttl, def->relid, "t"),
+									   definition_name_sql(def)));
+}
+
 static void
-set_ttl(const Definition *def, const char *text)
+set_ttl(const Definition *def, const Engine *engine, const char *text)
 {
 	Node *ttl = text != NULL ? expression_parse(def, PART_TTL, text) : NULL;
 	Bucket *bucket = ttl != NULL ? bucket_analyze(ttl) : NULL;
@@ -252,7 +274,7 @@ set_ttl(const Definition *def, const char *text)
 		ereport(ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
 				errmsg("ttl must not use a volatile function"),
 				errhint("Write something like day + interval '90 days'."));
-	expression_store(def, PART_TTL, ttl);
+	engine_store_ttl(def, engine, ttl);
 	if (bucket != NULL)
 		ensure_index(def, list_make1(bucket->column));
 }
@@ -278,7 +300,7 @@ apply_request(Definition *def, const EngineRequest *given)
 		engine_queue_unmerged(def, engine);
 	}
 	ensure_index(def, engine->keys);
-	set_ttl(def, request.ttl);
+	set_ttl(def, engine, request.ttl);
 	if (engine_merges(engine) || request.ttl != NULL)
 		identity_provide(def->relid);
 	engine_create_final(def, engine_load(def));

@@ -14,6 +14,7 @@ extern void engine_set(Oid relid, const EngineRequest *request);
 extern void engine_outlive_extension(const Definition *def);
 
 /* For engine_ddl.c, to be called as the owner. */
+extern void engine_store_ttl(const Definition *def, const Engine *engine, Node *ttl);
 extern void engine_create_final(const Definition *def, const Engine *engine);
 extern void engine_queue_unmerged(const Definition *def, const Engine *engine);
 

@@ -12,7 +12,6 @@
 #include "parser/parse_utilcmd.h"
 #include "rewrite/rewriteHandler.h"
 #include "utils/builtins.h"
-#include "utils/fmgroids.h"
 #include "utils/lsyscache.h"
 #include "utils/ruleutils.h"
 
@@ -25,10 +24,9 @@
 #include "merge/engine.h"
 #include "merge/live.h"
 #include "merge/rollup.h"
+#include "merge/ttl.h"
 #include "plan/bucket.h"
-#include "plan/helper.h"
 #include "plan/published.h"
-#include "plan/template.h"
 #include "state/vet.h"
 #include "view/live.h"
 
@@ -131,33 +129,6 @@ final_step_of(const Split *split)
 			   : FINAL_STEP_ONE_TO_ONE;
 }
 
-/*
- * A condition on the totals that expired groups meet.  The steps that heed the
- * time zone in most ttls are has_expired()'s own, which spares each row a helper.
- */
-static char *
-expired_sql(const Definition *def, Node *ttl)
-{
-	Node *time = published_to_stored(def, ttl, "ttl");
-	Node *delay = template_expand("interval '0'", NIL, NULL);
-	Oid rows = definition_part(def, PART_ROWS);
-
-	if (IsA(time, OpExpr) && get_opcode(((OpExpr *) time)->opno) == F_TIMESTAMPTZ_PL_INTERVAL)
-	{
-		delay = lsecond(((OpExpr *) time)->args);
-		time = linitial(((OpExpr *) time)->args);
-	}
-	if (IsA(time, FuncExpr) && (((FuncExpr *) time)->funcid == F_TIMESTAMPTZ_DATE ||
-								((FuncExpr *) time)->funcid == F_TIMESTAMPTZ_TIMESTAMP))
-		time = linitial(((FuncExpr *) time)->args);
-	time = template_cast(time, getBaseType(exprType(time)), -1);
-
-	return psprintf("matview_ch.has_expired(%s, %s, %s)",
-					sql_expression_text(helper_pin_whole(def, time), rows, "grouped"),
-					sql_expression_text(helper_pin_whole(def, delay), rows, "grouped"),
-					quote_literal_cstr(GetConfigOption("TimeZone", false, false)));
-}
-
 static void
 publish(Definition *def, Split *split, Node *ttl, const ViewRequest *request)
 {
@@ -172,7 +143,9 @@ publish(Definition *def, Split *split, Node *ttl, const ViewRequest *request)
 	/* The view repeats their text: through a view of its own, a blanket grant would show them. */
 	totals = totals_sql(def, split->columns, split->reads_unknown);
 	if (ttl != NULL)
-		totals = psprintf("%s AND NOT %s", totals, expired_sql(def, ttl));
+		totals = psprintf("%s AND NOT %s", totals,
+						  ttl_expired_sql(def, published_to_stored(def, ttl, "ttl"),
+										  definition_part(def, PART_ROWS), "grouped"));
 	if (split->copies)
 		totals =
 			psprintf("SELECT once.* FROM (%s) AS once, matview_ch.copies(1, once.rows)", totals);

@@ -110,7 +110,8 @@ migrate_state_table(Definition *def)
 
 	if (OidIsValid(def->source))
 		definition_store_view(def, PART_BLOCK, engine_block_sql(engine));
-	engine_create_final(def, engine);
+	engine_store_ttl(def, engine, expression_load(def, PART_TTL));
+	engine_create_final(def, engine_load(def));
 	incremental_follow_target(def->relid);
 }
 

@@ -97,9 +97,38 @@ BEGIN
 	PERFORM optimize('late');
 	agrees := (SELECT count(*) FROM late) = ALL (counts);
 END $$;
+CREATE FUNCTION keep_until(date) RETURNS date LANGUAGE plpgsql IMMUTABLE AS 'BEGIN RETURN $1 + 9; END';
 SELECT ttl, result.* FROM unnest(ARRAY[
 	'at', 'local', 'day + 30', $$at + interval '6 months 30 hours'$$, $$at - interval '1 day'$$, 'at::date + 3',
-	$$date_trunc('day', at) + interval '2 days'$$]) AS ttl,
+	$$date_trunc('day', at) + interval '2 days'$$, 'keep_until(day)',
+	$$to_timestamp(to_char(at, 'YYYY-MM-DD'), 'YYYY-MM-DD')$$, $$at + extract(hour FROM at) * interval '1 day'$$]) AS ttl,
 	read_early(ttl) AS result;
 
+-- That takes no privilege but SELECT, and outlasts changes to the table.
+CREATE ROLE regress_late_reader;
+GRANT USAGE ON SCHEMA expiry TO regress_late_reader;
+GRANT SELECT ON late, late_rows TO regress_late_reader;
+ALTER TABLE late ADD COLUMN extra int;
+ALTER TABLE late RENAME TO later;
+TRUNCATE later;
+INSERT INTO later VALUES ('2000-01-01', NULL, NULL, 1), ('2999-01-01', NULL, NULL, 2);
+SET ROLE regress_late_reader;
+SELECT (SELECT sum(n) FROM final(NULL::later)) AS final, (SELECT sum(n) FROM late_rows) AS view;
+RESET ROLE;
+
+-- What a reader could not work out is refused, unless nothing merges.
+CREATE FUNCTION retention() RETURNS interval LANGUAGE sql STABLE RETURN interval '1 day';
+SELECT set_engine('later', ttl => $$at + (SELECT max(keep) FROM stamps)$$);
+\set VERBOSITY terse
+SELECT set_engine('later', ttl => 'at + retention()');
+SELECT set_engine('later', ttl => $$at + current_setting('app.keep')::interval$$);
+SELECT set_engine('later', 'plain', ttl => 'at + retention()');
+SELECT count(*) AS helpers FROM pg_proc WHERE proname LIKE '\_mv\_late%helper%';
+SELECT sum(n) FROM late_rows;
+SELECT set_engine('later', 'summing', order_by => 'at', ttl => 'at::date');
+DROP VIEW late_rows;
+DROP TABLE later;
+SELECT count(*) AS functions FROM pg_proc WHERE proname LIKE '\_mv\_late%';
+
 DROP SCHEMA expiry CASCADE;
+DROP ROLE regress_late_reader;
