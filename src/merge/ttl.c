@@ -8,7 +8,6 @@
 #include "postgres.h"
 
 #include "nodes/nodeFuncs.h"
-#include "optimizer/optimizer.h"
 #include "rewrite/rewriteManip.h"
 #include "utils/builtins.h"
 #include "utils/fmgroids.h"
@@ -21,34 +20,22 @@
 #include "plan/stability.h"
 #include "plan/template.h"
 
-/*
- * final() has only the reader's rights, so it can call no helper that has the
- * owner's.  It calls a user's immutable function itself, as it does for a key.
- */
-static Node *
-for_any_reader(const Definition *def, Node *expr)
-{
-	bool has_subquery = checkExprHasSubLink(expr);
-
-	if (def->kind != KIND_STATE_TABLE ||
-		(!has_subquery && stability_of(expr, NULL) < STABILITY_OWNER))
-		return helper_pin_whole(def, expr);
-	if (has_subquery || contain_mutable_functions(expr))
-		ereport(ERROR, errcode(ERRCODE_FEATURE_NOT_SUPPORTED),
-				errmsg("ttl of merging table \"%s\" must depend only on the row", def->name),
-				errdetail("Readers could not tell which keys have expired, and would take a late "
-						  "row for a total."),
-				errhint("Leave out subqueries and stable functions, or store the time in a column "
-						"and name that."));
-	return expr;
-}
-
 /* The steps that heed the time zone in most ttls are has_expired()'s, which spares a helper. */
 char *
 ttl_expired_sql(const Definition *def, Node *ttl, Oid relid, const char *alias)
 {
 	Node *time = ttl;
 	Node *delay = template_expand("interval '0'", NIL, NULL);
+
+	/* final() has only the reader's rights, so it can call no helper that has the owner's. */
+	if (def->kind == KIND_STATE_TABLE &&
+		(checkExprHasSubLink(ttl) || stability_of(ttl, NULL) >= STABILITY_OWNER))
+		ereport(ERROR, errcode(ERRCODE_FEATURE_NOT_SUPPORTED),
+				errmsg("ttl of merging table \"%s\" must be a built-in function of the row",
+					   def->name),
+				errdetail("Readers could not tell which keys have expired, and would take a late "
+						  "row for a total."),
+				errhint("Store the time in a column, and name that."));
 
 	if (IsA(time, OpExpr) && get_opcode(((OpExpr *) time)->opno) == F_TIMESTAMPTZ_PL_INTERVAL)
 	{
@@ -61,7 +48,7 @@ ttl_expired_sql(const Definition *def, Node *ttl, Oid relid, const char *alias)
 	time = template_cast(time, getBaseType(exprType(time)), -1);
 
 	return psprintf("matview_ch.has_expired(%s, %s, %s)",
-					sql_expression_text(for_any_reader(def, time), relid, alias),
-					sql_expression_text(for_any_reader(def, delay), relid, alias),
+					sql_expression_text(helper_pin_whole(def, time), relid, alias),
+					sql_expression_text(helper_pin_whole(def, delay), relid, alias),
 					quote_literal_cstr(GetConfigOption("TimeZone", false, false)));
 }

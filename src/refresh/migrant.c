@@ -123,22 +123,32 @@ search_by_key(const RefreshJob *job, const char *key, const char *stored_outside
 		key, stored_outside, result_sql(job, job->query, outside(job->scope)));
 }
 
+/* A balance, with no more gained than there are updated rows.  What an INSERT added is new. */
+static char *
+without_inserts_sql(const char *balance, const char *updated)
+{
+	return psprintf("SELECT key, LEAST(n, COALESCE(most, 0)) AS n FROM (%s) AS t LEFT JOIN "
+					"(SELECT key, pg_catalog.count(*) AS most FROM %s GROUP BY 1) AS u USING (key) "
+					"WHERE (n < 0 OR most > 0)",
+					balance, updated);
+}
+
 /*
- * "i" and "o" are the balances inside and outside, less what only an INSERT added.
- * A key has moved if one side has gained as many rows as the other has lost.  If
- * the scope has still gained or lost, and some key outside has done the opposite,
- * a row may have moved and changed.  After inserts alone, nothing outside is read.
+ * "i" and "o" are the balances inside and outside.  A key has moved if one side
+ * has gained as many rows as the other has lost.  If the scope has still gained or
+ * lost, and some key outside has done the opposite, a row may have moved and
+ * changed.  After inserts alone, nothing outside is read.
  */
 static char *
 search_by_looks(const RefreshJob *job, const char *key, const char *stored_outside)
 {
 	Node *others = outside(job->scope);
+	char *fresh_outside = psprintf("(%s) AS t", result_sql(job, job->query, others));
 
 	return psprintf(
-		", updated_outside AS (SELECT %1$s FROM (%3$s) AS t), "
-		"i AS (SELECT * FROM change WHERE n < 0 OR (lead, key) IN (SELECT %1$s FROM (%2$s) AS t)), "
-		"o AS (SELECT * FROM (%4$s) AS t WHERE (n < 0 OR (lead, key) IN (TABLE updated_outside)) "
-		"AND (SELECT CASE WHEN pg_catalog.max(n) > 0 THEN true "
+		", updated_inside (lead, key) AS (SELECT %1$s FROM (%2$s) AS t), "
+		"updated_outside (lead, key) AS (SELECT %1$s FROM (%3$s) AS t), "
+		"i AS (%4$s), o AS (%5$s AND (SELECT CASE WHEN pg_catalog.max(n) > 0 THEN true "
 		"WHEN pg_catalog.max(n) < 0 THEN EXISTS (TABLE updated_outside) END FROM i)), "
 		"rest AS (SELECT i.n AS i, o.n AS o FROM i FULL JOIN o USING (key) "
 		"WHERE i.n IS DISTINCT FROM -o.n) "
@@ -147,8 +157,8 @@ search_by_looks(const RefreshJob *job, const char *key, const char *stored_outsi
 		"FROM i JOIN o USING (key) WHERE i.n = -o.n",
 		key, result_sql(job, job->key->updated, job->scope),
 		result_sql(job, job->key->updated, others),
-		balance_sql(key, psprintf("(%s) AS t", result_sql(job, job->query, others)),
-					stored_outside));
+		without_inserts_sql("TABLE change", "updated_inside"),
+		without_inserts_sql(balance_sql(key, fresh_outside, stored_outside), "updated_outside"));
 }
 
 static char *

@@ -322,6 +322,8 @@ engine_set(Oid relid, const EngineRequest *request)
 	OwnerContext context;
 	Relation rel;
 
+	definition_require_update();
+
 	/* Readers lock a view and then its target. */
 	definition_check_ownership(relid);
 	incremental_lock_views(relid);

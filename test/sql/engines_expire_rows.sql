@@ -97,10 +97,9 @@ BEGIN
 	PERFORM optimize('late');
 	agrees := (SELECT count(*) FROM late) = ALL (counts);
 END $$;
-CREATE FUNCTION keep_until(date) RETURNS date LANGUAGE plpgsql IMMUTABLE AS 'BEGIN RETURN $1 + 9; END';
 SELECT ttl, result.* FROM unnest(ARRAY[
 	'at', 'local', 'day + 30', $$at + interval '6 months 30 hours'$$, $$at - interval '1 day'$$, 'at::date + 3',
-	$$date_trunc('day', at) + interval '2 days'$$, 'keep_until(day)',
+	$$date_trunc('day', at) + interval '2 days'$$,
 	$$to_timestamp(to_char(at, 'YYYY-MM-DD'), 'YYYY-MM-DD')$$, $$at + extract(hour FROM at) * interval '1 day'$$]) AS ttl,
 	read_early(ttl) AS result;
 
@@ -117,7 +116,7 @@ SELECT (SELECT sum(n) FROM final(NULL::later)) AS final, (SELECT sum(n) FROM lat
 RESET ROLE;
 
 -- What a reader could not work out is refused, unless nothing merges.
-CREATE FUNCTION retention() RETURNS interval LANGUAGE sql STABLE RETURN interval '1 day';
+CREATE FUNCTION retention() RETURNS interval LANGUAGE sql IMMUTABLE RETURN interval '1 day';
 SELECT set_engine('later', ttl => $$at + (SELECT max(keep) FROM stamps)$$);
 \set VERBOSITY terse
 SELECT set_engine('later', ttl => 'at + retention()');

@@ -18,7 +18,9 @@ BEGIN
 	RETURN n * rate FROM rates;
 END $$;
 CREATE TABLE sums (tenant int, n bigint);
-SELECT set_engine('sums', 'summing', order_by => 'tenant', ttl => 'to_timestamp(priced(tenant) * 1e9 - 1e10)');
+SELECT set_engine('sums', 'summing', order_by => 'tenant', ttl => 'to_timestamp(tenant * 1e10 - 1e10)');
+CREATE TABLE leases AS SELECT generate_series(1, 2) AS tenant;
+SELECT set_engine('leases', 'plain', ttl => 'to_timestamp(priced(tenant) * 1e9 - 1e10)');
 SELECT create_view(name, 'SELECT tenant, sum(priced(n + 1)) AS n FROM events GROUP BY 1', refresh, target, true)
 FROM (VALUES ('live', NULL, NULL), ('fed', NULL, 'sums'::regclass), ('whole', 'MANUAL', NULL),
 			 ('increments', 'MANUAL APPEND INCREMENTAL', NULL)) AS v (name, refresh, target);
@@ -50,6 +52,8 @@ TABLE every_view;
 RESET ROLE;
 SELECT optimize('live'), optimize('fed'), refresh_view('whole'), refresh_view('increments');
 TABLE every_view;
+SELECT optimize('leases');
+TABLE leases;
 
 -- ClickHouse statements have the caller's rights.
 SET ROLE regress_gain_user;

@@ -109,6 +109,17 @@ SELECT rows - :before < 100 AS little FROM reading;
 COMMIT;
 SELECT count(*) FROM check_view('lengthy');
 
+-- Nor is it after inserts, if there is no key.
+SELECT create_view('weeks', 'SELECT week, id % 2 AS odd FROM long', refresh => 'MANUAL', scope => 'week > 5');
+SELECT create_index('weeks', 'week');
+ANALYZE _mv_weeks_rows;
+BEGIN;
+INSERT INTO long VALUES (-4, 9);
+SELECT rows AS before FROM reading \gset
+SELECT refresh_view('weeks');
+SELECT rows - :before < 100 AS little FROM reading;
+COMMIT;
+
 -- DISTINCT ON is a key too.
 SELECT create_view('latest', 'SELECT DISTINCT ON (state) state, week FROM tasks ORDER BY 1, 2 DESC',
 				   refresh => 'MANUAL', scope => 'week > 5');
