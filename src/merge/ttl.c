@@ -30,12 +30,12 @@ ttl_expired_sql(const Definition *def, Node *ttl, Oid relid, const char *alias)
 	/* final() has only the reader's rights, so it can call no helper that has the owner's. */
 	if (def->kind == KIND_STATE_TABLE &&
 		(checkExprHasSubLink(ttl) || stability_of(ttl, NULL) >= STABILITY_OWNER))
-		ereport(ERROR, errcode(ERRCODE_FEATURE_NOT_SUPPORTED),
-				errmsg("ttl of merging table \"%s\" must be a built-in function of the row",
-					   def->name),
-				errdetail("Readers could not tell which keys have expired, and would take a late "
-						  "row for a total."),
-				errhint("Store the time in a column, and name that."));
+		ereport(
+			ERROR, errcode(ERRCODE_FEATURE_NOT_SUPPORTED),
+			errmsg("ttl of merging table \"%s\" must be a built-in function of the row", def->name),
+			errdetail("Readers could not tell which keys have expired, and would take a late "
+					  "row for a total."),
+			errhint("Store the time in a column, and name that."));
 
 	if (IsA(time, OpExpr) && get_opcode(((OpExpr *) time)->opno) == F_TIMESTAMPTZ_PL_INTERVAL)
 	{

@@ -181,13 +181,14 @@ migrant_condition(const RefreshJob *job, Tuplestorestate *added, Tuplestorestate
 					 ? target_column_list(relid, list_make1_int(linitial_int(columns)))
 					 : "true";
 	char *key = psprintf("%s, %s", lead, text);
-	char *stored = psprintf("%s AS t WHERE (%s)", sql_relation_name(relid),
-							text_of(job, job->scope));
-	char *search = psprintf(
-		"WITH change AS (%s) %s",
-		balance_sql(key, "new_rows", psprintf("%s AND (tableoid, ctid) IN (TABLE old_rows)", stored)),
-		(is_true_key ? search_by_key : search_by_looks)(job, key,
-														psprintf("%s IS NOT TRUE", stored)));
+	char *stored =
+		psprintf("%s AS t WHERE (%s)", sql_relation_name(relid), text_of(job, job->scope));
+	char *search =
+		psprintf("WITH change AS (%s) %s",
+				 balance_sql(key, "new_rows",
+							 psprintf("%s AND (tableoid, ctid) IN (TABLE old_rows)", stored)),
+				 (is_true_key ? search_by_key
+							  : search_by_looks)(job, key, psprintf("%s IS NOT TRUE", stored)));
 	char *moved = NULL;
 
 	SPI_connect();
