@@ -220,17 +220,20 @@ prepare_reading(Rollup *rollup)
 {
 	Relation pending = open_part(rollup, rollup->pending, RELKIND_FOREIGN_TABLE);
 	Relation inbox = open_part(rollup, rollup->inbox, RELKIND_RELATION);
-	TupleDesc stored = CreateTupleDescCopy(RelationGetDescr(inbox));
+	TupleDesc stored;
 
-	require(stored->natts > 0 && inbox->rd_tableam == GetHeapamTableAmRoutine(), rollup);
-	rollup->desc = CreateTupleDescCopy(stored);
-	rollup->ncolumns = --stored->natts;
+	rollup->desc = CreateTupleDescCopy(RelationGetDescr(inbox));
+	require(rollup->desc->natts > 0 && inbox->rd_tableam == GetHeapamTableAmRoutine(), rollup);
+	rollup->ncolumns = rollup->desc->natts - 1;
+	stored = CreateTemplateTupleDesc(rollup->ncolumns);
+	for (int attnum = 1; attnum <= rollup->ncolumns; attnum++)
+		TupleDescCopyEntry(stored, attnum, rollup->desc, attnum);
 	require_columns(rollup, inbox, stored, INT2OID);
 
 	/* In format 1 it lacks the unknown columns. */
 	require_columns(rollup, pending, stored,
-					RelationGetNumberOfAttributes(pending) > stored->natts ? INT2ARRAYOID
-																		   : InvalidOid);
+					RelationGetNumberOfAttributes(pending) > rollup->ncolumns ? INT2ARRAYOID
+																			  : InvalidOid);
 	rollup->nkeys =
 		attnameAttNum(pending, stored_column_name(&(StoredColumn){STORED_ROWS}), false) - 1;
 	rollup_close_inbox(inbox);
