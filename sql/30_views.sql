@@ -18,7 +18,7 @@ COMMENT ON FUNCTION matview_ch.alter_view
 	IS 'changes parts of a view; NULL leaves a part alone and an empty string clears it';
 
 CREATE FUNCTION matview_ch.rebuild_view(
-	view regclass, scope text DEFAULT NULL, discard_history boolean DEFAULT false) RETURNS void
+	view regclass, scope text DEFAULT NULL, discard_history boolean DEFAULT NULL) RETURNS void
 	LANGUAGE c AS 'MODULE_PATHNAME', 'matview_ch_rebuild_view';
 COMMENT ON FUNCTION matview_ch.rebuild_view
 	IS 'recomputes a live or incremental view from its sources while writers carry on';

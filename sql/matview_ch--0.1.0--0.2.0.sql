@@ -46,7 +46,7 @@ COMMENT ON FUNCTION matview_ch.create_view
 
 DROP FUNCTION matview_ch.rebuild_view;
 CREATE FUNCTION matview_ch.rebuild_view(
-	view regclass, scope text DEFAULT NULL, discard_history boolean DEFAULT false) RETURNS void
+	view regclass, scope text DEFAULT NULL, discard_history boolean DEFAULT NULL) RETURNS void
 	LANGUAGE c AS 'MODULE_PATHNAME', 'matview_ch_rebuild_view';
 COMMENT ON FUNCTION matview_ch.rebuild_view
 	IS 'recomputes a live or incremental view from its sources while writers carry on';

@@ -104,13 +104,17 @@ matview_ch_alter_view(PG_FUNCTION_ARGS)
 	PG_RETURN_VOID();
 }
 
+/* Unless told otherwise, the scope 'true' says that everything is to be replaced. */
 Datum
 matview_ch_rebuild_view(PG_FUNCTION_ARGS)
 {
+	char *scope = argument_text(fcinfo, 1);
+
 	argument_require(fcinfo, 0, "view");
 	PreventCommandIfReadOnly("rebuild_view()");
-	view_rebuild(PG_GETARG_OID(0), argument_text(fcinfo, 1),
-				 is_given(fcinfo, 2) && PG_GETARG_BOOL(2));
+	view_rebuild(PG_GETARG_OID(0), scope,
+				 is_given(fcinfo, 2) ? PG_GETARG_BOOL(2)
+									 : scope != NULL && pg_strcasecmp(scope, "true") == 0);
 	PG_RETURN_VOID();
 }
 

@@ -25,7 +25,6 @@
 #include "base/compat.h"
 #include "base/guise.h"
 
-/* What to go back to. */
 typedef struct HiddenCursor
 {
 	Portal portal;
@@ -34,6 +33,7 @@ typedef struct HiddenCursor
 	bool pinned;
 } HiddenCursor;
 
+/* What to go back to. */
 typedef struct Guise
 {
 	SubTransactionId subxact;

@@ -46,6 +46,9 @@ guard_create_gaps(const Definition *def)
 	sql_run("CREATE TABLE %s (gap pg_catalog.int2) USING heap WITH (" NO_TRUNCATION ")",
 			definition_part_sql(def, PART_GAPS));
 	identity_provide(definition_part(def, PART_GAPS));
+
+	/* So that a dump writes to it, and shows itself, even if it is made of INSERTs. */
+	sql_run("INSERT INTO %s VALUES (%d)", definition_part_sql(def, PART_GAPS), GAP_NONE);
 }
 
 void
@@ -244,6 +247,31 @@ guard_follow_load(Oid relid)
 		if (OidIsValid(((Definition *) lfirst(cell))->source))
 			follow_restore(lfirst(cell), false);
 	expect_own_rows(tree_root(relid));
+}
+
+/*
+ * As with pg_dump's --exclude-table-data.  A view with history may rightly differ from its
+ * source, and whether it has any is known only once all views upstream are sealed.
+ */
+void
+guard_follow_seal(const Definition *def)
+{
+	Oid source = definition_root_source(def);
+	Snapshot snapshot;
+	ListCell *cell;
+
+	check_stack_depth();
+	if (!OidIsValid(source) || get_rel_relkind(source) == RELKIND_VIEW || IsBinaryUpgrade ||
+		!history_can_be_refilled(def) || OidIsValid(definition_part(def, PART_TTL)))
+		return;
+	snapshot = RegisterSnapshot(GetLatestSnapshot());
+	if (tree_has_rows(source, snapshot) !=
+		(tree_has_rows(definition_part(def, PART_ROWS), snapshot) ||
+		 tree_has_rows(definition_part(def, PART_INBOX), snapshot)))
+		gap_record_alone(def, GAP_RESTORED);
+	UnregisterSnapshot(snapshot);
+	foreach (cell, definition_list_by_source(def->relid))
+		guard_follow_seal(lfirst(cell));
 }
 
 /* The dump has their totals too.  But this session may go on to insert rows of its own. */

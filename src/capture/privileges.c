@@ -7,9 +7,12 @@
 #include "postgres.h"
 
 #include "nodes/nodeFuncs.h"
+#include "rewrite/rowsecurity.h"
+#include "utils/builtins.h"
 #include "utils/fmgroids.h"
 #include "utils/lsyscache.h"
 #include "utils/rls.h"
+#include "utils/syscache.h"
 
 #include "base/compat.h"
 #include "base/sql.h"
@@ -19,6 +22,7 @@ typedef struct Inquiry
 {
 	Oid owner;
 	CacheEntry *entry;
+	List *entered; /* functions */
 } Inquiry;
 
 static bool lacks_privilege(Node *node, void *context);
@@ -26,8 +30,22 @@ static bool lacks_privilege(Node *node, void *context);
 static bool
 may_not_call(Oid function, void *context)
 {
-	return object_aclcheck(ProcedureRelationId, function, ((Inquiry *) context)->owner,
-						   ACL_EXECUTE) != ACLCHECK_OK;
+	Inquiry *inquiry = context;
+	HeapTuple tuple;
+	bool isnull;
+	Datum body;
+
+	if (object_aclcheck(ProcedureRelationId, function, inquiry->owner, ACL_EXECUTE) != ACLCHECK_OK)
+		return true;
+
+	/* What it calls in its turn can be known only if its body is stored parsed. */
+	if (function < FirstNormalObjectId || list_member_oid(inquiry->entered, function) ||
+		(tuple = SearchSysCacheCopy1(PROCOID, ObjectIdGetDatum(function))) == NULL ||
+		((Form_pg_proc) GETSTRUCT(tuple))->prosecdef)
+		return false;
+	inquiry->entered = lappend_oid(inquiry->entered, function);
+	body = SysCacheGetAttr(PROCOID, tuple, Anum_pg_proc_prosqlbody, &isnull);
+	return !isnull && lacks_privilege(stringToNode(TextDatumGetCString(body)), inquiry);
 }
 
 static bool
@@ -84,9 +102,9 @@ lacks_privilege(Node *node, void *context)
 		   expression_tree_walker(node, lacks_privilege, context);
 }
 
-/* The defaults of the columns that the query leaves out. */
+/* Its checks, and the defaults of the columns that the query leaves out. */
 static List *
-defaults_of(const Definition *def, Query *query)
+code_of_target(const Definition *def, Query *query)
 {
 	Relation target = try_relation_open(def->target, AccessShareLock);
 	TupleConstr *constraints = target ? RelationGetDescr(target)->constr : NULL;
@@ -101,9 +119,25 @@ defaults_of(const Definition *def, Query *query)
 	for (int i = 0; constraints != NULL && i < constraints->num_defval; i++)
 		if (!list_member_int(given, constraints->defval[i].adnum))
 			defaults = lappend(defaults, stringToNode(constraints->defval[i].adbin));
+	for (int i = 0; constraints != NULL && i < constraints->num_check; i++)
+		defaults = lappend(defaults, stringToNode(constraints->check[i].ccbin));
 	if (target != NULL)
 		relation_close(target, AccessShareLock);
 	return defaults;
+}
+
+/* With no policy, row-level security refuses every row. */
+static bool
+is_closed(Oid table, Oid role)
+{
+	Relation rel = check_enable_rls(table, role, true) == RLS_ENABLED
+					   ? try_relation_open(table, AccessShareLock)
+					   : NULL;
+	bool closed = rel != NULL && (rel->rd_rsdesc == NULL || rel->rd_rsdesc->policies == NIL);
+
+	if (rel != NULL)
+		relation_close(rel, AccessShareLock);
+	return closed;
 }
 
 /* Transition tables hold every row, whatever the owner has since been denied. */
@@ -112,14 +146,19 @@ privileges_suffice(const Definition *def, Query *query, CacheEntry *entry)
 {
 	Inquiry inquiry = {def->owner, entry};
 	List *code = list_make1(query);
+	ListCell *cell;
 
 	if (def->kind == KIND_INCREMENTAL)
 	{
 		if (entry != NULL)
 			cache_watch(entry, def->target);
-		if (!definition_may_write_target(def))
+		if (!definition_may_write_target(def) || is_closed(def->target, def->owner))
 			return false;
-		code = list_concat(code, defaults_of(def, query));
+		foreach (cell, sql_query_relations(query))
+			if (lfirst_oid(cell) != def->target &&
+				check_enable_rls(lfirst_oid(cell), def->owner, true) == RLS_ENABLED)
+				return false;
+		code = list_concat(code, code_of_target(def, query));
 	}
 	return !lacks_privilege_as(def->owner, (Node *) code, &inquiry) &&
 		   check_enable_rls(def->source, def->owner, true) != RLS_ENABLED;

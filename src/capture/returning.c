@@ -2,9 +2,9 @@
  * returning.c
  *    Partitions that come back to views which have kept their rows.
  *
- * A detached table gets a trigger whose arguments are the ids of those views, so
- * that a dump carries it.  When it first fires it turns itself off, and thus says
- * that the table has changed.
+ * A detached table gets a trigger whose arguments are its bounds and the ids of those
+ * views, so that a dump carries them.  When it first fires it turns itself off, and
+ * thus says that the table has changed.
  *
  * On the table's return a live view recomputes the groups of its rows.  That is
  * right for each group that the source then has in full.  The others stay as they
@@ -19,6 +19,7 @@
 #include "miscadmin.h"
 #include "storage/lmgr.h"
 #include "utils/builtins.h"
+#include "utils/lsyscache.h"
 #include "utils/snapmgr.h"
 
 #include "base/sql.h"
@@ -26,6 +27,7 @@
 #include "capture/feed.h"
 #include "capture/returning.h"
 #include "catalog/cause.h"
+#include "catalog/dependents.h"
 #include "catalog/history.h"
 #include "catalog/tree.h"
 #include "catalog/triggers.h"
@@ -79,6 +81,12 @@ views_with_ids(Oid source)
 	return defs;
 }
 
+static String *
+id_of(const Definition *def)
+{
+	return makeString(pstrdup(definition_option(def, OPTION_ID)));
+}
+
 /* A mark may outlive its view, and must not be taken for that of a new one with the same name. */
 static bool
 is_in_a_mark(const char *id)
@@ -100,38 +108,136 @@ returning_give_id(Definition *def)
 
 	foreach (cell, views_with_ids(definition_root_source(def)))
 		if (((Definition *) lfirst(cell))->relid != def->relid)
-			taken = lappend(taken, makeString(pstrdup(definition_option(lfirst(cell), OPTION_ID))));
+			taken = lappend(taken, id_of(lfirst(cell)));
 	if (id != NULL && !list_member(taken, makeString(id)))
 		return;
 	do
-		id = psprintf("%s %d", def->name, number++);
+		id = psprintf("%s %d", definition_name_sql(def), number++);
 	while (list_member(taken, makeString(id)) || is_in_a_mark(id));
 	definition_set_option(def, OPTION_ID, id);
 }
 
+typedef struct Mark
+{
+	char *bounds;
+	List *ids; /* Strings; NIL if the table has no mark */
+	bool unchanged;
+} Mark;
+
+static Mark
+read_mark(Oid relid)
+{
+	Relation table = table_open(relid, NoLock);
+	Mark mark = {""};
+
+	for (int i = 0; table->trigdesc != NULL && i < table->trigdesc->numtriggers; i++)
+	{
+		const Trigger *trigger = &table->trigdesc->triggers[i];
+
+		if (strcmp(trigger->tgname, MARK_TRIGGER) != 0 || trigger->tgnargs == 0)
+			continue;
+		mark.bounds = pstrdup(trigger->tgargs[0]);
+		for (int j = 1; j < trigger->tgnargs; j++)
+			mark.ids = lappend(mark.ids, makeString(pstrdup(trigger->tgargs[j])));
+		mark.unchanged = trigger->tgenabled == TRIGGER_FIRES_ALWAYS;
+	}
+	table_close(table, NoLock);
+	return mark;
+}
+
+static void
+write_mark(Oid relid, Mark mark)
+{
+	ObjectAddress old = {TriggerRelationId, get_trigger_oid(relid, MARK_TRIGGER, true)};
+	List *arguments = list_make1(quote_literal_cstr(mark.bounds));
+	OwnerContext context;
+	Relation table;
+	ListCell *cell;
+
+	if (OidIsValid(old.objectId))
+		performDeletion(&old, DROP_RESTRICT, PERFORM_DELETION_INTERNAL);
+	CommandCounterIncrement();
+	if (mark.ids == NIL)
+		return;
+
+	foreach (cell, mark.ids)
+		arguments = lappend(arguments, quote_literal_cstr(strVal(lfirst(cell))));
+	table = table_open(relid, NoLock);
+	owner_enter(&context, table->rd_rel->relowner, NIL);
+	table_close(table, NoLock);
+	sql_run("CREATE TRIGGER " MARK_TRIGGER " AFTER INSERT OR UPDATE OR DELETE OR TRUNCATE ON %s "
+			"EXECUTE FUNCTION matview_ch.counted(%s)",
+			sql_relation_name(relid), sql_join(arguments, ", "));
+	owner_leave(&context);
+	triggers_set_firing(get_trigger_oid(relid, MARK_TRIGGER, false),
+						mark.unchanged ? TRIGGER_FIRES_ALWAYS : TRIGGER_DISABLED);
+}
+
+/* Another time zone gives other text, which only makes us more careful. */
+static char *
+bounds_text(Node *bounds, Oid source)
+{
+	return bounds ? sql_expression_text(bounds, source, NULL) : "";
+}
+
+/* It may have the mark of another source still, for whose views it has changed. */
 void
-returning_mark(Oid child, Oid source)
+returning_mark(Oid child, Oid source, Node *bounds)
 {
 	List *ids = NIL;
 	ListCell *cell;
 
 	foreach (cell, views_with_ids(source))
 		if (keeps_lost_rows(lfirst(cell)))
-			ids = lappend(ids, quote_literal_cstr(definition_option(lfirst(cell), OPTION_ID)));
+			ids = lappend(ids, id_of(lfirst(cell)));
 
 	foreach (cell, ids ? find_all_inheritors(child, ShareRowExclusiveLock, NULL) : NIL)
 	{
-		Relation table = table_open(lfirst_oid(cell), NoLock);
-		OwnerContext context;
+		Mark old = read_mark(lfirst_oid(cell));
 
-		owner_enter(&context, table->rd_rel->relowner, NIL);
-		table_close(table, NoLock);
-		sql_run("CREATE OR REPLACE TRIGGER " MARK_TRIGGER " AFTER INSERT OR UPDATE OR DELETE OR "
-				"TRUNCATE ON %s EXECUTE FUNCTION matview_ch.counted(%s)",
-				sql_relation_name(lfirst_oid(cell)), sql_join(ids, ", "));
-		owner_leave(&context);
-		triggers_set_firing(get_trigger_oid(lfirst_oid(cell), MARK_TRIGGER, false),
-							TRIGGER_FIRES_ALWAYS);
+		write_mark(lfirst_oid(cell),
+				   (Mark){bounds_text(bounds, source), list_union(old.ids, ids), old.ids == NIL});
+	}
+}
+
+void
+returning_note_change(Oid relid)
+{
+	ListCell *cell;
+
+	foreach (cell, OidIsValid(relid) ? find_all_inheritors(relid, NoLock, NULL) : NIL)
+		if (OidIsValid(get_trigger_oid(lfirst_oid(cell), MARK_TRIGGER, true)))
+			triggers_set_firing(get_trigger_oid(lfirst_oid(cell), MARK_TRIGGER, false),
+								TRIGGER_DISABLED);
+}
+
+/*
+ * A mark that is left does no harm, so it is not worth waiting for a table.  Nor do we
+ * take the word of a definition for an id that is not made of its own name.
+ */
+void
+returning_forget(const Definition *def)
+{
+	const char *id = definition_option(def, OPTION_ID);
+	char *start = psprintf("%s ", definition_name_sql(def));
+	ListCell *cell;
+
+	if (id == NULL || strncmp(id, start, strlen(start)) != 0)
+		return;
+	foreach (cell, dependents_by_trigger(sql_own_function("counted", 0, NULL)))
+	{
+		Oid relid = lfirst_oid(cell);
+		Mark mark;
+
+		if (!ConditionalLockRelationOid(relid, AccessShareLock) || get_rel_name(relid) == NULL)
+			continue;
+		mark = read_mark(relid);
+		if (!list_member(mark.ids, id_of(def)) ||
+			!ConditionalLockRelationOid(relid, AccessExclusiveLock))
+			continue;
+		mark = read_mark(relid);
+		mark.ids = list_delete(mark.ids, id_of(def));
+		write_mark(relid, mark);
 	}
 }
 
@@ -143,32 +249,6 @@ returning_fire(TriggerData *data)
 	triggers_set_firing(data->tg_trigger->tgoid, TRIGGER_DISABLED);
 }
 
-/* Adds the ids in a table's mark to the list, and drops it.  False if it may have changed. */
-static bool
-take_mark(Oid relid, List **ids)
-{
-	Relation table = table_open(relid, NoLock);
-	ObjectAddress mark = InvalidObjectAddress;
-	bool unchanged = false;
-
-	for (int i = 0; table->trigdesc != NULL && i < table->trigdesc->numtriggers; i++)
-	{
-		const Trigger *trigger = &table->trigdesc->triggers[i];
-
-		if (strcmp(trigger->tgname, MARK_TRIGGER) != 0)
-			continue;
-		for (int j = 0; j < trigger->tgnargs; j++)
-			*ids = list_append_unique(*ids, makeString(pstrdup(trigger->tgargs[j])));
-		unchanged = trigger->tgenabled == TRIGGER_FIRES_ALWAYS;
-		ObjectAddressSet(mark, TriggerRelationId, trigger->tgoid);
-	}
-	table_close(table, NoLock);
-	if (OidIsValid(mark.objectId))
-		performDeletion(&mark, DROP_RESTRICT, PERFORM_DELETION_INTERNAL);
-	CommandCounterIncrement();
-	return unchanged;
-}
-
 bool
 returning_is_counted(const Definition *def)
 {
@@ -178,8 +258,10 @@ returning_is_counted(const Definition *def)
 		   list_member(counted_ids, makeString(unconstify(char *, id)));
 }
 
+/* Counts cannot tell new rows from lost ones, so they are trusted only within the table's bounds.
+ */
 static bool
-cannot_tell_the_change(const Definition *def, Oid child, Oid source)
+cannot_tell_the_change(const Definition *def, Node *bounds, Oid source)
 {
 	OwnerContext context;
 	Rollup *rollup;
@@ -189,32 +271,46 @@ cannot_tell_the_change(const Definition *def, Oid child, Oid source)
 		return def->kind != KIND_LIVE;
 	rollup = live_lock(def, true);
 	definition_enter(&context, def);
-	if (def->source == source)
-		range = bounds_on_keys(rollup->columns, capture_bounds(child, source));
+	if (def->source == source && bounds != NULL)
+		range = bounds_on_keys(rollup->columns, bounds);
 	owner_leave(&context);
-	return live_has_groups(rollup, range, COVERS_NONE | COVERS_SOME);
+	return range == NULL || live_has_groups(rollup, range, COVERS_NONE | COVERS_SOME);
 }
 
 void
 returning_follow(Oid child, Oid source, void (*push)(Oid child))
 {
+	Node *bounds = capture_bounds(child, source);
+	List *views = views_with_ids(source);
 	bool unchanged = true;
+	List *ours = NIL;
 	List *ids = NIL;
 	ListCell *cell;
 
+	foreach (cell, views)
+		ours = lappend(ours, id_of(lfirst(cell)));
 	foreach (cell, find_all_inheritors(child, NoLock, NULL))
-		unchanged &= take_mark(lfirst_oid(cell), &ids);
+	{
+		Mark mark = read_mark(lfirst_oid(cell));
+
+		unchanged &= mark.unchanged;
+		if (mark.ids == NIL)
+			continue;
+		if (strcmp(mark.bounds, bounds_text(bounds, source)) != 0)
+			bounds = NULL;
+		ids = list_union(ids, mark.ids);
+		write_mark(lfirst_oid(cell), (Mark){"", list_difference(mark.ids, ours)});
+	}
 
 	counted_ids = ids;
 	PG_TRY();
 	{
 		if (!tree_is_empty(child))
 			push(child);
-		foreach (cell,
-				 ids == NIL || unchanged || tree_is_empty(child) ? NIL : views_with_ids(source))
+		foreach (cell, unchanged || (bounds != NULL && tree_is_empty(child)) ? NIL : views)
 			if (returning_is_counted(lfirst(cell)) &&
 				gap_find(lfirst(cell), GAP_NONE, NULL) == GAP_NONE &&
-				cannot_tell_the_change(lfirst(cell), child, source))
+				cannot_tell_the_change(lfirst(cell), bounds, source))
 				gap_record(lfirst(cell), GAP_RETURNED);
 	}
 	PG_FINALLY();

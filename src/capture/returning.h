@@ -13,7 +13,13 @@
 extern void returning_give_id(Definition *def);
 
 /* Marks a table that has just left the source, and its descendants. */
-extern void returning_mark(Oid child, Oid source);
+extern void returning_mark(Oid child, Oid source, Node *bounds);
+
+/* For a command after which a marked table's rows may change without firing its trigger. */
+extern void returning_note_change(Oid relid);
+
+/* Takes a dropped view out of the marks. */
+extern void returning_forget(const Definition *def);
 
 /* The mark's trigger. */
 extern void returning_fire(TriggerData *data);

@@ -123,7 +123,10 @@ waits_for_fill(const Definition *def)
 void
 stale_mark(Feed *feed, Node *condition, bool itself)
 {
-	if (condition == NULL || feed->stopped || rollup_open(feed->def->relid)->nkeys == 0 ||
+	bool may_query = !feed->stopped && object_aclcheck(NamespaceRelationId, feed->def->namespace,
+													   feed->def->owner, ACL_USAGE) == ACLCHECK_OK;
+
+	if (condition == NULL || !may_query || rollup_open(feed->def->relid)->nkeys == 0 ||
 		(feed->downstream != NIL && waits_for_fill(feed->def)))
 		mark_everything(feed, itself);
 	else if (itself || feed->downstream != NIL)

@@ -7,6 +7,8 @@
 #include "access/relscan.h"
 #include "access/table.h"
 #include "access/tableam.h"
+#include "commands/trigger.h"
+#include "utils/lsyscache.h"
 #include "utils/snapmgr.h"
 
 #include "base/wakeup.h"
@@ -14,6 +16,7 @@
 #include "catalog/history.h"
 #include "catalog/subscribed.h"
 #include "catalog/triggers.h"
+#include "catalog/writes.h"
 #include "merge/gap.h"
 #include "merge/sign.h"
 
@@ -170,6 +173,19 @@ gap_refuse(const Definition *def, Gap gap)
 							  "with matview_ch.accept_view()."));
 }
 
+void
+gap_refuse_open_writes(const Definition *def, Oid root, int events, Snapshot snapshot)
+{
+	if (writes_are_open(root, events, snapshot))
+		ereport(
+			ERROR, errcode(ERRCODE_OBJECT_IN_USE),
+			errmsg("cannot read %s view \"%s\" while a statement is writing table \"%s\"",
+				   definition_kind_name(def->kind), def->name, get_rel_name(root)),
+			errdetail("The view holds history, and gets the statement's rows only at its end."),
+			errhint("Read it in a STABLE function, which sees the start of the statement, or in "
+					"a constraint trigger that is INITIALLY DEFERRED."));
+}
+
 typedef struct Watch
 {
 	Definition *def;
@@ -206,7 +222,9 @@ gap_check_target(Oid gaps, Snapshot snapshot)
 					   watch->def->name),
 				errdetail("It is detached, and has kept its totals."),
 				errhint("Give it its query again with matview_ch.alter_view()."));
-	if (watch != NULL)
-		gap_refuse(watch->def,
-				   watch->blind ? GAP_TRIGGERS : gap_find(watch->def, GAP_NONE, snapshot));
+	if (watch == NULL)
+		return;
+	gap_refuse(watch->def, watch->blind ? GAP_TRIGGERS : gap_find(watch->def, GAP_NONE, snapshot));
+	gap_refuse_open_writes(watch->def, watch->def->source, WRITE_BIT(TRIGGER_EVENT_INSERT),
+						   snapshot);
 }

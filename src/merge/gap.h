@@ -43,8 +43,11 @@ extern const char *gap_cause(Gap gap);
 /* Raises an error unless `gap` is GAP_NONE. */
 extern void gap_refuse(const Definition *def, Gap gap);
 
+/* Raises one if the snapshot may show rows that a statement has not yet passed to the view. */
+extern void gap_refuse_open_writes(const Definition *def, Oid root, int events, Snapshot snapshot);
+
 /*
- * The same for a view with a target, which is also refused while its source lacks
+ * Both for a view with a target, which is also refused while its source lacks
  * our triggers.  A live view calls it, with its inbox, only when it cannot be read.
  */
 extern void gap_check_target(Oid gaps, Snapshot snapshot);

@@ -160,14 +160,7 @@ refuse_to_lack_history(const Rollup *rollup, Snapshot snapshot)
 	if (!rollup->holds_history)
 		return;
 	gap_refuse(rollup->def, rollup->blind ? GAP_TRIGGERS : GAP_NONE);
-	if (writes_are_open(rollup->root, rollup->followed_writes, snapshot))
-		ereport(
-			ERROR, errcode(ERRCODE_OBJECT_IN_USE),
-			errmsg("cannot read live view \"%s\" while a statement is writing table \"%s\"",
-				   rollup->def->name, get_rel_name(rollup->root)),
-			errdetail("The view holds history, and gets the statement's rows only at its end."),
-			errhint("Read it in a STABLE function, which sees the start of the statement, or in "
-					"a constraint trigger that is INITIALLY DEFERRED."));
+	gap_refuse_open_writes(rollup->def, rollup->root, rollup->followed_writes, snapshot);
 }
 
 static void

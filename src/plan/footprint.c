@@ -3,7 +3,8 @@
  *    What a query's result rests on that users can change without dropping anything.
  *
  * PostgreSQL records no dependencies for a function whose body is a string.  Such a
- * body is taken to use every function, operator and type that a word of it names.
+ * body is taken to use every function, operator and type that a word of it names, in
+ * the schemas of the search_path and in those that a word of it names.
  */
 #include "postgres.h"
 
@@ -15,6 +16,7 @@
 #include "access/transam.h"
 #include "catalog/namespace.h"
 #include "catalog/pg_aggregate.h"
+#include "catalog/pg_cast.h"
 #include "catalog/pg_class.h"
 #include "catalog/pg_enum.h"
 #include "catalog/pg_language.h"
@@ -40,6 +42,7 @@ typedef struct Footprint
 	List *facts;
 	List *functions; /* those that have been followed */
 	List *types;
+	List *schemas; /* where the present body's words are looked up */
 } Footprint;
 
 static bool walk(Node *node, Footprint *footprint);
@@ -124,8 +127,9 @@ add_types_named(Footprint *footprint, const char *name)
 	{
 		Form_pg_type type = (Form_pg_type) GETSTRUCT(tuple);
 
-		if (!OidIsValid(type->typrelid) ||
-			get_rel_relkind(type->typrelid) == RELKIND_COMPOSITE_TYPE)
+		if (list_member_oid(footprint->schemas, type->typnamespace) &&
+			(!OidIsValid(type->typrelid) ||
+			 get_rel_relkind(type->typrelid) == RELKIND_COMPOSITE_TYPE))
 			add_type(footprint, type->oid, true);
 	}
 	systable_endscan(scan);
@@ -138,13 +142,13 @@ add_objects_named(Footprint *footprint, char *name)
 	CatCList *functions;
 	CatCList *operators;
 
-	truncate_identifier(name, strlen(name), false);
 	functions = SearchSysCacheList1(PROCNAMEARGSNSP, CStringGetDatum(name));
 	for (int i = 0; i < functions->n_members; i++)
 	{
 		Form_pg_proc function = (Form_pg_proc) GETSTRUCT(&functions->members[i]->tuple);
 
-		if (function->oid < FirstNormalObjectId || isAnyTempNamespace(function->pronamespace))
+		if (function->oid < FirstNormalObjectId || isAnyTempNamespace(function->pronamespace) ||
+			!list_member_oid(footprint->schemas, function->pronamespace))
 			continue;
 		footprint->facts =
 			lappend(footprint->facts, list_make2(number(function->oid), makeString(name)));
@@ -154,8 +158,12 @@ add_objects_named(Footprint *footprint, char *name)
 
 	operators = SearchSysCacheList1(OPERNAMENSP, CStringGetDatum(name));
 	for (int i = 0; i < operators->n_members; i++)
-		(void) add_function(((Form_pg_operator) GETSTRUCT(&operators->members[i]->tuple))->oprcode,
-							footprint);
+	{
+		Form_pg_operator operator=(Form_pg_operator) GETSTRUCT(&operators->members[i]->tuple);
+
+		if (list_member_oid(footprint->schemas, operator->oprnamespace))
+			(void) add_function(operator->oprcode, footprint);
+	}
 	ReleaseSysCacheList(operators);
 	add_types_named(footprint, name);
 }
@@ -170,6 +178,7 @@ is_in_word(char c)
 static void
 add_words(Footprint *footprint, const char *body)
 {
+	List *outer = footprint->schemas;
 	List *names = NIL;
 	ListCell *cell;
 
@@ -188,8 +197,29 @@ add_words(Footprint *footprint, const char *body)
 				names, makeString(downcase_identifier(body, (int) length, false, false)));
 		body += Max(length, 1);
 	}
+
+	footprint->schemas = list_copy(outer);
+	foreach (cell, names)
+	{
+		truncate_identifier(strVal(lfirst(cell)), strlen(strVal(lfirst(cell))), false);
+		footprint->schemas = list_append_unique_oid(footprint->schemas,
+													get_namespace_oid(strVal(lfirst(cell)), true));
+	}
 	foreach (cell, names)
 		add_objects_named(footprint, strVal(lfirst(cell)));
+	footprint->schemas = outer;
+}
+
+/* A body that is a string is parsed anew, and would find a new cast of its arguments. */
+static void
+add_casts(Footprint *footprint, Oid type)
+{
+	CatCList *casts = SearchSysCacheList1(CASTSOURCETARGET, ObjectIdGetDatum(type));
+
+	for (int i = 0; i < casts->n_members; i++)
+		(void) add_function(((Form_pg_cast) GETSTRUCT(&casts->members[i]->tuple))->castfunc,
+							footprint);
+	ReleaseSysCacheList(casts);
 }
 
 static char *
@@ -226,7 +256,8 @@ add_function(Oid funcid, void *context)
 	HeapTuple tuple;
 	Form_pg_proc function;
 	char *source;
-	Datum settings;
+	Datum array;
+	const char *settings;
 	bool isnull;
 	List *fact;
 
@@ -238,11 +269,11 @@ add_function(Oid funcid, void *context)
 	footprint->functions = lappend_oid(footprint->functions, funcid);
 	function = (Form_pg_proc) GETSTRUCT(tuple);
 	source = text_column(PROCOID, tuple, Anum_pg_proc_prosrc);
-	settings = SysCacheGetAttr(PROCOID, tuple, Anum_pg_proc_proconfig, &isnull);
+	array = SysCacheGetAttr(PROCOID, tuple, Anum_pg_proc_proconfig, &isnull);
+	settings = isnull ? "" : OidOutputFunctionCall(F_ARRAY_OUT, array);
 
 	fact = list_make5(number(funcid), number(function->prolang), makeBoolean(function->proisstrict),
-					  makeString(source),
-					  isnull ? NULL : makeString(OidOutputFunctionCall(F_ARRAY_OUT, settings)));
+					  makeString(source), makeString(pstrdup(settings)));
 	for (size_t i = 0; i < lengthof(trees); i++)
 	{
 		char *tree = text_column(PROCOID, tuple, trees[i]);
@@ -252,8 +283,14 @@ add_function(Oid funcid, void *context)
 	}
 	if (function->prokind == PROKIND_AGGREGATE)
 		fact = lappend(fact, describe_aggregate(footprint, funcid));
-	else if (function->prolang != INTERNALlanguageId && function->prolang != ClanguageId)
-		add_words(footprint, source);
+	else if (function->prolang != INTERNALlanguageId && function->prolang != ClanguageId &&
+			 *source != '\0')
+	{
+		add_words(footprint, psprintf("%s %s", source, settings));
+		for (int i = 0; i < function->pronargs; i++)
+			if (function->proargtypes.values[i] >= FirstNormalObjectId)
+				add_casts(footprint, function->proargtypes.values[i]);
+	}
 	footprint->facts = lappend(footprint->facts, fact);
 	return false;
 }
@@ -301,7 +338,7 @@ walk(Node *node, Footprint *footprint)
 List *
 footprint_of(Query *query)
 {
-	Footprint footprint = {0};
+	Footprint footprint = {.schemas = fetch_search_path(true)};
 	ListCell *cell;
 
 	(void) walk((Node *) query, &footprint);

@@ -10,6 +10,7 @@
 
 #include "nodes/parsenodes.h"
 
+/* Call it under the search_path that the query runs with. */
 extern List *footprint_of(Query *query);
 
 /* Only as far as it goes into aggregate states. */

@@ -560,25 +560,22 @@ measure_rows(Splitter *splitter)
 				template_expand(rows ? "sum($1)::int8" : "count(*)", list_make1(rows), NULL));
 }
 
-/* An aggregate of several totals would pass over one whose measure is unknown, as over any NULL. */
-static Node *
-unless_unknown(const Measuring *call, Node *result)
+Node *
+measure_unless_unknown(Splitter *splitter, Node *result, Node *filter)
 {
-	Splitter *splitter = call->splitter;
 	Split *split = splitter->split;
 	Var *unknown =
 		makeVar(split->totals, list_length(splitter->keys) + list_length(splitter->measures) + 1,
 				INT2ARRAYOID, -1, InvalidOid, 0);
 
-	if (!split->regroups || (call->arguments == NIL && call->filter == NULL) ||
-		(splitter->upstream == NIL && history_policy(splitter->def) == ON_CHANGE_MAINTAIN))
+	if (splitter->upstream == NIL && history_policy(splitter->def) == ON_CHANGE_MAINTAIN)
 		return result;
 	split->reads_unknown = true;
 	return template_expand(
 		"CASE WHEN $1 IS NOT TRUE THEN $2 END",
-		list_make2(template_expand(
-					   psprintf("bool_or($1 && %s)", stored_columns_read_by(result, split->totals)),
-					   list_make1(unknown), call->late_filter),
+		list_make2(template_expand(psprintf(split->regroups ? "bool_or($1 && %s)" : "$1 && %s",
+											stored_columns_read_by(result, split->totals)),
+								   list_make1(unknown), filter),
 				   result),
 		NULL);
 }
@@ -606,5 +603,9 @@ measure_aggregate(Splitter *splitter, Aggref *aggref)
 		splitter->split->regroups = true;
 	}
 	result = splitter->upstream ? measure_roll_up(&call) : measure_in_block(&call);
-	return template_cast(unless_unknown(&call, result), aggref->aggtype, -1);
+
+	/* An aggregate of several totals would pass over an unknown measure, as over any NULL. */
+	if (splitter->split->regroups && (call.arguments != NIL || call.filter != NULL))
+		result = measure_unless_unknown(splitter, result, call.late_filter);
+	return template_cast(result, aggref->aggtype, -1);
 }

@@ -10,12 +10,14 @@
 #include "parser/parse_clause.h"
 #include "parser/parse_oper.h"
 #include "parser/parsetree.h"
+#include "utils/lsyscache.h"
 
 #include "base/compat.h"
 #include "base/sql.h"
 #include "plan/helper.h"
 #include "plan/splitter.h"
 #include "plan/stability.h"
+#include "plan/template.h"
 
 /* For rewriting what is computed after grouping. */
 typedef struct Grouped
@@ -198,6 +200,39 @@ rewrite_from(Splitter *splitter, Query *level)
 	}
 }
 
+/* Is there a step such as coalesce() above an aggregate, which makes a number of an unknown one? */
+static bool
+may_hide_null(Node *node, void *context)
+{
+	if (node == NULL || IsA(node, Aggref) || IsA(node, Query) || !contain_aggs_of_level(node, 0))
+		return false;
+	if (IsA(node, FuncExpr) ? !func_strict(((FuncExpr *) node)->funcid)
+		: IsA(node, OpExpr)
+			? !op_strict(((OpExpr *) node)->opno)
+			: !IsA(node, List) && !IsA(node, RelabelType) && !IsA(node, CoerceViaIO))
+		return true;
+	return expression_tree_walker(node, may_hide_null, context);
+}
+
+static void
+rewrite_targets(Grouped *grouped, Query *level)
+{
+	ListCell *cell;
+
+	level->targetList = copyObject(level->targetList);
+	foreach (cell, level->targetList)
+	{
+		TargetEntry *entry = lfirst(cell);
+		Node *before = (Node *) entry->expr;
+		Node *after = rewrite_grouped(before, grouped);
+
+		if (may_hide_null(before, NULL) && !expression_returns_set(before))
+			after = template_cast(measure_unless_unknown(grouped->splitter, after, NULL),
+								  exprType(before), exprTypmod(before));
+		entry->expr = (Expr *) after;
+	}
+}
+
 static void
 rewrite_aggregating(Splitter *splitter, Query *level)
 {
@@ -220,7 +255,7 @@ rewrite_aggregating(Splitter *splitter, Query *level)
 		split->regroups |= !storable;
 	}
 	rewrite_from(splitter, level);
-	level->targetList = (List *) rewrite_grouped((Node *) level->targetList, &grouped);
+	rewrite_targets(&grouped, level);
 	level->havingQual = rewrite_grouped(level->havingQual, &grouped);
 	pull_varattnos((Node *) grouped.loose_keys, split->totals, &group_keys);
 

@@ -64,4 +64,7 @@ extern Node *lift_column(const Splitter *splitter, const StoredColumn *column);
 extern void measure_rows(Splitter *splitter);
 extern Node *measure_aggregate(Splitter *splitter, Aggref *aggref);
 
+/* An expression on the totals, but NULL if history lacks a measure that it reads. */
+extern Node *measure_unless_unknown(Splitter *splitter, Node *result, Node *filter);
+
 #endif

@@ -224,7 +224,7 @@ judge_node(Node *node, Finding *finding)
 		(IsA(node, FuncExpr) && hides_settings((FuncExpr *) node)))
 		note(finding, STABILITY_SETTINGS, NULL);
 	if (timeless_is_broken_by(node))
-		note(finding, STABILITY_NONE, "text such as 'now' as a time");
+		note(finding, STABILITY_NONE, "a time from text that may say 'now'");
 }
 
 static bool

@@ -12,9 +12,11 @@
 #include "parser/parse_coerce.h"
 #include "utils/datetime.h"
 #include "utils/lsyscache.h"
+#include "utils/typcache.h"
 
 #include "base/compat.h"
 #include "base/sql.h"
+#include "plan/template.h"
 #include "plan/timeless.h"
 
 bool timeless_is_enforced = true;
@@ -25,6 +27,15 @@ holds_times(Oid type)
 	type = getBaseType(type);
 	if (type_is_multirange(type))
 		type = get_multirange_range(type);
+	if (get_typtype(type) == TYPTYPE_COMPOSITE)
+	{
+		TupleDesc desc = lookup_rowtype_tupdesc_copy(type, -1);
+
+		for (int i = 0; i < desc->natts; i++)
+			if (!TupleDescAttr(desc, i)->attisdropped &&
+				holds_times(TupleDescAttr(desc, i)->atttypid))
+				return true;
+	}
 	if (type_is_range(type))
 		return holds_times(get_range_subtype(type));
 	return type_is_array(type) ? holds_times(get_element_type(type))
@@ -36,7 +47,7 @@ casts_text_to_time(Node *node)
 {
 	Oid from = IsA(node, CoerceViaIO) ? exprType((Node *) ((CoerceViaIO *) node)->arg) : InvalidOid;
 
-	return OidIsValid(from) && TypeCategory(from) == TYPCATEGORY_STRING && get_typlen(from) == -1 &&
+	return OidIsValid(from) && TypeCategory(from) == TYPCATEGORY_STRING &&
 		   holds_times(exprType(node));
 }
 
@@ -67,7 +78,15 @@ timeless_is_broken_by(Node *node)
 {
 	Const *constant = casts_text_to_time(node) ? (Const *) ((CoerceViaIO *) node)->arg : NULL;
 
+	/* Nothing tells which words of a row's text, or of a document, are to be times. */
+	if (constant != NULL
+			? type_is_rowtype(exprType(node)) && !IsA(constant, Const)
+			: IsA(node, FuncExpr) &&
+				  strstr(get_func_name(((FuncExpr *) node)->funcid), "_populate_record") != NULL &&
+				  holds_times(exprType(node)))
+		return true;
 	return constant != NULL && IsA(constant, Const) && !constant->constisnull &&
+		   constant->constlen == -1 &&
 		   word_for_the_clock(DatumGetTextPP(constant->constvalue)) != NULL;
 }
 
@@ -93,9 +112,9 @@ guard_casts(Node *node, void *function)
 	{
 		CoerceViaIO *cast = (CoerceViaIO *) node;
 
-		cast->arg = (Expr *) makeFuncExpr(*(Oid *) function, TEXTOID, list_make1(cast->arg),
-										  exprCollation((Node *) cast->arg), InvalidOid,
-										  COERCE_EXPLICIT_CALL);
+		cast->arg = (Expr *) makeFuncExpr(
+			*(Oid *) function, TEXTOID, list_make1(template_cast((Node *) cast->arg, TEXTOID, -1)),
+			exprCollation((Node *) cast->arg), InvalidOid, COERCE_EXPLICIT_CALL);
 	}
 	return node;
 }

@@ -11,7 +11,10 @@
 #include "nodes/nodeFuncs.h"
 #include "optimizer/optimizer.h"
 #include "optimizer/tlist.h"
+#include "utils/builtins.h"
+#include "utils/fmgroids.h"
 #include "utils/lsyscache.h"
+#include "utils/typcache.h"
 
 #include "state/aggregation.h"
 #include "state/level.h"
@@ -72,6 +75,12 @@ vet_aggregate(Oid aggregate, List *arguments, Oid collation)
 {
 	StateAggregateInfo info;
 
+	if ((aggregate == F_MIN_ANYARRAY || aggregate == F_MAX_ANYARRAY) &&
+		!OidIsValid(lookup_type_cache(exprType(linitial(arguments)), TYPECACHE_CMP_PROC)->cmp_proc))
+		ereport(
+			ERROR, errcode(ERRCODE_UNDEFINED_FUNCTION),
+			errmsg("cannot order values of type %s", format_type_be(exprType(linitial(arguments)))),
+			errhint("Cast them to a type that has an order, such as text[]."));
 	if (!state_describe_aggregate(aggregate, &info))
 		return;
 	if (info.form == STATE_FORM_PLAIN || info.form == STATE_FORM_STATE)

@@ -16,12 +16,16 @@
 #include "capture/guard.h"
 #include "catalog/expression.h"
 #include "catalog/job_lock.h"
+#include "catalog/tree.h"
+#include "view/cascade.h"
 #include "view/live.h"
 #include "view/migrate.h"
 #include "view/privacy.h"
 #include "view/row_security.h"
 #include "view/timetable.h"
 #include "view/view.h"
+
+#define OPTION_CUT_OFF "cut_off"
 
 /* One of core's materialized views has no definition until it is first scheduled. */
 static Definition *
@@ -85,6 +89,22 @@ change_row_filter(Definition *def, const ViewRequest *request)
 	view_publish(def, sql_query_text(expression_unfiltered_query(def)), request);
 }
 
+/* A view that only adds what arrives cannot find out what did while a cascade had it detached. */
+static void
+follow_cut(Definition *def, const ViewRequest *request)
+{
+	bool resumes = view_option_is_set(request->query) && definition_option(def, OPTION_CUT_OFF);
+
+	if (!resumes && !request->is_cascade)
+		return;
+	definition_set_option(def, OPTION_CUT_OFF, resumes ? NULL : "on");
+	definition_store(def);
+	if (resumes && OidIsValid(def->source) &&
+		(def->kind != KIND_LIVE || history_policy(def) == ON_CHANGE_IGNORE) &&
+		!tree_is_empty(definition_root_source(def)))
+		gap_record(def, GAP_DETACHED);
+}
+
 void
 view_alter(Oid relid, const ViewRequest *given)
 {
@@ -94,6 +114,7 @@ view_alter(Oid relid, const ViewRequest *given)
 	OwnerContext context;
 	Query *query = NULL;
 	bool was_filtered = OidIsValid(definition_part(def, PART_ROW_FILTER));
+	List *old_relations = sql_query_relations(sql_view_query(definition_part(def, PART_QUERY)));
 
 	migrate_definition(def, request.query == NULL || request.replacing);
 	view_check_options(def->kind, &request);
@@ -124,6 +145,9 @@ view_alter(Oid relid, const ViewRequest *given)
 	}
 
 	kind->alter(def, query, &request);
+	follow_cut(def, &request);
+	if (query != NULL && !request.follows_upstream && cascade_spares(def))
+		privacy_follow_query(def, old_relations);
 	if (request.row_filter != NULL &&
 		!expression_is_unchanged(def, PART_ROW_FILTER, request.row_filter))
 		change_row_filter(def, &request);
@@ -162,12 +186,11 @@ lock_for_repair(Oid relid)
 	return def;
 }
 
-/* The scope 'true' has always meant that everything is to be replaced. */
 void
 view_rebuild(Oid relid, const char *scope, bool discards_history)
 {
 	Definition *def = lock_for_repair(relid);
-	Rebuild request = {scope, discards_history || (scope && pg_strcasecmp(scope, "true") == 0)};
+	Rebuild request = {scope, discards_history};
 	OwnerContext context;
 
 	if (view_kind(def)->rebuild == NULL)

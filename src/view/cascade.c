@@ -223,7 +223,7 @@ detach(const Definition *def)
 
 	progress_interrupt(def->relid, INTERRUPTED_TO_YIELD);
 	owner_enter(&context, def->owner, NIL);
-	view_alter(def->relid, &(ViewRequest){.query = ""});
+	view_alter(def->relid, &(ViewRequest){.query = "", .is_cascade = true});
 	owner_leave(&context);
 	ereport(NOTICE,
 			errmsg("%s view \"%s\" is detached, and keeps its rows",

@@ -30,6 +30,7 @@
 #include "base/progress.h"
 #include "base/sql.h"
 #include "capture/capture.h"
+#include "capture/guard.h"
 #include "catalog/dependents.h"
 #include "catalog/restore.h"
 #include "catalog/run_lock.h"
@@ -452,6 +453,8 @@ follow_trigger(Oid relid)
 		restore_note(def, RESTORE_SEALED);
 	privacy_follow_relation(def->relid);
 	migrate_restored(def);
+	if (restore_in_session())
+		guard_follow_seal(def);
 }
 
 /* Views read it through their own rules, so its new query is theirs too. */

@@ -14,6 +14,7 @@
 #include "base/progress.h"
 #include "base/wakeup.h"
 #include "capture/capture.h"
+#include "capture/returning.h"
 #include "catalog/job_lock.h"
 #include "view/ddl.h"
 #include "view/timetable.h"
@@ -99,6 +100,7 @@ drop_definition(const Definition *def, Oid root_source, DropBehavior behavior)
 	CommandCounterIncrement();
 	foreach (cell, defs)
 		timetable_forget(lfirst(cell));
+	returning_forget(def);
 	wakeup_definitions_at_commit();
 	if (OidIsValid(root_source))
 		capture_release(root_source);

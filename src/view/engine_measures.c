@@ -127,7 +127,7 @@ has_fault(Query *query, Node *expr, Fault fault)
 	check_stack_depth();
 	if (fault(expr, NULL))
 		return true;
-	if (query->hasAggs || (query->setOperations == NULL && list_length(query->rtable) != 1))
+	if (query->hasAggs)
 		return false;
 	foreach (cell, pull_vars_of_level(expr, 0))
 		if (!IsA(lfirst(cell), Var) || lfirst_node(Var, cell)->varattno <= 0)
@@ -138,6 +138,9 @@ has_fault(Query *query, Node *expr, Fault fault)
 		Query *subquery = subquery_of(query, lfirst(cell));
 
 		if (subquery != NULL &&
+			(query->setOperations != NULL ||
+			 bms_equal(pull_varnos(NULL, expr),
+					   bms_make_singleton(foreach_current_index(cell) + 1))) &&
 			has_fault(subquery, scope_substitute(expr, subquery->targetList), fault))
 			return true;
 	}

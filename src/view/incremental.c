@@ -6,9 +6,11 @@
 
 #include "access/relation.h"
 #include "access/table.h"
+#include "catalog/pg_type.h"
 #include "utils/builtins.h"
 #include "utils/lsyscache.h"
 #include "utils/rel.h"
+#include "utils/syscache.h"
 
 #include "base/sql.h"
 #include "capture/capture.h"
@@ -84,6 +86,15 @@ incremental_unbroken_sql(const Definition *def)
 	return OidIsValid(gaps) ? psprintf("matview_ch.unbroken('%u')", gaps) : "true";
 }
 
+static bool
+forbids_null(Oid type)
+{
+	Form_pg_type row =
+		(Form_pg_type) GETSTRUCT(SearchSysCacheCopy1(TYPEOID, ObjectIdGetDatum(type)));
+
+	return row->typnotnull || (row->typtype == TYPTYPE_DOMAIN && forbids_null(row->typbasetype));
+}
+
 /* Unless a trigger or a rule may step in, such a view would fail every insert into its source. */
 static void
 refuse_missing_values(Relation target, List *attnums)
@@ -95,8 +106,8 @@ refuse_missing_values(Relation target, List *attnums)
 	{
 		Form_pg_attribute column = TupleDescAttr(RelationGetDescr(target), i);
 
-		if (column->attnotnull && !column->attisdropped && !list_member_int(attnums, i + 1) &&
-			build_column_default(target, i + 1) == NULL)
+		if (!column->attisdropped && (column->attnotnull || forbids_null(column->atttypid)) &&
+			!list_member_int(attnums, i + 1) && build_column_default(target, i + 1) == NULL)
 			ereport(ERROR, errcode(ERRCODE_NOT_NULL_VIOLATION),
 					errmsg("column \"%s\" of target \"%s\" would be null in every row",
 						   NameStr(column->attname), RelationGetRelationName(target)),

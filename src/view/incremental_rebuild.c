@@ -13,6 +13,7 @@
 #include "catalog/pg_inherits.h"
 #include "nodes/nodeFuncs.h"
 #include "optimizer/optimizer.h"
+#include "parser/parse_clause.h"
 #include "parser/parsetree.h"
 #include "rewrite/rewriteHandler.h"
 #include "rewrite/rewriteManip.h"
@@ -180,9 +181,27 @@ check_rebuild(const Definition *def, const char *scope)
 	tree_refuse_pending_triggers(def->source);
 }
 
+/* The target's columns that the query groups by, or that its engine does. */
+static List *
+group_columns(const Definition *def)
+{
+	Engine *engine = engine_of_table(def->target);
+	List *results = view_require_query(def)->targetList;
+	List *attnums = NIL;
+	ListCell *cell;
+
+	foreach (cell, incremental_columns(def))
+		if (engine != NULL && engine_merges(engine)
+				? engine->columns[lfirst_int(cell) - 1].role == ROLE_KEY
+				: targetIsInSortList(list_nth(results, foreach_current_index(cell)), InvalidOid,
+									 view_require_query(def)->groupClause))
+			attnums = lappend_int(attnums, lfirst_int(cell));
+	return attnums;
+}
+
 /*
- * A rebuild is there to correct rows, and so may change or remove some.  But if the
- * source gives nothing at all for a value of the scope's columns, that is history.
+ * A rebuild is there to correct rows, and so may change or remove some.  But if the source
+ * gives nothing at all for a group, or for a value of the scope's columns, that is history.
  */
 static void
 refuse_to_discard(const Definition *def, Snapshot snapshot, Node *condition)
@@ -191,7 +210,7 @@ refuse_to_discard(const Definition *def, Snapshot snapshot, Node *condition)
 	Query *rows =
 		target_row_query(definition_part_query(def, PART_QUERY), target, incremental_columns(def));
 	List *columns = NIL;
-	List *attnums = NIL;
+	List *attnums = group_columns(def);
 	ListCell *cell;
 
 	table_close(target, NoLock);

@@ -74,8 +74,8 @@ extern void live_carry_rows(const Definition *def, Oid old_rows, const Split *sp
 extern void live_carry_indexes(const Definition *def, Oid old_rows, const AttrMap *map);
 
 /* Refuses to lose a measure's history by an edit.  `columns` are the names that the view had. */
-extern void live_refuse_edits(const Definition *def, const Split *split, const AttrMap *map,
-							  List *columns);
+extern void live_refuse_edits(const Definition *def, Oid old_rows, const Split *split,
+							  const AttrMap *map, List *columns);
 
 /* live_reconcile.c: a view under keep_history, whose source or WHERE changes. */
 

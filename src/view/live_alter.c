@@ -273,7 +273,7 @@ replace_query(Definition *def, Query *query, const ViewRequest *request)
 	if (subtracts && (rows_may_differ || adds_measures(split, map)))
 		live_catch_up(rollup_open(def->relid), COVERS_ALL);
 	if (keeps_rows)
-		live_refuse_edits(def, split, map, old_names);
+		live_refuse_edits(def, old_rows.objectId, split, map, old_names);
 	if (keeps_rows && gap != GAP_NONE)
 		gap_record_alone(def, gap);
 

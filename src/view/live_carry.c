@@ -221,28 +221,43 @@ live_carry_indexes(const Definition *def, Oid old_rows, const AttrMap *map)
 	table_close(table, NoLock);
 }
 
-/* Leaving a column out says that its history may go.  Keeping its name says the opposite. */
-void
-live_refuse_edits(const Definition *def, const Split *split, const AttrMap *map, List *columns)
+/* "sum" for the column sum_2. */
+static String *
+kind_in_name(const char *column)
 {
-	bool discards = false;
+	return makeString(pnstrdup(column, strcspn(column, "_")));
+}
+
+/*
+ * Leaving an aggregate out says that its history may go.  A new one with its name,
+ * or of its kind, is more likely an edit.
+ */
+void
+live_refuse_edits(const Definition *def, Oid old_rows, const Split *split, const AttrMap *map,
+				  List *columns)
+{
+	List *discarded = NIL;
 	ListCell *cell;
 
 	/* The last is that of the unknown columns. */
 	for (int i = 0; i < map->maplen - 1; i++)
-		discards |= map->attnums[i] == InvalidAttrNumber;
+		if (map->attnums[i] == InvalidAttrNumber)
+			discarded = lappend(discarded, kind_in_name(get_attname(old_rows, i + 1, false)));
 
-	foreach (cell, discards ? expression_unfiltered_query(def)->targetList : NIL)
+	foreach (cell, discarded ? expression_unfiltered_query(def)->targetList : NIL)
 	{
 		TargetEntry *column = lfirst(cell);
 		List *fresh = NIL;
 		Bitmapset *read = NULL;
 
-		if (column->resjunk || !list_member(columns, makeString(column->resname)))
+		if (column->resjunk)
 			continue;
 		pull_varattnos((Node *) column->expr, 1, &read);
 		for (int attnum = 1; attnum <= list_length(split->columns); attnum++)
 			if (live_origin_of(map, attnum) == InvalidAttrNumber &&
+				(list_member(columns, makeString(column->resname)) ||
+				 list_member(discarded, kind_in_name(stored_column_name(
+											list_nth(split->columns, attnum - 1))))) &&
 				(split->level != split->final ||
 				 bms_is_member(attnum - FirstLowInvalidHeapAttributeNumber, read)))
 				fresh = lappend(fresh, psprintf("%d", attnum));
@@ -254,8 +269,9 @@ live_refuse_edits(const Definition *def, const Split *split, const AttrMap *map,
 				ERROR, errcode(ERRCODE_INVALID_OBJECT_DEFINITION),
 				errmsg("cannot change the aggregate of column \"%s\" of live view \"%s\"",
 					   column->resname, def->name),
-				errdetail("Its old totals would be lost, and the source cannot supply new ones."),
-				errhint("Keep the old aggregate under another name.  To discard its history, "
-						"first give the view a query without the column."));
+				errdetail(
+					"The totals of the aggregate that it replaces would be lost, and the source cannot supply new ones."),
+				errhint("Keep the old aggregate beside it.  To discard its history, "
+						"first give the view a query with neither."));
 	}
 }

@@ -24,6 +24,7 @@
 #include "catalog/restore.h"
 #include "merge/gap.h"
 #include "plan/footprint.h"
+#include "plan/stability.h"
 #include "view/meaning.h"
 
 typedef struct Meaning
@@ -36,7 +37,8 @@ static bool
 is_code(ObjectType type)
 {
 	return type == OBJECT_FUNCTION || type == OBJECT_ROUTINE || type == OBJECT_AGGREGATE ||
-		   type == OBJECT_OPERATOR || type == OBJECT_TYPE;
+		   type == OBJECT_OPERATOR || type == OBJECT_TYPE || type == OBJECT_DOMAIN ||
+		   type == OBJECT_CAST || type == OBJECT_SCHEMA;
 }
 
 /* Most tables' row types are used by nothing but their array types. */
@@ -59,6 +61,7 @@ may_change_meaning(Node *statement)
 		case T_AlterEnumStmt:
 			return ((AlterEnumStmt *) statement)->oldVal != NULL;
 		case T_AlterFunctionStmt:
+		case T_CreateCastStmt:
 			return true;
 		case T_AlterObjectSchemaStmt:
 			return is_code(((AlterObjectSchemaStmt *) statement)->objectType);
@@ -68,7 +71,8 @@ may_change_meaning(Node *statement)
 		case T_CreateFunctionStmt:
 			return ((CreateFunctionStmt *) statement)->replace || !InSecurityRestrictedOperation();
 		case T_DefineStmt:
-			return ((DefineStmt *) statement)->replace;
+			return ((DefineStmt *) statement)->replace ||
+				   ((DefineStmt *) statement)->kind == OBJECT_OPERATOR;
 		case T_DropStmt:
 			return is_code(((DropStmt *) statement)->removeType);
 		case T_RenameStmt:
@@ -85,11 +89,16 @@ facts_of(const Definition *def)
 {
 	Query *query =
 		sql_view_query(definition_part(def, def->kind == KIND_LIVE ? PART_BLOCK : PART_QUERY));
+	OwnerContext context;
+	List *facts;
 
 	if (query == NULL || def->kind == KIND_REFRESHABLE)
 		return NIL;
 	compat_flatten_group_exprs(query);
-	return def->kind == KIND_LIVE ? footprint_of(query) : footprint_of_states(query);
+	definition_enter(&context, def);
+	facts = def->kind == KIND_LIVE ? footprint_of(query) : footprint_of_states(query);
+	owner_leave(&context);
+	return facts;
 }
 
 List *
@@ -98,7 +107,7 @@ meaning_before(Node *statement)
 	List *meanings = NIL;
 	ListCell *cell;
 
-	foreach (cell, may_change_meaning(statement) && !restore_in_session() ? definition_list() : NIL)
+	foreach (cell, may_change_meaning(statement) ? definition_list() : NIL)
 	{
 		Meaning meaning = {((Definition *) lfirst(cell))->relid, facts_of(lfirst(cell))};
 
@@ -131,8 +140,21 @@ refill(const Definition *def)
 	gap_record_alone(def, GAP_TRIGGERS);
 }
 
-/* A new fact may be a closer match for a name in a body, or quite unrelated: worth a refill, but no
- * refusal. */
+static void
+refuse_unstable(const Definition *def)
+{
+	const char *culprit;
+
+	if (def->kind == KIND_LIVE &&
+		stability_of((Node *) sql_view_query(definition_part(def, PART_BLOCK)), &culprit) ==
+			STABILITY_NONE)
+		ereport(ERROR, errcode(ERRCODE_DEPENDENT_OBJECTS_STILL_EXIST),
+				errmsg("live view \"%s\" needs %s to stay IMMUTABLE", def->name, culprit),
+				errdetail("Its result could change while the rows stay the same."),
+				errhint("Give the view a query that does without it, or drop the view."));
+}
+
+/* A new fact may be a closer match for a name in a body. */
 void
 meaning_after(List *before)
 {
@@ -146,10 +168,10 @@ meaning_after(List *before)
 
 		if (def == NULL || !OidIsValid(def->source))
 			continue;
+		refuse_unstable(def);
 		facts = facts_of(def);
 		if (list_difference(meaning->facts, facts) != NIL ||
-			(history_can_be_refilled(def) && definition_list_by_source(def->relid) == NIL &&
-			 list_difference(facts, meaning->facts) != NIL))
+			list_difference(facts, meaning->facts) != NIL)
 			refill(def);
 	}
 }

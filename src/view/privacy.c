@@ -33,6 +33,9 @@
 /* The number of the lock, beside the job lock's 0, under which one session at a time decides. */
 #define PRIVACY_LOCK 1
 
+/* Set once a view holds rows that came from other tables than those that it reads now. */
+#define OPTION_HAD_SOURCES "had_sources"
+
 /* What lets a role see a table's rows, or find them out. */
 #define REVEALING (ACL_SELECT | ACL_REFERENCES | ACL_TRIGGER)
 
@@ -102,7 +105,8 @@ collect_sources(Oid relid, List **sources)
 	Query *query = get_rel_relkind(relid) == RELKIND_VIEW
 					   ? sql_view_query(def ? definition_part(def, PART_QUERY) : relid)
 					   : NULL;
-	bool known = def == NULL || query != NULL;
+	bool known =
+		def == NULL || (query != NULL && definition_option(def, OPTION_HAD_SOURCES) == NULL);
 	List *relations = sql_query_relations(query);
 	ListCell *cell;
 
@@ -119,7 +123,20 @@ collect_sources(Oid relid, List **sources)
 
 	/* A function may read any table, and the filter may be all that hides it. */
 	return known && !(def != NULL && OidIsValid(definition_part(def, PART_ROW_FILTER)) &&
-					  stability_calls_users_code((Node *) query));
+					  (stability_calls_users_code((Node *) query) ||
+					   contain_volatile_functions((Node *) query)));
+}
+
+static List *
+in_reach_of(List *roles, Oid relid)
+{
+	ListCell *cell;
+
+	foreach (cell, roles)
+		if (object_aclcheck(NamespaceRelationId, get_rel_namespace(relid), lfirst_oid(cell),
+							ACL_USAGE) != ACLCHECK_OK)
+			roles = foreach_delete_current(roles, cell);
+	return roles;
 }
 
 static List *
@@ -147,7 +164,7 @@ all_users_tables(void)
 
 /* Not as a statement, whose event trigger would bring us back here. */
 static void
-run_grant(bool grants, Oid table, List *roles)
+run_grant(const char *privileges, bool grants, Oid table, List *roles)
 {
 	List *names = NIL;
 	char *command;
@@ -161,22 +178,26 @@ run_grant(bool grants, Oid table, List *roles)
 			lfirst_oid(cell) == ACL_ID_PUBLIC
 				? "PUBLIC"
 				: unconstify(char *, quote_identifier(GetUserNameFromId(lfirst_oid(cell), false))));
-	command = psprintf(grants ? "GRANT SELECT ON %s TO %s"
-							  : "REVOKE SELECT, REFERENCES, TRIGGER ON %s FROM %s CASCADE",
-					   sql_relation_name(table), sql_join(names, ", "));
+	command = psprintf(grants ? "GRANT %s ON %s TO %s" : "REVOKE %s ON %s FROM %s CASCADE",
+					   privileges, sql_relation_name(table), sql_join(names, ", "));
 	ExecuteGrantStmt(
 		castNode(GrantStmt, linitial_node(RawStmt, raw_parser(command, RAW_PARSE_DEFAULT))->stmt));
 	CommandCounterIncrement();
 }
 
+/* Nothing guards the rows that a view has appended, so the others must not write them either. */
 static void
-set_readers(Oid table, Oid owner, List *readers)
+set_readers(Oid table, Oid owner, List *readers, bool is_target)
 {
-	List *others = list_union_oid(table_grantees(table, REVEALING), column_grantees(table));
+	List *others =
+		list_union_oid(table_grantees(table, is_target ? ACL_ALL_RIGHTS_RELATION : REVEALING),
+					   column_grantees(table));
 
 	readers = list_append_unique_oid(list_copy(readers), owner);
-	run_grant(false, table, list_difference_oid(others, readers));
-	run_grant(true, table, list_difference_oid(readers, table_grantees(table, ACL_SELECT)));
+	run_grant(is_target ? "ALL" : "SELECT, REFERENCES, TRIGGER", false, table,
+			  list_difference_oid(others, readers));
+	run_grant("SELECT", true, table,
+			  list_difference_oid(readers, table_grantees(table, ACL_SELECT)));
 }
 
 /* With no policy, row security hides a table from pg_read_all_data as its source's policies do. */
@@ -188,14 +209,14 @@ set_row_security(Oid table, bool enabled)
 				enabled ? "ENABLE" : "DISABLE");
 }
 
-void
-privacy_protect_storage(const Definition *def)
+static void
+protect(const Definition *def, bool is_blanket)
 {
 	static const Part storage[] = {PART_ROWS, PART_INBOX, PART_GAPS, PART_PRESENT};
+	static const Part queries[] = {PART_QUERY, PART_BLOCK};
 	Definition *nested = definition_find(definition_part(def, PART_ROWS));
 	List *sources = list_make1_oid(def->relid);
 	bool secured = false;
-	List *granted;
 	List *readers;
 	bool known;
 	OwnerContext context;
@@ -205,19 +226,21 @@ privacy_protect_storage(const Definition *def)
 	LockDatabaseObject(RelationRelationId, def->relid, PRIVACY_LOCK, ExclusiveLock);
 
 	known = collect_sources(def->relid, &sources);
-	readers = granted = table_grantees(def->relid, ACL_SELECT);
+	readers = table_grantees(def->relid, ACL_SELECT);
 	foreach (cell, known ? sources : list_concat_copy(sources, all_users_tables()))
 	{
-		readers = in_both(readers, table_grantees(lfirst_oid(cell), ACL_SELECT));
+		readers = in_reach_of(in_both(readers, table_grantees(lfirst_oid(cell), ACL_SELECT)),
+							  lfirst_oid(cell));
 		secured |= row_security_is_enabled(lfirst_oid(cell));
 	}
 
-	/* Detaching takes nothing from the roles that could read all of it before. */
+	/* A detached view's source may be gone, so that to have every table says little. */
 	if (!known && !OidIsValid(definition_part(def, PART_QUERY)))
 	{
 		Oid rows = definition_part(def, PART_ROWS);
 
-		readers = list_union_oid(readers, in_both(granted, table_grantees(rows, ACL_SELECT)));
+		if (!is_blanket)
+			readers = in_both(readers, table_grantees(rows, ACL_SELECT));
 		secured |= row_security_is_enabled(rows);
 	}
 
@@ -228,12 +251,41 @@ privacy_protect_storage(const Definition *def)
 
 		if (!OidIsValid(table))
 			continue;
-		set_readers(table, def->owner, readers);
+		set_readers(table, def->owner, readers,
+					table == def->target && def->kind == KIND_REFRESHABLE);
 		set_row_security(table, secured);
+	}
+
+	/* These read the sources with the reader's rights, but past their schemas' privileges. */
+	for (size_t i = 0; i < lengthof(queries); i++)
+	{
+		Oid view = definition_part(def, queries[i]);
+
+		if (OidIsValid(view))
+			set_readers(view, def->owner, in_both(readers, table_grantees(view, ACL_SELECT)),
+						false);
 	}
 	owner_leave(&context);
 	if (nested != NULL)
-		privacy_protect_storage(nested);
+		protect(nested, is_blanket);
+}
+
+void
+privacy_protect_storage(const Definition *def)
+{
+	protect(def, false);
+}
+
+void
+privacy_follow_query(Definition *def, List *old_relations)
+{
+	List *relations = sql_query_relations(sql_view_query(definition_part(def, PART_QUERY)));
+
+	if (old_relations == NIL || list_difference_oid(old_relations, relations) != NIL)
+	{
+		definition_set_option(def, OPTION_HAD_SOURCES, "on");
+		definition_store(def);
+	}
 }
 
 void
@@ -256,12 +308,10 @@ privacy_follow_grant(const GrantStmt *grant)
 {
 	ListCell *cell;
 
-	if (grant->objtype != OBJECT_TABLE)
-		return;
-	if (grant->targtype == ACL_TARGET_OBJECT)
+	if (grant->objtype == OBJECT_TABLE && grant->targtype == ACL_TARGET_OBJECT)
 		foreach (cell, grant->objects)
 			privacy_follow_relation(RangeVarGetRelid(lfirst(cell), NoLock, true));
-	else
+	else if (grant->objtype == OBJECT_TABLE || grant->objtype == OBJECT_SCHEMA)
 		foreach (cell, definition_list())
-			privacy_protect_storage(lfirst(cell));
+			protect(lfirst(cell), grant->objtype == OBJECT_TABLE && grant->is_grant);
 }

@@ -14,4 +14,7 @@ extern void privacy_protect_storage(const Definition *def);
 extern void privacy_follow_relation(Oid relid);
 extern void privacy_follow_grant(const GrantStmt *grant);
 
+/* For a view that has kept its rows under a new query.  The old one read those relations. */
+extern void privacy_follow_query(Definition *def, List *old_relations);
+
 #endif

@@ -37,13 +37,31 @@ reads_as_invoker(Oid relid)
 	return invoker;
 }
 
+/* A live view that only joins the other reads it through the filter, as each of its own readers. */
+static void
+refuse_to_escape_filter(const Definition *reader, const Definition *filtered)
+{
+	if (reader->kind != KIND_LIVE ||
+		(OidIsValid(reader->source) &&
+		 (reader->source == filtered->relid || reader->source == filtered->target)))
+		ereport(
+			ERROR, errcode(ERRCODE_INSUFFICIENT_PRIVILEGE),
+			errmsg(
+				"view \"%s\" would show every reader the rows that the row_filter of \"%s\" protects",
+				reader->name, filtered->name),
+			errhint("View \"%s\" needs a row_filter too; 'true' shares everything.", reader->name));
+}
+
 void
 row_security_check_relation(const Definition *def, Oid relid, const ViewRequest *request)
 {
 	bool filtered = request->row_filter != NULL ? view_option_is_set(request->row_filter)
 												: OidIsValid(definition_part(def, PART_ROW_FILTER));
+	Definition *other = filtered || relid == def->relid ? NULL : definition_find(relid);
 
 	check_stack_depth();
+	if (other != NULL && OidIsValid(definition_part(other, PART_ROW_FILTER)))
+		refuse_to_escape_filter(def, other);
 	if (reads_as_invoker(relid))
 		row_security_check_query(def, sql_view_query(relid), request);
 	if (!row_security_is_enabled(relid) || relid == definition_part(def, PART_ROWS))
@@ -88,24 +106,12 @@ row_security_follow_relation(Oid relid)
 			row_security_check_relation(lfirst(cell), relid, &unchanged);
 }
 
-/* A live view that only joins this one reads it through the filter, as each of its own readers. */
 void
 row_security_check_readers(const Definition *def)
 {
 	ListCell *cell;
 
 	foreach (cell, definition_list_readers(def->relid))
-	{
-		Definition *reader = lfirst(cell);
-
-		if (!OidIsValid(definition_part(reader, PART_ROW_FILTER)) &&
-			(reader->kind != KIND_LIVE || reader->source == def->relid ||
-			 reader->source == def->target))
-			ereport(
-				ERROR, errcode(ERRCODE_INSUFFICIENT_PRIVILEGE),
-				errmsg(
-					"view \"%s\" would show every reader the rows that the row_filter of \"%s\" protects",
-					reader->name, def->name),
-				errhint("Give that view a row_filter first; 'true' shares everything."));
-	}
+		if (!OidIsValid(definition_part(lfirst(cell), PART_ROW_FILTER)))
+			refuse_to_escape_filter(lfirst(cell), def);
 }

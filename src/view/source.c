@@ -31,6 +31,7 @@
 #include "view/privacy.h"
 #include "view/row_security.h"
 #include "view/source.h"
+#include "view/tamper.h"
 #include "view/view.h"
 
 struct SourceLink
@@ -106,7 +107,7 @@ source_follow_link(const SourceLink *link)
 	{
 		capture_release(link->child);
 		if (link->had_rows)
-			returning_mark(link->child, link->source);
+			returning_mark(link->child, link->source, link->bounds);
 	}
 	else if (exists)
 	{
@@ -317,7 +318,17 @@ source_after_alter(AlterTableStmt *statement)
 				if (definition_of_part(relid) == NULL || !InSecurityRestrictedOperation())
 					source_follow_access(relid);
 				break;
+			case AT_AttachPartition:
+				returning_note_change(
+					RangeVarGetRelid(((PartitionCmd *) command->def)->name, NoLock, true));
+				break;
+			case AT_AddInherit:
+			case AT_AlterColumnType:
+				returning_note_change(relid);
+				break;
+			case AT_ResetRelOptions:
 			case AT_SetRelOptions:
+				tamper_refuse_options(relid);
 				if (get_rel_relkind(relid) == RELKIND_VIEW)
 					source_follow_access(relid);
 				break;

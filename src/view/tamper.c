@@ -9,6 +9,7 @@
 
 #include "access/htup.h"
 #include "access/htup_details.h"
+#include "access/relation.h"
 #include "catalog/index.h"
 #include "catalog/namespace.h"
 #include "catalog/pg_class.h"
@@ -46,6 +47,34 @@ refuse(const Definition *whole, const char *action, const char *name)
 			errhint("Leave out the tables whose names start with _mv_."));
 }
 
+static void
+check_parent(RangeVar *name)
+{
+	Definition *whole = whole_of(RangeVarGetRelid(name, NoLock, true));
+
+	if (whole != NULL)
+		refuse(whole, "inherit from", name->relname);
+}
+
+/* Without it, a reader's own function could be shown the rows before the filter is. */
+void
+tamper_refuse_options(Oid relid)
+{
+	Definition *def = get_rel_relkind(relid) == RELKIND_VIEW ? definition_find(relid) : NULL;
+	Relation view;
+
+	if (def == NULL || !OidIsValid(definition_part(def, PART_ROW_FILTER)) ||
+		definition_is_entered(def))
+		return;
+	view = relation_open(relid, NoLock);
+	if (!RelationIsSecurityView(view))
+		ereport(
+			ERROR, errcode(ERRCODE_DEPENDENT_OBJECTS_STILL_EXIST),
+			errmsg("view \"%s\" must stay a security barrier while it has a row_filter", def->name),
+			errhint("Remove the filter with matview_ch.alter_view()."));
+	relation_close(view, NoLock);
+}
+
 /* A rewrite would miss the rows that are being written, and a crash empties an unlogged table. */
 static void
 check_alter(AlterTableStmt *statement)
@@ -53,6 +82,9 @@ check_alter(AlterTableStmt *statement)
 	Definition *whole = whole_of(RangeVarGetRelid(statement->relation, NoLock, true));
 	ListCell *cell;
 
+	foreach (cell, statement->cmds)
+		if (lfirst_node(AlterTableCmd, cell)->subtype == AT_AddInherit)
+			check_parent((RangeVar *) lfirst_node(AlterTableCmd, cell)->def);
 	foreach (cell, whole ? statement->cmds : NIL)
 		switch (lfirst_node(AlterTableCmd, cell)->subtype)
 		{
@@ -136,6 +168,9 @@ tamper_refuse(Node *statement)
 
 	if (IsA(statement, AlterTableStmt))
 		check_alter((AlterTableStmt *) statement);
+	else if (IsA(statement, CreateStmt) || IsA(statement, CreateForeignTableStmt))
+		foreach (cell, ((CreateStmt *) statement)->inhRelations)
+			check_parent(lfirst(cell));
 	else if (IsA(statement, RenameStmt))
 		check_rename((RenameStmt *) statement);
 	else if (restore_in_session())

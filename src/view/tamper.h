@@ -13,4 +13,7 @@ extern void tamper_refuse(Node *statement);
 /* And this one when a relation has got a new rule. */
 extern void tamper_refuse_rule(Oid relid);
 
+/* After a command has changed a relation's options. */
+extern void tamper_refuse_options(Oid relid);
+
 #endif

@@ -24,6 +24,7 @@ typedef struct ViewRequest
 	bool populate;
 	bool wait;
 	List *settings;		   /* DefElems, to store in place of the session's */
+	bool is_cascade;	   /* it is being detached without having been asked */
 	bool follows_upstream; /* it was detached only while the view that it reads got a new query */
 	bool replacing; /* from or_replace: `query` is NULL if unchanged, and a part not given is "" */
 } ViewRequest;

@@ -25,6 +25,7 @@ SELECT query, outcome(query)
 FROM unnest(ARRAY[
 	'SELECT shop, a / b AS value FROM (SELECT shop, sum(price), count(*) FROM sales GROUP BY 1) AS s (shop, a, b)',
 	'WITH s AS (SELECT shop, min(price) AS value FROM sales GROUP BY 1) TABLE s',
+	'SELECT shop, s.value FROM (SELECT shop, max(price) AS value FROM sales GROUP BY 1) s JOIN (VALUES (1)) v (shop) USING (shop)',
 	'SELECT shop, price AS value FROM sales UNION ALL SELECT shop, max(price) FROM sales GROUP BY 1',
 	'SELECT shop, price / (SELECT max(value) FROM totals) AS value FROM sales']) AS query;
 SELECT refresh, outcome('SELECT shop, max(price) AS value FROM sales GROUP BY 1', refresh)

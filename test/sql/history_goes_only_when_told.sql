@@ -15,22 +15,35 @@ DROP TABLE usage_1;
 SELECT alter_view('billed', query => 'SELECT month, sum(abs(n)) AS total FROM usage GROUP BY 1');
 SELECT create_view('billed', 'SELECT month, sum(abs(n)) AS total FROM usage GROUP BY 1', on_change => 'keep_history',
 				   or_replace => true);
+SELECT alter_view('billed', query => 'SELECT month, sum(abs(n)) AS renamed FROM usage GROUP BY 1');
 SELECT alter_view('billed', query => 'SELECT month, sum(n) AS total, sum(abs(n)) FROM usage GROUP BY 1');
 TABLE billed ORDER BY 1;
 
 -- A rebuild keeps within what the source still has.
 SELECT rebuild_view('billed', 'month >= 1');
+SELECT rebuild_view('billed', 'true', discard_history => false);
 SELECT rebuild_view('billed', 'month >= 2');
 TABLE billed ORDER BY 1;
 BEGIN;
 SELECT rebuild_view('billed', 'month >= 1', discard_history => true);
 TABLE billed;
 ROLLBACK;
+CREATE TABLE sums (month int, plan int, n bigint);
+SELECT set_engine('sums', 'summing', order_by => 'month, plan');
+SELECT create_view('summing', 'SELECT month, plan, sum(n) AS n FROM usage GROUP BY 1, 2', target => 'sums', populate => true);
+INSERT INTO sums VALUES (1, 1, 7);
+SELECT rebuild_view('summing', 'plan = 1');
+DROP VIEW summing;
 
 -- A cascade detaches what holds history, and names what it drops.
 SET client_min_messages = notice;
 ALTER TABLE usage DROP extra CASCADE;
 TABLE extras ORDER BY 1;
+BEGIN;
+ALTER TABLE usage ADD extra int;
+SELECT alter_view('extras', query => 'SELECT month, sum(extra) FROM usage GROUP BY 1');
+TABLE extras;
+ROLLBACK;
 DROP TABLE plans CASCADE;
 TABLE by_plan;
 CREATE TABLE usage_next (LIKE usage);

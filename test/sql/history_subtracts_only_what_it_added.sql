@@ -56,25 +56,58 @@ SELECT create_view('total', 'SELECT count(*), sum(n) FROM paid', on_change => 'k
 ALTER TABLE paid ATTACH PARTITION paid_2 FOR VALUES IN (2);
 SELECT * FROM total, old_total;
 
--- If it has changed while it was away, groups that the source has in full are recomputed.
+-- If it has changed while it was away, only groups that go by the partitions can be put right.
 ALTER TABLE paid DETACH PARTITION paid_2;
 UPDATE paid_2 SET n = 3;
 ALTER TABLE paid ATTACH PARTITION paid_2 FOR VALUES IN (2);
 TABLE monthly ORDER BY 1;
 TABLE total;
 SELECT refresh_view('batches');
-DROP VIEW counted, total, old_total, monthly, batches;
+DROP VIEW counted, total, old_total, batches;
+
+-- A rewrite is a change, and so is a stay under another parent.  New bounds mean that rows may have moved.
+CREATE TABLE archive (LIKE paid) PARTITION BY LIST (month);
+SELECT create_view('total', 'SELECT count(*), sum(n) FROM paid', on_change => 'keep_history');
+BEGIN;
+ALTER TABLE paid DETACH PARTITION paid_2;
+ALTER TABLE paid_2 ALTER n TYPE int USING n * 100;
+ALTER TABLE paid ATTACH PARTITION paid_2 FOR VALUES IN (2);
+SELECT view, status FROM views ORDER BY 1;
+TABLE monthly ORDER BY 1;
+ROLLBACK;
+BEGIN;
+ALTER TABLE paid DETACH PARTITION paid_2;
+ALTER TABLE archive ATTACH PARTITION paid_2 FOR VALUES IN (2);
+SELECT create_view('archived', 'SELECT count(*) FROM archive', on_change => 'keep_history');
+ALTER TABLE archive DETACH PARTITION paid_2;
+ALTER TABLE paid ATTACH PARTITION paid_2 FOR VALUES IN (2);
+SELECT view, status FROM views ORDER BY 1;
+ROLLBACK;
+BEGIN;
+ALTER TABLE paid DETACH PARTITION paid_2;
+UPDATE paid_2 SET month = 4;
+ALTER TABLE paid ATTACH PARTITION paid_2 FOR VALUES IN (4);
+SELECT view, status FROM views ORDER BY 1;
+ROLLBACK;
+
+-- The mark goes with the last view.
+ALTER TABLE paid DETACH PARTITION paid_2;
+DROP VIEW total, monthly;
+SELECT count(*) FROM pg_trigger WHERE tgrelid = 'paid_2'::regclass;
+ALTER TABLE paid ATTACH PARTITION paid_2 FOR VALUES IN (2);
 
 -- What a group that has lost rows cannot take back is NULL, downstream too.
 INSERT INTO paid VALUES (3, true, 999, 'NaN'), (3, true, 5, 5);
 SELECT create_view('measures', 'SELECT valid, count(*), min(n), max(n), uniq(n), sum(f) FROM paid GROUP BY 1',
 				   on_change => 'keep_history'),
-	   create_view('peak', 'SELECT min(min), max(max), sum(count) FROM measures');
+	   create_view('peak', 'SELECT min(min), max(max), sum(count) FROM measures'),
+	   create_view('guarded', 'SELECT valid, coalesce(max(n), 0), greatest(min(n), 1) FROM paid GROUP BY 1',
+				   on_change => 'keep_history');
 DROP TABLE paid_2;
 DELETE FROM paid WHERE n = 999;
-SELECT * FROM measures, peak;
+SELECT * FROM measures, peak, guarded;
 SELECT optimize('measures'), optimize('peak');
-SELECT * FROM measures, peak;
+SELECT * FROM measures, peak, guarded;
 
 -- A group that has expired is not shown, even for a late row.
 CREATE TABLE visits (guest int, day date);

@@ -48,7 +48,7 @@ SELECT * FROM blocks ORDER BY 1;
 -- A scope that saves no reading is pointed out.
 BEGIN;
 SELECT alter_view('usage_mv', query => 'SELECT day, line FROM calls LIMIT 1');
-SELECT rebuild_view('usage_mv', 'day = 2');
+SELECT rebuild_view('usage_mv', 'day = 2', discard_history => true);
 ROLLBACK;
 
 -- A scope on a bucket reads the source through its index on the time.

@@ -57,6 +57,20 @@ SELECT verify();
 SELECT create_view('ever_used', 'SELECT sum(size) FROM uploads', on_change => 'keep_history');
 CREATE FUNCTION ever() RETURNS bigint LANGUAGE sql VOLATILE AS 'TABLE ever_used';
 INSERT INTO uploads SELECT 3, ever() FROM generate_series(1, 2);
+CREATE TABLE sizes (size int);
+SELECT create_view('sizes_mv', 'SELECT size FROM uploads', target => 'sizes');
+CREATE FUNCTION quota() RETURNS trigger LANGUAGE plpgsql AS $$
+BEGIN
+	RAISE WARNING '%, %', (SELECT sum(size) FROM sizes_mv), ever();
+	RETURN NEW;
+END $$;
+CREATE TRIGGER quota AFTER INSERT ON uploads FOR EACH ROW EXECUTE FUNCTION quota();
+INSERT INTO uploads VALUES (4, 100);
+
+-- Before a statement's first row, it has missed nothing.
+CREATE OR REPLACE TRIGGER quota BEFORE INSERT ON uploads FOR EACH ROW EXECUTE FUNCTION quota();
+INSERT INTO uploads VALUES (4, 100);
+INSERT INTO uploads VALUES (4, 200), (4, 300);
 
 -- The writer's settings make no key.
 CREATE TABLE calls (at timestamptz, note text, span interval);
@@ -77,6 +91,9 @@ CALL keep('days', 'SELECT s::date, count(*) FROM stamps GROUP BY 1');
 INSERT INTO stamps VALUES ('2025-01-01'), ('epoch'), ('infinity');
 INSERT INTO stamps VALUES ('now');
 INSERT INTO stamps VALUES (' Tomorrow ');
+CREATE TYPE stamped AS (at timestamptz);
+SELECT refusal('SELECT s::stamped, count(*) FROM stamps GROUP BY 1');
+SELECT refusal('SELECT (jsonb_populate_record(NULL::stamped, s::jsonb)).at, count(*) FROM stamps GROUP BY 1');
 SELECT verify();
 
 -- Sums that overflow only if additions and removals are added up apart.

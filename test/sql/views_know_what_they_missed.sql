@@ -84,6 +84,7 @@ SELECT verify();
 
 -- What a read needs cannot be taken away, nor can the source be left without rows.
 DROP INDEX _mv_totals_rows_key_1_idx;
+CREATE TABLE heir () INHERITS (_mv_totals_rows);
 ALTER TABLE _mv_totals_rows DISABLE TRIGGER matview_ch_guard;
 UPDATE _mv_totals_rows SET rows = 99;
 SELECT verify();
@@ -111,6 +112,26 @@ SELECT verify();
 CREATE OR REPLACE FUNCTION width() RETURNS int IMMUTABLE RETURN 100;
 DELETE FROM notes WHERE n = 50;
 SELECT verify();
+
+-- A body that is a string finds a closer overload, or another schema under the old name.
+CREATE SCHEMA rules;
+CREATE SCHEMA rules_next;
+CREATE FUNCTION rules.grade(numeric) RETURNS int IMMUTABLE RETURN 1;
+CREATE FUNCTION rules_next.grade(numeric) RETURNS int IMMUTABLE RETURN 3;
+CREATE FUNCTION graded(int) RETURNS int LANGUAGE sql IMMUTABLE AS 'SELECT rules.grade($1)';
+CALL keep('grades', 'SELECT graded(n), count(*) FROM notes GROUP BY 1');
+CREATE FUNCTION rules.grade(int) RETURNS int IMMUTABLE RETURN 2;
+SELECT verify();
+ALTER SCHEMA rules RENAME TO rules_before;
+ALTER SCHEMA rules_next RENAME TO rules;
+SELECT verify();
+
+-- A namesake that it cannot find is no concern of the view's.
+CREATE FUNCTION rules_before.grade(text) RETURNS int IMMUTABLE RETURN 4;
+SELECT status FROM views WHERE view = 'grades';
+DROP VIEW grades;
+DROP SCHEMA rules, rules_before CASCADE;
+ALTER FUNCTION band STABLE;
 
 -- A migration that gives a function the same body again changes nothing.  History refuses a new one.
 SELECT create_view('kept', 'SELECT band(n), count(*) FROM notes GROUP BY 1', on_change => 'keep_history');

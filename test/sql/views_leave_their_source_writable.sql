@@ -9,6 +9,10 @@ SELECT refusal(format('SELECT %s FROM orders', string_agg(format('avg(id + %s.5)
 FROM generate_series(1, 450) AS i;
 CREATE TABLE strict (n bigint, missing int NOT NULL);
 SELECT create_view('doomed', 'SELECT count(*) AS n FROM orders', target => 'strict');
+CREATE DOMAIN given AS int NOT NULL;
+ALTER TABLE strict ALTER missing DROP NOT NULL, ALTER missing TYPE given;
+SELECT create_view('doomed', 'SELECT count(*) AS n FROM orders', target => 'strict');
+SELECT refusal('SELECT max(ARRAY[note::json]) FROM orders');
 
 -- When its owner loses a privilege, a view stops and the writers go on.
 SET ROLE regress_source_analyst;
@@ -36,6 +40,30 @@ SELECT * FROM kept, copying ORDER BY id;
 SELECT refresh_view('batches');
 \set VERBOSITY default
 DROP VIEW total, kept, copying, batches;
+
+-- The same for a function that its function calls, a target that is closed, and its own schema.
+CREATE TABLE parts (k int) PARTITION BY LIST (k);
+CREATE TABLE parts_1 PARTITION OF parts FOR VALUES IN (1);
+CREATE TABLE others (k int);
+CREATE FUNCTION inner_step(int) RETURNS int LANGUAGE plpgsql IMMUTABLE AS 'BEGIN RETURN $1; END';
+CREATE FUNCTION outer_step(int) RETURNS int IMMUTABLE RETURN inner_step($1);
+CREATE SCHEMA lent;
+GRANT ALL ON SCHEMA lent TO regress_source_analyst;
+GRANT ALL ON parts, parts_1, others TO regress_source_analyst;
+SET ROLE regress_source_analyst;
+SELECT create_view('stepped', 'SELECT sum(outer_step(k)) FROM parts', on_change => 'ignore'),
+	   create_view('copying', 'TABLE parts', target => 'others'),
+	   create_view('lent.by_k', 'SELECT k, count(*) FROM parts GROUP BY 1');
+RESET ROLE;
+REVOKE EXECUTE ON FUNCTION inner_step FROM PUBLIC;
+REVOKE ALL ON SCHEMA lent FROM regress_source_analyst;
+ALTER TABLE others ENABLE ROW LEVEL SECURITY;
+INSERT INTO parts VALUES (1);
+DROP TABLE parts_1;
+SELECT view, status FROM views ORDER BY 1;
+TABLE lent.by_k;
+DROP VIEW stepped, copying;
+DROP SCHEMA lent CASCADE;
 
 -- One value that is too long for an index keeps no other from being merged.
 CALL keep('notes', 'SELECT id, max(note) FROM orders GROUP BY 1');

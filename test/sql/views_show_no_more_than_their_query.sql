@@ -89,7 +89,31 @@ SELECT create_view('by_pupil', 'SELECT class, pupil, sum(grade) FROM grades GROU
 	   create_view('by_class', 'SELECT class, sum(sum) FROM by_pupil GROUP BY 1');
 SELECT alter_view('by_pupil', row_filter => 'class = current_user');
 SELECT alter_view('by_class', row_filter => 'class = current_user'), alter_view('by_pupil', row_filter => 'class = current_user');
+SELECT alter_view('by_class', row_filter => '');
+SELECT create_view('copied', 'TABLE by_pupil', 'MANUAL');
+ALTER VIEW by_pupil RESET (security_barrier);
 \set VERBOSITY default
+
+-- Storage stays closed when the source is out of reach, is gone, or is no longer the one that it came from.
+RESET ROLE;
+CREATE SCHEMA vault AUTHORIZATION regress_show_owner;
+SET ROLE regress_show_owner;
+CREATE TABLE vault.keys AS SELECT 1 AS k;
+CREATE TABLE passing AS SELECT 2 AS k;
+CREATE TABLE open AS SELECT 3 AS k;
+REVOKE ALL ON passing FROM regress_show_reader;
+SELECT create_view('locked', 'SELECT k, count(*) FROM vault.keys GROUP BY 1', row_filter => 'k = 0'),
+	   create_view('orphan', 'SELECT k, count(*) FROM passing GROUP BY 1', on_change => 'ignore', row_filter => 'k = 0'),
+	   create_view('moved', 'TABLE passing', 'MANUAL APPEND', row_filter => 'k = 0');
+SELECT alter_view('moved', query => 'TABLE open');
+DROP TABLE passing CASCADE;
+GRANT SELECT ON orphan TO regress_show_reader;
+GRANT ALL ON _mv_moved_rows TO regress_show_reader;
+SET ROLE regress_show_reader;
+SELECT exposed();
+TRUNCATE _mv_moved_rows;
+SET ROLE regress_show_owner;
+DROP SCHEMA vault CASCADE;
 
 -- No error quotes a hidden row, whatever its class.
 CREATE TABLE searches (who text, words text);

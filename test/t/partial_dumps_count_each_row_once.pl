@@ -59,6 +59,8 @@ sql($node, 'INSERT INTO sales VALUES (1, 100), (2, 20); TRUNCATE sales_1; INSERT
 client($node, 'pg_dump', 'origin', '--data-only', '-f', "$dir/data.sql");
 client($node, 'pg_dump', 'origin', '--data-only', '--disable-triggers', '-f', "$dir/quiet.sql");
 client($node, 'pg_dump', 'origin', '--data-only', '-t', 'sales*', '-f', "$dir/source.sql");
+client($node, 'pg_dump', 'origin', '--data-only', '--inserts', '-f', "$dir/inserts.sql");
+client($node, 'pg_dump', 'origin', '--exclude-table-data', 'sales*', '-f', "$dir/no_sales.sql");
 client($node, 'pg_dump', 'origin', '-n', 'report', '-f', "$dir/report.sql");
 
 restore(migrated('quiet', $tables . $views), 'psql', '-f', "$dir/quiet.sql");
@@ -70,6 +72,13 @@ is(total('loud', 'present'), 23, 'with them, a maintained view counts each row o
 like(total('loud', $_), qr/^123$|may have missed changes/, "$_ is right, or says that it may not be") for qw(history summing);
 becomes_true($node, q{SELECT status = 'Active' FROM matview_ch.views WHERE view = 'present'}, 'a worker refills it', 'loud');
 is(total('loud', 'present'), 23, 'with the same total');
+
+restore(migrated('inserts', $tables . $views), 'psql', '-f', "$dir/inserts.sql");
+is(total('inserts', 'present'), 23, 'the same with INSERTs');
+like(total('inserts', $_), qr/^123$|may have missed changes/, "and for $_") for qw(history summing);
+
+restore(migrated('no_sales', ''), 'psql', '-f', "$dir/no_sales.sql");
+is(join(' ', map { total('no_sales', $_) } qw(present history)), ' 123', "a dump without the source's rows keeps only history");
 
 restore(migrated('source', $tables . $views), 'psql', '-f', "$dir/source.sql");
 is(join(' ', map { total('source', $_) } qw(present history summing)), '23 23 23', 'the source alone is a load like any other');
