@@ -84,13 +84,17 @@ time_since_change(const Work *work)
 	return changed == TIME_ALWAYS ? 0 : work->start_time - changed;
 }
 
-/* A step that found nothing writes nothing, unless it clears an error or is the first of expiry. */
+/*
+ * A step that found nothing writes nothing, unless it clears an error or is the first of
+ * expiry.  If it had to leave a gap or an oversized group, wait_view() must hear that it is over.
+ */
 static bool
 is_worth_recording(const Work *work, const MergeStep *step)
 {
 	Outcome last;
 
-	if (step->rows > 0 || step->exception != NULL)
+	if (step->rows > 0 || step->exception != NULL ||
+		(work->kind == JOB_MERGE && work->def->kind == KIND_LIVE && merge_backlog(work->def) > 0))
 		return true;
 	if (!run_outcome_load(work->def, work->kind, &last))
 		return work->kind == JOB_EXPIRE;

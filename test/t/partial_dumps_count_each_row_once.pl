@@ -88,6 +88,7 @@ restore(migrated('schema', "$tables INSERT INTO sales VALUES (2, 23)"), 'psql', 
 sql($node, 'INSERT INTO sales VALUES (2, 1000)', 'schema');
 is(total('schema', 'present'), 1023, 'a view that is restored without its triggers answers from its query');
 like(total('schema', 'history'), qr/may have missed changes/, 'one with history says so');
+is(sql($node, "SELECT matview_ch.wait_view('report.history') FROM generate_series(1, 2)", 'schema'), '', 'and is not waited for');
 sql($node, <<~'SQL', 'schema');
 	SELECT matview_ch.rebuild_view('report.history', 'month = 2');
 	INSERT INTO sales VALUES (2, 4000);
