@@ -30,27 +30,35 @@
 #include "merge/engine.h"
 #include "state/state.h"
 
-static const struct
-{
-	const char *name;
-	bool merges;
-} engines[] = {
-	[ENGINE_PLAIN] = {"plain", false},		  [ENGINE_NULL] = {"null", false},
-	[ENGINE_SUMMING] = {"summing", true},	  [ENGINE_AGGREGATING] = {"aggregating", true},
-	[ENGINE_REPLACING] = {"replacing", true},
+const EngineTraits engine_traits[] = {
+	[ENGINE_PLAIN] = {"plain"},
+	[ENGINE_NULL] = {"null", .stores_nothing = true},
+	[ENGINE_SUMMING] = {"summing", MERGES_COLUMNS, .sums = true},
+	[ENGINE_AGGREGATING] = {"aggregating", MERGES_COLUMNS},
+	[ENGINE_REPLACING] = {"replacing", MERGES_WINNER},
 };
+
+char *
+engine_names(void)
+{
+	List *names = NIL;
+
+	for (size_t i = 0; i < lengthof(engine_traits); i++)
+		names = lappend(names, pstrdup(engine_traits[i].name));
+	return sql_join(names, ", ");
+}
 
 const char *
 engine_name(EngineKind kind)
 {
-	return engines[kind].name;
+	return engine_traits[kind].name;
 }
 
 bool
 engine_find_kind(const char *name, EngineKind *kind)
 {
-	for (size_t i = 0; name != NULL && i < lengthof(engines); i++)
-		if (pg_strcasecmp(name, engines[i].name) == 0)
+	for (size_t i = 0; name != NULL && i < lengthof(engine_traits); i++)
+		if (pg_strcasecmp(name, engine_traits[i].name) == 0)
 		{
 			*kind = i;
 			return true;
@@ -61,7 +69,7 @@ engine_find_kind(const char *name, EngineKind *kind)
 bool
 engine_merges(const Engine *engine)
 {
-	return engines[engine->kind].merges;
+	return engine_traits[engine->kind].merge != MERGES_NOTHING;
 }
 
 /* The user column that an expression is, or InvalidAttrNumber. */
@@ -198,7 +206,7 @@ role_of(const Engine *engine, AttrNumber attnum, bool sums_all)
 	foreach (cell, engine->keys)
 		if (column_of(lfirst(cell)) == attnum)
 			return ROLE_KEY;
-	if (engine->kind != ENGINE_SUMMING && engine->kind != ENGINE_AGGREGATING)
+	if (engine_traits[engine->kind].merge != MERGES_COLUMNS)
 		return ROLE_KEPT;
 	if (attribute->attgenerated)
 		return ROLE_GENERATED;
@@ -217,7 +225,7 @@ role_of(const Engine *engine, AttrNumber attnum, bool sums_all)
 void
 engine_assign_roles(Engine *engine)
 {
-	bool sums_all = engine->kind == ENGINE_SUMMING;
+	bool sums_all = engine_traits[engine->kind].sums;
 	bool has_sums = false;
 	bool has_other_measures = false;
 	ListCell *cell;
@@ -243,7 +251,7 @@ engine_assign_roles(Engine *engine)
 							  (column->role == ROLE_COMBINED &&
 							   !engine_rule_is((Aggref *) column->expr, EXTENSION_SCHEMA, "any"));
 	}
-	engine->drops_zero_rows = engine->kind == ENGINE_SUMMING && has_sums && !has_other_measures;
+	engine->drops_zero_rows = engine_traits[engine->kind].sums && has_sums && !has_other_measures;
 }
 
 static void

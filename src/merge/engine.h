@@ -22,6 +22,25 @@ typedef enum EngineKind
 	ENGINE_REPLACING,
 } EngineKind;
 
+/* What an engine makes of the rows of one key. */
+typedef enum EngineMerge
+{
+	MERGES_NOTHING,
+	MERGES_COLUMNS, /* each column has a role, which merge_with can set */
+	MERGES_WINNER,	/* one row wins, by its version and then by its arrival */
+} EngineMerge;
+
+/* All that the code asks of an engine. */
+typedef struct EngineTraits
+{
+	const char *name;
+	EngineMerge merge;
+	bool sums; /* numbers by default, and drops a row of zeros */
+	bool stores_nothing;
+} EngineTraits;
+
+extern const EngineTraits engine_traits[];
+
 /* The arguments of set_engine.  NULL is "none". */
 typedef struct EngineRequest
 {
@@ -76,6 +95,7 @@ typedef struct Engine
 } Engine;
 
 /* engine.c.  The table must be locked. */
+extern char *engine_names(void);
 extern const char *engine_name(EngineKind kind);
 extern bool engine_find_kind(const char *name, EngineKind *kind);
 extern bool engine_merges(const Engine *engine);

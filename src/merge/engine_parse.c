@@ -245,14 +245,14 @@ parse_replacing_columns(Engine *engine, const EngineRequest *request)
 static void
 check_arguments(const Engine *engine, const EngineRequest *request)
 {
-	if (engine->kind != ENGINE_SUMMING && engine->kind != ENGINE_AGGREGATING)
+	if (engine_traits[engine->kind].merge != MERGES_COLUMNS)
 		refuse_argument(engine, request->merge_with, "merge_with", "summing or aggregating");
-	if (engine->kind != ENGINE_REPLACING)
+	if (engine_traits[engine->kind].merge != MERGES_WINNER)
 	{
 		refuse_argument(engine, request->version, "version", "replacing");
 		refuse_argument(engine, request->is_deleted, "is_deleted", "replacing");
 	}
-	if (engine->kind == ENGINE_NULL)
+	if (engine_traits[engine->kind].stores_nothing)
 	{
 		refuse_argument(engine, request->order_by, "order_by", "an engine that stores rows");
 		refuse_argument(engine, request->ttl, "ttl", "an engine that stores rows");
@@ -273,7 +273,7 @@ engine_parse(Oid relid, const EngineRequest *request)
 	if (!engine_find_kind(request->engine, &engine->kind))
 		ereport(ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
 				errmsg("unknown engine \"%s\"", request->engine),
-				errhint("The engines are summing, aggregating, replacing, null and plain."));
+				errhint("The engines are: %s.", engine_names()));
 	check_arguments(engine, request);
 
 	if (request->order_by != NULL)

@@ -93,7 +93,7 @@ engine_survivor_order(const Engine *engine)
 {
 	List *order = NIL;
 
-	if (engine->kind != ENGINE_REPLACING)
+	if (engine_traits[engine->kind].merge != MERGES_WINNER)
 	{
 		char *row = kept_row(engine);
 
@@ -279,11 +279,11 @@ engine_final_sql(const Engine *engine, const char *rows)
 	char *from = rows ? psprintf("(%s)", rows) : engine_table_sql(engine);
 
 	/* Each partition's total adds to the others', but its winner may have lost to theirs. */
-	List *group =
-		group_of(engine, engine->partitioned && rows == NULL && engine->kind != ENGINE_REPLACING);
+	List *group = group_of(engine, engine->partitioned && rows == NULL &&
+									   engine_traits[engine->kind].merge != MERGES_WINNER);
 	char *select;
 
-	if (engine->kind == ENGINE_REPLACING)
+	if (engine_traits[engine->kind].merge == MERGES_WINNER)
 		from = psprintf("(%s)", select_winners(engine, from, group));
 	else if (engine_merges(engine))
 		from = psprintf("(%s)", select_combined(engine, from, group));

@@ -55,7 +55,7 @@ void
 engine_set_arrival_column(const Definition *def, const Engine *old, Engine *engine)
 {
 	engine->arrival = old != NULL ? old->arrival : InvalidAttrNumber;
-	if (engine->kind == ENGINE_REPLACING && engine->arrival == InvalidAttrNumber)
+	if (engine_traits[engine->kind].merge == MERGES_WINNER && engine->arrival == InvalidAttrNumber)
 	{
 		bool had_column = get_attnum(def->relid, ARRIVAL_COLUMN) != InvalidAttrNumber;
 
@@ -63,7 +63,8 @@ engine_set_arrival_column(const Definition *def, const Engine *old, Engine *engi
 		if (had_column)
 			engine_advance_arrival(def, engine);
 	}
-	else if (engine->kind != ENGINE_REPLACING && engine->arrival != InvalidAttrNumber)
+	else if (engine_traits[engine->kind].merge != MERGES_WINNER &&
+			 engine->arrival != InvalidAttrNumber)
 	{
 		sql_run("ALTER TABLE %s DROP COLUMN %s", definition_name_sql(def),
 				quote_identifier(get_attname(def->relid, engine->arrival, false)));

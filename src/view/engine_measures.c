@@ -182,8 +182,8 @@ engine_check_measures(const Definition *def, Query *query)
 	ListCell *cell;
 
 	/* A refresh that replaces the rows leaves no blocks to merge. */
-	if (engine == NULL || (engine->kind != ENGINE_SUMMING && engine->kind != ENGINE_AGGREGATING) ||
-		query == NULL || refresh_replaces(def))
+	if (engine == NULL || engine_traits[engine->kind].merge != MERGES_COLUMNS || query == NULL ||
+		refresh_replaces(def))
 		return;
 	foreach (cell, query->targetList)
 		if (!lfirst_node(TargetEntry, cell)->resjunk)

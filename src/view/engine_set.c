@@ -211,7 +211,9 @@ engine_create_final(const Definition *def, const Engine *engine)
 static void
 mention_unmerged_numbers(const Engine *engine)
 {
-	for (int i = 0; engine->kind == ENGINE_AGGREGATING && i < engine->desc->natts; i++)
+	for (int i = 0; engine_traits[engine->kind].merge == MERGES_COLUMNS &&
+					!engine_traits[engine->kind].sums && i < engine->desc->natts;
+		 i++)
 	{
 		Form_pg_attribute attribute = TupleDescAttr(engine->desc, i);
 
@@ -234,7 +236,7 @@ replace_engine(Definition *def, const Engine *old, Engine *engine)
 	for (size_t i = 0; i < lengthof(parts); i++)
 		definition_drop_part(def, parts[i]);
 
-	set_access_method(def, engine->kind == ENGINE_NULL);
+	set_access_method(def, engine_traits[engine->kind].stores_nothing);
 	engine_set_arrival_column(def, old, engine);
 	mention_unmerged_numbers(engine);
 	def->source = InvalidOid;

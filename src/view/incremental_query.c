@@ -279,7 +279,7 @@ incremental_check_groups(const Definition *def, Query *query, const Engine *engi
 {
 	ListCell *cell;
 
-	if (engine == NULL || (engine->kind != ENGINE_SUMMING && engine->kind != ENGINE_AGGREGATING))
+	if (engine == NULL || engine_traits[engine->kind].merge != MERGES_COLUMNS)
 		return;
 	query = copyObject(query);
 	compat_flatten_group_exprs(query);

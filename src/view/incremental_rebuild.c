@@ -168,7 +168,7 @@ check_rebuild(const Definition *def, const char *scope)
 
 	if (!definition_may_write_target(def))
 		aclcheck_error(ACLCHECK_NO_PRIV, OBJECT_TABLE, get_rel_name(def->target));
-	if (source != NULL && source->kind == ENGINE_NULL)
+	if (source != NULL && engine_traits[source->kind].stores_nothing)
 		ereport(ERROR, errcode(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE),
 				errmsg("cannot rebuild view \"%s\", whose source stores nothing", def->name),
 				errhint("Delete the wrong rows from the target and insert the right ones."));
