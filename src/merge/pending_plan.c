@@ -83,10 +83,13 @@ add_scan_path(PlannerInfo *root, RelOptInfo *rel, Relids outer, List *pathkeys, 
 	ParamPathInfo *parameters = get_baserel_parampathinfo(root, rel, outer);
 	double rows = parameters ? parameters->ppi_rows : rel->rows;
 	Cost startup = seq_page_cost * rel->pages + cpu_tuple_cost * (rel->tuples + rows);
+	Path *path =
+		compat_foreign_path(root, rel, rows, startup, startup + GROUP_COST * cpu_tuple_cost * rows,
+							pathkeys, outer, order);
 
-	add_path(rel, compat_foreign_path(root, rel, rows, startup,
-									  startup + GROUP_COST * cpu_tuple_cost * rows, pathkeys, outer,
-									  order));
+	/* Not by add_path(), which would drop a parameterized one that an empty inbox makes no cheaper.
+	 */
+	rel->pathlist = lappend(rel->pathlist, path);
 }
 
 /*

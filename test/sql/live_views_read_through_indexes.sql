@@ -34,6 +34,12 @@ SELECT * FROM minutes ORDER BY sum, minute LIMIT 3;
 \set joined 'SELECT day, sum FROM (VALUES (''2025-02-01''::timestamptz), (''2025-01-02 09:19'')) AS d (day) JOIN minutes ON minute = day AND metric IN (''3'', ''4'')'
 SELECT scans(:'joined');
 :joined ORDER BY 1, 2;
+
+-- Also while the inbox has no pages, as when the view is idle.
+SELECT create_view('idle', 'SELECT v, count(*) FROM events GROUP BY 1');
+ANALYZE _mv_idle_rows;
+SELECT scans('SELECT count FROM (VALUES (5), (7)) AS wanted (v) JOIN idle USING (v)');
+DROP VIEW idle;
 PREPARE by_day (date) AS SELECT count(*) FROM minutes WHERE $1 <= minute;
 SET plan_cache_mode = force_generic_plan;
 EXECUTE by_day('2025-01-03');
