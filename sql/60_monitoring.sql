@@ -102,9 +102,9 @@ SELECT d.database, d.view,
 	   log.start_time, log.end_time, log.method, log.cause, log.retry, log.read_rows,
 	   log.written_rows, log.pid AS job_pid
 FROM matview_ch.definitions() AS d
-	 JOIN matview_ch.run_outcomes AS last
+	 JOIN matview_ch_run.run_outcomes AS last
 		 ON last.schema_name = d.database::name AND last.view_name = d.view::name AND last.job = 'r'
-	 JOIN matview_ch.run_log AS log USING (log_id)
+	 JOIN matview_ch_run.run_log AS log USING (log_id)
 -- A view that no longer runs no longer prunes.
 WHERE log.end_time >= (SELECT matview_ch.schedule_time() - make_interval(secs => setting::integer)
 					   FROM pg_settings WHERE name = 'matview_ch.history_retention');
@@ -121,9 +121,9 @@ SELECT d.database, d.view, coalesce(d.engine, d.kind) AS engine,
 	   (matview_ch.status_of(d.relation)).status,
 	   (matview_ch.status_of(d.relation)).detail AS status_detail
 FROM matview_ch.definitions() AS d
-	 LEFT JOIN matview_ch.run_outcomes AS last
+	 LEFT JOIN matview_ch_run.run_outcomes AS last
 		 ON last.schema_name = d.database::name AND last.view_name = d.view::name AND last.job = 'm'
-	 LEFT JOIN matview_ch.run_outcomes AS expiry
+	 LEFT JOIN matview_ch_run.run_outcomes AS expiry
 		 ON expiry.schema_name = d.database::name AND expiry.view_name = d.view::name
 		AND expiry.job = 'e'
 WHERE d.kind IN ('live', 'state table');

@@ -92,6 +92,34 @@ ALTER TABLE matview_ch.run_commands SET (vacuum_truncate = off);
 ALTER TABLE matview_ch.run_outcomes SET (vacuum_truncate = off);
 ALTER TABLE matview_ch.run_log SET (vacuum_truncate = off);
 
+CREATE SCHEMA matview_ch_run;
+GRANT USAGE ON SCHEMA matview_ch_run TO PUBLIC;
+COMMENT ON SCHEMA matview_ch_run IS 'internal: the tables of matview_ch';
+ALTER TABLE matview_ch.run_positions SET SCHEMA matview_ch_run;
+ALTER TABLE matview_ch.run_commands SET SCHEMA matview_ch_run;
+ALTER TABLE matview_ch.run_outcomes SET SCHEMA matview_ch_run;
+ALTER TABLE matview_ch.run_log SET SCHEMA matview_ch_run;
+ALTER TABLE matview_ch.swap_files SET SCHEMA matview_ch_run;
+
+-- The names under which a dump of format 1 loads its run state.
+
+CREATE FUNCTION matview_ch.load_run_state() RETURNS trigger LANGUAGE plpgsql AS $$
+BEGIN
+	EXECUTE pg_catalog.format('INSERT INTO matview_ch_run.%I SELECT ($1).*', TG_TABLE_NAME) USING NEW;
+	RETURN NEW;
+END $$;
+COMMENT ON FUNCTION matview_ch.load_run_state IS 'internal: passes on a row of a dump of format 1';
+
+CREATE VIEW matview_ch.run_positions WITH (security_invoker) AS TABLE matview_ch_run.run_positions;
+CREATE TRIGGER load INSTEAD OF INSERT ON matview_ch.run_positions
+	FOR EACH ROW EXECUTE FUNCTION matview_ch.load_run_state();
+COMMENT ON VIEW matview_ch.run_positions IS 'internal: for dumps of format 1';
+
+CREATE VIEW matview_ch.run_commands WITH (security_invoker) AS TABLE matview_ch_run.run_commands;
+CREATE TRIGGER load INSTEAD OF INSERT ON matview_ch.run_commands
+	FOR EACH ROW EXECUTE FUNCTION matview_ch.load_run_state();
+COMMENT ON VIEW matview_ch.run_commands IS 'internal: for dumps of format 1';
+
 CREATE FUNCTION matview_ch.catch_up(sequence regclass, number bigint) RETURNS text
 	LANGUAGE c STRICT AS 'MODULE_PATHNAME', 'matview_ch_catch_up';
 COMMENT ON FUNCTION matview_ch.catch_up IS 'internal: moves a sequence past a number, and returns NULL';

@@ -11,10 +11,15 @@
 #include "base/sql.h"
 #include "catalog/own_table.h"
 
+/* Until the update has moved them, they are in the extension's main schema. */
 Oid
 own_relation(const char *name)
 {
-	return get_relname_relid(name, get_namespace_oid(EXTENSION_SCHEMA, false));
+	Oid schema = get_namespace_oid(RUN_SCHEMA, true);
+	bool is_updated = OidIsValid(sql_own_function("migrate", 0, NULL));
+
+	return get_relname_relid(name,
+							 is_updated ? schema : get_namespace_oid(EXTENSION_SCHEMA, false));
 }
 
 Relation
@@ -25,7 +30,8 @@ own_table_open(const char *name, int ncolumns, LOCKMODE mode)
 
 	if (rel == NULL || RelationGetNumberOfAttributes(rel) != ncolumns)
 		ereport(ERROR, errcode(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE),
-				errmsg("table \"%s.%s\" does not match the loaded library", EXTENSION_SCHEMA, name),
+				errmsg("table \"%s\" of extension \"%s\" does not match the loaded library", name,
+					   EXTENSION_NAME),
 				errhint("Run ALTER EXTENSION %s UPDATE.", EXTENSION_NAME));
 	return rel;
 }

@@ -7,7 +7,9 @@
 
 #include "utils/rel.h"
 
-/* A table or index in our schema, or InvalidOid. */
+#define RUN_SCHEMA "matview_ch_run"
+
+/* One of our tables or indexes, or InvalidOid. */
 extern Oid own_relation(const char *name);
 
 /* Refuses a table that is missing or has other columns, as before ALTER EXTENSION UPDATE. */

@@ -3,7 +3,7 @@
  *    Removing the files of a swap that a crash cut short.
  *
  * Core forgets the files of a transaction that crashes, and ours are as large
- * as the target.  So each gets a row in matview_ch.swap_files.  The row is
+ * as the target.  So each gets a row in matview_ch_run.swap_files.  The row is
  * inserted frozen, which no abort undoes, and at once deleted in the ordinary
  * way: it is left exactly if the transaction does not commit.  Being in the
  * WAL, it is also there on a standby that takes over.

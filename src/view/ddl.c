@@ -375,6 +375,8 @@ ddl_command_start(Node *statement)
 {
 	RangeVar *moved = moved_relation(statement);
 
+	if (IsA(statement, AlterTableStmt))
+		migrate_before_alter((AlterTableStmt *) statement);
 	tamper_refuse(statement);
 	cascade_prepare(statement);
 	if (IsA(statement, DropStmt))

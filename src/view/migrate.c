@@ -9,6 +9,7 @@
 #include "postgres.h"
 
 #include "catalog/dependency.h"
+#include "catalog/namespace.h"
 #include "catalog/pg_class.h"
 #include "catalog/pg_extension.h"
 #include "commands/extension.h"
@@ -25,6 +26,7 @@
 #include "capture/returning.h"
 #include "catalog/expression.h"
 #include "catalog/job_lock.h"
+#include "catalog/own_table.h"
 #include "catalog/restore.h"
 #include "plan/template.h"
 #include "view/engine_set.h"
@@ -263,4 +265,15 @@ migrate_before_grant(GrantStmt *grant)
 			*function =
 				(ObjectWithArgs){T_ObjectWithArgs, function->objname, .args_unspecified = true};
 	}
+}
+
+void
+migrate_before_alter(AlterTableStmt *alter)
+{
+	RangeVar *name = alter->relation;
+
+	if (restore_in_session() && name->schemaname != NULL &&
+		strcmp(name->schemaname, EXTENSION_SCHEMA) == 0 &&
+		OidIsValid(get_relname_relid(name->relname, get_namespace_oid(RUN_SCHEMA, true))))
+		name->schemaname = RUN_SCHEMA;
 }

@@ -18,4 +18,7 @@ extern void migrate_restored(const Definition *def);
 /* A dump's grants come after its seals, by when a helper may have other arguments. */
 extern void migrate_before_grant(GrantStmt *grant);
 
+/* With --disable-triggers, a dump of format 1 names our tables in the schema that they had. */
+extern void migrate_before_alter(AlterTableStmt *alter);
+
 #endif

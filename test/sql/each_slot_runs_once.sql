@@ -72,7 +72,7 @@ SELECT status, return_message, cause, retry FROM refresh_history ORDER BY start_
 -- History is pruned as it grows, and hidden once it is too old.
 SET matview_ch.history_retention = '90 min';
 CALL run_at('2040-01-02 03:00');
-SELECT count(*) AS stored FROM run_log;
+SELECT count(*) AS stored FROM matview_ch_run.run_log;
 CALL set_clock('2040-01-02 04:00');
 TABLE runs;
 RESET matview_ch.history_retention;

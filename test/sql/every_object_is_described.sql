@@ -19,4 +19,8 @@ FROM members JOIN pg_proc p ON (classid, objid) = (p.tableoid, p.oid)
 WHERE provolatile = 'i' AND proparallel = 'u'
 ORDER BY 1;
 
+-- Schema tools take a table on the search_path for the user's, and offer to drop it.
+SELECT relname AS table_beside_the_functions FROM pg_class
+WHERE relnamespace = 'matview_ch'::regnamespace AND relkind IN ('r', 'p', 'f');
+
 DROP VIEW members;

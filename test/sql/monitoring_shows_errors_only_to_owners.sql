@@ -48,9 +48,9 @@ SELECT refresh_view('leaky', wait => false);
 SELECT stop_view('leaky');
 SELECT start_view('leaky');
 SELECT cancel_view('leaky');
-TABLE run_log;
-TABLE run_outcomes;
-DELETE FROM run_commands;
+TABLE matview_ch_run.run_log;
+TABLE matview_ch_run.run_outcomes;
+DELETE FROM matview_ch_run.run_commands;
 
 -- The merge's error goes with its cause.
 SET ROLE regress_owner;

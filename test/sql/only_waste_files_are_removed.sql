@@ -10,25 +10,25 @@ SELECT current_setting('data_directory') || '/' ||
 COPY (SELECT WHERE false) TO :'stray';
 
 -- Another cluster's file of that number, as after an upgrade, is not this one.
-INSERT INTO matview_ch.swap_files SELECT system_identifier # 1, dattablespace, 4000000000 FROM here;
+INSERT INTO matview_ch_run.swap_files SELECT system_identifier # 1, dattablespace, 4000000000 FROM here;
 SELECT matview_ch.refresh_view('sweeper');
-SELECT (pg_stat_file(:'stray', true)).size IS NOT NULL AS file_exists, count(*) AS listed FROM matview_ch.swap_files;
+SELECT (pg_stat_file(:'stray', true)).size IS NOT NULL AS file_exists, count(*) AS listed FROM matview_ch_run.swap_files;
 
-INSERT INTO matview_ch.swap_files
+INSERT INTO matview_ch_run.swap_files
 SELECT here.*, filenode FROM here, (VALUES (4000000000::oid), (pg_relation_filenode('in_use'))) AS f (filenode);
 SELECT matview_ch.refresh_view('sweeper');
 CHECKPOINT;
-SELECT (pg_stat_file(:'stray', true)).size IS NOT NULL AS file_exists, count(*) AS listed FROM matview_ch.swap_files;
+SELECT (pg_stat_file(:'stray', true)).size IS NOT NULL AS file_exists, count(*) AS listed FROM matview_ch_run.swap_files;
 TABLE in_use;
-DELETE FROM matview_ch.swap_files;
+DELETE FROM matview_ch_run.swap_files;
 
 -- The library does not read a table whose columns are those of another version.
 BEGIN;
-ALTER TABLE matview_ch.swap_files ADD later int;
+ALTER TABLE matview_ch_run.swap_files ADD later int;
 SELECT matview_ch.refresh_view('sweeper');
 ROLLBACK;
 BEGIN;
-ALTER TABLE matview_ch.run_positions ADD later int;
+ALTER TABLE matview_ch_run.run_positions ADD later int;
 SELECT matview_ch.refresh_view('sweeper');
 ROLLBACK;
 

@@ -1,8 +1,8 @@
 -- Positions, stops, history and DEPENDS ON follow renames, and go with a drop.
 \i test/lib/clock.sql
 CREATE VIEW stored AS
-SELECT (SELECT count(*) FROM run_positions) AS positions, (SELECT count(*) FROM run_commands) AS commands,
-	   (SELECT count(*) FROM run_outcomes) AS outcomes, (SELECT count(*) FROM run_log) AS log;
+SELECT (SELECT count(*) FROM matview_ch_run.run_positions) AS positions, (SELECT count(*) FROM matview_ch_run.run_commands) AS commands,
+	   (SELECT count(*) FROM matview_ch_run.run_outcomes) AS outcomes, (SELECT count(*) FROM matview_ch_run.run_log) AS log;
 CREATE VIEW named AS
 SELECT database, view, refresh, status,
 	   (SELECT count(*) FROM refresh_history AS h WHERE (h.database, h.view) = (v.database, v.view)) AS runs
@@ -34,7 +34,7 @@ TABLE named;
 CREATE TABLE days AS SELECT generate_series(1, 3) AS day;
 SELECT create_view('batches', 'SELECT 1 AS n', 'EVERY 1 HOUR APPEND'),
 	   create_view('recent', 'SELECT day FROM days', 'EVERY 1 HOUR', scope => 'day >= 3');
-DELETE FROM run_positions;
+DELETE FROM matview_ch_run.run_positions;
 DELETE FROM days WHERE day = 1;
 CALL run_at('2040-01-01 01:30');
 CALL run_at('2040-01-01 02:00');

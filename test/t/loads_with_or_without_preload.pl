@@ -46,8 +46,8 @@ for my $preload ('matview_ch', '')
 		for my $change ('RENAME TO absent', 'ADD COLUMN former int')
 		{
 			like(
-				sql_error($node, "BEGIN; ALTER TABLE matview_ch.$table $change; $refresh"),
-				qr/$table"\ does\ not\ match\ the\ loaded\ library\nHINT:\ +Run\ ALTER\ EXTENSION/x,
+				sql_error($node, "BEGIN; ALTER TABLE matview_ch_run.$table $change; $refresh"),
+				qr/$table"\ of\ extension\ "matview_ch"\ does\ not\ match\ the\ loaded\ library\nHINT:\ +Run\ ALTER\ EXTENSION/x,
 				"$table, after $change, asks for an update");
 		}
 	}

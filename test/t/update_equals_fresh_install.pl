@@ -213,6 +213,16 @@ SKIP:
 		goes_on_as_fresh($database, 0);
 	}
 
+	# The manual's recipe for a data-only restore.
+	restore('restored_in_two_steps', 'pg_restore', '--schema-only', "$dir/old.c");
+	unlike(client($node, 'pg_restore', 'restored_in_two_steps', '--data-only', '--disable-triggers', "$dir/old.c"),
+		qr/ERROR|WARNING|failed/, 'restored_in_two_steps: takes the data');
+	wait_until($node, q{SELECT count(*) = 0 FROM pg_stat_activity WHERE datname = 'restored_in_two_steps'});
+	sql($node, 'REFRESH MATERIALIZED VIEW app.core', 'restored_in_two_steps');
+	is_same_set(answers('restored_in_two_steps', @{ $old{row_queries} }), $old{rows},
+		'restored_in_two_steps: rows are as the release gave them');
+	is((attempt($node, 'restored_in_two_steps', $times))[0], $old{times}, 'restored_in_two_steps: so are schedules');
+
 	for my $database ('waiting', 'busy')
 	{
 		sql($node, $update, $database);
