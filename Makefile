@@ -1,7 +1,7 @@
 EXTENSION = matview_ch
 EXTVERSION = $(shell sed -n "s/^default_version = '\(.*\)'/\1/p" $(EXTENSION).control)
 MODULE_big = matview_ch
-OBJS = $(patsubst %.c,%.o,$(sort $(wildcard src/*/*.c)))
+OBJS = $(patsubst %.c,%.o,$(sort $(wildcard src/*/*.c src/*/*/*.c)))
 
 # The install script is its numbered parts, in order.
 SQL_PARTS = $(sort $(wildcard sql/[0-9]*.sql))

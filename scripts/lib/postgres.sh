@@ -65,7 +65,7 @@ make_variant() {
 		mkdir -p "$dir"
 		find "$dir" -xtype l -delete
 		local file
-		for file in Makefile matview_ch.control sql/*.sql src/*/*; do
+		for file in Makefile matview_ch.control sql/*.sql src/*/*.* src/*/*/*.*; do
 			if [[ $file != *.[od] && $file != "sql/matview_ch--$version.sql" && ! -L $dir/$file ]]; then
 				mkdir -p "$dir/$(dirname "$file")"
 				ln -s "$PWD/$file" "$dir/$file"

@@ -5,7 +5,7 @@
 #include "postgres.h"
 
 #include "api/arguments.h"
-#include "dialect/table.h"
+#include "dialect/query/lookup.h"
 #include "funcapi.h"
 
 static void

@@ -9,7 +9,7 @@
 #include "base/settings.h"
 #include "capture/moved.h"
 #include "catalog/writes.h"
-#include "dialect/script.h"
+#include "dialect/statement/script.h"
 #include "merge/secrecy.h"
 #include "merge/statistics.h"
 #include "view/ddl.h"

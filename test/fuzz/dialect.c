@@ -7,7 +7,7 @@
  */
 #include "postgres.h"
 
-#include "dialect/script.h"
+#include "dialect/statement/script.h"
 #include "fuzz.h"
 #include "mb/pg_wchar.h"
 #include "parser/parser.h"

@@ -1,0 +1,369 @@
+/*
+ * convert.c
+ *    Converts a value to another type, as CAST and INSERT do in ClickHouse.
+ *
+ * Digits are cut off, not rounded.  An integer that does not fit is an error,
+ * where ClickHouse would wrap it around.
+ */
+#include "postgres.h"
+
+#include "dialect/function/fn_aggregate.h"
+#include "dialect/runtime/scalar.h"
+#include "utils/timestamp.h"
+
+pg_noreturn static void
+cannot_convert(ChScope *scope, const ChValue *value, const ChType *type)
+{
+	ch_report(scope->spot, ERRCODE_CANNOT_COERCE,
+			  type->kind == CH_STATE		  ? "A state comes from its function's -State form."
+			  : value->type->kind == CH_STATE ? "Read a state with its function's -Merge form."
+											  : NULL,
+			  "cannot convert %s to %s", ch_type_text(value->type), ch_type_text(type));
+}
+
+static ChValue *
+cast(ChValue *value, const ChType *type)
+{
+	return ch_make(type, LEVEL_ATOM, "%a::%t", value, type);
+}
+
+static ChValue *
+relabel(ChValue *value, const ChType *type)
+{
+	return ch_typed(value, ch_nullable_if(type, value->type->is_nullable));
+}
+
+/* A time is written with its offset, so that it is the same time in any session. */
+static char *
+literal_text(Datum datum, const ChType *type)
+{
+	StringInfoData text;
+	char *result;
+
+	initStringInfo(&text);
+	ch_format(&text, datum, ch_type_oid(type), type);
+	if (type->kind == CH_DATETIME)
+	{
+		TimestampTz instant = DatumGetTimestampTz(datum);
+		int offset = (ch_to_local(instant, ch_zone(type->zone)) - instant) / USECS_PER_SEC;
+
+		appendStringInfo(&text, "%c%02d", offset < 0 ? '-' : '+', abs(offset) / 3600);
+		if (offset % 3600 != 0)
+			appendStringInfo(&text, ":%02d:%02d", abs(offset) / 60 % 60, abs(offset) % 60);
+	}
+	result = pstrdup(text.data);
+	pfree(text.data);
+	return result;
+}
+
+static ChValue *
+parse_literal(ChScope *scope, const char *text, const ChType *type, bool or_null)
+{
+	Datum datum;
+
+	if (ch_scan(text, type, &datum))
+		return ch_literal(type,
+						  type->kind == CH_INT && *text > '0' ? text : literal_text(datum, type));
+	if (!or_null)
+		ch_report(scope->spot, ERRCODE_INVALID_TEXT_REPRESENTATION,
+				  type->kind == CH_INT
+					  ? psprintf("The type holds whole numbers from %lld to %lld.",
+								 (long long) ch_int_min(type), (long long) ch_int_max(type))
+					  : NULL,
+				  "\"%s\" is not a value of type %s", text, ch_type_text(type));
+	return ch_null(type);
+}
+
+/* For matview_ch.from_text() and to_text(), which are immutable and so take no session's zone. */
+static char *
+type_argument(const ChType *type)
+{
+	ChType *copy = ch_type_copy(ch_undecorated(type));
+
+	copy->is_nullable = false;
+	if (type->kind == CH_DATETIME)
+		copy->zone = ch_zone_name(type->zone);
+	else if (type->element && type->element->kind == CH_DATETIME)
+		copy->element = ch_datetime_type(type->element->bits, type->element->scale,
+										 ch_zone_name(type->element->zone));
+	return ch_type_text(copy);
+}
+
+ChValue *
+ch_parse_text(ChScope *scope, ChValue *text, const ChType *type, bool or_null)
+{
+	if (text->literal)
+		return parse_literal(scope, text->literal, type, or_null);
+	return ch_make(ch_nullable_if(type, or_null), LEVEL_ATOM,
+				   "matview_ch.from_text%s(%v, %q, NULL::%t)", or_null ? "_or_null" : "", text,
+				   type_argument(type), type);
+}
+
+static ChValue *
+to_string(ChScope *scope, ChValue *value, const ChType *type)
+{
+	switch (value->type->kind)
+	{
+		case CH_STRING:
+			return relabel(value, type);
+		case CH_INT:
+			return value->literal ? ch_literal(type, value->literal) : cast(ch_number(value), type);
+		case CH_BOOL:
+		case CH_UUID:
+			return cast(value, type);
+		case CH_ENUM:
+			return value->literal ? ch_literal(type, value->literal)
+								  : ch_as_stable(cast(value, type));
+		case CH_FOREIGN:
+			return ch_as_stable(cast(value, type));
+		case CH_STATE:
+		case CH_INTERVAL:
+			cannot_convert(scope, value, type);
+		default:
+			return ch_make(type, LEVEL_ATOM, "matview_ch.to_text(%v, %q)", ch_exact(value),
+						   type_argument(value->type));
+	}
+}
+
+static ChValue *
+to_integer(ChScope *scope, ChValue *value, const ChType *type)
+{
+	const ChType *from = value->type;
+
+	if (from->kind == CH_INT && value->literal)
+		return parse_literal(scope, value->literal, type, false);
+	if (from->kind != CH_INT)
+	{
+		value = ch_make(&ch_int64, LEVEL_ATOM, "trunc(%v)::bigint", ch_exact(value));
+		from = &ch_int64;
+	}
+	if (ch_int_min(from) >= ch_int_min(type) && ch_int_max(from) <= ch_int_max(type))
+		return relabel(value, type);
+	if (type->is_signed && type->bits > 8)
+		return cast(value, type);
+	return ch_held_as(ch_make(type, LEVEL_ATOM, "matview_ch.within(%v, %v, %v)", value,
+							  ch_integer(ch_int_min(type)), ch_integer(ch_int_max(type))),
+					  INT8OID);
+}
+
+static ChValue *
+to_decimal(ChScope *scope, ChValue *value, const ChType *type)
+{
+	if (value->type->kind == CH_INT)
+		return value->literal ? parse_literal(scope, value->literal, type, false)
+							  : cast(value, type);
+	if (value->type->kind == CH_FLOAT)
+		return ch_make(type, LEVEL_ATOM, "matview_ch.float_to_decimal(%v, %d)", ch_exact(value),
+					   type->scale);
+	if (value->type->scale <= type->scale)
+		return relabel(value, type);
+	return ch_make(type, LEVEL_ATOM, "trunc(%v, %d)", value, type->scale);
+}
+
+static ChValue *
+to_number(ChScope *scope, ChValue *value, const ChType *type)
+{
+	if (type->kind == CH_BOOL && value->type->kind == CH_INT && value->literal)
+		return ch_literal(type, strcmp(value->literal, "0") == 0 ? "false" : "true");
+	if (type->kind == CH_BOOL && ch_is_number(value->type))
+		return relabel(ch_condition(scope, value), type);
+
+	if (ch_is_time(value->type))
+		value = ch_time_number(scope, value, type->kind != CH_INT);
+	else if (value->type->kind == CH_ENUM)
+		value = ch_enum_number(value);
+	else if (value->type->kind == CH_IP && value->type->bits == 32)
+		value = ch_make(&ch_uint32, LEVEL_SUM, "%l - '0.0.0.0'::inet", value);
+	if (!ch_is_number(value->type) || type->kind == CH_BOOL)
+		cannot_convert(scope, value, type);
+
+	value = ch_number(value);
+	if (type->kind == CH_INT)
+		return to_integer(scope, value, type);
+	if (type->kind == CH_DECIMAL)
+		return to_decimal(scope, value, type);
+	if (value->literal && (value->type->kind != CH_FLOAT || value->type->bits == 64))
+		return ch_literal(type, value->literal);
+	return value->oid == ch_type_oid(type) ? relabel(value, type) : cast(ch_exact(value), type);
+}
+
+static ChValue *
+enum_from_number(ChValue *value, const ChType *type)
+{
+	List *cases = NIL;
+	ListCell *cell;
+
+	foreach (cell, type->labels)
+	{
+		ChLabel *label = lfirst(cell);
+
+		if (value->literal && strtol(value->literal, NULL, 10) == label->number)
+			return ch_literal(&ch_string, label->name);
+		cases = lappend(
+			cases, ch_make(&ch_string, LEVEL_ATOM, "WHEN %d THEN %q", label->number, label->name));
+	}
+
+	/* Any other number fails as a label. */
+	return ch_make(&ch_string, LEVEL_ATOM, "CASE %v %v ELSE %a::text END", value,
+				   ch_chain(&ch_string, LEVEL_OR, " ", cases), value);
+}
+
+static ChValue *
+to_enum(ChScope *scope, ChValue *value, const ChType *type)
+{
+	if (value->type->kind == CH_ENUM && value->type->sql_name && type->sql_name &&
+		strcmp(value->type->sql_name, type->sql_name) == 0)
+		return relabel(value, type);
+	if (value->type->kind == CH_INT)
+		value = enum_from_number(ch_number(value), type);
+	else if (value->type->kind != CH_STRING && value->type->kind != CH_ENUM)
+		cannot_convert(scope, value, type);
+
+	if (value->literal && !ch_find_label(type, value->literal))
+		ch_error(scope->spot, ERRCODE_INVALID_TEXT_REPRESENTATION,
+				 "\"%s\" is not a value of type %s", value->literal, ch_type_text(type));
+	if (value->literal)
+		return ch_literal(type, value->literal);
+	if (value->type->sql_name)
+		value = to_string(scope, value, &ch_string);
+	if (type->sql_name)
+		return ch_as_stable(cast(value, type));
+
+	return ch_make(type, LEVEL_ATOM, "matview_ch.one_of(%v, ARRAY[%s])", value,
+				   ch_labels_sql(type));
+}
+
+/* Would every element of such an array or map mean the same in the other type? */
+static bool
+converts_in_bulk(const ChType *from, const ChType *to)
+{
+	if (from->kind == CH_NOTHING)
+		return true;
+	if (from->kind == to->kind)
+		return from->scale <= to->scale;
+	if (from->kind == CH_INT)
+		return to->kind == CH_FLOAT || to->kind == CH_DECIMAL;
+	return (from->kind == CH_ENUM && to->kind == CH_STRING) ||
+		   (from->kind == CH_STRING && to->kind == CH_ENUM && to->sql_name);
+}
+
+static ChValue *
+to_container(ChScope *scope, ChValue *value, const ChType *type)
+{
+	const ChType *element = value->type->element;
+
+	if (value->type->kind != type->kind)
+		cannot_convert(scope, value, type);
+	if (value->parts || value->literal)
+		return ch_make_container(scope, type, value->parts);
+	if (!converts_in_bulk(element, type->element))
+		ch_refuse(scope->spot,
+				  psprintf("converting %s to %s", ch_type_text(value->type), ch_type_text(type)),
+				  "Convert the elements one by one, with ARRAY JOIN and groupArray.");
+	if (strcmp(ch_type_sql(value->type), ch_type_sql(type)) == 0)
+		return relabel(value, type);
+	if (element->kind == CH_ENUM || element->kind == CH_STRING)
+		return ch_as_stable(cast(cast(value, &ch_strings), type));
+	return cast(value, type);
+}
+
+static ChValue *
+to_address(ChScope *scope, ChValue *value, const ChType *type)
+{
+	if (value->type->kind == CH_INT && type->bits == 32)
+		return ch_make(type, LEVEL_SUM, "'0.0.0.0'::inet + %r", ch_number(value));
+	if (value->type->kind != CH_IP)
+		cannot_convert(scope, value, type);
+	if (value->type->bits == type->bits)
+		return relabel(value, type);
+	return ch_parse_text(scope, to_string(scope, value, &ch_string), type, false);
+}
+
+ChValue *
+ch_convert(ChScope *scope, ChValue *value, const ChType *type)
+{
+	if (ch_is_null(value))
+		return ch_null(type);
+	type = ch_nullable_if(type, false);
+	if (value->type->kind == CH_STRING && ch_can_scan(type))
+		return ch_parse_text(scope, value, type, false);
+	if (ch_is_number(type))
+		return to_number(scope, value, type);
+
+	switch (type->kind)
+	{
+		case CH_STRING:
+			return to_string(scope, value, type);
+		case CH_DATE:
+		case CH_DATETIME:
+			if (!ch_is_time(value->type) && !ch_is_number(value->type))
+				break;
+			return ch_convert_time(scope, ch_number(value), type);
+		case CH_ENUM:
+			return to_enum(scope, value, type);
+		case CH_IP:
+			return to_address(scope, value, type);
+		case CH_ARRAY:
+		case CH_MAP:
+			return to_container(scope, value, type);
+		case CH_STATE:
+			if (value->type->kind == CH_STATE && ch_states_fit(value->type, type))
+				return relabel(value, type);
+			break;
+		case CH_FOREIGN:
+			return ch_as_stable(cast(value, type));
+		default:
+			if (value->type->kind == type->kind)
+				return value;
+	}
+	cannot_convert(scope, value, type);
+}
+
+/* Among values of another type, a string literal is read as one of those. */
+const ChType *
+ch_common_type(ChScope *scope, List *values)
+{
+	const ChType *type = ch_nullable_if(&ch_nothing, false);
+	bool has_literal = false;
+	ListCell *cell;
+
+	foreach (cell, values)
+	{
+		ChValue *value = lfirst(cell);
+
+		if (ch_is_string_literal(value))
+			has_literal = true;
+		else
+			type = ch_supertype(type, value->type, scope->spot);
+	}
+	if (has_literal && !ch_is_time(type) && type->kind != CH_UUID && type->kind != CH_IP)
+		return ch_supertype(type, &ch_string, scope->spot);
+	return type;
+}
+
+/* Converts the list's values, in place, and returns the type that a CASE of them would have. */
+Oid
+ch_unify(ChScope *scope, List *values, const ChType *type)
+{
+	Oid oid = type->kind == CH_INT ? INT2OID : ch_type_oid(type);
+	bool has_exact = type->kind == CH_STRING;
+	ListCell *cell;
+
+	foreach (cell, values)
+	{
+		ChValue *value = lfirst(cell);
+
+		if (ch_is_null(value) && has_exact)
+			continue;
+		value = ch_convert(scope, value, type);
+		if (type->kind == CH_INT && value->oid != NUMERICOID)
+			oid = ch_integer_width(value->oid) > ch_integer_width(oid) ? value->oid : oid;
+		else if (value->literal && has_exact && type->kind != CH_INT && oid != FLOAT4OID)
+			value = ch_bare(value);
+		else if ((value = ch_exact(value))->oid == INT8OID)
+			oid = INT8OID;
+		has_exact = true;
+		lfirst(cell) = value;
+	}
+	return oid;
+}

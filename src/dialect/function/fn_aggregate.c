@@ -1,0 +1,436 @@
+/*
+ * fn_aggregate.c
+ *    Aggregates with their combinators, and the types of their states.
+ */
+#include "postgres.h"
+
+#include "dialect/function/fn_aggregate.h"
+#include "dialect/function/operands.h"
+#include "utils/lsyscache.h"
+
+static const Aggregate aggregates[] = {
+	{"count", FAMILY_COUNT, ANY_CASE | IS_BUILTIN},
+	{"sum", FAMILY_SUM, ANY_CASE | IS_BUILTIN | IS_SIMPLE},
+	{"avg", FAMILY_MEAN, ANY_CASE | IS_BUILTIN},
+	{"min", FAMILY_EXTREME, ANY_CASE | IS_BUILTIN | IS_SIMPLE},
+	{"max", FAMILY_EXTREME, ANY_CASE | IS_BUILTIN | IS_SIMPLE},
+	{"varPop", FAMILY_SPREAD},
+	{"varSamp", FAMILY_SPREAD, IS_SAMPLE},
+	{"stddevPop", FAMILY_SPREAD},
+	{"stddevSamp", FAMILY_SPREAD, IS_SAMPLE},
+	{"var_pop", FAMILY_SPREAD, ANY_CASE, "varPop"},
+	{"var_samp", FAMILY_SPREAD, ANY_CASE | IS_SAMPLE, "varSamp"},
+	{"stddev_pop", FAMILY_SPREAD, ANY_CASE, "stddevPop"},
+	{"stddev_samp", FAMILY_SPREAD, ANY_CASE | IS_SAMPLE, "stddevSamp"},
+	{"groupBitOr", FAMILY_BITS, IS_SIMPLE},
+	{"any", FAMILY_PICK, IS_SIMPLE},
+	{"anyLast", FAMILY_PICK, IS_SIMPLE},
+	{"first_value", FAMILY_PICK, ANY_CASE, "any"},
+	{"last_value", FAMILY_PICK, ANY_CASE, "anyLast"},
+	{"argMin", FAMILY_PICK_BY},
+	{"argMax", FAMILY_PICK_BY},
+	{"uniq", FAMILY_DISTINCT_COUNT},
+	{"uniqCombined", FAMILY_DISTINCT_COUNT},
+	{"uniqCombined64", FAMILY_DISTINCT_COUNT, 0, "uniqCombined"},
+	{"uniqExact", FAMILY_DISTINCT_COUNT},
+	{"countDistinct", FAMILY_DISTINCT_COUNT, 0, "uniqExact"},
+	{"quantile", FAMILY_QUANTILE},
+	{"median", FAMILY_QUANTILE, 0, "quantile"},
+	{"quantiles", FAMILY_QUANTILES},
+	{"quantileTDigest", FAMILY_QUANTILE, IS_SINGLE},
+	{"quantilesTDigest", FAMILY_QUANTILES, IS_SINGLE},
+	{"quantileExact", FAMILY_EXACT_QUANTILE},
+	{"medianExact", FAMILY_EXACT_QUANTILE, 0, "quantileExact"},
+	{"groupArray", FAMILY_LIST},
+	{"groupUniqArray", FAMILY_LIST},
+	{"topK", FAMILY_LIST, IS_COUNTED},
+	{"groupUniqArrayArray", FAMILY_UNION, IS_SIMPLE},
+	{"sumMap", FAMILY_MAP_SUM, IS_SIMPLE},
+};
+
+static const char *const form_suffixes[] = {"MergeState", "Merge", "State", "SimpleState", ""};
+
+static bool
+take_suffix(const char **rest, const char *suffix)
+{
+	if (strncmp(*rest, suffix, strlen(suffix)) != 0)
+		return false;
+	*rest += strlen(suffix);
+	return true;
+}
+
+static bool
+parse_name(const char *name, Use *use)
+{
+	for (const Aggregate *entry = aggregates; entry < aggregates + lengthof(aggregates); entry++)
+	{
+		size_t length = strlen(entry->name);
+		const char *rest;
+
+		if ((entry->flags & ANY_CASE ? pg_strncasecmp : strncmp)(name, entry->name, length) != 0)
+			continue;
+		rest = name + length;
+		use->aggregate = entry;
+		use->has_inner_if = take_suffix(&rest, "If");
+		for (use->form = 0; !take_suffix(&rest, form_suffixes[use->form]);)
+			use->form++;
+		use->has_outer_if = take_suffix(&rest, "If");
+		if (*rest == '\0')
+			return true;
+	}
+	return false;
+}
+
+bool
+ch_is_aggregate(const char *name)
+{
+	return parse_name(name, &(Use){0});
+}
+
+static const char *
+our_name(const Aggregate *aggregate)
+{
+	return aggregate->ours ? aggregate->ours : aggregate->name;
+}
+
+static ChValue *
+make_call(const Use *use, const ChValue *result, const char *function, List *operands,
+		  const char *more)
+{
+	ChValue *call =
+		ch_make(result->type, LEVEL_ATOM, "%s(%L%s)", function, operands, operands ? more : "*");
+	bool is_collated = call->is_collated && use->form >= FORM_SIMPLE_STATE;
+
+	if (use->filter)
+		call = ch_make(result->type, LEVEL_ATOM, "%v FILTER (WHERE %v)", call, use->filter);
+	if (call->has_window || (call->has_aggregate && !use->over))
+		ch_report(use->scope->spot, ERRCODE_GROUPING_ERROR,
+				  "An alias hides a column of the same name; write the column as table.column.",
+				  "aggregate function calls cannot be nested");
+	if (use->over)
+		call = ch_make(result->type, LEVEL_ATOM, "%v%v", call, use->over);
+	else
+		call->has_aggregate = use->scope->has_aggregates = true;
+	call->type = result->type;
+	call->oid = result->oid;
+	call->is_collated = is_collated;
+	call->reads_row = true;
+	return call;
+}
+
+static char *
+our_function(const Aggregate *aggregate, const char *suffix)
+{
+	char *name = psprintf("%s%s", our_name(aggregate), suffix);
+
+	return psprintf(strcmp(name, "any") == 0 ? "matview_ch.\"%s\"" : "matview_ch.%s", name);
+}
+
+static ChValue *
+plain_call(const Use *use, List *operands)
+{
+	const Aggregate *aggregate = use->aggregate;
+	ChValue result = ch_raw_result(use);
+	ChValue *value;
+
+	/* NaN is then the result only if there is nothing else, as it is for min. */
+	if (strcmp(aggregate->name, "max") == 0 && result.type->kind == CH_FLOAT)
+	{
+		value = ch_make(result.type, LEVEL_AFFIX, "-%a", linitial(operands));
+		return ch_make(result.type, LEVEL_AFFIX, "-%v",
+					   make_call(use, &result, "min", list_make1(value), ""));
+	}
+	if (aggregate->family == FAMILY_EXTREME && result.type->kind == CH_UUID)
+		return make_call(use, &result,
+						 aggregate->name[1] == 'i' ? "matview_ch.argMin" : "matview_ch.argMax",
+						 list_concat_copy(operands, operands), "");
+	return make_call(use, &result,
+					 aggregate->flags & IS_BUILTIN ? aggregate->name : our_function(aggregate, ""),
+					 operands, ch_parameter_argument(use));
+}
+
+/* The types of the values in a state.  One that the dialect did not make tells only its result's.
+ */
+static List *
+state_values(const Use *use, const ChType *state)
+{
+	Use maker;
+
+	if (!state->function)
+		return list_make1(
+			(ChType *) (use->aggregate->family == FAMILY_LIST && state->element->kind == CH_ARRAY
+							? state->element->element
+							: state->element));
+	parse_name(state->function, &maker);
+	return list_truncate(list_copy(state->arguments),
+						 list_length(state->arguments) - maker.has_inner_if);
+}
+
+/* Can one function read what the other wrote? */
+static bool
+share_states(const Aggregate *a, const Aggregate *b)
+{
+	if (Min(a->family, b->family) >= FAMILY_QUANTILE &&
+		Max(a->family, b->family) <= FAMILY_QUANTILES)
+		return (a->flags & IS_SINGLE) == (b->flags & IS_SINGLE);
+	return strcmp(our_name(a), our_name(b)) == 0;
+}
+
+static ChValue *
+take_state(Use *use, List *values)
+{
+	ChValue *state = values ? linitial(values) : NULL;
+	Use maker;
+
+	if (list_length(values) != 1 || state->type->kind != CH_STATE)
+		ch_report(use->scope->spot, ERRCODE_DATATYPE_MISMATCH,
+				  "Aggregate plain values, and SimpleAggregateFunction columns, without -Merge.",
+				  "function %sMerge takes one state", use->aggregate->name);
+	if (state->type->function && parse_name(state->type->function, &maker) &&
+		!share_states(maker.aggregate, use->aggregate))
+		ch_error(use->scope->spot, ERRCODE_DATATYPE_MISMATCH,
+				 "function %sMerge cannot read a state of %s", use->aggregate->name,
+				 state->type->function);
+	use->types = state_values(use, state->type);
+	return state;
+}
+
+/* Of Nullable values, none gives NULL but one gives nan. */
+static ChValue *
+fill_sample(const Use *use, ChValue *value, List *operands)
+{
+	ChValue result = {.type = &ch_float64, .oid = FLOAT8OID};
+
+	if (!(use->aggregate->flags & IS_SAMPLE) || !value->type->is_nullable)
+		return value;
+	return ch_make(value->type, LEVEL_ATOM, "coalesce(%v, %v * 'NaN')::%t", value,
+				   make_call(use, &result, "avg", operands, ""), value->type);
+}
+
+static ChValue *
+aggregate_states(Use *use, List *values)
+{
+	ChValue *state = take_state(use, values);
+	char *function = our_function(use->aggregate, form_suffixes[use->form]);
+	ChValue result = use->form == FORM_MERGE ? ch_raw_result(use) : *state;
+
+	if (use->form == FORM_MERGE_STATE)
+		return make_call(use, &result, function, values, "");
+	return ch_fill_empty(use,
+						 ch_finish_result(use, make_call(use, &result, function, values,
+														 ch_parameter_argument(use))),
+						 true);
+}
+
+static ChValue *
+aggregate_values(Use *use, List *values, bool may_be_empty)
+{
+	List *operands = ch_make_operands(use, values);
+	const char *name = psprintf("%s%s", use->aggregate->name, use->has_inner_if ? "If" : "");
+	ChValue *value;
+	ListCell *cell;
+
+	foreach (cell, values)
+	{
+		const ChType *type = ch_undecorated(((ChValue *) lfirst(cell))->type);
+
+		/* In fStateIf it is If that skips the NULLs, and the state never sees one. */
+		if (use->form == FORM_STATE && use->has_outer_if)
+			type = ch_nullable_if(type, false);
+		use->types = lappend(use->types, (ChType *) type);
+	}
+	if (use->form == FORM_STATE)
+	{
+		List *types = use->has_inner_if ? lappend(use->types, (ChType *) &ch_uint8) : use->types;
+		ChValue result = {.type = ch_state_type(name, use->parameters, types, use->scope->spot)};
+
+		return make_call(use, &result, our_function(use->aggregate, "State"), operands, "");
+	}
+
+	value = ch_fill_empty(use, ch_finish_result(use, plain_call(use, operands)),
+						  may_be_empty || use->filter);
+	value = fill_sample(use, value, operands);
+	if (use->form == FORM_SIMPLE_STATE)
+		return ch_typed(value,
+						ch_simple_state_type(use->aggregate->name, value->type, use->scope->spot));
+	return value;
+}
+
+static void
+read_parameters(Use *use, const ChNode *node)
+{
+	ListCell *cell;
+
+	foreach (cell, node->parameters)
+	{
+		ChValue *value = ch_expression(use->scope, lfirst(cell));
+
+		if (!value->literal || !ch_is_number(value->type) || value->oid == BOOLOID)
+			ch_error(node->spot, ERRCODE_SYNTAX_ERROR, "parameter must be a number");
+		use->parameters = lappend(use->parameters, (char *) value->literal);
+	}
+}
+
+/* Translates the arguments, and takes those of If into the filter. */
+static List *
+read_arguments(Use *use, const ChNode *node)
+{
+	int nconditions = use->has_outer_if + (use->has_inner_if && use->form > FORM_MERGE);
+	int nvalues = list_length(node->args) - nconditions;
+	List *values = NIL;
+	ListCell *cell;
+
+	if (nvalues < 0)
+		ch_error(node->spot, ERRCODE_UNDEFINED_FUNCTION, "function %s needs a condition",
+				 node->text);
+	foreach (cell, node->args)
+	{
+		ChNode *arg = lfirst(cell);
+
+		if (foreach_current_index(cell) >= nvalues)
+			ch_add_filter(use, ch_condition(use->scope, ch_expression(use->scope, arg)));
+		else if (arg->kind != NODE_STAR || use->aggregate->family != FAMILY_COUNT)
+			values = lappend(values, ch_expression(use->scope, arg));
+	}
+	return values;
+}
+
+ChValue *
+ch_call_aggregate(ChScope *scope, ChNode *node)
+{
+	Use use = {scope};
+	bool may_be_empty = !scope->is_grouped;
+	List *values;
+
+	parse_name(node->text, &use);
+	if (!scope->select)
+		ch_error(node->spot, ERRCODE_GROUPING_ERROR, "aggregate functions are not allowed here");
+	if (node->is_distinct && use.aggregate->family != FAMILY_COUNT)
+		ch_refuse(node->spot, psprintf("%s(DISTINCT ...)", node->text),
+				  "Aggregate the result of SELECT DISTINCT.");
+	if (node->is_distinct)
+		parse_name(psprintf("uniqExact%s", node->text + strlen("count")), &use);
+	read_parameters(&use, node);
+	values = read_arguments(&use, node);
+	if (node->window)
+		use.over = ch_over_clause(scope, node->window, &may_be_empty);
+
+	/* Guides write sum(state), which can mean only one thing. */
+	if (use.aggregate->family == FAMILY_SUM && use.form == FORM_PLAIN && values &&
+		((ChValue *) linitial(values))->type->kind == CH_STATE)
+		use.form = FORM_MERGE;
+	return use.form <= FORM_MERGE ? aggregate_states(&use, values)
+								  : aggregate_values(&use, values, may_be_empty);
+}
+
+ChValue *
+ch_finalize_state(const ChCall *call)
+{
+	const ChType *state = ARG(0)->type;
+	Use use = {call->scope};
+	ChValue result;
+	ChValue *value;
+
+	if (state->kind != CH_STATE)
+		ch_wrong_argument(call->scope, call->node->text, ARG(0));
+	if (!state->function)
+		return ch_make(ch_nullable_if(state->element, true), LEVEL_ATOM,
+					   "matview_ch.finalizeAggregation(%v)", ARG(0));
+	parse_name(state->function, &use);
+	use.form = FORM_MERGE;
+	use.parameters = state->parameters;
+	use.types = state_values(&use, state);
+	result = ch_raw_result(&use);
+	value = ch_typed(ch_make(result.type, LEVEL_ATOM, "matview_ch.finalizeAggregation(%v%s)",
+							 ARG(0), ch_parameter_argument(&use)),
+					 result.type);
+	value = ch_finish_result(&use, ch_held_as(value, result.oid));
+	return use.aggregate->family <= FAMILY_DISTINCT_COUNT ? ch_or_zero(value)
+														  : ch_fill_empty(&use, value, true);
+}
+
+const ChType *
+ch_state_type(const char *function, List *parameters, List *arguments, ChSpot spot)
+{
+	ChType *type = ch_type_copy(&(ChType){CH_STATE, .function = function, .parameters = parameters,
+										  .arguments = arguments});
+	Use use = {&(ChScope){.spot = spot}, .parameters = parameters};
+	List *values = NIL;
+	ChValue result;
+	Oid element;
+	ListCell *cell;
+
+	if (!parse_name(function, &use) || use.form != FORM_PLAIN)
+		ch_refuse(spot, psprintf("aggregate function \"%s\"", function), NULL);
+	if (use.has_inner_if && !arguments)
+		ch_error(spot, ERRCODE_UNDEFINED_FUNCTION, "function %s needs a condition", function);
+	use.form = FORM_STATE;
+	use.types = state_values(&use, type);
+	foreach (cell, use.types)
+		values = lappend(values, ch_null(lfirst(cell)));
+	ch_make_operands(&use, values);
+	ch_parameter_argument(&use);
+
+	result = ch_raw_result(&use);
+	if (use.aggregate->family == FAMILY_QUANTILES)
+		result.oid = FLOAT8OID;
+	element = get_element_type(result.oid);
+	type->element = result.type;
+	type->sql_name =
+		ch_state_type_sql(OidIsValid(element) ? element : result.oid, OidIsValid(element));
+	return type;
+}
+
+const ChType *
+ch_simple_state_type(const char *function, const ChType *type, ChSpot spot)
+{
+	Use use = {&(ChScope){.spot = spot}};
+	ChType *result = ch_type_copy(type);
+
+	if (!parse_name(function, &use) || !(use.aggregate->flags & IS_SIMPLE) ||
+		use.form != FORM_PLAIN || use.has_inner_if)
+		ch_refuse(spot, psprintf("SimpleAggregateFunction of \"%s\"", function),
+				  "Use AggregateFunction, with -State and -Merge.");
+	ch_first_operand(&use, ch_null(type));
+	ch_require_operand(&use, use.aggregate->family != FAMILY_EXTREME || type->kind != CH_UUID,
+					   ch_null(type));
+	result->function = use.aggregate->name;
+	return result;
+}
+
+const char *
+ch_simple_state_merger(const ChType *type)
+{
+	Use use;
+
+	parse_name(type->function, &use);
+	if (type->kind == CH_BOOL && use.aggregate->family != FAMILY_PICK)
+		return strcmp(type->function, "min") == 0 ? "bool_and" : "bool_or";
+	return use.aggregate->flags & IS_BUILTIN ? type->function : our_function(use.aggregate, "");
+}
+
+/* The operands must mean the same, since the state's type tells how to finish them. */
+bool
+ch_states_fit(const ChType *from, const ChType *to)
+{
+	Use a;
+	Use b;
+	ListCell *left;
+	ListCell *right;
+
+	if (strcmp(from->sql_name, to->sql_name) != 0 || !from->function || !to->function)
+		return strcmp(from->sql_name, to->sql_name) == 0;
+	parse_name(from->function, &a);
+	parse_name(to->function, &b);
+	if (!share_states(a.aggregate, b.aggregate) || a.aggregate->family == FAMILY_COUNT)
+		return share_states(a.aggregate, b.aggregate);
+	forboth (left, state_values(&a, from), right, state_values(&b, to))
+	{
+		const ChType *x = lfirst(left);
+		const ChType *y = lfirst(right);
+
+		if (Max(x->kind, CH_BOOL) != Max(y->kind, CH_BOOL))
+			return false;
+	}
+	return list_length(state_values(&a, from)) == list_length(state_values(&b, to));
+}

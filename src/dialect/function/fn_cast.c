@@ -1,0 +1,143 @@
+/*
+ * fn_cast.c
+ *    CAST, and the functions named for a type.
+ */
+#include "postgres.h"
+
+#include "dialect/function/fn_aggregate.h"
+#include "dialect/runtime/scalar.h"
+
+static const ChType *
+cast_target(const ChNode *node)
+{
+	const ChType *type;
+
+	if (node->kind == NODE_STRING)
+		type = ch_type_from_node(ch_parse_quoted_type(node));
+	else
+		type = ch_type_from_node(node);
+	if (type->kind == CH_STRING && type->size > 0)
+		ch_refuse(node->spot, "CAST to FixedString", "Use String: text is never padded here.");
+	return type;
+}
+
+static ChValue *
+cast(const ChCall *call)
+{
+	ChValue *value = ch_expression(call->scope, ch_arg(call->node, 0));
+	const ChType *type = cast_target(ch_arg(call->node, 1));
+
+	if (type->kind == CH_DATETIME && !type->zone)
+		type = ch_nullable_if(ch_datetime_type(type->bits, type->scale, value->type->zone),
+							  type->is_nullable);
+
+	/* To a Nullable type, a string that does not parse is NULL. */
+	if (type->is_nullable && value->type->kind == CH_STRING && ch_can_scan(type))
+		value = ch_parse_text(call->scope, value, ch_nullable_if(type, false), true);
+	else
+		value = ch_convert(call->scope, value, type);
+	if (value->type->is_nullable && !type->is_nullable)
+		value = ch_make(type, LEVEL_ATOM, "matview_ch.not_null(%v)", ch_exact(value));
+	return ch_typed(value, type);
+}
+
+/* The type that a call such as toDateTime64OrZero(x, 3, 'UTC') names. */
+static const ChType *
+named_type(const ChCall *call)
+{
+	ChNode node = {NODE_TYPE, .spot = call->node->spot, .text = call->function->text};
+	const ChType *type;
+
+	for (int i = 1; i < NARGS; i++)
+	{
+		ChNodeKind kind = ARG(i)->type->kind == CH_STRING ? NODE_STRING : NODE_INTEGER;
+
+		node.args = lappend(node.args, ch_make_node(kind, ARG(i)->literal, NIL, node.spot));
+	}
+	type = ch_type_from_node(&node);
+	if (type->kind == CH_DATETIME && !type->zone)
+		return ch_datetime_type(type->bits, type->scale, ARG(0)->type->zone);
+	return type;
+}
+
+static ChValue *
+to_type(const ChCall *call)
+{
+	return ch_convert(call->scope, ARG(0), named_type(call));
+}
+
+static ChValue *
+to_type_or_null(const ChCall *call)
+{
+	ChValue *value = ch_parse_text(call->scope, ARG(0), named_type(call), true);
+
+	return ch_typed(value, ch_nullable_if(value->type, true));
+}
+
+static ChValue *
+to_type_or_zero(const ChCall *call)
+{
+	ChValue *value = to_type_or_null(call);
+
+	return ch_null_if_any(ch_or_zero(ch_typed(value, ch_nullable_if(value->type, false))),
+						  list_make1(ARG(0)));
+}
+
+/* Here the zone is the one in which to look at the argument. */
+static ChValue *
+to_type_in_zone(const ChCall *call)
+{
+	ChValue *value = ARG(0);
+
+	if (NARGS > 1 && value->type->kind != CH_STRING && value->type->kind != CH_DATE)
+		value = ch_convert(
+			call->scope, value,
+			ch_datetime_type(value->type->kind == CH_DATETIME ? value->type->bits : 32,
+							 value->type->scale, ch_check_zone(ARG(1)->literal, call->node->spot)));
+	return ch_convert(call->scope, value, call->function->result);
+}
+
+static ChValue *
+type_name(const ChCall *call)
+{
+	return ch_literal(&ch_string,
+					  ch_type_text(ch_expression(call->scope, ch_arg(call->node, 0))->type));
+}
+
+#define OR_ZERO_OR_NULL(type, more)                                                                \
+	{"to" type "OrZero", "S" more, to_type_or_zero, type},                                         \
+	{                                                                                              \
+		"to" type "OrNull", "S" more, to_type_or_null, type                                        \
+	}
+#define CONVERSIONS(type, more) {"to" type, "x" more, to_type, type}, OR_ZERO_OR_NULL(type, more)
+
+const ChFunction ch_cast_functions[] = {
+	{"CAST", "xx", cast, .flags = TAKES_TREES | ANY_CASE},
+	{"toTypeName", "x", type_name, .flags = TAKES_TREES},
+	{"finalizeAggregation", "x", ch_finalize_state},
+	{"toString", "x?K", to_type_in_zone, NULL, &ch_string},
+	{"toDate", "x?K", to_type_in_zone, NULL, &ch_date},
+	{"date", "x", to_type_in_zone, NULL, &ch_date, ANY_CASE},
+	{"toBool", "x", to_type, "Bool"},
+	OR_ZERO_OR_NULL("Date", ""),
+	CONVERSIONS("Date32", ""),
+	CONVERSIONS("DateTime", "?K"),
+	CONVERSIONS("DateTime64", "k?K"),
+	CONVERSIONS("Int8", ""),
+	CONVERSIONS("Int16", ""),
+	CONVERSIONS("Int32", ""),
+	CONVERSIONS("Int64", ""),
+	CONVERSIONS("UInt8", ""),
+	CONVERSIONS("UInt16", ""),
+	CONVERSIONS("UInt32", ""),
+	CONVERSIONS("UInt64", ""),
+	CONVERSIONS("Float32", ""),
+	CONVERSIONS("Float64", ""),
+	CONVERSIONS("Decimal32", "k"),
+	CONVERSIONS("Decimal64", "k"),
+	CONVERSIONS("Decimal128", "k"),
+	CONVERSIONS("UUID", ""),
+	CONVERSIONS("IPv4", ""),
+	CONVERSIONS("IPv6", ""),
+	{NULL},
+};

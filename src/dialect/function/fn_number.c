@@ -1,0 +1,262 @@
+/*
+ * fn_number.c
+ *    Arithmetic and rounding.
+ */
+#include "postgres.h"
+
+#include "dialect/function/function.h"
+
+static ChLevel
+operator_level(const char *op)
+{
+	return *op == '+' || *op == '-' ? LEVEL_SUM : LEVEL_PRODUCT;
+}
+
+static bool
+either_is(const ChValue *a, const ChValue *b, ChKind kind)
+{
+	return a->type->kind == kind || b->type->kind == kind;
+}
+
+/* PostgreSQL computes in the wider operand's type, which must be at least `width` bytes. */
+static ChValue *
+integer_operation(ChValue *a, const char *op, ChValue *b, const ChType *type, int width)
+{
+	a = a->oid == NUMERICOID ? ch_exact(a) : a;
+	b = b->oid == NUMERICOID ? ch_exact(b) : b;
+	if (Max(ch_integer_width(a->oid), ch_integer_width(b->oid)) < width)
+		a = ch_make(type, LEVEL_ATOM, "%a::%t", a, type);
+	return ch_held_as(ch_make(type, operator_level(op), "%l %s %r", a, op, b),
+					  ch_integer_width(a->oid) > ch_integer_width(b->oid) ? a->oid : b->oid);
+}
+
+static ChValue *
+float_operation(ChValue *a, const char *op, ChValue *b)
+{
+	a = a->type->kind == CH_FLOAT && a->type->bits == 32 ? ch_exact(a) : a;
+	b = b->type->kind == CH_FLOAT && b->type->bits == 32 ? ch_exact(b) : b;
+	return ch_make(&ch_float64, operator_level(op), "%l %s %r",
+				   b->oid == FLOAT8OID ? a : ch_float(a), op, b);
+}
+
+static const ChType *
+decimal_result(const ChValue *a, const ChValue *b, int scale)
+{
+	int digits = Max(Max(a->type->size, b->type->size), scale);
+
+	if (a->type->kind != b->type->kind)
+		return ch_decimal_type(digits, scale);
+	return ch_decimal_type(digits <= 18	  ? 18
+						   : digits <= 38 ? 38
+										  : CH_MAX_DECIMAL_DIGITS,
+						   Min(scale, CH_MAX_DECIMAL_DIGITS));
+}
+
+/* For plus, minus and multiply: an integer result is twice as wide as its operands. */
+static ChValue *
+number_operation(ChValue *a, const char *op, ChValue *b)
+{
+	const ChType *type;
+
+	if (either_is(a, b, CH_FLOAT))
+		return float_operation(a, op, b);
+	if (either_is(a, b, CH_DECIMAL))
+		return ch_make(decimal_result(a, b,
+									  *op == '*' ? a->type->scale + b->type->scale
+												 : Max(a->type->scale, b->type->scale)),
+					   operator_level(op), "%l %s %r", a, op, b);
+	type = ch_int_type(2 * Max(a->type->bits, b->type->bits),
+					   a->type->is_signed || b->type->is_signed || *op == '-');
+	return integer_operation(a, op, b, type, ch_integer_width(ch_type_oid(type)));
+}
+
+/* Such as the 60 * 60 of an interval, which has to be a literal.  NULL if it is not so simple. */
+static ChValue *
+fold_literals(const ChValue *a, const char *op, const ChValue *b, const ChValue *result)
+{
+	int64 x;
+	int64 y;
+
+	if (!a->literal || !b->literal || a->oid != INT4OID || b->oid != INT4OID)
+		return NULL;
+	x = strtoi64(a->literal, NULL, 10);
+	y = strtoi64(b->literal, NULL, 10);
+	return ch_typed(ch_integer(*op == '+' ? x + y : *op == '-' ? x - y : x * y), result->type);
+}
+
+static ChValue *
+multiply(const ChCall *call)
+{
+	const char *op = call->function->text;
+	ChValue *result = number_operation(ARG(0), op, ARG(1));
+	ChValue *folded = fold_literals(ARG(0), op, ARG(1), result);
+
+	return folded ? folded : result;
+}
+
+static ChValue *
+time_difference(ChScope *scope, ChValue *a, ChValue *b)
+{
+	int scale = Max(a->type->scale, b->type->scale);
+
+	if (a->type->kind != b->type->kind)
+		ch_wrong_argument(scope, "minus", b);
+	if (a->type->kind == CH_DATE)
+		return ch_make(&ch_int32, LEVEL_SUM, "%l - %r", a, b);
+	if (a->type->bits == 64 || b->type->bits == 64)
+		return ch_make(ch_decimal_type(18, scale), LEVEL_ATOM, "extract(epoch FROM %a - %a)", a, b);
+	return ch_held_as(ch_make(&ch_int32, LEVEL_ATOM, "date_part('epoch', %a - %a)::bigint", a, b),
+					  INT8OID);
+}
+
+static ChValue *
+add_or_subtract(const ChCall *call)
+{
+	const char *op = call->function->text;
+	bool swaps = *op == '+' && ch_is_time(ARG(1)->type);
+	ChValue *a = ch_number(ARG(swaps));
+	ChValue *b = ch_number(ARG(!swaps));
+
+	if (ch_is_time(a->type) && ch_is_time(b->type) && *op == '-')
+		return time_difference(call->scope, a, b);
+	if (ch_is_time(a->type) && (ch_is_number(b->type) || b->type->kind == CH_INTERVAL))
+		return ch_add_to_time(call->scope, a, op, b);
+	if (!ch_is_number(a->type) || !ch_is_number(b->type))
+		ch_wrong_argument(call->scope, call->node->text, ch_is_number(a->type) ? b : a);
+	return multiply(&(ChCall){call->scope, call->function, call->node, list_make2(a, b)});
+}
+
+static ChValue *
+divide(const ChCall *call)
+{
+	ChValue *a = ARG(0);
+	ChValue *b = ARG(1);
+	int scale = a->type->kind == CH_DECIMAL ? a->type->scale : b->type->scale;
+
+	/* The operator would round the last digit. */
+	if (either_is(a, b, CH_DECIMAL) && !either_is(a, b, CH_FLOAT))
+		return ch_make(decimal_result(a, b, scale), LEVEL_PRODUCT, "div(%l * 1e%d, %v) * 1e-%d", a,
+					   scale, b, scale);
+	if (b->literal && strtod(b->literal, NULL) != 0)
+		return float_operation(a, "/", b);
+	return ch_make(&ch_float64, LEVEL_ATOM, "matview_ch.float_divide(%v, %v)", a, b);
+}
+
+static ChValue *
+integer_divide(const ChCall *call)
+{
+	ChValue *a = ARG(0);
+	ChValue *b = ARG(1);
+
+	if (either_is(a, b, CH_FLOAT))
+		return ch_make(&ch_int64, LEVEL_ATOM, "trunc(%v)::bigint", float_operation(a, "/", b));
+	if (either_is(a, b, CH_DECIMAL))
+		return ch_make(&ch_int64, LEVEL_ATOM, "div(%v, %v)::bigint", a, b);
+	return integer_operation(
+		a, "/", b, ch_int_type(a->type->bits, a->type->is_signed || b->type->is_signed), 0);
+}
+
+static ChValue *
+modulo(const ChCall *call)
+{
+	ChValue *a = ARG(0);
+	ChValue *b = ARG(1);
+	bool is_signed = a->type->is_signed;
+
+	if (either_is(a, b, CH_FLOAT))
+		return ch_make(&ch_float64, LEVEL_ATOM, "matview_ch.float_modulo(%v, %v)", a, b);
+	if (either_is(a, b, CH_DECIMAL))
+		ch_refuse(call->node->spot, "the remainder of a Decimal",
+				  "Convert it to an integer or a float.");
+	return integer_operation(a, "%", b, ch_int_type(b->type->bits << is_signed, is_signed), 0);
+}
+
+static ChValue *
+negate(const ChCall *call)
+{
+	const ChType *type = ARG(0)->type;
+
+	if (!type->is_signed)
+		type = ch_int_type(2 * type->bits, true);
+	return ch_held_as(ch_make(type, LEVEL_AFFIX, "-%a", ARG(0)), ARG(0)->oid);
+}
+
+static ChValue *
+absolute(const ChCall *call)
+{
+	const ChType *type = ARG(0)->type;
+
+	if (type->kind == CH_INT)
+		type = ch_int_type(type->bits, false);
+	return ch_held_as(ch_make(type, LEVEL_ATOM, "abs(%v)", ARG(0)), ARG(0)->oid);
+}
+
+/* PostgreSQL too rounds a float half to even, and a numeric away from zero. */
+static ChValue *
+round_to_digits(const ChCall *call)
+{
+	const char *function = call->function->text;
+	ChValue *value = ARG(0);
+	const ChType *type = value->type;
+	int digits = NARGS > 1 ? ch_constant_integer(call->scope, ARG(1), -76, 76) : 0;
+
+	if (type->kind != CH_FLOAT && digits >= type->scale)
+		return value;
+	if (type->kind == CH_FLOAT)
+	{
+		const char *cast = type->bits == 32 ? "::real" : "";
+
+		if (digits == 0)
+			value = ch_make(type, LEVEL_ATOM, "%s(%v)", function, ch_exact(value));
+		else
+			value = ch_make(type, LEVEL_PRODUCT, "%s(%l %s 1e%d%s) %s 1e%d", function,
+							ch_exact(value), digits > 0 ? "*" : "/", abs(digits), cast,
+							digits > 0 ? "/" : "*", abs(digits));
+		return ch_exact(ch_held_as(value, FLOAT8OID));
+	}
+	if (strcmp(function, "round") == 0)
+		value = ch_make(type, LEVEL_ATOM, "round(%v, %d)", value, digits);
+	else
+		value =
+			ch_make(type, LEVEL_PRODUCT, "%s(%l * 1e%d) * 1e%d", function, value, digits, -digits);
+	return ch_exact(ch_held_as(value, NUMERICOID));
+}
+
+static ChValue *
+bit_operation(const ChCall *call)
+{
+	Oid oid = ch_unify(call->scope, call->args, ch_common_type(call->scope, call->args));
+
+	return ch_held_as(ch_chain(ARG(0)->type, LEVEL_OPERATOR, call->function->text, call->args),
+					  oid);
+}
+
+const ChFunction ch_number_functions[] = {
+	{"plus", "xx", add_or_subtract, "+"},
+	{"minus", "xx", add_or_subtract, "-"},
+	{"multiply", "NN", multiply, "*"},
+	{"divide", "NN", divide},
+	{"intDiv", "NN", integer_divide},
+	{"modulo", "NN", modulo},
+	{"mod", "NN", modulo, .flags = ANY_CASE},
+	{"negate", "N", negate},
+	{"abs", "N", absolute, .flags = ANY_CASE},
+	{"round", "N?k", round_to_digits, "round", .flags = ANY_CASE},
+	{"floor", "N?k", round_to_digits, "floor", .flags = ANY_CASE},
+	{"ceil", "N?k", round_to_digits, "ceil", .flags = ANY_CASE},
+	{"ceiling", "N?k", round_to_digits, "ceil", .flags = ANY_CASE},
+	{"trunc", "N?k", round_to_digits, "trunc", .flags = ANY_CASE},
+	{"bitAnd", "II", bit_operation, " & "},
+	{"bitOr", "II", bit_operation, " | "},
+	{"bitXor", "II", bit_operation, " # "},
+	{"sqrt", "N", NULL, "sqrt(%a::float8)", &ch_float64, ANY_CASE},
+	{"exp", "N", NULL, "exp(%a::float8)", &ch_float64, ANY_CASE},
+	{"log", "N", NULL, "ln(%a::float8)", &ch_float64, ANY_CASE},
+	{"ln", "N", NULL, "ln(%a::float8)", &ch_float64, ANY_CASE},
+	{"log10", "N", NULL, "log10(%a::float8)", &ch_float64, ANY_CASE},
+	{"pow", "NN", NULL, "power(%a::float8, %v)", &ch_float64, ANY_CASE},
+	{"power", "NN", NULL, "power(%a::float8, %v)", &ch_float64, ANY_CASE},
+	{"isNaN", "N", NULL, "(%a::float8 = 'NaN')", &ch_uint8, 0, BOOLOID},
+	{"isFinite", "N", NULL, "(abs(%a::float8) < 'Infinity')", &ch_uint8, 0, BOOLOID},
+	{NULL},
+};

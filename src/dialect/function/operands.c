@@ -1,0 +1,293 @@
+/*
+ * operands.c
+ *    What goes into each family of aggregates, and what comes out.
+ *
+ * Whatever the form, values become operands that PostgreSQL's aggregate takes,
+ * and its result is finished into what ClickHouse's gives.  A state holds the
+ * operands, so its ClickHouse type tells how to finish it.
+ */
+#include "postgres.h"
+
+#include "dialect/function/operands.h"
+#include "state/state.h"
+
+void
+ch_require_operand(const Use *use, bool is_suitable, const ChValue *value)
+{
+	if (!is_suitable)
+		ch_wrong_argument(use->scope, use->aggregate->name, value);
+}
+
+/* A state cannot hold an enum or an array, but can hold its text. */
+static ChValue *
+kept_operand(const Use *use, ChValue *value)
+{
+	if (use->form >= FORM_SIMPLE_STATE || (value->type->kind != CH_ARRAY && !value->type->sql_name))
+		return ch_exact(value);
+	return ch_as_stable(ch_make(&ch_string, LEVEL_ATOM, "%a::text", value));
+}
+
+ChValue *
+ch_first_operand(const Use *use, ChValue *value)
+{
+	const ChType *type = value->type;
+
+	ch_require_operand(
+		use,
+		type->kind != CH_INTERVAL &&
+			(type->kind != CH_STATE || use->aggregate->family == FAMILY_COUNT ||
+			 (use->form == FORM_PLAIN &&
+			  (use->aggregate->family == FAMILY_PICK || use->aggregate->family == FAMILY_PICK_BY))),
+		value);
+	switch (use->aggregate->family)
+	{
+		case FAMILY_COUNT:
+			return ch_exact(value);
+		case FAMILY_SUM:
+			ch_require_operand(use, ch_is_number(type), value);
+			return type->kind == CH_FLOAT ? ch_float(ch_exact(value)) : ch_exact(ch_number(value));
+		case FAMILY_QUANTILE:
+			if (ch_is_time(type))
+				return ch_float(ch_time_number(use->scope, value, true));
+			/* FALLTHROUGH */
+		case FAMILY_QUANTILES:
+		case FAMILY_SPREAD:
+		case FAMILY_MEAN:
+			ch_require_operand(use, ch_is_number(type), value);
+			if (type->kind == CH_DECIMAL && use->aggregate->family == FAMILY_MEAN)
+				return value;
+			return ch_float(type->kind == CH_FLOAT ? ch_exact(value) : value);
+		case FAMILY_BITS:
+			ch_require_operand(use, ch_is_integer(type), value);
+			return ch_exact(ch_number(value));
+		case FAMILY_EXACT_QUANTILE:
+			ch_require_operand(use, ch_is_number(type) || ch_is_time(type), value);
+			return ch_exact(ch_number(value));
+		case FAMILY_EXTREME:
+			if (type->kind == CH_ENUM || type->kind == CH_BOOL)
+				return ch_exact(type->kind == CH_ENUM ? ch_enum_number(value) : ch_number(value));
+			ch_require_operand(use, type->kind != CH_ARRAY || use->form >= FORM_SIMPLE_STATE,
+							   value);
+			return ch_sortable(use->scope, ch_exact(value));
+		case FAMILY_UNION:
+			ch_require_operand(use, type->kind == CH_ARRAY, value);
+			return type->element->sql_name ? ch_convert(use->scope, value, &ch_strings) : value;
+		case FAMILY_MAP_SUM:
+			ch_require_operand(use, type->kind == CH_MAP && ch_is_number(type->element), value);
+			return value;
+		case FAMILY_PICK_BY:
+			return ch_collated(kept_operand(use, value));
+		default:
+			return kept_operand(use, value);
+	}
+}
+
+void
+ch_add_filter(Use *use, ChValue *condition)
+{
+	use->filter = use->filter ? ch_make(&ch_uint8, LEVEL_AND, "%l AND %r", use->filter, condition)
+							  : condition;
+}
+
+List *
+ch_make_operands(Use *use, List *values)
+{
+	Family family = use->aggregate->family;
+	int expected = family == FAMILY_PICK_BY ? 2 : 1;
+	List *operands = NIL;
+	ListCell *cell;
+
+	if (list_length(values) != expected && !(family == FAMILY_COUNT && values == NIL) &&
+		!(family == FAMILY_DISTINCT_COUNT && values != NIL))
+		ch_error(use->scope->spot, ERRCODE_UNDEFINED_FUNCTION,
+				 "wrong number of arguments for function %s", use->aggregate->name);
+	foreach (cell, values)
+	{
+		ChValue *value = lfirst(cell);
+		bool is_order = family == FAMILY_PICK_BY && foreach_current_index(cell) == 1;
+
+		/* ClickHouse passes over NaN, which to PostgreSQL is the greatest of all. */
+		if (value->type->kind == CH_FLOAT &&
+			(is_order ? strcmp(use->aggregate->name, "argMax") == 0
+					  : use->form == FORM_STATE && strcmp(use->aggregate->name, "max") == 0))
+			ch_add_filter(use, ch_make(&ch_uint8, LEVEL_COMPARISON, "%r <> 'NaN'", value));
+		if (value->type->is_nullable && family == FAMILY_DISTINCT_COUNT && list_length(values) > 1)
+			ch_add_filter(use, ch_make(&ch_uint8, LEVEL_COMPARISON, "%r IS NOT NULL", value));
+		if (is_order && value->type->kind == CH_ENUM)
+			value = ch_enum_number(value);
+		operands = lappend(operands, is_order ? ch_sortable(use->scope, ch_exact(value))
+											  : ch_first_operand(use, value));
+	}
+	if (family == FAMILY_DISTINCT_COUNT && list_length(values) > 1)
+		return list_make1(ch_make(&ch_string, LEVEL_ATOM, "ROW(%L)", operands));
+	return operands;
+}
+
+/* What PostgreSQL's aggregate gives, with no text yet. */
+ChValue
+ch_raw_result(const Use *use)
+{
+	Family family = use->aggregate->family;
+	const ChType *first = use->types ? ch_nullable_if(linitial(use->types), false) : NULL;
+	const ChType *type = &ch_uint64;
+
+	if (family != FAMILY_COUNT && family != FAMILY_DISTINCT_COUNT)
+		type = ch_nullable_if(ch_first_operand(use, ch_null(first))->type, false);
+	if (family == FAMILY_LIST || family == FAMILY_QUANTILES)
+	{
+		ch_container_type(CH_ARRAY, first, use->scope->spot);
+		type = ch_container_type(CH_ARRAY, type, use->scope->spot);
+	}
+	if (family == FAMILY_SUM && type->kind == CH_INT)
+		return (ChValue){.type = ch_int_type(64, type->is_signed),
+						 .oid = ch_type_oid(type) == INT8OID ? NUMERICOID : INT8OID};
+	return (ChValue){.type = type, .oid = ch_type_oid(type)};
+}
+
+static const ChType *
+sum_type(const ChType *type)
+{
+	if (type->kind == CH_DECIMAL)
+		return ch_decimal_type(Max(type->size, 38), type->scale);
+	return type->kind == CH_FLOAT ? &ch_float64 : ch_int_type(64, type->is_signed);
+}
+
+static ChValue *
+finish_quantile(const Use *use, ChValue *raw, const ChType *type)
+{
+	const ChType *number = use->aggregate->flags & IS_SINGLE ? &ch_float32 : &ch_float64;
+
+	if (raw->type->kind == CH_ARRAY)
+		return ch_convert(use->scope, raw, ch_container_type(CH_ARRAY, number, use->scope->spot));
+	if (type->kind == CH_DECIMAL && number == &ch_float64)
+		return ch_make(type, LEVEL_ATOM, "trunc(%a::numeric, %d)", raw, type->scale);
+	return ch_convert(use->scope, raw, ch_is_time(type) ? type : number);
+}
+
+/* From PostgreSQL's result to ClickHouse's, but for what it gives over no values. */
+ChValue *
+ch_finish_result(const Use *use, ChValue *raw)
+{
+	const ChType *type;
+
+	if (use->types == NIL) /* count() */
+		return raw;
+	type = ch_nullable_if(linitial(use->types), false);
+	switch (use->aggregate->family)
+	{
+		case FAMILY_COUNT:
+		case FAMILY_DISTINCT_COUNT:
+			return raw;
+		case FAMILY_SUM:
+			return ch_exact(ch_typed(raw, sum_type(type)));
+		case FAMILY_MEAN:
+			return ch_float(raw);
+		case FAMILY_SPREAD:
+			return type->kind == CH_FLOAT ? ch_convert(use->scope, raw, type) : raw;
+		case FAMILY_QUANTILE:
+		case FAMILY_QUANTILES:
+			return finish_quantile(use, raw, type);
+		case FAMILY_MAP_SUM:
+			return ch_typed(raw,
+							ch_container_type(CH_MAP, sum_type(type->element), use->scope->spot));
+		case FAMILY_LIST:
+			return ch_convert(use->scope, raw, ch_container_type(CH_ARRAY, type, use->scope->spot));
+		case FAMILY_UNION:
+			return ch_convert(use->scope, raw,
+							  ch_container_type(CH_ARRAY, ch_nullable_if(type->element, false),
+												use->scope->spot));
+		default:
+			if (use->aggregate->family == FAMILY_EXTREME && type->kind == CH_UUID)
+				return ch_sortable(use->scope, raw); /* which undoes itself */
+			if (type->kind == CH_ARRAY && raw->type->kind == CH_STRING)
+				return ch_as_stable(ch_make(type, LEVEL_ATOM, "%a::%t", raw, type));
+			return ch_convert(use->scope, raw, type);
+	}
+}
+
+static bool
+has_nullable_values(const Use *use)
+{
+	ListCell *cell;
+
+	foreach (cell, use->types)
+	{
+		if (((ChType *) lfirst(cell))->is_nullable)
+			return true;
+	}
+	return false;
+}
+
+static ChValue *
+or_nan(ChValue *value)
+{
+	return ch_make(value->type, LEVEL_ATOM, "coalesce(%v, 'NaN')", value);
+}
+
+/* Where PostgreSQL gives NULL, ClickHouse gives zero or nan, unless the values are Nullable. */
+ChValue *
+ch_fill_empty(const Use *use, ChValue *value, bool may_be_empty)
+{
+	Family family = use->aggregate->family;
+	bool is_nullable = has_nullable_values(use);
+
+	if (family == FAMILY_COUNT || family == FAMILY_DISTINCT_COUNT)
+		return value;
+	if (family == FAMILY_QUANTILES && (may_be_empty || is_nullable))
+		return ch_make(value->type, LEVEL_ATOM, "coalesce(%v, array_fill('NaN'::%t, ARRAY[%d]))",
+					   value, value->type->element, list_length(use->parameters));
+	if (family >= FAMILY_LIST || (is_nullable && value->type->kind >= CH_ARRAY))
+		return ch_or_zero(value);
+	if (is_nullable)
+		return ch_typed(value, ch_nullable_if(value->type, true));
+	if (!may_be_empty && !(use->aggregate->flags & IS_SAMPLE))
+		return value;
+	if (value->type->kind == CH_FLOAT &&
+		(family == FAMILY_MEAN || family == FAMILY_SPREAD || family >= FAMILY_QUANTILE))
+		return or_nan(value);
+	return ch_or_zero(value);
+}
+
+static const char *
+count_argument(const Use *use)
+{
+	const char *count = linitial(use->parameters);
+
+	if (count[strspn(count, "0123456789")] != '\0' || strtol(count, NULL, 10) < 1 ||
+		strtol(count, NULL, 10) > STATE_TOP_K_COUNTERS)
+		ch_error(use->scope->spot, ERRCODE_INVALID_PARAMETER_VALUE,
+				 "function %s gives from 1 to %d values", use->aggregate->name,
+				 STATE_TOP_K_COUNTERS);
+	return psprintf(", %s", count);
+}
+
+/* The argument that follows the values or the state, with its comma. */
+const char *
+ch_parameter_argument(const Use *use)
+{
+	Family family = use->aggregate->family;
+	int count = list_length(use->parameters);
+	ListCell *cell;
+
+	if (family == FAMILY_DISTINCT_COUNT)
+		return ""; /* a sketch's size */
+	if (use->aggregate->flags & IS_COUNTED && count == 1)
+		return count_argument(use);
+	if (family == FAMILY_QUANTILES
+			? count == 0
+			: count > (family == FAMILY_QUANTILE || family == FAMILY_EXACT_QUANTILE))
+		ch_error(use->scope->spot, ERRCODE_FEATURE_NOT_SUPPORTED,
+				 "function %s with %d parameters is not supported", use->aggregate->name, count);
+	foreach (cell, use->parameters)
+	{
+		double level = strtod(lfirst(cell), NULL);
+
+		if (!(level >= 0 && level <= 1))
+			ch_error(use->scope->spot, ERRCODE_INVALID_PARAMETER_VALUE,
+					 "level of a quantile must be from 0 to 1");
+	}
+	if (count == 0)
+		return "";
+	return psprintf(family == FAMILY_QUANTILES ? ", ARRAY[%s]::float8[]" : ", %s",
+					sql_join(use->parameters, ", "));
+}

@@ -1,0 +1,75 @@
+/*
+ * operands.h
+ *    One use of an aggregate, as fn_aggregate.c and operands.c share it.
+ */
+#ifndef MATVIEW_CH_OPERANDS_H
+#define MATVIEW_CH_OPERANDS_H
+
+#include "dialect/function/function.h"
+
+typedef enum Family
+{
+	FAMILY_COUNT,
+	FAMILY_DISTINCT_COUNT,
+	FAMILY_SUM,
+	FAMILY_MEAN,
+	FAMILY_SPREAD,
+	FAMILY_BITS,
+	FAMILY_EXTREME,
+	FAMILY_PICK,
+	FAMILY_PICK_BY,
+	FAMILY_QUANTILE,
+	FAMILY_QUANTILES,
+	FAMILY_EXACT_QUANTILE,
+	FAMILY_LIST,
+	FAMILY_UNION,
+	FAMILY_MAP_SUM,
+} Family;
+
+#define IS_SIMPLE 0x10	 /* SimpleAggregateFunction can name it */
+#define IS_SAMPLE 0x20	 /* one value is not enough */
+#define IS_SINGLE 0x40	 /* gives Float32 */
+#define IS_BUILTIN 0x80	 /* the plain form is PostgreSQL's own */
+#define IS_COUNTED 0x100 /* its parameter is how many values it gives */
+
+typedef struct Aggregate
+{
+	const char *name;
+	Family family;
+	int flags;
+	const char *ours; /* the name of its state and of our forms, if not `name` */
+} Aggregate;
+
+typedef enum Form
+{
+	FORM_MERGE_STATE,
+	FORM_MERGE,
+	FORM_STATE,
+	FORM_SIMPLE_STATE,
+	FORM_PLAIN,
+} Form;
+
+/* A name is the aggregate, an optional If, the form, and another optional If. */
+typedef struct Use
+{
+	ChScope *scope;
+	const Aggregate *aggregate;
+	Form form;
+	bool has_inner_if;
+	bool has_outer_if;
+	List *parameters; /* strings */
+	List *types;	  /* of the values that are, or were, aggregated */
+	ChValue *filter;
+	ChValue *over;
+} Use;
+
+extern void ch_require_operand(const Use *use, bool is_suitable, const ChValue *value);
+extern ChValue *ch_first_operand(const Use *use, ChValue *value);
+extern void ch_add_filter(Use *use, ChValue *condition);
+extern List *ch_make_operands(Use *use, List *values);
+extern ChValue ch_raw_result(const Use *use);
+extern ChValue *ch_finish_result(const Use *use, ChValue *raw);
+extern ChValue *ch_fill_empty(const Use *use, ChValue *value, bool may_be_empty);
+extern const char *ch_parameter_argument(const Use *use);
+
+#endif

@@ -1,0 +1,105 @@
+/*
+ * sql_value.h
+ *    A translated expression: PostgreSQL text, and what ClickHouse would know of it.
+ *
+ * An expression always gives the same text, and whatever uses a value keeps
+ * its text whole.  That is what lets PostgreSQL match GROUP BY and indexes.
+ */
+#ifndef MATVIEW_CH_SQL_VALUE_H
+#define MATVIEW_CH_SQL_VALUE_H
+
+#include "catalog/pg_type.h"
+#include "dialect/function/translation.h"
+
+/* How tightly the text's outermost operator binds in PostgreSQL. */
+typedef enum ChLevel
+{
+	LEVEL_OR,
+	LEVEL_AND,
+	LEVEL_NOT,
+	LEVEL_COMPARISON,
+	LEVEL_OPERATOR,
+	LEVEL_SUM,
+	LEVEL_PRODUCT,
+	LEVEL_AFFIX, /* a sign, COLLATE, AT TIME ZONE */
+	LEVEL_ATOM,
+} ChLevel;
+
+typedef struct ChValue
+{
+	const char *sql;
+	ChLevel level;
+	const ChType *type;
+
+	/*
+	 * The type of `sql`.  To spare casts it may differ from ch_type_oid(): a
+	 * condition is a boolean, an integer has any width, a literal is as written.
+	 */
+	Oid oid;
+
+	const char *literal;	 /* its text, if it is one */
+	List *parts;			 /* the arguments of [...] or map(...) */
+	const char *qualified;	 /* if it is a column: its name with its table's */
+	struct ChValue *date_of; /* the column of times that it is the date of */
+	bool is_collated;		 /* as "C" */
+	bool reads_row;
+	bool has_aggregate;
+	bool has_window;
+	bool is_stable; /* PostgreSQL does not call it immutable */
+} ChValue;
+
+/*
+ * sql_value.c.  ch_make() fills in a template, and the result inherits Nullable and
+ * the flags from the values in it:
+ *   %v a value    %a a value that needs no parentheses    %L a list of values
+ *   %l, %r the left or right operand of an operator of this level
+ *   %s trusted text    %q text to quote    %d an int    %t a ChType
+ */
+extern ChValue *ch_make(const ChType *type, ChLevel level, const char *template, ...);
+extern ChValue *ch_typed(const ChValue *value, const ChType *type);
+extern ChValue *ch_held_as(ChValue *value, Oid oid);
+extern ChValue *ch_as_condition(ChValue *value);
+extern ChValue *ch_as_stable(ChValue *value);
+extern ChValue *ch_chain(const ChType *type, ChLevel level, const char *op, List *values);
+extern ChValue *ch_literal(const ChType *type, const char *text);
+extern ChValue *ch_integer(int64 number);
+extern ChValue *ch_null(const ChType *type);
+extern ChValue *ch_zero(const ChType *type);
+extern ChValue *ch_or_zero(ChValue *value);
+extern ChValue *ch_null_if_any(ChValue *value, List *arguments);
+extern ChValue *ch_exact(ChValue *value);
+extern ChValue *ch_storable(ChValue *value);
+extern ChValue *ch_bare(ChValue *value);
+extern ChValue *ch_number(ChValue *value);
+extern ChValue *ch_float(ChValue *value);
+extern ChValue *ch_collated(ChValue *value);
+extern ChValue *ch_enum_number(ChValue *value);
+extern ChValue *ch_sortable(ChScope *scope, ChValue *value);
+extern ChValue *ch_condition(ChScope *scope, ChValue *value);
+extern int ch_integer_width(Oid oid);
+
+#define ch_is_null(value) ((value)->type->kind == CH_NOTHING)
+#define ch_is_string_literal(value) ((value)->literal && (value)->type->kind == CH_STRING)
+
+/* convert.c.  ch_convert() is CAST, but keeps Nullable as the value has it. */
+extern ChValue *ch_convert(ChScope *scope, ChValue *value, const ChType *type);
+extern ChValue *ch_parse_text(ChScope *scope, ChValue *text, const ChType *type, bool or_null);
+extern const ChType *ch_common_type(ChScope *scope, List *values);
+extern Oid ch_unify(ChScope *scope, List *values, const ChType *type);
+
+/* fn_time.c */
+extern ChValue *ch_convert_time(ChScope *scope, ChValue *value, const ChType *type);
+extern ChValue *ch_time_number(ChScope *scope, ChValue *time, bool with_fraction);
+extern ChValue *ch_add_to_time(ChScope *scope, ChValue *time, const char *op, ChValue *amount);
+
+/* fn_compare.c */
+extern ChValue *ch_compare(ChScope *scope, ChValue *a, const char *op, ChValue *b);
+
+/* fn_array.c */
+extern ChValue *ch_make_container(ChScope *scope, const ChType *type, List *parts);
+
+/* translate_expr.c */
+extern ChValue *ch_expression(ChScope *scope, ChNode *node);
+extern char *ch_expression_name(ChScope *scope, const ChNode *node);
+
+#endif

@@ -1,0 +1,51 @@
+/*
+ * translation.h
+ *    What names mean inside one SELECT, or in an expression over a table's columns.
+ */
+#ifndef MATVIEW_CH_TRANSLATION_H
+#define MATVIEW_CH_TRANSLATION_H
+
+#include "dialect/statement/script.h"
+
+/* A named value: a column of a FROM item, or of a result. */
+typedef struct ChField
+{
+	const char *name;
+	struct ChValue *value;
+	const char *label;	/* in a result: its name in PostgreSQL */
+	ChSpot spot;		/* in a result: of its expression */
+	const char *source; /* what qualifies it, if anything */
+	const char *table;	/* the table's own name, which also does */
+	bool is_hidden;		/* from a star */
+	bool is_repeated;	/* an earlier FROM item has a column of this name */
+	bool is_joined;		/* USING has put another field in its place */
+} ChField;
+
+typedef struct ChScope
+{
+	ChScript *script;
+	struct ChScope *parent;
+	ChSelect *select; /* NULL outside a query */
+	ChSettings settings;
+	ChSpot spot; /* of what is being translated, for errors */
+
+	bool keeps_zone;	/* the text will run under the TimeZone now in force, so need not name it */
+	bool is_definition; /* it becomes part of a table, so should be immutable */
+	bool is_filtering;	/* it is in WHERE */
+
+	List *ctes;		   /* those that WITH has defined so far */
+	List *fields;	   /* in the order that a star gives and that names are looked up */
+	List *array_joins; /* the arrays of arrayJoin() calls */
+	List *sources;	   /* PostgreSQL's names for the FROM items */
+	ChNode *expanding; /* the innermost alias whose definition we are in */
+	bool is_grouped;
+	bool has_aggregates;
+} ChScope;
+
+/* What the query calls the elements of the nth of `array_joins`, from 1. */
+#define CH_ELEMENT_NAME "_element%d"
+
+extern ChScope *ch_scope_new(ChScript *script, ChSpot spot);
+extern ChField *ch_find_field(List *fields, const char *source, const char *name);
+
+#endif

@@ -1,0 +1,351 @@
+/*
+ * parse_statement.c
+ *    Parses a statement: tells its kind, and reads those that define nothing.
+ */
+#include "postgres.h"
+
+#include "dialect/parse/parser.h"
+
+/* Each parses what follows its keyword, and returns the statement or several copies of it. */
+typedef List *(*StatementParser)(ChParser *p, ChStatement *statement);
+
+static const ChRefusal refused_statements[] = {
+	{"UPDATE", "PostgreSQL has its own UPDATE."},
+	{"EXPLAIN", "Put EXPLAIN before the query that matview_ch.translate() gives."},
+	{"DESCRIBE", "Use SHOW CREATE TABLE."},
+	{"DESC", "Use SHOW CREATE TABLE."},
+	{"EXCHANGE", "Use RENAME TABLE a TO tmp, b TO a, tmp TO b, which is atomic here."},
+	{"GRANT", "PostgreSQL has its own GRANT."},
+	{"REVOKE", "PostgreSQL has its own REVOKE."},
+	{"KILL", "PostgreSQL has pg_cancel_backend()."},
+	{"BEGIN", "A script is one transaction already."},
+	{"COMMIT", "A script is one transaction already."},
+	{"ROLLBACK", "A script is one transaction already."},
+	{"BACKUP", "PostgreSQL has pg_dump."},
+	{"RESTORE", "PostgreSQL has pg_restore."},
+	{"CHECK", NULL},
+	{"EXISTS", "Query system.tables."},
+	{"REPLACE", "Use CREATE OR REPLACE."},
+	{"UNDROP", NULL},
+	{"WATCH", NULL},
+	{NULL},
+};
+
+static ChStatement *
+copy_statement(const ChStatement *statement)
+{
+	return memcpy(palloc(sizeof(ChStatement)), statement, sizeof(ChStatement));
+}
+
+/* Refuses the statement by its first words. */
+pg_noreturn static void
+refuse_form(ChParser *p, const char *keyword)
+{
+	if (ch_peek(p, 0)->kind != TOKEN_WORD)
+		ch_unexpected(p, "a keyword");
+	ch_refuse(ch_here(p),
+			  ch_peek(p, 1)->kind == TOKEN_WORD
+				  ? psprintf("%s %s %s", keyword, ch_peek(p, 0)->text, ch_peek(p, 1)->text)
+				  : psprintf("%s %s", keyword, ch_peek(p, 0)->text),
+			  NULL);
+}
+
+static void
+parse_subject(ChParser *p, ChStatement *statement)
+{
+	statement->is_optional |= ch_accept(p, "IF EXISTS") || ch_accept(p, "IF NOT EXISTS");
+	statement->name = ch_parse_name(p);
+	ch_skip_cluster(p);
+}
+
+static void
+skip_sync(ChParser *p)
+{
+	ch_accept(p, "PERMANENTLY");
+	if (!ch_accept(p, "SYNC"))
+		ch_accept(p, "NO DELAY");
+}
+
+static List *
+parse_insert(ChParser *p, ChStatement *statement)
+{
+	if (ch_at(p, "FUNCTION") || ch_at(p, "TABLE FUNCTION"))
+		ch_refuse(ch_here(p), "INSERT INTO FUNCTION", "PostgreSQL has COPY ... TO.");
+	if (ch_at(p, "TABLE") && ch_token_is_name(ch_peek(p, 1)) && !ch_at(p, "TABLE VALUES"))
+		ch_take(p);
+	statement->name = ch_parse_name(p);
+	if (!ch_at_query(p) && !ch_accept(p, "( * )") && ch_accept(p, "("))
+		statement->columns = ch_parse_column_names(p);
+	if (ch_accept(p, "SETTINGS"))
+		statement->settings = ch_parse_settings(p);
+
+	if (ch_accept(p, "VALUES") || ch_accept(p, "FORMAT VALUES"))
+	{
+		do
+		{
+			statement->rows = lappend(statement->rows, ch_parse_row(p));
+			ch_accept(p, ",");
+		} while (ch_at(p, "("));
+	}
+	else if (ch_at(p, "FORMAT") || ch_at(p, "FROM INFILE"))
+		ch_refuse(ch_here(p), psprintf("INSERT %s %s", ch_peek(p, 0)->text, ch_peek(p, 1)->text),
+				  "Load the rows with COPY, which feeds the views as well.");
+	else if (ch_at_query(p))
+		statement->query = ch_parse_query(p);
+	else
+		ch_unexpected(p, "VALUES or SELECT");
+	return list_make1(statement);
+}
+
+static List *
+parse_delete(ChParser *p, ChStatement *statement)
+{
+	parse_subject(p, statement);
+	ch_expect(p, "WHERE");
+	statement->expr = ch_parse_expr(p);
+	return list_make1(statement);
+}
+
+static List *
+parse_truncate(ChParser *p, ChStatement *statement)
+{
+	if (ch_at(p, "DATABASE") || ch_at(p, "ALL TABLES"))
+		refuse_form(p, "TRUNCATE");
+	ch_accept(p, "TABLE");
+	parse_subject(p, statement);
+	skip_sync(p);
+	return list_make1(statement);
+}
+
+/* Merging more than the partition named is what a background merge may do at any time. */
+static List *
+parse_optimize(ChParser *p, ChStatement *statement)
+{
+	static const ChRefusal refused[] = {
+		{"DEDUPLICATE", "Use a ReplacingMergeTree."},
+		{"CLEANUP", "Use DELETE FROM."},
+		{NULL},
+	};
+
+	parse_subject(p, statement);
+	if (ch_accept(p, "PARTITION ID") || ch_accept(p, "PARTITION"))
+		ch_parse_expr(p);
+	ch_accept(p, "FINAL");
+	ch_check_refusals(p, refused);
+	return list_make1(statement);
+}
+
+static List *
+parse_create(ChParser *p, ChStatement *statement)
+{
+	ch_parse_create(p, statement);
+	return list_make1(statement);
+}
+
+static List *
+parse_alter(ChParser *p, ChStatement *statement)
+{
+	List *commands = NIL;
+
+	if (!ch_accept(p, "TABLE"))
+		refuse_form(p, "ALTER");
+	parse_subject(p, statement);
+	do
+	{
+		ChStatement *command = copy_statement(statement);
+		bool in_parentheses = ch_accept(p, "(");
+
+		ch_parse_alter_command(p, command);
+		if (in_parentheses)
+			ch_expect(p, ")");
+		commands = lappend(commands, command);
+	} while (ch_accept(p, ","));
+	return commands;
+}
+
+static List *
+parse_drop(ChParser *p, ChStatement *statement)
+{
+	List *drops = NIL;
+
+	if (ch_accept(p, "DATABASE"))
+		statement->kind = STATEMENT_DROP_DATABASE;
+	else if (ch_accept(p, "VIEW"))
+		statement->word = "VIEW";
+	else if (!ch_accept(p, "TABLE"))
+		refuse_form(p, "DROP");
+	do
+	{
+		parse_subject(p, statement);
+		drops = lappend(drops, copy_statement(statement));
+	} while (ch_accept(p, ","));
+	skip_sync(p);
+	return drops;
+}
+
+static List *
+parse_attachment(ChParser *p, ChStatement *statement)
+{
+	if (!ch_accept(p, "TABLE") && !ch_accept(p, "VIEW"))
+		refuse_form(p, statement->kind == STATEMENT_DETACH ? "DETACH" : "ATTACH");
+	parse_subject(p, statement);
+	skip_sync(p);
+	return list_make1(statement);
+}
+
+static List *
+parse_rename(ChParser *p, ChStatement *statement)
+{
+	List *renames = NIL;
+
+	if (!ch_accept(p, "TABLE"))
+		refuse_form(p, "RENAME");
+	do
+	{
+		statement->name = ch_parse_name(p);
+		ch_expect(p, "TO");
+		statement->other = ch_parse_name(p);
+		renames = lappend(renames, copy_statement(statement));
+	} while (ch_accept(p, ","));
+	ch_skip_cluster(p);
+	return renames;
+}
+
+static List *
+parse_use(ChParser *p, ChStatement *statement)
+{
+	statement->name = ch_parse_name(p);
+	return list_make1(statement);
+}
+
+static List *
+parse_set(ChParser *p, ChStatement *statement)
+{
+	statement->settings = ch_parse_settings(p);
+	return list_make1(statement);
+}
+
+static List *
+parse_show(ChParser *p, ChStatement *statement)
+{
+	if (ch_accept(p, "TABLES"))
+	{
+		statement->kind = STATEMENT_SHOW_TABLES;
+		if (ch_accept(p, "FROM") || ch_accept(p, "IN"))
+			statement->name = ch_parse_name(p);
+		return list_make1(statement);
+	}
+	if (ch_at(p, "CREATE DATABASE") || ch_at(p, "CREATE DICTIONARY") || !ch_accept(p, "CREATE"))
+		refuse_form(p, "SHOW");
+	if (!ch_accept(p, "TABLE"))
+		ch_accept(p, "VIEW");
+	statement->name = ch_parse_name(p);
+	return list_make1(statement);
+}
+
+static List *
+parse_system(ChParser *p, ChStatement *statement)
+{
+	static const char *const verbs[] = {"REFRESH", "WAIT", "CANCEL", "STOP", "PAUSE", "START"};
+	bool on_all = ch_token_is(ch_peek(p, 1), "VIEWS");
+
+	/* The first three take only one view. */
+	for (int i = on_all ? 3 : 0; i < lengthof(verbs); i++)
+	{
+		if (ch_accept(p, psprintf("%s %s", verbs[i], on_all ? "VIEWS" : "VIEW")))
+		{
+			statement->word = verbs[i];
+			ch_skip_cluster(p);
+			if (!on_all)
+				parse_subject(p, statement);
+			return list_make1(statement);
+		}
+	}
+	if (ch_at(p, "STOP MERGES") || ch_at(p, "START MERGES"))
+		ch_refuse(ch_here(p), psprintf("SYSTEM %s MERGES", ch_peek(p, 0)->text),
+				  "The setting matview_ch.background stops and starts all background work.");
+	refuse_form(p, "SYSTEM");
+}
+
+static const struct
+{
+	const char *phrase;
+	ChStatementKind kind; /* unless the parser finds a better one */
+	StatementParser parse;
+} statement_parsers[] = {
+	{"INSERT INTO", STATEMENT_INSERT, parse_insert},
+	{"DELETE FROM", STATEMENT_DELETE, parse_delete},
+	{"TRUNCATE", STATEMENT_TRUNCATE, parse_truncate},
+	{"OPTIMIZE TABLE", STATEMENT_OPTIMIZE, parse_optimize},
+	{"CREATE", STATEMENT_CREATE_TABLE, parse_create},
+	{"ALTER", STATEMENT_IGNORED, parse_alter},
+	{"DROP", STATEMENT_DROP, parse_drop},
+	{"DETACH", STATEMENT_DETACH, parse_attachment},
+	{"ATTACH", STATEMENT_ATTACH, parse_attachment},
+	{"RENAME", STATEMENT_RENAME, parse_rename},
+	{"USE", STATEMENT_USE, parse_use},
+	{"SET", STATEMENT_SET, parse_set},
+	{"SHOW", STATEMENT_SHOW_CREATE, parse_show},
+	{"SYSTEM", STATEMENT_SYSTEM, parse_system},
+};
+
+static List *
+parse_any(ChParser *p, ChStatement *statement)
+{
+	if (ch_at_query(p))
+	{
+		statement->kind = STATEMENT_SELECT;
+		statement->query = ch_parse_query(p);
+		return list_make1(statement);
+	}
+	for (int i = 0; i < lengthof(statement_parsers); i++)
+	{
+		if (ch_accept(p, statement_parsers[i].phrase))
+		{
+			statement->kind = statement_parsers[i].kind;
+			return statement_parsers[i].parse(p, statement);
+		}
+	}
+	ch_check_refusals(p, refused_statements);
+	ch_unexpected(p, "a statement");
+}
+
+List *
+ch_parse_statement(const char *script, int *offset)
+{
+	ChParser p;
+	ChStatement *first = palloc0(sizeof(ChStatement));
+	List *statements;
+	List *settings = NIL;
+	ListCell *cell;
+
+	ch_parser_start(&p, script, offset);
+	if (p.ntokens == 1)
+		return NIL;
+	first->spot = ch_here(&p);
+	statements = parse_any(&p, first);
+
+	/* Rows always come back tab-separated. */
+	for (;;)
+	{
+		if (ch_accept(&p, "FORMAT"))
+			ch_expect_name(&p);
+		else if (ch_accept(&p, "SETTINGS"))
+			settings = list_concat(settings, ch_parse_settings(&p));
+		else
+			break;
+	}
+	ch_expect_end(&p);
+
+	foreach (cell, statements)
+	{
+		ChStatement *statement = lfirst(cell);
+
+		statement->spot = ch_since(&p, statement->spot);
+		statement->tables = p.tables;
+		if (foreach_current_index(cell) == 0)
+			statement->settings = list_concat(statement->settings, settings);
+	}
+	pfree(p.tokens);
+	return statements;
+}

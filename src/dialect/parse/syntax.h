@@ -1,0 +1,258 @@
+/*
+ * syntax.h
+ *    ClickHouse statements as trees, and the parser's entry points.
+ *
+ * As in ClickHouse, an operator is a call: a + 1 is plus(a, 1), [1] is
+ * array(1), and CASE is multiIf.  Parsing reads no catalog.
+ */
+#ifndef MATVIEW_CH_SYNTAX_H
+#define MATVIEW_CH_SYNTAX_H
+
+#include "dialect/parse/spot.h"
+#include "nodes/pg_list.h"
+
+typedef enum ChNodeKind
+{
+	NODE_NULL,
+	NODE_BOOL, /* literals: `text` */
+	NODE_INTEGER,
+	NODE_FLOAT,
+	NODE_STRING,
+	NODE_NAME, /* `qualifier`.`text` */
+	NODE_STAR, /* `qualifier`.* */
+	NODE_CALL, /* `text`(`parameters`)(`args`) OVER `window` */
+	NODE_TUPLE,
+	NODE_SUBQUERY,
+	NODE_TYPE, /* `text`(`args`), which are types, literals, or tuples of an enum's label and number
+				*/
+} ChNodeKind;
+
+typedef struct ChNode
+{
+	ChNodeKind kind;
+	int height;
+	ChSpot spot;
+	const char *text;
+	const char *qualifier;
+	const char *alias;
+	List *args;
+	List *parameters;
+	struct ChWindow *window;
+	struct ChQuery *query;
+	bool is_distinct;
+	bool is_expanding; /* the translator is inside this alias's definition */
+	bool is_drawn;	   /* the translator has used this random value */
+} ChNode;
+
+#define ch_arg(node, n) ((ChNode *) list_nth((node)->args, n))
+
+typedef struct ChSortKey
+{
+	ChNode *expr;
+	bool descending;
+	bool nulls_first;
+} ChSortKey;
+
+typedef struct ChWindow
+{
+	ChSpot spot;
+	const char *name; /* given by a WINDOW clause */
+	const char *base; /* the named window that it extends */
+	List *partition_by;
+	List *order_by;
+	const char *frame; /* keywords and integers, which PostgreSQL spells alike */
+} ChWindow;
+
+typedef struct ChName
+{
+	ChSpot spot;
+	const char *database; /* NULL for the current one */
+	const char *name;
+	const char *found_in; /* the database in which the translator found it, unless it is a CTE */
+} ChName;
+
+typedef enum ChJoinKind
+{
+	CH_JOIN_CROSS, /* also the first item */
+	CH_JOIN_INNER,
+	CH_JOIN_LEFT,
+	CH_JOIN_RIGHT,
+	CH_JOIN_FULL,
+	CH_JOIN_ARRAY,
+	CH_JOIN_LEFT_ARRAY,
+} ChJoinKind;
+
+/* One of `table`, `query`, `function` and `arrays`, and how it joins the items before it. */
+typedef struct ChFromItem
+{
+	ChSpot spot;
+	ChJoinKind join;
+	ChName *table;
+	struct ChQuery *query;
+	ChNode *function;
+	List *arrays;
+	const char *alias;
+	bool is_final;
+	ChNode *on;
+	List *using;
+} ChFromItem;
+
+typedef struct ChCte
+{
+	const char *name;
+	struct ChQuery *query;
+} ChCte;
+
+typedef struct ChSetting
+{
+	ChSpot spot;
+	const char *name;
+	const char *value;
+} ChSetting;
+
+/* Either may be NULL. */
+typedef struct ChLimit
+{
+	ChNode *count;
+	ChNode *offset;
+} ChLimit;
+
+typedef struct ChSelect
+{
+	ChSpot spot;
+	struct ChQuery *nested; /* if it is only a query in parentheses */
+	List *ctes;
+	List *with;	   /* expressions that WITH names */
+	List *aliases; /* every expression with an alias, in whichever clause */
+	bool is_distinct;
+	List *items;
+	List *from;
+	ChNode *where;
+	List *group_by;
+	bool group_by_all;
+	ChNode *having;
+	List *windows;
+	List *order_by;
+	ChLimit limit_each; /* LIMIT ... BY `limit_by` */
+	List *limit_by;
+	ChLimit limit;
+	List *settings;
+} ChSelect;
+
+/* SELECTs joined by UNION; each keeps its own ORDER BY and LIMIT. */
+typedef struct ChQuery
+{
+	ChSpot spot;
+	List *selects;
+	bool is_distinct;
+} ChQuery;
+
+typedef struct ChColumnDef
+{
+	ChSpot spot;
+	const char *name;
+	ChNode *type;	 /* NULL if `initial` gives it */
+	ChNode *initial; /* DEFAULT or MATERIALIZED */
+	bool is_materialized;
+	bool is_nullable;
+} ChColumnDef;
+
+typedef struct ChEngine
+{
+	ChSpot spot;
+	const char *name; /* without Replicated, and `args` without its two */
+	List *args;
+	ChNode *partition_by;
+	ChNode *primary_key;
+	ChNode *order_by;
+	ChNode *ttl;
+} ChEngine;
+
+/* The schedule module parses the text of the schedule; names need the dialect's rules. */
+typedef struct ChRefresh
+{
+	ChSpot spot;
+	const char *schedule;
+	List *depends_on;
+	List *settings;
+	const char *append; /* APPEND, APPEND INCREMENTAL or NULL */
+} ChRefresh;
+
+typedef enum ChStatementKind
+{
+	STATEMENT_SELECT,
+	STATEMENT_INSERT,
+	STATEMENT_DELETE,
+	STATEMENT_TRUNCATE,
+	STATEMENT_OPTIMIZE,
+	STATEMENT_CREATE_DATABASE,
+	STATEMENT_DROP_DATABASE,
+	STATEMENT_USE,
+	STATEMENT_SET,
+	STATEMENT_CREATE_TABLE,
+	STATEMENT_CREATE_VIEW,
+	STATEMENT_CREATE_MATERIALIZED_VIEW,
+	STATEMENT_DROP,
+	STATEMENT_DETACH,
+	STATEMENT_ATTACH,
+	STATEMENT_RENAME,
+	STATEMENT_SHOW_CREATE,
+	STATEMENT_SHOW_TABLES,
+	STATEMENT_SYSTEM,
+
+	/* The commands of ALTER TABLE are statements on the same table. */
+	STATEMENT_ADD_COLUMN,
+	STATEMENT_DROP_COLUMN,
+	STATEMENT_DROP_PARTITION,
+	STATEMENT_MODIFY_TTL,
+	STATEMENT_MODIFY_ORDER_BY,
+	STATEMENT_MODIFY_QUERY,
+	STATEMENT_MODIFY_REFRESH,
+	STATEMENT_IGNORED,
+} ChStatementKind;
+
+typedef struct ChStatement
+{
+	ChStatementKind kind;
+	ChSpot spot;
+	ChName *name;
+	ChName *other;	  /* after TO, or after AS in CREATE TABLE */
+	const char *word; /* SYSTEM's verb, DROP's noun, or the column of AFTER ("" for FIRST) */
+	bool is_optional; /* IF EXISTS or IF NOT EXISTS */
+	bool or_replace;
+	bool populate;
+	bool is_empty;
+	List *columns; /* ChColumnDefs; in INSERT and DROP COLUMN, names alone */
+	List *rows;	   /* VALUES: tuples */
+	List *settings;
+	ChNode *expr;
+	ChEngine *engine;
+	ChRefresh *refresh;
+	ChQuery *query;
+	List *tables; /* every ChName that `query` reads, in the order of the text */
+} ChStatement;
+
+/* What the comment of a table or view keeps: [DETACHED] [COLUMNS (names)] [engine] [AS query] */
+typedef struct ChFacts
+{
+	bool is_detached;
+	List *column_order;
+	ChEngine *engine;
+	const char *query;
+} ChFacts;
+
+extern ChNode *ch_make_node(ChNodeKind kind, const char *text, List *args, ChSpot spot);
+
+/*
+ * Parses the statement at *offset and moves past it.  Gives ChStatements:
+ * several for a list of commands or names, none for an empty statement.
+ */
+extern List *ch_parse_statement(const char *script, int *offset);
+
+/* These parse a whole text.  A column's is its definition without its name. */
+extern ChNode *ch_parse_type_text(const char *text);
+extern ChNode *ch_parse_quoted_type(const ChNode *string);
+extern ChColumnDef *ch_parse_column_text(const char *text);
+extern ChFacts *ch_parse_facts_text(const char *text);
+
+#endif

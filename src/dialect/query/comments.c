@@ -1,0 +1,177 @@
+/*
+ * comments.c
+ *    Writes and reads the comments in which tables keep what ClickHouse would know of them.
+ *
+ *    column:         matview_ch: type [DEFAULT | MATERIALIZED expression]
+ *    table or view:  matview_ch: [DETACHED] [COLUMNS (names)] [ENGINE = ...] [AS query]
+ */
+#include "postgres.h"
+
+#include "catalog/pg_class.h"
+#include "commands/comment.h"
+#include "dialect/query/lookup.h"
+#include "utils/builtins.h"
+#include "utils/lsyscache.h"
+
+#define MARK "matview_ch: "
+
+static const char *
+read_comment(Oid relid, int attnum)
+{
+	const char *comment = GetComment(relid, RelationRelationId, attnum);
+
+	return comment && strncmp(comment, MARK, strlen(MARK)) == 0 ? comment + strlen(MARK) : NULL;
+}
+
+static void
+report_comment(void *relid)
+{
+	errcontext("a comment in which relation \"%s\" keeps its ClickHouse definition",
+			   get_rel_name(*(Oid *) relid));
+}
+
+/* Returns the declared type, or NULL. */
+const ChType *
+ch_read_column_comment(ChColumn *column, Oid relid, int attnum)
+{
+	ErrorContextCallback context = {error_context_stack, report_comment, &relid};
+	const char *text = read_comment(relid, attnum);
+	const ChColumnDef *definition;
+	const ChType *type;
+
+	if (!text)
+		return NULL;
+	error_context_stack = &context;
+	definition = ch_parse_column_text(text);
+	type = definition->type ? ch_type_from_node(definition->type) : NULL;
+	error_context_stack = context.previous;
+
+	column->initial = definition->initial;
+	column->is_materialized = definition->is_materialized;
+	return type;
+}
+
+/* Columns that the order does not name come last. */
+static void
+reorder_columns(ChTable *table, List *order)
+{
+	List *columns = NIL;
+	ListCell *cell;
+
+	foreach (cell, order)
+	{
+		ChColumn *column = ch_find_column(table, ((ChColumnDef *) lfirst(cell))->name);
+
+		if (column)
+			columns = list_append_unique_ptr(columns, column);
+	}
+	table->columns = list_concat_unique_ptr(columns, table->columns);
+	table->is_reordered = true;
+}
+
+void
+ch_read_comments(ChTable *table)
+{
+	ErrorContextCallback context = {error_context_stack, report_comment, &table->relid};
+	const char *text = read_comment(table->relid, 0);
+	const ChFacts *facts;
+
+	if (!text)
+		return;
+	error_context_stack = &context;
+	facts = ch_parse_facts_text(text);
+	error_context_stack = context.previous;
+
+	table->is_detached = facts->is_detached;
+	table->engine = facts->engine && facts->engine->name ? facts->engine : NULL;
+	table->query = facts->query;
+	if (facts->column_order)
+		reorder_columns(table, facts->column_order);
+}
+
+static List *
+add_clause(List *clauses, const char *keyword, const ChNode *node)
+{
+	return node ? lappend(clauses, psprintf("%s %s", keyword, ch_spot_text(node->spot))) : clauses;
+}
+
+/* What follows ENGINE = */
+char *
+ch_engine_text(const ChEngine *engine, const char *separator)
+{
+	List *args = NIL;
+	List *clauses;
+	ListCell *cell;
+
+	foreach (cell, engine->args)
+		args = lappend(args, ch_spot_text(((ChNode *) lfirst(cell))->spot));
+	clauses = list_make1(args ? psprintf("%s(%s)", engine->name, sql_join(args, ", "))
+							  : (char *) engine->name);
+	clauses = add_clause(clauses, "PARTITION BY", engine->partition_by);
+	clauses = add_clause(clauses, "PRIMARY KEY", engine->primary_key);
+	clauses = add_clause(clauses, "ORDER BY", engine->order_by);
+	return sql_join(add_clause(clauses, "TTL", engine->ttl), separator);
+}
+
+char *
+ch_column_text(const ChColumn *column)
+{
+	return sql_join(add_clause(list_make1(ch_type_text(column->type)),
+							   column->is_materialized ? "MATERIALIZED" : "DEFAULT",
+							   column->initial),
+					" ");
+}
+
+static char *
+marked_literal(const char *text)
+{
+	return *text ? quote_literal_cstr(psprintf(MARK "%s", text)) : "NULL";
+}
+
+void
+ch_comment_on_table(ChScript *script, const ChTable *table)
+{
+	List *facts = table->is_detached ? list_make1("DETACHED") : NIL;
+	List *names = NIL;
+	ListCell *cell;
+
+	foreach (cell, table->columns)
+		names = lappend(names, ch_quote_name(((ChColumn *) lfirst(cell))->name));
+	if (table->is_reordered)
+		facts = lappend(facts, psprintf("COLUMNS (%s)", sql_join(names, ", ")));
+	if (table->engine)
+		facts = lappend(facts, psprintf("ENGINE = %s", ch_engine_text(table->engine, " ")));
+	if (table->query)
+		facts = lappend(facts, psprintf("AS %s", table->query));
+	ch_emit(script, "COMMENT ON %s %s IS %s", table->kind == CH_TABLE ? "TABLE" : "VIEW",
+			ch_table_sql(table), marked_literal(sql_join(facts, " ")));
+}
+
+/* Is it what the column would be taken for without a comment? */
+static bool
+is_evident(const ChTable *table, const ChColumn *column)
+{
+	const ChType *type = ch_nullable_if(column->type, false);
+	Oid oid = ch_type_oid(type);
+
+	if (type->kind == CH_FOREIGN || (type->kind == CH_STATE && !type->function))
+		return true;
+	return table->kind == CH_TABLE && !column->initial && OidIsValid(oid) &&
+		   strcmp(ch_column_type_sql(type), ch_type_sql(type)) == 0 &&
+		   strcmp(ch_type_text(type), ch_type_text(ch_type_from_oid(oid, -1))) == 0;
+}
+
+void
+ch_comment_on_columns(ChScript *script, const ChTable *table, List *columns)
+{
+	ListCell *cell;
+
+	foreach (cell, columns)
+	{
+		ChColumn *column = lfirst(cell);
+
+		if (!is_evident(table, column))
+			ch_emit(script, "COMMENT ON COLUMN %s.%s IS %s", ch_table_sql(table),
+					quote_identifier(column->name), marked_literal(ch_column_text(column)));
+	}
+}

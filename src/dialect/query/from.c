@@ -1,0 +1,363 @@
+/*
+ * from.c
+ *    Translates FROM, and gives the scope its columns.
+ */
+#include "postgres.h"
+
+#include "dialect/query/lookup.h"
+#include "lib/stringinfo.h"
+#include "mb/pg_wchar.h"
+#include "utils/builtins.h"
+
+/* One item of FROM, being translated. */
+typedef struct Source
+{
+	const ChFromItem *item;
+	const char *name; /* unique in the query */
+	bool is_alone;
+	List *fields;
+} Source;
+
+static const char *
+unique_name(ChScope *scope, const char *wanted)
+{
+	const char *name = wanted;
+	bool is_taken = strlen(name) >= NAMEDATALEN;
+	ListCell *cell;
+
+	foreach (cell, scope->sources)
+		is_taken |= strcmp(lfirst(cell), name) == 0;
+	if (is_taken)
+		name = psprintf("_source%d", list_length(scope->sources) + 1);
+	scope->sources = lappend(scope->sources, (char *) name);
+	return name;
+}
+
+static ChField *
+add_field(Source *source, const char *name, ChValue *value)
+{
+	const ChFromItem *item = source->item;
+	ChField *field = palloc0(sizeof(ChField));
+
+	field->name = name;
+	field->value = value;
+	field->table = item->table ? item->table->name : NULL;
+	field->source = item->alias ? item->alias : field->table;
+	source->fields = lappend(source->fields, field);
+	return field;
+}
+
+static void
+add_result_fields(Source *source, const ChRows *rows)
+{
+	ListCell *cell;
+
+	foreach (cell, rows->fields)
+	{
+		ChField *inner = lfirst(cell);
+
+		add_field(source, inner->name,
+				  ch_column_of(inner->value, source->name, inner->label, source->is_alone));
+	}
+}
+
+ChRows *
+ch_find_cte(ChScope *scope, const ChName *name)
+{
+	for (; scope && !name->database; scope = scope->parent)
+	{
+		ListCell *cell;
+
+		foreach (cell, scope->ctes)
+		{
+			if (strcmp(((ChNamedRows *) lfirst(cell))->name, name->name) == 0)
+				return ((ChNamedRows *) lfirst(cell))->rows;
+		}
+	}
+	return NULL;
+}
+
+/* A view's name shows its target merged, so without FINAL it would hide the deleted keys. */
+static const ChTable *
+table_to_read(const ChTable *table, bool is_final)
+{
+	const ChTable *target = table->target;
+
+	if (target && target->merges &&
+		(is_final || (target->engine && list_length(target->engine->args) == 2)))
+		return target;
+	return table;
+}
+
+static const char *
+read_table(ChScope *scope, Source *source)
+{
+	ChName *name = source->item->table;
+	ChRows *cte = ch_find_cte(scope, name);
+	bool is_final = source->item->is_final || scope->settings.final;
+	const ChTable *table;
+	const ChTable *stored;
+	ListCell *cell;
+
+	if (cte)
+	{
+		add_result_fields(source, cte);
+		return quote_identifier(name->name);
+	}
+	table = ch_require_table(scope->script, name);
+	name->found_in = table->database;
+	foreach (cell, table->columns)
+	{
+		ChColumn *column = lfirst(cell);
+
+		add_field(source, column->name, ch_read_column(column, source->name, source->is_alone))
+			->is_hidden = column->is_materialized;
+	}
+	ch_spend(scope->script, name->spot, 64 * list_length(table->columns));
+
+	stored = table_to_read(table, is_final);
+	return is_final && stored->merges ? ch_final_sql(scope->script, stored) : ch_table_sql(stored);
+}
+
+static char *
+read_numbers(ChScope *scope, Source *source)
+{
+	const ChNode *call = source->item->function;
+	List *bounds = list_make1(ch_integer(0));
+	ListCell *cell;
+
+	if (strcmp(call->text, "numbers") != 0 && strcmp(call->text, "numbers_mt") != 0)
+		ch_refuse(call->spot, psprintf("table function \"%s\"", call->text),
+				  "PostgreSQL reads outside data with COPY and foreign data wrappers.");
+	if (list_length(call->args) != 1 && list_length(call->args) != 2)
+		ch_error(call->spot, ERRCODE_UNDEFINED_FUNCTION,
+				 "numbers takes a count, or a start and a count");
+	foreach (cell, call->args)
+		bounds = lappend(bounds, ch_convert(scope, ch_expression(scope, lfirst(cell)), &ch_uint64));
+	bounds = list_copy_tail(bounds, list_length(bounds) - 2);
+
+	add_field(source, "number",
+			  ch_column_of(ch_null(&ch_uint64), source->name, "number", source->is_alone))
+		->value->type = &ch_uint64;
+	return psprintf("%s AS %s (number)",
+					ch_make(&ch_uint64, LEVEL_ATOM, "generate_series(%v, %v - 1 + %a)",
+							ch_exact(linitial(bounds)), ch_exact(linitial(bounds)), lsecond(bounds))
+						->sql,
+					quote_identifier(source->name));
+}
+
+static const char *
+read_source(ChScope *scope, Source *source)
+{
+	const ChFromItem *item = source->item;
+	const char *sql;
+	const char *alias;
+	size_t length;
+
+	source->name = unique_name(scope, item->alias	   ? item->alias
+									  : item->table	   ? item->table->name
+									  : item->function ? "numbers"
+													   : "q");
+	if (item->function)
+		return read_numbers(scope, source);
+	if (item->query)
+	{
+		ChRows *rows = ch_query(scope, item->query);
+
+		add_result_fields(source, rows);
+		sql = psprintf("(%s)", ch_rows_sql(rows));
+	}
+	else
+		sql = read_table(scope, source);
+
+	alias = quote_identifier(source->name);
+	length = strlen(sql) - strlen(alias);
+	if (strlen(sql) > strlen(alias) && sql[length - 1] == '.' && strcmp(sql + length, alias) == 0)
+		return sql;
+	return strcmp(sql, alias) == 0 ? sql : psprintf("%s AS %s", sql, alias);
+}
+
+/* Where an outer join finds no row, a column has its zero, or NULL under join_use_nulls. */
+static void
+make_optional(const ChScope *scope, List *fields)
+{
+	ListCell *cell;
+
+	foreach (cell, fields)
+	{
+		ChField *field = lfirst(cell);
+		const ChType *type = field->value->type;
+
+		if (scope->settings.join_use_nulls && type->kind < CH_ARRAY)
+			field->value = ch_typed(field->value, ch_nullable_if(type, true));
+		else
+			field->value = ch_or_zero(field->value);
+	}
+}
+
+/* The one column that USING makes of two. */
+static ChField *
+join_columns(ChScope *scope, ChJoinKind join, ChField *left, ChField *right)
+{
+	ChField *joined = palloc0(sizeof(ChField));
+	List *values = list_make2(left->value, right->value);
+	const ChType *type = ch_common_type(scope, values);
+
+	joined->name = left->name;
+	if (join == CH_JOIN_FULL)
+	{
+		Oid oid = ch_unify(scope, values, type);
+
+		joined->value = ch_held_as(ch_make(type, LEVEL_ATOM, "coalesce(%L)", values), oid);
+	}
+	else
+		joined->value = ch_convert(scope, join == CH_JOIN_RIGHT ? right->value : left->value, type);
+	left->is_joined = right->is_joined = true;
+	return joined;
+}
+
+/* Returns the condition, and the joined columns in *joined. */
+static ChValue *
+translate_using(ChScope *scope, const Source *source, List **joined)
+{
+	List *conditions = NIL;
+	ListCell *cell;
+
+	foreach (cell, source->item->using)
+	{
+		ChNode *node = lfirst(cell);
+		ChField *left =
+			node->kind == NODE_NAME ? ch_find_field(scope->fields, NULL, node->text) : NULL;
+		ChField *right = left ? ch_find_field(source->fields, NULL, node->text) : NULL;
+
+		if (!right)
+			ch_error(node->spot, ERRCODE_UNDEFINED_COLUMN,
+					 "USING needs a column that both sides have");
+		conditions = lappend(conditions, ch_compare(scope, left->value, "=", right->value));
+		*joined = lappend(*joined, join_columns(scope, source->item->join, left, right));
+	}
+	return ch_chain(&ch_uint8, LEVEL_AND, " AND ", conditions);
+}
+
+static const char *
+join_source(ChScope *scope, Source *source, bool is_first)
+{
+	static const char *const keywords[] = {"CROSS", "INNER", "LEFT", "RIGHT", "FULL"};
+	const ChFromItem *item = source->item;
+	const char *sql = read_source(scope, source);
+	List *before = scope->fields;
+	List *joined = NIL;
+	ChValue *condition = item->using ? translate_using(scope, source, &joined) : NULL;
+	ListCell *cell;
+
+	foreach (cell, source->fields)
+		((ChField *) lfirst(cell))->is_repeated =
+			ch_find_field(before, NULL, ((ChField *) lfirst(cell))->name) != NULL;
+	scope->fields = list_concat(list_concat(joined, before), source->fields);
+	if (list_length(scope->fields) > 10 * CH_MAX_COLUMNS)
+		ch_error(item->spot, ERRCODE_TOO_MANY_COLUMNS, "FROM has more than %d columns",
+				 10 * CH_MAX_COLUMNS);
+	if (item->on)
+		condition = ch_condition(scope, ch_expression(scope, item->on));
+	if (scope->array_joins)
+		ch_refuse(item->spot, "arrayJoin in FROM", "Use ARRAY JOIN, or a subquery.");
+
+	if (item->join == CH_JOIN_LEFT || item->join == CH_JOIN_FULL)
+		make_optional(scope, source->fields);
+	if (item->join == CH_JOIN_RIGHT || item->join == CH_JOIN_FULL)
+		make_optional(scope, before);
+	if (is_first)
+		return sql;
+	return psprintf("%s JOIN %s%s%s", keywords[item->join], sql, condition ? " ON " : "",
+					condition ? condition->sql : "");
+}
+
+/* Without AS, the array's own name means the element from here on. */
+static void
+name_element(ChScope *scope, const ChNode *node, ChValue *element)
+{
+	ChField *field = node->alias || node->kind != NODE_NAME
+						 ? NULL
+						 : ch_find_field(scope->fields, node->qualifier, node->text);
+
+	if (!field && !node->alias)
+		ch_error(node->spot, ERRCODE_SYNTAX_ERROR,
+				 "ARRAY JOIN needs a name for the elements of this");
+	if (!field)
+	{
+		field = palloc0(sizeof(ChField));
+		field->name = node->alias;
+		field->is_hidden = true;
+		scope->fields = lcons(field, scope->fields);
+	}
+	field->value = element;
+}
+
+static char *
+join_arrays(ChScope *scope, const ChFromItem *item)
+{
+	const char *name = unique_name(scope, "element");
+	bool is_left = item->join == CH_JOIN_LEFT_ARRAY;
+	List *arrays = NIL;
+	List *labels = NIL;
+	ListCell *cell;
+
+	foreach (cell, item->arrays)
+	{
+		ChValue *array = ch_expression(scope, lfirst(cell));
+
+		if (array->type->kind != CH_ARRAY)
+			ch_refuse(((ChNode *) lfirst(cell))->spot,
+					  psprintf("ARRAY JOIN of %s", ch_type_text(array->type)),
+					  "For a Map, join mapKeys() and mapValues() in step.");
+
+		/* unnest() would fill the shorter with NULLs. */
+		if (arrays)
+			array = ch_make(array->type, LEVEL_ATOM, "matview_ch.in_step(%v, cardinality(%v))",
+							array, linitial(arrays));
+		arrays = lappend(arrays, array);
+		labels = lappend(labels, psprintf("e%d", list_length(arrays)));
+	}
+	for (int i = 0; i < list_length(arrays); i++)
+	{
+		const ChType *type = ((ChValue *) list_nth(arrays, i))->type->element;
+		ChValue *element =
+			ch_column_of(ch_typed(ch_null(type), type), name, list_nth(labels, i), false);
+
+		name_element(scope, list_nth(item->arrays, i), is_left ? ch_or_zero(element) : element);
+	}
+	return psprintf("%s JOIN %s AS %s (%s)%s", is_left ? "LEFT" : "CROSS",
+					ch_make(&ch_uint8, LEVEL_ATOM, "unnest(%L)", arrays)->sql, name,
+					sql_join(labels, ", "), is_left ? " ON true" : "");
+}
+
+char *
+ch_from_items(ChScope *scope, const char *separator)
+{
+	List *from = scope->select->from;
+	List *texts = NIL;
+	ListCell *cell;
+
+	foreach (cell, from)
+	{
+		Source source = {lfirst(cell), .is_alone = list_length(from) == 1};
+
+		scope->spot = source.item->spot;
+		texts = lappend(texts, source.item->arrays ? join_arrays(scope, source.item)
+												   : (char *) join_source(scope, &source, !texts));
+	}
+	return sql_join(texts, separator);
+}
+
+char *
+ch_from_clause(ChScope *scope, const char *items, const char *separator)
+{
+	List *texts = *items ? list_make1((char *) items) : NIL;
+	ListCell *cell;
+
+	foreach (cell, scope->array_joins)
+		texts = lappend(texts,
+						psprintf("%sunnest(%s) AS " CH_ELEMENT_NAME, texts ? "CROSS JOIN " : "",
+								 ((ChValue *) lfirst(cell))->sql, foreach_current_index(cell) + 1));
+	return texts ? psprintf("%sFROM %s", separator, sql_join(texts, separator)) : "";
+}

@@ -1,0 +1,115 @@
+/*
+ * lookup.h
+ *    Tables and views as the dialect sees them.
+ *
+ * What PostgreSQL's catalog cannot tell (UInt8 or Int16, a column's zone, the
+ * PARTITION BY) is kept in the comments of the table and its columns, in
+ * ClickHouse's syntax.  Comments follow renames and are dumped.  Where there is
+ * none, a column has the ClickHouse type nearest to its own.
+ */
+#ifndef MATVIEW_CH_LOOKUP_H
+#define MATVIEW_CH_LOOKUP_H
+
+#include "dialect/query/select.h"
+
+typedef struct ChColumn
+{
+	const char *name;
+	const ChType *type;
+	ChNode *initial; /* DEFAULT or MATERIALIZED */
+	bool is_materialized;
+	bool is_collated;
+	bool needs_cast; /* it is not stored as ch_type_sql() */
+	bool is_being_computed;
+} ChColumn;
+
+typedef enum ChTableKind
+{
+	CH_TABLE,
+	CH_VIEW,
+	CH_INCREMENTAL_VIEW,
+	CH_REFRESHABLE_VIEW,
+} ChTableKind;
+
+typedef struct ChTable
+{
+	Oid relid; /* invalid if the script creates it */
+	const char *database;
+	const char *name;
+	ChTableKind kind;
+	List *columns;
+	bool is_reordered; /* `columns` are not in PostgreSQL's order */
+	bool is_dropped;
+	bool is_detached;
+	bool merges;		/* its engine does */
+	bool is_maintained; /* it is a live view, or has a TTL from set_engine() */
+	ChEngine *engine;
+	const char *query;	 /* ClickHouse's text */
+	const char *refresh; /* the clause */
+	struct ChTable *target;
+} ChTable;
+
+/* lookup.c.  A lookup gives the one ChTable that the script has for it, which may be changed. */
+extern const char *ch_current_database(ChScript *script, ChSpot spot);
+extern const char *ch_database_of(ChScript *script, const ChName *name);
+extern bool ch_database_exists(ChScript *script, const char *database);
+extern ChTable *ch_find_table(ChScript *script, const ChName *name);
+extern ChTable *ch_table_by_oid(ChScript *script, Oid relid);
+extern ChTable *ch_require_table(ChScript *script, const ChName *name);
+extern ChTable *ch_require_storage(ChScript *script, const ChName *name);
+extern ChTable *ch_add_table(ChScript *script, const char *database, const char *name,
+							 ChTableKind kind);
+extern void ch_name_table(ChScript *script, ChTable *table, const char *database, const char *name);
+extern bool ch_owns_target(const ChTable *view);
+extern ChColumn *ch_find_column(const ChTable *table, const char *name);
+extern ChColumn *ch_require_column(const ChTable *table, const char *name, ChSpot spot);
+extern char *ch_table_sql(const ChTable *table);
+extern char *ch_table_literal(const ChTable *table);
+extern ChValue *ch_read_column(const ChColumn *column, const char *source, bool is_alone);
+extern ChScope *ch_table_scope(ChScript *script, const ChTable *table, ChSpot spot,
+							   bool is_definition);
+
+/* comments.c */
+extern void ch_read_comments(ChTable *table);
+extern const ChType *ch_read_column_comment(ChColumn *column, Oid relid, int attnum);
+extern void ch_comment_on_table(ChScript *script, const ChTable *table);
+extern void ch_comment_on_columns(ChScript *script, const ChTable *table, List *columns);
+extern char *ch_column_text(const ChColumn *column);
+extern char *ch_engine_text(const ChEngine *engine, const char *separator);
+
+/* names.c */
+extern void ch_check_name(const char *name, ChSpot spot);
+extern void ch_make_way(ChScript *script, const ChStatement *statement);
+
+/* create_table.c */
+extern List *ch_define_columns(ChScript *script, const ChTable *table, List *definitions);
+extern List *ch_columns_like(ChScript *script, const ChTable *table, List *fields, ChSpot spot);
+extern void ch_emit_table(ChScript *script, ChTable *table, ChSpot spot);
+
+/* A column's DEFAULT or zero; NULL if that depends on other columns, and so is left to the table.
+ */
+extern ChValue *ch_default_of(ChScript *script, const ChTable *table, ChColumn *column);
+
+/* enum.c */
+extern const ChType *ch_create_enum(ChScript *script, const char *database, const ChType *type,
+									ChSpot spot);
+extern void ch_drop_enums(ChScript *script, const char *database, List *columns);
+
+/* storage_clause.c */
+extern bool ch_engine_combines(const ChEngine *engine);
+extern List *ch_key_parts(ChNode *key);
+extern List *ch_names_in(const ChNode *node);
+extern void ch_emit_engine(ChScript *script, ChTable *table, bool is_new);
+extern char *ch_final_sql(ChScript *script, const ChTable *table);
+
+/* modify.c */
+extern ChValue *ch_assign(ChScope *scope, ChValue *value, const ChTable *table, ChColumn *column,
+						  bool null_is_default);
+extern void ch_emit_insert(ChScript *script, const ChTable *table, List *columns, ChRows *rows,
+						   ChSpot spot);
+
+/* show_create.c */
+extern char *ch_qualified_query_text(const ChStatement *statement);
+extern const char *ch_table_property(const ChTable *table, const char *property);
+
+#endif

@@ -1,0 +1,129 @@
+/*
+ * result.c
+ *    The result columns of a translated query.
+ */
+#include "postgres.h"
+
+#include "dialect/query/select.h"
+#include "mb/pg_wchar.h"
+#include "utils/builtins.h"
+
+/* Room for _1600. */
+#define NUMBER_LENGTH 5
+
+static bool
+has_label(const ChRows *rows, const char *label)
+{
+	ListCell *cell;
+
+	foreach (cell, rows->fields)
+	{
+		if (strcmp(((ChField *) lfirst(cell))->label, label) == 0)
+			return true;
+	}
+	return false;
+}
+
+/* A name in ClickHouse can be of any length, and can repeat. */
+ChField *
+ch_rows_add(ChRows *rows, const char *name, ChValue *value)
+{
+	ChField *field = palloc0(sizeof(ChField));
+	int length = strlen(name);
+
+	field->name = field->label = name;
+	field->value = value;
+	for (int number = list_length(rows->fields) + 1;
+		 strlen(field->label) >= NAMEDATALEN || has_label(rows, field->label); number++)
+		field->label = psprintf(
+			"%.*s_%d", pg_mbcliplen(name, length, NAMEDATALEN - 1 - NUMBER_LENGTH), name, number);
+	rows->fields = lappend(rows->fields, field);
+	return field;
+}
+
+/* A reference to the column that `inner` gives.  If its source is alone, it needs no qualifier. */
+ChValue *
+ch_column_of(const ChValue *inner, const char *source, const char *label, bool is_alone)
+{
+	char *qualified = psprintf("%s.%s", quote_identifier(source), quote_identifier(label));
+	ChValue *value =
+		ch_make(inner->type, LEVEL_ATOM, "%s", is_alone ? quote_identifier(label) : qualified);
+
+	value->oid = inner->oid == UNKNOWNOID ? TEXTOID : inner->oid;
+	value->qualified = qualified;
+	value->is_collated = inner->is_collated;
+	value->reads_row = true;
+	return value;
+}
+
+void
+ch_rows_seal(ChRows *rows, const char *sql)
+{
+	ListCell *cell;
+
+	foreach (cell, rows->fields)
+	{
+		ChField *field = lfirst(cell);
+
+		field->value = ch_column_of(field->value, "q", field->label, true);
+	}
+	rows->sealed = sql;
+	rows->with = "";
+	rows->rest = psprintf(" FROM (%s) AS q", sql);
+}
+
+void
+ch_rows_replace(ChRows *rows, ChField *field, ChValue *value)
+{
+	if (strcmp(field->value->sql, value->sql) != 0)
+		rows->sealed = NULL;
+	field->value = value;
+}
+
+/* Of a query with one column. */
+ChRows *
+ch_rows_without_nulls(ChRows *rows)
+{
+	ChField *field = linitial(rows->fields);
+
+	ch_rows_seal(rows, ch_rows_sql(rows));
+	rows->sealed = NULL;
+	rows->rest = psprintf("%s WHERE %s IS NOT NULL", rows->rest, field->value->sql);
+	return rows;
+}
+
+char *
+ch_select_list(const ChRows *rows)
+{
+	List *items = NIL;
+	ListCell *cell;
+
+	foreach (cell, rows->fields)
+	{
+		ChField *field = lfirst(cell);
+		const char *label = quote_identifier(field->label);
+
+		items = lappend(items, strcmp(field->value->sql, label) == 0
+								   ? (char *) label
+								   : psprintf("%s AS %s", field->value->sql, label));
+	}
+	return sql_join(items, ", ");
+}
+
+const char *
+ch_rows_sql(const ChRows *rows)
+{
+	if (rows->sealed)
+		return rows->sealed;
+	return psprintf("%sSELECT %s%s", rows->with, ch_select_list(rows), rows->rest);
+}
+
+/* Of a query with one column. */
+ChValue *
+ch_rows_as_value(const ChRows *rows)
+{
+	const ChValue *column = ((ChField *) linitial(rows->fields))->value;
+
+	return ch_as_stable(ch_held_as(ch_make(column->type, LEVEL_ATOM, "(%s)", ch_rows_sql(rows)),
+								   column->oid == UNKNOWNOID ? TEXTOID : column->oid));
+}

@@ -1,0 +1,534 @@
+/*
+ * select.c
+ *    Translates SELECT.
+ *
+ * Clauses hold whole expressions, never aliases or positions, so the select
+ * list can be converted afterwards without changing what they mean.
+ */
+#include "postgres.h"
+
+#include "dialect/function/fn_aggregate.h"
+#include "dialect/query/select.h"
+#include "miscadmin.h"
+#include "utils/builtins.h"
+
+/* A SELECT being translated. */
+typedef struct Builder
+{
+	ChScope *scope;
+	const ChSelect *select;
+	const char *separator; /* between clauses */
+	ChRows *rows;
+	List *nodes; /* the expression of each result column; NULL for those of a star */
+	List *keys;	 /* of GROUP BY */
+} Builder;
+
+static void
+add_column(Builder *b, const char *name, ChValue *value, ChNode *node)
+{
+	if (list_length(b->nodes) == CH_MAX_COLUMNS)
+		ch_error(b->select->spot, ERRCODE_TOO_MANY_COLUMNS, "result has more than %d columns",
+				 CH_MAX_COLUMNS);
+	if (value->type->kind == CH_INTERVAL)
+		ch_refuse(node->spot, "an interval as a column", "Select the number of its units.");
+	if (value->type->kind != CH_INT && value->oid != UNKNOWNOID)
+		value = ch_exact(value);
+	ch_spend(b->scope->script, b->select->spot, strlen(name) + list_length(b->nodes) / 16);
+	ch_rows_add(b->rows, name, value)->spot = node ? node->spot : b->select->spot;
+	b->nodes = lappend(b->nodes, node);
+}
+
+static void
+expand_star(Builder *b, const ChNode *star)
+{
+	int count = list_length(b->nodes);
+	ListCell *cell;
+
+	foreach (cell, b->scope->fields)
+	{
+		ChField *field = lfirst(cell);
+
+		if (field->is_hidden ||
+			(star->qualifier ? !ch_find_field(list_make1(field), star->qualifier, field->name)
+							 : field->is_joined))
+			continue;
+		add_column(b,
+				   field->is_repeated && !field->is_joined && field->source
+					   ? psprintf("%s.%s", field->source, field->name)
+					   : field->name,
+				   field->value, NULL);
+	}
+	if (list_length(b->nodes) == count)
+		ch_error(star->spot, ERRCODE_UNDEFINED_COLUMN, "\"%s\" stands for no columns",
+				 ch_spot_text(star->spot));
+}
+
+static void
+translate_items(Builder *b)
+{
+	ListCell *cell;
+
+	b->rows->fields = b->nodes = NIL;
+	foreach (cell, b->select->items)
+	{
+		ChNode *node = lfirst(cell);
+		ChValue *value = node->kind == NODE_STAR ? NULL : ch_expression(b->scope, node);
+
+		if (value)
+			add_column(b, ch_expression_name(b->scope, node), value, node);
+		else
+			expand_star(b, node);
+	}
+}
+
+/* In GROUP BY and ORDER BY, an integer is the position of a column. */
+static ChValue *
+translate_key(Builder *b, ChNode *node)
+{
+	int position;
+
+	if (node->kind != NODE_INTEGER || node->alias)
+		return ch_expression(b->scope, node);
+	position =
+		ch_constant_integer(b->scope, ch_literal(&ch_int64, node->text), 1, list_length(b->nodes));
+	return ((ChField *) list_nth(b->rows->fields, position - 1))->value;
+}
+
+static void
+add_key(Builder *b, ChValue *key)
+{
+	/* PostgreSQL refuses a bare constant, or takes it for a position. */
+	if (key->literal || ch_is_null(key))
+		key = ch_make(key->type, LEVEL_ATOM, "%a::%t", ch_number(key),
+					  key->type->kind == CH_BOOL ? &ch_uint8 : key->type);
+	b->keys = lappend(b->keys, key);
+}
+
+/* GROUP BY ALL takes the largest parts of an item that hold no aggregate. */
+static void
+add_keys_within(Builder *b, ChNode *node, ChValue *value)
+{
+	ChNode *outer_alias = b->scope->expanding;
+	ListCell *cell;
+
+	if (!value->has_aggregate && !value->has_window)
+	{
+		if (value->reads_row)
+			add_key(b, value);
+		return;
+	}
+	if (!node || node->kind != NODE_CALL || node->window || ch_is_aggregate(node->text))
+		return;
+	b->scope->expanding = node->alias ? node : outer_alias;
+	foreach (cell, node->args)
+	{
+		ChNode *arg = lfirst(cell);
+
+		if (arg->kind == NODE_CALL || arg->kind == NODE_NAME)
+			add_keys_within(b, arg, ch_expression(b->scope, arg));
+	}
+	b->scope->expanding = outer_alias;
+}
+
+static void
+forbid_aggregates(const ChValue *value, const ChNode *node, const char *clause)
+{
+	if (value->has_aggregate || value->has_window)
+		ch_report(node->spot, ERRCODE_GROUPING_ERROR,
+				  "An alias hides a column of the same name; write the column as table.column.",
+				  "aggregate and window functions are not allowed in %s", clause);
+}
+
+static void
+translate_grouping(Builder *b)
+{
+	ListCell *cell;
+	ListCell *node;
+
+	b->scope->is_grouped = b->select->group_by || b->select->group_by_all;
+	translate_items(b);
+	foreach (cell, b->select->group_by)
+	{
+		ChValue *key = translate_key(b, lfirst(cell));
+
+		forbid_aggregates(key, lfirst(cell), "GROUP BY");
+		add_key(b, key);
+	}
+	if (!b->select->group_by_all)
+		return;
+	forboth (cell, b->rows->fields, node, b->nodes)
+		add_keys_within(b, lfirst(node), ((ChField *) lfirst(cell))->value);
+
+	/* Then an aggregate can meet no rows after all. */
+	if (!b->keys)
+	{
+		b->scope->is_grouped = false;
+		translate_items(b);
+	}
+}
+
+/* NULL sorts last in both directions, and NaN just before it. */
+ChValue *
+ch_sort_key(ChScope *scope, ChValue *value, const ChSortKey *key)
+{
+	const char *nulls = key->nulls_first ? " NULLS FIRST" : "";
+
+	value = ch_sortable(scope, value->literal ? ch_exact(value) : value);
+	if (value->type->kind == CH_FLOAT && key->descending != key->nulls_first)
+		return ch_make(&ch_uint8, LEVEL_ATOM, "-%a%s%s", value, key->descending ? "" : " DESC",
+					   nulls);
+	if (key->descending && value->type->is_nullable && !key->nulls_first)
+		nulls = " NULLS LAST";
+	return ch_make(&ch_uint8, LEVEL_ATOM, "%v%s%s", value, key->descending ? " DESC" : "", nulls);
+}
+
+/* After DISTINCT, a key is a column of the result. */
+static ChValue *
+as_result_column(Builder *b, ChValue *key, const ChNode *node)
+{
+	ListCell *cell;
+
+	foreach (cell, b->rows->fields)
+	{
+		ChField *field = lfirst(cell);
+
+		if (strcmp(field->value->sql, key->sql) == 0 ||
+			strcmp(field->value->sql, ch_exact(key)->sql) == 0)
+			return ch_column_of(field->value, "q", field->label, false);
+	}
+	ch_refuse(node->spot, "ordering SELECT DISTINCT by something that it does not select",
+			  "Select it too, or use GROUP BY.");
+}
+
+/* ORDER BY ALL stands for each position in turn. */
+static List *
+sort_keys(const Builder *b)
+{
+	ChSortKey *all = list_length(b->select->order_by) == 1 ? linitial(b->select->order_by) : NULL;
+	List *keys = NIL;
+
+	if (!all || all->expr->kind != NODE_NAME ||
+		pg_strcasecmp(ch_spot_text(all->expr->spot), "ALL") != 0)
+		return b->select->order_by;
+	for (int i = 1; i <= list_length(b->nodes); i++)
+	{
+		ChSortKey *key = memcpy(palloc(sizeof(ChSortKey)), all, sizeof(ChSortKey));
+
+		key->expr = ch_make_node(NODE_INTEGER, psprintf("%d", i), NIL, all->expr->spot);
+		keys = lappend(keys, key);
+	}
+	return keys;
+}
+
+static char *
+translate_order(Builder *b)
+{
+	List *order_by = sort_keys(b);
+	List *keys = NIL;
+	ListCell *cell;
+
+	foreach (cell, order_by)
+	{
+		ChSortKey *key = lfirst(cell);
+		ChValue *value = translate_key(b, key->expr);
+
+		if (!value->reads_row)
+			continue;
+		if (b->select->is_distinct)
+			value = as_result_column(b, value, key->expr);
+
+		/* Here PostgreSQL would take a bare name for that of a result column. */
+		if (value->qualified)
+		{
+			value = ch_typed(value, value->type);
+			value->sql = value->qualified;
+		}
+		keys = lappend(keys, (char *) ch_sort_key(b->scope, value, key)->sql);
+	}
+	return keys ? psprintf("%sORDER BY %s", b->separator, sql_join(keys, ", ")) : "";
+}
+
+static const char *
+translate_count(Builder *b, const char *keyword, ChNode *node)
+{
+	ChValue *count = ch_expression(b->scope, node);
+
+	if (count->type->kind != CH_INT || count->reads_row)
+		ch_error(node->spot, ERRCODE_DATATYPE_MISMATCH, "%s must be a constant integer", keyword);
+	return ch_number(count)->sql;
+}
+
+static char *
+limit_clause(Builder *b, const char *keyword, ChNode *node)
+{
+	return node ? psprintf("%s%s %s", b->separator, keyword, translate_count(b, keyword, node))
+				: "";
+}
+
+/* The window within which LIMIT BY counts rows; NULL if there is no such clause. */
+static char *
+translate_limit_by(Builder *b, const char *order)
+{
+	List *keys = NIL;
+	ListCell *cell;
+
+	if (!b->select->limit_by)
+		return NULL;
+	if (b->select->is_distinct)
+		ch_refuse(b->select->limit_each.count->spot, "LIMIT BY with DISTINCT",
+				  "Put SELECT DISTINCT in a subquery.");
+	foreach (cell, b->select->limit_by)
+		keys = lappend(keys, ch_exact(translate_key(b, lfirst(cell))));
+	return psprintf("PARTITION BY %s%s", ch_make(&ch_uint8, LEVEL_ATOM, "%L", keys)->sql, order);
+}
+
+/* Numbers the rows in a subquery, since the keys of either clause need not be columns of the
+ * result. */
+static void
+limit_each(Builder *b, const char *window, const char *order, const char *limits)
+{
+	const ChLimit *limit = &b->select->limit_each;
+	const char *count = translate_count(b, "LIMIT", limit->count);
+	const char *offset = limit->offset ? translate_count(b, "OFFSET", limit->offset) : "0";
+	ChRows *rows = b->rows;
+
+	ch_rows_seal(
+		rows,
+		psprintf("SELECT %s, row_number() OVER (%s) AS _mv_rank%s%s", ch_select_list(rows), window,
+				 *order ? psprintf(", row_number() OVER (%s) AS _mv_place", order + 1) : "",
+				 rows->rest));
+	rows->sealed = NULL;
+	rows->rest = psprintf("%s WHERE q._mv_rank - (%s) BETWEEN 1 AND (%s)%s%s", rows->rest, offset,
+						  count, *order ? " ORDER BY q._mv_place" : "", limits);
+}
+
+static ChValue *
+translate_condition(ChScope *scope, ChNode *node)
+{
+	if (!node)
+		return NULL;
+	scope->spot = node->spot;
+	return ch_condition(scope, ch_expression(scope, node));
+}
+
+static char *
+clause(const Builder *b, const char *keyword, const ChValue *value)
+{
+	return value ? psprintf("%s%s %s", b->separator, keyword, value->sql) : "";
+}
+
+/* Defines them in `scope`, and returns their text. */
+static char *
+translate_ctes(ChScope *scope, const ChSelect *select, const char *separator)
+{
+	List *texts = NIL;
+	ListCell *cell;
+
+	foreach (cell, select->ctes)
+	{
+		ChCte *cte = lfirst(cell);
+		ChNamedRows *named = palloc(sizeof(ChNamedRows));
+
+		*named = (ChNamedRows){cte->name, ch_query(scope, cte->query)};
+		scope->ctes = lappend(scope->ctes, named);
+		texts = lappend(
+			texts, psprintf("%s AS (%s)", quote_identifier(cte->name), ch_rows_sql(named->rows)));
+	}
+	return texts ? psprintf("WITH %s%s", sql_join(texts, psprintf(",%s", separator)), separator)
+				 : "";
+}
+
+static void
+check_aliases(const ChSelect *select)
+{
+	ListCell *cell;
+	ListCell *later;
+
+	foreach (cell, select->aliases)
+	{
+		CHECK_FOR_INTERRUPTS();
+		for_each_from (later, select->aliases, foreach_current_index(cell) + 1)
+		{
+			ChNode *a = lfirst(cell);
+			ChNode *b = lfirst(later);
+
+			if (strcmp(a->alias, b->alias) == 0 &&
+				!(b->kind == NODE_NAME && strcmp(b->text, b->alias) == 0) &&
+				!ch_spots_read_alike(a->spot, b->spot))
+				ch_error(b->spot, ERRCODE_DUPLICATE_ALIAS, "alias \"%s\" has two meanings",
+						 b->alias);
+		}
+	}
+}
+
+/* Without ORDER BY, DISTINCT is as in PostgreSQL; with it, the keys may need expressions. */
+static void
+make_distinct(Builder *b, const char *order, const char *limits)
+{
+	ChRows *rows = b->rows;
+
+	ch_rows_seal(rows, psprintf("%sSELECT DISTINCT %s%s%s", rows->with, ch_select_list(rows),
+								rows->rest, *order ? "" : limits));
+	if (*order)
+	{
+		rows->sealed = NULL;
+		rows->rest = psprintf("%s%s%s", rows->rest, order, limits);
+	}
+}
+
+static ChScope *
+enter_select(ChScope *parent, ChSelect *select)
+{
+	ChScope *scope = ch_scope_new(parent->script, select->spot);
+
+	scope->parent = parent;
+	scope->select = select;
+	scope->settings = parent->settings;
+	scope->keeps_zone = parent->keeps_zone;
+	ch_apply_settings(&scope->settings, select->settings);
+	check_aliases(select);
+	return scope;
+}
+
+static ChRows *
+translate_select(ChScope *scope, const char *separator)
+{
+	const ChSelect *select = scope->select;
+	Builder b = {scope, select, separator, palloc0(sizeof(ChRows))};
+	char *items;
+	char *order;
+	char *limit_by;
+	char *limits;
+	ChValue *where;
+	ChValue *having;
+
+	if (select->nested)
+		return ch_query(scope, select->nested);
+	items = ch_from_items(scope, separator);
+	scope->is_filtering = true;
+	if ((where = translate_condition(scope, select->where)))
+		forbid_aggregates(where, select->where, "WHERE");
+	scope->is_filtering = false;
+	translate_grouping(&b);
+	having = translate_condition(scope, select->having);
+	order = translate_order(&b);
+	limit_by = translate_limit_by(&b, order);
+	limits = psprintf("%s%s", limit_clause(&b, "LIMIT", select->limit.count),
+					  limit_clause(&b, "OFFSET", select->limit.offset));
+	if (having && !b.keys && !scope->has_aggregates)
+	{
+		where = where ? ch_make(&ch_uint8, LEVEL_AND, "%l AND %r", where, having) : having;
+		having = NULL;
+	}
+
+	b.rows->with = "";
+	b.rows->rest = psprintf(
+		"%s%s%s%s", ch_from_clause(scope, items, separator), clause(&b, "WHERE", where),
+		clause(&b, "GROUP BY", b.keys ? ch_make(&ch_uint8, LEVEL_ATOM, "%L", b.keys) : NULL),
+		clause(&b, "HAVING", having));
+	if (limit_by)
+		limit_each(&b, limit_by, order, limits);
+	else if (select->is_distinct)
+		make_distinct(&b, order, limits);
+	else
+		b.rows->rest = psprintf("%s%s%s", b.rows->rest, order, limits);
+	return b.rows;
+}
+
+static void
+prepend_ctes(ChRows *rows, const char *with)
+{
+	if (*with == '\0')
+		return;
+	if (*rows->with != '\0')
+		ch_rows_seal(rows, ch_rows_sql(rows));
+	if (rows->sealed && strncmp(rows->sealed, "WITH", 4) != 0)
+		ch_rows_seal(rows, psprintf("%s%s", with, rows->sealed));
+	else
+	{
+		rows->sealed = NULL;
+		rows->with = with;
+	}
+}
+
+static ChRows *
+unite(ChScope *scope, const ChQuery *query, List *branches, const char *separator)
+{
+	ChRows *first = linitial(branches);
+	List *texts = NIL;
+	ListCell *cell;
+
+	foreach (cell, branches)
+	{
+		if (list_length(((ChRows *) lfirst(cell))->fields) != list_length(first->fields))
+			ch_error(query->spot, ERRCODE_SYNTAX_ERROR,
+					 "each query of a UNION must have the same number of columns");
+	}
+	for (int i = 0; i < list_length(first->fields); i++)
+	{
+		List *values = NIL;
+		const ChType *type;
+
+		foreach (cell, branches)
+			values = lappend(values,
+							 ((ChField *) list_nth(((ChRows *) lfirst(cell))->fields, i))->value);
+		type = ch_common_type(scope, values);
+		foreach (cell, branches)
+		{
+			ChField *field = list_nth(((ChRows *) lfirst(cell))->fields, i);
+
+			ch_rows_replace(lfirst(cell), field,
+							ch_typed(ch_exact(ch_convert(scope, field->value, type)), type));
+		}
+	}
+	foreach (cell, branches)
+		texts = lappend(texts, psprintf("(%s)", ch_rows_sql(lfirst(cell))));
+	ch_rows_seal(first, sql_join(texts, psprintf("%sUNION%s%s", separator,
+												 query->is_distinct ? "" : " ALL", separator)));
+	return first;
+}
+
+/* The WITH of the first SELECT, and the SETTINGS of the last, serve all of a UNION. */
+ChRows *
+ch_query(ChScope *parent, const ChQuery *query)
+{
+	const char *separator = parent->select ? " " : "\n";
+	ChScope *outer;
+	List *branches = NIL;
+	const char *with;
+	ChRows *rows;
+	ListCell *cell;
+
+	check_stack_depth();
+	outer = enter_select(parent, linitial(query->selects));
+	ch_apply_settings(&outer->settings, ((ChSelect *) llast(query->selects))->settings);
+	with = translate_ctes(outer, outer->select, separator);
+	foreach (cell, query->selects)
+	{
+		ChScope *scope = enter_select(outer, lfirst(cell));
+		const char *own =
+			foreach_current_index(cell) ? translate_ctes(scope, scope->select, " ") : "";
+
+		rows = translate_select(scope, separator);
+		prepend_ctes(rows, own);
+		branches = lappend(branches, rows);
+	}
+	rows =
+		list_length(branches) == 1 ? linitial(branches) : unite(outer, query, branches, separator);
+	prepend_ctes(rows, with);
+	ch_spend(parent->script, query->spot, strlen(rows->rest) + strlen(rows->with));
+	return rows;
+}
+
+ChRows *
+ch_subquery(ChScope *parent, const ChNode *node)
+{
+	ChRows *rows;
+
+	if (parent->is_definition)
+		ch_refuse(node->spot, "a subquery in a table's definition", NULL);
+	rows = ch_query(parent, node->query);
+	if (list_length(rows->fields) != 1)
+		ch_refuse(node->spot, "a tuple", "Give the subquery one column.");
+	return rows;
+}

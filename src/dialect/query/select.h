@@ -1,0 +1,49 @@
+/*
+ * select.h
+ *    Translated queries.
+ */
+#ifndef MATVIEW_CH_SELECT_H
+#define MATVIEW_CH_SELECT_H
+
+#include "dialect/function/sql_value.h"
+
+/* A query whose select list is not yet text, so that its user can still convert the columns. */
+typedef struct ChRows
+{
+	List *fields;
+	const char *with; /* what comes before SELECT */
+	const char *rest; /* what follows the select list */
+
+	/* All of a UNION or a DISTINCT, whose columns can be converted only outside it. */
+	const char *sealed;
+} ChRows;
+
+/* An entry of scope->ctes. */
+typedef struct ChNamedRows
+{
+	const char *name;
+	ChRows *rows;
+} ChNamedRows;
+
+/* select.c */
+extern ChRows *ch_query(ChScope *parent, const ChQuery *query);
+extern ChRows *ch_subquery(ChScope *parent, const ChNode *node);
+extern ChValue *ch_sort_key(ChScope *scope, ChValue *value, const ChSortKey *key);
+
+/* result.c */
+extern ChField *ch_rows_add(ChRows *rows, const char *name, ChValue *value);
+extern void ch_rows_replace(ChRows *rows, ChField *field, ChValue *value);
+extern void ch_rows_seal(ChRows *rows, const char *sql);
+extern ChRows *ch_rows_without_nulls(ChRows *rows);
+extern char *ch_select_list(const ChRows *rows);
+extern const char *ch_rows_sql(const ChRows *rows);
+extern ChValue *ch_rows_as_value(const ChRows *rows);
+extern ChValue *ch_column_of(const ChValue *inner, const char *source, const char *label,
+							 bool is_alone);
+
+/* from.c.  The first fills scope->fields; the second adds the joins that arrayJoin() calls need. */
+extern char *ch_from_items(ChScope *scope, const char *separator);
+extern char *ch_from_clause(ChScope *scope, const char *items, const char *separator);
+extern ChRows *ch_find_cte(ChScope *scope, const ChName *name);
+
+#endif

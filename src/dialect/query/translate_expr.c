@@ -1,0 +1,264 @@
+/*
+ * translate_expr.c
+ *    Translates an expression: its literals, names and subqueries.
+ *
+ * An alias is replaced by its definition wherever it is used, since PostgreSQL
+ * knows aliases only in ORDER BY and GROUP BY.
+ */
+#include "postgres.h"
+
+#include "dialect/function/fn_aggregate.h"
+#include "dialect/function/function.h"
+#include "dialect/query/select.h"
+#include "miscadmin.h"
+
+/* What a node costs of the allowance, besides its text. */
+#define NODE_COST 16
+
+ChScope *
+ch_scope_new(ChScript *script, ChSpot spot)
+{
+	ChScope *scope = palloc0(sizeof(ChScope));
+
+	scope->script = script;
+	scope->settings = script->settings;
+	scope->spot = spot;
+	return scope;
+}
+
+ChField *
+ch_find_field(List *fields, const char *source, const char *name)
+{
+	ChField *by_table = NULL;
+	ListCell *cell;
+
+	foreach (cell, fields)
+	{
+		ChField *field = lfirst(cell);
+
+		if (strcmp(field->name, name) != 0)
+			continue;
+		if (!source || (field->source && strcmp(field->source, source) == 0))
+			return field;
+		if (!by_table && field->table && strcmp(field->table, source) == 0)
+			by_table = field;
+	}
+	return by_table;
+}
+
+/* An integer has the narrowest type that holds it; one that none does is a float. */
+static ChValue *
+integer_literal(const char *text)
+{
+	bool is_signed = *text == '-';
+	uint64 magnitude;
+	int bits = 8;
+
+	errno = 0;
+	magnitude = strtou64(text + is_signed, NULL, 10);
+	if (errno != 0 || (is_signed && magnitude > (uint64) PG_INT64_MAX + 1))
+		return ch_literal(&ch_float64, text);
+	if (magnitude == 0)
+		return ch_literal(&ch_uint8, "0");
+	while (bits < 64 && (magnitude - is_signed) >> (bits - is_signed) != 0)
+		bits *= 2;
+	return ch_literal(ch_int_type(bits, is_signed), text);
+}
+
+static ChNode *
+find_alias(List *nodes, const char *name)
+{
+	ListCell *cell;
+
+	foreach (cell, nodes)
+	{
+		ChNode *node = lfirst(cell);
+
+		if (node->alias && strcmp(node->alias, name) == 0)
+			return node;
+	}
+	return NULL;
+}
+
+static bool
+is_being_defined(const ChScope *scope, const ChNode *definition)
+{
+	return definition->is_expanding ||
+		   (scope->expanding && strcmp(scope->expanding->alias, definition->alias) == 0);
+}
+
+/* An alias of this SELECT hides a column, which hides what an outer WITH names. */
+static ChValue *
+resolve_name(ChScope *scope, const ChNode *node)
+{
+	ChNode *definition =
+		scope->select && !node->qualifier ? find_alias(scope->select->aliases, node->text) : NULL;
+	ChField *field;
+
+	if (definition && !is_being_defined(scope, definition))
+		return ch_expression(scope, definition);
+	field = ch_find_field(scope->fields, node->qualifier, node->text);
+	if (!field && node->qualifier)
+		field = ch_find_field(scope->fields, NULL, psprintf("%s.%s", node->qualifier, node->text));
+	if (field)
+		return field->value;
+
+	for (ChScope *outer = scope->parent; outer && !node->qualifier; outer = outer->parent)
+	{
+		definition = outer->select ? find_alias(outer->select->with, node->text) : NULL;
+		if (definition && !definition->is_expanding)
+			return ch_expression(scope, definition);
+	}
+	for (ChScope *outer = scope->parent; outer; outer = outer->parent)
+	{
+		if (ch_find_field(outer->fields, node->qualifier, node->text))
+			ch_refuse(node->spot, "a correlated subquery", "Use a join, or IN.");
+	}
+	ch_report(node->spot, ERRCODE_UNDEFINED_COLUMN, "Names are case-sensitive.",
+			  "column \"%s%s%s\" does not exist", node->qualifier ? node->qualifier : "",
+			  node->qualifier ? "." : "", node->text);
+}
+
+/* Without a row it is NULL, or the zero of a type that cannot be Nullable. */
+static ChValue *
+scalar_subquery(ChScope *scope, const ChNode *node)
+{
+	ChRows *rows = ch_subquery(scope, node);
+	ChValue *value = ch_rows_as_value(rows);
+
+	if (value->type->kind >= CH_ARRAY)
+		return ch_or_zero(value);
+	return ch_typed(value, ch_nullable_if(value->type, true));
+}
+
+static ChValue *
+translate_node(ChScope *scope, ChNode *node)
+{
+	switch (node->kind)
+	{
+		case NODE_NULL:
+			return ch_null(&ch_nothing);
+		case NODE_BOOL:
+			return ch_literal(&ch_bool, node->text);
+		case NODE_INTEGER:
+			return integer_literal(node->text);
+		case NODE_FLOAT:
+			return ch_literal(&ch_float64, node->text);
+		case NODE_STRING:
+			return ch_literal(&ch_string, node->text);
+		case NODE_NAME:
+			return resolve_name(scope, node);
+		case NODE_SUBQUERY:
+			return scalar_subquery(scope, node);
+		case NODE_CALL:
+			if (ch_is_aggregate(node->text))
+				return ch_call_aggregate(scope, node);
+			return node->window ? ch_call_window_function(scope, node)
+								: ch_call_function(scope, node);
+		case NODE_TUPLE:
+			ch_refuse(node->spot, "a tuple", "Use a column or a condition for each element.");
+		default:
+			ch_error(node->spot, ERRCODE_SYNTAX_ERROR, "syntax error: expected an expression");
+	}
+}
+
+ChValue *
+ch_expression(ChScope *scope, ChNode *node)
+{
+	ChScript *script = scope->script;
+	ChSpot outer_spot = scope->spot;
+	ChNode *outer_alias = scope->expanding;
+	bool was_expanding = node->is_expanding;
+	ChValue *value;
+
+	CHECK_FOR_INTERRUPTS();
+	check_stack_depth();
+
+	/* Aliases can nest deeper than the text does, and can double it at each step. */
+	ch_check_depth(node->spot, ++script->depth / 2);
+	scope->spot = node->spot;
+	if (node->alias)
+	{
+		scope->expanding = node;
+		node->is_expanding = true;
+	}
+	value = translate_node(scope, node);
+	node->is_expanding = was_expanding;
+	scope->expanding = outer_alias;
+	scope->spot = outer_spot;
+	script->depth--;
+
+	ch_spend(script, node->spot, NODE_COST + strlen(value->sql));
+	return value;
+}
+
+static void append_name(StringInfo name, ChScope *scope, const ChNode *node);
+
+static void
+append_list(StringInfo name, ChScope *scope, List *nodes)
+{
+	ListCell *cell;
+
+	appendStringInfoChar(name, '(');
+	foreach (cell, nodes)
+	{
+		if (foreach_current_index(cell) > 0)
+			appendStringInfoString(name, ", ");
+		append_name(name, scope, lfirst(cell));
+	}
+	appendStringInfoChar(name, ')');
+}
+
+/* The name, but for the arguments of a call. */
+static const char *
+own_name(ChScope *scope, const ChNode *node)
+{
+	const ChField *field;
+
+	switch (node->kind)
+	{
+		case NODE_STRING:
+			return ch_quote_string(node->text);
+		case NODE_NAME:
+			field =
+				node->qualifier ? ch_find_field(scope->fields, node->qualifier, node->text) : NULL;
+			if (node->qualifier && (!field || (field->is_repeated && !field->is_joined)))
+				return psprintf("%s.%s", node->qualifier, node->text);
+			return node->text;
+		case NODE_STAR:
+			return "";
+		case NODE_SUBQUERY:
+			return "_subquery";
+		default:
+			return node->text ? node->text : "tuple";
+	}
+}
+
+static void
+append_name(StringInfo name, ChScope *scope, const ChNode *node)
+{
+	const char *own = node->alias ? node->alias : own_name(scope, node);
+
+	CHECK_FOR_INTERRUPTS();
+	check_stack_depth();
+
+	/* BETWEEN doubles a subtree, and the set of NULL IN (...) has not been paid for. */
+	ch_spend(scope->script, node->spot, NODE_COST + strlen(own));
+	appendStringInfoString(name, own);
+	if (node->alias || node->kind != NODE_CALL)
+		return;
+	if (node->parameters)
+		append_list(name, scope, node->parameters);
+	append_list(name, scope, node->args);
+}
+
+/* What ClickHouse calls the column that an expression gives. */
+char *
+ch_expression_name(ChScope *scope, const ChNode *node)
+{
+	StringInfoData name;
+
+	initStringInfo(&name);
+	append_name(&name, scope, node);
+	return name.data;
+}

@@ -1,0 +1,134 @@
+/*
+ * window.c
+ *    OVER clauses, and the window functions that are not aggregates.
+ */
+#include "postgres.h"
+
+#include "dialect/function/fn_aggregate.h"
+#include "dialect/query/select.h"
+
+/* With the clauses of the named windows that it extends. */
+static ChWindow
+resolve_window(ChScope *scope, const ChWindow *window)
+{
+	ChWindow whole = *window;
+
+	if (!scope->select)
+		ch_error(scope->spot, ERRCODE_WINDOWING_ERROR, "window functions are not allowed here");
+
+	/* A window can extend only an earlier one. */
+	for (int i = list_length(scope->select->windows) - 1; i >= 0 && whole.base; i--)
+	{
+		ChWindow *base = list_nth(scope->select->windows, i);
+
+		if (strcmp(base->name, whole.base) != 0)
+			continue;
+		whole.base = base->base;
+		whole.partition_by = whole.partition_by ? whole.partition_by : base->partition_by;
+		whole.order_by = whole.order_by ? whole.order_by : base->order_by;
+		whole.frame = whole.frame ? whole.frame : base->frame;
+	}
+	if (whole.base)
+		ch_error(window->spot, ERRCODE_UNDEFINED_OBJECT, "window \"%s\" does not exist",
+				 whole.base);
+	return whole;
+}
+
+ChValue *
+ch_over_clause(ChScope *scope, const ChWindow *window, bool *may_be_empty)
+{
+	ChWindow whole = resolve_window(scope, window);
+	List *keys = NIL;
+	List *order = NIL;
+	List *clauses = NIL;
+	ChValue *over;
+	ListCell *cell;
+
+	foreach (cell, whole.partition_by)
+		keys = lappend(keys, ch_exact(ch_expression(scope, lfirst(cell))));
+	foreach (cell, whole.order_by)
+	{
+		ChSortKey *key = lfirst(cell);
+		ChValue *value = ch_expression(scope, key->expr);
+
+		/* The distance in RANGE 7 PRECEDING is in days or seconds. */
+		if (ch_is_time(value->type) && whole.frame && strstr(whole.frame, "RANGE"))
+			value = ch_time_number(scope, value, true);
+		order = lappend(order, ch_sort_key(scope, value, key));
+	}
+	if (keys)
+		clauses = lappend(clauses, ch_make(&ch_uint8, LEVEL_ATOM, "PARTITION BY %L", keys));
+	if (order)
+		clauses = lappend(clauses, ch_make(&ch_uint8, LEVEL_ATOM, "ORDER BY %L", order));
+	if (whole.frame)
+		clauses = lappend(clauses, ch_make(&ch_uint8, LEVEL_ATOM, "%s", whole.frame));
+
+	over =
+		ch_make(&ch_uint8, LEVEL_ATOM, " OVER (%v)", ch_chain(&ch_uint8, LEVEL_OR, " ", clauses));
+	over->type = &ch_uint8;
+	over->has_window = over->reads_row = true;
+	*may_be_empty = whole.frame && !strstr(whole.frame, "CURRENT");
+	return over;
+}
+
+/* PostgreSQL's lag and lead ignore the frame, so it must hold every row that they can reach. */
+static bool
+frame_reaches(const char *frame, bool is_backward)
+{
+	if (!frame)
+		return is_backward;
+	if (!is_backward)
+		return strstr(frame, "UNBOUNDED FOLLOWING") &&
+			   (strstr(frame, "PRECEDING AND") || strstr(frame, "ROW AND"));
+	return strstr(frame, "UNBOUNDED PRECEDING") &&
+		   (!strstr(frame, " AND ") || strstr(frame, "CURRENT") || strstr(frame, "FOLLOWING"));
+}
+
+static ChValue *
+neighbour(ChScope *scope, ChNode *node, bool is_backward, ChValue *over)
+{
+	ChValue *value = ch_exact(ch_expression(scope, ch_arg(node, 0)));
+	const ChType *type = ch_undecorated(value->type);
+	int nargs = list_length(node->args);
+	ChValue *distance = nargs > 1 ? ch_expression(scope, ch_arg(node, 1)) : ch_integer(1);
+	ChValue *fallback = nargs > 2 ? ch_expression(scope, ch_arg(node, 2)) : ch_zero(type);
+	ChWindow whole = resolve_window(scope, node->window);
+
+	if (strstr(node->text, "InFrame") && !frame_reaches(whole.frame, is_backward))
+		ch_refuse(node->spot, psprintf("%s with a frame that cuts it short", node->text),
+				  "Use ROWS BETWEEN UNBOUNDED PRECEDING AND UNBOUNDED FOLLOWING.");
+	return ch_make(type, LEVEL_ATOM, "%s(%v, %d, %v)%v", is_backward ? "lag" : "lead", value,
+				   ch_constant_integer(scope, distance, 0, PG_INT32_MAX),
+				   ch_exact(ch_convert(scope, fallback, type)), over);
+}
+
+ChValue *
+ch_call_window_function(ChScope *scope, ChNode *node)
+{
+	static const char *const ranks[] = {"row_number", "rank", "dense_rank"};
+	static const char *const neighbours[] = {"lag", "lead", "lagInFrame", "leadInFrame"};
+	int nargs = list_length(node->args);
+	bool may_be_empty;
+	ChValue *over = ch_over_clause(scope, node->window, &may_be_empty);
+
+	for (int i = 0; i < lengthof(ranks) && nargs == 0; i++)
+	{
+		if (pg_strcasecmp(node->text, ranks[i]) == 0)
+			return ch_make(&ch_uint64, LEVEL_ATOM, "%s()%v", ranks[i], over);
+	}
+	for (int i = 0; i < lengthof(neighbours) && nargs >= 1 && nargs <= 3; i++)
+	{
+		if (pg_strcasecmp(node->text, neighbours[i]) == 0)
+			return neighbour(scope, node, i % 2 == 0, over);
+	}
+	if (pg_strcasecmp(node->text, "percent_rank") == 0 && nargs == 0)
+		return ch_make(&ch_float64, LEVEL_ATOM, "percent_rank()%v", over);
+	if (pg_strcasecmp(node->text, "ntile") == 0 && nargs == 1)
+		return ch_held_as(ch_make(&ch_uint64, LEVEL_ATOM, "ntile(%d)%v",
+								  ch_constant_integer(scope, ch_expression(scope, ch_arg(node, 0)),
+													  1, PG_INT32_MAX),
+								  over),
+						  INT4OID);
+	ch_refuse(node->spot, psprintf("window function \"%s\" with %d arguments", node->text, nargs),
+			  NULL);
+}

@@ -1,0 +1,330 @@
+/*
+ * read_text.c
+ *    Reads a value from text as ClickHouse does.
+ *
+ * PostgreSQL's input functions would take 'today' and ' 1', round where
+ * ClickHouse truncates, and follow DateStyle.
+ */
+#include "postgres.h"
+
+#include <arpa/inet.h>
+#include <math.h>
+#include <sys/socket.h>
+
+#include "catalog/pg_type.h"
+#include "dialect/runtime/scalar.h"
+#include "utils/builtins.h"
+#include "utils/date.h"
+#include "utils/datetime.h"
+
+#define DIGITS "0123456789"
+#define UNIX_EPOCH ((UNIX_EPOCH_JDATE - POSTGRES_EPOCH_JDATE) * USECS_PER_DAY)
+
+/* A whole number above this, read as a DateTime64, counts ticks and not seconds. */
+#define LAST_SECOND INT64CONST(10413792000)
+
+static bool
+scan_integer(const char *text, const ChType *type, Datum *value)
+{
+	const char *digits = text + (*text == '+' || (*text == '-' && type->is_signed));
+	int64 number;
+
+	if (*digits == '\0' || digits[strspn(digits, DIGITS)] != '\0')
+		return false;
+	errno = 0;
+	number = strtoi64(text, NULL, 10);
+
+	/* ClickHouse has such a number, so toUInt64OrZero must not call it zero. */
+	if (errno != 0 && !type->is_signed && type->bits == 64 &&
+		(errno = 0, strtou64(text, NULL, 10), errno == 0))
+		ereport(ERROR, errcode(ERRCODE_NUMERIC_VALUE_OUT_OF_RANGE),
+				errmsg("a UInt64 of 2^63 or more is not supported"),
+				errhint("Use Decimal(20, 0) for hashes and other such numbers."));
+	if (errno != 0 || number < ch_int_min(type) || number > ch_int_max(type))
+		return false;
+	*value = Int32GetDatum(number);
+	if (ch_type_oid(type) == INT8OID)
+		*value = Int64GetDatum(number);
+	return true;
+}
+
+/* Digits with an optional sign, point and exponent. */
+static bool
+is_decimal_number(const char *text)
+{
+	size_t digits;
+
+	text += (*text == '+' || *text == '-');
+	text += digits = strspn(text, DIGITS);
+	if (*text == '.')
+	{
+		digits += strspn(++text, DIGITS);
+		text += strspn(text, DIGITS);
+	}
+	if (*text == 'e' || *text == 'E')
+	{
+		text += 1 + (text[1] == '+' || text[1] == '-');
+		if (strspn(text, DIGITS) == 0)
+			return false;
+		text += strspn(text, DIGITS);
+	}
+	return digits > 0 && *text == '\0';
+}
+
+static bool
+scan_float(const char *text, const ChType *type, Datum *value)
+{
+	const char *word = text + (*text == '+' || *text == '-');
+
+	if (!is_decimal_number(text) && pg_strcasecmp(word, "inf") != 0 &&
+		pg_strcasecmp(word, "infinity") != 0 && pg_strcasecmp(word, "nan") != 0)
+		return false;
+	*value =
+		type->bits == 32 ? Float4GetDatum(strtof(text, NULL)) : Float8GetDatum(strtod(text, NULL));
+	return true;
+}
+
+static Datum
+numeric_from_text(const char *text)
+{
+	return DirectFunctionCall3(numeric_in, CStringGetDatum(text), ObjectIdGetDatum(InvalidOid),
+							   Int32GetDatum(-1));
+}
+
+static bool
+scan_decimal(const char *text, const ChType *type, Datum *value)
+{
+	const char *exponent = strpbrk(text, "eE");
+	int whole_digits = type->size - type->scale;
+
+	if (!is_decimal_number(text) || strlen(text) > 1000 || (exponent && strlen(exponent) > 5))
+		return false;
+	*value =
+		DirectFunctionCall2(numeric_trunc, numeric_from_text(text), Int32GetDatum(type->scale));
+
+	/* A float is enough to tell that it fits, except near the limit. */
+	return fabs(strtod(text, NULL)) < pow(10, whole_digits) / 2 ||
+		   DatumGetBool(DirectFunctionCall2(numeric_lt, DirectFunctionCall1(numeric_abs, *value),
+											numeric_from_text(psprintf("1e%d", whole_digits))));
+}
+
+static bool
+scan_bool(const char *text, Datum *value)
+{
+	static const char *const words[] = {"false", "true", "0", "1", "f",	  "t",
+										"no",	 "yes",	 "n", "y", "off", "on"};
+
+	for (int i = 0; i < lengthof(words); i++)
+	{
+		*value = BoolGetDatum(i % 2);
+		if (pg_strcasecmp(text, words[i]) == 0)
+			return true;
+	}
+	return false;
+}
+
+/* Takes from `min` to `max` digits. */
+static bool
+take_number(const char **text, int min, int max, int *number)
+{
+	int count = 0;
+
+	for (*number = 0; count < max && **text >= '0' && **text <= '9'; count++)
+		*number = *number * 10 + *(*text)++ - '0';
+	return count >= min;
+}
+
+static bool
+take_one_of(const char **text, const char *characters)
+{
+	if (**text == '\0' || !strchr(characters, **text))
+		return false;
+	(*text)++;
+	return true;
+}
+
+static bool
+take_date(const char **text, DateADT *date)
+{
+	int year;
+	int month;
+	int day;
+	bool is_separated;
+
+	if (!take_number(text, 4, 4, &year))
+		return false;
+	is_separated = take_one_of(text, "-/.");
+	if (!take_number(text, is_separated ? 1 : 2, 2, &month) ||
+		(is_separated && !take_one_of(text, "-/.")) ||
+		!take_number(text, is_separated ? 1 : 2, 2, &day) || year == 0 || month < 1 || month > 12 ||
+		day < 1 || day > day_tab[isleap(year)][month - 1])
+		return false;
+	*date = date2j(year, month, day) - POSTGRES_EPOCH_JDATE;
+	return true;
+}
+
+/* Microseconds, of which only `scale` digits count. */
+static int64
+take_fraction(const char **text, int scale)
+{
+	int64 fraction = 0;
+
+	if (take_one_of(text, "."))
+	{
+		for (int unit = USECS_PER_SEC / 10; **text >= '0' && **text <= '9'; unit /= 10, (*text)++)
+			fraction += scale-- > 0 ? (**text - '0') * unit : 0;
+	}
+	return fraction;
+}
+
+static bool
+take_time(const char **text, int scale, int64 *time)
+{
+	int hour;
+	int minute;
+	int second = 0;
+
+	if (!take_number(text, 2, 2, &hour) || !take_one_of(text, ":") ||
+		!take_number(text, 2, 2, &minute) ||
+		(take_one_of(text, ":") && !take_number(text, 2, 2, &second)))
+		return false;
+	*time = ((hour * 60 + minute) * 60 + second) * USECS_PER_SEC + take_fraction(text, scale);
+	return hour < 24 && minute < 60 && second < 60;
+}
+
+/* Z, UTC, +02, +0200 or +02:00, and nothing after it. */
+static bool
+scan_offset(const char *text, int64 *offset)
+{
+	int sign;
+	int hours;
+	int minutes = 0;
+
+	take_one_of(&text, " ");
+	*offset = 0;
+	if (strcmp(text, "Z") == 0 || strcmp(text, "UTC") == 0)
+		return true;
+	sign = *text == '-' ? -1 : 1;
+	if (!take_one_of(&text, "+-") || !take_number(&text, 2, 2, &hours))
+		return false;
+	if ((take_one_of(&text, ":") || *text) && !take_number(&text, 2, 2, &minutes))
+		return false;
+	*offset = sign * (hours * 60 + minutes) * USECS_PER_MINUTE;
+	return *text == '\0';
+}
+
+static bool
+scan_unix_time(const char *text, int scale, TimestampTz *instant)
+{
+	size_t digits = strspn(text, DIGITS);
+	int64 number = strtoi64(text, NULL, 10);
+	const char *rest = text + digits;
+
+	if (digits < 9 || digits > 19)
+		return false;
+	if (number > LAST_SECOND && *rest == '\0' && scale > 0 && scale < digits)
+		return scan_unix_time(
+			psprintf("%.*s.%s", (int) digits - scale, text, text + digits - scale), scale, instant);
+	if (number > LAST_SECOND)
+		return false;
+	*instant = UNIX_EPOCH + number * USECS_PER_SEC + take_fraction(&rest, scale);
+	return *rest == '\0';
+}
+
+static bool
+scan_datetime(const char *text, const ChType *type, Datum *value)
+{
+	TimestampTz instant;
+	DateADT date;
+	int64 time = 0;
+	int64 offset;
+
+	if (!scan_unix_time(text, type->scale, &instant))
+	{
+		if (!take_date(&text, &date) ||
+			(*text && !(take_one_of(&text, " T") && take_time(&text, type->scale, &time))))
+			return false;
+		if (*text == '\0')
+			instant = ch_from_local(date * USECS_PER_DAY + time, ch_zone(type->zone));
+		else if (scan_offset(text, &offset))
+			instant = date * USECS_PER_DAY + time - offset;
+		else
+			return false;
+	}
+	*value = TimestampTzGetDatum(instant);
+	return true;
+}
+
+/* A time after the date is dropped. */
+static bool
+scan_date(const char *text, Datum *value)
+{
+	DateADT date;
+	int64 time;
+
+	if (!take_date(&text, &date) ||
+		(*text && !(take_one_of(&text, " T") && take_time(&text, 0, &time))))
+		return false;
+	*value = DateADTGetDatum(date);
+	return true;
+}
+
+static bool
+scan_uuid(const char *text, Datum *value)
+{
+	const char *shape = strlen(text) == 36 ? "xxxxxxxx-xxxx-xxxx-xxxx-xxxxxxxxxxxx"
+										   : "xxxxxxxxxxxxxxxxxxxxxxxxxxxxxxxx";
+
+	for (int i = 0; shape[i] || text[i]; i++)
+	{
+		if (shape[i] == 'x' ? !isxdigit((unsigned char) text[i]) : text[i] != shape[i])
+			return false;
+	}
+	*value = DirectFunctionCall1(uuid_in, CStringGetDatum(text));
+	return true;
+}
+
+static bool
+scan_address(const char *text, const ChType *type, Datum *value)
+{
+	unsigned char address[16];
+
+	if (type->bits == 128 && !strchr(text, ':'))
+		text = psprintf("::ffff:%s", text);
+	if (inet_pton(type->bits == 32 ? AF_INET : AF_INET6, text, address) != 1)
+		return false;
+	*value = DirectFunctionCall1(inet_in, CStringGetDatum(text));
+	return true;
+}
+
+bool
+ch_can_scan(const ChType *type)
+{
+	return ch_is_number(type) || ch_is_time(type) || type->kind == CH_UUID || type->kind == CH_IP;
+}
+
+bool
+ch_scan(const char *text, const ChType *type, Datum *value)
+{
+	switch (type->kind)
+	{
+		case CH_INT:
+			return scan_integer(text, type, value);
+		case CH_BOOL:
+			return scan_bool(text, value);
+		case CH_FLOAT:
+			return scan_float(text, type, value);
+		case CH_DECIMAL:
+			return scan_decimal(text, type, value);
+		case CH_DATE:
+			return scan_date(text, value);
+		case CH_DATETIME:
+			return scan_datetime(text, type, value);
+		case CH_UUID:
+			return scan_uuid(text, value);
+		case CH_IP:
+			return scan_address(text, type, value);
+		default:
+			return false;
+	}
+}

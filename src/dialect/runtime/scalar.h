@@ -1,0 +1,50 @@
+/*
+ * scalar.h
+ *    Single values by ClickHouse's rules: reading and writing their text, and time zones.
+ *
+ * Literals at translation and the functions that a translated query calls both
+ * come here, so that they agree.
+ */
+#ifndef MATVIEW_CH_SCALAR_H
+#define MATVIEW_CH_SCALAR_H
+
+#include "datatype/timestamp.h"
+#include "dialect/type/types.h"
+#include "lib/stringinfo.h"
+#include "pgtime.h"
+
+/* zone.c.  A NULL name is the session's zone. */
+extern const char *ch_check_zone(const char *name, ChSpot spot);
+extern const char *ch_zone_name(const char *name);
+extern pg_tz *ch_zone(const char *name);
+extern bool ch_zone_is_utc(const char *name);
+extern Timestamp ch_to_local(TimestampTz instant, pg_tz *zone);
+extern TimestampTz ch_from_local(Timestamp local, pg_tz *zone);
+extern TimestampTz ch_start_of_hours(TimestampTz instant, int hours, pg_tz *zone);
+
+/* read_text.c.  Gives a value of ch_type_oid(), or false if the text is not one. */
+extern bool ch_can_scan(const ChType *type);
+extern bool ch_scan(const char *text, const ChType *type, Datum *value);
+
+/* write_text.c.  `oid` is the type that the value really has. */
+extern void ch_format(StringInfo out, Datum value, Oid oid, const ChType *type);
+extern void ch_format_float(StringInfo out, double value, bool is_single);
+
+/* format_time.c.  Gives NULL, or else the first specifier that means nothing. */
+extern const char *ch_format_time(StringInfo out, TimestampTz instant, pg_tz *zone,
+								  const char *format);
+
+/* pattern.c.  RE2 to PostgreSQL's patterns; NULL, and a reason, if their meaning would change. */
+typedef enum ChPatternUse
+{
+	PATTERN_MATCH,
+	PATTERN_EXTRACT,
+	PATTERN_REPLACE,
+} ChPatternUse;
+
+#define CH_PATTERN_HINT                                                                            \
+	"Patterns run on PostgreSQL's engine, which prefers the longest match and lacks some escapes."
+
+extern char *ch_translate_pattern(const char *pattern, ChPatternUse use, const char **problem);
+
+#endif

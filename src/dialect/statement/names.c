@@ -1,0 +1,172 @@
+/*
+ * names.c
+ *    Databases, DROP and RENAME.
+ */
+#include "postgres.h"
+
+#include "catalog/namespace.h"
+#include "catalog/part.h"
+#include "dialect/query/lookup.h"
+#include "utils/builtins.h"
+#include "utils/varlena.h"
+
+/* PostgreSQL would cut it short, and two names could become one. */
+void
+ch_check_name(const char *name, ChSpot spot)
+{
+	if (strlen(name) >= NAMEDATALEN)
+		ch_report(spot, ERRCODE_NAME_TOO_LONG,
+				  strchr(name, '(') ? "Name the result column with AS." : NULL,
+				  "name \"%s\" is longer than %d bytes", name, NAMEDATALEN - 1);
+}
+
+static void
+require_database(ChScript *script, const char *database, ChSpot spot)
+{
+	if (!ch_database_exists(script, database))
+		ch_error(spot, ERRCODE_UNDEFINED_SCHEMA, "database \"%s\" does not exist", database);
+}
+
+static const char *
+named_database(ChScript *script, const ChName *name)
+{
+	if (name->database)
+		ch_error(name->spot, ERRCODE_SYNTAX_ERROR, "name of a database cannot be qualified");
+	return ch_database_of(script, &(ChName){name->spot, name->name});
+}
+
+void
+ch_create_database(ChScript *script, const ChStatement *statement)
+{
+	const char *database = named_database(script, statement->name);
+
+	if (!ch_database_exists(script, database))
+	{
+		ch_emit(script, "CREATE SCHEMA %s%s", statement->is_optional ? "IF NOT EXISTS " : "",
+				quote_identifier(database));
+		script->created_databases = lappend(script->created_databases, (char *) database);
+	}
+	else if (!statement->is_optional)
+		ch_error(statement->name->spot, ERRCODE_DUPLICATE_SCHEMA, "database \"%s\" already exists",
+				 database);
+}
+
+void
+ch_drop_database(ChScript *script, const ChStatement *statement)
+{
+	const char *database = named_database(script, statement->name);
+	ListCell *cell;
+
+	if (statement->is_optional && !ch_database_exists(script, database))
+		return;
+	require_database(script, database, statement->name->spot);
+	ch_emit(script, "DROP SCHEMA %s CASCADE", quote_identifier(database));
+
+	script->dropped_databases = lappend(script->dropped_databases, (char *) database);
+	foreach (cell, script->created_databases)
+	{
+		if (strcmp(lfirst(cell), database) == 0)
+			script->created_databases = foreach_delete_current(script->created_databases, cell);
+	}
+	foreach (cell, script->tables)
+		((ChTable *) lfirst(cell))->is_dropped |=
+			strcmp(((ChTable *) lfirst(cell))->database, database) == 0;
+}
+
+/* The rest of the search_path stays, for the session's own SQL. */
+void
+ch_use(ChScript *script, const ChStatement *statement)
+{
+	const char *database = named_database(script, statement->name);
+	List *path = list_make1((char *) quote_identifier(database));
+	List *names;
+	ListCell *cell;
+
+	require_database(script, database, statement->name->spot);
+	SplitIdentifierString(pstrdup(namespace_search_path), ',', &names);
+	foreach (cell, names)
+	{
+		if (*(char *) lfirst(cell) && strcmp(lfirst(cell), database) != 0)
+			path = lappend(path, (char *) quote_identifier(lfirst(cell)));
+	}
+	ch_emit(script, "SET search_path = %s", sql_join(path, ", "));
+	script->database = database;
+}
+
+static void
+drop_table(ChScript *script, ChTable *table)
+{
+	ch_emit(script, "DROP %s %s", table->kind == CH_TABLE ? "TABLE" : "VIEW", ch_table_sql(table));
+	table->is_dropped = true;
+	if (ch_owns_target(table))
+	{
+		table = table->target;
+		table->is_dropped = true;
+	}
+	if (table->kind == CH_TABLE)
+		ch_drop_enums(script, table->database, table->columns);
+}
+
+static void
+require_free_name(ChScript *script, const ChName *name)
+{
+	require_database(script, ch_database_of(script, name), name->spot);
+	if (ch_find_table(script, name))
+		ch_error(name->spot, ERRCODE_DUPLICATE_TABLE, "table \"%s.%s\" already exists",
+				 ch_database_of(script, name), name->name);
+}
+
+/* Before CREATE: drops what OR REPLACE replaces, and insists that the name is then free. */
+void
+ch_make_way(ChScript *script, const ChStatement *statement)
+{
+	ChTable *existing = ch_find_table(script, statement->name);
+
+	if (existing && statement->or_replace)
+		drop_table(script, existing);
+	require_free_name(script, statement->name);
+}
+
+void
+ch_drop(ChScript *script, const ChStatement *statement)
+{
+	ChTable *table = ch_find_table(script, statement->name);
+
+	if (!table && statement->is_optional)
+		return;
+	table = table ? table : ch_require_table(script, statement->name);
+	if (statement->word && table->kind == CH_TABLE)
+		ch_report(statement->name->spot, ERRCODE_WRONG_OBJECT_TYPE, "Use DROP TABLE.",
+				  "\"%s\" is not a view", table->name);
+	drop_table(script, table);
+}
+
+void
+ch_rename(ChScript *script, const ChStatement *statement)
+{
+	ChTable *table = ch_require_table(script, statement->name);
+	ChTable *inner = ch_owns_target(table) ? table->target : NULL;
+	const char *database = ch_database_of(script, statement->other);
+	const char *name = statement->other->name;
+	const char *noun = table->kind == CH_TABLE ? "TABLE" : "VIEW";
+	bool moves = strcmp(database, table->database) != 0;
+
+	require_free_name(script, statement->other);
+
+	/* That takes two steps, and either name may be in use in the other schema. */
+	if (moves && strcmp(name, table->name) != 0)
+	{
+		ch_emit(script, "ALTER %s %s RENAME TO matview_ch_moving", noun, ch_table_sql(table));
+		table->name = "matview_ch_moving";
+	}
+	if (moves)
+		ch_emit(script, "ALTER %s %s SET SCHEMA %s", noun, ch_table_sql(table),
+				quote_identifier(database));
+	table->database = database;
+	if (strcmp(name, table->name) != 0)
+		ch_emit(script, "ALTER %s %s RENAME TO %s", noun, ch_table_sql(table),
+				quote_identifier(name));
+	ch_name_table(script, table, database, name);
+	if (inner)
+		ch_name_table(script, inner, database, part_name(name, PART_ROWS));
+}

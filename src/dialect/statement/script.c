@@ -1,0 +1,265 @@
+/*
+ * script.c
+ *    Goes through a script, a statement at a time.
+ */
+#include "postgres.h"
+
+#include "dialect/runtime/scalar.h"
+#include "dialect/statement/script.h"
+#include "executor/spi.h"
+#include "miscadmin.h"
+#include "utils/guc.h"
+#include "utils/memutils.h"
+
+/* A statement may expand to this much SQL, counted at each level of its expressions. */
+#define BASE_ALLOWANCE (32 * 1024 * 1024)
+#define ALLOWANCE_PER_BYTE 16
+
+/* Those that change no definition leave nothing for later statements to remember. */
+static const struct
+{
+	ChTranslator *translate;
+	bool is_passing;
+} translators[] = {
+	[STATEMENT_SELECT] = {ch_select, true},
+	[STATEMENT_INSERT] = {ch_insert, true},
+	[STATEMENT_DELETE] = {ch_delete, true},
+	[STATEMENT_TRUNCATE] = {ch_truncate, true},
+	[STATEMENT_OPTIMIZE] = {ch_optimize, true},
+	[STATEMENT_CREATE_DATABASE] = {ch_create_database},
+	[STATEMENT_DROP_DATABASE] = {ch_drop_database},
+	[STATEMENT_USE] = {ch_use},
+	[STATEMENT_SET] = {ch_set, true},
+	[STATEMENT_CREATE_TABLE] = {ch_create_table},
+	[STATEMENT_CREATE_VIEW] = {ch_create_view},
+	[STATEMENT_CREATE_MATERIALIZED_VIEW] = {ch_create_materialized_view},
+	[STATEMENT_DROP] = {ch_drop},
+	[STATEMENT_DETACH] = {ch_attachment},
+	[STATEMENT_ATTACH] = {ch_attachment},
+	[STATEMENT_RENAME] = {ch_rename},
+	[STATEMENT_SHOW_CREATE] = {ch_show_create, true},
+	[STATEMENT_SHOW_TABLES] = {ch_show_tables, true},
+	[STATEMENT_SYSTEM] = {ch_system, true},
+	[STATEMENT_ADD_COLUMN] = {ch_add_column},
+	[STATEMENT_DROP_COLUMN] = {ch_drop_column},
+	[STATEMENT_DROP_PARTITION] = {ch_drop_partition, true},
+	[STATEMENT_MODIFY_TTL] = {ch_modify_storage},
+	[STATEMENT_MODIFY_ORDER_BY] = {ch_modify_storage},
+	[STATEMENT_MODIFY_QUERY] = {ch_modify_query},
+	[STATEMENT_MODIFY_REFRESH] = {ch_modify_refresh},
+	[STATEMENT_IGNORED] = {NULL, true},
+};
+
+typedef struct Walk
+{
+	ChScript script;
+	const char *text;
+	int counted; /* the offset up to which `line` counts */
+	int line;
+
+	/* Takes each step. */
+	void (*take)(struct Walk *walk, const ChStep *step);
+	StringInfoData out;
+	ChLineCallback callback;
+	void *callback_arg;
+	const ChStep *step;
+	MemoryContext row_context;
+} Walk;
+
+ChStep *
+ch_emit(ChScript *script, const char *fmt, ...)
+{
+	ChStep *step = palloc0(sizeof(ChStep));
+	StringInfoData sql;
+	int needed;
+
+	initStringInfo(&sql);
+	do
+	{
+		va_list args;
+
+		va_start(args, fmt);
+		needed = appendStringInfoVA(&sql, fmt, args);
+		va_end(args);
+		enlargeStringInfo(&sql, needed);
+	} while (needed > 0);
+	step->sql = sql.data;
+	script->steps = lappend(script->steps, step);
+	return step;
+}
+
+char *
+ch_dollar_quote(const char *text)
+{
+	const char *tag = "$$";
+
+	/* One tag that is longer than any run of its letter cannot occur. */
+	if (strstr(text, tag))
+	{
+		size_t longest = 0;
+		char *letters;
+
+		for (const char *c = strchr(text, '$'); c; c = strchr(c + 1, '$'))
+			longest = Max(longest, strspn(c + 1, "q"));
+		letters = memset(palloc0(longest + 2), 'q', longest + 1);
+		tag = psprintf("$%s$", letters);
+	}
+	return psprintf("%s\n%s\n%s", tag, text, tag);
+}
+
+void
+ch_spend(ChScript *script, ChSpot spot, size_t bytes)
+{
+	script->allowance -= (int64) bytes;
+	if (script->allowance < 0)
+		ch_report(spot, ERRCODE_STATEMENT_TOO_COMPLEX,
+				  "Each use of an alias repeats its definition; compute it once, in a subquery.",
+				  "statement expands to too much SQL");
+}
+
+static void
+report_statement(void *arg)
+{
+	errcontext("ClickHouse statement at line %d", ((Walk *) arg)->line);
+}
+
+static void
+translate_statement(Walk *walk, const ChStatement *statement)
+{
+	ErrorContextCallback context = {error_context_stack, report_statement, walk};
+	ChScript *script = &walk->script;
+	ListCell *cell;
+
+	for (; walk->counted < statement->spot.start; walk->counted++)
+		walk->line += walk->text[walk->counted] == '\n';
+	if (script->is_running)
+		*script = (ChScript){
+			.is_running = true, .settings = ch_session_settings(), .context = CurrentMemoryContext};
+	script->steps = NIL;
+	script->allowance =
+		BASE_ALLOWANCE + (int64) ALLOWANCE_PER_BYTE * (statement->spot.end - statement->spot.start);
+
+	error_context_stack = &context;
+	if (translators[statement->kind].translate)
+		translators[statement->kind].translate(script, statement);
+	foreach (cell, script->steps)
+		walk->take(walk, lfirst(cell));
+	error_context_stack = context.previous;
+}
+
+/* Returns whether later statements need anything that this one allocated. */
+static bool
+walk_statement(Walk *walk, int *offset)
+{
+	ChScript *script = &walk->script;
+	List *statements = ch_parse_statement(walk->text, offset);
+	bool is_passing = true;
+	ListCell *cell;
+
+	foreach (cell, statements)
+		is_passing &=
+			script->is_running || translators[((ChStatement *) lfirst(cell))->kind].is_passing;
+	foreach (cell, statements)
+		translate_statement(walk, lfirst(cell));
+	return !is_passing;
+}
+
+static void
+walk_script(Walk *walk, const char *text)
+{
+	MemoryContext outer = CurrentMemoryContext;
+	MemoryContext context = NULL;
+	int offset = 0;
+
+	if (strlen(text) > (size_t) CH_MAX_SCRIPT_MB * 1024 * 1024)
+		ereport(ERROR, errcode(ERRCODE_PROGRAM_LIMIT_EXCEEDED),
+				errmsg("script is larger than %d MB", CH_MAX_SCRIPT_MB),
+				errhint("Split it, or load the rows with COPY."));
+	walk->text = text;
+	walk->line = 1;
+	walk->script.settings = ch_session_settings();
+	walk->script.context = outer;
+	initStringInfo(&walk->out);
+	while (text[offset] != '\0')
+	{
+		bool is_needed;
+
+		if (!context)
+			context =
+				AllocSetContextCreate(outer, "matview_ch statement", ALLOCSET_START_SMALL_SIZES);
+		MemoryContextSwitchTo(context);
+		is_needed = walk_statement(walk, &offset);
+		MemoryContextSwitchTo(outer);
+		if (is_needed)
+			context = NULL;
+		else
+			MemoryContextReset(context);
+	}
+}
+
+static void
+print_step(Walk *walk, const ChStep *step)
+{
+	appendStringInfoString(&walk->out, step->sql);
+	appendStringInfoString(&walk->out, ";\n");
+}
+
+char *
+ch_translate_script(const char *text)
+{
+	Walk walk = {.take = print_step};
+	int nest_level = NewGUCNestLevel();
+
+	walk_script(&walk, text);
+	AtEOXact_GUC(true, nest_level);
+	return walk.out.data;
+}
+
+static void
+send_row(TupleTableSlot *slot, void *arg)
+{
+	Walk *walk = arg;
+	MemoryContext outer = MemoryContextSwitchTo(walk->row_context);
+
+	slot_getallattrs(slot);
+	resetStringInfo(&walk->out);
+	for (int i = 0; i < list_length(walk->step->result); i++)
+	{
+		if (i > 0)
+			appendStringInfoChar(&walk->out, '\t');
+		if (slot->tts_isnull[i])
+			appendStringInfoString(&walk->out, "\\N");
+		else
+			ch_format(&walk->out, slot->tts_values[i],
+					  TupleDescAttr(slot->tts_tupleDescriptor, i)->atttypid,
+					  list_nth(walk->step->result, i));
+	}
+	walk->callback(walk->out.data, walk->out.len, walk->callback_arg);
+	MemoryContextSwitchTo(outer);
+	MemoryContextReset(walk->row_context);
+}
+
+static void
+run_step(Walk *walk, const ChStep *step)
+{
+	SPIExecuteOptions options = {.dest = step->result ? sql_row_receiver(send_row, walk)
+													  : None_Receiver};
+	int result;
+
+	walk->step = step;
+	SPI_connect();
+	if ((result = SPI_execute_extended(step->sql, &options)) < 0)
+		elog(ERROR, "could not run a translated statement: %s", SPI_result_code_string(result));
+	SPI_finish();
+}
+
+void
+ch_execute_script(const char *text, ChLineCallback callback, void *arg)
+{
+	Walk walk = {
+		.script.is_running = true, .take = run_step, .callback = callback, .callback_arg = arg};
+
+	walk.row_context =
+		AllocSetContextCreate(CurrentMemoryContext, "matview_ch row", ALLOCSET_DEFAULT_SIZES);
+	walk_script(&walk, text);
+}

@@ -1,0 +1,207 @@
+/*
+ * types.c
+ *    Making and combining ClickHouse's types.
+ */
+#include "postgres.h"
+
+#include "dialect/type/types.h"
+
+const ChType ch_nothing = {CH_NOTHING, .is_nullable = true};
+const ChType ch_bool = {CH_BOOL, 8};
+const ChType ch_uint8 = {CH_INT, 8};
+const ChType ch_uint16 = {CH_INT, 16};
+const ChType ch_uint32 = {CH_INT, 32};
+const ChType ch_uint64 = {CH_INT, 64};
+const ChType ch_int32 = {CH_INT, 32, true};
+const ChType ch_int64 = {CH_INT, 64, true};
+const ChType ch_float32 = {CH_FLOAT, 32, true};
+const ChType ch_float64 = {CH_FLOAT, 64, true};
+const ChType ch_string = {CH_STRING};
+const ChType ch_date = {CH_DATE, 16};
+const ChType ch_datetime = {CH_DATETIME, 32};
+const ChType ch_uuid = {CH_UUID};
+const ChType ch_strings = {CH_ARRAY, .element = &ch_string};
+
+ChType *
+ch_type_copy(const ChType *type)
+{
+	return memcpy(palloc(sizeof(ChType)), type, sizeof(ChType));
+}
+
+const ChType *
+ch_nullable_if(const ChType *type, bool is_nullable)
+{
+	ChType *copy;
+
+	if (type->is_nullable == is_nullable)
+		return type;
+	copy = ch_type_copy(type);
+	copy->is_nullable = is_nullable;
+	return copy;
+}
+
+/* Without LowCardinality and SimpleAggregateFunction, which say only how it is stored. */
+const ChType *
+ch_undecorated(const ChType *type)
+{
+	ChType *copy;
+
+	if (type->kind == CH_STATE || (!type->function && !type->is_low_cardinality))
+		return type;
+	copy = ch_type_copy(type);
+	copy->function = NULL;
+	copy->is_low_cardinality = false;
+	return copy;
+}
+
+const ChType *
+ch_int_type(int bits, bool is_signed)
+{
+	return ch_type_copy(&(ChType){CH_INT, Min(bits, 64), is_signed});
+}
+
+const ChType *
+ch_decimal_type(int precision, int scale)
+{
+	return ch_type_copy(
+		&(ChType){CH_DECIMAL, .is_signed = true, .size = precision, .scale = scale});
+}
+
+const ChType *
+ch_datetime_type(int bits, int scale, const char *zone)
+{
+	return ch_type_copy(&(ChType){CH_DATETIME, bits, .scale = scale, .zone = zone});
+}
+
+const ChType *
+ch_container_type(ChKind kind, const ChType *element, ChSpot spot)
+{
+	if (element->kind >= CH_ARRAY)
+		ch_refuse(
+			spot,
+			psprintf("%s of %s", kind == CH_MAP ? "a Map" : "an Array", ch_type_text(element)),
+			"Keep nested data in a jsonb column, or in a table of its own.");
+	return ch_type_copy(&(ChType){kind, .element = element});
+}
+
+bool
+ch_is_number(const ChType *type)
+{
+	return ch_is_integer(type) || type->kind == CH_FLOAT || type->kind == CH_DECIMAL;
+}
+
+bool
+ch_is_integer(const ChType *type)
+{
+	return type->kind == CH_INT || type->kind == CH_BOOL;
+}
+
+bool
+ch_is_time(const ChType *type)
+{
+	return type->kind == CH_DATE || type->kind == CH_DATETIME;
+}
+
+int64
+ch_int_min(const ChType *type)
+{
+	return type->is_signed ? -ch_int_max(type) - 1 : 0;
+}
+
+/* A UInt64 is a bigint, so it stops where an Int64 does. */
+int64
+ch_int_max(const ChType *type)
+{
+	return type->bits == 64 ? PG_INT64_MAX : (INT64CONST(1) << (type->bits - type->is_signed)) - 1;
+}
+
+const ChLabel *
+ch_find_label(const ChType *type, const char *name)
+{
+	ListCell *cell;
+
+	foreach (cell, type->labels)
+	{
+		if (strcmp(((ChLabel *) lfirst(cell))->name, name) == 0)
+			return lfirst(cell);
+	}
+	return NULL;
+}
+
+/* The bits that a signed type needs to hold the integer. */
+static int
+signed_bits(const ChType *type)
+{
+	return type->is_signed ? type->bits : type->bits * 2;
+}
+
+/* The kinds are in the order of ChKind. */
+static const ChType *
+number_supertype(const ChType *a, const ChType *b)
+{
+	if (b->kind == CH_DECIMAL)
+	{
+		int digits = Max(b->size, a->kind == CH_DECIMAL ? a->size : a->bits == 64 ? 38 : 18);
+
+		return a->kind == CH_FLOAT ? &ch_float64 : ch_decimal_type(digits, Max(a->scale, b->scale));
+	}
+	if (b->kind == CH_FLOAT)
+		return b->bits == 32 && a->bits <= (a->kind == CH_FLOAT ? 32 : 16) ? &ch_float32
+																		   : &ch_float64;
+	if (b->kind == CH_BOOL && a->kind == CH_BOOL)
+		return &ch_bool;
+	if (a->is_signed == b->is_signed)
+		return ch_int_type(Max(a->bits, b->bits), a->is_signed);
+	return ch_int_type(Max(signed_bits(a), signed_bits(b)), true);
+}
+
+static bool
+is_same_type(const ChType *a, const ChType *b)
+{
+	return strcmp(ch_type_text(ch_nullable_if(a, false)), ch_type_text(ch_nullable_if(b, false))) ==
+		   0;
+}
+
+/* Whether the result is Nullable is left to the caller.  NULL if there is none. */
+static const ChType *
+find_supertype(const ChType *a, const ChType *b, ChSpot spot)
+{
+	if (a->kind > b->kind)
+		return find_supertype(b, a, spot);
+	if (a->kind == CH_NOTHING)
+		return b;
+	if (ch_is_number(b))
+		return number_supertype(a, b);
+	if (a->kind == CH_STRING && (b->kind == CH_STRING || b->kind == CH_ENUM))
+		return b->kind == CH_STRING && a->size == b->size ? a : &ch_string;
+	if (a->kind == CH_DATE && b->kind == CH_DATETIME)
+		return b;
+	if (a->kind != b->kind)
+		return NULL;
+
+	switch (a->kind)
+	{
+		case CH_DATE:
+		case CH_DATETIME:
+			return b->bits > a->bits || b->scale > a->scale ? b : a;
+		case CH_ARRAY:
+		case CH_MAP:
+			return ch_container_type(a->kind, ch_supertype(a->element, b->element, spot), spot);
+		case CH_STATE:
+			return a; /* converting `b` checks it */
+		default:
+			return is_same_type(a, b) ? a : NULL;
+	}
+}
+
+/* The type of if(c, a, b), of [a, b] and of a UNION's column. */
+const ChType *
+ch_supertype(const ChType *a, const ChType *b, ChSpot spot)
+{
+	const ChType *type = find_supertype(ch_undecorated(a), ch_undecorated(b), spot);
+
+	if (!type)
+		ch_report(spot, ERRCODE_DATATYPE_MISMATCH, "Convert one of them.",
+				  "types %s and %s have no common type", ch_type_text(a), ch_type_text(b));
+	return ch_nullable_if(type, a->is_nullable || b->is_nullable);
+}

@@ -1,0 +1,96 @@
+/*
+ * types.h
+ *    ClickHouse's types, and the PostgreSQL types that hold them.
+ */
+#ifndef MATVIEW_CH_TYPES_H
+#define MATVIEW_CH_TYPES_H
+
+#include "dialect/parse/syntax.h"
+
+typedef enum ChKind
+{
+	CH_NOTHING, /* of NULL, and of the elements of [] */
+	CH_INT,
+	CH_BOOL,
+	CH_FLOAT,
+	CH_DECIMAL,
+	CH_STRING,
+	CH_DATE,
+	CH_DATETIME,
+	CH_UUID,
+	CH_IP,
+	CH_ENUM,
+	CH_ARRAY,
+	CH_MAP,
+	CH_STATE,
+	CH_INTERVAL, /* its value is the number of units */
+	CH_FOREIGN,	 /* a PostgreSQL type that ClickHouse lacks: it can only be passed along */
+} ChKind;
+
+typedef struct ChLabel
+{
+	const char *name;
+	int number;
+} ChLabel;
+
+typedef struct ChType
+{
+	ChKind kind;
+	int bits; /* what tells Int8 from Int64, Date from Date32, IPv4 from IPv6, ... */
+	bool is_signed;
+	bool is_nullable;
+	bool is_low_cardinality;
+	int size;  /* a Decimal's precision; a FixedString's length */
+	int scale; /* digits after the point */
+	const char *zone;
+	const char *unit;
+	List *labels;				  /* in the order of their numbers */
+	const struct ChType *element; /* of an array; a map's values; what a state holds */
+
+	/* For an enum, a state or a foreign type.  An enum that has none is held as text. */
+	const char *sql_name;
+
+	/* A state's function, or for any other kind that of SimpleAggregateFunction. */
+	const char *function;
+	List *parameters; /* strings */
+	List *arguments;  /* ChTypes */
+} ChType;
+
+extern const ChType ch_nothing, ch_bool, ch_uint8, ch_uint16, ch_uint32, ch_uint64, ch_int32,
+	ch_int64, ch_float32, ch_float64, ch_string, ch_date, ch_datetime, ch_uuid, ch_strings;
+
+#define CH_MAX_DECIMAL_DIGITS 76
+
+/* types.c */
+extern ChType *ch_type_copy(const ChType *type);
+extern const ChType *ch_nullable_if(const ChType *type, bool is_nullable);
+extern const ChType *ch_undecorated(const ChType *type);
+extern const ChType *ch_int_type(int bits, bool is_signed);
+extern const ChType *ch_decimal_type(int precision, int scale);
+extern const ChType *ch_datetime_type(int bits, int scale, const char *zone);
+extern const ChType *ch_container_type(ChKind kind, const ChType *element, ChSpot spot);
+extern bool ch_is_number(const ChType *type);
+extern bool ch_is_integer(const ChType *type);
+extern bool ch_is_time(const ChType *type);
+extern int64 ch_int_min(const ChType *type);
+extern int64 ch_int_max(const ChType *type);
+extern const ChLabel *ch_find_label(const ChType *type, const char *name);
+extern const ChType *ch_supertype(const ChType *a, const ChType *b, ChSpot spot);
+
+/* type_names.c: ClickHouse's spelling */
+extern const ChType *ch_type_from_node(const ChNode *node);
+extern const ChType *ch_type_from_text(const char *text);
+extern char *ch_type_text(const ChType *type);
+extern char *ch_quote_string(const char *text);
+extern char *ch_quote_name(const char *name);
+
+/* type_sql.c: PostgreSQL's.  The OID is invalid for types that have an `sql_name`. */
+extern Oid ch_type_oid(const ChType *type);
+extern const char *ch_type_sql(const ChType *type);
+extern const char *ch_column_type_sql(const ChType *type);
+extern char *ch_labels_sql(const ChType *type);
+extern char *ch_state_type_sql(Oid result, bool is_array);
+extern const ChType *ch_type_from_oid(Oid oid, int32 typmod);
+extern const ChType *ch_type_as_stored(const ChType *declared, const ChType *natural, Oid oid);
+
+#endif
