@@ -5,8 +5,9 @@
 #include "postgres.h"
 
 #include "api/arguments.h"
-#include "dialect/query/lookup.h"
 #include "funcapi.h"
+#include "dialect/statement/translators.h"
+#include "dialect/statement/script.h"
 
 static void
 return_line(const char *line, int length, void *arg)

@@ -9,7 +9,7 @@
 #include "base/settings.h"
 #include "capture/moved.h"
 #include "catalog/writes.h"
-#include "dialect/statement/script.h"
+#include "dialect/query/query_settings.h"
 #include "merge/secrecy.h"
 #include "merge/statistics.h"
 #include "view/ddl.h"

@@ -176,6 +176,65 @@ share_states(const Aggregate *a, const Aggregate *b)
 	return strcmp(our_name(a), our_name(b)) == 0;
 }
 
+static const ChType *
+state_type(const char *function, List *parameters, List *arguments, ChSpot spot)
+{
+	ChType *type = ch_type_copy(&(ChType){CH_STATE, .function = function, .parameters = parameters,
+										  .arguments = arguments});
+	Use use = {&(ChScope){.spot = spot}, .parameters = parameters};
+	List *values = NIL;
+	ChValue result;
+	Oid element;
+	ListCell *cell;
+
+	if (!parse_name(function, &use) || use.form != FORM_PLAIN)
+		ch_refuse(spot, psprintf("aggregate function \"%s\"", function), NULL);
+	if (use.has_inner_if && !arguments)
+		ch_error(spot, ERRCODE_UNDEFINED_FUNCTION, "function %s needs a condition", function);
+	use.form = FORM_STATE;
+	use.types = state_values(&use, type);
+	foreach (cell, use.types)
+		values = lappend(values, ch_null(lfirst(cell)));
+	ch_make_operands(&use, values);
+	ch_parameter_argument(&use);
+
+	result = ch_raw_result(&use);
+	if (use.aggregate->family == FAMILY_QUANTILES)
+		result.oid = FLOAT8OID;
+	element = get_element_type(result.oid);
+	type->element = result.type;
+	type->sql_name =
+		ch_state_type_sql(OidIsValid(element) ? element : result.oid, OidIsValid(element));
+	return type;
+}
+
+static const ChType *
+simple_state_type(const char *function, const ChType *type, ChSpot spot)
+{
+	Use use = {&(ChScope){.spot = spot}};
+	ChType *result = ch_type_copy(type);
+
+	if (!parse_name(function, &use) || !(use.aggregate->flags & IS_SIMPLE) ||
+		use.form != FORM_PLAIN || use.has_inner_if)
+		ch_refuse(spot, psprintf("SimpleAggregateFunction of \"%s\"", function),
+				  "Use AggregateFunction, with -State and -Merge.");
+	ch_first_operand(&use, ch_null(type));
+	ch_require_operand(&use, use.aggregate->family != FAMILY_EXTREME || type->kind != CH_UUID,
+					   ch_null(type));
+	result->function = use.aggregate->name;
+	return result;
+}
+
+const ChType *
+ch_declared_type(const ChNode *node)
+{
+	const ChType *type = ch_type_from_node(node);
+
+	if (type->kind == CH_STATE)
+		return state_type(type->function, type->parameters, type->arguments, ch_arg(node, 0)->spot);
+	return type->function ? simple_state_type(type->function, type, ch_arg(node, 0)->spot) : type;
+}
+
 static ChValue *
 take_state(Use *use, List *values)
 {
@@ -242,7 +301,7 @@ aggregate_values(Use *use, List *values, bool may_be_empty)
 	if (use->form == FORM_STATE)
 	{
 		List *types = use->has_inner_if ? lappend(use->types, (ChType *) &ch_uint8) : use->types;
-		ChValue result = {.type = ch_state_type(name, use->parameters, types, use->scope->spot)};
+		ChValue result = {.type = state_type(name, use->parameters, types, use->scope->spot)};
 
 		return make_call(use, &result, our_function(use->aggregate, "State"), operands, "");
 	}
@@ -252,54 +311,46 @@ aggregate_values(Use *use, List *values, bool may_be_empty)
 	value = fill_sample(use, value, operands);
 	if (use->form == FORM_SIMPLE_STATE)
 		return ch_typed(value,
-						ch_simple_state_type(use->aggregate->name, value->type, use->scope->spot));
+						simple_state_type(use->aggregate->name, value->type, use->scope->spot));
 	return value;
 }
 
 static void
-read_parameters(Use *use, const ChNode *node)
+read_parameters(Use *use, List *parameters)
 {
 	ListCell *cell;
 
-	foreach (cell, node->parameters)
+	foreach (cell, parameters)
 	{
-		ChValue *value = ch_expression(use->scope, lfirst(cell));
+		ChValue *value = lfirst(cell);
 
 		if (!value->literal || !ch_is_number(value->type) || value->oid == BOOLOID)
-			ch_error(node->spot, ERRCODE_SYNTAX_ERROR, "parameter must be a number");
+			ch_error(use->scope->spot, ERRCODE_SYNTAX_ERROR, "parameter must be a number");
 		use->parameters = lappend(use->parameters, (char *) value->literal);
 	}
 }
 
-/* Translates the arguments, and takes those of If into the filter. */
+/* Takes the arguments of If into the filter, and returns the others. */
 static List *
-read_arguments(Use *use, const ChNode *node)
+read_arguments(Use *use, const ChNode *node, List *args)
 {
 	int nconditions = use->has_outer_if + (use->has_inner_if && use->form > FORM_MERGE);
-	int nvalues = list_length(node->args) - nconditions;
-	List *values = NIL;
+	int nvalues = list_length(args) - nconditions;
 	ListCell *cell;
 
 	if (nvalues < 0)
 		ch_error(node->spot, ERRCODE_UNDEFINED_FUNCTION, "function %s needs a condition",
 				 node->text);
-	foreach (cell, node->args)
-	{
-		ChNode *arg = lfirst(cell);
-
-		if (foreach_current_index(cell) >= nvalues)
-			ch_add_filter(use, ch_condition(use->scope, ch_expression(use->scope, arg)));
-		else if (arg->kind != NODE_STAR || use->aggregate->family != FAMILY_COUNT)
-			values = lappend(values, ch_expression(use->scope, arg));
-	}
-	return values;
+	for_each_from (cell, args, nvalues)
+		ch_add_filter(use, ch_condition(use->scope, lfirst(cell)));
+	return list_truncate(args, nvalues);
 }
 
 ChValue *
-ch_call_aggregate(ChScope *scope, ChNode *node)
+ch_call_aggregate(ChScope *scope, const ChNode *node, List *parameters, List *args, ChValue *over,
+				  bool may_be_empty)
 {
-	Use use = {scope};
-	bool may_be_empty = !scope->is_grouped;
+	Use use = {scope, .over = over};
 	List *values;
 
 	parse_name(node->text, &use);
@@ -310,10 +361,8 @@ ch_call_aggregate(ChScope *scope, ChNode *node)
 				  "Aggregate the result of SELECT DISTINCT.");
 	if (node->is_distinct)
 		parse_name(psprintf("uniqExact%s", node->text + strlen("count")), &use);
-	read_parameters(&use, node);
-	values = read_arguments(&use, node);
-	if (node->window)
-		use.over = ch_over_clause(scope, node->window, &may_be_empty);
+	read_parameters(&use, parameters);
+	values = read_arguments(&use, node, args);
 
 	/* Guides write sum(state), which can mean only one thing. */
 	if (use.aggregate->family == FAMILY_SUM && use.form == FORM_PLAIN && values &&
@@ -347,55 +396,6 @@ ch_finalize_state(const ChCall *call)
 	value = ch_finish_result(&use, ch_held_as(value, result.oid));
 	return use.aggregate->family <= FAMILY_DISTINCT_COUNT ? ch_or_zero(value)
 														  : ch_fill_empty(&use, value, true);
-}
-
-const ChType *
-ch_state_type(const char *function, List *parameters, List *arguments, ChSpot spot)
-{
-	ChType *type = ch_type_copy(&(ChType){CH_STATE, .function = function, .parameters = parameters,
-										  .arguments = arguments});
-	Use use = {&(ChScope){.spot = spot}, .parameters = parameters};
-	List *values = NIL;
-	ChValue result;
-	Oid element;
-	ListCell *cell;
-
-	if (!parse_name(function, &use) || use.form != FORM_PLAIN)
-		ch_refuse(spot, psprintf("aggregate function \"%s\"", function), NULL);
-	if (use.has_inner_if && !arguments)
-		ch_error(spot, ERRCODE_UNDEFINED_FUNCTION, "function %s needs a condition", function);
-	use.form = FORM_STATE;
-	use.types = state_values(&use, type);
-	foreach (cell, use.types)
-		values = lappend(values, ch_null(lfirst(cell)));
-	ch_make_operands(&use, values);
-	ch_parameter_argument(&use);
-
-	result = ch_raw_result(&use);
-	if (use.aggregate->family == FAMILY_QUANTILES)
-		result.oid = FLOAT8OID;
-	element = get_element_type(result.oid);
-	type->element = result.type;
-	type->sql_name =
-		ch_state_type_sql(OidIsValid(element) ? element : result.oid, OidIsValid(element));
-	return type;
-}
-
-const ChType *
-ch_simple_state_type(const char *function, const ChType *type, ChSpot spot)
-{
-	Use use = {&(ChScope){.spot = spot}};
-	ChType *result = ch_type_copy(type);
-
-	if (!parse_name(function, &use) || !(use.aggregate->flags & IS_SIMPLE) ||
-		use.form != FORM_PLAIN || use.has_inner_if)
-		ch_refuse(spot, psprintf("SimpleAggregateFunction of \"%s\"", function),
-				  "Use AggregateFunction, with -State and -Merge.");
-	ch_first_operand(&use, ch_null(type));
-	ch_require_operand(&use, use.aggregate->family != FAMILY_EXTREME || type->kind != CH_UUID,
-					   ch_null(type));
-	result->function = use.aggregate->name;
-	return result;
 }
 
 const char *

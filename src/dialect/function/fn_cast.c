@@ -1,45 +1,11 @@
 /*
  * fn_cast.c
- *    CAST, and the functions named for a type.
+ *    The functions named for a type.
  */
 #include "postgres.h"
 
 #include "dialect/function/fn_aggregate.h"
 #include "dialect/runtime/scalar.h"
-
-static const ChType *
-cast_target(const ChNode *node)
-{
-	const ChType *type;
-
-	if (node->kind == NODE_STRING)
-		type = ch_type_from_node(ch_parse_quoted_type(node));
-	else
-		type = ch_type_from_node(node);
-	if (type->kind == CH_STRING && type->size > 0)
-		ch_refuse(node->spot, "CAST to FixedString", "Use String: text is never padded here.");
-	return type;
-}
-
-static ChValue *
-cast(const ChCall *call)
-{
-	ChValue *value = ch_expression(call->scope, ch_arg(call->node, 0));
-	const ChType *type = cast_target(ch_arg(call->node, 1));
-
-	if (type->kind == CH_DATETIME && !type->zone)
-		type = ch_nullable_if(ch_datetime_type(type->bits, type->scale, value->type->zone),
-							  type->is_nullable);
-
-	/* To a Nullable type, a string that does not parse is NULL. */
-	if (type->is_nullable && value->type->kind == CH_STRING && ch_can_scan(type))
-		value = ch_parse_text(call->scope, value, ch_nullable_if(type, false), true);
-	else
-		value = ch_convert(call->scope, value, type);
-	if (value->type->is_nullable && !type->is_nullable)
-		value = ch_make(type, LEVEL_ATOM, "matview_ch.not_null(%v)", ch_exact(value));
-	return ch_typed(value, type);
-}
 
 /* The type that a call such as toDateTime64OrZero(x, 3, 'UTC') names. */
 static const ChType *
@@ -97,13 +63,6 @@ to_type_in_zone(const ChCall *call)
 	return ch_convert(call->scope, value, call->function->result);
 }
 
-static ChValue *
-type_name(const ChCall *call)
-{
-	return ch_literal(&ch_string,
-					  ch_type_text(ch_expression(call->scope, ch_arg(call->node, 0))->type));
-}
-
 #define OR_ZERO_OR_NULL(type, more)                                                                \
 	{"to" type "OrZero", "S" more, to_type_or_zero, type},                                         \
 	{                                                                                              \
@@ -112,8 +71,6 @@ type_name(const ChCall *call)
 #define CONVERSIONS(type, more) {"to" type, "x" more, to_type, type}, OR_ZERO_OR_NULL(type, more)
 
 const ChFunction ch_cast_functions[] = {
-	{"CAST", "xx", cast, .flags = TAKES_TREES | ANY_CASE},
-	{"toTypeName", "x", type_name, .flags = TAKES_TREES},
 	{"finalizeAggregation", "x", ch_finalize_state},
 	{"toString", "x?K", to_type_in_zone, NULL, &ch_string},
 	{"toDate", "x?K", to_type_in_zone, NULL, &ch_date},

@@ -1,6 +1,6 @@
 /*
  * fn_compare.c
- *    Comparisons and IN.
+ *    Comparisons.
  *
  * The literal is converted to suit the column wherever that is possible, and
  * not the other way, so that an index on the column still applies.
@@ -8,7 +8,6 @@
 #include "postgres.h"
 
 #include "dialect/function/function.h"
-#include "dialect/query/select.h"
 
 #define DATE_LENGTH 10
 
@@ -155,123 +154,12 @@ compare(const ChCall *call)
 	return ch_compare(call->scope, ARG(0), call->function->text, ARG(1));
 }
 
-/* IN converts the members to the type of what it looks for.  NULL if the member cannot match. */
-static ChValue *
-as_member(ChScope *scope, ChValue *member, const ChValue *sought)
-{
-	const ChType *type = sought->type;
-
-	if (ch_is_null(member) || (type->kind == CH_ENUM && ch_is_string_literal(member) &&
-							   !ch_find_label(type, member->literal)))
-		return NULL;
-
-	/* PostgreSQL would round the members to match a real. */
-	if (ch_is_number(type) && ch_is_number(member->type))
-		return sought->oid == FLOAT4OID ? ch_float(member) : ch_number(member);
-	if (type->kind == CH_STRING && member->type->kind != CH_STRING &&
-		member->type->kind != CH_ENUM && member->reads_row)
-		ch_wrong_argument(scope, "in", member);
-	return ch_convert(scope, member, type->kind == CH_INT ? &ch_int64 : type);
-}
-
-/* The subquery's NULLs are left out, or NOT IN would never be true. */
-static ChValue *
-in_subquery(const ChCall *call, ChValue *sought)
-{
-	ChRows *rows = ch_subquery(call->scope, ch_arg(call->node, 1));
-	ChField *column = linitial(rows->fields);
-
-	if (column->value->type->is_nullable)
-	{
-		rows = ch_rows_without_nulls(rows);
-		column = linitial(rows->fields);
-	}
-	if (!ch_is_null(column->value))
-		ch_rows_replace(rows, column, as_member(call->scope, column->value, sought));
-	return ch_null_if_any(
-		ch_as_condition(ch_make(&ch_uint8, LEVEL_COMPARISON, "%r %s %s", sought,
-								call->function->text, ch_rows_as_value(rows)->sql)),
-		list_make1(sought));
-}
-
-static ChValue *
-in_list(const ChCall *call, ChValue *sought, List *members)
-{
-	const char *op = call->function->text;
-	List *kept = NIL;
-	ListCell *cell;
-
-	foreach (cell, members)
-	{
-		ChValue *member = as_member(call->scope, lfirst(cell), sought);
-
-		if (member)
-			kept = lappend(kept, ch_bare(member));
-	}
-	if (!kept)
-		return ch_null_if_any(ch_literal(&ch_uint8, *op == 'N' ? "1" : "0"), list_make1(sought));
-	if (ch_make(&ch_uint8, LEVEL_ATOM, "%L", kept)->type->is_nullable)
-		return ch_null_if_any(
-			ch_as_condition(ch_typed(ch_make(&ch_uint8, LEVEL_COMPARISON, "(%r IN (%L)) IS %sTRUE",
-											 sought, kept, *op == 'N' ? "NOT " : ""),
-									 &ch_uint8)),
-			list_make1(sought));
-	return ch_as_condition(ch_make(&ch_uint8, LEVEL_COMPARISON, "%r %s (%L)", sought, op, kept));
-}
-
-static ChValue *
-in(const ChCall *call)
-{
-	ChValue *sought = ch_number(ch_expression(call->scope, ch_arg(call->node, 0)));
-	ChNode *set = ch_arg(call->node, 1);
-	List *members = NIL;
-	ListCell *cell;
-
-	if (ch_is_null(sought))
-		return sought;
-	if (sought->literal)
-		sought = ch_exact(sought);
-	if (set->kind == NODE_SUBQUERY)
-		return in_subquery(call, sought);
-	if (set->kind == NODE_NAME &&
-		ch_find_cte(call->scope, &(ChName){set->spot, set->qualifier, set->text}))
-		ch_refuse(set->spot, "IN with the name of a query", "Write IN (SELECT * FROM name).");
-
-	foreach (cell, set->kind == NODE_TUPLE ? set->args : list_make1(set))
-		members = lappend(members, ch_expression(call->scope, lfirst(cell)));
-	if (list_length(members) == 1 && sought->type->kind != CH_ARRAY)
-	{
-		ChValue *array = linitial(members);
-
-		if (array->type->kind == CH_ARRAY && !array->parts && !array->literal)
-			ch_refuse(set->spot, "IN with a computed array", "Use has(array, value).");
-		if (array->type->kind == CH_ARRAY)
-			members = array->parts;
-	}
-	return in_list(call, sought, members);
-}
-
-static ChValue *
-exists(const ChCall *call)
-{
-	ChNode *subquery = ch_arg(call->node, 0);
-
-	if (subquery->kind != NODE_SUBQUERY || call->scope->is_definition)
-		ch_error(subquery->spot, ERRCODE_SYNTAX_ERROR, "EXISTS takes a subquery, in a query");
-	return ch_as_stable(
-		ch_as_condition(ch_make(&ch_uint8, LEVEL_ATOM, "EXISTS (%s)",
-								ch_rows_sql(ch_query(call->scope, subquery->query)))));
-}
-
 const ChFunction ch_compare_functions[] = {
-	{"exists", "x", exists, .flags = TAKES_TREES | ANY_CASE},
 	{"equals", "xx", compare, "="},
 	{"notEquals", "xx", compare, "<>"},
 	{"less", "xx", compare, "<"},
 	{"lessOrEquals", "xx", compare, "<="},
 	{"greater", "xx", compare, ">"},
 	{"greaterOrEquals", "xx", compare, ">="},
-	{"in", "xx", in, "IN", .flags = TAKES_TREES},
-	{"notIn", "xx", in, "NOT IN", .flags = TAKES_TREES},
 	{NULL},
 };

@@ -5,7 +5,6 @@
 #include "postgres.h"
 
 #include "dialect/function/function.h"
-#include "dialect/query/lookup.h"
 
 /* A result is Bool if any operand is. */
 static const ChType *
@@ -177,12 +176,6 @@ throw_if(const ChCall *call)
 }
 
 static ChValue *
-current_database(const ChCall *call)
-{
-	return ch_literal(&ch_string, ch_current_database(call->scope->script, call->node->spot));
-}
-
-static ChValue *
 random_uuid(const ChCall *call)
 {
 	ChValue *value = ch_as_stable(ch_make(&ch_uuid, LEVEL_ATOM, "gen_random_uuid()"));
@@ -211,7 +204,6 @@ const ChFunction ch_logic_functions[] = {
 	{"assumeNotNull", "x", assume_not_null},
 	{"toNullable", "x", to_nullable},
 	{"throwIf", "C?K", throw_if},
-	{"currentDatabase", "", current_database},
 	{"generateUUIDv4", "", random_uuid},
 	{NULL},
 };

@@ -1,51 +1,10 @@
 /*
  * function.c
- *    Finds a scalar function, and checks and prepares its arguments.
+ *    Checks and prepares the arguments of a scalar function.
  */
 #include "postgres.h"
 
 #include "dialect/function/function.h"
-
-static const ChFunction *const function_tables[] = {
-	ch_compare_functions, ch_number_functions, ch_logic_functions,	ch_array_functions,
-	ch_time_functions,	  ch_cast_functions,   ch_string_functions, NULL};
-
-/* For functions that we lack, by a part of their name. */
-static const struct
-{
-	const char *part;
-	const char *hint;
-} hints[] = {
-	{"Hash", "PostgreSQL has md5() and hashtextextended(), whose values differ."},
-	{"dictGet", "Join the table that the dictionary was loaded from."},
-	{"uniq", "Use uniq or uniqExact."},
-	{"JSON", "Use JSONHas, or JSONExtractString, -Int, -UInt, -Float, -Bool or -Raw."},
-	{"windowFunnel", "Use window functions, or a join for each step."},
-	{"tuple", "Use a column for each element."},
-	{"formatDateTime", "Use formatDateTime."},
-	{"parseDateTime", "Use toDateTime(), or to_timestamp() in PostgreSQL."},
-	{"rand", "PostgreSQL has random()."},
-	{"", "A view made with matview_ch.create_view() can call any function of PostgreSQL."},
-};
-
-static const ChFunction *
-find_function(const ChNode *node)
-{
-	int i = 0;
-
-	for (const ChFunction *const *table = function_tables; *table; table++)
-	{
-		for (const ChFunction *function = *table; function->name; function++)
-		{
-			if (function->flags & ANY_CASE ? pg_strcasecmp(function->name, node->text) == 0
-										   : strcmp(function->name, node->text) == 0)
-				return function;
-		}
-	}
-	while (!strstr(node->text, hints[i].part))
-		i++;
-	ch_refuse(node->spot, psprintf("function \"%s\"", node->text), hints[i].hint);
-}
 
 void
 ch_wrong_argument(ChScope *scope, const char *function, const ChValue *argument)
@@ -146,33 +105,20 @@ fill_template(const ChCall *call)
 	return call->function->oid ? ch_held_as(value, call->function->oid) : value;
 }
 
+/* The arguments are still as ch_expression() gave them. */
 ChValue *
-ch_call_function(ChScope *scope, ChNode *node)
+ch_apply_function(ChCall *call)
 {
-	ChCall call = {scope, find_function(node), node};
-	bool has_null = false;
 	ListCell *cell;
 
-	if (node->parameters || node->is_distinct || node->window)
-		ch_error(node->spot, ERRCODE_WRONG_OBJECT_TYPE, "function %s is not an aggregate",
-				 node->text);
-	if (call.function->flags & TAKES_TREES)
+	foreach (cell, call->args)
 	{
-		if (list_length(node->args) != strlen(call.function->signature))
-			ch_error(node->spot, ERRCODE_UNDEFINED_FUNCTION,
-					 "wrong number of arguments for function %s", node->text);
-		return call.function->translate(&call);
-	}
+		ChValue *value = lfirst(cell);
 
-	foreach (cell, node->args)
-	{
-		ChValue *value = ch_expression(scope, lfirst(cell));
-
-		has_null |= ch_is_null(value);
-		call.args = lappend(call.args, ch_typed(value, ch_undecorated(value->type)));
+		if (ch_is_null(value) && !(call->function->flags & TAKES_NULL))
+			return ch_null(&ch_nothing);
+		lfirst(cell) = ch_typed(value, ch_undecorated(value->type));
 	}
-	if (has_null && !(call.function->flags & TAKES_NULL))
-		return ch_null(&ch_nothing);
-	prepare_arguments(&call);
-	return call.function->translate ? call.function->translate(&call) : fill_template(&call);
+	prepare_arguments(call);
+	return call->function->translate ? call->function->translate(call) : fill_template(call);
 }

@@ -47,7 +47,7 @@ extern const ChFunction ch_array_functions[], ch_cast_functions[], ch_compare_fu
 	ch_logic_functions[], ch_number_functions[], ch_string_functions[], ch_time_functions[];
 
 /* function.c */
-extern ChValue *ch_call_function(ChScope *scope, ChNode *node);
+extern ChValue *ch_apply_function(ChCall *call);
 extern int ch_constant_integer(ChScope *scope, const ChValue *value, int min, int max);
 pg_noreturn extern void ch_wrong_argument(ChScope *scope, const char *function,
 										  const ChValue *argument);

@@ -98,8 +98,4 @@ extern ChValue *ch_compare(ChScope *scope, ChValue *a, const char *op, ChValue *
 /* fn_array.c */
 extern ChValue *ch_make_container(ChScope *scope, const ChType *type, List *parts);
 
-/* translate_expr.c */
-extern ChValue *ch_expression(ChScope *scope, ChNode *node);
-extern char *ch_expression_name(ChScope *scope, const ChNode *node);
-
 #endif

@@ -1,11 +1,43 @@
 /*
  * translation.h
- *    What names mean inside one SELECT, or in an expression over a table's columns.
+ *    A translation under way: the script so far, and what names mean in the part at hand.
  */
 #ifndef MATVIEW_CH_TRANSLATION_H
 #define MATVIEW_CH_TRANSLATION_H
 
-#include "dialect/statement/script.h"
+#include "dialect/type/types.h"
+
+typedef struct ChStep
+{
+	const char *sql;
+	List *result; /* the ChTypes of a query's columns, if its rows go to the caller */
+} ChStep;
+
+/* The settings of ClickHouse that change results and that we follow. */
+typedef struct ChSettings
+{
+	bool join_use_nulls;
+	bool final;
+} ChSettings;
+
+typedef struct ChScript
+{
+	bool is_running;
+
+	/* What the statements so far would have changed, had they run. */
+	const char *database; /* after USE */
+	ChSettings settings;
+	List *tables;			 /* ChTables */
+	struct HTAB *index;		 /* of those */
+	MemoryContext context;	 /* in which tables are loaded */
+	List *created_databases; /* names */
+	List *dropped_databases;
+
+	/* Of the statement being translated. */
+	List *steps;
+	int64 allowance; /* bytes of SQL that it may still expand to */
+	int depth;
+} ChScript;
 
 /* A named value: a column of a FROM item, or of a result. */
 typedef struct ChField
@@ -45,6 +77,9 @@ typedef struct ChScope
 /* What the query calls the elements of the nth of `array_joins`, from 1. */
 #define CH_ELEMENT_NAME "_element%d"
 
+extern ChStep *ch_emit(ChScript *script, const char *fmt, ...) pg_attribute_printf(2, 3);
+extern char *ch_dollar_quote(const char *text);
+extern void ch_spend(ChScript *script, ChSpot spot, size_t bytes);
 extern ChScope *ch_scope_new(ChScript *script, ChSpot spot);
 extern ChField *ch_find_field(List *fields, const char *source, const char *name);
 

@@ -98,28 +98,6 @@ static const char *const interval_units[] = {"Microsecond", "Millisecond", "Seco
 
 static ChNode *parse_operators(ChParser *p, Precedence loosest);
 
-ChNode *
-ch_make_node(ChNodeKind kind, const char *text, List *args, ChSpot spot)
-{
-	ChNode *node = palloc0(sizeof(ChNode));
-	ListCell *cell;
-
-	node->kind = kind;
-	node->text = text;
-	node->args = args;
-	node->spot = spot;
-	foreach (cell, args)
-		node->height = Max(node->height, ((ChNode *) lfirst(cell))->height + 1);
-	ch_check_depth(spot, node->height);
-	return node;
-}
-
-ChNode *
-ch_make_call(const char *name, List *args, ChSpot spot)
-{
-	return ch_make_node(NODE_CALL, name, args, spot);
-}
-
 static bool
 is_number(const ChToken *token)
 {

@@ -59,7 +59,6 @@ extern const char *ch_parse_alias(ChParser *p, bool as_is_optional);
 extern List *ch_parse_list(ChParser *p, const char *close);
 extern ChNode *ch_parse_row(ChParser *p);
 extern ChNode *ch_parse_type(ChParser *p);
-extern ChNode *ch_make_call(const char *name, List *args, ChSpot spot);
 
 /* parse_query.c */
 extern bool ch_at_query(const ChParser *p);

@@ -241,7 +241,11 @@ typedef struct ChFacts
 	const char *query;
 } ChFacts;
 
+/* syntax.c */
 extern ChNode *ch_make_node(ChNodeKind kind, const char *text, List *args, ChSpot spot);
+extern ChNode *ch_make_call(const char *name, List *args, ChSpot spot);
+extern List *ch_key_parts(ChNode *key);
+extern List *ch_names_in(const ChNode *node);
 
 /*
  * Parses the statement at *offset and moves past it.  Gives ChStatements:

@@ -12,6 +12,7 @@
 #include "dialect/query/lookup.h"
 #include "utils/builtins.h"
 #include "utils/lsyscache.h"
+#include "dialect/function/fn_aggregate.h"
 
 #define MARK "matview_ch: "
 
@@ -43,7 +44,7 @@ ch_read_column_comment(ChColumn *column, Oid relid, int attnum)
 		return NULL;
 	error_context_stack = &context;
 	definition = ch_parse_column_text(text);
-	type = definition->type ? ch_type_from_node(definition->type) : NULL;
+	type = definition->type ? ch_declared_type(definition->type) : NULL;
 	error_context_stack = context.previous;
 
 	column->initial = definition->initial;

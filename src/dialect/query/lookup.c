@@ -55,6 +55,16 @@ table_slot(ChScript *script, Oid relid, const char *database, const char *name)
 	return &entry->table;
 }
 
+/* PostgreSQL would cut it short, and two names could become one. */
+void
+ch_check_name(const char *name, ChSpot spot)
+{
+	if (strlen(name) >= NAMEDATALEN)
+		ch_report(spot, ERRCODE_NAME_TOO_LONG,
+				  strchr(name, '(') ? "Name the result column with AS." : NULL,
+				  "name \"%s\" is longer than %d bytes", name, NAMEDATALEN - 1);
+}
+
 void
 ch_name_table(ChScript *script, ChTable *table, const char *database, const char *name)
 {

@@ -60,6 +60,7 @@ extern ChTable *ch_require_storage(ChScript *script, const ChName *name);
 extern ChTable *ch_add_table(ChScript *script, const char *database, const char *name,
 							 ChTableKind kind);
 extern void ch_name_table(ChScript *script, ChTable *table, const char *database, const char *name);
+extern void ch_check_name(const char *name, ChSpot spot);
 extern bool ch_owns_target(const ChTable *view);
 extern ChColumn *ch_find_column(const ChTable *table, const char *name);
 extern ChColumn *ch_require_column(const ChTable *table, const char *name, ChSpot spot);
@@ -77,39 +78,7 @@ extern void ch_comment_on_columns(ChScript *script, const ChTable *table, List *
 extern char *ch_column_text(const ChColumn *column);
 extern char *ch_engine_text(const ChEngine *engine, const char *separator);
 
-/* names.c */
-extern void ch_check_name(const char *name, ChSpot spot);
-extern void ch_make_way(ChScript *script, const ChStatement *statement);
-
-/* create_table.c */
-extern List *ch_define_columns(ChScript *script, const ChTable *table, List *definitions);
-extern List *ch_columns_like(ChScript *script, const ChTable *table, List *fields, ChSpot spot);
-extern void ch_emit_table(ChScript *script, ChTable *table, ChSpot spot);
-
-/* A column's DEFAULT or zero; NULL if that depends on other columns, and so is left to the table.
- */
-extern ChValue *ch_default_of(ChScript *script, const ChTable *table, ChColumn *column);
-
-/* enum.c */
-extern const ChType *ch_create_enum(ChScript *script, const char *database, const ChType *type,
-									ChSpot spot);
-extern void ch_drop_enums(ChScript *script, const char *database, List *columns);
-
-/* storage_clause.c */
-extern bool ch_engine_combines(const ChEngine *engine);
-extern List *ch_key_parts(ChNode *key);
-extern List *ch_names_in(const ChNode *node);
-extern void ch_emit_engine(ChScript *script, ChTable *table, bool is_new);
+/* final.c */
 extern char *ch_final_sql(ChScript *script, const ChTable *table);
-
-/* modify.c */
-extern ChValue *ch_assign(ChScope *scope, ChValue *value, const ChTable *table, ChColumn *column,
-						  bool null_is_default);
-extern void ch_emit_insert(ChScript *script, const ChTable *table, List *columns, ChRows *rows,
-						   ChSpot spot);
-
-/* show_create.c */
-extern char *ch_qualified_query_text(const ChStatement *statement);
-extern const char *ch_table_property(const ChTable *table, const char *property);
 
 #endif

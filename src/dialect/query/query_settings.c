@@ -1,16 +1,15 @@
 /*
  * query_settings.c
- *    SET and SETTINGS.
+ *    Which of ClickHouse's settings we follow.
  *
  * Nearly all of ClickHouse's settings tune its own machinery, and are ignored.
  * One that changes results is followed, or else refused unless it has its default.
  */
 #include "postgres.h"
 
-#include "dialect/runtime/scalar.h"
-#include "dialect/statement/script.h"
 #include "utils/builtins.h"
 #include "utils/guc.h"
+#include "dialect/query/query_settings.h"
 
 static ChSettings session;
 
@@ -80,19 +79,18 @@ ch_session_settings(void)
 	return session;
 }
 
-static const char *
-normal_value(const ChSetting *setting)
+const char *
+ch_setting_value(const ChSetting *setting)
 {
 	if (pg_strcasecmp(setting->value, "true") == 0)
 		return "1";
 	return pg_strcasecmp(setting->value, "false") == 0 ? "0" : setting->value;
 }
 
-/* Returns whether it is one that we follow. */
-static bool
-apply_setting(ChSettings *into, const ChSetting *setting)
+bool
+ch_apply_setting(ChSettings *into, const ChSetting *setting)
 {
-	const char *value = normal_value(setting);
+	const char *value = ch_setting_value(setting);
 	bool is_default = pg_strcasecmp(value, "DEFAULT") == 0;
 	bool *flag = strcmp(setting->name, "join_use_nulls") == 0 ? &into->join_use_nulls
 				 : strcmp(setting->name, "final") == 0		  ? &into->final
@@ -119,37 +117,5 @@ ch_apply_settings(ChSettings *into, List *settings)
 	ListCell *cell;
 
 	foreach (cell, settings)
-		apply_setting(into, lfirst(cell));
-}
-
-static void
-set_zone(ChScript *script, const ChSetting *setting)
-{
-	const char *zone = *setting->value && pg_strcasecmp(setting->value, "DEFAULT") != 0
-						   ? ch_check_zone(setting->value, setting->spot)
-						   : NULL;
-
-	ch_emit(script, "SET TimeZone = %s", zone ? quote_literal_cstr(zone) : "DEFAULT");
-
-	/* The statements that follow are translated in it.  ch_translate_script() undoes this. */
-	if (!script->is_running)
-		set_config_option("TimeZone", zone, PGC_USERSET, PGC_S_SESSION, GUC_ACTION_SAVE, true, 0,
-						  false);
-}
-
-void
-ch_set(ChScript *script, const ChStatement *statement)
-{
-	ListCell *cell;
-
-	foreach (cell, statement->settings)
-	{
-		ChSetting *setting = lfirst(cell);
-
-		if (strcmp(setting->name, "session_timezone") == 0)
-			set_zone(script, setting);
-		else if (apply_setting(&script->settings, setting))
-			ch_emit(script, "SET matview_ch.%s = %s", setting->name,
-					strcmp(normal_value(setting), "1") == 0 ? "on" : "off");
-	}
+		ch_apply_setting(into, lfirst(cell));
 }

@@ -11,6 +11,7 @@
 #include "dialect/query/select.h"
 #include "miscadmin.h"
 #include "utils/builtins.h"
+#include "dialect/query/query_settings.h"
 
 /* A SELECT being translated. */
 typedef struct Builder

@@ -5,7 +5,7 @@
 #ifndef MATVIEW_CH_SELECT_H
 #define MATVIEW_CH_SELECT_H
 
-#include "dialect/function/sql_value.h"
+#include "dialect/function/function.h"
 
 /* A query whose select list is not yet text, so that its user can still convert the columns. */
 typedef struct ChRows
@@ -24,6 +24,20 @@ typedef struct ChNamedRows
 	const char *name;
 	ChRows *rows;
 } ChNamedRows;
+
+/* translate_expr.c */
+extern ChValue *ch_expression(ChScope *scope, ChNode *node);
+extern char *ch_expression_name(ChScope *scope, const ChNode *node);
+
+/* call.c */
+extern ChValue *ch_call(ChScope *scope, ChNode *node);
+
+/* window.c.  The first gives " OVER (...)", and says whether a frame can be empty. */
+extern ChValue *ch_over_clause(ChScope *scope, const ChWindow *window, bool *may_be_empty);
+extern ChValue *ch_call_window_function(ChScope *scope, ChNode *node);
+
+/* forms.c and membership.c: the functions that read trees or tables, and not only values. */
+extern const ChFunction ch_form_functions[], ch_membership_functions[];
 
 /* select.c */
 extern ChRows *ch_query(ChScope *parent, const ChQuery *query);

@@ -7,44 +7,11 @@
  */
 #include "postgres.h"
 
-#include "dialect/function/fn_aggregate.h"
-#include "dialect/function/function.h"
 #include "dialect/query/select.h"
 #include "miscadmin.h"
 
 /* What a node costs of the allowance, besides its text. */
 #define NODE_COST 16
-
-ChScope *
-ch_scope_new(ChScript *script, ChSpot spot)
-{
-	ChScope *scope = palloc0(sizeof(ChScope));
-
-	scope->script = script;
-	scope->settings = script->settings;
-	scope->spot = spot;
-	return scope;
-}
-
-ChField *
-ch_find_field(List *fields, const char *source, const char *name)
-{
-	ChField *by_table = NULL;
-	ListCell *cell;
-
-	foreach (cell, fields)
-	{
-		ChField *field = lfirst(cell);
-
-		if (strcmp(field->name, name) != 0)
-			continue;
-		if (!source || (field->source && strcmp(field->source, source) == 0))
-			return field;
-		if (!by_table && field->table && strcmp(field->table, source) == 0)
-			by_table = field;
-	}
-	return by_table;
-}
 
 /* An integer has the narrowest type that holds it; one that none does is a float. */
 static ChValue *
@@ -151,10 +118,7 @@ translate_node(ChScope *scope, ChNode *node)
 		case NODE_SUBQUERY:
 			return scalar_subquery(scope, node);
 		case NODE_CALL:
-			if (ch_is_aggregate(node->text))
-				return ch_call_aggregate(scope, node);
-			return node->window ? ch_call_window_function(scope, node)
-								: ch_call_function(scope, node);
+			return ch_call(scope, node);
 		case NODE_TUPLE:
 			ch_refuse(node->spot, "a tuple", "Use a column or a condition for each element.");
 		default:

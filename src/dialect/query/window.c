@@ -4,7 +4,6 @@
  */
 #include "postgres.h"
 
-#include "dialect/function/fn_aggregate.h"
 #include "dialect/query/select.h"
 
 /* With the clauses of the named windows that it extends. */

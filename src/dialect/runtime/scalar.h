@@ -1,6 +1,6 @@
 /*
  * scalar.h
- *    Single values by ClickHouse's rules: reading and writing their text, and time zones.
+ *    Single values by ClickHouse's rules: reading and writing their text.
  *
  * Literals at translation and the functions that a translated query calls both
  * come here, so that they agree.
@@ -8,19 +8,9 @@
 #ifndef MATVIEW_CH_SCALAR_H
 #define MATVIEW_CH_SCALAR_H
 
-#include "datatype/timestamp.h"
 #include "dialect/type/types.h"
 #include "lib/stringinfo.h"
-#include "pgtime.h"
-
-/* zone.c.  A NULL name is the session's zone. */
-extern const char *ch_check_zone(const char *name, ChSpot spot);
-extern const char *ch_zone_name(const char *name);
-extern pg_tz *ch_zone(const char *name);
-extern bool ch_zone_is_utc(const char *name);
-extern Timestamp ch_to_local(TimestampTz instant, pg_tz *zone);
-extern TimestampTz ch_from_local(Timestamp local, pg_tz *zone);
-extern TimestampTz ch_start_of_hours(TimestampTz instant, int hours, pg_tz *zone);
+#include "dialect/type/zone.h"
 
 /* read_text.c.  Gives a value of ch_type_oid(), or false if the text is not one. */
 extern bool ch_can_scan(const ChType *type);

@@ -8,10 +8,11 @@
  */
 #include "postgres.h"
 
-#include "dialect/query/lookup.h"
 #include "mb/pg_wchar.h"
 #include "miscadmin.h"
 #include "utils/builtins.h"
+#include "dialect/function/fn_aggregate.h"
+#include "dialect/statement/translators.h"
 
 static bool
 reads_columns(const ChColumn *column)
@@ -102,7 +103,7 @@ ch_define_columns(ChScript *script, const ChTable *table, List *definitions)
 	{
 		ChColumnDef *definition = lfirst(cell);
 		ChColumn *column = new_column(definition->name, definition->spot);
-		const ChType *type = definition->type ? ch_type_from_node(definition->type) : NULL;
+		const ChType *type = definition->type ? ch_declared_type(definition->type) : NULL;
 
 		if (ch_find_column(&whole, column->name))
 			ch_error(definition->spot, ERRCODE_DUPLICATE_COLUMN, "column \"%s\" already exists",

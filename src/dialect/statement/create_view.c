@@ -6,9 +6,11 @@
 
 #include "base/settings.h"
 #include "catalog/part.h"
-#include "dialect/query/lookup.h"
 #include "schedule/clause.h"
 #include "utils/builtins.h"
+#include "dialect/function/fn_aggregate.h"
+#include "dialect/statement/translators.h"
+#include "dialect/query/query_settings.h"
 
 /* A block has no index to match, and looking a zone up for each row would slow the writers. */
 static ChRows *
@@ -89,7 +91,7 @@ view_columns(const ChStatement *statement, const ChRows *rows)
 
 			if (definition->type && strcmp(definition->name, field->name) == 0 &&
 				column->type->kind != CH_ENUM)
-				column->type = ch_type_from_node(definition->type);
+				column->type = ch_declared_type(definition->type);
 		}
 		columns = lappend(columns, column);
 	}

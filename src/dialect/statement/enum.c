@@ -8,11 +8,11 @@
 #include "postgres.h"
 
 #include "catalog/namespace.h"
-#include "dialect/query/lookup.h"
 #include "mb/pg_wchar.h"
 #include "port/pg_crc32c.h"
 #include "utils/builtins.h"
 #include "utils/syscache.h"
+#include "dialect/statement/translators.h"
 
 #define LABEL_BYTES_IN_NAME 30
 

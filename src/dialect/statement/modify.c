@@ -4,10 +4,11 @@
  */
 #include "postgres.h"
 
-#include "dialect/query/lookup.h"
 #include "lib/stringinfo.h"
 #include "utils/builtins.h"
 #include "utils/memutils.h"
+#include "dialect/statement/translators.h"
+#include "dialect/query/query_settings.h"
 
 static ChScope *
 statement_scope(ChScript *script, const ChStatement *statement)

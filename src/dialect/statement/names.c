@@ -1,24 +1,17 @@
 /*
  * names.c
- *    Databases, DROP and RENAME.
+ *    Databases, USE and SET, DROP and RENAME.
  */
 #include "postgres.h"
 
 #include "catalog/namespace.h"
 #include "catalog/part.h"
-#include "dialect/query/lookup.h"
 #include "utils/builtins.h"
 #include "utils/varlena.h"
-
-/* PostgreSQL would cut it short, and two names could become one. */
-void
-ch_check_name(const char *name, ChSpot spot)
-{
-	if (strlen(name) >= NAMEDATALEN)
-		ch_report(spot, ERRCODE_NAME_TOO_LONG,
-				  strchr(name, '(') ? "Name the result column with AS." : NULL,
-				  "name \"%s\" is longer than %d bytes", name, NAMEDATALEN - 1);
-}
+#include "dialect/type/zone.h"
+#include "utils/guc.h"
+#include "dialect/query/query_settings.h"
+#include "dialect/statement/translators.h"
 
 static void
 require_database(ChScript *script, const char *database, ChSpot spot)
@@ -91,6 +84,38 @@ ch_use(ChScript *script, const ChStatement *statement)
 	}
 	ch_emit(script, "SET search_path = %s", sql_join(path, ", "));
 	script->database = database;
+}
+
+static void
+set_zone(ChScript *script, const ChSetting *setting)
+{
+	const char *zone = *setting->value && pg_strcasecmp(setting->value, "DEFAULT") != 0
+						   ? ch_check_zone(setting->value, setting->spot)
+						   : NULL;
+
+	ch_emit(script, "SET TimeZone = %s", zone ? quote_literal_cstr(zone) : "DEFAULT");
+
+	/* The statements that follow are translated in it.  ch_translate_script() undoes this. */
+	if (!script->is_running)
+		set_config_option("TimeZone", zone, PGC_USERSET, PGC_S_SESSION, GUC_ACTION_SAVE, true, 0,
+						  false);
+}
+
+void
+ch_set(ChScript *script, const ChStatement *statement)
+{
+	ListCell *cell;
+
+	foreach (cell, statement->settings)
+	{
+		ChSetting *setting = lfirst(cell);
+
+		if (strcmp(setting->name, "session_timezone") == 0)
+			set_zone(script, setting);
+		else if (ch_apply_setting(&script->settings, setting))
+			ch_emit(script, "SET matview_ch.%s = %s", setting->name,
+					strcmp(ch_setting_value(setting), "1") == 0 ? "on" : "off");
+	}
 }
 
 static void

@@ -10,6 +10,8 @@
 #include "miscadmin.h"
 #include "utils/guc.h"
 #include "utils/memutils.h"
+#include "dialect/statement/translators.h"
+#include "dialect/query/query_settings.h"
 
 /* A statement may expand to this much SQL, counted at each level of its expressions. */
 #define BASE_ALLOWANCE (32 * 1024 * 1024)
@@ -65,57 +67,6 @@ typedef struct Walk
 	const ChStep *step;
 	MemoryContext row_context;
 } Walk;
-
-ChStep *
-ch_emit(ChScript *script, const char *fmt, ...)
-{
-	ChStep *step = palloc0(sizeof(ChStep));
-	StringInfoData sql;
-	int needed;
-
-	initStringInfo(&sql);
-	do
-	{
-		va_list args;
-
-		va_start(args, fmt);
-		needed = appendStringInfoVA(&sql, fmt, args);
-		va_end(args);
-		enlargeStringInfo(&sql, needed);
-	} while (needed > 0);
-	step->sql = sql.data;
-	script->steps = lappend(script->steps, step);
-	return step;
-}
-
-char *
-ch_dollar_quote(const char *text)
-{
-	const char *tag = "$$";
-
-	/* One tag that is longer than any run of its letter cannot occur. */
-	if (strstr(text, tag))
-	{
-		size_t longest = 0;
-		char *letters;
-
-		for (const char *c = strchr(text, '$'); c; c = strchr(c + 1, '$'))
-			longest = Max(longest, strspn(c + 1, "q"));
-		letters = memset(palloc0(longest + 2), 'q', longest + 1);
-		tag = psprintf("$%s$", letters);
-	}
-	return psprintf("%s\n%s\n%s", tag, text, tag);
-}
-
-void
-ch_spend(ChScript *script, ChSpot spot, size_t bytes)
-{
-	script->allowance -= (int64) bytes;
-	if (script->allowance < 0)
-		ch_report(spot, ERRCODE_STATEMENT_TOO_COMPLEX,
-				  "Each use of an alias repeats its definition; compute it once, in a subquery.",
-				  "statement expands to too much SQL");
-}
 
 static void
 report_statement(void *arg)

@@ -6,9 +6,9 @@
  */
 #include "postgres.h"
 
-#include "dialect/query/lookup.h"
 #include "lib/stringinfo.h"
 #include "utils/builtins.h"
+#include "dialect/statement/translators.h"
 
 static const char *
 readable_name(const char *name)

@@ -8,9 +8,9 @@
 #include "postgres.h"
 
 #include "dialect/function/fn_aggregate.h"
-#include "dialect/query/lookup.h"
 #include "miscadmin.h"
 #include "utils/builtins.h"
+#include "dialect/statement/translators.h"
 
 #define ANY_VALUE "matview_ch.\"any\""
 
@@ -68,44 +68,6 @@ static bool
 engine_merges(const ChEngine *engine)
 {
 	return ch_engine_combines(engine) || engine_is(engine, "replacing");
-}
-
-/* The expressions of a key: a, (a, b) or tuple(a, b). */
-List *
-ch_key_parts(ChNode *key)
-{
-	if (!key)
-		return NIL;
-	if (key->kind != NODE_TUPLE && (key->kind != NODE_CALL || strcmp(key->text, "tuple") != 0))
-		return list_make1(key);
-	if (list_length(key->args) > CH_MAX_COLUMNS)
-		ch_error(key->spot, ERRCODE_TOO_MANY_COLUMNS, "key has more than %d parts", CH_MAX_COLUMNS);
-	return key->args;
-}
-
-static List *
-collect_names(List *names, const ChNode *node, int *budget)
-{
-	ListCell *cell;
-
-	/* BETWEEN shares a subtree, so a tree can be far larger than its text. */
-	check_stack_depth();
-	if (--*budget < 0)
-		ch_error(node->spot, ERRCODE_STATEMENT_TOO_COMPLEX, "expression is too large for a table");
-	if (node->kind == NODE_NAME)
-		return lappend(names, (ChNode *) node);
-	foreach (cell, node->args)
-		names = collect_names(names, lfirst(cell), budget);
-	return names;
-}
-
-/* The NODE_NAMEs of an expression. */
-List *
-ch_names_in(const ChNode *node)
-{
-	int budget = CH_MAX_TABLE_EXPRESSION_NODES;
-
-	return collect_names(NIL, node, &budget);
 }
 
 static bool

@@ -4,9 +4,9 @@
  */
 #include "postgres.h"
 
-#include "dialect/function/fn_aggregate.h"
-#include "dialect/runtime/scalar.h"
 #include "lib/stringinfo.h"
+#include "dialect/type/zone.h"
+#include "dialect/type/types.h"
 
 typedef struct Spelling
 {
@@ -151,7 +151,8 @@ finish_state(ChType *type, const ChNode *node)
 	}
 	for_each_from (cell, node->args, first + 1)
 		type->arguments = lappend(type->arguments, (ChType *) ch_type_from_node(lfirst(cell)));
-	return ch_state_type(function->text, type->parameters, type->arguments, function->spot);
+	type->function = function->text;
+	return type;
 }
 
 static const ChType *
@@ -159,8 +160,12 @@ finish_simple_state(ChType *type, const ChNode *node)
 {
 	const ChNode *function = ch_arg(node, 0);
 
-	return ch_simple_state_type(function->kind == NODE_TYPE ? function->text : "",
-								ch_type_from_node(ch_arg(node, 1)), function->spot);
+	*type = *ch_type_from_node(ch_arg(node, 1));
+	if (type->kind == CH_STATE)
+		ch_error(node->spot, ERRCODE_DATATYPE_MISMATCH,
+				 "SimpleAggregateFunction cannot hold a state");
+	type->function = function->kind == NODE_TYPE ? function->text : "";
+	return type;
 }
 
 /* Printing takes the first entry that fits.  Names in capitals are read in any case. */
@@ -223,6 +228,7 @@ static const Spelling spellings[] = {
 	{NULL},
 };
 
+/* It does not know the aggregates: for a type that may be a state, use ch_declared_type(). */
 const ChType *
 ch_type_from_node(const ChNode *node)
 {

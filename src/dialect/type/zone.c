@@ -4,8 +4,8 @@
  */
 #include "postgres.h"
 
-#include "dialect/runtime/scalar.h"
 #include "utils/timestamp.h"
+#include "dialect/type/zone.h"
 
 /* PostgreSQL also takes UTC+3, and means three hours west by it. */
 const char *

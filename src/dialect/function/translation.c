@@ -1,0 +1,89 @@
+/*
+ * translation.c
+ *    The steps of a translation, what it may cost, and its scopes.
+ */
+#include "postgres.h"
+
+#include "dialect/function/translation.h"
+
+ChStep *
+ch_emit(ChScript *script, const char *fmt, ...)
+{
+	ChStep *step = palloc0(sizeof(ChStep));
+	StringInfoData sql;
+	int needed;
+
+	initStringInfo(&sql);
+	do
+	{
+		va_list args;
+
+		va_start(args, fmt);
+		needed = appendStringInfoVA(&sql, fmt, args);
+		va_end(args);
+		enlargeStringInfo(&sql, needed);
+	} while (needed > 0);
+	step->sql = sql.data;
+	script->steps = lappend(script->steps, step);
+	return step;
+}
+
+char *
+ch_dollar_quote(const char *text)
+{
+	const char *tag = "$$";
+
+	/* One tag that is longer than any run of its letter cannot occur. */
+	if (strstr(text, tag))
+	{
+		size_t longest = 0;
+		char *letters;
+
+		for (const char *c = strchr(text, '$'); c; c = strchr(c + 1, '$'))
+			longest = Max(longest, strspn(c + 1, "q"));
+		letters = memset(palloc0(longest + 2), 'q', longest + 1);
+		tag = psprintf("$%s$", letters);
+	}
+	return psprintf("%s\n%s\n%s", tag, text, tag);
+}
+
+void
+ch_spend(ChScript *script, ChSpot spot, size_t bytes)
+{
+	script->allowance -= (int64) bytes;
+	if (script->allowance < 0)
+		ch_report(spot, ERRCODE_STATEMENT_TOO_COMPLEX,
+				  "Each use of an alias repeats its definition; compute it once, in a subquery.",
+				  "statement expands to too much SQL");
+}
+
+ChScope *
+ch_scope_new(ChScript *script, ChSpot spot)
+{
+	ChScope *scope = palloc0(sizeof(ChScope));
+
+	scope->script = script;
+	scope->settings = script->settings;
+	scope->spot = spot;
+	return scope;
+}
+
+ChField *
+ch_find_field(List *fields, const char *source, const char *name)
+{
+	ChField *by_table = NULL;
+	ListCell *cell;
+
+	foreach (cell, fields)
+	{
+		ChField *field = lfirst(cell);
+
+		if (strcmp(field->name, name) != 0)
+			continue;
+		if (!source || (field->source && strcmp(field->source, source) == 0))
+			return field;
+		if (!by_table && field->table && strcmp(field->table, source) == 0)
+			by_table = field;
+	}
+	return by_table;
+}

@@ -1,0 +1,56 @@
+/*
+ * translators.h
+ *    The translators of statements, and what they share.
+ */
+#ifndef MATVIEW_CH_TRANSLATORS_H
+#define MATVIEW_CH_TRANSLATORS_H
+
+#include "dialect/query/lookup.h"
+
+/* A statement's translator emits its steps, and makes script->tables show their effect. */
+typedef void ChTranslator(ChScript *script, const ChStatement *statement);
+
+extern ChTranslator ch_set;											   /* names.c */
+extern ChTranslator ch_select, ch_insert, ch_delete, ch_truncate;	   /* modify.c */
+extern ChTranslator ch_optimize, ch_drop_partition;					   /* modify.c */
+extern ChTranslator ch_create_table, ch_add_column, ch_drop_column;	   /* create_table.c */
+extern ChTranslator ch_modify_storage;								   /* storage_clause.c */
+extern ChTranslator ch_create_view, ch_create_materialized_view;	   /* create_view.c */
+extern ChTranslator ch_modify_query, ch_modify_refresh, ch_attachment; /* create_view.c */
+extern ChTranslator ch_system;										   /* create_view.c */
+extern ChTranslator ch_create_database, ch_drop_database, ch_use;	   /* names.c */
+extern ChTranslator ch_drop, ch_rename;								   /* names.c */
+extern ChTranslator ch_show_create, ch_show_tables;					   /* show_create.c */
+
+/* names.c */
+extern void ch_make_way(ChScript *script, const ChStatement *statement);
+
+/* create_table.c */
+extern List *ch_define_columns(ChScript *script, const ChTable *table, List *definitions);
+extern List *ch_columns_like(ChScript *script, const ChTable *table, List *fields, ChSpot spot);
+extern void ch_emit_table(ChScript *script, ChTable *table, ChSpot spot);
+
+/* A column's DEFAULT or zero; NULL if that depends on other columns, and so is left to the table.
+ */
+extern ChValue *ch_default_of(ChScript *script, const ChTable *table, ChColumn *column);
+
+/* enum.c */
+extern const ChType *ch_create_enum(ChScript *script, const char *database, const ChType *type,
+									ChSpot spot);
+extern void ch_drop_enums(ChScript *script, const char *database, List *columns);
+
+/* storage_clause.c */
+extern bool ch_engine_combines(const ChEngine *engine);
+extern void ch_emit_engine(ChScript *script, ChTable *table, bool is_new);
+
+/* modify.c */
+extern ChValue *ch_assign(ChScope *scope, ChValue *value, const ChTable *table, ChColumn *column,
+						  bool null_is_default);
+extern void ch_emit_insert(ChScript *script, const ChTable *table, List *columns, ChRows *rows,
+						   ChSpot spot);
+
+/* show_create.c */
+extern char *ch_qualified_query_text(const ChStatement *statement);
+extern const char *ch_table_property(const ChTable *table, const char *property);
+
+#endif
