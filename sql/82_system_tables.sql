@@ -24,7 +24,8 @@ COMMENT ON FUNCTION matview_ch.is_detached IS 'internal: whether DETACH has hidd
 
 CREATE VIEW matview_ch.system_tables AS
 WITH fed AS MATERIALIZED (
-	SELECT database, view, sources FROM matview_ch.views WHERE kind <> 'refreshable')
+	SELECT database, view, sources FROM matview_ch.views WHERE kind <> 'refreshable'),
+defined AS MATERIALIZED (SELECT relation, rows_part FROM matview_ch.definitions())
 SELECT n.nspname::text AS database, c.relname::text AS name, c.relname::text AS "table",
 	   matview_ch.table_property(c.oid, 'engine') AS engine,
 	   matview_ch.table_property(c.oid, 'engine_full') AS engine_full,
@@ -44,8 +45,7 @@ FROM pg_class AS c
 	 JOIN pg_namespace AS n ON n.oid = c.relnamespace
 	 LEFT JOIN pg_class AS stored
 		 ON stored.relkind IN ('r', 'p', 'm') AND stored.oid = CASE c.relkind
-			 WHEN 'v' THEN (SELECT oid FROM pg_class
-							WHERE relnamespace = n.oid AND relname = ('_mv_' || c.relname || '_rows')::name)
+			 WHEN 'v' THEN (SELECT rows_part::oid FROM defined WHERE relation = c.oid)
 			 ELSE c.oid END
 WHERE c.relkind IN ('r', 'p', 'v', 'm', 'f') AND NOT c.relispartition
   AND NOT starts_with(c.relname, '_mv_') AND NOT matview_ch.is_detached(c.oid)
@@ -103,12 +103,13 @@ SELECT CASE name WHEN 'TimeZone' THEN 'session_timezone'
 				 WHEN 'matview_ch.final' THEN 'final'
 				 WHEN 'matview_ch.join_use_nulls' THEN 'join_use_nulls' ELSE name END AS name,
 	   CASE vartype WHEN 'bool' THEN setting::boolean::integer::text ELSE setting END AS value,
-	   (setting <> reset_val)::integer AS changed, short_desc AS description
+	   (setting <> reset_val)::integer AS changed, short_desc AS description,
+	   0::smallint AS is_obsolete
 FROM pg_settings
 WHERE name = 'TimeZone' OR starts_with(name, 'matview_ch.')
 UNION ALL
 VALUES ('allow_experimental_refreshable_materialized_view', '1', 0,
-		'Refreshable views are always allowed.');
+		'Refreshable views are always allowed.', 1::smallint);
 COMMENT ON VIEW matview_ch.system_settings IS 'system.settings in ClickHouse''s dialect';
 
 GRANT SELECT ON matview_ch.system_tables, matview_ch.system_materialized_views,

@@ -39,10 +39,10 @@ PG_FUNCTION_INFO_V1(matview_ch_table_property);
 Datum
 matview_ch_table_property(PG_FUNCTION_ARGS)
 {
-	ChTable *table =
-		ch_table_by_oid(&(ChScript){.context = CurrentMemoryContext}, PG_GETARG_OID(0));
+	ChScript script = {.context = CurrentMemoryContext};
+	ChTable *table = ch_table_by_oid(&script, PG_GETARG_OID(0));
 
 	if (!table)
 		PG_RETURN_NULL();
-	PG_RETURN_TEXT_P(cstring_to_text(ch_table_property(table, argument_text(fcinfo, 1))));
+	PG_RETURN_TEXT_P(cstring_to_text(ch_table_property(&script, table, argument_text(fcinfo, 1))));
 }

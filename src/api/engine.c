@@ -9,6 +9,7 @@
 
 #include "api/arguments.h"
 #include "view/engine_set.h"
+#include "dialect/statement/spelling.h"
 
 PG_FUNCTION_INFO_V1(matview_ch_set_engine);
 PG_FUNCTION_INFO_V1(matview_ch_optimize);
@@ -36,6 +37,7 @@ matview_ch_set_engine(PG_FUNCTION_ARGS)
 	argument_require(fcinfo, 0, "tbl");
 	PreventCommandIfReadOnly("set_engine()");
 	engine_set(PG_GETARG_OID(0), &request);
+	ch_follow_set_engine(PG_GETARG_OID(0), &request);
 	PG_RETURN_VOID();
 }
 

@@ -12,6 +12,7 @@
 #include "capture/returning.h"
 #include "capture/trigger.h"
 #include "view/ddl.h"
+#include "dialect/statement/spelling.h"
 
 PG_FUNCTION_INFO_V1(matview_ch_capture);
 PG_FUNCTION_INFO_V1(matview_ch_guard_storage);
@@ -84,6 +85,9 @@ matview_ch_follow_ddl(PG_FUNCTION_ARGS)
 	if (strcmp(data->event, "ddl_command_start") == 0)
 		ddl_command_start(data->parsetree);
 	else
+	{
 		ddl_command_end(data->parsetree);
+		ch_follow_ddl(data->parsetree);
+	}
 	PG_RETURN_VOID();
 }

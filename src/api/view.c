@@ -17,6 +17,7 @@
 #include "api/arguments.h"
 #include "view/migrate.h"
 #include "view/view.h"
+#include "dialect/statement/spelling.h"
 
 PG_FUNCTION_INFO_V1(matview_ch_create_view);
 PG_FUNCTION_INFO_V1(matview_ch_alter_view);
@@ -77,12 +78,15 @@ matview_ch_create_view(PG_FUNCTION_ARGS)
 		.settings = is_given(fcinfo, 11) ? settings_of(PG_GETARG_JSONB_P(11)) : NIL,
 	};
 	RangeVar *name;
+	Oid relid;
 
 	argument_require(fcinfo, 0, "name");
 	argument_require(fcinfo, 1, "query");
 	PreventCommandIfReadOnly("create_view()");
 	name = makeRangeVarFromNameList(textToQualifiedNameList(PG_GETARG_TEXT_PP(0)));
-	PG_RETURN_OID(view_create(name, &request, argument_bool(fcinfo, 10, false)));
+	relid = view_create(name, &request, argument_bool(fcinfo, 10, false));
+	ch_follow_new_query(relid);
+	PG_RETURN_OID(relid);
 }
 
 Datum
@@ -100,6 +104,8 @@ matview_ch_alter_view(PG_FUNCTION_ARGS)
 
 	argument_require(fcinfo, 0, "view");
 	PreventCommandIfReadOnly("alter_view()");
+	if (request.query != NULL)
+		ch_follow_new_query(PG_GETARG_OID(0));
 	view_alter(PG_GETARG_OID(0), &request);
 	PG_RETURN_VOID();
 }

@@ -499,6 +499,16 @@ start_text(const char *text)
 }
 
 ChNode *
+ch_parse_expr_text(const char *text)
+{
+	ChParser *p = start_text(text);
+	ChNode *expr = ch_parse_expr(p);
+
+	ch_expect_end(p);
+	return expr;
+}
+
+ChNode *
 ch_parse_type_text(const char *text)
 {
 	ChParser *p = start_text(text);
@@ -540,6 +550,19 @@ ch_parse_column_text(const char *text)
 	return column;
 }
 
+ChStatement *
+ch_parse_query_text(const char *text)
+{
+	ChParser *p = start_text(text);
+	ChStatement *statement = palloc0(sizeof(ChStatement));
+
+	statement->query = ch_parse_query(p);
+	statement->spot = statement->query->spot;
+	statement->tables = p->tables;
+	ch_expect_end(p);
+	return statement;
+}
+
 ChFacts *
 ch_parse_facts_text(const char *text)
 {
@@ -548,6 +571,8 @@ ch_parse_facts_text(const char *text)
 	ChStatement storage = {0};
 
 	facts->is_detached = ch_accept(p, "DETACHED");
+	if (ch_peek(p, 0)->kind == TOKEN_STRING)
+		facts->detached_sql = ch_take(p)->text;
 	if (ch_accept(p, "COLUMNS ("))
 		facts->column_order = ch_parse_column_names(p);
 	parse_storage(p, &storage);

@@ -10,6 +10,12 @@
 #include "dialect/parse/spot.h"
 #include "mb/pg_wchar.h"
 
+ChSpot
+ch_spot_of(const char *text)
+{
+	return (ChSpot){text, 0, strlen(text)};
+}
+
 char *
 ch_spot_text(ChSpot spot)
 {

@@ -24,6 +24,7 @@ typedef struct ChSpot
 	int end;
 } ChSpot;
 
+extern ChSpot ch_spot_of(const char *text);
 extern char *ch_spot_text(ChSpot spot);
 extern bool ch_spots_read_alike(ChSpot a, ChSpot b);
 

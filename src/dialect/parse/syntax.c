@@ -66,3 +66,18 @@ ch_names_in(const ChNode *node)
 
 	return collect_names(NIL, node, &budget);
 }
+
+bool
+ch_has_name(List *nodes, const char *name)
+{
+	ListCell *cell;
+
+	foreach (cell, nodes)
+	{
+		const ChNode *node = lfirst(cell);
+
+		if (node->kind == NODE_NAME && strcmp(node->text, name) == 0)
+			return true;
+	}
+	return false;
+}

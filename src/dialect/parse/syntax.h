@@ -23,6 +23,7 @@ typedef enum ChNodeKind
 	NODE_CALL, /* `text`(`parameters`)(`args`) OVER `window` */
 	NODE_TUPLE,
 	NODE_SUBQUERY,
+	NODE_FOREIGN, /* stands for an expression that only PostgreSQL has; it is never parsed */
 	NODE_TYPE, /* `text`(`args`), which are types, literals, or tuples of an enum's label and number
 				*/
 } ChNodeKind;
@@ -232,10 +233,11 @@ typedef struct ChStatement
 	List *tables; /* every ChName that `query` reads, in the order of the text */
 } ChStatement;
 
-/* What the comment of a table or view keeps: [DETACHED] [COLUMNS (names)] [engine] [AS query] */
+/* What the comment of a table or view keeps: see comments.c. */
 typedef struct ChFacts
 {
 	bool is_detached;
+	const char *detached_sql;
 	List *column_order;
 	ChEngine *engine;
 	const char *query;
@@ -246,6 +248,7 @@ extern ChNode *ch_make_node(ChNodeKind kind, const char *text, List *args, ChSpo
 extern ChNode *ch_make_call(const char *name, List *args, ChSpot spot);
 extern List *ch_key_parts(ChNode *key);
 extern List *ch_names_in(const ChNode *node);
+extern bool ch_has_name(List *nodes, const char *name);
 
 /*
  * Parses the statement at *offset and moves past it.  Gives ChStatements:
@@ -254,9 +257,11 @@ extern List *ch_names_in(const ChNode *node);
 extern List *ch_parse_statement(const char *script, int *offset);
 
 /* These parse a whole text.  A column's is its definition without its name. */
+extern ChNode *ch_parse_expr_text(const char *text);
 extern ChNode *ch_parse_type_text(const char *text);
 extern ChNode *ch_parse_quoted_type(const ChNode *string);
 extern ChColumnDef *ch_parse_column_text(const char *text);
+extern ChStatement *ch_parse_query_text(const char *text);
 extern ChFacts *ch_parse_facts_text(const char *text);
 
 #endif

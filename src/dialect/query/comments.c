@@ -1,9 +1,15 @@
 /*
  * comments.c
- *    Writes and reads the comments in which tables keep what ClickHouse would know of them.
+ *    The comments that keep what neither PostgreSQL's catalog nor a definition can tell.
  *
- *    column:         matview_ch: type [DEFAULT | MATERIALIZED expression]
- *    table or view:  matview_ch: [DETACHED] [COLUMNS (names)] [ENGINE = ...] [AS query]
+ *    column:  matview_ch: type [DEFAULT | MATERIALIZED expression]
+ *    table:   matview_ch: [DETACHED] [COLUMNS (names)] [ENGINE = name] [clauses]
+ *    view:    matview_ch: [DETACHED ['sql']] [AS query]
+ *
+ * That is a column's exact type, the order of columns, PARTITION BY, and how
+ * ClickHouse spells expressions, since no tree of PostgreSQL's leads back to
+ * that.  Comments follow their objects and are dumped.  Plain SQL can change
+ * what they spell, so statement/spelling.c then corrects or removes them.
  */
 #include "postgres.h"
 
@@ -22,6 +28,12 @@ read_comment(Oid relid, int attnum)
 	const char *comment = GetComment(relid, RelationRelationId, attnum);
 
 	return comment && strncmp(comment, MARK, strlen(MARK)) == 0 ? comment + strlen(MARK) : NULL;
+}
+
+bool
+ch_has_comment(Oid relid)
+{
+	return read_comment(relid, 0) != NULL;
 }
 
 static void
@@ -63,11 +75,12 @@ reorder_columns(ChTable *table, List *order)
 	{
 		ChColumn *column = ch_find_column(table, ((ChColumnDef *) lfirst(cell))->name);
 
+		table->column_order =
+			lappend(table->column_order, (char *) ((ChColumnDef *) lfirst(cell))->name);
 		if (column)
 			columns = list_append_unique_ptr(columns, column);
 	}
 	table->columns = list_concat_unique_ptr(columns, table->columns);
-	table->is_reordered = true;
 }
 
 void
@@ -84,7 +97,8 @@ ch_read_comments(ChTable *table)
 	error_context_stack = context.previous;
 
 	table->is_detached = facts->is_detached;
-	table->engine = facts->engine && facts->engine->name ? facts->engine : NULL;
+	table->detached_sql = facts->detached_sql;
+	table->engine = facts->engine;
 	table->query = facts->query;
 	if (facts->column_order)
 		reorder_columns(table, facts->column_order);
@@ -96,18 +110,19 @@ add_clause(List *clauses, const char *keyword, const ChNode *node)
 	return node ? lappend(clauses, psprintf("%s %s", keyword, ch_spot_text(node->spot))) : clauses;
 }
 
-/* What follows ENGINE = */
+/* What follows ENGINE =, or just the clauses if it has no name. */
 char *
 ch_engine_text(const ChEngine *engine, const char *separator)
 {
 	List *args = NIL;
-	List *clauses;
+	List *clauses = NIL;
 	ListCell *cell;
 
 	foreach (cell, engine->args)
 		args = lappend(args, ch_spot_text(((ChNode *) lfirst(cell))->spot));
-	clauses = list_make1(args ? psprintf("%s(%s)", engine->name, sql_join(args, ", "))
-							  : (char *) engine->name);
+	if (engine->name)
+		clauses = list_make1(args ? psprintf("%s(%s)", engine->name, sql_join(args, ", "))
+								  : (char *) engine->name);
 	clauses = add_clause(clauses, "PARTITION BY", engine->partition_by);
 	clauses = add_clause(clauses, "PRIMARY KEY", engine->primary_key);
 	clauses = add_clause(clauses, "ORDER BY", engine->order_by);
@@ -136,12 +151,15 @@ ch_comment_on_table(ChScript *script, const ChTable *table)
 	List *names = NIL;
 	ListCell *cell;
 
-	foreach (cell, table->columns)
-		names = lappend(names, ch_quote_name(((ChColumn *) lfirst(cell))->name));
-	if (table->is_reordered)
+	foreach (cell, table->column_order)
+		names = lappend(names, ch_quote_name(lfirst(cell)));
+	if (table->detached_sql)
+		facts = lappend(facts, ch_quote_string(table->detached_sql));
+	if (names)
 		facts = lappend(facts, psprintf("COLUMNS (%s)", sql_join(names, ", ")));
 	if (table->engine)
-		facts = lappend(facts, psprintf("ENGINE = %s", ch_engine_text(table->engine, " ")));
+		facts = lappend(facts, psprintf("%s%s", table->engine->name ? "ENGINE = " : "",
+										ch_engine_text(table->engine, " ")));
 	if (table->query)
 		facts = lappend(facts, psprintf("AS %s", table->query));
 	ch_emit(script, "COMMENT ON %s %s IS %s", table->kind == CH_TABLE ? "TABLE" : "VIEW",
@@ -162,17 +180,19 @@ is_evident(const ChTable *table, const ChColumn *column)
 		   strcmp(ch_type_text(type), ch_type_text(ch_type_from_oid(oid, -1))) == 0;
 }
 
+/* With `replaces`, it also removes a comment that is no longer needed. */
 void
-ch_comment_on_columns(ChScript *script, const ChTable *table, List *columns)
+ch_comment_on_columns(ChScript *script, const ChTable *table, List *columns, bool replaces)
 {
 	ListCell *cell;
 
 	foreach (cell, columns)
 	{
 		ChColumn *column = lfirst(cell);
+		const char *text = is_evident(table, column) ? "" : ch_column_text(column);
 
-		if (!is_evident(table, column))
+		if (*text || replaces)
 			ch_emit(script, "COMMENT ON COLUMN %s.%s IS %s", ch_table_sql(table),
-					quote_identifier(column->name), marked_literal(ch_column_text(column)));
+					quote_identifier(column->name), marked_literal(text));
 	}
 }

@@ -4,10 +4,10 @@
  */
 #include "postgres.h"
 
-#include "dialect/query/lookup.h"
 #include "lib/stringinfo.h"
 #include "mb/pg_wchar.h"
 #include "utils/builtins.h"
+#include "dialect/query/storage.h"
 
 /* One item of FROM, being translated. */
 typedef struct Source
@@ -78,13 +78,14 @@ ch_find_cte(ChScope *scope, const ChName *name)
 }
 
 /* A view's name shows its target merged, so without FINAL it would hide the deleted keys. */
-static const ChTable *
-table_to_read(const ChTable *table, bool is_final)
+static ChTable *
+table_to_read(ChScript *script, ChTable *table, bool is_final)
 {
-	const ChTable *target = table->target;
+	ChTable *target = table->target;
 
-	if (target && target->merges &&
-		(is_final || (target->engine && list_length(target->engine->args) == 2)))
+	if (target && ch_merges(target) &&
+		(is_final || (target->engine && target->engine_kind == ENGINE_REPLACING &&
+					  ch_merging(script, target)->is_deleted)))
 		return target;
 	return table;
 }
@@ -95,8 +96,8 @@ read_table(ChScope *scope, Source *source)
 	ChName *name = source->item->table;
 	ChRows *cte = ch_find_cte(scope, name);
 	bool is_final = source->item->is_final || scope->settings.final;
-	const ChTable *table;
-	const ChTable *stored;
+	ChTable *table;
+	ChTable *stored;
 	ListCell *cell;
 
 	if (cte)
@@ -115,8 +116,9 @@ read_table(ChScope *scope, Source *source)
 	}
 	ch_spend(scope->script, name->spot, 64 * list_length(table->columns));
 
-	stored = table_to_read(table, is_final);
-	return is_final && stored->merges ? ch_final_sql(scope->script, stored) : ch_table_sql(stored);
+	stored = table_to_read(scope->script, table, is_final);
+	return is_final && ch_merges(stored) ? ch_final_sql(scope->script, stored)
+										 : ch_table_sql(stored);
 }
 
 static char *

@@ -165,11 +165,7 @@ load_definition(ChScript *script, ChTable *table)
 	ListCell *cell;
 
 	if (def && def->kind == KIND_STATE_TABLE)
-	{
-		const char *engine = definition_option(def, "engine");
-
-		table->merges = strcmp(engine, "plain") != 0 && strcmp(engine, "null") != 0;
-	}
+		engine_find_kind(definition_option(def, "engine"), &table->engine_kind);
 	table->refresh = def ? definition_option(def, "refresh") : NULL;
 	table->is_maintained =
 		def && (def->kind == KIND_LIVE || OidIsValid(definition_part(def, PART_TTL)));

@@ -2,15 +2,14 @@
  * lookup.h
  *    Tables and views as the dialect sees them.
  *
- * What PostgreSQL's catalog cannot tell (UInt8 or Int16, a column's zone, the
- * PARTITION BY) is kept in the comments of the table and its columns, in
- * ClickHouse's syntax.  Comments follow renames and are dumped.  Where there is
- * none, a column has the ClickHouse type nearest to its own.
+ * A table is read from PostgreSQL's catalog and from its definition.  What those
+ * cannot tell is in comments: see comments.c.
  */
 #ifndef MATVIEW_CH_LOOKUP_H
 #define MATVIEW_CH_LOOKUP_H
 
 #include "dialect/query/select.h"
+#include "merge/engine.h"
 
 typedef struct ChColumn
 {
@@ -21,6 +20,7 @@ typedef struct ChColumn
 	bool is_collated;
 	bool needs_cast; /* it is not stored as ch_type_sql() */
 	bool is_being_computed;
+	const char *rule; /* the call of the aggregate that merges it; set with ChMerging */
 } ChColumn;
 
 typedef enum ChTableKind
@@ -38,14 +38,16 @@ typedef struct ChTable
 	const char *name;
 	ChTableKind kind;
 	List *columns;
-	bool is_reordered; /* `columns` are not in PostgreSQL's order */
+	List *column_order; /* names, if `columns` are not in PostgreSQL's order */
 	bool is_dropped;
 	bool is_detached;
-	bool merges;		/* its engine does */
-	bool is_maintained; /* it is a live view, or has a TTL from set_engine() */
-	ChEngine *engine;
-	const char *query;	 /* ClickHouse's text */
-	const char *refresh; /* the clause */
+	EngineKind engine_kind;
+	bool is_maintained;		   /* it is a live view, or has a TTL */
+	struct ChMerging *merging; /* use ch_merging() */
+	ChEngine *engine;		   /* only what that cannot tell; ch_engine_clause() gives all */
+	const char *query;		   /* ClickHouse's text */
+	const char *detached_sql;  /* the query that DETACH took from the definition */
+	const char *refresh;	   /* the clause */
 	struct ChTable *target;
 } ChTable;
 
@@ -71,14 +73,13 @@ extern ChScope *ch_table_scope(ChScript *script, const ChTable *table, ChSpot sp
 							   bool is_definition);
 
 /* comments.c */
+extern bool ch_has_comment(Oid relid);
 extern void ch_read_comments(ChTable *table);
 extern const ChType *ch_read_column_comment(ChColumn *column, Oid relid, int attnum);
 extern void ch_comment_on_table(ChScript *script, const ChTable *table);
-extern void ch_comment_on_columns(ChScript *script, const ChTable *table, List *columns);
+extern void ch_comment_on_columns(ChScript *script, const ChTable *table, List *columns,
+								  bool replaces);
 extern char *ch_column_text(const ChColumn *column);
 extern char *ch_engine_text(const ChEngine *engine, const char *separator);
-
-/* final.c */
-extern char *ch_final_sql(ChScript *script, const ChTable *table);
 
 #endif

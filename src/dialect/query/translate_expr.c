@@ -119,6 +119,9 @@ translate_node(ChScope *scope, ChNode *node)
 			return scalar_subquery(scope, node);
 		case NODE_CALL:
 			return ch_call(scope, node);
+		case NODE_FOREIGN:
+			ch_refuse(node->spot, "copying an expression that set_engine() gave",
+					  "Write the ENGINE clause.");
 		case NODE_TUPLE:
 			ch_refuse(node->spot, "a tuple", "Use a column or a condition for each element.");
 		default:

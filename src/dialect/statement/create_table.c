@@ -151,7 +151,8 @@ ch_columns_like(ChScript *script, const ChTable *table, List *fields, ChSpot spo
 static bool
 is_generated(ChScript *script, const ChTable *table, ChColumn *column)
 {
-	return column->is_materialized && reads_columns(column) && !ch_engine_combines(table->engine) &&
+	return column->is_materialized && reads_columns(column) &&
+		   !ch_kind_combines(table->engine_kind) &&
 		   !initial_value(script, table, column, NULL)->is_stable;
 }
 
@@ -226,6 +227,7 @@ ch_emit_table(ChScript *script, ChTable *table, ChSpot spot)
 		table->engine = memcpy(palloc(sizeof(ChEngine)), &(ChEngine){spot}, sizeof(ChEngine));
 	if (!table->engine->name)
 		table->engine->name = "MergeTree";
+	table->engine_kind = ch_engine_kind(table->engine);
 	foreach (cell, table->columns)
 		columns = lappend(columns, column_sql(script, table, lfirst(cell), true));
 	ch_emit(script, "CREATE TABLE %s (\n    %s\n)", ch_table_sql(table),
@@ -235,9 +237,9 @@ ch_emit_table(ChScript *script, ChTable *table, ChSpot spot)
 		if (needs_trigger(script, table, lfirst(cell)))
 			emit_trigger(script, table, lfirst(cell));
 	}
-	ch_emit_engine(script, table, true);
+	ch_emit_engine(script, table, table->engine, true);
 	ch_comment_on_table(script, table);
-	ch_comment_on_columns(script, table, table->columns);
+	ch_comment_on_columns(script, table, table->columns, false);
 }
 
 /* Clauses that the statement gives replace those of the model. */
@@ -265,14 +267,15 @@ engine_like(const ChEngine *model, ChEngine *given)
 }
 
 static void
-copy_definition(ChScript *script, ChTable *table, const ChTable *model, ChSpot spot)
+copy_definition(ChScript *script, ChTable *table, ChTable *model, ChSpot spot)
 {
-	const ChTable *stored = model->target ? model->target : model;
+	ChTable *stored = model->target ? model->target : model;
+	const ChEngine *engine = ch_engine_clause(script, stored);
 	ListCell *cell;
 
-	if (stored->merges && !stored->engine && !(table->engine && table->engine->name))
+	if (ch_merges(stored) && !engine && !(table->engine && table->engine->name))
 		ch_refuse(spot, "copying an engine that set_engine() gave", "Write the ENGINE clause.");
-	table->engine = engine_like(stored->engine, table->engine);
+	table->engine = engine_like(engine, table->engine);
 	foreach (cell, model->columns)
 	{
 		const ChColumn *original = lfirst(cell);
@@ -332,12 +335,18 @@ static void
 place_column(ChTable *table, ChColumn *column, const char *after, ChSpot spot)
 {
 	int position = after && !*after ? 0 : list_length(table->columns);
+	ListCell *cell;
 
 	while (after && *after &&
 		   list_nth(table->columns, position - 1) != ch_require_column(table, after, spot))
 		position--;
-	table->is_reordered |= position < list_length(table->columns);
 	table->columns = list_insert_nth(table->columns, position, column);
+	if (!table->column_order && column == llast(table->columns))
+		return;
+	table->column_order = NIL;
+	foreach (cell, table->columns)
+		table->column_order =
+			lappend(table->column_order, (char *) ((ChColumn *) lfirst(cell))->name);
 }
 
 void
@@ -366,31 +375,23 @@ ch_add_column(ChScript *script, const ChStatement *statement)
 					quote_identifier(column->name));
 		emit_trigger(script, table, column);
 	}
-	if (ch_engine_combines(table->engine))
-		ch_emit_engine(script, table, false);
-	if (table->is_reordered)
+	ch_emit_rules(script, table, column);
+	if (table->engine || table->column_order)
 		ch_comment_on_table(script, table);
-	ch_comment_on_columns(script, table, list_make1(column));
+	ch_comment_on_columns(script, table, list_make1(column), false);
 }
 
 static bool
 names_column(const ChNode *node, const ChColumn *column)
 {
-	ListCell *cell;
-
-	foreach (cell, node ? ch_names_in(node) : NIL)
-	{
-		if (strcmp(((ChNode *) lfirst(cell))->text, column->name) == 0)
-			return true;
-	}
-	return false;
+	return node && ch_has_name(ch_names_in(node), column->name);
 }
 
 void
 ch_drop_column(ChScript *script, const ChStatement *statement)
 {
 	ChTable *table = require_plain_table(script, statement->name);
-	const ChEngine *engine = table->engine;
+	const ChEngine *engine = ch_engine_clause(script, table);
 	ChColumnDef *definition = linitial(statement->columns);
 	ChColumn *column;
 
@@ -409,9 +410,10 @@ ch_drop_column(ChScript *script, const ChStatement *statement)
 		ch_emit(script, "DROP TRIGGER IF EXISTS %s ON %s", trigger_name(column),
 				ch_table_sql(table));
 	table->columns = list_delete_ptr(table->columns, column);
-	if (ch_engine_combines(engine))
-		ch_emit_engine(script, table, false);
+	ch_emit_rules(script, table, NULL);
 	ch_emit(script, "ALTER TABLE %s DROP COLUMN %s", ch_table_sql(table),
 			quote_identifier(column->name));
+	if (table->engine)
+		ch_comment_on_table(script, table);
 	ch_drop_enums(script, table->database, list_make1(column));
 }

@@ -11,6 +11,9 @@
 #include "dialect/function/fn_aggregate.h"
 #include "dialect/statement/translators.h"
 #include "dialect/query/query_settings.h"
+#include "miscadmin.h"
+#include "commands/comment.h"
+#include "catalog/pg_class.h"
 
 /* A block has no index to match, and looking a zone up for each row would slow the writers. */
 static ChRows *
@@ -130,7 +133,7 @@ ch_create_view(ChScript *script, const ChStatement *statement)
 	ch_emit(script, "CREATE %sVIEW %s AS\n%s", replaces ? "OR REPLACE " : "", ch_table_sql(view),
 			ch_rows_sql(rows));
 	ch_comment_on_table(script, view);
-	ch_comment_on_columns(script, view, view->columns);
+	ch_comment_on_columns(script, view, view->columns, false);
 }
 
 /* Sets the view's clause, and returns whether it names an upstream that is not there. */
@@ -248,6 +251,7 @@ ch_create_materialized_view(ChScript *script, const ChStatement *statement)
 	view->target = target;
 	view->query = ch_qualified_query_text(statement);
 	view->is_detached = false;
+	view->detached_sql = NULL;
 	arguments =
 		list_make2(ch_table_literal(view), psprintf("target => %s", ch_table_literal(target)));
 	if (statement->refresh)
@@ -317,16 +321,34 @@ ch_modify_refresh(ChScript *script, const ChStatement *statement)
 			  lacks_upstream);
 }
 
-/* The query is translated again, from the text that the view's comment keeps. */
+/* The definition will not have the query while the view is detached. */
 static void
-reattach(ChScript *script, ChTable *view, ChSpot spot)
+detach(ChScript *script, ChTable *view)
 {
-	List *parsed = ch_parse_statement(view->query, &(int){0});
+	Definition *def = OidIsValid(view->relid) ? definition_find(view->relid) : NULL;
+	Query *query = def ? definition_part_query(def, PART_QUERY) : NULL;
 
-	if (list_length(parsed) != 1 || ((ChStatement *) linitial(parsed))->kind != STATEMENT_SELECT)
-		ch_error(spot, ERRCODE_INVALID_OBJECT_DEFINITION, "comment of view \"%s\" holds no query",
-				 view->name);
-	emit_new_query(script, view, linitial(parsed));
+	if (query && script->is_running)
+	{
+		OwnerContext context;
+
+		/* So that every name is qualified. */
+		owner_enter(&context, GetUserId(), list_make1(owner_empty_search_path()));
+		view->detached_sql = sql_query_text(query);
+		owner_leave(&context);
+	}
+	emit_call(script, "alter_view", list_make2(ch_table_literal(view), "query => ''"), false);
+}
+
+static void
+reattach(ChScript *script, ChTable *view)
+{
+	if (view->detached_sql)
+		ch_emit(script, "SELECT matview_ch.alter_view(%s, query => %s)", ch_table_literal(view),
+				ch_dollar_quote(view->detached_sql));
+	else if (view->query)
+		emit_new_query(script, view, ch_parse_query_text(view->query));
+	view->detached_sql = NULL;
 }
 
 /* DETACH and ATTACH.  What is detached stays in PostgreSQL, but the dialect refuses to use it. */
@@ -344,7 +366,9 @@ ch_attachment(ChScript *script, const ChStatement *statement)
 	else if (!table->is_detached)
 		ch_error(statement->name->spot, ERRCODE_DUPLICATE_TABLE, "table \"%s\" is not detached",
 				 table->name);
-	if (!table->engine && !table->query)
+	/* The mark would take the place of a user's comment. */
+	if (!table->engine && !table->query && !table->is_detached &&
+		(!table->target || GetComment(table->relid, RelationRelationId, 0)))
 		ch_refuse(statement->name->spot, "detaching what was not created in ClickHouse's dialect",
 				  "For a view, use matview_ch.alter_view(view, query => '').");
 
@@ -352,9 +376,9 @@ ch_attachment(ChScript *script, const ChStatement *statement)
 		emit_call(script, detaches ? "stop_view" : "start_view",
 				  list_make1(ch_table_literal(table)), false);
 	else if (table->kind == CH_INCREMENTAL_VIEW && detaches)
-		emit_call(script, "alter_view", list_make2(ch_table_literal(table), "query => ''"), false);
-	else if (table->kind == CH_INCREMENTAL_VIEW && table->query)
-		reattach(script, table, statement->spot);
+		detach(script, table);
+	else if (table->kind == CH_INCREMENTAL_VIEW)
+		reattach(script, table);
 	table->is_detached = detaches;
 	ch_comment_on_table(script, table);
 }

@@ -224,7 +224,7 @@ ch_optimize(ChScript *script, const ChStatement *statement)
 	ChTable *table = ch_require_table(script, statement->name);
 
 	table = table->target ? table->target : table;
-	if (table->merges || table->is_maintained || (table->engine && table->engine->ttl))
+	if (ch_merges(table) || table->is_maintained)
 		ch_emit(script, "SELECT matview_ch.optimize(%s)", ch_table_literal(table));
 	else
 		ch_require_storage(script, statement->name);

@@ -10,20 +10,10 @@
 #include "utils/builtins.h"
 #include "dialect/statement/translators.h"
 
-static const char *
-readable_name(const char *name)
-{
-	static const char letters[] = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ_0123456789";
-
-	return name[strspn(name, letters)] == '\0' && !isdigit((unsigned char) *name)
-			   ? name
-			   : ch_quote_name(name);
-}
-
 static char *
 table_text(const ChTable *table)
 {
-	return psprintf("%s.%s", readable_name(table->database), readable_name(table->name));
+	return psprintf("%s.%s", ch_readable_name(table->database), ch_readable_name(table->name));
 }
 
 /* The text of the statement's query, which has been translated, with a database for each table. */
@@ -43,7 +33,7 @@ ch_qualified_query_text(const ChStatement *statement)
 			name->spot.end > rest.end)
 			continue;
 		appendBinaryStringInfo(&text, rest.script + rest.start, name->spot.start - rest.start);
-		appendStringInfo(&text, "%s.", readable_name(name->found_in));
+		appendStringInfo(&text, "%s.", ch_readable_name(name->found_in));
 		rest.start = name->spot.start;
 	}
 	appendStringInfoString(&text, ch_spot_text(rest));
@@ -51,13 +41,15 @@ ch_qualified_query_text(const ChStatement *statement)
 }
 
 static const char *
-engine_name(const ChTable *table)
+engine_word(const ChTable *table, const ChEngine *engine)
 {
 	if (table->target || table->refresh || (table->kind == CH_VIEW && table->is_maintained))
 		return "MaterializedView";
 	if (table->kind == CH_VIEW)
 		return "View";
-	return table->engine ? table->engine->name : "PostgreSQL";
+	if (engine)
+		return engine->name;
+	return table->engine_kind == ENGINE_PLAIN ? "PostgreSQL" : ch_engine_name(table->engine_kind);
 }
 
 static char *
@@ -77,25 +69,25 @@ columns_text(const ChTable *table, const char *separator)
 
 /* NULL for what was not created in the dialect.  `separator` goes between clauses. */
 static char *
-create_text(const ChTable *table, const char *separator)
+create_text(ChScript *script, ChTable *table, const char *separator)
 {
-	const ChTable *stored = table->target && ch_owns_target(table) ? table->target : table;
+	ChTable *stored = ch_owns_target(table) ? table->target : table;
+	const ChEngine *engine = ch_engine_clause(script, stored);
 	const char *noun = table->target			? "MATERIALIZED VIEW"
 					   : table->kind == CH_VIEW ? "VIEW"
 												: "TABLE";
 	char *head = psprintf("CREATE %s %s", noun, table_text(table));
 	List *clauses;
 
-	if (table->kind == CH_TABLE ? !table->engine : !table->query)
+	if (table->kind == CH_TABLE ? !engine : !table->query)
 		return NULL;
 	if (table->refresh)
 		head = psprintf("%s%sREFRESH %s", head, separator, table->refresh);
 	if (table->target && stored == table)
 		head = psprintf("%s TO %s", head, table_text(table->target));
 	clauses = list_make2(head, columns_text(stored, separator));
-	if (stored->engine)
-		clauses =
-			lappend(clauses, psprintf("ENGINE = %s", ch_engine_text(stored->engine, separator)));
+	if (engine)
+		clauses = lappend(clauses, psprintf("ENGINE = %s", ch_engine_text(engine, separator)));
 	if (table->query)
 		clauses = lappend(clauses, psprintf("AS %s", table->query));
 	return sql_join(clauses, separator);
@@ -114,15 +106,15 @@ key_text(ChNode *key)
 
 /* A text column of system.tables. */
 const char *
-ch_table_property(const ChTable *table, const char *property)
+ch_table_property(ChScript *script, ChTable *table, const char *property)
 {
-	const ChEngine *engine = table->engine;
+	const ChEngine *engine = ch_engine_clause(script, table);
 	const char *text = NULL;
 
 	if (strcmp(property, "engine") == 0)
-		text = engine_name(table);
+		text = engine_word(table, engine);
 	else if (strcmp(property, "create_table_query") == 0)
-		text = create_text(table, " ");
+		text = create_text(script, table, " ");
 	else if (strcmp(property, "as_select") == 0)
 		text = table->query;
 	else if (strcmp(property, "engine_full") == 0)
@@ -143,11 +135,11 @@ ch_table_property(const ChTable *table, const char *property)
 void
 ch_show_create(ChScript *script, const ChStatement *statement)
 {
-	char *text = create_text(ch_require_table(script, statement->name), "\n");
+	char *text = create_text(script, ch_require_table(script, statement->name), "\n");
 
 	if (!text)
 		ch_refuse(statement->name->spot,
-				  "SHOW CREATE of what was not created in ClickHouse's dialect",
+				  "SHOW CREATE of what was created or changed outside ClickHouse's dialect",
 				  "Use matview_ch.show_create() for a view, and pg_dump for a table.");
 	ch_emit(script, "SELECT %s AS statement", quote_literal_cstr(text))->result =
 		list_make1((ChType *) &ch_string);

@@ -5,7 +5,7 @@
 #ifndef MATVIEW_CH_TRANSLATORS_H
 #define MATVIEW_CH_TRANSLATORS_H
 
-#include "dialect/query/lookup.h"
+#include "dialect/query/storage.h"
 
 /* A statement's translator emits its steps, and makes script->tables show their effect. */
 typedef void ChTranslator(ChScript *script, const ChStatement *statement);
@@ -14,7 +14,7 @@ extern ChTranslator ch_set;											   /* names.c */
 extern ChTranslator ch_select, ch_insert, ch_delete, ch_truncate;	   /* modify.c */
 extern ChTranslator ch_optimize, ch_drop_partition;					   /* modify.c */
 extern ChTranslator ch_create_table, ch_add_column, ch_drop_column;	   /* create_table.c */
-extern ChTranslator ch_modify_storage;								   /* storage_clause.c */
+extern ChTranslator ch_modify_ttl, ch_modify_order_by;				   /* storage_clause.c */
 extern ChTranslator ch_create_view, ch_create_materialized_view;	   /* create_view.c */
 extern ChTranslator ch_modify_query, ch_modify_refresh, ch_attachment; /* create_view.c */
 extern ChTranslator ch_system;										   /* create_view.c */
@@ -40,8 +40,10 @@ extern const ChType *ch_create_enum(ChScript *script, const char *database, cons
 extern void ch_drop_enums(ChScript *script, const char *database, List *columns);
 
 /* storage_clause.c */
-extern bool ch_engine_combines(const ChEngine *engine);
-extern void ch_emit_engine(ChScript *script, ChTable *table, bool is_new);
+extern List *ch_placing_names(const ChEngine *engine);
+extern EngineKind ch_engine_kind(const ChEngine *engine);
+extern void ch_emit_engine(ChScript *script, ChTable *table, const ChEngine *engine, bool is_new);
+extern void ch_emit_rules(ChScript *script, ChTable *table, ChColumn *column);
 
 /* modify.c */
 extern ChValue *ch_assign(ChScope *scope, ChValue *value, const ChTable *table, ChColumn *column,
@@ -49,8 +51,12 @@ extern ChValue *ch_assign(ChScope *scope, ChValue *value, const ChTable *table, 
 extern void ch_emit_insert(ChScript *script, const ChTable *table, List *columns, ChRows *rows,
 						   ChSpot spot);
 
+/* spelling.c */
+extern void ch_respell_column(ChScript *script, ChTable *table, const char *old_name,
+							  const char *new_name);
+
 /* show_create.c */
 extern char *ch_qualified_query_text(const ChStatement *statement);
-extern const char *ch_table_property(const ChTable *table, const char *property);
+extern const char *ch_table_property(ChScript *script, ChTable *table, const char *property);
 
 #endif

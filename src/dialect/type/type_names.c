@@ -352,3 +352,14 @@ ch_type_text(const ChType *type)
 		text = psprintf("SimpleAggregateFunction(%s, %s)", type->function, text);
 	return text;
 }
+
+/* Quoted only if it has to be. */
+const char *
+ch_readable_name(const char *name)
+{
+	static const char letters[] = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ_0123456789";
+
+	return name[strspn(name, letters)] == '\0' && !isdigit((unsigned char) *name)
+			   ? name
+			   : ch_quote_name(name);
+}

@@ -1,0 +1,108 @@
+/*
+ * final.c
+ *    FINAL.
+ *
+ * It is matview_ch.final(), except that, unlike a merge, it does combine the
+ * rows that PARTITION BY keeps apart.
+ */
+#include "postgres.h"
+
+#include "dialect/query/storage.h"
+#include "utils/builtins.h"
+
+/* The definition's keys without those of PARTITION BY, which come last. */
+static List *
+sorting_keys(const ChEngine *engine, List *keys)
+{
+	List *sorting = ch_sorting_key(engine);
+	int count = 0;
+	ListCell *part;
+
+	/* The definition has no constants, and nothing twice. */
+	foreach (part, sorting)
+	{
+		bool counts = ch_names_in(lfirst(part)) != NIL;
+
+		for (ListCell *earlier = list_head(sorting); earlier != part; earlier++)
+			counts &= !ch_spots_read_alike(((ChNode *) lfirst(earlier))->spot,
+										   ((ChNode *) lfirst(part))->spot);
+		count += counts;
+	}
+	if ((!engine->order_by && !engine->primary_key) ||
+		count + list_length(ch_dividing_key(engine)) != list_length(keys))
+		return keys;
+	return list_truncate(list_copy(keys), count);
+}
+
+static char *
+latest_rows_sql(const ChTable *table, const ChMerging *merging, const char *keys)
+{
+	char *sql = psprintf("(SELECT DISTINCT ON (%s) * FROM %s ORDER BY %s, %s%s_mv_order DESC)",
+						 keys, ch_table_sql(table), keys,
+						 merging->version ? quote_identifier(merging->version) : "",
+						 merging->version ? " DESC NULLS LAST, " : "");
+
+	if (!merging->is_deleted)
+		return sql;
+	return psprintf("(SELECT * FROM %s AS q WHERE %s::integer = 0)", sql,
+					quote_identifier(merging->is_deleted));
+}
+
+static bool
+is_key(List *keys, const ChColumn *column)
+{
+	ListCell *cell;
+
+	foreach (cell, keys)
+	{
+		const ChKey *key = lfirst(cell);
+
+		if (key->column && strcmp(key->column, column->name) == 0)
+			return true;
+	}
+	return false;
+}
+
+static char *
+combined_rows_sql(const ChTable *table, const ChMerging *merging, List *keys, const char *keys_sql)
+{
+	List *items = NIL;
+	List *tests = NIL;
+	ListCell *cell;
+
+	foreach (cell, table->columns)
+	{
+		const ChColumn *column = lfirst(cell);
+		const char *name = quote_identifier(column->name);
+		const char *rule = column->rule;
+
+		if (!rule)
+			rule = psprintf("matview_ch.%s(%s)",
+							column->type->kind == CH_STATE ? "merge_states" : "\"any\"", name);
+		items = lappend(items, is_key(keys, column) ? (char *) name
+													: psprintf("%s::%s AS %s", rule,
+															   ch_type_sql(column->type), name));
+
+		/* Where zeros are dropped, every rule is a sum or picks any value. */
+		if (merging->drops_zero_rows && !strstr(rule, "\"any\"("))
+			tests = lappend(tests, psprintf("%s <> '0'", rule));
+	}
+	return psprintf("(SELECT %s FROM %s GROUP BY %s%s%s)", sql_join(items, ", "),
+					ch_table_sql(table), keys_sql, tests ? " HAVING " : "",
+					sql_join(tests, " OR "));
+}
+
+char *
+ch_final_sql(ChScript *script, ChTable *table)
+{
+	const ChMerging *merging =
+		table->engine && table->engine->partition_by ? ch_merging(script, table) : NULL;
+	List *keys = merging ? sorting_keys(table->engine, merging->keys) : NIL;
+	const char *keys_sql = keys ? ch_keys_sql(keys) : "0::bigint";
+
+	if (!merging || keys == merging->keys)
+		return psprintf("matview_ch.final(NULL::%s)", ch_table_sql(table));
+	return table->engine_kind == ENGINE_REPLACING
+			   ? latest_rows_sql(table, merging, keys_sql)
+			   : combined_rows_sql(table, merging, keys, keys_sql);
+}

@@ -1,0 +1,60 @@
+/*
+ * storage.h
+ *    A table's engine, from its definition and from what its comment adds.
+ */
+#ifndef MATVIEW_CH_STORAGE_H
+#define MATVIEW_CH_STORAGE_H
+
+#include "dialect/query/lookup.h"
+
+typedef struct ChEngineName
+{
+	const char *name;
+	EngineKind kind;
+	int max_args;
+} ChEngineName;
+
+typedef struct ChKey
+{
+	const char *sql;
+	const char *column; /* if that is all it is */
+	bool is_stable;
+} ChKey;
+
+/* What set_engine() has been told, or will have been once the script has run so far. */
+typedef struct ChMerging
+{
+	List *keys;
+	const char *version;
+	const char *is_deleted;
+	const char *ttl;
+	bool drops_zero_rows;
+} ChMerging;
+
+static inline bool
+ch_kind_combines(EngineKind kind)
+{
+	return kind == ENGINE_SUMMING || kind == ENGINE_AGGREGATING;
+}
+
+static inline bool
+ch_merges(const ChTable *table)
+{
+	return ch_kind_combines(table->engine_kind) || table->engine_kind == ENGINE_REPLACING;
+}
+
+/* storage.c */
+extern const ChEngineName *ch_find_engine(const ChEngine *engine);
+extern const char *ch_engine_name(EngineKind kind);
+extern List *ch_sorting_key(const ChEngine *engine);
+extern List *ch_dividing_key(const ChEngine *engine);
+extern char *ch_keys_sql(List *keys);
+extern ChMerging *ch_merging(ChScript *script, ChTable *table);
+
+/* NULL if the dialect did not create the table, or cannot spell its rules. */
+extern ChEngine *ch_engine_clause(ChScript *script, ChTable *table);
+
+/* final.c */
+extern char *ch_final_sql(ChScript *script, ChTable *table);
+
+#endif

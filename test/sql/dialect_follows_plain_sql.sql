@@ -1,0 +1,71 @@
+-- What plain SQL changes, the dialect sees: it keeps no copy that could go stale.
+SET TimeZone = 'UTC';
+SET client_min_messages = error;
+SET search_path = public, matview_ch;
+\pset format unaligned
+\pset tuples_only on
+
+-- Comments hold only what neither the catalog nor the definition has.
+SELECT execute($$
+CREATE TABLE stock (sku Int32, v Int32, gone UInt8) ENGINE = ReplacingMergeTree(v, gone) ORDER BY sku;
+CREATE TABLE sold (sku Int32, shop Int32, n Int64) ENGINE = SummingMergeTree PARTITION BY shop ORDER BY sku;
+INSERT INTO sold VALUES (1, 1, 10), (1, 2, 5);
+SHOW CREATE stock;
+SELECT n FROM sold FINAL$$);
+SELECT obj_description('stock'::regclass), obj_description('sold'::regclass);
+
+-- FINAL and SHOW CREATE follow set_engine.
+SELECT set_engine('sold', 'replacing', order_by => 'sku', ttl => $$'2100-01-01'::date + shop$$);
+SELECT n FROM final(NULL::sold);
+SELECT execute('SELECT n FROM sold FINAL; SHOW CREATE sold');
+SELECT execute('CREATE TABLE sold_again AS sold');
+
+-- So they do where 0.1.0 has left its comment behind.
+COMMENT ON TABLE sold IS 'matview_ch: ENGINE = SummingMergeTree PARTITION BY shop ORDER BY sku';
+SELECT execute($$SELECT n FROM sold FINAL; SELECT engine FROM system.tables WHERE name = 'sold'$$);
+
+-- A rule that no clause can spell survives ADD COLUMN.
+SELECT execute('CREATE TABLE peaks (k Int32, n Int64, top Int32) ENGINE = SummingMergeTree ORDER BY k');
+SELECT set_engine('peaks', merge_with => 'sum(n), max(top)');
+SELECT execute($$ALTER TABLE peaks ADD COLUMN note String;
+INSERT INTO peaks VALUES (1, 1, 7, 'a'), (1, 1, 9, 'a'); SELECT * FROM peaks FINAL$$);
+SELECT execute('SHOW CREATE peaks');
+
+-- A renamed column has its new name in keys, defaults, the TTL and the order of columns.
+SELECT execute($$
+CREATE TABLE visits (day Date, site String, n Int64, host String DEFAULT lower(site))
+ENGINE = SummingMergeTree(n) PARTITION BY toYYYYMM(day) ORDER BY (upper(site), host) TTL day + INTERVAL 90 YEAR;
+ALTER TABLE visits ADD COLUMN lang String AFTER site$$);
+ALTER TABLE visits RENAME site TO "web site";
+ALTER TABLE visits RENAME day TO seen;
+ALTER TABLE visits RENAME n TO hits;
+SELECT execute($$ALTER TABLE visits ADD COLUMN bytes Int64; SHOW CREATE visits;
+INSERT INTO visits (seen, `web site`, hits) VALUES ('2025-01-01', 'A', 1), ('2025-02-01', 'A', 2);
+SELECT host, hits FROM visits FINAL;
+ALTER TABLE visits DROP PARTITION 202501;
+SELECT host, hits FROM visits FINAL$$);
+
+-- A default that plain SQL replaces is no longer the dialect's.
+SELECT execute('CREATE TABLE notes (k Int32, n Int32 DEFAULT 7) ENGINE = Log');
+ALTER TABLE notes ALTER n SET DEFAULT 8;
+SELECT execute('INSERT INTO notes (k) VALUES (1); SELECT n FROM notes; SHOW CREATE notes');
+
+-- DETACH and ATTACH keep the query that alter_view gave, and the names that columns have now.
+SELECT execute($$
+CREATE TABLE raw (n Int32) ENGINE = Null;
+CREATE MATERIALIZED VIEW altered ENGINE = Log AS SELECT n FROM raw;
+CREATE MATERIALIZED VIEW left_alone ENGINE = Log AS SELECT n FROM raw$$);
+SELECT alter_view('altered', query => 'SELECT n * 100 AS n FROM raw');
+ALTER TABLE raw RENAME n TO m;
+SELECT execute($$DETACH TABLE altered; DETACH TABLE left_alone; INSERT INTO raw VALUES (1);
+ATTACH TABLE altered; ATTACH TABLE left_alone; INSERT INTO raw VALUES (2);
+SELECT n FROM altered; SELECT n FROM left_alone$$);
+SELECT execute('SHOW CREATE altered');
+SELECT execute('CREATE VIEW plain AS SELECT k FROM notes');
+CREATE OR REPLACE VIEW plain AS SELECT k + 1 AS k FROM notes;
+SELECT execute($$SELECT k FROM plain; SELECT as_select FROM system.tables WHERE name = 'plain'$$);
+
+-- The rows of a view with a long name are counted.
+SELECT execute(format($$CREATE MATERIALIZED VIEW %s ENGINE = Log AS SELECT m FROM raw;
+INSERT INTO raw VALUES (3);
+SELECT total_rows FROM system.tables WHERE name = '%1$s'$$, repeat('v', 63)));
