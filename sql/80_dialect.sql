@@ -14,3 +14,8 @@ CREATE FUNCTION matview_ch.fill_column() RETURNS trigger
 COMMENT ON FUNCTION matview_ch.fill_column
 	IS 'a trigger WHEN (new.column IS NULL AND (value) IS NOT NULL) that sets the column to the value';
 
+
+CREATE FUNCTION matview_ch.write_as(cause text, tbl regclass, command text) RETURNS void
+	LANGUAGE c STRICT AS 'MODULE_PATHNAME', 'matview_ch_write_as';
+COMMENT ON FUNCTION matview_ch.write_as
+	IS 'runs the owner''s command on a table as expiry, or as a replacement of its rows';

@@ -172,6 +172,11 @@ UNION ALL
 VALUES ('allow_experimental_refreshable_materialized_view', '1', 0,
 		'Refreshable views are always allowed.', 1::smallint);
 
+CREATE FUNCTION matview_ch.write_as(cause text, tbl regclass, command text) RETURNS void
+	LANGUAGE c STRICT AS 'MODULE_PATHNAME', 'matview_ch_write_as';
+COMMENT ON FUNCTION matview_ch.write_as
+	IS 'runs the owner''s command on a table as expiry, or as a replacement of its rows';
+
 -- What users have stored.  This comes last, since it needs all of the above.
 
 SELECT matview_ch.migrate();

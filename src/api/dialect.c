@@ -1,6 +1,6 @@
 /*
  * dialect.c
- *    execute(), translate(), and what system.tables shows.
+ *    execute(), translate(), and what their steps and system.tables call.
  */
 #include "postgres.h"
 
@@ -8,6 +8,7 @@
 #include "funcapi.h"
 #include "dialect/statement/translators.h"
 #include "dialect/statement/script.h"
+#include "catalog/cause.h"
 
 static void
 return_line(const char *line, int length, void *arg)
@@ -45,4 +46,24 @@ matview_ch_table_property(PG_FUNCTION_ARGS)
 	if (!table)
 		PG_RETURN_NULL();
 	PG_RETURN_TEXT_P(cstring_to_text(ch_table_property(&script, table, argument_text(fcinfo, 1))));
+}
+
+/* Views take the owner's word for it, as they must when the owner truncates the table. */
+PG_FUNCTION_INFO_V1(matview_ch_write_as);
+Datum
+matview_ch_write_as(PG_FUNCTION_ARGS)
+{
+	const char *cause = argument_text(fcinfo, 0);
+	Oid relid = PG_GETARG_OID(1);
+
+	if (strcmp(cause, "expiry") != 0 && strcmp(cause, "replacement") != 0)
+		ereport(ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
+				errmsg("unknown cause \"%s\"", cause),
+				errhint("The causes are expiry and replacement."));
+	definition_check_ownership(relid);
+
+	cause_begin(relid, strcmp(cause, "expiry") == 0 ? CAUSE_EXPIRY : CAUSE_REPLACE);
+	sql_run("%s", argument_text(fcinfo, 2));
+	cause_end();
+	PG_RETURN_VOID();
 }

@@ -403,6 +403,15 @@ parse_add_column(ChParser *p, ChStatement *statement)
 		statement->word = "";
 }
 
+/* ALL leaves no expression. */
+static void
+parse_partition(ChParser *p, ChStatement *statement)
+{
+	statement->word = ch_accept(p, "ID") ? "ID" : NULL;
+	if (!ch_accept(p, "ALL"))
+		statement->expr = ch_parse_expr(p);
+}
+
 static void
 parse_other_command(ChParser *p)
 {
@@ -453,11 +462,16 @@ ch_parse_alter_command(ChParser *p, ChStatement *statement)
 	}
 	else if (ch_accept(p, "DROP PARTITION"))
 	{
-		if (ch_at(p, "ID") || ch_at(p, "ALL"))
-			ch_refuse(ch_here(p), psprintf("DROP PARTITION %s", ch_peek(p, 0)->text),
-					  "Give the value of the PARTITION BY expression, or use TRUNCATE.");
 		statement->kind = STATEMENT_DROP_PARTITION;
-		statement->expr = ch_parse_expr(p);
+		parse_partition(p, statement);
+	}
+	else if ((statement->or_replace = ch_accept(p, "REPLACE PARTITION")) ||
+			 ch_accept(p, "ATTACH PARTITION"))
+	{
+		statement->kind = STATEMENT_COPY_PARTITION;
+		parse_partition(p, statement);
+		ch_expect(p, "FROM");
+		statement->other = ch_parse_name(p);
 	}
 	else if (ch_accept(p, "MODIFY TTL"))
 	{

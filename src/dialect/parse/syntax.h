@@ -205,6 +205,7 @@ typedef enum ChStatementKind
 	STATEMENT_ADD_COLUMN,
 	STATEMENT_DROP_COLUMN,
 	STATEMENT_DROP_PARTITION,
+	STATEMENT_COPY_PARTITION, /* ATTACH or REPLACE */
 	STATEMENT_MODIFY_TTL,
 	STATEMENT_MODIFY_ORDER_BY,
 	STATEMENT_MODIFY_QUERY,
@@ -218,7 +219,7 @@ typedef struct ChStatement
 	ChSpot spot;
 	ChName *name;
 	ChName *other;	  /* after TO, or after AS in CREATE TABLE */
-	const char *word; /* SYSTEM's verb, DROP's noun, or the column of AFTER ("" for FIRST) */
+	const char *word; /* SYSTEM's verb, DROP's noun, ID, or the column of AFTER ("" for FIRST) */
 	bool is_optional; /* IF EXISTS or IF NOT EXISTS */
 	bool or_replace;
 	bool populate;

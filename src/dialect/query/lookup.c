@@ -152,7 +152,8 @@ load_column(Relation rel, Form_pg_attribute attribute, bool is_ours)
 		is_nullable = declared && declared->is_nullable;
 	column->name = pstrdup(NameStr(attribute->attname));
 	column->type = ch_nullable_if(type, is_nullable);
-	column->is_materialized |= attribute->attgenerated != '\0';
+	column->is_generated = attribute->attgenerated != '\0';
+	column->is_materialized |= column->is_generated;
 	column->is_collated = !is_view && attribute->attcollation == C_COLLATION_OID;
 	column->needs_cast = OidIsValid(ch_type_oid(type)) && ch_type_oid(type) != attribute->atttypid;
 	return column;

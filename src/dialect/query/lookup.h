@@ -17,6 +17,7 @@ typedef struct ChColumn
 	const ChType *type;
 	ChNode *initial; /* DEFAULT or MATERIALIZED */
 	bool is_materialized;
+	bool is_generated;
 	bool is_collated;
 	bool needs_cast; /* it is not stored as ch_type_sql() */
 	bool is_being_computed;

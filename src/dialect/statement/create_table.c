@@ -185,7 +185,7 @@ column_sql(ChScript *script, const ChTable *table, ChColumn *column, bool with_n
 						(char *) ch_make(type, LEVEL_ATOM, "DEFAULT %a",
 										 ch_bare(initial->literal ? initial : ch_storable(initial)))
 							->sql);
-	if (is_generated(script, table, column))
+	if ((column->is_generated = is_generated(script, table, column)))
 		words =
 			lappend(words, psprintf("GENERATED ALWAYS AS (%s) STORED",
 									ch_storable(initial_value(script, table, column, NULL))->sql));

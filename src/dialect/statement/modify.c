@@ -45,8 +45,8 @@ ordinary_columns(const ChTable *table)
 	return columns;
 }
 
-static char *
-insert_head(const ChTable *table, List *columns)
+char *
+ch_insert_head(const ChTable *table, List *columns)
 {
 	List *names = NIL;
 	ListCell *cell;
@@ -97,7 +97,7 @@ ch_emit_insert(ChScript *script, const ChTable *table, List *columns, ChRows *ro
 		scope->spot = field->spot;
 		ch_rows_replace(rows, field, ch_assign(scope, field->value, table, lfirst(column), true));
 	}
-	ch_emit(script, "%s\n%s", insert_head(table, columns), ch_rows_sql(rows));
+	ch_emit(script, "%s\n%s", ch_insert_head(table, columns), ch_rows_sql(rows));
 }
 
 /* In VALUES a number is read from its digits as the column's type, and not by way of a float. */
@@ -166,7 +166,7 @@ insert_values(ChScope *scope, const ChTable *table, List *columns, List *rows)
 		MemoryContextReset(row_context);
 	}
 	MemoryContextDelete(row_context);
-	ch_emit(scope->script, "%s VALUES%s", insert_head(table, columns), sql.data);
+	ch_emit(scope->script, "%s VALUES%s", ch_insert_head(table, columns), sql.data);
 }
 
 void
@@ -228,31 +228,4 @@ ch_optimize(ChScript *script, const ChStatement *statement)
 		ch_emit(script, "SELECT matview_ch.optimize(%s)", ch_table_literal(table));
 	else
 		ch_require_storage(script, statement->name);
-}
-
-void
-ch_drop_partition(ChScript *script, const ChStatement *statement)
-{
-	ChTable *table = ch_require_storage(script, statement->name);
-	ChScope *scope = ch_table_scope(script, table, statement->expr->spot, false);
-	List *keys = table->engine ? ch_key_parts(table->engine->partition_by) : NIL;
-	List *values = ch_key_parts(statement->expr);
-	List *conditions = NIL;
-	ListCell *key;
-	ListCell *value;
-
-	if (!table->engine || list_length(keys) != list_length(values))
-		ch_error(statement->expr->spot, ERRCODE_INVALID_PARAMETER_VALUE,
-				 "table \"%s\" has a PARTITION BY of %d expressions", table->name,
-				 list_length(keys));
-	forboth (key, keys, value, values)
-	{
-		ChValue *part = ch_expression(scope, lfirst(key));
-		ChValue *wanted = ch_expression(ch_scope_new(script, scope->spot), lfirst(value));
-
-		conditions = lappend(conditions,
-							 ch_compare(scope, part, "=", ch_convert(scope, wanted, part->type)));
-	}
-	ch_emit(script, "DELETE FROM %s WHERE %s", ch_table_sql(table),
-			conditions ? ch_chain(&ch_uint8, LEVEL_AND, " AND ", conditions)->sql : "true");
 }

@@ -45,6 +45,7 @@ static const struct
 	[STATEMENT_ADD_COLUMN] = {ch_add_column},
 	[STATEMENT_DROP_COLUMN] = {ch_drop_column},
 	[STATEMENT_DROP_PARTITION] = {ch_drop_partition, true},
+	[STATEMENT_COPY_PARTITION] = {ch_copy_partition, true},
 	[STATEMENT_MODIFY_TTL] = {ch_modify_ttl},
 	[STATEMENT_MODIFY_ORDER_BY] = {ch_modify_order_by},
 	[STATEMENT_MODIFY_QUERY] = {ch_modify_query},
@@ -58,6 +59,7 @@ typedef struct Walk
 	const char *text;
 	int counted; /* the offset up to which `line` counts */
 	int line;
+	bool is_outdated; /* the database lacks functions that this library calls */
 
 	/* Takes each step. */
 	void (*take)(struct Walk *walk, const ChStep *step);
@@ -71,7 +73,11 @@ typedef struct Walk
 static void
 report_statement(void *arg)
 {
-	errcontext("ClickHouse statement at line %d", ((Walk *) arg)->line);
+	const Walk *walk = arg;
+
+	if (walk->is_outdated && geterrcode() == ERRCODE_UNDEFINED_FUNCTION)
+		errhint("Run ALTER EXTENSION matview_ch UPDATE.");
+	errcontext("ClickHouse statement at line %d", walk->line);
 }
 
 static void
@@ -210,6 +216,8 @@ ch_execute_script(const char *text, ChLineCallback callback, void *arg)
 	Walk walk = {
 		.script.is_running = true, .take = run_step, .callback = callback, .callback_arg = arg};
 
+	walk.is_outdated =
+		!OidIsValid(sql_own_function("write_as", 3, (Oid[]){TEXTOID, REGCLASSOID, TEXTOID}));
 	walk.row_context =
 		AllocSetContextCreate(CurrentMemoryContext, "matview_ch row", ALLOCSET_DEFAULT_SIZES);
 	walk_script(&walk, text);

@@ -12,7 +12,8 @@ typedef void ChTranslator(ChScript *script, const ChStatement *statement);
 
 extern ChTranslator ch_set;											   /* names.c */
 extern ChTranslator ch_select, ch_insert, ch_delete, ch_truncate;	   /* modify.c */
-extern ChTranslator ch_optimize, ch_drop_partition;					   /* modify.c */
+extern ChTranslator ch_optimize;									   /* modify.c */
+extern ChTranslator ch_drop_partition, ch_copy_partition;			   /* alter_partition.c */
 extern ChTranslator ch_create_table, ch_add_column, ch_drop_column;	   /* create_table.c */
 extern ChTranslator ch_modify_ttl, ch_modify_order_by;				   /* storage_clause.c */
 extern ChTranslator ch_create_view, ch_create_materialized_view;	   /* create_view.c */
@@ -48,6 +49,7 @@ extern void ch_emit_rules(ChScript *script, ChTable *table, ChColumn *column);
 /* modify.c */
 extern ChValue *ch_assign(ChScope *scope, ChValue *value, const ChTable *table, ChColumn *column,
 						  bool null_is_default);
+extern char *ch_insert_head(const ChTable *table, List *columns);
 extern void ch_emit_insert(ChScript *script, const ChTable *table, List *columns, ChRows *rows,
 						   ChSpot spot);
 
