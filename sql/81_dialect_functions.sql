@@ -166,3 +166,8 @@ CREATE FUNCTION matview_ch.map_values(map jsonb) RETURNS text[]
 	RETURN ARRAY(SELECT value FROM jsonb_each_text(map) ORDER BY key COLLATE "C");
 COMMENT ON FUNCTION matview_ch.map_values IS 'the values of an object, in the order of their keys';
 
+
+CREATE AGGREGATE matview_ch.bool_sum(boolean) (
+	SFUNC = boolor_statefunc, COMBINEFUNC = boolor_statefunc, STYPE = boolean, PARALLEL = SAFE);
+COMMENT ON AGGREGATE matview_ch.bool_sum(boolean)
+	IS 'bool_or, which the summing engine takes for a sum, and false for its zero';

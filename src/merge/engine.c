@@ -215,8 +215,10 @@ role_of(const Engine *engine, AttrNumber attnum, bool sums_all)
 	if (state_is_type(getBaseType(attribute->atttypid)))
 		return ROLE_STATE;
 	if (column->expr != NULL)
-		return engine_rule_is((Aggref *) column->expr, "pg_catalog", "sum") ? ROLE_SUMMED
-																			: ROLE_COMBINED;
+		return engine_rule_is((Aggref *) column->expr, "pg_catalog", "sum") ||
+					   engine_rule_is((Aggref *) column->expr, EXTENSION_SCHEMA, "bool_sum")
+				   ? ROLE_SUMMED
+				   : ROLE_COMBINED;
 	if (column->is_serial)
 		return ROLE_KEPT;
 	return sums_all && is_number(getBaseType(attribute->atttypid)) ? ROLE_SUMMED : ROLE_KEPT;

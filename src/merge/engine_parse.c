@@ -45,6 +45,7 @@ static const char *const repeatable_aggregates[] = {
 	"string_agg",
 	"sum",
 	"summap",
+	"bool_sum", /* from here on, those of the dialect */
 };
 
 static void

@@ -114,6 +114,8 @@ make_call(const Use *use, const ChValue *result, const char *function, List *ope
 	call->type = result->type;
 	call->oid = result->oid;
 	call->is_collated = is_collated;
+	call->is_total = !use->over && use->aggregate->family != FAMILY_PICK &&
+					 use->aggregate->family != FAMILY_PICK_BY;
 	call->reads_row = true;
 	return call;
 }

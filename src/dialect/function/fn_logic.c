@@ -70,6 +70,10 @@ matches_case(ChScope *scope, ChValue *subject, ChValue *candidate)
 {
 	if (ch_is_null(candidate))
 		return ch_as_condition(ch_make(&ch_uint8, LEVEL_COMPARISON, "%r IS NULL", subject));
+	if (subject->type->is_nullable && candidate->type->is_nullable)
+		return ch_as_condition(ch_make(&ch_uint8, LEVEL_OR, "%l OR (%a IS NULL AND %a IS NULL)",
+									   ch_compare(scope, subject, "=", candidate), subject,
+									   candidate));
 	return ch_compare(scope, subject, "=", candidate);
 }
 

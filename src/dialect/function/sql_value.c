@@ -35,6 +35,7 @@ append_part(StringInfo sql, ChValue *whole, const ChValue *part, int level)
 	whole->is_collated |= part->is_collated && is_collatable(whole->type);
 	whole->reads_row |= part->reads_row;
 	whole->has_aggregate |= part->has_aggregate;
+	whole->is_total |= part->is_total;
 	whole->has_window |= part->has_window;
 	whole->is_stable |= part->is_stable;
 }

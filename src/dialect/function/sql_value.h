@@ -44,6 +44,7 @@ typedef struct ChValue
 	bool is_collated;		 /* as "C" */
 	bool reads_row;
 	bool has_aggregate;
+	bool is_total; /* it has an aggregate that does more than pick a value */
 	bool has_window;
 	bool is_stable; /* PostgreSQL does not call it immutable */
 } ChValue;

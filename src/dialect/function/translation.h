@@ -35,6 +35,7 @@ typedef struct ChScript
 
 	/* Of the statement being translated. */
 	List *steps;
+	List *released;	 /* views: see statement/rebind.c */
 	int64 allowance; /* bytes of SQL that it may still expand to */
 	int depth;
 } ChScript;

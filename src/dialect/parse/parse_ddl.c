@@ -573,6 +573,8 @@ ch_parse_query_text(const char *text)
 	statement->query = ch_parse_query(p);
 	statement->spot = statement->query->spot;
 	statement->tables = p->tables;
+	statement->has_star = p->has_star;
+	statement->has_final = p->has_final;
 	ch_expect_end(p);
 	return statement;
 }
@@ -589,6 +591,10 @@ ch_parse_facts_text(const char *text)
 		facts->detached_sql = ch_take(p)->text;
 	if (ch_accept(p, "COLUMNS ("))
 		facts->column_order = ch_parse_column_names(p);
+	if (ch_accept(p, "TO"))
+		facts->awaited = ch_parse_name(p);
+	if (ch_accept(p, "SETTINGS"))
+		facts->settings = ch_parse_settings(p);
 	parse_storage(p, &storage);
 	facts->engine = storage.engine;
 	if (ch_accept(p, "AS"))

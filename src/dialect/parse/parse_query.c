@@ -172,6 +172,7 @@ parse_table(ChParser *p, ChFromItem *item)
 	item->is_final = ch_accept(p, "FINAL");
 	item->alias = ch_parse_alias(p, true);
 	item->is_final |= ch_accept(p, "FINAL");
+	p->has_final |= item->is_final;
 }
 
 static void
@@ -366,6 +367,8 @@ parse_clauses(ChParser *p, ChSelect *select)
 		ch_refuse(ch_here(p), "DISTINCT ON", "PostgreSQL has its own DISTINCT ON.");
 	select->is_distinct = ch_accept(p, "DISTINCT");
 	select->items = parse_expressions(p, true);
+	for (int i = 0; i < list_length(select->items); i++)
+		p->has_star |= ((ChNode *) list_nth(select->items, i))->kind == NODE_STAR;
 	if (ch_accept(p, "FROM"))
 		select->from = parse_from(p);
 	parse_where(p, select);

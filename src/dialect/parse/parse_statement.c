@@ -14,7 +14,6 @@ static const ChRefusal refused_statements[] = {
 	{"EXPLAIN", "Put EXPLAIN before the query that matview_ch.translate() gives."},
 	{"DESCRIBE", "Use SHOW CREATE TABLE."},
 	{"DESC", "Use SHOW CREATE TABLE."},
-	{"EXCHANGE", "Use RENAME TABLE a TO tmp, b TO a, tmp TO b, which is atomic here."},
 	{"GRANT", "PostgreSQL has its own GRANT."},
 	{"REVOKE", "PostgreSQL has its own REVOKE."},
 	{"KILL", "PostgreSQL has pg_cancel_backend()."},
@@ -198,12 +197,13 @@ parse_rename(ChParser *p, ChStatement *statement)
 {
 	List *renames = NIL;
 
-	if (!ch_accept(p, "TABLE"))
+	if (statement->kind == STATEMENT_RENAME && !ch_accept(p, "TABLE"))
 		refuse_form(p, "RENAME");
 	do
 	{
+		statement->is_optional = ch_accept(p, "IF EXISTS");
 		statement->name = ch_parse_name(p);
-		ch_expect(p, "TO");
+		ch_expect(p, statement->kind == STATEMENT_RENAME ? "TO" : "AND");
 		statement->other = ch_parse_name(p);
 		renames = lappend(renames, copy_statement(statement));
 	} while (ch_accept(p, ","));
@@ -283,6 +283,7 @@ static const struct
 	{"DETACH", STATEMENT_DETACH, parse_attachment},
 	{"ATTACH", STATEMENT_ATTACH, parse_attachment},
 	{"RENAME", STATEMENT_RENAME, parse_rename},
+	{"EXCHANGE TABLES", STATEMENT_EXCHANGE, parse_rename},
 	{"USE", STATEMENT_USE, parse_use},
 	{"SET", STATEMENT_SET, parse_set},
 	{"SHOW", STATEMENT_SHOW_CREATE, parse_show},

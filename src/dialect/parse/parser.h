@@ -19,6 +19,8 @@ typedef struct ChParser
 	int depth;
 	ChSelect *select; /* collects aliases */
 	List *tables;	  /* collects the names in FROM */
+	bool has_star;
+	bool has_final;
 } ChParser;
 
 /* A construct outside the dialect, known by its first words.  A NULL phrase ends a list. */

@@ -197,6 +197,7 @@ typedef enum ChStatementKind
 	STATEMENT_DETACH,
 	STATEMENT_ATTACH,
 	STATEMENT_RENAME,
+	STATEMENT_EXCHANGE,
 	STATEMENT_SHOW_CREATE,
 	STATEMENT_SHOW_TABLES,
 	STATEMENT_SYSTEM,
@@ -231,7 +232,9 @@ typedef struct ChStatement
 	ChEngine *engine;
 	ChRefresh *refresh;
 	ChQuery *query;
-	List *tables; /* every ChName that `query` reads, in the order of the text */
+	List *tables;  /* every ChName that `query` reads, in the order of the text */
+	bool has_star; /* among the items of any SELECT */
+	bool has_final;
 } ChStatement;
 
 /* What the comment of a table or view keeps: see comments.c. */
@@ -241,6 +244,8 @@ typedef struct ChFacts
 	const char *detached_sql;
 	List *column_order;
 	ChEngine *engine;
+	ChName *awaited;
+	List *settings;
 	const char *query;
 } ChFacts;
 

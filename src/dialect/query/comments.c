@@ -4,7 +4,7 @@
  *
  *    column:  matview_ch: type [DEFAULT | MATERIALIZED expression]
  *    table:   matview_ch: [DETACHED] [COLUMNS (names)] [ENGINE = name] [clauses]
- *    view:    matview_ch: [DETACHED ['sql']] [AS query]
+ *    view:    matview_ch: [DETACHED ['sql']] [TO name] [SETTINGS ...] [AS query]
  *
  * That is a column's exact type, the order of columns, PARTITION BY, and how
  * ClickHouse spells expressions, since no tree of PostgreSQL's leads back to
@@ -19,6 +19,10 @@
 #include "utils/builtins.h"
 #include "utils/lsyscache.h"
 #include "dialect/function/fn_aggregate.h"
+#include "access/genam.h"
+#include "access/htup_details.h"
+#include "access/table.h"
+#include "catalog/pg_description.h"
 
 #define MARK "matview_ch: "
 
@@ -34,6 +38,31 @@ bool
 ch_has_comment(Oid relid)
 {
 	return read_comment(relid, 0) != NULL;
+}
+
+/* The relations whose comments have this text anywhere in them. */
+List *
+ch_relations_mentioning(const char *text)
+{
+	Relation rel = table_open(DescriptionRelationId, AccessShareLock);
+	SysScanDesc scan = systable_beginscan(rel, InvalidOid, false, NULL, 0, NULL);
+	List *relids = NIL;
+	HeapTuple tuple;
+
+	while ((tuple = systable_getnext(scan)))
+	{
+		Form_pg_description row = (Form_pg_description) GETSTRUCT(tuple);
+		const char *comment = row->classoid == RelationRelationId && row->objsubid == 0
+								  ? read_comment(row->objoid, 0)
+								  : NULL;
+
+		if (comment && strstr(comment, text))
+			relids = lappend_oid(relids, row->objoid);
+	}
+	systable_endscan(scan);
+	table_close(rel, AccessShareLock);
+	list_sort(relids, list_oid_cmp);
+	return relids;
 }
 
 static void
@@ -89,6 +118,7 @@ ch_read_comments(ChTable *table)
 	ErrorContextCallback context = {error_context_stack, report_comment, &table->relid};
 	const char *text = read_comment(table->relid, 0);
 	const ChFacts *facts;
+	ListCell *cell;
 
 	if (!text)
 		return;
@@ -100,6 +130,15 @@ ch_read_comments(ChTable *table)
 	table->detached_sql = facts->detached_sql;
 	table->engine = facts->engine;
 	table->query = facts->query;
+	table->awaited = facts->awaited;
+	foreach (cell, facts->settings)
+	{
+		const ChSetting *setting = lfirst(cell);
+
+		if (strcmp(setting->name, "session_timezone") == 0)
+			table->zone = setting->value;
+		table->join_use_nulls |= strcmp(setting->name, "join_use_nulls") == 0;
+	}
 	if (facts->column_order)
 		reorder_columns(table, facts->column_order);
 }
@@ -149,6 +188,7 @@ ch_comment_on_table(ChScript *script, const ChTable *table)
 {
 	List *facts = table->is_detached ? list_make1("DETACHED") : NIL;
 	List *names = NIL;
+	List *settings = NIL;
 	ListCell *cell;
 
 	foreach (cell, table->column_order)
@@ -157,6 +197,17 @@ ch_comment_on_table(ChScript *script, const ChTable *table)
 		facts = lappend(facts, ch_quote_string(table->detached_sql));
 	if (names)
 		facts = lappend(facts, psprintf("COLUMNS (%s)", sql_join(names, ", ")));
+	if (table->query && table->awaited)
+		facts = lappend(facts, psprintf("TO %s.%s", ch_quote_name(table->awaited->database),
+										ch_quote_name(table->awaited->name)));
+
+	/* A materialized view's zone is in its definition. */
+	if (table->query && table->zone && !table->target)
+		settings = list_make1(psprintf("session_timezone = %s", ch_quote_string(table->zone)));
+	if (table->query && table->join_use_nulls)
+		settings = lappend(settings, "join_use_nulls = 1");
+	if (settings)
+		facts = lappend(facts, psprintf("SETTINGS %s", sql_join(settings, ", ")));
 	if (table->engine)
 		facts = lappend(facts, psprintf("%s%s", table->engine->name ? "ENGINE = " : "",
 										ch_engine_text(table->engine, " ")));

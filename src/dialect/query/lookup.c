@@ -174,6 +174,11 @@ load_definition(ChScript *script, ChTable *table)
 		!(table->target = ch_table_by_oid(script, def->target)))
 		return;
 	table->kind = def->kind == KIND_INCREMENTAL ? CH_INCREMENTAL_VIEW : CH_REFRESHABLE_VIEW;
+	foreach (cell, def->settings)
+	{
+		if (strcmp(lfirst_node(DefElem, cell)->defname, "TimeZone") == 0)
+			table->zone = strVal(lfirst_node(DefElem, cell)->arg);
+	}
 	foreach (cell, table->columns)
 	{
 		ChColumn *column = lfirst(cell);

@@ -50,6 +50,9 @@ typedef struct ChTable
 	const char *detached_sql;  /* the query that DETACH took from the definition */
 	const char *refresh;	   /* the clause */
 	struct ChTable *target;
+	ChName *awaited;  /* the name that the target had, and that ClickHouse would still write to */
+	const char *zone; /* these two are as when the query was written */
+	bool join_use_nulls;
 } ChTable;
 
 /* lookup.c.  A lookup gives the one ChTable that the script has for it, which may be changed. */
@@ -75,6 +78,7 @@ extern ChScope *ch_table_scope(ChScript *script, const ChTable *table, ChSpot sp
 
 /* comments.c */
 extern bool ch_has_comment(Oid relid);
+extern List *ch_relations_mentioning(const char *text);
 extern void ch_read_comments(ChTable *table);
 extern const ChType *ch_read_column_comment(ChColumn *column, Oid relid, int attnum);
 extern void ch_comment_on_table(ChScript *script, const ChTable *table);

@@ -52,6 +52,7 @@ ch_column_of(const ChValue *inner, const char *source, const char *label, bool i
 	value->oid = inner->oid == UNKNOWNOID ? TEXTOID : inner->oid;
 	value->qualified = qualified;
 	value->is_collated = inner->is_collated;
+	value->is_total = inner->is_total;
 	value->reads_row = true;
 	return value;
 }
@@ -78,6 +79,17 @@ ch_rows_replace(ChRows *rows, ChField *field, ChValue *value)
 	if (strcmp(field->value->sql, value->sql) != 0)
 		rows->sealed = NULL;
 	field->value = value;
+}
+
+/* `fields` are some of the result's own, in any order. */
+void
+ch_rows_select(ChRows *rows, List *fields)
+{
+	if (list_length(fields) != list_length(rows->fields) ||
+		(fields && memcmp(fields->elements, rows->fields->elements,
+						  list_length(fields) * sizeof(ListCell)) != 0))
+		rows->sealed = NULL;
+	rows->fields = fields;
 }
 
 /* Of a query with one column. */

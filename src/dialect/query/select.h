@@ -47,6 +47,7 @@ extern ChValue *ch_sort_key(ChScope *scope, ChValue *value, const ChSortKey *key
 /* result.c */
 extern ChField *ch_rows_add(ChRows *rows, const char *name, ChValue *value);
 extern void ch_rows_replace(ChRows *rows, ChField *field, ChValue *value);
+extern void ch_rows_select(ChRows *rows, List *fields);
 extern void ch_rows_seal(ChRows *rows, const char *sql);
 extern ChRows *ch_rows_without_nulls(ChRows *rows);
 extern char *ch_select_list(const ChRows *rows);

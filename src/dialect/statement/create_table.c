@@ -316,6 +316,7 @@ ch_create_table(ChScript *script, const ChStatement *statement)
 	ch_emit_table(script, table, statement->spot);
 	if (rows && !statement->is_empty)
 		ch_emit_insert(script, table, NIL, rows, statement->spot);
+	ch_rebind_views(script, table);
 }
 
 static ChTable *
@@ -360,6 +361,7 @@ ch_add_column(ChScript *script, const ChStatement *statement)
 
 	if (statement->is_optional && ch_find_column(table, definition->name))
 		return;
+	ch_release_views(script, table, CH_ADDS_COLUMN, definition->name);
 	column = linitial(ch_define_columns(script, table, statement->columns));
 	place_column(table, column, statement->word, definition->spot);
 	is_filled = needs_trigger(script, table, column);
@@ -379,6 +381,7 @@ ch_add_column(ChScript *script, const ChStatement *statement)
 	if (table->engine || table->column_order)
 		ch_comment_on_table(script, table);
 	ch_comment_on_columns(script, table, list_make1(column), false);
+	ch_rebind_views(script, NULL);
 }
 
 static bool
@@ -406,6 +409,7 @@ ch_drop_column(ChScript *script, const ChStatement *statement)
 	if (list_length(table->columns) == 1)
 		ch_error(definition->spot, ERRCODE_INVALID_TABLE_DEFINITION, "cannot drop the only column");
 
+	ch_release_views(script, table, CH_CHANGES_COLUMN, column->name);
 	if (needs_trigger(script, table, column))
 		ch_emit(script, "DROP TRIGGER IF EXISTS %s ON %s", trigger_name(column),
 				ch_table_sql(table));
@@ -415,5 +419,6 @@ ch_drop_column(ChScript *script, const ChStatement *statement)
 			quote_identifier(column->name));
 	if (table->engine)
 		ch_comment_on_table(script, table);
+	ch_rebind_views(script, NULL);
 	ch_drop_enums(script, table->database, list_make1(column));
 }

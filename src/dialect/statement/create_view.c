@@ -1,6 +1,6 @@
 /*
  * create_view.c
- *    Creating and changing views, and the SYSTEM commands on them.
+ *    Creating views, and changing their queries and schedules.
  */
 #include "postgres.h"
 
@@ -11,9 +11,7 @@
 #include "dialect/function/fn_aggregate.h"
 #include "dialect/statement/translators.h"
 #include "dialect/query/query_settings.h"
-#include "miscadmin.h"
-#include "commands/comment.h"
-#include "catalog/pg_class.h"
+#include "dialect/type/zone.h"
 
 /* A block has no index to match, and looking a zone up for each row would slow the writers. */
 static ChRows *
@@ -52,6 +50,72 @@ match_by_name(ChScript *script, ChRows *rows, const ChTable *target, bool null_i
 		columns = lappend(columns, column);
 	}
 	return columns;
+}
+
+/* Moves the named columns to the front, in order. */
+static void
+arrange(ChRows *rows, List *names)
+{
+	List *fields = NIL;
+	ListCell *cell;
+
+	foreach (cell, names)
+	{
+		ChField *field = ch_find_field(rows->fields, NULL, lfirst(cell));
+
+		if (field)
+			fields = list_append_unique_ptr(fields, field);
+	}
+	ch_rows_select(rows, list_concat_unique_ptr(fields, rows->fields));
+}
+
+static List *
+column_names(List *columns)
+{
+	List *names = NIL;
+	ListCell *cell;
+
+	foreach (cell, columns)
+		names = lappend(names, (char *) ((ChColumn *) lfirst(cell))->name);
+	return names;
+}
+
+static List *
+declared_names(const ChStatement *statement)
+{
+	List *names = NIL;
+	ListCell *cell;
+
+	foreach (cell, statement->columns)
+		names = lappend(names, (char *) ((ChColumnDef *) lfirst(cell))->name);
+	return names;
+}
+
+/* Leaves out the result's columns that the table lacks. */
+static void
+keep_columns_of(ChRows *rows, const ChTable *table)
+{
+	List *fields = NIL;
+	ListCell *cell;
+
+	foreach (cell, rows->fields)
+	{
+		if (ch_find_column(table, ((ChField *) lfirst(cell))->name))
+			fields = lappend(fields, lfirst(cell));
+	}
+	ch_rows_select(rows, fields);
+}
+
+static void
+remember_query(ChScript *script, ChTable *view, const ChStatement *statement)
+{
+	ChSettings settings = script->settings;
+
+	ch_apply_settings(&settings, statement->settings);
+	view->query = ch_qualified_query_text(statement);
+	view->join_use_nulls = settings.join_use_nulls;
+	if (!view->target || !view->zone)
+		view->zone = ch_zone_name(NULL);
 }
 
 /* Then CREATE OR REPLACE can do it, which keeps the grants and the views on this one. */
@@ -113,10 +177,16 @@ ch_create_view(ChScript *script, const ChStatement *statement)
 	if (view && statement->is_optional)
 		return;
 	rows = translate_view_query(script, statement, CH_VIEW);
+	arrange(rows, declared_names(statement));
 	shape.columns = view_columns(statement, rows);
 	foreach (cell, statement->columns)
 		ch_require_column(&shape, ((ChColumnDef *) lfirst(cell))->name,
 						  ((ChColumnDef *) lfirst(cell))->spot);
+	if (statement->columns)
+	{
+		shape.columns = list_truncate(shape.columns, list_length(statement->columns));
+		keep_columns_of(rows, &shape);
+	}
 	match_by_name(script, rows, &shape, false, statement->spot);
 	foreach (cell, rows->fields)
 		ch_rows_replace(rows, lfirst(cell), ch_collated(((ChField *) lfirst(cell))->value));
@@ -129,11 +199,13 @@ ch_create_view(ChScript *script, const ChStatement *statement)
 		view = ch_add_table(script, ch_database_of(script, statement->name), shape.name, CH_VIEW);
 	}
 	view->columns = shape.columns;
-	view->query = ch_qualified_query_text(statement);
+	remember_query(script, view, statement);
 	ch_emit(script, "CREATE %sVIEW %s AS\n%s", replaces ? "OR REPLACE " : "", ch_table_sql(view),
 			ch_rows_sql(rows));
 	ch_comment_on_table(script, view);
 	ch_comment_on_columns(script, view, view->columns, false);
+	if (!replaces)
+		ch_rebind_views(script, view);
 }
 
 /* Sets the view's clause, and returns whether it names an upstream that is not there. */
@@ -190,11 +262,49 @@ emit_call(ChScript *script, const char *function, List *arguments, bool lacks_up
 		ch_emit(script, "SET matview_ch.check_depends_on = on");
 }
 
-static char *
-query_argument(ChScript *script, ChTable *view, ChRows *rows, ChSpot spot)
+/* A merge would keep one of the totals, and lose the others. */
+static void
+check_total(const ChTable *target, const ChField *field)
 {
-	view->columns =
-		match_by_name(script, rows, view->target, view->kind == CH_REFRESHABLE_VIEW, spot);
+	const ChColumn *column = ch_find_column(target, field->name);
+
+	if (column && field->value->is_total && column->rule && strstr(column->rule, "\"any\"(") &&
+		!column->type->function)
+		ch_report(field->spot, ERRCODE_INVALID_TABLE_DEFINITION,
+				  "Use the aggregate's -State form, or a SimpleAggregateFunction column.",
+				  "merges would lose the totals in column \"%s\"", column->name);
+}
+
+/* The view's name shows the query's columns, so `shown` must all be among those, and first. */
+static char *
+query_argument(ChScript *script, ChTable *view, ChRows *rows, List *shown, ChSpot spot)
+{
+	ChTable *target = view->target;
+	ListCell *cell;
+
+	if (ch_owns_target(view))
+		shown = column_names(target->columns);
+	foreach (cell, shown)
+	{
+		ChColumn *column = ch_find_column(target, lfirst(cell));
+		ChValue *initial;
+
+		if (!column || column->is_materialized || ch_find_field(rows->fields, NULL, column->name))
+			continue;
+		initial = ch_default_of(script, target, column);
+		ch_rows_add(rows, column->name, initial ? initial : ch_null(column->type))->spot = spot;
+		rows->sealed = NULL;
+	}
+	arrange(rows, shown);
+
+	if (view->kind == CH_INCREMENTAL_VIEW && ch_kind_combines(target->engine_kind) &&
+		ch_merging(script, target) && target->engine && target->engine->name &&
+		ch_find_engine(target->engine)->kind == ENGINE_AGGREGATING)
+	{
+		foreach (cell, rows->fields)
+			check_total(target, lfirst(cell));
+	}
+	view->columns = match_by_name(script, rows, target, view->kind == CH_REFRESHABLE_VIEW, spot);
 	return psprintf("query => %s", ch_dollar_quote(ch_rows_sql(rows)));
 }
 
@@ -210,6 +320,16 @@ create_inner_table(ChScript *script, const ChStatement *statement, const ChRows 
 						 : ch_columns_like(script, table, rows->fields, statement->spot);
 	ch_emit_table(script, table, statement->spot);
 	return table;
+}
+
+static void
+check_union(const ChStatement *statement, ChTableKind kind)
+{
+	if (kind == CH_INCREMENTAL_VIEW && list_length(statement->query->selects) > 1)
+		ch_refuse(
+			((ChSelect *) lsecond(statement->query->selects))->spot,
+			"UNION at the top of an incremental view",
+			"ClickHouse delivers only the first query.  For all of them, write SELECT * FROM (... UNION ALL ...).");
 }
 
 static void
@@ -238,6 +358,7 @@ ch_create_materialized_view(ChScript *script, const ChStatement *statement)
 	if (view && statement->is_optional)
 		return;
 	check_options(statement);
+	check_union(statement, kind);
 	target = statement->other ? ch_require_storage(script, statement->other) : NULL;
 	replaces = view && statement->or_replace && view->kind == kind && view->target == target;
 	if (!replaces)
@@ -249,9 +370,10 @@ ch_create_materialized_view(ChScript *script, const ChStatement *statement)
 		view = ch_add_table(script, ch_database_of(script, statement->name), statement->name->name,
 							kind);
 	view->target = target;
-	view->query = ch_qualified_query_text(statement);
+	remember_query(script, view, statement);
 	view->is_detached = false;
 	view->detached_sql = NULL;
+	view->awaited = NULL;
 	arguments =
 		list_make2(ch_table_literal(view), psprintf("target => %s", ch_table_literal(target)));
 	if (statement->refresh)
@@ -266,40 +388,73 @@ ch_create_materialized_view(ChScript *script, const ChStatement *statement)
 	if (replaces)
 		arguments = lappend(arguments, "or_replace => true");
 	emit_call(script, "create_view",
-			  lappend(arguments, query_argument(script, view, rows, statement->spot)),
+			  lappend(arguments, query_argument(script, view, rows, declared_names(statement),
+												statement->spot)),
 			  lacks_upstream);
 	ch_comment_on_table(script, view);
+	if (!replaces)
+		ch_rebind_views(script, view);
 }
 
-static void
-require_refreshable(const ChTable *table, const ChName *name)
+void
+ch_require_refreshable(const ChTable *table, const ChName *name)
 {
 	if (table->kind != CH_REFRESHABLE_VIEW && !table->refresh)
 		ch_error(name->spot, ERRCODE_WRONG_OBJECT_TYPE, "\"%s\" is not a refreshable view",
 				 name->name);
 }
 
-static void
-emit_new_query(ChScript *script, ChTable *view, const ChStatement *statement)
-{
-	ChRows *rows = translate_view_query(script, statement, view->kind);
-
-	emit_call(
-		script, "alter_view",
-		list_make2(ch_table_literal(view), query_argument(script, view, rows, statement->spot)),
-		false);
-}
-
 void
 ch_modify_query(ChScript *script, const ChStatement *statement)
 {
 	ChTable *view = ch_require_table(script, statement->name);
+	ChRows *rows;
 
 	if (!view->target)
 		ch_error(statement->name->spot, ERRCODE_WRONG_OBJECT_TYPE,
 				 "\"%s\" is not a materialized view", view->name);
-	emit_new_query(script, view, statement);
-	view->query = ch_qualified_query_text(statement);
+	check_union(statement, view->kind);
+	rows = translate_view_query(script, statement, view->kind);
+	emit_call(script, "alter_view",
+			  list_make2(ch_table_literal(view),
+						 query_argument(script, view, rows, NIL, statement->spot)),
+			  false);
+	remember_query(script, view, statement);
+	ch_comment_on_table(script, view);
+}
+
+/*
+ * Translates the view's text again, against the tables as they are now.  As in
+ * ClickHouse, columns for which there is no place are left out.
+ */
+void
+ch_retranslate(ChScript *script, ChTable *view, bool creates)
+{
+	ChStatement *statement = ch_parse_query_text(view->query);
+	ChSettings outer = script->settings;
+	ChRows *rows;
+	List *arguments = list_make1(ch_table_literal(view));
+
+	script->settings.join_use_nulls = view->join_use_nulls;
+	rows = translate_view_query(script, statement, view->kind);
+	script->settings = outer;
+	keep_columns_of(rows, view->target ? view->target : view);
+	if (!view->target)
+	{
+		match_by_name(script, rows, view, false, statement->spot);
+		arguments = lappend(arguments, ch_dollar_quote(ch_rows_sql(rows)));
+	}
+	else
+		arguments =
+			lappend(arguments, query_argument(script, view, rows, column_names(view->columns),
+											  statement->spot));
+	if (creates)
+		arguments = lappend(arguments, psprintf("target => %s", ch_table_literal(view->target)));
+	emit_call(script,
+			  creates		 ? "create_view"
+			  : view->target ? "alter_view"
+							 : "replace_query",
+			  arguments, false);
 	ch_comment_on_table(script, view);
 }
 
@@ -309,7 +464,7 @@ ch_modify_refresh(ChScript *script, const ChStatement *statement)
 	ChTable *view = ch_require_table(script, statement->name);
 	bool lacks_upstream;
 
-	require_refreshable(view, statement->name);
+	ch_require_refreshable(view, statement->name);
 	if (clause_parse(view->refresh)->append != (statement->refresh->append != NULL))
 		ch_report(statement->refresh->spot, ERRCODE_INVALID_OBJECT_DEFINITION,
 				  "Write APPEND exactly if the view has it.",
@@ -319,98 +474,4 @@ ch_modify_refresh(ChScript *script, const ChStatement *statement)
 			  list_make2(ch_table_literal(view),
 						 psprintf("refresh => %s", quote_literal_cstr(view->refresh))),
 			  lacks_upstream);
-}
-
-/* The definition will not have the query while the view is detached. */
-static void
-detach(ChScript *script, ChTable *view)
-{
-	Definition *def = OidIsValid(view->relid) ? definition_find(view->relid) : NULL;
-	Query *query = def ? definition_part_query(def, PART_QUERY) : NULL;
-
-	if (query && script->is_running)
-	{
-		OwnerContext context;
-
-		/* So that every name is qualified. */
-		owner_enter(&context, GetUserId(), list_make1(owner_empty_search_path()));
-		view->detached_sql = sql_query_text(query);
-		owner_leave(&context);
-	}
-	emit_call(script, "alter_view", list_make2(ch_table_literal(view), "query => ''"), false);
-}
-
-static void
-reattach(ChScript *script, ChTable *view)
-{
-	if (view->detached_sql)
-		ch_emit(script, "SELECT matview_ch.alter_view(%s, query => %s)", ch_table_literal(view),
-				ch_dollar_quote(view->detached_sql));
-	else if (view->query)
-		emit_new_query(script, view, ch_parse_query_text(view->query));
-	view->detached_sql = NULL;
-}
-
-/* DETACH and ATTACH.  What is detached stays in PostgreSQL, but the dialect refuses to use it. */
-void
-ch_attachment(ChScript *script, const ChStatement *statement)
-{
-	bool detaches = statement->kind == STATEMENT_DETACH;
-	ChTable *table = ch_find_table(script, statement->name);
-
-	if (statement->is_optional &&
-		(detaches ? !table || table->is_detached : table && !table->is_detached))
-		return;
-	if (detaches || !table)
-		table = ch_require_table(script, statement->name);
-	else if (!table->is_detached)
-		ch_error(statement->name->spot, ERRCODE_DUPLICATE_TABLE, "table \"%s\" is not detached",
-				 table->name);
-	/* The mark would take the place of a user's comment. */
-	if (!table->engine && !table->query && !table->is_detached &&
-		(!table->target || GetComment(table->relid, RelationRelationId, 0)))
-		ch_refuse(statement->name->spot, "detaching what was not created in ClickHouse's dialect",
-				  "For a view, use matview_ch.alter_view(view, query => '').");
-
-	if (table->kind == CH_REFRESHABLE_VIEW)
-		emit_call(script, detaches ? "stop_view" : "start_view",
-				  list_make1(ch_table_literal(table)), false);
-	else if (table->kind == CH_INCREMENTAL_VIEW && detaches)
-		detach(script, table);
-	else if (table->kind == CH_INCREMENTAL_VIEW)
-		reattach(script, table);
-	table->is_detached = detaches;
-	ch_comment_on_table(script, table);
-}
-
-void
-ch_system(ChScript *script, const ChStatement *statement)
-{
-	static const struct
-	{
-		const char *verb;
-		const char *function;
-		char *option;
-	} commands[] = {
-		{"REFRESH", "refresh_view", "wait => false"},
-		{"WAIT", "wait_view"},
-		{"CANCEL", "cancel_view"},
-		{"STOP", "stop_view"},
-		{"PAUSE", "stop_view", "cancel => false"},
-		{"START", "start_view"},
-	};
-	List *arguments = NIL;
-	int i = 0;
-
-	while (strcmp(commands[i].verb, statement->word) != 0)
-		i++;
-	if (statement->name)
-	{
-		ChTable *view = ch_require_table(script, statement->name);
-
-		require_refreshable(view, statement->name);
-		arguments = list_make1(ch_table_literal(view));
-	}
-	emit_call(script, commands[i].function,
-			  commands[i].option ? lappend(arguments, commands[i].option) : arguments, false);
 }

@@ -119,8 +119,9 @@ ch_set(ChScript *script, const ChStatement *statement)
 }
 
 static void
-drop_table(ChScript *script, ChTable *table)
+drop_table(ChScript *script, ChTable *table, ChChange change)
 {
+	ch_release_views(script, table, change, NULL);
 	ch_emit(script, "DROP %s %s", table->kind == CH_TABLE ? "TABLE" : "VIEW", ch_table_sql(table));
 	table->is_dropped = true;
 	if (ch_owns_target(table))
@@ -148,7 +149,7 @@ ch_make_way(ChScript *script, const ChStatement *statement)
 	ChTable *existing = ch_find_table(script, statement->name);
 
 	if (existing && statement->or_replace)
-		drop_table(script, existing);
+		drop_table(script, existing, CH_REPLACES_TABLE);
 	require_free_name(script, statement->name);
 }
 
@@ -163,20 +164,17 @@ ch_drop(ChScript *script, const ChStatement *statement)
 	if (statement->word && table->kind == CH_TABLE)
 		ch_report(statement->name->spot, ERRCODE_WRONG_OBJECT_TYPE, "Use DROP TABLE.",
 				  "\"%s\" is not a view", table->name);
-	drop_table(script, table);
+	drop_table(script, table, CH_DROPS_TABLE);
 }
 
-void
-ch_rename(ChScript *script, const ChStatement *statement)
+static void
+move_table(ChScript *script, ChTable *table, const char *database, const char *name)
 {
-	ChTable *table = ch_require_table(script, statement->name);
 	ChTable *inner = ch_owns_target(table) ? table->target : NULL;
-	const char *database = ch_database_of(script, statement->other);
-	const char *name = statement->other->name;
 	const char *noun = table->kind == CH_TABLE ? "TABLE" : "VIEW";
 	bool moves = strcmp(database, table->database) != 0;
 
-	require_free_name(script, statement->other);
+	ch_await_name(script, table);
 
 	/* That takes two steps, and either name may be in use in the other schema. */
 	if (moves && strcmp(name, table->name) != 0)
@@ -194,4 +192,34 @@ ch_rename(ChScript *script, const ChStatement *statement)
 	ch_name_table(script, table, database, name);
 	if (inner)
 		ch_name_table(script, inner, database, part_name(name, PART_ROWS));
+}
+
+void
+ch_rename(ChScript *script, const ChStatement *statement)
+{
+	ChTable *table;
+
+	if (statement->is_optional && !ch_find_table(script, statement->name))
+		return;
+	table = ch_require_table(script, statement->name);
+	require_free_name(script, statement->other);
+	move_table(script, table, ch_database_of(script, statement->other), statement->other->name);
+	ch_rebind_views(script, table);
+}
+
+void
+ch_exchange(ChScript *script, const ChStatement *statement)
+{
+	ChTable *a = ch_require_table(script, statement->name);
+	ChTable *b = ch_require_table(script, statement->other);
+	ChTable old_a = *a;
+	ChTable old_b = *b;
+
+	if (a == b)
+		return;
+	move_table(script, a, a->database, "matview_ch_exchanging");
+	move_table(script, b, old_a.database, old_a.name);
+	move_table(script, a, old_b.database, old_b.name);
+	ch_rebind_views(script, a);
+	ch_rebind_views(script, b);
 }

@@ -39,6 +39,7 @@ static const struct
 	[STATEMENT_DETACH] = {ch_attachment},
 	[STATEMENT_ATTACH] = {ch_attachment},
 	[STATEMENT_RENAME] = {ch_rename},
+	[STATEMENT_EXCHANGE] = {ch_exchange},
 	[STATEMENT_SHOW_CREATE] = {ch_show_create, true},
 	[STATEMENT_SHOW_TABLES] = {ch_show_tables, true},
 	[STATEMENT_SYSTEM] = {ch_system, true},
@@ -92,7 +93,7 @@ translate_statement(Walk *walk, const ChStatement *statement)
 	if (script->is_running)
 		*script = (ChScript){
 			.is_running = true, .settings = ch_session_settings(), .context = CurrentMemoryContext};
-	script->steps = NIL;
+	script->steps = script->released = NIL;
 	script->allowance =
 		BASE_ALLOWANCE + (int64) ALLOWANCE_PER_BYTE * (statement->spot.end - statement->spot.start);
 

@@ -79,9 +79,11 @@ choose_rule(const ChEngine *engine, ChColumn *column)
 	if (is_listed && type->function)
 		merger = ch_simple_state_merger(type);
 	else if (is_listed && ch_is_number(type) && ch_find_engine(engine)->kind == ENGINE_SUMMING)
-		merger = type->kind == CH_BOOL ? "bool_or" : "sum";
+		merger = type->kind == CH_BOOL ? "matview_ch.bool_sum" : "sum";
 	column->rule = psprintf("%s(%s)", merger, quote_identifier(column->name));
-	return strcmp(merger, ANY_VALUE) == 0 || (!type->function && type->kind != CH_BOOL);
+
+	/* To ClickHouse, the zero of a Nullable column is a value. */
+	return strcmp(merger, ANY_VALUE) == 0 || (!type->function && !type->is_nullable);
 }
 
 static void
@@ -203,11 +205,17 @@ keep_untold(ChTable *table, const ChEngine *engine)
 		table->engine->args = NIL;
 }
 
-/* What a table with this clause has for its `engine_kind`, unless its columns say otherwise. */
+/* The kind that the clause gives a table, unless its columns say otherwise. */
 EngineKind
 ch_engine_kind(const ChEngine *engine)
 {
-	return ch_find_engine(engine)->kind;
+	EngineKind kind = ch_find_engine(engine)->kind;
+
+	/* With ORDER BY tuple(), ClickHouse replaces rows but does not combine them. */
+	if (ch_kind_combines(kind) && (engine->order_by || engine->primary_key) &&
+		!ch_sorting_key(engine))
+		return ENGINE_PLAIN;
+	return kind;
 }
 
 void
@@ -239,6 +247,10 @@ ch_emit_engine(ChScript *script, ChTable *table, const ChEngine *engine, bool is
 		merging->version = replacing_column(table, engine, 0);
 		merging->is_deleted = replacing_column(table, engine, 1);
 	}
+	if (is_new && merging->is_deleted &&
+		ch_find_column(table, merging->is_deleted)->type->kind == CH_INT)
+		ch_emit(script, "ALTER TABLE %s ADD CHECK (%s IN (0, 1))", ch_table_sql(table),
+				quote_identifier(merging->is_deleted));
 	if (is_new && engine->ttl)
 		merging->ttl = ttl_sql(script, table, engine->ttl);
 	table->is_maintained = merging->ttl != NULL;

@@ -10,18 +10,18 @@
 /* A statement's translator emits its steps, and makes script->tables show their effect. */
 typedef void ChTranslator(ChScript *script, const ChStatement *statement);
 
-extern ChTranslator ch_set;											   /* names.c */
-extern ChTranslator ch_select, ch_insert, ch_delete, ch_truncate;	   /* modify.c */
-extern ChTranslator ch_optimize;									   /* modify.c */
-extern ChTranslator ch_drop_partition, ch_copy_partition;			   /* alter_partition.c */
-extern ChTranslator ch_create_table, ch_add_column, ch_drop_column;	   /* create_table.c */
-extern ChTranslator ch_modify_ttl, ch_modify_order_by;				   /* storage_clause.c */
-extern ChTranslator ch_create_view, ch_create_materialized_view;	   /* create_view.c */
-extern ChTranslator ch_modify_query, ch_modify_refresh, ch_attachment; /* create_view.c */
-extern ChTranslator ch_system;										   /* create_view.c */
-extern ChTranslator ch_create_database, ch_drop_database, ch_use;	   /* names.c */
-extern ChTranslator ch_drop, ch_rename;								   /* names.c */
-extern ChTranslator ch_show_create, ch_show_tables;					   /* show_create.c */
+extern ChTranslator ch_set;											/* names.c */
+extern ChTranslator ch_select, ch_insert, ch_delete, ch_truncate;	/* modify.c */
+extern ChTranslator ch_optimize;									/* modify.c */
+extern ChTranslator ch_drop_partition, ch_copy_partition;			/* alter_partition.c */
+extern ChTranslator ch_create_table, ch_add_column, ch_drop_column; /* create_table.c */
+extern ChTranslator ch_modify_ttl, ch_modify_order_by;				/* storage_clause.c */
+extern ChTranslator ch_create_view, ch_create_materialized_view;	/* create_view.c */
+extern ChTranslator ch_modify_query, ch_modify_refresh;				/* create_view.c */
+extern ChTranslator ch_attachment, ch_system;						/* control_view.c */
+extern ChTranslator ch_create_database, ch_drop_database, ch_use;	/* names.c */
+extern ChTranslator ch_drop, ch_rename, ch_exchange;				/* names.c */
+extern ChTranslator ch_show_create, ch_show_tables;					/* show_create.c */
 
 /* names.c */
 extern void ch_make_way(ChScript *script, const ChStatement *statement);
@@ -34,6 +34,26 @@ extern void ch_emit_table(ChScript *script, ChTable *table, ChSpot spot);
 /* A column's DEFAULT or zero; NULL if that depends on other columns, and so is left to the table.
  */
 extern ChValue *ch_default_of(ChScript *script, const ChTable *table, ChColumn *column);
+
+/* create_view.c */
+extern void ch_require_refreshable(const ChTable *table, const ChName *name);
+extern void ch_retranslate(ChScript *script, ChTable *view, bool creates);
+
+/* rebind.c */
+typedef enum ChChange
+{
+	CH_ADDS_COLUMN,
+	CH_CHANGES_COLUMN, /* drops, renames or modifies it */
+	CH_REPLACES_TABLE,
+	CH_DROPS_TABLE,
+} ChChange;
+
+/* The first comes before a change.  The second comes after it, with the table if its name is new.
+ */
+extern void ch_release_views(ChScript *script, ChTable *table, ChChange change, const char *column);
+extern void ch_rebind_views(ChScript *script, const ChTable *table);
+extern void ch_await_name(ChScript *script, const ChTable *table);
+extern void ch_retranslate_in_zone(ChScript *script, ChTable *view, bool creates);
 
 /* enum.c */
 extern const ChType *ch_create_enum(ChScript *script, const char *database, const ChType *type,
