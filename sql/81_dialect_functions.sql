@@ -171,3 +171,46 @@ CREATE AGGREGATE matview_ch.bool_sum(boolean) (
 	SFUNC = boolor_statefunc, COMBINEFUNC = boolor_statefunc, STYPE = boolean, PARALLEL = SAFE);
 COMMENT ON AGGREGATE matview_ch.bool_sum(boolean)
 	IS 'bool_or, which the summing engine takes for a sum, and false for its zero';
+
+CREATE FUNCTION matview_ch.quantile_disc(state matview_ch.float8_state, level float8)
+	RETURNS float8
+	LANGUAGE c IMMUTABLE STRICT PARALLEL SAFE AS 'MODULE_PATHNAME', 'matview_ch_quantile_disc';
+COMMENT ON FUNCTION matview_ch.quantile_disc(matview_ch.float8_state, float8)
+	IS 'the value at a level, with no interpolation';
+
+CREATE FUNCTION matview_ch.quantile_disc(state matview_ch.float8_state, levels float8[])
+	RETURNS float8[]
+	LANGUAGE c IMMUTABLE STRICT PARALLEL SAFE AS 'MODULE_PATHNAME', 'matview_ch_quantile_disc';
+COMMENT ON FUNCTION matview_ch.quantile_disc(matview_ch.float8_state, float8[])
+	IS 'the values at several levels, with no interpolation';
+
+-- argMinFirst, argMaxFirst and their State forms: the same states, but among rows that tie the
+-- first wins, as in ClickHouse.
+DO $do$
+DECLARE
+	kind text;
+	model record;
+BEGIN
+	FOREACH kind IN ARRAY '{argmin, argmax}'::text[] LOOP
+		EXECUTE format($$
+			CREATE FUNCTION matview_ch._%1$s_first(internal, "any", "any") RETURNS internal
+				LANGUAGE c IMMUTABLE PARALLEL SAFE AS 'MODULE_PATHNAME', 'state_add_first';
+			COMMENT ON FUNCTION matview_ch._%1$s_first IS 'aggregate transition function'
+			$$, kind);
+		FOR model IN
+			SELECT replace(proname, kind, kind || 'first') AS name, oidvectortypes(proargtypes) AS arguments,
+				aggfinalfn || CASE WHEN aggfinalextra THEN ', FINALFUNC_EXTRA' ELSE '' END AS final
+			FROM pg_proc JOIN pg_aggregate ON aggfnoid = oid
+			WHERE pronamespace = 'matview_ch'::regnamespace AND proname IN (kind, kind || 'state')
+		LOOP
+			EXECUTE format($$
+				CREATE AGGREGATE matview_ch.%1$s(%2$s) (
+					STYPE = internal, SSPACE = 192, SFUNC = matview_ch._%3$s_first, FINALFUNC = %4$s,
+					COMBINEFUNC = matview_ch._combine, SERIALFUNC = matview_ch._serialize,
+					DESERIALFUNC = matview_ch._deserialize, PARALLEL = SAFE);
+				COMMENT ON AGGREGATE matview_ch.%1$s(%2$s) IS 'as %3$s, but a tie goes to the first row'
+				$$, model.name, model.arguments, kind, model.final);
+		END LOOP;
+	END LOOP;
+END
+$do$;

@@ -12,6 +12,7 @@
 #include "state/aggregation.h"
 
 PG_FUNCTION_INFO_V1(state_add);
+PG_FUNCTION_INFO_V1(state_add_first);
 PG_FUNCTION_INFO_V1(state_merge);
 PG_FUNCTION_INFO_V1(state_merge_any);
 PG_FUNCTION_INFO_V1(state_combine);
@@ -130,6 +131,14 @@ state_add(PG_FUNCTION_ARGS)
 		aggregation = aggregation_start(site->kind, &site->inputs, aggregate_context(fcinfo));
 	aggregation_add(aggregation, &site->inputs, &fcinfo->args[1]);
 	return end_row(fcinfo, site, aggregation);
+}
+
+Datum
+state_add_first(PG_FUNCTION_ARGS)
+{
+	if (unlikely(fcinfo->flinfo->fn_extra == NULL))
+		prepare_call_site(fcinfo, CALL_ADD)->inputs.first_wins = true;
+	return state_add(fcinfo);
 }
 
 Datum

@@ -75,11 +75,14 @@ arg_prepare(Inputs *inputs)
 static void
 arg_add(Accumulator *accumulator, const Inputs *inputs, const NullableDatum *values)
 {
+	Extreme *extreme = (Extreme *) accumulator;
 	Datum value = values[1].value;
 
 	if (inputs->ordering.type->oid == INT8OID)
 		value = Int64GetDatum(value_as_integer(inputs->argument_types[1], value));
-	offer((Extreme *) accumulator, &inputs->ordering, value, values[0].value);
+	if (!inputs->first_wins || extreme->ordering.type == NULL ||
+		ordering_compare(&extreme->ordering, value, extreme->best) != 0)
+		offer(extreme, &inputs->ordering, value, values[0].value);
 }
 
 static void

@@ -55,6 +55,7 @@ typedef struct Inputs
 	const ValueType *type; /* of the result, or of its elements */
 	const KeyType *key_type;
 	Ordering ordering;
+	bool first_wins; /* in a tie of argMin or argMax */
 } Inputs;
 
 /* A state in memory.  Each kind's struct starts with this, and the rest starts zeroed. */
@@ -70,6 +71,7 @@ typedef struct Parameter
 {
 	Oid type; /* InvalidOid if there is none */
 	Datum value;
+	bool is_discrete; /* a quantile is one of the values */
 } Parameter;
 
 /*

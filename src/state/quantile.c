@@ -515,12 +515,25 @@ histogram_at(Accumulator *accumulator, float8 level)
 	return Float8GetDatum(low + fraction * (high - low));
 }
 
+/* As percentile_disc does. */
+static Datum
+histogram_value_at(Accumulator *accumulator, float8 level)
+{
+	const Histogram *histogram = (Histogram *) accumulator;
+	float8 count = ceil(level * (float8) histogram->total);
+
+	if (histogram->total == 0 || count >= (float8) histogram->total)
+		return histogram_at(accumulator, 1);
+	return Float8GetDatum(value_at_rank(histogram, Max((int64) count - 1, 0)));
+}
+
 static Datum
 histogram_finish(Accumulator *accumulator, const Parameter *parameter, bool *isnull)
 {
 	add_recent((Histogram *) accumulator);
 	settle((Histogram *) accumulator, 0);
-	return quantiles_at_levels(accumulator, parameter, histogram_at);
+	return quantiles_at_levels(accumulator, parameter,
+							   parameter->is_discrete ? histogram_value_at : histogram_at);
 }
 
 const StateKind state_quantile = {

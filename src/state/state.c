@@ -100,6 +100,7 @@ state_describe_aggregate(Oid aggfnoid, StateAggregateInfo *info)
 	/* sum(state) has no suffix. */
 	takes_state = cut_suffix(name, "merge") || (narguments > 0 && state_is_type(arguments[0]));
 
+	info->order_dependent = cut_suffix(name, "first") || kind->order_dependent;
 	info->name = name;
 	if (takes_state)
 		info->form = gives_state ? STATE_FORM_MERGE_STATE : STATE_FORM_MERGE;
@@ -107,6 +108,5 @@ state_describe_aggregate(Oid aggfnoid, StateAggregateInfo *info)
 		info->form = gives_state ? STATE_FORM_STATE : STATE_FORM_PLAIN;
 	info->nvalues = takes_state ? 1 : Min(narguments, kind->nvalues);
 	info->tolerance = tolerance_of(kind, result);
-	info->order_dependent = kind->order_dependent;
 	return true;
 }

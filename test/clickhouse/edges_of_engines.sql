@@ -32,3 +32,14 @@ SELECT count() FROM accounts;
 -- A total needs a column that merges it.
 CREATE MATERIALIZED VIEW forgetful ENGINE = AggregatingMergeTree ORDER BY k AS
 SELECT k, sum(n) AS total, maxState(n) AS top FROM sums GROUP BY k; -- error
+
+-- Among rows that tie, the first wins; and a t-digest of few values gives one of them.
+CREATE TABLE pings (t Int32, host String, ms Float64, k Int8) ENGINE = Memory;
+CREATE MATERIALIZED VIEW summary ENGINE = AggregatingMergeTree ORDER BY k AS
+SELECT k, argMinState(host, t) AS first, argMaxState(host, t) AS last, quantilesTDigestState(0.5)(ms) AS digest
+FROM pings GROUP BY k;
+INSERT INTO pings (t, host, ms) VALUES (1, 'm', 3), (1, 'a', 8), (1, 'z', 20), (2, 'n', 400), (2, 'b', 8), (2, 'y', 1);
+SELECT argMinMerge(first), argMaxMerge(last), quantilesTDigestMerge(0, 0.2, 0.5, 0.7, 0.9, 1)(digest) FROM summary;
+SELECT finalizeAggregation(digest) FROM summary;
+SELECT argMin(host, t), argMax(host, t), quantileTDigest(ms), quantileTDigest(0.8)(ms), quantileTDigestIf(ms, t > 5) FROM pings GROUP BY k;
+SELECT has([nan, 1], nan), indexOf([nan, 1], 1.0), CASE CAST(NULL AS Nullable(Int8)) WHEN CAST(NULL AS Nullable(Int8)) THEN 1 ELSE 0 END;

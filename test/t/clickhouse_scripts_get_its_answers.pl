@@ -62,7 +62,7 @@ sub dump_of
 
 # Between them, these have every kind of type, default and view.
 my %also_rebuilt = map { $_ => 1 }
-  qw(metric_tiers repository_events schema_migration shop_orders tables_under_views time_zones warehouse_snapshots);
+  qw(metric_tiers nanoseconds repository_events schema_migration shop_orders tables_under_views time_zones warehouse_snapshots);
 
 for my $file (glob 'test/clickhouse/*.sql')
 {

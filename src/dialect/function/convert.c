@@ -44,7 +44,8 @@ literal_text(Datum datum, const ChType *type)
 	ch_format(&text, datum, ch_type_oid(type), type);
 	if (type->kind == CH_DATETIME)
 	{
-		TimestampTz instant = DatumGetTimestampTz(datum);
+		TimestampTz instant = ch_has_nanoseconds(type) ? ch_nanotime_instant(DatumGetInt64(datum))
+													   : DatumGetTimestampTz(datum);
 		int offset = (ch_to_local(instant, ch_zone(type->zone)) - instant) / USECS_PER_SEC;
 
 		appendStringInfo(&text, "%c%02d", offset < 0 ? '-' : '+', abs(offset) / 3600);

@@ -128,6 +128,27 @@ our_function(const Aggregate *aggregate, const char *suffix)
 	return psprintf(strcmp(name, "any") == 0 ? "matview_ch.\"%s\"" : "matview_ch.%s", name);
 }
 
+static const char *
+plain_function(const Aggregate *aggregate, const ChType *type)
+{
+	if (aggregate->family == FAMILY_PICK_BY)
+		return our_function(aggregate, "First");
+	return aggregate->flags & IS_BUILTIN && !ch_has_nanoseconds(type) ? aggregate->name
+																	  : our_function(aggregate, "");
+}
+
+/* A t-digest of few values gives one of them, where our quantiles interpolate. */
+static ChValue *
+ranked_quantile(const Use *use, ChValue *state)
+{
+	ChValue result = ch_raw_result(use);
+	const char *level = ch_parameter_argument(use);
+
+	return ch_typed(ch_make(result.type, LEVEL_ATOM, "matview_ch.quantile_disc(%v%s)", state,
+							*level ? level : ", 0.5"),
+					result.type);
+}
+
 static ChValue *
 plain_call(const Use *use, List *operands)
 {
@@ -146,9 +167,11 @@ plain_call(const Use *use, List *operands)
 		return make_call(use, &result,
 						 aggregate->name[1] == 'i' ? "matview_ch.argMin" : "matview_ch.argMax",
 						 list_concat_copy(operands, operands), "");
-	return make_call(use, &result,
-					 aggregate->flags & IS_BUILTIN ? aggregate->name : our_function(aggregate, ""),
-					 operands, ch_parameter_argument(use));
+	if (aggregate->flags & IS_SINGLE)
+		return ranked_quantile(use, make_call(use, &(ChValue){.type = &ch_string},
+											  "matview_ch.quantileState", operands, ""));
+	return make_call(use, &result, plain_function(aggregate, result.type), operands,
+					 ch_parameter_argument(use));
 }
 
 /* The types of the values in a state.  One that the dialect did not make tells only its result's.
@@ -274,13 +297,16 @@ aggregate_states(Use *use, List *values)
 	ChValue *state = take_state(use, values);
 	char *function = our_function(use->aggregate, form_suffixes[use->form]);
 	ChValue result = use->form == FORM_MERGE ? ch_raw_result(use) : *state;
+	ChValue *value;
 
 	if (use->form == FORM_MERGE_STATE)
 		return make_call(use, &result, function, values, "");
-	return ch_fill_empty(use,
-						 ch_finish_result(use, make_call(use, &result, function, values,
-														 ch_parameter_argument(use))),
-						 true);
+	if (use->aggregate->flags & IS_SINGLE)
+		value = ranked_quantile(use,
+								make_call(use, state, "matview_ch.quantileMergeState", values, ""));
+	else
+		value = make_call(use, &result, function, values, ch_parameter_argument(use));
+	return ch_fill_empty(use, ch_finish_result(use, value), true);
 }
 
 static ChValue *
@@ -305,7 +331,11 @@ aggregate_values(Use *use, List *values, bool may_be_empty)
 		List *types = use->has_inner_if ? lappend(use->types, (ChType *) &ch_uint8) : use->types;
 		ChValue result = {.type = state_type(name, use->parameters, types, use->scope->spot)};
 
-		return make_call(use, &result, our_function(use->aggregate, "State"), operands, "");
+		return make_call(use, &result,
+						 our_function(use->aggregate, use->aggregate->family == FAMILY_PICK_BY
+														  ? "FirstState"
+														  : "State"),
+						 operands, "");
 	}
 
 	value = ch_fill_empty(use, ch_finish_result(use, plain_call(use, operands)),
@@ -395,20 +425,22 @@ ch_finalize_state(const ChCall *call)
 	value = ch_typed(ch_make(result.type, LEVEL_ATOM, "matview_ch.finalizeAggregation(%v%s)",
 							 ARG(0), ch_parameter_argument(&use)),
 					 result.type);
+	if (use.aggregate->flags & IS_SINGLE)
+		value = ranked_quantile(&use, ARG(0));
 	value = ch_finish_result(&use, ch_held_as(value, result.oid));
 	return use.aggregate->family <= FAMILY_DISTINCT_COUNT ? ch_or_zero(value)
 														  : ch_fill_empty(&use, value, true);
 }
 
 const char *
-ch_simple_state_merger(const ChType *type)
+ch_simple_state_merger(const ChType *type, bool is_coarse)
 {
 	Use use;
 
 	parse_name(type->function, &use);
 	if (type->kind == CH_BOOL && use.aggregate->family != FAMILY_PICK)
 		return strcmp(type->function, "min") == 0 ? "bool_and" : "bool_or";
-	return use.aggregate->flags & IS_BUILTIN ? type->function : our_function(use.aggregate, "");
+	return plain_function(use.aggregate, is_coarse ? &ch_datetime : type);
 }
 
 /* The operands must mean the same, since the state's type tells how to finish them. */

@@ -19,6 +19,6 @@ extern const ChType *ch_declared_type(const ChNode *node);
 extern bool ch_states_fit(const ChType *from, const ChType *to);
 
 /* The PostgreSQL aggregate that merges a SimpleAggregateFunction column. */
-extern const char *ch_simple_state_merger(const ChType *type);
+extern const char *ch_simple_state_merger(const ChType *type, bool is_coarse);
 
 #endif

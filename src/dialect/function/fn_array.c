@@ -190,11 +190,14 @@ map_contains(const ChCall *call)
 static ChValue *
 index_of(const ChCall *call)
 {
+	ChValue *position;
+
 	match_element_type(call);
-	return ch_typed(
-		ch_held_as(ch_make(&ch_uint64, LEVEL_ATOM, "coalesce(array_position(%L), 0)", call->args),
-				   INT4OID),
-		&ch_uint64);
+	position = ch_make(&ch_uint64, LEVEL_ATOM, "coalesce(array_position(%L), 0)", call->args);
+	if (ARG(1)->type->kind == CH_FLOAT)
+		position = ch_make(&ch_uint64, LEVEL_ATOM, "CASE WHEN %a = 'NaN' THEN 0 ELSE %v END",
+						   ARG(1), position);
+	return ch_typed(ch_held_as(position, INT4OID), &ch_uint64);
 }
 
 static ChValue *
@@ -204,7 +207,7 @@ has(const ChCall *call)
 		return map_contains(call);
 	if (ARG(0)->type->kind != CH_ARRAY)
 		ch_wrong_argument(call->scope, call->node->text, ARG(0));
-	if (ARG(1)->type->is_nullable)
+	if (ARG(1)->type->is_nullable || ARG(1)->type->kind == CH_FLOAT)
 		return ch_condition(call->scope, index_of(call));
 	match_element_type(call);
 	return ch_as_condition(ch_make(&ch_uint8, LEVEL_OPERATOR, "%l @> ARRAY[%v]", ARG(0), ARG(1)));

@@ -120,22 +120,29 @@ add_time_bounds(ChScope *scope, ChValue *result, ChValue *time, const char *op, 
 	if (strcmp(op, "<>") == 0)
 		return result;
 	if (*op != '<')
-		result = ch_make(&ch_uint8, LEVEL_AND, "%l AND %r >= %r", result, time,
-						 ch_convert(scope, date, type));
+		result = ch_make(&ch_uint8, LEVEL_AND, "%l AND %r", result,
+						 ch_compare(scope, time, ">=", ch_convert(scope, date, type)));
 	if (*op != '>')
-		result = ch_make(&ch_uint8, LEVEL_AND, "%l AND %r < %r", result, time,
-						 ch_convert(scope, ch_make(date->type, LEVEL_SUM, "%l + 1", date), type));
+		result = ch_make(
+			&ch_uint8, LEVEL_AND, "%l AND %r", result,
+			ch_compare(scope, time, "<",
+					   ch_convert(scope, ch_make(date->type, LEVEL_SUM, "%l + 1", date), type)));
 	return result;
 }
 
 ChValue *
 ch_compare(ChScope *scope, ChValue *a, const char *op, ChValue *b)
 {
+	/* Such a column has no nanoseconds, and its index should still apply. */
+	bool is_coarse = a->qualified && ch_has_nanoseconds(a->type) && !ch_is_nanotime(a);
 	ChValue *result;
 
 	if (ch_is_null(a) || ch_is_null(b))
 		return ch_condition(scope, ch_null(&ch_nothing));
 	make_comparable(scope, &a, &b);
+	if (!is_coarse && (ch_is_nanotime(a) || ch_is_nanotime(b)))
+		return ch_as_condition(ch_make(&ch_uint8, LEVEL_COMPARISON, "%a OPERATOR(matview_ch.%s) %a",
+									   ch_exact(a), op, ch_exact(b)));
 	if (strcmp(op, "=") != 0 && strcmp(op, "<>") != 0 && !a->is_collated && !b->is_collated)
 	{
 		a = ch_sortable(scope, a);

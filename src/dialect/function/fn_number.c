@@ -103,6 +103,9 @@ time_difference(ChScope *scope, ChValue *a, ChValue *b)
 		ch_wrong_argument(scope, "minus", b);
 	if (a->type->kind == CH_DATE)
 		return ch_make(&ch_int32, LEVEL_SUM, "%l - %r", a, b);
+	if (ch_is_nanotime(a) || ch_is_nanotime(b))
+		return ch_make(ch_decimal_type(18, scale), LEVEL_SUM, "%l - %r",
+					   ch_time_number(scope, a, true), ch_time_number(scope, b, true));
 	if (a->type->bits == 64 || b->type->bits == 64)
 		return ch_make(ch_decimal_type(18, scale), LEVEL_ATOM, "extract(epoch FROM %a - %a)", a, b);
 	return ch_held_as(ch_make(&ch_int32, LEVEL_ATOM, "date_part('epoch', %a - %a)::bigint", a, b),

@@ -91,20 +91,32 @@ pinned_local(ChValue *time)
 	return ch_make(&local_type, LEVEL_ATOM, "matview_ch.to_local(%v, %q)", time, zone);
 }
 
+/* Functions and operators take a timestamp_ns for this by themselves, but casts do not. */
+static ChValue *
+coarse(ChValue *time)
+{
+	if (!ch_is_nanotime(time))
+		return time;
+	return ch_held_as(ch_make(time->type, LEVEL_ATOM, "%a::timestamptz", time), TIMESTAMPTZOID);
+}
+
 /* What date_part() and ::date should look at. */
 static ChValue *
 local(const ChScope *scope, ChValue *time)
 {
-	return time->type->kind == CH_DATE || follows_session(scope, time) ? time : pinned_local(time);
+	return time->type->kind == CH_DATE || follows_session(scope, time) ? coarse(time)
+																	   : pinned_local(time);
 }
 
 static ChValue *
 instant(ChValue *local_time, const ChType *type)
 {
 	if (ch_zone_is_utc(type->zone))
-		return ch_make(type, LEVEL_AFFIX, "%a AT TIME ZONE 'UTC'", local_time);
-	return ch_make(type, LEVEL_ATOM, "matview_ch.from_local(%v, %q)", local_time,
-				   ch_zone_name(type->zone));
+		return ch_held_as(ch_make(type, LEVEL_AFFIX, "%a AT TIME ZONE 'UTC'", local_time),
+						  TIMESTAMPTZOID);
+	return ch_held_as(ch_make(type, LEVEL_ATOM, "matview_ch.from_local(%v, %q)", local_time,
+							  ch_zone_name(type->zone)),
+					  TIMESTAMPTZOID);
 }
 
 static ChValue *
@@ -131,9 +143,11 @@ without_zone(const ChScope *scope, ChValue *time)
 static ChValue *
 bin(ChValue *time, int64 count, const Unit *unit, const ChType *type)
 {
-	return ch_make(type, LEVEL_ATOM, "date_bin(%q, %v, '1970-01-01 00:00:00+00')",
-				   psprintf("%lld %s%s", (long long) count, unit_sql(unit), count == 1 ? "" : "s"),
-				   time);
+	return ch_held_as(
+		ch_make(type, LEVEL_ATOM, "date_bin(%q, %v, '1970-01-01 00:00:00+00')",
+				psprintf("%lld %s%s", (long long) count, unit_sql(unit), count == 1 ? "" : "s"),
+				coarse(time)),
+		TIMESTAMPTZOID);
 }
 
 static ChValue *
@@ -155,11 +169,14 @@ ch_time_number(ChScope *scope, ChValue *time, bool with_fraction)
 		return ch_held_as(ch_make(time->type->bits == 16 ? &ch_uint16 : &ch_int32, LEVEL_SUM,
 								  "%l - '1970-01-01'::date", time),
 						  INT4OID);
+	if (with_fraction && ch_is_nanotime(time))
+		return ch_make(ch_decimal_type(38, time->type->scale), LEVEL_PRODUCT, "%a::bigint * 1e-9",
+					   time);
 	if (with_fraction && time->type->scale > 0)
 		return ch_make(ch_decimal_type(18, time->type->scale), LEVEL_ATOM, "extract(epoch FROM %v)",
 					   without_zone(scope, time));
 	return ch_make(time->type->bits == 32 ? &ch_uint32 : &ch_int64, LEVEL_ATOM,
-				   time->type->scale > 0 ? "floor(date_part('epoch', %v))::bigint"
+				   time->type->scale > 0 ? "trunc(extract(epoch FROM %v))::bigint"
 										 : "date_part('epoch', %v)::bigint",
 				   without_zone(scope, time));
 }
@@ -187,6 +204,10 @@ ch_convert_time(ChScope *scope, ChValue *value, const ChType *type)
 		value = ch_is_time(from) ? date_of(scope, value) : date_from_number(scope, value, type);
 	else if (from->kind == CH_DATE)
 		value = instant(pinned_local(value), type);
+	else if (ch_has_nanoseconds(type) &&
+			 (from->kind != CH_DATETIME || (ch_is_nanotime(value) && from->scale > type->scale)))
+		value = ch_make(type, LEVEL_ATOM, "(%a * 1e9)::bigint::%t",
+						ch_convert(scope, value, ch_decimal_type(38, type->scale)), type);
 	else if (from->kind != CH_DATETIME)
 	{
 		if (from->kind != CH_INT)
@@ -195,6 +216,8 @@ ch_convert_time(ChScope *scope, ChValue *value, const ChType *type)
 	}
 	else if (from->scale > type->scale && type->scale < 6)
 		value = cut_to_scale(value, type);
+	else if (!ch_has_nanoseconds(type))
+		value = coarse(value);
 	return ch_typed(value, ch_nullable_if(type, from->is_nullable));
 }
 
@@ -232,17 +255,28 @@ shift(ChScope *scope, ChValue *time, const char *op, ChValue *count, const Unit 
 		type = &ch_datetime;
 	time = ch_make(type, LEVEL_SUM, "%l %s %r", without_zone(scope, ch_convert(scope, time, type)),
 				   op, span);
-	return scope->is_definition ? ch_make(type, LEVEL_AFFIX, "%a AT TIME ZONE 'UTC'", time) : time;
+	if (scope->is_definition)
+		time = ch_make(type, LEVEL_AFFIX, "%a AT TIME ZONE 'UTC'", time);
+
+	return ch_held_as(time, TIMESTAMPTZOID);
 }
 
 /* `amount` is an interval, or a number of the time's own units. */
 ChValue *
 ch_add_to_time(ChScope *scope, ChValue *time, const char *op, ChValue *amount)
 {
-	if (amount->type->kind == CH_INTERVAL)
-		return shift(scope, time, op, amount, find_unit(scope, amount->type->unit));
-	return shift(scope, time, op, ch_convert(scope, amount, &ch_int64),
-				 find_unit(scope, time->type->kind == CH_DATE ? "day" : "second"));
+	const char *unit = amount->type->unit;
+	ChValue *sum;
+
+	if (amount->type->kind != CH_INTERVAL)
+	{
+		amount = ch_convert(scope, amount, &ch_int64);
+		unit = time->type->kind == CH_DATE ? "day" : "second";
+	}
+	sum = shift(scope, coarse(time), op, amount, find_unit(scope, unit));
+	if (!ch_is_nanotime(time))
+		return sum;
+	return ch_make(sum->type, LEVEL_ATOM, "matview_ch.with_nanoseconds(%v, %v)", sum, time);
 }
 
 static ChValue *
@@ -523,8 +557,10 @@ from_unix_ticks(const ChCall *call)
 {
 	int scale = *call->function->text - '0';
 
-	return ch_make(ch_datetime_type(64, scale, zone_argument(call, 1)), LEVEL_ATOM,
-				   "to_timestamp(%a * 1e-%d)", ARG(0), scale);
+	return ch_convert_time(
+		call->scope,
+		ch_make(ch_decimal_type(38, scale), LEVEL_PRODUCT, "%a * 1e-%d", ARG(0), scale),
+		ch_datetime_type(64, scale, zone_argument(call, 1)));
 }
 
 /* A date is the same in every zone. */
@@ -609,6 +645,8 @@ const ChFunction ch_time_functions[] = {
 	{"toUnixTimestamp", "x?K", to_unix_time},
 	{"toUnixTimestamp64Milli", "T", to_unix_ticks, "3"},
 	{"toUnixTimestamp64Micro", "T", to_unix_ticks, "6"},
+	{"toUnixTimestamp64Nano", "T", to_unix_ticks, "9"},
+	{"fromUnixTimestamp64Nano", "I?K", from_unix_ticks, "9"},
 	{"fromUnixTimestamp", "I?KK", from_unix_time},
 	{"FROM_UNIXTIME", "I?KK", from_unix_time, .flags = ANY_CASE},
 	{"fromUnixTimestamp64Milli", "I?K", from_unix_ticks, "3"},

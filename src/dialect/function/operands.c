@@ -27,11 +27,30 @@ kept_operand(const Use *use, ChValue *value)
 	return ch_as_stable(ch_make(&ch_string, LEVEL_ATOM, "%a::text", value));
 }
 
+/* A state holds no timestamp_ns, and neither does a set. */
+static ChValue *
+time_operand(const Use *use, ChValue *value)
+{
+	Family family = use->aggregate->family;
+
+	if (family == FAMILY_DISTINCT_COUNT && ch_is_nanotime(value))
+		return ch_make(&ch_int64, LEVEL_ATOM, "%a::bigint", value);
+	if (use->form >= FORM_SIMPLE_STATE &&
+		(family < FAMILY_EXACT_QUANTILE || strcmp(use->aggregate->name, "groupArray") == 0))
+		return value;
+	if (ch_is_nanotime(value))
+		value = ch_make(&ch_datetime, LEVEL_ATOM, "matview_ch.whole_microseconds(%v)", value);
+	return ch_typed(value, ch_nullable_if(ch_datetime_type(64, 6, NULL), value->type->is_nullable));
+}
+
 ChValue *
 ch_first_operand(const Use *use, ChValue *value)
 {
-	const ChType *type = value->type;
+	const ChType *type;
 
+	if (ch_has_nanoseconds(value->type) && use->aggregate->family != FAMILY_COUNT)
+		value = time_operand(use, value);
+	type = value->type;
 	ch_require_operand(
 		use,
 		type->kind != CH_INTERVAL &&
@@ -115,6 +134,9 @@ ch_make_operands(Use *use, List *values)
 			ch_add_filter(use, ch_make(&ch_uint8, LEVEL_COMPARISON, "%r IS NOT NULL", value));
 		if (is_order && value->type->kind == CH_ENUM)
 			value = ch_enum_number(value);
+		if (is_order && ch_has_nanoseconds(value->type))
+			value = ch_is_nanotime(value) ? ch_make(&ch_int64, LEVEL_ATOM, "%a::bigint", value)
+										  : ch_typed(value, ch_datetime_type(64, 6, NULL));
 		operands = lappend(operands, is_order ? ch_sortable(use->scope, ch_exact(value))
 											  : ch_first_operand(use, value));
 	}

@@ -80,6 +80,7 @@ extern ChValue *ch_condition(ChScope *scope, ChValue *value);
 extern int ch_integer_width(Oid oid);
 
 #define ch_is_null(value) ((value)->type->kind == CH_NOTHING)
+#define ch_is_nanotime(value) (ch_has_nanoseconds((value)->type) && (value)->oid != TIMESTAMPTZOID)
 #define ch_is_string_literal(value) ((value)->literal && (value)->type->kind == CH_STRING)
 
 /* convert.c.  ch_convert() is CAST, but keeps Nullable as the value has it. */

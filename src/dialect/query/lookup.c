@@ -155,7 +155,9 @@ load_column(Relation rel, Form_pg_attribute attribute, bool is_ours)
 	column->is_generated = attribute->attgenerated != '\0';
 	column->is_materialized |= column->is_generated;
 	column->is_collated = !is_view && attribute->attcollation == C_COLLATION_OID;
-	column->needs_cast = OidIsValid(ch_type_oid(type)) && ch_type_oid(type) != attribute->atttypid;
+	column->is_coarse = ch_has_nanoseconds(type) && attribute->atttypid == TIMESTAMPTZOID;
+	column->needs_cast = !column->is_coarse && OidIsValid(ch_type_oid(type)) &&
+						 ch_type_oid(type) != attribute->atttypid;
 	return column;
 }
 
@@ -184,8 +186,11 @@ load_definition(ChScript *script, ChTable *table)
 		ChColumn *column = lfirst(cell);
 		ChColumn *stored = ch_find_column(table->target, column->name);
 
-		if (stored && strcmp(ch_type_sql(stored->type), ch_type_sql(column->type)) == 0)
-			column->type = stored->type;
+		if (!stored || (!stored->is_coarse &&
+						strcmp(ch_type_sql(stored->type), ch_type_sql(column->type)) != 0))
+			continue;
+		column->type = stored->type;
+		column->is_coarse = stored->is_coarse;
 	}
 }
 
@@ -360,8 +365,9 @@ ch_table_literal(const ChTable *table)
 ChValue *
 ch_read_column(const ChColumn *column, const char *source, bool is_alone)
 {
-	ChValue stored = {
-		.type = column->type, .oid = ch_type_oid(column->type), .is_collated = column->is_collated};
+	ChValue stored = {.type = column->type,
+					  .oid = column->is_coarse ? TIMESTAMPTZOID : ch_type_oid(column->type),
+					  .is_collated = column->is_collated};
 	ChValue *value = ch_column_of(&stored, source, column->name, is_alone);
 
 	if (column->needs_cast)

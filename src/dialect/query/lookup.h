@@ -20,6 +20,7 @@ typedef struct ChColumn
 	bool is_generated;
 	bool is_collated;
 	bool needs_cast; /* it is not stored as ch_type_sql() */
+	bool is_coarse;	 /* a timestamptz holds it, although its type has nanoseconds */
 	bool is_being_computed;
 	const char *rule; /* the call of the aggregate that merges it; set with ChMerging */
 } ChColumn;

@@ -6,6 +6,15 @@
 
 #include "dialect/query/select.h"
 
+/* IN would find timestamptz's operator, which does not see the nanoseconds. */
+static ChValue *
+as_exact_number(ChValue *value)
+{
+	if (!ch_has_nanoseconds(value->type))
+		return value;
+	return ch_held_as(ch_make(value->type, LEVEL_ATOM, "%a::bigint", ch_exact(value)), INT8OID);
+}
+
 /* IN converts the members to the type of what it looks for.  NULL if the member cannot match. */
 static ChValue *
 as_member(ChScope *scope, ChValue *member, const ChValue *sought)
@@ -22,7 +31,7 @@ as_member(ChScope *scope, ChValue *member, const ChValue *sought)
 	if (type->kind == CH_STRING && member->type->kind != CH_STRING &&
 		member->type->kind != CH_ENUM && member->reads_row)
 		ch_wrong_argument(scope, "in", member);
-	return ch_convert(scope, member, type->kind == CH_INT ? &ch_int64 : type);
+	return as_exact_number(ch_convert(scope, member, type->kind == CH_INT ? &ch_int64 : type));
 }
 
 /* The subquery's NULLs are left out, or NOT IN would never be true. */
@@ -82,6 +91,7 @@ in(const ChCall *call)
 		return sought;
 	if (sought->literal)
 		sought = ch_exact(sought);
+	sought = as_exact_number(sought);
 	if (set->kind == NODE_SUBQUERY)
 		return in_subquery(call, sought);
 	if (set->kind == NODE_NAME &&

@@ -17,6 +17,7 @@
 #include "utils/datetime.h"
 #include "utils/lsyscache.h"
 #include "utils/uuid.h"
+#include "state/aggregation.h"
 
 /* What a function has made of its last constant argument. */
 typedef struct Memo
@@ -75,6 +76,11 @@ from_text(FunctionCallInfo fcinfo, bool or_null)
 	if (PG_ARGISNULL(0) || PG_ARGISNULL(1))
 		PG_RETURN_NULL();
 	type = remembered(fcinfo, 1, read_type);
+
+	/* The views of version 0.1.0 ask for a DateTime64(9) as a timestamptz. */
+	if (type->kind == CH_DATETIME && type->scale > 6 &&
+		get_fn_expr_argtype(fcinfo->flinfo, 2) == TIMESTAMPTZOID)
+		type = ch_datetime_type(64, 6, type->zone);
 	if (!ch_can_scan(type) || ch_type_oid(type) != get_fn_expr_argtype(fcinfo->flinfo, 2))
 		ereport(ERROR, errcode(ERRCODE_DATATYPE_MISMATCH),
 				errmsg("cannot read a value of type %s as %s", ch_type_text(type),
@@ -338,4 +344,13 @@ Datum
 matview_ch_match_pattern(PG_FUNCTION_ARGS)
 {
 	PG_RETURN_TEXT_P(cstring_to_text(remembered(fcinfo, 0, read_pattern)));
+}
+
+PG_FUNCTION_INFO_V1(matview_ch_quantile_disc);
+Datum
+matview_ch_quantile_disc(PG_FUNCTION_ARGS)
+{
+	Parameter level = {get_fn_expr_argtype(fcinfo->flinfo, 1), PG_GETARG_DATUM(1), true};
+
+	return aggregation_finalize(PG_GETARG_BYTEA_PP(0), level, &fcinfo->isnull);
 }

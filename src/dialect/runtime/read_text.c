@@ -18,7 +18,6 @@
 #include "utils/datetime.h"
 
 #define DIGITS "0123456789"
-#define UNIX_EPOCH ((UNIX_EPOCH_JDATE - POSTGRES_EPOCH_JDATE) * USECS_PER_DAY)
 
 /* A whole number above this, read as a DateTime64, counts ticks and not seconds. */
 #define LAST_SECOND INT64CONST(10413792000)
@@ -213,6 +212,18 @@ scan_offset(const char *text, int64 *offset)
 	return *text == '\0';
 }
 
+/* A count of ticks gets a point, and so becomes one of seconds. */
+static const char *
+as_seconds(const char *text, int scale)
+{
+	int digits = strspn(text, DIGITS);
+
+	if (text[digits] != '\0' || digits > 19 || scale == 0 || scale >= digits ||
+		strtoi64(text, NULL, 10) <= LAST_SECOND)
+		return text;
+	return psprintf("%.*s.%s", digits - scale, text, text + digits - scale);
+}
+
 static bool
 scan_unix_time(const char *text, int scale, TimestampTz *instant)
 {
@@ -220,14 +231,9 @@ scan_unix_time(const char *text, int scale, TimestampTz *instant)
 	int64 number = strtoi64(text, NULL, 10);
 	const char *rest = text + digits;
 
-	if (digits < 9 || digits > 19)
+	if (digits < 9 || digits > 19 || number > LAST_SECOND)
 		return false;
-	if (number > LAST_SECOND && *rest == '\0' && scale > 0 && scale < digits)
-		return scan_unix_time(
-			psprintf("%.*s.%s", (int) digits - scale, text, text + digits - scale), scale, instant);
-	if (number > LAST_SECOND)
-		return false;
-	*instant = UNIX_EPOCH + number * USECS_PER_SEC + take_fraction(&rest, scale);
+	*instant = CH_UNIX_EPOCH + number * USECS_PER_SEC + take_fraction(&rest, scale);
 	return *rest == '\0';
 }
 
@@ -238,6 +244,7 @@ scan_datetime(const char *text, const ChType *type, Datum *value)
 	DateADT date;
 	int64 time = 0;
 	int64 offset;
+	const char *whole = text = as_seconds(text, type->scale);
 
 	if (!scan_unix_time(text, type->scale, &instant))
 	{
@@ -251,7 +258,9 @@ scan_datetime(const char *text, const ChType *type, Datum *value)
 		else
 			return false;
 	}
-	*value = TimestampTzGetDatum(instant);
+	*value = ch_has_nanoseconds(type)
+				 ? Int64GetDatum(ch_nanotime(instant, ch_read_nanoseconds(whole, type->scale)))
+				 : TimestampTzGetDatum(instant);
 	return true;
 }
 

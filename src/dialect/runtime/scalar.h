@@ -12,6 +12,14 @@
 #include "lib/stringinfo.h"
 #include "dialect/type/zone.h"
 
+#define CH_UNIX_EPOCH ((UNIX_EPOCH_JDATE - POSTGRES_EPOCH_JDATE) * USECS_PER_DAY)
+
+/* nanotime.c.  A timestamp_ns is an instant and up to 999 nanoseconds. */
+extern int64 ch_nanotime(TimestampTz instant, int nanoseconds);
+extern TimestampTz ch_nanotime_instant(int64 time);
+extern int ch_nanotime_digits(int64 time);
+extern int ch_read_nanoseconds(const char *text, int scale);
+
 /* read_text.c.  Gives a value of ch_type_oid(), or false if the text is not one. */
 extern bool ch_can_scan(const ChType *type);
 extern bool ch_scan(const char *text, const ChType *type, Datum *value);

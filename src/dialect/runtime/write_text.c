@@ -83,7 +83,7 @@ format_date(StringInfo out, DateADT date)
 }
 
 static void
-format_local_time(StringInfo out, Timestamp local, int scale)
+format_local_time(StringInfo out, Timestamp local, int nanoseconds, int scale)
 {
 	int64 time = (local % USECS_PER_DAY + USECS_PER_DAY) % USECS_PER_DAY;
 	int seconds = time / USECS_PER_SEC;
@@ -94,7 +94,7 @@ format_local_time(StringInfo out, Timestamp local, int scale)
 	append_padded(out, ":", seconds % 60, 2);
 	if (scale > 0)
 	{
-		append_padded(out, ".", time % USECS_PER_SEC * 1000, 9);
+		append_padded(out, ".", time % USECS_PER_SEC * 1000 + nanoseconds, 9);
 		out->len -= 9 - scale;
 		out->data[out->len] = '\0';
 	}
@@ -218,8 +218,12 @@ ch_format(StringInfo out, Datum value, Oid oid, const ChType *type)
 		format_date(out, DatumGetDateADT(value));
 	else if (oid == TIMESTAMPTZOID && type->kind == CH_DATETIME &&
 			 !TIMESTAMP_NOT_FINITE(DatumGetTimestampTz(value)))
-		format_local_time(out, ch_to_local(DatumGetTimestampTz(value), ch_zone(type->zone)),
+		format_local_time(out, ch_to_local(DatumGetTimestampTz(value), ch_zone(type->zone)), 0,
 						  type->scale);
+	else if (type->kind == CH_DATETIME && oid == ch_nanotime_oid())
+		format_local_time(
+			out, ch_to_local(ch_nanotime_instant(DatumGetInt64(value)), ch_zone(type->zone)),
+			ch_nanotime_digits(DatumGetInt64(value)), type->scale);
 	else if (oid == JSONBOID && type->kind == CH_MAP)
 		format_map(out, DatumGetJsonbP(value), type->element);
 	else if (type->kind == CH_ARRAY && type_is_array(oid))

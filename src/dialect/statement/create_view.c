@@ -46,7 +46,8 @@ match_by_name(ChScript *script, ChRows *rows, const ChTable *target, bool null_i
 					 field->name);
 		ch_rows_replace(rows, field,
 						ch_exact(ch_assign(scope, field->value, target, stored, null_is_default)));
-		*column = (ChColumn){stored->name, stored->type, .needs_cast = stored->needs_cast};
+		*column = (ChColumn){stored->name, stored->type, .needs_cast = stored->needs_cast,
+							 .is_coarse = stored->is_coarse};
 		columns = lappend(columns, column);
 	}
 	return columns;

@@ -74,10 +74,10 @@ ch_assign(ChScope *scope, ChValue *value, const ChTable *table, ChColumn *column
 	value = ch_storable(ch_convert(scope, value, column->type));
 	if (null_is_default && value->type->is_nullable && !column->type->is_nullable)
 		fallback = ch_default_of(scope->script, table, column);
-	if (!fallback)
-		return value;
-	return ch_make(column->type, LEVEL_ATOM, "coalesce(%v, %v)", ch_exact(value),
-				   ch_exact(fallback));
+	if (fallback)
+		value = ch_make(column->type, LEVEL_ATOM, "coalesce(%v, %v)", ch_exact(value),
+						ch_exact(fallback));
+	return value;
 }
 
 /* Columns go by position.  NIL stands for all but the MATERIALIZED. */
@@ -135,7 +135,9 @@ translate_cell(ChScope *scope, ChNode *node, const ChTable *table, ChColumn *col
 		value = ch_make(ch_decimal_type(38, type->scale), LEVEL_PRODUCT, "%l * 1e-%d", value,
 						type->scale);
 	value = ch_convert(scope, value, type);
-	return (value->literal ? ch_bare(value) : ch_assign(scope, value, table, column, true))->sql;
+	return (value->literal && !column->is_coarse ? ch_bare(value)
+												 : ch_assign(scope, value, table, column, true))
+		->sql;
 }
 
 static void

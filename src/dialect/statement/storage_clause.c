@@ -77,7 +77,7 @@ choose_rule(const ChEngine *engine, ChColumn *column)
 	if (type->kind == CH_STATE)
 		return false;
 	if (is_listed && type->function)
-		merger = ch_simple_state_merger(type);
+		merger = ch_simple_state_merger(type, column->is_coarse);
 	else if (is_listed && ch_is_number(type) && ch_find_engine(engine)->kind == ENGINE_SUMMING)
 		merger = type->kind == CH_BOOL ? "matview_ch.bool_sum" : "sum";
 	column->rule = psprintf("%s(%s)", merger, quote_identifier(column->name));

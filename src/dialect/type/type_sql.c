@@ -14,6 +14,7 @@
 #include "utils/catcache.h"
 #include "utils/lsyscache.h"
 #include "utils/syscache.h"
+#include "catalog/namespace.h"
 
 #define MICROSECOND_DIGITS 6
 
@@ -62,6 +63,21 @@ find_builtin(Oid oid)
 	return NULL;
 }
 
+/* Invalid until ALTER EXTENSION UPDATE. */
+Oid
+ch_nanotime_oid(void)
+{
+	return GetSysCacheOid2(TYPENAMENSP, Anum_pg_type_oid, CStringGetDatum("timestamp_ns"),
+						   ObjectIdGetDatum(get_namespace_oid(EXTENSION_SCHEMA, true)));
+}
+
+bool
+ch_has_nanoseconds(const ChType *type)
+{
+	return type->kind == CH_DATETIME && type->scale > MICROSECOND_DIGITS &&
+		   OidIsValid(ch_nanotime_oid());
+}
+
 Oid
 ch_type_oid(const ChType *type)
 {
@@ -76,6 +92,8 @@ ch_type_oid(const ChType *type)
 		return InvalidOid;
 	if (type->kind == CH_INT)
 		return bits <= 16 ? INT2OID : bits == 32 ? INT4OID : INT8OID;
+	if (ch_has_nanoseconds(type))
+		return ch_nanotime_oid();
 	if (type->kind == CH_FLOAT)
 		return type->bits == 32 ? FLOAT4OID : FLOAT8OID;
 	if (type->kind == CH_ARRAY)
@@ -88,6 +106,8 @@ ch_type_sql(const ChType *type)
 {
 	if (type->kind == CH_ARRAY)
 		return psprintf("%s[]", ch_type_sql(type->element));
+	if (ch_has_nanoseconds(type))
+		return EXTENSION_SCHEMA ".timestamp_ns";
 	return type->sql_name ? type->sql_name : find_builtin(ch_type_oid(type))->name;
 }
 
@@ -180,6 +200,8 @@ ch_type_from_oid(Oid oid, int32 typmod)
 	}
 	if (builtin)
 		return type;
+	if (oid == ch_nanotime_oid())
+		return ch_datetime_type(64, 9, NULL);
 
 	if (OidIsValid(get_element_type(oid)))
 	{
@@ -231,6 +253,8 @@ ch_type_as_stored(const ChType *declared, const ChType *natural, Oid oid)
 		return natural->kind == CH_STATE && strcmp(declared->sql_name, natural->sql_name) == 0
 				   ? declared
 				   : natural;
+	else if (ch_has_nanoseconds(declared) && oid == TIMESTAMPTZOID)
+		return declared; /* as version 0.1.0 made it */
 	else if (ch_type_oid(declared) != oid ||
 			 (natural->kind == CH_DECIMAL && natural->size != CH_MAX_DECIMAL_DIGITS &&
 			  natural->scale != declared->scale))

@@ -87,6 +87,8 @@ extern const char *ch_readable_name(const char *name);
 
 /* type_sql.c: PostgreSQL's.  The OID is invalid for types that have an `sql_name`. */
 extern Oid ch_type_oid(const ChType *type);
+extern Oid ch_nanotime_oid(void);
+extern bool ch_has_nanoseconds(const ChType *type);
 extern const char *ch_type_sql(const ChType *type);
 extern const char *ch_column_type_sql(const ChType *type);
 extern char *ch_labels_sql(const ChType *type);
