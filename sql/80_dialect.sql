@@ -35,3 +35,8 @@ BEGIN
 END $$;
 COMMENT ON FUNCTION matview_ch.replace_query
 	IS 'internal: gives a plain view another query for its columns; with NULL, one that fails';
+
+CREATE FUNCTION matview_ch.execute(script text, params jsonb) RETURNS SETOF text
+	LANGUAGE c AS 'MODULE_PATHNAME', 'matview_ch_execute';
+COMMENT ON FUNCTION matview_ch.execute(text, jsonb)
+	IS 'runs ClickHouse statements, with the values of their {name:Type} parameters';

@@ -214,3 +214,75 @@ BEGIN
 	END LOOP;
 END
 $do$;
+
+CREATE FUNCTION matview_ch.wrapped(value numeric, bits integer, is_signed boolean) RETURNS numeric
+	LANGUAGE sql IMMUTABLE PARALLEL SAFE
+	RETURN CASE WHEN is_signed
+		THEN mod(mod(value, 2::numeric ^ bits) + 3 * 2::numeric ^ (bits - 1), 2::numeric ^ bits) - 2::numeric ^ (bits - 1)
+		ELSE mod(mod(value, 2::numeric ^ bits) + 2::numeric ^ bits, 2::numeric ^ bits) END::numeric(78, 0);
+COMMENT ON FUNCTION matview_ch.wrapped IS 'the integer, wrapped around to fit so many bits';
+
+CREATE FUNCTION matview_ch.narrowed(value numeric) RETURNS bigint
+	LANGUAGE c IMMUTABLE STRICT PARALLEL SAFE AS 'MODULE_PATHNAME', 'matview_ch_narrowed';
+COMMENT ON FUNCTION matview_ch.narrowed
+	IS 'a UInt64 as a bigint, or an error if it is 2^63 or more';
+
+CREATE FUNCTION matview_ch.hash_value(hash text, value anyelement, type text) RETURNS numeric
+	LANGUAGE c IMMUTABLE STRICT PARALLEL SAFE AS 'MODULE_PATHNAME', 'matview_ch_hash_value';
+COMMENT ON FUNCTION matview_ch.hash_value IS 'one of ClickHouse''s hashes of a value of that type';
+
+CREATE FUNCTION matview_ch.bytes(text) RETURNS bytea
+	LANGUAGE internal IMMUTABLE STRICT PARALLEL SAFE AS 'byteasend';
+COMMENT ON FUNCTION matview_ch.bytes IS 'the bytes of a string';
+
+CREATE FUNCTION matview_ch.from_bytes(bytea) RETURNS text
+	LANGUAGE c IMMUTABLE STRICT PARALLEL SAFE AS 'MODULE_PATHNAME', 'matview_ch_from_bytes';
+COMMENT ON FUNCTION matview_ch.from_bytes
+	IS 'the string with these bytes, or an error if they are not valid text';
+
+CREATE FUNCTION matview_ch.url_port(url text) RETURNS integer
+	LANGUAGE c IMMUTABLE STRICT PARALLEL SAFE AS 'MODULE_PATHNAME', 'matview_ch_url_port';
+COMMENT ON FUNCTION matview_ch.url_port IS 'the port of a URL; 0 if none';
+
+CREATE FUNCTION matview_ch.url_decode(text) RETURNS text
+	LANGUAGE c IMMUTABLE STRICT PARALLEL SAFE AS 'MODULE_PATHNAME', 'matview_ch_url_decode';
+COMMENT ON FUNCTION matview_ch.url_decode IS 'the text without its percent escapes';
+
+CREATE FUNCTION matview_ch.json_keys_at(document text, VARIADIC steps "any") RETURNS text[]
+	LANGUAGE c IMMUTABLE STRICT PARALLEL SAFE AS 'MODULE_PATHNAME', 'matview_ch_json_keys_at';
+COMMENT ON FUNCTION matview_ch.json_keys_at IS 'the keys of the object at a path';
+
+CREATE FUNCTION matview_ch.json_values_at(document text, VARIADIC steps "any") RETURNS text[]
+	LANGUAGE c IMMUTABLE STRICT PARALLEL SAFE AS 'MODULE_PATHNAME', 'matview_ch_json_values_at';
+COMMENT ON FUNCTION matview_ch.json_values_at IS 'the values of the object at a path, as JSON';
+
+CREATE FUNCTION matview_ch.json_elements_at(document text, VARIADIC steps "any") RETURNS text[]
+	LANGUAGE c IMMUTABLE STRICT PARALLEL SAFE AS 'MODULE_PATHNAME', 'matview_ch_json_elements_at';
+COMMENT ON FUNCTION matview_ch.json_elements_at IS 'the elements of the array at a path, as JSON';
+
+CREATE FUNCTION matview_ch.json_length_at(document text, VARIADIC steps "any") RETURNS bigint
+	LANGUAGE c IMMUTABLE STRICT PARALLEL SAFE AS 'MODULE_PATHNAME', 'matview_ch_json_length_at';
+COMMENT ON FUNCTION matview_ch.json_length_at
+	IS 'the size of the array or object at a path; 0 if none';
+
+CREATE FUNCTION matview_ch.json_string_after(document text, key text) RETURNS text
+	LANGUAGE c IMMUTABLE STRICT PARALLEL SAFE AS 'MODULE_PATHNAME', 'matview_ch_json_string_after';
+COMMENT ON FUNCTION matview_ch.json_string_after
+	IS 'the string after the first such key, at any depth';
+
+CREATE FUNCTION matview_ch.json_number(value text, is_whole boolean) RETURNS text
+	LANGUAGE sql IMMUTABLE STRICT PARALLEL SAFE
+	RETURN CASE WHEN value IN ('true', 'false') THEN value::boolean::integer::text
+		WHEN is_whole AND value ~ '^"?-?[0-9]+[.][0-9]*"?$' THEN split_part(btrim(value, '"'), '.', 1)
+		ELSE btrim(value, '"') END;
+COMMENT ON FUNCTION matview_ch.json_number
+	IS 'the text of the number that a JSON value stands for';
+
+CREATE FUNCTION matview_ch.log2(float8) RETURNS float8
+	LANGUAGE c IMMUTABLE STRICT PARALLEL SAFE AS 'MODULE_PATHNAME', 'matview_ch_log2';
+COMMENT ON FUNCTION matview_ch.log2 IS 'the logarithm to base 2';
+
+CREATE FUNCTION matview_ch.guess_time(value text, type text, or_null boolean, like_this anyelement)
+	RETURNS anyelement
+	LANGUAGE c IMMUTABLE PARALLEL SAFE AS 'MODULE_PATHNAME', 'matview_ch_guess_time';
+COMMENT ON FUNCTION matview_ch.guess_time IS 'reads a time in any of the usual forms';

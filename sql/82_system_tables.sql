@@ -99,9 +99,9 @@ COMMENT ON VIEW matview_ch.system_mutations
 	IS 'system.mutations in ClickHouse''s dialect: empty, since a change is done when it returns';
 
 CREATE VIEW matview_ch.system_settings AS
-SELECT CASE name WHEN 'TimeZone' THEN 'session_timezone'
-				 WHEN 'matview_ch.final' THEN 'final'
-				 WHEN 'matview_ch.join_use_nulls' THEN 'join_use_nulls' ELSE name END AS name,
+SELECT CASE WHEN name = 'TimeZone' THEN 'session_timezone'
+			WHEN strpos(short_desc, 'ClickHouse''s dialect') > 0 THEN split_part(name, '.', 2)
+			ELSE name END AS name,
 	   CASE vartype WHEN 'bool' THEN setting::boolean::integer::text ELSE setting END AS value,
 	   (setting <> reset_val)::integer AS changed, short_desc AS description,
 	   0::smallint AS is_obsolete
@@ -116,3 +116,14 @@ GRANT SELECT ON matview_ch.system_tables, matview_ch.system_materialized_views,
 	matview_ch.system_view_refreshes, matview_ch.system_merges, matview_ch.system_mutations,
 	matview_ch.system_settings TO PUBLIC;
 
+
+CREATE FUNCTION matview_ch.dialect_functions() RETURNS TABLE (name text, kind text)
+	LANGUAGE c IMMUTABLE STRICT PARALLEL SAFE AS 'MODULE_PATHNAME', 'matview_ch_dialect_functions';
+COMMENT ON FUNCTION matview_ch.dialect_functions
+	IS 'internal: the rows of the dialect''s tables of functions';
+
+CREATE VIEW matview_ch.system_functions AS
+SELECT DISTINCT name, (kind = 'Aggregates')::integer::smallint AS is_aggregate, kind AS categories
+FROM matview_ch.dialect_functions();
+COMMENT ON VIEW matview_ch.system_functions IS 'system.functions in ClickHouse''s dialect';
+GRANT SELECT ON matview_ch.system_functions TO PUBLIC;

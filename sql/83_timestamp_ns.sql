@@ -102,3 +102,12 @@ CREATE AGGREGATE matview_ch.max(matview_ch.timestamp_ns) (
 	SFUNC = matview_ch._timestamp_ns_larger, COMBINEFUNC = matview_ch._timestamp_ns_larger,
 	STYPE = matview_ch.timestamp_ns, SORTOP = OPERATOR(matview_ch.>), PARALLEL = SAFE);
 COMMENT ON AGGREGATE matview_ch.max(matview_ch.timestamp_ns) IS 'greatest value';
+
+COMMENT ON CAST (matview_ch.timestamp_ns AS timestamptz) IS 'cuts to microseconds';
+COMMENT ON CAST (timestamptz AS matview_ch.timestamp_ns) IS 'the same instant';
+COMMENT ON CAST (matview_ch.timestamp_ns AS bigint) IS 'nanoseconds since 1970';
+COMMENT ON CAST (bigint AS matview_ch.timestamp_ns) IS 'from nanoseconds since 1970';
+COMMENT ON OPERATOR CLASS matview_ch.timestamp_ns_ops USING btree IS 'as for bigint';
+COMMENT ON OPERATOR CLASS matview_ch.timestamp_ns_ops USING hash IS 'as for bigint';
+COMMENT ON OPERATOR FAMILY matview_ch.timestamp_ns_ops USING btree IS 'as for bigint';
+COMMENT ON OPERATOR FAMILY matview_ch.timestamp_ns_ops USING hash IS 'as for bigint';

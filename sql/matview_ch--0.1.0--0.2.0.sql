@@ -160,9 +160,9 @@ WHERE c.relkind IN ('r', 'p', 'v', 'm', 'f') AND NOT c.relispartition
   AND NOT starts_with(n.nspname, 'pg_') AND n.nspname NOT IN ('information_schema', 'matview_ch');
 
 CREATE OR REPLACE VIEW matview_ch.system_settings AS
-SELECT CASE name WHEN 'TimeZone' THEN 'session_timezone'
-				 WHEN 'matview_ch.final' THEN 'final'
-				 WHEN 'matview_ch.join_use_nulls' THEN 'join_use_nulls' ELSE name END AS name,
+SELECT CASE WHEN name = 'TimeZone' THEN 'session_timezone'
+			WHEN strpos(short_desc, 'ClickHouse''s dialect') > 0 THEN split_part(name, '.', 2)
+			ELSE name END AS name,
 	   CASE vartype WHEN 'bool' THEN setting::boolean::integer::text ELSE setting END AS value,
 	   (setting <> reset_val)::integer AS changed, short_desc AS description,
 	   0::smallint AS is_obsolete
@@ -343,6 +343,232 @@ BEGIN
 	END LOOP;
 END
 $do$;
+
+CREATE FUNCTION matview_ch.to_nested(value anyelement) RETURNS jsonb
+	LANGUAGE c IMMUTABLE STRICT PARALLEL SAFE AS 'MODULE_PATHNAME', 'matview_ch_to_nested';
+COMMENT ON FUNCTION matview_ch.to_nested IS 'the value as a map or a tuple holds it';
+
+CREATE FUNCTION matview_ch.from_nested(value jsonb, like_this anyelement) RETURNS anyelement
+	LANGUAGE c IMMUTABLE PARALLEL SAFE AS 'MODULE_PATHNAME', 'matview_ch_from_nested';
+COMMENT ON FUNCTION matview_ch.from_nested IS 'the value that to_nested() was given';
+
+CREATE FUNCTION matview_ch.tuple_of(VARIADIC elements "any") RETURNS jsonb
+	LANGUAGE c IMMUTABLE PARALLEL SAFE AS 'MODULE_PATHNAME', 'matview_ch_tuple_of';
+COMMENT ON FUNCTION matview_ch.tuple_of IS 'a tuple';
+
+CREATE FUNCTION matview_ch.map_of(keys text[], items anyarray) RETURNS jsonb
+	LANGUAGE c IMMUTABLE STRICT PARALLEL SAFE AS 'MODULE_PATHNAME', 'matview_ch_map_of';
+COMMENT ON FUNCTION matview_ch.map_of IS 'a map, or an error if a key is repeated';
+
+CREATE FUNCTION matview_ch.to_json_text(value anyelement, type text) RETURNS text
+	LANGUAGE c IMMUTABLE STRICT PARALLEL SAFE AS 'MODULE_PATHNAME', 'matview_ch_to_json_text';
+COMMENT ON FUNCTION matview_ch.to_json_text IS 'the value as ClickHouse writes it in JSON';
+
+CREATE FUNCTION matview_ch.fold_maps(a jsonb, b jsonb, how text) RETURNS jsonb
+	LANGUAGE c IMMUTABLE PARALLEL SAFE AS 'MODULE_PATHNAME', 'matview_ch_fold_maps';
+COMMENT ON FUNCTION matview_ch.fold_maps
+	IS 'the sum, min or max by key of two maps, or of two tuples of keys and values';
+
+CREATE AGGREGATE matview_ch.fold_map(map jsonb, how text) (
+	SFUNC = matview_ch.fold_maps, STYPE = jsonb, PARALLEL = SAFE);
+COMMENT ON AGGREGATE matview_ch.fold_map(jsonb, text) IS 'fold_maps() of all the maps';
+
+CREATE AGGREGATE matview_ch.groupArrayArray(anycompatiblearray) (
+	SFUNC = array_cat, COMBINEFUNC = array_cat, STYPE = anycompatiblearray, PARALLEL = SAFE);
+COMMENT ON AGGREGATE matview_ch.groupArrayArray(anycompatiblearray) IS 'all elements of arrays';
+
+CREATE FUNCTION matview_ch.each_element(expression text, like_this anyarray, arrays integer,
+	VARIADIC arguments "any")
+	RETURNS anyarray
+	LANGUAGE c IMMUTABLE PARALLEL SAFE AS 'MODULE_PATHNAME', 'matview_ch_each_element';
+COMMENT ON FUNCTION matview_ch.each_element
+	IS 'the results of an immutable expression on $1, $2, ... for the elements of arrays';
+
+CREATE FUNCTION matview_ch.each_element_stable(expression text, like_this anyarray, arrays integer,
+	VARIADIC arguments "any")
+	RETURNS anyarray
+	LANGUAGE c STABLE PARALLEL SAFE AS 'MODULE_PATHNAME', 'matview_ch_each_element';
+COMMENT ON FUNCTION matview_ch.each_element_stable IS 'the same for a stable expression';
+
+CREATE FUNCTION matview_ch.map_entries(map jsonb) RETURNS jsonb[]
+	LANGUAGE sql IMMUTABLE STRICT PARALLEL SAFE
+	RETURN ARRAY(SELECT matview_ch.tuple_of(key, value) FROM jsonb_each(map) ORDER BY key COLLATE "C");
+COMMENT ON FUNCTION matview_ch.map_entries IS 'a map as tuples, in the order of their keys';
+
+CREATE FUNCTION matview_ch.array_where(elements anyarray, keeps boolean[]) RETURNS anyarray
+	LANGUAGE sql IMMUTABLE STRICT PARALLEL SAFE SET search_path = pg_catalog, pg_temp
+	AS $$ SELECT ARRAY(SELECT e FROM unnest(elements, keeps) AS u (e, keep) WHERE keep) $$;
+COMMENT ON FUNCTION matview_ch.array_where IS 'the elements for which the other array has true';
+
+CREATE FUNCTION matview_ch.array_by(elements anyarray, keys anycompatiblearray, descending boolean)
+	RETURNS anyarray
+	LANGUAGE sql IMMUTABLE STRICT PARALLEL SAFE SET search_path = pg_catalog, pg_temp
+	AS $$ SELECT ARRAY(SELECT e FROM unnest(elements, keys) WITH ORDINALITY AS u (e, key, n)
+		ORDER BY CASE WHEN descending THEN key END DESC NULLS LAST,
+				 CASE WHEN NOT descending THEN key END, n) $$;
+COMMENT ON FUNCTION matview_ch.array_by IS 'the elements in the order of the other array';
+
+CREATE FUNCTION matview_ch.array_reversed(elements anyarray) RETURNS anyarray
+	LANGUAGE sql IMMUTABLE STRICT PARALLEL SAFE SET search_path = pg_catalog, pg_temp
+	AS $$ SELECT ARRAY(SELECT e FROM unnest(elements) WITH ORDINALITY AS u (e, n) ORDER BY n DESC) $$;
+COMMENT ON FUNCTION matview_ch.array_reversed IS 'the elements from last to first';
+
+CREATE FUNCTION matview_ch.array_distinct(elements anyarray) RETURNS anyarray
+	LANGUAGE sql IMMUTABLE STRICT PARALLEL SAFE SET search_path = pg_catalog, pg_temp
+	AS $$ SELECT ARRAY(SELECT e FROM unnest(elements) WITH ORDINALITY AS u (e, n)
+		WHERE e IS NOT NULL GROUP BY e ORDER BY min(n)) $$;
+COMMENT ON FUNCTION matview_ch.array_distinct IS 'the first of each value other than NULL';
+
+CREATE FUNCTION matview_ch.array_slice(elements anyarray, start bigint, length bigint DEFAULT 2147483647)
+	RETURNS anyarray
+	LANGUAGE sql IMMUTABLE STRICT PARALLEL SAFE SET search_path = pg_catalog, pg_temp
+	AS $$ SELECT elements[greatest(first, 1) : CASE WHEN length < 0 THEN size + length
+		ELSE least(first + least(length, 2147483647) - 1, size) END]
+		FROM cardinality(elements) AS size, LATERAL (SELECT CASE WHEN start < 0 THEN size + start + 1
+			WHEN start = 0 THEN size + 1 ELSE least(start, size + 1) END) AS f (first) $$;
+COMMENT ON FUNCTION matview_ch.array_slice IS 'part of an array, as arraySlice gives it';
+
+CREATE FUNCTION matview_ch.array_sum(elements anyarray) RETURNS anyelement
+	LANGUAGE sql IMMUTABLE STRICT PARALLEL SAFE SET search_path = pg_catalog, pg_temp
+	AS $$ SELECT coalesce(sum(e), '0') FROM unnest(elements) AS e $$;
+COMMENT ON FUNCTION matview_ch.array_sum IS 'the sum of the elements';
+
+CREATE FUNCTION matview_ch.array_running_sum(elements anyarray) RETURNS anyarray
+	LANGUAGE sql IMMUTABLE STRICT PARALLEL SAFE SET search_path = pg_catalog, pg_temp
+	AS $$ SELECT ARRAY(SELECT sum(e) OVER (ORDER BY n) FROM unnest(elements) WITH ORDINALITY AS u (e, n)) $$;
+COMMENT ON FUNCTION matview_ch.array_running_sum IS 'the sum up to each element';
+
+CREATE FUNCTION matview_ch.array_flattened(arrays jsonb[]) RETURNS jsonb
+	LANGUAGE sql IMMUTABLE STRICT PARALLEL SAFE
+	RETURN matview_ch.to_nested(ARRAY(SELECT jsonb_array_elements(a) FROM unnest(arrays) AS a));
+COMMENT ON FUNCTION matview_ch.array_flattened IS 'the elements of all the arrays';
+
+CREATE FUNCTION matview_ch.number_range(first bigint, stop bigint, step bigint DEFAULT 1)
+	RETURNS bigint[]
+	LANGUAGE sql IMMUTABLE STRICT PARALLEL SAFE
+	RETURN ARRAY(SELECT generate_series(first, stop - sign(step)::bigint, step));
+COMMENT ON FUNCTION matview_ch.number_range
+	IS 'the numbers from the first up to, but without, the stop';
+
+CREATE FUNCTION matview_ch.wrapped(value numeric, bits integer, is_signed boolean) RETURNS numeric
+	LANGUAGE sql IMMUTABLE PARALLEL SAFE
+	RETURN CASE WHEN is_signed
+		THEN mod(mod(value, 2::numeric ^ bits) + 3 * 2::numeric ^ (bits - 1), 2::numeric ^ bits) - 2::numeric ^ (bits - 1)
+		ELSE mod(mod(value, 2::numeric ^ bits) + 2::numeric ^ bits, 2::numeric ^ bits) END::numeric(78, 0);
+COMMENT ON FUNCTION matview_ch.wrapped IS 'the integer, wrapped around to fit so many bits';
+
+CREATE FUNCTION matview_ch.narrowed(value numeric) RETURNS bigint
+	LANGUAGE c IMMUTABLE STRICT PARALLEL SAFE AS 'MODULE_PATHNAME', 'matview_ch_narrowed';
+COMMENT ON FUNCTION matview_ch.narrowed
+	IS 'a UInt64 as a bigint, or an error if it is 2^63 or more';
+
+COMMENT ON CAST (matview_ch.timestamp_ns AS timestamptz) IS 'cuts to microseconds';
+COMMENT ON CAST (timestamptz AS matview_ch.timestamp_ns) IS 'the same instant';
+COMMENT ON CAST (matview_ch.timestamp_ns AS bigint) IS 'nanoseconds since 1970';
+COMMENT ON CAST (bigint AS matview_ch.timestamp_ns) IS 'from nanoseconds since 1970';
+COMMENT ON OPERATOR CLASS matview_ch.timestamp_ns_ops USING btree IS 'as for bigint';
+COMMENT ON OPERATOR CLASS matview_ch.timestamp_ns_ops USING hash IS 'as for bigint';
+COMMENT ON OPERATOR FAMILY matview_ch.timestamp_ns_ops USING btree IS 'as for bigint';
+COMMENT ON OPERATOR FAMILY matview_ch.timestamp_ns_ops USING hash IS 'as for bigint';
+
+CREATE FUNCTION matview_ch.hash_value(hash text, value anyelement, type text) RETURNS numeric
+	LANGUAGE c IMMUTABLE STRICT PARALLEL SAFE AS 'MODULE_PATHNAME', 'matview_ch_hash_value';
+COMMENT ON FUNCTION matview_ch.hash_value IS 'one of ClickHouse''s hashes of a value of that type';
+
+CREATE FUNCTION matview_ch.bytes(text) RETURNS bytea
+	LANGUAGE internal IMMUTABLE STRICT PARALLEL SAFE AS 'byteasend';
+COMMENT ON FUNCTION matview_ch.bytes IS 'the bytes of a string';
+
+CREATE FUNCTION matview_ch.from_bytes(bytea) RETURNS text
+	LANGUAGE c IMMUTABLE STRICT PARALLEL SAFE AS 'MODULE_PATHNAME', 'matview_ch_from_bytes';
+COMMENT ON FUNCTION matview_ch.from_bytes
+	IS 'the string with these bytes, or an error if they are not valid text';
+
+CREATE FUNCTION matview_ch.all_matches(whole text, pattern text) RETURNS text[]
+	LANGUAGE sql IMMUTABLE STRICT PARALLEL SAFE
+	RETURN ARRAY(SELECT coalesce(found[1], '') FROM regexp_matches(whole COLLATE "C", pattern, 'g') AS found);
+COMMENT ON FUNCTION matview_ch.all_matches IS 'the first group, or else the whole, of each match';
+
+CREATE FUNCTION matview_ch.character_substring(whole text, start bigint, length bigint DEFAULT 2147483647)
+	RETURNS text
+	LANGUAGE sql IMMUTABLE STRICT PARALLEL SAFE
+	RETURN array_to_string(matview_ch.array_slice(string_to_array(whole, NULL), start, length), '');
+COMMENT ON FUNCTION matview_ch.character_substring IS 'a substring, counted in characters';
+
+CREATE FUNCTION matview_ch.url_port(url text) RETURNS integer
+	LANGUAGE c IMMUTABLE STRICT PARALLEL SAFE AS 'MODULE_PATHNAME', 'matview_ch_url_port';
+COMMENT ON FUNCTION matview_ch.url_port IS 'the port of a URL; 0 if none';
+
+CREATE FUNCTION matview_ch.url_decode(text) RETURNS text
+	LANGUAGE c IMMUTABLE STRICT PARALLEL SAFE AS 'MODULE_PATHNAME', 'matview_ch_url_decode';
+COMMENT ON FUNCTION matview_ch.url_decode IS 'the text without its percent escapes';
+
+CREATE FUNCTION matview_ch.json_keys_at(document text, VARIADIC steps "any") RETURNS text[]
+	LANGUAGE c IMMUTABLE STRICT PARALLEL SAFE AS 'MODULE_PATHNAME', 'matview_ch_json_keys_at';
+COMMENT ON FUNCTION matview_ch.json_keys_at IS 'the keys of the object at a path';
+
+CREATE FUNCTION matview_ch.json_values_at(document text, VARIADIC steps "any") RETURNS text[]
+	LANGUAGE c IMMUTABLE STRICT PARALLEL SAFE AS 'MODULE_PATHNAME', 'matview_ch_json_values_at';
+COMMENT ON FUNCTION matview_ch.json_values_at IS 'the values of the object at a path, as JSON';
+
+CREATE FUNCTION matview_ch.json_elements_at(document text, VARIADIC steps "any") RETURNS text[]
+	LANGUAGE c IMMUTABLE STRICT PARALLEL SAFE AS 'MODULE_PATHNAME', 'matview_ch_json_elements_at';
+COMMENT ON FUNCTION matview_ch.json_elements_at IS 'the elements of the array at a path, as JSON';
+
+CREATE FUNCTION matview_ch.json_length_at(document text, VARIADIC steps "any") RETURNS bigint
+	LANGUAGE c IMMUTABLE STRICT PARALLEL SAFE AS 'MODULE_PATHNAME', 'matview_ch_json_length_at';
+COMMENT ON FUNCTION matview_ch.json_length_at
+	IS 'the size of the array or object at a path; 0 if none';
+
+CREATE FUNCTION matview_ch.json_string_after(document text, key text) RETURNS text
+	LANGUAGE c IMMUTABLE STRICT PARALLEL SAFE AS 'MODULE_PATHNAME', 'matview_ch_json_string_after';
+COMMENT ON FUNCTION matview_ch.json_string_after
+	IS 'the string after the first such key, at any depth';
+
+CREATE FUNCTION matview_ch.json_number(value text, is_whole boolean) RETURNS text
+	LANGUAGE sql IMMUTABLE STRICT PARALLEL SAFE
+	RETURN CASE WHEN value IN ('true', 'false') THEN value::boolean::integer::text
+		WHEN is_whole AND value ~ '^"?-?[0-9]+[.][0-9]*"?$' THEN split_part(btrim(value, '"'), '.', 1)
+		ELSE btrim(value, '"') END;
+COMMENT ON FUNCTION matview_ch.json_number
+	IS 'the text of the number that a JSON value stands for';
+
+CREATE FUNCTION matview_ch.log2(float8) RETURNS float8
+	LANGUAGE c IMMUTABLE STRICT PARALLEL SAFE AS 'MODULE_PATHNAME', 'matview_ch_log2';
+COMMENT ON FUNCTION matview_ch.log2 IS 'the logarithm to base 2';
+
+CREATE FUNCTION matview_ch.guess_time(value text, type text, or_null boolean, like_this anyelement)
+	RETURNS anyelement
+	LANGUAGE c IMMUTABLE PARALLEL SAFE AS 'MODULE_PATHNAME', 'matview_ch_guess_time';
+COMMENT ON FUNCTION matview_ch.guess_time IS 'reads a time in any of the usual forms';
+
+CREATE FUNCTION matview_ch.execute(script text, params jsonb) RETURNS SETOF text
+	LANGUAGE c AS 'MODULE_PATHNAME', 'matview_ch_execute';
+COMMENT ON FUNCTION matview_ch.execute(text, jsonb)
+	IS 'runs ClickHouse statements, with the values of their {name:Type} parameters';
+
+CREATE FUNCTION matview_ch.nested_from_text(value text, type text) RETURNS jsonb
+	LANGUAGE c IMMUTABLE STRICT PARALLEL SAFE AS 'MODULE_PATHNAME', 'matview_ch_nested_from_text';
+COMMENT ON FUNCTION matview_ch.nested_from_text
+	IS 'reads ClickHouse''s text of an array, a map or a tuple, with its values as strings';
+
+CREATE FUNCTION matview_ch.rejoined(parts text[], count integer, separator text) RETURNS text[]
+	LANGUAGE sql IMMUTABLE STRICT PARALLEL SAFE
+	RETURN CASE WHEN cardinality(parts) <= count THEN parts
+		ELSE parts[:count - 1] || array_to_string(parts[count:], separator) END;
+COMMENT ON FUNCTION matview_ch.rejoined
+	IS 'at most so many parts, the last of which takes the rest';
+
+CREATE FUNCTION matview_ch.dialect_functions() RETURNS TABLE (name text, kind text)
+	LANGUAGE c IMMUTABLE STRICT PARALLEL SAFE AS 'MODULE_PATHNAME', 'matview_ch_dialect_functions';
+COMMENT ON FUNCTION matview_ch.dialect_functions
+	IS 'internal: the rows of the dialect''s tables of functions';
+
+CREATE VIEW matview_ch.system_functions AS
+SELECT DISTINCT name, (kind = 'Aggregates')::integer::smallint AS is_aggregate, kind AS categories
+FROM matview_ch.dialect_functions();
+COMMENT ON VIEW matview_ch.system_functions IS 'system.functions in ClickHouse''s dialect';
+GRANT SELECT ON matview_ch.system_functions TO PUBLIC;
 
 -- What users have stored.  This comes last, since it needs all of the above.
 

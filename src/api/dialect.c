@@ -9,6 +9,7 @@
 #include "dialect/statement/translators.h"
 #include "dialect/statement/script.h"
 #include "catalog/cause.h"
+#include "utils/jsonb.h"
 
 static void
 return_line(const char *line, int length, void *arg)
@@ -23,9 +24,13 @@ PG_FUNCTION_INFO_V1(matview_ch_execute);
 Datum
 matview_ch_execute(PG_FUNCTION_ARGS)
 {
+	Jsonb *parameters = PG_NARGS() > 1 && !PG_ARGISNULL(1) ? PG_GETARG_JSONB_P(1) : NULL;
+
 	argument_require(fcinfo, 0, "script");
 	InitMaterializedSRF(fcinfo, MAT_SRF_USE_EXPECTED_DESC);
-	ch_execute_script(argument_text(fcinfo, 0), return_line, fcinfo->resultinfo);
+	ch_execute_script(argument_text(fcinfo, 0),
+					  parameters ? JsonbToCString(NULL, &parameters->root, 0) : NULL, return_line,
+					  fcinfo->resultinfo);
 	return (Datum) 0;
 }
 
@@ -66,4 +71,20 @@ matview_ch_write_as(PG_FUNCTION_ARGS)
 	sql_run("%s", argument_text(fcinfo, 2));
 	cause_end();
 	PG_RETURN_VOID();
+}
+
+PG_FUNCTION_INFO_V1(matview_ch_dialect_functions);
+Datum
+matview_ch_dialect_functions(PG_FUNCTION_ARGS)
+{
+	ReturnSetInfo *result = (ReturnSetInfo *) fcinfo->resultinfo;
+	ListCell *cell;
+
+	InitMaterializedSRF(fcinfo, 0);
+	foreach (cell, ch_list_functions())
+		tuplestore_putvalues(result->setResult, result->setDesc,
+							 (Datum[]){CStringGetTextDatum(linitial(lfirst(cell))),
+									   CStringGetTextDatum(lsecond(lfirst(cell)))},
+							 (bool[]){false, false});
+	return (Datum) 0;
 }

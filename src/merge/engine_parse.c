@@ -46,6 +46,8 @@ static const char *const repeatable_aggregates[] = {
 	"sum",
 	"summap",
 	"bool_sum", /* from here on, those of the dialect */
+	"fold_map",
+	"grouparrayarray",
 };
 
 static void

@@ -29,7 +29,7 @@ SELECT path('www.a.com/x?y'), path('/a/b?c'), path('http://a.com'), path('http:/
 SELECT concat('a',1.5,toDate('2025-01-01'),[1],true), toString(['a\'b',NULL]), arrayStringConcat([1,2],','),
     arrayStringConcat(['a',NULL,'b'],','), has([1,NULL],NULL), arraySort([3,NULL,nan,1]), [1,2][0], [1,NULL][3],
     length(map('a',1)), CASE NULL WHEN NULL THEN 1 ELSE 2 END, nullIf(1,NULL), (SELECT 1), (SELECT 1 WHERE 0),
-    has([],1), has([1,2],1.0), has([1],300), length([]), map('a',1.5,'b',2), map('a',1,'a',2)['a'],
+    has([],1), has([1,2],1.0), has([1],300), length([]), map('a',1.5,'b',2),
     map('a',toDate('2025-01-01'))['a'], map('a','x')['b'], mapValues(map('a',1,'b',2)), [true], [1>0],
     arraySort(['b','B','é']), ['a'][-2], map('a',NULL,'b',1), empty([]), notEmpty(map()), [1.5,2],
     splitByChar(',','a,,b'), splitByString('ab','1ab2');

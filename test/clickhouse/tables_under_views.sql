@@ -75,3 +75,21 @@ SELECT * FROM own;
 SELECT * FROM lent ORDER BY x;
 SELECT * FROM flipped ORDER BY x;
 SELECT * FROM narrowed;
+
+-- A view waits for a target that was dropped, and a new query may be ahead of its target.
+CREATE TABLE inbox (n Int32, note String) ENGINE = Null;
+CREATE TABLE a_target_whose_name_is_longer_than_the_sixty_three_bytes_of_postgresql (n Int32) ENGINE = Memory;
+CREATE MATERIALIZED VIEW patient TO a_target_whose_name_is_longer_than_the_sixty_three_bytes_of_postgresql AS SELECT n FROM inbox;
+DROP TABLE a_target_whose_name_is_longer_than_the_sixty_three_bytes_of_postgresql;
+SELECT * FROM patient; -- error
+CREATE TABLE a_target_whose_name_is_longer_than_the_sixty_three_bytes_of_postgresql (n Int32, m Int32 MATERIALIZED n * 2) ENGINE = Memory;
+INSERT INTO inbox VALUES (1, 'lost');
+ALTER TABLE patient MODIFY QUERY SELECT n, note, n * 100 AS m FROM inbox;
+ALTER TABLE a_target_whose_name_is_longer_than_the_sixty_three_bytes_of_postgresql ADD COLUMN note String;
+INSERT INTO inbox VALUES (2, 'kept');
+SELECT n, m, note FROM a_target_whose_name_is_longer_than_the_sixty_three_bytes_of_postgresql ORDER BY n;
+CREATE TABLE wide (a Int8, b Int8) ENGINE = MergeTree ORDER BY a;
+CREATE VIEW everything AS SELECT * FROM wide;
+INSERT INTO wide VALUES (1, 2);
+ALTER TABLE wide DROP COLUMN b;
+SELECT a FROM everything;

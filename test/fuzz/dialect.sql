@@ -27,7 +27,12 @@ INSERT INTO seeds VALUES
 	($$CREATE MATERIALIZED VIEW w REFRESH EVERY 1 HOUR DEPENDS ON v SETTINGS refresh_retries = 0 APPEND ENGINE = Log EMPTY AS SELECT * FROM t; ALTER TABLE w MODIFY REFRESH AFTER 1 DAY APPEND; SYSTEM WAIT VIEW w; RENAME TABLE w TO x$$),
 	($$CREATE OR REPLACE VIEW w (i Int64) AS SELECT i FROM t; CREATE TABLE c AS t; DETACH TABLE v; ATTACH TABLE v; DROP VIEW IF EXISTS w$$),
 	($$ALTER TABLE t ADD COLUMN k String DEFAULT s AFTER i, DROP COLUMN f, DROP PARTITION 202501, MODIFY TTL z + 1, MODIFY ORDER BY (i, k)$$),
-	($$SET session_timezone = 'CET', join_use_nulls = 1; DELETE FROM t WHERE d BETWEEN '2025-01-01' AND today(); /* x */ OPTIMIZE TABLE v FINAL; SELECT name FROM system.tables$$);
+	($$SET session_timezone = 'CET', join_use_nulls = 1; DELETE FROM t WHERE d BETWEEN '2025-01-01' AND today(); /* x */ OPTIMIZE TABLE v FINAL; SELECT name FROM system.tables$$),
+	($$CREATE FUNCTION g AS (x, y) -> x + y; SELECT arrayMap((x, k) -> g(k, i), a, arrayEnumerate(a)), mapFilter((k, v) -> v > 0, m), (i, [[s]]).2, cityHash64(s, (i, a)), hex(MD5(s)), JSONExtract(s, 'k', 'Array(Int8)') FROM t$$),
+	($$CREATE TABLE c (k UInt64, n Nested(x Int8, y Tuple(p String, q Int128)), e String EPHEMERAL '', l ALIAS k + 1, w DateTime64(9), j JSON) ENGINE = MergeTree ORDER BY k; ALTER TABLE c MODIFY COLUMN w DateTime, RENAME COLUMN j TO o; ALTER TABLE c UPDATE w = now() WHERE 1; DESCRIBE c; INSERT INTO c (k) SELECT sipHash64(s) FROM t$$),
+	($$SELECT t.i FROM t ASOF LEFT JOIN t AS b ON t.i = b.i AND t.ts >= b.ts LEFT ANY JOIN t AS c ON c.s = t.s FORMAT JSONEachRow$$),
+	(E'INSERT INTO t (i, s, a) FORMAT CSVWithNames\ni,s,a\n1,"a""b","[''x'']"\n'),
+	($$INSERT INTO t FORMAT JSONEachRow {"i": 1, "a": ["x"], "m": {"k": 1}}$$);
 
 -- Each must be a script that gets all the way through.
 SELECT count(matview_ch.translate(input)) FROM seeds;

@@ -154,7 +154,7 @@ DECLARE
 	tried int := 0;
 BEGIN
 	FOR a IN
-		SELECT proname, left(proname, -5) AS f, prorettype::regtype AS state,
+		SELECT proname, regexp_replace(proname, '(first)?state$', '') AS f, prorettype::regtype AS state,
 			(SELECT coalesce(string_agg(CASE WHEN t = '"any"'::regtype THEN '1'
 					WHEN type = t THEN format('%L::%s', value, typname)
 					ELSE format('ARRAY[%L::%s]', value, typname) END, ', ' ORDER BY o), '*')
@@ -166,8 +166,8 @@ BEGIN
 	LOOP
 		EXECUTE format('SELECT %1$sMerge(s %4$s)::text = finalizeAggregation(%1$sMergeState(s) %4$s)::text
 				AND %1$sMergeState(s) = merge_states(s)
-			FROM (SELECT %1$sState(%2$s)::text::%3$s AS s FROM generate_series(1, 4) i GROUP BY i %% 2) s',
-			a.f, a.arguments, a.state, a.levels) INTO agrees;
+			FROM (SELECT %5$s(%2$s)::text::%3$s AS s FROM generate_series(1, 4) i GROUP BY i %% 2) s',
+			a.f, a.arguments, a.state, a.levels, a.proname) INTO agrees;
 		ASSERT agrees, format('%s(%s)', a.proname, a.arguments);
 		IF a.f IN ('min', 'max', 'any', 'anylast', 'argmin', 'argmax', 'quantileexact') THEN
 			EXECUTE format('SELECT finalizeAggregation(%s(%s))::text = (%s)::text', a.proname, a.arguments,

@@ -69,3 +69,27 @@ SELECT execute($$SELECT k FROM plain; SELECT as_select FROM system.tables WHERE 
 SELECT execute(format($$CREATE MATERIALIZED VIEW %s ENGINE = Log AS SELECT m FROM raw;
 INSERT INTO raw VALUES (3);
 SELECT total_rows FROM system.tables WHERE name = '%1$s'$$, repeat('v', 63)));
+
+-- A view that is made again over another table keeps its grants.
+CREATE ROLE regress_reader;
+SELECT execute($$CREATE TABLE blue (n Int32) ENGINE = Log; CREATE TABLE green (n Int32) ENGINE = Log;
+CREATE VIEW current AS SELECT n FROM blue; INSERT INTO green VALUES (7)$$);
+GRANT SELECT ON current TO regress_reader;
+SELECT execute('EXCHANGE TABLES blue AND green');
+SET ROLE regress_reader;
+SELECT n FROM current;
+RESET ROLE;
+DROP OWNED BY regress_reader;
+DROP ROLE regress_reader;
+
+-- A DateTime64(9) as 0.1.0 made it holds microseconds, until it is given its type again.
+CREATE TABLE spans (at timestamptz(6) NOT NULL);
+COMMENT ON COLUMN spans.at IS 'matview_ch: DateTime64(9)';
+SELECT execute($$INSERT INTO spans VALUES ('2025-01-01 00:00:00.123456'); SELECT at, toTypeName(at) FROM spans;
+ALTER TABLE spans MODIFY COLUMN at DateTime64(9);
+INSERT INTO spans VALUES ('2025-01-01 00:00:00.123456789'); SELECT at FROM spans ORDER BY at$$);
+
+-- A lambda runs in a parallel worker.
+SELECT set_config(name, 'on', false) FROM pg_settings WHERE name IN ('force_parallel_mode', 'debug_parallel_query');
+SELECT execute('CREATE VIEW scaled AS SELECT arrayMap(x -> x * n, [1, 2]) AS a FROM blue');
+SELECT a FROM scaled;

@@ -19,16 +19,17 @@ INSERT INTO t VALUES (200, 'é', 1, 'ab', NULL)$$);
 
 -- Outside the dialect.
 SELECT outcome(script) FROM unnest(ARRAY[
-	E'SELECT 1;\r\nSELECT ''é'', arrayMap(x -> x, [1])',
-	'SELECT (1, 2)', 'SELECT cityHash64(s) FROM t', 'SELECT topK(5000)(s) FROM t',
-	'SELECT * FROM t ANY LEFT JOIN t AS u USING i', 'SELECT DISTINCT * FROM t LIMIT 1 BY i',
+	E'SELECT 1;\r\nSELECT ''é'', sipHash128(s) FROM t',
+	'SELECT windowFunnel(1)(now(), 1)', 'SELECT MD5(s) FROM t', 'SELECT topK(5000)(s) FROM t',
+	'SELECT * FROM t ANY JOIN t AS u USING i', 'SELECT DISTINCT * FROM t LIMIT 1 BY i',
 	'SELECT i FROM t ORDER BY i WITH FILL', 'SELECT (SELECT 1 FROM numbers(1) WHERE number = i) FROM t',
 	'SELECT * FROM system.parts', 'SELECT 1 SETTINGS transform_null_in = 1',
-	'CREATE TABLE u (n Nested(a Int8)) ENGINE = Log', 'CREATE TABLE u (a Array(Array(Int8))) ENGINE = Log',
-	'CREATE TABLE u (a Int128) ENGINE = Log', 'CREATE TABLE u (a Int8) ENGINE = CollapsingMergeTree(a) ORDER BY a',
+	'CREATE TABLE u (a Map(Int8, Int8)) ENGINE = Log', 'CREATE TABLE u (a JSON) ENGINE = Log; SELECT a FROM u',
+	'CREATE TABLE u (a Int8) ENGINE = CollapsingMergeTree(a) ORDER BY a',
 	'CREATE TABLE u (a Date) ENGINE = MergeTree ORDER BY a TTL a GROUP BY a',
 	'CREATE TABLE u (a Int8, b Nullable(Int8) DEFAULT a) ENGINE = Log',
-	'CREATE DICTIONARY x (a Int8)', 'ALTER TABLE t DELETE WHERE 1', 'INSERT INTO t FORMAT CSV 1']) AS script;
+	'CREATE DICTIONARY x (a Int8)', 'SELECT 1 FORMAT Pretty', 'INSERT INTO t FORMAT Parquet',
+	'CREATE FUNCTION f AS x -> (SELECT x); SELECT f(1)']) AS script;
 
 -- Where PostgreSQL would give another answer.
 SELECT outcome(script) FROM unnest(ARRAY[
@@ -38,7 +39,11 @@ SELECT outcome(script) FROM unnest(ARRAY[
 	'SELECT match(s, concat(''\\p'', s)) FROM t', 'SELECT toDate(''today'')', 'SELECT toDate(''2025-02-30'')',
 	'SELECT now(''UTC+3'')', 'SELECT ''\xFF''', 'INSERT INTO t (f) VALUES (''abc'')',
 	'SELECT JSONExtractString(''{"a": "\\u0000"}'', ''a'')',
-	'SELECT leadInFrame(i) OVER (ORDER BY i) FROM t', 'SELECT generateUUIDv4() AS a, a']) AS script;
+	'SELECT leadInFrame(i) OVER (ORDER BY i) FROM t', 'SELECT generateUUIDv4() AS a, a',
+	'SELECT map(s, 1, s, 2) FROM t', 'SELECT farmHash64(repeat(s, 100)) FROM t',
+	'SELECT parseDateTimeBestEffortOrNull(''May 5, 2025'')',
+	'SELECT finalizeAggregation(maxState(toDateTime64(''2025-01-01 00:00:00.000000001'', 9)))',
+	'CREATE MATERIALIZED VIEW v TO t AS SELECT 1 AS i FROM t UNION ALL SELECT 2 AS i FROM t']) AS script;
 
 -- The label of an enum will do where a literal is needed.
 SELECT outcome($$SELECT splitByChar(CAST(',' AS Enum8(',' = 1)), 'a,b'), toHour(toDateTime(0), CAST('UTC' AS Enum8('UTC' = 1)))$$);
@@ -52,7 +57,7 @@ SELECT outcome(script) FROM unnest(ARRAY[
 	'SELECT maxMerge(x) FROM (SELECT minState(i) AS x FROM t)', 'DROP VIEW t', 'USE nowhere',
 	'CREATE MATERIALIZED VIEW v TO t AS SELECT i + 1 FROM t',
 	'CREATE TABLE u (a Int8 DEFAULT b, b Int8 DEFAULT a) ENGINE = Log',
-	'CREATE TABLE ' || repeat('x', 64) || ' (a Int8) ENGINE = Log']) AS script;
+	'CREATE TABLE u (' || repeat('x', 64) || ' Int8) ENGINE = Log']) AS script;
 
 -- Limits.  The last two double with each BETWEEN or alias.
 SELECT outcome(script) FROM unnest(ARRAY[
@@ -79,6 +84,17 @@ DETACH TABLE `v'`; ATTACH TABLE `v'`;
 INSERT INTO `a"; --` (`$$ \` %s`) VALUES (1);
 SELECT `'` FROM `v'`$script$);
 
+-- So does a parameter.
+SELECT matview_ch.execute('SELECT {s:String}, {n:UInt8} + 1, {a:Array(String)}, {d:Date}, {x:Nullable(Int8)}',
+	jsonb_build_object('s', $$'); DROP TABLE t; --\$$, 'n', 255, 'a', ARRAY['x''', 'y'], 'd', '2025-01-02', 'x', NULL));
+\set VERBOSITY terse
+
+SELECT matview_ch.execute('SELECT {n:UInt8}', '{"n": "1 + 1"}');
+SELECT matview_ch.execute('SELECT {n:UInt8}', '{"n": null}');
+SELECT matview_ch.execute('SELECT {n:UInt8}', '{}');
+SELECT matview_ch.execute('SELECT {n:UInt8}', '[1]');
+SELECT matview_ch.execute('CREATE VIEW v AS SELECT {n:UInt8}', '{"n": 1}');
+
 -- Everything runs with the caller's rights.
 CREATE ROLE regress_dialect;
 GRANT USAGE ON SCHEMA d TO regress_dialect;
@@ -89,7 +105,6 @@ SELECT outcome(script) FROM unnest(ARRAY[
 RESET ROLE;
 
 -- The functions that translations call check what they are given.
-\set VERBOSITY terse
 SELECT matview_ch.from_text('1', 'Int64', NULL::text);
 SELECT matview_ch.to_text(1, 'Array(Date)'), matview_ch.to_text('[1]'::jsonb, 'Map(String, Date)');
 SELECT matview_ch.start_of_hours(now(), 0, 'UTC');
@@ -97,6 +112,15 @@ SELECT matview_ch.to_local('infinity', 'UTC');
 SELECT matview_ch.format_time(now(), '%o', 'UTC');
 SELECT matview_ch.format_time('infinity', '%F', 'UTC');
 SELECT matview_ch.json_string_at('[1]', 1.5);
+SELECT matview_ch.each_element('$1 + $2', NULL::int[], 1, ARRAY[1, NULL], 10);
+SELECT matview_ch.each_element(expression, NULL::int[], 1, ARRAY[1]) FROM (VALUES ('$1; SELECT 2')) AS v (expression);
+SELECT matview_ch.each_element('(SELECT count(*)::int FROM d.t)', NULL::int[], 1, ARRAY[1]);
+SELECT matview_ch.each_element('pg_backend_pid()', NULL::int[], 1, ARRAY[1]);
+SELECT matview_ch.each_element('$2', NULL::int[], 1, ARRAY[1]);
+SELECT matview_ch.each_element('$1', NULL::text[], 1, ARRAY[1]);
+SELECT matview_ch.each_element('$1', NULL::int[], 1, 1);
+SELECT matview_ch.each_element('$1', NULL::int[], 2, ARRAY[1]);
+SELECT matview_ch.each_element('$1 + $2', NULL::int[], 2, ARRAY[1], ARRAY[1, 2]);
 CREATE TRIGGER wrong BEFORE INSERT ON t FOR EACH ROW EXECUTE FUNCTION matview_ch.fill_column();
 INSERT INTO t DEFAULT VALUES;
 

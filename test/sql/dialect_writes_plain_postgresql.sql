@@ -115,6 +115,6 @@ SELECT value, changed FROM system.settings WHERE name = 'join_use_nulls'$$);
 RESET matview_ch.join_use_nulls;
 
 -- A script as an editor saves it.
-SELECT matview_ch.execute(E'\uFEFF-- one\r\nselect 1 format Pretty;\r\n;\r\n/* two /* nested */ */ SeLeCt '';''\r\n# three');
+SELECT matview_ch.execute(E'\uFEFF-- one\r\nselect 1 format TSV;\r\n;\r\n/* two /* nested */ */ SeLeCt '';''\r\n# three');
 
 SELECT matview_ch.execute('DROP DATABASE shop');

@@ -132,8 +132,11 @@ sub has_fresh_schema
 {
 	my ($database, $step) = @_;
 
+	# 0.1.0 worded these comments otherwise, and they stay.  The questions compare what they mean.
+	my $worded = qr/^COMMENT ON \w+ "Click house"\.(_mv_pages_rows|users|clicks|paused) IS/m;
+
 	# Until the last step gives it a query, there is nothing to make the detached view's parts from.
-	my @schemas = map { [ grep { $step == $#steps || !/_mv_detached_(?!mv)/ } @$_ ] }
+	my @schemas = map { [ grep { !/$worded/ && ($step == $#steps || !/_mv_detached_(?!mv)/) } @$_ ] }
 	  dumped_objects($node, $database), $fresh[$step]{schema};
 
 	return is_same_set(@schemas, "$database: schema after step $step");

@@ -67,7 +67,7 @@ parse_literal(ChScope *scope, const char *text, const ChType *type, bool or_null
 						  type->kind == CH_INT && *text > '0' ? text : literal_text(datum, type));
 	if (!or_null)
 		ch_report(scope->spot, ERRCODE_INVALID_TEXT_REPRESENTATION,
-				  type->kind == CH_INT
+				  type->kind == CH_INT && !type->is_wide
 					  ? psprintf("The type holds whole numbers from %lld to %lld.",
 								 (long long) ch_int_min(type), (long long) ch_int_max(type))
 					  : NULL,
@@ -75,19 +75,26 @@ parse_literal(ChScope *scope, const char *text, const ChType *type, bool or_null
 	return ch_null(type);
 }
 
-/* For matview_ch.from_text() and to_text(), which are immutable and so take no session's zone. */
-static char *
-type_argument(const ChType *type)
+static ChType *
+with_zones(const ChType *type)
 {
 	ChType *copy = ch_type_copy(ch_undecorated(type));
+	ListCell *cell;
 
-	copy->is_nullable = false;
 	if (type->kind == CH_DATETIME)
 		copy->zone = ch_zone_name(type->zone);
-	else if (type->element && type->element->kind == CH_DATETIME)
-		copy->element = ch_datetime_type(type->element->bits, type->element->scale,
-										 ch_zone_name(type->element->zone));
-	return ch_type_text(copy);
+	if (type->element)
+		copy->element = with_zones(type->element);
+	copy->fields = NIL;
+	foreach (cell, type->fields)
+		copy->fields = lappend(copy->fields, with_zones(lfirst(cell)));
+	return copy;
+}
+
+char *
+ch_type_argument(const ChType *type)
+{
+	return ch_type_text(ch_nullable_if(with_zones(type), false));
 }
 
 ChValue *
@@ -97,7 +104,7 @@ ch_parse_text(ChScope *scope, ChValue *text, const ChType *type, bool or_null)
 		return parse_literal(scope, text->literal, type, or_null);
 	return ch_make(ch_nullable_if(type, or_null), LEVEL_ATOM,
 				   "matview_ch.from_text%s(%v, %q, NULL::%t)", or_null ? "_or_null" : "", text,
-				   type_argument(type), type);
+				   ch_type_argument(type), type);
 }
 
 static ChValue *
@@ -116,14 +123,35 @@ to_string(ChScope *scope, ChValue *value, const ChType *type)
 			return value->literal ? ch_literal(type, value->literal)
 								  : ch_as_stable(cast(value, type));
 		case CH_FOREIGN:
+			ch_check_printable(value->type, scope->spot);
 			return ch_as_stable(cast(value, type));
 		case CH_STATE:
 		case CH_INTERVAL:
 			cannot_convert(scope, value, type);
 		default:
 			return ch_make(type, LEVEL_ATOM, "matview_ch.to_text(%v, %q)", ch_exact(value),
-						   type_argument(value->type));
+						   ch_type_argument(value->type));
 	}
+}
+
+/* Hashes are cut down on purpose, so here a value that does not fit wraps around. */
+static ChValue *
+to_or_from_wide(ChValue *value, const ChType *type)
+{
+	const ChType *from = value->type;
+
+	if (from->kind != CH_INT)
+		return ch_wrapped(
+			ch_make(type, LEVEL_ATOM,
+					from->kind == CH_FLOAT ? "matview_ch.float_to_decimal(%v, 0)" : "trunc(%v)",
+					ch_exact(value)),
+			type);
+	if (from->is_signed == type->is_signed ? from->bits > type->bits
+										   : from->is_signed || from->bits >= type->bits)
+		return ch_wrapped(value, type);
+	if (type->is_wide)
+		return relabel(value, type);
+	return ch_make(type, LEVEL_ATOM, "matview_ch.narrowed(%v)", value);
 }
 
 static ChValue *
@@ -131,6 +159,8 @@ to_integer(ChScope *scope, ChValue *value, const ChType *type)
 {
 	const ChType *from = value->type;
 
+	if (from->is_wide || type->is_wide)
+		return to_or_from_wide(value, type);
 	if (from->kind == CH_INT && value->literal)
 		return parse_literal(scope, value->literal, type, false);
 	if (from->kind != CH_INT)
@@ -234,14 +264,16 @@ to_enum(ChScope *scope, ChValue *value, const ChType *type)
 				   ch_labels_sql(type));
 }
 
-/* Would every element of such an array or map mean the same in the other type? */
+/* Would a cast of such an array give every element the meaning that it should have? */
 static bool
 converts_in_bulk(const ChType *from, const ChType *to)
 {
 	if (from->kind == CH_NOTHING)
 		return true;
+	if (ch_is_container(from) || (from->is_nullable && !to->is_nullable) || from->is_wide)
+		return false;
 	if (from->kind == to->kind)
-		return from->scale <= to->scale;
+		return from->scale <= to->scale && (from->kind != CH_IP || from->bits == to->bits);
 	if (from->kind == CH_INT)
 		return to->kind == CH_FLOAT || to->kind == CH_DECIMAL;
 	return (from->kind == CH_ENUM && to->kind == CH_STRING) ||
@@ -249,23 +281,125 @@ converts_in_bulk(const ChType *from, const ChType *to)
 }
 
 static ChValue *
-to_container(ChScope *scope, ChValue *value, const ChType *type)
+convert_element(ChScope *scope, ChValue *value, const ChType *type)
+{
+	if (ch_is_null(value) && !type->is_nullable)
+		return ch_zero(type);
+	value = ch_convert(scope, value, type);
+	if (value->type->is_nullable && !type->is_nullable)
+		value = ch_make(type, LEVEL_ATOM, "matview_ch.not_null(%v)", ch_exact(value));
+	return ch_typed(value, type);
+}
+
+static ChValue *
+to_array(ChScope *scope, ChValue *value, const ChType *type)
 {
 	const ChType *element = value->type->element;
+	ChEach *each;
 
-	if (value->type->kind != type->kind)
-		cannot_convert(scope, value, type);
-	if (value->parts || value->literal)
-		return ch_make_container(scope, type, value->parts);
 	if (!converts_in_bulk(element, type->element))
-		ch_refuse(scope->spot,
-				  psprintf("converting %s to %s", ch_type_text(value->type), ch_type_text(type)),
-				  "Convert the elements one by one, with ARRAY JOIN and groupArray.");
+	{
+		each = ch_each_begin(scope, list_make1(value));
+		return ch_each_end(each,
+						   convert_element(each->scope, linitial(each->elements), type->element));
+	}
 	if (strcmp(ch_type_sql(value->type), ch_type_sql(type)) == 0)
 		return relabel(value, type);
 	if (element->kind == CH_ENUM || element->kind == CH_STRING)
 		return ch_as_stable(cast(cast(value, &ch_strings), type));
 	return cast(value, type);
+}
+
+static ChValue *
+to_tuple(ChScope *scope, ChValue *value, const ChType *type)
+{
+	List *elements = ch_tuple_elements(value);
+	ListCell *cell;
+
+	if (list_length(elements) != list_length(type->fields))
+		cannot_convert(scope, value, type);
+	foreach (cell, elements)
+	{
+		int i = foreach_current_index(cell);
+
+		if (value->type->field_names && type->field_names &&
+			strcmp(list_nth(value->type->field_names, i), list_nth(type->field_names, i)) != 0)
+			ch_refuse(scope->spot, "converting a tuple to one with other names",
+					  "Make a tuple of its elements.");
+		lfirst(cell) = convert_element(scope, lfirst(cell), list_nth(type->fields, i));
+	}
+	return ch_make_tuple(elements, type);
+}
+
+/* Is the jsonb of one type that of the other too? */
+static bool
+nests_alike(const ChType *from, const ChType *to)
+{
+	bool is_alike = from->kind == to->kind && (to->is_nullable || !from->is_nullable) &&
+					list_length(from->fields) == list_length(to->fields) &&
+					(!from->field_names || !to->field_names ||
+					 strcmp(ch_type_text(from), ch_type_text(to)) == 0);
+
+	for (int i = 0; is_alike && i < list_length(from->fields); i++)
+		is_alike = nests_alike(list_nth(from->fields, i), list_nth(to->fields, i));
+	if (!is_alike || from->kind == CH_TUPLE)
+		return is_alike;
+	if (from->element)
+		return nests_alike(from->element, to->element);
+	if (from->kind == CH_ENUM)
+		return strcmp(ch_labels_sql(from), ch_labels_sql(to)) == 0;
+	return from->scale <= to->scale && from->bits <= to->bits && from->is_wide <= to->is_wide &&
+		   from->is_signed <= to->is_signed &&
+		   (from->kind == CH_INT || from->bits == to->bits || ch_is_time(from));
+}
+
+/* The same shape, with strings for its values. */
+static const ChType *
+of_strings(const ChType *type)
+{
+	ChType *shape =
+		ch_type_copy(ch_is_container(type) ? ch_undecorated(type)
+										   : ch_nullable_if(&ch_string, type->is_nullable));
+	ListCell *cell;
+
+	shape->element = shape->element ? of_strings(type->element) : NULL;
+	shape->fields = NIL;
+	foreach (cell, type->fields)
+		shape->fields = lappend(shape->fields, (ChType *) of_strings(lfirst(cell)));
+	return shape;
+}
+
+static ChValue *
+to_container(ChScope *scope, ChValue *value, const ChType *type)
+{
+	const ChType *from = value->type;
+
+	if (from->kind == CH_STRING)
+	{
+		from = of_strings(type);
+		value = ch_make(&ch_string, LEVEL_ATOM, "matview_ch.nested_from_text(%v, %q)", value,
+						ch_type_text(from));
+		return ch_convert(scope, ch_from_nested(value, from), type);
+	}
+	if (from->kind == type->kind && type->kind != CH_TUPLE && (value->parts || value->literal))
+		return ch_make_container(scope, type, value->parts);
+	if ((type->kind != CH_ARRAY || ch_is_container(type->element)) &&
+		!(value->parts && !value->reads_row) && nests_alike(from, type))
+		return relabel(value, type);
+	if (from->kind == type->kind && type->kind != CH_MAP)
+		return (type->kind == CH_ARRAY ? to_array : to_tuple)(scope, value, type);
+
+	/* A map is also an array of pairs, and a pair of arrays. */
+	if (from->kind == CH_MAP && type->kind == CH_ARRAY)
+		return ch_convert(scope, ch_map_entries(scope, value), type);
+	if (from->kind == CH_MAP)
+		value = ch_map_entries(scope, value);
+	from = value->type->kind == CH_ARRAY ? value->type->element : value->type;
+	if (type->kind != CH_MAP || list_length(from->fields) != 2)
+		cannot_convert(scope, value, type);
+	return ch_make_map(scope, ch_convert(scope, ch_pick_fields(scope, value, 0), &ch_strings),
+					   ch_convert(scope, ch_pick_fields(scope, value, 1),
+								  ch_container_type(CH_ARRAY, type->element, scope->spot)));
 }
 
 static ChValue *
@@ -306,6 +440,7 @@ ch_convert(ChScope *scope, ChValue *value, const ChType *type)
 			return to_address(scope, value, type);
 		case CH_ARRAY:
 		case CH_MAP:
+		case CH_TUPLE:
 			return to_container(scope, value, type);
 		case CH_STATE:
 			if (value->type->kind == CH_STATE && ch_states_fit(value->type, type))
@@ -346,7 +481,8 @@ ch_common_type(ChScope *scope, List *values)
 Oid
 ch_unify(ChScope *scope, List *values, const ChType *type)
 {
-	Oid oid = type->kind == CH_INT ? INT2OID : ch_type_oid(type);
+	bool is_integer = type->kind == CH_INT && !type->is_wide;
+	Oid oid = is_integer ? INT2OID : ch_type_oid(type);
 	bool has_exact = type->kind == CH_STRING;
 	ListCell *cell;
 
@@ -357,11 +493,11 @@ ch_unify(ChScope *scope, List *values, const ChType *type)
 		if (ch_is_null(value) && has_exact)
 			continue;
 		value = ch_convert(scope, value, type);
-		if (type->kind == CH_INT && value->oid != NUMERICOID)
+		if (is_integer && value->oid != NUMERICOID)
 			oid = ch_integer_width(value->oid) > ch_integer_width(oid) ? value->oid : oid;
 		else if (value->literal && has_exact && type->kind != CH_INT && oid != FLOAT4OID)
 			value = ch_bare(value);
-		else if ((value = ch_exact(value))->oid == INT8OID)
+		else if ((value = ch_exact(value))->oid == INT8OID && is_integer)
 			oid = INT8OID;
 		has_exact = true;
 		lfirst(cell) = value;

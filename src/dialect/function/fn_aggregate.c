@@ -11,6 +11,7 @@
 static const Aggregate aggregates[] = {
 	{"count", FAMILY_COUNT, ANY_CASE | IS_BUILTIN},
 	{"sum", FAMILY_SUM, ANY_CASE | IS_BUILTIN | IS_SIMPLE},
+	{"sumWithOverflow", FAMILY_SUM, IS_BUILTIN | IS_SIMPLE | KEEPS_TYPE, "sum"},
 	{"avg", FAMILY_MEAN, ANY_CASE | IS_BUILTIN},
 	{"min", FAMILY_EXTREME, ANY_CASE | IS_BUILTIN | IS_SIMPLE},
 	{"max", FAMILY_EXTREME, ANY_CASE | IS_BUILTIN | IS_SIMPLE},
@@ -23,6 +24,9 @@ static const Aggregate aggregates[] = {
 	{"stddev_pop", FAMILY_SPREAD, ANY_CASE, "stddevPop"},
 	{"stddev_samp", FAMILY_SPREAD, ANY_CASE | IS_SAMPLE, "stddevSamp"},
 	{"groupBitOr", FAMILY_BITS, IS_SIMPLE},
+	{"groupBitAnd", FAMILY_BITS, IS_SIMPLE | IS_BUILTIN | IS_STATELESS, "bit_and"},
+	{"groupBitXor", FAMILY_BITS, IS_SIMPLE | IS_BUILTIN | IS_STATELESS, "bit_xor"},
+	{"any_value", FAMILY_PICK, ANY_CASE, "any"},
 	{"any", FAMILY_PICK, IS_SIMPLE},
 	{"anyLast", FAMILY_PICK, IS_SIMPLE},
 	{"first_value", FAMILY_PICK, ANY_CASE, "any"},
@@ -32,20 +36,25 @@ static const Aggregate aggregates[] = {
 	{"uniq", FAMILY_DISTINCT_COUNT},
 	{"uniqCombined", FAMILY_DISTINCT_COUNT},
 	{"uniqCombined64", FAMILY_DISTINCT_COUNT, 0, "uniqCombined"},
+	{"uniqHLL12", FAMILY_DISTINCT_COUNT, 0, "uniq"},
+	{"uniqTheta", FAMILY_DISTINCT_COUNT, 0, "uniq"},
 	{"uniqExact", FAMILY_DISTINCT_COUNT},
 	{"countDistinct", FAMILY_DISTINCT_COUNT, 0, "uniqExact"},
 	{"quantile", FAMILY_QUANTILE},
 	{"median", FAMILY_QUANTILE, 0, "quantile"},
 	{"quantiles", FAMILY_QUANTILES},
 	{"quantileTDigest", FAMILY_QUANTILE, IS_SINGLE},
+	{"medianTDigest", FAMILY_QUANTILE, IS_SINGLE, "quantileTDigest"},
 	{"quantilesTDigest", FAMILY_QUANTILES, IS_SINGLE},
 	{"quantileExact", FAMILY_EXACT_QUANTILE},
 	{"medianExact", FAMILY_EXACT_QUANTILE, 0, "quantileExact"},
 	{"groupArray", FAMILY_LIST},
+	{"groupUniqArrayArray", FAMILY_UNION, IS_SIMPLE},
 	{"groupUniqArray", FAMILY_LIST},
 	{"topK", FAMILY_LIST, IS_COUNTED},
-	{"groupUniqArrayArray", FAMILY_UNION, IS_SIMPLE},
 	{"sumMap", FAMILY_MAP_SUM, IS_SIMPLE},
+	{"minMap", FAMILY_MAP_SUM, IS_SIMPLE | IS_STATELESS},
+	{"maxMap", FAMILY_MAP_SUM, IS_SIMPLE | IS_STATELESS},
 };
 
 static const char *const form_suffixes[] = {"MergeState", "Merge", "State", "SimpleState", ""};
@@ -71,6 +80,7 @@ parse_name(const char *name, Use *use)
 			continue;
 		rest = name + length;
 		use->aggregate = entry;
+		use->has_array = take_suffix(&rest, "Array");
 		use->has_inner_if = take_suffix(&rest, "If");
 		for (use->form = 0; !take_suffix(&rest, form_suffixes[use->form]);)
 			use->form++;
@@ -85,6 +95,16 @@ bool
 ch_is_aggregate(const char *name)
 {
 	return parse_name(name, &(Use){0});
+}
+
+List *
+ch_aggregate_names(void)
+{
+	List *names = NIL;
+
+	for (int i = 0; i < lengthof(aggregates); i++)
+		names = lappend(names, (char *) aggregates[i].name);
+	return names;
 }
 
 static const char *
@@ -128,12 +148,20 @@ our_function(const Aggregate *aggregate, const char *suffix)
 	return psprintf(strcmp(name, "any") == 0 ? "matview_ch.\"%s\"" : "matview_ch.%s", name);
 }
 
+/* Our own sumMap takes only a map. */
+static bool
+folds_maps(const Aggregate *aggregate, const ChType *type)
+{
+	return aggregate->family == FAMILY_MAP_SUM &&
+		   (aggregate->flags & IS_STATELESS || type->kind == CH_TUPLE);
+}
+
 static const char *
 plain_function(const Aggregate *aggregate, const ChType *type)
 {
 	if (aggregate->family == FAMILY_PICK_BY)
 		return our_function(aggregate, "First");
-	return aggregate->flags & IS_BUILTIN && !ch_has_nanoseconds(type) ? aggregate->name
+	return aggregate->flags & IS_BUILTIN && !ch_has_nanoseconds(type) ? our_name(aggregate)
 																	  : our_function(aggregate, "");
 }
 
@@ -163,7 +191,11 @@ plain_call(const Use *use, List *operands)
 		return ch_make(result.type, LEVEL_AFFIX, "-%v",
 					   make_call(use, &result, "min", list_make1(value), ""));
 	}
-	if (aggregate->family == FAMILY_EXTREME && result.type->kind == CH_UUID)
+	if (folds_maps(aggregate, result.type))
+		return make_call(use, &result, "matview_ch.fold_map", operands,
+						 psprintf(", '%.3s'", aggregate->name));
+	if (aggregate->family == FAMILY_EXTREME &&
+		(result.type->kind == CH_UUID || result.type->kind == CH_TUPLE))
 		return make_call(use, &result,
 						 aggregate->name[1] == 'i' ? "matview_ch.argMin" : "matview_ch.argMax",
 						 list_concat_copy(operands, operands), "");
@@ -177,9 +209,11 @@ plain_call(const Use *use, List *operands)
 /* The types of the values in a state.  One that the dialect did not make tells only its result's.
  */
 static List *
-state_values(const Use *use, const ChType *state)
+state_values(Use *use, const ChType *state)
 {
 	Use maker;
+	List *types;
+	ListCell *cell;
 
 	if (!state->function)
 		return list_make1(
@@ -187,8 +221,24 @@ state_values(const Use *use, const ChType *state)
 							? state->element->element
 							: state->element));
 	parse_name(state->function, &maker);
-	return list_truncate(list_copy(state->arguments),
-						 list_length(state->arguments) - maker.has_inner_if);
+	types = list_truncate(list_copy(state->arguments),
+						  list_length(state->arguments) - maker.has_inner_if);
+	use->is_pair = maker.aggregate->family == FAMILY_MAP_SUM && list_length(types) == 2;
+	foreach (cell, maker.has_array || use->is_pair ? types : NIL)
+	{
+		const ChType *type = lfirst(cell);
+
+		if (type->kind != CH_ARRAY)
+			ch_error(use->scope->spot, ERRCODE_DATATYPE_MISMATCH, "function %s takes arrays",
+					 state->function);
+		lfirst(cell) = (ChType *) type->element;
+	}
+	if (!use->is_pair)
+		return types;
+	if (((ChType *) linitial(types))->kind != CH_STRING)
+		ch_refuse(use->scope->spot, "a state of sumMap whose keys are not strings",
+				  "Use SimpleAggregateFunction.");
+	return list_make1((ChType *) ch_container_type(CH_MAP, lsecond(types), use->scope->spot));
 }
 
 /* Can one function read what the other wrote? */
@@ -212,7 +262,8 @@ state_type(const char *function, List *parameters, List *arguments, ChSpot spot)
 	Oid element;
 	ListCell *cell;
 
-	if (!parse_name(function, &use) || use.form != FORM_PLAIN)
+	if (!parse_name(function, &use) || use.form != FORM_PLAIN ||
+		use.aggregate->flags & IS_STATELESS)
 		ch_refuse(spot, psprintf("aggregate function \"%s\"", function), NULL);
 	if (use.has_inner_if && !arguments)
 		ch_error(spot, ERRCODE_UNDEFINED_FUNCTION, "function %s needs a condition", function);
@@ -239,12 +290,19 @@ simple_state_type(const char *function, const ChType *type, ChSpot spot)
 	Use use = {&(ChScope){.spot = spot}};
 	ChType *result = ch_type_copy(type);
 
+	if (strcmp(function, "groupArrayArray") == 0 && type->kind == CH_ARRAY)
+	{
+		result->function = function;
+		return result;
+	}
 	if (!parse_name(function, &use) || !(use.aggregate->flags & IS_SIMPLE) ||
-		use.form != FORM_PLAIN || use.has_inner_if)
+		use.form != FORM_PLAIN || use.has_inner_if || use.has_array)
 		ch_refuse(spot, psprintf("SimpleAggregateFunction of \"%s\"", function),
 				  "Use AggregateFunction, with -State and -Merge.");
 	ch_first_operand(&use, ch_null(type));
-	ch_require_operand(&use, use.aggregate->family != FAMILY_EXTREME || type->kind != CH_UUID,
+	ch_require_operand(&use,
+					   use.aggregate->family != FAMILY_EXTREME ||
+						   (type->kind != CH_UUID && type->kind != CH_TUPLE),
 					   ch_null(type));
 	result->function = use.aggregate->name;
 	return result;
@@ -266,7 +324,8 @@ take_state(Use *use, List *values)
 	ChValue *state = values ? linitial(values) : NULL;
 	Use maker;
 
-	if (list_length(values) != 1 || state->type->kind != CH_STATE)
+	if (list_length(values) != 1 || state->type->kind != CH_STATE ||
+		use->aggregate->flags & IS_STATELESS)
 		ch_report(use->scope->spot, ERRCODE_DATATYPE_MISMATCH,
 				  "Aggregate plain values, and SimpleAggregateFunction columns, without -Merge.",
 				  "function %sMerge takes one state", use->aggregate->name);
@@ -312,11 +371,14 @@ aggregate_states(Use *use, List *values)
 static ChValue *
 aggregate_values(Use *use, List *values, bool may_be_empty)
 {
-	List *operands = ch_make_operands(use, values);
 	const char *name = psprintf("%s%s", use->aggregate->name, use->has_inner_if ? "If" : "");
+	bool is_pair = use->aggregate->family == FAMILY_MAP_SUM && list_length(values) == 2;
+	List *operands;
 	ChValue *value;
 	ListCell *cell;
 
+	if (is_pair && use->form != FORM_STATE)
+		values = list_make1(ch_make_tuple(values, NULL));
 	foreach (cell, values)
 	{
 		const ChType *type = ch_undecorated(((ChValue *) lfirst(cell))->type);
@@ -331,6 +393,9 @@ aggregate_values(Use *use, List *values, bool may_be_empty)
 		List *types = use->has_inner_if ? lappend(use->types, (ChType *) &ch_uint8) : use->types;
 		ChValue result = {.type = state_type(name, use->parameters, types, use->scope->spot)};
 
+		if (is_pair)
+			values = list_make1(ch_make_map(use->scope, linitial(values), lsecond(values)));
+		operands = ch_make_operands(use, values);
 		return make_call(use, &result,
 						 our_function(use->aggregate, use->aggregate->family == FAMILY_PICK_BY
 														  ? "FirstState"
@@ -338,6 +403,7 @@ aggregate_values(Use *use, List *values, bool may_be_empty)
 						 operands, "");
 	}
 
+	operands = ch_make_operands(use, values);
 	value = ch_fill_empty(use, ch_finish_result(use, plain_call(use, operands)),
 						  may_be_empty || use->filter);
 	value = fill_sample(use, value, operands);
@@ -345,6 +411,94 @@ aggregate_values(Use *use, List *values, bool may_be_empty)
 		return ch_typed(value,
 						simple_state_type(use->aggregate->name, value->type, use->scope->spot));
 	return value;
+}
+
+/* The aggregate of the elements of arrays that go in step. */
+static ChValue *
+reduce(const Use *outer, List *arrays)
+{
+	ChScope scope = {outer->scope->script, .spot = outer->scope->spot};
+	Use use = {&scope, outer->aggregate, outer->form, .parameters = outer->parameters};
+	List *elements = NIL;
+	List *labels = NIL;
+	ChValue *value;
+	ListCell *cell;
+
+	if (outer->scope->is_definition || !arrays)
+		ch_refuse(scope.spot, "aggregating an array here", "Use arraySum, arrayMax or their like.");
+	foreach (cell, arrays)
+	{
+		ChValue *array = lfirst(cell);
+
+		ch_require_operand(&use, array->type->kind == CH_ARRAY, array);
+		labels = lappend(labels, psprintf("_e%d", foreach_current_index(cell) + 1));
+		value = ch_make(array->type->element, LEVEL_ATOM, "%s", llast(labels));
+		elements = lappend(elements, ch_from_element(value));
+		if (array != linitial(arrays))
+			lfirst(cell) =
+				ch_make(array->type, LEVEL_ATOM, "matview_ch.in_step(%v, cardinality(%v))", array,
+						linitial(arrays));
+	}
+	value = use.form <= FORM_MERGE ? aggregate_states(&use, elements)
+								   : aggregate_values(&use, elements, true);
+	return ch_as_stable(ch_held_as(
+		ch_typed(ch_make(value->type, LEVEL_ATOM, "(SELECT %s FROM unnest(%L) AS _reduced (%s))",
+						 value->sql, arrays, sql_join(labels, ", ")),
+				 value->type),
+		value->oid));
+}
+
+/* arrayReduce('name', arrays), and with a `text` initializeAggregation('name', values). */
+ChValue *
+ch_reduce_arrays(const ChCall *call)
+{
+	ChNode *function = ch_parse_type_text(ARG(0)->literal);
+	Use use = {call->scope};
+	List *arrays = list_copy_tail(call->args, 1);
+	ListCell *cell;
+
+	if (!parse_name(function->text, &use) || use.has_array || use.has_inner_if || use.has_outer_if)
+		ch_refuse(call->node->spot, psprintf("aggregate function \"%s\" here", function->text),
+				  NULL);
+	foreach (cell, function->args)
+	{
+		const ChNode *parameter = lfirst(cell);
+
+		if (parameter->kind != NODE_INTEGER && parameter->kind != NODE_FLOAT)
+			ch_error(call->node->spot, ERRCODE_SYNTAX_ERROR, "parameter must be a number");
+		use.parameters = lappend(use.parameters, (char *) parameter->text);
+	}
+	foreach (cell, call->function->text ? arrays : NIL)
+		lfirst(cell) = ch_make_container(
+			call->scope,
+			ch_container_type(CH_ARRAY, ((ChValue *) lfirst(cell))->type, call->node->spot),
+			list_make1(lfirst(cell)));
+	return reduce(&use, arrays);
+}
+
+/* The -Array combinator collects all the elements, and then aggregates those. */
+static ChValue *
+aggregate_elements(Use *use, List *arrays)
+{
+	ChValue *array = NULL;
+	ListCell *cell;
+
+	foreach (cell, arrays)
+	{
+		const ChType *type = ch_undecorated((array = lfirst(cell))->type);
+
+		ch_require_operand(use, type->kind == CH_ARRAY, array);
+		array = make_call(use, &(ChValue){.type = &ch_string}, "array_agg",
+						  list_make1(ch_as_element(array)), "");
+		array = ch_make(&ch_string, LEVEL_ATOM, "matview_ch.array_flattened(%v)", array);
+		lfirst(cell) = array = ch_or_zero(ch_from_nested(array, type));
+	}
+	if (list_length(arrays) != 1 || strcmp(use->aggregate->name, "groupArray") != 0 ||
+		use->form == FORM_STATE || use->parameters || array->type->element->is_nullable)
+		return reduce(use, arrays);
+	if (use->form == FORM_PLAIN)
+		return array;
+	return ch_typed(array, simple_state_type("groupArrayArray", array->type, use->scope->spot));
 }
 
 static void
@@ -400,6 +554,8 @@ ch_call_aggregate(ChScope *scope, const ChNode *node, List *parameters, List *ar
 	if (use.aggregate->family == FAMILY_SUM && use.form == FORM_PLAIN && values &&
 		((ChValue *) linitial(values))->type->kind == CH_STATE)
 		use.form = FORM_MERGE;
+	if (use.has_array && use.form > FORM_MERGE)
+		return aggregate_elements(&use, values);
 	return use.form <= FORM_MERGE ? aggregate_states(&use, values)
 								  : aggregate_values(&use, values, may_be_empty);
 }
@@ -433,22 +589,31 @@ ch_finalize_state(const ChCall *call)
 }
 
 const char *
-ch_simple_state_merger(const ChType *type, bool is_coarse)
+ch_simple_state_rule(const ChType *type, const char *column, bool is_coarse)
 {
+	const char *function;
 	Use use;
 
 	parse_name(type->function, &use);
-	if (type->kind == CH_BOOL && use.aggregate->family != FAMILY_PICK)
-		return strcmp(type->function, "min") == 0 ? "bool_and" : "bool_or";
-	return plain_function(use.aggregate, is_coarse ? &ch_datetime : type);
+	if (folds_maps(use.aggregate, type))
+		return psprintf("matview_ch.fold_map(%s, '%.3s')", column, type->function);
+	if (use.has_array)
+		function = "matview_ch.groupArrayArray";
+	else if (type->kind == CH_BOOL && use.aggregate->family != FAMILY_PICK)
+		function = strcmp(type->function, "min") == 0 || strcmp(type->function, "groupBitAnd") == 0
+					   ? "bool_and"
+					   : "bool_or";
+	else
+		function = plain_function(use.aggregate, is_coarse ? &ch_datetime : type);
+	return psprintf("%s(%s)", function, column);
 }
 
 /* The operands must mean the same, since the state's type tells how to finish them. */
 bool
 ch_states_fit(const ChType *from, const ChType *to)
 {
-	Use a;
-	Use b;
+	Use a = {&(ChScope){0}};
+	Use b = a;
 	ListCell *left;
 	ListCell *right;
 

@@ -1,67 +1,10 @@
 /*
  * fn_array.c
- *    Arrays and maps, and the functions that take strings too.
+ *    Arrays, and the functions that take maps or strings too.
  */
 #include "postgres.h"
 
 #include "dialect/function/function.h"
-
-/* jsonb_build_object() takes at most 100 arguments. */
-#define PAIRS_PER_CALL 50
-
-/* In ClickHouse the first of two equal keys wins, and in jsonb the last. */
-static ChValue *
-build_map(ChScope *scope, const ChType *type, List *parts)
-{
-	List *calls = NIL;
-	List *args = NIL;
-
-	for (int i = list_length(parts) - 2; i >= 0; i -= 2)
-	{
-		args = lappend(args, list_nth(parts, i));
-		args = lappend(args, ch_storable(ch_convert(scope, list_nth(parts, i + 1), type->element)));
-		if (i == 0 || list_length(args) == 2 * PAIRS_PER_CALL)
-		{
-			calls = lappend(calls, ch_make(type, LEVEL_ATOM, "jsonb_build_object(%L)", args));
-			args = NIL;
-		}
-	}
-	return ch_as_stable(list_length(calls) == 1 ? linitial(calls)
-												: ch_chain(type, LEVEL_OPERATOR, " || ", calls));
-}
-
-static ChValue *
-build_array(ChScope *scope, const ChType *type, List *parts)
-{
-	List *elements = list_copy(parts);
-	Oid oid = ch_unify(scope, elements, type->element);
-
-	return ch_make(type, LEVEL_ATOM,
-				   oid == ch_type_oid(type->element) ? "ARRAY[%L]" : "ARRAY[%L]::%t", elements,
-				   type);
-}
-
-/* It remembers its parts, so that converting it can convert each of them. */
-ChValue *
-ch_make_container(ChScope *scope, const ChType *type, List *parts)
-{
-	ChValue *value;
-	ListCell *cell;
-
-	if (!parts)
-		return ch_zero(type);
-	foreach (cell, parts)
-	{
-		ChValue *part = lfirst(cell);
-
-		if (ch_is_null(part) && !type->element->is_nullable)
-			lfirst(cell) = ch_zero(type->element);
-	}
-	value = type->kind == CH_MAP ? build_map(scope, type, parts) : build_array(scope, type, parts);
-	value->type = type;
-	value->parts = parts;
-	return value;
-}
 
 static ChValue *
 make_array(const ChCall *call)
@@ -72,41 +15,11 @@ make_array(const ChCall *call)
 		call->args);
 }
 
-static ChValue *
-make_map(const ChCall *call)
+/* NULL where there is none. */
+ChValue *
+ch_array_element(ChValue *array, ChValue *index)
 {
-	List *values = NIL;
-
-	for (int i = 0; i < NARGS; i += 2)
-	{
-		if (i + 1 == NARGS)
-			ch_error(call->node->spot, ERRCODE_UNDEFINED_FUNCTION, "a key of the map has no value");
-		if (ARG(i)->type->kind != CH_STRING)
-			ch_refuse(call->node->spot, "a Map whose keys are not strings", "Use toString(key).");
-		values = lappend(values, ARG(i + 1));
-	}
-	return ch_make_container(
-		call->scope,
-		ch_container_type(CH_MAP, ch_common_type(call->scope, values), call->node->spot),
-		call->args);
-}
-
-/* From the text in which jsonb gives a map's values. */
-static ChValue *
-from_json_text(ChValue *text, const ChType *type)
-{
-	const ChType *element = type->kind == CH_ARRAY ? type->element : type;
-	ChValue *value;
-
-	if (element->kind == CH_STRING)
-		return ch_typed(text, type);
-	value = ch_typed(ch_make(type, LEVEL_ATOM, "%a::%t", text, type), type);
-	return ch_is_number(element) ? value : ch_as_stable(value);
-}
-
-static ChValue *
-array_element(ChValue *array, ChValue *index, const ChType *type)
-{
+	const ChType *type = ch_undecorated(array->type->element);
 	ChValue *position = index;
 
 	if (!index->literal && index->type->is_signed)
@@ -115,8 +28,19 @@ array_element(ChValue *array, ChValue *index, const ChType *type)
 						   array, index, index);
 	else if (index->literal && *index->literal == '-')
 		position = ch_make(&ch_int64, LEVEL_SUM, "cardinality(%v) + 1 + %r", array, index);
-	return ch_typed(
-		ch_make(type, LEVEL_ATOM, array->qualified ? "%v[%v]" : "(%v)[%v]", array, position), type);
+	return ch_from_element(ch_typed(
+		ch_make(type, LEVEL_ATOM, array->qualified ? "%v[%v]" : "(%v)[%v]", array, position),
+		type));
+}
+
+static ChValue *
+map_element(ChValue *map, ChValue *key)
+{
+	const ChType *type = ch_undecorated(map->type->element);
+
+	if (type->kind == CH_STRING)
+		return ch_typed(ch_make(type, LEVEL_OPERATOR, "%l ->> %r", map, key), type);
+	return ch_from_nested(ch_make(type, LEVEL_OPERATOR, "%l -> %r", map, ch_exact(key)), type);
 }
 
 static ChValue *
@@ -128,10 +52,9 @@ subscript(const ChCall *call)
 	ChValue *value;
 
 	if (container->type->kind == CH_ARRAY && key->type->kind == CH_INT)
-		value = array_element(container, key, ch_undecorated(type));
+		value = ch_array_element(container, key);
 	else if (container->type->kind == CH_MAP && key->type->kind == CH_STRING)
-		value = from_json_text(ch_make(&ch_string, LEVEL_OPERATOR, "%l ->> %r", container, key),
-							   ch_undecorated(type));
+		value = map_element(container, key);
 	else
 		ch_wrong_argument(call->scope, call->node->text, type ? key : container);
 	return ch_null_if_any(ch_or_zero(value), call->args);
@@ -176,7 +99,7 @@ match_element_type(const ChCall *call)
 		type = ch_common_type(call->scope, list_make2(ch_null(type), ARG(1)));
 	linitial(call->args) =
 		ch_convert(call->scope, ARG(0), ch_container_type(CH_ARRAY, type, call->node->spot));
-	lsecond(call->args) = ch_exact(ch_convert(call->scope, ARG(1), type));
+	lsecond(call->args) = ch_as_element(ch_convert(call->scope, ARG(1), type));
 }
 
 static ChValue *
@@ -214,18 +137,6 @@ has(const ChCall *call)
 }
 
 static ChValue *
-sort_array(const ChCall *call)
-{
-	const ChType *element = ARG(0)->type->element;
-
-	if (element->kind == CH_ENUM && !element->sql_name)
-		return ch_make(ARG(0)->type, LEVEL_ATOM, "matview_ch.array_sorted(%v, ARRAY[%s])", ARG(0),
-					   ch_labels_sql(element));
-	return ch_make(ARG(0)->type, LEVEL_ATOM, "matview_ch.array_sorted(%v)",
-				   ch_sortable(call->scope, ARG(0)));
-}
-
-static ChValue *
 join_strings(const ChCall *call)
 {
 	const ChType *element = ARG(0)->type->element;
@@ -233,17 +144,11 @@ join_strings(const ChCall *call)
 	/* Only for these is PostgreSQL's text the same. */
 	if (element->kind != CH_STRING && element->kind != CH_INT && element->kind != CH_ENUM &&
 		element->kind != CH_UUID && element->kind != CH_NOTHING)
-		ch_refuse(call->node->spot, psprintf("arrayStringConcat of %s", ch_type_text(ARG(0)->type)),
-				  "Collect strings: groupArray(toString(x)).");
+		linitial(call->args) = ch_convert(
+			call->scope, ARG(0),
+			ch_container_type(CH_ARRAY, ch_nullable_if(&ch_string, true), call->node->spot));
 	return ch_as_stable(ch_make(&ch_string, LEVEL_ATOM, "array_to_string(%v, %v)", ARG(0),
 								NARGS > 1 ? ARG(1) : ch_zero(&ch_string)));
-}
-
-static ChValue *
-map_values(const ChCall *call)
-{
-	return from_json_text(ch_make(&ch_strings, LEVEL_ATOM, "matview_ch.map_values(%v)", ARG(0)),
-						  ch_container_type(CH_ARRAY, ARG(0)->type->element, call->node->spot));
 }
 
 /* The query joins each different array once, and this is the joined element. */
@@ -254,6 +159,10 @@ array_join(const ChCall *call)
 	ChValue *element;
 	int position = 0;
 
+	if (ARG(0)->type->kind == CH_MAP)
+		linitial(call->args) = ch_map_entries(scope, ARG(0));
+	if (ARG(0)->type->kind != CH_ARRAY)
+		ch_wrong_argument(scope, call->node->text, ARG(0));
 	if (!scope->select || ARG(0)->has_aggregate || ARG(0)->has_window)
 		ch_refuse(call->node->spot,
 				  scope->select ? "arrayJoin of an aggregate" : "arrayJoin outside a query",
@@ -267,23 +176,155 @@ array_join(const ChCall *call)
 
 	element = ch_make(ARG(0)->type->element, LEVEL_ATOM, CH_ELEMENT_NAME, position + 1);
 	element->reads_row = true;
-	return element;
+	return ch_from_element(element);
 }
+
+/* Gives the first `count` arguments, which are arrays, one type. */
+static const ChType *
+unify_arrays(const ChCall *call, int count)
+{
+	const ChType *type = ch_common_type(call->scope, list_truncate(list_copy(call->args), count));
+
+	for (int i = 0; i < count; i++)
+		lfirst(list_nth_cell(call->args, i)) = ch_exact(ch_convert(call->scope, ARG(i), type));
+	return type;
+}
+
+ChValue *
+ch_concatenate_arrays(const ChCall *call)
+{
+	const ChType *type = unify_arrays(call, NARGS);
+
+	if (type->kind != CH_ARRAY)
+		ch_wrong_argument(call->scope, call->node->text, ARG(0));
+	return ch_chain(type, LEVEL_OPERATOR, " || ", call->args);
+}
+
+static ChValue *
+push(const ChCall *call)
+{
+	ChValue *one =
+		make_array(&(ChCall){call->scope, call->function, call->node, list_make1(ARG(1))});
+
+	return ch_concatenate_arrays(
+		&(ChCall){call->scope, call->function, call->node,
+				  call->function->text ? list_make2(one, ARG(0)) : list_make2(ARG(0), one)});
+}
+
+/* PostgreSQL's operators never find a NULL. */
+static ChValue *
+compare_sets(const ChCall *call)
+{
+	const ChType *type = unify_arrays(call, 2);
+
+	if (type->element->is_nullable)
+		ch_wrong_argument(call->scope, call->node->text, ARG(0));
+	return ch_as_condition(ch_fill(&ch_uint8, call->function->text, call->args));
+}
+
+static ChValue *
+zip(const ChCall *call)
+{
+	ChEach *each = ch_each_begin(call->scope, call->args);
+
+	return ch_each_end(each, ch_make_tuple(each->elements, NULL));
+}
+
+static ChValue *
+flatten(const ChCall *call)
+{
+	ChValue *array = ARG(0);
+
+	while (array->type->element->kind == CH_ARRAY)
+		array =
+			ch_from_nested(ch_make(&ch_string, LEVEL_ATOM, "matview_ch.array_flattened(%v)", array),
+						   array->type->element);
+	return array;
+}
+
+static ChValue *
+distinct(const ChCall *call)
+{
+	return ch_fill(
+		ch_container_type(CH_ARRAY, ch_nullable_if(ARG(0)->type->element, false), call->node->spot),
+		"matview_ch.array_distinct(%v)", call->args);
+}
+
+static ChValue *
+reverse(const ChCall *call)
+{
+	if (ARG(0)->type->kind != CH_ARRAY)
+		ch_report(call->node->spot, ERRCODE_DATATYPE_MISMATCH, "For a string, use reverseUTF8.",
+				  "function reverse takes an array");
+	return ch_fill(ARG(0)->type, "matview_ch.array_reversed(%v)", call->args);
+}
+
+static ChValue *
+range(const ChCall *call)
+{
+	const ChType *type =
+		ch_container_type(CH_ARRAY, ch_common_type(call->scope, call->args), call->node->spot);
+
+	return ch_make(type, LEVEL_ATOM, "matview_ch.number_range(%s%L)::%t", NARGS == 1 ? "0, " : "",
+				   call->args, type);
+}
+
+static ChValue *
+empty_array(const ChCall *call)
+{
+	return ch_zero(
+		ch_container_type(CH_ARRAY, ch_type_from_text(call->function->text), call->node->spot));
+}
+
+#define EMPTY_ARRAY(type)                                                                          \
+	{                                                                                              \
+		"emptyArray" type, "", empty_array, type                                                   \
+	}
+
+static const ChType positions = {CH_ARRAY, .element = &ch_uint32};
 
 const ChFunction ch_array_functions[] = {
 	{"array", "?x*", make_array, .flags = TAKES_NULL},
-	{"map", "?x*", make_map, .flags = TAKES_NULL},
 	{"arrayElement", "xx", subscript},
 	{"length", "x", size_of, .flags = ANY_CASE},
 	{"empty", "x", test_empty, "="},
 	{"notEmpty", "x", test_empty, "<>"},
 	{"has", "xx", has, .flags = TAKES_NULL},
+	{"hasAny", "AA", compare_sets, "(%1 && %2)"},
+	{"hasAll", "AA", compare_sets, "(%1 @> %2)"},
 	{"indexOf", "Ax", index_of, .flags = TAKES_NULL},
-	{"arraySort", "A", sort_array},
-	{"arrayStringConcat", "A?S", join_strings},
-	{"arrayJoin", "A", array_join},
 	{"mapContains", "MS", map_contains},
-	{"mapKeys", "M", NULL, "matview_ch.map_keys(%v)", &ch_strings},
-	{"mapValues", "M", map_values},
+	{"arrayStringConcat", "A?S", join_strings},
+	{"arrayJoin", "x", array_join},
+	{"arrayConcat", "A*", ch_concatenate_arrays},
+	{"arrayPushBack", "Ax", push, .flags = TAKES_NULL},
+	{"arrayPushFront", "Ax", push, "front", .flags = TAKES_NULL},
+	{"arrayPopBack", "A", NULL, "matview_ch.array_slice(%v, 1, -1)"},
+	{"arrayPopFront", "A", NULL, "matview_ch.array_slice(%v, 2)"},
+	{"arraySlice", "AI?I", NULL, "matview_ch.array_slice(%L)"},
+	{"arrayReverse", "A", reverse},
+	{"reverse", "x", reverse, .flags = ANY_CASE},
+	{"arrayDistinct", "A", distinct},
+	{"arrayUniq", "A", NULL,
+	 "(cardinality(matview_ch.array_distinct(%1)) + (array_position(%1, NULL) IS NOT NULL)::integer)",
+	 &ch_uint32, 0, INT4OID},
+	{"arrayEnumerate", "A", NULL, "matview_ch.number_range(1, cardinality(%v) + 1)", &positions},
+	{"arrayZip", "A*", zip},
+	{"arrayFlatten", "A", flatten},
+	{"flatten", "A", flatten, .flags = ANY_CASE},
+	{"range", "I?II", range},
+	EMPTY_ARRAY("String"),
+	EMPTY_ARRAY("UInt8"),
+	EMPTY_ARRAY("UInt16"),
+	EMPTY_ARRAY("UInt32"),
+	EMPTY_ARRAY("UInt64"),
+	EMPTY_ARRAY("Int8"),
+	EMPTY_ARRAY("Int16"),
+	EMPTY_ARRAY("Int32"),
+	EMPTY_ARRAY("Int64"),
+	EMPTY_ARRAY("Float32"),
+	EMPTY_ARRAY("Float64"),
+	EMPTY_ARRAY("Date"),
+	EMPTY_ARRAY("DateTime"),
 	{NULL},
 };

@@ -29,7 +29,7 @@ named_type(const ChCall *call)
 static ChValue *
 to_type(const ChCall *call)
 {
-	return ch_convert(call->scope, ARG(0), named_type(call));
+	return ch_convert(call->scope, ARG(0), ch_widened_for(named_type(call), ARG(0)->type));
 }
 
 static ChValue *
@@ -47,6 +47,20 @@ to_type_or_zero(const ChCall *call)
 
 	return ch_null_if_any(ch_or_zero(ch_typed(value, ch_nullable_if(value->type, false))),
 						  list_make1(ARG(0)));
+}
+
+static ChValue *
+guess_time(const ChCall *call)
+{
+	const ChType *type = named_type(call);
+	const char *fallback = strstr(call->function->name, "EffortOr");
+	ChValue *time = ch_make(ch_nullable_if(type, fallback && strstr(fallback, "Null")), LEVEL_ATOM,
+							"matview_ch.guess_time(%v, %q, %s, NULL::%t)", ARG(0),
+							ch_type_argument(type), fallback ? "true" : "false", type);
+
+	if (!fallback || !strstr(fallback, "Zero"))
+		return time;
+	return ch_null_if_any(ch_or_zero(ch_typed(time, type)), list_make1(ARG(0)));
 }
 
 /* Here the zone is the one in which to look at the argument. */
@@ -72,10 +86,18 @@ to_type_in_zone(const ChCall *call)
 
 const ChFunction ch_cast_functions[] = {
 	{"finalizeAggregation", "x", ch_finalize_state},
+	{"arrayReduce", "KA*", ch_reduce_arrays},
+	{"initializeAggregation", "Kx*", ch_reduce_arrays, "values"},
 	{"toString", "x?K", to_type_in_zone, NULL, &ch_string},
 	{"toDate", "x?K", to_type_in_zone, NULL, &ch_date},
 	{"date", "x", to_type_in_zone, NULL, &ch_date, ANY_CASE},
 	{"toBool", "x", to_type, "Bool"},
+	{"parseDateTimeBestEffort", "S?K", guess_time, "DateTime"},
+	{"parseDateTimeBestEffortOrZero", "S?K", guess_time, "DateTime"},
+	{"parseDateTimeBestEffortOrNull", "S?K", guess_time, "DateTime"},
+	{"parseDateTime64BestEffort", "S?kK", guess_time, "DateTime64"},
+	{"parseDateTime64BestEffortOrZero", "S?kK", guess_time, "DateTime64"},
+	{"parseDateTime64BestEffortOrNull", "S?kK", guess_time, "DateTime64"},
 	OR_ZERO_OR_NULL("Date", ""),
 	CONVERSIONS("Date32", ""),
 	CONVERSIONS("DateTime", "?K"),
@@ -88,11 +110,16 @@ const ChFunction ch_cast_functions[] = {
 	CONVERSIONS("UInt16", ""),
 	CONVERSIONS("UInt32", ""),
 	CONVERSIONS("UInt64", ""),
+	CONVERSIONS("Int128", ""),
+	CONVERSIONS("Int256", ""),
+	CONVERSIONS("UInt128", ""),
+	CONVERSIONS("UInt256", ""),
 	CONVERSIONS("Float32", ""),
 	CONVERSIONS("Float64", ""),
 	CONVERSIONS("Decimal32", "k"),
 	CONVERSIONS("Decimal64", "k"),
 	CONVERSIONS("Decimal128", "k"),
+	CONVERSIONS("Decimal256", "k"),
 	CONVERSIONS("UUID", ""),
 	CONVERSIONS("IPv4", ""),
 	CONVERSIONS("IPv6", ""),

@@ -130,6 +130,28 @@ add_time_bounds(ChScope *scope, ChValue *result, ChValue *time, const char *op, 
 	return result;
 }
 
+/* Element by element, from `position` on. */
+static ChValue *
+compare_tuples(ChScope *scope, List *a, const char *op, List *b, int position)
+{
+	ChValue *x = list_nth(a, position);
+	ChValue *y = list_nth(b, position);
+	ChValue *rest;
+
+	if (position == list_length(a) - 1)
+		return ch_compare(scope, x, op, y);
+	rest = compare_tuples(scope, a, op, b, position + 1);
+	if (strcmp(op, "<>") == 0)
+		return ch_as_condition(
+			ch_make(&ch_uint8, LEVEL_OR, "%a OR %a", ch_compare(scope, x, op, y), rest));
+	rest = ch_as_condition(
+		ch_make(&ch_uint8, LEVEL_AND, "%a AND %a", ch_compare(scope, x, "=", y), rest));
+	if (*op == '=')
+		return rest;
+	return ch_as_condition(
+		ch_make(&ch_uint8, LEVEL_OR, "%a OR %a", ch_compare(scope, x, pnstrdup(op, 1), y), rest));
+}
+
 ChValue *
 ch_compare(ChScope *scope, ChValue *a, const char *op, ChValue *b)
 {
@@ -139,6 +161,8 @@ ch_compare(ChScope *scope, ChValue *a, const char *op, ChValue *b)
 
 	if (ch_is_null(a) || ch_is_null(b))
 		return ch_condition(scope, ch_null(&ch_nothing));
+	if (a->type->fields && list_length(a->type->fields) == list_length(b->type->fields))
+		return compare_tuples(scope, ch_tuple_elements(a), op, ch_tuple_elements(b), 0);
 	make_comparable(scope, &a, &b);
 	if (!is_coarse && (ch_is_nanotime(a) || ch_is_nanotime(b)))
 		return ch_as_condition(ch_make(&ch_uint8, LEVEL_COMPARISON, "%a OPERATOR(matview_ch.%s) %a",

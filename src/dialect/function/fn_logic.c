@@ -171,6 +171,12 @@ to_nullable(const ChCall *call)
 }
 
 static ChValue *
+itself(const ChCall *call)
+{
+	return ARG(0);
+}
+
+static ChValue *
 throw_if(const ChCall *call)
 {
 	return ch_as_stable(
@@ -180,15 +186,13 @@ throw_if(const ChCall *call)
 }
 
 static ChValue *
-random_uuid(const ChCall *call)
+draw(const ChCall *call)
 {
-	ChValue *value = ch_as_stable(ch_make(&ch_uuid, LEVEL_ATOM, "gen_random_uuid()"));
-
 	/* Each use of an alias repeats its text, and would draw again. */
-	if (call->node->is_drawn)
+	if (call->node->is_drawn || call->scope->each)
 		ch_refuse(call->node->spot, "a second use of a random value", "Draw it in a subquery.");
 	call->node->is_drawn = call->scope->select != NULL;
-	return value;
+	return ch_as_stable(ch_fill(call->function->result, call->function->text, NIL));
 }
 
 const ChFunction ch_logic_functions[] = {
@@ -207,7 +211,12 @@ const ChFunction ch_logic_functions[] = {
 	{"least", "x*", extreme, "least", .flags = TAKES_NULL | ANY_CASE},
 	{"assumeNotNull", "x", assume_not_null},
 	{"toNullable", "x", to_nullable},
+	{"toLowCardinality", "x", itself},
+	{"materialize", "x", itself},
+	{"identity", "x", itself},
 	{"throwIf", "C?K", throw_if},
-	{"generateUUIDv4", "", random_uuid},
+	{"generateUUIDv4", "", draw, "gen_random_uuid()", &ch_uuid},
+	{"rand", "", draw, "floor(random() * 4294967296)::bigint", &ch_uint32, ANY_CASE},
+	{"randCanonical", "", draw, "random()", &ch_float64},
 	{NULL},
 };

@@ -18,6 +18,30 @@ either_is(const ChValue *a, const ChValue *b, ChKind kind)
 	return a->type->kind == kind || b->type->kind == kind;
 }
 
+ChValue *
+ch_wrapped(ChValue *number, const ChType *type)
+{
+	return ch_exact(ch_held_as(ch_make(type, LEVEL_ATOM, "matview_ch.wrapped(%v, %d, %s)", number,
+									   type->bits, type->is_signed ? "true" : "false"),
+							   NUMERICOID));
+}
+
+static bool
+either_is_wide(const ChValue *a, const ChValue *b)
+{
+	return a->type->is_wide || b->type->is_wide;
+}
+
+static const ChType *
+wide_result(const ChValue *a, const ChValue *b, bool is_signed)
+{
+	ChType type = {CH_INT, Max(a->type->bits, b->type->bits),
+				   is_signed || a->type->is_signed || b->type->is_signed};
+
+	type.is_wide = type.bits > 64 || !type.is_signed;
+	return ch_type_copy(&type);
+}
+
 /* PostgreSQL computes in the wider operand's type, which must be at least `width` bytes. */
 static ChValue *
 integer_operation(ChValue *a, const char *op, ChValue *b, const ChType *type, int width)
@@ -65,6 +89,10 @@ number_operation(ChValue *a, const char *op, ChValue *b)
 									  *op == '*' ? a->type->scale + b->type->scale
 												 : Max(a->type->scale, b->type->scale)),
 					   operator_level(op), "%l %s %r", a, op, b);
+	if (either_is_wide(a, b))
+		return ch_wrapped(
+			ch_make(&ch_wide_uint64, operator_level(op), "%a::numeric %s %r", a, op, b),
+			wide_result(a, b, *op == '-'));
 	type = ch_int_type(2 * Max(a->type->bits, b->type->bits),
 					   a->type->is_signed || b->type->is_signed || *op == '-');
 	return integer_operation(a, op, b, type, ch_integer_width(ch_type_oid(type)));
@@ -153,6 +181,9 @@ integer_divide(const ChCall *call)
 
 	if (either_is(a, b, CH_FLOAT))
 		return ch_make(&ch_int64, LEVEL_ATOM, "trunc(%v)::bigint", float_operation(a, "/", b));
+	if (either_is_wide(a, b))
+		return ch_wrapped(ch_make(&ch_wide_uint64, LEVEL_ATOM, "div(%v, %v)", a, b),
+						  wide_result(a, b, false));
 	if (either_is(a, b, CH_DECIMAL))
 		return ch_make(&ch_int64, LEVEL_ATOM, "div(%v, %v)::bigint", a, b);
 	return integer_operation(
@@ -171,6 +202,12 @@ modulo(const ChCall *call)
 	if (either_is(a, b, CH_DECIMAL))
 		ch_refuse(call->node->spot, "the remainder of a Decimal",
 				  "Convert it to an integer or a float.");
+	if (either_is_wide(a, b))
+		return ch_exact(ch_held_as(ch_make(b->type->is_wide
+											   ? wide_result(a, b, false)
+											   : ch_int_type(b->type->bits << is_signed, is_signed),
+										   LEVEL_ATOM, "mod(%a::numeric, %v)", a, b),
+								   NUMERICOID));
 	return integer_operation(a, "%", b, ch_int_type(b->type->bits << is_signed, is_signed), 0);
 }
 
@@ -179,6 +216,8 @@ negate(const ChCall *call)
 {
 	const ChType *type = ARG(0)->type;
 
+	if (type->is_wide)
+		return number_operation(ch_literal(&ch_uint8, "0"), "-", ARG(0));
 	if (!type->is_signed)
 		type = ch_int_type(2 * type->bits, true);
 	return ch_held_as(ch_make(type, LEVEL_AFFIX, "-%a", ARG(0)), ARG(0)->oid);
@@ -189,7 +228,7 @@ absolute(const ChCall *call)
 {
 	const ChType *type = ARG(0)->type;
 
-	if (type->kind == CH_INT)
+	if (type->kind == CH_INT && !type->is_wide)
 		type = ch_int_type(type->bits, false);
 	return ch_held_as(ch_make(type, LEVEL_ATOM, "abs(%v)", ARG(0)), ARG(0)->oid);
 }
@@ -228,11 +267,52 @@ round_to_digits(const ChCall *call)
 static ChValue *
 bit_operation(const ChCall *call)
 {
-	Oid oid = ch_unify(call->scope, call->args, ch_common_type(call->scope, call->args));
+	const ChType *type = wide_result(ARG(0), ARG(1), false);
+	Oid oid;
 
+	if (type->bits > 64)
+		ch_wrong_argument(call->scope, call->node->text, ARG(0)->type->bits > 64 ? ARG(0) : ARG(1));
+	if (either_is_wide(ARG(0), ARG(1)))
+		return ch_wrapped(ch_make(&ch_int64, LEVEL_OPERATOR, "%a%s%a",
+								  ch_wrapped(ARG(0), &ch_int64), call->function->text,
+								  ch_wrapped(ARG(1), &ch_int64)),
+						  type);
+	oid = ch_unify(call->scope, call->args, ch_common_type(call->scope, call->args));
 	return ch_held_as(ch_chain(ARG(0)->type, LEVEL_OPERATOR, call->function->text, call->args),
 					  oid);
 }
+
+static ChValue *
+shift_bits(const ChCall *call)
+{
+	const ChType *type = wide_result(ARG(0), ARG(1), false);
+	int count = ch_constant_integer(call->scope, ARG(1), 0, type->bits - 1);
+	bool is_left = *call->function->text == '*';
+
+	if (type->bits < 64 || !(is_left || ARG(0)->type->is_wide))
+		type = ch_int_type(type->bits, type->is_signed);
+	if (!is_left && !ARG(0)->type->is_wide)
+		return ch_held_as(ch_make(type, LEVEL_OPERATOR, "%a::bigint >> %d", ARG(0), count),
+						  INT8OID);
+	return ch_wrapped(ch_make(type, LEVEL_ATOM,
+							  is_left ? "(%a * 2::numeric ^ %d)" : "div(%v, 2::numeric ^ %d)",
+							  ARG(0), count),
+					  type);
+}
+
+static ChValue *
+test_bit(const ChCall *call)
+{
+	if (ARG(0)->type->bits > 64)
+		ch_wrong_argument(call->scope, call->node->text, ARG(0));
+	return ch_held_as(ch_make(&ch_uint8, LEVEL_OPERATOR,
+							  "%a::bigint >> matview_ch.within(%v, 0, %d)::integer & 1",
+							  ARG(0)->type->is_wide ? ch_wrapped(ARG(0), &ch_int64) : ARG(0),
+							  ARG(1), ARG(0)->type->bits - 1),
+					  INT8OID);
+}
+
+static const ChType int8_type = {CH_INT, 8, true};
 
 const ChFunction ch_number_functions[] = {
 	{"plus", "xx", add_or_subtract, "+"},
@@ -259,6 +339,29 @@ const ChFunction ch_number_functions[] = {
 	{"log10", "N", NULL, "log10(%a::float8)", &ch_float64, ANY_CASE},
 	{"pow", "NN", NULL, "power(%a::float8, %v)", &ch_float64, ANY_CASE},
 	{"power", "NN", NULL, "power(%a::float8, %v)", &ch_float64, ANY_CASE},
+	{"sin", "N", NULL, "sin(%a::float8)", &ch_float64, ANY_CASE},
+	{"cos", "N", NULL, "cos(%a::float8)", &ch_float64, ANY_CASE},
+	{"tan", "N", NULL, "tan(%a::float8)", &ch_float64, ANY_CASE},
+	{"asin", "N", NULL, "asin(%a::float8)", &ch_float64, ANY_CASE},
+	{"acos", "N", NULL, "acos(%a::float8)", &ch_float64, ANY_CASE},
+	{"atan", "N", NULL, "atan(%a::float8)", &ch_float64, ANY_CASE},
+	{"sinh", "N", NULL, "sinh(%a::float8)", &ch_float64},
+	{"cosh", "N", NULL, "cosh(%a::float8)", &ch_float64},
+	{"tanh", "N", NULL, "tanh(%a::float8)", &ch_float64, ANY_CASE},
+	{"cbrt", "N", NULL, "cbrt(%a::float8)", &ch_float64},
+	{"degrees", "N", NULL, "degrees(%a::float8)", &ch_float64, ANY_CASE},
+	{"radians", "N", NULL, "radians(%a::float8)", &ch_float64, ANY_CASE},
+	{"atan2", "NN", NULL, "atan2(%a::float8, %v)", &ch_float64, ANY_CASE},
+	{"pi", "", NULL, "pi()", &ch_float64, ANY_CASE},
+	{"e", "", NULL, "exp(1::float8)", &ch_float64},
+	{"exp2", "N", NULL, "power(2, %a::float8)", &ch_float64},
+	{"exp10", "N", NULL, "power(10, %a::float8)", &ch_float64},
+	{"log2", "N", NULL, "matview_ch.log2(%v)", &ch_float64, ANY_CASE},
+	{"sign", "N", NULL, "sign(%a::numeric)::smallint", &int8_type, ANY_CASE},
+	{"isInfinite", "N", NULL, "(abs(%a::float8) = 'Infinity')", &ch_uint8, 0, BOOLOID},
+	{"bitShiftLeft", "Ik", shift_bits, "*"},
+	{"bitShiftRight", "Ik", shift_bits, "/"},
+	{"bitTest", "II", test_bit},
 	{"isNaN", "N", NULL, "(%a::float8 = 'NaN')", &ch_uint8, 0, BOOLOID},
 	{"isFinite", "N", NULL, "(abs(%a::float8) < 'Infinity')", &ch_uint8, 0, BOOLOID},
 	{NULL},

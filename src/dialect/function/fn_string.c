@@ -1,6 +1,6 @@
 /*
  * fn_string.c
- *    Strings, patterns, URLs and JSON text.
+ *    Strings and patterns.
  */
 #include "postgres.h"
 
@@ -14,18 +14,12 @@ concatenate(const ChCall *call)
 {
 	ListCell *cell;
 
+	if (NARGS > 1 && ch_is_container(ARG(0)->type) && ARG(1)->type->kind == ARG(0)->type->kind)
+		return ch_concatenate_arrays(call);
 	foreach (cell, call->args)
 		lfirst(cell) = ch_convert(call->scope, lfirst(cell), &ch_string);
 	linitial(call->args) = ch_exact(ARG(0));
 	return ch_chain(&ch_string, LEVEL_OPERATOR, " || ", call->args);
-}
-
-/* The function's text names one of ours that takes the same arguments. */
-static ChValue *
-call_helper(const ChCall *call)
-{
-	return ch_make(call->function->result, LEVEL_ATOM, "matview_ch.%s(%L)", call->function->text,
-				   call->args);
 }
 
 /* In ClickHouse a backslash escapes only %, _ and itself, and otherwise is a backslash. */
@@ -62,26 +56,44 @@ is_ascii(const char *text)
 	return *text == '\0';
 }
 
-/* ILIKE folds all of Unicode, which "C" does not, and the database's own collation may not. */
-static ChValue *
-like_in_any_case(const ChCall *call)
+/* "C" folds only ASCII, and the database's own collation may too. */
+static const char *
+unicode_collation(const ChCall *call)
 {
 	static char *const collations[] = {"pg_c_utf8", "C.utf8", "und-x-icu"};
 
+	for (int i = 0; i < lengthof(collations); i++)
+	{
+		if (get_collation_oid(list_make2(makeString("pg_catalog"), makeString(collations[i])),
+							  true))
+			return collations[i];
+	}
+	ch_refuse(call->node->spot, "folding case beyond ASCII on a server without Unicode collations",
+			  NULL);
+}
+
+static ChValue *
+like_in_any_case(const ChCall *call)
+{
 	if (ARG(1)->literal && is_ascii(ARG(1)->literal))
 	{
 		linitial(call->args) = ch_collated(ARG(0));
 		return like(call);
 	}
-	for (int i = 0; i < lengthof(collations); i++)
-	{
-		if (get_collation_oid(list_make2(makeString("pg_catalog"), makeString(collations[i])),
-							  true))
-			return ch_as_condition(ch_make(
-				&ch_uint8, LEVEL_COMPARISON, "%a COLLATE \"%s\" %s %a COLLATE \"%s\"", ARG(0),
-				collations[i], call->function->text, like_pattern(ARG(1)), collations[i]));
-	}
-	ch_refuse(call->node->spot, "ILIKE beyond ASCII on a server without Unicode collations", NULL);
+	return ch_as_condition(ch_make(&ch_uint8, LEVEL_COMPARISON,
+								   "%a COLLATE \"%s\" %s %a COLLATE \"%s\"", ARG(0),
+								   unicode_collation(call), call->function->text,
+								   like_pattern(ARG(1)), unicode_collation(call)));
+}
+
+static ChValue *
+fold_case(const ChCall *call)
+{
+	ChValue *value = ch_make(&ch_string, LEVEL_ATOM, "%s(%a COLLATE \"%s\")", call->function->text,
+							 ARG(0), unicode_collation(call));
+
+	value->is_collated = false;
+	return ch_collated(value);
 }
 
 static ChValue *
@@ -111,6 +123,23 @@ extract(const ChCall *call)
 							 pattern_argument(call, PATTERN_EXTRACT));
 
 	return ch_null_if_any(ch_or_zero(ch_typed(found, &ch_string)), call->args);
+}
+
+static ChValue *
+extract_group(const ChCall *call)
+{
+	int group = NARGS > 2 ? ch_constant_integer(call->scope, ARG(2), 1, 255) : 1;
+	ChValue *found = ch_make(&ch_string, LEVEL_ATOM, "(regexp_match(%v, %v))[%d]", ARG(0),
+							 pattern_argument(call, PATTERN_REPLACE), group);
+
+	return ch_null_if_any(ch_or_zero(ch_typed(found, &ch_string)), call->args);
+}
+
+static ChValue *
+extract_all(const ChCall *call)
+{
+	return ch_make(&ch_strings, LEVEL_ATOM, "matview_ch.all_matches(%v, %v)", ARG(0),
+				   pattern_argument(call, PATTERN_REPLACE));
 }
 
 /* The whole match is \0 in ClickHouse, and \& in PostgreSQL. */
@@ -146,39 +175,30 @@ static ChValue *
 split(const ChCall *call)
 {
 	size_t length = strlen(ARG(0)->literal);
+	int limit =
+		NARGS > 2 ? ch_constant_integer(call->scope, ARG(2), PG_INT32_MIN, PG_INT32_MAX) : 0;
+	ChValue *parts;
 
 	if (length == 0 || (length > 1 && strcmp(call->function->name, "splitByChar") == 0))
 		ch_error(call->node->spot, ERRCODE_INVALID_PARAMETER_VALUE,
 				 "separator of function %s has the wrong length", call->node->text);
-	return ch_make(&ch_strings, LEVEL_ATOM,
-				   "coalesce(nullif(string_to_array(%v, %v), '{}'), '{\"\"}')", ARG(1), ARG(0));
-}
-
-/* A string names a member, and an integer counts them. */
-static ChValue *
-extract_json(const ChCall *call)
-{
-	ListCell *cell;
-
-	for_each_from (cell, call->args, 1)
-	{
-		ChValue *step = lfirst(cell);
-
-		if (!ch_is_integer(step->type) && step->type->kind != CH_STRING)
-			ch_wrong_argument(call->scope, call->node->text, step);
-		lfirst(cell) =
-			ch_is_integer(step->type) ? ch_exact(ch_convert(call->scope, step, &ch_int64)) : step;
-	}
-	return call_helper(call);
+	parts = ch_make(&ch_strings, LEVEL_ATOM,
+					"coalesce(nullif(string_to_array(%v, %v), '{}'), '{\"\"}')", ARG(1), ARG(0));
+	if (limit <= 0)
+		return parts;
+	if (!call->scope->settings.split_keeps_rest)
+		return ch_make(&ch_strings, LEVEL_ATOM, "(%v)[:%d]", parts, limit);
+	return ch_make(&ch_strings, LEVEL_ATOM, "matview_ch.rejoined(%v, %d, %v)", parts, limit,
+				   ARG(0));
 }
 
 const ChFunction ch_string_functions[] = {
 	{"concat", "x*", concatenate, .flags = ANY_CASE},
 	{"lower", "B", NULL, "lower(%v)", &ch_string, ANY_CASE},
 	{"upper", "B", NULL, "upper(%v)", &ch_string, ANY_CASE},
-	{"substring", "SI?I", call_helper, "byte_substring", &ch_string, ANY_CASE},
-	{"substr", "SI?I", call_helper, "byte_substring", &ch_string, ANY_CASE},
-	{"position", "SS?I", call_helper, "byte_position", &ch_uint64, ANY_CASE},
+	{"substring", "SI?I", NULL, "matview_ch.byte_substring(%L)", &ch_string, ANY_CASE},
+	{"substr", "SI?I", NULL, "matview_ch.byte_substring(%L)", &ch_string, ANY_CASE},
+	{"position", "SS?I", NULL, "matview_ch.byte_position(%L)", &ch_uint64, ANY_CASE},
 	{"lengthUTF8", "S", NULL, "char_length(%v)", &ch_uint64, 0, INT4OID},
 	{"startsWith", "SS", NULL, "starts_with(%v, %v)", &ch_uint8, 0, BOOLOID},
 	{"endsWith", "SS", NULL, "starts_with(reverse(%v), reverse(%v))", &ch_uint8, 0, BOOLOID},
@@ -188,10 +208,27 @@ const ChFunction ch_string_functions[] = {
 	{"ltrim", "S", NULL, "ltrim(%v)", &ch_string, ANY_CASE},
 	{"trimRight", "S", NULL, "rtrim(%v)", &ch_string},
 	{"rtrim", "S", NULL, "rtrim(%v)", &ch_string, ANY_CASE},
+	{"trimBoth", "SK", NULL, "btrim(%v, %v)", &ch_string},
+	{"trimLeft", "SK", NULL, "ltrim(%v, %v)", &ch_string},
+	{"trimRight", "SK", NULL, "rtrim(%v, %v)", &ch_string},
+	{"lowerUTF8", "S", fold_case, "lower"},
+	{"upperUTF8", "S", fold_case, "upper"},
+	{"reverseUTF8", "S", NULL, "reverse(%v)", &ch_string},
+	{"leftUTF8", "SI", NULL, "left(%v, %a::integer)", &ch_string},
+	{"rightUTF8", "SI", NULL, "right(%v, %a::integer)", &ch_string},
+	{"substringUTF8", "SI?I", NULL, "matview_ch.character_substring(%L)", &ch_string},
+	{"positionUTF8", "BS", NULL, "strpos(%v, %v)", &ch_uint64, 0, INT4OID},
+	{"char_length", "S", NULL, "char_length(%v)", &ch_uint64, ANY_CASE, INT4OID},
+	{"repeat", "SI", NULL, "repeat(%v, %a::integer)", &ch_string, ANY_CASE},
+	{"leftPadUTF8", "SIK", NULL, "lpad(%v, %a::integer, %v)", &ch_string},
+	{"rightPadUTF8", "SIK", NULL, "rpad(%v, %a::integer, %v)", &ch_string},
+	{"toValidUTF8", "S", NULL, "%a::text", &ch_string},
+	{"regexpExtract", "BK?k", extract_group},
+	{"extractAll", "BK", extract_all},
 	{"replace", "SSS", NULL, "replace(%v, %v, %v)", &ch_string, ANY_CASE},
 	{"replaceAll", "SSS", NULL, "replace(%v, %v, %v)", &ch_string},
-	{"splitByChar", "KS", split},
-	{"splitByString", "KS", split},
+	{"splitByChar", "KS?k", split},
+	{"splitByString", "KS?k", split},
 	{"like", "SS", like, "LIKE"},
 	{"notLike", "SS", like, "NOT LIKE"},
 	{"ilike", "SS", like_in_any_case, "ILIKE"},
@@ -200,15 +237,5 @@ const ChFunction ch_string_functions[] = {
 	{"extract", "BK", extract, .flags = ANY_CASE},
 	{"replaceRegexpAll", "BKK", replace_matches, ", 'g'"},
 	{"replaceRegexpOne", "BKK", replace_matches, ""},
-	{"domain", "S", call_helper, "url_domain", &ch_string},
-	{"path", "S", call_helper, "url_path", &ch_string},
-	{"extractURLParameter", "SS", call_helper, "url_parameter", &ch_string},
-	{"JSONExtractString", "Sx*", extract_json, "json_string_at", &ch_string},
-	{"JSONExtractInt", "Sx*", extract_json, "json_integer_at", &ch_int64},
-	{"JSONExtractUInt", "Sx*", extract_json, "json_unsigned_at", &ch_uint64},
-	{"JSONExtractBool", "Sx*", extract_json, "json_bool_at", &ch_uint8},
-	{"JSONExtractRaw", "Sx*", extract_json, "json_raw_at", &ch_string},
-	{"JSONHas", "Sx*", extract_json, "json_has", &ch_uint8},
-	{"JSONExtractFloat", "Sx*", extract_json, "json_float_at", &ch_float64},
 	{NULL},
 };

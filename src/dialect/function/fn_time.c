@@ -595,6 +595,39 @@ from_unix_time(const ChCall *call)
 	return NARGS > 1 ? format_in_zone(call, time) : time;
 }
 
+static ChValue *
+date_name(const ChCall *call)
+{
+	static const char *const parts[][2] = {
+		{"year", "year"}, {"quarter", "quarter"}, {"week", "week"},		{"dayofyear", "doy"},
+		{"day", "day"},	  {"hour", "hour"},		  {"minute", "minute"}, {"second", "second"},
+		{"month", "%M"},  {"weekday", "%W"}};
+	ChValue *time = time_argument(call, 1, 2);
+
+	for (int i = 0; i < lengthof(parts); i++)
+	{
+		if (strcmp(ARG(0)->literal, parts[i][0]) != 0)
+			continue;
+		if (*parts[i][1] != '%')
+			return ch_convert(call->scope, field_of(call->scope, time, parts[i][1], &ch_uint16),
+							  &ch_string);
+		lsecond(call->args) = ch_literal(&ch_string, parts[i][1]);
+		return format_in_zone(call, time);
+	}
+	ch_refuse(call->node->spot, psprintf("unit \"%s\"", ARG(0)->literal), NULL);
+}
+
+/* dateAdd(unit, count, time) */
+static ChValue *
+add_named_units(const ChCall *call)
+{
+	ChType type = {CH_INTERVAL, .unit = ARG(0)->literal, .is_nullable = ARG(1)->type->is_nullable};
+
+	return ch_add_to_time(
+		call->scope, ARG(2), call->function->text,
+		ch_typed(ch_convert(call->scope, ARG(1), &ch_int64), ch_type_copy(&type)));
+}
+
 #define UNIT_FUNCTIONS(unit)                                                                       \
 	{"toInterval" unit, "x", to_interval, unit}, {"add" unit "s", "TN", add_units, unit},          \
 	{                                                                                              \
@@ -621,6 +654,11 @@ const ChFunction ch_time_functions[] = {
 	{"dateTrunc", "KT?K", truncate_time},
 	{"dateDiff", "KTT?K", date_diff, .flags = ANY_CASE},
 	{"date_diff", "KTT?K", date_diff, .flags = ANY_CASE},
+	{"dateName", "KT?K", date_name, .flags = ANY_CASE},
+	{"dateAdd", "KIT", add_named_units, "+", .flags = ANY_CASE},
+	{"date_add", "KIT", add_named_units, "+", .flags = ANY_CASE},
+	{"dateSub", "KIT", add_named_units, "-", .flags = ANY_CASE},
+	{"date_sub", "KIT", add_named_units, "-", .flags = ANY_CASE},
 	{"toYear", "T?K", field, "year", &ch_uint16},
 	{"toISOYear", "T?K", field, "isoyear", &ch_uint16},
 	{"toISOWeek", "T?K", field, "week", &ch_uint8},

@@ -55,7 +55,7 @@ prepare_argument(ChScope *scope, ChValue *value, char letter)
 			value = type->kind == CH_ENUM ? ch_convert(scope, value, &ch_string) : value;
 			return letter == 'B' ? ch_collated(value) : value;
 		case 'A':
-			return type->kind == CH_ARRAY ? value : NULL;
+			return type->kind == CH_ARRAY ? ch_exact(value) : NULL;
 		case 'M':
 			return type->kind == CH_MAP ? value : NULL;
 		default:
@@ -95,14 +95,14 @@ prepare_arguments(const ChCall *call)
 static ChValue *
 fill_template(const ChCall *call)
 {
-	ChValue *args[3] = {0};
-	ChValue *value;
+	const ChFunction *function = call->function;
+	ChValue *value =
+		ch_fill(function->result ? function->result : ARG(0)->type, function->text, call->args);
 
-	for (int i = 0; i < NARGS; i++)
-		args[i] = ARG(i);
-	value = ch_make(call->function->result, LEVEL_ATOM, call->function->text, args[0], args[1],
-					args[2]);
-	return call->function->oid ? ch_held_as(value, call->function->oid) : value;
+	value->is_stable |= (function->flags & IS_STABLE) != 0;
+	if (function->oid)
+		value->oid = function->oid;
+	return function->flags & HIDES_NULL ? ch_null_if_any(value, call->args) : value;
 }
 
 /* The arguments are still as ch_expression() gave them. */

@@ -7,9 +7,13 @@
 
 #include "dialect/function/sql_value.h"
 
-#define ANY_CASE 0x01	 /* of the name */
-#define TAKES_NULL 0x02	 /* otherwise a literal NULL among the arguments is the result */
-#define TAKES_TREES 0x04 /* the translator reads the node, and gets no `args` */
+#define ANY_CASE 0x01	  /* of the name */
+#define TAKES_NULL 0x02	  /* otherwise a literal NULL among the arguments is the result */
+#define TAKES_TREES 0x04  /* the translator reads the node, and gets no `args` */
+#define TAKES_LAMBDA 0x08 /* optionally, before the arguments of its signature */
+#define HIDES_NULL 0x10	  /* the template does not give NULL for a NULL by itself */
+#define IS_STABLE 0x20	  /* PostgreSQL does not call the template immutable */
+#define IS_MACRO 0x40	  /* `text` is a lambda in ClickHouse's SQL */
 
 typedef struct ChCall
 {
@@ -17,6 +21,7 @@ typedef struct ChCall
 	const struct ChFunction *function;
 	ChNode *node;
 	List *args;
+	ChValue *mapped; /* the array of the lambda's results, if there is a lambda */
 } ChCall;
 
 #define ARG(n) ((ChValue *) list_nth(call->args, n))
@@ -34,17 +39,28 @@ typedef struct ChFunction
 	const char *name;
 	const char *signature;
 
-	/* Without a translator, `text` is a template for ch_make() that needs no parentheses. */
+	/* Without a translator, `text` is a template for ch_fill() that needs no parentheses. */
 	ChValue *(*translate)(const ChCall *call);
 	const char *text;
-	const ChType *result;
+	const ChType *result; /* NULL for the first argument's type */
 	int flags;
 	Oid oid; /* of the template, if not that of `result` */
 } ChFunction;
 
 /* Each ends with a NULL name. */
 extern const ChFunction ch_array_functions[], ch_cast_functions[], ch_compare_functions[],
-	ch_logic_functions[], ch_number_functions[], ch_string_functions[], ch_time_functions[];
+	ch_logic_functions[], ch_number_functions[], ch_string_functions[], ch_time_functions[],
+	ch_lambda_functions[], ch_map_functions[], ch_hash_functions[], ch_json_functions[],
+	ch_url_functions[];
+extern const ChFunction ch_number_macros[], ch_string_macros[], ch_address_macros[],
+	ch_map_macros[], ch_time_macros[];
+
+/* fn_map.c.  By position or name; of an array of tuples, it gives an array. */
+extern ChValue *ch_tuple_element(ChScope *scope, ChValue *tuple, const ChValue *which);
+
+/* fn_array.c */
+extern ChValue *ch_concatenate_arrays(const ChCall *call);
+extern ChValue *ch_array_element(ChValue *array, ChValue *index);
 
 /* function.c */
 extern ChValue *ch_apply_function(ChCall *call);

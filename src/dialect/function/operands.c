@@ -43,6 +43,37 @@ time_operand(const Use *use, ChValue *value)
 	return ch_typed(value, ch_nullable_if(ch_datetime_type(64, 6, NULL), value->type->is_nullable));
 }
 
+/* Does jsonb order such tuples as ClickHouse does?  Its strings follow the database's collation. */
+static bool
+sorts_as_json(const ChType *type)
+{
+	ListCell *cell;
+
+	foreach (cell, type->fields)
+	{
+		const ChType *field = lfirst(cell);
+
+		if (field->is_nullable ||
+			!(ch_is_integer(field) || ch_is_time(field) || field->kind == CH_DECIMAL))
+			return false;
+	}
+	return type->kind == CH_TUPLE;
+}
+
+static bool
+is_pair_of_arrays(const ChType *type)
+{
+	return list_length(type->fields) == 2 &&
+		   ((ChType *) linitial(type->fields))->kind == CH_ARRAY &&
+		   ((ChType *) lsecond(type->fields))->kind == CH_ARRAY;
+}
+
+static const ChType *
+map_value_type(const ChType *type)
+{
+	return type->kind == CH_MAP ? type->element : ((ChType *) lsecond(type->fields))->element;
+}
+
 ChValue *
 ch_first_operand(const Use *use, ChValue *value)
 {
@@ -77,7 +108,7 @@ ch_first_operand(const Use *use, ChValue *value)
 				return value;
 			return ch_float(type->kind == CH_FLOAT ? ch_exact(value) : value);
 		case FAMILY_BITS:
-			ch_require_operand(use, ch_is_integer(type), value);
+			ch_require_operand(use, ch_is_integer(type) && !type->is_wide, value);
 			return ch_exact(ch_number(value));
 		case FAMILY_EXACT_QUANTILE:
 			ch_require_operand(use, ch_is_number(type) || ch_is_time(type), value);
@@ -85,6 +116,9 @@ ch_first_operand(const Use *use, ChValue *value)
 		case FAMILY_EXTREME:
 			if (type->kind == CH_ENUM || type->kind == CH_BOOL)
 				return ch_exact(type->kind == CH_ENUM ? ch_enum_number(value) : ch_number(value));
+			if (sorts_as_json(type))
+				return value;
+			ch_require_operand(use, type->kind != CH_TUPLE, value);
 			ch_require_operand(use, type->kind != CH_ARRAY || use->form >= FORM_SIMPLE_STATE,
 							   value);
 			return ch_sortable(use->scope, ch_exact(value));
@@ -92,8 +126,21 @@ ch_first_operand(const Use *use, ChValue *value)
 			ch_require_operand(use, type->kind == CH_ARRAY, value);
 			return type->element->sql_name ? ch_convert(use->scope, value, &ch_strings) : value;
 		case FAMILY_MAP_SUM:
-			ch_require_operand(use, type->kind == CH_MAP && ch_is_number(type->element), value);
+			ch_require_operand(use,
+							   type->kind == CH_MAP ||
+								   (is_pair_of_arrays(type) && use->form >= FORM_SIMPLE_STATE),
+							   value);
+			type = map_value_type(type);
+			ch_require_operand(use,
+							   ch_is_number(type) ||
+								   (use->aggregate->flags & IS_STATELESS &&
+									(type->kind == CH_STRING || ch_is_time(type))),
+							   value);
 			return value;
+		case FAMILY_LIST:
+			if (type->kind == CH_ARRAY)
+				return ch_held_as(ch_typed(ch_as_element(value), type), JSONBOID);
+			return kept_operand(use, value);
 		case FAMILY_PICK_BY:
 			return ch_collated(kept_operand(use, value));
 		default:
@@ -137,8 +184,13 @@ ch_make_operands(Use *use, List *values)
 		if (is_order && ch_has_nanoseconds(value->type))
 			value = ch_is_nanotime(value) ? ch_make(&ch_int64, LEVEL_ATOM, "%a::bigint", value)
 										  : ch_typed(value, ch_datetime_type(64, 6, NULL));
-		operands = lappend(operands, is_order ? ch_sortable(use->scope, ch_exact(value))
-											  : ch_first_operand(use, value));
+		if (is_order && !sorts_as_json(value->type))
+		{
+			ch_require_operand(use, value->type->kind != CH_TUPLE || use->form != FORM_STATE,
+							   value);
+			value = ch_sortable(use->scope, ch_exact(value));
+		}
+		operands = lappend(operands, is_order ? value : ch_first_operand(use, value));
 	}
 	if (family == FAMILY_DISTINCT_COUNT && list_length(values) > 1)
 		return list_make1(ch_make(&ch_string, LEVEL_ATOM, "ROW(%L)", operands));
@@ -160,18 +212,10 @@ ch_raw_result(const Use *use)
 		ch_container_type(CH_ARRAY, first, use->scope->spot);
 		type = ch_container_type(CH_ARRAY, type, use->scope->spot);
 	}
-	if (family == FAMILY_SUM && type->kind == CH_INT)
+	if (family == FAMILY_SUM && type->kind == CH_INT && !type->is_wide)
 		return (ChValue){.type = ch_int_type(64, type->is_signed),
 						 .oid = ch_type_oid(type) == INT8OID ? NUMERICOID : INT8OID};
 	return (ChValue){.type = type, .oid = ch_type_oid(type)};
-}
-
-static const ChType *
-sum_type(const ChType *type)
-{
-	if (type->kind == CH_DECIMAL)
-		return ch_decimal_type(Max(type->size, 38), type->scale);
-	return type->kind == CH_FLOAT ? &ch_float64 : ch_int_type(64, type->is_signed);
 }
 
 static ChValue *
@@ -186,6 +230,24 @@ finish_quantile(const Use *use, ChValue *raw, const ChType *type)
 	return ch_convert(use->scope, raw, ch_is_time(type) ? type : number);
 }
 
+static ChValue *
+finish_map(const Use *use, ChValue *raw, const ChType *type)
+{
+	const ChType *values = map_value_type(type);
+	ChSpot spot = use->scope->spot;
+
+	if (!(use->aggregate->flags & IS_STATELESS))
+		values = ch_sum_type(values);
+	if (type->kind == CH_MAP && !use->is_pair)
+		return ch_typed(raw, ch_container_type(CH_MAP, values, spot));
+	type = ch_tuple_type(list_make2(use->is_pair ? (ChType *) &ch_strings : linitial(type->fields),
+									(ChType *) ch_container_type(CH_ARRAY, values, spot)),
+						 NIL, spot);
+	if (use->is_pair)
+		return ch_make(type, LEVEL_ATOM, "matview_ch.fold_maps('[[], []]', %v, 'sum')", raw);
+	return ch_typed(raw, type);
+}
+
 /* From PostgreSQL's result to ClickHouse's, but for what it gives over no values. */
 ChValue *
 ch_finish_result(const Use *use, ChValue *raw)
@@ -195,13 +257,19 @@ ch_finish_result(const Use *use, ChValue *raw)
 	if (use->types == NIL) /* count() */
 		return raw;
 	type = ch_nullable_if(linitial(use->types), false);
+	if (use->parameters && use->aggregate->family >= FAMILY_LIST &&
+		!(use->aggregate->flags & IS_COUNTED))
+		raw = ch_make(raw->type, LEVEL_ATOM, "matview_ch.array_slice(%v, 1, %s)", raw,
+					  linitial(use->parameters));
 	switch (use->aggregate->family)
 	{
 		case FAMILY_COUNT:
 		case FAMILY_DISTINCT_COUNT:
 			return raw;
 		case FAMILY_SUM:
-			return ch_exact(ch_typed(raw, sum_type(type)));
+			raw =
+				type->is_wide ? ch_wrapped(raw, type) : ch_exact(ch_typed(raw, ch_sum_type(type)));
+			return use->aggregate->flags & KEEPS_TYPE ? ch_convert(use->scope, raw, type) : raw;
 		case FAMILY_MEAN:
 			return ch_float(raw);
 		case FAMILY_SPREAD:
@@ -210,14 +278,14 @@ ch_finish_result(const Use *use, ChValue *raw)
 		case FAMILY_QUANTILES:
 			return finish_quantile(use, raw, type);
 		case FAMILY_MAP_SUM:
-			return ch_typed(raw,
-							ch_container_type(CH_MAP, sum_type(type->element), use->scope->spot));
+			return finish_map(use, raw, type);
 		case FAMILY_LIST:
 			return ch_convert(use->scope, raw, ch_container_type(CH_ARRAY, type, use->scope->spot));
 		case FAMILY_UNION:
-			return ch_convert(use->scope, raw,
-							  ch_container_type(CH_ARRAY, ch_nullable_if(type->element, false),
-												use->scope->spot));
+			type =
+				ch_container_type(CH_ARRAY, ch_nullable_if(type->element, false), use->scope->spot);
+			return type->element->sql_name ? ch_convert(use->scope, raw, type)
+										   : ch_typed(raw, type);
 		default:
 			if (use->aggregate->family == FAMILY_EXTREME && type->kind == CH_UUID)
 				return ch_sortable(use->scope, raw); /* which undoes itself */
@@ -295,6 +363,10 @@ ch_parameter_argument(const Use *use)
 		return ""; /* a sketch's size */
 	if (use->aggregate->flags & IS_COUNTED && count == 1)
 		return count_argument(use);
+	/* The state keeps more, and the result is cut. */
+	if ((family == FAMILY_LIST || family == FAMILY_UNION) && count == 1 &&
+		strspn(linitial(use->parameters), "0123456789") == strlen(linitial(use->parameters)))
+		return "";
 	if (family == FAMILY_QUANTILES
 			? count == 0
 			: count > (family == FAMILY_QUANTILE || family == FAMILY_EXACT_QUANTILE))

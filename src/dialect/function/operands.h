@@ -26,11 +26,13 @@ typedef enum Family
 	FAMILY_MAP_SUM,
 } Family;
 
-#define IS_SIMPLE 0x10	 /* SimpleAggregateFunction can name it */
-#define IS_SAMPLE 0x20	 /* one value is not enough */
-#define IS_SINGLE 0x40	 /* gives Float32 */
-#define IS_BUILTIN 0x80	 /* the plain form is PostgreSQL's own */
-#define IS_COUNTED 0x100 /* its parameter is how many values it gives */
+#define IS_SIMPLE 0x10	   /* SimpleAggregateFunction can name it */
+#define IS_SAMPLE 0x20	   /* one value is not enough */
+#define IS_SINGLE 0x40	   /* gives Float32 */
+#define IS_BUILTIN 0x80	   /* the plain form is PostgreSQL's own */
+#define IS_COUNTED 0x100   /* its parameter is how many values it gives */
+#define IS_STATELESS 0x200 /* it has no State and Merge forms */
+#define KEEPS_TYPE 0x400
 
 typedef struct Aggregate
 {
@@ -49,12 +51,14 @@ typedef enum Form
 	FORM_PLAIN,
 } Form;
 
-/* A name is the aggregate, an optional If, the form, and another optional If. */
+/* A name is the aggregate, an optional Array and If, the form, and another optional If. */
 typedef struct Use
 {
 	ChScope *scope;
 	const Aggregate *aggregate;
 	Form form;
+	bool has_array;
+	bool is_pair; /* the state of sumMap was made of two arrays, and gives two */
 	bool has_inner_if;
 	bool has_outer_if;
 	List *parameters; /* strings */

@@ -30,7 +30,7 @@ append_part(StringInfo sql, ChValue *whole, const ChValue *part, int level)
 	if (part->level < level)
 		appendStringInfoChar(sql, ')');
 
-	if (part->type->is_nullable)
+	if (part->type->is_nullable && !ch_is_container(whole->type))
 		whole->type = ch_nullable_if(whole->type, true);
 	whole->is_collated |= part->is_collated && is_collatable(whole->type);
 	whole->reads_row |= part->reads_row;
@@ -98,6 +98,29 @@ ch_make(const ChType *type, ChLevel level, const char *template, ...)
 									: level + (*c == 'r'));
 	}
 	va_end(args);
+	return finish_value(value, &sql);
+}
+
+/* The same for a list of values: %v and %a take the next, and %1 to %9 that one, as %a does. */
+ChValue *
+ch_fill(const ChType *type, const char *template, List *values)
+{
+	ChValue *value = new_value(type, LEVEL_ATOM, NULL);
+	StringInfoData sql;
+	int next = 0;
+
+	initStringInfo(&sql);
+	for (const char *c = template; *c; c++)
+	{
+		if (*c != '%' || *++c == '%')
+			appendStringInfoChar(&sql, *c);
+		else if (*c == 'L')
+			append_parts(&sql, value, values, ", ", LEVEL_OR);
+		else
+			append_part(&sql, value,
+						list_nth(values, isdigit((unsigned char) *c) ? *c - '1' : next++),
+						*c == 'v' ? LEVEL_OR : LEVEL_ATOM);
+	}
 	return finish_value(value, &sql);
 }
 
@@ -213,9 +236,17 @@ ch_zero(const ChType *type)
 		[CH_ARRAY] = "{}",
 		[CH_MAP] = "{}",
 	};
+	List *fields = NIL;
+	ListCell *cell;
 
+	if (type->is_json && !type->is_nullable)
+		return ch_literal(type, "{}");
 	if (type->is_nullable || type->kind == CH_NOTHING || type->kind >= CH_STATE)
 		return ch_null(type);
+	foreach (cell, type->fields)
+		fields = lappend(fields, ch_zero(lfirst(cell)));
+	if (fields)
+		return ch_make_tuple(fields, type);
 	if (type->kind == CH_ENUM)
 		return ch_literal(type, ((ChLabel *) linitial(type->labels))->name);
 	if (type->kind == CH_IP)
@@ -229,12 +260,14 @@ ch_or_zero(ChValue *value)
 {
 	ChValue *zero = ch_zero(value->type);
 
-	if (!zero->literal)
+	if (!zero->literal && !zero->parts)
 		return value;
 	if (value->oid == BOOLOID)
 		zero = ch_zero(&ch_bool);
-	return ch_held_as(ch_make(value->type, LEVEL_ATOM, "coalesce(%v, %v)", value, ch_bare(zero)),
-					  value->oid == INT2OID ? INT4OID : value->oid);
+	return ch_held_as(
+		ch_typed(ch_make(value->type, LEVEL_ATOM, "coalesce(%v, %v)", value, ch_bare(zero)),
+				 value->type),
+		value->oid == INT2OID ? INT4OID : value->oid);
 }
 
 /* For text that hides the NULL of an argument. */
@@ -270,7 +303,8 @@ ch_exact(ChValue *value)
 ChValue *
 ch_storable(ChValue *value)
 {
-	return value->type->kind == CH_INT ? ch_number(value) : ch_exact(value);
+	return value->type->kind == CH_INT && !value->type->is_wide ? ch_number(value)
+																: ch_exact(value);
 }
 
 /* A literal without its cast, for where PostgreSQL knows the type. */
@@ -340,12 +374,19 @@ ch_sortable(ChScope *scope, ChValue *value)
 {
 	const ChType *type = value->type;
 	const ChType *element = type->kind == CH_ARRAY ? type->element : type;
+	static const ChType row_type = {CH_FOREIGN, .sql_name = "record"};
+	List *elements = NIL;
+	ListCell *cell;
 
 	if (type->kind == CH_ENUM && !type->sql_name)
 		return ch_enum_number(value);
 	if (type->kind == CH_UUID)
 		return ch_make(&ch_uuid, LEVEL_ATOM, "matview_ch.uuid_order(%v)", value);
-	if (type->kind == CH_MAP || type->kind == CH_STATE || element->kind == CH_UUID ||
+	foreach (cell, type->kind == CH_TUPLE ? ch_tuple_elements(value) : NIL)
+		elements = lappend(elements, ch_sortable(scope, ch_exact(lfirst(cell))));
+	if (elements)
+		return ch_make(&row_type, LEVEL_ATOM, "ROW(%L)", elements);
+	if (ch_is_container(element) || type->kind == CH_STATE || element->kind == CH_UUID ||
 		(element->kind == CH_ENUM && !element->sql_name))
 		ch_refuse(scope->spot, psprintf("ordering values of type %s", ch_type_text(type)), NULL);
 	return ch_collated(value);

@@ -38,7 +38,7 @@ typedef struct ChValue
 	Oid oid;
 
 	const char *literal;	 /* its text, if it is one */
-	List *parts;			 /* the arguments of [...] or map(...) */
+	List *parts;			 /* the arguments of [...], map(...) or (...) */
 	const char *qualified;	 /* if it is a column: its name with its table's */
 	struct ChValue *date_of; /* the column of times that it is the date of */
 	bool is_collated;		 /* as "C" */
@@ -57,6 +57,7 @@ typedef struct ChValue
  *   %s trusted text    %q text to quote    %d an int    %t a ChType
  */
 extern ChValue *ch_make(const ChType *type, ChLevel level, const char *template, ...);
+extern ChValue *ch_fill(const ChType *type, const char *template, List *values);
 extern ChValue *ch_typed(const ChValue *value, const ChType *type);
 extern ChValue *ch_held_as(ChValue *value, Oid oid);
 extern ChValue *ch_as_condition(ChValue *value);
@@ -97,7 +98,40 @@ extern ChValue *ch_add_to_time(ChScope *scope, ChValue *time, const char *op, Ch
 /* fn_compare.c */
 extern ChValue *ch_compare(ChScope *scope, ChValue *a, const char *op, ChValue *b);
 
-/* fn_array.c */
+/* container.c */
 extern ChValue *ch_make_container(ChScope *scope, const ChType *type, List *parts);
+extern ChValue *ch_make_tuple(List *elements,
+							  const ChType *type); /* NULL for the elements' types */
+extern List *ch_tuple_elements(ChValue *tuple);
+extern ChValue *ch_from_nested(ChValue *json, const ChType *type);
+extern ChValue *ch_as_element(ChValue *value);
+extern ChValue *ch_from_element(ChValue *element);
+extern ChValue *ch_map_keys(ChValue *map);
+extern ChValue *ch_map_values(ChScope *scope, ChValue *map);
+extern ChValue *ch_map_entries(ChScope *scope, ChValue *map);
+extern ChValue *ch_make_map(ChScope *scope, ChValue *keys, ChValue *values);
+extern ChValue *ch_pick_fields(ChScope *scope, ChValue *tuples, int position);
+
+/*
+ * An expression for each element of arrays that go in step.  Build it in
+ * `scope` from `elements`, and bring in any other value with ch_each_capture().
+ */
+typedef struct ChEach
+{
+	ChScope *scope;
+	List *elements;
+	List *arguments; /* the arrays, then what is captured */
+} ChEach;
+
+extern ChEach *ch_each_begin(ChScope *scope, List *arrays);
+extern ChValue *ch_each_capture(ChEach *each, ChValue *value);
+extern ChValue *ch_each_end(ChEach *each, ChValue *result);
+
+/* fn_number.c.  Into the type's range, as C's casts do. */
+extern ChValue *ch_wrapped(ChValue *number, const ChType *type);
+
+/* The type for matview_ch.to_text() and its like, which are immutable and so take no session's
+ * zone. */
+extern char *ch_type_argument(const ChType *type);
 
 #endif

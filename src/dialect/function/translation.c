@@ -28,6 +28,13 @@ ch_emit(ChScript *script, const char *fmt, ...)
 	return step;
 }
 
+void
+ch_add_result(ChStep *step, const char *name, const ChType *type)
+{
+	step->names = lappend(step->names, (char *) name);
+	step->result = lappend(step->result, (ChType *) type);
+}
+
 char *
 ch_dollar_quote(const char *text)
 {

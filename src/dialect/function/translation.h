@@ -11,6 +11,7 @@ typedef struct ChStep
 {
 	const char *sql;
 	List *result; /* the ChTypes of a query's columns, if its rows go to the caller */
+	List *names;  /* of those */
 } ChStep;
 
 /* The settings of ClickHouse that change results and that we follow. */
@@ -18,11 +19,14 @@ typedef struct ChSettings
 {
 	bool join_use_nulls;
 	bool final;
+	bool keeps_partitions_apart;
+	bool split_keeps_rest;
 } ChSettings;
 
 typedef struct ChScript
 {
 	bool is_running;
+	const char *parameters; /* a JSON object, or NULL */
 
 	/* What the statements so far would have changed, had they run. */
 	const char *database; /* after USE */
@@ -32,10 +36,12 @@ typedef struct ChScript
 	MemoryContext context;	 /* in which tables are loaded */
 	List *created_databases; /* names */
 	List *dropped_databases;
+	List *functions; /* ChUserFunctions, the latest first */
 
 	/* Of the statement being translated. */
 	List *steps;
 	List *released;	 /* views: see statement/rebind.c */
+	List *narrow;	 /* columns: see ch_note_value() */
 	int64 allowance; /* bytes of SQL that it may still expand to */
 	int depth;
 } ChScript;
@@ -66,11 +72,12 @@ typedef struct ChScope
 	bool is_definition; /* it becomes part of a table, so should be immutable */
 	bool is_filtering;	/* it is in WHERE */
 
-	List *ctes;		   /* those that WITH has defined so far */
-	List *fields;	   /* in the order that a star gives and that names are looked up */
-	List *array_joins; /* the arrays of arrayJoin() calls */
-	List *sources;	   /* PostgreSQL's names for the FROM items */
-	ChNode *expanding; /* the innermost alias whose definition we are in */
+	List *ctes;			 /* those that WITH has defined so far */
+	List *fields;		 /* in the order that a star gives and that names are looked up */
+	List *array_joins;	 /* the arrays of arrayJoin() calls */
+	List *sources;		 /* PostgreSQL's names for the FROM items */
+	struct ChEach *each; /* in a lambda, whose parameters are the `fields`, and `parent` the rest */
+	ChNode *expanding;	 /* the innermost alias whose definition we are in */
 	bool is_grouped;
 	bool has_aggregates;
 } ChScope;
@@ -79,6 +86,7 @@ typedef struct ChScope
 #define CH_ELEMENT_NAME "_element%d"
 
 extern ChStep *ch_emit(ChScript *script, const char *fmt, ...) pg_attribute_printf(2, 3);
+extern void ch_add_result(ChStep *step, const char *name, const ChType *type);
 extern char *ch_dollar_quote(const char *text);
 extern void ch_spend(ChScript *script, ChSpot spot, size_t bytes);
 extern ChScope *ch_scope_new(ChScript *script, ChSpot spot);

@@ -226,7 +226,8 @@ read_decimal(Lexer *lexer, ChTokenKind *kind)
 	char *to;
 
 	skip_digits(lexer);
-	if (skip(lexer, "."))
+	/* In t.1.2, each number is a position. */
+	if (!(from > lexer->script && from[-1] == '.') && skip(lexer, "."))
 	{
 		*kind = TOKEN_FLOAT;
 		skip_digits(lexer);
@@ -345,6 +346,34 @@ read_token(Lexer *lexer, ChToken *token, bool after_name)
 		ch_error(here(lexer), ERRCODE_SYNTAX_ERROR, "a name cannot be empty");
 }
 
+/* Do the tokens so far read INSERT ... FORMAT name, so that rows follow? */
+static bool
+is_before_data(const ChToken *tokens, int count)
+{
+	if (count < 5 || tokens[count - 2].kind != TOKEN_WORD || tokens[count - 1].kind != TOKEN_WORD ||
+		pg_strcasecmp(tokens[count - 2].text, "FORMAT") != 0 ||
+		pg_strcasecmp(tokens[0].text, "INSERT") != 0)
+		return false;
+	for (int i = 0; i < count; i++)
+	{
+		if (tokens[i].kind == TOKEN_WORD && (pg_strcasecmp(tokens[i].text, "VALUES") == 0 ||
+											 pg_strcasecmp(tokens[i].text, "SELECT") == 0 ||
+											 pg_strcasecmp(tokens[i].text, "WITH") == 0))
+			return false;
+	}
+	return pg_strcasecmp(tokens[count - 1].text, "FORMAT") != 0;
+}
+
+/* The rows start on the same line or the next, and take up the rest of the script. */
+static void
+read_data(Lexer *lexer, ChToken *token)
+{
+	lexer->at += strspn(lexer->at, " \t\r");
+	skip(lexer, "\n");
+	*token = (ChToken){TOKEN_END, lexer->at - lexer->script, strlen(lexer->script), ""};
+	lexer->at = lexer->script + token->end;
+}
+
 ChToken *
 ch_lex_statement(const char *script, int *offset, int *ntokens)
 {
@@ -364,6 +393,11 @@ ch_lex_statement(const char *script, int *offset, int *ntokens)
 			tokens = repalloc(tokens, allocated * sizeof(ChToken));
 		}
 		last = count > 0 ? &tokens[count - 1] : NULL;
+		if (is_before_data(tokens, count))
+		{
+			read_data(&lexer, &tokens[count++]);
+			break;
+		}
 		skip_blanks(&lexer);
 		if (count > CH_MAX_STATEMENT_TOKENS)
 			ch_report(here(&lexer), ERRCODE_PROGRAM_LIMIT_EXCEEDED,
@@ -371,7 +405,8 @@ ch_lex_statement(const char *script, int *offset, int *ntokens)
 					  "statement has more than %d tokens", CH_MAX_STATEMENT_TOKENS);
 		read_token(&lexer, &tokens[count],
 				   last && script + last->end == lexer.at &&
-					   (last->kind == TOKEN_WORD || last->kind == TOKEN_QUOTED_NAME));
+					   (last->kind == TOKEN_SYMBOL ? strchr(")]", *last->text) != NULL
+												   : last->kind != TOKEN_STRING));
 	} while (tokens[count++].kind != TOKEN_END);
 
 	*offset = lexer.at - script;

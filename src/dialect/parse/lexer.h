@@ -28,7 +28,7 @@ typedef struct ChToken
 
 /*
  * The tokens from *offset up to a semicolon or the end of the script, then
- * TOKEN_END.  Moves *offset past them.
+ * TOKEN_END.  Moves *offset past them.  After INSERT ... FORMAT, TOKEN_END spans the rows.
  */
 extern ChToken *ch_lex_statement(const char *script, int *offset, int *ntokens);
 

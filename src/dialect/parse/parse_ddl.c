@@ -1,6 +1,6 @@
 /*
  * parse_ddl.c
- *    Parses CREATE and ALTER, and the pieces of them that comments keep.
+ *    Parses CREATE, and the pieces of them that comments keep.
  */
 #include "postgres.h"
 
@@ -34,28 +34,28 @@ skip_option(ChParser *p, const char *opening)
 }
 
 /* What follows a column's name.  Returns whether it says PRIMARY KEY. */
-static bool
-parse_column_body(ChParser *p, ChColumnDef *column)
+bool
+ch_parse_column_body(ChParser *p, ChColumnDef *column)
 {
-	static const char *const after_type[] = {"DEFAULT", "MATERIALIZED", "ALIAS", "EPHEMERAL", NULL};
-	static const ChRefusal refused[] = {
-		{"ALIAS", "Use MATERIALIZED, or put the expression in a view."},
-		{"EPHEMERAL", "Insert into a Null table that feeds this one through a view."},
-		{NULL},
-	};
+	static const char *const initials[] = {"DEFAULT", "MATERIALIZED", "ALIAS", "EPHEMERAL", NULL};
+	static const char *const options[] = {"COMMENT",  "CODEC",	"TTL", "AFTER", "FIRST",
+										  "SETTINGS", "REMOVE", ",",   ")",		NULL};
 	bool is_key = false;
 
-	if (!ch_token_in(ch_peek(p, 0), after_type))
+	if (!ch_token_in(ch_peek(p, 0), initials) && !ch_token_in(ch_peek(p, 0), options))
 		column->type = ch_parse_type(p);
 	for (;;)
 	{
-		ch_check_refusals(p, refused);
 		if (ch_at(p, "TTL"))
 			ch_refuse(ch_here(p), "TTL on a column", "Give the table a TTL, or UPDATE old rows.");
-		if (ch_at(p, "DEFAULT") || ch_at(p, "MATERIALIZED"))
+		if (ch_token_in(ch_peek(p, 0), initials))
 		{
-			column->is_materialized = ch_token_is(ch_take(p), "MATERIALIZED");
-			column->initial = ch_parse_expr(p);
+			column->is_materialized = ch_at(p, "MATERIALIZED");
+			column->is_alias = ch_at(p, "ALIAS");
+			column->is_ephemeral = ch_token_is(ch_take(p), "EPHEMERAL");
+			if (!column->is_ephemeral ||
+				!(ch_peek(p, 0)->kind == TOKEN_END || ch_token_in(ch_peek(p, 0), options)))
+				column->initial = ch_parse_expr(p);
 		}
 		else if (ch_accept(p, "NULL"))
 			column->is_nullable = true;
@@ -67,15 +67,40 @@ parse_column_body(ChParser *p, ChColumnDef *column)
 	}
 }
 
-static ChColumnDef *
-parse_column_name(ChParser *p)
+/* A Nested column is an array for each of its elements. */
+List *
+ch_flatten_column(ChColumnDef *column)
+{
+	List *columns = NIL;
+	ListCell *cell;
+
+	if (!column->type || strcmp(column->type->text, "Nested") != 0 || !column->type->args)
+		return list_make1(column);
+	foreach (cell, column->type->args)
+	{
+		ChNode *element = lfirst(cell);
+		ChColumnDef *array = palloc0(sizeof(ChColumnDef));
+
+		if (!element->alias || column->initial)
+			ch_error(element->spot, ERRCODE_SYNTAX_ERROR,
+					 "elements of Nested need names, and take no default");
+		*array =
+			(ChColumnDef){element->spot, psprintf("%s.%s", column->name, element->alias),
+						  ch_make_node(NODE_TYPE, "Array", list_make1(element), element->spot)};
+		columns = lappend(columns, array);
+	}
+	return columns;
+}
+
+ChColumnDef *
+ch_parse_column_name(ChParser *p)
 {
 	ChColumnDef *column = palloc0(sizeof(ChColumnDef));
 
 	column->spot = ch_here(p);
 	column->name = ch_expect_name(p);
-	if (ch_at(p, "."))
-		ch_refuse(column->spot, "a Nested column", "Use an Array column for each field.");
+	while (ch_accept(p, "."))
+		column->name = psprintf("%s.%s", column->name, ch_expect_name(p));
 	return column;
 }
 
@@ -86,8 +111,8 @@ ch_parse_column_names(ChParser *p)
 	List *columns = NIL;
 
 	do
-		columns = lappend(columns, parse_column_name(p));
-	while (ch_accept(p, ","));
+		columns = lappend(columns, ch_parse_column_name(p));
+	while (ch_accept(p, ",") && !ch_at(p, ")"));
 	ch_expect(p, ")");
 	return columns;
 }
@@ -130,7 +155,10 @@ parse_columns(ChParser *p, ChStatement *statement)
 		if (ch_at(p, "CONSTRAINT") && ch_token_is_name(ch_peek(p, 2)))
 			ch_refuse(ch_here(p), "CONSTRAINT", "Use ALTER TABLE ... ADD CHECK in PostgreSQL.");
 		if (ch_at(p, "PROJECTION") && ch_token_is(ch_peek(p, 3), "SELECT"))
-			ch_refuse(ch_here(p), "PROJECTION", "Use a materialized view or an index.");
+		{
+			ch_skip_item(p);
+			continue;
+		}
 		if (skip_index(p))
 			continue;
 		if (ch_accept(p, "PRIMARY KEY"))
@@ -138,8 +166,8 @@ parse_columns(ChParser *p, ChStatement *statement)
 			engine_of(p, statement)->primary_key = ch_parse_expr(p);
 			continue;
 		}
-		column = parse_column_name(p);
-		if (parse_column_body(p, column))
+		column = ch_parse_column_name(p);
+		if (ch_parse_column_body(p, column))
 		{
 			ChEngine *engine = engine_of(p, statement);
 
@@ -147,7 +175,7 @@ parse_columns(ChParser *p, ChStatement *statement)
 				ch_refuse(column->spot, "a second PRIMARY KEY", "Write PRIMARY KEY (a, b).");
 			engine->primary_key = ch_make_node(NODE_NAME, column->name, NIL, column->spot);
 		}
-		statement->columns = lappend(statement->columns, column);
+		statement->columns = list_concat(statement->columns, ch_flatten_column(column));
 		if (list_length(statement->columns) > CH_MAX_COLUMNS)
 			ch_error(column->spot, ERRCODE_TOO_MANY_COLUMNS, "table has more than %d columns",
 					 CH_MAX_COLUMNS);
@@ -155,22 +183,48 @@ parse_columns(ChParser *p, ChStatement *statement)
 	ch_expect(p, ")");
 }
 
+/* NULL for a rule that only moves or compresses rows. */
 static ChNode *
-parse_ttl(ChParser *p)
+parse_ttl_rule(ChParser *p)
 {
-	static const ChRefusal actions[] = {
-		{"GROUP BY", "Roll the rows up with a materialized view, and give this table a plain TTL."},
-		{"WHERE", "Put the condition in the expression, with if()."},
-		{"TO DISK", "PostgreSQL moves whole partitions, with SET TABLESPACE."},
-		{"TO VOLUME", "PostgreSQL moves whole partitions, with SET TABLESPACE."},
-		{"RECOMPRESS", NULL},
-		{NULL},
-	};
-	ChNode *ttl = ch_parse_expr(p);
+	ChNode *time = ch_parse_expr(p);
 
+	if (ch_accept(p, "TO DISK") || ch_accept(p, "TO VOLUME"))
+	{
+		ch_expect_token(p, TOKEN_STRING, "a string");
+		return NULL;
+	}
+	if (skip_option(p, "RECOMPRESS CODEC ("))
+		return NULL;
 	ch_accept(p, "DELETE");
-	ch_check_refusals_within(p, "TTL ... ", actions, "");
-	return ttl;
+	if (ch_accept(p, "WHERE"))
+		time = ch_parse_expr_text(psprintf("if(%s, %s, NULL)", ch_spot_text(ch_parse_expr(p)->spot),
+										   ch_spot_text(time->spot)));
+	if (ch_at(p, "GROUP BY"))
+		ch_refuse(ch_here(p), "TTL ... GROUP BY",
+				  "Roll the rows up with a materialized view, and give this table a plain TTL.");
+	return time;
+}
+
+/* Several rules become the earliest of their times.  In ALTER, a comma may start another command.
+ */
+ChNode *
+ch_parse_ttl(ChParser *p)
+{
+	static const char *const commands[] = {"ADD",	"DROP",	  "MODIFY",	 "RENAME", "MATERIALIZE",
+										   "RESET", "REMOVE", "COMMENT", NULL};
+	List *texts = NIL;
+	ChNode *last = NULL;
+
+	do
+	{
+		ChNode *rule = parse_ttl_rule(p);
+
+		if (rule)
+			texts = lappend(texts, ch_spot_text((last = rule)->spot));
+	} while (!ch_token_in(ch_peek(p, 1), commands) && ch_accept(p, ","));
+	return list_length(texts) > 1 ? ch_parse_expr_text(psprintf("least(%s)", sql_join(texts, ", ")))
+								  : last;
 }
 
 static void
@@ -207,22 +261,18 @@ parse_storage(ChParser *p, ChStatement *statement)
 		else if (ch_accept(p, "ORDER BY"))
 			engine_of(p, statement)->order_by = ch_parse_expr(p);
 		else if (ch_accept(p, "TTL"))
-		{
-			engine_of(p, statement)->ttl = parse_ttl(p);
-			if (ch_at(p, ","))
-				ch_refuse(ch_here(p), "a second TTL rule", "Combine the times with least().");
-		}
+			engine_of(p, statement)->ttl = ch_parse_ttl(p);
 		else if (ch_accept(p, "SETTINGS"))
 			ch_parse_settings(p);
-		else if (ch_at(p, "SAMPLE BY"))
-			ch_refuse(ch_here(p), "SAMPLE BY", "Leave it out; PostgreSQL has TABLESAMPLE.");
+		else if (ch_accept(p, "SAMPLE BY"))
+			ch_parse_expr(p);
 		else if (!skip_comment(p))
 			return;
 	}
 }
 
-static ChRefresh *
-parse_refresh(ChParser *p)
+ChRefresh *
+ch_parse_refresh(ChParser *p)
 {
 	static const char *const after_schedule[] = {"DEPENDS", "SETTINGS", "APPEND",  "TO",  "(",
 												 "ENGINE",	"EMPTY",	"DEFINER", "SQL", "AS",
@@ -343,7 +393,7 @@ parse_create_materialized_view(ChParser *p, ChStatement *statement)
 {
 	parse_create_name(p, statement, STATEMENT_CREATE_MATERIALIZED_VIEW);
 	if (ch_accept(p, "REFRESH"))
-		statement->refresh = parse_refresh(p);
+		statement->refresh = ch_parse_refresh(p);
 	if (ch_accept(p, "TO INNER UUID"))
 		ch_expect_token(p, TOKEN_STRING, "a string");
 	else if (ch_accept(p, "TO"))
@@ -361,7 +411,6 @@ ch_parse_create(ChParser *p, ChStatement *statement)
 {
 	static const ChRefusal refused[] = {
 		{"DICTIONARY", "Join a table in its place."},
-		{"FUNCTION", "PostgreSQL has its own CREATE FUNCTION."},
 		{"TEMPORARY TABLE", "PostgreSQL has its own CREATE TEMPORARY TABLE."},
 		{"LIVE VIEW", "matview_ch.create_view() makes a view that is always current."},
 		{"USER", "PostgreSQL has CREATE ROLE."},
@@ -377,6 +426,12 @@ ch_parse_create(ChParser *p, ChStatement *statement)
 		parse_create_table(p, statement);
 	else if (ch_accept(p, "MATERIALIZED VIEW"))
 		parse_create_materialized_view(p, statement);
+	else if (ch_accept(p, "FUNCTION"))
+	{
+		parse_create_name(p, statement, STATEMENT_CREATE_FUNCTION);
+		ch_expect(p, "AS");
+		statement->expr = ch_parse_expr(p);
+	}
 	else if (ch_accept(p, "VIEW"))
 	{
 		parse_create_name(p, statement, STATEMENT_CREATE_VIEW);
@@ -388,117 +443,6 @@ ch_parse_create(ChParser *p, ChStatement *statement)
 	{
 		ch_check_refusals_within(p, "CREATE ", refused, "");
 		ch_unexpected(p, "DATABASE, TABLE, VIEW or MATERIALIZED VIEW");
-	}
-}
-
-static void
-parse_add_column(ChParser *p, ChStatement *statement)
-{
-	statement->is_optional = ch_accept(p, "IF NOT EXISTS");
-	statement->columns = list_make1(parse_column_name(p));
-	parse_column_body(p, linitial(statement->columns));
-	if (ch_accept(p, "AFTER"))
-		statement->word = ch_expect_name(p);
-	else if (ch_accept(p, "FIRST"))
-		statement->word = "";
-}
-
-/* ALL leaves no expression. */
-static void
-parse_partition(ChParser *p, ChStatement *statement)
-{
-	statement->word = ch_accept(p, "ID") ? "ID" : NULL;
-	if (!ch_accept(p, "ALL"))
-		statement->expr = ch_parse_expr(p);
-}
-
-static void
-parse_other_command(ChParser *p)
-{
-	static const char *const ignored[] = {"ADD INDEX",		"DROP INDEX",	  "MATERIALIZE INDEX",
-										  "COMMENT COLUMN", "MODIFY COMMENT", "RESET SETTING"};
-	static const ChRefusal refused[] = {
-		{"UPDATE", "PostgreSQL has its own UPDATE."},
-		{"DELETE", "Use DELETE FROM."},
-		{"MODIFY COLUMN", "PostgreSQL has ALTER TABLE ... ALTER COLUMN."},
-		{"RENAME COLUMN", "PostgreSQL has its own ALTER TABLE ... RENAME COLUMN."},
-		{"MATERIALIZE TTL", "Use OPTIMIZE TABLE."},
-		{NULL},
-	};
-
-	if (ch_accept(p, "MODIFY SETTING"))
-	{
-		ch_parse_settings(p);
-		return;
-	}
-	for (int i = 0; i < lengthof(ignored); i++)
-	{
-		if (ch_accept(p, ignored[i]))
-		{
-			ch_skip_item(p);
-			return;
-		}
-	}
-	ch_check_refusals_within(p, "ALTER TABLE ... ", refused, "");
-	if (ch_peek(p, 0)->kind != TOKEN_WORD)
-		ch_unexpected(p, "a command");
-	ch_refuse(ch_here(p), psprintf("ALTER TABLE %s %s", ch_peek(p, 0)->text, ch_peek(p, 1)->text),
-			  NULL);
-}
-
-void
-ch_parse_alter_command(ChParser *p, ChStatement *statement)
-{
-	if (ch_accept(p, "ADD COLUMN"))
-	{
-		statement->kind = STATEMENT_ADD_COLUMN;
-		parse_add_column(p, statement);
-	}
-	else if (ch_accept(p, "DROP COLUMN"))
-	{
-		statement->kind = STATEMENT_DROP_COLUMN;
-		statement->is_optional = ch_accept(p, "IF EXISTS");
-		statement->columns = list_make1(parse_column_name(p));
-	}
-	else if (ch_accept(p, "DROP PARTITION"))
-	{
-		statement->kind = STATEMENT_DROP_PARTITION;
-		parse_partition(p, statement);
-	}
-	else if ((statement->or_replace = ch_accept(p, "REPLACE PARTITION")) ||
-			 ch_accept(p, "ATTACH PARTITION"))
-	{
-		statement->kind = STATEMENT_COPY_PARTITION;
-		parse_partition(p, statement);
-		ch_expect(p, "FROM");
-		statement->other = ch_parse_name(p);
-	}
-	else if (ch_accept(p, "MODIFY TTL"))
-	{
-		statement->kind = STATEMENT_MODIFY_TTL;
-		statement->expr = parse_ttl(p);
-	}
-	else if (ch_accept(p, "REMOVE TTL"))
-		statement->kind = STATEMENT_MODIFY_TTL;
-	else if (ch_accept(p, "MODIFY ORDER BY"))
-	{
-		statement->kind = STATEMENT_MODIFY_ORDER_BY;
-		statement->expr = ch_parse_expr(p);
-	}
-	else if (ch_accept(p, "MODIFY QUERY"))
-	{
-		statement->kind = STATEMENT_MODIFY_QUERY;
-		statement->query = ch_parse_query(p);
-	}
-	else if (ch_accept(p, "MODIFY REFRESH"))
-	{
-		statement->kind = STATEMENT_MODIFY_REFRESH;
-		statement->refresh = parse_refresh(p);
-	}
-	else
-	{
-		statement->kind = STATEMENT_IGNORED;
-		parse_other_command(p);
 	}
 }
 
@@ -559,7 +503,7 @@ ch_parse_column_text(const char *text)
 	ChColumnDef *column = palloc0(sizeof(ChColumnDef));
 
 	column->spot = ch_here(p);
-	parse_column_body(p, column);
+	ch_parse_column_body(p, column);
 	ch_expect_end(p);
 	return column;
 }
@@ -591,6 +535,9 @@ ch_parse_facts_text(const char *text)
 		facts->detached_sql = ch_take(p)->text;
 	if (ch_accept(p, "COLUMNS ("))
 		facts->column_order = ch_parse_column_names(p);
+	if (ch_accept(p, "ALIASES ("))
+		parse_columns(p, &storage);
+	facts->aliases = storage.columns;
 	if (ch_accept(p, "TO"))
 		facts->awaited = ch_parse_name(p);
 	if (ch_accept(p, "SETTINGS"))

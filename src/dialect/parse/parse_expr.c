@@ -1,6 +1,6 @@
 /*
  * parse_expr.c
- *    Parses expressions and types.
+ *    Parses expressions.
  */
 #include "postgres.h"
 
@@ -62,6 +62,10 @@ static const Operator operators[] = {
 	{"NOT IN", "notIn", BINDS_COMPARISON},
 	{"GLOBAL IN", "in", BINDS_COMPARISON},
 	{"GLOBAL NOT IN", "notIn", BINDS_COMPARISON},
+	{"REGEXP", "match", BINDS_COMPARISON},
+	{"<=>", "isNotDistinctFrom", BINDS_COMPARISON},
+	{"IS DISTINCT FROM", "isDistinctFrom", BINDS_IS},
+	{"IS NOT DISTINCT FROM", "isNotDistinctFrom", BINDS_IS},
 	{"||", "concat", BINDS_CONCAT, SHAPE_CHAIN},
 	{"+", "plus", BINDS_SUM},
 	{"-", "minus", BINDS_SUM},
@@ -73,10 +77,6 @@ static const Operator operators[] = {
 };
 
 static const ChRefusal refused_operators[] = {
-	{"<=>", "PostgreSQL has IS NOT DISTINCT FROM."},
-	{"IS DISTINCT FROM", "It is available in PostgreSQL's own SQL."},
-	{"IS NOT DISTINCT FROM", "It is available in PostgreSQL's own SQL."},
-	{"REGEXP", "Use match(text, pattern)."},
 	{"COLLATE", "PostgreSQL has its own COLLATE clause."},
 	{"IGNORE NULLS", NULL},
 	{"RESPECT NULLS", NULL},
@@ -105,8 +105,8 @@ is_number(const ChToken *token)
 }
 
 /* A string, or a number with its sign; NULL if none comes next. */
-static ChNode *
-parse_literal(ChParser *p)
+ChNode *
+ch_parse_literal(ChParser *p)
 {
 	ChSpot spot = ch_here(p);
 	bool negative = is_number(ch_peek(p, 1)) && ch_accept(p, "-");
@@ -120,52 +120,6 @@ parse_literal(ChParser *p)
 													   : NODE_FLOAT,
 						negative ? psprintf("-%s", token->text) : token->text, NIL,
 						ch_since(p, spot));
-}
-
-static ChNode *
-parse_type_argument(ChParser *p)
-{
-	ChNode *node = parse_literal(p);
-	ChNode *number;
-
-	if (!node)
-		return ch_parse_type(p);
-	if (node->kind != NODE_STRING || !ch_accept(p, "="))
-		return node;
-	if (!(number = parse_literal(p)))
-		ch_unexpected(p, "a number");
-	return ch_make_node(NODE_TUPLE, NULL, list_make2(node, number), ch_since(p, node->spot));
-}
-
-ChNode *
-ch_parse_type(ChParser *p)
-{
-	static const ChRefusal refused_types[] = {
-		{"TUPLE", "Use a column for each element, or a composite type in PostgreSQL."},
-		{"NESTED", "Use an Array column for each field."},
-		{"JSON", "Use a String and JSONExtractString, or jsonb in PostgreSQL."},
-		{NULL},
-	};
-	ChSpot spot = ch_here(p);
-	const char *name;
-	List *args = NIL;
-
-	for (const ChRefusal *type = refused_types; type->phrase; type++)
-	{
-		if (ch_at(p, type->phrase))
-			ch_refuse(spot, psprintf("type \"%s\"", ch_spot_text(spot)), type->hint);
-	}
-	name = ch_expect_token(p, TOKEN_WORD, "a type");
-	ch_descend(p);
-	if (!ch_accept(p, "( )") && ch_accept(p, "("))
-	{
-		do
-			args = lappend(args, parse_type_argument(p));
-		while (ch_accept(p, ",") && !ch_at(p, ")"));
-		ch_expect(p, ")");
-	}
-	p->depth--;
-	return ch_make_node(NODE_TYPE, name, args, ch_since(p, spot));
 }
 
 const char *
@@ -263,7 +217,16 @@ parse_map(ChParser *p, ChSpot spot)
 	List *args = NIL;
 
 	if (ch_peek(p, 0)->kind == TOKEN_WORD && ch_token_is(ch_peek(p, 1), ":"))
-		ch_refuse(spot, "a query parameter", "Write the value in its place.");
+	{
+		const char *name = ch_take(p)->text;
+		ChNode *type;
+
+		ch_expect(p, ":");
+		type = ch_parse_type(p);
+		ch_expect(p, "}");
+		return p->parameter =
+				   ch_make_node(NODE_PARAMETER, name, list_make1(type), ch_since(p, spot));
+	}
 	while (!ch_at(p, "}"))
 	{
 		args = lappend(args, parse_operators(p, BINDS_OR));
@@ -389,14 +352,28 @@ parse_extract(ChParser *p, ChSpot spot)
 						list_make1(time), ch_since(p, spot));
 }
 
+/* trim(BOTH 'x' FROM text) */
+static ChNode *
+parse_trim(ChParser *p, ChSpot spot, const char *function)
+{
+	ChNode *characters = ch_parse_expr(p);
+	ChNode *text;
+
+	ch_expect(p, "FROM");
+	text = ch_parse_expr(p);
+	ch_expect(p, ")");
+	return ch_make_call(function, list_make2(text, characters), ch_since(p, spot));
+}
+
 /* dateDiff(day, a, b) needs no quotes. */
 static void
 quote_unit(const char *function, List *args)
 {
 	ChNode *unit = list_length(args) >= 3 ? linitial(args) : NULL;
 
-	if ((pg_strcasecmp(function, "dateDiff") == 0 || pg_strcasecmp(function, "date_diff") == 0) &&
-		unit && unit->kind == NODE_NAME && find_interval_unit(unit->text))
+	if (pg_strncasecmp(function, "date", strlen("date")) == 0 &&
+		pg_strcasecmp(function, "date_format") != 0 && unit && unit->kind == NODE_NAME &&
+		find_interval_unit(unit->text))
 		unit->kind = NODE_STRING;
 }
 
@@ -440,7 +417,7 @@ parse_call(ChParser *p, ChSpot spot)
 	return call;
 }
 
-/* [[database.]table.]column, or a star in place of the column */
+/* Names with points between them, the last of which may be a star. */
 static ChNode *
 parse_reference(ChParser *p, ChSpot spot)
 {
@@ -451,13 +428,23 @@ parse_reference(ChParser *p, ChSpot spot)
 		node->qualifier = node->text;
 		if (ch_accept(p, "*"))
 			node->kind = NODE_STAR;
-		else if (is_number(ch_peek(p, 0)))
-			ch_refuse(spot, "a tuple", "Use a column for each element.");
 		else
-			node->text = ch_expect_name(p);
-	} while (node->kind == NODE_NAME && ch_accept(p, "."));
+			node->path = lappend(node->path, (char *) (node->text = ch_expect_name(p)));
+		ch_check_depth(spot, list_length(node->path));
+	} while (node->kind == NODE_NAME && !is_number(ch_peek(p, 1)) && ch_accept(p, "."));
 	node->spot = ch_since(p, spot);
 	return node;
+}
+
+/* What follows the point of tuple.1 or tuple.name. */
+static ChNode *
+parse_position(ChParser *p)
+{
+	ChSpot spot = ch_here(p);
+
+	if (ch_peek(p, 0)->kind == TOKEN_INTEGER)
+		return ch_parse_literal(p);
+	return ch_make_node(NODE_STRING, ch_expect_name(p), NIL, spot);
 }
 
 static ChNode *
@@ -475,6 +462,12 @@ parse_word(ChParser *p, ChSpot spot)
 		return ch_make_node(NODE_FLOAT, ch_token_is(ch_take(p), "INF") ? "inf" : "nan", NIL, spot);
 	if (ch_accept(p, "CAST ("))
 		return parse_cast(p, spot);
+	if (ch_accept(p, "TRIM ( BOTH"))
+		return parse_trim(p, spot, "trimBoth");
+	if (ch_accept(p, "TRIM ( LEADING"))
+		return parse_trim(p, spot, "trimLeft");
+	if (ch_accept(p, "TRIM ( TRAILING"))
+		return parse_trim(p, spot, "trimRight");
 	if (is_interval_unit(ch_peek(p, 2)) && ch_token_is(ch_peek(p, 3), "FROM") &&
 		ch_accept(p, "EXTRACT ("))
 		return parse_extract(p, spot);
@@ -486,7 +479,7 @@ parse_word(ChParser *p, ChSpot spot)
 	if (next->kind == TOKEN_STRING && (ch_at(p, "DATE") || ch_at(p, "TIMESTAMP")))
 	{
 		const char *function = ch_token_is(ch_take(p), "DATE") ? "toDate" : "toDateTime";
-		ChNode *text = parse_literal(p);
+		ChNode *text = ch_parse_literal(p);
 
 		return ch_make_call(function, list_make1(text), ch_since(p, spot));
 	}
@@ -501,7 +494,7 @@ static ChNode *
 parse_primary(ChParser *p)
 {
 	ChSpot spot = ch_here(p);
-	ChNode *literal = parse_literal(p);
+	ChNode *literal = ch_parse_literal(p);
 
 	if (literal)
 		return literal;
@@ -520,6 +513,22 @@ parse_primary(ChParser *p)
 		return ch_make_call("array", elements, ch_since(p, spot));
 	}
 	ch_unexpected(p, "an expression");
+}
+
+static ChNode *
+parse_lambda(ChParser *p, ChNode *head)
+{
+	ChNode *lambda = ch_make_node(NODE_LAMBDA, "lambda", list_make1(ch_parse_expr(p)), head->spot);
+	ListCell *cell;
+
+	lambda->spot = ch_since(p, head->spot);
+	lambda->parameters = head->kind == NODE_TUPLE ? head->args : list_make1(head);
+	foreach (cell, lambda->parameters)
+	{
+		if (((ChNode *) lfirst(cell))->kind != NODE_NAME || ((ChNode *) lfirst(cell))->qualifier)
+			ch_error(head->spot, ERRCODE_SYNTAX_ERROR, "parameters of a lambda must be names");
+	}
+	return lambda;
 }
 
 static ChNode *
@@ -547,11 +556,13 @@ parse_postfix(ChParser *p)
 			function = "CAST";
 			second = ch_parse_type(p);
 		}
-		else if (ch_at(p, "->"))
-			ch_refuse(spot, "a lambda", "In PostgreSQL, use a subquery over unnest(array).");
-		else if (ch_at(p, ".") ||
-				 (ch_peek(p, 0)->kind == TOKEN_FLOAT && ch_peek(p, 0)->text[0] == '.'))
-			ch_refuse(spot, "a tuple", "Use a column for each element.");
+		else if (ch_accept(p, "."))
+		{
+			function = "tupleElement";
+			second = parse_position(p);
+		}
+		else if (ch_accept(p, "->"))
+			return parse_lambda(p, node);
 		else
 			return node;
 		node = ch_make_call(function, list_make2(node, second), ch_since(p, spot));
@@ -663,7 +674,7 @@ ch_parse_expr(ChParser *p)
 	ChNode *literal;
 
 	/* The usual case in VALUES. */
-	if ((ch_token_is(after, ",") || ch_token_is(after, ")")) && (literal = parse_literal(p)))
+	if ((ch_token_is(after, ",") || ch_token_is(after, ")")) && (literal = ch_parse_literal(p)))
 		return literal;
 	return parse_operators(p, BINDS_CHOICE);
 }

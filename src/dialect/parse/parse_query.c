@@ -6,14 +6,10 @@
 
 #include "dialect/parse/parser.h"
 
-#define LATERAL_HINT "In PostgreSQL, join a LATERAL subquery with ORDER BY and LIMIT 1."
 #define EXISTS_HINT "Use IN or NOT IN with a subquery."
 #define GROUPING_HINT "PostgreSQL has GROUP BY ROLLUP, CUBE and GROUPING SETS."
 
 static const ChRefusal refused_strictness[] = {
-	{"ANY", LATERAL_HINT},
-	{"ASOF", LATERAL_HINT},
-	{"SEMI", EXISTS_HINT},
 	{"ANTI", EXISTS_HINT},
 	{"PASTE", NULL},
 	{"NATURAL", "Use JOIN with USING."},
@@ -57,7 +53,8 @@ parse_keys(ChParser *p)
 	List *keys = parse_expressions(p, false);
 	ChNode *first = linitial(keys);
 
-	return list_length(keys) == 1 && first->kind == NODE_TUPLE ? first->args : keys;
+	return list_length(keys) == 1 && first->kind == NODE_TUPLE && !first->alias ? first->args
+																				: keys;
 }
 
 static List *
@@ -76,7 +73,7 @@ parse_order_by(ChParser *p)
 			ch_accept(p, "ASCENDING");
 		if (!ch_accept(p, "NULLS LAST"))
 			key.nulls_first = ch_accept(p, "NULLS FIRST");
-		foreach (cell, expr->kind == NODE_TUPLE ? expr->args : list_make1(expr))
+		foreach (cell, expr->kind == NODE_TUPLE && !expr->alias ? expr->args : list_make1(expr))
 		{
 			key.expr = lfirst(cell);
 			keys = lappend(keys, memcpy(palloc(sizeof(key)), &key, sizeof(key)));
@@ -175,16 +172,37 @@ parse_table(ChParser *p, ChFromItem *item)
 	p->has_final |= item->is_final;
 }
 
-static void
-parse_strictness(ChParser *p)
+static const char *
+parse_strictness(ChParser *p, const char *earlier)
 {
+	static const char *const words[] = {"ALL", "ANY", "SEMI", "ASOF", NULL};
+
 	ch_check_refusals_within(p, "", refused_strictness, " JOIN");
-	ch_accept(p, "ALL");
+	for (const char *const *word = words; *word; word++)
+	{
+		if (ch_accept(p, *word))
+			return *word;
+	}
+	return earlier;
+}
+
+/* An inner ANY JOIN also drops rows of the left side, and so is not among these. */
+static void
+set_strictness(ChFromItem *item, const char *word)
+{
+	item->is_asof = strcmp(word, "ASOF") == 0;
+	item->takes_one = strcmp(word, "ALL") != 0;
+	if (item->takes_one && item->join != CH_JOIN_LEFT &&
+		!(item->is_asof && item->join == CH_JOIN_INNER))
+		ch_refuse(item->spot, psprintf("%s JOIN that is not LEFT", word),
+				  "Use LEFT SEMI JOIN, or LIMIT 1 BY in a subquery.");
+	if (strcmp(word, "SEMI") == 0)
+		item->join = CH_JOIN_INNER;
 }
 
 /* Takes the words of a join, if one comes next. */
 static bool
-parse_join(ChParser *p, ChJoinKind *join)
+parse_join(ChParser *p, ChJoinKind *join, const char **strictness)
 {
 	static const struct
 	{
@@ -195,6 +213,7 @@ parse_join(ChParser *p, ChJoinKind *join)
 		{"FULL", CH_JOIN_FULL},	  {"CROSS", CH_JOIN_CROSS},
 	};
 
+	*strictness = "ALL";
 	*join = CH_JOIN_CROSS;
 	if (ch_accept(p, ","))
 		return true;
@@ -204,13 +223,13 @@ parse_join(ChParser *p, ChJoinKind *join)
 		return true;
 
 	ch_accept(p, "GLOBAL");
-	parse_strictness(p);
+	*strictness = parse_strictness(p, *strictness);
 	for (int i = 0; i < lengthof(sides); i++)
 	{
 		if (ch_accept(p, sides[i].word))
 		{
 			*join = sides[i].join;
-			parse_strictness(p);
+			*strictness = parse_strictness(p, *strictness);
 			ch_accept(p, "OUTER");
 			ch_expect(p, "JOIN");
 			return true;
@@ -237,6 +256,7 @@ static List *
 parse_from(ChParser *p)
 {
 	ChJoinKind join = CH_JOIN_CROSS;
+	const char *strictness = "ALL";
 	List *items = NIL;
 
 	do
@@ -245,6 +265,7 @@ parse_from(ChParser *p)
 
 		item->spot = ch_here(p);
 		item->join = join;
+		set_strictness(item, strictness);
 		items = lappend(items, item);
 		ch_check_depth(item->spot, list_length(items));
 		if (join == CH_JOIN_ARRAY || join == CH_JOIN_LEFT_ARRAY)
@@ -261,7 +282,7 @@ parse_from(ChParser *p)
 			item->using = parse_keys(p);
 		if (!item->on && !item->using)
 			ch_unexpected(p, "ON or USING");
-	} while (parse_join(p, &join));
+	} while (parse_join(p, &join, &strictness));
 	return items;
 }
 

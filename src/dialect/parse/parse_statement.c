@@ -10,10 +10,8 @@
 typedef List *(*StatementParser)(ChParser *p, ChStatement *statement);
 
 static const ChRefusal refused_statements[] = {
-	{"UPDATE", "PostgreSQL has its own UPDATE."},
+	{"UPDATE", "Use ALTER TABLE ... UPDATE."},
 	{"EXPLAIN", "Put EXPLAIN before the query that matview_ch.translate() gives."},
-	{"DESCRIBE", "Use SHOW CREATE TABLE."},
-	{"DESC", "Use SHOW CREATE TABLE."},
 	{"GRANT", "PostgreSQL has its own GRANT."},
 	{"REVOKE", "PostgreSQL has its own REVOKE."},
 	{"KILL", "PostgreSQL has pg_cancel_backend()."},
@@ -86,8 +84,13 @@ parse_insert(ChParser *p, ChStatement *statement)
 			ch_accept(p, ",");
 		} while (ch_at(p, "("));
 	}
-	else if (ch_at(p, "FORMAT") || ch_at(p, "FROM INFILE"))
-		ch_refuse(ch_here(p), psprintf("INSERT %s %s", ch_peek(p, 0)->text, ch_peek(p, 1)->text),
+	else if (ch_accept(p, "FORMAT"))
+	{
+		statement->format = ch_expect_name(p);
+		statement->data = ch_here(p);
+	}
+	else if (ch_at(p, "FROM INFILE"))
+		ch_refuse(ch_here(p), "INSERT FROM INFILE",
 				  "Load the rows with COPY, which feeds the views as well.");
 	else if (ch_at_query(p))
 		statement->query = ch_parse_query(p);
@@ -122,7 +125,6 @@ parse_optimize(ChParser *p, ChStatement *statement)
 {
 	static const ChRefusal refused[] = {
 		{"DEDUPLICATE", "Use a ReplacingMergeTree."},
-		{"CLEANUP", "Use DELETE FROM."},
 		{NULL},
 	};
 
@@ -130,6 +132,7 @@ parse_optimize(ChParser *p, ChStatement *statement)
 	if (ch_accept(p, "PARTITION ID") || ch_accept(p, "PARTITION"))
 		ch_parse_expr(p);
 	ch_accept(p, "FINAL");
+	statement->cleans_up = ch_accept(p, "CLEANUP");
 	ch_check_refusals(p, refused);
 	return list_make1(statement);
 }
@@ -169,6 +172,8 @@ parse_drop(ChParser *p, ChStatement *statement)
 
 	if (ch_accept(p, "DATABASE"))
 		statement->kind = STATEMENT_DROP_DATABASE;
+	else if (ch_accept(p, "FUNCTION"))
+		statement->kind = STATEMENT_DROP_FUNCTION;
 	else if (ch_accept(p, "VIEW"))
 		statement->word = "VIEW";
 	else if (!ch_accept(p, "TABLE"))
@@ -216,6 +221,13 @@ parse_use(ChParser *p, ChStatement *statement)
 {
 	statement->name = ch_parse_name(p);
 	return list_make1(statement);
+}
+
+static List *
+parse_describe(ChParser *p, ChStatement *statement)
+{
+	ch_accept(p, "TABLE");
+	return parse_use(p, statement);
 }
 
 static List *
@@ -284,6 +296,8 @@ static const struct
 	{"ATTACH", STATEMENT_ATTACH, parse_attachment},
 	{"RENAME", STATEMENT_RENAME, parse_rename},
 	{"EXCHANGE TABLES", STATEMENT_EXCHANGE, parse_rename},
+	{"DESCRIBE", STATEMENT_DESCRIBE, parse_describe},
+	{"DESC", STATEMENT_DESCRIBE, parse_describe},
 	{"USE", STATEMENT_USE, parse_use},
 	{"SET", STATEMENT_SET, parse_set},
 	{"SHOW", STATEMENT_SHOW_CREATE, parse_show},
@@ -326,11 +340,10 @@ ch_parse_statement(const char *script, int *offset)
 	first->spot = ch_here(&p);
 	statements = parse_any(&p, first);
 
-	/* Rows always come back tab-separated. */
 	for (;;)
 	{
 		if (ch_accept(&p, "FORMAT"))
-			ch_expect_name(&p);
+			first->format = ch_expect_name(&p);
 		else if (ch_accept(&p, "SETTINGS"))
 			settings = list_concat(settings, ch_parse_settings(&p));
 		else
@@ -344,6 +357,12 @@ ch_parse_statement(const char *script, int *offset)
 
 		statement->spot = ch_since(&p, statement->spot);
 		statement->tables = p.tables;
+
+		/* A definition keeps its text, which would lack the value. */
+		if (p.parameter && statement->kind > STATEMENT_OPTIMIZE &&
+			statement->kind != STATEMENT_UPDATE && statement->kind != STATEMENT_DROP_PARTITION &&
+			statement->kind != STATEMENT_COPY_PARTITION)
+			ch_refuse(p.parameter->spot, "a parameter in a definition", NULL);
 		if (foreach_current_index(cell) == 0)
 			statement->settings = list_concat(statement->settings, settings);
 	}

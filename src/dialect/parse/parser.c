@@ -6,6 +6,8 @@
 
 #include "dialect/parse/parser.h"
 #include "miscadmin.h"
+#include "mb/pg_wchar.h"
+#include "port/pg_crc32c.h"
 
 void
 ch_parser_start(ChParser *p, const char *script, int *offset)
@@ -189,6 +191,21 @@ ch_descend(ChParser *p)
 	ch_check_depth(ch_here(p), ++p->depth);
 }
 
+/* A name that is too long for PostgreSQL ends in its checksum, so that two do not become one. */
+static const char *
+shortened(const char *name)
+{
+	size_t length = strlen(name);
+	pg_crc32c crc;
+
+	if (length < NAMEDATALEN)
+		return name;
+	INIT_CRC32C(crc);
+	COMP_CRC32C(crc, name, length);
+	FIN_CRC32C(crc);
+	return psprintf("%.*s_%08x", pg_mbcliplen(name, (int) length, NAMEDATALEN - 10), name, crc);
+}
+
 ChName *
 ch_parse_name(ChParser *p)
 {
@@ -201,6 +218,7 @@ ch_parse_name(ChParser *p)
 		name->database = name->name;
 		name->name = ch_expect_name(p);
 	}
+	name->name = shortened(name->name);
 	name->spot = ch_since(p, name->spot);
 	return name;
 }

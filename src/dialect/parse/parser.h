@@ -21,6 +21,7 @@ typedef struct ChParser
 	List *tables;	  /* collects the names in FROM */
 	bool has_star;
 	bool has_final;
+	ChNode *parameter; /* any that it has met */
 } ChParser;
 
 /* A construct outside the dialect, known by its first words.  A NULL phrase ends a list. */
@@ -60,6 +61,9 @@ extern ChNode *ch_parse_aliased(ChParser *p, bool as_is_optional);
 extern const char *ch_parse_alias(ChParser *p, bool as_is_optional);
 extern List *ch_parse_list(ChParser *p, const char *close);
 extern ChNode *ch_parse_row(ChParser *p);
+extern ChNode *ch_parse_literal(ChParser *p);
+
+/* parse_type.c */
 extern ChNode *ch_parse_type(ChParser *p);
 
 /* parse_query.c */
@@ -70,8 +74,15 @@ extern ChWindow *ch_parse_window(ChParser *p);
 
 /* parse_ddl.c */
 extern void ch_parse_create(ChParser *p, ChStatement *statement);
-extern void ch_parse_alter_command(ChParser *p, ChStatement *statement);
+extern ChColumnDef *ch_parse_column_name(ChParser *p);
+extern bool ch_parse_column_body(ChParser *p, ChColumnDef *column);
+extern List *ch_flatten_column(ChColumnDef *column);
+extern ChNode *ch_parse_ttl(ChParser *p);
+extern ChRefresh *ch_parse_refresh(ChParser *p);
 extern List *ch_parse_column_names(ChParser *p);
 extern void ch_skip_cluster(ChParser *p);
+
+/* parse_alter.c */
+extern void ch_parse_alter_command(ChParser *p, ChStatement *statement);
 
 #endif

@@ -53,8 +53,17 @@ collect_names(List *names, const ChNode *node, int *budget)
 		ch_error(node->spot, ERRCODE_STATEMENT_TOO_COMPLEX, "expression is too large for a table");
 	if (node->kind == NODE_NAME)
 		return lappend(names, (ChNode *) node);
-	foreach (cell, node->args)
-		names = collect_names(names, lfirst(cell), budget);
+	if (node->kind != NODE_LAMBDA)
+	{
+		foreach (cell, node->args)
+			names = collect_names(names, lfirst(cell), budget);
+		return names;
+	}
+	foreach (cell, collect_names(NIL, ch_arg(node, 0), budget))
+	{
+		if (!ch_has_name(node->parameters, linitial(((ChNode *) lfirst(cell))->path)))
+			names = lappend(names, lfirst(cell));
+	}
 	return names;
 }
 
@@ -67,16 +76,29 @@ ch_names_in(const ChNode *node)
 	return collect_names(NIL, node, &budget);
 }
 
+const char *
+ch_dotted_name(const ChNode *node)
+{
+	return node->qualifier ? sql_join(node->path, ".") : node->text;
+}
+
+/* Is it the column's name, or that of an element of it? */
 bool
-ch_has_name(List *nodes, const char *name)
+ch_is_name_in(const ChNode *node, const char *column)
+{
+	return node->kind == NODE_NAME &&
+		   (strcmp(ch_dotted_name(node), column) == 0 ||
+			(node->qualifier && strcmp(linitial(node->path), column) == 0));
+}
+
+bool
+ch_has_name(List *nodes, const char *column)
 {
 	ListCell *cell;
 
 	foreach (cell, nodes)
 	{
-		const ChNode *node = lfirst(cell);
-
-		if (node->kind == NODE_NAME && strcmp(node->text, name) == 0)
+		if (ch_is_name_in(lfirst(cell), column))
 			return true;
 	}
 	return false;

@@ -22,6 +22,8 @@ typedef enum ChNodeKind
 	NODE_STAR, /* `qualifier`.* */
 	NODE_CALL, /* `text`(`parameters`)(`args`) OVER `window` */
 	NODE_TUPLE,
+	NODE_PARAMETER, /* {`text`:the one of `args`} */
+	NODE_LAMBDA,	/* `parameters` -> the one of `args` */
 	NODE_SUBQUERY,
 	NODE_FOREIGN, /* stands for an expression that only PostgreSQL has; it is never parsed */
 	NODE_TYPE, /* `text`(`args`), which are types, literals, or tuples of an enum's label and number
@@ -35,6 +37,7 @@ typedef struct ChNode
 	ChSpot spot;
 	const char *text;
 	const char *qualifier;
+	List *path; /* all the parts of a name, of which those two are the last */
 	const char *alias;
 	List *args;
 	List *parameters;
@@ -94,6 +97,8 @@ typedef struct ChFromItem
 	List *arrays;
 	const char *alias;
 	bool is_final;
+	bool takes_one; /* ANY, SEMI or ASOF: one row at most joins each row */
+	bool is_asof;
 	ChNode *on;
 	List *using;
 } ChFromItem;
@@ -153,9 +158,12 @@ typedef struct ChColumnDef
 	ChSpot spot;
 	const char *name;
 	ChNode *type;	 /* NULL if `initial` gives it */
-	ChNode *initial; /* DEFAULT or MATERIALIZED */
+	ChNode *initial; /* DEFAULT, MATERIALIZED, ALIAS or EPHEMERAL */
 	bool is_materialized;
+	bool is_alias;
+	bool is_ephemeral;
 	bool is_nullable;
+	bool removes_initial;
 } ChColumnDef;
 
 typedef struct ChEngine
@@ -193,6 +201,8 @@ typedef enum ChStatementKind
 	STATEMENT_CREATE_TABLE,
 	STATEMENT_CREATE_VIEW,
 	STATEMENT_CREATE_MATERIALIZED_VIEW,
+	STATEMENT_CREATE_FUNCTION,
+	STATEMENT_DROP_FUNCTION,
 	STATEMENT_DROP,
 	STATEMENT_DETACH,
 	STATEMENT_ATTACH,
@@ -200,11 +210,16 @@ typedef enum ChStatementKind
 	STATEMENT_EXCHANGE,
 	STATEMENT_SHOW_CREATE,
 	STATEMENT_SHOW_TABLES,
+	STATEMENT_DESCRIBE,
 	STATEMENT_SYSTEM,
 
 	/* The commands of ALTER TABLE are statements on the same table. */
 	STATEMENT_ADD_COLUMN,
 	STATEMENT_DROP_COLUMN,
+	STATEMENT_MODIFY_COLUMN,
+	STATEMENT_RENAME_COLUMN,
+	STATEMENT_MATERIALIZE_COLUMN,
+	STATEMENT_UPDATE,
 	STATEMENT_DROP_PARTITION,
 	STATEMENT_COPY_PARTITION, /* ATTACH or REPLACE */
 	STATEMENT_MODIFY_TTL,
@@ -225,8 +240,11 @@ typedef struct ChStatement
 	bool or_replace;
 	bool populate;
 	bool is_empty;
+	bool cleans_up;
 	List *columns; /* ChColumnDefs; in INSERT and DROP COLUMN, names alone */
 	List *rows;	   /* VALUES: tuples */
+	const char *format;
+	ChSpot data; /* the rows of INSERT in that format */
 	List *settings;
 	ChNode *expr;
 	ChEngine *engine;
@@ -243,6 +261,7 @@ typedef struct ChFacts
 	bool is_detached;
 	const char *detached_sql;
 	List *column_order;
+	List *aliases;
 	ChEngine *engine;
 	ChName *awaited;
 	List *settings;
@@ -254,6 +273,8 @@ extern ChNode *ch_make_node(ChNodeKind kind, const char *text, List *args, ChSpo
 extern ChNode *ch_make_call(const char *name, List *args, ChSpot spot);
 extern List *ch_key_parts(ChNode *key);
 extern List *ch_names_in(const ChNode *node);
+extern const char *ch_dotted_name(const ChNode *node);
+extern bool ch_is_name_in(const ChNode *node, const char *column);
 extern bool ch_has_name(List *nodes, const char *name);
 
 /*

@@ -5,13 +5,37 @@
 #include "postgres.h"
 
 #include "dialect/function/fn_aggregate.h"
-#include "dialect/query/select.h"
+#include "dialect/query/lookup.h"
+#include "catalog/pg_proc.h"
+#include "parser/parse_func.h"
+#include "utils/lsyscache.h"
 
-static const ChFunction *const function_tables[] = {ch_compare_functions, ch_number_functions,
-													ch_logic_functions,	  ch_array_functions,
-													ch_time_functions,	  ch_cast_functions,
-													ch_string_functions,  ch_membership_functions,
-													ch_form_functions,	  NULL};
+/* With their headings in the manual. */
+static const struct
+{
+	const char *kind;
+	const ChFunction *functions;
+} function_tables[] = {
+	{"Comparisons", ch_compare_functions},
+	{"Comparisons", ch_membership_functions},
+	{"Logic", ch_logic_functions},
+	{"Numbers", ch_number_functions},
+	{"Casts", ch_cast_functions},
+	{"Casts", ch_form_functions},
+	{"Times", ch_time_functions},
+	{"Strings", ch_string_functions},
+	{"URLs", ch_url_functions},
+	{"JSON", ch_json_functions},
+	{"Hashes, encodings", ch_hash_functions},
+	{"Arrays", ch_array_functions},
+	{"With a lambda", ch_lambda_functions},
+	{"Maps, tuples", ch_map_functions},
+	{"Numbers", ch_number_macros},
+	{"Strings", ch_string_macros},
+	{"URLs", ch_address_macros},
+	{"Maps, tuples", ch_map_macros},
+	{"Times", ch_time_macros},
+};
 
 /* For functions that we lack, by a part of their name. */
 static const struct
@@ -19,35 +43,163 @@ static const struct
 	const char *part;
 	const char *hint;
 } hints[] = {
-	{"Hash", "PostgreSQL has md5() and hashtextextended(), whose values differ."},
+	{"Hash", "There are cityHash64, farmHash64, sipHash64, xxHash32 and xxHash64."},
+	{"MD5", "Write hex(MD5(text))."},
+	{"SHA", "Write hex(SHA256(text))."},
 	{"dictGet", "Join the table that the dictionary was loaded from."},
 	{"uniq", "Use uniq or uniqExact."},
-	{"JSON", "Use JSONHas, or JSONExtractString, -Int, -UInt, -Float, -Bool or -Raw."},
 	{"windowFunnel", "Use window functions, or a join for each step."},
-	{"tuple", "Use a column for each element."},
 	{"formatDateTime", "Use formatDateTime."},
-	{"parseDateTime", "Use toDateTime(), or to_timestamp() in PostgreSQL."},
-	{"rand", "PostgreSQL has random()."},
+	{"parseDateTime", "Use parseDateTimeBestEffort, or to_timestamp() in PostgreSQL."},
 	{"", "A view made with matview_ch.create_view() can call any function of PostgreSQL."},
 };
 
+/* Among rows of one name, the first that takes so many arguments; else any.  NULL if none. */
 static const ChFunction *
-find_function(const ChNode *node)
+lookup(const char *name, int nargs)
 {
-	int i = 0;
+	const ChFunction *found = NULL;
 
-	for (const ChFunction *const *table = function_tables; *table; table++)
+	for (int i = 0; i < lengthof(function_tables); i++)
 	{
-		for (const ChFunction *function = *table; function->name; function++)
+		for (const ChFunction *function = function_tables[i].functions; function->name; function++)
 		{
-			if (function->flags & ANY_CASE ? pg_strcasecmp(function->name, node->text) == 0
-										   : strcmp(function->name, node->text) == 0)
-				return function;
+			if ((function->flags & ANY_CASE ? pg_strcasecmp : strcmp)(function->name, name) != 0)
+				continue;
+			found = function;
+			if (strpbrk(function->signature, "?*") || strlen(function->signature) == nargs)
+				return found;
 		}
 	}
-	while (!strstr(node->text, hints[i].part))
+	return found;
+}
+
+/* Moves *node to the inner call of hex(MD5(x)). */
+static const ChFunction *
+find_function(ChNode **node)
+{
+	ChNode *inner = list_length((*node)->args) == 1 ? ch_arg(*node, 0) : NULL;
+	const ChFunction *function;
+	int i = 0;
+
+	if (inner && inner->kind == NODE_CALL && pg_strcasecmp((*node)->text, "hex") == 0 &&
+		(function = lookup(psprintf("hex(%s)", inner->text), 1)))
+	{
+		*node = inner;
+		return function;
+	}
+	if ((function = lookup((*node)->text, list_length((*node)->args))))
+		return function;
+	while (!strstr((*node)->text, hints[i].part))
 		i++;
-	ch_refuse(node->spot, psprintf("function \"%s\"", node->text), hints[i].hint);
+	ch_refuse((*node)->spot, psprintf("function \"%s\"", (*node)->text), hints[i].hint);
+}
+
+const ChUserFunction *
+ch_find_user_function(ChScript *script, const char *name)
+{
+	ChUserFunction *function;
+	const char *text;
+	Oid oid;
+	ListCell *cell;
+
+	foreach (cell, script->functions)
+	{
+		if (strcmp((function = lfirst(cell))->name, name) == 0)
+			return function->lambda ? function : NULL;
+	}
+	oid = strlen(name) < NAMEDATALEN
+			  ? LookupFuncName(list_make1(makeString(pstrdup(name))), 0, NULL, true)
+			  : InvalidOid;
+	if (!OidIsValid(oid) || !(text = ch_marked_comment(oid, ProcedureRelationId, 0)))
+		return NULL;
+	function = palloc(sizeof(ChUserFunction));
+	*function = (ChUserFunction){get_namespace_name(get_func_namespace(oid)), name,
+								 ch_parse_expr_text(text)};
+	return function->lambda->kind == NODE_LAMBDA ? function : NULL;
+}
+
+/* A copy of the tree, with the call's arguments in place of the names among `parameters`. */
+static ChNode *
+substitute(ChScript *script, const ChNode *tree, List *parameters, const ChNode *call)
+{
+	ChNode *copy = memcpy(palloc(sizeof(ChNode)), tree, sizeof(ChNode));
+	ListCell *cell;
+
+	ch_spend(script, call->spot, sizeof(ChNode));
+	if (tree->query || tree->window)
+		ch_refuse(call->spot, "calling a function that has a subquery or a window",
+				  "Write its expression in place.");
+	foreach (cell, parameters)
+	{
+		const char *name = ((ChNode *) lfirst(cell))->text;
+		ChNode *argument = ch_arg(call, foreach_current_index(cell));
+
+		if (tree->kind == NODE_LAMBDA && ch_has_name(tree->parameters, name))
+			ch_refuse(call->spot, "calling a function whose lambda hides one of its parameters",
+					  NULL);
+		if (!ch_is_name_in(tree, name))
+			continue;
+		for (int i = 1; i < list_length(tree->path); i++)
+			argument =
+				ch_make_call("tupleElement",
+							 list_make2(argument, ch_make_node(NODE_STRING, list_nth(tree->path, i),
+															   NIL, call->spot)),
+							 call->spot);
+		return argument;
+	}
+	copy->spot = call->spot;
+	copy->args = NIL;
+	foreach (cell, tree->args)
+		copy->args = lappend(copy->args, substitute(script, lfirst(cell), parameters, call));
+	return copy;
+}
+
+/* What the call stands for, if it is of a macro or a user's function; else the call itself. */
+ChNode *
+ch_expand(ChScript *script, ChNode *call)
+{
+	const ChFunction *function;
+	const ChUserFunction *own;
+	ChNode *lambda;
+
+	if (call->kind != NODE_CALL || call->window || call->parameters || call->is_distinct ||
+		ch_is_aggregate(call->text))
+		return call;
+	if ((function = lookup(call->text, list_length(call->args))) && function->flags & IS_MACRO)
+		lambda = ch_parse_expr_text(function->text);
+	else if (!function && (own = ch_find_user_function(script, call->text)))
+		lambda = own->lambda;
+	else
+		return call;
+	if (list_length(call->args) != list_length(lambda->parameters))
+		ch_error(call->spot, ERRCODE_UNDEFINED_FUNCTION,
+				 "wrong number of arguments for function %s", call->text);
+	return substitute(script, ch_arg(lambda, 0), lambda->parameters, call);
+}
+
+bool
+ch_is_builtin(const char *name)
+{
+	return lookup(name, 0) || ch_is_aggregate(name);
+}
+
+/* Lists of a name and a kind. */
+List *
+ch_list_functions(void)
+{
+	List *list = NIL;
+	ListCell *cell;
+
+	foreach (cell, ch_aggregate_names())
+		list = lappend(list, list_make2(lfirst(cell), "Aggregates"));
+	for (int i = 0; i < lengthof(function_tables); i++)
+	{
+		for (const ChFunction *function = function_tables[i].functions; function->name; function++)
+			list = lappend(list,
+						   list_make2((char *) function->name, (char *) function_tables[i].kind));
+	}
+	return list;
 }
 
 static List *
@@ -74,17 +226,67 @@ call_aggregate(ChScope *scope, ChNode *node)
 	return ch_call_aggregate(scope, node, parameters, args, over, may_be_empty);
 }
 
+/* The function gets the first array or the map, and in `mapped` the lambda's result for each
+ * element. */
+static ChValue *
+call_with_lambda(ChCall *call)
+{
+	ChNode *lambda = ch_arg(call->node, 0);
+	List *arrays = translate_all(call->scope, list_copy_tail(call->node->args, 1));
+	List *elements;
+	ChEach *each;
+	ListCell *cell;
+
+	if (!arrays)
+		ch_error(call->node->spot, ERRCODE_UNDEFINED_FUNCTION, "function %s has too few arguments",
+				 call->node->text);
+	call->args = list_make1(linitial(arrays));
+	if (list_length(arrays) == 1 && ARG(0)->type->kind == CH_MAP)
+		arrays = list_make1(ch_map_entries(call->scope, ARG(0)));
+	foreach (cell, arrays)
+	{
+		if (((ChValue *) lfirst(cell))->type->kind != CH_ARRAY)
+			ch_wrong_argument(call->scope, call->node->text, lfirst(cell));
+	}
+
+	each = ch_each_begin(call->scope, arrays);
+	elements = each->elements;
+	if (list_length(lambda->parameters) > 1 && list_length(elements) == 1)
+		elements = ch_tuple_elements(linitial(elements));
+	if (list_length(lambda->parameters) != list_length(elements))
+		ch_error(lambda->spot, ERRCODE_UNDEFINED_FUNCTION,
+				 "lambda needs a parameter for each array");
+	foreach (cell, lambda->parameters)
+	{
+		ChField *field = palloc0(sizeof(ChField));
+
+		field->name = ((ChNode *) lfirst(cell))->text;
+		field->value = list_nth(elements, foreach_current_index(cell));
+		each->scope->fields = lappend(each->scope->fields, field);
+	}
+	call->mapped = ch_each_end(each, ch_expression(each->scope, ch_arg(lambda, 0)));
+	return ch_apply_function(call);
+}
+
 ChValue *
 ch_call(ChScope *scope, ChNode *node)
 {
-	ChCall call = {scope, .node = node};
+	ChCall call = {scope};
+	ChNode *expanded = ch_expand(scope->script, node);
 
+	if (expanded != node)
+		return ch_expression(scope, expanded);
+
+	/* These belong to the query, even if they are written in a lambda. */
+	if (scope->each && (ch_is_aggregate(node->text) || node->window))
+		return ch_each_capture(scope->each, ch_call(scope->parent, node));
 	if (ch_is_aggregate(node->text))
 		return call_aggregate(scope, node);
 	if (node->window)
 		return ch_call_window_function(scope, node);
 
-	call.function = find_function(node);
+	call.function = find_function(&node);
+	call.node = node;
 	if (node->parameters || node->is_distinct)
 		ch_error(node->spot, ERRCODE_WRONG_OBJECT_TYPE, "function %s is not an aggregate",
 				 node->text);
@@ -95,6 +297,8 @@ ch_call(ChScope *scope, ChNode *node)
 					 "wrong number of arguments for function %s", node->text);
 		return call.function->translate(&call);
 	}
+	if (call.function->flags & TAKES_LAMBDA && node->args && ch_arg(node, 0)->kind == NODE_LAMBDA)
+		return call_with_lambda(&call);
 	call.args = translate_all(scope, node->args);
 	return ch_apply_function(&call);
 }

@@ -2,9 +2,9 @@
  * comments.c
  *    The comments that keep what neither PostgreSQL's catalog nor a definition can tell.
  *
- *    column:  matview_ch: type [DEFAULT | MATERIALIZED expression]
- *    table:   matview_ch: [DETACHED] [COLUMNS (names)] [ENGINE = name] [clauses]
- *    view:    matview_ch: [DETACHED ['sql']] [TO name] [SETTINGS ...] [AS query]
+ *    column:  matview_ch: type [DEFAULT | MATERIALIZED | EPHEMERAL expression]
+ *    table:   matview_ch: [DETACHED] [COLUMNS (names)] [ALIASES (columns)] [ENGINE = name]
+ * [clauses] view:    matview_ch: [DETACHED ['sql']] [TO name] [SETTINGS ...] [AS query]
  *
  * That is a column's exact type, the order of columns, PARTITION BY, and how
  * ClickHouse spells expressions, since no tree of PostgreSQL's leads back to
@@ -23,15 +23,23 @@
 #include "access/htup_details.h"
 #include "access/table.h"
 #include "catalog/pg_description.h"
+#include "dialect/query/query_settings.h"
 
 #define MARK "matview_ch: "
+
+/* Without the mark; NULL if the comment is not ours. */
+const char *
+ch_marked_comment(Oid object, Oid catalog, int attnum)
+{
+	const char *comment = GetComment(object, catalog, attnum);
+
+	return comment && strncmp(comment, MARK, strlen(MARK)) == 0 ? comment + strlen(MARK) : NULL;
+}
 
 static const char *
 read_comment(Oid relid, int attnum)
 {
-	const char *comment = GetComment(relid, RelationRelationId, attnum);
-
-	return comment && strncmp(comment, MARK, strlen(MARK)) == 0 ? comment + strlen(MARK) : NULL;
+	return ch_marked_comment(relid, RelationRelationId, attnum);
 }
 
 bool
@@ -90,6 +98,7 @@ ch_read_column_comment(ChColumn *column, Oid relid, int attnum)
 
 	column->initial = definition->initial;
 	column->is_materialized = definition->is_materialized;
+	column->is_ephemeral = definition->is_ephemeral;
 	return type;
 }
 
@@ -124,6 +133,18 @@ ch_read_comments(ChTable *table)
 		return;
 	error_context_stack = &context;
 	facts = ch_parse_facts_text(text);
+	foreach (cell, facts->aliases)
+	{
+		const ChColumnDef *definition = lfirst(cell);
+		ChColumn *alias = palloc(sizeof(ChColumn));
+
+		if (!definition->type || !definition->initial)
+			ch_error(definition->spot, ERRCODE_SYNTAX_ERROR,
+					 "alias needs a type and an expression");
+		*alias = (ChColumn){definition->name, ch_declared_type(definition->type),
+							definition->initial, .is_alias = true};
+		table->aliases = lappend(table->aliases, alias);
+	}
 	error_context_stack = context.previous;
 
 	table->is_detached = facts->is_detached;
@@ -137,7 +158,8 @@ ch_read_comments(ChTable *table)
 
 		if (strcmp(setting->name, "session_timezone") == 0)
 			table->zone = setting->value;
-		table->join_use_nulls |= strcmp(setting->name, "join_use_nulls") == 0;
+		else
+			ch_apply_setting(&table->settings, setting);
 	}
 	if (facts->column_order)
 		reorder_columns(table, facts->column_order);
@@ -168,17 +190,32 @@ ch_engine_text(const ChEngine *engine, const char *separator)
 	return sql_join(add_clause(clauses, "TTL", engine->ttl), separator);
 }
 
+/* Empty if the column has none. */
+const char *
+ch_initial_keyword(const ChColumn *column)
+{
+	if (column->is_ephemeral)
+		return "EPHEMERAL";
+	return !column->initial			 ? ""
+		   : column->is_alias		 ? "ALIAS"
+		   : column->is_materialized ? "MATERIALIZED"
+									 : "DEFAULT";
+}
+
 char *
 ch_column_text(const ChColumn *column)
 {
-	return sql_join(add_clause(list_make1(ch_type_text(column->type)),
-							   column->is_materialized ? "MATERIALIZED" : "DEFAULT",
-							   column->initial),
-					" ");
+	List *words = list_make1(ch_type_text(column->type));
+
+	if (*ch_initial_keyword(column))
+		words = lappend(words, (char *) ch_initial_keyword(column));
+	if (column->initial)
+		words = lappend(words, ch_spot_text(column->initial->spot));
+	return sql_join(words, " ");
 }
 
-static char *
-marked_literal(const char *text)
+char *
+ch_marked_literal(const char *text)
 {
 	return *text ? quote_literal_cstr(psprintf(MARK "%s", text)) : "NULL";
 }
@@ -188,6 +225,7 @@ ch_comment_on_table(ChScript *script, const ChTable *table)
 {
 	List *facts = table->is_detached ? list_make1("DETACHED") : NIL;
 	List *names = NIL;
+	List *aliases = NIL;
 	List *settings = NIL;
 	ListCell *cell;
 
@@ -197,6 +235,12 @@ ch_comment_on_table(ChScript *script, const ChTable *table)
 		facts = lappend(facts, ch_quote_string(table->detached_sql));
 	if (names)
 		facts = lappend(facts, psprintf("COLUMNS (%s)", sql_join(names, ", ")));
+	foreach (cell, table->aliases)
+		aliases =
+			lappend(aliases, psprintf("%s %s", ch_quote_name(((ChColumn *) lfirst(cell))->name),
+									  ch_column_text(lfirst(cell))));
+	if (aliases)
+		facts = lappend(facts, psprintf("ALIASES (%s)", sql_join(aliases, ", ")));
 	if (table->query && table->awaited)
 		facts = lappend(facts, psprintf("TO %s.%s", ch_quote_name(table->awaited->database),
 										ch_quote_name(table->awaited->name)));
@@ -204,8 +248,8 @@ ch_comment_on_table(ChScript *script, const ChTable *table)
 	/* A materialized view's zone is in its definition. */
 	if (table->query && table->zone && !table->target)
 		settings = list_make1(psprintf("session_timezone = %s", ch_quote_string(table->zone)));
-	if (table->query && table->join_use_nulls)
-		settings = lappend(settings, "join_use_nulls = 1");
+	if (table->query)
+		settings = list_concat(settings, ch_settings_texts(table->settings));
 	if (settings)
 		facts = lappend(facts, psprintf("SETTINGS %s", sql_join(settings, ", ")));
 	if (table->engine)
@@ -214,7 +258,7 @@ ch_comment_on_table(ChScript *script, const ChTable *table)
 	if (table->query)
 		facts = lappend(facts, psprintf("AS %s", table->query));
 	ch_emit(script, "COMMENT ON %s %s IS %s", table->kind == CH_TABLE ? "TABLE" : "VIEW",
-			ch_table_sql(table), marked_literal(sql_join(facts, " ")));
+			ch_table_sql(table), ch_marked_literal(sql_join(facts, " ")));
 }
 
 /* Is it what the column would be taken for without a comment? */
@@ -225,8 +269,8 @@ is_evident(const ChTable *table, const ChColumn *column)
 	Oid oid = ch_type_oid(type);
 
 	if (type->kind == CH_FOREIGN || (type->kind == CH_STATE && !type->function))
-		return true;
-	return table->kind == CH_TABLE && !column->initial && OidIsValid(oid) &&
+		return !type->is_json;
+	return table->kind == CH_TABLE && !*ch_initial_keyword(column) && OidIsValid(oid) &&
 		   strcmp(ch_column_type_sql(type), ch_type_sql(type)) == 0 &&
 		   strcmp(ch_type_text(type), ch_type_text(ch_type_from_oid(oid, -1))) == 0;
 }
@@ -244,6 +288,6 @@ ch_comment_on_columns(ChScript *script, const ChTable *table, List *columns, boo
 
 		if (*text || replaces)
 			ch_emit(script, "COMMENT ON COLUMN %s.%s IS %s", ch_table_sql(table),
-					quote_identifier(column->name), marked_literal(text));
+					quote_identifier(column->name), ch_marked_literal(text));
 	}
 }

@@ -93,10 +93,12 @@ combined_rows_sql(const ChTable *table, const ChMerging *merging, List *keys, co
 }
 
 char *
-ch_final_sql(ChScript *script, ChTable *table)
+ch_final_sql(const ChScope *scope, ChTable *table)
 {
 	const ChMerging *merging =
-		table->engine && table->engine->partition_by ? ch_merging(script, table) : NULL;
+		table->engine && table->engine->partition_by && !scope->settings.keeps_partitions_apart
+			? ch_merging(scope->script, table)
+			: NULL;
 	List *keys = merging ? sorting_keys(table->engine, merging->keys) : NIL;
 	const char *keys_sql = keys ? ch_keys_sql(keys) : "0::bigint";
 

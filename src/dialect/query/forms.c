@@ -26,7 +26,7 @@ static ChValue *
 cast(const ChCall *call)
 {
 	ChValue *value = ch_expression(call->scope, ch_arg(call->node, 0));
-	const ChType *type = cast_target(ch_arg(call->node, 1));
+	const ChType *type = ch_widened_for(cast_target(ch_arg(call->node, 1)), value->type);
 
 	if (type->kind == CH_DATETIME && !type->zone)
 		type = ch_nullable_if(ch_datetime_type(type->bits, type->scale, value->type->zone),

@@ -16,6 +16,7 @@ typedef struct Source
 	const char *name; /* unique in the query */
 	bool is_alone;
 	List *fields;
+	const char *closest; /* for ASOF, the clause that puts the closest row first */
 } Source;
 
 static const char *
@@ -107,18 +108,16 @@ read_table(ChScope *scope, Source *source)
 	}
 	table = ch_require_table(scope->script, name);
 	name->found_in = table->database;
-	foreach (cell, table->columns)
+	foreach (cell, ch_table_fields(scope, table, source->name, source->is_alone))
 	{
-		ChColumn *column = lfirst(cell);
+		const ChField *field = lfirst(cell);
 
-		add_field(source, column->name, ch_read_column(column, source->name, source->is_alone))
-			->is_hidden = column->is_materialized;
+		add_field(source, field->name, field->value)->is_hidden = field->is_hidden;
 	}
 	ch_spend(scope->script, name->spot, 64 * list_length(table->columns));
 
 	stored = table_to_read(scope->script, table, is_final);
-	return is_final && ch_merges(stored) ? ch_final_sql(scope->script, stored)
-										 : ch_table_sql(stored);
+	return is_final && ch_merges(stored) ? ch_final_sql(scope, stored) : ch_table_sql(stored);
 }
 
 static char *
@@ -220,7 +219,7 @@ join_columns(ChScope *scope, ChJoinKind join, ChField *left, ChField *right)
 
 /* Returns the condition, and the joined columns in *joined. */
 static ChValue *
-translate_using(ChScope *scope, const Source *source, List **joined)
+translate_using(ChScope *scope, Source *source, List **joined)
 {
 	List *conditions = NIL;
 	ListCell *cell;
@@ -235,10 +234,42 @@ translate_using(ChScope *scope, const Source *source, List **joined)
 		if (!right)
 			ch_error(node->spot, ERRCODE_UNDEFINED_COLUMN,
 					 "USING needs a column that both sides have");
-		conditions = lappend(conditions, ch_compare(scope, left->value, "=", right->value));
+		if (source->item->is_asof && node == llast(source->item->using))
+			source->closest = psprintf(" ORDER BY %s DESC", right->value->sql);
+		conditions = lappend(
+			conditions, ch_compare(scope, left->value, source->closest ? ">=" : "=", right->value));
 		*joined = lappend(*joined, join_columns(scope, source->item->join, left, right));
 	}
 	return ch_chain(&ch_uint8, LEVEL_AND, " AND ", conditions);
+}
+
+/* ASOF has one inequality among its equalities, between a column of the source and the rest. */
+static void
+find_closest(ChScope *scope, Source *source, ChNode *condition)
+{
+	bool is_less = condition->kind == NODE_CALL && strncmp(condition->text, "less", 4) == 0;
+	ListCell *cell;
+
+	if (condition->kind != NODE_CALL || (!is_less && strncmp(condition->text, "greater", 7) != 0 &&
+										 strcmp(condition->text, "and") != 0))
+		return;
+	foreach (cell, condition->args)
+	{
+		const char *sql =
+			strcmp(condition->text, "and") == 0 ? NULL : ch_expression(scope, lfirst(cell))->sql;
+		const char *mark = psprintf("%s.", quote_identifier(source->name));
+		const char *found = sql ? strstr(sql, mark) : NULL;
+
+		if (!sql)
+			find_closest(scope, source, lfirst(cell));
+		if (!found || (found > sql && (isalnum((unsigned char) found[-1]) || found[-1] == '_')))
+			continue;
+		if (source->closest)
+			ch_error(condition->spot, ERRCODE_SYNTAX_ERROR,
+					 "ASOF JOIN takes one inequality, between its two sides");
+		source->closest = psprintf(" ORDER BY %s%s", sql,
+								   is_less == (foreach_current_index(cell) == 0) ? " DESC" : "");
+	}
 }
 
 static const char *
@@ -261,6 +292,10 @@ join_source(ChScope *scope, Source *source, bool is_first)
 				 10 * CH_MAX_COLUMNS);
 	if (item->on)
 		condition = ch_condition(scope, ch_expression(scope, item->on));
+	if (item->on && item->is_asof)
+		find_closest(scope, source, item->on);
+	if (item->is_asof && !source->closest)
+		ch_error(item->spot, ERRCODE_SYNTAX_ERROR, "ASOF JOIN needs an inequality");
 	if (scope->array_joins)
 		ch_refuse(item->spot, "arrayJoin in FROM", "Use ARRAY JOIN, or a subquery.");
 
@@ -270,6 +305,10 @@ join_source(ChScope *scope, Source *source, bool is_first)
 		make_optional(scope, before);
 	if (is_first)
 		return sql;
+	if (item->takes_one && condition)
+		return psprintf("%s JOIN LATERAL (SELECT * FROM %s WHERE %s%s LIMIT 1) AS %s ON true",
+						keywords[item->join], sql, condition->sql,
+						source->closest ? source->closest : "", quote_identifier(source->name));
 	return psprintf("%s JOIN %s%s%s", keywords[item->join], sql, condition ? " ON " : "",
 					condition ? condition->sql : "");
 }
@@ -282,6 +321,8 @@ name_element(ChScope *scope, const ChNode *node, ChValue *element)
 						 ? NULL
 						 : ch_find_field(scope->fields, node->qualifier, node->text);
 
+	if (!field && !node->alias && node->kind == NODE_NAME)
+		field = ch_find_field(scope->fields, NULL, ch_dotted_name(node));
 	if (!field && !node->alias)
 		ch_error(node->spot, ERRCODE_SYNTAX_ERROR,
 				 "ARRAY JOIN needs a name for the elements of this");
@@ -295,23 +336,49 @@ name_element(ChScope *scope, const ChNode *node, ChValue *element)
 	field->value = element;
 }
 
+/* The name of a Nested column stands for all of its arrays. */
+static List *
+nested_columns(const ChScope *scope, ChNode *node)
+{
+	const char *prefix = node->kind == NODE_NAME ? psprintf("%s.", node->text) : NULL;
+	List *nodes = NIL;
+	ListCell *cell;
+
+	foreach (cell, prefix && !ch_find_field(scope->fields, NULL, node->text) ? scope->fields : NIL)
+	{
+		const ChField *field = lfirst(cell);
+		ChNode *column = ch_make_node(NODE_NAME, field->name, NIL, node->spot);
+
+		if (strncmp(field->name, prefix, strlen(prefix)) != 0 ||
+			field->value->type->kind != CH_ARRAY)
+			continue;
+		if (node->alias)
+			column->alias = psprintf("%s.%s", node->alias, field->name + strlen(prefix));
+		nodes = lappend(nodes, column);
+	}
+	return nodes ? nodes : list_make1(node);
+}
+
 static char *
 join_arrays(ChScope *scope, const ChFromItem *item)
 {
 	const char *name = unique_name(scope, "element");
 	bool is_left = item->join == CH_JOIN_LEFT_ARRAY;
+	List *nodes = NIL;
 	List *arrays = NIL;
 	List *labels = NIL;
 	ListCell *cell;
 
 	foreach (cell, item->arrays)
+		nodes = list_concat(nodes, nested_columns(scope, lfirst(cell)));
+	foreach (cell, nodes)
 	{
 		ChValue *array = ch_expression(scope, lfirst(cell));
 
+		if (array->type->kind == CH_MAP)
+			array = ch_map_entries(scope, array);
 		if (array->type->kind != CH_ARRAY)
-			ch_refuse(((ChNode *) lfirst(cell))->spot,
-					  psprintf("ARRAY JOIN of %s", ch_type_text(array->type)),
-					  "For a Map, join mapKeys() and mapValues() in step.");
+			ch_wrong_argument(scope, "ARRAY JOIN", array);
 
 		/* unnest() would fill the shorter with NULLs. */
 		if (arrays)
@@ -326,7 +393,8 @@ join_arrays(ChScope *scope, const ChFromItem *item)
 		ChValue *element =
 			ch_column_of(ch_typed(ch_null(type), type), name, list_nth(labels, i), false);
 
-		name_element(scope, list_nth(item->arrays, i), is_left ? ch_or_zero(element) : element);
+		element = ch_from_element(element);
+		name_element(scope, list_nth(nodes, i), is_left ? ch_or_zero(element) : element);
 	}
 	return psprintf("%s JOIN %s AS %s (%s)%s", is_left ? "LEFT" : "CROSS",
 					ch_make(&ch_uint8, LEVEL_ATOM, "unnest(%L)", arrays)->sql, name,

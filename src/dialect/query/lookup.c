@@ -210,6 +210,7 @@ load_table(ChScript *script, Oid relid)
 						 pstrdup(RelationGetRelationName(rel)),
 						 rel->rd_rel->relkind == RELKIND_VIEW ? CH_VIEW : CH_TABLE);
 	table->relid = relid;
+	table->owner = rel->rd_rel->relowner;
 	*table_slot(script, relid, "", "") = table;
 	for (int i = 0; i < RelationGetNumberOfAttributes(rel); i++)
 	{
@@ -280,7 +281,7 @@ ch_require_table(ChScript *script, const ChName *name)
 	if (!table && strcmp(database, "system") == 0)
 		ch_refuse(
 			name->spot, psprintf("table \"system.%s\"", name->name),
-			"There are system.tables, view_refreshes, materialized_views, merges, mutations and settings.");
+			"There are system.tables, view_refreshes, materialized_views, merges, mutations, settings and functions.");
 	if (!table)
 		ch_report(
 			name->spot, ERRCODE_UNDEFINED_TABLE,
@@ -324,17 +325,29 @@ ch_owns_target(const ChTable *view)
 		   strcmp(view->target->name, part_name(view->name, PART_ROWS)) == 0;
 }
 
-ChColumn *
-ch_find_column(const ChTable *table, const char *name)
+static ChColumn *
+find_among(List *columns, const char *name)
 {
 	ListCell *cell;
 
-	foreach (cell, table->columns)
+	foreach (cell, columns)
 	{
 		if (strcmp(((ChColumn *) lfirst(cell))->name, name) == 0)
 			return lfirst(cell);
 	}
 	return NULL;
+}
+
+ChColumn *
+ch_find_column(const ChTable *table, const char *name)
+{
+	return find_among(table->columns, name);
+}
+
+ChColumn *
+ch_find_alias(const ChTable *table, const char *name)
+{
+	return find_among(table->aliases, name);
 }
 
 ChColumn *
@@ -376,22 +389,51 @@ ch_read_column(const ChColumn *column, const char *source, bool is_alone)
 	return value;
 }
 
+static ChField *
+column_field(const ChTable *table, const ChColumn *column, ChValue *value)
+{
+	ChField *field = palloc0(sizeof(ChField));
+
+	field->name = column->name;
+	field->source = table->name;
+	field->value = value;
+	field->is_hidden = column->is_materialized || column->is_alias;
+	return field;
+}
+
+/* The table's columns, with its aliases computed from those that come before them. */
+List *
+ch_table_fields(ChScope *scope, const ChTable *table, const char *source, bool is_alone)
+{
+	ChScope *row = ch_scope_new(scope->script, scope->spot);
+	ListCell *cell;
+
+	row->is_definition = true;
+	foreach (cell, table->columns)
+	{
+		if (!((ChColumn *) lfirst(cell))->is_ephemeral)
+			row->fields =
+				lappend(row->fields, column_field(table, lfirst(cell),
+												  ch_read_column(lfirst(cell), source, is_alone)));
+	}
+	foreach (cell, table->aliases)
+	{
+		const ChColumn *alias = lfirst(cell);
+		ChValue *value = ch_convert(row, ch_expression(row, alias->initial), alias->type);
+
+		row->fields = lappend(row->fields,
+							  column_field(table, alias, ch_typed(ch_exact(value), alias->type)));
+	}
+	return row->fields;
+}
+
 /* For an expression over the table's columns. */
 ChScope *
 ch_table_scope(ChScript *script, const ChTable *table, ChSpot spot, bool is_definition)
 {
 	ChScope *scope = ch_scope_new(script, spot);
-	ListCell *cell;
 
 	scope->is_definition = is_definition;
-	foreach (cell, table->columns)
-	{
-		ChField *field = palloc0(sizeof(ChField));
-
-		field->name = ((ChColumn *) lfirst(cell))->name;
-		field->source = table->name;
-		field->value = ch_read_column(lfirst(cell), table->name, true);
-		scope->fields = lappend(scope->fields, field);
-	}
+	scope->fields = ch_table_fields(scope, table, table->name, true);
 	return scope;
 }

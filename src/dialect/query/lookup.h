@@ -15,8 +15,10 @@ typedef struct ChColumn
 {
 	const char *name;
 	const ChType *type;
-	ChNode *initial; /* DEFAULT or MATERIALIZED */
+	ChNode *initial; /* DEFAULT, MATERIALIZED, ALIAS or EPHEMERAL */
 	bool is_materialized;
+	bool is_alias; /* then it is among the table's `aliases`, and PostgreSQL has no such column */
+	bool is_ephemeral;
 	bool is_generated;
 	bool is_collated;
 	bool needs_cast; /* it is not stored as ch_type_sql() */
@@ -36,10 +38,12 @@ typedef enum ChTableKind
 typedef struct ChTable
 {
 	Oid relid; /* invalid if the script creates it */
+	Oid owner;
 	const char *database;
 	const char *name;
 	ChTableKind kind;
 	List *columns;
+	List *aliases;
 	List *column_order; /* names, if `columns` are not in PostgreSQL's order */
 	bool is_dropped;
 	bool is_detached;
@@ -53,7 +57,7 @@ typedef struct ChTable
 	struct ChTable *target;
 	ChName *awaited;  /* the name that the target had, and that ClickHouse would still write to */
 	const char *zone; /* these two are as when the query was written */
-	bool join_use_nulls;
+	ChSettings settings;
 } ChTable;
 
 /* lookup.c.  A lookup gives the one ChTable that the script has for it, which may be changed. */
@@ -70,14 +74,19 @@ extern void ch_name_table(ChScript *script, ChTable *table, const char *database
 extern void ch_check_name(const char *name, ChSpot spot);
 extern bool ch_owns_target(const ChTable *view);
 extern ChColumn *ch_find_column(const ChTable *table, const char *name);
+extern ChColumn *ch_find_alias(const ChTable *table, const char *name);
 extern ChColumn *ch_require_column(const ChTable *table, const char *name, ChSpot spot);
 extern char *ch_table_sql(const ChTable *table);
 extern char *ch_table_literal(const ChTable *table);
 extern ChValue *ch_read_column(const ChColumn *column, const char *source, bool is_alone);
+extern List *ch_table_fields(ChScope *scope, const ChTable *table, const char *source,
+							 bool is_alone);
 extern ChScope *ch_table_scope(ChScript *script, const ChTable *table, ChSpot spot,
 							   bool is_definition);
 
 /* comments.c */
+extern const char *ch_marked_comment(Oid object, Oid catalog, int attnum);
+extern char *ch_marked_literal(const char *text);
 extern bool ch_has_comment(Oid relid);
 extern List *ch_relations_mentioning(const char *text);
 extern void ch_read_comments(ChTable *table);
@@ -85,6 +94,7 @@ extern const ChType *ch_read_column_comment(ChColumn *column, Oid relid, int att
 extern void ch_comment_on_table(ChScript *script, const ChTable *table);
 extern void ch_comment_on_columns(ChScript *script, const ChTable *table, List *columns,
 								  bool replaces);
+extern const char *ch_initial_keyword(const ChColumn *column);
 extern char *ch_column_text(const ChColumn *column);
 extern char *ch_engine_text(const ChEngine *engine, const char *separator);
 

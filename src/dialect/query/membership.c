@@ -25,6 +25,26 @@ as_member(ChScope *scope, ChValue *member, const ChValue *sought)
 							   !ch_find_label(type, member->literal)))
 		return NULL;
 
+	/* In jsonb, numbers of any type are equal by their values. */
+	if (type->fields && list_length(type->fields) == list_length(member->type->fields))
+	{
+		List *elements = ch_tuple_elements(member);
+		ListCell *cell;
+
+		foreach (cell, elements)
+		{
+			const ChType *field = list_nth(type->fields, foreach_current_index(cell));
+
+			if (field->is_nullable)
+				ch_refuse(scope->spot, "IN with a tuple of Nullable values",
+						  "Use assumeNotNull or ifNull.");
+			if (field->kind != CH_INT || ((ChValue *) lfirst(cell))->type->kind != CH_INT)
+				lfirst(cell) =
+					ch_convert(scope, lfirst(cell), field->kind == CH_ENUM ? &ch_string : field);
+		}
+		return ch_make_tuple(elements, NULL);
+	}
+
 	/* PostgreSQL would round the members to match a real. */
 	if (ch_is_number(type) && ch_is_number(member->type))
 		return sought->oid == FLOAT4OID ? ch_float(member) : ch_number(member);
@@ -100,6 +120,10 @@ in(const ChCall *call)
 
 	foreach (cell, set->kind == NODE_TUPLE ? set->args : list_make1(set))
 		members = lappend(members, ch_expression(call->scope, lfirst(cell)));
+	/* In (a, b) IN (1, 2) the parentheses make the one member. */
+	if (sought->type->fields && set->kind == NODE_TUPLE && members &&
+		((ChValue *) linitial(members))->type->kind != CH_TUPLE)
+		members = list_make1(ch_make_tuple(members, NULL));
 	if (list_length(members) == 1 && sought->type->kind != CH_ARRAY)
 	{
 		ChValue *array = linitial(members);
@@ -108,6 +132,8 @@ in(const ChCall *call)
 			ch_refuse(set->spot, "IN with a computed array", "Use has(array, value).");
 		if (array->type->kind == CH_ARRAY)
 			members = array->parts;
+		else if (array->type->kind == CH_TUPLE && !sought->type->fields)
+			members = ch_tuple_elements(array);
 	}
 	return in_list(call, sought, members);
 }

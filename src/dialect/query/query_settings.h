@@ -9,6 +9,7 @@
 
 extern void ch_define_settings(void);
 extern ChSettings ch_session_settings(void);
+extern List *ch_settings_texts(ChSettings settings);
 extern void ch_apply_settings(ChSettings *into, List *settings);
 
 /* Returns whether it is one that we follow. */

@@ -110,6 +110,7 @@ static void
 add_keys_within(Builder *b, ChNode *node, ChValue *value)
 {
 	ChNode *outer_alias = b->scope->expanding;
+	ChNode *expanded;
 	ListCell *cell;
 
 	if (!value->has_aggregate && !value->has_window)
@@ -118,14 +119,15 @@ add_keys_within(Builder *b, ChNode *node, ChValue *value)
 			add_key(b, value);
 		return;
 	}
-	if (!node || node->kind != NODE_CALL || node->window || ch_is_aggregate(node->text))
+	if (!node || node->window || (node->kind == NODE_CALL && ch_is_aggregate(node->text)))
 		return;
 	b->scope->expanding = node->alias ? node : outer_alias;
-	foreach (cell, node->args)
+	expanded = ch_expand(b->scope->script, node);
+	foreach (cell, expanded == node ? node->args : list_make1(expanded))
 	{
 		ChNode *arg = lfirst(cell);
 
-		if (arg->kind == NODE_CALL || arg->kind == NODE_NAME)
+		if (arg->kind == NODE_CALL || arg->kind == NODE_NAME || arg->kind == NODE_TUPLE)
 			add_keys_within(b, arg, ch_expression(b->scope, arg));
 	}
 	b->scope->expanding = outer_alias;
@@ -521,15 +523,25 @@ ch_query(ChScope *parent, const ChQuery *query)
 	return rows;
 }
 
+/* Several columns become one, which is a tuple. */
 ChRows *
 ch_subquery(ChScope *parent, const ChNode *node)
 {
 	ChRows *rows;
+	List *columns = NIL;
+	ListCell *cell;
 
 	if (parent->is_definition)
-		ch_refuse(node->spot, "a subquery in a table's definition", NULL);
+		ch_refuse(node->spot, "a subquery in a table's definition or in a lambda", NULL);
 	rows = ch_query(parent, node->query);
-	if (list_length(rows->fields) != 1)
-		ch_refuse(node->spot, "a tuple", "Give the subquery one column.");
+	if (list_length(rows->fields) == 1)
+		return rows;
+
+	ch_rows_seal(rows, ch_rows_sql(rows));
+	foreach (cell, rows->fields)
+		columns = lappend(columns, ((ChField *) lfirst(cell))->value);
+	rows->fields = NIL;
+	rows->sealed = NULL;
+	ch_rows_add(rows, "tuple", ch_make_tuple(columns, NULL));
 	return rows;
 }

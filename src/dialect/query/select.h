@@ -29,7 +29,19 @@ typedef struct ChNamedRows
 extern ChValue *ch_expression(ChScope *scope, ChNode *node);
 extern char *ch_expression_name(ChScope *scope, const ChNode *node);
 
+/* What CREATE FUNCTION makes: a lambda, kept in the comment of a function that does nothing. */
+typedef struct ChUserFunction
+{
+	const char *database;
+	const char *name;
+	ChNode *lambda; /* NULL once it is dropped */
+} ChUserFunction;
+
 /* call.c */
+extern const ChUserFunction *ch_find_user_function(ChScript *script, const char *name);
+extern List *ch_list_functions(void);
+extern bool ch_is_builtin(const char *name);
+extern ChNode *ch_expand(ChScript *script, ChNode *call);
 extern ChValue *ch_call(ChScope *scope, ChNode *node);
 
 /* window.c.  The first gives " OVER (...)", and says whether a frame can be empty. */

@@ -76,7 +76,7 @@ ch_dividing_key(const ChEngine *engine)
 
 		CHECK_FOR_INTERRUPTS();
 		foreach (cell, ch_names_in(lfirst(part)))
-			divides |= !ch_has_name(sorting, ((ChNode *) lfirst(cell))->text);
+			divides |= !ch_has_name(sorting, ch_dotted_name(lfirst(cell)));
 		foreach (cell, sorting)
 			divides &= !ch_spots_read_alike(((ChNode *) lfirst(cell))->spot,
 											((ChNode *) lfirst(part))->spot);

@@ -55,6 +55,6 @@ extern ChMerging *ch_merging(ChScript *script, ChTable *table);
 extern ChEngine *ch_engine_clause(ChScript *script, ChTable *table);
 
 /* final.c */
-extern char *ch_final_sql(ChScript *script, ChTable *table);
+extern char *ch_final_sql(const ChScope *scope, ChTable *table);
 
 #endif

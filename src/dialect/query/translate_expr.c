@@ -9,6 +9,8 @@
 
 #include "dialect/query/select.h"
 #include "miscadmin.h"
+#include "dialect/query/data.h"
+#include "dialect/runtime/scalar.h"
 
 /* What a node costs of the allowance, besides its text. */
 #define NODE_COST 16
@@ -25,6 +27,8 @@ integer_literal(const char *text)
 	magnitude = strtou64(text + is_signed, NULL, 10);
 	if (errno != 0 || (is_signed && magnitude > (uint64) PG_INT64_MAX + 1))
 		return ch_literal(&ch_float64, text);
+	if (!is_signed && magnitude > PG_INT64_MAX)
+		return ch_literal(&ch_wide_uint64, text);
 	if (magnitude == 0)
 		return ch_literal(&ch_uint8, "0");
 	while (bits < 64 && (magnitude - is_signed) >> (bits - is_signed) != 0)
@@ -54,27 +58,60 @@ is_being_defined(const ChScope *scope, const ChNode *definition)
 		   (scope->expanding && strcmp(scope->expanding->alias, definition->alias) == 0);
 }
 
-/* An alias of this SELECT hides a column, which hides what an outer WITH names. */
+/*
+ * An alias of this SELECT hides a column, which hides what an outer WITH names.
+ * The first `length` parts of the name are looked for; NULL if they mean nothing.
+ */
 static ChValue *
-resolve_name(ChScope *scope, const ChNode *node)
+find_name(ChScope *scope, List *path, int length)
 {
-	ChNode *definition =
-		scope->select && !node->qualifier ? find_alias(scope->select->aliases, node->text) : NULL;
-	ChField *field;
+	const char *name = sql_join(list_truncate(list_copy(path), length), ".");
+	ChNode *definition = scope->select ? find_alias(scope->select->aliases, name) : NULL;
+	ChField *field = NULL;
+	ChValue *value;
 
 	if (definition && !is_being_defined(scope, definition))
 		return ch_expression(scope, definition);
-	field = ch_find_field(scope->fields, node->qualifier, node->text);
-	if (!field && node->qualifier)
-		field = ch_find_field(scope->fields, NULL, psprintf("%s.%s", node->qualifier, node->text));
-	if (field)
-		return field->value;
 
-	for (ChScope *outer = scope->parent; outer && !node->qualifier; outer = outer->parent)
+	/* A column may have points in its name, and a table and a database before it. */
+	for (int i = Min(length - 1, 2); i > 0 && !field; i--)
+		field =
+			ch_find_field(scope->fields, list_nth(path, i - 1),
+						  sql_join(list_copy_tail(list_truncate(list_copy(path), length), i), "."));
+	if (field || (field = ch_find_field(scope->fields, NULL, name)))
+		return field->value;
+	if (scope->each)
+		return (value = find_name(scope->parent, path, length))
+				   ? ch_each_capture(scope->each, value)
+				   : NULL;
+
+	for (ChScope *outer = scope->parent; outer; outer = outer->parent)
 	{
-		definition = outer->select ? find_alias(outer->select->with, node->text) : NULL;
+		definition = outer->select ? find_alias(outer->select->with, name) : NULL;
 		if (definition && !definition->is_expanding)
 			return ch_expression(scope, definition);
+	}
+	return NULL;
+}
+
+/* What follows a column's name are the names of elements of tuples. */
+static ChValue *
+resolve_name(ChScope *scope, const ChNode *node)
+{
+	List *path = node->path ? node->path : list_make1((char *) node->text);
+
+	/* A lambda's parameter hides a table of its name. */
+	bool is_parameter = scope->each && ch_find_field(scope->fields, NULL, linitial(path));
+
+	for (int length = is_parameter ? 1 : list_length(path); length > 0; length--)
+	{
+		ChValue *value = find_name(scope, path, length);
+
+		if (!value)
+			continue;
+		for (int i = length; i < list_length(path); i++)
+			value = ch_tuple_element(scope, value, ch_literal(&ch_string, list_nth(path, i)));
+		return value;
 	}
 	for (ChScope *outer = scope->parent; outer; outer = outer->parent)
 	{
@@ -82,8 +119,7 @@ resolve_name(ChScope *scope, const ChNode *node)
 			ch_refuse(node->spot, "a correlated subquery", "Use a join, or IN.");
 	}
 	ch_report(node->spot, ERRCODE_UNDEFINED_COLUMN, "Names are case-sensitive.",
-			  "column \"%s%s%s\" does not exist", node->qualifier ? node->qualifier : "",
-			  node->qualifier ? "." : "", node->text);
+			  "column \"%s\" does not exist", ch_dotted_name(node));
 }
 
 /* Without a row it is NULL, or the zero of a type that cannot be Nullable. */
@@ -96,6 +132,36 @@ scalar_subquery(ChScope *scope, const ChNode *node)
 	if (value->type->kind >= CH_ARRAY)
 		return ch_or_zero(value);
 	return ch_typed(value, ch_nullable_if(value->type, true));
+}
+
+static ChValue *
+parameter(ChScope *scope, const ChNode *node)
+{
+	const char *json = scope->script->parameters;
+	const ChType *type = ch_type_from_node(ch_arg(node, 0));
+	List *keys = NIL;
+	List *values;
+	ListCell *cell;
+
+	if (json)
+		ch_take_json_members(&json, json + strlen(json), &keys, &values);
+	foreach (cell, keys)
+	{
+		ChValue *value;
+
+		if (strcmp(lfirst(cell), node->text) != 0)
+			continue;
+		value = ch_expression(scope, ch_node_of_json(list_nth(values, foreach_current_index(cell)),
+													 type, node->spot));
+		if (ch_is_null(value) && !type->is_nullable)
+			ch_error(node->spot, ERRCODE_NULL_VALUE_NOT_ALLOWED,
+					 "parameter \"%s\" is null, but not Nullable", node->text);
+		type = ch_widened_for(type, value->type);
+		return ch_typed(ch_convert(scope, value, type), type);
+	}
+	ch_report(node->spot, ERRCODE_UNDEFINED_PARAMETER,
+			  "Pass it in the second argument of execute(), a JSON object.",
+			  "parameter \"%s\" has no value", node->text);
 }
 
 static ChValue *
@@ -116,14 +182,20 @@ translate_node(ChScope *scope, ChNode *node)
 		case NODE_NAME:
 			return resolve_name(scope, node);
 		case NODE_SUBQUERY:
-			return scalar_subquery(scope, node);
+			return scope->each ? ch_each_capture(scope->each, ch_expression(scope->parent, node))
+							   : scalar_subquery(scope, node);
 		case NODE_CALL:
 			return ch_call(scope, node);
+		case NODE_PARAMETER:
+			return parameter(scope, node);
 		case NODE_FOREIGN:
 			ch_refuse(node->spot, "copying an expression that set_engine() gave",
 					  "Write the ENGINE clause.");
 		case NODE_TUPLE:
-			ch_refuse(node->spot, "a tuple", "Use a column or a condition for each element.");
+			return ch_call(scope, ch_make_call("tuple", node->args, node->spot));
+		case NODE_LAMBDA:
+			ch_error(node->spot, ERRCODE_SYNTAX_ERROR,
+					 "a lambda must be the first argument of a function such as arrayMap");
 		default:
 			ch_error(node->spot, ERRCODE_SYNTAX_ERROR, "syntax error: expected an expression");
 	}
@@ -189,8 +261,13 @@ own_name(ChScope *scope, const ChNode *node)
 		case NODE_NAME:
 			field =
 				node->qualifier ? ch_find_field(scope->fields, node->qualifier, node->text) : NULL;
+			/* table.a.b is called a.b. */
+			if (list_length(node->path) > 2 &&
+				ch_find_field(scope->fields, linitial(node->path),
+							  sql_join(list_copy_tail(node->path, 1), ".")))
+				return sql_join(list_copy_tail(node->path, 1), ".");
 			if (node->qualifier && (!field || (field->is_repeated && !field->is_joined)))
-				return psprintf("%s.%s", node->qualifier, node->text);
+				return ch_dotted_name(node);
 			return node->text;
 		case NODE_STAR:
 			return "";
@@ -212,7 +289,8 @@ append_name(StringInfo name, ChScope *scope, const ChNode *node)
 	/* BETWEEN doubles a subtree, and the set of NULL IN (...) has not been paid for. */
 	ch_spend(scope->script, node->spot, NODE_COST + strlen(own));
 	appendStringInfoString(name, own);
-	if (node->alias || node->kind != NODE_CALL)
+	if (node->alias ||
+		(node->kind != NODE_CALL && node->kind != NODE_TUPLE && node->kind != NODE_LAMBDA))
 		return;
 	if (node->parameters)
 		append_list(name, scope, node->parameters);

@@ -27,8 +27,8 @@ typedef struct Memo
 	MemoryContext context;
 } Memo;
 
-static const void *
-read_type(const char *text)
+const void *
+ch_read_type(const char *text)
 {
 	return ch_type_from_text(text);
 }
@@ -39,8 +39,8 @@ read_zone(const char *name)
 	return ch_zone(name);
 }
 
-static const void *
-remembered(FunctionCallInfo fcinfo, int position, const void *(*read)(const char *) )
+const void *
+ch_remembered(FunctionCallInfo fcinfo, int position, const void *(*read)(const char *) )
 {
 	text *argument = PG_GETARG_TEXT_P(position);
 	Memo *memo = fcinfo->flinfo->fn_extra;
@@ -75,12 +75,15 @@ from_text(FunctionCallInfo fcinfo, bool or_null)
 
 	if (PG_ARGISNULL(0) || PG_ARGISNULL(1))
 		PG_RETURN_NULL();
-	type = remembered(fcinfo, 1, read_type);
+	type = ch_remembered(fcinfo, 1, ch_read_type);
 
 	/* The views of version 0.1.0 ask for a DateTime64(9) as a timestamptz. */
 	if (type->kind == CH_DATETIME && type->scale > 6 &&
 		get_fn_expr_argtype(fcinfo->flinfo, 2) == TIMESTAMPTZOID)
 		type = ch_datetime_type(64, 6, type->zone);
+	if (type->kind == CH_INT && type->bits == 64 && !type->is_signed &&
+		get_fn_expr_argtype(fcinfo->flinfo, 2) == NUMERICOID)
+		type = &ch_wide_uint64;
 	if (!ch_can_scan(type) || ch_type_oid(type) != get_fn_expr_argtype(fcinfo->flinfo, 2))
 		ereport(ERROR, errcode(ERRCODE_DATATYPE_MISMATCH),
 				errmsg("cannot read a value of type %s as %s", ch_type_text(type),
@@ -116,7 +119,20 @@ matview_ch_to_text(PG_FUNCTION_ARGS)
 
 	initStringInfo(&out);
 	ch_format(&out, PG_GETARG_DATUM(0), get_fn_expr_argtype(fcinfo->flinfo, 0),
-			  remembered(fcinfo, 1, read_type));
+			  ch_remembered(fcinfo, 1, ch_read_type));
+	PG_RETURN_TEXT_P(cstring_to_text_with_len(out.data, out.len));
+}
+
+PG_FUNCTION_INFO_V1(matview_ch_to_json_text);
+Datum
+matview_ch_to_json_text(PG_FUNCTION_ARGS)
+{
+	StringInfoData out;
+
+	initStringInfo(&out);
+	ch_format_json(&out,
+				   &(ChItem){PG_GETARG_DATUM(0), false, get_fn_expr_argtype(fcinfo->flinfo, 0),
+							 ch_remembered(fcinfo, 1, ch_read_type)});
 	PG_RETURN_TEXT_P(cstring_to_text_with_len(out.data, out.len));
 }
 
@@ -125,7 +141,7 @@ Datum
 matview_ch_to_local(PG_FUNCTION_ARGS)
 {
 	PG_RETURN_TIMESTAMP(
-		ch_to_local(PG_GETARG_TIMESTAMPTZ(0), (pg_tz *) remembered(fcinfo, 1, read_zone)));
+		ch_to_local(PG_GETARG_TIMESTAMPTZ(0), (pg_tz *) ch_remembered(fcinfo, 1, read_zone)));
 }
 
 PG_FUNCTION_INFO_V1(matview_ch_from_local);
@@ -133,7 +149,7 @@ Datum
 matview_ch_from_local(PG_FUNCTION_ARGS)
 {
 	PG_RETURN_TIMESTAMPTZ(
-		ch_from_local(PG_GETARG_TIMESTAMP(0), (pg_tz *) remembered(fcinfo, 1, read_zone)));
+		ch_from_local(PG_GETARG_TIMESTAMP(0), (pg_tz *) ch_remembered(fcinfo, 1, read_zone)));
 }
 
 PG_FUNCTION_INFO_V1(matview_ch_format_time);
@@ -144,9 +160,9 @@ matview_ch_format_time(PG_FUNCTION_ARGS)
 	const char *unknown;
 
 	initStringInfo(&out);
-	unknown =
-		ch_format_time(&out, PG_GETARG_TIMESTAMPTZ(0), (pg_tz *) remembered(fcinfo, 2, read_zone),
-					   text_to_cstring(PG_GETARG_TEXT_PP(1)));
+	unknown = ch_format_time(&out, PG_GETARG_TIMESTAMPTZ(0),
+							 (pg_tz *) ch_remembered(fcinfo, 2, read_zone),
+							 text_to_cstring(PG_GETARG_TEXT_PP(1)));
 	if (unknown)
 		ereport(ERROR, errcode(ERRCODE_INVALID_DATETIME_FORMAT),
 				errmsg("format specifier \"%s\" not recognized", unknown));
@@ -167,7 +183,7 @@ Datum
 matview_ch_start_of_hours(PG_FUNCTION_ARGS)
 {
 	PG_RETURN_TIMESTAMPTZ(ch_start_of_hours(PG_GETARG_TIMESTAMPTZ(0), bucket_size(fcinfo, 1),
-											(pg_tz *) remembered(fcinfo, 2, read_zone)));
+											(pg_tz *) ch_remembered(fcinfo, 2, read_zone)));
 }
 
 PG_FUNCTION_INFO_V1(matview_ch_float_divide);
@@ -189,6 +205,14 @@ matview_ch_float_modulo(PG_FUNCTION_ARGS)
 
 	/* Not fmod(), which is exact where ClickHouse is not. */
 	PG_RETURN_FLOAT8(b == 0 ? NAN : a - trunc(a / b) * b);
+}
+
+/* A quotient of two logarithms would miss the whole numbers. */
+PG_FUNCTION_INFO_V1(matview_ch_log2);
+Datum
+matview_ch_log2(PG_FUNCTION_ARGS)
+{
+	PG_RETURN_FLOAT8(log2(PG_GETARG_FLOAT8(0)));
 }
 
 /* The product is rounded as a float first, so 19.99 at scale 2 is 19.98, as in ClickHouse. */
@@ -229,6 +253,18 @@ matview_ch_within(PG_FUNCTION_ARGS)
 	PG_RETURN_INT64(value);
 }
 
+PG_FUNCTION_INFO_V1(matview_ch_narrowed);
+Datum
+matview_ch_narrowed(PG_FUNCTION_ARGS)
+{
+	if (DatumGetBool(DirectFunctionCall2(numeric_gt, PG_GETARG_DATUM(0),
+										 NumericGetDatum(int64_to_numeric(PG_INT64_MAX)))))
+		ereport(ERROR, errcode(ERRCODE_NUMERIC_VALUE_OUT_OF_RANGE),
+				errmsg("a UInt64 of 2^63 or more does not fit here"),
+				errhint("Declare the column or the element as UInt128."));
+	return DirectFunctionCall1(numeric_int8, PG_GETARG_DATUM(0));
+}
+
 PG_FUNCTION_INFO_V1(matview_ch_not_null);
 Datum
 matview_ch_not_null(PG_FUNCTION_ARGS)
@@ -265,7 +301,7 @@ matview_ch_in_step(PG_FUNCTION_ARGS)
 
 	if (ArrayGetNItems(ARR_NDIM(array), ARR_DIMS(array)) != PG_GETARG_INT32(1))
 		ereport(ERROR, errcode(ERRCODE_ARRAY_SUBSCRIPT_ERROR),
-				errmsg("arrays of one ARRAY JOIN differ in length"));
+				errmsg("arrays that go in step differ in length"));
 	PG_RETURN_ARRAYTYPE_P(array);
 }
 
@@ -343,7 +379,7 @@ PG_FUNCTION_INFO_V1(matview_ch_match_pattern);
 Datum
 matview_ch_match_pattern(PG_FUNCTION_ARGS)
 {
-	PG_RETURN_TEXT_P(cstring_to_text(remembered(fcinfo, 0, read_pattern)));
+	PG_RETURN_TEXT_P(cstring_to_text(ch_remembered(fcinfo, 0, read_pattern)));
 }
 
 PG_FUNCTION_INFO_V1(matview_ch_quantile_disc);
@@ -353,4 +389,14 @@ matview_ch_quantile_disc(PG_FUNCTION_ARGS)
 	Parameter level = {get_fn_expr_argtype(fcinfo->flinfo, 1), PG_GETARG_DATUM(1), true};
 
 	return aggregation_finalize(PG_GETARG_BYTEA_PP(0), level, &fcinfo->isnull);
+}
+
+PG_FUNCTION_INFO_V1(matview_ch_from_bytes);
+Datum
+matview_ch_from_bytes(PG_FUNCTION_ARGS)
+{
+	bytea *bytes = PG_GETARG_BYTEA_PP(0);
+
+	pg_verifymbstr(VARDATA_ANY(bytes), VARSIZE_ANY_EXHDR(bytes), false);
+	PG_RETURN_TEXT_P(bytes);
 }

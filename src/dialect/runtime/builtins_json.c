@@ -18,6 +18,7 @@
 #include "miscadmin.h"
 #include "utils/builtins.h"
 #include "utils/json.h"
+#include "utils/array.h"
 
 static JsonLexContext *
 new_lexer(const char *start, const char *end, bool reads_escapes)
@@ -97,6 +98,56 @@ skip_value(JsonLexContext *lex)
 	} while (depth > 0);
 	if (lex->token_type == JSON_TOKEN_COMMA)
 		json_lex(lex);
+}
+
+/* False unless a valid array or object comes first.  Other text may follow it. */
+bool
+ch_take_json_members(const char **json, const char *end, List **keys, List **values)
+{
+	JsonLexContext *lex = new_lexer(*json, end, false);
+	int depth = 0;
+	bool is_object;
+
+	do
+	{
+		if (json_lex(lex) != JSON_SUCCESS || lex->token_type == JSON_TOKEN_END ||
+			(depth == 0 && nesting_step(lex) <= 0))
+			return false;
+		depth += nesting_step(lex);
+	} while (depth > 0);
+	end = lex->token_terminator;
+	if (!is_json(*json, end))
+		return false;
+
+	*keys = *values = NIL;
+	lex = lexer_at(*json, end);
+	is_object = lex->token_type == JSON_TOKEN_OBJECT_START;
+	for (json_lex(lex); nesting_step(lex) >= 0;)
+	{
+		const char *start;
+
+		if (is_object)
+		{
+			*keys = lappend(*keys, required_token_text(lex));
+			json_lex(lex);
+			json_lex(lex);
+		}
+		start = lex->token_start;
+		for (depth = nesting_step(lex); depth > 0; depth += nesting_step(lex))
+			json_lex(lex);
+		*values = lappend(*values, pnstrdup(start, lex->token_terminator - start));
+		if (json_lex(lex) == JSON_SUCCESS && lex->token_type == JSON_TOKEN_COMMA)
+			json_lex(lex);
+	}
+	*json = end;
+	return true;
+}
+
+/* The text of a valid JSON string. */
+char *
+ch_json_string(const char *json)
+{
+	return required_token_text(lexer_at(json, json + strlen(json)));
 }
 
 /*
@@ -270,4 +321,68 @@ matview_ch_json_float_at(PG_FUNCTION_ARGS)
 	Datum value;
 
 	return ch_scan(find_number(fcinfo), &ch_float64, &value) ? value : Float8GetDatum(0);
+}
+
+/* The keys or the values of an object, or with JSON_TOKEN_ARRAY_START the elements of an array. */
+static Datum
+find_members(FunctionCallInfo fcinfo, JsonTokenType opening, bool wants_keys)
+{
+	JsonLexContext *lex = find_value(fcinfo);
+	ArrayBuildState *members = initArrayResult(TEXTOID, CurrentMemoryContext, false);
+	const char *json = lex && lex->token_type == opening ? compact_text(lex) : "";
+	List *keys = NIL;
+	List *values = NIL;
+	ListCell *cell;
+
+	ch_take_json_members(&json, json + strlen(json), &keys, &values);
+	foreach (cell, wants_keys ? keys : values)
+		accumArrayResult(members, CStringGetTextDatum(lfirst(cell)), false, TEXTOID,
+						 CurrentMemoryContext);
+	return makeArrayResult(members, CurrentMemoryContext);
+}
+
+PG_FUNCTION_INFO_V1(matview_ch_json_keys_at);
+Datum
+matview_ch_json_keys_at(PG_FUNCTION_ARGS)
+{
+	return find_members(fcinfo, JSON_TOKEN_OBJECT_START, true);
+}
+
+PG_FUNCTION_INFO_V1(matview_ch_json_values_at);
+Datum
+matview_ch_json_values_at(PG_FUNCTION_ARGS)
+{
+	return find_members(fcinfo, JSON_TOKEN_OBJECT_START, false);
+}
+
+PG_FUNCTION_INFO_V1(matview_ch_json_elements_at);
+Datum
+matview_ch_json_elements_at(PG_FUNCTION_ARGS)
+{
+	return find_members(fcinfo, JSON_TOKEN_ARRAY_START, false);
+}
+
+PG_FUNCTION_INFO_V1(matview_ch_json_length_at);
+Datum
+matview_ch_json_length_at(PG_FUNCTION_ARGS)
+{
+	JsonLexContext *lex = find_value(fcinfo);
+
+	PG_RETURN_INT64(lex ? enter_member(lex, NULL, 0) - 1 : 0);
+}
+
+/* It finds the first "key": anywhere in the text, which need not be JSON. */
+PG_FUNCTION_INFO_V1(matview_ch_json_string_after);
+Datum
+matview_ch_json_string_after(PG_FUNCTION_ARGS)
+{
+	const char *mark = psprintf("\"%s\":", text_to_cstring(PG_GETARG_TEXT_PP(1)));
+	const char *found = strstr(text_to_cstring(PG_GETARG_TEXT_PP(0)), mark);
+	JsonLexContext *lex;
+
+	if (!found || found[strlen(mark)] != '"')
+		PG_RETURN_TEXT_P(cstring_to_text(""));
+	lex = new_lexer(found + strlen(mark), found + strlen(found), false);
+	PG_RETURN_TEXT_P(
+		cstring_to_text(json_lex(lex) == JSON_SUCCESS ? required_token_text(lex) : ""));
 }

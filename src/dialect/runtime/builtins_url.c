@@ -1,6 +1,6 @@
 /*
  * builtins_url.c
- *    domain(), path() and extractURLParameter().
+ *    The parts of URLs.
  *
  * Like ClickHouse's, these look for a few marks and validate nothing.
  */
@@ -8,6 +8,7 @@
 
 #include "fmgr.h"
 #include "utils/builtins.h"
+#include "mb/pg_wchar.h"
 
 #define LETTERS "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ"
 
@@ -23,12 +24,10 @@ span_until(const char *start, const char *stops)
 	return PointerGetDatum(cstring_to_text_with_len(start, strcspn(start, stops)));
 }
 
-/* A host has a dot that is not its last character. */
-PG_FUNCTION_INFO_V1(matview_ch_url_domain);
-Datum
-matview_ch_url_domain(PG_FUNCTION_ARGS)
+/* A host has a dot that is not its last character.  Empty if there is none. */
+static const char *
+find_host(const char *host)
 {
-	const char *host = url_argument(fcinfo, 0);
 	const char *after_scheme = host + strspn(host, LETTERS "0123456789+-.");
 	const char *dot = NULL;
 	const char *c;
@@ -40,13 +39,20 @@ matview_ch_url_domain(PG_FUNCTION_ARGS)
 	for (c = host; *c && !strchr(":/?#", *c); c++)
 	{
 		if (strchr(" \t<>%{}|\\^~[];=&", *c))
-			return span_until("", "");
+			return "";
 		if (*c == '.')
 			dot = c;
 		if (*c == '@')
 			host = c + 1;
 	}
-	return span_until(dot && dot + 1 < c ? host : "", ":/?#");
+	return dot && dot + 1 < c ? host : "";
+}
+
+PG_FUNCTION_INFO_V1(matview_ch_url_domain);
+Datum
+matview_ch_url_domain(PG_FUNCTION_ARGS)
+{
+	return span_until(find_host(url_argument(fcinfo, 0)), ":/?#");
 }
 
 PG_FUNCTION_INFO_V1(matview_ch_url_path);
@@ -74,4 +80,39 @@ matview_ch_url_parameter(PG_FUNCTION_ARGS)
 			return span_until(mark + length + 2, "&#");
 	}
 	return span_until("", "");
+}
+
+/* The digits after the host and its colon; 0 if there are none, or they are no port. */
+PG_FUNCTION_INFO_V1(matview_ch_url_port);
+Datum
+matview_ch_url_port(PG_FUNCTION_ARGS)
+{
+	const char *host = find_host(url_argument(fcinfo, 0));
+	const char *colon = host + strcspn(host, ":/?#");
+	size_t digits = *colon == ':' ? strspn(colon + 1, "0123456789") : 0;
+	long port = digits > 0 && strchr("/?#", colon[digits + 1]) ? strtol(colon + 1, NULL, 10) : 0;
+
+	PG_RETURN_INT32(port <= PG_UINT16_MAX ? port : 0);
+}
+
+/* A percent sign without two digits stays. */
+PG_FUNCTION_INFO_V1(matview_ch_url_decode);
+Datum
+matview_ch_url_decode(PG_FUNCTION_ARGS)
+{
+	char *url = text_to_cstring(PG_GETARG_TEXT_PP(0));
+	int length = 0;
+
+	for (const char *c = url; *c; c++)
+	{
+		if (*c == '%' && isxdigit((unsigned char) c[1]) && isxdigit((unsigned char) c[2]))
+		{
+			url[length++] = (char) strtol((char[]){c[1], c[2], '\0'}, NULL, 16);
+			c += 2;
+		}
+		else
+			url[length++] = *c;
+	}
+	pg_verifymbstr(url, length, false);
+	PG_RETURN_TEXT_P(cstring_to_text_with_len(url, length));
 }

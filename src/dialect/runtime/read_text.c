@@ -22,6 +22,27 @@
 /* A whole number above this, read as a DateTime64, counts ticks and not seconds. */
 #define LAST_SECOND INT64CONST(10413792000)
 
+static Datum
+numeric_from_text(const char *text)
+{
+	return DirectFunctionCall3(numeric_in, CStringGetDatum(text), ObjectIdGetDatum(InvalidOid),
+							   Int32GetDatum(-1));
+}
+
+static bool
+scan_wide_integer(const char *text, const ChType *type, Datum *value)
+{
+	Datum limit =
+		DirectFunctionCall2(numeric_power, numeric_from_text("2"),
+							numeric_from_text(psprintf("%d", type->bits - type->is_signed)));
+
+	if (strlen(text) > 1000)
+		return false;
+	*value = numeric_from_text(text);
+	return DatumGetBool(DirectFunctionCall2(*text == '-' ? numeric_le : numeric_lt,
+											DirectFunctionCall1(numeric_abs, *value), limit));
+}
+
 static bool
 scan_integer(const char *text, const ChType *type, Datum *value)
 {
@@ -30,6 +51,8 @@ scan_integer(const char *text, const ChType *type, Datum *value)
 
 	if (*digits == '\0' || digits[strspn(digits, DIGITS)] != '\0')
 		return false;
+	if (type->is_wide)
+		return scan_wide_integer(text, type, value);
 	errno = 0;
 	number = strtoi64(text, NULL, 10);
 
@@ -37,8 +60,8 @@ scan_integer(const char *text, const ChType *type, Datum *value)
 	if (errno != 0 && !type->is_signed && type->bits == 64 &&
 		(errno = 0, strtou64(text, NULL, 10), errno == 0))
 		ereport(ERROR, errcode(ERRCODE_NUMERIC_VALUE_OUT_OF_RANGE),
-				errmsg("a UInt64 of 2^63 or more is not supported"),
-				errhint("Use Decimal(20, 0) for hashes and other such numbers."));
+				errmsg("reading a UInt64 of 2^63 or more from a string is not supported"),
+				errhint("Write toUInt64(toUInt128(text))."));
 	if (errno != 0 || number < ch_int_min(type) || number > ch_int_max(type))
 		return false;
 	*value = Int32GetDatum(number);
@@ -81,13 +104,6 @@ scan_float(const char *text, const ChType *type, Datum *value)
 	*value =
 		type->bits == 32 ? Float4GetDatum(strtof(text, NULL)) : Float8GetDatum(strtod(text, NULL));
 	return true;
-}
-
-static Datum
-numeric_from_text(const char *text)
-{
-	return DirectFunctionCall3(numeric_in, CStringGetDatum(text), ObjectIdGetDatum(InvalidOid),
-							   Int32GetDatum(-1));
 }
 
 static bool

@@ -8,9 +8,9 @@
 #ifndef MATVIEW_CH_SCALAR_H
 #define MATVIEW_CH_SCALAR_H
 
-#include "dialect/type/types.h"
 #include "lib/stringinfo.h"
 #include "dialect/type/zone.h"
+#include "dialect/runtime/nested.h"
 
 #define CH_UNIX_EPOCH ((UNIX_EPOCH_JDATE - POSTGRES_EPOCH_JDATE) * USECS_PER_DAY)
 
@@ -20,17 +20,30 @@ extern TimestampTz ch_nanotime_instant(int64 time);
 extern int ch_nanotime_digits(int64 time);
 extern int ch_read_nanoseconds(const char *text, int scale);
 
+/* builtins.c.  What `read` makes of a text argument, kept for as long as that stays the same. */
+extern const void *ch_remembered(FunctionCallInfo fcinfo, int position,
+								 const void *(*read)(const char *) );
+extern const void *ch_read_type(const char *text);
+
 /* read_text.c.  Gives a value of ch_type_oid(), or false if the text is not one. */
 extern bool ch_can_scan(const ChType *type);
 extern bool ch_scan(const char *text, const ChType *type, Datum *value);
 
 /* write_text.c.  `oid` is the type that the value really has. */
 extern void ch_format(StringInfo out, Datum value, Oid oid, const ChType *type);
+extern void ch_format_quoted(StringInfo out, const ChItem *item);
+extern void ch_format_json(StringInfo out, const ChItem *item);
+extern void ch_format_json_string(StringInfo out, const char *text);
 extern void ch_format_float(StringInfo out, double value, bool is_single);
 
 /* format_time.c.  Gives NULL, or else the first specifier that means nothing. */
 extern const char *ch_format_time(StringInfo out, TimestampTz instant, pg_tz *zone,
 								  const char *format);
+
+/* builtins_json.c.  The first moves past an array or object, and lists its values' texts and keys.
+ */
+extern bool ch_take_json_members(const char **json, const char *end, List **keys, List **values);
+extern char *ch_json_string(const char *json);
 
 /* pattern.c.  RE2 to PostgreSQL's patterns; NULL, and a reason, if their meaning would change. */
 typedef enum ChPatternUse

@@ -10,12 +10,11 @@
 #include "catalog/pg_type.h"
 #include "common/shortest_dec.h"
 #include "dialect/runtime/scalar.h"
-#include "utils/array.h"
 #include "utils/builtins.h"
 #include "utils/date.h"
 #include "utils/datetime.h"
-#include "utils/jsonb.h"
 #include "utils/lsyscache.h"
+#include "utils/json.h"
 
 /* The shortest digits that read back the same, with an exponent only when far from 1. */
 void
@@ -110,14 +109,18 @@ format_by_output_function(StringInfo out, Datum value, Oid oid)
 	appendStringInfoString(out, OidOutputFunctionCall(function, value));
 }
 
-static void
-format_element(StringInfo out, Datum value, Oid oid, const ChType *type)
+/* As inside an array, where whatever is not a number is quoted. */
+void
+ch_format_quoted(StringInfo out, const ChItem *item)
 {
 	int start = out->len;
 	char *quoted;
 
-	ch_format(out, value, oid, type);
-	if (ch_is_number(type))
+	if (item->is_null)
+		appendStringInfoString(out, "NULL");
+	else
+		ch_format(out, item->value, item->oid, item->type);
+	if (item->is_null || ch_is_number(item->type) || ch_is_container(item->type))
 		return;
 	quoted = ch_quote_string(out->data + start);
 	out->len = start;
@@ -125,85 +128,25 @@ format_element(StringInfo out, Datum value, Oid oid, const ChType *type)
 }
 
 static void
-format_array(StringInfo out, ArrayType *array, const ChType *element)
+format_items(StringInfo out, ChKind kind, List *items)
 {
-	ArrayIterator iterator = array_create_iterator(array, 0, NULL);
-	Datum value;
-	bool is_null;
+	const char *brackets = kind == CH_ARRAY ? "[]" : kind == CH_MAP ? "{}" : "()";
 
-	appendStringInfoChar(out, '[');
-	for (int i = 0; array_iterate(iterator, &value, &is_null); i++)
+	appendStringInfoChar(out, brackets[0]);
+	for (int i = 0; i < list_length(items); i++)
 	{
 		if (i > 0)
-			appendStringInfoChar(out, ',');
-		if (is_null)
-			appendStringInfoString(out, "NULL");
-		else
-			format_element(out, value, ARR_ELEMTYPE(array), element);
+			appendStringInfoChar(out, kind == CH_MAP && i % 2 == 1 ? ':' : ',');
+		ch_format_quoted(out, list_nth(items, i));
 	}
-	appendStringInfoChar(out, ']');
-}
-
-static char *
-format_map_value(JsonbValue *json, const ChType *type)
-{
-	StringInfoData text;
-	Datum value;
-
-	initStringInfo(&text);
-	if (json->type == jbvString)
-		appendBinaryStringInfo(&text, json->val.string.val, json->val.string.len);
-	else
-	{
-		Jsonb *jsonb = JsonbValueToJsonb(json);
-
-		JsonbToCString(&text, &jsonb->root, VARSIZE(jsonb));
-	}
-	if (json->type == jbvNull)
-		return "NULL";
-	if (!ch_scan(text.data, type, &value))
-		return ch_quote_string(text.data);
-	resetStringInfo(&text);
-	format_element(&text, value, ch_type_oid(type), type);
-	return text.data;
-}
-
-static int
-compare_entries(const ListCell *a, const ListCell *b)
-{
-	return strcmp(linitial((List *) lfirst(a)), linitial((List *) lfirst(b)));
-}
-
-/* jsonb forgets the order in which keys were given, so they come sorted. */
-static void
-format_map(StringInfo out, Jsonb *map, const ChType *element)
-{
-	JsonbIterator *iterator = JsonbIteratorInit(&map->root);
-	JsonbIteratorToken token;
-	JsonbValue json;
-	List *entries = NIL;
-	char *key = NULL;
-	ListCell *cell;
-
-	while ((token = JsonbIteratorNext(&iterator, &json, true)) != WJB_DONE)
-	{
-		if (token == WJB_KEY)
-			key = pnstrdup(json.val.string.val, json.val.string.len);
-		else if (token == WJB_VALUE)
-			entries = lappend(entries, list_make2(key, format_map_value(&json, element)));
-	}
-	list_sort(entries, compare_entries);
-	appendStringInfoChar(out, '{');
-	foreach (cell, entries)
-		appendStringInfo(out, "%s%s:%s", foreach_current_index(cell) ? "," : "",
-						 ch_quote_string(linitial((List *) lfirst(cell))),
-						 (char *) lsecond((List *) lfirst(cell)));
-	appendStringInfoChar(out, '}');
+	appendStringInfoChar(out, brackets[1]);
 }
 
 void
 ch_format(StringInfo out, Datum value, Oid oid, const ChType *type)
 {
+	List *items;
+
 	if (oid == BOOLOID && type->kind == CH_BOOL)
 		appendStringInfoString(out, DatumGetBool(value) ? "true" : "false");
 	else if (oid == BOOLOID)
@@ -224,10 +167,59 @@ ch_format(StringInfo out, Datum value, Oid oid, const ChType *type)
 		format_local_time(
 			out, ch_to_local(ch_nanotime_instant(DatumGetInt64(value)), ch_zone(type->zone)),
 			ch_nanotime_digits(DatumGetInt64(value)), type->scale);
-	else if (oid == JSONBOID && type->kind == CH_MAP)
-		format_map(out, DatumGetJsonbP(value), type->element);
-	else if (type->kind == CH_ARRAY && type_is_array(oid))
-		format_array(out, DatumGetArrayTypeP(value), type->element);
+	else if (ch_is_container(type) && ch_items_in(&(ChItem){value, false, oid, type}, &items))
+		format_items(out, type->kind, items);
 	else
 		format_by_output_function(out, value, oid);
+}
+
+void
+ch_format_json_string(StringInfo out, const char *text)
+{
+	StringInfoData escaped;
+
+	initStringInfo(&escaped);
+	escape_json(&escaped, text);
+	for (const char *c = escaped.data; *c; c++)
+	{
+		if (*c == '/')
+			appendStringInfoChar(out, '\\');
+		appendStringInfoChar(out, *c);
+	}
+}
+
+void
+ch_format_json(StringInfo out, const ChItem *item)
+{
+	const ChType *type = item->type;
+	bool is_object = type->kind == CH_MAP || type->field_names;
+	StringInfoData text;
+	List *items;
+
+	if (item->is_null || !ch_items_in(item, &items))
+	{
+		initStringInfo(&text);
+		if (!item->is_null)
+			ch_format(&text, item->value, item->oid, type);
+		if (item->is_null || (type->kind == CH_FLOAT && strchr(text.data, 'n')))
+			appendStringInfoString(out, "null");
+		else if (ch_is_number(type) || item->oid == JSONBOID)
+			appendStringInfoString(out, text.data);
+		else
+			ch_format_json_string(out, text.data);
+		return;
+	}
+	appendStringInfoChar(out, is_object ? '{' : '[');
+	for (int i = 0; i < list_length(items); i++)
+	{
+		if (i > 0)
+			appendStringInfoChar(out, type->kind == CH_MAP && i % 2 == 1 ? ':' : ',');
+		if (type->field_names)
+		{
+			ch_format_json_string(out, list_nth(type->field_names, i));
+			appendStringInfoChar(out, ':');
+		}
+		ch_format_json(out, list_nth(items, i));
+	}
+	appendStringInfoChar(out, is_object ? '}' : ']');
 }

@@ -102,6 +102,8 @@ ch_copy_partition(ChScript *script, const ChStatement *statement)
 		ChColumn *column = lfirst(cell);
 		ChField *field = ch_find_field(scope->fields, NULL, column->name);
 
+		if (column->is_ephemeral)
+			continue;
 		if (!is_alike || !field ||
 			strcmp(ch_type_text(field->value->type), ch_type_text(column->type)) != 0)
 			ch_error(

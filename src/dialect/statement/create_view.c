@@ -13,15 +13,25 @@
 #include "dialect/query/query_settings.h"
 #include "dialect/type/zone.h"
 
+static ChSettings
+view_settings(const ChScript *script, const ChStatement *statement)
+{
+	ChSettings settings = script->settings;
+
+	settings.final = false;
+	ch_apply_settings(&settings, statement->settings);
+	return settings;
+}
+
 /* A block has no index to match, and looking a zone up for each row would slow the writers. */
 static ChRows *
-translate_view_query(ChScript *script, const ChStatement *statement, ChTableKind kind)
+translate_view_query(ChScript *script, const ChStatement *statement, ChTableKind kind,
+					 ChSettings settings)
 {
 	ChScope *scope = ch_scope_new(script, statement->spot);
 
 	scope->keeps_zone = kind == CH_INCREMENTAL_VIEW;
-	scope->settings.final = false;
-	ch_apply_settings(&scope->settings, statement->settings);
+	scope->settings = settings;
 	return ch_query(scope, statement->query);
 }
 
@@ -110,11 +120,8 @@ keep_columns_of(ChRows *rows, const ChTable *table)
 static void
 remember_query(ChScript *script, ChTable *view, const ChStatement *statement)
 {
-	ChSettings settings = script->settings;
-
-	ch_apply_settings(&settings, statement->settings);
 	view->query = ch_qualified_query_text(statement);
-	view->join_use_nulls = settings.join_use_nulls;
+	view->settings = view_settings(script, statement);
 	if (!view->target || !view->zone)
 		view->zone = ch_zone_name(NULL);
 }
@@ -177,7 +184,7 @@ ch_create_view(ChScript *script, const ChStatement *statement)
 
 	if (view && statement->is_optional)
 		return;
-	rows = translate_view_query(script, statement, CH_VIEW);
+	rows = translate_view_query(script, statement, CH_VIEW, view_settings(script, statement));
 	arrange(rows, declared_names(statement));
 	shape.columns = view_columns(statement, rows);
 	foreach (cell, statement->columns)
@@ -205,8 +212,7 @@ ch_create_view(ChScript *script, const ChStatement *statement)
 			ch_rows_sql(rows));
 	ch_comment_on_table(script, view);
 	ch_comment_on_columns(script, view, view->columns, false);
-	if (!replaces)
-		ch_rebind_views(script, view);
+	ch_rebind_views(script, replaces ? NULL : view);
 }
 
 /* Sets the view's clause, and returns whether it names an upstream that is not there. */
@@ -276,13 +282,42 @@ check_total(const ChTable *target, const ChField *field)
 				  "merges would lose the totals in column \"%s\"", column->name);
 }
 
+static void
+note_wide_values(ChScript *script, ChTable *target, const ChRows *rows)
+{
+	ListCell *cell;
+
+	foreach (cell, rows->fields)
+	{
+		ChColumn *column = ch_find_column(target, ((ChField *) lfirst(cell))->name);
+
+		if (column)
+			ch_note_value(script, target, column, ((ChField *) lfirst(cell))->value);
+	}
+}
+
 /* The view's name shows the query's columns, so `shown` must all be among those, and first. */
 static char *
 query_argument(ChScript *script, ChTable *view, ChRows *rows, List *shown, ChSpot spot)
 {
 	ChTable *target = view->target;
+	List *given = NIL;
 	ListCell *cell;
 
+	note_wide_values(script, target, rows);
+	foreach (cell, rows->fields)
+		given = lappend(given, ch_require_column(target, ((ChField *) lfirst(cell))->name,
+												 ((ChField *) lfirst(cell))->spot));
+	foreach (cell, given)
+	{
+		/* ClickHouse lets a view give a MATERIALIZED column its value. */
+		if (((ChColumn *) lfirst(cell))->is_generated && ((ChColumn *) lfirst(cell))->initial)
+		{
+			ch_stop_generating(script, target, lfirst(cell));
+			ch_emit_triggers(script, target, lfirst(cell));
+		}
+	}
+	ch_pad_nested(target, given, rows);
 	if (ch_owns_target(view))
 		shown = column_names(target->columns);
 	foreach (cell, shown)
@@ -290,7 +325,8 @@ query_argument(ChScript *script, ChTable *view, ChRows *rows, List *shown, ChSpo
 		ChColumn *column = ch_find_column(target, lfirst(cell));
 		ChValue *initial;
 
-		if (!column || column->is_materialized || ch_find_field(rows->fields, NULL, column->name))
+		if (!column || column->is_materialized || column->is_ephemeral ||
+			ch_find_field(rows->fields, NULL, column->name))
 			continue;
 		initial = ch_default_of(script, target, column);
 		ch_rows_add(rows, column->name, initial ? initial : ch_null(column->type))->spot = spot;
@@ -314,11 +350,22 @@ create_inner_table(ChScript *script, const ChStatement *statement, const ChRows 
 {
 	ChTable *table = ch_add_table(script, ch_database_of(script, statement->name),
 								  part_name(statement->name->name, PART_ROWS), CH_TABLE);
+	ListCell *cell;
 
 	table->engine = statement->engine;
-	table->columns = statement->columns
-						 ? ch_define_columns(script, table, statement->columns)
-						 : ch_columns_like(script, table, rows->fields, statement->spot);
+	if (statement->columns)
+		ch_define_columns(script, table, statement->columns);
+	else
+		table->columns = ch_columns_like(script, table, rows->fields, statement->spot);
+
+	/* It is cheaper now than later. */
+	foreach (cell, rows->fields)
+	{
+		ChColumn *column = ch_find_column(table, ((ChField *) lfirst(cell))->name);
+
+		if (column)
+			column->type = ch_widened_for(column->type, ((ChField *) lfirst(cell))->value->type);
+	}
 	ch_emit_table(script, table, statement->spot);
 	return table;
 }
@@ -364,8 +411,11 @@ ch_create_materialized_view(ChScript *script, const ChStatement *statement)
 	replaces = view && statement->or_replace && view->kind == kind && view->target == target;
 	if (!replaces)
 		ch_make_way(script, statement);
-	rows = translate_view_query(script, statement, kind);
+	rows = translate_view_query(script, statement, kind, view_settings(script, statement));
 	target = target ? target : create_inner_table(script, statement, rows);
+	note_wide_values(script, target, rows);
+	if (!replaces)
+		ch_widen_columns(script);
 
 	if (!replaces)
 		view = ch_add_table(script, ch_database_of(script, statement->name), statement->name->name,
@@ -393,8 +443,7 @@ ch_create_materialized_view(ChScript *script, const ChStatement *statement)
 												statement->spot)),
 			  lacks_upstream);
 	ch_comment_on_table(script, view);
-	if (!replaces)
-		ch_rebind_views(script, view);
+	ch_rebind_views(script, replaces ? NULL : view);
 }
 
 void
@@ -410,18 +459,33 @@ ch_modify_query(ChScript *script, const ChStatement *statement)
 {
 	ChTable *view = ch_require_table(script, statement->name);
 	ChRows *rows;
+	ListCell *cell;
 
 	if (!view->target)
 		ch_error(statement->name->spot, ERRCODE_WRONG_OBJECT_TYPE,
 				 "\"%s\" is not a materialized view", view->name);
 	check_union(statement, view->kind);
-	rows = translate_view_query(script, statement, view->kind);
+	rows = translate_view_query(script, statement, view->kind, view_settings(script, statement));
+
+	/* Migrations count on ClickHouse's letting the column come later. */
+	foreach (cell, ch_owns_target(view) ? NIL : rows->fields)
+	{
+		const char *name = ((ChField *) lfirst(cell))->name;
+
+		if (!ch_find_column(view->target, name))
+			ereport(WARNING, errcode(ERRCODE_UNDEFINED_COLUMN),
+					errmsg("view \"%s\" does not deliver column \"%s\" until its target has one",
+						   view->name, name));
+	}
+	if (!ch_owns_target(view))
+		keep_columns_of(rows, view->target);
 	emit_call(script, "alter_view",
 			  list_make2(ch_table_literal(view),
 						 query_argument(script, view, rows, NIL, statement->spot)),
 			  false);
 	remember_query(script, view, statement);
 	ch_comment_on_table(script, view);
+	ch_widen_columns(script);
 }
 
 /*
@@ -432,14 +496,28 @@ void
 ch_retranslate(ChScript *script, ChTable *view, bool creates)
 {
 	ChStatement *statement = ch_parse_query_text(view->query);
-	ChSettings outer = script->settings;
-	ChRows *rows;
+	ChRows *rows = translate_view_query(script, statement, view->kind, view->settings);
 	List *arguments = list_make1(ch_table_literal(view));
+	ListCell *cell;
 
-	script->settings.join_use_nulls = view->join_use_nulls;
-	rows = translate_view_query(script, statement, view->kind);
-	script->settings = outer;
 	keep_columns_of(rows, view->target ? view->target : view);
+	foreach (cell, view->target ? NIL : view->columns)
+	{
+		const ChColumn *column = lfirst(cell);
+
+		/* Only a query that asks for it fails. */
+		if (ch_find_field(rows->fields, NULL, column->name))
+			continue;
+		ch_rows_add(rows, column->name,
+					ch_typed(ch_make(column->type, LEVEL_ATOM,
+									 "CASE WHEN matview_ch.throw_if(true, %q) = 0 THEN %v END",
+									 psprintf("column \"%s\" is no longer in the view's table",
+											  column->name),
+									 ch_null(column->type)),
+							 column->type))
+			->spot = statement->spot;
+		rows->sealed = NULL;
+	}
 	if (!view->target)
 	{
 		match_by_name(script, rows, view, false, statement->spot);

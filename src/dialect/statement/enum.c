@@ -47,7 +47,7 @@ ch_create_enum(ChScript *script, const char *database, const ChType *type, ChSpo
 	Oid existing;
 	ListCell *cell;
 
-	if (type->kind == CH_ARRAY)
+	if (type->kind == CH_ARRAY && type->element->kind == CH_ENUM)
 		stored->element = ch_create_enum(script, database, type->element, spot);
 	if (type->kind != CH_ENUM)
 		return stored;

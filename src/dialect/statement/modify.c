@@ -9,6 +9,7 @@
 #include "utils/memutils.h"
 #include "dialect/statement/translators.h"
 #include "dialect/query/query_settings.h"
+#include "dialect/statement/row_format.h"
 
 static ChScope *
 statement_scope(ChScript *script, const ChStatement *statement)
@@ -23,12 +24,16 @@ void
 ch_select(ChScript *script, const ChStatement *statement)
 {
 	ChRows *rows = ch_query(statement_scope(script, statement), statement->query);
-	List *types = NIL;
+	ChStep *step = ch_emit(script, "%s", ch_rows_sql(rows));
 	ListCell *cell;
 
 	foreach (cell, rows->fields)
-		types = lappend(types, (ChType *) ((ChField *) lfirst(cell))->value->type);
-	ch_emit(script, "%s", ch_rows_sql(rows))->result = types;
+	{
+		const ChField *field = lfirst(cell);
+
+		ch_check_printable(field->value->type, field->spot);
+		ch_add_result(step, field->name, field->value->type);
+	}
 }
 
 static List *
@@ -39,7 +44,8 @@ ordinary_columns(const ChTable *table)
 
 	foreach (cell, table->columns)
 	{
-		if (!((ChColumn *) lfirst(cell))->is_materialized)
+		if (!((ChColumn *) lfirst(cell))->is_materialized &&
+			!((ChColumn *) lfirst(cell))->is_ephemeral)
 			columns = lappend(columns, lfirst(cell));
 	}
 	return columns;
@@ -82,7 +88,7 @@ ch_assign(ChScope *scope, ChValue *value, const ChTable *table, ChColumn *column
 
 /* Columns go by position.  NIL stands for all but the MATERIALIZED. */
 void
-ch_emit_insert(ChScript *script, const ChTable *table, List *columns, ChRows *rows, ChSpot spot)
+ch_emit_insert(ChScript *script, ChTable *table, List *columns, ChRows *rows, ChSpot spot)
 {
 	ChScope *scope = ch_scope_new(script, spot);
 	ListCell *column;
@@ -90,6 +96,10 @@ ch_emit_insert(ChScript *script, const ChTable *table, List *columns, ChRows *ro
 
 	columns = columns ? columns : ordinary_columns(table);
 	check_count(list_length(rows->fields), columns, spot);
+	forboth (cell, rows->fields, column, columns)
+		ch_note_value(script, table, lfirst(column), ((ChField *) lfirst(cell))->value);
+	ch_widen_columns(script);
+	columns = list_concat_copy(columns, ch_pad_nested(table, columns, rows));
 	forboth (cell, rows->fields, column, columns)
 	{
 		ChField *field = lfirst(cell);
@@ -114,10 +124,15 @@ read_digits_as(ChNode *node, const ChType *type)
 		foreach (cell, node->args)
 			read_digits_as(lfirst(cell), type->element);
 	}
+	else if (node->kind == NODE_TUPLE && list_length(node->args) == list_length(type->fields))
+	{
+		foreach (cell, node->args)
+			read_digits_as(lfirst(cell), list_nth(type->fields, foreach_current_index(cell)));
+	}
 }
 
 static const char *
-translate_cell(ChScope *scope, ChNode *node, const ChTable *table, ChColumn *column)
+translate_cell(ChScope *scope, ChNode *node, ChTable *table, ChColumn *column)
 {
 	const ChType *type = column->type;
 	ChValue *value;
@@ -129,6 +144,9 @@ translate_cell(ChScope *scope, ChNode *node, const ChTable *table, ChColumn *col
 	read_digits_as(node, type);
 	value = ch_expression(scope, node);
 	scope->spot = node->spot;
+	ch_note_value(scope->script, table, column, value);
+	ch_widen_columns(scope->script);
+	type = column->type;
 
 	/* Here a whole number counts the ticks of a DateTime64, not seconds. */
 	if (node->kind == NODE_INTEGER && type->kind == CH_DATETIME && type->scale > 0)
@@ -140,14 +158,38 @@ translate_cell(ChScope *scope, ChNode *node, const ChTable *table, ChColumn *col
 		->sql;
 }
 
+static const char *
+padding_sql(ChScope *scope, const ChColumn *column, List *given, const ChNode *row)
+{
+	ListCell *cell;
+
+	foreach (cell, given)
+	{
+		const ChColumn *other = lfirst(cell);
+		ChNode *node = ch_arg(row, foreach_current_index(cell));
+
+		if (node->kind == NODE_CALL && ch_nested_zeros(column, other->name, ch_zero(other->type)))
+			return ch_nested_zeros(column, other->name,
+								   ch_convert(scope, ch_expression(scope, node), other->type))
+				->sql;
+	}
+	return "DEFAULT";
+}
+
 static void
-insert_values(ChScope *scope, const ChTable *table, List *columns, List *rows)
+insert_values(ChScope *scope, ChTable *table, List *columns, List *rows)
 {
 	MemoryContext row_context =
 		AllocSetContextCreate(CurrentMemoryContext, "matview_ch row", ALLOCSET_DEFAULT_SIZES);
+	ChRows shape = {0};
+	List *padded;
 	StringInfoData sql;
 	ListCell *row;
 
+	foreach (row, columns)
+		ch_rows_add(&shape, ((ChColumn *) lfirst(row))->name,
+					ch_zero(((ChColumn *) lfirst(row))->type));
+	padded = ch_pad_nested(table, columns, &shape);
 	initStringInfo(&sql);
 	foreach (row, rows)
 	{
@@ -162,13 +204,17 @@ insert_values(ChScope *scope, const ChTable *table, List *columns, List *rows)
 		{
 			appendStringInfoString(&sql,
 								   translate_cell(scope, lfirst(cell), table, lfirst(column)));
-			appendStringInfoString(&sql, lnext(columns, column) ? ", " : ")");
+			appendStringInfoString(&sql, lnext(columns, column) ? ", " : "");
 		}
+		foreach (cell, padded)
+			appendStringInfo(&sql, ", %s", padding_sql(scope, lfirst(cell), columns, tuple));
+		appendStringInfoChar(&sql, ')');
 		MemoryContextSwitchTo(outer);
 		MemoryContextReset(row_context);
 	}
 	MemoryContextDelete(row_context);
-	ch_emit(scope->script, "%s VALUES%s", ch_insert_head(table, columns), sql.data);
+	ch_emit(scope->script, "%s VALUES%s", ch_insert_head(table, list_concat_copy(columns, padded)),
+			sql.data);
 }
 
 void
@@ -178,6 +224,7 @@ ch_insert(ChScript *script, const ChStatement *statement)
 	ChTable *table = ch_require_storage(script, statement->name);
 	ChScope *scope = statement_scope(script, statement);
 	List *columns = NIL;
+	List *rows;
 	ListCell *cell;
 
 	foreach (cell, statement->columns)
@@ -197,8 +244,47 @@ ch_insert(ChScript *script, const ChStatement *statement)
 
 	if (statement->query)
 		ch_emit_insert(script, table, columns, ch_query(scope, statement->query), statement->spot);
-	else
+	else if (statement->rows)
 		insert_values(scope, table, columns, statement->rows);
+	else if ((rows = ch_read_rows(statement, table, columns)))
+		insert_values(scope, table, columns, rows);
+}
+
+void
+ch_update(ChScript *script, const ChStatement *statement)
+{
+	ChTable *table = ch_require_storage(script, statement->name);
+	ChScope *scope = ch_table_scope(script, table, statement->expr->spot, false);
+	List *assignments = NIL;
+	ListCell *cell;
+	ListCell *other;
+
+	foreach (cell, statement->columns)
+	{
+		const ChColumnDef *given = lfirst(cell);
+		ChColumn *column = ch_require_column(table, given->name, given->spot);
+		bool is_fixed = column->is_materialized || ch_is_in_key(script, table, column);
+
+		/* Only a generated column would follow. */
+		foreach (other, table->columns)
+			is_fixed |= ((ChColumn *) lfirst(other))->is_materialized &&
+						ch_has_trigger(lfirst(other)) &&
+						strstr(ch_initial_value(script, table, lfirst(other), NULL)->sql,
+							   quote_identifier(column->name));
+		if (is_fixed)
+			ch_error(
+				given->spot, ERRCODE_INVALID_COLUMN_REFERENCE,
+				"cannot update column \"%s\", which is in the key, MATERIALIZED, or read by such a column",
+				column->name);
+		assignments = lappend(
+			assignments,
+			psprintf(
+				"%s = %s", quote_identifier(column->name),
+				ch_assign(scope, ch_expression(scope, given->initial), table, column, false)->sql));
+	}
+	scope->is_filtering = true;
+	ch_emit(script, "UPDATE %s SET %s WHERE %s", ch_table_sql(table), sql_join(assignments, ", "),
+			ch_condition(scope, ch_expression(scope, statement->expr))->sql);
 }
 
 void
@@ -230,4 +316,15 @@ ch_optimize(ChScript *script, const ChStatement *statement)
 		ch_emit(script, "SELECT matview_ch.optimize(%s)", ch_table_literal(table));
 	else
 		ch_require_storage(script, statement->name);
+	if (statement->cleans_up && !ch_merging(script, table)->is_deleted)
+		ch_error(statement->spot, ERRCODE_INVALID_TABLE_DEFINITION,
+				 "CLEANUP needs a ReplacingMergeTree with is_deleted");
+
+	/* A row that is alone in its key hides no other. */
+	if (statement->cleans_up)
+		ch_emit(
+			script,
+			"DELETE FROM %1$s WHERE %2$s::integer <> 0 AND ROW(%3$s) IN (SELECT %3$s FROM %1$s GROUP BY %3$s HAVING count(*) = 1)",
+			ch_table_sql(table), quote_identifier(table->merging->is_deleted),
+			table->merging->keys ? ch_keys_sql(table->merging->keys) : "0::bigint");
 }

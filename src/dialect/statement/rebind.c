@@ -47,9 +47,9 @@ count_names(ChScript *script, const ChStatement *query, const ChTable *table, bo
 static List *
 candidates(ChScript *script, const ChTable *table)
 {
-	/* A name may be written with escapes, but its start is enough to rule most comments out. */
-	List *relids =
-		ch_relations_mentioning(pnstrdup(table->name, strcspn(table->name, "\\`\"'\b\f\n\r\t")));
+	/* A name may be written with escapes, or longer, but its start rules most comments out. */
+	List *relids = ch_relations_mentioning(
+		pnstrdup(table->name, Min(strcspn(table->name, "\\`\"'\b\f\n\r\t"), NAMEDATALEN / 2)));
 	List *views = NIL;
 	ListCell *cell;
 
@@ -103,23 +103,33 @@ collect_command(TupleTableSlot *slot, void *commands)
 		lappend(*(List **) commands, TextDatumGetCString(slot_getattr(slot, 1, &(bool){false})));
 }
 
+static void
+await_target(ChTable *view)
+{
+	if (view->awaited)
+		return;
+	view->awaited = palloc0(sizeof(ChName));
+	*view->awaited = (ChName){ch_spot_of(""), view->target->database, view->target->name};
+}
+
 /* An incremental view holds nothing of its own, so it can be made anew with its grants. */
 static void
-drop_writer(ChScript *script, ChTable *view)
+drop_writer(ChScript *script, ChTable *view, ChChange change)
 {
 	Definition *def = OidIsValid(view->relid) ? definition_find(view->relid) : NULL;
 	List *names = NIL;
 	Released *entry;
 	ListCell *cell;
 
-	if (view->kind != CH_INCREMENTAL_VIEW || view->is_detached || ch_owns_target(view) ||
-		(def && (def->owner != GetUserId() || OidIsValid(definition_part(def, PART_ROW_FILTER)))))
+	if (view->kind == CH_REFRESHABLE_VIEW || view->is_detached || ch_owns_target(view) ||
+		(OidIsValid(view->relid) && view->owner != GetUserId()) ||
+		(def && OidIsValid(definition_part(def, PART_ROW_FILTER))))
 		ereport(ERROR, errcode(ERRCODE_DEPENDENT_OBJECTS_STILL_EXIST),
 				errmsg("cannot change the target of view \"%s\"", view->name),
 				errdetail(
 					"The view is refreshable or detached, has a row_filter, or has another owner."),
 				errhint("Drop the view, and create it again afterwards."));
-	ch_release_views(script, view, CH_REPLACES_TABLE, NULL);
+	ch_release_views(script, view, Max(change, CH_REPLACES_TABLE), NULL);
 
 	/* It must be back before the views that read it. */
 	entry = released(script, view);
@@ -127,12 +137,43 @@ drop_writer(ChScript *script, ChTable *view)
 	entry->is_dropped = true;
 	foreach (cell, view->columns)
 		names = lappend(names, quote_literal_cstr(((ChColumn *) lfirst(cell))->name));
-	if (def)
+	if (OidIsValid(view->relid))
 		sql_run_query(
 			sql_parse_select(psprintf("SELECT * FROM matview_ch.grant_commands('%u', ARRAY[%s])",
-									  def->relid, sql_join(names, ", "))),
+									  view->relid, sql_join(names, ", "))),
 			sql_row_receiver(collect_command, &entry->grants));
 	ch_emit(script, "DROP VIEW %s", ch_table_sql(view));
+	view->relid = InvalidOid;
+}
+
+/* A view whose target is gone leaves a plain one, which fails to be read, to keep its text. */
+static bool
+is_parked(const ChTable *view)
+{
+	return view->awaited && !view->target;
+}
+
+static void
+park(ChScript *script, ChTable *view)
+{
+	List *columns = NIL;
+	ListCell *cell;
+
+	drop_writer(script, view, CH_DROPS_TABLE);
+	foreach (cell, view->columns)
+		columns = lappend(columns, psprintf("NULL::%s AS %s",
+											ch_type_sql(((ChColumn *) lfirst(cell))->type->sql_name
+															? &ch_string
+															: ((ChColumn *) lfirst(cell))->type),
+											quote_identifier(((ChColumn *) lfirst(cell))->name)));
+	ch_emit(script, "CREATE VIEW %s AS SELECT %s", ch_table_sql(view), sql_join(columns, ", "));
+	ch_emit(script, "SELECT matview_ch.replace_query(%s, NULL)", ch_table_literal(view));
+	foreach (cell, released(script, view)->grants)
+		ch_emit(script, "%s", (char *) lfirst(cell));
+	await_target(view);
+	view->target = NULL;
+	view->kind = CH_VIEW;
+	ch_comment_on_table(script, view);
 }
 
 static void
@@ -140,11 +181,12 @@ release_if_it_reads(ChScript *script, ChTable *view, const ChTable *table, ChCha
 					const char *column)
 {
 	const ChStatement *query = ch_parse_query_text(view->query);
-	bool is_in_the_way =
-		change >= CH_REPLACES_TABLE || query->has_final ||
-		(change == CH_CHANGES_COLUMN && (query->has_star || strstr(view->query, column)));
+	bool is_in_the_way = change >= CH_REPLACES_TABLE || query->has_final ||
+						 (change == CH_CHANGES_COLUMN &&
+						  (query->has_star || table->aliases || strstr(view->query, column)));
 
-	if (count_names(script, query, table, false) == 0 || !(is_in_the_way || query->has_star))
+	if (is_parked(view) || count_names(script, query, table, false) == 0 ||
+		!(is_in_the_way || query->has_star))
 		return;
 
 	/* Without a table that it joins, or a refresh, a view would silently miss rows. */
@@ -175,9 +217,11 @@ ch_release_views(ChScript *script, ChTable *table, ChChange change, const char *
 
 		if (view->target != table)
 			release_if_it_reads(script, view, table, change, column);
+		else if (change == CH_DROPS_TABLE)
+			park(script, view);
 		else if (change == CH_REPLACES_TABLE ||
 				 (change == CH_CHANGES_COLUMN && ch_find_column(view, column)))
-			drop_writer(script, view);
+			drop_writer(script, view, change);
 		else if (column)
 		{
 			/* FINAL of the view's name reads the target, and the query may have the new column. */
@@ -198,10 +242,9 @@ ch_await_name(ChScript *script, const ChTable *table)
 	{
 		ChTable *view = lfirst(cell);
 
-		if (view->target != table || view->awaited)
+		if (view->target != table)
 			continue;
-		view->awaited = palloc0(sizeof(ChName));
-		*view->awaited = (ChName){ch_spot_of(""), table->database, table->name};
+		await_target(view);
 		ch_comment_on_table(script, view);
 	}
 }
@@ -261,12 +304,13 @@ ch_rebind_views(ChScript *script, const ChTable *table)
 		ChTable *awaited = view->awaited ? ch_find_table(script, view->awaited) : NULL;
 
 		if ((count_names(script, query, table, false) == 0 && awaited != table) ||
-			!has_all_tables(script, query))
+			!has_all_tables(script, query) || (is_parked(view) && !awaited))
 			continue;
 		if (awaited && awaited != view->target)
 		{
-			drop_writer(script, view);
+			drop_writer(script, view, CH_REPLACES_TABLE);
 			view->target = ch_require_storage(script, view->awaited);
+			view->kind = CH_INCREMENTAL_VIEW;
 		}
 		if (awaited)
 			view->awaited = NULL;
@@ -289,4 +333,5 @@ ch_rebind_views(ChScript *script, const ChTable *table)
 			ch_emit(script, "%s", (char *) lfirst(grant));
 	}
 	script->released = NIL;
+	ch_widen_columns(script);
 }

@@ -12,6 +12,7 @@
 #include "utils/memutils.h"
 #include "dialect/statement/translators.h"
 #include "dialect/query/query_settings.h"
+#include "row_format.h"
 
 /* A statement may expand to this much SQL, counted at each level of its expressions. */
 #define BASE_ALLOWANCE (32 * 1024 * 1024)
@@ -35,6 +36,8 @@ static const struct
 	[STATEMENT_CREATE_TABLE] = {ch_create_table},
 	[STATEMENT_CREATE_VIEW] = {ch_create_view},
 	[STATEMENT_CREATE_MATERIALIZED_VIEW] = {ch_create_materialized_view},
+	[STATEMENT_CREATE_FUNCTION] = {ch_create_function},
+	[STATEMENT_DROP_FUNCTION] = {ch_drop_function},
 	[STATEMENT_DROP] = {ch_drop},
 	[STATEMENT_DETACH] = {ch_attachment},
 	[STATEMENT_ATTACH] = {ch_attachment},
@@ -42,9 +45,14 @@ static const struct
 	[STATEMENT_EXCHANGE] = {ch_exchange},
 	[STATEMENT_SHOW_CREATE] = {ch_show_create, true},
 	[STATEMENT_SHOW_TABLES] = {ch_show_tables, true},
+	[STATEMENT_DESCRIBE] = {ch_describe, true},
 	[STATEMENT_SYSTEM] = {ch_system, true},
 	[STATEMENT_ADD_COLUMN] = {ch_add_column},
 	[STATEMENT_DROP_COLUMN] = {ch_drop_column},
+	[STATEMENT_MODIFY_COLUMN] = {ch_modify_column},
+	[STATEMENT_RENAME_COLUMN] = {ch_rename_column},
+	[STATEMENT_MATERIALIZE_COLUMN] = {ch_materialize_column, true},
+	[STATEMENT_UPDATE] = {ch_update, true},
 	[STATEMENT_DROP_PARTITION] = {ch_drop_partition, true},
 	[STATEMENT_COPY_PARTITION] = {ch_copy_partition, true},
 	[STATEMENT_MODIFY_TTL] = {ch_modify_ttl},
@@ -67,7 +75,9 @@ typedef struct Walk
 	StringInfoData out;
 	ChLineCallback callback;
 	void *callback_arg;
+	const ChStatement *statement;
 	const ChStep *step;
+	const ChFormat *format;
 	MemoryContext row_context;
 } Walk;
 
@@ -91,12 +101,15 @@ translate_statement(Walk *walk, const ChStatement *statement)
 	for (; walk->counted < statement->spot.start; walk->counted++)
 		walk->line += walk->text[walk->counted] == '\n';
 	if (script->is_running)
-		*script = (ChScript){
-			.is_running = true, .settings = ch_session_settings(), .context = CurrentMemoryContext};
-	script->steps = script->released = NIL;
+		*script = (ChScript){.is_running = true,
+							 .parameters = script->parameters,
+							 .settings = ch_session_settings(),
+							 .context = CurrentMemoryContext};
+	script->steps = script->released = script->narrow = NIL;
 	script->allowance =
 		BASE_ALLOWANCE + (int64) ALLOWANCE_PER_BYTE * (statement->spot.end - statement->spot.start);
 
+	walk->statement = statement;
 	error_context_stack = &context;
 	if (translators[statement->kind].translate)
 		translators[statement->kind].translate(script, statement);
@@ -174,25 +187,30 @@ ch_translate_script(const char *text)
 }
 
 static void
+send_line(Walk *walk, List *items)
+{
+	resetStringInfo(&walk->out);
+	ch_write_row(&walk->out, walk->format, walk->step->names, items);
+	walk->callback(walk->out.data, walk->out.len, walk->callback_arg);
+}
+
+static void
 send_row(TupleTableSlot *slot, void *arg)
 {
 	Walk *walk = arg;
 	MemoryContext outer = MemoryContextSwitchTo(walk->row_context);
+	ChItem *row = palloc(list_length(walk->step->result) * sizeof(ChItem));
+	List *items = NIL;
 
 	slot_getallattrs(slot);
-	resetStringInfo(&walk->out);
 	for (int i = 0; i < list_length(walk->step->result); i++)
 	{
-		if (i > 0)
-			appendStringInfoChar(&walk->out, '\t');
-		if (slot->tts_isnull[i])
-			appendStringInfoString(&walk->out, "\\N");
-		else
-			ch_format(&walk->out, slot->tts_values[i],
-					  TupleDescAttr(slot->tts_tupleDescriptor, i)->atttypid,
-					  list_nth(walk->step->result, i));
+		row[i] = (ChItem){slot->tts_values[i], slot->tts_isnull[i],
+						  TupleDescAttr(slot->tts_tupleDescriptor, i)->atttypid,
+						  list_nth(walk->step->result, i)};
+		items = lappend(items, &row[i]);
 	}
-	walk->callback(walk->out.data, walk->out.len, walk->callback_arg);
+	send_line(walk, items);
 	MemoryContextSwitchTo(outer);
 	MemoryContextReset(walk->row_context);
 }
@@ -205,6 +223,12 @@ run_step(Walk *walk, const ChStep *step)
 	int result;
 
 	walk->step = step;
+	if (step->result)
+	{
+		walk->format = ch_find_format(walk->statement);
+		for (int i = 0; i < walk->format->header_lines; i++)
+			send_line(walk, ch_header(walk->format, step, i));
+	}
 	SPI_connect();
 	if ((result = SPI_execute_extended(step->sql, &options)) < 0)
 		elog(ERROR, "could not run a translated statement: %s", SPI_result_code_string(result));
@@ -212,10 +236,12 @@ run_step(Walk *walk, const ChStep *step)
 }
 
 void
-ch_execute_script(const char *text, ChLineCallback callback, void *arg)
+ch_execute_script(const char *text, const char *parameters, ChLineCallback callback, void *arg)
 {
-	Walk walk = {
-		.script.is_running = true, .take = run_step, .callback = callback, .callback_arg = arg};
+	Walk walk = {.script = {.is_running = true, .parameters = parameters},
+				 .take = run_step,
+				 .callback = callback,
+				 .callback_arg = arg};
 
 	walk.is_outdated =
 		!OidIsValid(sql_own_function("write_as", 3, (Oid[]){TEXTOID, REGCLASSOID, TEXTOID}));

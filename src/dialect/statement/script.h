@@ -11,6 +11,7 @@
 typedef void (*ChLineCallback)(const char *line, int length, void *arg);
 
 extern char *ch_translate_script(const char *text);
-extern void ch_execute_script(const char *text, ChLineCallback callback, void *arg);
+extern void ch_execute_script(const char *text, const char *parameters, ChLineCallback callback,
+							  void *arg);
 
 #endif

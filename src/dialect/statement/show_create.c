@@ -1,6 +1,6 @@
 /*
  * show_create.c
- *    SHOW CREATE, SHOW TABLES and the text in system.tables.
+ *    SHOW CREATE, SHOW TABLES, DESCRIBE and the text in system.tables.
  *
  * Expressions and queries are shown as they were written.
  */
@@ -58,7 +58,7 @@ columns_text(const ChTable *table, const char *separator)
 	List *columns = NIL;
 	ListCell *cell;
 
-	foreach (cell, table->columns)
+	foreach (cell, list_concat_copy(table->columns, table->aliases))
 		columns =
 			lappend(columns, psprintf("%s %s", ch_quote_name(((ChColumn *) lfirst(cell))->name),
 									  ch_column_text(lfirst(cell))));
@@ -71,7 +71,7 @@ columns_text(const ChTable *table, const char *separator)
 static char *
 create_text(ChScript *script, ChTable *table, const char *separator)
 {
-	ChTable *stored = ch_owns_target(table) ? table->target : table;
+	ChTable *stored = table->target && ch_owns_target(table) ? table->target : table;
 	const ChEngine *engine = ch_engine_clause(script, stored);
 	const char *noun = table->target			? "MATERIALIZED VIEW"
 					   : table->kind == CH_VIEW ? "VIEW"
@@ -141,8 +141,8 @@ ch_show_create(ChScript *script, const ChStatement *statement)
 		ch_refuse(statement->name->spot,
 				  "SHOW CREATE of what was created or changed outside ClickHouse's dialect",
 				  "Use matview_ch.show_create() for a view, and pg_dump for a table.");
-	ch_emit(script, "SELECT %s AS statement", quote_literal_cstr(text))->result =
-		list_make1((ChType *) &ch_string);
+	ch_add_result(ch_emit(script, "SELECT %s AS statement", quote_literal_cstr(text)), "statement",
+				  &ch_string);
 }
 
 void
@@ -150,9 +150,39 @@ ch_show_tables(ChScript *script, const ChStatement *statement)
 {
 	ChName name = {statement->spot, statement->name ? statement->name->name : NULL};
 
-	ch_emit(
-		script,
-		"SELECT name FROM matview_ch.system_tables WHERE database = %s ORDER BY name COLLATE \"C\"",
-		quote_literal_cstr(ch_database_of(script, &name)))
-		->result = list_make1((ChType *) &ch_string);
+	ch_add_result(
+		ch_emit(
+			script,
+			"SELECT name FROM matview_ch.system_tables WHERE database = %s ORDER BY name COLLATE \"C\"",
+			quote_literal_cstr(ch_database_of(script, &name))),
+		"name", &ch_string);
+}
+
+/* Comments, codecs and TTLs of columns are not kept. */
+void
+ch_describe(ChScript *script, const ChStatement *statement)
+{
+	const ChTable *table = ch_require_table(script, statement->name);
+	static const char *const names[] = {"name",			 "type",
+										"default_type",	 "default_expression",
+										"comment",		 "codec_expression",
+										"ttl_expression"};
+	List *rows = NIL;
+	ChStep *step;
+	ListCell *cell;
+
+	foreach (cell, list_concat_copy(table->columns, table->aliases))
+	{
+		const ChColumn *column = lfirst(cell);
+
+		rows = lappend(rows,
+					   (char *) ch_make(&ch_string, LEVEL_ATOM, "(%q, %q, %q, %q, '', '', '')",
+										column->name, ch_type_text(column->type),
+										ch_initial_keyword(column),
+										column->initial ? ch_spot_text(column->initial->spot) : "")
+						   ->sql);
+	}
+	step = ch_emit(script, "VALUES %s", sql_join(rows, ",\n    "));
+	for (int i = 0; i < lengthof(names); i++)
+		ch_add_result(step, names[i], &ch_string);
 }

@@ -9,6 +9,8 @@
 #include "catalog/namespace.h"
 #include "dialect/statement/spelling.h"
 #include "dialect/statement/translators.h"
+#include "commands/trigger.h"
+#include "utils/builtins.h"
 
 static int
 compare_places(const ListCell *a, const ListCell *b)
@@ -25,7 +27,7 @@ rename_in(ChNode **node, const char *old_name, const char *new_name)
 	ChSpot rest;
 	ListCell *cell;
 
-	if (!ch_has_name(names, old_name))
+	if (!names || !ch_has_name(names, old_name))
 		return false;
 	list_sort(names, compare_places);
 	initStringInfo(&text);
@@ -35,10 +37,13 @@ rename_in(ChNode **node, const char *old_name, const char *new_name)
 		const ChNode *name = lfirst(cell);
 
 		/* BETWEEN lists its subject twice. */
-		if (strcmp(name->text, old_name) != 0 || name->spot.start < rest.start)
+		if (!ch_is_name_in(name, old_name) || name->spot.start < rest.start)
 			continue;
 		appendBinaryStringInfo(&text, rest.script + rest.start, name->spot.start - rest.start);
 		appendStringInfoString(&text, ch_readable_name(new_name));
+		for (int i = 1; strcmp(ch_dotted_name(name), old_name) != 0 && i < list_length(name->path);
+			 i++)
+			appendStringInfo(&text, ".%s", ch_readable_name(list_nth(name->path, i)));
 		rest.start = name->spot.end;
 	}
 	*node = ch_parse_expr_text(psprintf("%s%s", text.data, ch_spot_text(rest)));
@@ -57,6 +62,8 @@ ch_respell_column(ChScript *script, ChTable *table, const char *old_name, const 
 		if (rename_in(&((ChColumn *) lfirst(cell))->initial, old_name, new_name))
 			ch_comment_on_columns(script, table, list_make1(lfirst(cell)), true);
 	}
+	foreach (cell, table->aliases)
+		rename_in(&((ChColumn *) lfirst(cell))->initial, old_name, new_name);
 	if (engine)
 	{
 		rename_in(&engine->partition_by, old_name, new_name);
@@ -71,7 +78,7 @@ ch_respell_column(ChScript *script, ChTable *table, const char *old_name, const 
 		if (strcmp(lfirst(cell), old_name) == 0)
 			lfirst(cell) = (char *) new_name;
 	}
-	if (engine || table->column_order)
+	if (engine || table->column_order || table->aliases)
 		ch_comment_on_table(script, table);
 }
 
@@ -99,20 +106,28 @@ forget_query(ChScript *script, ChTable *view)
 	ch_comment_on_table(script, view);
 }
 
-static void
-forget_defaults(ChScript *script, ChTable *table, List *commands)
+static ChTable *
+named_table(ChScript *script, const RangeVar *name)
 {
+	return find_table(script, RangeVarGetRelid(name, NoLock, true));
+}
+
+static void
+forget_defaults(ChScript *script, const AlterTableStmt *statement)
+{
+	ChTable *table = NULL;
 	ListCell *cell;
 
-	foreach (cell, commands)
+	foreach (cell, statement->cmds)
 	{
 		AlterTableCmd *command = lfirst_node(AlterTableCmd, cell);
-		ChColumn *column =
-			command->subtype == AT_ColumnDefault || command->subtype == AT_DropExpression
-				? ch_find_column(table, command->name)
-				: NULL;
+		ChColumn *column;
 
-		if (column && column->initial)
+		if (command->subtype != AT_ColumnDefault && command->subtype != AT_DropExpression &&
+			!compat_sets_expression(command))
+			continue;
+		table = table ? table : named_table(script, statement->relation);
+		if (table && (column = ch_find_column(table, command->name)) && column->initial)
 		{
 			column->initial = NULL;
 			ch_comment_on_columns(script, table, list_make1(column), true);
@@ -120,26 +135,25 @@ forget_defaults(ChScript *script, ChTable *table, List *commands)
 	}
 }
 
-static ChTable *
-named_table(ChScript *script, const RangeVar *name)
-{
-	return find_table(script, RangeVarGetRelid(name, NoLock, true));
-}
-
 void
 ch_follow_ddl(Node *statement)
 {
 	RenameStmt *rename = (RenameStmt *) statement;
-	AlterTableStmt *alter = (AlterTableStmt *) statement;
 	ViewStmt *view = (ViewStmt *) statement;
 	ChScript script = {0};
 	ChTable *table;
 
 	if (IsA(statement, RenameStmt) && rename->renameType == OBJECT_COLUMN &&
 		(table = named_table(&script, rename->relation)))
+	{
 		ch_respell_column(&script, table, rename->subname, rename->newname);
-	else if (IsA(statement, AlterTableStmt) && (table = named_table(&script, alter->relation)))
-		forget_defaults(&script, table, alter->cmds);
+		if (OidIsValid(get_trigger_oid(table->relid, ch_trigger_name(rename->subname), true)))
+			ch_emit(&script, "ALTER TRIGGER %s ON %s RENAME TO %s",
+					quote_identifier(ch_trigger_name(rename->subname)), ch_table_sql(table),
+					quote_identifier(ch_trigger_name(rename->newname)));
+	}
+	else if (IsA(statement, AlterTableStmt))
+		forget_defaults(&script, (AlterTableStmt *) statement);
 	else if (IsA(statement, ViewStmt) && view->replace &&
 			 (table = named_table(&script, view->view)) && table->kind == CH_VIEW)
 		forget_query(&script, table);

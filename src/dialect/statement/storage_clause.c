@@ -8,8 +8,6 @@
 #include "dialect/statement/translators.h"
 #include "utils/builtins.h"
 
-#define ANY_VALUE "matview_ch.\"any\""
-
 static List *
 translate_keys(ChScope *scope, List *nodes)
 {
@@ -25,7 +23,7 @@ translate_keys(ChScope *scope, List *nodes)
 
 		key->sql = value->qualified ? value->sql : psprintf("(%s)", value->sql);
 		if (value->qualified && ((ChNode *) lfirst(cell))->kind == NODE_NAME)
-			key->column = ((ChNode *) lfirst(cell))->text;
+			key->column = ch_dotted_name(lfirst(cell));
 		key->is_stable = value->is_stable;
 		foreach (earlier, keys)
 			is_new &= strcmp(((ChKey *) lfirst(earlier))->sql, key->sql) != 0;
@@ -41,12 +39,12 @@ column_argument(const ChTable *table, const ChNode *node)
 	if (node->kind != NODE_NAME)
 		ch_error(node->spot, ERRCODE_INVALID_TABLE_DEFINITION,
 				 "engine's argument must be a column");
-	return ch_require_column(table, node->text, node->spot);
+	return ch_require_column(table, ch_dotted_name(node), node->spot);
 }
 
 /* The columns that the keys read. */
-List *
-ch_placing_names(const ChEngine *engine)
+static List *
+placing_names(const ChEngine *engine)
 {
 	List *names = NIL;
 	ListCell *cell;
@@ -71,25 +69,37 @@ static bool
 choose_rule(const ChEngine *engine, ChColumn *column)
 {
 	const ChType *type = column->type;
+	const char *name = quote_identifier(column->name);
 	bool is_listed = !engine->args || ch_has_name(listed_columns(engine), column->name);
-	const char *merger = ANY_VALUE;
+	bool is_summed = is_listed && ch_find_engine(engine)->kind == ENGINE_SUMMING;
+	const char *point = strchr(column->name, '.');
 
 	if (type->kind == CH_STATE)
 		return false;
 	if (is_listed && type->function)
-		merger = ch_simple_state_merger(type, column->is_coarse);
-	else if (is_listed && ch_is_number(type) && ch_find_engine(engine)->kind == ENGINE_SUMMING)
-		merger = type->kind == CH_BOOL ? "matview_ch.bool_sum" : "sum";
-	column->rule = psprintf("%s(%s)", merger, quote_identifier(column->name));
+	{
+		column->rule = ch_simple_state_rule(type, name, column->is_coarse);
+		return strcmp(type->function, "any") == 0;
+	}
+	if (is_summed && type->kind == CH_ARRAY && point && point - column->name >= 3 &&
+		strncmp(point - 3, "Map", 3) == 0)
+		ch_refuse(engine->spot, "summing a Nested column whose name ends in Map",
+				  "Use SimpleAggregateFunction(sumMap, Map(...)).");
+	is_summed &= ch_is_number(type);
+	column->rule = psprintf("%s(%s)",
+							!is_summed				? "matview_ch.\"any\""
+							: type->kind == CH_BOOL ? "matview_ch.bool_sum"
+													: "sum",
+							name);
 
 	/* To ClickHouse, the zero of a Nullable column is a value. */
-	return strcmp(merger, ANY_VALUE) == 0 || (!type->function && !type->is_nullable);
+	return !is_summed || !type->is_nullable;
 }
 
 static void
 choose_rules(ChTable *table, const ChEngine *engine)
 {
-	List *placing = ch_placing_names(engine);
+	List *placing = placing_names(engine);
 	ListCell *cell;
 
 	foreach (cell, listed_columns(engine))
@@ -97,7 +107,7 @@ choose_rules(ChTable *table, const ChEngine *engine)
 		if (ch_has_name(placing, column_argument(table, lfirst(cell))->name))
 			ch_error(((ChNode *) lfirst(cell))->spot, ERRCODE_INVALID_TABLE_DEFINITION,
 					 "column \"%s\" is in the table's key, and cannot be summed",
-					 ((ChNode *) lfirst(cell))->text);
+					 ch_dotted_name(lfirst(cell)));
 	}
 	foreach (cell, table->columns)
 	{
@@ -161,8 +171,8 @@ add_argument(List *arguments, const char *name, const char *value)
 }
 
 /* With `only_rules`, the rest of the definition stays, and so do its settings. */
-static void
-emit_set_engine(ChScript *script, ChTable *table, bool only_rules)
+void
+ch_emit_set_engine(ChScript *script, ChTable *table, bool only_rules)
 {
 	ChMerging *merging = table->merging;
 	List *arguments = list_make1(ch_table_literal(table));
@@ -171,7 +181,7 @@ emit_set_engine(ChScript *script, ChTable *table, bool only_rules)
 
 	foreach (cell, table->columns)
 	{
-		if (((ChColumn *) lfirst(cell))->rule)
+		if (((ChColumn *) lfirst(cell))->rule && ch_kind_combines(table->engine_kind))
 			rules = lappend(rules, (char *) ((ChColumn *) lfirst(cell))->rule);
 	}
 	if (!only_rules)
@@ -224,6 +234,7 @@ ch_emit_engine(ChScript *script, ChTable *table, const ChEngine *engine, bool is
 	ChScope *scope = ch_table_scope(script, table, engine->spot, true);
 	ChMerging *merging = ch_merging(script, table);
 	bool is_sorted = strstr(engine->name, "MergeTree") != NULL;
+	bool had_engine = !is_new && ch_merges(table);
 
 	translate_keys(scope, ch_key_parts(engine->partition_by));
 	table->engine_kind = ch_engine_kind(engine);
@@ -255,8 +266,8 @@ ch_emit_engine(ChScript *script, ChTable *table, const ChEngine *engine, bool is
 		merging->ttl = ttl_sql(script, table, engine->ttl);
 	table->is_maintained = merging->ttl != NULL;
 
-	if (merging->ttl || table->engine_kind != ENGINE_PLAIN)
-		emit_set_engine(script, table, false);
+	if (merging->ttl || table->engine_kind != ENGINE_PLAIN || had_engine)
+		ch_emit_set_engine(script, table, false);
 	keep_untold(table, engine);
 }
 
@@ -272,7 +283,7 @@ ch_emit_rules(ChScript *script, ChTable *table, ChColumn *column)
 	stops_dropping = column && !choose_rule(engine, column) && table->engine_kind == ENGINE_SUMMING;
 	if (stops_dropping)
 		table->engine_kind = ENGINE_AGGREGATING;
-	emit_set_engine(script, table, !stops_dropping);
+	ch_emit_set_engine(script, table, !stops_dropping);
 }
 
 void
@@ -307,7 +318,7 @@ ch_modify_order_by(ChScript *script, const ChStatement *statement)
 	/* A shorter key would blend rows. */
 	foreach (cell, engine->order_by ? ch_names_in(engine->order_by) : NIL)
 	{
-		if (!ch_has_name(names, ((ChNode *) lfirst(cell))->text))
+		if (!ch_has_name(names, ch_dotted_name(lfirst(cell))))
 			ch_refuse(statement->expr->spot, "taking a column out of ORDER BY", NULL);
 	}
 	engine->order_by = statement->expr;

@@ -55,8 +55,11 @@ finish_datetime(ChType *type, const ChNode *node)
 {
 	int next = 0;
 
-	if (type->bits == 64 && node->args)
+	/* DateTime(3) is DateTime64(3), but DateTime(0) is not. */
+	if (node->args && (type->bits == 64 || ch_arg(node, 0)->kind == NODE_INTEGER))
 		type->scale = integer_argument(ch_arg(node, next++), 0, 9);
+	if (type->scale > 0)
+		type->bits = 64;
 	if (next < list_length(node->args))
 	{
 		if (ch_arg(node, next)->kind != NODE_STRING)
@@ -132,6 +135,28 @@ finish_container(ChType *type, const ChNode *node)
 	return ch_container_type(type->kind, ch_type_from_node(llast(node->args)), node->spot);
 }
 
+/* Nested is an array of named tuples, unless it is a column's own type: see parse_ddl.c. */
+static const ChType *
+finish_tuple(ChType *type, const ChNode *node)
+{
+	const ChType *tuple;
+	ListCell *cell;
+
+	foreach (cell, node->args)
+	{
+		const ChNode *field = lfirst(cell);
+
+		if ((field->alias != NULL) != (ch_arg(node, 0)->alias != NULL))
+			ch_error(field->spot, ERRCODE_SYNTAX_ERROR,
+					 "all elements of a tuple need a name, or none");
+		type->fields = lappend(type->fields, (ChType *) ch_type_from_node(field));
+		if (field->alias)
+			type->field_names = lappend(type->field_names, (char *) field->alias);
+	}
+	tuple = ch_tuple_type(type->fields, type->field_names, node->spot);
+	return type->kind == CH_ARRAY ? ch_container_type(CH_ARRAY, tuple, node->spot) : tuple;
+}
+
 static const ChType *
 finish_state(ChType *type, const ChNode *node)
 {
@@ -178,6 +203,10 @@ static const Spelling spellings[] = {
 	{"UInt16", {CH_INT, 16}},
 	{"UInt32", {CH_INT, 32}},
 	{"UInt64", {CH_INT, 64}},
+	{"Int128", {CH_INT, 128, true, .is_wide = true}},
+	{"Int256", {CH_INT, 256, true, .is_wide = true}},
+	{"UInt128", {CH_INT, 128, .is_wide = true}},
+	{"UInt256", {CH_INT, 256, .is_wide = true}},
 	{"Float32", {CH_FLOAT, 32, true}},
 	{"Float64", {CH_FLOAT, 64, true}},
 	{"Bool", {CH_BOOL, 8}},
@@ -190,7 +219,7 @@ static const Spelling spellings[] = {
 	{"FixedString", {CH_STRING}, 1, 1, finish_fixed_string},
 	{"Date", {CH_DATE, 16}},
 	{"Date32", {CH_DATE, 32}},
-	{"DateTime", {CH_DATETIME, 32}, 0, 1, finish_datetime},
+	{"DateTime", {CH_DATETIME, 32}, 0, 2, finish_datetime},
 	{"DateTime64", {CH_DATETIME, 64, .scale = 3}, 0, 2, finish_datetime},
 	{"UUID", {CH_UUID}},
 	{"IPv4", {CH_IP, 32}},
@@ -200,11 +229,14 @@ static const Spelling spellings[] = {
 	{"Enum", {CH_ENUM}, 1, CH_MAX_COLUMNS, finish_enum},
 	{"Array", {CH_ARRAY}, 1, 1, finish_container},
 	{"Map", {CH_MAP}, 2, 2, finish_container},
+	{"Tuple", {CH_TUPLE}, 1, CH_MAX_COLUMNS, finish_tuple},
+	{"Nested", {CH_ARRAY}, 1, CH_MAX_COLUMNS, finish_tuple},
 	{"AggregateFunction", {CH_STATE}, 1, CH_MAX_COLUMNS, finish_state},
 	{"Nothing", {CH_NOTHING}},
 	{"SimpleAggregateFunction", {0}, 2, 2, finish_simple_state},
 	{"Nullable", {0}, 1, 1, finish_nullable},
 	{"LowCardinality", {0}, 1, 1, finish_low_cardinality},
+	{"JSON", {CH_FOREIGN, .is_json = true, .sql_name = "jsonb"}},
 	{"TINYINT", {CH_INT, 8, true}},
 	{"SMALLINT", {CH_INT, 16, true}},
 	{"INT", {CH_INT, 32, true}},
@@ -221,8 +253,8 @@ static const Spelling spellings[] = {
 	{"CHAR", {CH_STRING}, 0, 1},
 	{"VARCHAR", {CH_STRING}, 0, 1},
 	{"DATE", {CH_DATE, 16}},
-	{"DATETIME", {CH_DATETIME, 32}, 0, 1, finish_datetime},
-	{"TIMESTAMP", {CH_DATETIME, 32}, 0, 1, finish_datetime},
+	{"DATETIME", {CH_DATETIME, 32}, 0, 2, finish_datetime},
+	{"TIMESTAMP", {CH_DATETIME, 32}, 0, 2, finish_datetime},
 	{"DATETIME64", {CH_DATETIME, 64, .scale = 3}, 0, 2, finish_datetime},
 	{"ENUM", {CH_ENUM}, 1, CH_MAX_COLUMNS, finish_enum},
 	{NULL},
@@ -249,8 +281,7 @@ ch_type_from_node(const ChNode *node)
 					 node->text);
 		return entry->finish ? entry->finish(ch_type_copy(&entry->type), node) : &entry->type;
 	}
-	ch_refuse(node->spot, psprintf("type \"%s\"", node->text),
-			  strstr(node->text, "Int") ? "Wider integers fit in Decimal(76, 0)." : NULL);
+	ch_refuse(node->spot, psprintf("type \"%s\"", node->text), NULL);
 }
 
 const ChType *
@@ -309,6 +340,13 @@ type_arguments(const ChType *type)
 		args = lappend(args, "String");
 	if (type->kind == CH_ARRAY || type->kind == CH_MAP)
 		args = lappend(args, ch_type_text(type->element));
+	foreach (cell, type->fields)
+		args = lappend(args, type->field_names
+								 ? psprintf("%s %s",
+											ch_readable_name(list_nth(type->field_names,
+																	  foreach_current_index(cell))),
+											ch_type_text(lfirst(cell)))
+								 : ch_type_text(lfirst(cell)));
 	foreach (cell, type->labels)
 	{
 		ChLabel *label = lfirst(cell);
@@ -332,7 +370,7 @@ ch_type_text(const ChType *type)
 	char *text;
 
 	if (type->kind == CH_FOREIGN || (type->kind == CH_STATE && !type->function))
-		return pstrdup(type->sql_name);
+		return pstrdup(type->is_json ? "JSON" : type->sql_name);
 	if (type->kind == CH_INTERVAL)
 		return psprintf("Interval%s", type->unit);
 

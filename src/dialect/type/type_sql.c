@@ -82,14 +82,16 @@ Oid
 ch_type_oid(const ChType *type)
 {
 	static const Oid oids[] = {
-		[CH_NOTHING] = TEXTOID, [CH_BOOL] = BOOLOID,	[CH_DECIMAL] = NUMERICOID,
-		[CH_STRING] = TEXTOID,	[CH_DATE] = DATEOID,	[CH_DATETIME] = TIMESTAMPTZOID,
-		[CH_UUID] = UUIDOID,	[CH_IP] = INETOID,		[CH_ENUM] = TEXTOID,
-		[CH_MAP] = JSONBOID,	[CH_INTERVAL] = INT8OID};
+		[CH_NOTHING] = TEXTOID, [CH_BOOL] = BOOLOID,   [CH_DECIMAL] = NUMERICOID,
+		[CH_STRING] = TEXTOID,	[CH_DATE] = DATEOID,   [CH_DATETIME] = TIMESTAMPTZOID,
+		[CH_UUID] = UUIDOID,	[CH_IP] = INETOID,	   [CH_ENUM] = TEXTOID,
+		[CH_MAP] = JSONBOID,	[CH_TUPLE] = JSONBOID, [CH_INTERVAL] = INT8OID};
 	int bits = type->is_signed ? type->bits : type->bits * 2;
 
 	if (type->sql_name)
 		return InvalidOid;
+	if (type->is_wide)
+		return NUMERICOID;
 	if (type->kind == CH_INT)
 		return bits <= 16 ? INT2OID : bits == 32 ? INT4OID : INT8OID;
 	if (ch_has_nanoseconds(type))
@@ -97,7 +99,8 @@ ch_type_oid(const ChType *type)
 	if (type->kind == CH_FLOAT)
 		return type->bits == 32 ? FLOAT4OID : FLOAT8OID;
 	if (type->kind == CH_ARRAY)
-		return get_array_type(ch_type_oid(type->element));
+		return ch_is_container(type->element) ? JSONBARRAYOID
+											  : get_array_type(ch_type_oid(type->element));
 	return oids[type->kind];
 }
 
@@ -105,7 +108,8 @@ const char *
 ch_type_sql(const ChType *type)
 {
 	if (type->kind == CH_ARRAY)
-		return psprintf("%s[]", ch_type_sql(type->element));
+		return psprintf("%s[]",
+						ch_is_container(type->element) ? "jsonb" : ch_type_sql(type->element));
 	if (ch_has_nanoseconds(type))
 		return EXTENSION_SCHEMA ".timestamp_ns";
 	return type->sql_name ? type->sql_name : find_builtin(ch_type_oid(type))->name;
@@ -115,8 +119,10 @@ ch_type_sql(const ChType *type)
 const char *
 ch_column_type_sql(const ChType *type)
 {
-	if (type->kind == CH_ARRAY)
+	if (type->kind == CH_ARRAY && !ch_is_container(type->element))
 		return psprintf("%s[]", ch_column_type_sql(type->element));
+	if (type->is_wide)
+		return psprintf("numeric(%d, 0)", type->bits == 64 ? 20 : type->bits == 128 ? 39 : 78);
 	if (type->kind == CH_DECIMAL)
 		return psprintf("numeric(%d, %d)", type->size, type->scale);
 	if (type->kind == CH_DATETIME && type->scale < MICROSECOND_DIGITS)
@@ -247,14 +253,18 @@ ch_type_as_stored(const ChType *declared, const ChType *natural, Oid oid)
 	if (declared->kind == CH_ARRAY && natural->kind == CH_ARRAY)
 		type->element =
 			ch_type_as_stored(declared->element, natural->element, get_base_element_type(oid));
+	else if (declared->kind == CH_INT && declared->bits == 64 && !declared->is_signed &&
+			 oid == NUMERICOID && (natural->scale == 0 || natural->size == CH_MAX_DECIMAL_DIGITS))
+		type->is_wide = true;
 	else if (declared->kind == CH_ENUM && has_same_labels(declared, natural))
 		type->sql_name = natural->sql_name;
 	else if (declared->kind == CH_STATE)
 		return natural->kind == CH_STATE && strcmp(declared->sql_name, natural->sql_name) == 0
 				   ? declared
 				   : natural;
-	else if (ch_has_nanoseconds(declared) && oid == TIMESTAMPTZOID)
-		return declared; /* as version 0.1.0 made it */
+	else if ((declared->is_json && oid == JSONBOID) ||
+			 (ch_has_nanoseconds(declared) && oid == TIMESTAMPTZOID))
+		return declared; /* the latter is as version 0.1.0 made it */
 	else if (ch_type_oid(declared) != oid ||
 			 (natural->kind == CH_DECIMAL && natural->size != CH_MAX_DECIMAL_DIGITS &&
 			  natural->scale != declared->scale))

@@ -12,6 +12,7 @@ const ChType ch_uint8 = {CH_INT, 8};
 const ChType ch_uint16 = {CH_INT, 16};
 const ChType ch_uint32 = {CH_INT, 32};
 const ChType ch_uint64 = {CH_INT, 64};
+const ChType ch_wide_uint64 = {CH_INT, 64, .is_wide = true};
 const ChType ch_int32 = {CH_INT, 32, true};
 const ChType ch_int64 = {CH_INT, 64, true};
 const ChType ch_float32 = {CH_FLOAT, 32, true};
@@ -73,15 +74,58 @@ ch_datetime_type(int bits, int scale, const char *zone)
 	return ch_type_copy(&(ChType){CH_DATETIME, bits, .scale = scale, .zone = zone});
 }
 
+/* Inside jsonb, an enum is its label. */
+static const ChType *
+as_nested(const ChType *type, ChSpot spot)
+{
+	ChType *nested = ch_type_copy(type);
+
+	if (type->kind > CH_TUPLE)
+		ch_refuse(spot, psprintf("%s inside another type", ch_type_text(type)), NULL);
+	nested->sql_name = NULL;
+	if (type->element)
+		nested->element = as_nested(type->element, spot);
+	return nested;
+}
+
 const ChType *
 ch_container_type(ChKind kind, const ChType *element, ChSpot spot)
 {
-	if (element->kind >= CH_ARRAY)
-		ch_refuse(
-			spot,
-			psprintf("%s of %s", kind == CH_MAP ? "a Map" : "an Array", ch_type_text(element)),
-			"Keep nested data in a jsonb column, or in a table of its own.");
+	if (kind == CH_MAP || element->kind >= CH_ARRAY)
+		element = as_nested(element, spot);
 	return ch_type_copy(&(ChType){kind, .element = element});
+}
+
+const ChType *
+ch_tuple_type(List *fields, List *names, ChSpot spot)
+{
+	ChType *type = ch_type_copy(&(ChType){CH_TUPLE, .field_names = names});
+	ListCell *cell;
+
+	if (!fields)
+		ch_refuse(spot, "an empty tuple", NULL);
+	foreach (cell, fields)
+		type->fields = lappend(type->fields, (ChType *) as_nested(lfirst(cell), spot));
+	return type;
+}
+
+bool
+ch_is_container(const ChType *type)
+{
+	return type->kind >= CH_ARRAY && type->kind <= CH_TUPLE;
+}
+
+/* A UInt64, also in an array, is made wide where it must take a wide value. */
+const ChType *
+ch_widened_for(const ChType *type, const ChType *value)
+{
+	ChType *copy = ch_type_copy(type);
+
+	if (type->kind == CH_INT && type->bits == 64 && !type->is_signed)
+		copy->is_wide |= value->is_wide;
+	else if (type->kind == CH_ARRAY && value->kind == CH_ARRAY)
+		copy->element = ch_widened_for(type->element, value->element);
+	return copy;
 }
 
 bool
@@ -108,11 +152,11 @@ ch_int_min(const ChType *type)
 	return type->is_signed ? -ch_int_max(type) - 1 : 0;
 }
 
-/* A UInt64 is a bigint, so it stops where an Int64 does. */
+/* Unless it is wide, a UInt64 is a bigint, and stops where an Int64 does. */
 int64
 ch_int_max(const ChType *type)
 {
-	return type->bits == 64 ? PG_INT64_MAX : (INT64CONST(1) << (type->bits - type->is_signed)) - 1;
+	return type->bits >= 64 ? PG_INT64_MAX : (INT64CONST(1) << (type->bits - type->is_signed)) - 1;
 }
 
 const ChLabel *
@@ -150,6 +194,13 @@ number_supertype(const ChType *a, const ChType *b)
 																		   : &ch_float64;
 	if (b->kind == CH_BOOL && a->kind == CH_BOOL)
 		return &ch_bool;
+	if (a->is_wide || b->is_wide)
+	{
+		bool is_signed = a->is_signed || b->is_signed;
+		int bits = is_signed ? Max(signed_bits(a), signed_bits(b)) : Max(a->bits, b->bits);
+
+		return ch_type_copy(&(ChType){CH_INT, Min(bits, 256), is_signed, .is_wide = true});
+	}
 	if (a->is_signed == b->is_signed)
 		return ch_int_type(Max(a->bits, b->bits), a->is_signed);
 	return ch_int_type(Max(signed_bits(a), signed_bits(b)), true);
@@ -160,6 +211,20 @@ is_same_type(const ChType *a, const ChType *b)
 {
 	return strcmp(ch_type_text(ch_nullable_if(a, false)), ch_type_text(ch_nullable_if(b, false))) ==
 		   0;
+}
+
+static const ChType *
+tuple_supertype(const ChType *a, const ChType *b, ChSpot spot)
+{
+	List *fields = NIL;
+	ListCell *left;
+	ListCell *right;
+
+	if (list_length(a->fields) != list_length(b->fields))
+		return NULL;
+	forboth (left, a->fields, right, b->fields)
+		fields = lappend(fields, (ChType *) ch_supertype(lfirst(left), lfirst(right), spot));
+	return ch_tuple_type(fields, is_same_type(a, b) ? a->field_names : NIL, spot);
 }
 
 /* Whether the result is Nullable is left to the caller.  NULL if there is none. */
@@ -187,6 +252,8 @@ find_supertype(const ChType *a, const ChType *b, ChSpot spot)
 		case CH_ARRAY:
 		case CH_MAP:
 			return ch_container_type(a->kind, ch_supertype(a->element, b->element, spot), spot);
+		case CH_TUPLE:
+			return tuple_supertype(a, b, spot);
 		case CH_STATE:
 			return a; /* converting `b` checks it */
 		default:
@@ -204,4 +271,23 @@ ch_supertype(const ChType *a, const ChType *b, ChSpot spot)
 		ch_report(spot, ERRCODE_DATATYPE_MISMATCH, "Convert one of them.",
 				  "types %s and %s have no common type", ch_type_text(a), ch_type_text(b));
 	return ch_nullable_if(type, a->is_nullable || b->is_nullable);
+}
+
+const ChType *
+ch_sum_type(const ChType *type)
+{
+	if (type->kind == CH_DECIMAL)
+		return ch_decimal_type(Max(type->size, 38), type->scale);
+	if (type->is_wide)
+		return ch_undecorated(type);
+	return type->kind == CH_FLOAT ? &ch_float64 : ch_int_type(64, type->is_signed);
+}
+
+/* ClickHouse takes a JSON value apart, and prints it with other paths and values. */
+void
+ch_check_printable(const ChType *type, ChSpot spot)
+{
+	if (type->is_json)
+		ch_refuse(spot, "reading a value of type JSON",
+				  "The column is jsonb, which plain SQL reads.");
 }

@@ -1,6 +1,9 @@
 /*
  * types.h
  *    ClickHouse's types, and the PostgreSQL types that hold them.
+ *
+ * A map, a tuple and whatever is inside one of them is jsonb, and so is an
+ * array that is an element of another.
  */
 #ifndef MATVIEW_CH_TYPES_H
 #define MATVIEW_CH_TYPES_H
@@ -22,6 +25,7 @@ typedef enum ChKind
 	CH_ENUM,
 	CH_ARRAY,
 	CH_MAP,
+	CH_TUPLE,
 	CH_STATE,
 	CH_INTERVAL, /* its value is the number of units */
 	CH_FOREIGN,	 /* a PostgreSQL type that ClickHouse lacks: it can only be passed along */
@@ -40,12 +44,16 @@ typedef struct ChType
 	bool is_signed;
 	bool is_nullable;
 	bool is_low_cardinality;
-	int size;  /* a Decimal's precision; a FixedString's length */
-	int scale; /* digits after the point */
+	bool is_json; /* a foreign jsonb, which stands for ClickHouse's JSON */
+	bool is_wide; /* an integer that a bigint may not hold, such as a hash */
+	int size;	  /* a Decimal's precision; a FixedString's length */
+	int scale;	  /* digits after the point */
 	const char *zone;
 	const char *unit;
 	List *labels;				  /* in the order of their numbers */
 	const struct ChType *element; /* of an array; a map's values; what a state holds */
+	List *fields;				  /* a tuple's ChTypes */
+	List *field_names;			  /* NIL if they have none */
 
 	/* For an enum, a state or a foreign type.  An enum that has none is held as text. */
 	const char *sql_name;
@@ -57,7 +65,8 @@ typedef struct ChType
 } ChType;
 
 extern const ChType ch_nothing, ch_bool, ch_uint8, ch_uint16, ch_uint32, ch_uint64, ch_int32,
-	ch_int64, ch_float32, ch_float64, ch_string, ch_date, ch_datetime, ch_uuid, ch_strings;
+	ch_int64, ch_float32, ch_float64, ch_string, ch_date, ch_datetime, ch_uuid, ch_strings,
+	ch_wide_uint64;
 
 #define CH_MAX_DECIMAL_DIGITS 76
 
@@ -69,12 +78,17 @@ extern const ChType *ch_int_type(int bits, bool is_signed);
 extern const ChType *ch_decimal_type(int precision, int scale);
 extern const ChType *ch_datetime_type(int bits, int scale, const char *zone);
 extern const ChType *ch_container_type(ChKind kind, const ChType *element, ChSpot spot);
+extern const ChType *ch_tuple_type(List *fields, List *names, ChSpot spot);
+extern const ChType *ch_widened_for(const ChType *type, const ChType *value);
+extern bool ch_is_container(const ChType *type);
 extern bool ch_is_number(const ChType *type);
 extern bool ch_is_integer(const ChType *type);
 extern bool ch_is_time(const ChType *type);
 extern int64 ch_int_min(const ChType *type);
 extern int64 ch_int_max(const ChType *type);
 extern const ChLabel *ch_find_label(const ChType *type, const char *name);
+extern void ch_check_printable(const ChType *type, ChSpot spot);
+extern const ChType *ch_sum_type(const ChType *type);
 extern const ChType *ch_supertype(const ChType *a, const ChType *b, ChSpot spot);
 
 /* type_names.c: ClickHouse's spelling */

@@ -1,0 +1,98 @@
+/*
+ * fn_hash.c
+ *    Hashes and encodings.
+ */
+#include "postgres.h"
+
+#include "dialect/function/function.h"
+
+static bool
+is_hashable(const ChType *type, bool is_nested)
+{
+	bool result = type->kind <= CH_TUPLE && !(is_nested && type->is_nullable) &&
+				  !(type->kind == CH_INT && type->bits > 64) &&
+				  !(type->kind == CH_DECIMAL && type->size > 18);
+	ListCell *cell;
+
+	foreach (cell, type->element ? list_make1((ChType *) type->element) : type->fields)
+		result &= is_hashable(lfirst(cell), true);
+	return result;
+}
+
+/* Several arguments hash as a tuple of them does. */
+static ChValue *
+hash(const ChCall *call)
+{
+	List *values = NIL;
+	ChValue *value;
+
+	for (int i = 0; i < NARGS; i++)
+	{
+		const ChType *type = ch_nullable_if(ARG(i)->type, false);
+
+		if (!is_hashable(type, false))
+			ch_wrong_argument(call->scope, call->node->text, ARG(i));
+		value = type->kind == CH_ENUM ? ch_enum_number(ARG(i)) : ARG(i);
+		values = lappend(values, ch_typed(ch_exact(value), ch_nullable_if(value->type, false)));
+	}
+	value = NARGS == 1 ? linitial(values) : ch_make_tuple(values, NULL);
+	value = ch_make(call->function->result, LEVEL_ATOM, "matview_ch.hash_value(%q, %v, %q)",
+					call->function->text, value, ch_type_argument(value->type));
+	return ch_null_if_any(ch_exact(ch_held_as(value, NUMERICOID)), call->args);
+}
+
+/* These widen their argument first, with its sign. */
+static ChValue *
+hash_integer(const ChCall *call)
+{
+	if (!ARG(0)->type->is_wide)
+		linitial(call->args) = ch_convert(call->scope, ARG(0), &ch_int64);
+	return hash(call);
+}
+
+/* An integer loses its leading zero bytes. */
+static ChValue *
+hex(const ChCall *call)
+{
+	const ChType *type = ARG(0)->type;
+
+	if (type->kind == CH_STRING && type->size == 0)
+		return ch_fill(&ch_string, "upper(encode(matview_ch.bytes(%v), 'hex'))", call->args);
+	if (type->kind == CH_UUID)
+		return ch_fill(&ch_string, "upper(encode(uuid_send(%v), 'hex'))", call->args);
+	if (type->kind != CH_INT || type->bits > 64)
+		ch_wrong_argument(call->scope, call->node->text, ARG(0));
+	return ch_make(
+		&ch_string, LEVEL_ATOM,
+		"regexp_replace(upper(right(encode(int8send(%v), 'hex'), %d)), '^(00)+(?=..)', '')",
+		type->is_wide ? ch_wrapped(ARG(0), &ch_int64) : ARG(0), type->bits / 4);
+}
+
+#define DIGEST(name, sql)                                                                          \
+	{                                                                                              \
+		"hex(" name ")", "S", NULL, "upper(encode(" sql "(matview_ch.bytes(%v)), 'hex'))",         \
+			&ch_string, ANY_CASE                                                                   \
+	}
+
+const ChFunction ch_hash_functions[] = {
+	{"cityHash64", "x*", hash, "cityHash64", &ch_wide_uint64},
+	{"farmHash64", "x*", hash, "farmHash64", &ch_wide_uint64},
+	{"sipHash64", "x*", hash, "sipHash64", &ch_wide_uint64},
+	{"xxHash32", "x*", hash, "xxHash32", &ch_uint32},
+	{"xxHash64", "x*", hash, "xxHash64", &ch_wide_uint64},
+	{"intHash32", "I", hash_integer, "intHash32", &ch_uint32},
+	{"intHash64", "I", hash_integer, "cityHash64", &ch_wide_uint64},
+	{"hex", "x", hex, .flags = ANY_CASE},
+	{"unhex", "S", NULL, "matview_ch.from_bytes(decode(%v, 'hex'))", &ch_string, ANY_CASE},
+	{"base64Encode", "S", NULL, "replace(encode(matview_ch.bytes(%v), 'base64'), chr(10), '')",
+	 &ch_string},
+	{"base64Decode", "S", NULL, "matview_ch.from_bytes(decode(%v, 'base64'))", &ch_string},
+
+	/* A digest is not valid text, so it can only be seen through hex(). */
+	{"hex(MD5)", "S", NULL, "upper(md5(%v))", &ch_string, ANY_CASE},
+	DIGEST("SHA224", "sha224"),
+	DIGEST("SHA256", "sha256"),
+	DIGEST("SHA384", "sha384"),
+	DIGEST("SHA512", "sha512"),
+	{NULL},
+};

@@ -1,0 +1,154 @@
+/*
+ * fn_json.c
+ *    JSON text.
+ */
+#include "postgres.h"
+
+#include "dialect/function/function.h"
+#include "miscadmin.h"
+
+/* A string names a member, and an integer counts them. */
+static ChValue *
+at_path(ChScope *scope, const char *function, const ChType *type, List *args)
+{
+	ListCell *cell;
+
+	args = list_copy(args);
+	for_each_from (cell, args, 1)
+	{
+		ChValue *step = lfirst(cell);
+
+		if (!ch_is_integer(step->type) && step->type->kind != CH_STRING)
+			ch_wrong_argument(scope, "JSONExtract", step);
+		if (ch_is_integer(step->type))
+			lfirst(cell) = ch_exact(ch_convert(scope, step, &ch_int64));
+	}
+
+	/* The functions need a step, so the document becomes the element of an array. */
+	if (list_length(args) == 1)
+		return ch_make(type, LEVEL_ATOM, "matview_ch.%s('[' || %a || ']', 1::bigint)", function,
+					   linitial(args));
+	return ch_make(type, LEVEL_ATOM, "matview_ch.%s(%L)", function, args);
+}
+
+static ChValue *
+extract(const ChCall *call)
+{
+	return at_path(call->scope, call->function->text, call->function->result, call->args);
+}
+
+/* What is missing, null or of another kind is the type's zero. */
+static ChValue *
+extract_as(ChScope *scope, List *path, const ChType *type)
+{
+	ChValue *raw = at_path(scope, "json_raw_at", &ch_string, path);
+	ChValue *value;
+	ChEach *each;
+
+	check_stack_depth();
+	switch (type->kind)
+	{
+		case CH_STRING:
+			value = at_path(scope, "json_string_at", &ch_string, path);
+			if (!type->is_nullable)
+				return value;
+			return ch_make(type, LEVEL_ATOM, "CASE WHEN %v NOT IN ('', 'null') THEN %v END", raw,
+						   value);
+		case CH_ENUM:
+			return ch_convert(scope, at_path(scope, "json_string_at", &ch_string, path), type);
+		case CH_BOOL:
+			return ch_or_zero(ch_typed(
+				ch_make(
+					type, LEVEL_ATOM,
+					"CASE %v WHEN 'true' THEN true WHEN 'false' THEN false WHEN '1' THEN true WHEN '0' THEN false END",
+					raw),
+				type));
+		case CH_INT:
+		case CH_FLOAT:
+			value = ch_make(&ch_string, LEVEL_ATOM, "matview_ch.json_number(%v, %s)", raw,
+							type->kind == CH_INT ? "true" : "false");
+			return ch_or_zero(
+				ch_typed(ch_parse_text(scope, value, ch_nullable_if(type, false), true), type));
+		case CH_ARRAY:
+			each = ch_each_begin(scope,
+								 list_make1(at_path(scope, "json_elements_at", &ch_strings, path)));
+			return ch_each_end(each, extract_as(each->scope, each->elements, type->element));
+		case CH_MAP:
+			each = ch_each_begin(scope,
+								 list_make1(at_path(scope, "json_values_at", &ch_strings, path)));
+			return ch_make_map(
+				scope, at_path(scope, "json_keys_at", &ch_strings, path),
+				ch_each_end(each, extract_as(each->scope, each->elements, type->element)));
+		default:
+			ch_refuse(scope->spot, psprintf("JSONExtract of %s", ch_type_text(type)),
+					  "Extract a string, a number, a Bool, an enum, or an array or map of those.");
+	}
+}
+
+static ChValue *
+extract_typed(const ChCall *call)
+{
+	ChValue *name = llast(call->args);
+
+	if (!ch_is_string_literal(name))
+		ch_error(call->node->spot, ERRCODE_UNDEFINED_FUNCTION,
+				 "last argument of JSONExtract must name a type");
+	return extract_as(call->scope, list_truncate(call->args, NARGS - 1),
+					  ch_undecorated(ch_type_from_text(name->literal)));
+}
+
+/* Only paths of plain keys and positions.  A container is no value. */
+static ChValue *
+value_at_path(const ChCall *call)
+{
+	List *path = list_make1(ARG(0));
+	const char *c = ARG(1)->literal;
+	ChValue *raw;
+
+	for (c += *c == '$'; *c;)
+	{
+		size_t length = *c == '[' ? strspn(c + 1, "0123456789") : strcspn(c + 1, ".[]*\"'` $");
+
+		if (length == 0 || length > 255 ||
+			(*c == '[' ? c[length + 1] != ']' || length > 9 : *c != '.'))
+			ch_refuse(call->node->spot, "such a JSON path", "Write it like $.items[0].name.");
+		path = lappend(path, *c == '[' ? ch_integer(strtol(c + 1, NULL, 10) + 1)
+									   : ch_literal(&ch_string, pnstrdup(c + 1, length)));
+		c += length + 1 + (*c == '[');
+	}
+	raw = at_path(call->scope, "json_raw_at", &ch_string, path);
+	return ch_make(
+		&ch_string, LEVEL_ATOM,
+		"CASE left(%v, 1) WHEN '\"' THEN %v WHEN '{' THEN '' WHEN '[' THEN '' ELSE %v END", raw,
+		at_path(call->scope, "json_string_at", &ch_string, path), raw);
+}
+
+static ChValue *
+to_json_text(const ChCall *call)
+{
+	if (ARG(0)->type->kind > CH_TUPLE)
+		ch_wrong_argument(call->scope, call->node->text, ARG(0));
+	return ch_make(&ch_string, LEVEL_ATOM, "matview_ch.to_json_text(%v, %q)", ch_exact(ARG(0)),
+				   ch_type_argument(ARG(0)->type));
+}
+
+const ChFunction ch_json_functions[] = {
+	{"JSONHas", "S?x*", extract, "json_has", &ch_uint8},
+	{"JSONExtractString", "S?x*", extract, "json_string_at", &ch_string},
+	{"JSONExtractInt", "S?x*", extract, "json_integer_at", &ch_int64},
+	{"JSONExtractUInt", "S?x*", extract, "json_unsigned_at", &ch_uint64},
+	{"JSONExtractFloat", "S?x*", extract, "json_float_at", &ch_float64},
+	{"JSONExtractBool", "S?x*", extract, "json_bool_at", &ch_uint8},
+	{"JSONExtractRaw", "S?x*", extract, "json_raw_at", &ch_string},
+	{"JSONExtractArrayRaw", "S?x*", extract, "json_elements_at", &ch_strings},
+	{"JSONExtractKeys", "S?x*", extract, "json_keys_at", &ch_strings},
+	{"JSONLength", "S?x*", extract, "json_length_at", &ch_uint64},
+	{"JSONExtract", "Sx*", extract_typed},
+	{"JSON_VALUE", "SK", value_at_path, .flags = ANY_CASE},
+	{"toJSONString", "x", to_json_text},
+	{"simpleJSONHas", "SK", NULL, "(strpos(%a COLLATE \"C\", '\"' || %a || '\":') > 0)", &ch_uint8,
+	 0, BOOLOID},
+	{"simpleJSONExtractString", "SK", NULL, "matview_ch.json_string_after(%v, %v)", &ch_string},
+	{"visitParamExtractString", "SK", NULL, "matview_ch.json_string_after(%v, %v)", &ch_string},
+	{NULL},
+};

@@ -1,0 +1,105 @@
+/*
+ * fn_map.c
+ *    Maps and tuples.
+ */
+#include "postgres.h"
+
+#include "dialect/function/function.h"
+
+static ChValue *
+make_map(const ChCall *call)
+{
+	List *values = NIL;
+
+	for (int i = 0; i < NARGS; i += 2)
+	{
+		if (i + 1 == NARGS)
+			ch_error(call->node->spot, ERRCODE_UNDEFINED_FUNCTION, "a key of the map has no value");
+		if (ARG(i)->type->kind != CH_STRING)
+			ch_refuse(call->node->spot, "a Map whose keys are not strings", "Use toString(key).");
+		values = lappend(values, ARG(i + 1));
+	}
+	return ch_make_container(
+		call->scope,
+		ch_container_type(CH_MAP, ch_common_type(call->scope, values), call->node->spot),
+		call->args);
+}
+
+static ChValue *
+from_arrays(const ChCall *call)
+{
+	return ch_make_map(call->scope, ARG(0), ARG(1));
+}
+
+static ChValue *
+map_values(const ChCall *call)
+{
+	return ch_map_values(call->scope, ARG(0));
+}
+
+/* The later map's values win. */
+static ChValue *
+update(const ChCall *call)
+{
+	const ChType *type = ch_common_type(call->scope, call->args);
+
+	return ch_make(type, LEVEL_OPERATOR, "%l || %r", ch_convert(call->scope, ARG(0), type),
+				   ch_convert(call->scope, ARG(1), type));
+}
+
+static ChValue *
+make_tuple(const ChCall *call)
+{
+	List *types = NIL;
+
+	if (NARGS > FUNC_MAX_ARGS)
+		ch_error(call->node->spot, ERRCODE_TOO_MANY_ARGUMENTS, "tuple has more than %d elements",
+				 FUNC_MAX_ARGS);
+	for (int i = 0; i < NARGS; i++)
+		types = lappend(types, (ChType *) ARG(i)->type);
+	return ch_make_tuple(call->args, ch_tuple_type(types, NIL, call->node->spot));
+}
+
+ChValue *
+ch_tuple_element(ChScope *scope, ChValue *tuple, const ChValue *which)
+{
+	const ChType *type = tuple->type;
+	ListCell *cell;
+
+	if (type->kind == CH_MAP && ch_is_string_literal(which) && strcmp(which->literal, "keys") == 0)
+		return ch_map_keys(tuple);
+	if (type->kind == CH_MAP && ch_is_string_literal(which) &&
+		strcmp(which->literal, "values") == 0)
+		return ch_map_values(scope, tuple);
+	while (type->kind == CH_ARRAY)
+		type = type->element;
+	if (type->kind != CH_TUPLE)
+		ch_wrong_argument(scope, "tupleElement", tuple);
+	if (!ch_is_string_literal(which))
+		return ch_pick_fields(scope, tuple,
+							  ch_constant_integer(scope, which, 1, list_length(type->fields)) - 1);
+	foreach (cell, type->field_names)
+	{
+		if (strcmp(lfirst(cell), which->literal) == 0)
+			return ch_pick_fields(scope, tuple, foreach_current_index(cell));
+	}
+	ch_error(scope->spot, ERRCODE_UNDEFINED_COLUMN, "type %s has no element \"%s\"",
+			 ch_type_text(type), which->literal);
+}
+
+static ChValue *
+tuple_element(const ChCall *call)
+{
+	return ch_tuple_element(call->scope, ARG(0), ARG(1));
+}
+
+const ChFunction ch_map_functions[] = {
+	{"map", "?x*", make_map, .flags = TAKES_NULL},
+	{"mapFromArrays", "AA", from_arrays},
+	{"mapKeys", "M", NULL, "matview_ch.map_keys(%v)", &ch_strings},
+	{"mapValues", "M", map_values},
+	{"mapUpdate", "MM", update},
+	{"tuple", "?x*", make_tuple, .flags = TAKES_NULL},
+	{"tupleElement", "xx", tuple_element},
+	{NULL},
+};
