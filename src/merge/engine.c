@@ -39,7 +39,7 @@ const EngineTraits engine_traits[] = {
 };
 
 char *
-engine_names(void)
+engine_list_names(void)
 {
 	List *names = NIL;
 

@@ -95,7 +95,7 @@ typedef struct Engine
 } Engine;
 
 /* engine.c.  The table must be locked. */
-extern char *engine_names(void);
+extern char *engine_list_names(void);
 extern const char *engine_name(EngineKind kind);
 extern bool engine_find_kind(const char *name, EngineKind *kind);
 extern bool engine_merges(const Engine *engine);

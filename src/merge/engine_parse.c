@@ -276,7 +276,7 @@ engine_parse(Oid relid, const EngineRequest *request)
 	if (!engine_find_kind(request->engine, &engine->kind))
 		ereport(ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
 				errmsg("unknown engine \"%s\"", request->engine),
-				errhint("The engines are: %s.", engine_names()));
+				errhint("The engines are: %s.", engine_list_names()));
 	check_arguments(engine, request);
 
 	if (request->order_by != NULL)

@@ -9,8 +9,6 @@
  */
 #include "postgres.h"
 
-#include "base/owner.h"
-#include "base/sql.h"
 #include "catalog/pg_proc.h"
 #include "catalog/pg_type.h"
 #include "executor/executor.h"
@@ -22,7 +20,11 @@
 #include "utils/array.h"
 #include "utils/builtins.h"
 #include "utils/lsyscache.h"
+
 #include "base/compat.h"
+#include "base/owner.h"
+#include "base/sql.h"
+#include "plan/stability.h"
 
 /* The arguments: the expression, a NULL of the result's type, the number of arrays, the values. */
 #define FIRST_VALUE 3
@@ -91,6 +93,10 @@ compile(FunctionCallInfo fcinfo)
 	expr = parse_expression(text_to_cstring(PG_GETARG_TEXT_PP(0)), types, nvalues);
 	if (exprType((Node *) expr) != program->element_type)
 		refuse("The expression is not of the result's element type.");
+
+	/* A view could neither follow such code, nor know to run it as its owner. */
+	if (stability_calls_users_code((Node *) expr))
+		refuse("The expression calls a function that is not built in.");
 	expr = expression_planner(expr);
 	if (func_volatile(fcinfo->flinfo->fn_oid) == PROVOLATILE_IMMUTABLE
 			? contain_mutable_functions((Node *) expr)
