@@ -204,15 +204,13 @@ guard_fire(TriggerData *data)
 	if (inserts && restore_in_session())
 		run_lock_note_restore(def->owner);
 
-	if (history_can_be_refilled(def))
+	if (history_can_be_refilled(def) || (inserts && !restore_in_session()))
 		gap_record_alone(def, GAP_WRITTEN);
-	else if (inserts && restore_in_session())
+	else if (inserts)
 	{
 		follow_restore(def, true);
 		mark_readers_stale(def);
 	}
-	else if (inserts)
-		gap_record_alone(def, GAP_WRITTEN);
 	else if (TRIGGER_FIRED_BY_UPDATE(data->tg_event))
 		refuse(def, table);
 	else if (table != definition_part(def, PART_GAPS))

@@ -39,15 +39,15 @@
 /* A little under a B-tree's limit of a third of a page. */
 #define MAX_KEY_BYTES (BLCKSZ / 3 - 128)
 
-static void
-require(bool condition, const Rollup *rollup)
+pg_noreturn static void
+report_damage(const Rollup *rollup)
 {
-	if (!condition)
-		ereport(
-			ERROR, errcode(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE),
+	ereport(ERROR, errcode(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE),
 			errmsg("the internal objects of live view \"%s\" have been altered", rollup->def->name),
 			errhint("Drop the view and create it again."));
 }
+
+#define require(condition, rollup) ((condition) ? (void) 0 : report_damage(rollup))
 
 static void
 prepare_addition(Rollup *rollup, Measure *measure, const StoredColumn *column)
