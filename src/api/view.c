@@ -15,9 +15,10 @@
 #include "utils/varlena.h"
 
 #include "api/arguments.h"
+#include "dialect/statement/spelling.h"
+#include "view/command.h"
 #include "view/migrate.h"
 #include "view/view.h"
-#include "dialect/statement/spelling.h"
 
 PG_FUNCTION_INFO_V1(matview_ch_create_view);
 PG_FUNCTION_INFO_V1(matview_ch_alter_view);

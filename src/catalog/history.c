@@ -5,6 +5,7 @@
 #include "postgres.h"
 
 #include "catalog/history.h"
+#include "schedule/clause.h"
 
 static const char *const policy_names[] = {
 	[ON_CHANGE_MAINTAIN] = "maintain",
@@ -51,4 +52,21 @@ bool
 history_can_be_refilled(const Definition *def)
 {
 	return def->kind == KIND_LIVE && OidIsValid(def->source) && !history_is_held(def);
+}
+
+bool
+history_is_replaced(const Definition *def)
+{
+	const char *clause = definition_option(def, "refresh");
+
+	return def->kind == KIND_REFRESHABLE && clause != NULL && !clause_parse(clause)->append;
+}
+
+bool
+history_is_only_copy(const Definition *def)
+{
+	if (def->kind == KIND_LIVE)
+		return !history_can_be_refilled(def);
+	return OidIsValid(def->target) && def->target == definition_part(def, PART_ROWS) &&
+		   (!history_is_replaced(def) || OidIsValid(definition_part(def, PART_SCOPE)));
 }

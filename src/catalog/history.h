@@ -31,4 +31,10 @@ extern bool history_is_held(const Definition *def);
 /* Is it a live view whose source can supply all that it should show? */
 extern bool history_can_be_refilled(const Definition *def);
 
+/* Is it a refreshable view without APPEND, whose refreshes replace its rows? */
+extern bool history_is_replaced(const Definition *def);
+
+/* May its own tables have rows that exist nowhere else? */
+extern bool history_is_only_copy(const Definition *def);
+
 #endif

@@ -11,10 +11,12 @@
 #include "utils/array.h"
 #include "utils/builtins.h"
 #include "utils/fmgroids.h"
+#include "utils/lsyscache.h"
 #include "utils/memutils.h"
 #include "utils/timestamp.h"
 
 #include "base/settings.h"
+#include "catalog/job_lock.h"
 #include "catalog/run_state.h"
 #include "catalog/run_table.h"
 
@@ -373,4 +375,16 @@ run_state_move(const char *schema, const char *view, const char *new_schema, con
 			run_table_store(table, lfirst(cell));
 		}
 	}
+}
+
+void
+run_state_forget_view(const Definition *def)
+{
+	char *schema = get_namespace_name(def->namespace);
+
+	job_lock(def->relid);
+	if (schema != NULL)
+		run_state_forget(schema, def->name);
+	else
+		run_state_forget_dropped_schemas();
 }

@@ -71,4 +71,7 @@ extern void run_state_move(const char *schema, const char *view, const char *new
 /* For a view that went along with its schema, whose name is no longer known. */
 extern void run_state_forget_dropped_schemas(void);
 
+/* For a definition that is being dropped.  It takes the job lock. */
+extern void run_state_forget_view(const Definition *def);
+
 #endif

@@ -1,6 +1,6 @@
 /*
  * merge.c
- *    Merging and expiry, for live views and state tables alike.
+ *    Counting what waits in an inbox.
  */
 #include "postgres.h"
 
@@ -10,23 +10,10 @@
 #include "miscadmin.h"
 #include "utils/snapmgr.h"
 
-#include "merge/engine.h"
-#include "merge/live.h"
+#include "catalog/definition.h"
+#include "catalog/part.h"
+#include "merge/merge.h"
 #include "merge/sign.h"
-
-MergeOutcome
-merge_step(const Definition *def, MergeStep *step)
-{
-	return def->kind == KIND_STATE_TABLE ? engine_merge_step(def, step)
-										 : live_merge_step(def, step);
-}
-
-MergeOutcome
-merge_expire_step(const Definition *def, MergeStep *step)
-{
-	return def->kind == KIND_STATE_TABLE ? engine_expire_step(def, step)
-										 : live_expire_step(def, step);
-}
 
 /* A live view's inbox has the sign as its last column. */
 static bool

@@ -1,6 +1,6 @@
 /*
  * merge.h
- *    Merging and expiry, for live views and state tables alike.
+ *    What waits in an inbox, and the steps in which it is merged.
  */
 #ifndef MATVIEW_CH_MERGE_H
 #define MATVIEW_CH_MERGE_H
@@ -24,13 +24,6 @@ typedef struct MergeStep
 	int64 rows;		 /* taken from the inbox, or expired */
 	char *exception; /* why some keys were left unmerged, if they were */
 } MergeStep;
-
-/*
- * One step, in the caller's transaction.  These take the job lock and a fresh
- * snapshot, and become the owner.  Lock def->relid first.
- */
-extern MergeOutcome merge_step(const Definition *def, MergeStep *step);
-extern MergeOutcome merge_expire_step(const Definition *def, MergeStep *step);
 
 /* Rows in the inbox under the active snapshot; 0 if there is no inbox. */
 extern int64 merge_backlog(const Definition *def);

@@ -21,6 +21,7 @@
 #include "base/sql.h"
 #include "catalog/constraints.h"
 #include "catalog/expression.h"
+#include "catalog/history.h"
 #include "catalog/job_lock.h"
 #include "catalog/tree.h"
 #include "plan/target.h"
@@ -57,22 +58,6 @@ refresh_is_attached(const Definition *def)
 	return is_core(def) || OidIsValid(definition_part(def, PART_QUERY));
 }
 
-static Clause *
-clause_of(const Definition *def)
-{
-	const char *text = definition_option(def, "refresh");
-
-	if (text == NULL)
-		elog(ERROR, "view \"%s\" has no refresh clause", def->name);
-	return clause_parse(text);
-}
-
-bool
-refresh_replaces(const Definition *def)
-{
-	return def->kind == KIND_REFRESHABLE && !clause_of(def)->append;
-}
-
 void
 refresh_check_takes_scope(const Definition *def)
 {
@@ -80,7 +65,7 @@ refresh_check_takes_scope(const Definition *def)
 		ereport(ERROR, errcode(ERRCODE_WRONG_OBJECT_TYPE),
 				errmsg("cannot give materialized view \"%s\" a scope", def->name),
 				errhint("Create a refreshable view with create_view()."));
-	if (!refresh_replaces(def))
+	if (!history_is_replaced(def))
 		ereport(ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
 				errmsg("cannot give APPEND view \"%s\" a scope", def->name),
 				errdetail("A scope says which rows to replace."),
@@ -91,7 +76,7 @@ Relation
 refresh_open_target(const Definition *def)
 {
 	Relation target = table_open(def->target, RowExclusiveLock);
-	bool replaces = refresh_replaces(def);
+	bool replaces = history_is_replaced(def);
 
 	target_check(target, ACL_INSERT | (replaces ? ACL_SELECT | ACL_DELETE : 0));
 	if (replaces && check_enable_rls(def->target, InvalidOid, true) == RLS_ENABLED)
@@ -198,7 +183,7 @@ install(RefreshJob *job)
 		write_insert(job->target, job->rows);
 		return REFRESH_INCREMENTAL;
 	}
-	if (!refresh_replaces(job->def))
+	if (!history_is_replaced(job->def))
 	{
 		write_insert(job->target, job->rows);
 		return REFRESH_APPEND;
@@ -223,7 +208,7 @@ run_as_owner(RefreshJob *job)
 	if (OidIsValid(def->source))
 		query = backlog_query(def, query);
 
-	if (refresh_replaces(def))
+	if (history_is_replaced(def))
 		hold_off_merges(def->target);
 
 	job->query = query;

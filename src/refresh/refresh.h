@@ -55,9 +55,6 @@ extern void refresh_wait_for_readers(const Definition *def);
 /* False while the view has no query, after alter_view(query => ''): do not schedule it. */
 extern bool refresh_is_attached(const Definition *def);
 
-/* Is it a refreshable view without APPEND? */
-extern bool refresh_replaces(const Definition *def);
-
 /* Refuses APPEND views and core's materialized views. */
 extern void refresh_check_takes_scope(const Definition *def);
 

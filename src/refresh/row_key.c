@@ -20,6 +20,7 @@
 
 #include "base/compat.h"
 #include "base/sql.h"
+#include "catalog/history.h"
 #include "merge/engine.h"
 #include "plan/target.h"
 #include "refresh/layout.h"
@@ -94,7 +95,7 @@ trace_view(Trail trail, Oid relid)
 	Definition *def = definition_find(relid);
 	Query *query = NULL;
 
-	if (def != NULL && def->kind == KIND_REFRESHABLE && !refresh_replaces(def))
+	if (def != NULL && def->kind == KIND_REFRESHABLE && !history_is_replaced(def))
 		return end_at_constant();
 	if (def != NULL && def->kind != KIND_INCREMENTAL && definition_option(def, "positions") == NULL)
 		query = definition_part_query(def, PART_QUERY);

@@ -17,7 +17,7 @@
 #include "catalog/expression.h"
 #include "catalog/job_lock.h"
 #include "catalog/tree.h"
-#include "view/cascade.h"
+#include "view/command.h"
 #include "view/live.h"
 #include "view/migrate.h"
 #include "view/privacy.h"
@@ -105,17 +105,60 @@ follow_cut(Definition *def, const ViewRequest *request)
 		gap_record(def, GAP_DETACHED);
 }
 
+/* A view that reads the one being changed, and is detached meanwhile. */
+typedef struct Reader
+{
+	Oid relid;
+	char *query;
+} Reader;
+
+/* Upstream views come before those that read them. */
+static List *
+lock_readers(Oid relid)
+{
+	List *readers = NIL;
+	ListCell *cell;
+
+	check_stack_depth();
+	foreach (cell, definition_list_by_source(relid))
+	{
+		Reader *reader = palloc(sizeof(Reader));
+
+		reader->relid = ((Definition *) lfirst(cell))->relid;
+		LockRelationOid(reader->relid, AccessExclusiveLock);
+		reader->query = sql_query_text(view_require_query(lfirst(cell)));
+		readers = list_concat(lappend(readers, reader), lock_readers(reader->relid));
+	}
+	return readers;
+}
+
+/* The views that roll it up are built on its stored columns, so they get their queries anew. */
+static void
+alter_with_readers(Definition *def, Query *query, const ViewRequest *request)
+{
+	List *readers = query != NULL ? lock_readers(def->relid) : NIL;
+	ListCell *cell;
+
+	for (int i = list_length(readers) - 1; i >= 0; i--)
+		view_alter(((Reader *) list_nth(readers, i))->relid, &(ViewRequest){.query = ""});
+	view_kind(def)->alter(def, query, request);
+	foreach (cell, readers)
+		view_alter(
+			((Reader *) lfirst(cell))->relid,
+			&(ViewRequest){.query = ((Reader *) lfirst(cell))->query, .follows_upstream = true});
+}
+
 void
 view_alter(Oid relid, const ViewRequest *given)
 {
 	ViewRequest request = *given;
 	Definition *def = lock_for_alter(relid);
-	const ViewKind *kind = view_kind(def);
 	OwnerContext context;
 	Query *query = NULL;
 	bool was_filtered = OidIsValid(definition_part(def, PART_ROW_FILTER));
 	List *old_relations = sql_query_relations(sql_view_query(definition_part(def, PART_QUERY)));
 
+	(void) view_kind(def);
 	migrate_definition(def, request.query == NULL || request.replacing);
 	view_check_options(def->kind, &request);
 
@@ -144,9 +187,9 @@ view_alter(Oid relid, const ViewRequest *given)
 								 &request);
 	}
 
-	kind->alter(def, query, &request);
+	alter_with_readers(def, query, &request);
 	follow_cut(def, &request);
-	if (query != NULL && !request.follows_upstream && cascade_spares(def))
+	if (query != NULL && !request.follows_upstream && history_is_only_copy(def))
 		privacy_follow_query(def, old_relations);
 	if (request.row_filter != NULL &&
 		!expression_is_unchanged(def, PART_ROW_FILTER, request.row_filter))
@@ -219,20 +262,4 @@ view_accept(Oid relid)
 		view_kind(def)->accept(def);
 	owner_leave(&context);
 	guise_end();
-}
-
-Query *
-view_require_query(const Definition *def)
-{
-	Query *query = get_rel_relkind(def->relid) == RELKIND_MATVIEW
-					   ? sql_view_query(def->relid)
-					   : sql_view_query(definition_part(def, PART_QUERY));
-
-	if (query == NULL)
-		ereport(ERROR, errcode(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE),
-				errmsg("view \"%s\" is detached", def->name),
-				errhint("Give it a query with alter_view()."));
-
-	/* The other kinds' queries name the columns of their target. */
-	return def->kind == KIND_LIVE ? sql_name_columns_after(query, def->relid) : query;
 }

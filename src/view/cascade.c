@@ -25,7 +25,8 @@
 #include "catalog/history.h"
 #include "refresh/refresh.h"
 #include "view/cascade.h"
-#include "view/ddl.h"
+#include "view/command.h"
+#include "view/drop.h"
 #include "view/live.h"
 #include "view/view.h"
 
@@ -34,15 +35,6 @@ typedef struct Reach
 	HTAB *seen;
 	List *objects;
 } Reach;
-
-bool
-cascade_spares(const Definition *def)
-{
-	if (def->kind == KIND_LIVE)
-		return !history_can_be_refilled(def);
-	return OidIsValid(def->target) && def->target == definition_part(def, PART_ROWS) &&
-		   (!refresh_replaces(def) || OidIsValid(definition_part(def, PART_SCOPE)));
-}
 
 void
 cascade_refuse(const Definition *def)
@@ -263,7 +255,7 @@ cascade_prepare(Node *statement)
 		return;
 	foreach (cell, losing_columns)
 		if ((def = definition_of_part(lfirst_oid(cell))) != NULL && !is_named(named, def) &&
-			!list_member_oid(relids, lfirst_oid(cell)) && cascade_spares(def) &&
+			!list_member_oid(relids, lfirst_oid(cell)) && history_is_only_copy(def) &&
 			lfirst_oid(cell) == definition_part(def, PART_ROWS) &&
 			((ObjectAddress *) linitial(named))->objectId != lfirst_oid(cell))
 			cascade_refuse(def);
@@ -271,18 +263,18 @@ cascade_prepare(Node *statement)
 		return;
 
 	foreach (cell, views)
-		if ((def = definition_find(lfirst_oid(cell))) != NULL && cascade_spares(def))
+		if ((def = definition_find(lfirst_oid(cell))) != NULL && history_is_only_copy(def))
 			detach(def);
 
 	/* What is still reached now is the final step of a detached view, as by a table that it joins.
 	 */
 	foreach (cell, views_among(reached_relations(named, &losing_columns), named))
 		if ((def = definition_find(lfirst_oid(cell))) != NULL && def->kind == KIND_LIVE &&
-			cascade_spares(def))
+			history_is_only_copy(def))
 			live_give_up_reading(def);
 
 	foreach (cell, views_among(reached_relations(named, &losing_columns), named))
-		if ((def = definition_find(lfirst_oid(cell))) != NULL && cascade_spares(def))
+		if ((def = definition_find(lfirst_oid(cell))) != NULL && history_is_only_copy(def))
 			cascade_refuse(def);
 		else
 			doomed = lappend_oid(doomed, lfirst_oid(cell));

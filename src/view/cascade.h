@@ -7,14 +7,10 @@
 
 #include "catalog/definition.h"
 
-/* Before any command: detaches the views that must outlive it, and drops the others by their names.
- */
+/* Before any command: detaches the views that must outlive it, and drops the others by name. */
 extern void cascade_prepare(Node *statement);
 
-/* May its rows be the only copy of some? */
-extern bool cascade_spares(const Definition *def);
-
-/* For one that a command has reached all the same. */
+/* For a view with history that a command has reached all the same. */
 extern void cascade_refuse(const Definition *def);
 
 #endif

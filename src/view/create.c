@@ -12,25 +12,11 @@
 #include "base/sql.h"
 #include "capture/guard.h"
 #include "state/vet.h"
+#include "view/command.h"
 #include "view/privacy.h"
 #include "view/row_security.h"
 #include "view/timetable.h"
 #include "view/view.h"
-
-Query *
-view_parse_query(const char *text)
-{
-	Query *query = sql_parse_select(text);
-
-	if (isQueryUsingTempRelation(query))
-		ereport(ERROR, errcode(ERRCODE_FEATURE_NOT_SUPPORTED),
-				errmsg("a view's query cannot use temporary tables or views"),
-				errdetail("Other sessions and background workers could not read them."),
-				errhint("Use an ordinary table."));
-	sql_check_privileges(query);
-	state_vet_calls((Node *) sql_rewrite(query));
-	return query;
-}
 
 static DefinitionKind
 requested_kind(const ViewRequest *request)

@@ -32,6 +32,7 @@
 #include "capture/capture.h"
 #include "capture/guard.h"
 #include "catalog/dependents.h"
+#include "catalog/history.h"
 #include "catalog/restore.h"
 #include "catalog/run_lock.h"
 #include "catalog/subscribed.h"
@@ -39,6 +40,7 @@
 #include "view/advice.h"
 #include "view/cascade.h"
 #include "view/ddl.h"
+#include "view/drop.h"
 #include "view/engine_set.h"
 #include "view/meaning.h"
 #include "view/migrate.h"
@@ -130,7 +132,7 @@ note_dropped(Definition *def, Oid relid, Node *statement)
 	if (!definition_format_is_known(def))
 		return;
 	note->root_source = definition_root_source(def);
-	note->is_spared = statement == NULL && !drops_everything && cascade_spares(def);
+	note->is_spared = statement == NULL && !drops_everything && history_is_only_copy(def);
 }
 
 static void

@@ -12,12 +12,11 @@ extern void ddl_command_start(Node *statement);
 extern void ddl_command_end(Node *statement);
 extern void ddl_init(void);
 
-/* drop.c */
-extern void drop_announce(const Definition *def);
-extern void drop_prepare(Definition *def, DropBehavior behavior);
-extern void drop_definition(const Definition *def, Oid root_source, DropBehavior behavior);
-
 /* move.c: `def` is as it was before the relation got a new name, schema or owner. */
 extern void move_parts(Definition *def);
+
+/* engine_ddl.c: called around every DDL command. */
+extern void engine_before_ddl(Node *statement);
+extern void engine_after_ddl(Node *statement);
 
 #endif

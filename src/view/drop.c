@@ -16,8 +16,8 @@
 #include "capture/capture.h"
 #include "capture/returning.h"
 #include "catalog/job_lock.h"
-#include "view/ddl.h"
-#include "view/timetable.h"
+#include "catalog/run_state.h"
+#include "view/drop.h"
 
 /* A table, or one of core's materialized views, is the user's and outlives its definition. */
 static bool
@@ -99,7 +99,7 @@ drop_definition(const Definition *def, Oid root_source, DropBehavior behavior)
 	performMultipleDeletions(objects, behavior, 0);
 	CommandCounterIncrement();
 	foreach (cell, defs)
-		timetable_forget(lfirst(cell));
+		run_state_forget_view(lfirst(cell));
 	returning_forget(def);
 	wakeup_definitions_at_commit();
 	if (OidIsValid(root_source))

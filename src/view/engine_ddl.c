@@ -20,6 +20,7 @@
 #include "catalog/expression.h"
 #include "catalog/identity.h"
 #include "catalog/tree.h"
+#include "view/ddl.h"
 #include "view/engine_set.h"
 #include "view/incremental.h"
 #include "view/row_security.h"

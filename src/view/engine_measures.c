@@ -19,10 +19,11 @@
 
 #include "base/compat.h"
 #include "base/sql.h"
-#include "refresh/refresh.h"
+#include "catalog/history.h"
+#include "merge/engine.h"
 #include "refresh/scope.h"
 #include "state/state.h"
-#include "view/engine_set.h"
+#include "view/engine_measures.h"
 
 typedef bool (*Fault)(Node *expr, void *context);
 
@@ -183,7 +184,7 @@ engine_check_measures(const Definition *def, Query *query)
 
 	/* A refresh that replaces the rows leaves no blocks to merge. */
 	if (engine == NULL || engine_traits[engine->kind].merge != MERGES_COLUMNS || query == NULL ||
-		refresh_replaces(def))
+		history_is_replaced(def))
 		return;
 	foreach (cell, query->targetList)
 		if (!lfirst_node(TargetEntry, cell)->resjunk)

@@ -29,6 +29,7 @@
 #include "catalog/tree.h"
 #include "merge/ttl.h"
 #include "plan/bucket.h"
+#include "view/engine_measures.h"
 #include "view/engine_set.h"
 #include "view/incremental.h"
 #include "view/privacy.h"

@@ -25,19 +25,8 @@ extern void engine_advance_arrival(const Definition *def, const Engine *engine);
 /* Readies a state table that a subscription has filled for local writers. */
 extern void engine_take_over(Oid relid);
 
-/*
- * engine_measures.c.  Raises an error if merges of the view's target would make
- * a column of its query wrong.  The second asks it of all views into a table.
- */
-extern void engine_check_measures(const Definition *def, Query *query);
-extern void engine_check_writers(Oid table);
-
 /* engine_use.c: the PART_FINAL of the table with this row type, or an error. */
 extern Oid engine_final_function(Oid rowtype);
 extern void engine_optimize(Oid relid);
-
-/* engine_ddl.c: called around every DDL command. */
-extern void engine_before_ddl(Node *statement);
-extern void engine_after_ddl(Node *statement);
 
 #endif

@@ -20,6 +20,7 @@
 #include "catalog/run_state.h"
 #include "catalog/subscribed.h"
 #include "view/engine_set.h"
+#include "view/merge_step.h"
 
 /* By the part alone: a restore may read the table before the definition has its seal. */
 Oid

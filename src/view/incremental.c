@@ -17,9 +17,9 @@
 #include "capture/guard.h"
 #include "plan/target.h"
 #include "view/cycle.h"
-#include "view/engine_set.h"
+#include "view/engine_measures.h"
 #include "view/incremental.h"
-#include "view/refreshable.h"
+#include "view/unfed.h"
 
 static List *
 column_names(Query *query)
@@ -141,7 +141,7 @@ install(Definition *def, Query *query, const ViewRequest *request)
 	incremental_check_groups(def, query, engine_of_table(def->target));
 	engine_check_measures(def, query);
 	incremental_explain(def, query);
-	refreshable_refuse_replaced_source(def);
+	unfed_refuse_source(def);
 	guard_create_gaps(def);
 	view_publish(def, incremental_select(def, attnums, NIL), request);
 }

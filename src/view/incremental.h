@@ -12,8 +12,6 @@
 #include "view/view.h"
 
 /* incremental.c */
-extern const ViewKind incremental_kind;
-
 /* The target's attribute numbers for the view's columns. */
 extern List *incremental_columns(const Definition *def);
 

@@ -4,9 +4,6 @@
  */
 #include "postgres.h"
 
-#include "view/incremental.h"
-#include "view/live.h"
-#include "view/refreshable.h"
 #include "view/view.h"
 
 static const ViewKind *const kinds[KIND_STATE_TABLE] = {

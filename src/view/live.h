@@ -11,8 +11,6 @@
 #include "plan/split.h"
 #include "view/view.h"
 
-extern const ViewKind live_kind;
-
 /* live_source.c */
 
 /* Refuses a source that the view could not follow; else sets def->source, and keeps writers out. */

@@ -28,13 +28,6 @@
 #include "merge/live.h"
 #include "view/live.h"
 
-/* A view that reads the one being changed, and is detached meanwhile. */
-typedef struct Reader
-{
-	Oid relid;
-	char *query;
-} Reader;
-
 static bool
 is_attached(const Definition *def)
 {
@@ -145,26 +138,6 @@ detach(Definition *def)
 	capture_lock_for_release(root, def);
 	retire_query(def, true, true);
 	capture_release(root);
-}
-
-/* Upstream views come before those that read them. */
-static List *
-lock_readers(Oid relid)
-{
-	List *readers = NIL;
-	ListCell *cell;
-
-	check_stack_depth();
-	foreach (cell, definition_list_by_source(relid))
-	{
-		Reader *reader = palloc(sizeof(Reader));
-
-		reader->relid = ((Definition *) lfirst(cell))->relid;
-		LockRelationOid(reader->relid, AccessExclusiveLock);
-		reader->query = sql_query_text(view_require_query(lfirst(cell)));
-		readers = list_concat(lappend(readers, reader), lock_readers(reader->relid));
-	}
-	return readers;
 }
 
 /* Leaves only the view and its expressions.  Returns the merged rows, under another name. */
@@ -283,22 +256,6 @@ replace_query(Definition *def, Query *query, const ViewRequest *request)
 		capture_release(old_root);
 }
 
-/* The views downstream are built on our stored columns, so they get their queries anew. */
-static void
-replace_query_of_chain(Definition *def, Query *query, const ViewRequest *request)
-{
-	List *readers = lock_readers(def->relid);
-	ListCell *cell;
-
-	for (int i = list_length(readers) - 1; i >= 0; i--)
-		view_alter(((Reader *) list_nth(readers, i))->relid, &(ViewRequest){.query = ""});
-	replace_query(def, query, request);
-	foreach (cell, readers)
-		view_alter(
-			((Reader *) lfirst(cell))->relid,
-			&(ViewRequest){.query = ((Reader *) lfirst(cell))->query, .follows_upstream = true});
-}
-
 void
 live_alter(Definition *def, Query *query, const ViewRequest *request)
 {
@@ -316,7 +273,7 @@ live_alter(Definition *def, Query *query, const ViewRequest *request)
 		change_policy(def, policy);
 	if (query != NULL)
 	{
-		replace_query_of_chain(def, query, request);
+		replace_query(def, query, request);
 		ttl = ttl ? ttl : expression_text(def, PART_TTL);
 	}
 	else if (request->query != NULL && is_attached(def))

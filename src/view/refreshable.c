@@ -19,6 +19,7 @@
 #include "capture/guard.h"
 #include "capture/returning.h"
 #include "catalog/expression.h"
+#include "catalog/history.h"
 #include "catalog/identity.h"
 #include "catalog/tree.h"
 #include "refresh/backlog.h"
@@ -28,11 +29,12 @@
 #include "refresh/scope.h"
 #include "schedule/clause.h"
 #include "view/cycle.h"
-#include "view/ddl.h"
-#include "view/engine_set.h"
-#include "view/refreshable.h"
+#include "view/drop.h"
+#include "view/engine_measures.h"
 #include "view/row_security.h"
 #include "view/timetable.h"
+#include "view/unfed.h"
+#include "view/view.h"
 
 static bool
 is_incremental(const Definition *def)
@@ -54,48 +56,12 @@ check_sole_replacer(const Definition *def)
 	/* Two creations must not both find the table free. */
 	LockRelationOid(tree_root(def->target), ShareUpdateExclusiveLock);
 	foreach (cell, definition_list_writers(def->target))
-		if (refresh_replaces(lfirst(cell)))
+		if (history_is_replaced(lfirst(cell)))
 			ereport(ERROR, errcode(ERRCODE_OBJECT_IN_USE),
 					errmsg("rows of table \"%s\" are already replaced by view \"%s\"",
 						   get_rel_name(def->target), ((Definition *) lfirst(cell))->name),
 					errdetail("A table takes one replacing view, and any number with APPEND."),
 					errhint("Drop that view, or use another table."));
-}
-
-static void
-refuse_unfed(const char *incremental, const char *replacing)
-{
-	ereport(ERROR, errcode(ERRCODE_INVALID_OBJECT_DEFINITION),
-			errmsg("incremental view \"%s\" would not see the rows that view \"%s\" writes",
-				   incremental, replacing),
-			errdetail("A refresh that replaces rows is not an insert."),
-			errhint("Use a live view, which follows each refresh."));
-}
-
-static bool
-sees_only_inserts(const Definition *def)
-{
-	return def->kind == KIND_INCREMENTAL || def->kind == KIND_REFRESHABLE;
-}
-
-static void
-refuse_unfed_views(const Definition *def)
-{
-	ListCell *cell;
-
-	foreach (cell, definition_list_by_source(tree_root(def->target)))
-		if (sees_only_inserts(lfirst(cell)))
-			refuse_unfed(((Definition *) lfirst(cell))->name, def->name);
-}
-
-void
-refreshable_refuse_replaced_source(const Definition *def)
-{
-	ListCell *cell;
-
-	foreach (cell, definition_list_writers(def->source))
-		if (refresh_replaces(lfirst(cell)))
-			refuse_unfed(def->name, ((Definition *) lfirst(cell))->name);
 }
 
 static void
@@ -156,7 +122,7 @@ attach_source(Definition *def, Query *query, bool from_start)
 	def->source = backlog_source(query);
 	capture_attach(def->source);
 	backlog_create(def, query, from_start);
-	refreshable_refuse_replaced_source(def);
+	unfed_refuse_source(def);
 	guard_create_gaps(def);
 	returning_give_id(def);
 }
@@ -177,10 +143,10 @@ create(Definition *def, Query *query, const ViewRequest *request)
 		get_rel_relkind(def->target) == RELKIND_RELATION)
 		sql_run("ALTER TABLE %s SET (" NO_TRUNCATION ")", sql_relation_name(def->target));
 	publish(def, query, request);
-	if (refresh_replaces(def))
+	if (history_is_replaced(def))
 	{
 		check_sole_replacer(def);
-		refuse_unfed_views(def);
+		unfed_refuse_target(def);
 	}
 	if (is_incremental(def))
 		attach_source(def, query, true);
@@ -190,7 +156,7 @@ create(Definition *def, Query *query, const ViewRequest *request)
 	timetable_start(def, !request->populate_given || request->populate, request->wait);
 
 	/* This keeps readers out, so it comes last.  If any is there, it waits until it is needed. */
-	if (refresh_replaces(def) && ConditionalLockRelationOid(def->target, AccessExclusiveLock))
+	if (history_is_replaced(def) && ConditionalLockRelationOid(def->target, AccessExclusiveLock))
 		identity_provide(def->target);
 }
 

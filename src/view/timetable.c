@@ -176,23 +176,11 @@ timetable_start(const Definition *def, bool populate, bool wait)
 	TimestampTz now = calendar_now();
 	Standing standing = outlook_of(def, now)->standing;
 
-	timetable_forget(def);
+	run_state_forget_view(def);
 	position_begin(&standing, populate, now);
 	run_position_store(def, &standing.position);
 	if (populate && wait)
 		attempt_now(def, NULL);
-}
-
-void
-timetable_forget(const Definition *def)
-{
-	char *schema = get_namespace_name(def->namespace);
-
-	job_lock(def->relid);
-	if (schema != NULL)
-		run_state_forget(schema, def->name);
-	else
-		run_state_forget_dropped_schemas();
 }
 
 /* Renames in the clause.  With no relname, `from` and `to` stand for whole schemas. */

@@ -28,9 +28,6 @@ extern void timetable_start(const Definition *def, bool populate, bool wait);
 extern void timetable_follow_move(const Definition *before, const Definition *after);
 extern void timetable_follow_schema(const char *old_name, const char *new_name);
 
-/* Removes the run state of a definition that is being dropped. */
-extern void timetable_forget(const Definition *def);
-
 /* Warns that nothing runs in the background, unless that is as configured. */
 extern void timetable_warn_if_unattended(void);
 

@@ -70,10 +70,11 @@ typedef struct ViewKind
 	Oid (*map_index)(const Definition *def, IndexStmt *index);
 } ViewKind;
 
-extern Oid view_create(RangeVar *name, ViewRequest *request, bool or_replace);
-extern void view_alter(Oid relid, const ViewRequest *request);
-extern void view_rebuild(Oid relid, const char *scope, bool discards_history);
-extern void view_accept(Oid relid);
+/* Each is defined in its kind's folder, and reached only through view_kind(). */
+extern const ViewKind live_kind;
+extern const ViewKind incremental_kind;
+extern const ViewKind refreshable_kind;
+
 extern void view_check(Oid relid, const char *scope, Tuplestorestate *result);
 extern void view_create_index(Oid relid, const char *columns);
 extern char *view_show_create(Oid relid);

@@ -17,6 +17,7 @@
 #include "catalog/run_lock.h"
 #include "merge/merge.h"
 #include "view/attempt.h"
+#include "view/merge_step.h"
 #include "view/outlook.h"
 #include "worker/job.h"
 

@@ -1,0 +1,14 @@
+/*
+ * drop.h
+ *    Removing what is left of a view or engine once any of it has been dropped.
+ */
+#ifndef MATVIEW_CH_DROP_H
+#define MATVIEW_CH_DROP_H
+
+#include "catalog/definition.h"
+
+extern void drop_announce(const Definition *def);
+extern void drop_prepare(Definition *def, DropBehavior behavior);
+extern void drop_definition(const Definition *def, Oid root_source, DropBehavior behavior);
+
+#endif

@@ -1,0 +1,46 @@
+/*
+ * unfed.c
+ *    Refusing a view that sees only inserts on a table whose rows a refresh replaces.
+ */
+#include "postgres.h"
+
+#include "view/unfed.h"
+
+#include "catalog/history.h"
+#include "catalog/tree.h"
+
+static void
+refuse_unfed(const char *incremental, const char *replacing)
+{
+	ereport(ERROR, errcode(ERRCODE_INVALID_OBJECT_DEFINITION),
+			errmsg("incremental view \"%s\" would not see the rows that view \"%s\" writes",
+				   incremental, replacing),
+			errdetail("A refresh that replaces rows is not an insert."),
+			errhint("Use a live view, which follows each refresh."));
+}
+
+static bool
+sees_only_inserts(const Definition *def)
+{
+	return def->kind == KIND_INCREMENTAL || def->kind == KIND_REFRESHABLE;
+}
+
+void
+unfed_refuse_target(const Definition *def)
+{
+	ListCell *cell;
+
+	foreach (cell, definition_list_by_source(tree_root(def->target)))
+		if (sees_only_inserts(lfirst(cell)))
+			refuse_unfed(((Definition *) lfirst(cell))->name, def->name);
+}
+
+void
+unfed_refuse_source(const Definition *def)
+{
+	ListCell *cell;
+
+	foreach (cell, definition_list_writers(def->source))
+		if (history_is_replaced(lfirst(cell)))
+			refuse_unfed(def->name, ((Definition *) lfirst(cell))->name);
+}
