@@ -37,7 +37,7 @@ include $(PGXS)
 endif
 
 # Before version 12, GCC vectorizes no loop at -O2.
-src/state/hyperloglog.o: CFLAGS += $(CFLAGS_VECTORIZE)
+src/aggregate/hyperloglog.o: CFLAGS += $(CFLAGS_VECTORIZE)
 
 $(DATA_built): $(SQL_PARTS)
 	cat $^ > $@

@@ -1,5 +1,5 @@
 -- The types of aggregate states: <t>_state for a result of type t, and
--- <t>_array_state for an array of t.  src/state/value.c lists the same types.
+-- <t>_array_state for an array of t.  src/aggregate/value.c lists the same types.
 
 CREATE FUNCTION matview_ch._merge(internal, bytea) RETURNS internal
 	AS 'MODULE_PATHNAME', 'state_merge_any' LANGUAGE c IMMUTABLE PARALLEL SAFE;

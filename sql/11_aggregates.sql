@@ -1,7 +1,7 @@
 -- The aggregates.  Each row of "families" gives fState, fMerge and fMergeState,
 -- and the plain f unless core has it.
 --
---   kind        the StateKind of src/state/kind.h, which several names may share
+--   kind        the StateKind of src/aggregate/kind.h, which several names may share
 --   types       what % stands for in the next two
 --   arguments   the values that are aggregated
 --   state       the state's type, without "_state"

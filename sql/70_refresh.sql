@@ -1,6 +1,6 @@
 -- Refreshing.
 
--- Written only by the library, and not dumped.  See src/refresh/orphans.c.
+-- Written only by the library, and not dumped.  See src/refreshable/orphans.c.
 CREATE TABLE matview_ch_run.swap_files (
 	system_identifier bigint NOT NULL,
 	tablespace oid NOT NULL,

@@ -12,9 +12,9 @@
 #include "utils/snapmgr.h"
 #include "utils/timestamp.h"
 
-#include "merge/gap.h"
-#include "merge/unmerged.h"
-#include "plan/timeless.h"
+#include "inbox/gap.h"
+#include "split/timeless.h"
+#include "totals/unmerged.h"
 
 PG_FUNCTION_INFO_V1(matview_ch_unbroken);
 PG_FUNCTION_INFO_V1(matview_ch_check_pass);

@@ -4,12 +4,13 @@
  */
 #include "postgres.h"
 
-#include "api/arguments.h"
 #include "funcapi.h"
-#include "dialect/statement/translators.h"
-#include "dialect/statement/script.h"
-#include "catalog/cause.h"
 #include "utils/jsonb.h"
+
+#include "api/arguments.h"
+#include "definition/cause.h"
+#include "dialect/statement/script.h"
+#include "dialect/statement/translators.h"
 
 static void
 return_line(const char *line, int length, void *arg)

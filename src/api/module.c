@@ -8,11 +8,11 @@
 
 #include "base/settings.h"
 #include "capture/moved.h"
-#include "catalog/writes.h"
+#include "ddl/ddl.h"
+#include "definition/writes.h"
 #include "dialect/query/query_settings.h"
-#include "merge/secrecy.h"
-#include "merge/statistics.h"
-#include "view/ddl.h"
+#include "totals/secrecy.h"
+#include "totals/statistics.h"
 #include "worker/worker.h"
 
 PG_MODULE_MAGIC;

@@ -17,7 +17,7 @@
 #include "base/compat.h"
 #include "base/progress.h"
 #include "base/settings.h"
-#include "worker/inbox.h"
+#include "job/shrink.h"
 #include "worker/status.h"
 
 PG_FUNCTION_INFO_V1(matview_ch_defined_names);

@@ -7,9 +7,10 @@
  */
 #include "postgres.h"
 
-#include "base/compat.h"
 #include "fmgr.h"
-#include "state/aggregation.h"
+
+#include "aggregate/aggregation.h"
+#include "base/compat.h"
 
 PG_FUNCTION_INFO_V1(state_add);
 PG_FUNCTION_INFO_V1(state_add_first);

@@ -4,12 +4,13 @@
  */
 #include "postgres.h"
 
-#include "base/compat.h"
-#include "state/aggregation.h"
-#include "state/format.h"
-#include "state/type.h"
 #include "utils/builtins.h"
 #include "utils/lsyscache.h"
+
+#include "aggregate/aggregation.h"
+#include "aggregate/format.h"
+#include "aggregate/type.h"
+#include "base/compat.h"
 
 PG_FUNCTION_INFO_V1(state_in);
 PG_FUNCTION_INFO_V1(state_out);

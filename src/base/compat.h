@@ -6,8 +6,8 @@
 #define MATVIEW_CH_COMPAT_H
 
 #include "access/attmap.h"
-#include "access/htup_details.h"
 #include "access/genam.h"
+#include "access/htup_details.h"
 #include "access/parallel.h"
 #include "access/relation.h"
 #include "access/xact.h"

@@ -9,8 +9,9 @@
  */
 #include "postgres.h"
 
-#include "base/mailbox.h"
 #include "storage/shmem.h"
+
+#include "base/mailbox.h"
 
 #define MEMORY_NAME "matview_ch mailboxes"
 

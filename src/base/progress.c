@@ -9,7 +9,6 @@
 #include <signal.h>
 
 #include "access/xact.h"
-#include "base/progress.h"
 #include "miscadmin.h"
 #include "storage/lwlock.h"
 #include "storage/proc.h"
@@ -17,6 +16,8 @@
 #include "storage/spin.h"
 #include "utils/memutils.h"
 #include "utils/timestamp.h"
+
+#include "base/progress.h"
 
 #define MEMORY_NAME "matview_ch progress"
 

@@ -6,10 +6,11 @@
 
 #include <limits.h>
 
-#include "base/settings.h"
-#include "base/sql.h"
 #include "datatype/timestamp.h"
 #include "utils/guc.h"
+
+#include "base/settings.h"
+#include "base/sql.h"
 
 #define DEFAULT_MAX_WORKERS 4
 #define DEFAULT_MERGE_INTERVAL 1000

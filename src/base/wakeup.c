@@ -5,12 +5,13 @@
 #include "postgres.h"
 
 #include "access/xact.h"
-#include "base/mailbox.h"
-#include "base/wakeup.h"
 #include "miscadmin.h"
 #include "port/pg_bitutils.h"
 #include "utils/memutils.h"
 #include "utils/resowner.h"
+
+#include "base/mailbox.h"
+#include "base/wakeup.h"
 
 typedef struct PendingSet
 {

@@ -26,8 +26,8 @@
 #include "base/sql.h"
 #include "capture/capture.h"
 #include "capture/trigger.h"
-#include "catalog/tree.h"
-#include "merge/gap.h"
+#include "definition/tree.h"
+#include "inbox/gap.h"
 
 static bool is_mending = false;
 

@@ -15,7 +15,7 @@
 #ifndef MATVIEW_CH_CAPTURE_H
 #define MATVIEW_CH_CAPTURE_H
 
-#include "catalog/definition.h"
+#include "definition/definition.h"
 
 /*
  * Refuses a table whose changes we could miss, or that the current user may

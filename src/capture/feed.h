@@ -5,12 +5,13 @@
 #ifndef MATVIEW_CH_FEED_H
 #define MATVIEW_CH_FEED_H
 
-#include "capture/block.h"
-#include "catalog/cache.h"
-#include "catalog/cause.h"
-#include "catalog/history.h"
-#include "merge/sign.h"
 #include "tcop/dest.h"
+
+#include "capture/block.h"
+#include "definition/cache.h"
+#include "definition/cause.h"
+#include "definition/history.h"
+#include "inbox/sign.h"
 
 /* How rows came or went. */
 typedef enum Change

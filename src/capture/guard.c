@@ -18,14 +18,14 @@
 #include "base/sql.h"
 #include "capture/feed.h"
 #include "capture/guard.h"
-#include "catalog/history.h"
-#include "catalog/identity.h"
-#include "catalog/restore.h"
-#include "catalog/run_lock.h"
-#include "catalog/subscribed.h"
-#include "catalog/tree.h"
-#include "catalog/triggers.h"
-#include "merge/gap.h"
+#include "definition/history.h"
+#include "definition/identity.h"
+#include "definition/restore.h"
+#include "definition/run_lock.h"
+#include "definition/subscribed.h"
+#include "definition/tree.h"
+#include "definition/triggers.h"
+#include "inbox/gap.h"
 
 static const Part guarded_parts[] = {PART_ROWS, PART_INBOX, PART_GAPS, PART_PRESENT};
 

@@ -7,7 +7,7 @@
 
 #include "commands/trigger.h"
 
-#include "catalog/definition.h"
+#include "definition/definition.h"
 
 #define GUARD_TRIGGER "matview_ch_guard"
 

@@ -6,7 +6,8 @@
 #define MATVIEW_CH_MEMO_H
 
 #include "nodes/execnodes.h"
-#include "plan/bucket.h"
+
+#include "split/bucket.h"
 
 typedef struct Memo
 {

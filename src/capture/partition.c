@@ -22,10 +22,10 @@
 #include "capture/route.h"
 #include "capture/shuffle.h"
 #include "capture/stale.h"
-#include "catalog/tree.h"
-#include "merge/merge.h"
-#include "merge/rollup.h"
-#include "plan/bounds.h"
+#include "definition/tree.h"
+#include "inbox/inbox.h"
+#include "split/bounds.h"
+#include "totals/rollup.h"
 
 void
 capture_attached_rows(Oid child)

@@ -5,8 +5,8 @@
 #ifndef MATVIEW_CH_PRIVILEGES_H
 #define MATVIEW_CH_PRIVILEGES_H
 
-#include "catalog/cache.h"
-#include "catalog/definition.h"
+#include "definition/cache.h"
+#include "definition/definition.h"
 
 /* For the query that each block goes through.  `entry`, if not NULL, watches what that rests on. */
 extern bool privileges_suffice(const Definition *def, Query *query, CacheEntry *entry);

@@ -25,7 +25,7 @@
 #include "base/keys.h"
 #include "capture/memo.h"
 #include "capture/program.h"
-#include "merge/addition.h"
+#include "totals/addition.h"
 
 /* How often to look at the memory of groups that grow without being added to. */
 #define ROWS_PER_MEMORY_CHECK 256

@@ -7,7 +7,7 @@
 
 #include "commands/trigger.h"
 
-#include "catalog/definition.h"
+#include "definition/definition.h"
 
 /* For a view that may keep rows which its source loses.  The caller stores the definition. */
 extern void returning_give_id(Definition *def);

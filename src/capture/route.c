@@ -9,8 +9,8 @@
 #include "utils/rel.h"
 
 #include "capture/route.h"
-#include "catalog/definition.h"
-#include "catalog/tree.h"
+#include "definition/definition.h"
+#include "definition/tree.h"
 
 typedef struct Consumers
 {

@@ -6,7 +6,7 @@
 #define MATVIEW_CH_ROUTE_H
 
 #include "capture/block.h"
-#include "catalog/cache.h"
+#include "definition/cache.h"
 
 typedef struct Route
 {

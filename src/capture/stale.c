@@ -17,9 +17,9 @@
 #include "base/wakeup.h"
 #include "capture/program.h"
 #include "capture/stale.h"
-#include "merge/gap.h"
-#include "merge/merge.h"
-#include "merge/rollup.h"
+#include "inbox/gap.h"
+#include "inbox/inbox.h"
+#include "totals/rollup.h"
 
 typedef struct Marking
 {

@@ -23,7 +23,7 @@
 #include "base/compat.h"
 #include "base/sql.h"
 #include "capture/statement.h"
-#include "plan/target.h"
+#include "target/match.h"
 
 #define BLOCK_NAME "matview_ch_block"
 #define STATEMENT_TEXT "matview_ch block query"

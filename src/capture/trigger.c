@@ -16,7 +16,7 @@
 #include "capture/route.h"
 #include "capture/shuffle.h"
 #include "capture/trigger.h"
-#include "catalog/writes.h"
+#include "definition/writes.h"
 
 /* Will one of our triggers of this type fire on the table, in this session's replication role? */
 static bool

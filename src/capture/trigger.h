@@ -7,7 +7,7 @@
 
 #include "commands/trigger.h"
 
-#include "catalog/triggers.h"
+#include "definition/triggers.h"
 
 extern void capture_fire(TriggerData *data, const CaptureTrigger *trigger);
 

@@ -16,11 +16,11 @@
 #include "utils/lsyscache.h"
 #include "utils/typcache.h"
 
+#include "aggregate/state.h"
 #include "base/guise.h"
 #include "base/sql.h"
-#include "catalog/expression.h"
-#include "plan/template.h"
-#include "state/state.h"
+#include "definition/expression.h"
+#include "split/template.h"
 #include "view/view.h"
 
 #define FLOAT8_TOLERANCE 1e-8

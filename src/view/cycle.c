@@ -13,8 +13,8 @@
 #include "utils/lsyscache.h"
 
 #include "base/sql.h"
-#include "catalog/dependents.h"
-#include "catalog/tree.h"
+#include "definition/dependents.h"
+#include "definition/tree.h"
 #include "view/cycle.h"
 
 typedef struct Search

@@ -5,7 +5,7 @@
 #ifndef MATVIEW_CH_CYCLE_H
 #define MATVIEW_CH_CYCLE_H
 
-#include "catalog/definition.h"
+#include "definition/definition.h"
 
 /*
  * Raises an error if, with `query` as its query, `def` would feed itself by way

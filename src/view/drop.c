@@ -15,8 +15,8 @@
 #include "base/wakeup.h"
 #include "capture/capture.h"
 #include "capture/returning.h"
-#include "catalog/job_lock.h"
-#include "catalog/run_state.h"
+#include "definition/job_lock.h"
+#include "definition/run_state.h"
 #include "view/drop.h"
 
 /* A table, or one of core's materialized views, is the user's and outlives its definition. */

@@ -5,7 +5,7 @@
 #ifndef MATVIEW_CH_DROP_H
 #define MATVIEW_CH_DROP_H
 
-#include "catalog/definition.h"
+#include "definition/definition.h"
 
 extern void drop_announce(const Definition *def);
 extern void drop_prepare(Definition *def, DropBehavior behavior);

@@ -4,8 +4,8 @@
  */
 #include "postgres.h"
 
-#include "merge/engine.h"
-#include "merge/live.h"
+#include "engine/engine.h"
+#include "totals/jobs.h"
 #include "view/merge_step.h"
 
 MergeOutcome

@@ -5,7 +5,7 @@
 #ifndef MATVIEW_CH_MERGE_STEP_H
 #define MATVIEW_CH_MERGE_STEP_H
 
-#include "merge/merge.h"
+#include "inbox/inbox.h"
 
 /*
  * One step, in the caller's transaction.  These take the job lock and a fresh

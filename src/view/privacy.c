@@ -26,7 +26,7 @@
 #include "utils/syscache.h"
 
 #include "base/sql.h"
-#include "plan/stability.h"
+#include "split/stability.h"
 #include "view/privacy.h"
 #include "view/row_security.h"
 

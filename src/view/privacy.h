@@ -5,7 +5,7 @@
 #ifndef MATVIEW_CH_PRIVACY_H
 #define MATVIEW_CH_PRIVACY_H
 
-#include "catalog/definition.h"
+#include "definition/definition.h"
 
 /* Call it whenever those tables are new, or privileges or row-level security may have changed. */
 extern void privacy_protect_storage(const Definition *def);

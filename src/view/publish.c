@@ -17,7 +17,7 @@
 #include "utils/rel.h"
 
 #include "base/sql.h"
-#include "catalog/expression.h"
+#include "definition/expression.h"
 #include "view/view.h"
 
 static const Part expression_parts[] = {PART_SCOPE, PART_TTL, PART_ROW_FILTER};

@@ -11,8 +11,8 @@
 #include "utils/lsyscache.h"
 
 #include "base/sql.h"
-#include "catalog/expression.h"
-#include "plan/stability.h"
+#include "definition/expression.h"
+#include "split/stability.h"
 #include "view/view.h"
 
 static void

@@ -6,8 +6,8 @@
 
 #include "utils/lsyscache.h"
 
+#include "aggregate/vet.h"
 #include "base/sql.h"
-#include "state/vet.h"
 #include "view/view.h"
 
 Query *

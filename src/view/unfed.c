@@ -4,10 +4,9 @@
  */
 #include "postgres.h"
 
+#include "definition/history.h"
+#include "definition/tree.h"
 #include "view/unfed.h"
-
-#include "catalog/history.h"
-#include "catalog/tree.h"
 
 static void
 refuse_unfed(const char *incremental, const char *replacing)

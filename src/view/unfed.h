@@ -5,7 +5,7 @@
 #ifndef MATVIEW_CH_UNFED_H
 #define MATVIEW_CH_UNFED_H
 
-#include "catalog/definition.h"
+#include "definition/definition.h"
 
 /* For such a view, and for the refreshable one. */
 extern void unfed_refuse_source(const Definition *def);

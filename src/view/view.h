@@ -7,8 +7,8 @@
 
 #include "utils/tuplestore.h"
 
-#include "catalog/definition.h"
-#include "merge/gap.h"
+#include "definition/definition.h"
+#include "inbox/gap.h"
 
 /* The arguments of create_view or alter_view.  NULL is "not given", and "" clears. */
 typedef struct ViewRequest

@@ -8,7 +8,7 @@
 #include "utils/timestamp.h"
 
 #include "base/settings.h"
-#include "view/outlook.h"
+#include "refreshable/outlook.h"
 #include "worker/agenda.h"
 #include "worker/pool.h"
 #include "worker/process.h"

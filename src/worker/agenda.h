@@ -9,7 +9,7 @@
 #define MATVIEW_CH_AGENDA_H
 
 #include "base/mailbox.h"
-#include "worker/job.h"
+#include "job/job.h"
 
 /* Reads the definitions.  Those that are new since the first time get MAIL_WRITTEN. */
 extern void agenda_load(Mailbox *box);

@@ -18,10 +18,10 @@
 #include "base/progress.h"
 #include "base/sql.h"
 #include "base/wakeup.h"
-#include "catalog/run_lock.h"
-#include "catalog/run_state.h"
-#include "refresh/refresh.h"
-#include "view/attempt.h"
+#include "definition/run_lock.h"
+#include "definition/run_state.h"
+#include "refreshable/attempt.h"
+#include "refreshable/refresh.h"
 #include "worker/control.h"
 
 static Definition *

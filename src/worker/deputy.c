@@ -15,9 +15,9 @@
 #include "utils/timestamp.h"
 
 #include "base/settings.h"
-#include "catalog/run_lock.h"
+#include "definition/run_lock.h"
 #include "worker/deputy.h"
-#include "worker/pending.h"
+#include "worker/due.h"
 #include "worker/process.h"
 
 #define QUEUE_BYTES 16384

@@ -5,7 +5,7 @@
 #ifndef MATVIEW_CH_DEPUTY_H
 #define MATVIEW_CH_DEPUTY_H
 
-#include "worker/job.h"
+#include "job/job.h"
 
 /*
  * Has pending_run_errand() called in a new session of `owner`, and gives its

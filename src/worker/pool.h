@@ -10,7 +10,7 @@
 #define MATVIEW_CH_POOL_H
 
 #include "base/mailbox.h"
-#include "worker/job.h"
+#include "job/job.h"
 
 typedef enum Admission
 {

@@ -17,7 +17,7 @@
 #include "utils/lsyscache.h"
 #include "utils/memutils.h"
 
-#include "worker/inbox.h"
+#include "job/shrink.h"
 #include "worker/pool.h"
 #include "worker/process.h"
 

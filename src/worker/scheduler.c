@@ -16,7 +16,7 @@
 
 #include "base/progress.h"
 #include "base/settings.h"
-#include "catalog/run_lock.h"
+#include "definition/run_lock.h"
 #include "worker/agenda.h"
 #include "worker/pool.h"
 #include "worker/process.h"

@@ -5,7 +5,7 @@
 #ifndef MATVIEW_CH_STATUS_H
 #define MATVIEW_CH_STATUS_H
 
-#include "view/outlook.h"
+#include "refreshable/outlook.h"
 
 typedef struct Status
 {

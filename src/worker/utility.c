@@ -29,7 +29,7 @@
 #include "utils/timestamp.h"
 
 #include "base/wakeup.h"
-#include "catalog/subscribed.h"
+#include "definition/subscribed.h"
 #include "worker/pool.h"
 #include "worker/process.h"
 #include "worker/utility.h"

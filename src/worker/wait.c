@@ -20,9 +20,9 @@
 
 #include "base/progress.h"
 #include "base/wakeup.h"
-#include "catalog/run_lock.h"
-#include "view/outlook.h"
-#include "worker/inbox.h"
+#include "definition/run_lock.h"
+#include "job/shrink.h"
+#include "refreshable/outlook.h"
 #include "worker/pool.h"
 #include "worker/process.h"
 #include "worker/service.h"

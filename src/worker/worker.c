@@ -4,11 +4,12 @@
  */
 #include "postgres.h"
 
+#include "miscadmin.h"
+#include "storage/ipc.h"
+
 #include "base/mailbox.h"
 #include "base/progress.h"
 #include "base/wakeup.h"
-#include "miscadmin.h"
-#include "storage/ipc.h"
 #include "worker/pool.h"
 #include "worker/process.h"
 #include "worker/utility.h"

@@ -7,10 +7,11 @@
  */
 #include "postgres.h"
 
-#include "dialect/statement/script.h"
 #include "fuzz.h"
 #include "mb/pg_wchar.h"
 #include "parser/parser.h"
+
+#include "dialect/statement/script.h"
 
 static void
 require_parsable(const char *sql)

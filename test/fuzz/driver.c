@@ -9,13 +9,12 @@
 #include "access/xact.h"
 #include "catalog/pg_type.h"
 #include "fmgr.h"
+#include "fuzz.h"
 #include "miscadmin.h"
 #include "utils/array.h"
 #include "utils/builtins.h"
 #include "utils/memutils.h"
 #include "utils/resowner.h"
-
-#include "fuzz.h"
 
 /*
  * A context gives a chunk of more than about an eighth of its block size a

@@ -7,12 +7,13 @@
  */
 #include "postgres.h"
 
-#include "base/compat.h"
 #include "fuzz.h"
 #include "port/pg_crc32c.h"
-#include "state/aggregation.h"
-#include "state/format.h"
 #include "utils/lsyscache.h"
+
+#include "aggregate/aggregation.h"
+#include "aggregate/format.h"
+#include "base/compat.h"
 
 /* From malloc, so that the sanitizer knows where it ends; freed by the next call. */
 static bytea *

@@ -7,9 +7,10 @@
  */
 #include "postgres.h"
 
+#include "utils/timestamp.h"
+
 #include "dialect/function/fn_aggregate.h"
 #include "dialect/runtime/scalar.h"
-#include "utils/timestamp.h"
 
 pg_noreturn static void
 cannot_convert(ChScope *scope, const ChValue *value, const ChType *type)

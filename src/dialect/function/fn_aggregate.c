@@ -4,9 +4,10 @@
  */
 #include "postgres.h"
 
+#include "utils/lsyscache.h"
+
 #include "dialect/function/fn_aggregate.h"
 #include "dialect/function/operands.h"
-#include "utils/lsyscache.h"
 
 static const Aggregate aggregates[] = {
 	{"count", FAMILY_COUNT, ANY_CASE | IS_BUILTIN},

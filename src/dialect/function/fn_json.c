@@ -4,8 +4,9 @@
  */
 #include "postgres.h"
 
-#include "dialect/function/function.h"
 #include "miscadmin.h"
+
+#include "dialect/function/function.h"
 
 /* A string names a member, and an integer counts them. */
 static ChValue *

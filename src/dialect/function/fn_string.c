@@ -5,9 +5,10 @@
 #include "postgres.h"
 
 #include "catalog/namespace.h"
+#include "nodes/value.h"
+
 #include "dialect/function/function.h"
 #include "dialect/runtime/scalar.h"
-#include "nodes/value.h"
 
 static ChValue *
 concatenate(const ChCall *call)

@@ -7,9 +7,10 @@
  */
 #include "postgres.h"
 
+#include "utils/timestamp.h"
+
 #include "dialect/function/function.h"
 #include "dialect/runtime/scalar.h"
-#include "utils/timestamp.h"
 
 /* A Date or a Date32 made from a number takes it as days up to here, and as seconds beyond. */
 #define LAST_DATE_NUMBER 65535

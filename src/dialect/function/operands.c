@@ -8,8 +8,8 @@
  */
 #include "postgres.h"
 
+#include "aggregate/state.h"
 #include "dialect/function/operands.h"
-#include "state/state.h"
 
 void
 ch_require_operand(const Use *use, bool is_suitable, const ChValue *value)

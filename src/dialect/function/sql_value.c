@@ -4,9 +4,10 @@
  */
 #include "postgres.h"
 
-#include "dialect/function/sql_value.h"
 #include "lib/stringinfo.h"
 #include "utils/builtins.h"
+
+#include "dialect/function/sql_value.h"
 
 static ChValue *
 copy_value(const ChValue *value)

@@ -9,6 +9,7 @@
 #define MATVIEW_CH_SQL_VALUE_H
 
 #include "catalog/pg_type.h"
+
 #include "dialect/function/translation.h"
 
 /* How tightly the text's outermost operator binds in PostgreSQL. */

@@ -6,10 +6,11 @@
  */
 #include "postgres.h"
 
-#include "dialect/parse/lexer.h"
 #include "lib/stringinfo.h"
 #include "mb/pg_wchar.h"
 #include "miscadmin.h"
+
+#include "dialect/parse/lexer.h"
 
 typedef struct Lexer
 {

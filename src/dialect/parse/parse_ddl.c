@@ -4,8 +4,9 @@
  */
 #include "postgres.h"
 
-#include "dialect/parse/parser.h"
 #include "lib/stringinfo.h"
+
+#include "dialect/parse/parser.h"
 
 void
 ch_skip_cluster(ChParser *p)

@@ -4,10 +4,11 @@
  */
 #include "postgres.h"
 
-#include "dialect/parse/parser.h"
-#include "miscadmin.h"
 #include "mb/pg_wchar.h"
+#include "miscadmin.h"
 #include "port/pg_crc32c.h"
+
+#include "dialect/parse/parser.h"
 
 void
 ch_parser_start(ChParser *p, const char *script, int *offset)

@@ -7,8 +7,9 @@
  */
 #include "postgres.h"
 
-#include "dialect/parse/spot.h"
 #include "mb/pg_wchar.h"
+
+#include "dialect/parse/spot.h"
 
 ChSpot
 ch_spot_of(const char *text)

@@ -4,8 +4,9 @@
  */
 #include "postgres.h"
 
-#include "dialect/parse/syntax.h"
 #include "miscadmin.h"
+
+#include "dialect/parse/syntax.h"
 
 ChNode *
 ch_make_node(ChNodeKind kind, const char *text, List *args, ChSpot spot)

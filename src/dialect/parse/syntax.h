@@ -8,8 +8,9 @@
 #ifndef MATVIEW_CH_SYNTAX_H
 #define MATVIEW_CH_SYNTAX_H
 
-#include "dialect/parse/spot.h"
 #include "nodes/pg_list.h"
+
+#include "dialect/parse/spot.h"
 
 typedef enum ChNodeKind
 {

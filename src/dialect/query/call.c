@@ -4,11 +4,12 @@
  */
 #include "postgres.h"
 
-#include "dialect/function/fn_aggregate.h"
-#include "dialect/query/lookup.h"
 #include "catalog/pg_proc.h"
 #include "parser/parse_func.h"
 #include "utils/lsyscache.h"
+
+#include "dialect/function/fn_aggregate.h"
+#include "dialect/query/lookup.h"
 
 /* With their headings in the manual. */
 static const struct

@@ -13,16 +13,17 @@
  */
 #include "postgres.h"
 
-#include "catalog/pg_class.h"
-#include "commands/comment.h"
-#include "dialect/query/lookup.h"
-#include "utils/builtins.h"
-#include "utils/lsyscache.h"
-#include "dialect/function/fn_aggregate.h"
 #include "access/genam.h"
 #include "access/htup_details.h"
 #include "access/table.h"
+#include "catalog/pg_class.h"
 #include "catalog/pg_description.h"
+#include "commands/comment.h"
+#include "utils/builtins.h"
+#include "utils/lsyscache.h"
+
+#include "dialect/function/fn_aggregate.h"
+#include "dialect/query/lookup.h"
 #include "dialect/query/query_settings.h"
 
 #define MARK "matview_ch: "

@@ -4,9 +4,10 @@
  */
 #include "postgres.h"
 
+#include "miscadmin.h"
+
 #include "dialect/query/data.h"
 #include "dialect/runtime/scalar.h"
-#include "miscadmin.h"
 
 /* A literal, or an array, a map or a tuple of them. */
 static bool

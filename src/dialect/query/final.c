@@ -7,8 +7,9 @@
  */
 #include "postgres.h"
 
-#include "dialect/query/storage.h"
 #include "utils/builtins.h"
+
+#include "dialect/query/storage.h"
 
 /* The definition's keys without those of PARTITION BY, which come last. */
 static List *

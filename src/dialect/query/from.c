@@ -7,6 +7,7 @@
 #include "lib/stringinfo.h"
 #include "mb/pg_wchar.h"
 #include "utils/builtins.h"
+
 #include "dialect/query/storage.h"
 
 /* One item of FROM, being translated. */

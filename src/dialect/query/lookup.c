@@ -5,16 +5,17 @@
 #include "postgres.h"
 
 #include "access/relation.h"
-#include "catalog/definition.h"
 #include "catalog/namespace.h"
 #include "catalog/pg_collation.h"
 #include "catalog/pg_namespace.h"
-#include "dialect/query/lookup.h"
 #include "miscadmin.h"
 #include "utils/builtins.h"
 #include "utils/hsearch.h"
 #include "utils/lsyscache.h"
 #include "utils/rel.h"
+
+#include "definition/definition.h"
+#include "dialect/query/lookup.h"
 
 /* The tables of ClickHouse's database "system" are our views with this before their names. */
 #define SYSTEM_PREFIX "system_"

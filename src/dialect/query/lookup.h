@@ -9,7 +9,7 @@
 #define MATVIEW_CH_LOOKUP_H
 
 #include "dialect/query/select.h"
-#include "merge/engine.h"
+#include "engine/engine.h"
 
 typedef struct ChColumn
 {

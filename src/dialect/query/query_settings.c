@@ -9,6 +9,7 @@
 
 #include "utils/builtins.h"
 #include "utils/guc.h"
+
 #include "dialect/query/query_settings.h"
 
 static ChSettings session;

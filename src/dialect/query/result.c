@@ -4,9 +4,10 @@
  */
 #include "postgres.h"
 
-#include "dialect/query/select.h"
 #include "mb/pg_wchar.h"
 #include "utils/builtins.h"
+
+#include "dialect/query/select.h"
 
 /* Room for _1600. */
 #define NUMBER_LENGTH 5

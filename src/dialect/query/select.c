@@ -7,11 +7,12 @@
  */
 #include "postgres.h"
 
-#include "dialect/function/fn_aggregate.h"
-#include "dialect/query/select.h"
 #include "miscadmin.h"
 #include "utils/builtins.h"
+
+#include "dialect/function/fn_aggregate.h"
 #include "dialect/query/query_settings.h"
+#include "dialect/query/select.h"
 
 /* A SELECT being translated. */
 typedef struct Builder

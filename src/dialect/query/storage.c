@@ -7,10 +7,11 @@
  */
 #include "postgres.h"
 
-#include "dialect/query/storage.h"
 #include "miscadmin.h"
 #include "utils/builtins.h"
 #include "utils/lsyscache.h"
+
+#include "dialect/query/storage.h"
 
 /* The first of each kind is its usual name. */
 static const ChEngineName engine_names[] = {

@@ -7,9 +7,10 @@
  */
 #include "postgres.h"
 
-#include "dialect/query/select.h"
 #include "miscadmin.h"
+
 #include "dialect/query/data.h"
+#include "dialect/query/select.h"
 #include "dialect/runtime/scalar.h"
 
 /* What a node costs of the allowance, besides its text. */

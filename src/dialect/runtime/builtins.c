@@ -6,9 +6,7 @@
 
 #include <math.h>
 
-#include "base/compat.h"
 #include "catalog/pg_type.h"
-#include "dialect/runtime/scalar.h"
 #include "fmgr.h"
 #include "mb/pg_wchar.h"
 #include "utils/array.h"
@@ -17,7 +15,10 @@
 #include "utils/datetime.h"
 #include "utils/lsyscache.h"
 #include "utils/uuid.h"
-#include "state/aggregation.h"
+
+#include "aggregate/aggregation.h"
+#include "base/compat.h"
+#include "dialect/runtime/scalar.h"
 
 /* What a function has made of its last constant argument. */
 typedef struct Memo

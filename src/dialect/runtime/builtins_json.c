@@ -9,16 +9,17 @@
 
 #include <math.h>
 
-#include "base/compat.h"
 #include "catalog/pg_type.h"
 #include "common/jsonapi.h"
-#include "dialect/runtime/scalar.h"
 #include "fmgr.h"
 #include "mb/pg_wchar.h"
 #include "miscadmin.h"
+#include "utils/array.h"
 #include "utils/builtins.h"
 #include "utils/json.h"
-#include "utils/array.h"
+
+#include "base/compat.h"
+#include "dialect/runtime/scalar.h"
 
 static JsonLexContext *
 new_lexer(const char *start, const char *end, bool reads_escapes)

@@ -24,7 +24,7 @@
 #include "base/compat.h"
 #include "base/owner.h"
 #include "base/sql.h"
-#include "plan/stability.h"
+#include "split/stability.h"
 
 /* The arguments: the expression, a NULL of the result's type, the number of arrays, the values. */
 #define FIRST_VALUE 3

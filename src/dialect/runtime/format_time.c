@@ -6,10 +6,11 @@
  */
 #include "postgres.h"
 
-#include "dialect/runtime/scalar.h"
 #include "mb/pg_wchar.h"
 #include "miscadmin.h"
 #include "utils/datetime.h"
+
+#include "dialect/runtime/scalar.h"
 
 /* Specifiers that stand for several others. */
 static const struct

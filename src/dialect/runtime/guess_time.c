@@ -7,9 +7,10 @@
  */
 #include "postgres.h"
 
-#include "dialect/runtime/scalar.h"
 #include "utils/builtins.h"
 #include "utils/datetime.h"
+
+#include "dialect/runtime/scalar.h"
 
 #define DIGITS "0123456789"
 

@@ -10,13 +10,14 @@
 #include <sys/socket.h>
 
 #include "catalog/pg_type.h"
-#include "dialect/runtime/hash_bytes.h"
-#include "dialect/runtime/scalar.h"
+#include "port/pg_bswap.h"
 #include "utils/builtins.h"
 #include "utils/date.h"
 #include "utils/inet.h"
 #include "utils/uuid.h"
-#include "port/pg_bswap.h"
+
+#include "dialect/runtime/hash_bytes.h"
+#include "dialect/runtime/scalar.h"
 
 #define XXH_INLINE_ALL
 #include <xxhash.h>

@@ -8,11 +8,12 @@
 #include "postgres.h"
 
 #include "common/int.h"
-#include "dialect/runtime/scalar.h"
 #include "fmgr.h"
+#include "utils/builtins.h"
 #include "utils/datetime.h"
 #include "utils/timestamp.h"
-#include "utils/builtins.h"
+
+#include "dialect/runtime/scalar.h"
 
 #define MICROSECOND_DIGITS 6
 

@@ -8,12 +8,13 @@
 #include "postgres.h"
 
 #include "catalog/pg_type.h"
-#include "dialect/runtime/nested.h"
-#include "dialect/runtime/scalar.h"
 #include "miscadmin.h"
 #include "utils/array.h"
 #include "utils/builtins.h"
 #include "utils/lsyscache.h"
+
+#include "dialect/runtime/nested.h"
+#include "dialect/runtime/scalar.h"
 
 /* A key of a map, with its value. */
 typedef struct Pair

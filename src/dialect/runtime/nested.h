@@ -5,8 +5,9 @@
 #ifndef MATVIEW_CH_NESTED_H
 #define MATVIEW_CH_NESTED_H
 
-#include "dialect/type/types.h"
 #include "utils/jsonb.h"
+
+#include "dialect/type/types.h"
 
 /* A value, with the PostgreSQL type that it really has. */
 typedef struct ChItem

@@ -8,9 +8,10 @@
  */
 #include "postgres.h"
 
-#include "dialect/runtime/scalar.h"
 #include "mb/pg_wchar.h"
 #include "miscadmin.h"
+
+#include "dialect/runtime/scalar.h"
 
 /* The characters that a match can start with.  One place stands for all that are not ASCII. */
 typedef struct Starts

@@ -12,10 +12,11 @@
 #include <sys/socket.h>
 
 #include "catalog/pg_type.h"
-#include "dialect/runtime/scalar.h"
 #include "utils/builtins.h"
 #include "utils/date.h"
 #include "utils/datetime.h"
+
+#include "dialect/runtime/scalar.h"
 
 #define DIGITS "0123456789"
 

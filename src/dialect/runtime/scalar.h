@@ -9,8 +9,9 @@
 #define MATVIEW_CH_SCALAR_H
 
 #include "lib/stringinfo.h"
-#include "dialect/type/zone.h"
+
 #include "dialect/runtime/nested.h"
+#include "dialect/type/zone.h"
 
 #define CH_UNIX_EPOCH ((UNIX_EPOCH_JDATE - POSTGRES_EPOCH_JDATE) * USECS_PER_DAY)
 

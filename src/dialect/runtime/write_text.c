@@ -6,15 +6,16 @@
 
 #include <math.h>
 
-#include "base/compat.h"
 #include "catalog/pg_type.h"
 #include "common/shortest_dec.h"
-#include "dialect/runtime/scalar.h"
 #include "utils/builtins.h"
 #include "utils/date.h"
 #include "utils/datetime.h"
-#include "utils/lsyscache.h"
 #include "utils/json.h"
+#include "utils/lsyscache.h"
+
+#include "base/compat.h"
+#include "dialect/runtime/scalar.h"
 
 /* The shortest digits that read back the same, with an exponent only when far from 1. */
 void

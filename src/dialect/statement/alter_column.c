@@ -4,9 +4,10 @@
  */
 #include "postgres.h"
 
-#include "dialect/statement/translators.h"
-#include "utils/builtins.h"
 #include "commands/defrem.h"
+#include "utils/builtins.h"
+
+#include "dialect/statement/translators.h"
 
 static ChTable *
 require_plain_table(ChScript *script, const ChName *name)

@@ -8,8 +8,9 @@
  */
 #include "postgres.h"
 
-#include "dialect/statement/translators.h"
 #include "utils/builtins.h"
+
+#include "dialect/statement/translators.h"
 
 static List *
 partition_key(const ChTable *table)

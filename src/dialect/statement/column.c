@@ -8,10 +8,11 @@
  */
 #include "postgres.h"
 
-#include "dialect/function/fn_aggregate.h"
-#include "dialect/statement/translators.h"
 #include "miscadmin.h"
 #include "utils/builtins.h"
+
+#include "dialect/function/fn_aggregate.h"
+#include "dialect/statement/translators.h"
 
 static bool
 reads_columns(const ChColumn *column)

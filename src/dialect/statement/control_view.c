@@ -6,8 +6,9 @@
 
 #include "catalog/pg_class.h"
 #include "commands/comment.h"
-#include "dialect/statement/translators.h"
 #include "miscadmin.h"
+
+#include "dialect/statement/translators.h"
 
 /* The definition will not have the query while the view is detached. */
 static void

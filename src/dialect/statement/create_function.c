@@ -4,8 +4,9 @@
  */
 #include "postgres.h"
 
-#include "dialect/statement/translators.h"
 #include "utils/builtins.h"
+
+#include "dialect/statement/translators.h"
 
 static char *
 remember(ChScript *script, const char *database, const char *name, ChNode *lambda)

@@ -5,6 +5,7 @@
 #include "postgres.h"
 
 #include "utils/builtins.h"
+
 #include "dialect/statement/translators.h"
 
 void

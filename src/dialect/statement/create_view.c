@@ -4,14 +4,15 @@
  */
 #include "postgres.h"
 
-#include "base/settings.h"
-#include "catalog/part.h"
-#include "schedule/clause.h"
 #include "utils/builtins.h"
+
+#include "base/settings.h"
+#include "definition/part.h"
 #include "dialect/function/fn_aggregate.h"
-#include "dialect/statement/translators.h"
 #include "dialect/query/query_settings.h"
+#include "dialect/statement/translators.h"
 #include "dialect/type/zone.h"
+#include "schedule/clause.h"
 
 static ChSettings
 view_settings(const ChScript *script, const ChStatement *statement)

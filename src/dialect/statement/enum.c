@@ -12,6 +12,7 @@
 #include "port/pg_crc32c.h"
 #include "utils/builtins.h"
 #include "utils/syscache.h"
+
 #include "dialect/statement/translators.h"
 
 #define LABEL_BYTES_IN_NAME 30

@@ -7,9 +7,10 @@
 #include "lib/stringinfo.h"
 #include "utils/builtins.h"
 #include "utils/memutils.h"
-#include "dialect/statement/translators.h"
+
 #include "dialect/query/query_settings.h"
 #include "dialect/statement/row_format.h"
+#include "dialect/statement/translators.h"
 
 static ChScope *
 statement_scope(ChScript *script, const ChStatement *statement)

@@ -5,13 +5,14 @@
 #include "postgres.h"
 
 #include "catalog/namespace.h"
-#include "catalog/part.h"
 #include "utils/builtins.h"
-#include "utils/varlena.h"
-#include "dialect/type/zone.h"
 #include "utils/guc.h"
+#include "utils/varlena.h"
+
+#include "definition/part.h"
 #include "dialect/query/query_settings.h"
 #include "dialect/statement/translators.h"
+#include "dialect/type/zone.h"
 
 static void
 require_database(ChScript *script, const char *database, ChSpot spot)

@@ -10,12 +10,13 @@
 #include "postgres.h"
 
 #include "catalog/pg_class.h"
-#include "dialect/statement/translators.h"
-#include "dialect/type/zone.h"
 #include "miscadmin.h"
 #include "utils/builtins.h"
 #include "utils/guc.h"
 #include "utils/lsyscache.h"
+
+#include "dialect/statement/translators.h"
+#include "dialect/type/zone.h"
 
 typedef struct Released
 {

@@ -8,10 +8,11 @@
 #include "postgres.h"
 
 #include "catalog/pg_type.h"
-#include "dialect/query/data.h"
-#include "dialect/statement/row_format.h"
 #include "miscadmin.h"
 #include "utils/builtins.h"
+
+#include "dialect/query/data.h"
+#include "dialect/statement/row_format.h"
 
 const ChFormat *
 ch_find_format(const ChStatement *statement)

@@ -4,15 +4,16 @@
  */
 #include "postgres.h"
 
-#include "dialect/runtime/scalar.h"
-#include "dialect/statement/script.h"
 #include "executor/spi.h"
 #include "miscadmin.h"
+#include "row_format.h"
 #include "utils/guc.h"
 #include "utils/memutils.h"
-#include "dialect/statement/translators.h"
+
 #include "dialect/query/query_settings.h"
-#include "row_format.h"
+#include "dialect/runtime/scalar.h"
+#include "dialect/statement/script.h"
+#include "dialect/statement/translators.h"
 
 /* A statement may expand to this much SQL, counted at each level of its expressions. */
 #define BASE_ALLOWANCE (32 * 1024 * 1024)

@@ -8,6 +8,7 @@
 
 #include "lib/stringinfo.h"
 #include "utils/builtins.h"
+
 #include "dialect/statement/translators.h"
 
 static char *

@@ -7,10 +7,11 @@
 #include "postgres.h"
 
 #include "catalog/namespace.h"
-#include "dialect/statement/spelling.h"
-#include "dialect/statement/translators.h"
 #include "commands/trigger.h"
 #include "utils/builtins.h"
+
+#include "dialect/statement/spelling.h"
+#include "dialect/statement/translators.h"
 
 static int
 compare_places(const ListCell *a, const ListCell *b)

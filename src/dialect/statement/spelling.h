@@ -5,7 +5,7 @@
 #ifndef MATVIEW_CH_SPELLING_H
 #define MATVIEW_CH_SPELLING_H
 
-#include "merge/engine.h"
+#include "engine/engine.h"
 
 /* These two come after the change. */
 extern void ch_follow_ddl(Node *statement);

@@ -4,9 +4,10 @@
  */
 #include "postgres.h"
 
+#include "utils/builtins.h"
+
 #include "dialect/function/fn_aggregate.h"
 #include "dialect/statement/translators.h"
-#include "utils/builtins.h"
 
 static List *
 translate_keys(ChScope *scope, List *nodes)

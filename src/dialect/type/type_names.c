@@ -5,8 +5,9 @@
 #include "postgres.h"
 
 #include "lib/stringinfo.h"
-#include "dialect/type/zone.h"
+
 #include "dialect/type/types.h"
+#include "dialect/type/zone.h"
 
 typedef struct Spelling
 {

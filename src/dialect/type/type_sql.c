@@ -5,16 +5,17 @@
 #include "postgres.h"
 
 #include "access/htup_details.h"
-#include "base/sql.h"
+#include "catalog/namespace.h"
 #include "catalog/pg_enum.h"
 #include "catalog/pg_type.h"
-#include "dialect/type/types.h"
-#include "state/state.h"
 #include "utils/builtins.h"
 #include "utils/catcache.h"
 #include "utils/lsyscache.h"
 #include "utils/syscache.h"
-#include "catalog/namespace.h"
+
+#include "aggregate/state.h"
+#include "base/sql.h"
+#include "dialect/type/types.h"
 
 #define MICROSECOND_DIGITS 6
 

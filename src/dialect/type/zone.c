@@ -5,6 +5,7 @@
 #include "postgres.h"
 
 #include "utils/timestamp.h"
+
 #include "dialect/type/zone.h"
 
 /* PostgreSQL also takes UTC+3, and means three hours west by it. */

@@ -6,8 +6,9 @@
 #define MATVIEW_CH_ZONE_H
 
 #include "datatype/timestamp.h"
-#include "dialect/parse/spot.h"
 #include "pgtime.h"
+
+#include "dialect/parse/spot.h"
 
 extern const char *ch_check_zone(const char *name, ChSpot spot);
 extern const char *ch_zone_name(const char *name);

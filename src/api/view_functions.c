@@ -1,0 +1,171 @@
+/*
+ * view_functions.c
+ *    The SQL functions that create, change and inspect views.
+ */
+#include "postgres.h"
+
+#include "catalog/namespace.h"
+#include "catalog/pg_authid.h"
+#include "funcapi.h"
+#include "miscadmin.h"
+#include "tcop/utility.h"
+#include "utils/acl.h"
+#include "utils/builtins.h"
+#include "utils/jsonb.h"
+#include "utils/varlena.h"
+
+#include "api/arguments.h"
+#include "command/command.h"
+#include "command/migrate.h"
+#include "dialect/statement/spelling.h"
+#include "view/view.h"
+
+PG_FUNCTION_INFO_V1(matview_ch_create_view);
+PG_FUNCTION_INFO_V1(matview_ch_alter_view);
+PG_FUNCTION_INFO_V1(matview_ch_rebuild_view);
+PG_FUNCTION_INFO_V1(matview_ch_accept_view);
+PG_FUNCTION_INFO_V1(matview_ch_migrate);
+PG_FUNCTION_INFO_V1(matview_ch_check_view);
+PG_FUNCTION_INFO_V1(matview_ch_create_index);
+PG_FUNCTION_INFO_V1(matview_ch_show_create);
+
+/* Before ALTER EXTENSION UPDATE, a function may be declared with fewer arguments. */
+static bool
+is_given(FunctionCallInfo fcinfo, int number)
+{
+	return number < PG_NARGS() && !PG_ARGISNULL(number);
+}
+
+static List *
+settings_of(Jsonb *object)
+{
+	JsonbIterator *iterator = JsonbIteratorInit(&object->root);
+	List *settings = NIL;
+	JsonbIteratorToken token;
+	JsonbValue item;
+	char *name = NULL;
+
+	while ((token = JsonbIteratorNext(&iterator, &item, true)) != WJB_DONE)
+		if (token == WJB_KEY)
+			name = pnstrdup(item.val.string.val, item.val.string.len);
+		else if (token == WJB_VALUE && IsAJsonbScalar(&item) && item.type != jbvNull)
+			settings =
+				lappend(settings,
+						owner_given_setting(
+							name, item.type == jbvString
+									  ? pnstrdup(item.val.string.val, item.val.string.len)
+									  : JsonbToCString(NULL, &JsonbValueToJsonb(&item)->root, 0)));
+		else if (token != WJB_BEGIN_OBJECT && token != WJB_END_OBJECT)
+			ereport(ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
+					errmsg("settings must be an object of names and values"),
+					errhint("Write something like '{\"TimeZone\": \"Europe/Paris\"}'."));
+	return settings;
+}
+
+Datum
+matview_ch_create_view(PG_FUNCTION_ARGS)
+{
+	ViewRequest request = {
+		.query = argument_text(fcinfo, 1),
+		.refresh = argument_text(fcinfo, 2),
+		.target = PG_ARGISNULL(3) ? InvalidOid : PG_GETARG_OID(3),
+		.populate_given = !PG_ARGISNULL(4),
+		.populate = argument_bool(fcinfo, 4, false),
+		.on_change = argument_text(fcinfo, 5),
+		.scope = argument_text(fcinfo, 6),
+		.ttl = argument_text(fcinfo, 7),
+		.row_filter = argument_text(fcinfo, 8),
+		.wait = argument_bool(fcinfo, 9, true),
+		.settings = is_given(fcinfo, 11) ? settings_of(PG_GETARG_JSONB_P(11)) : NIL,
+	};
+	RangeVar *name;
+	Oid relid;
+
+	argument_require(fcinfo, 0, "name");
+	argument_require(fcinfo, 1, "query");
+	PreventCommandIfReadOnly("create_view()");
+	name = makeRangeVarFromNameList(textToQualifiedNameList(PG_GETARG_TEXT_PP(0)));
+	relid = view_create(name, &request, argument_bool(fcinfo, 10, false));
+	ch_follow_new_query(relid);
+	PG_RETURN_OID(relid);
+}
+
+Datum
+matview_ch_alter_view(PG_FUNCTION_ARGS)
+{
+	ViewRequest request = {
+		.refresh = argument_text(fcinfo, 1),
+		.query = argument_text(fcinfo, 2),
+		.on_change = argument_text(fcinfo, 3),
+		.scope = argument_text(fcinfo, 4),
+		.ttl = argument_text(fcinfo, 5),
+		.row_filter = argument_text(fcinfo, 6),
+		.wait = true,
+	};
+
+	argument_require(fcinfo, 0, "view");
+	PreventCommandIfReadOnly("alter_view()");
+	if (request.query != NULL)
+		ch_follow_new_query(PG_GETARG_OID(0));
+	view_alter(PG_GETARG_OID(0), &request);
+	PG_RETURN_VOID();
+}
+
+/* Unless told otherwise, the scope 'true' says that everything is to be replaced. */
+Datum
+matview_ch_rebuild_view(PG_FUNCTION_ARGS)
+{
+	char *scope = argument_text(fcinfo, 1);
+
+	argument_require(fcinfo, 0, "view");
+	PreventCommandIfReadOnly("rebuild_view()");
+	view_rebuild(PG_GETARG_OID(0), scope,
+				 is_given(fcinfo, 2) ? PG_GETARG_BOOL(2)
+									 : scope != NULL && pg_strcasecmp(scope, "true") == 0);
+	PG_RETURN_VOID();
+}
+
+Datum
+matview_ch_accept_view(PG_FUNCTION_ARGS)
+{
+	argument_require(fcinfo, 0, "view");
+	PreventCommandIfReadOnly("accept_view()");
+	view_accept(PG_GETARG_OID(0));
+	PG_RETURN_VOID();
+}
+
+Datum
+matview_ch_migrate(PG_FUNCTION_ARGS)
+{
+	migrate_all(WARNING);
+	PG_RETURN_VOID();
+}
+
+Datum
+matview_ch_check_view(PG_FUNCTION_ARGS)
+{
+	ReturnSetInfo *result = (ReturnSetInfo *) fcinfo->resultinfo;
+
+	argument_require(fcinfo, 0, "view");
+	InitMaterializedSRF(fcinfo, 0);
+	view_check(PG_GETARG_OID(0), argument_text(fcinfo, 1), result->setResult);
+	return (Datum) 0;
+}
+
+Datum
+matview_ch_create_index(PG_FUNCTION_ARGS)
+{
+	argument_require(fcinfo, 0, "view");
+	argument_require(fcinfo, 1, "columns");
+	PreventCommandIfReadOnly("create_index()");
+	view_create_index(PG_GETARG_OID(0), argument_text(fcinfo, 1));
+	PG_RETURN_VOID();
+}
+
+Datum
+matview_ch_show_create(PG_FUNCTION_ARGS)
+{
+	if (!has_privs_of_role(GetUserId(), ROLE_PG_READ_ALL_STATS))
+		definition_check_ownership(PG_GETARG_OID(0));
+	PG_RETURN_TEXT_P(cstring_to_text(view_show_create(PG_GETARG_OID(0))));
+}

@@ -1,0 +1,279 @@
+/*
+ * migrate.c
+ *    Bringing what an earlier release has stored to the current format.
+ *
+ * Format 2 has the tables of format 1, so no row is moved, and a view can be
+ * migrated in the middle of a restore.  What it adds is made as the view's owner,
+ * whose privileges a restore brings last; so that is tried again as they come.
+ */
+#include "postgres.h"
+
+#include "catalog/dependency.h"
+#include "catalog/namespace.h"
+#include "catalog/pg_class.h"
+#include "catalog/pg_extension.h"
+#include "commands/extension.h"
+#include "miscadmin.h"
+#include "storage/lmgr.h"
+#include "utils/acl.h"
+#include "utils/lsyscache.h"
+#include "utils/regproc.h"
+
+#include "base/sql.h"
+#include "base/subtransaction.h"
+#include "capture/capture.h"
+#include "capture/guard.h"
+#include "capture/returning.h"
+#include "command/migrate.h"
+#include "command/set_engine.h"
+#include "definition/expression.h"
+#include "definition/job_lock.h"
+#include "definition/own_table.h"
+#include "definition/restore.h"
+#include "incremental/incremental.h"
+#include "live/live.h"
+#include "split/template.h"
+#include "view/privacy.h"
+#include "view/view.h"
+
+static void
+drop_helper(void *address)
+{
+	performDeletion(address, DROP_RESTRICT, PERFORM_DELETION_INTERNAL);
+}
+
+/*
+ * Those of format 1 lent the owner's rights to anyone.  One that a view downstream
+ * still calls loses them.  Later helpers use earlier ones, so those go first.
+ */
+static void
+replace_helpers(Definition *def)
+{
+	Node *ttl = expression_load(def, PART_TTL);
+	List *helpers = NIL;
+	PartObject *helper;
+	ListCell *cell;
+
+	while ((helper = part_find(def->namespace, def->name, def->owner, PART_HELPER,
+							   list_length(helpers) + 1)) != NULL)
+		helpers = lcons(&helper->address, helpers);
+	if (helpers == NIL)
+		return;
+
+	live_publish_placeholder(def, "false");
+	definition_drop_part(def, PART_BLOCK);
+	foreach (cell, helpers)
+	{
+		Oid funcid = ((ObjectAddress *) lfirst(cell))->objectId;
+
+		if (subtransaction_try(drop_helper, lfirst(cell)) != NULL &&
+			get_func_prokind(funcid) == PROKIND_FUNCTION)
+			sql_run("ALTER FUNCTION %s SECURITY INVOKER", format_procedure_qualified(funcid));
+	}
+
+	/* A ttl is mapped to the storage through the view, which must first read that again. */
+	expression_store(def, PART_TTL, NULL);
+	live_regenerate(def);
+	expression_store(def, PART_TTL, ttl);
+}
+
+static void
+migrate_live(Definition *def, bool keeps_query)
+{
+	sql_run("ALTER FOREIGN TABLE %s ADD unknown pg_catalog.int2[]",
+			definition_part_sql(def, PART_PENDING));
+	if (!OidIsValid(definition_part(def, PART_UNMERGED)))
+		sql_run("CREATE FOREIGN TABLE %s (keys matview_ch.key_set) SERVER matview_ch",
+				definition_part_sql(def, PART_UNMERGED));
+	if (keeps_query && OidIsValid(def->source))
+	{
+		replace_helpers(def);
+		live_regenerate(def);
+	}
+}
+
+/* A restore may not have sealed its target's engine yet.  If it does, that will come here again. */
+static void
+migrate_incremental(Definition *def)
+{
+	Query *query = expression_unfiltered_query(def);
+
+	guard_create_gaps(def);
+	query->jointree->quals = template_expand(incremental_unbroken_sql(def), NIL, NULL);
+	view_publish(def, sql_query_text(query), &(ViewRequest){0});
+	if (definition_find(def->target) != NULL)
+		incremental_follow_target(def->target);
+}
+
+static void
+migrate_state_table(Definition *def)
+{
+	Engine *engine = engine_load(def);
+
+	if (OidIsValid(def->source))
+		definition_store_view(def, PART_BLOCK, engine_block_sql(engine));
+	engine_store_ttl(def, engine, expression_load(def, PART_TTL));
+	engine_create_final(def, engine_load(def));
+	incremental_follow_target(def->relid);
+}
+
+static void
+stop_truncation(Oid table)
+{
+	if (get_rel_relkind(table) == RELKIND_RELATION)
+		sql_run("ALTER TABLE %s SET (" NO_TRUNCATION ")", sql_relation_name(table));
+}
+
+void
+migrate_definition(Definition *def, bool keeps_query)
+{
+	Definition *upstream = definition_upstream(def);
+	Oid source = upstream ? InvalidOid : def->source;
+	OwnerContext context;
+
+	check_stack_depth();
+	if (def->format == FORMAT_CURRENT)
+		return;
+	definition_require_update();
+	if (upstream != NULL)
+		migrate_definition(upstream, true);
+	if (def->kind == KIND_LIVE || def->kind == KIND_INCREMENTAL)
+		LockRelationOid(def->relid, AccessExclusiveLock);
+	job_lock(def->relid);
+	if (definition_require(def->relid, NoLock)->format == FORMAT_CURRENT)
+	{
+		*def = *definition_require(def->relid, NoLock);
+		return;
+	}
+
+	/* A restore's own CREATE TRIGGER does this. */
+	if (OidIsValid(source) && !restore_in_session())
+		capture_mend(source, MEND_ENABLED);
+	else if (OidIsValid(def->source))
+		capture_block_writers(definition_root_source(def));
+
+	def->format = FORMAT_CURRENT;
+	def->settings = lappend(def->settings, owner_given_setting("quote_all_identifiers", "off"));
+	definition_enter(&context, def);
+	if (def->kind == KIND_LIVE)
+		migrate_live(def, keeps_query);
+	else if (def->kind == KIND_INCREMENTAL)
+		migrate_incremental(def);
+	else if (def->kind == KIND_STATE_TABLE)
+		migrate_state_table(def);
+	else if (OidIsValid(source))
+	{
+		guard_create_gaps(def);
+		returning_give_id(def);
+	}
+	if (def->kind != KIND_INCREMENTAL)
+		stop_truncation(definition_part(def, PART_ROWS));
+	stop_truncation(definition_part(def, PART_INBOX));
+	definition_store(def);
+	guard_storage(def);
+	privacy_protect_storage(def);
+	owner_leave(&context);
+}
+
+/* Its query is split by what it knows of the views that it reads. */
+static bool
+reads_unsealed_view(const Definition *def)
+{
+	ListCell *cell;
+
+	foreach (cell, sql_query_relations(sql_view_query(definition_part(def, PART_QUERY))))
+	{
+		Oid relid = lfirst_oid(cell);
+
+		if (get_rel_relkind(relid) == RELKIND_VIEW &&
+			OidIsValid(get_relname_relid(part_name(get_rel_name(relid), PART_DEFINITION),
+										 get_rel_namespace(relid))) &&
+			(definition_find(relid) == NULL || reads_unsealed_view(definition_find(relid))))
+			return true;
+	}
+	return false;
+}
+
+static void
+migrate_relation(void *relid)
+{
+	Definition *def = definition_find(*(Oid *) relid);
+
+	if (def != NULL && !(def->kind == KIND_LIVE && reads_unsealed_view(def)))
+		migrate_definition(def, true);
+}
+
+static void
+try_each(List *defs, int elevel)
+{
+	ListCell *cell;
+
+	foreach (cell, defs)
+	{
+		Definition *def = lfirst(cell);
+		bool was_creating = creating_extension;
+		ErrorData *error;
+
+		if (def->format == FORMAT_CURRENT || !has_privs_of_role(GetUserId(), def->owner))
+			continue;
+
+		/* Or its parts would become members of the extension, which pg_dump leaves out. */
+		creating_extension = false;
+		error = subtransaction_try(migrate_relation, &def->relid);
+		creating_extension = was_creating;
+
+		if (error != NULL && error->sqlerrcode == ERRCODE_QUERY_CANCELED)
+			ReThrowError(error);
+		if (error != NULL)
+			ereport(elevel, errcode(error->sqlerrcode),
+					errmsg("could not migrate %s: %s", definition_name_sql(def), error->message),
+					errdetail("It goes on working as it did, without what is new in this release."),
+					errhint("Remove the cause, and call matview_ch.migrate()."));
+	}
+}
+
+void
+migrate_all(int elevel)
+{
+	try_each(definition_list(), elevel);
+}
+
+/* Of two sessions that seal a view and the one that it reads, the second must see both. */
+void
+migrate_restored(const Definition *def)
+{
+	if (def->format == FORMAT_CURRENT || !OidIsValid(sql_own_function("migrate", 0, NULL)))
+		return;
+	LockDatabaseObject(ExtensionRelationId, get_extension_oid(EXTENSION_NAME, false), 1,
+					   ExclusiveLock);
+	try_each(lcons(unconstify(Definition *, def), definition_list_readers(def->relid)), DEBUG1);
+}
+
+void
+migrate_before_grant(GrantStmt *grant)
+{
+	ListCell *cell;
+
+	if (grant->objtype != OBJECT_FUNCTION || grant->targtype != ACL_TARGET_OBJECT ||
+		!restore_in_session())
+		return;
+	foreach (cell, grant->objects)
+	{
+		ObjectWithArgs *function = lfirst(cell);
+
+		if (part_is_name(strVal(llast(function->objname))))
+			*function =
+				(ObjectWithArgs){T_ObjectWithArgs, function->objname, .args_unspecified = true};
+	}
+}
+
+void
+migrate_before_alter(AlterTableStmt *alter)
+{
+	RangeVar *name = alter->relation;
+
+	if (restore_in_session() && name->schemaname != NULL &&
+		strcmp(name->schemaname, EXTENSION_SCHEMA) == 0 &&
+		OidIsValid(get_relname_relid(name->relname, get_namespace_oid(RUN_SCHEMA, true))))
+		name->schemaname = RUN_SCHEMA;
+}

@@ -1,0 +1,283 @@
+/*
+ * cascade.c
+ *    What a DROP ... CASCADE does to the views that it reaches.
+ *
+ * Tools send CASCADE unasked.  Core would drop a view's parts, and tell the user of
+ * those, so we work out beforehand what the command is going to reach.  Should that
+ * miss something, ddl.c refuses at the end to let history go.
+ */
+#include "postgres.h"
+
+#include "catalog/namespace.h"
+#include "catalog/pg_class.h"
+#include "catalog/pg_extension.h"
+#include "catalog/pg_namespace.h"
+#include "catalog/pg_rewrite.h"
+#include "commands/extension.h"
+#include "miscadmin.h"
+#include "utils/hsearch.h"
+#include "utils/lsyscache.h"
+
+#include "base/compat.h"
+#include "base/progress.h"
+#include "base/sql.h"
+#include "command/command.h"
+#include "ddl/cascade.h"
+#include "definition/dependents.h"
+#include "definition/history.h"
+#include "live/live.h"
+#include "refreshable/refresh.h"
+#include "view/drop.h"
+#include "view/view.h"
+
+typedef struct Reach
+{
+	HTAB *seen;
+	List *objects;
+} Reach;
+
+void
+cascade_refuse(const Definition *def)
+{
+	ereport(
+		ERROR, errcode(ERRCODE_DEPENDENT_OBJECTS_STILL_EXIST),
+		errmsg("cannot drop what %s view \"%s\" needs", definition_kind_name(def->kind), def->name),
+		errdetail("The view would go too, and may be the only copy of its history."),
+		errhint("Drop the view first, or give it a query that does without."));
+}
+
+/* False if core is going to refuse the user, or find nothing. */
+static bool
+find_droppable(ObjectType type, Node *name, ObjectAddress *object)
+{
+	Relation relation = NULL;
+	Oid namespace;
+
+	if (type == OBJECT_TABLE || type == OBJECT_VIEW || type == OBJECT_MATVIEW ||
+		type == OBJECT_FOREIGN_TABLE || type == OBJECT_SEQUENCE)
+	{
+		Oid relid = RangeVarGetRelid(makeRangeVarFromNameList((List *) name), NoLock, true);
+
+		ObjectAddressSet(*object, RelationRelationId, relid);
+		return OidIsValid(relid) &&
+			   (object_ownercheck(RelationRelationId, relid, GetUserId()) ||
+				object_ownercheck(NamespaceRelationId, get_rel_namespace(relid), GetUserId()));
+	}
+	if (type == OBJECT_INDEX || type == OBJECT_TRIGGER || type == OBJECT_RULE ||
+		type == OBJECT_POLICY)
+		return false;
+
+	/* As RemoveObjects() does. */
+	*object = get_object_address(type, name, &relation, AccessExclusiveLock, true);
+	if (!OidIsValid(object->objectId))
+		return false;
+	namespace = get_object_namespace(object);
+	if (!OidIsValid(namespace) || !object_ownercheck(NamespaceRelationId, namespace, GetUserId()))
+		check_object_ownership(GetUserId(), type, *object, name, relation);
+	return true;
+}
+
+static List *
+add_address(List *objects, const ObjectAddress *object)
+{
+	return lappend(objects, memcpy(palloc(sizeof(ObjectAddress)), object, sizeof(ObjectAddress)));
+}
+
+/* What the command names, if it says CASCADE. */
+static List *
+named_objects(Node *statement)
+{
+	DropStmt *drop = (DropStmt *) statement;
+	List *objects = NIL;
+	ObjectAddress object;
+	ListCell *cell;
+
+	if (IsA(statement, DropStmt) && drop->behavior == DROP_CASCADE)
+	{
+		foreach (cell, drop->objects)
+			if (find_droppable(drop->removeType, lfirst(cell), &object))
+				objects = add_address(objects, &object);
+	}
+	else if (IsA(statement, AlterTableStmt))
+		foreach (cell, ((AlterTableStmt *) statement)->cmds)
+		{
+			AlterTableCmd *command = lfirst(cell);
+			Oid relid;
+
+			if (command->subtype != AT_DropColumn || command->behavior != DROP_CASCADE)
+				continue;
+			relid = definition_owned_relation(((AlterTableStmt *) statement)->relation);
+			ObjectAddressSubSet(object, RelationRelationId, relid,
+								get_attnum(relid, command->name));
+			if (object.objectSubId > 0)
+				objects = add_address(objects, &object);
+		}
+	return objects;
+}
+
+static void
+reach_object(const ObjectAddress *object, void *arg)
+{
+	Reach *reach = arg;
+	bool found;
+	ObjectAddress *entry = hash_search(reach->seen, object, HASH_ENTER, &found);
+	Oid view;
+
+	if (found)
+		return;
+	reach->objects = lappend(reach->objects, entry);
+
+	/* A view goes with its rule. */
+	if (object->classId == RewriteRelationId &&
+		get_rel_relkind(view = dependents_relation_of(RewriteRelationId, object->objectId)) !=
+			RELKIND_RELATION)
+		reach_object(&(ObjectAddress){RelationRelationId, view}, reach);
+}
+
+/* The relations that would go, and those that would lose a column. */
+static List *
+reached_relations(List *named, List **losing_columns)
+{
+	HASHCTL control = {.keysize = sizeof(ObjectAddress),
+					   .entrysize = sizeof(ObjectAddress),
+					   .hcxt = CurrentMemoryContext};
+	Reach reach = {
+		hash_create("matview_ch cascade", 64, &control, HASH_ELEM | HASH_BLOBS | HASH_CONTEXT)};
+	List *relids = NIL;
+	ListCell *cell;
+
+	foreach (cell, named)
+		reach_object(lfirst(cell), &reach);
+	*losing_columns = NIL;
+	for (int i = 0; i < list_length(reach.objects); i++)
+	{
+		ObjectAddress *object = list_nth(reach.objects, i);
+		List **list = object->objectSubId == 0 ? &relids : losing_columns;
+
+		CHECK_FOR_INTERRUPTS();
+		if (object->classId == RelationRelationId)
+			*list = lappend_oid(*list, object->objectId);
+		dependents_visit(object, reach_object, &reach);
+	}
+	return relids;
+}
+
+static bool
+is_named(List *named, const Definition *def)
+{
+	ListCell *cell;
+
+	foreach (cell, named)
+	{
+		ObjectAddress *object = lfirst(cell);
+
+		if ((object->classId == RelationRelationId && object->objectId == def->relid) ||
+			(object->classId == NamespaceRelationId && object->objectId == def->namespace) ||
+			(object->classId == ExtensionRelationId &&
+			 object->objectId == get_extension_oid(EXTENSION_NAME, false)) ||
+			(object->classId == NamespaceRelationId &&
+			 object->objectId == get_namespace_oid(EXTENSION_SCHEMA, false)))
+			return true;
+	}
+	return false;
+}
+
+/* Of our views that those relations are, or are parts of, the ones that are not to go anyway. */
+static List *
+views_among(List *relids, List *named)
+{
+	List *views = NIL;
+	ListCell *cell;
+
+	foreach (cell, relids)
+	{
+		Definition *def = definition_peek(lfirst_oid(cell));
+
+		if (def != NULL && definition_format_is_known(def) &&
+			get_rel_relkind(def->relid) == RELKIND_VIEW && !is_named(named, def))
+			views = list_append_unique_oid(views, def->relid);
+	}
+	return views;
+}
+
+/* A view that rolls it up cannot go on without it, but keeps its rows as well. */
+static void
+detach(const Definition *def)
+{
+	OwnerContext context;
+	ListCell *cell;
+
+	check_stack_depth();
+	foreach (cell, definition_list_by_source(def->relid))
+		detach(lfirst(cell));
+	if (!OidIsValid(definition_part(def, PART_QUERY)))
+		return;
+
+	progress_interrupt(def->relid, INTERRUPTED_TO_YIELD);
+	owner_enter(&context, def->owner, NIL);
+	view_alter(def->relid, &(ViewRequest){.query = "", .is_cascade = true});
+	owner_leave(&context);
+	ereport(NOTICE,
+			errmsg("%s view \"%s\" is detached, and keeps its rows",
+				   definition_kind_name(def->kind), def->name),
+			errhint("Give it a query with matview_ch.alter_view(), or drop it."));
+}
+
+/* Those that read it go first, or core would name their parts. */
+static void
+drop_by_name(Oid relid, List *doomed)
+{
+	Definition *def = definition_find(relid);
+	ListCell *cell;
+
+	check_stack_depth();
+	foreach (cell, def ? definition_list_readers(relid) : NIL)
+		if (list_member_oid(doomed, ((Definition *) lfirst(cell))->relid))
+			drop_by_name(((Definition *) lfirst(cell))->relid, doomed);
+	if (def == NULL)
+		return;
+	drop_announce(def);
+	drop_definition(def, definition_root_source(def), DROP_CASCADE);
+}
+
+void
+cascade_prepare(Node *statement)
+{
+	List *named = named_objects(statement);
+	List *losing_columns;
+	List *relids = named ? reached_relations(named, &losing_columns) : NIL;
+	List *views = views_among(relids, named);
+	List *doomed = NIL;
+	Definition *def;
+	ListCell *cell;
+
+	if (named == NIL)
+		return;
+	foreach (cell, losing_columns)
+		if ((def = definition_of_part(lfirst_oid(cell))) != NULL && !is_named(named, def) &&
+			!list_member_oid(relids, lfirst_oid(cell)) && history_is_only_copy(def) &&
+			lfirst_oid(cell) == definition_part(def, PART_ROWS) &&
+			((ObjectAddress *) linitial(named))->objectId != lfirst_oid(cell))
+			cascade_refuse(def);
+	if (views == NIL)
+		return;
+
+	foreach (cell, views)
+		if ((def = definition_find(lfirst_oid(cell))) != NULL && history_is_only_copy(def))
+			detach(def);
+
+	/* What is still reached now is the final step of a detached view, as by a table that it joins.
+	 */
+	foreach (cell, views_among(reached_relations(named, &losing_columns), named))
+		if ((def = definition_find(lfirst_oid(cell))) != NULL && def->kind == KIND_LIVE &&
+			history_is_only_copy(def))
+			live_give_up_reading(def);
+
+	foreach (cell, views_among(reached_relations(named, &losing_columns), named))
+		if ((def = definition_find(lfirst_oid(cell))) != NULL && history_is_only_copy(def))
+			cascade_refuse(def);
+		else
+			doomed = lappend_oid(doomed, lfirst_oid(cell));
+	foreach (cell, doomed)
+		drop_by_name(lfirst_oid(cell), doomed);
+}

@@ -1,0 +1,549 @@
+/*
+ * ddl.c
+ *    Noticing what a DDL command does to views, their parts and their sources.
+ *
+ * By the end of a command, what it dropped or detached can no longer be looked
+ * up.  Its parse tree does not say what it cascaded to, and the commands inside
+ * a CREATE SCHEMA fire no event trigger.  So the object access hook takes notes
+ * while the command runs, and the event trigger at its end acts on them.  The
+ * event trigger at its start has loaded this library, so the hook is in place
+ * with or without preloading.
+ */
+#include "postgres.h"
+
+#include "access/xact.h"
+#include "catalog/dependency.h"
+#include "catalog/namespace.h"
+#include "catalog/objectaccess.h"
+#include "catalog/pg_inherits.h"
+#include "catalog/pg_rewrite.h"
+#include "catalog/pg_trigger.h"
+#include "commands/extension.h"
+#include "miscadmin.h"
+#include "nodes/makefuncs.h"
+#include "utils/lsyscache.h"
+#include "utils/memutils.h"
+#include "utils/snapmgr.h"
+#include "utils/syscache.h"
+
+#include "base/compat.h"
+#include "base/progress.h"
+#include "base/sql.h"
+#include "capture/capture.h"
+#include "capture/guard.h"
+#include "command/migrate.h"
+#include "command/set_engine.h"
+#include "ddl/advice.h"
+#include "ddl/cascade.h"
+#include "ddl/ddl.h"
+#include "ddl/meaning.h"
+#include "ddl/source.h"
+#include "ddl/tamper.h"
+#include "definition/dependents.h"
+#include "definition/history.h"
+#include "definition/restore.h"
+#include "definition/run_lock.h"
+#include "definition/subscribed.h"
+#include "definition/triggers.h"
+#include "refreshable/timetable.h"
+#include "view/drop.h"
+#include "view/privacy.h"
+
+/* In the order in which they are acted on, so that nothing is done for a doomed view. */
+typedef enum NoteKind
+{
+	NOTE_DROPPED,	 /* `object`, which is def->relid or a part, may be gone */
+	NOTE_MOVED,		 /* def->relid gets a new name, schema or owner */
+	NOTE_LINK,		 /* a table joins or leaves a source's tree */
+	NOTE_RULE,		 /* `object` is a new rule, which may name a source */
+	NOTE_TRIGGER,	 /* the view `object` has a new trigger, which may be a seal */
+	NOTE_CAPTURE,	 /* a user has made or dropped one of our triggers on the table `object` */
+	NOTE_MEANING,	 /* `meanings` may change */
+	NOTE_SUBSCRIBED, /* def->relid is a state table whose subscription may end */
+} NoteKind;
+
+typedef struct Note
+{
+	NoteKind kind;
+	SubTransactionId subxact;
+
+	/*
+	 * Set if the note was taken before the command ran.  Other event triggers
+	 * may run commands in between, whose ends must leave it alone.
+	 */
+	Node *statement;
+
+	Definition *def;
+	Oid object;
+	Oid root_source;
+	bool is_spared; /* by a cascade */
+	SourceLink *link;
+	List *meanings;
+} Note;
+
+/* In TopTransactionContext. */
+static List *notes = NIL;
+
+/* Has this transaction dropped the extension? */
+static bool drops_everything = false;
+
+static object_access_hook_type next_object_access_hook;
+
+/* Call in TopTransactionContext, where what the note points to must be as well. */
+static Note *
+take_note(NoteKind kind, Node *statement)
+{
+	Note *note = palloc0(sizeof(Note));
+
+	note->kind = kind;
+	note->subxact = GetCurrentSubTransactionId();
+	note->statement = statement;
+	notes = lappend(notes, note);
+	return note;
+}
+
+static void
+forget_with_transaction(XactEvent event, void *arg)
+{
+	notes = NIL;
+	drops_everything = false;
+}
+
+static void
+forget_with_subtransaction(SubXactEvent event, SubTransactionId subxact, SubTransactionId parent,
+						   void *arg)
+{
+	ListCell *cell;
+
+	if (event != SUBXACT_EVENT_ABORT_SUB)
+		return;
+	foreach (cell, notes)
+		if (((Note *) lfirst(cell))->subxact >= subxact)
+			notes = foreach_delete_current(notes, cell);
+}
+
+static void
+note_dropped(Definition *def, Oid relid, Node *statement)
+{
+	Note *note = take_note(NOTE_DROPPED, statement);
+
+	note->def = def;
+	note->object = relid;
+	if (!definition_format_is_known(def))
+		return;
+	note->root_source = definition_root_source(def);
+	note->is_spared = statement == NULL && !drops_everything && history_is_only_copy(def);
+}
+
+static void
+note_link(Oid child, Oid parent)
+{
+	SourceLink *link = source_link(child, parent);
+
+	if (link != NULL)
+		take_note(NOTE_LINK, NULL)->link = link;
+}
+
+/* A partitioned table can get thousands of triggers at once. */
+static void
+note_capture(Oid relid)
+{
+	if (!capture_is_mending() && (notes == NIL || ((Note *) llast(notes))->kind != NOTE_CAPTURE ||
+								  ((Note *) llast(notes))->object != relid))
+		take_note(NOTE_CAPTURE, NULL)->object = relid;
+}
+
+/* A partition's copy of a row trigger comes and goes with the partition, or with the original. */
+static void
+note_trigger(Oid trigger, bool is_new)
+{
+	Form_pg_trigger row = dependents_trigger_row(trigger);
+
+	if (row != NULL && is_new && get_rel_relkind(row->tgrelid) == RELKIND_VIEW)
+		take_note(NOTE_TRIGGER, NULL)->object = row->tgrelid;
+	else if (row != NULL && !OidIsValid(row->tgparentid) &&
+			 triggers_have_name(NameStr(row->tgname)))
+		note_capture(row->tgrelid);
+}
+
+/* A view's trigger and rule go before the view, and a definition cannot be read without them. */
+static void
+note_drop(Oid classid, Oid objectid)
+{
+	Oid relid =
+		classid == RelationRelationId ? objectid : dependents_relation_of(classid, objectid);
+	Definition *def = definition_peek(relid);
+	Definition *whole = def && definition_format_is_known(def) ? definition_of_part(relid) : NULL;
+
+	/* A view's own table may have an engine, and so be both a part and a state table. */
+	if (whole != NULL && whole->relid != def->relid)
+		note_dropped(whole, relid, NULL);
+	if (def != NULL)
+		note_dropped(def, relid, NULL);
+	if (classid == RelationRelationId)
+		note_link(relid, InvalidOid);
+	else if (classid == TriggerRelationId)
+		note_trigger(objectid, false);
+}
+
+static bool
+is_of_interest(ObjectAccessType access, Oid classid, int subid, void *arg)
+{
+	bool is_rule_or_trigger = classid == RewriteRelationId || classid == TriggerRelationId;
+
+	if (access == OAT_DROP)
+		return (is_rule_or_trigger || classid == RelationRelationId) && subid == 0 &&
+			   !(((ObjectAccessDrop *) arg)->dropflags & PERFORM_DELETION_INTERNAL);
+	if (access == OAT_POST_CREATE)
+		return is_rule_or_trigger && !definition_is_being_stored();
+	return access == OAT_POST_ALTER && classid == InheritsRelationId;
+}
+
+static void
+watch_objects(ObjectAccessType access, Oid classid, Oid objectid, int subid, void *arg)
+{
+	MemoryContext old;
+
+	if (next_object_access_hook)
+		next_object_access_hook(access, classid, objectid, subid, arg);
+	if (!is_of_interest(access, classid, subid, arg) ||
+		!OidIsValid(sql_own_function("seal", 0, NULL)))
+		return;
+
+	old = MemoryContextSwitchTo(TopTransactionContext);
+	if (access == OAT_DROP)
+		note_drop(classid, objectid);
+	else if (classid == RewriteRelationId)
+		take_note(NOTE_RULE, NULL)->object = objectid;
+	else if (classid == TriggerRelationId)
+		note_trigger(objectid, true);
+	else
+		note_link(objectid, ((ObjectAccessPostAlter *) arg)->auxiliary_id);
+	MemoryContextSwitchTo(old);
+}
+
+void
+ddl_init(void)
+{
+	next_object_access_hook = object_access_hook;
+	object_access_hook = watch_objects;
+	RegisterXactCallback(forget_with_transaction, NULL);
+	RegisterSubXactCallback(forget_with_subtransaction, NULL);
+}
+
+static bool
+is_relation_type(ObjectType type)
+{
+	return type == OBJECT_TABLE || type == OBJECT_VIEW || type == OBJECT_MATVIEW ||
+		   type == OBJECT_FOREIGN_TABLE;
+}
+
+/*
+ * The definition of the relation that a command is about to drop or move,
+ * locked.  NULL if there is none, or if core is going to refuse the user.
+ */
+static Definition *
+lock_subject(RangeVar *name, bool drops)
+{
+	Oid relid = RangeVarGetRelid(name, NoLock, true);
+	Definition *def = definition_peek(relid);
+	Definition *whole;
+
+	/* All that can be done with a view of an unknown format is to drop it. */
+	if (def != NULL && def->relid == relid && !definition_format_is_known(def) && drops)
+		return object_ownercheck(RelationRelationId, relid, GetUserId()) ? def : NULL;
+	whole = definition_of_part(relid);
+	def = definition_find(relid);
+	if (whole != NULL)
+		ereport(ERROR, errcode(ERRCODE_DEPENDENT_OBJECTS_STILL_EXIST),
+				errmsg("cannot %s \"%s\", which is part of \"%s\"",
+					   drops ? "drop" : "rename, move or give away", name->relname, whole->name),
+				errhint("Do it to %s, and its parts will follow.", definition_name_sql(whole)));
+	if (def == NULL || !(object_ownercheck(RelationRelationId, relid, GetUserId()) ||
+						 object_ownercheck(NamespaceRelationId, def->namespace, GetUserId())))
+		return NULL;
+
+	/* Readers would queue behind us for as long as we waited for a worker's job. */
+	progress_interrupt(relid, INTERRUPTED_TO_YIELD);
+	return definition_find(RangeVarGetRelid(name, AccessExclusiveLock, true));
+}
+
+/* The relation that a statement renames, moves or gives away, if any. */
+static RangeVar *
+moved_relation(Node *statement)
+{
+	ListCell *cell;
+
+	/* Core lets ALTER INDEX rename a relation of any kind. */
+	if (IsA(statement, RenameStmt) && (is_relation_type(((RenameStmt *) statement)->renameType) ||
+									   ((RenameStmt *) statement)->renameType == OBJECT_INDEX))
+		return ((RenameStmt *) statement)->relation;
+	if (IsA(statement, AlterObjectSchemaStmt) &&
+		is_relation_type(((AlterObjectSchemaStmt *) statement)->objectType))
+		return ((AlterObjectSchemaStmt *) statement)->relation;
+	if (IsA(statement, AlterTableStmt))
+		foreach (cell, ((AlterTableStmt *) statement)->cmds)
+			if (lfirst_node(AlterTableCmd, cell)->subtype == AT_ChangeOwner)
+				return ((AlterTableStmt *) statement)->relation;
+	return NULL;
+}
+
+static bool
+drops_extension(DropStmt *drop)
+{
+	return (drop->removeType == OBJECT_EXTENSION || drop->removeType == OBJECT_SCHEMA) &&
+		   drop->behavior == DROP_CASCADE &&
+		   list_member(drop->objects, makeString(EXTENSION_NAME)) &&
+		   object_ownercheck(ExtensionRelationId, get_extension_oid(EXTENSION_NAME, false),
+							 GetUserId());
+}
+
+static void
+before_drop(DropStmt *drop)
+{
+	MemoryContext old;
+	List *defs = NIL;
+	ListCell *cell;
+
+	/* Afterwards there will be no event trigger, and plain tables do not depend on us. */
+	if (drops_extension(drop))
+	{
+		drops_everything = true;
+		foreach (cell, definition_list())
+		{
+			drop_definition(lfirst(cell), definition_root_source(lfirst(cell)), DROP_CASCADE);
+			engine_outlive_extension(lfirst(cell));
+		}
+	}
+
+	if (!is_relation_type(drop->removeType))
+		return;
+	old = MemoryContextSwitchTo(TopTransactionContext);
+	foreach (cell, drop->objects)
+	{
+		Definition *def = lock_subject(makeRangeVarFromNameList(lfirst(cell)), true);
+
+		if (def != NULL)
+		{
+			defs = lappend(defs, def);
+			note_dropped(def, def->relid, (Node *) drop);
+		}
+	}
+	MemoryContextSwitchTo(old);
+	foreach (cell, defs)
+		drop_prepare(lfirst(cell), drop->behavior);
+}
+
+static void
+before_move(Node *statement, RangeVar *moved)
+{
+	MemoryContext old = MemoryContextSwitchTo(TopTransactionContext);
+	Definition *def = lock_subject(moved, false);
+
+	if (def != NULL)
+		take_note(NOTE_MOVED, statement)->def = def;
+	MemoryContextSwitchTo(old);
+}
+
+static void
+before_subscription_change(Node *statement)
+{
+	MemoryContext old = MemoryContextSwitchTo(TopTransactionContext);
+	ListCell *cell;
+
+	foreach (cell, definition_list())
+	{
+		Definition *def = lfirst(cell);
+
+		if (def->kind == KIND_STATE_TABLE && definition_is_subscribed(def))
+			take_note(NOTE_SUBSCRIBED, statement)->def = def;
+	}
+	MemoryContextSwitchTo(old);
+}
+
+static void
+before_meaning_change(Node *statement)
+{
+	MemoryContext old = MemoryContextSwitchTo(TopTransactionContext);
+	List *meanings = meaning_before(statement);
+
+	if (meanings != NIL)
+		take_note(NOTE_MEANING, statement)->meanings = meanings;
+	MemoryContextSwitchTo(old);
+}
+
+void
+ddl_command_start(Node *statement)
+{
+	RangeVar *moved = moved_relation(statement);
+
+	if (IsA(statement, AlterTableStmt))
+		migrate_before_alter((AlterTableStmt *) statement);
+	tamper_refuse(statement);
+	cascade_prepare(statement);
+	if (IsA(statement, DropStmt))
+		before_drop((DropStmt *) statement);
+	else if (IsA(statement, AlterTableStmt))
+		source_before_alter((AlterTableStmt *) statement);
+	else if (IsA(statement, CreateTrigStmt))
+		source_before_new_trigger((CreateTrigStmt *) statement);
+	else if (IsA(statement, AlterSubscriptionStmt) || IsA(statement, DropSubscriptionStmt))
+		before_subscription_change(statement);
+	else if (IsA(statement, GrantStmt))
+		migrate_before_grant((GrantStmt *) statement);
+	engine_before_ddl(statement);
+	advice_refuse_doomed(statement);
+	before_meaning_change(statement);
+	if (moved != NULL)
+		before_move(statement, moved);
+}
+
+static DropBehavior
+behavior_of(Node *statement)
+{
+	ListCell *cell;
+
+	if (IsA(statement, DropStmt))
+		return ((DropStmt *) statement)->behavior;
+	if (IsA(statement, DropOwnedStmt))
+		return ((DropOwnedStmt *) statement)->behavior;
+	if (IsA(statement, AlterTableStmt))
+		foreach (cell, ((AlterTableStmt *) statement)->cmds)
+			if (lfirst_node(AlterTableCmd, cell)->behavior == DROP_CASCADE)
+				return DROP_CASCADE;
+	return DROP_RESTRICT;
+}
+
+/* Takes the next note that is due at the end of this command. */
+static Note *
+next_note(Node *statement)
+{
+	Note *next = NULL;
+	ListCell *cell;
+
+	foreach (cell, notes)
+	{
+		Note *note = lfirst(cell);
+
+		if ((note->statement == NULL || note->statement == statement) &&
+			(next == NULL || note->kind < next->kind))
+			next = note;
+	}
+	notes = list_delete_ptr(notes, next);
+	return next;
+}
+
+/* DETACH CONCURRENTLY ends without a snapshot. */
+static void
+follow_link(const SourceLink *link)
+{
+	PushActiveSnapshot(GetTransactionSnapshot());
+	source_follow_link(link);
+	PopActiveSnapshot();
+}
+
+/* A restore completes a definition by creating its seal. */
+static void
+follow_trigger(Oid relid)
+{
+	Definition *def = definition_of_part(relid);
+
+	if (def == NULL || def->defid != relid)
+		return;
+	definition_check_handwritten(relid);
+	run_lock_note_restore(def->owner);
+	definition_announce(def);
+	if (restore_in_session() && def->kind != KIND_STATE_TABLE)
+		restore_note(def, RESTORE_SEALED);
+	privacy_follow_relation(def->relid);
+	migrate_restored(def);
+	if (restore_in_session())
+		guard_follow_seal(def);
+}
+
+/* Views read it through their own rules, so its new query is theirs too. */
+static void
+follow_rule(Oid relid)
+{
+	definition_check_handwritten(relid);
+	tamper_refuse_rule(relid);
+	if (get_rel_relkind(relid) == RELKIND_VIEW && definition_peek(relid) == NULL)
+		source_follow_access(relid);
+}
+
+static bool
+drops_owner(Node *statement, Oid owner)
+{
+	ListCell *cell;
+
+	foreach (cell, IsA(statement, DropOwnedStmt) ? ((DropOwnedStmt *) statement)->roles : NIL)
+		if (get_rolespec_oid(lfirst(cell), false) == owner)
+			return true;
+	return false;
+}
+
+/* Several of a view's objects may have gone.  `dropped` lists the views that are dealt with. */
+static void
+follow_drop(const Note *note, Node *statement, List **dropped)
+{
+	const Definition *def = note->def;
+
+	if (SearchSysCacheExists1(RELOID, ObjectIdGetDatum(note->object)) ||
+		list_member_oid(*dropped, def->relid))
+		return;
+	if (note->is_spared && get_namespace_name(def->namespace) != NULL &&
+		!drops_owner(statement, def->owner))
+		cascade_refuse(def);
+	*dropped = lappend_oid(*dropped, def->relid);
+	drop_announce(def);
+	drop_definition(def, note->root_source, behavior_of(statement));
+}
+
+void
+ddl_command_end(Node *statement)
+{
+	List *dropped = NIL;
+	Note *note;
+
+	while ((note = next_note(statement)) != NULL)
+		switch (note->kind)
+		{
+			case NOTE_DROPPED:
+				follow_drop(note, statement, &dropped);
+				break;
+			case NOTE_MOVED:
+				move_parts(note->def);
+				break;
+			case NOTE_LINK:
+				follow_link(note->link);
+				break;
+			case NOTE_RULE:
+				follow_rule(dependents_relation_of(RewriteRelationId, note->object));
+				break;
+			case NOTE_TRIGGER:
+				follow_trigger(note->object);
+				break;
+			case NOTE_CAPTURE:
+				source_follow_trigger(note->object);
+				break;
+			case NOTE_MEANING:
+				meaning_after(note->meanings);
+				break;
+			case NOTE_SUBSCRIBED:
+				if (!definition_is_subscribed(note->def))
+					engine_take_over(note->def->relid);
+				break;
+		}
+
+	engine_after_ddl(statement);
+	if (IsA(statement, AlterTableStmt))
+		source_after_alter((AlterTableStmt *) statement);
+	else if (IsA(statement, GrantStmt) && ((GrantStmt *) statement)->objtype == OBJECT_SCHEMA &&
+			 restore_in_session())
+		migrate_all(DEBUG1);
+	else if (IsA(statement, GrantStmt))
+		privacy_follow_grant((GrantStmt *) statement);
+	else if (IsA(statement, RenameStmt) && ((RenameStmt *) statement)->renameType == OBJECT_SCHEMA)
+		timetable_follow_schema(((RenameStmt *) statement)->subname,
+								((RenameStmt *) statement)->newname);
+}

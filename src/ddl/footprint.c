@@ -1,0 +1,369 @@
+/*
+ * footprint.c
+ *    What a query's result rests on that users can change without dropping anything.
+ *
+ * PostgreSQL records no dependencies for a function whose body is a string.  Such a
+ * body is taken to use every function, operator and type that a word of it names, in
+ * the schemas of the search_path and in those that a word of it names.
+ */
+#include "postgres.h"
+
+#include <ctype.h>
+
+#include "access/genam.h"
+#include "access/htup_details.h"
+#include "access/table.h"
+#include "access/transam.h"
+#include "catalog/namespace.h"
+#include "catalog/pg_aggregate.h"
+#include "catalog/pg_cast.h"
+#include "catalog/pg_class.h"
+#include "catalog/pg_enum.h"
+#include "catalog/pg_language.h"
+#include "catalog/pg_operator.h"
+#include "catalog/pg_proc.h"
+#include "catalog/pg_type.h"
+#include "miscadmin.h"
+#include "nodes/nodeFuncs.h"
+#include "parser/scansup.h"
+#include "utils/builtins.h"
+#include "utils/catcache.h"
+#include "utils/fmgroids.h"
+#include "utils/lsyscache.h"
+#include "utils/syscache.h"
+#include "utils/typcache.h"
+
+#include "aggregate/state.h"
+#include "base/sql.h"
+#include "ddl/footprint.h"
+
+typedef struct Footprint
+{
+	List *facts;
+	List *functions; /* those that have been followed */
+	List *types;
+	List *schemas; /* where the present body's words are looked up */
+} Footprint;
+
+static bool walk(Node *node, Footprint *footprint);
+static bool add_function(Oid funcid, void *context);
+static void add_type(Footprint *footprint, Oid type, bool as_text);
+
+static Node *
+number(Oid value)
+{
+	return (Node *) makeInteger((int) value);
+}
+
+static void
+add_labels(Footprint *footprint, Oid type)
+{
+	CatCList *labels = SearchSysCacheList1(ENUMTYPOIDNAME, ObjectIdGetDatum(type));
+
+	for (int i = 0; i < labels->n_members; i++)
+	{
+		Form_pg_enum label = (Form_pg_enum) GETSTRUCT(&labels->members[i]->tuple);
+
+		footprint->facts =
+			lappend(footprint->facts,
+					list_make2(number(label->oid), makeString(pstrdup(NameStr(label->enumlabel)))));
+	}
+	ReleaseSysCacheList(labels);
+}
+
+static void
+add_attributes(Footprint *footprint, Oid type, bool as_text)
+{
+	TupleDesc desc = lookup_rowtype_tupdesc_copy(type, -1);
+	List *fact = list_make1(number(type));
+
+	for (int i = 0; i < desc->natts; i++)
+	{
+		Form_pg_attribute attribute = TupleDescAttr(desc, i);
+
+		if (attribute->attisdropped)
+			continue;
+		fact = lappend(fact, list_make2(number(attribute->atttypid),
+										makeString(as_text ? NameStr(attribute->attname) : "")));
+		add_type(footprint, attribute->atttypid, as_text);
+	}
+	footprint->facts = lappend(footprint->facts, fact);
+}
+
+/* A stored enum or row has no labels or names.  Those matter only if something may see its text. */
+static void
+add_type(Footprint *footprint, Oid type, bool as_text)
+{
+	if (type < FirstNormalObjectId || list_member_oid(footprint->types, type))
+		return;
+	check_stack_depth();
+	if (as_text)
+		footprint->types = lappend_oid(footprint->types, type);
+
+	type = getBaseType(type);
+	if (type_is_enum(type) && as_text)
+		add_labels(footprint, type);
+	else if (get_typtype(type) == TYPTYPE_COMPOSITE)
+		add_attributes(footprint, type, as_text);
+	else if (type_is_multirange(type))
+		add_type(footprint, get_multirange_range(type), as_text);
+	else
+		add_type(footprint, type_is_range(type) ? get_range_subtype(type) : get_element_type(type),
+				 as_text);
+}
+
+/* Not a table's row type, whose name is far more likely to mean the table or a variable. */
+static void
+add_types_named(Footprint *footprint, const char *name)
+{
+	Relation catalog = table_open(TypeRelationId, AccessShareLock);
+	ScanKeyData key;
+	SysScanDesc scan;
+	HeapTuple tuple;
+
+	ScanKeyInit(&key, Anum_pg_type_typname, BTEqualStrategyNumber, F_NAMEEQ, CStringGetDatum(name));
+	scan = systable_beginscan(catalog, TypeNameNspIndexId, true, NULL, 1, &key);
+	while (HeapTupleIsValid(tuple = systable_getnext(scan)))
+	{
+		Form_pg_type type = (Form_pg_type) GETSTRUCT(tuple);
+
+		if (list_member_oid(footprint->schemas, type->typnamespace) &&
+			(!OidIsValid(type->typrelid) ||
+			 get_rel_relkind(type->typrelid) == RELKIND_COMPOSITE_TYPE))
+			add_type(footprint, type->oid, true);
+	}
+	systable_endscan(scan);
+	table_close(catalog, AccessShareLock);
+}
+
+static void
+add_objects_named(Footprint *footprint, char *name)
+{
+	CatCList *functions;
+	CatCList *operators;
+
+	functions = SearchSysCacheList1(PROCNAMEARGSNSP, CStringGetDatum(name));
+	for (int i = 0; i < functions->n_members; i++)
+	{
+		Form_pg_proc function = (Form_pg_proc) GETSTRUCT(&functions->members[i]->tuple);
+
+		if (function->oid < FirstNormalObjectId || isAnyTempNamespace(function->pronamespace) ||
+			!list_member_oid(footprint->schemas, function->pronamespace))
+			continue;
+		footprint->facts =
+			lappend(footprint->facts, list_make2(number(function->oid), makeString(name)));
+		(void) add_function(function->oid, footprint);
+	}
+	ReleaseSysCacheList(functions);
+
+	operators = SearchSysCacheList1(OPERNAMENSP, CStringGetDatum(name));
+	for (int i = 0; i < operators->n_members; i++)
+	{
+		Form_pg_operator operator=(Form_pg_operator) GETSTRUCT(&operators->members[i]->tuple);
+
+		if (list_member_oid(footprint->schemas, operator->oprnamespace))
+			(void) add_function(operator->oprcode, footprint);
+	}
+	ReleaseSysCacheList(operators);
+	add_types_named(footprint, name);
+}
+
+static bool
+is_in_word(char c)
+{
+	return isalnum((unsigned char) c) || c == '_' || c == '$' || IS_HIGHBIT_SET(c);
+}
+
+/* Words in literals and comments count too: a literal may be a statement to execute. */
+static void
+add_words(Footprint *footprint, const char *body)
+{
+	List *outer = footprint->schemas;
+	List *names = NIL;
+	ListCell *cell;
+
+	while (*body != '\0')
+	{
+		size_t length = strspn(body, "+-*/<>=~!@#%^&|`?");
+
+		if (*body == '"')
+			names =
+				list_append_unique(names, makeString(pnstrdup(body + 1, strcspn(body + 1, "\""))));
+		if (length == 0)
+			while (is_in_word(body[length]))
+				length++;
+		if (length > 0)
+			names = list_append_unique(
+				names, makeString(downcase_identifier(body, (int) length, false, false)));
+		body += Max(length, 1);
+	}
+
+	footprint->schemas = list_copy(outer);
+	foreach (cell, names)
+	{
+		truncate_identifier(strVal(lfirst(cell)), strlen(strVal(lfirst(cell))), false);
+		footprint->schemas = list_append_unique_oid(footprint->schemas,
+													get_namespace_oid(strVal(lfirst(cell)), true));
+	}
+	foreach (cell, names)
+		add_objects_named(footprint, strVal(lfirst(cell)));
+	footprint->schemas = outer;
+}
+
+/* A body that is a string is parsed anew, and would find a new cast of its arguments. */
+static void
+add_casts(Footprint *footprint, Oid type)
+{
+	CatCList *casts = SearchSysCacheList1(CASTSOURCETARGET, ObjectIdGetDatum(type));
+
+	for (int i = 0; i < casts->n_members; i++)
+		(void) add_function(((Form_pg_cast) GETSTRUCT(&casts->members[i]->tuple))->castfunc,
+							footprint);
+	ReleaseSysCacheList(casts);
+}
+
+static char *
+text_column(int cache, HeapTuple tuple, AttrNumber column)
+{
+	bool isnull;
+	Datum value = SysCacheGetAttr(cache, tuple, column, &isnull);
+
+	return isnull ? NULL : TextDatumGetCString(value);
+}
+
+static List *
+describe_aggregate(Footprint *footprint, Oid funcid)
+{
+	HeapTuple tuple = SearchSysCacheCopy1(AGGFNOID, ObjectIdGetDatum(funcid));
+	Form_pg_aggregate aggregate = (Form_pg_aggregate) GETSTRUCT(tuple);
+	char *initial = text_column(AGGFNOID, tuple, Anum_pg_aggregate_agginitval);
+	Oid support[] = {aggregate->aggtransfn, aggregate->aggcombinefn, aggregate->aggfinalfn};
+	List *fact = list_make1(initial ? makeString(initial) : NULL);
+
+	for (size_t i = 0; i < lengthof(support); i++)
+	{
+		fact = lappend(fact, number(support[i]));
+		(void) add_function(support[i], footprint);
+	}
+	return fact;
+}
+
+static bool
+add_function(Oid funcid, void *context)
+{
+	static const AttrNumber trees[] = {Anum_pg_proc_prosqlbody, Anum_pg_proc_proargdefaults};
+	Footprint *footprint = context;
+	HeapTuple tuple;
+	Form_pg_proc function;
+	char *source;
+	Datum array;
+	const char *settings;
+	bool isnull;
+	List *fact;
+
+	if (funcid < FirstNormalObjectId || list_member_oid(footprint->functions, funcid) ||
+		get_func_namespace(funcid) == get_namespace_oid(EXTENSION_SCHEMA, true) ||
+		(tuple = SearchSysCacheCopy1(PROCOID, ObjectIdGetDatum(funcid))) == NULL)
+		return false;
+	check_stack_depth();
+	footprint->functions = lappend_oid(footprint->functions, funcid);
+	function = (Form_pg_proc) GETSTRUCT(tuple);
+	source = text_column(PROCOID, tuple, Anum_pg_proc_prosrc);
+	array = SysCacheGetAttr(PROCOID, tuple, Anum_pg_proc_proconfig, &isnull);
+	settings = isnull ? "" : OidOutputFunctionCall(F_ARRAY_OUT, array);
+
+	fact = list_make5(number(funcid), number(function->prolang), makeBoolean(function->proisstrict),
+					  makeString(source), makeString(pstrdup(settings)));
+	for (size_t i = 0; i < lengthof(trees); i++)
+	{
+		char *tree = text_column(PROCOID, tuple, trees[i]);
+
+		fact = lappend(fact, tree ? stringToNode(tree) : NULL);
+		(void) walk(llast(fact), footprint);
+	}
+	if (function->prokind == PROKIND_AGGREGATE)
+		fact = lappend(fact, describe_aggregate(footprint, funcid));
+	else if (function->prolang != INTERNALlanguageId && function->prolang != ClanguageId &&
+			 *source != '\0')
+	{
+		add_words(footprint, psprintf("%s %s", source, settings));
+		for (int i = 0; i < function->pronargs; i++)
+			if (function->proargtypes.values[i] >= FirstNormalObjectId)
+				add_casts(footprint, function->proargtypes.values[i]);
+	}
+	footprint->facts = lappend(footprint->facts, fact);
+	return false;
+}
+
+/* These only compare their arguments, or count them. */
+static bool
+may_see_text(Oid funcid, void *context)
+{
+	char *name = funcid < FirstNormalObjectId ? get_func_name(funcid) : "";
+
+	return !(strncmp(name, "enum_", 5) == 0 || strcmp(name, "min") == 0 ||
+			 strcmp(name, "max") == 0 || strcmp(name, "count") == 0) ||
+		   strcmp(name, "enum_in") == 0 || strcmp(name, "enum_out") == 0;
+}
+
+static bool
+add_argument_types(Node *node, Footprint *footprint)
+{
+	if (node == NULL || IsA(node, Query))
+		return false;
+
+	/* An anonymous row shows all of its fields. */
+	if (IsA(node, List) || IsA(node, TargetEntry) || exprType(node) == RECORDOID)
+		return expression_tree_walker(node, add_argument_types, footprint);
+	add_type(footprint, exprType(node), true);
+	return false;
+}
+
+static bool
+walk(Node *node, Footprint *footprint)
+{
+	if (node == NULL)
+		return false;
+	if (IsA(node, Query))
+		return query_tree_walker((Query *) node, walk, footprint, 0);
+	(void) check_functions_in_node(node, add_function, footprint);
+	if (IsA(node, XmlExpr) || check_functions_in_node(node, may_see_text, NULL))
+	{
+		add_type(footprint, exprType(node), IsA(node, CoerceViaIO) || IsA(node, FuncExpr));
+		(void) expression_tree_walker(node, add_argument_types, footprint);
+	}
+	return expression_tree_walker(node, walk, footprint);
+}
+
+List *
+footprint_of(Query *query)
+{
+	Footprint footprint = {.schemas = fetch_search_path(true)};
+	ListCell *cell;
+
+	(void) walk((Node *) query, &footprint);
+	foreach (cell, query->targetList)
+		add_type(&footprint, exprType((Node *) lfirst_node(TargetEntry, cell)->expr), false);
+	return footprint.facts;
+}
+
+static bool
+walk_states(Node *node, Footprint *footprint)
+{
+	if (node == NULL)
+		return false;
+	if (IsA(node, Query))
+		return query_tree_walker((Query *) node, walk_states, footprint, 0);
+	if (IsA(node, Aggref) && state_is_type(exprType(node)))
+		(void) add_argument_types((Node *) ((Aggref *) node)->args, footprint);
+	return expression_tree_walker(node, walk_states, footprint);
+}
+
+List *
+footprint_of_states(Query *query)
+{
+	Footprint footprint = {0};
+
+	(void) walk_states((Node *) query, &footprint);
+	return footprint.facts;
+}

@@ -1,0 +1,177 @@
+/*
+ * meaning.c
+ *    Following commands that change what a view's query gives for the same rows.
+ *
+ * Each view's footprint is compared before and after, so a migration that
+ * replaces a function by itself costs nothing.
+ */
+#include "postgres.h"
+
+#include "catalog/namespace.h"
+#include "miscadmin.h"
+#include "nodes/parsenodes.h"
+#include "nodes/primnodes.h"
+#include "utils/lsyscache.h"
+
+#include "base/compat.h"
+#include "base/sql.h"
+#include "capture/capture.h"
+#include "ddl/footprint.h"
+#include "ddl/meaning.h"
+#include "definition/definition.h"
+#include "definition/dependents.h"
+#include "definition/history.h"
+#include "definition/job_lock.h"
+#include "definition/part.h"
+#include "definition/restore.h"
+#include "inbox/gap.h"
+#include "split/stability.h"
+
+typedef struct Meaning
+{
+	Oid relid;
+	List *facts;
+} Meaning;
+
+static bool
+is_code(ObjectType type)
+{
+	return type == OBJECT_FUNCTION || type == OBJECT_ROUTINE || type == OBJECT_AGGREGATE ||
+		   type == OBJECT_OPERATOR || type == OBJECT_TYPE || type == OBJECT_DOMAIN ||
+		   type == OBJECT_CAST || type == OBJECT_SCHEMA;
+}
+
+/* Most tables' row types are used by nothing but their array types. */
+static bool
+is_used_as_type(RangeVar *name)
+{
+	Oid type = get_rel_type_id(RangeVarGetRelid(name, NoLock, true));
+
+	return OidIsValid(type) && (dependents_count_of_type(type) > 1 ||
+								dependents_count_of_type(get_array_type(type)) > 0);
+}
+
+static bool
+may_change_meaning(Node *statement)
+{
+	RenameStmt *rename = (RenameStmt *) statement;
+
+	switch (nodeTag(statement))
+	{
+		case T_AlterEnumStmt:
+			return ((AlterEnumStmt *) statement)->oldVal != NULL;
+		case T_AlterFunctionStmt:
+		case T_CreateCastStmt:
+			return true;
+		case T_AlterObjectSchemaStmt:
+			return is_code(((AlterObjectSchemaStmt *) statement)->objectType);
+		case T_AlterTableStmt:
+			return ((AlterTableStmt *) statement)->objtype == OBJECT_TYPE ||
+				   is_used_as_type(((AlterTableStmt *) statement)->relation);
+		case T_CreateFunctionStmt:
+			return ((CreateFunctionStmt *) statement)->replace || !InSecurityRestrictedOperation();
+		case T_DefineStmt:
+			return ((DefineStmt *) statement)->replace ||
+				   ((DefineStmt *) statement)->kind == OBJECT_OPERATOR;
+		case T_DropStmt:
+			return is_code(((DropStmt *) statement)->removeType);
+		case T_RenameStmt:
+			return is_code(rename->renameType) || rename->renameType == OBJECT_ATTRIBUTE ||
+				   (rename->renameType == OBJECT_COLUMN && is_used_as_type(rename->relation));
+		default:
+			return false;
+	}
+}
+
+/* An incremental view's query applies to later rows anyway.  But its states must go on merging. */
+static List *
+facts_of(const Definition *def)
+{
+	Query *query =
+		sql_view_query(definition_part(def, def->kind == KIND_LIVE ? PART_BLOCK : PART_QUERY));
+	OwnerContext context;
+	List *facts;
+
+	if (query == NULL || def->kind == KIND_REFRESHABLE)
+		return NIL;
+	compat_flatten_group_exprs(query);
+	definition_enter(&context, def);
+	facts = def->kind == KIND_LIVE ? footprint_of(query) : footprint_of_states(query);
+	owner_leave(&context);
+	return facts;
+}
+
+List *
+meaning_before(Node *statement)
+{
+	List *meanings = NIL;
+	ListCell *cell;
+
+	foreach (cell, may_change_meaning(statement) ? definition_list() : NIL)
+	{
+		Meaning meaning = {((Definition *) lfirst(cell))->relid, facts_of(lfirst(cell))};
+
+		if (meaning.facts != NIL)
+			meanings =
+				lappend(meanings, memcpy(palloc(sizeof(Meaning)), &meaning, sizeof(Meaning)));
+	}
+	return meanings;
+}
+
+/* A fill that is under way has the old meaning, and must not take the mark for its own. */
+static void
+refill(const Definition *def)
+{
+	ListCell *cell;
+
+	check_stack_depth();
+	if (!history_can_be_refilled(def))
+		ereport(
+			ERROR, errcode(ERRCODE_DEPENDENT_OBJECTS_STILL_EXIST),
+			errmsg("cannot change what the query of view \"%s\" means", def->name),
+			errdetail("The %s view %s holds history that was computed with the present definition.",
+					  definition_kind_name(def->kind), definition_name_sql(def)),
+			errhint("Detach the view with matview_ch.alter_view(query => ''), make the change, "
+					"and give the view its query again, all in one transaction."));
+	job_lock(def->relid);
+	foreach (cell, definition_list_by_source(def->relid))
+		refill(lfirst(cell));
+	capture_block_writers(definition_root_source(def));
+	gap_record_alone(def, GAP_TRIGGERS);
+}
+
+static void
+refuse_unstable(const Definition *def)
+{
+	const char *culprit;
+
+	if (def->kind == KIND_LIVE &&
+		stability_of((Node *) sql_view_query(definition_part(def, PART_BLOCK)), &culprit) ==
+			STABILITY_NONE)
+		ereport(ERROR, errcode(ERRCODE_DEPENDENT_OBJECTS_STILL_EXIST),
+				errmsg("live view \"%s\" needs %s to stay IMMUTABLE", def->name, culprit),
+				errdetail("Its result could change while the rows stay the same."),
+				errhint("Give the view a query that does without it, or drop the view."));
+}
+
+/* A new fact may be a closer match for a name in a body. */
+void
+meaning_after(List *before)
+{
+	ListCell *cell;
+
+	foreach (cell, before)
+	{
+		Meaning *meaning = lfirst(cell);
+		Definition *def = definition_find(meaning->relid);
+		List *facts;
+
+		if (def == NULL || !OidIsValid(def->source))
+			continue;
+		refuse_unstable(def);
+		facts = facts_of(def);
+		if (list_difference(meaning->facts, facts) != NIL ||
+			list_difference(facts, meaning->facts) != NIL)
+			refill(def);
+	}
+}

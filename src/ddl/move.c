@@ -1,0 +1,119 @@
+/*
+ * move.c
+ *    Taking a relation's parts along when it gets a new name, schema or owner.
+ */
+#include "postgres.h"
+
+#include "access/relation.h"
+#include "catalog/pg_class.h"
+#include "miscadmin.h"
+#include "utils/acl.h"
+#include "utils/builtins.h"
+#include "utils/lsyscache.h"
+#include "utils/regproc.h"
+#include "utils/rel.h"
+
+#include "base/sql.h"
+#include "capture/capture.h"
+#include "ddl/ddl.h"
+#include "refreshable/timetable.h"
+#include "view/row_security.h"
+#include "view/view.h"
+
+/* As a command, so that privileges are checked and a part's own parts follow in turn. */
+static void
+alter_part(const PartObject *object, const char *action, const char *name)
+{
+	Oid objectid = object->address.objectId;
+
+	if (object->address.classId == RelationRelationId)
+		sql_run("ALTER TABLE %s %s %s", sql_relation_name(objectid), action,
+				quote_identifier(name));
+	else
+		sql_run("ALTER ROUTINE %s %s %s", format_procedure_qualified(objectid), action,
+				quote_identifier(name));
+}
+
+/* A live view reads the internal tables of the one that it rolls up, so they share an owner. */
+static void
+give_chain_away(const Definition *def, Oid new_owner)
+{
+	Definition *upstream = definition_upstream(def);
+	List *neighbours = definition_list_by_source(def->relid);
+	ListCell *cell;
+
+	foreach (cell, upstream ? lappend(neighbours, upstream) : neighbours)
+	{
+		Definition *other = lfirst(cell);
+
+		if (other->kind != KIND_LIVE || other->owner != def->owner)
+			continue;
+		ereport(NOTICE, errmsg("live view \"%s\" gets the new owner too", other->name));
+		sql_run("ALTER VIEW %s OWNER TO %s", definition_name_sql(other),
+				quote_identifier(GetUserNameFromId(new_owner, false)));
+	}
+}
+
+/* Otherwise the next write to the source would fail. */
+static void
+check_new_owner(const Definition *def)
+{
+	ViewRequest unchanged = {0};
+
+	if (def->kind == KIND_STATE_TABLE || !OidIsValid(def->source) ||
+		get_rel_relkind(def->source) == RELKIND_VIEW)
+		return;
+	if (pg_attribute_aclcheck_all(def->source, def->owner, ACL_SELECT, ACLMASK_ANY) !=
+			ACLCHECK_OK &&
+		pg_class_aclcheck(def->source, def->owner, ACL_SELECT) != ACLCHECK_OK)
+		ereport(ERROR, errcode(ERRCODE_INSUFFICIENT_PRIVILEGE),
+				errmsg("cannot give view \"%s\" to role \"%s\", which may not read table \"%s\"",
+					   def->name, GetUserNameFromId(def->owner, false), get_rel_name(def->source)),
+				errhint("Grant it SELECT on the table first."));
+	row_security_check_relation(def, def->source, &unchanged);
+}
+
+void
+move_parts(Definition *def)
+{
+	Relation rel = relation_open(def->relid, NoLock);
+	Definition moved = *def;
+	Oid source = definition_root_source(def);
+	ListCell *cell;
+
+	moved.name = pstrdup(RelationGetRelationName(rel));
+	moved.namespace = RelationGetNamespace(rel);
+	moved.owner = rel->rd_rel->relowner;
+	relation_close(rel, NoLock);
+
+	/* Writers look parts up by name, and must not catch them half-moved. */
+	if (OidIsValid(source))
+		capture_block_writers(source);
+
+	foreach (cell, part_list(def->namespace, def->name, def->owner))
+	{
+		PartObject *object = lfirst(cell);
+
+		if (strcmp(moved.name, def->name) != 0)
+			alter_part(object, "RENAME TO",
+					   part_numbered_name(moved.name, object->part, object->number));
+		if (moved.namespace != def->namespace)
+			alter_part(object, "SET SCHEMA", get_namespace_name(moved.namespace));
+		if (moved.owner != def->owner)
+			alter_part(object, "OWNER TO", GetUserNameFromId(moved.owner, false));
+	}
+
+	if (strcmp(moved.name, def->name) != 0)
+	{
+		OwnerContext context;
+
+		definition_enter(&context, &moved);
+		definition_update(&moved);
+		owner_leave(&context);
+	}
+	timetable_follow_move(def, &moved);
+	if (moved.owner != def->owner)
+		check_new_owner(&moved);
+	if (moved.owner != def->owner && def->kind == KIND_LIVE)
+		give_chain_away(def, moved.owner);
+}

@@ -1,0 +1,33 @@
+/*
+ * dependents.h
+ *    Finding relations through what their rules and triggers depend on.
+ */
+#ifndef MATVIEW_CH_DEFINITION_DEPENDENTS_H
+#define MATVIEW_CH_DEFINITION_DEPENDENTS_H
+
+#include "access/attnum.h"
+#include "catalog/objectaddress.h"
+#include "catalog/pg_trigger.h"
+#include "nodes/pg_list.h"
+
+/* Lists of OIDs, which may repeat. */
+extern List *dependents_by_rule(Oid relid);
+extern List *dependents_by_column(Oid relid, AttrNumber column); /* by rule too */
+extern List *dependents_by_call(Oid funcid);					 /* by rule too */
+extern List *dependents_by_trigger(Oid funcid);
+
+/* The objects of any kind that depend on a type. */
+extern int dependents_count_of_type(Oid type);
+
+/* Calls `visit` for each object that depends directly on this one, or on any column if it names
+ * none. */
+typedef void (*DependentVisitor)(const ObjectAddress *dependent, void *arg);
+extern void dependents_visit(const ObjectAddress *object, DependentVisitor visit, void *arg);
+
+/* The relation that a row of pg_rewrite or pg_trigger is on; invalid if the row is gone. */
+extern Oid dependents_relation_of(Oid classid, Oid objectid);
+
+/* A copy of a row of pg_trigger, even one that this command has just made; NULL if it is gone. */
+extern Form_pg_trigger dependents_trigger_row(Oid trigger);
+
+#endif

@@ -1,0 +1,18 @@
+/*
+ * job_lock.h
+ *    The lock that lets one merge, rebuild or refresh of a relation run at a time.
+ *
+ * It lasts until the end of the transaction.  Writers and readers never take
+ * it.  Lock order: the relation that users name, its job lock, its sources,
+ * its storage; and only then take a snapshot.
+ */
+#ifndef MATVIEW_CH_DEFINITION_JOB_LOCK_H
+#define MATVIEW_CH_DEFINITION_JOB_LOCK_H
+
+#include "storage/lock.h"
+
+extern void job_lock_tag(LOCKTAG *tag, Oid relid);
+extern void job_lock(Oid relid);
+extern bool job_lock_try(Oid relid);
+
+#endif

@@ -1,0 +1,192 @@
+/*
+ * part.c
+ *    Naming and finding the internal objects of a view or state table.
+ *
+ * These names are part of the stored format.
+ */
+#include "postgres.h"
+
+#include "access/htup_details.h"
+#include "catalog/pg_class.h"
+#include "catalog/pg_proc.h"
+#include "mb/pg_wchar.h"
+#include "port/pg_crc32c.h"
+#include "utils/catcache.h"
+#include "utils/syscache.h"
+
+#include "definition/part.h"
+
+#define PREFIX "_mv_"
+#define MAX_SUFFIX 10
+#define MAX_STEM ((int) (NAMEDATALEN - sizeof(PREFIX "_") - MAX_SUFFIX))
+
+typedef enum PartClass
+{
+	RELATION,
+	FUNCTION,
+	NUMBERED_FUNCTIONS,
+} PartClass;
+
+static const struct
+{
+	const char *suffix; /* has no underscore */
+	PartClass class;
+	bool goes_first;
+} parts[NUM_PARTS] = {
+	[PART_DEFINITION] = {"definition", RELATION, true},
+	[PART_QUERY] = {"query", RELATION, true},
+	[PART_BLOCK] = {"block", RELATION, true},
+	[PART_SCOPE] = {"scope", RELATION, true},
+	[PART_TTL] = {"ttl", RELATION, true},
+	[PART_ROW_FILTER] = {"filter", RELATION, true},
+	[PART_ENGINE] = {"engine", RELATION, true},
+	[PART_ROWS] = {"rows", RELATION, false},
+	[PART_INBOX] = {"inbox", RELATION, false},
+	[PART_GAPS] = {"gaps", RELATION, false},
+	[PART_PRESENT] = {"present", RELATION, false},
+	[PART_PASS] = {"pass", RELATION, false},
+	[PART_PENDING] = {"pending", RELATION, false},
+	[PART_UNMERGED] = {"unmerged", RELATION, false},
+	[PART_TOTALS] = {"totals", RELATION, false},
+	[PART_FINAL] = {"final", FUNCTION, true},
+	[PART_HELPER] = {"helper", NUMBERED_FUNCTIONS, false},
+};
+
+/* A long name is cut, and kept distinct by a checksum that is the same everywhere. */
+static const char *
+stem_of(const char *relname)
+{
+	int length = strlen(relname);
+	pg_crc32c crc;
+
+	if (length <= MAX_STEM)
+		return relname;
+	INIT_CRC32C(crc);
+	COMP_CRC32C(crc, relname, length);
+	FIN_CRC32C(crc);
+	return psprintf("%.*s_%08x", pg_mbcliplen(relname, length, MAX_STEM - 9), relname, crc);
+}
+
+char *
+part_name(const char *relname, Part part)
+{
+	return psprintf(PREFIX "%s_%s", stem_of(relname), parts[part].suffix);
+}
+
+char *
+part_numbered_name(const char *relname, Part part, int number)
+{
+	char *name = part_name(relname, part);
+
+	return number == 0 ? name : psprintf("%s%d", name, number);
+}
+
+bool
+part_is_name(const char *name)
+{
+	if (strncmp(name, PREFIX, strlen(PREFIX)) != 0)
+		return false;
+	for (int part = 0; part < NUM_PARTS; part++)
+		if (strcmp(strrchr(name, '_') + 1, parts[part].suffix) == 0)
+			return true;
+	return false;
+}
+
+char *
+part_sibling_name(const char *name, Part sibling)
+{
+	return psprintf("%.*s_%s", (int) (strrchr(name, '_') - name), name, parts[sibling].suffix);
+}
+
+char *
+part_whole_name(const char *name, Part part)
+{
+	const char *stem = name + strlen(PREFIX);
+	int length;
+
+	if (!part_is_name(name))
+		return NULL;
+	length = strrchr(name, '_') - stem;
+	if (length <= 0 || length > MAX_STEM - MAX_MULTIBYTE_CHAR_LEN ||
+		strcmp(stem + length + 1, parts[part].suffix) != 0)
+		return NULL;
+	return pnstrdup(stem, length);
+}
+
+Oid
+part_find_relation(Oid namespace, const char *name, Oid owner)
+{
+	HeapTuple tuple =
+		SearchSysCache2(RELNAMENSP, CStringGetDatum(name), ObjectIdGetDatum(namespace));
+	Oid relid = InvalidOid;
+
+	if (HeapTupleIsValid(tuple))
+	{
+		Form_pg_class class = (Form_pg_class) GETSTRUCT(tuple);
+
+		if (class->relowner == owner)
+			relid = class->oid;
+		ReleaseSysCache(tuple);
+	}
+	return relid;
+}
+
+static Oid
+find_function(Oid namespace, const char *name, Oid owner)
+{
+	CatCList *candidates = SearchSysCacheList1(PROCNAMEARGSNSP, CStringGetDatum(name));
+	Oid funcid = InvalidOid;
+
+	for (int i = 0; i < candidates->n_members; i++)
+	{
+		Form_pg_proc proc = (Form_pg_proc) GETSTRUCT(&candidates->members[i]->tuple);
+
+		if (proc->pronamespace == namespace && proc->proowner == owner)
+			funcid = proc->oid;
+	}
+	ReleaseSysCacheList(candidates);
+	return funcid;
+}
+
+PartObject *
+part_find(Oid namespace, const char *relname, Oid owner, Part part, int number)
+{
+	char *name = part_numbered_name(relname, part, number);
+	PartObject *object = palloc(sizeof(PartObject));
+
+	object->part = part;
+	object->number = number;
+	if (parts[part].class == RELATION)
+		ObjectAddressSet(object->address, RelationRelationId,
+						 part_find_relation(namespace, name, owner));
+	else
+		ObjectAddressSet(object->address, ProcedureRelationId,
+						 find_function(namespace, name, owner));
+	return OidIsValid(object->address.objectId) ? object : NULL;
+}
+
+List *
+part_list(Oid namespace, const char *relname, Oid owner)
+{
+	List *objects = NIL;
+
+	for (int part = 0; part < NUM_PARTS; part++)
+	{
+		int number = parts[part].class == NUMBERED_FUNCTIONS ? 1 : 0;
+		PartObject *object;
+
+		while ((object = part_find(namespace, relname, owner, part, number)) != NULL)
+		{
+			objects = lappend(objects, object);
+			if (number++ == 0)
+				break;
+		}
+	}
+	return objects;
+}
+
+bool
+part_goes_first(Part part)
+{
+	return parts[part].goes_first;
+}

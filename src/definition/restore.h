@@ -1,0 +1,24 @@
+/*
+ * restore.h
+ *    What the sessions that are restoring a dump have done to a view so far.
+ */
+#ifndef MATVIEW_CH_DEFINITION_RESTORE_H
+#define MATVIEW_CH_DEFINITION_RESTORE_H
+
+#include "definition/definition.h"
+
+typedef enum RestoreStep
+{
+	RESTORE_SEALED = 2, /* its definition was completed; the lower numbers are other locks' */
+	RESTORE_LOADED,		/* rows were loaded into its own tables */
+	RESTORE_FED,		/* rows were loaded into its source, and went through it */
+} RestoreStep;
+
+/* Has this session the settings with which every dump starts? */
+extern bool restore_in_session(void);
+
+/* A step is remembered, for all sessions, until the one that noted it ends. */
+extern void restore_note(const Definition *def, RestoreStep step);
+extern bool restore_has(const Definition *def, RestoreStep step);
+
+#endif

@@ -1,0 +1,159 @@
+/*
+ * tree.c
+ *    A source's tree of partitions or inheritance children.
+ */
+#include "postgres.h"
+
+#include "access/genam.h"
+#include "access/htup_details.h"
+#include "access/relation.h"
+#include "access/table.h"
+#include "access/xact.h"
+#include "catalog/partition.h"
+#include "catalog/pg_inherits.h"
+#include "commands/trigger.h"
+#include "miscadmin.h"
+#include "storage/bufmgr.h"
+#include "storage/lmgr.h"
+#include "utils/fmgroids.h"
+#include "utils/lsyscache.h"
+#include "utils/rel.h"
+
+#include "base/compat.h"
+#include "definition/tree.h"
+
+/* Core has this for partitions only. */
+List *
+tree_parents(Oid relid)
+{
+	Relation inherits = table_open(InheritsRelationId, AccessShareLock);
+	ScanKeyData key;
+	SysScanDesc scan;
+	HeapTuple tuple;
+	List *parents = NIL;
+
+	ScanKeyInit(&key, Anum_pg_inherits_inhrelid, BTEqualStrategyNumber, F_OIDEQ,
+				ObjectIdGetDatum(relid));
+	scan = systable_beginscan(inherits, InheritsRelidSeqnoIndexId, true, NULL, 1, &key);
+	while (HeapTupleIsValid(tuple = systable_getnext(scan)))
+		parents = lappend_oid(parents, ((Form_pg_inherits) GETSTRUCT(tuple))->inhparent);
+	systable_endscan(scan);
+	table_close(inherits, AccessShareLock);
+	return parents;
+}
+
+List *
+tree_path(Oid relid)
+{
+	List *path = list_make1_oid(relid);
+	List *parents;
+
+	while ((parents = tree_parents(llast_oid(path))) != NIL)
+		path = lappend_oid(path, linitial_oid(parents));
+	return path;
+}
+
+Oid
+tree_root(Oid relid)
+{
+	return llast_oid(tree_path(relid));
+}
+
+List *
+tree_overlapping(Oid relid)
+{
+	List *tables = find_all_inheritors(relid, NoLock, NULL);
+
+	return get_rel_relispartition(relid) ? list_concat(tables, get_partition_ancestors(relid))
+										 : tables;
+}
+
+bool
+tree_is_leaving(Oid relid)
+{
+	return get_rel_relispartition(relid) && tree_parents(relid) != NIL &&
+		   PartitionHasPendingDetach(relid);
+}
+
+bool
+tree_is_empty(Oid top)
+{
+	bool empty = true;
+	ListCell *cell;
+
+	LockRelationOid(top, AccessShareLock);
+
+	foreach (cell, find_all_inheritors(top, AccessShareLock, NULL))
+	{
+		Relation rel = relation_open(lfirst_oid(cell), NoLock);
+
+		if (RELKIND_HAS_STORAGE(rel->rd_rel->relkind) && RelationGetNumberOfBlocks(rel) > 0)
+			empty = false;
+		relation_close(rel, NoLock);
+	}
+	return empty;
+}
+
+/* A statement that is still running has changed rows, and queues its triggers only at its end. */
+static bool
+is_being_written(Oid relid)
+{
+	LOCKTAG tag;
+	Relation rel;
+	bool in_use;
+
+	SET_LOCKTAG_RELATION(tag, MyDatabaseId, relid);
+	if (!LockHeldByMe(&tag, RowExclusiveLock, false) ||
+		(rel = try_relation_open(relid, NoLock)) == NULL)
+		return false;
+	in_use = rel->rd_refcnt > 1;
+	relation_close(rel, NoLock);
+	return in_use;
+}
+
+/*
+ * Our triggers are never deferred.  Once a statement has closed the table, they
+ * can be pending only if a foreign key's action wrote it, which is a trigger's
+ * doing.  So outside triggers, any pending event is some deferred constraint's.
+ */
+void
+tree_refuse_pending_triggers(Oid root)
+{
+	bool in_trigger = DatumGetInt32(OidFunctionCall0(F_PG_TRIGGER_DEPTH)) > 0;
+	ListCell *cell;
+
+	if (!TransactionIdIsValid(GetTopTransactionIdIfAny()))
+		return;
+	foreach (cell, find_all_inheritors(root, NoLock, NULL))
+		if (is_being_written(lfirst_oid(cell)) ||
+			(in_trigger && AfterTriggerPendingOnRel(lfirst_oid(cell))))
+			ereport(
+				ERROR, errcode(ERRCODE_OBJECT_IN_USE),
+				errmsg("cannot recompute from table \"%s\" because it has pending trigger events",
+					   get_rel_name(lfirst_oid(cell))),
+				errhint("Do this in a statement of its own, and not in a trigger."));
+}
+
+bool
+tree_has_rows(Oid top, Snapshot snapshot)
+{
+	bool found = false;
+	ListCell *cell;
+
+	foreach (cell, OidIsValid(top) ? find_all_inheritors(top, AccessShareLock, NULL) : NIL)
+	{
+		Relation table = table_open(lfirst_oid(cell), AccessShareLock);
+
+		if (!found && table->rd_rel->relkind == RELKIND_RELATION)
+		{
+			TableScanDesc scan = table_beginscan(table, snapshot, 0, NULL);
+			TupleTableSlot *slot = table_slot_create(table, NULL);
+
+			found = table_scan_getnextslot(scan, ForwardScanDirection, slot);
+			ExecDropSingleTupleTableSlot(slot);
+			table_endscan(scan);
+		}
+		table_close(table, NoLock);
+	}
+	return found;
+}

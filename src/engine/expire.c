@@ -1,0 +1,112 @@
+/*
+ * expire.c
+ *    One step of removing a state table's rows whose ttl has passed.
+ */
+#include "postgres.h"
+
+#include "access/xact.h"
+#include "catalog/pg_type.h"
+#include "nodes/makefuncs.h"
+#include "optimizer/optimizer.h"
+#include "utils/array.h"
+#include "utils/timestamp.h"
+
+#include "base/sql.h"
+#include "definition/cause.h"
+#include "definition/expression.h"
+#include "engine/step.h"
+#include "split/bucket.h"
+#include "split/template.h"
+
+/* Do all rows of a key expire together? */
+static bool
+reads_only_keys(const Engine *engine, Node *ttl)
+{
+	ListCell *cell;
+
+	foreach (cell, pull_var_clause(ttl, 0))
+		if (lfirst_node(Var, cell)->varattno <= 0 ||
+			engine->columns[lfirst_node(Var, cell)->varattno - 1].role != ROLE_KEY)
+			return false;
+	return true;
+}
+
+/*
+ * The ttl is that of the merged row, so a key must be merged first.  Arrays
+ * make NULLs equal, and can still be hashed.
+ */
+static char *
+key_is_merged(const Definition *def, const Engine *engine)
+{
+	List *tests = list_make1("true");
+	ListCell *cell;
+
+	foreach (cell, engine->keys)
+		tests = lappend(tests, psprintf("ARRAY[k.key%d] OPERATOR(pg_catalog.=) ARRAY[%s]",
+										foreach_current_index(cell) + 1,
+										sql_expression_text(lfirst(cell), engine->relid, "t")));
+	return psprintf("NOT EXISTS (SELECT FROM %s AS k WHERE %s)",
+					definition_part_sql(def, PART_INBOX), sql_join(tests, " AND "));
+}
+
+static char *
+due_condition(const Definition *def, const Engine *engine)
+{
+	Node *ttl = expression_load(def, PART_TTL);
+	Const *now =
+		makeConst(TIMESTAMPTZOID, -1, InvalidOid, sizeof(TimestampTz),
+				  TimestampTzGetDatum(GetCurrentStatementStartTimestamp()), false, FLOAT8PASSBYVAL);
+	Node *due = template_expand("$1 <= $2", list_make2(ttl, now), NULL);
+	char *condition = sql_expression_text(
+		(Node *) make_ands_explicit(lappend(bucket_narrow(due), due)), engine->relid, "t");
+
+	if (!engine_merges(engine) || reads_only_keys(engine, ttl))
+		return condition;
+	return psprintf("%s AND %s", condition, key_is_merged(def, engine));
+}
+
+static List *
+lock_due_rows(const Definition *def, const Engine *engine, int64 limit)
+{
+	char *sql = psprintf("SELECT t.tableoid, t.ctid FROM %s AS t WHERE %s "
+						 "LIMIT %lld FOR UPDATE OF t SKIP LOCKED",
+						 engine_table_sql(engine), due_condition(def, engine), (long long) limit);
+	List *sets = NIL;
+
+	engine_step_execute(engine_step_prepare(sql, 0), NULL);
+	for (uint64 row = 0; row < SPI_processed; row++)
+		engine_row_set_add(engine_row_set(&sets, DatumGetObjectId(engine_step_value(row, 1))),
+						   (ItemPointer) DatumGetPointer(engine_step_value(row, 2)), 0);
+	return sets;
+}
+
+static MergeOutcome
+expire_rows(const Definition *def, const Engine *engine, MergeStep *step)
+{
+	ListCell *cell;
+
+	cause_begin(def->relid, CAUSE_EXPIRY);
+	foreach (cell, lock_due_rows(def, engine, step->limit))
+	{
+		RowSet *set = lfirst(cell);
+		Datum addresses = makeArrayResult(set->addresses, CurrentMemoryContext);
+		char *in_set;
+		char *table = engine_row_set_sql(engine, set, &in_set);
+		char *sql = psprintf("DELETE FROM %s AS t USING pg_catalog.unnest($1) AS m (address) "
+							 "WHERE t.ctid OPERATOR(pg_catalog.=) m.address AND %s",
+							 table, in_set);
+
+		engine_step_execute(engine_step_prepare(sql, 1), &addresses);
+		step->rows += SPI_processed;
+	}
+	cause_end();
+	return step->rows == step->limit ? MERGE_MORE : MERGE_DONE;
+}
+
+MergeOutcome
+engine_expire_step(const Definition *def, MergeStep *step)
+{
+	if (!OidIsValid(definition_part(def, PART_TTL)))
+		return MERGE_DONE;
+	return engine_step_run(def, step, expire_rows);
+}

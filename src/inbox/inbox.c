@@ -1,0 +1,59 @@
+/*
+ * inbox.c
+ *    Counting what waits in an inbox.
+ */
+#include "postgres.h"
+
+#include "access/table.h"
+#include "access/tableam.h"
+#include "catalog/pg_type.h"
+#include "miscadmin.h"
+#include "utils/snapmgr.h"
+
+#include "definition/definition.h"
+#include "definition/part.h"
+#include "inbox/inbox.h"
+#include "inbox/sign.h"
+
+/* A live view's inbox has the sign as its last column. */
+static bool
+marks_everything(TupleTableSlot *slot)
+{
+	int last = slot->tts_tupleDescriptor->natts;
+	bool isnull;
+
+	return last > 0 && TupleDescAttr(slot->tts_tupleDescriptor, last - 1)->atttypid == INT2OID &&
+		   DatumGetInt16(slot_getattr(slot, last, &isnull)) == SIGN_ALL_STALE && !isnull;
+}
+
+static int64
+count_inbox(const Definition *def, bool (*matches)(TupleTableSlot *slot))
+{
+	Relation inbox = try_table_open(definition_part(def, PART_INBOX), AccessShareLock);
+	TupleTableSlot *slot;
+	TableScanDesc scan;
+	int64 rows = 0;
+
+	if (inbox == NULL)
+		return 0;
+	slot = table_slot_create(inbox, NULL);
+	scan = table_beginscan(inbox, GetActiveSnapshot(), 0, NULL);
+	while (table_scan_getnextslot(scan, ForwardScanDirection, slot))
+		rows += matches == NULL || matches(slot);
+	table_endscan(scan);
+	ExecDropSingleTupleTableSlot(slot);
+	table_close(inbox, AccessShareLock);
+	return rows;
+}
+
+int64
+merge_backlog(const Definition *def)
+{
+	return count_inbox(def, NULL);
+}
+
+int64
+merge_pending_fills(const Definition *def)
+{
+	return def->kind == KIND_LIVE ? count_inbox(def, marks_everything) : 0;
+}

@@ -1,0 +1,205 @@
+/*
+ * follow.c
+ *    Taking incremental views along when their target changes.
+ *
+ * Each view is rewritten as its own owner, who need not be the target's.
+ */
+#include "postgres.h"
+
+#include "access/relation.h"
+#include "access/table.h"
+#include "catalog/pg_inherits.h"
+#include "parser/parsetree.h"
+#include "rewrite/rewriteHandler.h"
+#include "storage/lmgr.h"
+#include "utils/builtins.h"
+#include "utils/lsyscache.h"
+#include "utils/rel.h"
+
+#include "base/sql.h"
+#include "capture/capture.h"
+#include "incremental/incremental.h"
+#include "target/match.h"
+
+static List *
+views_of(Oid target)
+{
+	List *defs = definition_list_by_target(target);
+	ListCell *cell;
+
+	foreach (cell, defs)
+		if (((Definition *) lfirst(cell))->kind != KIND_INCREMENTAL)
+			defs = foreach_delete_current(defs, cell);
+	return defs;
+}
+
+void
+incremental_lock_views(Oid target)
+{
+	ListCell *cell;
+
+	foreach (cell, views_of(target))
+		LockRelationOid(((Definition *) lfirst(cell))->relid, AccessExclusiveLock);
+}
+
+/* They differ from the target's if either side has renamed a column. */
+static List *
+published_names(const Definition *def)
+{
+	List *names = NIL;
+	char *name;
+
+	while ((name = get_attname(def->relid, list_length(names) + 1, true)) != NULL)
+		names = lappend(names, makeString(name));
+	return names;
+}
+
+static void
+publish(Definition *def, const char *select)
+{
+	Oid before = def->relid;
+
+	view_publish(def, select, &(ViewRequest){0});
+	if (def->relid != before)
+		definition_store(def);
+}
+
+static char *
+select_own_columns(const Definition *def, List *retyped)
+{
+	Relation view = relation_open(def->relid, AccessExclusiveLock);
+	List *columns = NIL;
+	ListCell *cell;
+
+	foreach (cell, incremental_columns(def))
+	{
+		char *column = get_attname(def->target, lfirst_int(cell), false);
+
+		columns = lappend(
+			columns,
+			engine_as_column_sql(TupleDescAttr(RelationGetDescr(view), foreach_current_index(cell)),
+								 list_member(retyped, makeString(column))
+									 ? "NULL"
+									 : psprintf("t.%s", quote_identifier(column))));
+	}
+	relation_close(view, NoLock);
+	return psprintf("SELECT %s FROM %s AS t", sql_join(columns, ", "),
+					sql_relation_name(def->target));
+}
+
+void
+incremental_release_target(Oid target, List *retyped)
+{
+	ListCell *cell;
+
+	foreach (cell, views_of(target))
+	{
+		Definition *def = lfirst(cell);
+		OwnerContext context;
+
+		definition_enter(&context, def);
+		publish(def, select_own_columns(def, retyped));
+		owner_leave(&context);
+	}
+}
+
+/* A new type that the query's column cannot be assigned to would fail every insert. */
+static void
+check_types(const Definition *def)
+{
+	Query *query = sql_view_query(definition_part(def, PART_QUERY));
+	Relation target = table_open(def->target, NoLock);
+
+	if (query != NULL)
+		(void) target_match(query, target);
+	table_close(target, NoLock);
+}
+
+void
+incremental_follow_target(Oid target)
+{
+	ListCell *cell;
+
+	foreach (cell, views_of(target))
+	{
+		Definition *def = lfirst(cell);
+		OwnerContext context;
+
+		definition_enter(&context, def);
+		publish(def, incremental_select(def, incremental_columns(def), published_names(def)));
+		check_types(def);
+		owner_leave(&context);
+	}
+}
+
+void
+incremental_check_target(Oid target)
+{
+	ListCell *cell;
+
+	foreach (cell, views_of(target))
+	{
+		Query *query = sql_view_query(definition_part(lfirst(cell), PART_QUERY));
+
+		if (query != NULL)
+			incremental_check_groups(lfirst(cell), query, engine_of_table(target));
+	}
+}
+
+/* A set operation takes its column names from its first branch. */
+static bool
+rename_result_column(Query *query, const char *from, const char *to)
+{
+	Node *branch = query->setOperations;
+	bool found = false;
+	ListCell *cell;
+
+	foreach (cell, query->targetList)
+	{
+		TargetEntry *column = lfirst_node(TargetEntry, cell);
+
+		if (!column->resjunk && strcmp(column->resname, from) == 0)
+		{
+			column->resname = pstrdup(to);
+			found = true;
+		}
+	}
+	while (branch != NULL && IsA(branch, SetOperationStmt))
+		branch = castNode(SetOperationStmt, branch)->larg;
+	if (branch != NULL)
+		rename_result_column(
+			rt_fetch(castNode(RangeTblRef, branch)->rtindex, query->rtable)->subquery, from, to);
+	return found;
+}
+
+/* Before the rename, and so before the target is locked: writers hold the source first. */
+void
+incremental_rename_column(Oid target, const char *from, const char *to)
+{
+	List *defs = NIL;
+	ListCell *cell;
+
+	foreach (cell, find_all_inheritors(target, NoLock, NULL))
+		defs = list_concat(defs, views_of(lfirst_oid(cell)));
+
+	foreach (cell, defs)
+	{
+		Definition *def;
+		OwnerContext context;
+		Query *query;
+
+		LockRelationOid(((Definition *) lfirst(cell))->relid, AccessExclusiveLock);
+		def = definition_find(((Definition *) lfirst(cell))->relid);
+		query = def != NULL ? definition_part_query(def, PART_QUERY) : NULL;
+
+		/* If the new name is taken, core is about to say so. */
+		if (query == NULL || get_attnum(def->target, to) != InvalidAttrNumber ||
+			!rename_result_column(query, from, to))
+			continue;
+		capture_block_writers(def->source);
+		definition_enter(&context, def);
+		definition_store_view(def, PART_QUERY, sql_query_text(query));
+		definition_store(def);
+		owner_leave(&context);
+	}
+}

@@ -1,0 +1,294 @@
+/*
+ * alter.c
+ *    Changing a live view's query, on_change and ttl.
+ *
+ * Writers are kept out from before the old query is retired until commit, so
+ * each of their rows goes through exactly one query.
+ */
+#include "postgres.h"
+
+#include "access/relation.h"
+#include "access/xact.h"
+#include "catalog/dependency.h"
+#include "commands/defrem.h"
+#include "commands/tablecmds.h"
+#include "miscadmin.h"
+#include "storage/lmgr.h"
+#include "utils/builtins.h"
+#include "utils/lsyscache.h"
+#include "utils/rel.h"
+#include "utils/ruleutils.h"
+#include "utils/snapmgr.h"
+
+#include "base/settings.h"
+#include "base/sql.h"
+#include "capture/capture.h"
+#include "capture/privileges.h"
+#include "definition/expression.h"
+#include "live/live.h"
+#include "totals/jobs.h"
+
+static bool
+is_attached(const Definition *def)
+{
+	return OidIsValid(def->source);
+}
+
+static void
+block_writers(const Definition *def)
+{
+	if (is_attached(def))
+		capture_block_writers(definition_root_source(def));
+}
+
+static void
+refuse_to_lose_history(const Definition *def)
+{
+	Tuplestorestate *differences = tuplestore_begin_heap(false, false, work_mem);
+
+	PushActiveSnapshot(GetLatestSnapshot());
+	view_compare(def, NULL, differences);
+	PopActiveSnapshot();
+	if (tuplestore_tuple_count(differences) > 0)
+		ereport(ERROR, errcode(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE),
+				errmsg("cannot maintain live view \"%s\", which differs from its query", def->name),
+				errdetail("It holds history, which on_change 'maintain' would discard."),
+				errhint("To discard it, first call rebuild_view() with scope => 'true'."));
+	tuplestore_end(differences);
+}
+
+/* Updates were ignored, and some rows may never have been added. */
+static void
+begin_to_subtract(const Definition *def)
+{
+	Rollup *rollup = live_lock(def, true);
+
+	live_restore_expired(def);
+	if (live_has_groups(rollup, NULL, COVERS_SOME | COVERS_MORE))
+		gap_record_alone(def, GAP_IGNORED);
+	else
+		live_catch_up(rollup, COVERS_ALL);
+	gap_record_for_source(def->relid, GAP_IGNORED);
+}
+
+/* What is in the inbox must be merged by the rules under which it was written. */
+static void
+change_policy(Definition *def, OnChange policy)
+{
+	OnChange old = history_policy(def);
+
+	block_writers(def);
+	live_merge_all(def);
+	if (policy == ON_CHANGE_MAINTAIN)
+		refuse_to_lose_history(def);
+	history_set_policy(def, policy);
+	definition_store(def);
+	if (!is_attached(def))
+		return;
+	live_check_policy(def);
+	live_regenerate(def);
+	if (old == ON_CHANGE_IGNORE && policy == ON_CHANGE_KEEP_HISTORY)
+		begin_to_subtract(def);
+
+	/* Equal results do not show that what is stored behind them is equal. */
+	if (policy == ON_CHANGE_MAINTAIN && !history_is_held(def))
+		live_kind.rebuild(def, &(Rebuild){0});
+}
+
+static bool
+can_read_source(const Definition *def)
+{
+	Definition *upstream = definition_upstream(def);
+
+	return privileges_suffice(def, sql_view_query(definition_part(def, PART_BLOCK)), NULL) &&
+		   (upstream == NULL || gap_find(upstream, GAP_NONE, NULL) == GAP_NONE);
+}
+
+/* Drops all that depends on the source.  The view goes on showing what it has. */
+static void
+retire_query(Definition *def, bool keeps_rows, bool rows_may_differ)
+{
+	block_writers(def);
+	if (keeps_rows)
+		capture_repair(definition_root_source(def));
+	if (keeps_rows)
+		live_merge_all(def);
+	if (history_is_held(def) && history_policy(def) == ON_CHANGE_MAINTAIN)
+		history_set_policy(def, ON_CHANGE_KEEP_HISTORY);
+	if (rows_may_differ && history_policy(def) == ON_CHANGE_KEEP_HISTORY && can_read_source(def))
+		live_note_present(def);
+	live_describe_columns(def);
+	definition_drop_part(def, PART_BLOCK);
+	definition_drop_part(def, PART_QUERY);
+	def->source = InvalidOid;
+	definition_store(def);
+}
+
+static void
+detach(Definition *def)
+{
+	Oid root = definition_root_source(def);
+	List *readers = definition_list_by_source(def->relid);
+
+	if (readers != NIL)
+		ereport(ERROR, errcode(ERRCODE_DEPENDENT_OBJECTS_STILL_EXIST),
+				errmsg("cannot detach live view \"%s\", which live view \"%s\" reads", def->name,
+					   ((Definition *) linitial(readers))->name),
+				errhint("Detach that one first."));
+	capture_lock_for_release(root, def);
+	retire_query(def, true, true);
+	capture_release(root);
+}
+
+/* Leaves only the view and its expressions.  Returns the merged rows, under another name. */
+static Oid
+dismantle(Definition *def, bool keeps_rows)
+{
+	static const Part parts[] = {PART_TOTALS, PART_PENDING, PART_UNMERGED,
+								 PART_INBOX,  PART_HELPER,	PART_PASS};
+	Oid rows = definition_part(def, PART_ROWS);
+
+	PushActiveSnapshot(GetLatestSnapshot());
+	if (keeps_rows && merge_backlog(def) > 0)
+		ereport(
+			ERROR, errcode(ERRCODE_FEATURE_NOT_SUPPORTED),
+			errmsg("cannot change the query of live view \"%s\" and keep its history", def->name),
+			errdetail("Some of its groups are too long for an index."),
+			errhint("Drop the indexes that you have made on it, or create another view."));
+	PopActiveSnapshot();
+
+	live_publish_placeholder(def, "false");
+	for (size_t i = 0; i < lengthof(parts); i++)
+		definition_drop_part(def, parts[i]);
+	RenameRelationInternal(rows, ChooseRelationName("_mv", NULL, "retired", def->namespace, false),
+						   true, false);
+	CommandCounterIncrement();
+	return rows;
+}
+
+/* The text of what decides which rows are counted. */
+static char *
+rows_of(Query *query)
+{
+	Query rows = {T_Query, .commandType = CMD_SELECT};
+
+	rows.cteList = query->cteList;
+	rows.rtable = query->rtable;
+	rows.jointree = query->jointree;
+	return sql_query_text(&rows);
+}
+
+static List *
+column_names(const Definition *def)
+{
+	List *names = NIL;
+	char *name;
+
+	while ((name = get_attname(def->relid, list_length(names) + 1, true)) != NULL)
+		names = lappend(names, makeString(name));
+	return names;
+}
+
+static bool
+adds_measures(const Split *split, const AttrMap *map)
+{
+	for (int attnum = 1; attnum <= list_length(split->columns); attnum++)
+		if (live_origin_of(map, attnum) == InvalidAttrNumber)
+			return true;
+	return false;
+}
+
+static void
+replace_query(Definition *def, Query *query, const ViewRequest *request)
+{
+	char *text = sql_query_text(query);
+	Oid old_source = def->source;
+	Oid old_root = definition_root_source(def);
+	bool keeps_rows = history_is_held(def);
+	bool rows_may_differ =
+		!is_attached(def) || strcmp(rows_of(query), rows_of(view_require_query(def))) != 0;
+	List *old_names = column_names(def);
+	ObjectAddress old_rows;
+	bool subtracts;
+	bool same_files;
+	AttrMap *map;
+	Split *split;
+	Gap gap;
+
+	if (is_attached(def))
+		retire_query(def, keeps_rows, rows_may_differ);
+	subtracts = keeps_rows && history_policy(def) == ON_CHANGE_KEEP_HISTORY;
+	gap = gap_find(def, GAP_NONE, NULL);
+	gap_clear(def, GAP_NONE, NULL);
+	ObjectAddressSet(old_rows, RelationRelationId, dismantle(def, keeps_rows));
+
+	definition_store_view(def, PART_QUERY, text);
+	split = split_query(def, definition_part_query(def, PART_QUERY));
+	live_attach(def, split, request);
+	map = live_match_columns(def, old_rows.objectId, split);
+	same_files = live_has_same_files(def);
+	live_forget_columns(def);
+	live_build(def, split, request);
+
+	if (keeps_rows)
+		live_carry_rows(def, old_rows.objectId, split, map);
+	else
+	{
+		live_restore_expired(def);
+		live_fill(rollup_open(def->relid), NULL);
+	}
+	live_index_keys(def);
+	live_carry_indexes(def, old_rows.objectId, map);
+
+	if (subtracts && rows_may_differ)
+		live_reconcile(def, old_rows.objectId, split, map,
+					   request->follows_upstream || def->source == old_source, same_files);
+	if (subtracts && (rows_may_differ || adds_measures(split, map)))
+		live_catch_up(rollup_open(def->relid), COVERS_ALL);
+	if (keeps_rows)
+		live_refuse_edits(def, old_rows.objectId, split, map, old_names);
+	if (keeps_rows && gap != GAP_NONE)
+		gap_record_alone(def, gap);
+
+	definition_drop_part(def, PART_PRESENT);
+	performDeletion(&old_rows, DROP_RESTRICT, PERFORM_DELETION_INTERNAL);
+	if (OidIsValid(old_root))
+		capture_release(old_root);
+}
+
+void
+live_alter(Definition *def, Query *query, const ViewRequest *request)
+{
+	OnChange policy =
+		request->on_change ? history_parse_policy(request->on_change) : history_policy(def);
+	const char *ttl = request->ttl;
+
+	/* Both are part of the view that readers use, who must be waited for before its writers. */
+	if (ttl != NULL || policy != history_policy(def))
+		LockRelationOid(def->relid, AccessExclusiveLock);
+
+	/* A new query is filled by the rules that lose least: those of 'maintain', if either has them.
+	 */
+	if (policy != history_policy(def) && policy == ON_CHANGE_MAINTAIN)
+		change_policy(def, policy);
+	if (query != NULL)
+	{
+		replace_query(def, query, request);
+		ttl = ttl ? ttl : expression_text(def, PART_TTL);
+	}
+	else if (request->query != NULL && is_attached(def))
+		detach(def);
+	if (policy != history_policy(def) && policy != ON_CHANGE_MAINTAIN)
+		change_policy(def, policy);
+
+	/* With a ttl here, the views downstream hold history, and so follow other changes. */
+	if (ttl != NULL)
+	{
+		ListCell *cell;
+
+		block_writers(def);
+		foreach (cell, definition_list_by_source(def->relid))
+			live_merge_all(lfirst(cell));
+		live_set_ttl(def, ttl);
+	}
+}

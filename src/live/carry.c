@@ -1,0 +1,277 @@
+/*
+ * carry.c
+ *    Carrying a live view's history and indexes over to a new query.
+ *
+ * An old stored column becomes the new one that has the same meaning: the text
+ * of its expression.  Text, because the source may have been altered or
+ * replaced while the view was detached.
+ */
+#include "postgres.h"
+
+#include "access/genam.h"
+#include "access/table.h"
+#include "access/xact.h"
+#include "catalog/pg_type.h"
+#include "commands/comment.h"
+#include "nodes/makefuncs.h"
+#include "nodes/nodeFuncs.h"
+#include "parser/parse_utilcmd.h"
+#include "utils/builtins.h"
+#include "utils/lsyscache.h"
+#include "utils/rel.h"
+#include "utils/snapmgr.h"
+
+#include "base/compat.h"
+#include "base/sql.h"
+#include "definition/expression.h"
+#include "live/live.h"
+#include "split/stored.h"
+
+static char *meaning_of(const StoredColumn *column, Oid source);
+
+/* An upstream view's columns are renumbered when its own query changes. */
+static Node *
+spell_out(Node *node, void *upstream)
+{
+	List *columns;
+
+	if (node == NULL || !IsA(node, Var))
+		return expression_tree_mutator(node, spell_out, upstream);
+	columns = stored_columns_of(sql_view_query(definition_part(upstream, PART_BLOCK)));
+	return (Node *) makeConst(
+		TEXTOID, -1, get_typcollation(TEXTOID), -1,
+		CStringGetTextDatum(meaning_of(list_nth(columns, ((Var *) node)->varattno - 1),
+									   ((Definition *) upstream)->source)),
+		false, false);
+}
+
+/* A helper's number says nothing either, but its comment is its definition. */
+static char *
+meaning_of(const StoredColumn *column, Oid source)
+{
+	Definition *upstream = get_rel_relkind(source) == RELKIND_VIEW ? definition_find(source) : NULL;
+	Node *expr = upstream ? spell_out(column->expr, upstream) : column->expr;
+	OwnerContext context;
+	char *text;
+	char *definition;
+
+	owner_enter(&context, GetUserId(), list_make1(owner_empty_search_path()));
+	text = sql_expression_text(expr, source, NULL);
+	owner_leave(&context);
+	if (column->kind != STORED_FOLD || !IsA(expr, Aggref) || strstr(text, "_helper") == NULL)
+		return text;
+	definition = GetComment(((Aggref *) expr)->aggfnoid, ProcedureRelationId, 0);
+	return definition ? psprintf("%s %s", definition, strchr(strstr(text, "_helper"), '(')) : text;
+}
+
+void
+live_describe_columns(Definition *def)
+{
+	ListCell *cell;
+
+	foreach (cell, stored_columns_of(sql_view_query(definition_part(def, PART_BLOCK))))
+		definition_set_option(def, psprintf(OPTION_WAS "%s", stored_column_name(lfirst(cell))),
+							  meaning_of(lfirst(cell), def->source));
+}
+
+void
+live_forget_columns(Definition *def)
+{
+	ListCell *cell;
+
+	foreach (cell, def->options)
+		if (strncmp(lfirst_node(DefElem, cell)->defname, OPTION_WAS, strlen(OPTION_WAS)) == 0)
+			def->options = foreach_delete_current(def->options, cell);
+}
+
+AttrMap *
+live_match_columns(const Definition *def, Oid old_rows, const Split *split)
+{
+	Relation table = table_open(old_rows, NoLock);
+	AttrMap *map = make_attrmap(RelationGetNumberOfAttributes(table));
+	ListCell *cell;
+
+	table_close(table, NoLock);
+	foreach (cell, split->columns)
+	{
+		StoredColumn *column = lfirst(cell);
+		char *meaning = meaning_of(column, split->source);
+
+		for (int i = 0; i < map->maplen; i++)
+		{
+			char *name = get_attname(old_rows, i + 1, false);
+			char *kind = stored_column_name(column);
+			const char *old = definition_option(def, psprintf(OPTION_WAS "%s", name));
+
+			if (map->attnums[i] == InvalidAttrNumber && old != NULL &&
+				strncmp(name, kind, strcspn(kind, "_")) == 0 &&
+				(column->kind == STORED_ROWS || strcmp(old, meaning) == 0))
+			{
+				map->attnums[i] = foreach_current_index(cell) + 1;
+				break;
+			}
+		}
+	}
+	return map;
+}
+
+AttrNumber
+live_origin_of(const AttrMap *map, AttrNumber attnum)
+{
+	for (int i = 0; i < map->maplen; i++)
+		if (map->attnums[i] == attnum)
+			return i + 1;
+	return InvalidAttrNumber;
+}
+
+void
+live_carry_rows(const Definition *def, Oid old_rows, const Split *split, const AttrMap *map)
+{
+	int nkeys = stored_column_find(split->columns, STORED_ROWS, 0);
+	List *values = NIL;
+	List *unknown = NIL;
+	ListCell *cell;
+
+	foreach (cell, split->columns)
+	{
+		StoredColumn *column = lfirst(cell);
+		int attnum = foreach_current_index(cell) + 1;
+		AttrNumber origin = live_origin_of(map, attnum);
+
+		if (origin == InvalidAttrNumber ? column->kind == STORED_KEY
+										: column->kind == STORED_ROWS && origin != nkeys + 1)
+			ereport(ERROR, errcode(ERRCODE_INVALID_OBJECT_DEFINITION),
+					errmsg("cannot change the keys of live view \"%s\", which holds history",
+						   def->name),
+					errdetail("Its totals cannot be regrouped without their source rows."),
+					errhint("Create another view."));
+
+		values = lappend(values,
+						 psprintf("%s::%s", origin ? get_attname(old_rows, origin, false) : "NULL",
+								  sql_type_name(exprType(column->expr), -1)));
+		unknown = lappend(
+			unknown, origin
+						 ? psprintf("CASE WHEN %d OPERATOR(pg_catalog.=) ANY (unknown) THEN %d END",
+									origin, attnum)
+						 : psprintf("%d", attnum));
+	}
+
+	CommandCounterIncrement();
+	sql_run_at(
+		GetLatestSnapshot(),
+		"INSERT INTO %s SELECT %s, NULLIF(pg_catalog.array_remove(ARRAY[%s], NULL), '{}') FROM %s",
+		definition_part_sql(def, PART_ROWS), sql_join(values, ", "), sql_join(unknown, ", "),
+		sql_relation_name(old_rows));
+}
+
+/* False if it uses a column that is gone, or one whose type has changed under an expression. */
+static bool
+can_carry(Relation index, Oid rows, const AttrMap *map)
+{
+	Oid old_rows = index->rd_index->indrelid;
+	ListCell *cell;
+
+	for (int i = 0; i < index->rd_index->indnatts; i++)
+		if (index->rd_index->indkey.values[i] > 0 &&
+			map->attnums[index->rd_index->indkey.values[i] - 1] == 0)
+			return false;
+	foreach (cell, pull_vars_of_level((Node *) list_make2(RelationGetIndexExpressions(index),
+														  RelationGetIndexPredicate(index)),
+									  0))
+	{
+		AttrNumber old = lfirst_node(Var, cell)->varattno;
+
+		if (old <= 0 || get_atttype(rows, map->attnums[old - 1]) != get_atttype(old_rows, old))
+			return false;
+	}
+	return true;
+}
+
+void
+live_carry_indexes(const Definition *def, Oid old_rows, const AttrMap *map)
+{
+	Relation table = table_open(old_rows, AccessExclusiveLock);
+	Oid rows = definition_part(def, PART_ROWS);
+	ListCell *cell;
+
+	foreach (cell, RelationGetIndexList(table))
+	{
+		Relation index = index_open(lfirst_oid(cell), AccessShareLock);
+
+		if (!index->rd_index->indisunique && !can_carry(index, rows, map))
+			ereport(NOTICE, errmsg("dropping index \"%s\", since its columns are no longer stored",
+								   RelationGetRelationName(index)));
+		else if (!index->rd_index->indisunique)
+		{
+			IndexStmt *copy = generateClonedIndexStmt(NULL, index, map, NULL);
+			ListCell *element;
+
+			foreach (element, list_concat_copy(copy->indexParams, copy->indexIncludingParams))
+			{
+				IndexElem *column = lfirst(element);
+
+				if (column->name != NULL)
+					column->name = get_attname(
+						rows, map->attnums[get_attnum(old_rows, column->name) - 1], false);
+			}
+			view_define_index(rows, copy, "CREATE INDEX");
+		}
+		index_close(index, NoLock);
+	}
+	table_close(table, NoLock);
+}
+
+/* "sum" for the column sum_2. */
+static String *
+kind_in_name(const char *column)
+{
+	return makeString(pnstrdup(column, strcspn(column, "_")));
+}
+
+/*
+ * Leaving an aggregate out says that its history may go.  A new one with its name,
+ * or of its kind, is more likely an edit.
+ */
+void
+live_refuse_edits(const Definition *def, Oid old_rows, const Split *split, const AttrMap *map,
+				  List *columns)
+{
+	List *discarded = NIL;
+	ListCell *cell;
+
+	/* The last is that of the unknown columns. */
+	for (int i = 0; i < map->maplen - 1; i++)
+		if (map->attnums[i] == InvalidAttrNumber)
+			discarded = lappend(discarded, kind_in_name(get_attname(old_rows, i + 1, false)));
+
+	foreach (cell, discarded ? expression_unfiltered_query(def)->targetList : NIL)
+	{
+		TargetEntry *column = lfirst(cell);
+		List *fresh = NIL;
+		Bitmapset *read = NULL;
+
+		if (column->resjunk)
+			continue;
+		pull_varattnos((Node *) column->expr, 1, &read);
+		for (int attnum = 1; attnum <= list_length(split->columns); attnum++)
+			if (live_origin_of(map, attnum) == InvalidAttrNumber &&
+				(list_member(columns, makeString(column->resname)) ||
+				 list_member(discarded, kind_in_name(stored_column_name(
+											list_nth(split->columns, attnum - 1))))) &&
+				(split->level != split->final ||
+				 bms_is_member(attnum - FirstLowInvalidHeapAttributeNumber, read)))
+				fresh = lappend(fresh, psprintf("%d", attnum));
+		if (fresh != NIL &&
+			sql_run_at(GetLatestSnapshot(),
+					   "SELECT FROM %s WHERE unknown OPERATOR(pg_catalog.&&) '{%s}' LIMIT 1",
+					   definition_part_sql(def, PART_ROWS), sql_join(fresh, ",")) > 0)
+			ereport(
+				ERROR, errcode(ERRCODE_INVALID_OBJECT_DEFINITION),
+				errmsg("cannot change the aggregate of column \"%s\" of live view \"%s\"",
+					   column->resname, def->name),
+				errdetail(
+					"The totals of the aggregate that it replaces would be lost, and the source cannot supply new ones."),
+				errhint("Keep the old aggregate beside it.  To discard its history, "
+						"first give the view a query with neither."));
+	}
+}

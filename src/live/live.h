@@ -1,0 +1,90 @@
+/*
+ * live.h
+ *    Live views.
+ */
+#ifndef MATVIEW_CH_LIVE_LIVE_H
+#define MATVIEW_CH_LIVE_LIVE_H
+
+#include "access/attmap.h"
+
+#include "definition/history.h"
+#include "split/split.h"
+#include "view/view.h"
+
+/* requirements.c */
+
+/* Refuses a source that the view could not follow; else sets def->source, and keeps writers out. */
+extern void live_attach(Definition *def, const Split *split, const ViewRequest *request);
+extern void live_check_policy(const Definition *def);
+
+/* Refuses a table at or under `top` that loses rows unseen, if a view must follow the source's
+ * every loss. */
+extern void live_check_durability(Oid source, Oid top);
+
+/* Before reading the upstream view: gives it back the expired groups whose raw rows are still
+ * there. */
+extern void live_restore_expired(const Definition *def);
+
+/* Notices on what may surprise the view's creator. */
+extern void live_advise(const Definition *def, const Split *split, const ViewRequest *request);
+
+/* layout.c */
+
+/* Makes the empty storage and the view that reads it, and stores the definition. */
+extern void live_build(Definition *def, Split *split, const ViewRequest *request);
+
+/* Makes the index on the keys, unless it is there. */
+extern void live_index_keys(const Definition *def);
+
+/* Makes all but the storage anew, from the stored query, on_change and ttl. */
+extern void live_regenerate(Definition *def);
+
+/* Makes the view show no rows, or an error, so that it holds on to nothing but its types. */
+extern void live_publish_placeholder(Definition *def, const char *condition);
+
+/* For a detached view whose final step uses something that is about to be dropped. */
+extern void live_give_up_reading(Definition *def);
+
+/* Stores the ttl; "" removes it. */
+extern void live_set_ttl(Definition *def, const char *text);
+
+extern Oid live_map_index(const Definition *def, IndexStmt *index);
+
+/* alter.c */
+extern void live_alter(Definition *def, Query *query, const ViewRequest *request);
+
+/* While a view is detached, the options that start so say what it was. */
+#define OPTION_WAS "was_"
+
+/* carry.c: what outlives a change of query. */
+
+/* Notes in the options what each stored column means, or forgets that. */
+extern void live_describe_columns(Definition *def);
+extern void live_forget_columns(Definition *def);
+
+/* The old column that becomes this one; 0 if there is none. */
+extern AttrNumber live_origin_of(const AttrMap *map, AttrNumber attnum);
+
+/* For each column of the old merged rows, its number in the new ones, or 0. */
+extern AttrMap *live_match_columns(const Definition *def, Oid old_rows, const Split *split);
+extern void live_carry_rows(const Definition *def, Oid old_rows, const Split *split,
+							const AttrMap *map);
+extern void live_carry_indexes(const Definition *def, Oid old_rows, const AttrMap *map);
+
+/* Refuses to lose a measure's history by an edit.  `columns` are the names that the view had. */
+extern void live_refuse_edits(const Definition *def, Oid old_rows, const Split *split,
+							  const AttrMap *map, List *columns);
+
+/* reconcile.c: a view under keep_history, whose source or WHERE changes. */
+
+/* Before its query goes: stores PART_PRESENT, and notes the source's files. */
+extern void live_note_present(Definition *def);
+
+/* Have its source's tables the files that were noted, and so been neither emptied nor replaced? */
+extern bool live_has_same_files(const Definition *def);
+
+/* `unwritten` says that the source has had no write since the notes were taken. */
+extern void live_reconcile(const Definition *def, Oid old_rows, const Split *split,
+						   const AttrMap *map, bool unwritten, bool same_files);
+
+#endif

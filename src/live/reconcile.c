@@ -1,0 +1,152 @@
+/*
+ * reconcile.c
+ *    Making a view's history agree with the rows that its source has now.
+ *
+ * Under keep_history a deleted row is subtracted, so every row of the source must
+ * have been added.  A new WHERE, or a time without triggers, breaks that.  So the
+ * old query's totals of the source are noted when it goes, and where the new one's
+ * differ, they take their place.  What was history before is left as it is.
+ */
+#include "postgres.h"
+
+#include "access/table.h"
+#include "catalog/pg_inherits.h"
+#include "nodes/nodeFuncs.h"
+#include "utils/lsyscache.h"
+#include "utils/snapmgr.h"
+#include "utils/varlena.h"
+
+#include "base/sql.h"
+#include "capture/guard.h"
+#include "definition/identity.h"
+#include "inbox/sign.h"
+#include "live/live.h"
+#include "split/stored.h"
+
+#define OPTION_FILES OPTION_WAS "files"
+
+/* Only a hint: after a restore they differ, which makes us more careful. */
+static List *
+files_of(const Definition *def)
+{
+	List *files = NIL;
+	ListCell *cell;
+
+	foreach (cell, find_all_inheritors(definition_root_source(def), NoLock, NULL))
+	{
+		Relation table = table_open(lfirst_oid(cell), AccessShareLock);
+
+		files = lappend(files, psprintf("%u:%u", lfirst_oid(cell), table->rd_rel->relfilenode));
+		table_close(table, NoLock);
+	}
+	return files;
+}
+
+void
+live_note_present(Definition *def)
+{
+	char *present = definition_part_sql(def, PART_PRESENT);
+	char *block = definition_part_sql(def, PART_BLOCK);
+
+	live_restore_expired(def);
+	sql_run("CREATE TABLE %s USING heap AS TABLE %s WITH NO DATA", present, block);
+	identity_provide(definition_part(def, PART_PRESENT));
+	sql_run_at(GetLatestSnapshot(), "INSERT INTO %s TABLE %s", present, block);
+	guard_storage(def);
+	definition_set_option(def, OPTION_FILES, sql_join(files_of(def), ","));
+}
+
+bool
+live_has_same_files(const Definition *def)
+{
+	const char *noted = definition_option(def, OPTION_FILES);
+	char *now = psprintf(",%s,", sql_join(files_of(def), ","));
+	List *files;
+	ListCell *cell;
+
+	if (noted == NULL || !SplitGUCList(pstrdup(noted), ',', &files))
+		return false;
+	foreach (cell, files)
+		if (strstr(now, psprintf(",%s,", (char *) lfirst(cell))) == NULL)
+			return false;
+	return true;
+}
+
+/* Text that is the same for the same rows, whatever their order or scale.  A state has none. */
+static char *
+digest_of(const StoredColumn *column)
+{
+	char *name = stored_column_name(column);
+
+	if (column->kind == STORED_KEY || column->kind == STORED_PEAK || column->kind >= STORED_STATE)
+		return "NULL";
+	if (exprType(column->expr) == FLOAT8OID)
+		return psprintf("to_char(%s, '9.999999EEEE')", name);
+	return exprType(column->expr) == NUMERICOID ? psprintf("trim_scale(%s)", name) : name;
+}
+
+/*
+ * The rows for the inbox.  After writes, a group with fewer rows may have been
+ * corrected or have lost some, and only the owner can say.  But if the source has as
+ * many rows as it had, none was lost; and a group that has none in a new table was.
+ */
+static char *
+differences_sql(const Definition *def, Oid before, const Split *split, const AttrMap *map,
+				bool unwritten, bool same_files)
+{
+	const char *is_certain = unwritten	  ? "true"
+							 : same_files ? "before IS NULL OR after >= before OR balance = 0"
+										  : "before IS NULL";
+	List *old = NIL;
+	List *digests = NIL;
+	List *results = NIL;
+	int nkeys = stored_column_find(split->columns, STORED_ROWS, 0);
+	ListCell *cell;
+
+	foreach (cell, split->columns)
+	{
+		StoredColumn *column = lfirst(cell);
+		AttrNumber origin = live_origin_of(map, foreach_current_index(cell) + 1);
+
+		old = lappend(
+			old, psprintf("%s::%s AS %s", origin ? get_attname(before, origin, false) : "NULL",
+						  sql_type_name(exprType(column->expr), -1), stored_column_name(column)));
+		digests = lappend(digests, origin ? digest_of(column) : "NULL");
+		results = lappend(results, column->kind == STORED_ROWS
+									   ? psprintf("CASE WHEN %s THEN rows END", is_certain)
+									   : stored_column_name(column));
+	}
+	return psprintf(
+		"SELECT %s, CASE WHEN %s THEN sign ELSE %d END FROM ("
+		" SELECT *, sum(rows) FILTER (WHERE sign < 0) OVER pair AS before,"
+		"  sum(rows) FILTER (WHERE sign > 0) OVER pair AS after, sum(sign * rows) OVER () AS balance,"
+		"  min(digest) OVER pair <> max(digest) OVER pair AS differs"
+		" FROM (SELECT *, ROW(%s)::text COLLATE \"C\" AS digest FROM (SELECT %s, %d AS sign FROM %s"
+		"  UNION ALL SELECT *, %d FROM %s) AS sides WHERE rows > 0) AS digested"
+		" WINDOW pair AS (%s%s)) AS paired "
+		"WHERE before IS NULL OR differs OR (after IS NULL AND (%s OR balance = 0))",
+		sql_join(results, ", "), is_certain, GAP_DETACHED, sql_join(digests, ", "),
+		sql_join(old, ", "), SIGN_REMOVED, sql_relation_name(before), SIGN_ADDED,
+		definition_part_sql(def, PART_BLOCK), nkeys > 0 ? "PARTITION BY " : "",
+		stored_column_list(split->columns, nkeys, NULL),
+		unwritten || same_files ? "true" : "false");
+}
+
+/* If nothing was noted, all of the totals may be of rows that the source had. */
+void
+live_reconcile(const Definition *def, Oid old_rows, const Split *split, const AttrMap *map,
+			   bool unwritten, bool same_files)
+{
+	Oid present = definition_part(def, PART_PRESENT);
+	OwnerContext context;
+	Query *differences;
+
+	live_restore_expired(def);
+	owner_enter(&context, def->owner, list_make1(owner_empty_search_path()));
+	differences =
+		sql_parse_select(differences_sql(def, OidIsValid(present) ? present : old_rows, split, map,
+										 unwritten && OidIsValid(present), same_files));
+	owner_leave(&context);
+	sql_run_at(GetLatestSnapshot(), "INSERT INTO %s %s", definition_part_sql(def, PART_INBOX),
+			   sql_query_text(differences));
+}

@@ -1,0 +1,292 @@
+/*
+ * refreshable.c
+ *    Creating and changing refreshable views.
+ *
+ * The name is a view of the target, which is the user's table or else the
+ * view's own PART_ROWS.  One of core's materialized views has a definition for
+ * its schedule, and nothing else.
+ */
+#include "postgres.h"
+
+#include "access/table.h"
+#include "catalog/pg_class.h"
+#include "storage/lmgr.h"
+#include "utils/lsyscache.h"
+#include "utils/rel.h"
+
+#include "base/sql.h"
+#include "capture/capture.h"
+#include "capture/guard.h"
+#include "capture/returning.h"
+#include "definition/expression.h"
+#include "definition/history.h"
+#include "definition/identity.h"
+#include "definition/tree.h"
+#include "refreshable/backlog.h"
+#include "refreshable/refresh.h"
+#include "refreshable/row_key.h"
+#include "refreshable/timetable.h"
+#include "schedule/clause.h"
+#include "target/measures.h"
+#include "target/positions.h"
+#include "target/scope.h"
+#include "view/cycle.h"
+#include "view/drop.h"
+#include "view/row_security.h"
+#include "view/unfed.h"
+#include "view/view.h"
+
+static bool
+is_incremental(const Definition *def)
+{
+	return clause_parse(definition_option(def, "refresh"))->incremental;
+}
+
+static bool
+owns_target(const Definition *def)
+{
+	return def->target == definition_part(def, PART_ROWS);
+}
+
+static void
+check_sole_replacer(const Definition *def)
+{
+	ListCell *cell;
+
+	/* Two creations must not both find the table free. */
+	LockRelationOid(tree_root(def->target), ShareUpdateExclusiveLock);
+	foreach (cell, definition_list_writers(def->target))
+		if (history_is_replaced(lfirst(cell)))
+			ereport(ERROR, errcode(ERRCODE_OBJECT_IN_USE),
+					errmsg("rows of table \"%s\" are already replaced by view \"%s\"",
+						   get_rel_name(def->target), ((Definition *) lfirst(cell))->name),
+					errdetail("A table takes one replacing view, and any number with APPEND."),
+					errhint("Drop that view, or use another table."));
+}
+
+static void
+check_users_target(const Definition *def, const ViewRequest *request)
+{
+	Definition *whole = definition_of_part(def->target);
+
+	if (whole != NULL)
+		ereport(ERROR, errcode(ERRCODE_WRONG_OBJECT_TYPE),
+				errmsg("\"%s\" cannot be a target, since it is part of \"%s\"",
+					   get_rel_name(def->target), whole->name),
+				errhint("Give both views a table of your own."));
+	row_security_check_relation(def, def->target, request);
+}
+
+static void
+publish(Definition *def, Query *query, const ViewRequest *request)
+{
+	Relation target = refresh_open_target(def);
+	char *select = layout_design(def, query, target);
+
+	table_close(target, NoLock);
+	if (!owns_target(def))
+		check_users_target(def, request);
+	cycle_check(def, query);
+	engine_check_measures(def, query);
+	view_publish(def, select, request);
+}
+
+/* Stores the request's scope.  One that stays must suit a new query too. */
+static void
+set_scope(const Definition *def, const ViewRequest *request)
+{
+	Query *query = definition_part_query(def, PART_QUERY);
+	Node *scope;
+
+	if (view_option_is_set(request->scope))
+	{
+		refresh_check_takes_scope(def);
+		expression_store(def, PART_SCOPE, expression_parse(def, PART_SCOPE, request->scope));
+	}
+	else if (request->scope != NULL)
+		expression_store(def, PART_SCOPE, NULL);
+
+	if (query != NULL && (scope = expression_load(def, PART_SCOPE)) != NULL)
+	{
+		Relation target = refresh_open_target(def);
+
+		scope_check(def, scope, query, target);
+		table_close(target, NoLock);
+		row_key_prepare(def, query, scope_on_target(def, scope));
+	}
+}
+
+static void
+attach_source(Definition *def, Query *query, bool from_start)
+{
+	def->source = backlog_source(query);
+	capture_attach(def->source);
+	backlog_create(def, query, from_start);
+	unfed_refuse_source(def);
+	guard_create_gaps(def);
+	returning_give_id(def);
+}
+
+static void
+create(Definition *def, Query *query, const ViewRequest *request)
+{
+	timetable_set_clause(def, request->refresh);
+
+	def->target = request->target;
+	if (!OidIsValid(def->target))
+	{
+		sql_run("CREATE TABLE %s AS TABLE %s WITH NO DATA", definition_part_sql(def, PART_ROWS),
+				definition_part_sql(def, PART_QUERY));
+		def->target = definition_part(def, PART_ROWS);
+	}
+	if (def->target == definition_part(def, PART_ROWS) &&
+		get_rel_relkind(def->target) == RELKIND_RELATION)
+		sql_run("ALTER TABLE %s SET (" NO_TRUNCATION ")", sql_relation_name(def->target));
+	publish(def, query, request);
+	if (history_is_replaced(def))
+	{
+		check_sole_replacer(def);
+		unfed_refuse_target(def);
+	}
+	if (is_incremental(def))
+		attach_source(def, query, true);
+	definition_store(def);
+	set_scope(def, request);
+
+	timetable_start(def, !request->populate_given || request->populate, request->wait);
+
+	/* This keeps readers out, so it comes last.  If any is there, it waits until it is needed. */
+	if (history_is_replaced(def) && ConditionalLockRelationOid(def->target, AccessExclusiveLock))
+		identity_provide(def->target);
+}
+
+/* The inbox has only the columns of this query, so what waits there is appended now. */
+static void
+detach_source(Definition *def)
+{
+	RefreshOptions options = {0};
+	RefreshResult result;
+
+	capture_lock_for_release(def->source, def);
+	tree_refuse_pending_triggers(def->source);
+	if (!backlog_is_empty(def))
+		refresh_run(def, &options, &result);
+	definition_drop_part(def, PART_BLOCK);
+	definition_drop_part(def, PART_INBOX);
+	def->source = InvalidOid;
+}
+
+static void
+detach(Definition *def)
+{
+	if (OidIsValid(def->source))
+		detach_source(def);
+	definition_drop_part(def, PART_QUERY);
+}
+
+static void
+change_query(Definition *def, Query *query, const ViewRequest *request)
+{
+	if (OidIsValid(def->source))
+		ereport(ERROR, errcode(ERRCODE_FEATURE_NOT_SUPPORTED),
+				errmsg("cannot change the query of APPEND INCREMENTAL view \"%s\"", def->name),
+				errhint("In one transaction, detach it with query => '' and then give it the new "
+						"query."));
+
+	definition_store_view(def, PART_QUERY, sql_query_text(query));
+	query = definition_part_query(def, PART_QUERY);
+	publish(def, query, request);
+	if (is_incremental(def))
+		attach_source(def, query, false);
+}
+
+/* Does this change it?  or_replace gives the clause whether or not it is new. */
+static bool
+change_clause(Definition *def, const char *text)
+{
+	char *before = pstrdup(definition_option(def, "refresh"));
+
+	if (!view_option_is_set(text))
+		ereport(ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
+				errmsg("cannot remove the refresh clause of view \"%s\"", def->name),
+				errhint("Use refresh => 'MANUAL', or stop_view()."));
+	timetable_set_clause(def, text);
+	return strcmp(before, definition_option(def, "refresh")) != 0;
+}
+
+static bool
+is_populated(Oid matview)
+{
+	Relation rel = table_open(matview, NoLock);
+	bool populated = RelationIsPopulated(rel);
+
+	table_close(rel, NoLock);
+	return populated;
+}
+
+static void
+alter_core_view(Definition *def, const ViewRequest *request)
+{
+	bool is_new = !OidIsValid(def->defid);
+
+	if (request->query != NULL)
+		ereport(ERROR, errcode(ERRCODE_WRONG_OBJECT_TYPE),
+				errmsg("cannot change the query of materialized view \"%s\"", def->name),
+				errhint("Create a refreshable view with create_view()."));
+	if (view_option_is_set(request->scope))
+		refresh_check_takes_scope(def);
+
+	if (view_option_is_set(request->refresh))
+	{
+		if (clause_parse(request->refresh)->append)
+			ereport(ERROR, errcode(ERRCODE_WRONG_OBJECT_TYPE),
+					errmsg("cannot append to materialized view \"%s\"", def->name),
+					errhint("Create a refreshable view with create_view()."));
+		timetable_set_clause(def, request->refresh);
+		definition_store(def);
+
+		/* One that has rows keeps them until its first slot. */
+		if (is_new)
+			timetable_start(def, !is_populated(def->relid), false);
+	}
+	else if (request->refresh != NULL && !is_new)
+		drop_definition(def, InvalidOid, DROP_RESTRICT);
+}
+
+static void
+alter(Definition *def, Query *query, const ViewRequest *request)
+{
+	Oid old_source = def->source;
+	bool changed = request->query != NULL || request->scope != NULL;
+
+	if (get_rel_relkind(def->relid) == RELKIND_MATVIEW)
+	{
+		alter_core_view(def, request);
+		return;
+	}
+
+	if (request->refresh != NULL)
+		changed |= change_clause(def, request->refresh);
+	if (!changed)
+		return;
+
+	if (query != NULL)
+		change_query(def, query, request);
+	else if (request->query != NULL)
+		detach(def);
+	definition_store(def);
+	if (OidIsValid(old_source) && !OidIsValid(def->source))
+		capture_release(old_source);
+	if (query != NULL || request->scope != NULL)
+		set_scope(def, request);
+}
+
+static void
+check_queries(const Definition *def, char **expected, char **actual)
+{
+	if (get_rel_relkind(def->relid) != RELKIND_MATVIEW)
+		layout_comparable(def, view_require_query(def), expected, actual);
+}
+
+const ViewKind refreshable_kind = {
+	.create = create, .alter = alter, .check_queries = check_queries};

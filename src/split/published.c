@@ -1,0 +1,88 @@
+/*
+ * published.c
+ *    From the columns that a live view shows to those that it stores.
+ */
+#include "postgres.h"
+
+#include "nodes/makefuncs.h"
+#include "nodes/nodeFuncs.h"
+#include "parser/parsetree.h"
+
+#include "base/compat.h"
+#include "definition/expression.h"
+#include "split/helper.h"
+#include "split/published.h"
+
+typedef struct Mapping
+{
+	const Definition *def;
+	Query *published;
+	const char *what;
+} Mapping;
+
+bool
+published_final_step_is(const Definition *def, const char *step)
+{
+	const char *stored = definition_option(def, OPTION_FINAL_STEP);
+
+	return stored != NULL && strcmp(stored, step) == 0;
+}
+
+/* The totals are leftmost, so they come first in the range table. */
+static bool
+needs_more_than_a_total(Node *node, void *context)
+{
+	if (node == NULL)
+		return false;
+	if (IsA(node, Var))
+		return ((Var *) node)->varno != 1;
+	if (IsA(node, Aggref) || IsA(node, WindowFunc) || IsA(node, GroupingFunc) || IsA(node, SubLink))
+		return true;
+	return expression_tree_walker(node, needs_more_than_a_total, context);
+}
+
+static Node *
+map_column(Node *node, void *context)
+{
+	Mapping *mapping = context;
+	TargetEntry *column;
+
+	if (node != NULL && IsA(node, SubLink))
+		ereport(ERROR, errcode(ERRCODE_FEATURE_NOT_SUPPORTED),
+				errmsg("cannot use a subquery in the %s of a live view", mapping->what),
+				errhint("Write its result in its place."));
+	if (node == NULL || !IsA(node, Var))
+		return expression_tree_mutator(node, map_column, context);
+
+	column = get_tle_by_resno(mapping->published->targetList, ((Var *) node)->varattno);
+	if (column == NULL || published_final_step_is(mapping->def, FINAL_STEP_NESTED) ||
+		needs_more_than_a_total((Node *) column->expr, NULL) ||
+		expression_returns_set((Node *) column->expr))
+		ereport(ERROR, errcode(ERRCODE_FEATURE_NOT_SUPPORTED),
+				errmsg("cannot use column \"%s\" in the %s of live view \"%s\"",
+					   column ? column->resname : "*", mapping->what, mapping->def->name),
+				errdetail("It is computed on reading, from several groups or from other tables."),
+				errhint("Use the columns that come from the driving table alone, unaggregated."));
+	return (Node *) copyObject(column->expr);
+}
+
+Node *
+published_to_stored(const Definition *def, Node *expr, const char *what)
+{
+	Mapping mapping = {def, expression_unfiltered_query(def), what};
+
+	compat_flatten_group_exprs(mapping.published);
+	(void) helper_unpin(mapping.published);
+	return map_column(expr, &mapping);
+}
+
+bool
+published_reads_only_keys(Node *stored, int nkeys)
+{
+	ListCell *cell;
+
+	foreach (cell, pull_vars_of_level(stored, 0))
+		if (lfirst_node(Var, cell)->varattno > nkeys)
+			return false;
+	return true;
+}

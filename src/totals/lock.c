@@ -1,0 +1,52 @@
+/*
+ * lock.c
+ *    The locks of a live view's jobs, in their order.
+ *
+ * None of them conflicts with a writer's or a reader's.
+ */
+#include "postgres.h"
+
+#include "catalog/pg_inherits.h"
+#include "storage/lmgr.h"
+
+#include "definition/job_lock.h"
+#include "definition/tree.h"
+#include "totals/jobs.h"
+
+static bool
+acquire(Oid relid, LOCKMODE mode, bool wait)
+{
+	if (OidIsValid(relid) && wait)
+		LockRelationOid(relid, mode);
+	return !OidIsValid(relid) || wait || ConditionalLockRelationOid(relid, mode);
+}
+
+Rollup *
+live_lock(const Definition *def, bool wait)
+{
+	if (wait)
+		job_lock(def->relid);
+	else if (!job_lock_try(def->relid))
+		return NULL;
+
+	/* What changes the source or the storage locks the view exclusively, so `def` is still true. */
+	if (!acquire(definition_root_source(def), AccessShareLock, wait) ||
+		!acquire(definition_part(def, PART_ROWS), RowExclusiveLock, wait) ||
+		!acquire(definition_part(def, PART_INBOX), RowExclusiveLock, wait))
+		return NULL;
+	return rollup_open(def->relid);
+}
+
+/* A partition that is rewritten after a snapshot is taken looks empty to it. */
+bool
+live_lock_partitions(const Rollup *rollup, bool wait)
+{
+	Oid source = definition_root_source(rollup->def);
+	ListCell *cell;
+
+	foreach (cell, find_all_inheritors(source, NoLock, NULL))
+		if (!acquire(lfirst_oid(cell), AccessShareLock, wait))
+			return false;
+	tree_refuse_pending_triggers(source);
+	return true;
+}

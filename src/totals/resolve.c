@@ -1,0 +1,296 @@
+/*
+ * resolve.c
+ *    Turning an inbox's rows into the totals of their groups.
+ *
+ * Groups are resolved a batch at a time, so that a reader who
+ * wants the first few groups pays for few.  A batch with a stale group grows to
+ * work_mem, since its one query may have to scan the whole source.
+ */
+#include "postgres.h"
+
+#include "access/genam.h"
+#include "access/stratnum.h"
+#include "access/table.h"
+#include "access/tableam.h"
+#include "miscadmin.h"
+#include "utils/lsyscache.h"
+#include "utils/memutils.h"
+#include "utils/snapmgr.h"
+
+#include "base/compat.h"
+#include "base/sql.h"
+#include "totals/resolve.h"
+#include "totals/snapshot.h"
+
+#define BATCH_GROUPS 12
+
+struct Resolver
+{
+	Rollup *rollup;
+	Snapshot snapshot;
+	Tally tally;
+
+	RowQueue *queue;
+	bool started;
+	TupleTableSlot *row; /* the next from the queue; NULL at its end */
+
+	/* For finding merged rows, unless the totals come afresh from the source. */
+	bool afresh;
+	Relation rows;
+	Relation index;
+	IndexScanDesc scan;
+	ScanKeyData scan_keys[INDEX_MAX_KEYS];
+	TupleTableSlot *stored;
+
+	MemoryContext batch_context;
+	List *batch;
+	int position;
+};
+
+Resolver *
+resolver_begin(Rollup *rollup, Snapshot snapshot, const KeyOrder *order, int norder)
+{
+	Resolver *resolver = palloc0(sizeof(Resolver));
+
+	resolver->rollup = rollup;
+	resolver->snapshot = snapshot;
+	tally_init(&resolver->tally, rollup);
+	resolver->queue = queue_begin(rollup, order, norder);
+	resolver->batch_context =
+		AllocSetContextCreate(CurrentMemoryContext, "matview_ch totals", ALLOCSET_DEFAULT_SIZES);
+	return resolver;
+}
+
+void
+resolver_add(Resolver *resolver, HeapTuple row)
+{
+	queue_add(resolver->queue, row);
+}
+
+void
+resolver_borrow(Resolver *resolver, const RowGroups *groups, ExprState *filter)
+{
+	queue_borrow(resolver->queue, groups, filter);
+}
+
+static void
+add_recomputed(TupleTableSlot *row, void *arg)
+{
+	Resolver *resolver = arg;
+	const Rollup *rollup = resolver->rollup;
+
+	slot_getallattrs(row);
+
+	/* The queue has no place for them, and the final step would take them for groups without
+	 * values. */
+	if (row->tts_nvalid > rollup->ncolumns && !row->tts_isnull[rollup->ncolumns])
+		ereport(ERROR, errcode(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE),
+				errmsg("cannot read live view \"%s\" until it has been filled", rollup->def->name),
+				errdetail("Some of the history that it rolls up lacks a measure."),
+				errhint("Call wait_view() or optimize(), outside any trigger on its source."));
+	queue_add_computed(resolver->queue,
+					   rollup_fill_slot(resolver->rollup, resolver->row, row->tts_values,
+										row->tts_isnull,
+										(NullableDatum){Int16GetDatum(SIGN_ADDED), false}));
+}
+
+void
+resolver_start_afresh(Resolver *resolver, Node *condition)
+{
+	OwnerContext context;
+
+	resolver->afresh = true;
+	resolver->row = MakeSingleTupleTableSlot(resolver->rollup->desc, &TTSOpsVirtual);
+	PushActiveSnapshot(resolver->snapshot);
+	definition_enter(&context, resolver->rollup->def);
+	sql_run_query(rollup_block_where(resolver->rollup, condition),
+				  sql_row_receiver(add_recomputed, resolver));
+	owner_leave(&context);
+	PopActiveSnapshot();
+	snapshot_check_source(resolver->rollup, resolver->snapshot);
+}
+
+static void
+open_rows(Resolver *resolver)
+{
+	const Rollup *rollup = resolver->rollup;
+	Relation index;
+
+	resolver->rows = table_open(rollup->rows, AccessShareLock);
+	resolver->stored = table_slot_create(resolver->rows, NULL);
+	if (rollup->nkeys == 0)
+		return;
+	if (!OidIsValid(rollup->index))
+		ereport(ERROR, errcode(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE),
+				errmsg("live view \"%s\" lacks the index on its keys", rollup->def->name),
+				errhint("Call rebuild_view() or accept_view()."));
+
+	index = resolver->index = index_open(rollup->index, AccessShareLock);
+	resolver->scan =
+		compat_index_beginscan(resolver->rows, index, resolver->snapshot, rollup->nkeys);
+	for (int i = 0; i < rollup->nkeys; i++)
+	{
+		Oid equals = get_opfamily_member(index->rd_opfamily[i], index->rd_opcintype[i],
+										 index->rd_opcintype[i], BTEqualStrategyNumber);
+
+		ScanKeyEntryInitialize(&resolver->scan_keys[i], 0, i + 1, BTEqualStrategyNumber, InvalidOid,
+							   index->rd_indcollation[i], get_opcode(equals), (Datum) 0);
+	}
+}
+
+static void
+add_only_row(Resolver *resolver, Total *total)
+{
+	TableScanDesc scan = table_beginscan(resolver->rows, resolver->snapshot, 0, NULL);
+
+	if (table_scan_getnextslot(scan, ForwardScanDirection, resolver->stored))
+		tally_add_stored(&resolver->tally, total, resolver->stored);
+	ExecClearTuple(resolver->stored);
+	table_endscan(scan);
+}
+
+static void
+add_stored_row(Resolver *resolver, Total *total)
+{
+	int nkeys = resolver->rollup->nkeys;
+	MemoryContext old;
+	bool found;
+
+	if (nkeys == 0)
+	{
+		add_only_row(resolver, total);
+		return;
+	}
+	for (int i = 0; i < nkeys; i++)
+	{
+		resolver->scan_keys[i].sk_flags = total->nulls[i] ? SK_ISNULL | SK_SEARCHNULL : 0;
+		resolver->scan_keys[i].sk_argument = total->values[i];
+	}
+
+	/* An index scan allocates on first use what it keeps to its end. */
+	old = MemoryContextSwitchTo(GetMemoryChunkContext(resolver));
+	index_rescan(resolver->scan, resolver->scan_keys, nkeys, NULL, 0);
+	found = index_getnext_slot(resolver->scan, ForwardScanDirection, resolver->stored);
+	MemoryContextSwitchTo(old);
+	if (found)
+		tally_add_stored(&resolver->tally, total, resolver->stored);
+}
+
+static bool
+advance(Resolver *resolver)
+{
+	CHECK_FOR_INTERRUPTS();
+	resolver->row = queue_next(resolver->queue);
+	return resolver->row != NULL;
+}
+
+static bool
+is_of_group(const Resolver *resolver, const Total *total)
+{
+	const Rollup *rollup = resolver->rollup;
+	MemoryContext old = MemoryContextSwitchTo(rollup->memory.scratch->ecxt_per_tuple_memory);
+	int i = 0;
+
+	while (i < rollup->nkeys &&
+		   key_equal(&rollup->keys[i], total->values[i], total->nulls[i],
+					 resolver->row->tts_values[i], resolver->row->tts_isnull[i]))
+		i++;
+	MemoryContextSwitchTo(old);
+	return i == rollup->nkeys;
+}
+
+/* False if it was the group's last. */
+static bool
+tally_row(Resolver *resolver, const Total *total)
+{
+	tally_add(&resolver->tally, resolver->row);
+	return advance(resolver) && is_of_group(resolver, total);
+}
+
+static Total *
+resolve_group(Resolver *resolver)
+{
+	Total *total = tally_start(&resolver->tally, resolver->row);
+	bool more = true;
+
+	while (more && tally_sign_of(&resolver->tally, resolver->row) != SIGN_ADDED)
+		more = tally_row(resolver, total);
+	if (!resolver->afresh)
+		add_stored_row(resolver, total);
+	while (more)
+		more = tally_row(resolver, total);
+	tally_finish(&resolver->tally, total);
+	return total;
+}
+
+static void
+resolve_batch(Resolver *resolver)
+{
+	Rollup *rollup = resolver->rollup;
+	List *stale = NIL;
+	OwnerContext context;
+
+	owner_enter(&context, rollup->def->owner,
+				rollup->merges_with_user_code ? rollup->def->settings : NIL);
+	rollup->entry->busy = true;
+	while (resolver->row != NULL && (stale != NIL || list_length(resolver->batch) < BATCH_GROUPS) &&
+		   (resolver->batch == NIL ||
+			MemoryContextMemAllocated(resolver->batch_context, false) < (Size) work_mem * 1024))
+	{
+		Total *total = resolve_group(resolver);
+
+		resolver->batch = lappend(resolver->batch, total);
+		if (total->stale && !resolver->afresh)
+			stale = lappend(stale, total);
+	}
+	accumulator_memory_reset(&rollup->memory);
+	rollup->entry->busy = false;
+	owner_leave(&context);
+
+	if (stale != NIL)
+	{
+		PushActiveSnapshot(resolver->snapshot);
+		total_recompute(rollup, stale);
+		PopActiveSnapshot();
+	}
+}
+
+Total *
+resolver_next(Resolver *resolver)
+{
+	MemoryContext old = MemoryContextSwitchTo(GetMemoryChunkContext(resolver));
+
+	if (!resolver->started)
+	{
+		resolver->started = true;
+		if (advance(resolver) && !resolver->afresh)
+			open_rows(resolver);
+	}
+	if (resolver->position == list_length(resolver->batch))
+	{
+		MemoryContextReset(resolver->batch_context);
+		MemoryContextSwitchTo(resolver->batch_context);
+		resolver->batch = NIL;
+		resolver->position = 0;
+		resolve_batch(resolver);
+	}
+	MemoryContextSwitchTo(old);
+	return resolver->batch ? list_nth(resolver->batch, resolver->position++) : NULL;
+}
+
+void
+resolver_end(Resolver *resolver)
+{
+	if (resolver->scan != NULL)
+	{
+		index_endscan(resolver->scan);
+		index_close(resolver->index, NoLock);
+	}
+	if (resolver->rows != NULL)
+	{
+		ExecDropSingleTupleTableSlot(resolver->stored);
+		table_close(resolver->rows, NoLock);
+	}
+	queue_end(resolver->queue);
+	MemoryContextDelete(resolver->batch_context);
+}

@@ -1,0 +1,110 @@
+/*
+ * rollup.h
+ *    A live view's storage, and how each of its columns merges.
+ */
+#ifndef MATVIEW_CH_TOTALS_ROLLUP_H
+#define MATVIEW_CH_TOTALS_ROLLUP_H
+
+#include "access/htup_details.h"
+#include "executor/executor.h"
+
+#include "base/accumulator.h"
+#include "base/keys.h"
+#include "definition/cache.h"
+#include "definition/definition.h"
+#include "inbox/sign.h"
+#include "split/stored.h"
+
+typedef struct Measure
+{
+	StoredKind kind;
+	Accumulator merge;
+	FmgrInfo undo; /* subtracts; for an extreme, says whether the first beats the second */
+	int count;	   /* of a sum: the positions of its count and peak, or -1 */
+	int peak;
+	bool commutes; /* the order in which its values are merged does not show */
+} Measure;
+
+typedef struct Rollup
+{
+	CacheEntry *entry;
+	Definition *def;
+	Oid rows;
+	Oid inbox;
+	Oid pending;
+	Oid unmerged; /* format 1 has it only if there are keys */
+	Oid pass;	  /* only if a helper wants one */
+	int nkeys;
+	int ncolumns;	/* the inbox then has the sign, and merged rows their unknown columns */
+	TupleDesc desc; /* the inbox's */
+	KeyColumn *keys;
+	bool filtered;	  /* it has a row_filter */
+	bool hashes_keys; /* false if some key's type has no hash function */
+
+	/* The rest is unset while the view is detached. */
+	Query *block;
+	List *columns;	   /* StoredColumns */
+	Oid index;		   /* the unique one on the keys, if there are any */
+	Measure *measures; /* by position, so the keys' are unused */
+	AccumulatorMemory memory;
+	Oid root; /* the table at the start of its chain */
+	bool holds_history;
+	bool blind;			  /* that table lacks some of our triggers */
+	bool distrusts_inbox; /* it may have rows that went to a partition which is leaving */
+	bool revives;		  /* a group without a merged row may have expired, and have older rows */
+	int followed_writes;  /* for writes_are_open() */
+	bool merges_with_user_code;
+} Rollup;
+
+/* Takes the view or one of its foreign tables, locked.  It lasts as long as the current memory
+ * context. */
+extern Rollup *rollup_open(Oid relid);
+
+/* It may use the current memory context for one row, and returns false to end the scan. */
+typedef bool (*InboxVisitor)(HeapTuple row, void *arg);
+
+extern void rollup_scan_inbox(const Rollup *rollup, Snapshot snapshot, InboxVisitor visit,
+							  void *arg);
+extern void rollup_close_inbox(Relation inbox);
+
+/* These three take a row of the inbox, and read no more of it than they must. */
+static inline void
+rollup_keys_of(const Rollup *rollup, HeapTuple row, Datum *values, bool *nulls)
+{
+	for (int i = 0; i < rollup->nkeys; i++)
+		values[i] = heap_getattr(row, i + 1, rollup->desc, &nulls[i]);
+}
+
+static inline Sign
+rollup_sign_of(const Rollup *rollup, HeapTuple row)
+{
+	bool isnull;
+	Datum sign = heap_getattr(row, rollup->ncolumns + 1, rollup->desc, &isnull);
+
+	return sign_of(sign, isnull);
+}
+
+/* Only a gap, and the mark that makes every group stale, have no row count. */
+static inline bool
+rollup_marks_everything(const Rollup *rollup, HeapTuple row)
+{
+	return HeapTupleHasNulls(row) && heap_attisnull(row, rollup->nkeys + 1, rollup->desc);
+}
+
+/* Makes a row of the inbox or of the merged rows, which differ in their last column. */
+extern TupleTableSlot *rollup_fill_slot(const Rollup *rollup, TupleTableSlot *slot,
+										const Datum *values, const bool *nulls, NullableDatum last);
+
+/* Might these values, the first of a row of that type, be too long for a B-tree? */
+extern bool rollup_is_oversize(TupleDesc desc, int count, const Datum *values, const bool *nulls);
+
+/*
+ * The block's query, for the groups that meet a condition on the key columns (NULL
+ * for all).  If it reads another view's totals, it ends in the unknown columns.
+ */
+extern Query *rollup_block_where(const Rollup *rollup, Node *condition);
+
+/* A condition that a merged row meets unless the inbox has rows of its group. */
+extern char *rollup_untouched_sql(const Definition *def, List *columns, const char *alias);
+
+#endif

@@ -1,0 +1,178 @@
+/*
+ * snapshot.c
+ *    The snapshots under which a live view is merged and read.
+ *
+ * A job never uses its transaction's snapshot, which may be older than the last
+ * job.  What it writes is visible to that transaction all the same, so under
+ * REPEATABLE READ the view may then be ahead of its source, or hold a group twice.
+ */
+#include "postgres.h"
+
+#include "access/genam.h"
+#include "access/table.h"
+#include "access/xact.h"
+#include "catalog/pg_class.h"
+#include "catalog/pg_foreign_table.h"
+#include "catalog/pg_inherits.h"
+#include "miscadmin.h"
+#include "storage/lmgr.h"
+#include "storage/lock.h"
+#include "utils/fmgroids.h"
+#include "utils/memutils.h"
+#include "utils/snapmgr.h"
+#include "utils/syscache.h"
+
+#include "base/compat.h"
+#include "totals/snapshot.h"
+
+/* The storage that this transaction has written ahead of its snapshot, in TopTransactionContext. */
+static List *written_ahead = NIL;
+
+static void
+forget_written(void *arg)
+{
+	written_ahead = NIL;
+}
+
+static void
+note_written_ahead(Oid rows)
+{
+	MemoryContext old = MemoryContextSwitchTo(TopTransactionContext);
+
+	if (written_ahead == NIL)
+	{
+		MemoryContextCallback *callback = palloc0(sizeof(MemoryContextCallback));
+
+		callback->func = forget_written;
+		MemoryContextRegisterResetCallback(TopTransactionContext, callback);
+	}
+	written_ahead = list_append_unique_oid(written_ahead, rows);
+	MemoryContextSwitchTo(old);
+}
+
+Snapshot
+snapshot_for_job(const Rollup *rollup)
+{
+	Snapshot fresh;
+
+	CommandCounterIncrement();
+	fresh = RegisterSnapshot(GetLatestSnapshot());
+	if (IsolationUsesXactSnapshot())
+	{
+		Snapshot own = GetTransactionSnapshot();
+
+		/* With the same xmax, no transaction can be running that was not before. */
+		if (own->xmax != fresh->xmax || own->xcnt != fresh->xcnt)
+			note_written_ahead(rollup->rows);
+	}
+	return fresh;
+}
+
+/* The storage is made together with the foreign table, whose row in this catalog never changes. */
+static bool
+sees_storage(const Rollup *rollup, Snapshot snapshot)
+{
+	Relation catalog = table_open(ForeignTableRelationId, AccessShareLock);
+	ScanKeyData key;
+	SysScanDesc scan;
+	bool found;
+
+	ScanKeyInit(&key, Anum_pg_foreign_table_ftrelid, BTEqualStrategyNumber, F_OIDEQ,
+				ObjectIdGetDatum(rollup->pending));
+	scan = systable_beginscan(catalog, ForeignTableRelidIndexId, true, snapshot, 1, &key);
+	found = HeapTupleIsValid(systable_getnext(scan));
+	systable_endscan(scan);
+	table_close(catalog, AccessShareLock);
+	return found;
+}
+
+void
+snapshot_check_reader(const Rollup *rollup, Snapshot snapshot)
+{
+	if (!sees_storage(rollup, snapshot))
+		ereport(ERROR, errcode(ERRCODE_T_R_SERIALIZATION_FAILURE),
+				errmsg("could not read live view \"%s\", which is newer than the snapshot",
+					   rollup->def->name),
+				errhint("Retry the transaction."));
+	if (list_member_oid(written_ahead, rollup->rows))
+		ereport(
+			ERROR, errcode(ERRCODE_T_R_SERIALIZATION_FAILURE),
+			errmsg(
+				"could not read live view \"%s\", which this transaction has brought ahead of its snapshot",
+				rollup->def->name),
+			errhint("Commit before reading it, or use READ COMMITTED."));
+}
+
+static bool
+has_new_file(Oid relid, Snapshot snapshot)
+{
+	HeapTuple now = SearchSysCacheCopy1(RELOID, ObjectIdGetDatum(relid));
+	Relation catalog;
+	ScanKeyData key;
+	SysScanDesc scan;
+	HeapTuple then;
+	bool changed;
+
+	if (now == NULL || TransactionIdPrecedes(HeapTupleHeaderGetXmin(now->t_data), snapshot->xmin))
+		return false;
+	catalog = table_open(RelationRelationId, AccessShareLock);
+	ScanKeyInit(&key, Anum_pg_class_oid, BTEqualStrategyNumber, F_OIDEQ, ObjectIdGetDatum(relid));
+	scan = systable_beginscan(catalog, ClassOidIndexId, true, snapshot, 1, &key);
+	changed = HeapTupleIsValid(then = systable_getnext(scan)) &&
+			  ((Form_pg_class) GETSTRUCT(then))->relfilenode !=
+				  ((Form_pg_class) GETSTRUCT(now))->relfilenode;
+	systable_endscan(scan);
+	table_close(catalog, AccessShareLock);
+	return changed;
+}
+
+/* A table that ALTER TABLE has rewritten looks empty to older snapshots. */
+void
+snapshot_check_source(const Rollup *rollup, Snapshot snapshot)
+{
+	ListCell *cell;
+
+	foreach (cell, rollup->root == rollup->def->source
+					   ? find_all_inheritors(rollup->root, NoLock, NULL)
+					   : NIL)
+	{
+		LOCKTAG tag;
+
+		SET_LOCKTAG_RELATION(tag, MyDatabaseId, lfirst_oid(cell));
+		if (LockHeldByMe(&tag, AccessShareLock, false) && has_new_file(lfirst_oid(cell), snapshot))
+			ereport(
+				ERROR, errcode(ERRCODE_T_R_SERIALIZATION_FAILURE),
+				errmsg(
+					"could not read live view \"%s\", whose source was rewritten after the snapshot was taken",
+					rollup->def->name),
+				errhint("Retry the transaction."));
+	}
+}
+
+static bool
+only_adds(HeapTuple row, void *arg)
+{
+	const Rollup **rollup = arg;
+
+	if (rollup_sign_of(*rollup, row) != SIGN_ADDED)
+		*rollup = NULL;
+	return *rollup != NULL;
+}
+
+/* Under READ COMMITTED, a statement gets its snapshot after it has been planned. */
+void
+snapshot_await_source(const Rollup *rollup)
+{
+	const Rollup *adding = rollup;
+
+	if (rollup->block == NULL || !ActiveSnapshotSet())
+		return;
+	if (ConditionalLockRelationOid(rollup->root, AccessShareLock))
+	{
+		UnlockRelationOid(rollup->root, AccessShareLock);
+		return;
+	}
+	rollup_scan_inbox(rollup, GetActiveSnapshot(), only_adds, &adding);
+	if (adding == NULL)
+		LockRelationOid(rollup->root, AccessShareLock);
+}

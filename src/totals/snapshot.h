@@ -1,0 +1,22 @@
+/*
+ * snapshot.h
+ *    The snapshots under which a live view is merged and read.
+ */
+#ifndef MATVIEW_CH_TOTALS_SNAPSHOT_H
+#define MATVIEW_CH_TOTALS_SNAPSHOT_H
+
+#include "totals/rollup.h"
+
+/* A fresh one for a job, whose locks are held; registered, so the caller unregisters it. */
+extern Snapshot snapshot_for_job(const Rollup *rollup);
+
+/* Raises a serialization failure if the view would be wrong under this one. */
+extern void snapshot_check_reader(const Rollup *rollup, Snapshot snapshot);
+
+/* The same if the source, which has just been read under it, was rewritten since it was taken. */
+extern void snapshot_check_source(const Rollup *rollup, Snapshot snapshot);
+
+/* For a planner: if the view will have to read a source that is locked, waits for that now. */
+extern void snapshot_await_source(const Rollup *rollup);
+
+#endif

@@ -1,0 +1,63 @@
+/*
+ * total.h
+ *    One group's total, from its merged row and its rows in the inbox.
+ */
+#ifndef MATVIEW_CH_TOTALS_TOTAL_H
+#define MATVIEW_CH_TOTALS_TOTAL_H
+
+#include "inbox/sign.h"
+#include "totals/rollup.h"
+
+typedef struct Total
+{
+	Datum *values; /* as in the merged rows, so with the unknown columns last */
+	bool *nulls;
+	ItemPointerData stored; /* invalid if there is no merged row */
+	bool gone;
+	bool stale; /* only the source can say what it is */
+
+	/* Where history is held: the columns that made it so, and what was removed from each. */
+	Bitmapset *inexact;
+	NullableDatum *removed;
+} Total;
+
+/* What has been added to a group and removed from it, kept apart until the end. */
+typedef struct Tally
+{
+	Rollup *rollup;
+	Accumulation *added;
+	Accumulation *removed;
+	bool irreversible; /* something was removed from a state */
+	bool marked;	   /* the inbox says that the group is stale */
+} Tally;
+
+extern void tally_init(Tally *tally, Rollup *rollup);
+
+/* Starts a group, and its total in the current memory context.  Tallies of a rollup take turns. */
+extern Total *tally_start(Tally *tally, TupleTableSlot *row);
+
+static inline Sign
+tally_sign_of(const Tally *tally, const TupleTableSlot *row)
+{
+	return sign_of(row->tts_values[tally->rollup->ncolumns],
+				   row->tts_isnull[tally->rollup->ncolumns]);
+}
+
+/* Removals and marks come first. */
+extern void tally_add_stored(Tally *tally, Total *total, TupleTableSlot *row);
+extern void tally_add(Tally *tally, TupleTableSlot *row);
+extern void tally_finish(Tally *tally, Total *total);
+
+/* Copies a value to the current memory context. */
+extern void total_set_value(const Rollup *rollup, Total *total, int i, Datum value, bool isnull);
+
+/* Gives a total the measures, and any unknown columns, of a row of rollup_block_where(). */
+extern void total_set_measures(const Rollup *rollup, Total *total, TupleTableSlot *row);
+
+/* For a stale total that the source cannot supply: makes its inexact columns unknown. */
+extern void total_forget_inexact(const Rollup *rollup, Total *total);
+
+/* Settles stale totals from the source, as the owner, under the active snapshot. */
+extern void total_recompute(Rollup *rollup, List *totals);
+
+#endif
