@@ -34,7 +34,7 @@ typedef struct Feed
 	Query *query;			 /* what each block goes through */
 	struct Program *program; /* NULL unless the query has a shape that compiles */
 	List *settings;			 /* those of def->settings that can matter */
-	void *target_cache;		 /* target.c's; release outside resources in a reset callback */
+	void *target_cache;		 /* forward.c's; release outside resources in a reset callback */
 	CacheEntry *entry;
 
 	bool stopped; /* its owner lacks a privilege, so nothing has been compiled */
