@@ -26,6 +26,11 @@ CREATE FUNCTION matview_ch.timeless(text) RETURNS text
 	LANGUAGE c STABLE STRICT PARALLEL SAFE AS 'MODULE_PATHNAME', 'matview_ch_timeless';
 COMMENT ON FUNCTION matview_ch.timeless IS 'internal: refuses text that names the clock';
 
+CREATE FUNCTION matview_ch.check_known(is_unknown boolean) RETURNS boolean
+	LANGUAGE c IMMUTABLE PARALLEL SAFE AS 'MODULE_PATHNAME', 'matview_ch_check_known';
+COMMENT ON FUNCTION matview_ch.check_known
+	IS 'internal: refuses to choose or rank groups by a measure that history cannot supply';
+
 CREATE FUNCTION matview_ch.unbroken(gaps regclass) RETURNS boolean
 	LANGUAGE c STABLE STRICT PARALLEL SAFE AS 'MODULE_PATHNAME', 'matview_ch_unbroken';
 COMMENT ON FUNCTION matview_ch.unbroken IS 'internal: refuses to read a view that has missed changes';

@@ -17,6 +17,7 @@
 #include "totals/unmerged.h"
 
 PG_FUNCTION_INFO_V1(matview_ch_unbroken);
+PG_FUNCTION_INFO_V1(matview_ch_check_known);
 PG_FUNCTION_INFO_V1(matview_ch_check_pass);
 PG_FUNCTION_INFO_V1(matview_ch_timeless);
 PG_FUNCTION_INFO_V1(matview_ch_has_expired);
@@ -25,6 +26,22 @@ Datum
 matview_ch_unbroken(PG_FUNCTION_ARGS)
 {
 	gap_check_target(PG_GETARG_OID(0), GetActiveSnapshot());
+	PG_RETURN_BOOL(true);
+}
+
+Datum
+matview_ch_check_known(PG_FUNCTION_ARGS)
+{
+	if (!PG_ARGISNULL(0) && PG_GETARG_BOOL(0))
+		ereport(
+			ERROR, errcode(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE),
+			errmsg(
+				"a live view chooses or combines groups by a measure that its history cannot supply"),
+			errdetail(
+				"A group has lost raw rows, and the measure would have to be computed from them."),
+			errhint(
+				"Move the HAVING, LIMIT, window or outer query to a plain view on top, where the "
+				"measure is NULL; or call matview_ch.rebuild_view() with discard_history."));
 	PG_RETURN_BOOL(true);
 }
 

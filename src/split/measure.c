@@ -561,23 +561,35 @@ measure_rows(Splitter *splitter)
 }
 
 Node *
-measure_unless_unknown(Splitter *splitter, Node *result, Node *filter)
+measure_is_unknown(Splitter *splitter, Node *reader, Node *filter)
 {
 	Split *split = splitter->split;
 	Var *unknown =
 		makeVar(split->totals, list_length(splitter->keys) + list_length(splitter->measures) + 1,
 				INT2ARRAYOID, -1, InvalidOid, 0);
+	Bitmapset *read = NULL;
 
-	if (splitter->upstream == NIL && history_policy(splitter->def) == ON_CHANGE_MAINTAIN)
-		return result;
+	/* The keys and the count of rows, which come first, are always known. */
+	pull_varattnos(reader, split->totals, &read);
+	if ((splitter->upstream == NIL && history_policy(splitter->def) == ON_CHANGE_MAINTAIN) ||
+		bms_next_member(read,
+						list_length(splitter->keys) + 1 - FirstLowInvalidHeapAttributeNumber) < 0)
+		return NULL;
 	split->reads_unknown = true;
-	return template_expand(
-		"CASE WHEN $1 IS NOT TRUE THEN $2 END",
-		list_make2(template_expand(psprintf(split->regroups ? "bool_or($1 && %s)" : "$1 && %s",
-											stored_columns_read_by(result, split->totals)),
-								   list_make1(unknown), filter),
-				   result),
-		NULL);
+	return template_expand(psprintf(split->regroups ? "bool_or($1 && %s)" : "$1 && %s",
+									stored_columns_read_by(reader, split->totals)),
+						   list_make1(unknown), filter);
+}
+
+Node *
+measure_unless_unknown(Splitter *splitter, Node *result, Node *filter)
+{
+	Node *is_unknown = measure_is_unknown(splitter, result, filter);
+
+	if (is_unknown == NULL)
+		return result;
+	return template_expand("CASE WHEN $1 IS NOT TRUE THEN $2 END", list_make2(is_unknown, result),
+						   NULL);
 }
 
 Node *
@@ -605,7 +617,7 @@ measure_aggregate(Splitter *splitter, Aggref *aggref)
 	result = splitter->upstream ? measure_roll_up(&call) : measure_in_block(&call);
 
 	/* An aggregate of several totals would pass over an unknown measure, as over any NULL. */
-	if (splitter->split->regroups && (call.arguments != NIL || call.filter != NULL))
+	if (splitter->split->regroups)
 		result = measure_unless_unknown(splitter, result, call.late_filter);
 	return template_cast(result, aggref->aggtype, -1);
 }

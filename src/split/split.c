@@ -233,6 +233,29 @@ rewrite_targets(Grouped *grouped, Query *level)
 	}
 }
 
+/* Where a NULL would decide which groups are shown, or go into another's value, a read must fail.
+ */
+static void
+require_deciding_measures(Splitter *splitter, Query *level)
+{
+	bool ranks =
+		level->hasWindowFuncs || level->limitCount || level->limitOffset || level->hasDistinctOn;
+	List *deciding = list_make1(level->havingQual);
+	Node *is_unknown;
+	ListCell *cell;
+
+	foreach (cell, level->targetList)
+		if (splitter->split->level != splitter->split->final || contain_windowfuncs(lfirst(cell)) ||
+			(ranks && lfirst_node(TargetEntry, cell)->ressortgroupref != 0))
+			deciding = lappend(deciding, lfirst(cell));
+	if ((is_unknown = measure_is_unknown(splitter, (Node *) deciding, NULL)) != NULL)
+		level->havingQual =
+			template_expand("CASE WHEN matview_ch.check_known($1) THEN $2 END",
+							list_make2(is_unknown, level->havingQual ? level->havingQual
+																	 : makeBoolConst(true, false)),
+							NULL);
+}
+
 static void
 rewrite_aggregating(Splitter *splitter, Query *level)
 {
@@ -257,6 +280,7 @@ rewrite_aggregating(Splitter *splitter, Query *level)
 	rewrite_from(splitter, level);
 	rewrite_targets(&grouped, level);
 	level->havingQual = rewrite_grouped(level->havingQual, &grouped);
+	require_deciding_measures(splitter, level);
 	pull_varattnos((Node *) grouped.loose_keys, split->totals, &group_keys);
 
 	/* With no GROUP BY there is one row, even when there are no totals. */

@@ -64,7 +64,10 @@ extern Node *lift_column(const Splitter *splitter, const StoredColumn *column);
 extern void measure_rows(Splitter *splitter);
 extern Node *measure_aggregate(Splitter *splitter, Aggref *aggref);
 
-/* An expression on the totals, but NULL if history lacks a measure that it reads. */
+/* Whether history lacks a measure that an expression on the totals reads; NULL if it never can. */
+extern Node *measure_is_unknown(Splitter *splitter, Node *reader, Node *filter);
+
+/* The expression, but NULL in that case. */
 extern Node *measure_unless_unknown(Splitter *splitter, Node *result, Node *filter);
 
 #endif

@@ -103,11 +103,25 @@ SELECT create_view('measures', 'SELECT valid, count(*), min(n), max(n), uniq(n),
 	   create_view('peak', 'SELECT min(min), max(max), sum(count) FROM measures'),
 	   create_view('guarded', 'SELECT valid, coalesce(max(n), 0), greatest(min(n), 1) FROM paid GROUP BY 1',
 				   on_change => 'keep_history');
+SELECT create_view(name, query, on_change => 'keep_history') FROM (VALUES
+	('chosen', 'SELECT valid FROM paid GROUP BY 1 HAVING max(n) > 1'),
+	('ranked', 'SELECT valid FROM paid GROUP BY 1 ORDER BY max(n) LIMIT 1'),
+	('running', 'SELECT sum(uniq(n)) OVER () FROM paid GROUP BY valid'),
+	('nested', 'SELECT count(top) FROM (SELECT max(n) AS top FROM paid GROUP BY valid) AS tops'),
+	('counted', 'SELECT max(n) FROM paid GROUP BY valid HAVING count(*) > 1 AND min(n) > 1')) AS v (name, query);
 DROP TABLE paid_2;
+SELECT * FROM chosen, ranked, running, nested, counted;
 DELETE FROM paid WHERE n = 999;
 SELECT * FROM measures, peak, guarded;
 SELECT optimize('measures'), optimize('peak');
 SELECT * FROM measures, peak, guarded;
+
+-- No such NULL decides which groups are shown, or goes into a number.
+TABLE chosen;
+TABLE ranked;
+TABLE running;
+TABLE nested;
+TABLE counted;
 
 -- A group that has expired is not shown, even for a late row.
 CREATE TABLE visits (guest int, day date);
