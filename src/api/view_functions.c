@@ -12,6 +12,7 @@
 #include "utils/acl.h"
 #include "utils/builtins.h"
 #include "utils/jsonb.h"
+#include "utils/syscache.h"
 #include "utils/varlena.h"
 
 #include "api/arguments.h"
@@ -62,19 +63,29 @@ settings_of(Jsonb *object)
 	return settings;
 }
 
+static void
+read_options(FunctionCallInfo fcinfo, ViewRequest *request)
+{
+	Oid *types;
+	char **names;
+	char *modes;
+
+	(void) get_func_arg_info(SearchSysCacheCopy1(PROCOID, ObjectIdGetDatum(fcinfo->flinfo->fn_oid)),
+							 &types, &names, &modes);
+	for (int i = 0; i < PG_NARGS(); i++)
+		for (const ViewOption *option = view_options; option->name != NULL; option++)
+			if (strcmp(names[i], option->name) == 0)
+				*view_option_in(request, option) = argument_text(fcinfo, i);
+}
+
 Datum
 matview_ch_create_view(PG_FUNCTION_ARGS)
 {
 	ViewRequest request = {
 		.query = argument_text(fcinfo, 1),
-		.refresh = argument_text(fcinfo, 2),
 		.target = PG_ARGISNULL(3) ? InvalidOid : PG_GETARG_OID(3),
 		.populate_given = !PG_ARGISNULL(4),
 		.populate = argument_bool(fcinfo, 4, false),
-		.on_change = argument_text(fcinfo, 5),
-		.scope = argument_text(fcinfo, 6),
-		.ttl = argument_text(fcinfo, 7),
-		.row_filter = argument_text(fcinfo, 8),
 		.wait = argument_bool(fcinfo, 9, true),
 		.settings = is_given(fcinfo, 11) ? settings_of(PG_GETARG_JSONB_P(11)) : NIL,
 	};
@@ -84,6 +95,7 @@ matview_ch_create_view(PG_FUNCTION_ARGS)
 	argument_require(fcinfo, 0, "name");
 	argument_require(fcinfo, 1, "query");
 	PreventCommandIfReadOnly("create_view()");
+	read_options(fcinfo, &request);
 	name = makeRangeVarFromNameList(textToQualifiedNameList(PG_GETARG_TEXT_PP(0)));
 	relid = view_create(name, &request, argument_bool(fcinfo, 10, false));
 	ch_follow_new_query(relid);
@@ -93,18 +105,11 @@ matview_ch_create_view(PG_FUNCTION_ARGS)
 Datum
 matview_ch_alter_view(PG_FUNCTION_ARGS)
 {
-	ViewRequest request = {
-		.refresh = argument_text(fcinfo, 1),
-		.query = argument_text(fcinfo, 2),
-		.on_change = argument_text(fcinfo, 3),
-		.scope = argument_text(fcinfo, 4),
-		.ttl = argument_text(fcinfo, 5),
-		.row_filter = argument_text(fcinfo, 6),
-		.wait = true,
-	};
+	ViewRequest request = {.query = argument_text(fcinfo, 2), .wait = true};
 
 	argument_require(fcinfo, 0, "view");
 	PreventCommandIfReadOnly("alter_view()");
+	read_options(fcinfo, &request);
 	if (request.query != NULL)
 		ch_follow_new_query(PG_GETARG_OID(0));
 	view_alter(PG_GETARG_OID(0), &request);

@@ -70,12 +70,10 @@ drop_unchanged(const Definition *def, ViewRequest *request, Query *query)
 		return query;
 
 	request->query = NULL;
-	if (expression_is_unchanged(def, PART_SCOPE, request->scope))
-		request->scope = NULL;
-	if (expression_is_unchanged(def, PART_TTL, request->ttl))
-		request->ttl = NULL;
-	if (expression_is_unchanged(def, PART_ROW_FILTER, request->row_filter))
-		request->row_filter = NULL;
+	for (const ViewOption *option = view_options; option->name != NULL; option++)
+		if (option->part != PART_DEFINITION &&
+			expression_is_unchanged(def, option->part, *view_option_in(request, option)))
+			*view_option_in(request, option) = NULL;
 	return NULL;
 }
 
@@ -155,6 +153,7 @@ view_alter(Oid relid, const ViewRequest *given)
 	Definition *def = lock_for_alter(relid);
 	OwnerContext context;
 	Query *query = NULL;
+	bool has_text = view_option_is_set(request.query);
 	bool was_filtered = OidIsValid(definition_part(def, PART_ROW_FILTER));
 	List *old_relations = sql_query_relations(sql_view_query(definition_part(def, PART_QUERY)));
 
@@ -166,8 +165,10 @@ view_alter(Oid relid, const ViewRequest *given)
 		request.refresh = timetable_qualify(def, request.refresh);
 
 	/* New text means what it does to the caller.  The other settings decide stored keys. */
-	if (view_option_is_set(request.query) || view_option_is_set(request.scope) ||
-		view_option_is_set(request.ttl) || view_option_is_set(request.row_filter))
+	for (const ViewOption *option = view_options; option->name != NULL; option++)
+		has_text |= option->part != PART_DEFINITION &&
+					view_option_is_set(*view_option_in(&request, option));
+	if (has_text)
 		owner_adopt_search_path(def->settings);
 
 	guise_begin(def->owner);

@@ -53,8 +53,6 @@ replace_view(Oid relid, ViewRequest *request)
 {
 	Definition *def = definition_require_owned(relid, ShareUpdateExclusiveLock);
 	Oid target = OidIsValid(request->target) ? request->target : definition_part(def, PART_ROWS);
-	const char **parts[] = {&request->on_change, &request->scope, &request->ttl,
-							&request->row_filter};
 
 	if (def->kind != requested_kind(request) || (def->kind != KIND_LIVE && def->target != target))
 		ereport(ERROR, errcode(ERRCODE_INVALID_OBJECT_DEFINITION),
@@ -63,9 +61,9 @@ replace_view(Oid relid, ViewRequest *request)
 				errhint("Drop the view and create it again."));
 
 	check_same_settings(def, request->settings);
-	for (size_t i = 0; i < lengthof(parts); i++)
-		if (*parts[i] == NULL)
-			*parts[i] = "";
+	for (const ViewOption *option = view_options; option->name != NULL; option++)
+		if (*view_option_in(request, option) == NULL)
+			*view_option_in(request, option) = "";
 	request->replacing = true;
 	view_alter(relid, request);
 	return get_relname_relid(def->name, def->namespace);

@@ -14,21 +14,19 @@ static const ViewKind *const kinds[KIND_STATE_TABLE] = {
 
 #define ONLY(kind) (1U << (kind))
 
-static const struct
-{
-	const char *name;
-	size_t offset;
-	unsigned kinds;
-	const char *hint;
-} options[] = {
-	{"refresh", offsetof(ViewRequest, refresh), ONLY(KIND_REFRESHABLE),
+#define FIELD(name) #name, offsetof(ViewRequest, name)
+
+/* In the order in which show_create gives them. */
+const ViewOption view_options[] = {
+	{FIELD(refresh), ONLY(KIND_REFRESHABLE), PART_DEFINITION,
 	 "A view keeps its kind.  Create another one with a refresh clause."},
-	{"on_change", offsetof(ViewRequest, on_change), ONLY(KIND_LIVE),
+	{FIELD(on_change), ONLY(KIND_LIVE), PART_DEFINITION,
 	 "Only live views, which have neither target nor refresh, follow changes to their source."},
-	{"scope", offsetof(ViewRequest, scope), ONLY(KIND_REFRESHABLE),
+	{FIELD(scope), ONLY(KIND_REFRESHABLE), PART_SCOPE,
 	 "Pass the scope to rebuild_view() or check_view()."},
-	{"ttl", offsetof(ViewRequest, ttl), ONLY(KIND_LIVE),
-	 "Give the view's target a ttl with set_engine()."},
+	{FIELD(ttl), ONLY(KIND_LIVE), PART_TTL, "Give the view's target a ttl with set_engine()."},
+	{FIELD(row_filter), ~0U, PART_ROW_FILTER},
+	{NULL},
 };
 
 const ViewKind *
@@ -42,15 +40,11 @@ view_kind(const Definition *def)
 }
 
 void
-view_check_options(DefinitionKind kind, const ViewRequest *request)
+view_check_options(DefinitionKind kind, ViewRequest *request)
 {
-	for (size_t i = 0; i < lengthof(options); i++)
-	{
-		const char *value = *(const char *const *) ((const char *) request + options[i].offset);
-
-		if (view_option_is_set(value) && !(options[i].kinds & ONLY(kind)))
+	for (const ViewOption *option = view_options; option->name != NULL; option++)
+		if (view_option_is_set(*view_option_in(request, option)) && !(option->kinds & ONLY(kind)))
 			ereport(ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
-					errmsg("%s views do not take %s", definition_kind_name(kind), options[i].name),
-					errhint("%s", options[i].hint));
-	}
+					errmsg("%s views do not take %s", definition_kind_name(kind), option->name),
+					errhint("%s", option->hint));
 }

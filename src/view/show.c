@@ -81,14 +81,13 @@ view_show_create(Oid relid)
 	initStringInfo(&call);
 	appendStringInfo(&call, "SELECT matview_ch.%s(%s", is_core ? "alter_view" : "create_view",
 					 quote_literal_cstr(definition_name_sql(def)));
-	append_argument(&call, "refresh", definition_option(def, "refresh"));
+	for (const ViewOption *option = view_options; option->name != NULL; option++)
+		append_argument(&call, option->name,
+						option->part == PART_DEFINITION ? definition_option(def, option->name)
+														: expression_text(def, option->part));
 	if (OidIsValid(def->target) && !is_core &&
 		(def->kind == KIND_INCREMENTAL || def->target != definition_part(def, PART_ROWS)))
 		append_argument(&call, "target", sql_relation_name(def->target));
-	append_argument(&call, "on_change", definition_option(def, "on_change"));
-	append_argument(&call, "scope", expression_text(def, PART_SCOPE));
-	append_argument(&call, "ttl", expression_text(def, PART_TTL));
-	append_argument(&call, "row_filter", expression_text(def, PART_ROW_FILTER));
 	if (!is_core)
 	{
 		append_argument(&call, "settings", settings_of(def));

@@ -29,6 +29,25 @@ typedef struct ViewRequest
 	bool replacing; /* from or_replace: `query` is NULL if unchanged, and a part not given is "" */
 } ViewRequest;
 
+/* One of its texts that a view stores.  The SQL functions' argument has the same name. */
+typedef struct ViewOption
+{
+	const char *name;
+	size_t offset;
+	unsigned kinds;	  /* a bit for each DefinitionKind that takes it */
+	Part part;		  /* PART_DEFINITION, or the part that holds it as an expression */
+	const char *hint; /* for the other kinds */
+} ViewOption;
+
+/* It ends with one that has no name. */
+extern const ViewOption view_options[];
+
+static inline const char **
+view_option_in(ViewRequest *request, const ViewOption *option)
+{
+	return (const char **) ((char *) request + option->offset);
+}
+
 /* The arguments of rebuild_view. */
 typedef struct Rebuild
 {
@@ -88,7 +107,7 @@ extern void view_compare(const Definition *def, const char *scope, Tuplestoresta
 extern const ViewKind *view_kind(const Definition *def);
 
 /* Refuses the options that a kind does not take. */
-extern void view_check_options(DefinitionKind kind, const ViewRequest *request);
+extern void view_check_options(DefinitionKind kind, ViewRequest *request);
 
 /* Parses a view's query, and checks that the current user may run it. */
 extern Query *view_parse_query(const char *text);
