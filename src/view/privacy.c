@@ -315,3 +315,12 @@ privacy_follow_grant(const GrantStmt *grant)
 		foreach (cell, definition_list())
 			protect(lfirst(cell), grant->objtype == OBJECT_TABLE && grant->is_grant);
 }
+
+void
+privacy_follow_owners(void)
+{
+	ListCell *cell;
+
+	foreach (cell, definition_list())
+		protect(lfirst(cell), false);
+}

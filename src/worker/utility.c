@@ -1,6 +1,6 @@
 /*
  * utility.c
- *    Following the commands that concern workers and fire no event trigger.
+ *    Following the commands that fire no event trigger.
  *
  * A command that needs a database to itself first locks it, which keeps new
  * connections waiting.  We take that lock a little earlier and end our workers
@@ -30,6 +30,7 @@
 
 #include "base/wakeup.h"
 #include "definition/subscribed.h"
+#include "view/privacy.h"
 #include "worker/pool.h"
 #include "worker/process.h"
 #include "worker/utility.h"
@@ -208,6 +209,7 @@ follow_utility(PlannedStmt *plan, const char *text, bool read_only_tree,
 	Node *statement = plan->utilityStmt;
 	const char *database = changed_database(statement);
 	bool changes_role_settings = IsA(statement, AlterRoleSetStmt);
+	bool changes_owners = IsA(statement, ReassignOwnedStmt);
 	bool ends_hold = may_unsubscribe(statement);
 	bool commits_prepared = IsA(statement, TransactionStmt) &&
 							((TransactionStmt *) statement)->kind == TRANS_STMT_COMMIT_PREPARED;
@@ -224,6 +226,11 @@ follow_utility(PlannedStmt *plan, const char *text, bool read_only_tree,
 	}
 	if (changes_role_settings)
 		wakeup_database_at_commit(InvalidOid);
+	if (changes_owners)
+	{
+		CommandCounterIncrement();
+		privacy_follow_owners();
+	}
 	if (ends_hold)
 		wakeup_everything_at_commit();
 	if (commits_prepared)

@@ -107,4 +107,11 @@ for my $role (qw(all_data all_tables))
 	restore(migrated($role, ''), 'psql', '-f', "$dir/$role.sql");
 	is(join(' ', map { total($role, $_) } qw(present history summing)), '23 123 123', "$role: with all history");
 }
+
+my $reads_storage = q{SELECT has_table_privilege('former', 'report._mv_history_rows', 'SELECT')};
+sql($node, 'CREATE ROLE former; ALTER TABLE sales OWNER TO former; GRANT SELECT ON report.history TO former', 'origin');
+sql($node, 'GRANT USAGE ON SCHEMA report TO former', 'origin');
+is(sql($node, $reads_storage, 'origin'), 't', "the source's owner can dump a view that it may read");
+sql($node, 'REASSIGN OWNED BY former TO all_tables', 'origin');
+is(sql($node, $reads_storage, 'origin'), 'f', 'until the source goes to another role');
 done_testing();
