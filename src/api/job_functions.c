@@ -92,8 +92,8 @@ Datum
 matview_ch_run_pending(PG_FUNCTION_ARGS)
 {
 	PreventCommandIfReadOnly("run_pending()");
-	pending_run(fcinfo->context == NULL || !IsA(fcinfo->context, CallContext) ||
-				castNode(CallContext, fcinfo->context)->atomic);
+	due_run(fcinfo->context == NULL || !IsA(fcinfo->context, CallContext) ||
+			castNode(CallContext, fcinfo->context)->atomic);
 	PG_RETURN_VOID();
 }
 

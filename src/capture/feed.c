@@ -367,7 +367,7 @@ push_as_owner(Feed *feed, RowBlock *block, Sign sign, Change change, Cause cause
 	error_context_stack = &errors;
 	owner_enter(&context, feed->def->owner, feed->settings);
 	if (feed->def->kind == KIND_INCREMENTAL)
-		target_feed(feed, block);
+		forward_block(feed, block);
 	else
 		feed_inbox(feed, block, sign, change, cause);
 	owner_leave(&context);

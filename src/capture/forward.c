@@ -298,7 +298,7 @@ run_plan(Feed *feed, RowBlock *block, Target *target, DestReceiver *dest)
 }
 
 void
-target_feed(Feed *feed, RowBlock *block)
+forward_block(Feed *feed, RowBlock *block)
 {
 	Writer writer = {.context = CurrentMemoryContext};
 	DestReceiver *dest = sql_row_receiver(write_row, &writer);

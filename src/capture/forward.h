@@ -8,6 +8,6 @@
 #include "capture/feed.h"
 
 /* Call it as the view's owner, under feed->settings. */
-extern void target_feed(Feed *feed, RowBlock *block);
+extern void forward_block(Feed *feed, RowBlock *block);
 
 #endif

@@ -89,7 +89,7 @@ capture_require_filled(List *consumers)
 		if (feed == NULL || feed->def->kind != KIND_LIVE)
 			continue;
 		PushActiveSnapshot(GetLatestSnapshot());
-		waits = feed->holds_history && merge_pending_fills(feed->def) > 0;
+		waits = feed->holds_history && inbox_count_fills(feed->def) > 0;
 		PopActiveSnapshot();
 		if (waits)
 			ereport(

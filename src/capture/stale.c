@@ -115,7 +115,7 @@ waits_for_fill(const Definition *def)
 
 	CommandCounterIncrement();
 	PushActiveSnapshot(GetLatestSnapshot());
-	waits = merge_pending_fills(def) > 0;
+	waits = inbox_count_fills(def) > 0;
 	PopActiveSnapshot();
 	return waits;
 }

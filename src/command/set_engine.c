@@ -315,7 +315,7 @@ apply_request(Definition *def, const EngineRequest *given)
 		incremental_check_target(def->relid);
 	if (changes || engine_merges(engine))
 		incremental_follow_target(def->relid);
-	engine_check_writers(def->relid);
+	measures_check_writers(def->relid);
 }
 
 void

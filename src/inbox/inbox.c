@@ -47,13 +47,13 @@ count_inbox(const Definition *def, bool (*matches)(TupleTableSlot *slot))
 }
 
 int64
-merge_backlog(const Definition *def)
+inbox_count(const Definition *def)
 {
 	return count_inbox(def, NULL);
 }
 
 int64
-merge_pending_fills(const Definition *def)
+inbox_count_fills(const Definition *def)
 {
 	return def->kind == KIND_LIVE ? count_inbox(def, marks_everything) : 0;
 }

@@ -26,9 +26,9 @@ typedef struct MergeStep
 } MergeStep;
 
 /* Rows in the inbox under the active snapshot; 0 if there is no inbox. */
-extern int64 merge_backlog(const Definition *def);
+extern int64 inbox_count(const Definition *def);
 
 /* Those of them that call for the whole view to be computed. */
-extern int64 merge_pending_fills(const Definition *def);
+extern int64 inbox_count_fills(const Definition *def);
 
 #endif

@@ -139,7 +139,7 @@ install(Definition *def, Query *query, const ViewRequest *request)
 
 	cycle_check(def, query);
 	incremental_check_groups(def, query, engine_of_table(def->target));
-	engine_check_measures(def, query);
+	measures_check(def, query);
 	incremental_explain(def, query);
 	unfed_refuse_source(def);
 	guard_create_gaps(def);

@@ -95,7 +95,7 @@ is_worth_recording(const Work *work, const MergeStep *step)
 	Outcome last;
 
 	if (step->rows > 0 || step->exception != NULL ||
-		(work->kind == JOB_MERGE && work->def->kind == KIND_LIVE && merge_backlog(work->def) > 0))
+		(work->kind == JOB_MERGE && work->def->kind == KIND_LIVE && inbox_count(work->def) > 0))
 		return true;
 	if (!run_outcome_load(work->def, work->kind, &last))
 		return work->kind == JOB_EXPIRE;

@@ -61,13 +61,13 @@ count_if_free(const Definition *def, int64 (*count)(const Definition *def))
 int64
 inbox_backlog(const Definition *def)
 {
-	return count_if_free(def, merge_backlog);
+	return count_if_free(def, inbox_count);
 }
 
 bool
 inbox_awaits_fill(const Definition *def)
 {
-	return count_if_free(def, merge_pending_fills) > 0;
+	return count_if_free(def, inbox_count_fills) > 0;
 }
 
 static void

@@ -149,7 +149,7 @@ dismantle(Definition *def, bool keeps_rows)
 	Oid rows = definition_part(def, PART_ROWS);
 
 	PushActiveSnapshot(GetLatestSnapshot());
-	if (keeps_rows && merge_backlog(def) > 0)
+	if (keeps_rows && inbox_count(def) > 0)
 		ereport(
 			ERROR, errcode(ERRCODE_FEATURE_NOT_SUPPORTED),
 			errmsg("cannot change the query of live view \"%s\" and keep its history", def->name),
@@ -241,8 +241,8 @@ replace_query(Definition *def, Query *query, const ViewRequest *request)
 	live_carry_indexes(def, old_rows.objectId, map);
 
 	if (subtracts && rows_may_differ)
-		live_reconcile(def, old_rows.objectId, split, map,
-					   request->follows_upstream || def->source == old_source, same_files);
+		live_recount(def, old_rows.objectId, split, map,
+					 request->follows_upstream || def->source == old_source, same_files);
 	if (subtracts && (rows_may_differ || adds_measures(split, map)))
 		live_catch_up(rollup_open(def->relid), COVERS_ALL);
 	if (keeps_rows)

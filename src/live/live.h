@@ -28,7 +28,7 @@ extern void live_restore_expired(const Definition *def);
 /* Notices on what may surprise the view's creator. */
 extern void live_advise(const Definition *def, const Split *split, const ViewRequest *request);
 
-/* layout.c */
+/* tables.c */
 
 /* Makes the empty storage and the view that reads it, and stores the definition. */
 extern void live_build(Definition *def, Split *split, const ViewRequest *request);
@@ -75,7 +75,7 @@ extern void live_carry_indexes(const Definition *def, Oid old_rows, const AttrMa
 extern void live_refuse_edits(const Definition *def, Oid old_rows, const Split *split,
 							  const AttrMap *map, List *columns);
 
-/* reconcile.c: a view under keep_history, whose source or WHERE changes. */
+/* recount.c: a view under keep_history, whose source or WHERE changes. */
 
 /* Before its query goes: stores PART_PRESENT, and notes the source's files. */
 extern void live_note_present(Definition *def);
@@ -84,7 +84,7 @@ extern void live_note_present(Definition *def);
 extern bool live_has_same_files(const Definition *def);
 
 /* `unwritten` says that the source has had no write since the notes were taken. */
-extern void live_reconcile(const Definition *def, Oid old_rows, const Split *split,
-						   const AttrMap *map, bool unwritten, bool same_files);
+extern void live_recount(const Definition *def, Oid old_rows, const Split *split,
+						 const AttrMap *map, bool unwritten, bool same_files);
 
 #endif

@@ -26,9 +26,9 @@
 #include "definition/tree.h"
 #include "refreshable/migrant.h"
 #include "refreshable/write.h"
+#include "target/layout.h"
 #include "target/match.h"
 #include "target/narrow.h"
-#include "target/positions.h"
 #include "target/scope.h"
 
 bool

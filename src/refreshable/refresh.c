@@ -29,9 +29,9 @@
 #include "refreshable/run.h"
 #include "refreshable/write.h"
 #include "schedule/clause.h"
+#include "target/layout.h"
 #include "target/match.h"
 #include "target/narrow.h"
-#include "target/positions.h"
 #include "target/scope.h"
 
 static const char *const method_names[] = {

@@ -27,8 +27,8 @@
 #include "refreshable/row_key.h"
 #include "refreshable/timetable.h"
 #include "schedule/clause.h"
+#include "target/layout.h"
 #include "target/measures.h"
-#include "target/positions.h"
 #include "target/scope.h"
 #include "view/cycle.h"
 #include "view/drop.h"
@@ -87,7 +87,7 @@ publish(Definition *def, Query *query, const ViewRequest *request)
 	if (!owns_target(def))
 		check_users_target(def, request);
 	cycle_check(def, query);
-	engine_check_measures(def, query);
+	measures_check(def, query);
 	view_publish(def, select, request);
 }
 

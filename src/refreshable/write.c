@@ -18,11 +18,11 @@
 #include "base/sql.h"
 #include "definition/constraints.h"
 #include "definition/identity.h"
-#include "refreshable/apply.h"
 #include "refreshable/load.h"
+#include "refreshable/reconcile.h"
 #include "refreshable/write.h"
+#include "target/layout.h"
 #include "target/match.h"
-#include "target/positions.h"
 
 /* The most rows that one DELETE names. */
 #define DELETE_BATCH 100000

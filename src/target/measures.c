@@ -177,7 +177,7 @@ check_column(const Definition *def, Query *query, const Engine *engine, const Ta
 }
 
 void
-engine_check_measures(const Definition *def, Query *query)
+measures_check(const Definition *def, Query *query)
 {
 	Engine *engine = engine_of_table(def->target);
 	ListCell *cell;
@@ -192,11 +192,10 @@ engine_check_measures(const Definition *def, Query *query)
 }
 
 void
-engine_check_writers(Oid table)
+measures_check_writers(Oid table)
 {
 	ListCell *cell;
 
 	foreach (cell, definition_list_by_target(table))
-		engine_check_measures(lfirst(cell),
-							  sql_view_query(definition_part(lfirst(cell), PART_QUERY)));
+		measures_check(lfirst(cell), sql_view_query(definition_part(lfirst(cell), PART_QUERY)));
 }

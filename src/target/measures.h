@@ -11,7 +11,7 @@
  * Raises an error if merges of the view's target would make
  * a column of its query wrong.  The second asks it of all views into a table.
  */
-extern void engine_check_measures(const Definition *def, Query *query);
-extern void engine_check_writers(Oid table);
+extern void measures_check(const Definition *def, Query *query);
+extern void measures_check_writers(Oid table);
 
 #endif

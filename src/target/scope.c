@@ -17,7 +17,7 @@
 
 #include "base/scans.h"
 #include "base/sql.h"
-#include "target/positions.h"
+#include "target/layout.h"
 #include "target/scope.h"
 
 /* A constant by which to recognize the scope in a plan that is never run. */

@@ -60,7 +60,7 @@ matview_ch_deputy_main(Datum argument)
 	process_connect(errand->dbid, errand->owner);
 	process_fix_setting("matview_ch.clock_offset", psprintf("%d", errand->clock_offset));
 	process_fix_setting("matview_ch.merge_batch_rows", psprintf("%d", errand->merge_batch_rows));
-	errand->result = pending_run_errand(errand->relid);
+	errand->result = due_run_errand(errand->relid);
 	proc_exit(0);
 }
 

@@ -8,7 +8,7 @@
 #include "job/job.h"
 
 /*
- * Has pending_run_errand() called in a new session of `owner`, and gives its
+ * Has due_run_errand() called in a new session of `owner`, and gives its
  * result.  Its failure is reported as a warning.  It needs no preloading.
  */
 extern JobResult deputy_run(Oid owner, Oid relid);

@@ -220,7 +220,7 @@ begin_session(bool atomic)
 
 /* Refreshes come first, since they write to what is merged. */
 void
-pending_run(bool atomic)
+due_run(bool atomic)
 {
 	Session session = begin_session(atomic);
 	ListCell *cell;
@@ -232,7 +232,7 @@ pending_run(bool atomic)
 }
 
 JobResult
-pending_run_errand(Oid relid)
+due_run_errand(Oid relid)
 {
 	JobResult result = JOB_DONE;
 	Session session;

@@ -8,9 +8,9 @@
 #include "job/job.h"
 
 /* Runs the jobs of the caller's views.  Each commits by itself, unless `atomic` and its own. */
-extern void pending_run(bool atomic);
+extern void due_run(bool atomic);
 
 /* In a deputy: one view's refresh, or if `relid` is invalid, all its role's merges and expiry. */
-extern JobResult pending_run_errand(Oid relid);
+extern JobResult due_run_errand(Oid relid);
 
 #endif

@@ -1,5 +1,5 @@
 /*
- * layout.c
+ * tables.c
  *    A live view's tables and indexes, and the view that reads them.
  */
 #include "postgres.h"

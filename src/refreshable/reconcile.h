@@ -1,9 +1,9 @@
 /*
- * apply.h
+ * reconcile.h
  *    One statement that makes all of a diff's changes.
  */
-#ifndef MATVIEW_CH_REFRESHABLE_APPLY_H
-#define MATVIEW_CH_REFRESHABLE_APPLY_H
+#ifndef MATVIEW_CH_REFRESHABLE_RECONCILE_H
+#define MATVIEW_CH_REFRESHABLE_RECONCILE_H
 
 #include "utils/relcache.h"
 

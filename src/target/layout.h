@@ -1,5 +1,5 @@
 /*
- * positions.h
+ * layout.h
  *    Which column of the target is behind each column of a view and of its query.
  *
  * Columns are matched by name only when a query is given.  From then on the
@@ -7,8 +7,8 @@
  * follows renames: the query's nth column goes where the view's nth comes from,
  * unless the option "positions" says otherwise.
  */
-#ifndef MATVIEW_CH_TARGET_POSITIONS_H
-#define MATVIEW_CH_TARGET_POSITIONS_H
+#ifndef MATVIEW_CH_TARGET_LAYOUT_H
+#define MATVIEW_CH_TARGET_LAYOUT_H
 
 #include "utils/relcache.h"
 

@@ -1,5 +1,5 @@
 /*
- * positions.c
+ * layout.c
  *    Which column of the target is behind each column of a view and of its query.
  */
 #include "postgres.h"
@@ -15,8 +15,8 @@
 
 #include "base/sql.h"
 #include "definition/expression.h"
+#include "target/layout.h"
 #include "target/match.h"
-#include "target/positions.h"
 
 #define POSITIONS_OPTION "positions"
 

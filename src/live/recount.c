@@ -1,5 +1,5 @@
 /*
- * reconcile.c
+ * recount.c
  *    Making a view's history agree with the rows that its source has now.
  *
  * Under keep_history a deleted row is subtracted, so every row of the source must
@@ -134,8 +134,8 @@ differences_sql(const Definition *def, Oid before, const Split *split, const Att
 
 /* If nothing was noted, all of the totals may be of rows that the source had. */
 void
-live_reconcile(const Definition *def, Oid old_rows, const Split *split, const AttrMap *map,
-			   bool unwritten, bool same_files)
+live_recount(const Definition *def, Oid old_rows, const Split *split, const AttrMap *map,
+			 bool unwritten, bool same_files)
 {
 	Oid present = definition_part(def, PART_PRESENT);
 	OwnerContext context;

@@ -1,5 +1,5 @@
 /*
- * apply.c
+ * reconcile.c
  *    One statement that makes all of a diff's changes.
  *
  * It is slower than a DELETE and an INSERT, but constraints judge only its
@@ -17,9 +17,9 @@
 #include "utils/rel.h"
 
 #include "base/sql.h"
-#include "refreshable/apply.h"
+#include "refreshable/reconcile.h"
+#include "target/layout.h"
 #include "target/match.h"
-#include "target/positions.h"
 
 #define IS_OLD "t.tableoid " EQUALS " o.rel AND t.ctid " EQUALS " o.tid"
 
