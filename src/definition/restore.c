@@ -19,10 +19,11 @@ restore_in_session(void)
 	return !check_function_bodies && namespace_search_path[0] == '\0';
 }
 
+/* Only an advisory lock outlasts an error, and is released when its session ends. */
 static void
 step_tag(LOCKTAG *tag, const Definition *def, RestoreStep step)
 {
-	SET_LOCKTAG_OBJECT(*tag, MyDatabaseId, RelationRelationId, def->relid, step);
+	SET_LOCKTAG_ADVISORY(*tag, MyDatabaseId, def->relid, step, RESTORE_LOCK_CLASS);
 }
 
 void

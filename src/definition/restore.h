@@ -7,9 +7,12 @@
 
 #include "definition/definition.h"
 
+/* The SQL functions on advisory locks use 1 and 2 in this field. */
+#define RESTORE_LOCK_CLASS 0x6d76
+
 typedef enum RestoreStep
 {
-	RESTORE_SEALED = 2, /* its definition was completed; the lower numbers are other locks' */
+	RESTORE_SEALED = 1, /* its definition was completed; 0 is run_lock.c's */
 	RESTORE_LOADED,		/* rows were loaded into its own tables */
 	RESTORE_FED,		/* rows were loaded into its source, and went through it */
 } RestoreStep;

@@ -13,10 +13,8 @@
 #include "utils/memutils.h"
 
 #include "definition/job_lock.h"
+#include "definition/restore.h"
 #include "definition/run_lock.h"
-
-/* The SQL functions on advisory locks use 1 and 2 in this field. */
-#define RESTORE_LOCK_CLASS 0x6d76
 
 /* Those whose restore lock this session has taken.  In TopMemoryContext. */
 static List *restored_owners = NIL;

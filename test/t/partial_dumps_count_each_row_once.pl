@@ -114,4 +114,5 @@ sql($node, 'GRANT USAGE ON SCHEMA report TO former', 'origin');
 is(sql($node, $reads_storage, 'origin'), 't', "the source's owner can dump a view that it may read");
 sql($node, 'REASSIGN OWNED BY former TO all_tables', 'origin');
 is(sql($node, $reads_storage, 'origin'), 'f', 'until the source goes to another role');
+becomes_true($node, q{SELECT count(*) = 0 FROM pg_locks WHERE locktype IN ('object', 'advisory')}, 'no restore leaves a lock');
 done_testing();
