@@ -230,6 +230,7 @@ follow_utility(PlannedStmt *plan, const char *text, bool read_only_tree,
 	{
 		CommandCounterIncrement();
 		privacy_follow_owners();
+		wakeup_definitions_at_commit();
 	}
 	if (ends_hold)
 		wakeup_everything_at_commit();
