@@ -1,7 +1,9 @@
 -- What plain SQL changes, the dialect sees: it keeps no copy that could go stale.
 SET TimeZone = 'UTC';
 SET client_min_messages = error;
-SET search_path = public, matview_ch;
+CREATE SCHEMA house;
+GRANT USAGE ON SCHEMA house TO PUBLIC;
+SET search_path = house, matview_ch;
 \pset format unaligned
 \pset tuples_only on
 
@@ -93,3 +95,4 @@ INSERT INTO spans VALUES ('2025-01-01 00:00:00.123456789'); SELECT at FROM spans
 SELECT set_config(name, 'on', false) FROM pg_settings WHERE name IN ('force_parallel_mode', 'debug_parallel_query');
 SELECT execute('CREATE VIEW scaled AS SELECT arrayMap(x -> x * n, [1, 2]) AS a FROM blue');
 SELECT a FROM scaled;
+DROP SCHEMA house CASCADE;

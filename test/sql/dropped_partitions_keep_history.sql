@@ -1,7 +1,9 @@
 -- The dialect's DROP PARTITION is retention, and its DELETE is a correction.
 SET TimeZone = 'UTC';
 SET client_min_messages = error;
-SET search_path = public, matview_ch;
+CREATE SCHEMA house;
+GRANT USAGE ON SCHEMA house TO PUBLIC;
+SET search_path = house, matview_ch;
 \pset format unaligned
 \pset tuples_only on
 
@@ -33,3 +35,4 @@ RESET ROLE;
 SELECT write_as('merge', 'calls', 'SELECT');
 DROP OWNED BY regress_writer;
 DROP ROLE regress_writer;
+DROP SCHEMA house CASCADE;
