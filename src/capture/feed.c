@@ -306,6 +306,7 @@ feed_inbox(Feed *feed, RowBlock *block, Sign sign, Change change, Cause cause)
 {
 	InboxWriter writer = {{write_to_inbox}, feed, sign};
 
+	Assert(definition_is_entered(feed->def));
 	if (feed->downstream != NIL)
 		writer.written = tuplestore_begin_heap(false, false, work_mem);
 	timeless_is_enforced = sign != SIGN_REMOVED;

@@ -304,6 +304,8 @@ forward_block(Feed *feed, RowBlock *block)
 	DestReceiver *dest = sql_row_receiver(write_row, &writer);
 	OwnerContext context;
 
+	Assert(definition_is_entered(feed->def));
+
 	/* The lock may bring news that the table has changed. */
 	writer.table = table_open(feed->def->target, RowExclusiveLock);
 	if (feed->target_cache == NULL || !feed->entry->valid)

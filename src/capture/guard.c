@@ -41,6 +41,7 @@ guarded_table(const Definition *def, Part part)
 void
 guard_create_gaps(const Definition *def)
 {
+	Assert(definition_is_entered(def));
 	if (OidIsValid(definition_part(def, PART_GAPS)))
 		return;
 	sql_run("CREATE TABLE %s (gap pg_catalog.int2) USING heap WITH (" NO_TRUNCATION ")",
@@ -54,6 +55,7 @@ guard_create_gaps(const Definition *def)
 void
 guard_storage(const Definition *def)
 {
+	Assert(definition_is_entered(def));
 	for (size_t i = 0; i < lengthof(guarded_parts); i++)
 	{
 		Oid table = guarded_table(def, guarded_parts[i]);

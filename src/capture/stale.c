@@ -126,6 +126,7 @@ stale_mark(Feed *feed, Node *condition, bool itself)
 	bool may_query = !feed->stopped && object_aclcheck(NamespaceRelationId, feed->def->namespace,
 													   feed->def->owner, ACL_USAGE) == ACLCHECK_OK;
 
+	Assert(definition_is_entered(feed->def));
 	if (condition == NULL || !may_query || rollup_open(feed->def->relid)->nkeys == 0 ||
 		(feed->downstream != NIL && waits_for_fill(feed->def)))
 		mark_everything(feed, itself);

@@ -54,6 +54,7 @@ add_arrival_column(const Definition *def, bool partitioned)
 void
 engine_set_arrival_column(const Definition *def, const Engine *old, Engine *engine)
 {
+	Assert(definition_is_entered(def));
 	engine->arrival = old != NULL ? old->arrival : InvalidAttrNumber;
 	if (engine_traits[engine->kind].merge == MERGES_WINNER && engine->arrival == InvalidAttrNumber)
 	{

@@ -177,6 +177,7 @@ ensure_index(const Definition *def, List *exprs)
 void
 engine_queue_unmerged(const Definition *def, const Engine *engine)
 {
+	Assert(definition_is_entered(def));
 	sql_run_at(GetLatestSnapshot(), "INSERT INTO %s %s", definition_part_sql(def, PART_INBOX),
 			   engine_unmerged_sql(engine));
 	wakeup_merge_at_commit(def->relid);
@@ -203,6 +204,7 @@ engine_create_final(const Definition *def, const Engine *engine)
 {
 	char *name = definition_part_sql(def, PART_FINAL);
 
+	Assert(definition_is_entered(def));
 	definition_drop_part(def, PART_FINAL);
 	sql_run("CREATE FUNCTION %s() RETURNS SETOF %s LANGUAGE sql STABLE BEGIN ATOMIC %s; END", name,
 			definition_name_sql(def), engine_final_sql(engine, NULL));
@@ -250,6 +252,7 @@ replace_engine(Definition *def, const Engine *old, Engine *engine)
 void
 engine_store_ttl(const Definition *def, const Engine *engine, Node *ttl)
 {
+	Assert(definition_is_entered(def));
 	if (part_find(def->namespace, def->name, def->owner, PART_HELPER, 1) != NULL)
 	{
 		incremental_release_target(def->relid, NIL);

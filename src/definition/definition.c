@@ -560,6 +560,7 @@ store(Definition *def, void (*write)(const Definition *def))
 void
 definition_store(Definition *def)
 {
+	Assert(definition_is_entered(def));
 	store(def, create_stored_form);
 }
 
@@ -694,6 +695,7 @@ definition_part_query(const Definition *def, Part part)
 void
 definition_store_view(const Definition *def, Part part, const char *sql)
 {
+	Assert(definition_is_entered(def));
 	definition_drop_part(def, part);
 	sql_run("CREATE VIEW %s WITH (security_invoker) AS %s", definition_part_sql(def, part), sql);
 }

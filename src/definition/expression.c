@@ -22,6 +22,7 @@ expression_parse(const Definition *def, Part part, const char *text)
 void
 expression_store(const Definition *def, Part part, Node *expr)
 {
+	Assert(definition_is_entered(def));
 	if (expr == NULL)
 		definition_drop_part(def, part);
 	else

@@ -8,6 +8,7 @@
 #include "miscadmin.h"
 #include "utils/inval.h"
 
+#include "base/compat.h"
 #include "definition/job_lock.h"
 
 /* Core locks relations by another kind of tag, so this one is ours alone. */
@@ -41,4 +42,13 @@ bool
 job_lock_try(Oid relid)
 {
 	return acquire(relid, false);
+}
+
+bool
+job_lock_is_ours(Oid relid)
+{
+	LOCKTAG tag;
+
+	job_lock_tag(&tag, relid);
+	return LockHeldByMe(&tag, ExclusiveLock, false);
 }

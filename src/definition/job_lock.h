@@ -14,5 +14,6 @@
 extern void job_lock_tag(LOCKTAG *tag, Oid relid);
 extern void job_lock(Oid relid);
 extern bool job_lock_try(Oid relid);
+extern bool job_lock_is_ours(Oid relid);
 
 #endif

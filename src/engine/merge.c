@@ -338,6 +338,7 @@ engine_merge_step(const Definition *def, MergeStep *step)
 void
 engine_retry_failed(const Definition *def)
 {
+	Assert(definition_is_entered(def));
 	if (OidIsValid(definition_part(def, PART_INBOX)))
 		sql_run("UPDATE %s SET error = NULL WHERE error IS NOT NULL",
 				definition_part_sql(def, PART_INBOX));

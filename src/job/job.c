@@ -14,6 +14,7 @@
 #include "base/settings.h"
 #include "base/subtransaction.h"
 #include "base/wakeup.h"
+#include "definition/job_lock.h"
 #include "definition/run_lock.h"
 #include "inbox/inbox.h"
 #include "job/job.h"
@@ -134,6 +135,7 @@ perform(void *arg)
 	Work *work = arg;
 	Hold hold = outlook_hold(work->def);
 
+	Assert(job_lock_is_ours(work->def->relid));
 	if (hold != HOLD_NONE)
 	{
 		work->report.result = hold == HOLD_RESTORING ? JOB_BUSY : JOB_IDLE;
@@ -194,7 +196,7 @@ job_run(Job job, bool alone)
 	if (work.def == NULL)
 		return (JobReport){JOB_IDLE};
 
-	/* This session is for the former owner.  REASSIGN OWNED does not tell the scheduler. */
+	/* This session is for the former owner, of whose end the scheduler has yet to hear. */
 	if (work.def->owner != job.owner)
 	{
 		wakeup_definitions_at_commit();

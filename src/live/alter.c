@@ -244,7 +244,7 @@ replace_query(Definition *def, Query *query, const ViewRequest *request)
 		live_recount(def, old_rows.objectId, split, map,
 					 request->follows_upstream || def->source == old_source, same_files);
 	if (subtracts && (rows_may_differ || adds_measures(split, map)))
-		live_catch_up(rollup_open(def->relid), COVERS_ALL);
+		live_catch_up(live_lock(def, true), COVERS_ALL);
 	if (keeps_rows)
 		live_refuse_edits(def, old_rows.objectId, split, map, old_names);
 	if (keeps_rows && gap != GAP_NONE)

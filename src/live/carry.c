@@ -249,17 +249,18 @@ live_refuse_edits(const Definition *def, Oid old_rows, const Split *split, const
 		TargetEntry *column = lfirst(cell);
 		List *fresh = NIL;
 		Bitmapset *read = NULL;
+		ListCell *var;
 
 		if (column->resjunk)
 			continue;
-		pull_varattnos((Node *) column->expr, 1, &read);
+		foreach (var, pull_vars_of_level((Node *) column->expr, 0))
+			read = bms_add_member(read, Max(lfirst_node(Var, var)->varattno, 0));
 		for (int attnum = 1; attnum <= list_length(split->columns); attnum++)
 			if (live_origin_of(map, attnum) == InvalidAttrNumber &&
 				(list_member(columns, makeString(column->resname)) ||
 				 list_member(discarded, kind_in_name(stored_column_name(
 											list_nth(split->columns, attnum - 1))))) &&
-				(split->level != split->final ||
-				 bms_is_member(attnum - FirstLowInvalidHeapAttributeNumber, read)))
+				(split->level != split->final || bms_is_member(attnum, read)))
 				fresh = lappend(fresh, psprintf("%d", attnum));
 		if (fresh != NIL &&
 			sql_run_at(GetLatestSnapshot(),

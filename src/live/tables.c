@@ -255,7 +255,7 @@ live_set_ttl(Definition *def, const char *text)
 	else if (old != NULL && !equal(old, ttl) && history_policy(def) != ON_CHANGE_IGNORE)
 	{
 		live_restore_expired(def);
-		live_catch_up(rollup, COVERS_MORE);
+		live_catch_up(live_lock(def, true), COVERS_MORE);
 	}
 
 	/* An index on a measure would keep merged rows from being updated in place. */

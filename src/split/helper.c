@@ -42,6 +42,7 @@ make_helper(const Definition *def, const char *kind, const char *definition, boo
 	int number;
 	Oid helper;
 
+	Assert(definition_is_entered(def));
 	for (number = 1; OidIsValid(helper = find_helper(def, number)); number++)
 	{
 		const char *comment = GetComment(helper, ProcedureRelationId, 0);

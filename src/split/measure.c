@@ -567,13 +567,15 @@ measure_is_unknown(Splitter *splitter, Node *reader, Node *filter)
 	Var *unknown =
 		makeVar(split->totals, list_length(splitter->keys) + list_length(splitter->measures) + 1,
 				INT2ARRAYOID, -1, InvalidOid, 0);
-	Bitmapset *read = NULL;
+	bool reads_measure = false;
+	ListCell *cell;
 
 	/* The keys and the count of rows, which come first, are always known. */
-	pull_varattnos(reader, split->totals, &read);
+	foreach (cell, pull_vars_of_level(reader, 0))
+		reads_measure |= (int) lfirst_node(Var, cell)->varno == split->totals &&
+						 lfirst_node(Var, cell)->varattno > list_length(splitter->keys) + 1;
 	if ((splitter->upstream == NIL && history_policy(splitter->def) == ON_CHANGE_MAINTAIN) ||
-		bms_next_member(read,
-						list_length(splitter->keys) + 1 - FirstLowInvalidHeapAttributeNumber) < 0)
+		!reads_measure)
 		return NULL;
 	split->reads_unknown = true;
 	return template_expand(psprintf(split->regroups ? "bool_or($1 && %s)" : "$1 && %s",

@@ -27,6 +27,8 @@ ttl_expired_sql(const Definition *def, Node *ttl, Oid relid, const char *alias)
 	Node *time = ttl;
 	Node *delay = template_expand("interval '0'", NIL, NULL);
 
+	Assert(definition_is_entered(def));
+
 	/* final() has only the reader's rights, so it can call no helper that has the owner's. */
 	if (def->kind == KIND_STATE_TABLE &&
 		(checkExprHasSubLink(ttl) || stability_of(ttl, NULL) >= STABILITY_OWNER))

@@ -158,6 +158,7 @@ scope_reaches_scan(Query *rows, Node *condition)
 void
 scope_check(const Definition *def, Node *scope, Query *query, Relation target)
 {
+	Assert(definition_is_entered(def));
 	check_columns(def, scope, query);
 	if (contain_volatile_functions(scope))
 		ereport(ERROR, errcode(ERRCODE_INVALID_OBJECT_DEFINITION),

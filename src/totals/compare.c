@@ -7,6 +7,7 @@
 #include "utils/snapmgr.h"
 
 #include "base/sql.h"
+#include "definition/job_lock.h"
 #include "totals/jobs.h"
 #include "totals/snapshot.h"
 
@@ -65,6 +66,7 @@ live_catch_up(const Rollup *rollup, int coverages)
 	char *keys = stored_column_list(rollup->columns, rollup->nkeys, NULL);
 	const char *comma = rollup->nkeys > 0 ? "," : "";
 
+	Assert(job_lock_is_ours(rollup->def->relid));
 	Assert((coverages & (COVERS_NONE | COVERS_SOME)) == 0);
 	(void) run_on_groups(rollup, NULL, coverages,
 						 psprintf("INSERT INTO %s (%s%s rows, sign) SELECT %s%s 0, %d",

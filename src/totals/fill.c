@@ -44,6 +44,8 @@ live_fill(const Rollup *rollup, Node *condition)
 	Meter meter = {0};
 	Store *store;
 
+	Assert(definition_is_entered(rollup->def));
+
 	/* In the order of a hash table, a range of keys would be scattered over as many pages as rows.
 	 */
 	block->sortClause = block->groupClause;

@@ -14,6 +14,7 @@
 #include "utils/snapmgr.h"
 
 #include "base/settings.h"
+#include "definition/job_lock.h"
 #include "totals/addition.h"
 #include "totals/jobs.h"
 #include "totals/key_set.h"
@@ -138,6 +139,7 @@ apply_draft(Draft *draft)
 	Store *store = store_open(draft->rollup, draft->snapshot);
 	Total *total;
 
+	Assert(job_lock_is_ours(draft->rollup->def->relid));
 	while ((total = resolver_next(draft->resolver)) != NULL)
 		store_total(store, total);
 	for (int64 i = 0; i < draft->count; i++)
@@ -152,6 +154,8 @@ static MergeOutcome
 merge_locked(Rollup *rollup, MergeStep *step, int64 limit)
 {
 	Draft draft;
+
+	Assert(job_lock_is_ours(rollup->def->relid));
 
 	/* Most steps only add, and so need not lock each partition. */
 	begin_draft(&draft, rollup, limit, false);
