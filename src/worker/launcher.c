@@ -118,10 +118,16 @@ needed_at(Mailbox *box, TimestampTz now)
 	return Min(roster->start_at, roster_merge_time(roster));
 }
 
+/* Ties go as in the pool, or the first candidate would make way for one that is never tried. */
 static int
 compare_due(const ListCell *a, const ListCell *b)
 {
-	return timestamp_cmp_internal(((Candidate *) lfirst(a))->due, ((Candidate *) lfirst(b))->due);
+	const Candidate *first = lfirst(a);
+	const Candidate *second = lfirst(b);
+
+	if (first->due != second->due)
+		return timestamp_cmp_internal(first->due, second->due);
+	return (first->box > second->box) - (first->box < second->box);
 }
 
 /* Oldest first.  Lowers `wake_at` to when the next comes up. */
