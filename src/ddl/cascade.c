@@ -15,10 +15,12 @@
 #include "catalog/pg_rewrite.h"
 #include "commands/extension.h"
 #include "miscadmin.h"
+#include "storage/lmgr.h"
 #include "utils/hsearch.h"
 #include "utils/lsyscache.h"
 
 #include "base/compat.h"
+#include "base/guise.h"
 #include "base/progress.h"
 #include "base/sql.h"
 #include "command/command.h"
@@ -214,9 +216,11 @@ detach(const Definition *def)
 		return;
 
 	progress_interrupt(def->relid, INTERRUPTED_TO_YIELD);
+	guise_begin(def->owner);
 	owner_enter(&context, def->owner, NIL);
 	view_alter(def->relid, &(ViewRequest){.query = "", .is_cascade = true});
 	owner_leave(&context);
+	guise_end();
 	ereport(NOTICE,
 			errmsg("%s view \"%s\" is detached, and keeps its rows",
 				   definition_kind_name(def->kind), def->name),
@@ -261,6 +265,16 @@ cascade_prepare(Node *statement)
 			cascade_refuse(def);
 	if (views == NIL)
 		return;
+
+	/* As core is about to.  To hold a view meanwhile would deadlock a user of the table. */
+	foreach (cell, named)
+	{
+		ObjectAddress *object = lfirst(cell);
+
+		if (object->classId == RelationRelationId &&
+			get_rel_relkind(object->objectId) != RELKIND_VIEW)
+			LockRelationOid(object->objectId, AccessExclusiveLock);
+	}
 
 	foreach (cell, views)
 		if ((def = definition_find(lfirst_oid(cell))) != NULL && history_is_only_copy(def))

@@ -136,33 +136,44 @@ add_types_named(Footprint *footprint, const char *name)
 	table_close(catalog, AccessShareLock);
 }
 
+/* An extension brings operators and functions of many usual names, which are for its own types. */
+static bool
+may_be_meant(const Footprint *footprint, Oid classid, Oid objectid, Oid schema)
+{
+	return objectid >= FirstNormalObjectId && list_member_oid(footprint->schemas, schema) &&
+		   !isAnyTempNamespace(schema) && !OidIsValid(getExtensionOfObject(classid, objectid));
+}
+
+/* A user's functions of one name are one fact, since a new one may be a closer match. */
 static void
 add_objects_named(Footprint *footprint, char *name)
 {
-	CatCList *functions;
+	CatCList *functions = SearchSysCacheList1(PROCNAMEARGSNSP, CStringGetDatum(name));
 	CatCList *operators;
+	List *overloads = NIL;
+	ListCell *cell;
 
-	functions = SearchSysCacheList1(PROCNAMEARGSNSP, CStringGetDatum(name));
 	for (int i = 0; i < functions->n_members; i++)
 	{
 		Form_pg_proc function = (Form_pg_proc) GETSTRUCT(&functions->members[i]->tuple);
 
-		if (function->oid < FirstNormalObjectId || isAnyTempNamespace(function->pronamespace) ||
-			!list_member_oid(footprint->schemas, function->pronamespace))
-			continue;
-		footprint->facts =
-			lappend(footprint->facts, list_make2(number(function->oid), makeString(name)));
-		(void) add_function(function->oid, footprint);
+		if (may_be_meant(footprint, ProcedureRelationId, function->oid, function->pronamespace))
+			overloads = lappend_oid(overloads, function->oid);
 	}
 	ReleaseSysCacheList(functions);
+	list_sort(overloads, list_oid_cmp);
+	if (overloads != NIL)
+		footprint->facts = lappend(footprint->facts, list_make2(makeString(name), overloads));
+	foreach (cell, overloads)
+		(void) add_function(lfirst_oid(cell), footprint);
 
 	operators = SearchSysCacheList1(OPERNAMENSP, CStringGetDatum(name));
 	for (int i = 0; i < operators->n_members; i++)
 	{
-		Form_pg_operator operator=(Form_pg_operator) GETSTRUCT(&operators->members[i]->tuple);
+		Form_pg_operator row = (Form_pg_operator) GETSTRUCT(&operators->members[i]->tuple);
 
-		if (list_member_oid(footprint->schemas, operator->oprnamespace))
-			(void) add_function(operator->oprcode, footprint);
+		if (may_be_meant(footprint, OperatorRelationId, row->oid, row->oprnamespace))
+			(void) add_function(row->oprcode, footprint);
 	}
 	ReleaseSysCacheList(operators);
 	add_types_named(footprint, name);
@@ -215,11 +226,17 @@ static void
 add_casts(Footprint *footprint, Oid type)
 {
 	CatCList *casts = SearchSysCacheList1(CASTSOURCETARGET, ObjectIdGetDatum(type));
+	List *functions = NIL;
 
 	for (int i = 0; i < casts->n_members; i++)
-		(void) add_function(((Form_pg_cast) GETSTRUCT(&casts->members[i]->tuple))->castfunc,
-							footprint);
+	{
+		functions =
+			lappend_oid(functions, ((Form_pg_cast) GETSTRUCT(&casts->members[i]->tuple))->castfunc);
+		(void) add_function(llast_oid(functions), footprint);
+	}
 	ReleaseSysCacheList(casts);
+	list_sort(functions, list_oid_cmp);
+	footprint->facts = lappend(footprint->facts, list_make2(number(type), functions));
 }
 
 static char *

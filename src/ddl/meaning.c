@@ -8,6 +8,7 @@
 #include "postgres.h"
 
 #include "catalog/namespace.h"
+#include "commands/extension.h"
 #include "miscadmin.h"
 #include "nodes/parsenodes.h"
 #include "nodes/primnodes.h"
@@ -26,6 +27,7 @@
 #include "definition/restore.h"
 #include "inbox/gap.h"
 #include "split/stability.h"
+#include "totals/snapshot.h"
 
 typedef struct Meaning
 {
@@ -69,10 +71,10 @@ may_change_meaning(Node *statement)
 			return ((AlterTableStmt *) statement)->objtype == OBJECT_TYPE ||
 				   is_used_as_type(((AlterTableStmt *) statement)->relation);
 		case T_CreateFunctionStmt:
-			return ((CreateFunctionStmt *) statement)->replace || !InSecurityRestrictedOperation();
+			return ((CreateFunctionStmt *) statement)->replace ||
+				   !(InSecurityRestrictedOperation() || creating_extension);
 		case T_DefineStmt:
-			return ((DefineStmt *) statement)->replace ||
-				   ((DefineStmt *) statement)->kind == OBJECT_OPERATOR;
+			return ((DefineStmt *) statement)->replace;
 		case T_DropStmt:
 			return is_code(((DropStmt *) statement)->removeType);
 		case T_RenameStmt:
@@ -90,12 +92,19 @@ facts_of(const Definition *def)
 	Query *query =
 		sql_view_query(definition_part(def, def->kind == KIND_LIVE ? PART_BLOCK : PART_QUERY));
 	OwnerContext context;
+	List *path = NIL;
 	List *facts;
+	ListCell *cell;
 
 	if (query == NULL || def->kind == KIND_REFRESHABLE)
 		return NIL;
 	compat_flatten_group_exprs(query);
-	definition_enter(&context, def);
+
+	/* Not its other settings: one that has become invalid must not fail everyone's DDL. */
+	foreach (cell, def->settings)
+		if (strcmp(lfirst_node(DefElem, cell)->defname, "search_path") == 0)
+			path = list_make1(lfirst(cell));
+	owner_enter(&context, def->owner, path);
 	facts = def->kind == KIND_LIVE ? footprint_of(query) : footprint_of_states(query);
 	owner_leave(&context);
 	return facts;
@@ -138,6 +147,7 @@ refill(const Definition *def)
 		refill(lfirst(cell));
 	capture_block_writers(definition_root_source(def));
 	gap_record_alone(def, GAP_TRIGGERS);
+	snapshot_shut_out(def);
 }
 
 static void
@@ -154,7 +164,6 @@ refuse_unstable(const Definition *def)
 				errhint("Give the view a query that does without it, or drop the view."));
 }
 
-/* A new fact may be a closer match for a name in a body. */
 void
 meaning_after(List *before)
 {
@@ -164,14 +173,11 @@ meaning_after(List *before)
 	{
 		Meaning *meaning = lfirst(cell);
 		Definition *def = definition_find(meaning->relid);
-		List *facts;
 
 		if (def == NULL || !OidIsValid(def->source))
 			continue;
 		refuse_unstable(def);
-		facts = facts_of(def);
-		if (list_difference(meaning->facts, facts) != NIL ||
-			list_difference(facts, meaning->facts) != NIL)
+		if (list_difference(meaning->facts, facts_of(def)) != NIL)
 			refill(def);
 	}
 }

@@ -157,3 +157,28 @@ tree_has_rows(Oid top, Snapshot snapshot)
 	}
 	return found;
 }
+
+List *
+tree_members_at(Oid top, Snapshot snapshot)
+{
+	Relation catalog = table_open(InheritsRelationId, AccessShareLock);
+	List *tables = list_make1_oid(top);
+
+	snapshot = RegisterSnapshot(snapshot ? snapshot : GetCatalogSnapshot(InheritsRelationId));
+	for (int i = 0; i < list_length(tables); i++)
+	{
+		ScanKeyData key;
+		SysScanDesc scan;
+		HeapTuple tuple;
+
+		ScanKeyInit(&key, Anum_pg_inherits_inhparent, BTEqualStrategyNumber, F_OIDEQ,
+					ObjectIdGetDatum(list_nth_oid(tables, i)));
+		scan = systable_beginscan(catalog, InheritsParentIndexId, true, snapshot, 1, &key);
+		while (HeapTupleIsValid(tuple = systable_getnext(scan)))
+			tables = lappend_oid(tables, ((Form_pg_inherits) GETSTRUCT(tuple))->inhrelid);
+		systable_endscan(scan);
+	}
+	UnregisterSnapshot(snapshot);
+	table_close(catalog, AccessShareLock);
+	return tables;
+}

@@ -170,7 +170,17 @@ detach_source(Definition *def)
 	capture_lock_for_release(def->source, def);
 	tree_refuse_pending_triggers(def->source);
 	if (!backlog_is_empty(def))
+	{
+		Gap gap;
+
+		/* The rows that it has missed stay missed, but those that it has must not go. */
+		capture_repair(def->source);
+		gap = gap_find(def, GAP_NONE, NULL);
+		gap_clear(def, GAP_NONE, NULL);
 		refresh_run(def, &options, &result);
+		if (gap != GAP_NONE)
+			gap_record_alone(def, gap);
+	}
 	definition_drop_part(def, PART_BLOCK);
 	definition_drop_part(def, PART_INBOX);
 	def->source = InvalidOid;

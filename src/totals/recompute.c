@@ -7,6 +7,7 @@
  */
 #include "postgres.h"
 
+#include "access/sysattr.h"
 #include "catalog/pg_type.h"
 #include "nodes/makefuncs.h"
 #include "nodes/nodeFuncs.h"
@@ -18,6 +19,7 @@
 
 #include "base/sql.h"
 #include "split/bucket.h"
+#include "split/template.h"
 #include "totals/key_set.h"
 #include "totals/snapshot.h"
 #include "totals/total.h"
@@ -253,9 +255,14 @@ total_recompute(Rollup *rollup, List *totals)
 						CurrentMemoryContext};
 	Query *block = rollup_block_where(rollup, NULL);
 	List *conditions = block->jointree->quals ? list_make1(block->jointree->quals) : NIL;
+	List *unseen = snapshot_unseen_partitions(rollup, GetActiveSnapshot());
+	Var *table = makeVar(1, TableOidAttributeNumber, OIDOID, -1, InvalidOid, 0);
 	OwnerContext context;
 	ListCell *cell;
 
+	foreach (cell, unseen)
+		conditions = lappend(conditions, template_expand(psprintf("$1 <> '%u'", lfirst_oid(cell)),
+														 list_make1(table), NULL));
 	foreach (cell, totals)
 	{
 		Total *total = lfirst(cell);
@@ -270,7 +277,7 @@ total_recompute(Rollup *rollup, List *totals)
 	block->jointree->quals = (Node *) make_ands_explicit(conditions);
 	sql_run_query(block, sql_row_receiver(settle, &work));
 	owner_leave(&context);
-	snapshot_check_source(rollup, GetActiveSnapshot());
+	snapshot_check_recomputed(rollup, GetActiveSnapshot(), unseen);
 
 	foreach (cell, totals)
 		if (!bms_is_empty(((Total *) lfirst(cell))->inexact))

@@ -11,6 +11,7 @@
 #include "access/genam.h"
 #include "access/table.h"
 #include "access/xact.h"
+#include "catalog/indexing.h"
 #include "catalog/pg_class.h"
 #include "catalog/pg_foreign_table.h"
 #include "catalog/pg_inherits.h"
@@ -23,6 +24,8 @@
 #include "utils/syscache.h"
 
 #include "base/compat.h"
+#include "definition/job_lock.h"
+#include "definition/tree.h"
 #include "totals/snapshot.h"
 
 /* The storage that this transaction has written ahead of its snapshot, in TopTransactionContext. */
@@ -68,32 +71,58 @@ snapshot_for_job(const Rollup *rollup)
 	return fresh;
 }
 
-/* The storage is made together with the foreign table, whose row in this catalog never changes. */
+/*
+ * The storage is made together with the foreign table, whose row in this catalog
+ * changes only by snapshot_shut_out().
+ */
 static bool
 sees_storage(const Rollup *rollup, Snapshot snapshot)
 {
 	Relation catalog = table_open(ForeignTableRelationId, AccessShareLock);
 	ScanKeyData key;
 	SysScanDesc scan;
+	HeapTuple now = SearchSysCacheCopy1(FOREIGNTABLEREL, ObjectIdGetDatum(rollup->pending));
+	HeapTuple then;
 	bool found;
 
 	ScanKeyInit(&key, Anum_pg_foreign_table_ftrelid, BTEqualStrategyNumber, F_OIDEQ,
 				ObjectIdGetDatum(rollup->pending));
 	scan = systable_beginscan(catalog, ForeignTableRelidIndexId, true, snapshot, 1, &key);
-	found = HeapTupleIsValid(systable_getnext(scan));
+	found = HeapTupleIsValid(then = systable_getnext(scan)) && now != NULL &&
+			HeapTupleHeaderGetRawXmin(then->t_data) == HeapTupleHeaderGetRawXmin(now->t_data);
 	systable_endscan(scan);
 	table_close(catalog, AccessShareLock);
 	return found;
 }
 
 void
-snapshot_check_reader(const Rollup *rollup, Snapshot snapshot)
+snapshot_shut_out(const Definition *def)
+{
+	Relation catalog = table_open(ForeignTableRelationId, RowExclusiveLock);
+	HeapTuple row =
+		SearchSysCacheCopy1(FOREIGNTABLEREL, ObjectIdGetDatum(definition_part(def, PART_PENDING)));
+
+	Assert(job_lock_is_ours(def->relid));
+	if (row != NULL)
+		CatalogTupleUpdate(catalog, &row->t_self, row);
+	table_close(catalog, RowExclusiveLock);
+	CommandCounterIncrement();
+}
+
+static void
+require_storage(const Rollup *rollup, Snapshot snapshot)
 {
 	if (!sees_storage(rollup, snapshot))
 		ereport(ERROR, errcode(ERRCODE_T_R_SERIALIZATION_FAILURE),
 				errmsg("could not read live view \"%s\", which is newer than the snapshot",
 					   rollup->def->name),
 				errhint("Retry the transaction."));
+}
+
+void
+snapshot_check_reader(const Rollup *rollup, Snapshot snapshot)
+{
+	require_storage(rollup, snapshot);
 	if (list_member_oid(written_ahead, rollup->rows))
 		ereport(
 			ERROR, errcode(ERRCODE_T_R_SERIALIZATION_FAILURE),
@@ -147,6 +176,41 @@ snapshot_check_source(const Rollup *rollup, Snapshot snapshot)
 					rollup->def->name),
 				errhint("Retry the transaction."));
 	}
+}
+
+List *
+snapshot_unseen_partitions(const Rollup *rollup, Snapshot snapshot)
+{
+	if (rollup->root != rollup->def->source || !has_subclass(rollup->root))
+		return NIL;
+	return list_difference_oid(tree_members_at(rollup->root, NULL),
+							   tree_members_at(rollup->root, snapshot));
+}
+
+/* The planner goes by the newest catalog, and the stored groups by the snapshot. */
+void
+snapshot_check_recomputed(const Rollup *rollup, Snapshot snapshot, List *left_out)
+{
+	bool differs = false;
+	ListCell *cell;
+
+	require_storage(rollup, snapshot);
+	snapshot_check_source(rollup, snapshot);
+	foreach (cell, list_difference_oid(snapshot_unseen_partitions(rollup, snapshot), left_out))
+		differs |= !tree_is_empty(lfirst_oid(cell));
+
+	/* History allows for rows that are gone. */
+	if (!rollup->holds_history && !rollup->distrusts_inbox && rollup->root == rollup->def->source &&
+		has_subclass(rollup->root))
+		differs |= list_difference_oid(tree_members_at(rollup->root, snapshot),
+									   tree_members_at(rollup->root, NULL)) != NIL;
+	if (differs)
+		ereport(
+			ERROR, errcode(ERRCODE_T_R_SERIALIZATION_FAILURE),
+			errmsg(
+				"could not read live view \"%s\", whose source's partitions changed after the snapshot was taken",
+				rollup->def->name),
+			errhint("Retry the transaction."));
 }
 
 static bool

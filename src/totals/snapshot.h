@@ -16,6 +16,15 @@ extern void snapshot_check_reader(const Rollup *rollup, Snapshot snapshot);
 /* The same if the source, which has just been read under it, was rewritten since it was taken. */
 extern void snapshot_check_source(const Rollup *rollup, Snapshot snapshot);
 
+/* The source's tables that have joined it since.  Recomputing some groups leaves them out. */
+extern List *snapshot_unseen_partitions(const Rollup *rollup, Snapshot snapshot);
+
+/* After one: the same if it may not agree with the other groups. */
+extern void snapshot_check_recomputed(const Rollup *rollup, Snapshot snapshot, List *left_out);
+
+/* From commit on, older snapshots get that failure.  Hold the job lock. */
+extern void snapshot_shut_out(const Definition *def);
+
 /* For a planner: if the view will have to read a source that is locked, waits for that now. */
 extern void snapshot_await_source(const Rollup *rollup);
 

@@ -139,4 +139,24 @@ CREATE OR REPLACE FUNCTION width() RETURNS int IMMUTABLE RETURN 100;
 TABLE health;
 CREATE OR REPLACE FUNCTION width() RETURNS int IMMUTABLE RETURN 1000;
 TABLE kept ORDER BY 1;
+
+-- It does not refuse what merely shares a word with a body.
+CREATE FUNCTION tidy(x text) RETURNS text IMMUTABLE LANGUAGE sql AS $$SELECT nullif(replace(x, '-', ''), '') || '.'$$;
+SELECT create_view('tidied', 'SELECT tidy(n::text), count(*) FROM notes GROUP BY 1', on_change => 'keep_history');
+CREATE FUNCTION x(int) RETURNS int RETURN 1;
+CREATE FUNCTION replace(jsonb, text) RETURNS int RETURN 1;
+TABLE health;
+
+-- A source can be dropped under a view that has a gap, which keeps it and the rows it had.
+CREATE TABLE ticks (n int) PARTITION BY LIST (n);
+CREATE TABLE ticks_1 PARTITION OF ticks DEFAULT;
+SELECT create_view('batches', 'SELECT sum(n) FROM ticks', refresh => 'EVERY 1 HOUR APPEND INCREMENTAL');
+INSERT INTO ticks VALUES (1);
+ALTER TABLE ticks DETACH PARTITION ticks_1;
+UPDATE ticks_1 SET n = 2;
+ALTER TABLE ticks ATTACH PARTITION ticks_1 DEFAULT;
+DROP TABLE ticks CASCADE;
+SELECT status FROM views WHERE view = 'batches';
+TABLE _mv_batches_rows;
+DROP VIEW batches;
 CALL clean_up();
