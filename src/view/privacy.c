@@ -16,6 +16,7 @@
 #include "access/xact.h"
 #include "catalog/dependency.h"
 #include "catalog/namespace.h"
+#include "catalog/pg_authid.h"
 #include "catalog/pg_class.h"
 #include "miscadmin.h"
 #include "parser/parser.h"
@@ -162,72 +163,53 @@ all_users_tables(void)
 	return tables;
 }
 
-/* Not as a statement, whose event trigger would bring us back here. */
-static void
-run_grant(const char *privileges, bool grants, Oid table, List *roles)
+static List *
+add_grant(List *commands, bool grants, const char *privileges, Oid table, List *roles)
 {
 	List *names = NIL;
-	char *command;
 	ListCell *cell;
 
-	if (roles == NIL)
-		return;
 	foreach (cell, roles)
 		names = lappend(
 			names,
 			lfirst_oid(cell) == ACL_ID_PUBLIC
 				? "PUBLIC"
 				: unconstify(char *, quote_identifier(GetUserNameFromId(lfirst_oid(cell), false))));
-	command = psprintf(grants ? "GRANT %s ON %s TO %s" : "REVOKE %s ON %s FROM %s CASCADE",
-					   privileges, sql_relation_name(table), sql_join(names, ", "));
-	ExecuteGrantStmt(
-		castNode(GrantStmt, linitial_node(RawStmt, raw_parser(command, RAW_PARSE_DEFAULT))->stmt));
-	CommandCounterIncrement();
+	return roles == NIL ? commands
+						: lappend(commands, psprintf(grants ? "GRANT %s ON %s TO %s"
+															: "REVOKE %s ON %s FROM %s CASCADE",
+													 privileges, sql_relation_name(table),
+													 sql_join(names, ", ")));
 }
 
 /* Nothing guards the rows that a view has appended, so the others must not write them either. */
-static void
-set_readers(Oid table, Oid owner, List *readers, bool is_target)
+static List *
+add_readers(List *commands, const Definition *def, Oid table, List *readers)
 {
+	bool is_target = table == def->target && def->kind == KIND_REFRESHABLE;
 	List *others =
 		list_union_oid(table_grantees(table, is_target ? ACL_ALL_RIGHTS_RELATION : REVEALING),
 					   column_grantees(table));
 
-	readers = list_append_unique_oid(list_copy(readers), owner);
-	run_grant(is_target ? "ALL" : "SELECT, REFERENCES, TRIGGER", false, table,
-			  list_difference_oid(others, readers));
-	run_grant("SELECT", true, table,
-			  list_difference_oid(readers, table_grantees(table, ACL_SELECT)));
+	readers = list_append_unique_oid(list_copy(readers), def->owner);
+	commands = add_grant(commands, false, is_target ? "ALL" : "SELECT, REFERENCES, TRIGGER", table,
+						 list_difference_oid(others, readers));
+	return add_grant(commands, true, "SELECT", table,
+					 list_difference_oid(readers, table_grantees(table, ACL_SELECT)));
 }
 
-/* With no policy, row security hides a table from pg_read_all_data as its source's policies do. */
-static void
-set_row_security(Oid table, bool enabled)
-{
-	if (row_security_is_enabled(table) != enabled)
-		sql_run("ALTER TABLE %s %s ROW LEVEL SECURITY", sql_relation_name(table),
-				enabled ? "ENABLE" : "DISABLE");
-}
-
-static void
-protect(const Definition *def, bool is_blanket)
+/* The commands that give its parts the privileges that they should have. */
+static List *
+derive(const Definition *def, List *sources, bool known, bool is_blanket)
 {
 	static const Part storage[] = {PART_ROWS, PART_INBOX, PART_GAPS, PART_PRESENT};
 	static const Part queries[] = {PART_QUERY, PART_BLOCK};
-	Definition *nested = definition_find(definition_part(def, PART_ROWS));
-	List *sources = list_make1_oid(def->relid);
+	List *readers = table_grantees(def->relid, ACL_SELECT);
+	List *commands = NIL;
 	bool secured = false;
-	List *readers;
-	bool known;
-	OwnerContext context;
 	ListCell *cell;
 
-	/* Or a GRANT on the view and a REVOKE on its source might each miss the other. */
-	LockDatabaseObject(RelationRelationId, def->relid, PRIVACY_LOCK, ExclusiveLock);
-
-	known = collect_sources(def->relid, &sources);
-	readers = table_grantees(def->relid, ACL_SELECT);
-	foreach (cell, known ? sources : list_concat_copy(sources, all_users_tables()))
+	foreach (cell, sources)
 	{
 		readers = in_reach_of(in_both(readers, table_grantees(lfirst_oid(cell), ACL_SELECT)),
 							  lfirst_oid(cell));
@@ -244,16 +226,19 @@ protect(const Definition *def, bool is_blanket)
 		secured |= row_security_is_enabled(rows);
 	}
 
-	owner_enter(&context, def->owner, NIL);
 	for (size_t i = 0; i < lengthof(storage); i++)
 	{
 		Oid table = definition_part(def, storage[i]);
 
 		if (!OidIsValid(table))
 			continue;
-		set_readers(table, def->owner, readers,
-					table == def->target && def->kind == KIND_REFRESHABLE);
-		set_row_security(table, secured);
+		commands = add_readers(commands, def, table, readers);
+
+		/* With no policy, this hides it from pg_read_all_data as its source's policies do. */
+		if (row_security_is_enabled(table) != secured)
+			commands = lappend(commands,
+							   psprintf("ALTER TABLE %s %s ROW LEVEL SECURITY",
+										sql_relation_name(table), secured ? "ENABLE" : "DISABLE"));
 	}
 
 	/* These read the sources with the reader's rights, but past their schemas' privileges. */
@@ -262,18 +247,86 @@ protect(const Definition *def, bool is_blanket)
 		Oid view = definition_part(def, queries[i]);
 
 		if (OidIsValid(view))
-			set_readers(view, def->owner, in_both(readers, table_grantees(view, ACL_SELECT)),
-						false);
+			commands = add_readers(commands, def, view,
+								   in_both(readers, table_grantees(view, ACL_SELECT)));
+	}
+	return commands;
+}
+
+/*
+ * As a superuser, since a REVOKE must not fail because the owner has lost its schema.
+ * A grant is not run as a statement, whose event trigger would bring us back here.
+ */
+static void
+run_commands(List *commands)
+{
+	OwnerContext context;
+	ListCell *cell;
+
+	owner_enter(&context, BOOTSTRAP_SUPERUSERID, list_make1(owner_empty_search_path()));
+	foreach (cell, commands)
+	{
+		Node *statement = linitial_node(RawStmt, raw_parser(lfirst(cell), RAW_PARSE_DEFAULT))->stmt;
+
+		if (IsA(statement, GrantStmt))
+			ExecuteGrantStmt((GrantStmt *) statement);
+		else
+			sql_run("%s", (char *) lfirst(cell));
+		CommandCounterIncrement();
 	}
 	owner_leave(&context);
+}
+
+/* Is it on one of these relations, or on one of their schemas? */
+static bool
+bears_on(const GrantStmt *grant, List *relids)
+{
+	ListCell *cell;
+
+	if (grant->objtype == OBJECT_TABLE && grant->targtype == ACL_TARGET_OBJECT)
+		return true;
+	foreach (cell, relids)
+	{
+		char *schema = get_namespace_name(get_rel_namespace(lfirst_oid(cell)));
+
+		if (schema != NULL && list_member(grant->objects, makeString(schema)))
+			return true;
+	}
+	return false;
+}
+
+/*
+ * A GRANT on the view and a REVOKE on its source must not each miss the other.  So what
+ * changes nothing locks too, unless it is a GRANT, which it is safe to miss.
+ */
+static void
+protect(const Definition *def, const GrantStmt *grant)
+{
+	Definition *nested = definition_find(definition_part(def, PART_ROWS));
+	bool gives = grant != NULL && grant->is_grant;
+	bool is_blanket = gives && grant->targtype == ACL_TARGET_ALL_IN_SCHEMA;
+	List *sources = list_make1_oid(def->relid);
+	bool known = collect_sources(def->relid, &sources);
+
+	if (!known)
+		sources = list_concat(sources, all_users_tables());
+	if (grant != NULL && !bears_on(grant, sources))
+		return;
+	if (!gives)
+		LockDatabaseObject(RelationRelationId, def->relid, PRIVACY_LOCK, ShareLock);
+	if (derive(def, sources, known, is_blanket) != NIL)
+	{
+		LockDatabaseObject(RelationRelationId, def->relid, PRIVACY_LOCK, ExclusiveLock);
+		run_commands(derive(def, sources, known, is_blanket));
+	}
 	if (nested != NULL)
-		protect(nested, is_blanket);
+		protect(nested, grant);
 }
 
 void
 privacy_protect_storage(const Definition *def)
 {
-	protect(def, false);
+	protect(def, NULL);
 }
 
 void
@@ -288,8 +341,8 @@ privacy_follow_query(Definition *def, List *old_relations)
 	}
 }
 
-void
-privacy_follow_relation(Oid relid)
+static void
+follow_relation(Oid relid, const GrantStmt *grant)
 {
 	Definition *def = definition_peek(relid);
 	ListCell *cell;
@@ -298,9 +351,15 @@ privacy_follow_relation(Oid relid)
 	while (def != NULL && definition_format_is_known(def) && definition_of_part(def->relid))
 		def = definition_of_part(def->relid);
 	if (def != NULL && definition_format_is_known(def))
-		privacy_protect_storage(def);
+		protect(def, grant);
 	foreach (cell, list_concat(definition_list_readers(relid), definition_list_by_target(relid)))
-		privacy_protect_storage(lfirst(cell));
+		protect(lfirst(cell), grant);
+}
+
+void
+privacy_follow_relation(Oid relid)
+{
+	follow_relation(relid, NULL);
 }
 
 void
@@ -310,10 +369,10 @@ privacy_follow_grant(const GrantStmt *grant)
 
 	if (grant->objtype == OBJECT_TABLE && grant->targtype == ACL_TARGET_OBJECT)
 		foreach (cell, grant->objects)
-			privacy_follow_relation(RangeVarGetRelid(lfirst(cell), NoLock, true));
+			follow_relation(RangeVarGetRelid(lfirst(cell), NoLock, true), grant);
 	else if (grant->objtype == OBJECT_TABLE || grant->objtype == OBJECT_SCHEMA)
 		foreach (cell, definition_list())
-			protect(lfirst(cell), grant->objtype == OBJECT_TABLE && grant->is_grant);
+			protect(lfirst(cell), grant);
 }
 
 void
@@ -322,5 +381,5 @@ privacy_follow_owners(void)
 	ListCell *cell;
 
 	foreach (cell, definition_list())
-		protect(lfirst(cell), false);
+		protect(lfirst(cell), NULL);
 }

@@ -62,6 +62,13 @@ INSERT INTO parts VALUES (1);
 DROP TABLE parts_1;
 SELECT view, status FROM views ORDER BY 1;
 TABLE lent.by_k;
+
+-- Nor does it keep a privilege from being revoked.
+GRANT USAGE ON SCHEMA lent TO pg_monitor;
+GRANT SELECT ON parts, lent.by_k TO pg_monitor;
+SELECT has_table_privilege('pg_monitor', 'lent._mv_by_k_inbox', 'SELECT');
+REVOKE SELECT ON parts FROM pg_monitor;
+SELECT has_table_privilege('pg_monitor', 'lent._mv_by_k_inbox', 'SELECT');
 DROP VIEW stepped, copying;
 DROP SCHEMA lent CASCADE;
 
