@@ -102,7 +102,8 @@ row_security_follow_relation(Oid relid)
 		row_security_check_query(
 			lfirst(cell), sql_view_query(definition_part(lfirst(cell), PART_QUERY)), &unchanged);
 	foreach (cell, definition_list_by_target(relid))
-		if (((Definition *) lfirst(cell))->kind == KIND_REFRESHABLE)
+		if (((Definition *) lfirst(cell))->kind == KIND_REFRESHABLE &&
+			!OidIsValid(definition_part(lfirst(cell), PART_ROW_FILTER)))
 			row_security_check_relation(lfirst(cell), relid, &unchanged);
 }
 

@@ -59,10 +59,8 @@ GRANT INSERT ON theirs TO regress_refresh_owner;
 
 -- Policies on the target are not bypassed.
 ALTER TABLE theirs ENABLE ROW LEVEL SECURITY;
-ALTER ROLE regress_refresh_owner BYPASSRLS;
 SELECT alter_view('appending', row_filter => 'true'), alter_view('replacing', row_filter => 'true');
 ALTER TABLE theirs ENABLE ROW LEVEL SECURITY;
-ALTER ROLE regress_refresh_owner NOBYPASSRLS;
 SELECT refresh_view('appending');
 SELECT refresh_view('replacing');
 SELECT count(*) FROM theirs;
