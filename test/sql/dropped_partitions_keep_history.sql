@@ -26,6 +26,10 @@ TABLE totals;
 SELECT execute('ALTER TABLE calls DROP PARTITION ALL');
 TABLE totals;
 
+-- Nor does the dialect replace what holds the only copy.
+SELECT execute('CREATE OR REPLACE VIEW ever AS SELECT 42');
+TABLE ever;
+
 -- Only the owner can say that a write is not a user's.
 CREATE ROLE regress_writer;
 GRANT ALL ON calls TO regress_writer;

@@ -9,6 +9,7 @@
 #include "utils/guc.h"
 #include "utils/varlena.h"
 
+#include "definition/history.h"
 #include "definition/part.h"
 #include "dialect/query/query_settings.h"
 #include "dialect/statement/translators.h"
@@ -148,7 +149,13 @@ void
 ch_make_way(ChScript *script, const ChStatement *statement)
 {
 	ChTable *existing = ch_find_table(script, statement->name);
+	Definition *def =
+		existing && OidIsValid(existing->relid) ? definition_find(existing->relid) : NULL;
 
+	if (def && statement->or_replace && def->kind == KIND_LIVE && history_is_only_copy(def))
+		ch_report(statement->name->spot, ERRCODE_DEPENDENT_OBJECTS_STILL_EXIST,
+				  "Change its query with matview_ch.alter_view(), or drop it first.",
+				  "cannot replace live view \"%s\", which holds history", def->name);
 	if (existing && statement->or_replace)
 		drop_table(script, existing, CH_REPLACES_TABLE);
 	require_free_name(script, statement->name);
