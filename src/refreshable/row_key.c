@@ -39,7 +39,7 @@ typedef struct Trail
 
 	/* Where it ends. */
 	List *key;
-	int varno; /* in the innermost level, if that is a table whose rows show an UPDATE */
+	bool shows_updates;
 } Trail;
 
 static List *trace_query(Trail trail, Query *query);
@@ -103,22 +103,37 @@ trace_view(Trail trail, Oid relid)
 	return trace_query(trail, query ? query : sql_view_query(relid));
 }
 
+/* A move between partitions is no UPDATE, and a grant on columns leaves out the system's. */
+static bool
+shows_updates(const RangeTblEntry *entry)
+{
+	return entry->rtekind == RTE_RELATION && entry->relkind == RELKIND_RELATION &&
+		   pg_class_aclcheck(entry->relid, GetUserId(), ACL_SELECT) == ACLCHECK_OK;
+}
+
 static List *
-trace_relation(Trail trail, RangeTblEntry *entry, int varno)
+trace_relation(Trail trail, RangeTblEntry *entry)
 {
 	Relation rel = relation_open(entry->relid, AccessShareLock);
+	List *attnums = NIL;
+	ListCell *cell;
+
+	/* A NULL identifies nothing.  A materialized view has no way to promise that it has none. */
+	foreach (cell, trail.shown)
+		attnums = lappend_int(attnums,
+							  entry->relkind == RELKIND_MATVIEW ||
+									  TupleDescAttr(rel->rd_att, lfirst_int(cell) - 1)->attnotnull
+								  ? lfirst_int(cell)
+								  : -1);
 
 	/* An index does not span inheritance children. */
 	if (entry->relkind != RELKIND_RELATION || !rel->rd_rel->relhassubclass)
-		trail.key = unique_key(rel, trail.shown, trail.columns);
+		trail.key = unique_key(rel, attnums, trail.columns);
 	relation_close(rel, NoLock);
 	if (trail.key == NIL && (entry->relkind == RELKIND_VIEW || entry->relkind == RELKIND_MATVIEW))
 		return trace_view(trail, entry->relid);
 
-	/* A move between partitions is no UPDATE, and a grant on columns leaves out the system's. */
-	if (entry->relkind == RELKIND_RELATION && !trail.shared &&
-		pg_class_aclcheck(entry->relid, GetUserId(), ACL_SELECT) == ACLCHECK_OK)
-		trail.varno = varno;
+	trail.shows_updates = !trail.shared && shows_updates(entry);
 	return end_at(trail);
 }
 
@@ -129,7 +144,7 @@ trace_entry(Trail trail, int varno)
 	ListCell *cell;
 
 	if (entry->rtekind == RTE_RELATION)
-		return trace_relation(trail, entry, varno);
+		return trace_relation(trail, entry);
 	if (entry->rtekind == RTE_SUBQUERY)
 		return trace_query(trail, entry->subquery);
 	if (entry->rtekind != RTE_CTE || entry->self_reference)
@@ -236,11 +251,9 @@ trace_query(Trail trail, Query *query)
 static RowKey *
 look_alike(RowKey *key, Query *query, Trail start, const Trail *end)
 {
-	FromExpr *from = linitial_node(Query, end->levels)->jointree;
+	Query *level = linitial_node(Query, end->levels);
 	Oid function = sql_own_function("was_updated", 2, (Oid[]){OIDOID, TIDOID});
-	List *address =
-		list_make2(makeVar(end->varno, TableOidAttributeNumber, OIDOID, -1, InvalidOid, 0),
-				   makeVar(end->varno, SelfItemPointerAttributeNumber, TIDOID, -1, InvalidOid, 0));
+	List *signs = NIL;
 	ListCell *cell;
 	ListCell *column;
 
@@ -250,9 +263,21 @@ look_alike(RowKey *key, Query *query, Trail start, const Trail *end)
 	forboth (cell, start.shown, column, start.columns)
 		if (contain_vars_of_level(list_nth(query->targetList, lfirst_int(cell) - 1), 0))
 			key->columns = lappend_int(key->columns, lfirst_int(column));
-	from->quals =
-		make_and_qual(from->quals, (Node *) makeFuncExpr(function, BOOLOID, address, InvalidOid,
-														 InvalidOid, COERCE_EXPLICIT_CALL));
+
+	/* An update of any table of a join can move the row, as by its foreign key. */
+	foreach (cell, level->rtable)
+	{
+		int varno = foreach_current_index(cell) + 1;
+		Var *table = makeVar(varno, TableOidAttributeNumber, OIDOID, -1, InvalidOid, 0);
+		Var *address = makeVar(varno, SelfItemPointerAttributeNumber, TIDOID, -1, InvalidOid, 0);
+
+		if (shows_updates(lfirst(cell)))
+			signs = lappend(signs, makeFuncExpr(function, BOOLOID, list_make2(table, address),
+												InvalidOid, InvalidOid, COERCE_EXPLICIT_CALL));
+	}
+	level->jointree->quals =
+		make_and_qual(level->jointree->quals,
+					  list_length(signs) > 1 ? (Node *) make_orclause(signs) : linitial(signs));
 	key->updated = query;
 	return key;
 }
@@ -294,7 +319,7 @@ row_key_find(const Definition *def, Query *query, Relation target, Node *scope)
 		return NULL;
 
 	/* The evidence takes another run of the query, which must give the same rows. */
-	if (only == NULL || only->varno == 0 || contain_volatile_functions((Node *) query))
+	if (only == NULL || !only->shows_updates || contain_volatile_functions((Node *) query))
 		ereport(
 			ERROR, errcode(ERRCODE_INVALID_OBJECT_DEFINITION),
 			errmsg("view \"%s\" needs a key for this scope", def->name),

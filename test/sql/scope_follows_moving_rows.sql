@@ -127,6 +127,18 @@ INSERT INTO tasks VALUES (6, 7, 'old');
 SELECT refresh_view('latest');
 SELECT * FROM latest ORDER BY state;
 
+-- A row can move by its foreign key, and a NULL in a unique column is no key.
+CREATE TABLE calendar (id int PRIMARY KEY, week int);
+CREATE TABLE visits (ref int UNIQUE, day_id int, week int);
+INSERT INTO calendar VALUES (1, 1), (2, 9);
+INSERT INTO visits VALUES (NULL, 1, 1);
+SELECT create_view(name, query, refresh => 'MANUAL', scope => 'week > 5')
+FROM (VALUES ('by_day', 'SELECT ref, c.week FROM visits JOIN calendar c ON c.id = day_id'),
+			 ('by_ref', 'SELECT ref, week FROM visits')) AS v (name, query);
+UPDATE visits SET day_id = 2, week = 9;
+SELECT refresh_view('by_day'), refresh_view('by_ref');
+TABLE by_day UNION ALL TABLE by_ref;
+
 -- With nothing stored in scope, more rows than fit in memory, and a partitioned target
 CREATE TABLE many AS SELECT i AS id, 1 AS week FROM generate_series(1, 20000) AS i;
 CREATE TABLE parts (LIKE many) PARTITION BY HASH (id);
