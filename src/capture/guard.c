@@ -9,6 +9,7 @@
  */
 #include "postgres.h"
 
+#include "catalog/pg_inherits.h"
 #include "miscadmin.h"
 #include "utils/acl.h"
 #include "utils/inval.h"
@@ -249,15 +250,28 @@ guard_follow_load(Oid relid)
 	expect_own_rows(tree_root(relid));
 }
 
+static bool
+has_empty_table(Oid source, Snapshot snapshot)
+{
+	ListCell *cell;
+
+	foreach (cell, find_all_inheritors(source, AccessShareLock, NULL))
+		if (!tree_has_rows(lfirst_oid(cell), snapshot))
+			return true;
+	return false;
+}
+
 /*
- * As with pg_dump's --exclude-table-data.  A view with history may rightly differ from its
- * source, and whether it has any is known only once all views upstream are sealed.
+ * Any table that is empty may have been left out, as with pg_dump's --exclude-table-data.  A view
+ * with history may rightly differ from its source, and whether it has any is known only once
+ * all views upstream are sealed.
  */
 void
 guard_follow_seal(const Definition *def)
 {
 	Oid source = definition_root_source(def);
 	Snapshot snapshot;
+	bool has_totals;
 	ListCell *cell;
 
 	check_stack_depth();
@@ -265,9 +279,9 @@ guard_follow_seal(const Definition *def)
 		!history_can_be_refilled(def) || OidIsValid(definition_part(def, PART_TTL)))
 		return;
 	snapshot = RegisterSnapshot(GetLatestSnapshot());
-	if (tree_has_rows(source, snapshot) !=
-		(tree_has_rows(definition_part(def, PART_ROWS), snapshot) ||
-		 tree_has_rows(definition_part(def, PART_INBOX), snapshot)))
+	has_totals = tree_has_rows(definition_part(def, PART_ROWS), snapshot) ||
+				 tree_has_rows(definition_part(def, PART_INBOX), snapshot);
+	if (has_totals ? has_empty_table(source, snapshot) : tree_has_rows(source, snapshot))
 		gap_record_alone(def, GAP_RESTORED);
 	UnregisterSnapshot(snapshot);
 	foreach (cell, definition_list_by_source(def->relid))

@@ -80,6 +80,12 @@ like(total('inserts', $_), qr/^123$|may have missed changes/, "and for $_") for 
 restore(migrated('no_sales', ''), 'psql', '-f', "$dir/no_sales.sql");
 is(join(' ', map { total('no_sales', $_) } qw(present history)), ' 123', "a dump without the source's rows keeps only history");
 
+migrated('months', $tables . $views);
+sql($node, 'INSERT INTO sales VALUES (1, 100), (2, 20)', 'months');
+client($node, 'pg_dump', 'months', '--exclude-table-data', 'sales_1', '-f', "$dir/one_month.sql");
+restore(migrated('one_month', ''), 'psql', '-f', "$dir/one_month.sql");
+is(join(' ', map { total('one_month', $_) } qw(present history)), '20 120', 'and so does one without a partition');
+
 restore(migrated('source', $tables . $views), 'psql', '-f', "$dir/source.sql");
 is(join(' ', map { total('source', $_) } qw(present history summing)), '23 23 23', 'the source alone is a load like any other');
 
