@@ -136,15 +136,23 @@ add_types_named(Footprint *footprint, const char *name)
 	table_close(catalog, AccessShareLock);
 }
 
-/* An extension brings operators and functions of many usual names, which are for its own types. */
 static bool
-may_be_meant(const Footprint *footprint, Oid classid, Oid objectid, Oid schema)
+has_body(Form_pg_proc function)
 {
-	return objectid >= FirstNormalObjectId && list_member_oid(footprint->schemas, schema) &&
-		   !isAnyTempNamespace(schema) && !OidIsValid(getExtensionOfObject(classid, objectid));
+	return function->prolang != INTERNALlanguageId && function->prolang != ClanguageId;
 }
 
-/* A user's functions of one name are one fact, since a new one may be a closer match. */
+static bool
+may_be_meant(const Footprint *footprint, Oid objectid, Oid schema)
+{
+	return objectid >= FirstNormalObjectId && list_member_oid(footprint->schemas, schema) &&
+		   !isAnyTempNamespace(schema);
+}
+
+/*
+ * A user's functions of one name are one fact, since a new one may be a closer match.  An
+ * extension brings many usual names for its own types, so only its bodies count.
+ */
 static void
 add_objects_named(Footprint *footprint, char *name)
 {
@@ -157,8 +165,12 @@ add_objects_named(Footprint *footprint, char *name)
 	{
 		Form_pg_proc function = (Form_pg_proc) GETSTRUCT(&functions->members[i]->tuple);
 
-		if (may_be_meant(footprint, ProcedureRelationId, function->oid, function->pronamespace))
+		if (!may_be_meant(footprint, function->oid, function->pronamespace))
+			continue;
+		if (!OidIsValid(getExtensionOfObject(ProcedureRelationId, function->oid)))
 			overloads = lappend_oid(overloads, function->oid);
+		else if (has_body(function))
+			(void) add_function(function->oid, footprint);
 	}
 	ReleaseSysCacheList(functions);
 	list_sort(overloads, list_oid_cmp);
@@ -172,7 +184,8 @@ add_objects_named(Footprint *footprint, char *name)
 	{
 		Form_pg_operator row = (Form_pg_operator) GETSTRUCT(&operators->members[i]->tuple);
 
-		if (may_be_meant(footprint, OperatorRelationId, row->oid, row->oprnamespace))
+		if (may_be_meant(footprint, row->oid, row->oprnamespace) &&
+			!OidIsValid(getExtensionOfObject(OperatorRelationId, row->oid)))
 			(void) add_function(row->oprcode, footprint);
 	}
 	ReleaseSysCacheList(operators);
@@ -300,8 +313,7 @@ add_function(Oid funcid, void *context)
 	}
 	if (function->prokind == PROKIND_AGGREGATE)
 		fact = lappend(fact, describe_aggregate(footprint, funcid));
-	else if (function->prolang != INTERNALlanguageId && function->prolang != ClanguageId &&
-			 *source != '\0')
+	else if (has_body(function) && *source != '\0')
 	{
 		add_words(footprint, psprintf("%s %s", source, settings));
 		for (int i = 0; i < function->pronargs; i++)

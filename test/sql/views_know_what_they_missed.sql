@@ -147,6 +147,15 @@ CREATE FUNCTION x(int) RETURNS int RETURN 1;
 CREATE FUNCTION replace(jsonb, text) RETURNS int RETURN 1;
 TABLE health;
 
+-- An extension's function is followed like any other.
+CREATE FUNCTION lent_step(int) RETURNS int IMMUTABLE RETURN $1;
+ALTER EXTENSION plpgsql ADD FUNCTION lent_step;
+CREATE FUNCTION stepped(int) RETURNS int LANGUAGE sql IMMUTABLE AS 'SELECT lent_step($1)';
+CALL keep('steps', 'SELECT stepped(n), count(*) FROM notes GROUP BY 1');
+CREATE OR REPLACE FUNCTION lent_step(int) RETURNS int IMMUTABLE RETURN -$1;
+SELECT verify();
+ALTER EXTENSION plpgsql DROP FUNCTION lent_step;
+
 -- A source can be dropped under a view that has a gap, which keeps it and the rows it had.
 CREATE TABLE ticks (n int) PARTITION BY LIST (n);
 CREATE TABLE ticks_1 PARTITION OF ticks DEFAULT;
