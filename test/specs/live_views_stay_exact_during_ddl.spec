@@ -30,6 +30,8 @@ step banded		{ SELECT FROM matview_ch.create_view('bands', 'SELECT band(part), s
 step replace	{ CREATE OR REPLACE FUNCTION band(int) RETURNS int IMMUTABLE LANGUAGE plpgsql AS 'BEGIN RETURN -$1; END'; }
 step history	{ SELECT FROM matview_ch.create_view('kept', 'SELECT sum(v) FROM events', on_change => 'keep_history'); }
 step drop		{ SET client_min_messages = warning; DROP TABLE events CASCADE; RESET client_min_messages; }
+step grant		{ GRANT USAGE ON SCHEMA public TO pg_monitor; GRANT SELECT ON events TO pg_monitor; }
+step rollback	{ ROLLBACK; }
 step unkeep		{ DROP VIEW kept; }
 
 session writer
@@ -50,6 +52,7 @@ step hold		{ SELECT FROM pg_advisory_lock(1); }
 step release	{ SELECT FROM pg_advisory_unlock(1); }
 step read		{ TABLE totals; }
 step merge		{ SELECT FROM matview_ch.optimize('totals'); }
+step share		{ GRANT USAGE ON SCHEMA matview_ch TO PUBLIC; GRANT SELECT ON totals TO pg_signal_backend; }
 step compare	{ TABLE totals UNION ALL SELECT count(*), sum(v), max(v) FROM events; }
 
 # The maximum must be recomputed from the source, which an older snapshot would find empty.
@@ -65,3 +68,6 @@ permutation banded delete hold r_bands replace release
 
 # A drop waits for a user of the table before it takes any view from that user.
 permutation history r_begin drop r_insert r_kept r_commit r_kept unkeep
+
+# Grants that change nothing about a view's parts do not wait for each other.
+permutation begin grant share rollback
