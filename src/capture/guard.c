@@ -292,6 +292,8 @@ guard_follow_seal(const Definition *def)
 bool
 guard_admits_restored_rows(const Definition *def)
 {
+	/* A merge of these rows would take the keys of the totals that are yet to come. */
+	run_lock_note_restore(def->owner);
 	if (def->kind == KIND_STATE_TABLE || history_can_be_refilled(def))
 		return true;
 	restore_note(def, RESTORE_FED);

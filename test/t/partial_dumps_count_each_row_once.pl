@@ -77,6 +77,15 @@ restore(migrated('inserts', $tables . $views), 'psql', '-f', "$dir/inserts.sql")
 is(total('inserts', 'present'), 23, 'the same with INSERTs');
 like(total('inserts', $_), qr/^123$|may have missed changes/, "and for $_") for qw(history summing);
 
+is(sql($node, <<~'SQL', migrated('held', $tables . $views)), 'Restoring', 'jobs wait from the first row of the source on');
+	SELECT FROM set_config('search_path', '', false);
+	SET check_function_bodies = off;
+	INSERT INTO public.sales VALUES (2, 1);
+	\setenv PGHOST :HOST
+	\setenv PGPORT :PORT
+	\! psql -XAt held -c "SELECT DISTINCT status FROM matview_ch.merges"
+	SQL
+
 restore(migrated('no_sales', ''), 'psql', '-f', "$dir/no_sales.sql");
 is(join(' ', map { total('no_sales', $_) } qw(present history)), ' 123', "a dump without the source's rows keeps only history");
 
