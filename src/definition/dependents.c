@@ -132,10 +132,3 @@ dependents_by_trigger(Oid funcid)
 	return relations_depending_on(ProcedureRelationId, funcid, InvalidAttrNumber,
 								  TriggerRelationId);
 }
-
-List *
-dependents_by_call(Oid funcid)
-{
-	return relations_depending_on(ProcedureRelationId, funcid, InvalidAttrNumber,
-								  RewriteRelationId);
-}

@@ -13,7 +13,6 @@
 /* Lists of OIDs, which may repeat. */
 extern List *dependents_by_rule(Oid relid);
 extern List *dependents_by_column(Oid relid, AttrNumber column); /* by rule too */
-extern List *dependents_by_call(Oid funcid);					 /* by rule too */
 extern List *dependents_by_trigger(Oid funcid);
 
 /* The objects of any kind that depend on a type. */
