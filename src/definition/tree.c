@@ -159,7 +159,7 @@ tree_has_rows(Oid top, Snapshot snapshot)
 }
 
 List *
-tree_members_at(Oid top, Snapshot snapshot)
+tree_members_at(Oid top, Snapshot snapshot, bool *leaving)
 {
 	Relation catalog = table_open(InheritsRelationId, AccessShareLock);
 	List *tables = list_make1_oid(top);
@@ -175,7 +175,13 @@ tree_members_at(Oid top, Snapshot snapshot)
 					ObjectIdGetDatum(list_nth_oid(tables, i)));
 		scan = systable_beginscan(catalog, InheritsParentIndexId, true, snapshot, 1, &key);
 		while (HeapTupleIsValid(tuple = systable_getnext(scan)))
-			tables = lappend_oid(tables, ((Form_pg_inherits) GETSTRUCT(tuple))->inhrelid);
+		{
+			Form_pg_inherits link = (Form_pg_inherits) GETSTRUCT(tuple);
+
+			tables = lappend_oid(tables, link->inhrelid);
+			if (leaving != NULL && link->inhdetachpending)
+				*leaving = true;
+		}
 		systable_endscan(scan);
 	}
 	UnregisterSnapshot(snapshot);

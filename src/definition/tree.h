@@ -16,8 +16,11 @@ extern List *tree_parents(Oid relid);
 extern List *tree_path(Oid relid);
 extern Oid tree_root(Oid relid);
 
-/* The table and its descendants, as a snapshot (NULL for the newest) shows them.  It locks none. */
-extern List *tree_members_at(Oid top, Snapshot snapshot);
+/*
+ * The table and its descendants, as a snapshot (NULL for the newest) shows them.  It locks
+ * none.  `leaving`, unless NULL, is set if one of them is being detached concurrently.
+ */
+extern List *tree_members_at(Oid top, Snapshot snapshot, bool *leaving);
 
 /* The tables such that a row written to them may be a row of this one. */
 extern List *tree_overlapping(Oid relid);

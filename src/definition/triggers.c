@@ -22,6 +22,7 @@
 #include "utils/snapmgr.h"
 
 #include "base/sql.h"
+#include "definition/tree.h"
 #include "definition/triggers.h"
 
 #define EVERY_CHANGE (TRIGGER_TYPE_INSERT | TRIGGER_TYPE_UPDATE | TRIGGER_TYPE_DELETE)
@@ -78,53 +79,38 @@ carries_changes(HeapTuple tuple, Oid function)
 				(TRIGGER_FOR_ROW(ours->type) ? TRIGGER_FIRES_ON_REPLICA : TRIGGER_FIRES_ON_ORIGIN));
 }
 
-static SysScanDesc
-scan_by_oid(Relation catalog, Oid index, AttrNumber column, Oid value, Snapshot snapshot)
-{
-	ScanKeyData key;
-
-	ScanKeyInit(&key, column, BTEqualStrategyNumber, F_OIDEQ, ObjectIdGetDatum(value));
-	return systable_beginscan(catalog, index, true, snapshot, 1, &key);
-}
-
 /* Both catalogs are read under one snapshot, or a table that is just leaving would seem to lack
  * them. */
 TreeHealth
 triggers_inspect(Oid top, Snapshot snapshot)
 {
 	Relation triggers = table_open(TriggerRelationId, AccessShareLock);
-	Relation inherits = table_open(InheritsRelationId, AccessShareLock);
 	Oid function = sql_own_function("capture", 0, NULL);
-	List *tables = list_make1_oid(top);
 	TreeHealth health = {0};
+	List *tables;
+	ListCell *cell;
 
 	snapshot = RegisterSnapshot(snapshot ? snapshot : GetCatalogSnapshot(InheritsRelationId));
-	for (int i = 0; i < list_length(tables); i++)
+	tables = tree_members_at(top, snapshot, &health.leaving);
+	foreach (cell, tables)
 	{
-		SysScanDesc scan = scan_by_oid(triggers, TriggerRelidNameIndexId, Anum_pg_trigger_tgrelid,
-									   list_nth_oid(tables, i), snapshot);
 		int missing = 0;
+		ScanKeyData key;
+		SysScanDesc scan;
 		HeapTuple tuple;
 
-		for (int j = 0; j < NUM_CAPTURE_TRIGGERS; j++)
-			missing += capture_triggers[j].role == TRIGGER_CARRIES;
+		for (int i = 0; i < NUM_CAPTURE_TRIGGERS; i++)
+			missing += capture_triggers[i].role == TRIGGER_CARRIES;
+		ScanKeyInit(&key, Anum_pg_trigger_tgrelid, BTEqualStrategyNumber, F_OIDEQ,
+					ObjectIdGetDatum(lfirst_oid(cell)));
+		scan = systable_beginscan(triggers, TriggerRelidNameIndexId, true, snapshot, 1, &key);
 		while (HeapTupleIsValid(tuple = systable_getnext(scan)))
 			missing -= carries_changes(tuple, function);
 		systable_endscan(scan);
 		health.missing |= missing > 0;
-
-		scan = scan_by_oid(inherits, InheritsParentIndexId, Anum_pg_inherits_inhparent,
-						   list_nth_oid(tables, i), snapshot);
-		while (HeapTupleIsValid(tuple = systable_getnext(scan)))
-		{
-			tables = lappend_oid(tables, ((Form_pg_inherits) GETSTRUCT(tuple))->inhrelid);
-			health.leaving |= ((Form_pg_inherits) GETSTRUCT(tuple))->inhdetachpending;
-		}
-		systable_endscan(scan);
 	}
 	UnregisterSnapshot(snapshot);
 	list_free(tables);
-	table_close(inherits, AccessShareLock);
 	table_close(triggers, AccessShareLock);
 	return health;
 }

@@ -183,8 +183,8 @@ snapshot_unseen_partitions(const Rollup *rollup, Snapshot snapshot)
 {
 	if (rollup->root != rollup->def->source || !has_subclass(rollup->root))
 		return NIL;
-	return list_difference_oid(tree_members_at(rollup->root, NULL),
-							   tree_members_at(rollup->root, snapshot));
+	return list_difference_oid(tree_members_at(rollup->root, NULL, NULL),
+							   tree_members_at(rollup->root, snapshot, NULL));
 }
 
 /* The planner goes by the newest catalog, and the stored groups by the snapshot. */
@@ -202,8 +202,8 @@ snapshot_check_recomputed(const Rollup *rollup, Snapshot snapshot, List *left_ou
 	/* History allows for rows that are gone. */
 	if (!rollup->holds_history && !rollup->distrusts_inbox && rollup->root == rollup->def->source &&
 		has_subclass(rollup->root))
-		differs |= list_difference_oid(tree_members_at(rollup->root, snapshot),
-									   tree_members_at(rollup->root, NULL)) != NIL;
+		differs |= list_difference_oid(tree_members_at(rollup->root, snapshot, NULL),
+									   tree_members_at(rollup->root, NULL, NULL)) != NIL;
 	if (differs)
 		ereport(
 			ERROR, errcode(ERRCODE_T_R_SERIALIZATION_FAILURE),
