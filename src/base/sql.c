@@ -83,6 +83,12 @@ sql_join(List *items, const char *separator)
 	return text.data;
 }
 
+bool
+sql_extension_is_updated(void)
+{
+	return OidIsValid(sql_own_function("migrate", 0, NULL));
+}
+
 Oid
 sql_own_type(const char *name)
 {

@@ -30,6 +30,9 @@ extern char *sql_join(List *items, const char *separator);
 
 /* The OID of one of our functions or types, or InvalidOid if the extension lacks it. */
 extern Oid sql_own_type(const char *name);
+
+/* False between a restart with this library and ALTER EXTENSION UPDATE. */
+extern bool sql_extension_is_updated(void);
 extern Oid sql_own_function(const char *name, int nargs, const Oid *argtypes);
 
 /*

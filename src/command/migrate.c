@@ -242,7 +242,7 @@ migrate_all(int elevel)
 void
 migrate_restored(const Definition *def)
 {
-	if (def->format == FORMAT_CURRENT || !OidIsValid(sql_own_function("migrate", 0, NULL)))
+	if (def->format == FORMAT_CURRENT || !sql_extension_is_updated())
 		return;
 	LockDatabaseObject(ExtensionRelationId, get_extension_oid(EXTENSION_NAME, false), 1,
 					   ExclusiveLock);

@@ -16,7 +16,7 @@ Oid
 own_relation(const char *name)
 {
 	Oid schema = get_namespace_oid(RUN_SCHEMA, true);
-	bool is_updated = OidIsValid(sql_own_function("migrate", 0, NULL));
+	bool is_updated = sql_extension_is_updated();
 
 	return get_relname_relid(name,
 							 is_updated ? schema : get_namespace_oid(EXTENSION_SCHEMA, false));

@@ -244,8 +244,7 @@ ch_execute_script(const char *text, const char *parameters, ChLineCallback callb
 				 .callback = callback,
 				 .callback_arg = arg};
 
-	walk.is_outdated =
-		!OidIsValid(sql_own_function("write_as", 3, (Oid[]){TEXTOID, REGCLASSOID, TEXTOID}));
+	walk.is_outdated = !sql_extension_is_updated();
 	walk.row_context =
 		AllocSetContextCreate(CurrentMemoryContext, "matview_ch row", ALLOCSET_DEFAULT_SIZES);
 	walk_script(&walk, text);

@@ -68,8 +68,7 @@ find_builtin(Oid oid)
 Oid
 ch_nanotime_oid(void)
 {
-	return GetSysCacheOid2(TYPENAMENSP, Anum_pg_type_oid, CStringGetDatum("timestamp_ns"),
-						   ObjectIdGetDatum(get_namespace_oid(EXTENSION_SCHEMA, true)));
+	return sql_own_type("timestamp_ns");
 }
 
 bool
