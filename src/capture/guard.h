@@ -28,7 +28,7 @@ extern void guard_follow_load(Oid relid);
 /* For one that has not: may the source's rows go through the view? */
 extern bool guard_admits_restored_rows(const Definition *def);
 
-/* For a view that a restore has completed: refills it if only it or only its source has rows. */
+/* For a view that a restore has completed: refills it if the dump may have left rows out. */
 extern void guard_follow_seal(const Definition *def);
 
 #endif
