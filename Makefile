@@ -5,7 +5,15 @@ OBJS = $(patsubst %.c,%.o,$(sort $(wildcard src/*/*.c src/*/*/*.c)))
 
 # The install script is its numbered parts, in order.
 SQL_PARTS = $(sort $(wildcard sql/[0-9]*.sql))
-DATA_built = sql/$(EXTENSION)--$(EXTVERSION).sql
+FRESH_SCRIPT = sql/$(EXTENSION)--$(EXTVERSION).sql
+
+# So is the update from the last release: the parts that it lacked, and the changes to the others.
+NEW_PARTS = $(wildcard $(patsubst %,sql/%_*.sql,26 35 36 53 65 75 8[5-9]))
+CHANGES = $(wildcard sql/update/*.sql)
+UPDATE_PARTS = $(foreach name,$(sort $(notdir $(NEW_PARTS) $(CHANGES))), \
+	$(filter %/$(name),$(NEW_PARTS) $(CHANGES)))
+UPDATE_SCRIPT = sql/$(EXTENSION)--0.1.0--$(EXTVERSION).sql
+DATA_built = $(FRESH_SCRIPT) $(UPDATE_SCRIPT)
 
 REGRESS = $(sort $(basename $(notdir $(wildcard test/sql/*.sql))))
 REGRESS_OPTS = $(TEST_OPTS)
@@ -39,7 +47,10 @@ endif
 # Before version 12, GCC vectorizes no loop at -O2.
 src/aggregate/hyperloglog.o: CFLAGS += $(CFLAGS_VECTORIZE)
 
-$(DATA_built): $(SQL_PARTS)
+$(FRESH_SCRIPT): $(SQL_PARTS)
+	cat $^ > $@
+
+$(UPDATE_SCRIPT): $(UPDATE_PARTS)
 	cat $^ > $@
 
 -include $(OBJS:.o=.d)

@@ -14,7 +14,6 @@
 . scripts/lib/version.sh
 
 command -v "$PG_CONFIG" >/dev/null || die "there is no $PG_CONFIG; run: ${PG:+PG=$PG }scripts/setup"
-version=$(sed -n "s/^default_version = '\(.*\)'/\1/p" matview_ch.control)
 variant=${VARIANT:-}
 if [ "$PG_CONFIG" != pg_config ]; then
 	variant=pg${PG:-$(major_version)}${variant:+-$variant}
@@ -65,8 +64,8 @@ make_variant() {
 		mkdir -p "$dir"
 		find "$dir" -xtype l -delete
 		local file
-		for file in Makefile matview_ch.control sql/*.sql src/*/*.* src/*/*/*.*; do
-			if [[ $file != *.[od] && $file != "sql/matview_ch--$version.sql" && ! -L $dir/$file ]]; then
+		for file in Makefile matview_ch.control sql/[0-9]*.sql sql/update/*.sql src/*/*.* src/*/*/*.*; do
+			if [[ $file != *.[od] && ! -L $dir/$file ]]; then
 				mkdir -p "$dir/$(dirname "$file")"
 				ln -s "$PWD/$file" "$dir/$file"
 			fi
