@@ -1,4 +1,5 @@
--- What a live view is read through.  None of it is for calling by hand.
+-- What a live view's query calls.  None of it is for calling by hand.
+-- has_unmerged() and the sets of keys are for views that release 0.1.0 made.
 
 CREATE TYPE matview_ch.key_set;
 CREATE FUNCTION matview_ch.key_set_in(cstring) RETURNS matview_ch.key_set

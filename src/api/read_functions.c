@@ -1,7 +1,6 @@
 /*
  * read_functions.c
- *    The SQL functions by which a live view leaves out the merged rows that its
- *    inbox has overtaken.
+ *    The SQL functions by which a view leaves out the stored rows that are out of date.
  *
  * They read no table themselves, so they need no privileges and give nothing away.
  */
@@ -12,14 +11,30 @@
 #include "nodes/supportnodes.h"
 #include "utils/builtins.h"
 
-#include "totals/pending.h"
-#include "totals/unmerged.h"
+#include "overlay/overlay.h"
+#include "totals/foreign.h"
 
+PG_FUNCTION_INFO_V1(matview_ch_overlaid);
+PG_FUNCTION_INFO_V1(matview_ch_overlaid_support);
 PG_FUNCTION_INFO_V1(matview_ch_key_set_in);
 PG_FUNCTION_INFO_V1(matview_ch_key_set_out);
 PG_FUNCTION_INFO_V1(matview_ch_has_unmerged);
 PG_FUNCTION_INFO_V1(matview_ch_has_unmerged_support);
 PG_FUNCTION_INFO_V1(matview_ch_pending_handler);
+
+/* The planner takes away every call that is where it should be. */
+Datum
+matview_ch_overlaid(PG_FUNCTION_ARGS)
+{
+	ereport(ERROR, errcode(ERRCODE_FEATURE_NOT_SUPPORTED),
+			errmsg("overlaid() can only be a condition on one table"));
+}
+
+Datum
+matview_ch_overlaid_support(PG_FUNCTION_ARGS)
+{
+	PG_RETURN_POINTER(overlay_support((Node *) PG_GETARG_POINTER(0)));
+}
 
 Datum
 matview_ch_key_set_in(PG_FUNCTION_ARGS)
@@ -37,28 +52,7 @@ matview_ch_key_set_out(PG_FUNCTION_ARGS)
 	PG_RETURN_VOID();
 }
 
-/* An empty set for a call's arguments, all but the first. */
-static KeySet *
-set_for_arguments(List *arguments, MemoryContext context)
-{
-	MemoryContext old = MemoryContextSwitchTo(context);
-	int ncolumns = list_length(arguments) - 1;
-	KeyColumn *columns = palloc(sizeof(KeyColumn) * ncolumns);
-	KeySet *set;
-
-	for (int i = 0; i < ncolumns; i++)
-	{
-		Node *key = list_nth(arguments, i + 1);
-
-		if (i >= INDEX_MAX_KEYS || !key_column_init(&columns[i], exprType(key), exprCollation(key)))
-			ereport(ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
-					errmsg("these cannot be the keys of a live view"));
-	}
-	set = key_set_create(columns, ncolumns);
-	MemoryContextSwitchTo(old);
-	return set;
-}
-
+/* For views of format 1. */
 Datum
 matview_ch_has_unmerged(PG_FUNCTION_ARGS)
 {
@@ -71,12 +65,15 @@ matview_ch_has_unmerged(PG_FUNCTION_ARGS)
 		PG_RETURN_BOOL(false);
 	if (call->fn_extra == NULL)
 	{
+		MemoryContext old = MemoryContextSwitchTo(call->fn_mcxt);
+
 		if (call->fn_expr == NULL || !IsA(call->fn_expr, FuncExpr))
 			elog(ERROR, "has_unmerged() was not called as a function");
-		call->fn_extra = set_for_arguments(((FuncExpr *) call->fn_expr)->args, call->fn_mcxt);
+		call->fn_extra = key_set_columns_of(list_copy_tail(((FuncExpr *) call->fn_expr)->args, 1));
+		MemoryContextSwitchTo(old);
 	}
 
-	set = unmerged_keys_open((struct varlena *) PG_GETARG_POINTER(0), call->fn_extra);
+	set = key_set_attach(call->fn_extra, PG_NARGS() - 1, (struct varlena *) PG_GETARG_POINTER(0));
 	for (int i = 0; i < set->ncolumns; i++)
 	{
 		values[i] = PG_GETARG_DATUM(i + 1);
@@ -100,5 +97,5 @@ matview_ch_has_unmerged_support(PG_FUNCTION_ARGS)
 Datum
 matview_ch_pending_handler(PG_FUNCTION_ARGS)
 {
-	PG_RETURN_POINTER(pending_routine());
+	PG_RETURN_POINTER(foreign_routine());
 }

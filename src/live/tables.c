@@ -24,10 +24,12 @@
 #include "definition/expression.h"
 #include "engine/engine.h"
 #include "live/live.h"
+#include "overlay/overlay.h"
 #include "split/bucket.h"
 #include "split/published.h"
 #include "split/ttl.h"
 #include "totals/jobs.h"
+#include "totals/read.h"
 #include "totals/rollup.h"
 
 static char *
@@ -86,16 +88,12 @@ create_tables(const Definition *def, List *columns)
 			rows, definitions, NO_TRUNCATION);
 	sql_run("CREATE TABLE %s (%s, sign pg_catalog.int2) USING heap WITH (%s)", inbox, definitions,
 			NO_TRUNCATION);
-	sql_run("CREATE FOREIGN TABLE %s (%s, unknown pg_catalog.int2[]) SERVER matview_ch",
-			definition_part_sql(def, PART_PENDING), definitions);
-	sql_run("CREATE FOREIGN TABLE %s (keys matview_ch.key_set) SERVER matview_ch",
-			definition_part_sql(def, PART_UNMERGED));
 	sql_run("ALTER TABLE %s REPLICA IDENTITY FULL", rows);
 	sql_run("ALTER TABLE %s REPLICA IDENTITY FULL", inbox);
 	guard_storage(def);
 }
 
-/* A reader may have to run the block's query, in whichever process reads the pending totals. */
+/* A reader may have to run the block's query, in whichever process reads the totals. */
 static bool
 can_run_in_workers(const Definition *def)
 {
@@ -104,19 +102,17 @@ can_run_in_workers(const Definition *def)
 	return max_parallel_hazard(block) == PROPARALLEL_SAFE;
 }
 
-/* With the condition outside the UNION ALL, core can plan a Merge Append over the index. */
 static char *
 totals_sql(const Definition *def, List *columns, bool with_unknown)
 {
-	char *list = psprintf("%s%s", stored_column_list(columns, list_length(columns), NULL),
-						  with_unknown ? ", " STORED_UNKNOWN : "");
+	char *keys =
+		stored_column_list(columns, stored_column_find(columns, STORED_ROWS, 0), "grouped");
 
-	return psprintf(
-		"SELECT %s FROM (SELECT %s, false AS touched FROM %s UNION ALL SELECT %s, true FROM %s) AS grouped "
-		"WHERE (touched OR %s)%s",
-		list, list, definition_part_sql(def, PART_ROWS), list,
-		definition_part_sql(def, PART_PENDING), rollup_untouched_sql(def, columns, "grouped"),
-		can_run_in_workers(def) ? "" : " AND matview_ch.without_workers()");
+	return psprintf("SELECT %s%s FROM %s AS grouped WHERE %s%s",
+					stored_column_list(columns, list_length(columns), NULL),
+					with_unknown ? ", " STORED_UNKNOWN : "", definition_part_sql(def, PART_ROWS),
+					overlay_sql(&totals_provider, "grouped", keys),
+					can_run_in_workers(def) ? "" : " AND matview_ch.without_workers()");
 }
 
 static const char *
@@ -153,6 +149,10 @@ publish(Definition *def, Split *split, Node *ttl, const ViewRequest *request)
 	if (history_policy(def) != ON_CHANGE_MAINTAIN || definition_upstream(def) != NULL)
 		returning_give_id(def);
 	view_publish(def, split_final_sql(def, split, totals), request);
+
+	/* A view of format 1 was read through these. */
+	definition_drop_part(def, PART_PENDING);
+	definition_drop_part(def, PART_UNMERGED);
 	definition_store(def);
 }
 

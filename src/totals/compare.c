@@ -37,7 +37,7 @@ static uint64
 run_on_groups(const Rollup *rollup, Node *condition, int coverages, const char *before,
 			  const char *after)
 {
-	Snapshot snapshot = snapshot_for_job(rollup);
+	Snapshot snapshot = snapshot_for_job(rollup->rows);
 	OwnerContext context;
 	Query *groups;
 	uint64 rows;

@@ -17,23 +17,42 @@
 #include "totals/jobs.h"
 #include "totals/snapshot.h"
 
+/*
+ * Without its merged row, a group's unmerged rows would pass for its total.  Arrays make
+ * NULLs equal, and can still be hashed.  A mark without a row count touches every group.
+ */
+static char *
+is_untouched_sql(const Rollup *rollup)
+{
+	char *inbox = sql_relation_name(rollup->inbox);
+	List *keys = list_make1("true");
+	char *list;
+
+	for (int i = 0; i < rollup->nkeys; i++)
+		keys =
+			lappend(keys, psprintf("ARRAY[%s]", stored_column_name(list_nth(rollup->columns, i))));
+	list = sql_join(keys, ", ");
+	return psprintf("NOT EXISTS (SELECT FROM %s WHERE rows IS NULL) "
+					"AND NOT ((%s) OPERATOR(pg_catalog.=) ANY (SELECT %s FROM %s))",
+					inbox, list, list, inbox);
+}
+
 static MergeOutcome
 expire(const Rollup *rollup, Node *ttl, MergeStep *step)
 {
 	Const *now = makeConst(TIMESTAMPTZOID, -1, InvalidOid, sizeof(TimestampTz),
 						   TimestampTzGetDatum(GetCurrentTimestamp()), false, FLOAT8PASSBYVAL);
 	Node *due = template_expand("$1 <= $2", list_make2(ttl, now), NULL);
-	Snapshot snapshot = snapshot_for_job(rollup);
+	Snapshot snapshot = snapshot_for_job(rollup->rows);
 	char *rows = sql_relation_name(rollup->rows);
 
-	/* Without its merged row, a group's unmerged rows would pass for its total. */
 	due = (Node *) make_ands_explicit(lappend(bucket_narrow(due), due));
 	step->rows =
 		sql_run_at(snapshot,
 				   "DELETE FROM %s WHERE ctid OPERATOR(pg_catalog.=) ANY (ARRAY("
 				   "SELECT ctid FROM %s AS merged WHERE %s AND %s LIMIT " INT64_FORMAT "))",
 				   rows, rows, sql_expression_text(due, rollup->rows, NULL),
-				   rollup_untouched_sql(rollup->def, rollup->columns, "merged"), step->limit);
+				   rollup->blind ? "false" : is_untouched_sql(rollup), step->limit);
 	if (step->rows < step->limit && published_reads_only_keys(ttl, rollup->nkeys))
 		live_delete_groups(rollup, due, snapshot);
 	UnregisterSnapshot(snapshot);

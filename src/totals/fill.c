@@ -39,7 +39,7 @@ receive_group(TupleTableSlot *row, void *store)
 void
 live_fill(const Rollup *rollup, Node *condition)
 {
-	Snapshot snapshot = snapshot_for_job(rollup);
+	Snapshot snapshot = snapshot_for_job(rollup->rows);
 	Query *block = timeless_guard(rollup_block_where(rollup, condition));
 	Meter meter = {0};
 	Store *store;

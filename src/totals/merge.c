@@ -15,9 +15,10 @@
 
 #include "base/settings.h"
 #include "definition/job_lock.h"
+#include "overlay/key_set.h"
+#include "overlay/unmerged.h"
 #include "totals/addition.h"
 #include "totals/jobs.h"
-#include "totals/key_set.h"
 #include "totals/resolve.h"
 #include "totals/snapshot.h"
 #include "totals/store.h"
@@ -114,14 +115,15 @@ consider_row(HeapTuple row, void *arg)
 static void
 begin_draft(Draft *draft, Rollup *rollup, int64 limit, bool doubts_all)
 {
-	*draft = (Draft){rollup, snapshot_for_job(rollup), table_open(rollup->inbox, NoLock), limit};
+	*draft =
+		(Draft){rollup, snapshot_for_job(rollup->rows), table_open(rollup->inbox, NoLock), limit};
 	draft->resolver = resolver_begin(rollup, draft->snapshot, NULL, 0);
 	draft->capacity = 1024;
 	draft->tids = palloc(sizeof(ItemPointerData) * draft->capacity);
 	draft->unsettled = key_set_create(rollup->keys, rollup->nkeys);
 	draft->doubts_all = doubts_all || rollup->revives || rollup->distrusts_inbox;
 	draft->complete = true;
-	rollup_scan_inbox(rollup, draft->snapshot, consider_row, draft);
+	unmerged_scan(rollup->inbox, draft->snapshot, consider_row, draft);
 }
 
 static void

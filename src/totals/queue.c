@@ -20,14 +20,28 @@
 #include "utils/tuplesort.h"
 #include "utils/typcache.h"
 
+#include "overlay/unmerged.h"
 #include "totals/queue.h"
 
 #define MAX_SORT_COLUMNS (INDEX_MAX_KEYS + 1)
 
+#define INITIAL_ROWS 64
+#define NO_ROW (-1)
+
+/* Well within one allocation, whatever work_mem is. */
+#define MAX_BYTES (MaxAllocSize / 8)
+
+typedef struct GroupedRow
+{
+	ItemPointerData address;
+	int previous; /* in its group, or NO_ROW */
+} GroupedRow;
+
 struct RowQueue
 {
 	const Rollup *rollup;
-	int nsorted; /* the keys, and last the sign */
+	KeySet *keys; /* a group's number is its key's */
+	int nsorted;  /* the keys, and last the sign */
 	AttrNumber columns[MAX_SORT_COLUMNS];
 	Oid operators[MAX_SORT_COLUMNS];
 	Oid collations[MAX_SORT_COLUMNS];
@@ -40,11 +54,12 @@ struct RowQueue
 	TupleTableSlot *row;
 
 	/* While work_mem holds the groups. */
-	MemoryContext memory;
-	RowGroups *own;
-	const RowGroups *groups; /* those, or borrowed ones */
-	binaryheap *heap;		 /* of the KeyEntries of the groups still to come */
-	List *rest;				 /* the numbers of this group's rows, the next one last */
+	int *last_rows; /* by group */
+	GroupedRow *rows;
+	int nrows;
+	int capacity;	  /* of both arrays */
+	binaryheap *heap; /* of the KeyEntries of the groups still to come */
+	List *rest;		  /* the numbers of this group's rows, the next one last */
 
 	Tuplesortstate *sort; /* once it does not */
 	TupleTableSlot *sorted_row;
@@ -55,7 +70,7 @@ static int
 compare_groups(Datum first, Datum second, void *arg)
 {
 	RowQueue *queue = arg;
-	const KeySet *keys = queue->groups->keys;
+	const KeySet *keys = queue->keys;
 	const KeyEntry *a = (const KeyEntry *) DatumGetPointer(second);
 	const KeyEntry *b = (const KeyEntry *) DatumGetPointer(first);
 	int order = 0;
@@ -105,8 +120,10 @@ queue_begin(const Rollup *rollup, const KeyOrder *order, int norder)
 		order_by(queue, (KeyOrder){i});
 	order_by(queue, (KeyOrder){rollup->ncolumns});
 
-	queue->memory =
-		AllocSetContextCreate(CurrentMemoryContext, "matview_ch queue", ALLOCSET_DEFAULT_SIZES);
+	queue->keys = key_set_create(rollup->keys, rollup->nkeys);
+	queue->capacity = INITIAL_ROWS;
+	queue->last_rows = palloc(sizeof(int) * INITIAL_ROWS);
+	queue->rows = palloc(sizeof(GroupedRow) * INITIAL_ROWS);
 	queue->row = MakeSingleTupleTableSlot(rollup->desc, &TTSOpsVirtual);
 	return queue;
 }
@@ -142,7 +159,7 @@ pin_page(RowQueue *queue, BlockNumber block)
 static HeapTupleData
 fetch(RowQueue *queue, int number)
 {
-	ItemPointer address = &queue->groups->rows[number].address;
+	ItemPointer address = &queue->rows[number].address;
 	OffsetNumber offset = ItemPointerGetOffsetNumber(address);
 	Page page = pin_page(queue, ItemPointerGetBlockNumber(address));
 	ItemId item = PageGetItemId(page, offset);
@@ -163,37 +180,63 @@ switch_to_sort(RowQueue *queue)
 		tuplesort_begin_heap(desc, queue->nsorted, queue->columns, queue->operators,
 							 queue->collations, queue->nulls_first, work_mem, NULL, TUPLESORT_NONE);
 	queue->sorted_row = MakeSingleTupleTableSlot(desc, &TTSOpsMinimalTuple);
-	for (int i = 0; queue->own != NULL && i < queue->own->nrows; i++)
+	for (int i = 0; i < queue->nrows; i++)
 	{
 		HeapTupleData row = fetch(queue, i);
 
 		tuplesort_puttupleslot(queue->sort, deform(queue, &row));
 	}
-	queue->groups = queue->own = NULL;
-	MemoryContextReset(queue->memory);
+	pfree(queue->rows);
+	pfree(queue->last_rows);
 	MemoryContextSwitchTo(old);
 }
 
+static void
+sort_row(RowQueue *queue, TupleTableSlot *row)
+{
+	KeySet *keys = queue->keys;
+
+	keys->everything |= key_set_size(keys) > Min(get_hash_memory_limit(), MAX_BYTES);
+	if (!keys->everything)
+		(void) key_set_add(keys, row->tts_values, row->tts_isnull);
+	tuplesort_puttupleslot(queue->sort, row);
+}
+
+/* Only a row's keys are looked at, since a reader may want few of the groups. */
+static void
+group_row(RowQueue *queue, HeapTuple row)
+{
+	int known = queue->keys->count;
+	Datum values[INDEX_MAX_KEYS];
+	bool nulls[INDEX_MAX_KEYS];
+	int number;
+
+	if (queue->nrows == queue->capacity)
+	{
+		queue->capacity *= 2;
+		queue->last_rows = repalloc(queue->last_rows, sizeof(int) * queue->capacity);
+		queue->rows = repalloc(queue->rows, sizeof(GroupedRow) * queue->capacity);
+	}
+	rollup_keys_of(queue->rollup, row, values, nulls);
+	number = key_set_add(queue->keys, values, nulls);
+	queue->rows[queue->nrows] =
+		(GroupedRow){row->t_self, number < known ? queue->last_rows[number] : NO_ROW};
+	queue->last_rows[number] = queue->nrows++;
+}
+
+/* Fetching rows later would keep the inbox locked, which a standby must not. */
 void
 queue_add(RowQueue *queue, HeapTuple row)
 {
-	if (queue->sort == NULL && queue->own == NULL)
-	{
-		MemoryContext old = MemoryContextSwitchTo(queue->memory);
-
-		queue->groups = queue->own = row_groups_create(queue->rollup);
-		MemoryContextSwitchTo(old);
-	}
-
-	/*
-	 * Keys that cannot be hashed would each be compared with all the others.  And
-	 * fetching rows later would keep the inbox locked, which a standby must not.
-	 */
-	if (queue->sort == NULL &&
-		!(queue->rollup->hashes_keys && !RecoveryInProgress() && row_groups_add(queue->own, row)))
+	if (queue->sort == NULL && queue->nrows % INITIAL_ROWS == 0 &&
+		(RecoveryInProgress() ||
+		 (sizeof(GroupedRow) + sizeof(int)) * queue->capacity + key_set_size(queue->keys) >
+			 Min((Size) work_mem * 1024, MAX_BYTES)))
 		switch_to_sort(queue);
-	if (queue->sort != NULL)
-		tuplesort_puttupleslot(queue->sort, deform(queue, row));
+	if (queue->sort == NULL)
+		group_row(queue, row);
+	else
+		sort_row(queue, deform(queue, row));
 }
 
 void
@@ -201,49 +244,22 @@ queue_add_computed(RowQueue *queue, TupleTableSlot *row)
 {
 	if (queue->sort == NULL)
 		switch_to_sort(queue);
-	tuplesort_puttupleslot(queue->sort, row);
+	slot_getallattrs(row);
+	sort_row(queue, row);
 }
 
-static void
-choose_groups(RowQueue *queue, ExprState *filter)
+const KeySet *
+queue_keys(const RowQueue *queue)
 {
-	MemoryContext old = MemoryContextSwitchTo(queue->memory);
-	const KeySet *keys = queue->groups->keys;
-	ExprContext *econtext = CreateStandaloneExprContext();
-	TupleTableSlot *slot = econtext->ecxt_scantuple = ExecStoreAllNullTuple(queue->row);
-
-	queue->heap = binaryheap_allocate(keys->count, compare_groups, queue);
-	for (uint32 number = 0; number < keys->count; number++)
-	{
-		const KeyEntry *entry = key_set_entry(keys, number);
-
-		for (int i = 0; filter != NULL && i < keys->ncolumns; i++)
-		{
-			slot->tts_values[i] = key_entry_value(keys, entry, i);
-			slot->tts_isnull[i] = key_entry_is_null(entry, i);
-		}
-		if (filter == NULL || ExecQualAndReset(filter, econtext))
-			binaryheap_add_unordered(queue->heap, PointerGetDatum(entry));
-	}
-	binaryheap_build(queue->heap);
-	MemoryContextSwitchTo(old);
-}
-
-void
-queue_borrow(RowQueue *queue, const RowGroups *groups, ExprState *filter)
-{
-	queue->groups = groups;
-	choose_groups(queue, filter);
+	return queue->keys;
 }
 
 static void
 start_group(RowQueue *queue, const KeyEntry *key)
 {
-	MemoryContext old = MemoryContextSwitchTo(queue->memory);
-	const RowGroups *groups = queue->groups;
 	List *first = NIL;
 
-	for (int i = groups->last_rows[key->number]; i != NO_ROW; i = groups->rows[i].previous)
+	for (int i = queue->last_rows[key->number]; i != NO_ROW; i = queue->rows[i].previous)
 	{
 		HeapTupleData row = fetch(queue, i);
 
@@ -254,7 +270,26 @@ start_group(RowQueue *queue, const KeyEntry *key)
 	}
 	queue->rest = list_concat(queue->rest, first);
 	list_free(first);
+}
+
+static bool
+next_group(RowQueue *queue)
+{
+	MemoryContext old = MemoryContextSwitchTo(GetMemoryChunkContext(queue));
+
+	if (queue->heap == NULL)
+	{
+		queue->heap = binaryheap_allocate(queue->keys->count, compare_groups, queue);
+		for (uint32 number = 0; number < queue->keys->count; number++)
+			binaryheap_add_unordered(queue->heap,
+									 PointerGetDatum(key_set_entry(queue->keys, number)));
+		binaryheap_build(queue->heap);
+	}
+	if (!binaryheap_empty(queue->heap))
+		start_group(queue,
+					(const KeyEntry *) DatumGetPointer(binaryheap_remove_first(queue->heap)));
 	MemoryContextSwitchTo(old);
+	return queue->rest != NIL;
 }
 
 static TupleTableSlot *
@@ -262,15 +297,8 @@ next_of_groups(RowQueue *queue)
 {
 	HeapTupleData row;
 
-	if (queue->groups != NULL && queue->heap == NULL)
-		choose_groups(queue, NULL);
-	if (queue->rest == NIL)
-	{
-		if (queue->groups == NULL || binaryheap_empty(queue->heap))
-			return NULL;
-		start_group(queue,
-					(const KeyEntry *) DatumGetPointer(binaryheap_remove_first(queue->heap)));
-	}
+	if (queue->rest == NIL && !next_group(queue))
+		return NULL;
 	row = fetch(queue, llast_int(queue->rest));
 	queue->rest = list_delete_last(queue->rest);
 	return deform(queue, &row);
@@ -302,7 +330,6 @@ queue_end(RowQueue *queue)
 	if (BufferIsValid(queue->page))
 		ReleaseBuffer(queue->page);
 	if (queue->inbox != NULL)
-		rollup_close_inbox(queue->inbox);
+		unmerged_close_inbox(queue->inbox);
 	ExecDropSingleTupleTableSlot(queue->row);
-	MemoryContextDelete(queue->memory);
 }

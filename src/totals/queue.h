@@ -5,16 +5,10 @@
 #ifndef MATVIEW_CH_TOTALS_QUEUE_H
 #define MATVIEW_CH_TOTALS_QUEUE_H
 
-#include "totals/row_groups.h"
+#include "overlay/overlay.h"
+#include "totals/rollup.h"
 
 typedef struct RowQueue RowQueue;
-
-typedef struct KeyOrder
-{
-	int key; /* from 0 */
-	bool descending;
-	bool nulls_first;
-} KeyOrder;
 
 /*
  * Groups will come in the order given, then in that of the other keys.  Within
@@ -28,8 +22,8 @@ extern void queue_add(RowQueue *queue, HeapTuple row);
 /* Takes a row that is not in the inbox, but has its columns. */
 extern void queue_add_computed(RowQueue *queue, TupleTableSlot *row);
 
-/* Instead of adding rows: takes those groups whose keys pass `filter`, without copying them. */
-extern void queue_borrow(RowQueue *queue, const RowGroups *groups, ExprState *filter);
+/* The rows' keys, which outlast the queue; `everything` if hash_mem could not hold them. */
+extern const KeySet *queue_keys(const RowQueue *queue);
 
 /* NULL after the last.  A row lasts until the next call.  None may be added after the first. */
 extern TupleTableSlot *queue_next(RowQueue *queue);

@@ -3,7 +3,8 @@
  *    Settling stale totals from the source.
  *
  * One query serves a batch of groups.  It tests each key on its own, in forms
- * that indexes can serve, and so may find more groups than were asked for.
+ * that indexes can serve, and so may find more groups than were asked for.  Where
+ * it can, it computes only the inexact columns, so an extreme may come from an index.
  */
 #include "postgres.h"
 
@@ -20,7 +21,7 @@
 #include "base/sql.h"
 #include "split/bucket.h"
 #include "split/template.h"
-#include "totals/key_set.h"
+#include "overlay/key_set.h"
 #include "totals/snapshot.h"
 #include "totals/total.h"
 
@@ -32,6 +33,7 @@ typedef struct Recomputing
 	Rollup *rollup;
 	List *totals;
 	KeySet *keys;
+	Bitmapset *columns; /* the positions of those that it computes; NULL for all */
 	MemoryContext context;
 } Recomputing;
 
@@ -50,7 +52,8 @@ or_null(List *alternatives, Node *expr, bool may_be_null)
 										  : (Node *) make_orclause(alternatives);
 }
 
-/* key = ANY (values), or NULL if there is no array of its type. */
+/* key = ANY (values), or NULL if there is no array of its type.  Only "=" keeps an index's order.
+ */
 static Node *
 is_among(Node *key, const KeyColumn *column, Datum *values, int count)
 {
@@ -73,6 +76,11 @@ is_among(Node *key, const KeyColumn *column, Datum *values, int count)
 		key = (Node *) makeRelabelType((Expr *) key, input, -1, column->collation,
 									   COERCE_IMPLICIT_CAST);
 
+	if (count == 1)
+		return (Node *) make_opclause(equals, BOOLOID, false, (Expr *) key,
+									  (Expr *) makeConst(column->type, -1, column->collation,
+														 length, values[0], false, by_value),
+									  InvalidOid, column->collation);
 	test->opno = equals;
 	test->useOr = true;
 	test->inputcollid = column->collation;
@@ -229,7 +237,8 @@ settle(TupleTableSlot *row, void *arg)
 	number = key_set_find(work->keys, row->tts_values, row->tts_isnull);
 	MemoryContextSwitchTo(old);
 	ResetExprContext(rollup->memory.scratch);
-	if (number < 0 || row->tts_isnull[rows] || DatumGetInt64(row->tts_values[rows]) == 0)
+	if (number < 0 || (work->columns == NULL &&
+					   (row->tts_isnull[rows] || DatumGetInt64(row->tts_values[rows]) == 0)))
 		return;
 
 	/* A lower count shows that the source no longer has all the rows that were counted. */
@@ -242,17 +251,60 @@ settle(TupleTableSlot *row, void *arg)
 	}
 
 	MemoryContextSwitchTo(work->context);
-	total_set_measures(rollup, total, row);
+	if (work->columns == NULL)
+		total_set_measures(rollup, total, row);
+	for (int i = -1; (i = bms_next_member(work->columns, i)) >= 0;)
+		total_set_value(rollup, total, i, row->tts_values[i], row->tts_isnull[i]);
 	MemoryContextSwitchTo(old);
 	total->inexact = NULL;
 	total->gone = false;
+}
+
+/* NULL if all columns are needed. */
+static Bitmapset *
+inexact_columns(const Rollup *rollup, List *totals)
+{
+	Bitmapset *columns = NULL;
+	ListCell *cell;
+
+	foreach (cell, totals)
+	{
+		Total *total = lfirst(cell);
+
+		if (!total->is_counted || rollup->holds_history)
+			return NULL;
+		for (int i = -1; (i = bms_next_member(total->inexact, i)) >= 0;)
+			columns = rollup_add_measure(rollup, columns, i);
+	}
+	return columns;
+}
+
+/* The planner takes an extreme from an index only if there is no GROUP BY. */
+static void
+select_one_group(const Rollup *rollup, Query *block, const Total *total)
+{
+	for (int i = 0; i < rollup->nkeys; i++)
+		if (!total->nulls[i] &&
+			is_among((Node *) list_nth_node(TargetEntry, block->targetList, i)->expr,
+					 &rollup->keys[i], &total->values[i], 1) == NULL)
+			return;
+	for (int i = 0; i < rollup->nkeys; i++)
+	{
+		TargetEntry *column = list_nth(block->targetList, i);
+		const KeyColumn *key = &rollup->keys[i];
+
+		column->expr = (Expr *) makeConst(key->type, -1, key->collation, key->length,
+										  total->values[i], total->nulls[i], key->by_value);
+		column->ressortgroupref = 0;
+	}
+	block->groupClause = NIL;
 }
 
 void
 total_recompute(Rollup *rollup, List *totals)
 {
 	Recomputing work = {rollup, totals, key_set_create(rollup->keys, rollup->nkeys),
-						CurrentMemoryContext};
+						inexact_columns(rollup, totals), CurrentMemoryContext};
 	Query *block = rollup_block_where(rollup, NULL);
 	List *conditions = block->jointree->quals ? list_make1(block->jointree->quals) : NIL;
 	List *unseen = snapshot_unseen_partitions(rollup, GetActiveSnapshot());
@@ -275,11 +327,15 @@ total_recompute(Rollup *rollup, List *totals)
 	for (int i = 0; i < rollup->nkeys; i++)
 		conditions = list_concat(conditions, key_conditions(rollup, totals, i));
 	block->jointree->quals = (Node *) make_ands_explicit(conditions);
+	if (work.columns != NULL)
+		rollup_select_measures(rollup, block, work.columns);
+	if (work.columns != NULL && list_length(totals) == 1)
+		select_one_group(rollup, block, linitial(totals));
 	sql_run_query(block, sql_row_receiver(settle, &work));
 	owner_leave(&context);
 	snapshot_check_recomputed(rollup, GetActiveSnapshot(), unseen);
 
 	foreach (cell, totals)
-		if (!bms_is_empty(((Total *) lfirst(cell))->inexact))
+		if (rollup->holds_history && !bms_is_empty(((Total *) lfirst(cell))->inexact))
 			total_forget_inexact(rollup, lfirst(cell));
 }

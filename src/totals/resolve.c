@@ -18,9 +18,7 @@
 #include "utils/snapmgr.h"
 
 #include "base/compat.h"
-#include "base/sql.h"
 #include "totals/resolve.h"
-#include "totals/snapshot.h"
 
 #define BATCH_GROUPS 12
 
@@ -34,8 +32,7 @@ struct Resolver
 	bool started;
 	TupleTableSlot *row; /* the next from the queue; NULL at its end */
 
-	/* For finding merged rows, unless the totals come afresh from the source. */
-	bool afresh;
+	/* For finding merged rows. */
 	Relation rows;
 	Relation index;
 	IndexScanDesc scan;
@@ -45,6 +42,7 @@ struct Resolver
 	MemoryContext batch_context;
 	List *batch;
 	int position;
+	int64 recomputed;
 };
 
 Resolver *
@@ -68,46 +66,57 @@ resolver_add(Resolver *resolver, HeapTuple row)
 }
 
 void
-resolver_borrow(Resolver *resolver, const RowGroups *groups, ExprState *filter)
+resolver_add_computed(Resolver *resolver, TupleTableSlot *row)
 {
-	queue_borrow(resolver->queue, groups, filter);
+	queue_add_computed(resolver->queue, row);
 }
 
-static void
-add_recomputed(TupleTableSlot *row, void *arg)
+const KeySet *
+resolver_keys(const Resolver *resolver)
 {
-	Resolver *resolver = arg;
+	return queue_keys(resolver->queue);
+}
+
+/* A row with no measures adds nothing, but has its group resolved. */
+void
+resolver_add_merged(Resolver *resolver, List *conditions)
+{
 	const Rollup *rollup = resolver->rollup;
+	Relation rows = table_open(rollup->rows, AccessShareLock);
+	TableScanDesc scan = table_beginscan(rows, resolver->snapshot, 0, NULL);
+	TupleTableSlot *stored = table_slot_create(rows, NULL);
+	TupleTableSlot *row =
+		ExecStoreAllNullTuple(MakeSingleTupleTableSlot(rollup->desc, &TTSOpsVirtual));
+	ExprState *filter = ExecInitQual(conditions, NULL);
+	ExprContext *econtext = CreateStandaloneExprContext();
 
-	slot_getallattrs(row);
-
-	/* The queue has no place for them, and the final step would take them for groups without
-	 * values. */
-	if (row->tts_nvalid > rollup->ncolumns && !row->tts_isnull[rollup->ncolumns])
-		ereport(ERROR, errcode(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE),
-				errmsg("cannot read live view \"%s\" until it has been filled", rollup->def->name),
-				errdetail("Some of the history that it rolls up lacks a measure."),
-				errhint("Call wait_view() or optimize(), outside any trigger on its source."));
-	queue_add_computed(resolver->queue,
-					   rollup_fill_slot(resolver->rollup, resolver->row, row->tts_values,
-										row->tts_isnull,
-										(NullableDatum){Int16GetDatum(SIGN_ADDED), false}));
+	econtext->ecxt_scantuple = stored;
+	row->tts_values[rollup->ncolumns] = Int16GetDatum(SIGN_ADDED);
+	row->tts_isnull[rollup->ncolumns] = false;
+	while (table_scan_getnextslot(scan, ForwardScanDirection, stored))
+	{
+		if (!ExecQualAndReset(filter, econtext))
+			continue;
+		for (int i = 0; i < rollup->nkeys; i++)
+			row->tts_values[i] = slot_getattr(stored, i + 1, &row->tts_isnull[i]);
+		queue_add_computed(resolver->queue, row);
+	}
+	ExecDropSingleTupleTableSlot(row);
+	ExecDropSingleTupleTableSlot(stored);
+	table_endscan(scan);
+	table_close(rows, NoLock);
 }
 
 void
-resolver_start_afresh(Resolver *resolver, Node *condition)
+resolver_narrow(Resolver *resolver, const Bitmapset *columns)
 {
-	OwnerContext context;
+	tally_narrow(&resolver->tally, columns);
+}
 
-	resolver->afresh = true;
-	resolver->row = MakeSingleTupleTableSlot(resolver->rollup->desc, &TTSOpsVirtual);
-	PushActiveSnapshot(resolver->snapshot);
-	definition_enter(&context, resolver->rollup->def);
-	sql_run_query(rollup_block_where(resolver->rollup, condition),
-				  sql_row_receiver(add_recomputed, resolver));
-	owner_leave(&context);
-	PopActiveSnapshot();
-	snapshot_check_source(resolver->rollup, resolver->snapshot);
+int64
+resolver_count_recomputed(const Resolver *resolver)
+{
+	return resolver->recomputed;
 }
 
 static void
@@ -215,8 +224,7 @@ resolve_group(Resolver *resolver)
 
 	while (more && tally_sign_of(&resolver->tally, resolver->row) != SIGN_ADDED)
 		more = tally_row(resolver, total);
-	if (!resolver->afresh)
-		add_stored_row(resolver, total);
+	add_stored_row(resolver, total);
 	while (more)
 		more = tally_row(resolver, total);
 	tally_finish(&resolver->tally, total);
@@ -240,7 +248,7 @@ resolve_batch(Resolver *resolver)
 		Total *total = resolve_group(resolver);
 
 		resolver->batch = lappend(resolver->batch, total);
-		if (total->stale && !resolver->afresh)
+		if (total->stale)
 			stale = lappend(stale, total);
 	}
 	accumulator_memory_reset(&rollup->memory);
@@ -249,6 +257,7 @@ resolve_batch(Resolver *resolver)
 
 	if (stale != NIL)
 	{
+		resolver->recomputed += list_length(stale);
 		PushActiveSnapshot(resolver->snapshot);
 		total_recompute(rollup, stale);
 		PopActiveSnapshot();
@@ -263,7 +272,7 @@ resolver_next(Resolver *resolver)
 	if (!resolver->started)
 	{
 		resolver->started = true;
-		if (advance(resolver) && !resolver->afresh)
+		if (advance(resolver))
 			open_rows(resolver);
 	}
 	if (resolver->position == list_length(resolver->batch))

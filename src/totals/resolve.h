@@ -19,11 +19,21 @@ extern Resolver *resolver_begin(Rollup *rollup, Snapshot snapshot, const KeyOrde
 /* Takes a row of the inbox.  Give it all that the snapshot sees of a group, if any removes rows. */
 extern void resolver_add(Resolver *resolver, HeapTuple row);
 
-/* Instead: takes the groups whose keys pass `filter`.  They must outlast the resolver. */
-extern void resolver_borrow(Resolver *resolver, const RowGroups *groups, ExprState *filter);
+/* The same for a row that is not in the inbox, but has its columns. */
+extern void resolver_add_computed(Resolver *resolver, TupleTableSlot *row);
 
-/* Instead, and ignoring what is stored: takes the groups that meet a condition from the source. */
-extern void resolver_start_afresh(Resolver *resolver, Node *condition);
+/*
+ * The keys of those rows, which outlast the resolver.  If `everything` is set, memory could
+ * not hold them; a reader then has it take the merged rows that meet its conditions too.
+ */
+extern const KeySet *resolver_keys(const Resolver *resolver);
+extern void resolver_add_merged(Resolver *resolver, List *conditions);
+
+/* Lets it leave NULL, and not recompute, the measures that have none of these column numbers. */
+extern void resolver_narrow(Resolver *resolver, const Bitmapset *columns);
+
+/* How many totals it has had to settle from the source. */
+extern int64 resolver_count_recomputed(const Resolver *resolver);
 
 /* NULL after the last.  A total lasts until the next call. */
 extern Total *resolver_next(Resolver *resolver);

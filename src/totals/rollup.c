@@ -11,7 +11,6 @@
 #include "access/genam.h"
 #include "access/heapam.h"
 #include "access/relation.h"
-#include "access/xlog.h"
 #include "catalog/pg_am.h"
 #include "catalog/pg_type.h"
 #include "commands/trigger.h"
@@ -33,7 +32,7 @@
 #include "split/stability.h"
 #include "split/template.h"
 #include "totals/addition.h"
-#include "totals/key_set.h"
+#include "overlay/unmerged.h"
 #include "totals/rollup.h"
 
 /* A little under a B-tree's limit of a third of a page. */
@@ -148,14 +147,12 @@ prepare_keys(Rollup *rollup)
 {
 	require(rollup->nkeys >= 0 && rollup->nkeys <= INDEX_MAX_KEYS, rollup);
 	rollup->keys = palloc(sizeof(KeyColumn) * rollup->nkeys);
-	rollup->hashes_keys = true;
 	for (int i = 0; i < rollup->nkeys; i++)
 	{
 		Form_pg_attribute attribute = TupleDescAttr(rollup->desc, i);
 		KeyColumn *key = &rollup->keys[i];
 
 		require(key_column_init(key, attribute->atttypid, attribute->attcollation), rollup);
-		rollup->hashes_keys &= key->by_image || key->hash != NULL;
 	}
 }
 
@@ -181,45 +178,36 @@ find_key_index(const Rollup *rollup, Relation rows)
 }
 
 static Relation
-open_part(Rollup *rollup, Oid relid, char relkind)
+open_part(Rollup *rollup, Oid relid)
 {
 	Relation rel;
 
 	require(OidIsValid(relid), rollup);
 	cache_watch(rollup->entry, relid);
 	rel = relation_open(relid, AccessShareLock);
-	require(rel->rd_rel->relkind == relkind, rollup);
+	require(rel->rd_rel->relkind == RELKIND_RELATION, rollup);
 	return rel;
 }
 
-/* It must start with the columns of `stored`, and end with one of type `last`, if that is valid. */
+/* It must have the columns of `stored`, and then one of type `last`. */
 static void
 require_columns(const Rollup *rollup, Relation rel, TupleDesc stored, Oid last)
 {
 	TupleDesc desc = RelationGetDescr(rel);
 
-	require(desc->natts == stored->natts + OidIsValid(last), rollup);
+	require(desc->natts == stored->natts + 1, rollup);
 	for (int i = 0; i < desc->natts; i++)
 		require(TupleDescAttr(desc, i)->atttypid ==
 					(i < stored->natts ? TupleDescAttr(stored, i)->atttypid : last),
 				rollup);
 }
 
-static void
-require_one_set(Rollup *rollup, Oid relid)
-{
-	Relation table = open_part(rollup, relid, RELKIND_FOREIGN_TABLE);
-
-	require_columns(rollup, table, CreateTemplateTupleDesc(0), sql_own_type("key_set"));
-	relation_close(table, NoLock);
-}
-
 /* A detached view has no block, but is still read through these. */
 static void
 prepare_reading(Rollup *rollup)
 {
-	Relation pending = open_part(rollup, rollup->pending, RELKIND_FOREIGN_TABLE);
-	Relation inbox = open_part(rollup, rollup->inbox, RELKIND_RELATION);
+	Relation rows = open_part(rollup, rollup->rows);
+	Relation inbox = open_part(rollup, rollup->inbox);
 	TupleDesc stored;
 
 	rollup->desc = CreateTupleDescCopy(RelationGetDescr(inbox));
@@ -229,21 +217,12 @@ prepare_reading(Rollup *rollup)
 	for (int attnum = 1; attnum <= rollup->ncolumns; attnum++)
 		TupleDescCopyEntry(stored, attnum, rollup->desc, attnum);
 	require_columns(rollup, inbox, stored, INT2OID);
-
-	/* In format 1 it lacks the unknown columns. */
-	require_columns(rollup, pending, stored,
-					RelationGetNumberOfAttributes(pending) > rollup->ncolumns ? INT2ARRAYOID
-																			  : InvalidOid);
+	require_columns(rollup, rows, stored, INT2ARRAYOID);
 	rollup->nkeys =
-		attnameAttNum(pending, stored_column_name(&(StoredColumn){STORED_ROWS}), false) - 1;
-	rollup_close_inbox(inbox);
-	relation_close(pending, NoLock);
+		attnameAttNum(rows, stored_column_name(&(StoredColumn){STORED_ROWS}), false) - 1;
+	unmerged_close_inbox(inbox);
+	relation_close(rows, NoLock);
 	prepare_keys(rollup);
-
-	if (OidIsValid(rollup->unmerged))
-		require_one_set(rollup, rollup->unmerged);
-	if (OidIsValid(rollup->pass))
-		require_one_set(rollup, rollup->pass);
 }
 
 /* Whatever changes a trigger of any of the source's tables sends an invalidation for its root. */
@@ -271,13 +250,10 @@ static void
 prepare_merging(Rollup *rollup)
 {
 	TupleDesc stored = ExecTypeFromTL(rollup->block->targetList);
-	Relation rows = open_part(rollup, rollup->rows, RELKIND_RELATION);
-	Relation inbox = relation_open(rollup->inbox, AccessShareLock);
+	Relation rows = relation_open(rollup->rows, NoLock);
 
 	require_columns(rollup, rows, stored, INT2ARRAYOID);
-	require_columns(rollup, inbox, stored, INT2OID);
 	rollup->index = find_key_index(rollup, rows);
-	rollup_close_inbox(inbox);
 	relation_close(rows, NoLock);
 	inspect_source(rollup);
 	prepare_measures(rollup);
@@ -287,8 +263,8 @@ static void *
 build_rollup(CacheEntry *entry, Oid relid)
 {
 	Rollup *rollup = palloc0(sizeof(Rollup));
-	Definition *def = get_rel_relkind(relid) == RELKIND_FOREIGN_TABLE ? definition_of_part(relid)
-																	  : definition_find(relid);
+	Definition *def =
+		get_rel_relkind(relid) == RELKIND_VIEW ? definition_find(relid) : definition_of_part(relid);
 
 	if (def == NULL || def->kind != KIND_LIVE)
 		ereport(ERROR, errcode(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE),
@@ -299,13 +275,8 @@ build_rollup(CacheEntry *entry, Oid relid)
 	cache_watch(entry, def->source);
 	cache_watch(entry, definition_part(def, PART_BLOCK));
 
-	*rollup = (Rollup){entry,
-					   def,
-					   definition_part(def, PART_ROWS),
-					   definition_part(def, PART_INBOX),
-					   definition_part(def, PART_PENDING),
-					   definition_part(def, PART_UNMERGED),
-					   definition_part(def, PART_PASS)};
+	*rollup =
+		(Rollup){entry, def, definition_part(def, PART_ROWS), definition_part(def, PART_INBOX)};
 	rollup->filtered = OidIsValid(definition_part(def, PART_ROW_FILTER));
 	prepare_reading(rollup);
 	rollup->block = sql_view_query(definition_part(def, PART_BLOCK));
@@ -321,40 +292,6 @@ Rollup *
 rollup_open(Oid relid)
 {
 	return cache_lookup(build_rollup, relid)->value;
-}
-
-/* Without a slot, since every read pays for each row. */
-void
-rollup_scan_inbox(const Rollup *rollup, Snapshot snapshot, InboxVisitor visit, void *arg)
-{
-	Relation inbox = table_open(rollup->inbox, AccessShareLock);
-	TableScanDesc scan = table_beginscan(inbox, snapshot, 0, NULL);
-	MemoryContext scratch =
-		AllocSetContextCreate(CurrentMemoryContext, "matview_ch row", ALLOCSET_DEFAULT_SIZES);
-	MemoryContext old = CurrentMemoryContext;
-	bool more = true;
-	HeapTuple row;
-
-	while (more && (row = heap_getnext(scan, ForwardScanDirection)) != NULL)
-	{
-		MemoryContextSwitchTo(scratch);
-		more = visit(row, arg);
-		MemoryContextSwitchTo(old);
-		MemoryContextReset(scratch);
-	}
-	MemoryContextDelete(scratch);
-	table_endscan(scan);
-	rollup_close_inbox(inbox);
-}
-
-/*
- * A standby cancels whoever holds this lock when it replays a shrink.  That takes
- * only empty pages, and TRUNCATE is kept out by the lock on the merged rows.
- */
-void
-rollup_close_inbox(Relation inbox)
-{
-	table_close(inbox, RecoveryInProgress() ? AccessShareLock : NoLock);
 }
 
 TupleTableSlot *
@@ -434,16 +371,28 @@ rollup_block_where(const Rollup *rollup, Node *condition)
 	return block;
 }
 
-char *
-rollup_untouched_sql(const Definition *def, List *columns, const char *alias)
+Bitmapset *
+rollup_add_measure(const Rollup *rollup, Bitmapset *positions, int i)
 {
-	int nkeys = stored_column_find(columns, STORED_ROWS, 0);
+	const Measure *measure = &rollup->measures[i];
 
-	if (!OidIsValid(definition_part(def, PART_UNMERGED)))
-		return psprintf("NOT EXISTS (SELECT FROM %s)", definition_part_sql(def, PART_INBOX));
-	if (nkeys == 0)
-		return psprintf("(SELECT keys FROM %s) IS NULL", definition_part_sql(def, PART_UNMERGED));
-	return psprintf("NOT matview_ch.has_unmerged((SELECT keys FROM %s), %s)",
-					definition_part_sql(def, PART_UNMERGED),
-					stored_column_list(columns, nkeys, alias));
+	if (measure->kind == STORED_SUM)
+		positions = bms_add_member(positions, measure->count);
+	if (measure->kind == STORED_SUM && measure->peak >= 0)
+		positions = bms_add_member(positions, measure->peak);
+	return bms_add_member(positions, i);
+}
+
+void
+rollup_select_measures(const Rollup *rollup, Query *block, const Bitmapset *positions)
+{
+	for (int i = rollup->nkeys; i < rollup->ncolumns; i++)
+	{
+		TargetEntry *column = list_nth(block->targetList, i);
+		Node *expr = (Node *) column->expr;
+
+		if (!bms_is_member(i, positions))
+			column->expr =
+				(Expr *) makeNullConst(exprType(expr), exprTypmod(expr), exprCollation(expr));
+	}
 }

@@ -31,15 +31,11 @@ typedef struct Rollup
 	Definition *def;
 	Oid rows;
 	Oid inbox;
-	Oid pending;
-	Oid unmerged; /* format 1 has it only if there are keys */
-	Oid pass;	  /* only if a helper wants one */
 	int nkeys;
 	int ncolumns;	/* the inbox then has the sign, and merged rows their unknown columns */
 	TupleDesc desc; /* the inbox's */
 	KeyColumn *keys;
-	bool filtered;	  /* it has a row_filter */
-	bool hashes_keys; /* false if some key's type has no hash function */
+	bool filtered; /* it has a row_filter */
 
 	/* The rest is unset while the view is detached. */
 	Query *block;
@@ -56,16 +52,8 @@ typedef struct Rollup
 	bool merges_with_user_code;
 } Rollup;
 
-/* Takes the view or one of its foreign tables, locked.  It lasts as long as the current memory
- * context. */
+/* Takes the view or one of its parts, locked.  It lasts as long as the current memory context. */
 extern Rollup *rollup_open(Oid relid);
-
-/* It may use the current memory context for one row, and returns false to end the scan. */
-typedef bool (*InboxVisitor)(HeapTuple row, void *arg);
-
-extern void rollup_scan_inbox(const Rollup *rollup, Snapshot snapshot, InboxVisitor visit,
-							  void *arg);
-extern void rollup_close_inbox(Relation inbox);
 
 /* These three take a row of the inbox, and read no more of it than they must. */
 static inline void
@@ -104,7 +92,10 @@ extern bool rollup_is_oversize(TupleDesc desc, int count, const Datum *values, c
  */
 extern Query *rollup_block_where(const Rollup *rollup, Node *condition);
 
-/* A condition that a merged row meets unless the inbox has rows of its group. */
-extern char *rollup_untouched_sql(const Definition *def, List *columns, const char *alias);
+/* Adds a measure's position to a set, and those that it cannot be settled without. */
+extern Bitmapset *rollup_add_measure(const Rollup *rollup, Bitmapset *positions, int i);
+
+/* Makes such a query give NULL for the other measures. */
+extern void rollup_select_measures(const Rollup *rollup, Query *block, const Bitmapset *positions);
 
 #endif

@@ -39,16 +39,16 @@ forget_secret(void *secret)
 }
 
 void
-secrecy_note_reader(EState *estate, const Rollup *rollup)
+secrecy_note_reader(EState *estate, const Definition *def)
 {
 	Secret *secret;
 
-	if (!rollup->filtered || has_privs_of_role(GetUserId(), rollup->def->owner))
+	if (has_privs_of_role(GetUserId(), def->owner))
 		return;
 	secret = MemoryContextAlloc(estate->es_query_cxt, sizeof(Secret));
 	*secret = (Secret){.forget = {forget_secret, secret},
 					   .estate = estate,
-					   .view = MemoryContextStrdup(estate->es_query_cxt, rollup->def->name)};
+					   .view = MemoryContextStrdup(estate->es_query_cxt, def->name)};
 	dlist_push_head(&secrets, &secret->node);
 	MemoryContextRegisterResetCallback(estate->es_query_cxt, &secret->forget);
 }

@@ -6,12 +6,12 @@
 #define MATVIEW_CH_TOTALS_SECRECY_H
 
 #include "base/compat.h"
-#include "totals/rollup.h"
+#include "definition/definition.h"
 
 extern void secrecy_init(void);
 
-/* Call it as a statement that reads the view starts. */
-extern void secrecy_note_reader(EState *estate, const Rollup *rollup);
+/* Call it as a statement that reads a view with a row_filter starts. */
+extern void secrecy_note_reader(EState *estate, const Definition *def);
 
 /* How much of an error in a view's code a writer of its source is not to see. */
 typedef enum Withheld

@@ -11,14 +11,13 @@
 #include "access/genam.h"
 #include "access/table.h"
 #include "access/xact.h"
-#include "catalog/indexing.h"
 #include "catalog/pg_class.h"
-#include "catalog/pg_foreign_table.h"
 #include "catalog/pg_inherits.h"
 #include "miscadmin.h"
 #include "storage/lmgr.h"
 #include "storage/lock.h"
 #include "utils/fmgroids.h"
+#include "utils/lsyscache.h"
 #include "utils/memutils.h"
 #include "utils/snapmgr.h"
 #include "utils/syscache.h"
@@ -26,6 +25,7 @@
 #include "base/compat.h"
 #include "definition/job_lock.h"
 #include "definition/tree.h"
+#include "overlay/unmerged.h"
 #include "totals/snapshot.h"
 
 /* The storage that this transaction has written ahead of its snapshot, in TopTransactionContext. */
@@ -54,7 +54,7 @@ note_written_ahead(Oid rows)
 }
 
 Snapshot
-snapshot_for_job(const Rollup *rollup)
+snapshot_for_job(Oid rows)
 {
 	Snapshot fresh;
 
@@ -66,69 +66,38 @@ snapshot_for_job(const Rollup *rollup)
 
 		/* With the same xmax, no transaction can be running that was not before. */
 		if (own->xmax != fresh->xmax || own->xcnt != fresh->xcnt)
-			note_written_ahead(rollup->rows);
+			note_written_ahead(rows);
 	}
 	return fresh;
-}
-
-/*
- * The storage is made together with the foreign table, whose row in this catalog
- * changes only by snapshot_shut_out().
- */
-static bool
-sees_storage(const Rollup *rollup, Snapshot snapshot)
-{
-	Relation catalog = table_open(ForeignTableRelationId, AccessShareLock);
-	ScanKeyData key;
-	SysScanDesc scan;
-	HeapTuple now = SearchSysCacheCopy1(FOREIGNTABLEREL, ObjectIdGetDatum(rollup->pending));
-	HeapTuple then;
-	bool found;
-
-	ScanKeyInit(&key, Anum_pg_foreign_table_ftrelid, BTEqualStrategyNumber, F_OIDEQ,
-				ObjectIdGetDatum(rollup->pending));
-	scan = systable_beginscan(catalog, ForeignTableRelidIndexId, true, snapshot, 1, &key);
-	found = HeapTupleIsValid(then = systable_getnext(scan)) && now != NULL &&
-			HeapTupleHeaderGetRawXmin(then->t_data) == HeapTupleHeaderGetRawXmin(now->t_data);
-	systable_endscan(scan);
-	table_close(catalog, AccessShareLock);
-	return found;
 }
 
 void
 snapshot_shut_out(const Definition *def)
 {
-	Relation catalog = table_open(ForeignTableRelationId, RowExclusiveLock);
-	HeapTuple row =
-		SearchSysCacheCopy1(FOREIGNTABLEREL, ObjectIdGetDatum(definition_part(def, PART_PENDING)));
-
 	Assert(job_lock_is_ours(def->relid));
-	if (row != NULL)
-		CatalogTupleUpdate(catalog, &row->t_self, row);
-	table_close(catalog, RowExclusiveLock);
-	CommandCounterIncrement();
+	unmerged_renew(definition_part(def, PART_ROWS));
 }
 
 static void
-require_storage(const Rollup *rollup, Snapshot snapshot)
+require_storage(const Definition *def, Oid rows, Snapshot snapshot)
 {
-	if (!sees_storage(rollup, snapshot))
-		ereport(ERROR, errcode(ERRCODE_T_R_SERIALIZATION_FAILURE),
-				errmsg("could not read live view \"%s\", which is newer than the snapshot",
-					   rollup->def->name),
-				errhint("Retry the transaction."));
+	if (!unmerged_is_seen(rows, snapshot))
+		ereport(
+			ERROR, errcode(ERRCODE_T_R_SERIALIZATION_FAILURE),
+			errmsg("could not read live view \"%s\", which is newer than the snapshot", def->name),
+			errhint("Retry the transaction."));
 }
 
 void
-snapshot_check_reader(const Rollup *rollup, Snapshot snapshot)
+snapshot_check_reader(const Definition *def, Oid rows, Snapshot snapshot)
 {
-	require_storage(rollup, snapshot);
-	if (list_member_oid(written_ahead, rollup->rows))
+	require_storage(def, rows, snapshot);
+	if (list_member_oid(written_ahead, rows))
 		ereport(
 			ERROR, errcode(ERRCODE_T_R_SERIALIZATION_FAILURE),
 			errmsg(
 				"could not read live view \"%s\", which this transaction has brought ahead of its snapshot",
-				rollup->def->name),
+				def->name),
 			errhint("Commit before reading it, or use READ COMMITTED."));
 }
 
@@ -157,13 +126,13 @@ has_new_file(Oid relid, Snapshot snapshot)
 
 /* A table that ALTER TABLE has rewritten looks empty to older snapshots. */
 void
-snapshot_check_source(const Rollup *rollup, Snapshot snapshot)
+snapshot_check_source(const Definition *def, Oid source, Snapshot snapshot)
 {
 	ListCell *cell;
 
-	foreach (cell, rollup->root == rollup->def->source
-					   ? find_all_inheritors(rollup->root, NoLock, NULL)
-					   : NIL)
+	foreach (cell, get_rel_relkind(source) == RELKIND_VIEW
+					   ? NIL
+					   : find_all_inheritors(source, NoLock, NULL))
 	{
 		LOCKTAG tag;
 
@@ -173,7 +142,7 @@ snapshot_check_source(const Rollup *rollup, Snapshot snapshot)
 				ERROR, errcode(ERRCODE_T_R_SERIALIZATION_FAILURE),
 				errmsg(
 					"could not read live view \"%s\", whose source was rewritten after the snapshot was taken",
-					rollup->def->name),
+					def->name),
 				errhint("Retry the transaction."));
 	}
 }
@@ -194,8 +163,8 @@ snapshot_check_recomputed(const Rollup *rollup, Snapshot snapshot, List *left_ou
 	bool differs = false;
 	ListCell *cell;
 
-	require_storage(rollup, snapshot);
-	snapshot_check_source(rollup, snapshot);
+	require_storage(rollup->def, rollup->rows, snapshot);
+	snapshot_check_source(rollup->def, rollup->def->source, snapshot);
 	foreach (cell, list_difference_oid(snapshot_unseen_partitions(rollup, snapshot), left_out))
 		differs |= !tree_is_empty(lfirst_oid(cell));
 
@@ -236,7 +205,7 @@ snapshot_await_source(const Rollup *rollup)
 		UnlockRelationOid(rollup->root, AccessShareLock);
 		return;
 	}
-	rollup_scan_inbox(rollup, GetActiveSnapshot(), only_adds, &adding);
+	unmerged_scan(rollup->inbox, GetActiveSnapshot(), only_adds, &adding);
 	if (adding == NULL)
 		LockRelationOid(rollup->root, AccessShareLock);
 }

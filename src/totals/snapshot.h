@@ -7,14 +7,14 @@
 
 #include "totals/rollup.h"
 
-/* A fresh one for a job, whose locks are held; registered, so the caller unregisters it. */
-extern Snapshot snapshot_for_job(const Rollup *rollup);
+/* A fresh one for a job on a view's PART_ROWS, whose locks are held.  The caller unregisters it. */
+extern Snapshot snapshot_for_job(Oid rows);
 
 /* Raises a serialization failure if the view would be wrong under this one. */
-extern void snapshot_check_reader(const Rollup *rollup, Snapshot snapshot);
+extern void snapshot_check_reader(const Definition *def, Oid rows, Snapshot snapshot);
 
-/* The same if the source, which has just been read under it, was rewritten since it was taken. */
-extern void snapshot_check_source(const Rollup *rollup, Snapshot snapshot);
+/* The same if a table, which has just been read under it, was rewritten since it was taken. */
+extern void snapshot_check_source(const Definition *def, Oid source, Snapshot snapshot);
 
 /* The source's tables that have joined it since.  Recomputing some groups leaves them out. */
 extern List *snapshot_unseen_partitions(const Rollup *rollup, Snapshot snapshot);

@@ -27,6 +27,28 @@ tally_init(Tally *tally, Rollup *rollup)
 	tally->rollup = rollup;
 	tally->added = palloc(sizeof(Accumulation) * rollup->ncolumns);
 	tally->removed = palloc(sizeof(Accumulation) * rollup->ncolumns);
+	tally->spoiled = palloc(sizeof(bool) * rollup->ncolumns);
+	tally->wanted = palloc(sizeof(int) * rollup->ncolumns);
+	tally->nwanted = 0;
+	for (int i = rollup->nkeys; i < rollup->ncolumns; i++)
+		tally->wanted[tally->nwanted++] = i;
+}
+
+/* Which columns are unknown depends on all of them. */
+void
+tally_narrow(Tally *tally, const Bitmapset *columns)
+{
+	const Rollup *rollup = tally->rollup;
+	Bitmapset *wanted = bms_make_singleton(rollup->nkeys);
+
+	if (rollup->holds_history && bms_is_member(rollup->ncolumns + 1, columns))
+		return;
+	for (int i = rollup->nkeys; i < rollup->ncolumns; i++)
+		if (bms_is_member(i + 1, columns))
+			wanted = rollup_add_measure(rollup, wanted, i);
+	tally->nwanted = 0;
+	for (int i = -1; (i = bms_next_member(wanted, i)) >= 0;)
+		tally->wanted[tally->nwanted++] = i;
 }
 
 void
@@ -48,15 +70,18 @@ tally_start(Tally *tally, TupleTableSlot *row)
 
 	total->values = (Datum *) (total + 1);
 	total->nulls = (bool *) (total->values + width);
-	total->nulls[rollup->ncolumns] = true;
+	memset(total->nulls, true, width);
 	ItemPointerSetInvalid(&total->stored);
 	for (int i = 0; i < rollup->nkeys; i++)
 		total_set_value(rollup, total, i, row->tts_values[i], row->tts_isnull[i]);
 
 	accumulator_memory_reset(&rollup->memory);
-	tally->marked = tally->irreversible = false;
-	for (int i = rollup->nkeys; i < rollup->ncolumns; i++)
+	tally->marked = false;
+	for (int n = 0; n < tally->nwanted; n++)
 	{
+		int i = tally->wanted[n];
+
+		tally->spoiled[i] = false;
 		accumulator_start(&rollup->measures[i].merge, &tally->added[i]);
 		accumulator_start(&rollup->measures[i].merge, &tally->removed[i]);
 	}
@@ -74,16 +99,17 @@ accumulate(Tally *tally, TupleTableSlot *row, bool removing)
 	Accumulation *states = removing ? tally->removed : tally->added;
 	MemoryContext old = MemoryContextSwitchTo(rollup->memory.scratch->ecxt_per_tuple_memory);
 
-	for (int i = rollup->nkeys; i < rollup->ncolumns; i++)
+	for (int n = 0; n < tally->nwanted; n++)
 	{
-		bool is_state = rollup->measures[i].kind >= STORED_STATE;
+		int i = tally->wanted[n];
+		const Measure *measure = &rollup->measures[i];
 
 		if (row->tts_isnull[i])
 			continue;
-		tally->irreversible |= removing && is_state;
-		if (!is_state || rollup->holds_history || !(tally->irreversible || tally->marked))
-			accumulator_add(&rollup->measures[i].merge, &states[i], &row->tts_values[i],
-							&row->tts_isnull[i]);
+		if (measure->kind >= STORED_STATE && !rollup->holds_history)
+			tally->spoiled[i] |= removing || tally->marked;
+		if (!tally->spoiled[i])
+			accumulator_add(&measure->merge, &states[i], &row->tts_values[i], &row->tts_isnull[i]);
 	}
 	MemoryContextSwitchTo(old);
 	ResetExprContext(rollup->memory.scratch);
@@ -249,7 +275,7 @@ finish(Rollup *rollup, int i, const Accumulation *state)
 }
 
 static void
-note_inexact(Tally *tally, Total *total, int i)
+note_removed(Tally *tally, Total *total, int i)
 {
 	Rollup *rollup = tally->rollup;
 	Form_pg_attribute attribute = TupleDescAttr(rollup->desc, i);
@@ -260,7 +286,6 @@ note_inexact(Tally *tally, Total *total, int i)
 	if (!removed.isnull)
 		removed.value = datumCopy(removed.value, attribute->attbyval, attribute->attlen);
 	total->removed[i] = removed;
-	total->inexact = bms_add_member(total->inexact, i);
 }
 
 void
@@ -269,26 +294,32 @@ tally_finish(Tally *tally, Total *total)
 	Rollup *rollup = tally->rollup;
 	bool *reversed =
 		MemoryContextAlloc(rollup->memory.scratch->ecxt_per_tuple_memory, rollup->ncolumns);
-	bool exact = !tally->irreversible;
 
-	for (int i = rollup->nkeys; i < rollup->ncolumns; i++)
+	for (int n = 0; n < tally->nwanted; n++)
 	{
+		int i = tally->wanted[n];
 		NullableDatum added = finish(rollup, i, &tally->added[i]);
 
 		total_set_value(rollup, total, i, added.value, added.isnull);
-		reversed[i] = undo(rollup, total, i, &tally->removed[i]);
+		reversed[i] = !tally->spoiled[i] && undo(rollup, total, i, &tally->removed[i]);
 	}
-	for (int i = rollup->nkeys; i < rollup->ncolumns; i++)
-		if (rollup->measures[i].kind == STORED_SUM ? !settle_sum(tally, total, i, reversed[i])
-												   : !reversed[i])
-		{
-			exact = false;
-			if (rollup->holds_history && i > rollup->nkeys)
-				note_inexact(tally, total, i);
-		}
+
+	/* The first is the number of rows, and a group that lacks it is gone. */
+	for (int n = 1; n < tally->nwanted; n++)
+	{
+		int i = tally->wanted[n];
+
+		if (rollup->measures[i].kind == STORED_SUM ? settle_sum(tally, total, i, reversed[i])
+												   : reversed[i])
+			continue;
+		total->inexact = bms_add_member(total->inexact, i);
+		if (rollup->holds_history)
+			note_removed(tally, total, i);
+	}
 	(void) forget_unknown(rollup, total);
 
 	total->gone = !is_positive(total, rollup->nkeys);
-	total->stale = tally->marked || (!exact && !total->gone) || rollup->distrusts_inbox ||
-				   (rollup->revives && !ItemPointerIsValid(&total->stored));
+	total->is_counted = !tally->marked && !rollup->distrusts_inbox &&
+						!(rollup->revives && !ItemPointerIsValid(&total->stored));
+	total->stale = !total->is_counted || (total->inexact != NULL && !total->gone);
 }

@@ -14,24 +14,26 @@ typedef struct Total
 	bool *nulls;
 	ItemPointerData stored; /* invalid if there is no merged row */
 	bool gone;
-	bool stale; /* only the source can say what it is */
-
-	/* Where history is held: the columns that made it so, and what was removed from each. */
+	bool stale;		 /* only the source can say what it is */
+	bool is_counted; /* but its number of rows is right, and so are all but the inexact columns */
 	Bitmapset *inexact;
-	NullableDatum *removed;
+	NullableDatum *removed; /* from each of those, where history is held */
 } Total;
 
 /* What has been added to a group and removed from it, kept apart until the end. */
 typedef struct Tally
 {
 	Rollup *rollup;
+	int *wanted; /* the positions of the measures that it keeps */
+	int nwanted;
 	Accumulation *added;
 	Accumulation *removed;
-	bool irreversible; /* something was removed from a state */
-	bool marked;	   /* the inbox says that the group is stale */
+	bool *spoiled; /* the source must supply this state */
+	bool marked;   /* the inbox says that the group is stale */
 } Tally;
 
 extern void tally_init(Tally *tally, Rollup *rollup);
+extern void tally_narrow(Tally *tally, const Bitmapset *columns);
 
 /* Starts a group, and its total in the current memory context.  Tallies of a rollup take turns. */
 extern Total *tally_start(Tally *tally, TupleTableSlot *row);

@@ -71,12 +71,4 @@ FETCH ALL FROM earlier;
 FETCH ALL FROM later;
 COMMIT;
 
--- A set of keys serves only its own statement, and its own types.
-SELECT has_unmerged(keys, 1), has_unmerged(keys, 101) FROM _mv_by_id_unmerged;
-SELECT has_unmerged(keys, 'text'::text) FROM _mv_by_id_unmerged;
-SELECT has_unmerged(keys, 1, 1) FROM _mv_by_id_unmerged;
-SET max_parallel_workers_per_gather = 0;
-CREATE TABLE kept AS TABLE _mv_by_id_unmerged;
-SELECT has_unmerged(keys, 1) FROM kept;
-RESET max_parallel_workers_per_gather;
 CALL clean_up();

@@ -17,8 +17,8 @@ DECLARE
 	line text;
 BEGIN
 	FOR line IN EXECUTE 'EXPLAIN (COSTS OFF, VERBOSE) ' || query LOOP
-		IF line ~ 'Scan|Append|Sort$|Gather|finalize' AND line !~ '_unmerged' THEN
-			RETURN NEXT substring(line FROM '(?:->  |^ *)((?:Parallel )?(?:Index|Seq|Foreign|Function|Merge|Append|Sort|Gather|Output)).*');
+		IF line ~ 'Scan|Sort$|Gather|finalize' THEN
+			RETURN NEXT substring(line FROM '(?:->  |^ *)((?:Parallel )?(?:Index|Seq|Custom|Values|Function|Sort|Gather|Output)).*');
 		END IF;
 	END LOOP;
 END $$;

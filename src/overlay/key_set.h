@@ -2,10 +2,11 @@
  * key_set.h
  *    A set of keys, which can travel as one value to parallel workers.
  */
-#ifndef MATVIEW_CH_TOTALS_KEY_SET_H
-#define MATVIEW_CH_TOTALS_KEY_SET_H
+#ifndef MATVIEW_CH_KEY_SET_H
+#define MATVIEW_CH_KEY_SET_H
 
 #include "lib/stringinfo.h"
+#include "nodes/pg_list.h"
 
 #include "base/keys.h"
 
@@ -19,6 +20,7 @@ typedef struct KeyEntry
 {
 	int32 number;
 	uint32 nulls;
+	uint32 children[2]; /* where a type has no hash function, keys of one hash form a tree */
 	Datum values[FLEXIBLE_ARRAY_MEMBER]; /* or their offsets from the entry's start */
 } KeyEntry;
 
@@ -26,6 +28,7 @@ typedef struct KeySet
 {
 	const KeyColumn *columns;
 	int ncolumns;
+	bool is_ordered; /* it has such trees */
 	bool everything; /* it stands for every key */
 	uint32 count;
 	uint32 mask;
@@ -33,6 +36,9 @@ typedef struct KeySet
 	StringInfoData entries;
 	uint32 *offsets; /* of the entries, by number; not in the flat form */
 } KeySet;
+
+/* For keys with the types of these expressions; an error unless they can be a key. */
+extern KeyColumn *key_set_columns_of(List *exprs);
 
 extern KeySet *key_set_create(const KeyColumn *columns, int ncolumns);
 
@@ -70,13 +76,11 @@ key_set_size(const KeySet *set)
 	return set->entries.len + sizeof(KeySlot) * (set->mask + 1);
 }
 
-/* An error unless their columns are of the same types. */
-extern void key_set_require_alike(const KeySet *a, const KeySet *b);
+/* The flat form is a varlena. */
+extern Size key_set_flat_size(const KeySet *set);
+extern struct varlena *key_set_flatten(const KeySet *set, void *space);
 
-/* The flat form is a value of the SQL type key_set. */
-extern struct varlena *key_set_flatten(const KeySet *set);
-
-/* Makes `set`, whose columns are given, read a flat one in place; an error if the types differ. */
-extern void key_set_attach(KeySet *set, const struct varlena *flat);
+/* A set that reads a flat one in place; an error if that has other types. */
+extern KeySet *key_set_attach(const KeyColumn *columns, int ncolumns, const struct varlena *flat);
 
 #endif

@@ -7,19 +7,17 @@
  */
 #include "postgres.h"
 
-#include "catalog/namespace.h"
-#include "catalog/pg_type.h"
+#include "nodes/nodeFuncs.h"
 #include "utils/datum.h"
 #include "utils/memutils.h"
-#include "utils/syscache.h"
+#include "utils/typcache.h"
 
 #include "base/compat.h"
-#include "base/sql.h"
-#include "totals/key_set.h"
+#include "overlay/key_set.h"
 
 /* Most lookups miss, and do so soonest in a sparse table. */
 #define SLOTS_PER_KEY 4
-#define INITIAL_SLOTS 1024
+#define INITIAL_SLOTS 256
 
 /* Below this, moving the keys costs more than spare slots do. */
 #define SMALL_SLOTS 16384
@@ -46,7 +44,7 @@ check_size(Size bytes)
 {
 	if (bytes > MAX_BYTES)
 		ereport(ERROR, errcode(ERRCODE_PROGRAM_LIMIT_EXCEEDED),
-				errmsg("a live view has too many unmerged groups to be read"),
+				errmsg("too many unmerged keys to hold in memory"),
 				errhint("Merge them with matview_ch.optimize()."));
 }
 
@@ -67,12 +65,37 @@ reserve(KeySet *set, Size size)
 	return offset;
 }
 
-KeySet *
-key_set_create(const KeyColumn *columns, int ncolumns)
+KeyColumn *
+key_set_columns_of(List *exprs)
+{
+	KeyColumn *columns = palloc(sizeof(KeyColumn) * list_length(exprs));
+	ListCell *cell;
+
+	foreach (cell, exprs)
+		if (list_length(exprs) > INDEX_MAX_KEYS ||
+			!key_column_init(&columns[foreach_current_index(cell)], exprType(lfirst(cell)),
+							 exprCollation(lfirst(cell))))
+			ereport(ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
+					errmsg("these values cannot be keys"));
+	return columns;
+}
+
+static KeySet *
+describe_set(const KeyColumn *columns, int ncolumns)
 {
 	KeySet *set = palloc(sizeof(KeySet));
 
 	*set = (KeySet){.columns = columns, .ncolumns = ncolumns, .mask = INITIAL_SLOTS - 1};
+	for (int i = 0; i < ncolumns; i++)
+		set->is_ordered |= !columns[i].by_image && columns[i].hash == NULL;
+	return set;
+}
+
+KeySet *
+key_set_create(const KeyColumn *columns, int ncolumns)
+{
+	KeySet *set = describe_set(columns, ncolumns);
+
 	set->slots = palloc0(sizeof(KeySlot) * INITIAL_SLOTS);
 	set->offsets = palloc(sizeof(uint32) * INITIAL_SLOTS / SLOTS_PER_KEY);
 	initStringInfo(&set->entries);
@@ -105,7 +128,8 @@ probe(const KeySet *set, uint32 hash, const Datum *values, const bool *nulls)
 		KeySlot *slot = &set->slots[position & set->mask];
 
 		if (slot->entry == 0 ||
-			(slot->hash == hash && entry_matches(set, entry_at(set, slot->entry), values, nulls)))
+			(slot->hash == hash &&
+			 (set->is_ordered || entry_matches(set, entry_at(set, slot->entry), values, nulls))))
 			return slot;
 	}
 }
@@ -139,8 +163,7 @@ append_entry(KeySet *set, const Datum *values, const bool *nulls)
 {
 	uint32 start = reserve(set, offsetof(KeyEntry, values) + sizeof(Datum) * set->ncolumns);
 
-	entry_at(set, start)->number = set->count;
-	entry_at(set, start)->nulls = 0;
+	*entry_at(set, start) = (KeyEntry){set->count};
 	for (int i = 0; i < set->ncolumns; i++)
 	{
 		const KeyColumn *column = &set->columns[i];
@@ -165,16 +188,77 @@ append_entry(KeySet *set, const Datum *values, const bool *nulls)
 	return start;
 }
 
+static int
+compare_with_entry(const KeySet *set, const Datum *values, const bool *nulls, const KeyEntry *entry)
+{
+	int order = 0;
+
+	for (int i = 0; order == 0 && i < set->ncolumns; i++)
+	{
+		const KeyColumn *column = &set->columns[i];
+		TypeCacheEntry *type = lookup_type_cache(column->type, TYPECACHE_CMP_PROC_FINFO);
+
+		if (!OidIsValid(type->cmp_proc))
+			elog(ERROR, "keys can be neither hashed nor sorted");
+		if (nulls[i] || key_entry_is_null(entry, i))
+			order = nulls[i] - key_entry_is_null(entry, i);
+		else
+			order = DatumGetInt32(FunctionCall2Coll(&type->cmp_proc_finfo, column->collation,
+													values[i], key_entry_value(set, entry, i)));
+	}
+	return order;
+}
+
+/* The offset of the key's entry, or 0. */
+static inline uint32
+search_slot(const KeySet *set, const KeySlot *slot, const Datum *values, const bool *nulls)
+{
+	uint32 offset = slot->entry;
+	int order;
+
+	while (unlikely(set->is_ordered) && offset != 0 &&
+		   (order = compare_with_entry(set, values, nulls, entry_at(set, offset))) != 0)
+		offset = entry_at(set, offset)->children[order > 0];
+	return offset;
+}
+
+/* The tree is a treap, whose priorities are hashes of the offsets. */
+static void
+link_entry(KeySet *set, uint32 *link, uint32 offset, const Datum *values, const bool *nulls)
+{
+	uint32 parent = *link;
+	uint32 *child;
+	bool side;
+
+	if (parent == 0)
+	{
+		*link = offset;
+		return;
+	}
+	side = compare_with_entry(set, values, nulls, entry_at(set, parent)) > 0;
+	child = &entry_at(set, parent)->children[side];
+	link_entry(set, child, offset, values, nulls);
+	if (*child != offset || murmurhash32(offset) < murmurhash32(parent))
+		return;
+	*child = entry_at(set, offset)->children[!side];
+	entry_at(set, offset)->children[!side] = parent;
+	*link = offset;
+}
+
 int
 key_set_add(KeySet *set, const Datum *values, const bool *nulls)
 {
 	uint32 hash = keys_hash(set->columns, set->ncolumns, values, nulls);
 	KeySlot *slot = probe(set, hash, values, nulls);
+	uint32 offset = search_slot(set, slot, values, nulls);
 
-	if (slot->entry != 0)
-		return entry_at(set, slot->entry)->number;
-	*slot = (KeySlot){hash, append_entry(set, values, nulls)};
-	set->offsets[set->count] = slot->entry;
+	if (offset != 0)
+		return entry_at(set, offset)->number;
+	offset = set->offsets[set->count] = append_entry(set, values, nulls);
+	if (slot->entry == 0)
+		*slot = (KeySlot){hash, offset};
+	else
+		link_entry(set, &slot->entry, offset, values, nulls);
 	if (++set->count * SLOTS_PER_KEY > set->mask)
 		grow(set);
 	return set->count - 1;
@@ -185,21 +269,25 @@ key_set_find(const KeySet *set, const Datum *values, const bool *nulls)
 {
 	KeySlot *slot =
 		probe(set, keys_hash(set->columns, set->ncolumns, values, nulls), values, nulls);
+	uint32 offset = search_slot(set, slot, values, nulls);
 
-	return slot->entry == 0 ? -1 : entry_at(set, slot->entry)->number;
+	return offset == 0 ? -1 : entry_at(set, offset)->number;
+}
+
+Size
+key_set_flat_size(const KeySet *set)
+{
+	check_size(FLAT_HEADER + key_set_size(set));
+	return FLAT_HEADER + key_set_size(set);
 }
 
 struct varlena *
-key_set_flatten(const KeySet *set)
+key_set_flatten(const KeySet *set, void *space)
 {
 	Size slots = sizeof(KeySlot) * (set->mask + 1);
-	Size size = FLAT_HEADER + slots + set->entries.len;
-	FlatKeySet *flat;
+	FlatKeySet *flat = memset(space, 0, FLAT_HEADER);
 
-	check_size(size);
-	flat = palloc(size);
-	memset(flat, 0, FLAT_HEADER);
-	SET_VARSIZE(flat, size);
+	SET_VARSIZE(flat, key_set_flat_size(set));
 	flat->everything = set->everything;
 	flat->mask = set->mask;
 	flat->ncolumns = set->ncolumns;
@@ -210,32 +298,21 @@ key_set_flatten(const KeySet *set)
 	return (struct varlena *) flat;
 }
 
-static void
-require_alike(bool alike)
+KeySet *
+key_set_attach(const KeyColumn *columns, int ncolumns, const struct varlena *value)
 {
+	const FlatKeySet *flat = (const FlatKeySet *) value;
+	bool alike = VARSIZE(value) > FLAT_HEADER && flat->ncolumns == ncolumns;
+	KeySet *set = describe_set(columns, ncolumns);
+
+	for (int i = 0; alike && i < ncolumns; i++)
+		alike = flat->types[i] == columns[i].type;
 	if (!alike)
 		ereport(ERROR, errcode(ERRCODE_DATATYPE_MISMATCH),
 				errmsg("the keys are not of the types that the set holds"));
-}
-
-void
-key_set_require_alike(const KeySet *a, const KeySet *b)
-{
-	require_alike(a->ncolumns == b->ncolumns);
-	for (int i = 0; i < a->ncolumns; i++)
-		require_alike(a->columns[i].type == b->columns[i].type);
-}
-
-void
-key_set_attach(KeySet *set, const struct varlena *value)
-{
-	const FlatKeySet *flat = (const FlatKeySet *) value;
-
-	require_alike(flat->ncolumns == set->ncolumns);
-	for (int i = 0; i < set->ncolumns; i++)
-		require_alike(flat->types[i] == set->columns[i].type);
 	set->everything = flat->everything;
 	set->mask = flat->mask;
 	set->slots = (KeySlot *) ((const char *) flat + FLAT_HEADER);
 	set->entries.data = (char *) (set->slots + flat->mask + 1);
+	return set;
 }

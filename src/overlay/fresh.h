@@ -1,0 +1,50 @@
+/*
+ * fresh.h
+ *    Getting an overlay's touched keys and fresh rows, pass after pass.
+ */
+#ifndef MATVIEW_CH_FRESH_H
+#define MATVIEW_CH_FRESH_H
+
+#include "storage/dsm.h"
+#include "utils/sharedtuplestore.h"
+
+#include "overlay/held.h"
+#include "overlay/node.h"
+
+typedef struct Fresh
+{
+	OverlayScan scan; /* first, so that a provider's calls can find the rest */
+	CustomScanState *node;
+	const OverlayProvider *provider;
+	List *comparands; /* ExprStates */
+	TupleTableSlot *minimal;
+
+	MemoryContext context; /* of the provider's pass */
+	int passes;
+	bool in_pass;	/* the provider has yet to finish one */
+	bool is_narrow; /* it has been given the conditions that vary too */
+	bool is_kept;	/* its answer serves all later passes */
+	HeldRows *held; /* the rows of that answer, if a join looks some up */
+
+	/* In a parallel scan. */
+	struct SharedFresh *shared;
+	SharedTuplestoreAccessor *shared_rows;
+} Fresh;
+
+extern void fresh_open(Fresh *fresh, CustomScanState *node);
+
+/* Sets scan.touched and scan.everything.  True if the rows will come in scan.order. */
+extern bool fresh_start(Fresh *fresh);
+
+/* Fills a virtual slot of the table's type, until the next call.  False after the last. */
+extern bool fresh_next(Fresh *fresh, TupleTableSlot *slot);
+extern void fresh_close(Fresh *fresh);
+
+/* For a parallel scan, in the order of the executor's calls. */
+extern Size fresh_prepare_sharing(Fresh *fresh);
+extern void fresh_share(Fresh *fresh, void *space, dsm_segment *segment);
+extern void fresh_attach(Fresh *fresh, void *space);
+extern void fresh_share_again(Fresh *fresh);
+extern void fresh_detach(Fresh *fresh);
+
+#endif

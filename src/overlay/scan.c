@@ -1,0 +1,484 @@
+/*
+ * scan.c
+ *    Running an overlay: the table's untouched rows, together with the fresh ones.
+ *
+ * Unless an order was promised, the fresh rows come last, so that a reader who stops
+ * early does not pay for them.  Nothing is written, so it works on a standby.
+ */
+#include "postgres.h"
+
+#include "access/table.h"
+#include "access/tupconvert.h"
+#include "executor/executor.h"
+#include "miscadmin.h"
+#include "nodes/nodeFuncs.h"
+#include "utils/sortsupport.h"
+#include "utils/tuplesort.h"
+
+#include "base/compat.h"
+#include "overlay/fresh.h"
+
+/* The rows of one side that meet the reader's conditions. */
+typedef struct Stream
+{
+	ExprContext *econtext; /* its scan tuple is the current row */
+	ExprState *qual;
+	bool is_waiting; /* that row is yet to be returned */
+	bool has_ended;
+	Datum *sort_values;
+	bool *sort_nulls;
+} Stream;
+
+typedef struct OverlayState
+{
+	CustomScanState base;
+	PlanState *child;
+	Fresh fresh;
+	bool is_open;
+	bool has_started;
+	Stream stored;
+	Stream touched;
+
+	int width; /* up to the last column that is read */
+	int nkeys;
+	List *keys; /* ExprStates, unless the keys are the first columns */
+
+	List *sorted; /* ExprStates */
+	SortSupport comparators;
+	bool must_sort;
+	Tuplesortstate *sort; /* of the fresh rows, each followed by what it is sorted by */
+	TupleTableSlot *unsorted_row;
+	TupleTableSlot *sorted_row;
+} OverlayState;
+
+static void
+init_stream(OverlayState *state, Stream *stream, TupleTableSlot *slot, ExprState *qual)
+{
+	stream->econtext = CreateExprContext(state->base.ss.ps.state);
+	stream->econtext->ecxt_scantuple = ExecStoreAllNullTuple(slot);
+	stream->qual = qual;
+	stream->sort_values = palloc(sizeof(Datum) * list_length(state->sorted));
+	stream->sort_nulls = palloc(sizeof(bool) * list_length(state->sorted));
+}
+
+static void
+init_keys(OverlayState *state, List *keys)
+{
+	ListCell *cell;
+
+	state->nkeys = list_length(keys);
+	foreach (cell, keys)
+		if (state->keys == NIL && !(IsA(lfirst(cell), Var) && lfirst_node(Var, cell)->varattno ==
+																  foreach_current_index(cell) + 1))
+			state->keys = ExecInitExprList(keys, &state->base.ss.ps);
+}
+
+static void
+begin_overlay(CustomScanState *node, EState *estate, int eflags)
+{
+	OverlayState *state = (OverlayState *) node;
+	List *filter = overlay_exprs(node, EXPRS_STORED_QUAL);
+	List *columns = overlay_private(node, PRIVATE_COLUMNS);
+	TupleTableSlot *slot = node->ss.ss_ScanTupleSlot;
+
+	state->child =
+		ExecInitNode(linitial(((CustomScan *) node->ss.ps.plan)->custom_plans), estate, eflags);
+	node->custom_ps = list_make1(state->child);
+	if (eflags & EXEC_FLAG_EXPLAIN_ONLY)
+		return;
+
+	state->width = columns ? llast_int(columns) : 0;
+	state->sorted = ExecInitExprList(overlay_exprs(node, EXPRS_SORTED), &node->ss.ps);
+	init_keys(state, overlay_private(node, PRIVATE_KEYS));
+	init_stream(state, &state->stored, slot,
+				filter != NIL && linitial(filter) == NULL ? node->ss.ps.qual
+														  : ExecInitQual(filter, &node->ss.ps));
+	init_stream(state, &state->touched,
+				ExecInitExtraTupleSlot(estate, slot->tts_tupleDescriptor, &TTSOpsVirtual),
+				node->ss.ps.qual);
+	state->touched.econtext->ecxt_scantuple->tts_tableOid = slot->tts_tableOid =
+		RelationGetRelid(node->ss.ss_currentRelation);
+	fresh_open(&state->fresh, node);
+	state->is_open = true;
+}
+
+static void
+evaluate(List *exprs, ExprContext *econtext, Datum *values, bool *nulls)
+{
+	ListCell *cell;
+
+	foreach (cell, exprs)
+		*values++ = ExecEvalExprSwitchContext(lfirst(cell), econtext, nulls++);
+}
+
+static inline bool
+is_touched(OverlayState *state, ExprContext *econtext)
+{
+	MemoryContext old = MemoryContextSwitchTo(econtext->ecxt_per_tuple_memory);
+	TupleTableSlot *row = econtext->ecxt_scantuple;
+	Datum values[INDEX_MAX_KEYS];
+	bool nulls[INDEX_MAX_KEYS];
+	bool found;
+
+	if (state->keys != NIL)
+		evaluate(state->keys, econtext, values, nulls);
+	found = key_set_find(state->fresh.scan.touched, state->keys ? values : row->tts_values,
+						 state->keys ? nulls : row->tts_isnull) >= 0;
+	MemoryContextSwitchTo(old);
+	return found;
+}
+
+static inline bool
+qualifies(OverlayState *state, Stream *stream)
+{
+	if (ExecQual(stream->qual, stream->econtext))
+		return true;
+	InstrCountFiltered1(state, 1);
+	return false;
+}
+
+static inline bool
+next_stored(OverlayState *state)
+{
+	ExprContext *econtext = state->stored.econtext;
+	TupleTableSlot *slot = econtext->ecxt_scantuple;
+
+	do
+	{
+		TupleTableSlot *row = ExecProcNode(state->child);
+
+		if (TupIsNull(row))
+			return false;
+		slot_getsomeattrs(row, state->width);
+		ResetExprContext(econtext);
+
+		/* The node above may have made it hold its values, or emptied it. */
+		if (unlikely(slot->tts_flags & (TTS_FLAG_EMPTY | TTS_FLAG_SHOULDFREE)))
+			ExecStoreAllNullTuple(slot);
+		for (int i = 0; i < state->width; i++)
+		{
+			slot->tts_values[i] = row->tts_values[i];
+			slot->tts_isnull[i] = row->tts_isnull[i];
+		}
+	} while ((state->fresh.scan.touched != NULL && is_touched(state, econtext)) ||
+			 !qualifies(state, &state->stored));
+	return true;
+}
+
+static bool
+next_fresh(OverlayState *state)
+{
+	ExprContext *econtext = state->touched.econtext;
+
+	do
+	{
+		ResetExprContext(econtext);
+		if (!fresh_next(&state->fresh, econtext->ecxt_scantuple))
+			return false;
+	} while (!qualifies(state, &state->touched));
+	evaluate(state->sorted, econtext, state->touched.sort_values, state->touched.sort_nulls);
+	return true;
+}
+
+static void
+prepare_comparators(OverlayState *state)
+{
+	List *keys = overlay_private(&state->base, PRIVATE_SORT_KEYS);
+	MemoryContext context = state->base.ss.ps.state->es_query_cxt;
+	ListCell *cell;
+
+	state->comparators =
+		MemoryContextAllocZero(context, sizeof(SortSupportData) * list_length(keys));
+	foreach (cell, keys)
+	{
+		SortSupport comparator = &state->comparators[foreach_current_index(cell)];
+
+		comparator->ssup_cxt = context;
+		comparator->ssup_collation = lsecond_oid(lfirst(cell));
+		comparator->ssup_nulls_first = lthird_oid(lfirst(cell));
+		PrepareSortSupportFromOrderingOp(linitial_oid(lfirst(cell)), comparator);
+	}
+}
+
+static void
+begin_sort(OverlayState *state)
+{
+	EState *estate = state->base.ss.ps.state;
+	MemoryContext old = MemoryContextSwitchTo(estate->es_query_cxt);
+	TupleDesc table = RelationGetDescr(state->base.ss.ss_currentRelation);
+	int count = list_length(state->sorted);
+	AttrNumber columns[INDEX_MAX_KEYS];
+	Oid operators[INDEX_MAX_KEYS];
+	Oid collations[INDEX_MAX_KEYS];
+	bool nulls_first[INDEX_MAX_KEYS];
+
+	if (state->sorted_row == NULL)
+	{
+		TupleDesc desc = CreateTemplateTupleDesc(state->width + count);
+
+		for (int i = 1; i <= state->width; i++)
+			TupleDescCopyEntry(desc, i, table, i);
+		for (int i = 0; i < count; i++)
+			TupleDescInitEntry(desc, state->width + i + 1, NULL,
+							   exprType(list_nth(overlay_exprs(&state->base, EXPRS_SORTED), i)), -1,
+							   0);
+		state->unsorted_row = ExecInitExtraTupleSlot(estate, desc, &TTSOpsVirtual);
+		state->sorted_row = ExecInitExtraTupleSlot(estate, desc, &TTSOpsMinimalTuple);
+	}
+
+	if (count > INDEX_MAX_KEYS)
+		elog(ERROR, "an overlay is sorted by too many columns");
+	for (int i = 0; i < count; i++)
+	{
+		List *key = list_nth(overlay_private(&state->base, PRIVATE_SORT_KEYS), i);
+
+		columns[i] = state->width + i + 1;
+		operators[i] = linitial_oid(key);
+		collations[i] = lsecond_oid(key);
+		nulls_first[i] = lthird_oid(key);
+	}
+	state->sort =
+		tuplesort_begin_heap(state->sorted_row->tts_tupleDescriptor, count, columns, operators,
+							 collations, nulls_first, work_mem, NULL, TUPLESORT_NONE);
+	MemoryContextSwitchTo(old);
+}
+
+static void
+copy_values(Datum *to, bool *to_nulls, const Datum *from, const bool *from_nulls, int count)
+{
+	memcpy(to, from, sizeof(Datum) * count);
+	memcpy(to_nulls, from_nulls, sizeof(bool) * count);
+}
+
+static bool
+next_sorted(OverlayState *state)
+{
+	Stream *stream = &state->touched;
+	TupleTableSlot *slot = stream->econtext->ecxt_scantuple;
+	int count = list_length(state->sorted);
+	int width = state->width;
+	TupleTableSlot *row;
+
+	if (state->sort == NULL)
+	{
+		if (!next_fresh(state))
+			return false;
+		begin_sort(state);
+		do
+		{
+			row = ExecClearTuple(state->unsorted_row);
+			copy_values(row->tts_values, row->tts_isnull, slot->tts_values, slot->tts_isnull,
+						width);
+			copy_values(row->tts_values + width, row->tts_isnull + width, stream->sort_values,
+						stream->sort_nulls, count);
+			tuplesort_puttupleslot(state->sort, ExecStoreVirtualTuple(row));
+		} while (next_fresh(state));
+		tuplesort_performsort(state->sort);
+	}
+
+	if (!tuplesort_gettupleslot(state->sort, true, false, row = state->sorted_row, NULL))
+		return false;
+	slot_getallattrs(row);
+	ExecStoreAllNullTuple(slot);
+	copy_values(slot->tts_values, slot->tts_isnull, row->tts_values, row->tts_isnull, width);
+	copy_values(stream->sort_values, stream->sort_nulls, row->tts_values + width,
+				row->tts_isnull + width, count);
+	return true;
+}
+
+static bool
+stored_comes_first(OverlayState *state)
+{
+	const Stream *a = &state->stored;
+	const Stream *b = &state->touched;
+	int order = 0;
+
+	if (state->comparators == NULL)
+		prepare_comparators(state);
+	evaluate(state->sorted, a->econtext, a->sort_values, a->sort_nulls);
+	for (int i = 0; order == 0 && i < list_length(state->sorted); i++)
+		order = ApplySortComparator(a->sort_values[i], a->sort_nulls[i], b->sort_values[i],
+									b->sort_nulls[i], &state->comparators[i]);
+	return order <= 0;
+}
+
+/* The stream whose row is next, or NULL. */
+static inline Stream *
+next_stream(OverlayState *state)
+{
+	Stream *stored = &state->stored;
+	Stream *touched = &state->touched;
+
+	if (unlikely(!state->has_started))
+	{
+		state->must_sort = !fresh_start(&state->fresh) && state->sorted != NIL;
+		state->has_started = true;
+		stored->is_waiting = touched->is_waiting = touched->has_ended = false;
+		stored->has_ended = state->fresh.scan.everything;
+	}
+
+	if (!stored->is_waiting && !stored->has_ended)
+		stored->has_ended = !(stored->is_waiting = next_stored(state));
+	if (stored->is_waiting && state->sorted == NIL)
+		return stored;
+	if (!touched->is_waiting && !touched->has_ended)
+		touched->has_ended =
+			!(touched->is_waiting = state->must_sort ? next_sorted(state) : next_fresh(state));
+	if (!touched->is_waiting)
+		return stored->is_waiting ? stored : NULL;
+	return stored->is_waiting && stored_comes_first(state) ? stored : touched;
+}
+
+/*
+ * When a row that was joined to ours has been updated, the statement asks for ours again.
+ * The copy that it has kept of a partition's row has the columns of the root.
+ */
+static TupleTableSlot *
+recall_row(OverlayState *state, EPQState *recheck, Index relid)
+{
+	ExecRowMark *mark = recheck->relsubs_rowmark[relid - 1]->rowmark;
+	TupleTableSlot *slot = state->stored.econtext->ecxt_scantuple;
+	Relation root;
+	TupleTableSlot *copy;
+	bool found;
+
+	if (recheck->relsubs_done[relid - 1])
+		return NULL;
+	recheck->relsubs_done[relid - 1] = true;
+	root = table_open(exec_rt_fetch(mark->prti, state->base.ss.ps.state)->relid, NoLock);
+	copy = MakeSingleTupleTableSlot(RelationGetDescr(root), &TTSOpsVirtual);
+	if ((found = EvalPlanQualFetchRowMark(recheck, relid, copy)))
+	{
+		AttrMap *map =
+			build_attrmap_by_name_if_req(RelationGetDescr(root), slot->tts_tupleDescriptor, false);
+
+		if (map != NULL)
+			execute_attr_map_slot(map, copy, slot);
+		else
+			ExecCopySlot(slot, copy);
+	}
+	ExecDropSingleTupleTableSlot(copy);
+	table_close(root, NoLock);
+	return found && ExecQual(state->base.ss.ps.qual, state->stored.econtext) ? slot : NULL;
+}
+
+static TupleTableSlot *
+next_row(CustomScanState *node)
+{
+	OverlayState *state = (OverlayState *) node;
+	EPQState *recheck = node->ss.ps.state->es_epq_active;
+	Index relid = ((Scan *) node->ss.ps.plan)->scanrelid;
+	ExprContext *econtext = node->ss.ps.ps_ExprContext;
+	TupleTableSlot *row = NULL;
+	Stream *stream;
+
+	if (unlikely(recheck != NULL) && recheck->relsubs_rowmark[relid - 1] != NULL)
+		row = recall_row(state, recheck, relid);
+	else if ((stream = next_stream(state)) != NULL)
+	{
+		stream->is_waiting = false;
+		row = stream->econtext->ecxt_scantuple;
+	}
+	if (row == NULL || node->ss.ps.ps_ProjInfo == NULL)
+		return row;
+	ResetExprContext(econtext);
+	econtext->ecxt_scantuple = row;
+	return ExecProject(node->ss.ps.ps_ProjInfo);
+}
+
+static void
+end_pass(OverlayState *state)
+{
+	if (state->sort != NULL)
+		tuplesort_end(state->sort);
+	state->sort = NULL;
+	state->has_started = false;
+}
+
+static void
+rescan_overlay(CustomScanState *node)
+{
+	OverlayState *state = (OverlayState *) node;
+
+	end_pass(state);
+	ExecScanReScan(&node->ss);
+	if (node->ss.ps.chgParam != NULL)
+		UpdateChangedParamSet(state->child, node->ss.ps.chgParam);
+	if (state->child->chgParam == NULL)
+		ExecReScan(state->child);
+}
+
+static void
+end_overlay(CustomScanState *node)
+{
+	OverlayState *state = (OverlayState *) node;
+
+	end_pass(state);
+	if (state->is_open)
+		fresh_close(&state->fresh);
+	ExecEndNode(state->child);
+}
+
+static Size
+estimate_sharing(CustomScanState *node, ParallelContext *context)
+{
+	return fresh_prepare_sharing(&((OverlayState *) node)->fresh);
+}
+
+static void
+share(CustomScanState *node, ParallelContext *context, void *space)
+{
+	fresh_share(&((OverlayState *) node)->fresh, space, context->seg);
+}
+
+static void
+share_again(CustomScanState *node, ParallelContext *context, void *space)
+{
+	fresh_share_again(&((OverlayState *) node)->fresh);
+}
+
+static void
+attach(CustomScanState *node, shm_toc *toc, void *space)
+{
+	fresh_attach(&((OverlayState *) node)->fresh, space);
+}
+
+static void
+detach(CustomScanState *node)
+{
+	fresh_detach(&((OverlayState *) node)->fresh);
+}
+
+static void
+explain_overlay(CustomScanState *node, List *ancestors, ExplainState *es)
+{
+	OverlayState *state = (OverlayState *) node;
+
+	if (es->analyze && state->fresh.provider->explain != NULL)
+		state->fresh.provider->explain(&state->fresh.scan, es);
+}
+
+static const CustomExecMethods exec_methods = {
+	.CustomName = "Overlay",
+	.BeginCustomScan = begin_overlay,
+	.ExecCustomScan = next_row,
+	.EndCustomScan = end_overlay,
+	.ReScanCustomScan = rescan_overlay,
+	.EstimateDSMCustomScan = estimate_sharing,
+	.InitializeDSMCustomScan = share,
+	.ReInitializeDSMCustomScan = share_again,
+	.InitializeWorkerCustomScan = attach,
+	.ShutdownCustomScan = detach,
+	.ExplainCustomScan = explain_overlay,
+};
+
+static Node *
+create_state(CustomScan *plan)
+{
+	OverlayState *state = (OverlayState *) newNode(sizeof(OverlayState), T_CustomScanState);
+
+	state->base.methods = &exec_methods;
+	return (Node *) state;
+}
+
+const CustomScanMethods overlay_scan_methods = {"matview_ch overlay", create_state};

@@ -1,0 +1,547 @@
+/*
+ * unmerged.c
+ *    Finding the rows of an inbox whose keys a reader wants.
+ *
+ * An inbox has no index, for its writers' sake.  Instead each backend notes two bytes
+ * of the hash of each key on a page, whoever can see the row, and trusts those for as
+ * long as the page keeps its LSN.  A reader who names a key then looks at each
+ * page's header, and at few rows.
+ */
+#include "postgres.h"
+
+#include "overlay/unmerged.h"
+
+#include "access/genam.h"
+#include "access/heapam.h"
+#include "access/table.h"
+#include "access/tableam.h"
+#include "access/xlog.h"
+#include "catalog/indexing.h"
+#include "miscadmin.h"
+#include "nodes/nodeFuncs.h"
+#include "storage/bufmgr.h"
+#include "utils/array.h"
+#include "utils/fmgroids.h"
+#include "utils/lsyscache.h"
+#include "utils/memutils.h"
+#include "utils/syscache.h"
+#include "utils/typcache.h"
+
+#include "base/compat.h"
+#include "definition/cache.h"
+#include "overlay/unmerged.h"
+
+/* A plane has one byte of one key's hash for each row of a page. */
+#define PLANES_PER_KEY 2
+#define MAX_PLANES (PLANES_PER_KEY * INDEX_MAX_KEYS)
+
+typedef struct PageNotes
+{
+	XLogRecPtr lsn;
+	Buffer buffer; /* where it last was */
+	uint16 nrows;
+	bool is_opaque; /* every reader must look at all of its rows */
+	uint8 *planes;
+} PageNotes;
+
+typedef struct InboxNotes
+{
+	MemoryContext context;
+	TupleDesc desc;
+	BlockNumber npages;
+	PageNotes *pages;
+} InboxNotes;
+
+struct Unmerged
+{
+	Oid inbox;
+	int nkeys;
+	Snapshot snapshot;
+	InboxNotes *notes;
+	ExprContext *econtext;
+
+	/* Once these many pages' notes have been checked, they have all that the snapshot sees. */
+	BlockNumber npages;
+};
+
+/* The bytes that a plane may have for a row that is wanted. */
+typedef struct ByteSet
+{
+	bool has[256];
+} ByteSet;
+
+typedef struct Search
+{
+	Unmerged *unmerged;
+	List *conditions;
+	ExprState *filter;
+	InboxVisitor visit;
+	void *arg;
+
+	int nplanes; /* those that the conditions say something about; the best comes first */
+	int planes[MAX_PLANES];
+	ByteSet *wanted[MAX_PLANES];
+	int only_byte; /* that the first may have, or -1 */
+} Search;
+
+/*
+ * A standby cancels whoever holds this lock when it replays a shrink.  That takes
+ * only empty pages, and TRUNCATE is kept out by the lock on the stored rows.
+ */
+void
+unmerged_close_inbox(Relation inbox)
+{
+	table_close(inbox, RecoveryInProgress() ? AccessShareLock : NoLock);
+}
+
+static void
+scan_heap(Relation inbox, Snapshot snapshot, MemoryContext scratch, InboxVisitor visit, void *arg)
+{
+	TableScanDesc scan = table_beginscan(inbox, snapshot, 0, NULL);
+	MemoryContext old = CurrentMemoryContext;
+	bool more = true;
+	HeapTuple row;
+
+	while (more && (row = heap_getnext(scan, ForwardScanDirection)) != NULL)
+	{
+		MemoryContextSwitchTo(scratch);
+		more = visit(row, arg);
+		MemoryContextSwitchTo(old);
+		if (!scratch->isReset)
+			MemoryContextReset(scratch);
+	}
+	table_endscan(scan);
+}
+
+void
+unmerged_scan(Oid relid, Snapshot snapshot, InboxVisitor visit, void *arg)
+{
+	Relation inbox = table_open(relid, AccessShareLock);
+	MemoryContext scratch =
+		AllocSetContextCreate(CurrentMemoryContext, "matview_ch row", ALLOCSET_DEFAULT_SIZES);
+
+	scan_heap(inbox, snapshot, scratch, visit, arg);
+	MemoryContextDelete(scratch);
+	unmerged_close_inbox(inbox);
+}
+
+static void *
+build_notes(CacheEntry *entry, Oid relid)
+{
+	InboxNotes *notes = palloc0(sizeof(InboxNotes));
+	Relation inbox = table_open(relid, AccessShareLock);
+
+	notes->context = entry->context;
+	notes->desc = CreateTupleDescCopy(RelationGetDescr(inbox));
+	notes->pages = palloc(0);
+	unmerged_close_inbox(inbox);
+	return notes;
+}
+
+Unmerged *
+unmerged_open(Oid inbox, int nkeys, Snapshot snapshot)
+{
+	Unmerged *unmerged = palloc(sizeof(Unmerged));
+
+	*unmerged = (Unmerged){inbox,
+						   nkeys,
+						   snapshot,
+						   cache_lookup(build_notes, inbox)->value,
+						   CreateStandaloneExprContext(),
+						   InvalidBlockNumber};
+	unmerged->econtext->ecxt_scantuple =
+		ExecStoreAllNullTuple(MakeTupleTableSlot(unmerged->notes->desc, &TTSOpsVirtual));
+	return unmerged;
+}
+
+static TypeCacheEntry *
+type_of_key(const Unmerged *unmerged, int key)
+{
+	return lookup_type_cache(TupleDescAttr(unmerged->notes->desc, key)->atttypid,
+							 TYPECACHE_HASH_OPFAMILY | TYPECACHE_HASH_PROC_FINFO);
+}
+
+static void
+add_hash(ByteSet *sets, uint32 hash)
+{
+	for (int i = 0; i < PLANES_PER_KEY; i++)
+		sets[i].has[(uint8) (hash >> (BITS_PER_BYTE * i))] = true;
+}
+
+static bool
+is_key(Node *operand, int key)
+{
+	if (IsA(operand, RelabelType))
+		operand = (Node *) ((RelabelType *) operand)->arg;
+	return IsA(operand, Var) && ((Var *) operand)->varattno == key + 1;
+}
+
+/* False unless the operator has the key equal a value, or one in an array. */
+static bool
+add_values(const Unmerged *unmerged, int key, Oid opno, List *arguments, bool in_array,
+		   ByteSet *sets)
+{
+	Const *constant = lsecond(arguments);
+	Oid collation = TupleDescAttr(unmerged->notes->desc, key)->attcollation;
+	TypeCacheEntry *type;
+	ArrayIterator values;
+	Datum value;
+	bool isnull;
+	Oid left;
+	Oid right;
+
+	if (!is_key(linitial(arguments), key) ||
+		!OidIsValid((type = type_of_key(unmerged, key))->hash_proc) ||
+		!op_in_opfamily(opno, type->hash_opf) || !get_op_hash_functions(opno, &left, &right) ||
+		left != type->hash_proc)
+		return false;
+	if (constant->constisnull)
+		return true;
+	if (!in_array)
+	{
+		add_hash(sets,
+				 DatumGetUInt32(OidFunctionCall1Coll(right, collation, constant->constvalue)));
+		return true;
+	}
+	values = array_create_iterator(DatumGetArrayTypeP(constant->constvalue), 0, NULL);
+	while (array_iterate(values, &value, &isnull))
+		if (!isnull)
+			add_hash(sets, DatumGetUInt32(OidFunctionCall1Coll(right, collation, value)));
+	return true;
+}
+
+/* Adds the hashes that a key can have where a condition holds.  False if they cannot be told. */
+static bool
+add_hashes(const Unmerged *unmerged, int key, Node *condition, ByteSet *sets)
+{
+	ListCell *cell;
+
+	check_stack_depth();
+	if (IsA(condition, List) || is_andclause(condition))
+	{
+		foreach (cell, IsA(condition, List) ? (List *) condition : ((BoolExpr *) condition)->args)
+			if (add_hashes(unmerged, key, lfirst(cell), sets))
+				return true;
+		return false;
+	}
+	if (is_orclause(condition))
+	{
+		foreach (cell, ((BoolExpr *) condition)->args)
+			if (!add_hashes(unmerged, key, lfirst(cell), sets))
+				return false;
+		return true;
+	}
+	if (IsA(condition, OpExpr))
+		return add_values(unmerged, key, ((OpExpr *) condition)->opno, ((OpExpr *) condition)->args,
+						  false, sets);
+	if (IsA(condition, ScalarArrayOpExpr) && ((ScalarArrayOpExpr *) condition)->useOr)
+		return add_values(unmerged, key, ((ScalarArrayOpExpr *) condition)->opno,
+						  ((ScalarArrayOpExpr *) condition)->args, true, sets);
+	if (!IsA(condition, NullTest) || ((NullTest *) condition)->nulltesttype != IS_NULL ||
+		!is_key((Node *) ((NullTest *) condition)->arg, key))
+		return false;
+	add_hash(sets, 0);
+	return true;
+}
+
+static void
+choose_planes(Search *search)
+{
+	search->only_byte = -1;
+	for (int key = 0; search->conditions != NIL && key < search->unmerged->nkeys; key++)
+	{
+		ByteSet *sets = palloc0(sizeof(ByteSet) * PLANES_PER_KEY);
+		bool *first;
+
+		if (!add_hashes(search->unmerged, key, (Node *) search->conditions, sets))
+			continue;
+		for (int i = 0; i < PLANES_PER_KEY; i++)
+		{
+			search->planes[search->nplanes] = key * PLANES_PER_KEY + i;
+			search->wanted[search->nplanes++] = &sets[i];
+		}
+		first = memchr(sets->has, true, sizeof(ByteSet));
+		if (search->nplanes == PLANES_PER_KEY && first != NULL &&
+			memchr(first + 1, true, sets->has + sizeof(ByteSet) - (first + 1)) == NULL)
+			search->only_byte = first - sets->has;
+	}
+}
+
+static HeapTupleData
+row_at(Relation inbox, Buffer buffer, OffsetNumber offset)
+{
+	Page page = BufferGetPage(buffer);
+	ItemId item = PageGetItemId(page, offset);
+	HeapTupleData row = {.t_len = ItemIdGetLength(item),
+						 .t_tableOid = RelationGetRelid(inbox),
+						 .t_data = (HeapTupleHeader) PageGetItem(page, item)};
+
+	ItemPointerSet(&row.t_self, BufferGetBlockNumber(buffer), offset);
+	return row;
+}
+
+/* Returns false if all of the keys are NULL. */
+static inline bool
+load_keys(const Unmerged *unmerged, HeapTuple row)
+{
+	TupleTableSlot *slot = unmerged->econtext->ecxt_scantuple;
+	bool has_key = false;
+
+	for (int i = 0; i < unmerged->nkeys; i++)
+	{
+		slot->tts_values[i] = heap_getattr(row, i + 1, unmerged->notes->desc, &slot->tts_isnull[i]);
+		has_key |= !slot->tts_isnull[i];
+	}
+	return has_key;
+}
+
+/* A dead row's TOAST may be gone, so a key that is kept there is not hashed. */
+static void
+note_row(const Unmerged *unmerged, TypeCacheEntry **types, PageNotes *notes, HeapTuple row)
+{
+	TupleTableSlot *keys = unmerged->econtext->ecxt_scantuple;
+	uint8 *byte = notes->planes + ItemPointerGetOffsetNumber(&row->t_self) - 1;
+
+	notes->is_opaque |= !load_keys(unmerged, row);
+	for (int key = 0; key < unmerged->nkeys; key++)
+	{
+		Form_pg_attribute column = TupleDescAttr(unmerged->notes->desc, key);
+		uint32 hash = 0;
+
+		if (!keys->tts_isnull[key] && column->attlen == -1 &&
+			VARATT_IS_EXTERNAL(DatumGetPointer(keys->tts_values[key])))
+			notes->is_opaque = true;
+		else if (!keys->tts_isnull[key] && OidIsValid(types[key]->hash_proc))
+			hash = DatumGetUInt32(FunctionCall1Coll(&types[key]->hash_proc_finfo,
+													column->attcollation, keys->tts_values[key]));
+		for (int i = 0; i < PLANES_PER_KEY; i++, byte += notes->nrows)
+			*byte = (uint8) (hash >> (BITS_PER_BYTE * i));
+	}
+}
+
+/* Rows that were there under the lock stay where they are while the page is pinned. */
+static void
+note_page(const Unmerged *unmerged, Relation inbox, Buffer buffer, PageNotes *notes)
+{
+	Page page = BufferGetPage(buffer);
+	HeapTupleData rows[MaxHeapTuplesPerPage];
+	TypeCacheEntry *types[INDEX_MAX_KEYS];
+	MemoryContext old;
+	XLogRecPtr lsn;
+	int count = 0;
+
+	if (notes->planes != NULL)
+		pfree(notes->planes);
+	LockBuffer(buffer, BUFFER_LOCK_SHARE);
+	lsn = BufferGetLSNAtomic(buffer);
+	*notes = (PageNotes){InvalidXLogRecPtr, buffer, PageGetMaxOffsetNumber(page)};
+	for (OffsetNumber offset = FirstOffsetNumber; offset <= notes->nrows; offset++)
+		if (ItemIdIsNormal(PageGetItemId(page, offset)))
+			rows[count++] = row_at(inbox, buffer, offset);
+	LockBuffer(buffer, BUFFER_LOCK_UNLOCK);
+
+	notes->nrows = count > 0 ? notes->nrows : 0;
+	notes->planes = MemoryContextAllocZero(unmerged->notes->context,
+										   notes->nrows * PLANES_PER_KEY * unmerged->nkeys);
+	for (int key = 0; key < unmerged->nkeys; key++)
+		types[key] = type_of_key(unmerged, key);
+	old = MemoryContextSwitchTo(unmerged->econtext->ecxt_per_tuple_memory);
+	for (int i = 0; i < count; i++)
+		note_row(unmerged, types, notes, &rows[i]);
+	MemoryContextSwitchTo(old);
+	ResetExprContext(unmerged->econtext);
+	notes->lsn = lsn;
+}
+
+/* The LSN needs no lock, since whatever the snapshot sees was written before it was taken. */
+static void
+check_page(const Unmerged *unmerged, Relation inbox, BlockNumber block, PageNotes *notes)
+{
+	if (!BufferIsValid(notes->buffer) || !compat_read_recent_buffer(inbox, block, notes->buffer))
+		notes->buffer = ReadBuffer(inbox, block);
+	if (notes->lsn == InvalidXLogRecPtr || notes->lsn != PageGetLSN(BufferGetPage(notes->buffer)))
+		note_page(unmerged, inbox, notes->buffer, notes);
+	ReleaseBuffer(notes->buffer);
+}
+
+/* The offsets of the rows that the notes do not rule out. */
+static int
+find_candidates(const Search *search, const PageNotes *notes, OffsetNumber *offsets)
+{
+	const uint8 *first = notes->planes + search->planes[0] * notes->nrows;
+	int count = 0;
+
+	for (int row = 0; row < notes->nrows; row++)
+	{
+		int i = 0;
+
+		if (search->only_byte >= 0 && !notes->is_opaque)
+		{
+			const uint8 *found = memchr(first + row, search->only_byte, notes->nrows - row);
+
+			if (found == NULL)
+				break;
+			row = found - first;
+		}
+		else if (!search->wanted[0]->has[first[row]] && !notes->is_opaque)
+			continue;
+		while (i < search->nplanes &&
+			   search->wanted[i]->has[notes->planes[search->planes[i] * notes->nrows + row]])
+			i++;
+		if (i == search->nplanes || notes->is_opaque)
+			offsets[count++] = row + 1;
+	}
+	return count;
+}
+
+static bool
+filter_row(HeapTuple row, void *arg)
+{
+	Search *search = arg;
+	ExprContext *econtext = search->unmerged->econtext;
+
+	if (unlikely(search->filter == NULL))
+	{
+		MemoryContext old = MemoryContextSwitchTo(GetMemoryChunkContext(search->conditions));
+
+		search->filter = ExecInitQual(search->conditions, NULL);
+		MemoryContextSwitchTo(old);
+	}
+	return (load_keys(search->unmerged, row) && !ExecQual(search->filter, econtext)) ||
+		   search->visit(row, search->arg);
+}
+
+static bool
+search_page(Search *search, Relation inbox, BlockNumber block, const PageNotes *notes)
+{
+	ExprContext *econtext = search->unmerged->econtext;
+	OffsetNumber offsets[MaxHeapTuplesPerPage];
+	HeapTupleData rows[MaxHeapTuplesPerPage];
+	int ncandidates = find_candidates(search, notes, offsets);
+	int count = 0;
+	bool more = true;
+	Buffer buffer;
+
+	if (ncandidates == 0)
+		return true;
+	buffer = ReadBuffer(inbox, block);
+	LockBuffer(buffer, BUFFER_LOCK_SHARE);
+	for (int i = 0; i < ncandidates; i++)
+		if (offsets[i] <= PageGetMaxOffsetNumber(BufferGetPage(buffer)) &&
+			ItemIdIsNormal(PageGetItemId(BufferGetPage(buffer), offsets[i])))
+		{
+			rows[count] = row_at(inbox, buffer, offsets[i]);
+			count += HeapTupleSatisfiesVisibility(&rows[count], search->unmerged->snapshot, buffer);
+		}
+	LockBuffer(buffer, BUFFER_LOCK_UNLOCK);
+
+	for (int i = 0; more && i < count; i++)
+	{
+		MemoryContext old = MemoryContextSwitchTo(econtext->ecxt_per_tuple_memory);
+
+		more = filter_row(&rows[i], search);
+		MemoryContextSwitchTo(old);
+		ResetExprContext(econtext);
+	}
+	ReleaseBuffer(buffer);
+	return more;
+}
+
+static void
+search_pages(Search *search, Relation inbox, BlockNumber npages)
+{
+	Unmerged *unmerged = search->unmerged;
+	InboxNotes *notes = unmerged->notes;
+
+	if (npages > notes->npages)
+	{
+		notes->pages = repalloc_huge(notes->pages, sizeof(PageNotes) * npages);
+		memset(notes->pages + notes->npages, 0, sizeof(PageNotes) * (npages - notes->npages));
+		notes->npages = npages;
+	}
+	for (BlockNumber block = 0; block < npages; block++)
+	{
+		CHECK_FOR_INTERRUPTS();
+		if (unmerged->npages == InvalidBlockNumber || notes->pages[block].lsn == InvalidXLogRecPtr)
+			check_page(unmerged, inbox, block, &notes->pages[block]);
+		if (!search_page(search, inbox, block, &notes->pages[block]))
+			return;
+	}
+
+	/* A standby's inbox may shrink between two searches. */
+	if (!RecoveryInProgress())
+		unmerged->npages = npages;
+}
+
+void
+unmerged_search(Unmerged *unmerged, List *conditions, InboxVisitor visit, void *arg)
+{
+	Search search = {unmerged, list_copy(conditions), NULL, visit, arg};
+	Size page_notes = MaxHeapTuplesPerPage * PLANES_PER_KEY * unmerged->nkeys;
+	Relation inbox;
+	BlockNumber npages = unmerged->npages;
+
+	if (npages == 0)
+		return;
+	inbox = table_open(unmerged->inbox, AccessShareLock);
+	if (npages == InvalidBlockNumber)
+		npages = RelationGetNumberOfBlocks(inbox);
+
+	/* A serializable reader's conflicts with writers are found by a scan. */
+	if (!IsolationIsSerializable() && npages > 0 && RelationNeedsWAL(inbox) &&
+		npages * page_notes <= get_hash_memory_limit())
+		choose_planes(&search);
+	if (search.nplanes > 0)
+		search_pages(&search, inbox, npages);
+	else if (npages > 0 || IsolationIsSerializable())
+		scan_heap(inbox, unmerged->snapshot, unmerged->econtext->ecxt_per_tuple_memory,
+				  conditions ? filter_row : visit, conditions ? &search : arg);
+	else
+		unmerged->npages = 0;
+	unmerged_close_inbox(inbox);
+}
+
+/* A table is made together with this row of pg_attribute, which no command of users changes. */
+static HeapTuple
+birth_record(Oid table)
+{
+	return SearchSysCacheCopy2(ATTNUM, ObjectIdGetDatum(table),
+							   Int16GetDatum(MinCommandIdAttributeNumber));
+}
+
+bool
+unmerged_is_seen(Oid table, Snapshot snapshot)
+{
+	HeapTuple now = birth_record(table);
+	Relation catalog;
+	ScanKeyData keys[2];
+	SysScanDesc scan;
+	HeapTuple then;
+	bool found;
+
+	if (now == NULL || TransactionIdPrecedes(HeapTupleHeaderGetXmin(now->t_data), snapshot->xmin))
+		return now != NULL;
+	catalog = table_open(AttributeRelationId, AccessShareLock);
+	ScanKeyInit(&keys[0], Anum_pg_attribute_attrelid, BTEqualStrategyNumber, F_OIDEQ,
+				ObjectIdGetDatum(table));
+	ScanKeyInit(&keys[1], Anum_pg_attribute_attnum, BTEqualStrategyNumber, F_INT2EQ,
+				Int16GetDatum(MinCommandIdAttributeNumber));
+	scan = systable_beginscan(catalog, AttributeRelidNumIndexId, true, snapshot, 2, keys);
+	found = HeapTupleIsValid(then = systable_getnext(scan)) &&
+			HeapTupleHeaderGetRawXmin(then->t_data) == HeapTupleHeaderGetRawXmin(now->t_data);
+	systable_endscan(scan);
+	table_close(catalog, AccessShareLock);
+	return found;
+}
+
+void
+unmerged_renew(Oid table)
+{
+	Relation catalog = table_open(AttributeRelationId, RowExclusiveLock);
+	HeapTuple row = birth_record(table);
+
+	if (row != NULL)
+		CatalogTupleUpdate(catalog, &row->t_self, row);
+	table_close(catalog, RowExclusiveLock);
+	CommandCounterIncrement();
+}

@@ -1,0 +1,68 @@
+-- Whatever plan reads a live view, it gives what a finished table would.
+\i test/lib/live.sql
+\i test/lib/like_a_table.sql
+CREATE TABLE events (a int, b varchar(4), v int);
+INSERT INTO events SELECT i % 300, 'b' || i % 7, i FROM generate_series(1, 4200) AS i;
+CALL keep('sums', 'SELECT a, b, sum(v) AS n, max(v) AS top FROM events GROUP BY 1, 2');
+SELECT create_index('sums', 'n');
+VACUUM ANALYZE _mv_sums_rows;
+CREATE VIEW query AS SELECT a, b, sum(v) AS n, max(v) AS top FROM events GROUP BY 1, 2;
+CREATE MATERIALIZED VIEW finished AS TABLE query;
+CREATE INDEX ON finished (a, b);
+SELECT compare('sums', 'finished');
+
+-- New groups, changed ones, lost extremes, groups that are gone, and NULL keys.
+INSERT INTO events SELECT nullif(i % 320, 0), nullif('b' || i % 5, 'b0'), i % 9 FROM generate_series(1, 1500) AS i;
+DELETE FROM events WHERE v > 4100 OR a = 21;
+UPDATE events SET v = 3 WHERE a = 14;
+REFRESH MATERIALIZED VIEW finished;
+SELECT compare('sums', 'finished');
+
+-- The notes on the inbox's pages follow writes, and its rows' places being used again.
+SELECT optimize('sums');
+VACUUM _mv_sums_inbox;
+SELECT n FROM sums WHERE a = 1000;
+INSERT INTO events VALUES (1000, 'b1', 1), (1001, 'b1', 2);
+SELECT n FROM sums WHERE a = 1000;
+BEGIN;
+INSERT INTO events VALUES (1000, 'b1', 10);
+SELECT n FROM sums WHERE a = 1000;
+ROLLBACK;
+SELECT n FROM sums WHERE a = 1000;
+
+SELECT scans('SELECT min(a) FROM sums');
+SELECT scans('SELECT * FROM sums WHERE a = 7 OR a IS NULL');
+SELECT scans('SELECT * FROM sums ORDER BY n DESC LIMIT 10');
+
+-- Only the groups that are asked for are merged, and only for a column that is read is the source.
+DELETE FROM events WHERE v = 4000;
+SELECT counts('SELECT n FROM sums WHERE a = 1000 OR a = 2');
+SELECT counts('SELECT n FROM sums');
+SELECT counts('SELECT top FROM sums');
+
+-- The leader of a parallel scan shares what it has found.
+REFRESH MATERIALIZED VIEW finished;
+SET parallel_setup_cost = 0;
+SET parallel_tuple_cost = 0;
+SET min_parallel_table_scan_size = 0;
+SET min_parallel_index_scan_size = 0;
+SET parallel_leader_participation = off;
+SET enable_seqscan = off;
+SET enable_sort = off;
+SELECT scans('SELECT a, b, top FROM sums WHERE top % 500 < 2 ORDER BY a, b');
+SELECT a, b, top FROM sums WHERE top % 500 < 2 ORDER BY a, b;
+SELECT a, b, top FROM finished WHERE top % 500 < 2 ORDER BY a, b;
+RESET ALL;
+\i test/lib/live_session.sql
+
+-- A backlog that is as large as the source is not worth merging.
+CALL keep('each_row', 'SELECT v AS id, count(*) FROM events WHERE a = -1 GROUP BY 1');
+INSERT INTO events SELECT -1, 'b', i FROM generate_series(1, 3000) AS i;
+SELECT counts('SELECT sum(count) FROM each_row');
+SELECT differences();
+
+SELECT * FROM sums FOR UPDATE;
+SELECT overlaid('totals', a) FROM events;
+SELECT * FROM events WHERE overlaid('totals', a);
+SELECT * FROM events WHERE overlaid('other', a);
+CALL clean_up();
