@@ -14,7 +14,7 @@
 
 #include "inbox/gap.h"
 #include "split/timeless.h"
-#include "totals/unmerged.h"
+#include "totals/foreign.h"
 
 PG_FUNCTION_INFO_V1(matview_ch_unbroken);
 PG_FUNCTION_INFO_V1(matview_ch_check_known);
@@ -48,7 +48,7 @@ matview_ch_check_known(PG_FUNCTION_ARGS)
 Datum
 matview_ch_check_pass(PG_FUNCTION_ARGS)
 {
-	if (PG_ARGISNULL(0) || !unmerged_is_pass_of(PG_GETARG_VARLENA_P(0), GetUserId()))
+	if (PG_ARGISNULL(0) || !foreign_is_pass_of(PG_GETARG_VARLENA_P(0), GetUserId()))
 		ereport(ERROR, errcode(ERRCODE_INSUFFICIENT_PRIVILEGE),
 				errmsg("permission denied for a helper function of a live view"),
 				errhint("Read the view."));

@@ -11,8 +11,9 @@
 #include "ddl/ddl.h"
 #include "definition/writes.h"
 #include "dialect/query/query_settings.h"
+#include "overlay/overlay.h"
+#include "totals/read.h"
 #include "totals/secrecy.h"
-#include "totals/statistics.h"
 #include "worker/worker.h"
 
 PG_MODULE_MAGIC;
@@ -28,6 +29,7 @@ _PG_init(void)
 	moved_init();
 	writes_init();
 	secrecy_init();
-	statistics_init();
+	overlay_init();
+	overlay_register(&totals_provider);
 	worker_init();
 }

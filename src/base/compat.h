@@ -34,6 +34,10 @@
 #if PG_VERSION_NUM >= 160000
 #include "varatt.h"
 #endif
+#if PG_VERSION_NUM >= 180000
+#include "commands/explain_format.h"
+#include "commands/explain_state.h"
+#endif
 
 /* These let a background worker connect as a role that cannot. */
 #if PG_VERSION_NUM < 150011 || (PG_VERSION_NUM >= 160000 && PG_VERSION_NUM < 160007) ||            \
@@ -200,6 +204,15 @@ compat_foreign_scan_user(ForeignScanState *node)
 
 	return OidIsValid(user) ? user : GetUserId();
 }
+
+/* Pins a page if it is still in that buffer. */
+#if PG_VERSION_NUM >= 160000
+#define compat_read_recent_buffer(rel, block, buffer)                                              \
+	ReadRecentBuffer((rel)->rd_locator, MAIN_FORKNUM, block, buffer)
+#else
+#define compat_read_recent_buffer(rel, block, buffer)                                              \
+	ReadRecentBuffer((rel)->rd_node, MAIN_FORKNUM, block, buffer)
+#endif
 
 /* Runs a started query to its end. */
 static inline void

@@ -80,11 +80,6 @@ replace_helpers(Definition *def)
 static void
 migrate_live(Definition *def, bool keeps_query)
 {
-	sql_run("ALTER FOREIGN TABLE %s ADD unknown pg_catalog.int2[]",
-			definition_part_sql(def, PART_PENDING));
-	if (!OidIsValid(definition_part(def, PART_UNMERGED)))
-		sql_run("CREATE FOREIGN TABLE %s (keys matview_ch.key_set) SERVER matview_ch",
-				definition_part_sql(def, PART_UNMERGED));
 	if (keeps_query && OidIsValid(def->source))
 	{
 		replace_helpers(def);
@@ -254,10 +249,18 @@ migrate_before_grant(GrantStmt *grant)
 {
 	ListCell *cell;
 
-	if (grant->objtype != OBJECT_FUNCTION || grant->targtype != ACL_TARGET_OBJECT ||
-		!restore_in_session())
+	if (grant->targtype != ACL_TARGET_OBJECT || !restore_in_session())
 		return;
-	foreach (cell, grant->objects)
+
+	/* A migrated view has lost its foreign tables.  A grant on its totals gives as little. */
+	foreach (cell, grant->objtype == OBJECT_TABLE ? grant->objects : NIL)
+	{
+		RangeVar *name = lfirst(cell);
+
+		if (part_is_name(name->relname) && !OidIsValid(RangeVarGetRelid(name, NoLock, true)))
+			name->relname = part_sibling_name(name->relname, PART_TOTALS);
+	}
+	foreach (cell, grant->objtype == OBJECT_FUNCTION ? grant->objects : NIL)
 	{
 		ObjectWithArgs *function = lfirst(cell);
 

@@ -25,10 +25,10 @@ typedef enum Part
 	PART_INBOX,	   /* table: what writers append */
 	PART_GAPS,	   /* table: for a view with a target, what it has missed; see inbox/gap.h */
 	PART_PRESENT,  /* table: a detached live view's totals of the rows that its source had */
-	PART_PENDING,  /* foreign table: totals of the groups that the inbox touches */
-	PART_UNMERGED, /* foreign table: the set of their keys */
+	PART_PENDING,  /* foreign table of format 1: totals of the groups that the inbox touches */
+	PART_UNMERGED, /* the same: the set of their keys */
 	PART_PASS,	 /* foreign table: what a helper wants to see before it lends the owner's rights */
-	PART_TOTALS, /* view: merged rows overlaid with those */
+	PART_TOTALS, /* view: merged rows overlaid with those of the inbox's groups */
 	PART_FINAL,	 /* function: a state table as if merged */
 	PART_HELPER, /* functions and aggregates, numbered: see split/helper.h */
 } Part;

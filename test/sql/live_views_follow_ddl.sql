@@ -19,7 +19,7 @@ DELETE FROM "Odd Table" WHERE "rows" = 1;
 SELECT alter_view('"Odd ""View"""', ttl => 'touched + 100000');
 SELECT rebuild_view('"Odd ""View"""', $$"rows" = 'a'$$), create_index('"Odd ""View"""', 'count_1, lower("rows")');
 SELECT verify();
-SELECT leftovers() LIMIT 12;
+SELECT leftovers() LIMIT 10;
 DROP TABLE "Odd Table" CASCADE;
 SELECT leftovers();
 
