@@ -23,6 +23,7 @@
 #include "base/sql.h"
 #include "base/wakeup.h"
 #include "capture/capture.h"
+#include "capture/guard.h"
 #include "command/set_engine.h"
 #include "definition/expression.h"
 #include "definition/identity.h"
@@ -173,16 +174,6 @@ ensure_index(const Definition *def, List *exprs)
 		elog(ERROR, "new index of \"%s\" does not match its key", def->name);
 }
 
-/* The table is locked, but may have rows that the transaction's snapshot does not show. */
-void
-engine_queue_unmerged(const Definition *def, const Engine *engine)
-{
-	Assert(definition_is_entered(def));
-	sql_run_at(GetLatestSnapshot(), "INSERT INTO %s %s", definition_part_sql(def, PART_INBOX),
-			   engine_unmerged_sql(engine));
-	wakeup_merge_at_commit(def->relid);
-}
-
 static void
 create_inbox(Definition *def, const Engine *engine)
 {
@@ -194,6 +185,7 @@ create_inbox(Definition *def, const Engine *engine)
 	sql_run("CREATE TABLE %s USING heap WITH (" NO_TRUNCATION ") AS TABLE %s WITH NO DATA", inbox,
 			definition_part_sql(def, PART_BLOCK));
 	identity_provide(definition_part(def, PART_INBOX));
+	guard_storage(def);
 	privacy_protect_storage(def);
 	engine_queue_unmerged(def, engine);
 }

@@ -16,7 +16,6 @@ extern void engine_outlive_extension(const Definition *def);
 /* For ddl/columns.c, to be called as the owner. */
 extern void engine_store_ttl(const Definition *def, const Engine *engine, Node *ttl);
 extern void engine_create_final(const Definition *def, const Engine *engine);
-extern void engine_queue_unmerged(const Definition *def, const Engine *engine);
 
 /* arrival.c.  Call the first two as the owner, with the table's writers locked out. */
 extern void engine_set_arrival_column(const Definition *def, const Engine *old, Engine *engine);

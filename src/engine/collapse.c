@@ -169,7 +169,7 @@ lock_group(const Search *search, const KeyRows *group, Relation rel, TupleTableS
 
 /* Returns a RowSet for each partition that has something to merge. */
 static List *
-lock_groups(const Search *search, InboxKey *keys)
+lock_groups(const Engine *engine, const Search *search, InboxKey *keys)
 {
 	List *sets = NIL;
 	ListCell *cell;
@@ -180,7 +180,7 @@ lock_groups(const Search *search, InboxKey *keys)
 		Relation rel;
 		TupleTableSlot *slot;
 
-		if (group->count == 1 && !group->starts_with_zero_row)
+		if (group->count == 1 && !group->starts_with_zero_row && !engine->changes_lone_rows)
 			continue;
 		rel = table_open(group->relid, RowExclusiveLock);
 		slot = table_slot_create(rel, NULL);
@@ -211,7 +211,7 @@ static char *
 merge_statement(const Engine *engine, const RowSet *set)
 {
 	char *in_set;
-	char *table = engine_row_set_sql(engine, set, &in_set);
+	char *table = engine_partition_sql(engine, set->relid, &in_set);
 	List *order = lappend(engine_survivor_order(engine), "pg_catalog.age(t.xmin) DESC");
 	List *values = list_make1(psprintf("(pg_catalog.array_agg(t.ctid ORDER BY %s))[1] AS survivor",
 									   sql_join(order, ", ")));
@@ -294,7 +294,7 @@ engine_collapse(const Definition *def, const Engine *engine, InboxKey *keys, int
 	}
 
 	cause_begin(engine->relid, CAUSE_MERGE);
-	foreach (cell, lock_groups(&search, keys))
+	foreach (cell, lock_groups(engine, &search, keys))
 		deleted += merge_rows(engine, lfirst(cell));
 	cause_end();
 	return deleted;

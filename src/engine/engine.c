@@ -224,6 +224,20 @@ role_of(const Engine *engine, AttrNumber attnum, bool sums_all)
 	return sums_all && is_number(getBaseType(attribute->atttypid)) ? ROLE_SUMMED : ROLE_KEPT;
 }
 
+static bool
+keeps_lone_value(const Aggref *rule)
+{
+	static const char *const names[] = {"any",	  "any_value",	"anylast",	"bit_and",
+										"bit_or", "bit_xor",	"bool_and", "bool_or",
+										"every",  "groupbitor", "max",		"min"};
+
+	for (size_t i = 0; i < lengthof(names); i++)
+		if (engine_rule_is(rule, "pg_catalog", names[i]) ||
+			engine_rule_is(rule, EXTENSION_SCHEMA, names[i]))
+			return true;
+	return false;
+}
+
 void
 engine_assign_roles(Engine *engine)
 {
@@ -249,11 +263,26 @@ engine_assign_roles(Engine *engine)
 
 		column->role = role_of(engine, i + 1, sums_all);
 		has_sums |= column->role == ROLE_SUMMED;
+		engine->changes_lone_rows |=
+			column->role == ROLE_COMBINED && !keeps_lone_value((Aggref *) column->expr);
 		has_other_measures |= column->role == ROLE_STATE ||
 							  (column->role == ROLE_COMBINED &&
 							   !engine_rule_is((Aggref *) column->expr, EXTENSION_SCHEMA, "any"));
 	}
 	engine->drops_zero_rows = engine_traits[engine->kind].sums && has_sums && !has_other_measures;
+}
+
+/* A winner may have lost to a row of another partition, of which the inbox would not tell. */
+bool
+engine_can_combine(const Engine *engine)
+{
+	ListCell *cell;
+
+	foreach (cell, engine->rules)
+		if (lfirst_node(Aggref, cell)->aggorder != NIL)
+			return false;
+	return engine_merges(engine) &&
+		   !(engine->partitioned && engine_traits[engine->kind].merge == MERGES_WINNER);
 }
 
 static void

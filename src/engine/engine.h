@@ -93,6 +93,7 @@ typedef struct Engine
 	bool partitioned;
 	EngineColumn *columns;
 	bool drops_zero_rows;
+	bool changes_lone_rows; /* a rule may change even one value, as by dropping its duplicates */
 } Engine;
 
 /* engine.c.  The table must be locked. */
@@ -124,8 +125,8 @@ extern char *engine_as_column_sql(Form_pg_attribute attribute, const char *sql);
 
 /*
  * The inbox has the columns key1, key2, ... and error, which is NULL until a
- * merge of that key has failed.  These give its rows for an inserted block, and
- * for a whole table.
+ * merge of that key has failed; a row with an empty one stands for all keys.  These
+ * give its rows for an inserted block, and for a whole table.
  */
 extern char *engine_block_sql(const Engine *engine);
 extern char *engine_unmerged_sql(const Engine *engine);
@@ -136,12 +137,27 @@ extern char *engine_unmerged_sql(const Engine *engine);
  */
 extern char *engine_final_sql(const Engine *engine, const char *rows);
 
-/* find_index.c: is there a B-tree that starts with these expressions? */
-extern bool engine_has_index(Oid relid, List *exprs);
+/* Can a merge do without the executor?  If so, reads merge only the keys in the inbox. */
+extern bool engine_can_combine(const Engine *engine);
+
+/* read.c */
+extern const struct OverlayProvider engine_provider;
+
+/* find_index.c: a B-tree that starts with these expressions, or InvalidOid. */
+extern Oid engine_find_index(Oid relid, List *exprs);
+
+static inline bool
+engine_has_index(Oid relid, List *exprs)
+{
+	return OidIsValid(engine_find_index(relid, exprs));
+}
 
 /* merge.c and expire.c: see merge_step() and merge_expire_step(). */
 extern MergeOutcome engine_merge_step(const Definition *def, MergeStep *step);
 extern MergeOutcome engine_expire_step(const Definition *def, MergeStep *step);
+
+/* Puts all keys that need a merge in the inbox.  Call as the owner. */
+extern void engine_queue_unmerged(const Definition *def, const Engine *engine);
 
 /* Makes the next steps try again each key that could not be merged.  Call as the owner. */
 extern void engine_retry_failed(const Definition *def);

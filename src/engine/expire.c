@@ -91,7 +91,7 @@ expire_rows(const Definition *def, const Engine *engine, MergeStep *step)
 		RowSet *set = lfirst(cell);
 		Datum addresses = makeArrayResult(set->addresses, CurrentMemoryContext);
 		char *in_set;
-		char *table = engine_row_set_sql(engine, set, &in_set);
+		char *table = engine_partition_sql(engine, set->relid, &in_set);
 		char *sql = psprintf("DELETE FROM %s AS t USING pg_catalog.unnest($1) AS m (address) "
 							 "WHERE t.ctid OPERATOR(pg_catalog.=) m.address AND %s",
 							 table, in_set);

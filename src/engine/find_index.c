@@ -53,18 +53,19 @@ index_starts_with(Relation index, List *exprs)
 	return true;
 }
 
-bool
-engine_has_index(Oid relid, List *exprs)
+Oid
+engine_find_index(Oid relid, List *exprs)
 {
 	Relation rel = table_open(relid, AccessShareLock);
-	bool found = false;
+	Oid found = InvalidOid;
 	ListCell *cell;
 
 	foreach (cell, RelationGetIndexList(rel))
 	{
 		Relation index = index_open(lfirst_oid(cell), AccessShareLock);
 
-		found = found || index_starts_with(index, exprs);
+		if (!OidIsValid(found) && index_starts_with(index, exprs))
+			found = lfirst_oid(cell);
 		index_close(index, AccessShareLock);
 	}
 	table_close(rel, NoLock);

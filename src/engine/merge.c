@@ -16,25 +16,41 @@
 #include "access/xact.h"
 #include "catalog/pg_type.h"
 #include "miscadmin.h"
-#include "utils/array.h"
 #include "utils/builtins.h"
+#include "utils/memutils.h"
 #include "utils/snapmgr.h"
 
 #include "base/sql.h"
 #include "base/subtransaction.h"
+#include "base/wakeup.h"
 #include "engine/step.h"
+#include "overlay/key_walk.h"
+#include "overlay/unmerged.h"
 
 /* A step looks at no more failed keys than this in vain. */
 #define MAX_REVIEWS 10
+
+typedef struct FoundKey
+{
+	ItemPointerData entry;
+	char *error; /* NULL if the key has been written since it last failed */
+} FoundKey;
 
 typedef struct Batch
 {
 	const Definition *def;
 	const Engine *engine;
+	Combiner *combiner;
+	bool writes_directly;
 	Relation inbox;
 	MergeStep *step;
 	int64 budget; /* rows of the table that may still go */
 
+	KeySet *set;
+	List *found; /* FoundKeys, by their numbers in it */
+	List *failed_rows;
+	int64 skip; /* new inbox rows that are still to be passed over */
+	bool has_mark;
 	InboxKey *keys;
 	int nkeys;
 	int64 entries; /* new inbox rows that it took */
@@ -88,7 +104,10 @@ collapse(void *arg)
 
 	SPI_connect();
 	batch->budget -=
-		engine_collapse(batch->def, batch->engine, call->keys, call->count, call->budget);
+		batch->writes_directly
+			? engine_collapse_directly(batch->combiner, batch->set, call->keys, call->count,
+									   call->budget)
+			: engine_collapse(batch->def, batch->engine, call->keys, call->count, call->budget);
 	SPI_finish();
 }
 
@@ -130,79 +149,92 @@ key_columns(const Engine *engine)
 	return sql_join(columns, ", ");
 }
 
-/*
- * One row for each key: its inbox rows, how many are new, an earlier error, the
- * one to keep, and the key.  Finding the failed ones takes a scan of the
- * whole inbox, so only the batch that reaches its end does that.
- */
-static char *
-batch_statement(const Batch *batch, int64 skip)
-{
-	char *inbox = definition_part_sql(batch->def, PART_INBOX);
-	char *keys = key_columns(batch->engine);
-	long long limit = batch->step->limit;
-
-	return psprintf(
-		"WITH fresh AS (SELECT ctid, * FROM %s WHERE error IS NULL OFFSET %lld LIMIT %lld) "
-		"SELECT pg_catalog.array_agg(ctid), "
-		"pg_catalog.count(*) FILTER (WHERE error IS NULL), pg_catalog.min(error), "
-		"COALESCE(pg_catalog.min(ctid) FILTER (WHERE error IS NULL), pg_catalog.min(ctid))%s%s "
-		"FROM (TABLE fresh UNION ALL SELECT ctid, * FROM %s WHERE error IS NOT NULL "
-		"AND (SELECT pg_catalog.count(*) FROM fresh) OPERATOR(pg_catalog.<) %lld) AS i %s",
-		inbox, (long long) skip, limit, keys[0] ? ", " : "", keys, inbox, limit,
-		keys[0] ? psprintf("GROUP BY %s ORDER BY %s", keys, keys)
-				: "HAVING pg_catalog.count(*) OPERATOR(pg_catalog.>) 0");
-}
-
-#define FIRST_KEY_COLUMN 5
-
-/* One inbox row is enough to stand for a key. */
+/* One inbox row is enough to stand for a key.  New ones come first. */
 static void
-take_key(Batch *batch, uint64 row)
+take_entry(Batch *batch, HeapTuple row)
 {
-	ArrayType *array = DatumGetArrayTypeP(engine_step_value(row, 1));
-	int64 fresh = DatumGetInt64(engine_step_value(row, 2));
-	ItemPointer kept = (ItemPointer) DatumGetPointer(engine_step_value(row, 4));
-	InboxKey *key = &batch->keys[batch->nkeys];
-	Datum *entries;
-	int count;
+	MemoryContext old = MemoryContextSwitchTo(GetMemoryChunkContext(batch->set));
+	Datum values[INDEX_MAX_KEYS];
+	bool nulls[INDEX_MAX_KEYS];
+	char *error = combiner_read_entry(batch->combiner, row, values, nulls);
 
-	deconstruct_array(array, TIDOID, sizeof(ItemPointerData), false, TYPALIGN_SHORT, &entries, NULL,
-					  &count);
-	for (int i = 0; i < count; i++)
-		if (!ItemPointerEquals((ItemPointer) DatumGetPointer(entries[i]), kept))
-			remove_entry(batch, (ItemPointer) DatumGetPointer(entries[i]));
-
-	*key = (InboxKey){.entry = *kept};
-	for (int i = 0; i < list_length(batch->engine->keys); i++)
-		if (heap_attisnull(SPI_tuptable->vals[row], FIRST_KEY_COLUMN + i, SPI_tuptable->tupdesc))
-			key->nulls |= 1U << i;
-
-	if (fresh > 0)
-	{
-		batch->nkeys++;
-		batch->entries += fresh;
-	}
+	if (key_set_add(batch->set, values, nulls) < list_length(batch->found))
+		remove_entry(batch, &row->t_self);
 	else
-		review_failed(batch, key, TextDatumGetCString(engine_step_value(row, 3)));
+	{
+		FoundKey *key = palloc(sizeof(FoundKey));
+
+		*key = (FoundKey){row->t_self, error};
+		batch->found = lappend(batch->found, key);
+	}
+	MemoryContextSwitchTo(old);
 }
 
+static bool
+consider_entry(HeapTuple row, void *arg)
+{
+	Batch *batch = arg;
+	MemoryContext old;
+
+	if (heap_attisnull(row, batch->combiner->nkeys + 1, batch->combiner->inbox_desc))
+	{
+		if (batch->skip-- > 0)
+			return true;
+		take_entry(batch, row);
+		return ++batch->entries < batch->step->limit;
+	}
+	old = MemoryContextSwitchTo(GetMemoryChunkContext(batch->set));
+	batch->failed_rows = lappend(batch->failed_rows, heap_copytuple(row));
+	MemoryContextSwitchTo(old);
+	return true;
+}
+
+/* While triggers are off, the keys that it finds would be out of date at once. */
+static void
+replace_mark(Batch *batch, HeapTuple mark)
+{
+	if (batch->combiner->is_blind)
+		return;
+	remove_entry(batch, &mark->t_self);
+	if (!batch->has_mark)
+		engine_queue_unmerged(batch->def, batch->engine);
+	batch->has_mark = true;
+}
+
+/* Only the batch that reaches the inbox's end has all the failed keys, and looks at those. */
 static void
 take_keys(Batch *batch, int64 skip)
 {
-	uint64 count;
+	Datum values[INDEX_MAX_KEYS];
+	bool nulls[INDEX_MAX_KEYS];
+	KeyWalk *walk;
+	int number;
+	ListCell *cell;
 
-	engine_step_execute(engine_step_prepare(batch_statement(batch, skip), 0), NULL);
-	count = SPI_processed;
-	batch->keys = palloc(count * sizeof(InboxKey));
-	batch->nkeys = 0;
-	batch->entries = 0;
-	for (uint64 row = 0; row < count; row++)
+	batch->set = key_set_create(batch->combiner->key_columns, batch->combiner->nkeys);
+	batch->found = batch->failed_rows = NIL;
+	batch->skip = skip;
+	batch->entries = batch->nkeys = 0;
+	unmerged_scan(batch->combiner->inbox, GetActiveSnapshot(), consider_entry, batch);
+	foreach (cell, batch->entries < batch->step->limit ? batch->failed_rows : NIL)
+		if (combiner_read_entry(batch->combiner, lfirst(cell), values, nulls)[0] == '\0')
+			replace_mark(batch, lfirst(cell));
+		else
+			take_entry(batch, lfirst(cell));
+
+	batch->keys = palloc(batch->set->count * sizeof(InboxKey));
+	walk = key_walk_begin(batch->set, NULL, 0);
+	while ((number = key_walk_next(walk, NULL, NULL)) >= 0)
 	{
-		CHECK_FOR_INTERRUPTS();
-		take_key(batch, row);
+		FoundKey *found = list_nth(batch->found, number);
+		InboxKey *key = &batch->keys[batch->nkeys];
+
+		*key = (InboxKey){found->entry, number, key_set_entry(batch->set, number)->nulls};
+		if (found->error == NULL)
+			batch->nkeys++;
+		else
+			review_failed(batch, key, found->error);
 	}
-	SPI_freetuptable(SPI_tuptable);
 }
 
 static void
@@ -303,7 +335,9 @@ merge_inbox(const Definition *def, const Engine *engine, MergeStep *step)
 				errmsg("cannot merge table \"%s\" without an index on its key", def->name),
 				errhint("SELECT matview_ch.set_engine(%s) makes one.",
 						quote_literal_cstr(definition_name_sql(def))));
-	batch.inbox = table_open(definition_part(def, PART_INBOX), NoLock);
+	batch.combiner = combiner_open(def->relid);
+	batch.writes_directly = engine_can_write_directly(batch.combiner);
+	batch.inbox = table_open(batch.combiner->inbox, NoLock);
 
 	/* A whole batch of blocked keys must not hold up those behind it. */
 	do
@@ -311,7 +345,7 @@ merge_inbox(const Definition *def, const Engine *engine, MergeStep *step)
 		take_keys(&batch, skip);
 		skip += batch.entries;
 		merge_batch(&batch);
-		more = batch.entries == step->limit;
+		more = batch.entries == step->limit || batch.has_mark;
 		blocked += settle_batch(&batch, &more);
 		progress = step->rows > 0 || batch.budget < step->limit || batch.nfailed > 0;
 	} while (batch.entries == step->limit && !progress);
@@ -335,11 +369,21 @@ engine_merge_step(const Definition *def, MergeStep *step)
 	return engine_step_run(def, step, merge_inbox);
 }
 
+/* The table is locked, but may have rows that the transaction's snapshot does not show. */
+void
+engine_queue_unmerged(const Definition *def, const Engine *engine)
+{
+	Assert(definition_is_entered(def));
+	sql_run_at(GetLatestSnapshot(), "INSERT INTO %s %s", definition_part_sql(def, PART_INBOX),
+			   engine_unmerged_sql(engine));
+	wakeup_merge_at_commit(def->relid);
+}
+
 void
 engine_retry_failed(const Definition *def)
 {
 	Assert(definition_is_entered(def));
 	if (OidIsValid(definition_part(def, PART_INBOX)))
-		sql_run("UPDATE %s SET error = NULL WHERE error IS NOT NULL",
+		sql_run("UPDATE %s SET error = NULL WHERE error OPERATOR(pg_catalog.<>) ''",
 				definition_part_sql(def, PART_INBOX));
 }

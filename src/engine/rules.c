@@ -8,8 +8,10 @@
 #include "postgres.h"
 
 #include "catalog/namespace.h"
+#include "catalog/pg_proc.h"
 #include "catalog/pg_type.h"
 #include "nodes/nodeFuncs.h"
+#include "optimizer/clauses.h"
 #include "utils/builtins.h"
 #include "utils/lsyscache.h"
 #include "utils/ruleutils.h"
@@ -17,6 +19,7 @@
 
 #include "base/sql.h"
 #include "engine/engine.h"
+#include "overlay/overlay.h"
 
 static const char *
 column_name(const Engine *engine, AttrNumber attnum)
@@ -179,7 +182,7 @@ engine_unmerged_sql(const Engine *engine)
 					"CASE WHEN %s THEN 1 ELSE 0 END",
 					select_inbox_row(engine, "NULL", engine_table_sql(engine)),
 					group_by(group_of(engine, engine->partitioned)),
-					engine_nonzero_sql(engine, true));
+					engine->changes_lone_rows ? "false" : engine_nonzero_sql(engine, true));
 }
 
 char *
@@ -261,15 +264,41 @@ select_winners(const Engine *engine, const char *from, List *group)
 }
 
 static char *
-where_not_deleted(const Engine *engine)
+is_not_deleted(const Engine *engine)
 {
 	char *column = engine_column_sql(engine, engine->is_deleted);
 
 	if (column == NULL)
-		return "";
+		return "true";
 	if (getBaseType(TupleDescAttr(engine->desc, engine->is_deleted - 1)->atttypid) == BOOLOID)
-		return psprintf(" WHERE %s IS NOT TRUE", column);
-	return psprintf(" WHERE (%s OPERATOR(pg_catalog.<>) 0) IS NOT TRUE", column);
+		return psprintf("%s IS NOT TRUE", column);
+	return psprintf("(%s OPERATOR(pg_catalog.<>) 0) IS NOT TRUE", column);
+}
+
+static bool
+is_parallel_safe_to_merge(const Engine *engine)
+{
+	Query query = {T_Query, .commandType = CMD_SELECT};
+	List *exprs = list_copy(engine->keys);
+
+	for (int i = 0; i < engine->desc->natts; i++)
+		exprs = lappend(exprs, engine->columns[i].expr);
+	query.havingQual = (Node *) exprs;
+	return max_parallel_hazard(&query) == PROPARALLEL_SAFE;
+}
+
+static char *
+select_overlaid(const Engine *engine)
+{
+	return psprintf("SELECT %s FROM %s AS t WHERE %s%s%s%s%s%s", column_list(engine, false),
+					engine_table_sql(engine),
+					overlay_sql(&engine_provider, "t",
+								engine->keys ? engine_expressions_sql(engine, engine->keys) : ""),
+					engine->is_deleted ? " AND " : "",
+					engine->is_deleted ? is_not_deleted(engine) : "",
+					engine->expired ? " AND NOT " : "",
+					engine->expired ? sql_expression_text(engine->expired, engine->relid, "t") : "",
+					is_parallel_safe_to_merge(engine) ? "" : " AND matview_ch.without_workers()");
 }
 
 /* Key columns pass through bare, which lets the planner push filters on them down to the scan. */
@@ -283,12 +312,14 @@ engine_final_sql(const Engine *engine, const char *rows)
 									   engine_traits[engine->kind].merge != MERGES_WINNER);
 	char *select;
 
+	if (rows == NULL && engine_can_combine(engine))
+		return select_overlaid(engine);
 	if (engine_traits[engine->kind].merge == MERGES_WINNER)
 		from = psprintf("(%s)", select_winners(engine, from, group));
 	else if (engine_merges(engine))
 		from = psprintf("(%s)", select_combined(engine, from, group));
-	select = psprintf("SELECT %s FROM %s AS t%s", column_list(engine, true), from,
-					  where_not_deleted(engine));
+	select = psprintf("SELECT %s FROM %s AS t WHERE %s", column_list(engine, true), from,
+					  is_not_deleted(engine));
 	if (engine->expired == NULL)
 		return select;
 	return psprintf("SELECT * FROM (%s) AS t WHERE NOT %s", select,

@@ -157,20 +157,20 @@ engine_row_set_add(RowSet *set, ItemPointer address, int group)
  * One that belongs to another role is open to us only through the parent.
  */
 char *
-engine_row_set_sql(const Engine *engine, const RowSet *set, char **condition)
+engine_partition_sql(const Engine *engine, Oid relid, char **condition)
 {
 	Expr *bounds;
 
 	*condition = "true";
-	if (object_ownercheck(RelationRelationId, set->relid, GetUserId()) &&
-		object_aclcheck(NamespaceRelationId, get_rel_namespace(set->relid), GetUserId(),
-						ACL_USAGE) == ACLCHECK_OK)
-		return psprintf("ONLY %s", sql_relation_name(set->relid));
+	if (object_ownercheck(RelationRelationId, relid, GetUserId()) &&
+		object_aclcheck(NamespaceRelationId, get_rel_namespace(relid), GetUserId(), ACL_USAGE) ==
+			ACLCHECK_OK)
+		return psprintf("ONLY %s", sql_relation_name(relid));
 
 	/* The bounds let the planner leave the other partitions out. */
-	bounds = get_partition_qual_relid(set->relid);
+	bounds = get_partition_qual_relid(relid);
 	*condition =
-		psprintf("t.tableoid OPERATOR(pg_catalog.=) '%u' AND %s", set->relid,
-				 bounds != NULL ? sql_expression_text((Node *) bounds, set->relid, "t") : "true");
+		psprintf("t.tableoid OPERATOR(pg_catalog.=) '%u' AND %s", relid,
+				 bounds != NULL ? sql_expression_text((Node *) bounds, relid, "t") : "true");
 	return engine_table_sql(engine);
 }

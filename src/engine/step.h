@@ -7,7 +7,8 @@
 
 #include "executor/spi.h"
 
-#include "engine/engine.h"
+#include "engine/combine.h"
+#include "overlay/key_set.h"
 
 typedef MergeOutcome (*StepBody)(const Definition *def, const Engine *engine, MergeStep *step);
 
@@ -39,8 +40,9 @@ typedef struct RowSet
 extern RowSet *engine_row_set(List **sets, Oid relid);
 extern void engine_row_set_add(RowSet *set, ItemPointer address, int group);
 
-/* The table that a statement on the set must name, and a condition that it must put on "t". */
-extern char *engine_row_set_sql(const Engine *engine, const RowSet *set, char **condition);
+/* The table that a statement on one partition must name, and a condition that it must put on "t".
+ */
+extern char *engine_partition_sql(const Engine *engine, Oid relid, char **condition);
 
 /* collapse.c */
 
@@ -48,6 +50,7 @@ extern char *engine_row_set_sql(const Engine *engine, const RowSet *set, char **
 typedef struct InboxKey
 {
 	ItemPointerData entry; /* an inbox row that has it */
+	int number;			   /* in the set of the batch's keys */
 	uint32 nulls;		   /* a bit for each part of it that is NULL */
 	bool merged;		   /* no row of it is left to merge */
 	bool failed;		   /* merging it raises an error */
@@ -60,5 +63,10 @@ typedef struct InboxKey
  */
 extern int64 engine_collapse(const Definition *def, const Engine *engine, InboxKey *keys, int count,
 							 int64 budget);
+
+/* direct.c: the same, if engine_can_write_directly(). */
+extern bool engine_can_write_directly(const Combiner *combiner);
+extern int64 engine_collapse_directly(Combiner *combiner, const KeySet *set, InboxKey *keys,
+									  int count, int64 budget);
 
 #endif

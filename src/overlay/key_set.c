@@ -264,6 +264,15 @@ key_set_add(KeySet *set, const Datum *values, const bool *nulls)
 	return set->count - 1;
 }
 
+void
+key_set_add_bounded(KeySet *set, const Datum *values, const bool *nulls)
+{
+	if (set->count % INITIAL_SLOTS == 0)
+		set->everything |= key_set_size(set) > Min(get_hash_memory_limit(), MAX_BYTES / 8);
+	if (!set->everything)
+		(void) key_set_add(set, values, nulls);
+}
+
 int
 key_set_find(const KeySet *set, const Datum *values, const bool *nulls)
 {

@@ -69,12 +69,27 @@ key_entry_value(const KeySet *set, const KeyEntry *entry, int column)
 			   : PointerGetDatum((const char *) entry + entry->values[column]);
 }
 
+static inline void
+key_set_get(const KeySet *set, int number, Datum *values, bool *nulls)
+{
+	const KeyEntry *entry = key_set_entry(set, number);
+
+	for (int i = 0; i < set->ncolumns; i++)
+	{
+		values[i] = key_entry_value(set, entry, i);
+		nulls[i] = key_entry_is_null(entry, i);
+	}
+}
+
 /* Roughly the bytes that it takes. */
 static inline Size
 key_set_size(const KeySet *set)
 {
 	return set->entries.len + sizeof(KeySlot) * (set->mask + 1);
 }
+
+/* Adds a key, unless hash_mem is full; the set then stands for everything. */
+extern void key_set_add_bounded(KeySet *set, const Datum *values, const bool *nulls);
 
 /* The flat form is a varlena. */
 extern Size key_set_flat_size(const KeySet *set);

@@ -20,14 +20,7 @@
 #include "nodes/execnodes.h"
 #include "utils/tuplestore.h"
 
-#include "overlay/key_set.h"
-
-typedef struct KeyOrder
-{
-	int key; /* from 0 */
-	bool descending;
-	bool nulls_first;
-} KeyOrder;
+#include "overlay/key_walk.h"
 
 /* One place where a statement reads the table. */
 typedef struct OverlayScan

@@ -3,22 +3,19 @@
  *    Inbox rows, given back group by group.
  *
  * The inbox is usually small, with many rows in a group, and a reader often
- * wants only the first groups.  So rows are grouped by hashing, and a heap orders
- * no more groups than are asked for.  What work_mem cannot hold is sorted.
+ * wants only the first groups.  So rows are grouped by hashing, and only the keys
+ * are put in order.  What work_mem cannot hold is sorted.
  */
 #include "postgres.h"
 
 #include "access/htup_details.h"
 #include "access/table.h"
 #include "access/xlog.h"
-#include "lib/binaryheap.h"
 #include "miscadmin.h"
 #include "storage/bufmgr.h"
 #include "utils/memutils.h"
 #include "utils/rel.h"
-#include "utils/sortsupport.h"
 #include "utils/tuplesort.h"
-#include "utils/typcache.h"
 
 #include "overlay/unmerged.h"
 #include "totals/queue.h"
@@ -41,12 +38,7 @@ struct RowQueue
 {
 	const Rollup *rollup;
 	KeySet *keys; /* a group's number is its key's */
-	int nsorted;  /* the keys, and last the sign */
-	AttrNumber columns[MAX_SORT_COLUMNS];
-	Oid operators[MAX_SORT_COLUMNS];
-	Oid collations[MAX_SORT_COLUMNS];
-	bool nulls_first[MAX_SORT_COLUMNS];
-	SortSupport comparators;
+	KeyOrder order[INDEX_MAX_KEYS];
 	bool reading;
 
 	Relation inbox;
@@ -57,55 +49,13 @@ struct RowQueue
 	int *last_rows; /* by group */
 	GroupedRow *rows;
 	int nrows;
-	int capacity;	  /* of both arrays */
-	binaryheap *heap; /* of the KeyEntries of the groups still to come */
-	List *rest;		  /* the numbers of this group's rows, the next one last */
+	int capacity; /* of both arrays */
+	KeyWalk *walk;
+	List *rest; /* the numbers of this group's rows, the next one last */
 
 	Tuplesortstate *sort; /* once it does not */
 	TupleTableSlot *sorted_row;
 };
-
-/* The heap puts the greatest first. */
-static int
-compare_groups(Datum first, Datum second, void *arg)
-{
-	RowQueue *queue = arg;
-	const KeySet *keys = queue->keys;
-	const KeyEntry *a = (const KeyEntry *) DatumGetPointer(second);
-	const KeyEntry *b = (const KeyEntry *) DatumGetPointer(first);
-	int order = 0;
-
-	for (int i = 0; order == 0 && i < keys->ncolumns; i++)
-	{
-		int key = queue->columns[i] - 1;
-
-		order = ApplySortComparator(key_entry_value(keys, a, key), key_entry_is_null(a, key),
-									key_entry_value(keys, b, key), key_entry_is_null(b, key),
-									&queue->comparators[i]);
-	}
-	return order;
-}
-
-static void
-order_by(RowQueue *queue, KeyOrder order)
-{
-	Form_pg_attribute attribute = TupleDescAttr(queue->rollup->desc, order.key);
-	TypeCacheEntry *type =
-		lookup_type_cache(attribute->atttypid, TYPECACHE_LT_OPR | TYPECACHE_GT_OPR);
-	int next = queue->nsorted;
-	SortSupport comparator = &queue->comparators[next];
-
-	for (int i = 0; i < next; i++)
-		if (queue->columns[i] == order.key + 1)
-			return;
-	queue->columns[next] = order.key + 1;
-	queue->operators[next] = order.descending ? type->gt_opr : type->lt_opr;
-	comparator->ssup_collation = queue->collations[next] = attribute->attcollation;
-	comparator->ssup_nulls_first = queue->nulls_first[next] = order.nulls_first;
-	comparator->ssup_cxt = CurrentMemoryContext;
-	PrepareSortSupportFromOrderingOp(queue->operators[next], comparator);
-	queue->nsorted++;
-}
 
 RowQueue *
 queue_begin(const Rollup *rollup, const KeyOrder *order, int norder)
@@ -113,13 +63,7 @@ queue_begin(const Rollup *rollup, const KeyOrder *order, int norder)
 	RowQueue *queue = palloc0(sizeof(RowQueue));
 
 	queue->rollup = rollup;
-	queue->comparators = palloc0(sizeof(SortSupportData) * (rollup->nkeys + 1));
-	for (int i = 0; i < norder; i++)
-		order_by(queue, order[i]);
-	for (int i = 0; i < rollup->nkeys; i++)
-		order_by(queue, (KeyOrder){i});
-	order_by(queue, (KeyOrder){rollup->ncolumns});
-
+	key_order_complete(order, norder, queue->order, rollup->nkeys);
 	queue->keys = key_set_create(rollup->keys, rollup->nkeys);
 	queue->capacity = INITIAL_ROWS;
 	queue->last_rows = palloc(sizeof(int) * INITIAL_ROWS);
@@ -175,10 +119,24 @@ switch_to_sort(RowQueue *queue)
 {
 	MemoryContext old = MemoryContextSwitchTo(GetMemoryChunkContext(queue));
 	TupleDesc desc = queue->rollup->desc;
+	int nkeys = queue->rollup->nkeys;
+	AttrNumber columns[MAX_SORT_COLUMNS];
+	Oid operators[MAX_SORT_COLUMNS];
+	Oid collations[MAX_SORT_COLUMNS];
+	bool nulls_first[MAX_SORT_COLUMNS];
 
-	queue->sort =
-		tuplesort_begin_heap(desc, queue->nsorted, queue->columns, queue->operators,
-							 queue->collations, queue->nulls_first, work_mem, NULL, TUPLESORT_NONE);
+	/* By the keys, and last by the sign. */
+	for (int i = 0; i <= nkeys; i++)
+	{
+		KeyOrder order = i < nkeys ? queue->order[i] : (KeyOrder){queue->rollup->ncolumns};
+
+		columns[i] = order.key + 1;
+		operators[i] = key_order_operator(order, TupleDescAttr(desc, order.key)->atttypid);
+		collations[i] = TupleDescAttr(desc, order.key)->attcollation;
+		nulls_first[i] = order.nulls_first;
+	}
+	queue->sort = tuplesort_begin_heap(desc, nkeys + 1, columns, operators, collations, nulls_first,
+									   work_mem, NULL, TUPLESORT_NONE);
 	queue->sorted_row = MakeSingleTupleTableSlot(desc, &TTSOpsMinimalTuple);
 	for (int i = 0; i < queue->nrows; i++)
 	{
@@ -194,11 +152,7 @@ switch_to_sort(RowQueue *queue)
 static void
 sort_row(RowQueue *queue, TupleTableSlot *row)
 {
-	KeySet *keys = queue->keys;
-
-	keys->everything |= key_set_size(keys) > Min(get_hash_memory_limit(), MAX_BYTES);
-	if (!keys->everything)
-		(void) key_set_add(keys, row->tts_values, row->tts_isnull);
+	key_set_add_bounded(queue->keys, row->tts_values, row->tts_isnull);
 	tuplesort_puttupleslot(queue->sort, row);
 }
 
@@ -254,12 +208,18 @@ queue_keys(const RowQueue *queue)
 	return queue->keys;
 }
 
-static void
-start_group(RowQueue *queue, const KeyEntry *key)
+static bool
+next_group(RowQueue *queue)
 {
+	MemoryContext old = MemoryContextSwitchTo(GetMemoryChunkContext(queue));
 	List *first = NIL;
+	int group;
 
-	for (int i = queue->last_rows[key->number]; i != NO_ROW; i = queue->rows[i].previous)
+	if (queue->walk == NULL)
+		queue->walk = key_walk_begin(queue->keys, queue->order, queue->rollup->nkeys);
+	group = key_walk_next(queue->walk, NULL, NULL);
+	for (int i = group < 0 ? NO_ROW : queue->last_rows[group]; i != NO_ROW;
+		 i = queue->rows[i].previous)
 	{
 		HeapTupleData row = fetch(queue, i);
 
@@ -270,24 +230,6 @@ start_group(RowQueue *queue, const KeyEntry *key)
 	}
 	queue->rest = list_concat(queue->rest, first);
 	list_free(first);
-}
-
-static bool
-next_group(RowQueue *queue)
-{
-	MemoryContext old = MemoryContextSwitchTo(GetMemoryChunkContext(queue));
-
-	if (queue->heap == NULL)
-	{
-		queue->heap = binaryheap_allocate(queue->keys->count, compare_groups, queue);
-		for (uint32 number = 0; number < queue->keys->count; number++)
-			binaryheap_add_unordered(queue->heap,
-									 PointerGetDatum(key_set_entry(queue->keys, number)));
-		binaryheap_build(queue->heap);
-	}
-	if (!binaryheap_empty(queue->heap))
-		start_group(queue,
-					(const KeyEntry *) DatumGetPointer(binaryheap_remove_first(queue->heap)));
 	MemoryContextSwitchTo(old);
 	return queue->rest != NIL;
 }

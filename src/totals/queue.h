@@ -5,7 +5,7 @@
 #ifndef MATVIEW_CH_TOTALS_QUEUE_H
 #define MATVIEW_CH_TOTALS_QUEUE_H
 
-#include "overlay/overlay.h"
+#include "overlay/key_walk.h"
 #include "totals/rollup.h"
 
 typedef struct RowQueue RowQueue;

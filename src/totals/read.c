@@ -34,6 +34,7 @@ typedef struct Reading
 	OverlayScan *scan;
 	Rollup *rollup;
 	Unmerged *inbox;
+	bool began_in_write; /* a cursor may be read after the write has ended */
 	int64 unmerged_groups;
 	int64 recomputed_groups;
 
@@ -85,8 +86,9 @@ open_totals(OverlayScan *scan)
 	if (rollup->filtered)
 		secrecy_note_reader(scan->estate, rollup->def);
 	snapshot_check_reader(rollup->def, rollup->rows, scan->estate->es_snapshot);
-	*reading = (Reading){scan, rollup,
-						 unmerged_open(rollup->inbox, rollup->nkeys, scan->estate->es_snapshot)};
+	*reading = (Reading){
+		scan, rollup, unmerged_open(rollup->inbox, rollup->nkeys, scan->estate->es_snapshot),
+		writes_are_open(rollup->root, rollup->followed_writes, scan->estate->es_snapshot)};
 }
 
 /* The source can stand in for a view's totals only if they are not its only record of some rows. */
@@ -260,8 +262,9 @@ start_pass(OverlayScan *scan)
 	}
 
 	/* The source may have rows of which the inbox knows nothing. */
-	scan->everything = rollup->blind || writes_are_open(rollup->root, rollup->followed_writes,
-														scan->estate->es_snapshot);
+	scan->everything =
+		rollup->blind || (reading->began_in_write && !rollup->holds_history) ||
+		writes_are_open(rollup->root, rollup->followed_writes, scan->estate->es_snapshot);
 	reading->context = CurrentMemoryContext;
 	reading->unmerged_rows = 0;
 	reading->affordable_rows = LARGE_BACKLOG;

@@ -265,6 +265,7 @@ static Bitmapset *
 inexact_columns(const Rollup *rollup, List *totals)
 {
 	Bitmapset *columns = NULL;
+	bool must_scan = false;
 	ListCell *cell;
 
 	foreach (cell, totals)
@@ -274,8 +275,18 @@ inexact_columns(const Rollup *rollup, List *totals)
 		if (!total->is_counted || rollup->holds_history)
 			return NULL;
 		for (int i = -1; (i = bms_next_member(total->inexact, i)) >= 0;)
+		{
 			columns = rollup_add_measure(rollup, columns, i);
+			must_scan |=
+				rollup->measures[i].kind != STORED_MIN && rollup->measures[i].kind != STORED_MAX;
+		}
 	}
+
+	/* Subtracting leaves a numeric with the scale of what was removed, which a scan puts right. */
+	for (int i = rollup->nkeys; must_scan && i < rollup->ncolumns; i++)
+		if (rollup->measures[i].kind == STORED_SUM &&
+			TupleDescAttr(rollup->desc, i)->atttypid == NUMERICOID)
+			columns = rollup_add_measure(rollup, columns, i);
 	return columns;
 }
 

@@ -8,16 +8,14 @@
  */
 #include "postgres.h"
 
-#include "access/genam.h"
-#include "access/stratnum.h"
 #include "access/table.h"
 #include "access/tableam.h"
 #include "miscadmin.h"
-#include "utils/lsyscache.h"
 #include "utils/memutils.h"
 #include "utils/snapmgr.h"
 
 #include "base/compat.h"
+#include "overlay/key_scan.h"
 #include "totals/resolve.h"
 
 #define BATCH_GROUPS 12
@@ -32,12 +30,7 @@ struct Resolver
 	bool started;
 	TupleTableSlot *row; /* the next from the queue; NULL at its end */
 
-	/* For finding merged rows. */
-	Relation rows;
-	Relation index;
-	IndexScanDesc scan;
-	ScanKeyData scan_keys[INDEX_MAX_KEYS];
-	TupleTableSlot *stored;
+	KeyScan *merged;
 
 	MemoryContext batch_context;
 	List *batch;
@@ -123,66 +116,13 @@ static void
 open_rows(Resolver *resolver)
 {
 	const Rollup *rollup = resolver->rollup;
-	Relation index;
 
-	resolver->rows = table_open(rollup->rows, AccessShareLock);
-	resolver->stored = table_slot_create(resolver->rows, NULL);
-	if (rollup->nkeys == 0)
-		return;
-	if (!OidIsValid(rollup->index))
+	if (rollup->nkeys > 0 && !OidIsValid(rollup->index))
 		ereport(ERROR, errcode(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE),
 				errmsg("live view \"%s\" lacks the index on its keys", rollup->def->name),
 				errhint("Call rebuild_view() or accept_view()."));
-
-	index = resolver->index = index_open(rollup->index, AccessShareLock);
-	resolver->scan =
-		compat_index_beginscan(resolver->rows, index, resolver->snapshot, rollup->nkeys);
-	for (int i = 0; i < rollup->nkeys; i++)
-	{
-		Oid equals = get_opfamily_member(index->rd_opfamily[i], index->rd_opcintype[i],
-										 index->rd_opcintype[i], BTEqualStrategyNumber);
-
-		ScanKeyEntryInitialize(&resolver->scan_keys[i], 0, i + 1, BTEqualStrategyNumber, InvalidOid,
-							   index->rd_indcollation[i], get_opcode(equals), (Datum) 0);
-	}
-}
-
-static void
-add_only_row(Resolver *resolver, Total *total)
-{
-	TableScanDesc scan = table_beginscan(resolver->rows, resolver->snapshot, 0, NULL);
-
-	if (table_scan_getnextslot(scan, ForwardScanDirection, resolver->stored))
-		tally_add_stored(&resolver->tally, total, resolver->stored);
-	ExecClearTuple(resolver->stored);
-	table_endscan(scan);
-}
-
-static void
-add_stored_row(Resolver *resolver, Total *total)
-{
-	int nkeys = resolver->rollup->nkeys;
-	MemoryContext old;
-	bool found;
-
-	if (nkeys == 0)
-	{
-		add_only_row(resolver, total);
-		return;
-	}
-	for (int i = 0; i < nkeys; i++)
-	{
-		resolver->scan_keys[i].sk_flags = total->nulls[i] ? SK_ISNULL | SK_SEARCHNULL : 0;
-		resolver->scan_keys[i].sk_argument = total->values[i];
-	}
-
-	/* An index scan allocates on first use what it keeps to its end. */
-	old = MemoryContextSwitchTo(GetMemoryChunkContext(resolver));
-	index_rescan(resolver->scan, resolver->scan_keys, nkeys, NULL, 0);
-	found = index_getnext_slot(resolver->scan, ForwardScanDirection, resolver->stored);
-	MemoryContextSwitchTo(old);
-	if (found)
-		tally_add_stored(&resolver->tally, total, resolver->stored);
+	resolver->merged =
+		key_scan_begin(rollup->rows, rollup->index, rollup->nkeys, resolver->snapshot);
 }
 
 static bool
@@ -220,11 +160,14 @@ static Total *
 resolve_group(Resolver *resolver)
 {
 	Total *total = tally_start(&resolver->tally, resolver->row);
+	TupleTableSlot *stored;
 	bool more = true;
 
 	while (more && tally_sign_of(&resolver->tally, resolver->row) != SIGN_ADDED)
 		more = tally_row(resolver, total);
-	add_stored_row(resolver, total);
+	key_scan_seek(resolver->merged, total->values, total->nulls);
+	if ((stored = key_scan_next(resolver->merged)) != NULL)
+		tally_add_stored(&resolver->tally, total, stored);
 	while (more)
 		more = tally_row(resolver, total);
 	tally_finish(&resolver->tally, total);
@@ -290,16 +233,8 @@ resolver_next(Resolver *resolver)
 void
 resolver_end(Resolver *resolver)
 {
-	if (resolver->scan != NULL)
-	{
-		index_endscan(resolver->scan);
-		index_close(resolver->index, NoLock);
-	}
-	if (resolver->rows != NULL)
-	{
-		ExecDropSingleTupleTableSlot(resolver->stored);
-		table_close(resolver->rows, NoLock);
-	}
+	if (resolver->merged != NULL)
+		key_scan_end(resolver->merged);
 	queue_end(resolver->queue);
 	MemoryContextDelete(resolver->batch_context);
 }

@@ -1,0 +1,97 @@
+-- Whatever plan reads a state table through final(), it gives what the merged table would.
+\i test/lib/live.sql
+\i test/lib/like_a_table.sql
+CREATE TABLE sums (a int, b varchar(4), n bigint, top int);
+SELECT set_engine('sums', 'summing', order_by => 'a, b', merge_with => 'sum(n), max(top)');
+CREATE INDEX ON sums (n);
+CREATE VIEW merged_sums AS SELECT * FROM final(NULL::sums);
+
+CREATE TABLE latest (a int, b varchar(4), n bigint, top int);
+SELECT set_engine('latest', 'replacing', order_by => 'a, b', version => 'top');
+CREATE VIEW merged_latest AS SELECT a, b, n, top FROM final(NULL::latest);
+
+-- One partition has its columns in another order, and one is empty.
+CREATE TABLE parts (a int, b varchar(4), n bigint, top int) PARTITION BY RANGE (a);
+CREATE TABLE parts_1 PARTITION OF parts FOR VALUES FROM (0) TO (100);
+CREATE TABLE parts_2 (gone int, top int, n bigint, b varchar(4), a int);
+ALTER TABLE parts_2 DROP gone;
+ALTER TABLE parts ATTACH PARTITION parts_2 DEFAULT;
+CREATE TABLE parts_3 PARTITION OF parts FOR VALUES FROM (-9) TO (0);
+SELECT set_engine('parts', 'summing', order_by => 'a, b', merge_with => 'sum(n), max(top)');
+CREATE VIEW merged_parts AS SELECT * FROM final(NULL::parts);
+
+CREATE TABLE events (a int, b varchar(4), n bigint, top int);
+CREATE MATERIALIZED VIEW finished AS SELECT a, b, sum(n)::bigint AS n, max(top) AS top FROM events GROUP BY 1, 2;
+CREATE MATERIALIZED VIEW winners AS SELECT DISTINCT ON (a, b) * FROM events ORDER BY a, b, top DESC;
+CREATE INDEX ON finished (a, b);
+CREATE INDEX ON winners (a, b);
+CREATE PROCEDURE harness.write(first int, last int, keys int) LANGUAGE plpgsql AS $$
+BEGIN
+	WITH new AS (SELECT nullif(i % keys, 9), 'b' || i % 4, i % 23, i FROM generate_series(first, last) AS i),
+		a AS (INSERT INTO sums TABLE new), b AS (INSERT INTO latest TABLE new), c AS (INSERT INTO parts TABLE new)
+	INSERT INTO events TABLE new;
+	REFRESH MATERIALIZED VIEW finished;
+	REFRESH MATERIALIZED VIEW winners;
+END $$;
+CALL write(1, 2400, 301);
+SELECT optimize('sums'), optimize('latest'), optimize('parts');
+VACUUM ANALYZE sums, latest, parts;
+CALL write(2401, 3000, 321);
+SELECT compare('merged_sums', 'finished'), compare('merged_latest', 'winners'), compare('merged_parts', 'finished');
+
+SELECT scans('SELECT * FROM merged_sums ORDER BY a DESC, b DESC LIMIT 20');
+SELECT scans('SELECT * FROM merged_sums ORDER BY n DESC LIMIT 10');
+SELECT scans('SELECT max(a) FROM merged_latest');
+SET enable_bitmapscan = off;
+SET enable_hashjoin = off;
+SET enable_mergejoin = off;
+SELECT scans('SELECT * FROM probes JOIN merged_parts USING (a, b) WHERE id < 3');
+RESET enable_hashjoin;
+RESET enable_mergejoin;
+SELECT counts($$SELECT * FROM merged_sums WHERE a IN (200, 201)$$);
+
+-- A merge changes a lone row just as reading does.
+CREATE TABLE tags (k int, tags int[]);
+INSERT INTO tags VALUES (1, '{2,2}');
+SELECT set_engine('tags', 'aggregating', order_by => 'k', merge_with => 'groupUniqArrayArray(tags)');
+INSERT INTO tags VALUES (2, '{3,3}');
+SELECT * FROM final(NULL::tags) ORDER BY k;
+SELECT optimize('tags');
+SELECT * FROM final(NULL::tags) ORDER BY k;
+
+-- Rows of which the inbox was not told are merged all the same.
+CREATE TABLE pair (k int, n int);
+SELECT set_engine('pair', 'summing', order_by => 'k');
+ALTER TABLE pair DISABLE TRIGGER matview_ch_insert;
+INSERT INTO pair VALUES (1, 1), (1, 2);
+SELECT * FROM final(NULL::pair);
+SELECT optimize('pair');
+ALTER TABLE pair ENABLE TRIGGER matview_ch_insert;
+SELECT * FROM final(NULL::pair);
+SELECT optimize('pair');
+TABLE pair;
+SELECT counts('SELECT * FROM final(NULL::pair)');
+INSERT INTO pair VALUES (1, 4);
+DELETE FROM _mv_pair_inbox;
+SELECT * FROM final(NULL::pair);
+SELECT optimize('pair');
+TABLE pair;
+
+-- So are those of a statement that has not ended, and those of a table without its index.
+CREATE FUNCTION peek() RETURNS text LANGUAGE sql VOLATILE AS 'SELECT array_agg(n)::text FROM final(NULL::pair)';
+INSERT INTO pair VALUES (1, 10), (1, 20) RETURNING peek();
+DROP INDEX pair_k_idx;
+SELECT * FROM final(NULL::pair);
+
+-- A policy sees merged rows, and a reader's function none that it hides.
+CREATE ROLE regress_state_reader;
+GRANT SELECT ON sums TO regress_state_reader;
+ALTER TABLE sums ENABLE ROW LEVEL SECURITY;
+CREATE POLICY few ON sums USING (a = 200 AND b = 'b2');
+CREATE FUNCTION pry(int) RETURNS bool LANGUAGE plpgsql COST 0.0001 AS 'BEGIN RAISE WARNING ''saw %'', $1; RETURN true; END';
+SET ROLE regress_state_reader;
+SELECT * FROM final(NULL::sums) WHERE pry(a);
+RESET ROLE;
+SELECT * FROM finished WHERE a = 200 AND b = 'b2';
+CALL clean_up();
+DROP ROLE regress_state_reader;
