@@ -75,7 +75,9 @@ SELECT d.database, d.view, d.kind,
 	   (matview_ch.refresh_state(d.relation)).overdue,
 	   (matview_ch.status_of(d.relation)).detail AS status_detail,
 	   (matview_ch.status_of(d.relation)).progress, (matview_ch.status_of(d.relation)).read_rows,
-	   d.owner, d.relation
+	   d.owner, d.relation, matview_ch.settings_of(d.relation) AS settings,
+	   (matview_ch.toll_of(d.relation)).blocks AS written_blocks,
+	   (matview_ch.toll_of(d.relation)).milliseconds AS write_time_ms
 FROM matview_ch.definitions() AS d,
 	 LATERAL (SELECT coalesce(d.query_part, (SELECT oid FROM pg_class
 											 WHERE oid = d.relation AND relkind = 'm'))) AS q (query)

@@ -1,10 +1,11 @@
 /*
  * checks.c
- *    The SQL functions by which a view's own query keeps from giving a wrong answer.
+ *    The SQL functions by which a view keeps from giving a wrong answer, or being written.
  */
 #include "postgres.h"
 
 #include "catalog/pg_type.h"
+#include "commands/trigger.h"
 #include "fmgr.h"
 #include "miscadmin.h"
 #include "pgtime.h"
@@ -12,6 +13,7 @@
 #include "utils/snapmgr.h"
 #include "utils/timestamp.h"
 
+#include "base/sql.h"
 #include "inbox/gap.h"
 #include "split/timeless.h"
 #include "totals/unmerged.h"
@@ -21,6 +23,7 @@ PG_FUNCTION_INFO_V1(matview_ch_check_known);
 PG_FUNCTION_INFO_V1(matview_ch_check_pass);
 PG_FUNCTION_INFO_V1(matview_ch_timeless);
 PG_FUNCTION_INFO_V1(matview_ch_has_expired);
+PG_FUNCTION_INFO_V1(matview_ch_refuse_write);
 
 Datum
 matview_ch_unbroken(PG_FUNCTION_ARGS)
@@ -110,4 +113,23 @@ matview_ch_has_expired(PG_FUNCTION_ARGS)
 	}
 	PG_END_TRY();
 	PG_RETURN_BOOL(DatumGetTimestampTz(time) <= ((Deadline *) fcinfo->flinfo->fn_extra)->now);
+}
+
+Datum
+matview_ch_refuse_write(PG_FUNCTION_ARGS)
+{
+	Relation view;
+	Definition *def;
+
+	if (!CALLED_AS_TRIGGER(fcinfo))
+		ereport(ERROR, errcode(ERRCODE_E_R_I_E_TRIGGER_PROTOCOL_VIOLATED),
+				errmsg("refuse_write() must be fired by a trigger"));
+	view = ((TriggerData *) fcinfo->context)->tg_relation;
+	def = definition_find(RelationGetRelid(view));
+	ereport(ERROR, errcode(ERRCODE_WRONG_OBJECT_TYPE),
+			errmsg("cannot change materialized view \"%s\"", RelationGetRelationName(view)),
+			def != NULL && OidIsValid(def->target)
+				? errhint("Write to the tables that its query reads, or to its target, %s.",
+						  sql_relation_name(def->target))
+				: errhint("Write to the tables that its query reads."));
 }

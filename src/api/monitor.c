@@ -17,7 +17,9 @@
 #include "base/compat.h"
 #include "base/progress.h"
 #include "base/settings.h"
+#include "base/toll.h"
 #include "job/shrink.h"
+#include "view/view.h"
 #include "worker/status.h"
 
 PG_FUNCTION_INFO_V1(matview_ch_defined_names);
@@ -26,6 +28,8 @@ PG_FUNCTION_INFO_V1(matview_ch_status_of);
 PG_FUNCTION_INFO_V1(matview_ch_refresh_state);
 PG_FUNCTION_INFO_V1(matview_ch_unmerged_rows);
 PG_FUNCTION_INFO_V1(matview_ch_stored_bytes);
+PG_FUNCTION_INFO_V1(matview_ch_settings_of);
+PG_FUNCTION_INFO_V1(matview_ch_toll_of);
 PG_FUNCTION_INFO_V1(matview_ch_schedule_time);
 
 #define MAX_COLUMNS 16
@@ -279,6 +283,30 @@ matview_ch_stored_bytes(PG_FUNCTION_ARGS)
 	if (bytes < 0)
 		PG_RETURN_NULL();
 	PG_RETURN_INT64(bytes);
+}
+
+Datum
+matview_ch_settings_of(PG_FUNCTION_ARGS)
+{
+	Definition *def = find_if_known(PG_GETARG_OID(0));
+	char *settings = def != NULL && status_may_inspect(def) ? view_show_settings(def) : NULL;
+
+	if (settings == NULL)
+		PG_RETURN_NULL();
+	return DirectFunctionCall1(jsonb_in, CStringGetDatum(settings));
+}
+
+Datum
+matview_ch_toll_of(PG_FUNCTION_ARGS)
+{
+	int64 blocks;
+	double milliseconds;
+	bool is_counted = toll_read(PG_GETARG_OID(0), &blocks, &milliseconds);
+	Row row = {0};
+
+	add(&row, Int64GetDatum(blocks), is_counted);
+	add(&row, Float8GetDatum(milliseconds), is_counted);
+	return row_datum(fcinfo, &row);
 }
 
 Datum

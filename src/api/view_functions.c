@@ -16,13 +16,16 @@
 #include "utils/varlena.h"
 
 #include "api/arguments.h"
+#include "api/statements.h"
 #include "command/command.h"
 #include "command/migrate.h"
 #include "dialect/statement/spelling.h"
+#include "view/index.h"
 #include "view/view.h"
 
 PG_FUNCTION_INFO_V1(matview_ch_create_view);
 PG_FUNCTION_INFO_V1(matview_ch_alter_view);
+PG_FUNCTION_INFO_V1(matview_ch_add_history);
 PG_FUNCTION_INFO_V1(matview_ch_rebuild_view);
 PG_FUNCTION_INFO_V1(matview_ch_accept_view);
 PG_FUNCTION_INFO_V1(matview_ch_migrate);
@@ -37,67 +40,18 @@ is_given(FunctionCallInfo fcinfo, int number)
 	return number < PG_NARGS() && !PG_ARGISNULL(number);
 }
 
-static List *
-settings_of(Jsonb *object)
-{
-	JsonbIterator *iterator = JsonbIteratorInit(&object->root);
-	List *settings = NIL;
-	JsonbIteratorToken token;
-	JsonbValue item;
-	char *name = NULL;
-
-	while ((token = JsonbIteratorNext(&iterator, &item, true)) != WJB_DONE)
-		if (token == WJB_KEY)
-			name = pnstrdup(item.val.string.val, item.val.string.len);
-		else if (token == WJB_VALUE && IsAJsonbScalar(&item) && item.type != jbvNull)
-			settings =
-				lappend(settings,
-						owner_given_setting(
-							name, item.type == jbvString
-									  ? pnstrdup(item.val.string.val, item.val.string.len)
-									  : JsonbToCString(NULL, &JsonbValueToJsonb(&item)->root, 0)));
-		else if (token != WJB_BEGIN_OBJECT && token != WJB_END_OBJECT)
-			ereport(ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
-					errmsg("settings must be an object of names and values"),
-					errhint("Write something like '{\"TimeZone\": \"Europe/Paris\"}'."));
-	return settings;
-}
-
-static void
-read_options(FunctionCallInfo fcinfo, ViewRequest *request)
-{
-	Oid *types;
-	char **names;
-	char *modes;
-
-	(void) get_func_arg_info(SearchSysCacheCopy1(PROCOID, ObjectIdGetDatum(fcinfo->flinfo->fn_oid)),
-							 &types, &names, &modes);
-	for (int i = 0; i < PG_NARGS(); i++)
-		for (const ViewOption *option = view_options; option->name != NULL; option++)
-			if (strcmp(names[i], option->name) == 0)
-				*view_option_in(request, option) = argument_text(fcinfo, i);
-}
-
 Datum
 matview_ch_create_view(PG_FUNCTION_ARGS)
 {
-	ViewRequest request = {
-		.query = argument_text(fcinfo, 1),
-		.target = PG_ARGISNULL(3) ? InvalidOid : PG_GETARG_OID(3),
-		.populate_given = !PG_ARGISNULL(4),
-		.populate = argument_bool(fcinfo, 4, false),
-		.wait = argument_bool(fcinfo, 9, true),
-		.settings = is_given(fcinfo, 11) ? settings_of(PG_GETARG_JSONB_P(11)) : NIL,
-	};
+	Wish wish = wish_of_call(fcinfo);
 	RangeVar *name;
 	Oid relid;
 
 	argument_require(fcinfo, 0, "name");
 	argument_require(fcinfo, 1, "query");
 	PreventCommandIfReadOnly("create_view()");
-	read_options(fcinfo, &request);
 	name = makeRangeVarFromNameList(textToQualifiedNameList(PG_GETARG_TEXT_PP(0)));
-	relid = view_create(name, &request, argument_bool(fcinfo, 10, false));
+	relid = view_create(name, &wish.request, wish.or_replace);
 	ch_follow_new_query(relid);
 	PG_RETURN_OID(relid);
 }
@@ -105,14 +59,23 @@ matview_ch_create_view(PG_FUNCTION_ARGS)
 Datum
 matview_ch_alter_view(PG_FUNCTION_ARGS)
 {
-	ViewRequest request = {.query = argument_text(fcinfo, 2), .wait = true};
+	Wish wish = wish_of_call(fcinfo);
 
 	argument_require(fcinfo, 0, "view");
 	PreventCommandIfReadOnly("alter_view()");
-	read_options(fcinfo, &request);
-	if (request.query != NULL)
+	if (wish.request.query != NULL)
 		ch_follow_new_query(PG_GETARG_OID(0));
-	view_alter(PG_GETARG_OID(0), &request);
+	view_alter(PG_GETARG_OID(0), &wish.request);
+	PG_RETURN_VOID();
+}
+
+Datum
+matview_ch_add_history(PG_FUNCTION_ARGS)
+{
+	argument_require(fcinfo, 0, "view");
+	argument_require(fcinfo, 1, "totals");
+	PreventCommandIfReadOnly("add_history()");
+	view_add_history(PG_GETARG_OID(0), argument_text(fcinfo, 1));
 	PG_RETURN_VOID();
 }
 
@@ -163,7 +126,7 @@ matview_ch_create_index(PG_FUNCTION_ARGS)
 	argument_require(fcinfo, 0, "view");
 	argument_require(fcinfo, 1, "columns");
 	PreventCommandIfReadOnly("create_index()");
-	view_create_index(PG_GETARG_OID(0), argument_text(fcinfo, 1));
+	index_create_on_columns(PG_GETARG_OID(0), argument_text(fcinfo, 1));
 	PG_RETURN_VOID();
 }
 

@@ -11,25 +11,30 @@
 #include "utils/rel.h"
 
 #include "base/guise.h"
+#include "base/patience.h"
+#include "base/progress.h"
 #include "base/sql.h"
 #include "capture/capture.h"
 #include "capture/guard.h"
 #include "command/command.h"
 #include "command/migrate.h"
+#include "command/readers.h"
 #include "definition/expression.h"
 #include "definition/job_lock.h"
 #include "definition/tree.h"
 #include "live/live.h"
 #include "refreshable/timetable.h"
+#include "view/index.h"
 #include "view/privacy.h"
 #include "view/row_security.h"
+#include "view/tuning.h"
 #include "view/view.h"
 
 #define OPTION_CUT_OFF "cut_off"
 
 /* One of core's materialized views has no definition until it is first scheduled. */
 static Definition *
-lock_for_alter(Oid relid)
+lock_for_alter(Oid relid, const ViewRequest *request)
 {
 	Definition *def;
 	Relation rel;
@@ -37,6 +42,10 @@ lock_for_alter(Oid relid)
 	definition_check_ownership(relid);
 	LockRelationOid(relid, ShareUpdateExclusiveLock);
 	definition_check_ownership(relid);
+
+	/* A worker would only finish what the new query discards. */
+	if (request->query != NULL && !request->replacing)
+		progress_interrupt(relid, INTERRUPTED_TO_YIELD);
 	job_lock(relid);
 	if (get_rel_relkind(relid) != RELKIND_MATVIEW || definition_find(relid) != NULL)
 		return definition_require(relid, NoLock);
@@ -103,56 +112,104 @@ follow_cut(Definition *def, const ViewRequest *request)
 		gap_record(def, GAP_DETACHED);
 }
 
-/* A view that reads the one being changed, and is detached meanwhile. */
-typedef struct Reader
+/* The views that roll it up are built on its stored columns, and so get their queries anew. */
+static void
+change_query(Definition *def, Query *query, const ViewRequest *request)
 {
-	Oid relid;
-	char *query;
-} Reader;
+	const ViewKind *kind = view_kind(def);
+	List *built_on = readers_built_on(def->relid);
+	List *others = readers_among(definition_list_readers(def->relid));
+	ViewRequest rest = *request;
 
-/* Upstream views come before those that read them. */
-static List *
-lock_readers(Oid relid)
-{
-	List *readers = NIL;
-	ListCell *cell;
-
-	check_stack_depth();
-	foreach (cell, definition_list_by_source(relid))
+	if (kind->amend != NULL && !request->refills && kind->amend(def, query, request))
 	{
-		Reader *reader = palloc(sizeof(Reader));
-
-		reader->relid = ((Definition *) lfirst(cell))->relid;
-		LockRelationOid(reader->relid, AccessExclusiveLock);
-		reader->query = sql_query_text(view_require_query(lfirst(cell)));
-		readers = list_concat(lappend(readers, reader), lock_readers(reader->relid));
+		rest.query = NULL;
+		kind->alter(def, NULL, &rest);
+		built_on =
+			request->follows_types ? NIL : readers_among(definition_list_by_source(def->relid));
 	}
-	return readers;
+	else
+	{
+		List *indexes = def->kind == KIND_LIVE ? index_list(def->relid, def) : NIL;
+
+		rest.keeps_values = false;
+		readers_detach(built_on, rest);
+		kind->alter(def, query, request);
+		index_create_again(def, indexes);
+	}
+	readers_renew(built_on, rest);
+
+	/* Whoever follows types goes through all of the readers itself. */
+	if (!request->follows_types)
+		readers_renew_changed(others, rest);
 }
 
-/* The views that roll it up are built on its stored columns, so they get their queries anew. */
+/* What it has stored must be computed again, so it must be possible to. */
 static void
-alter_with_readers(Definition *def, Query *query, const ViewRequest *request)
+follow_setting(const Definition *def, const char *name, ViewRequest *request)
 {
-	List *readers = query != NULL ? lock_readers(def->relid) : NIL;
-	ListCell *cell;
+	if (history_is_replaced(def) && !OidIsValid(definition_part(def, PART_SCOPE)))
+		return;
+	if (!history_can_be_refilled(def) || definition_list_by_source(def->relid) != NIL)
+		ereport(
+			ERROR, errcode(ERRCODE_INVALID_OBJECT_DEFINITION),
+			errmsg("cannot change setting \"%s\" of view \"%s\"", name, def->name),
+			errdetail(
+				"It, or a view built on it, keeps rows that were computed with the present value."),
+			errhint("Create another view."));
+	request->refills = true;
+}
 
-	for (int i = list_length(readers) - 1; i >= 0; i--)
-		view_alter(((Reader *) list_nth(readers, i))->relid, &(ViewRequest){.query = ""});
-	view_kind(def)->alter(def, query, request);
-	foreach (cell, readers)
-		view_alter(
-			((Reader *) lfirst(cell))->relid,
-			&(ViewRequest){.query = ((Reader *) lfirst(cell))->query, .follows_upstream = true});
+/* What changes a definition keeps the writers out who have it cached. */
+static void
+store_options(Definition *def)
+{
+	if (definition_find(def->relid) == NULL)
+		ereport(ERROR, errcode(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE),
+				errmsg("materialized view \"%s\" has no schedule", def->name),
+				errhint("Give it a refresh clause too."));
+	if (OidIsValid(definition_root_source(def)))
+		capture_block_writers(definition_root_source(def));
+	definition_store(def);
+}
+
+/* Returns the new query, if there is one, and takes the locks for it. */
+static Query *
+prepare_query(const Definition *def, ViewRequest *request)
+{
+	Query *query = NULL;
+
+	if (request->refills && request->query == NULL)
+		request->query = view_query_text(view_require_query(def));
+	if (view_option_is_set(request->query))
+		query = view_parse_query(request->query);
+	if (request->replacing && !request->refills)
+		query = drop_unchanged(def, request, query);
+	if (request->replacing && OidIsValid(def->source))
+		capture_repair(definition_root_source(def));
+	if (query != NULL)
+		view_decide_wait(def, query, request);
+
+	if (query != NULL && def->kind == KIND_LIVE)
+		view_lock(def);
+	else if (request->query != NULL || request->row_filter != NULL)
+		patience_lock(patience_want(NIL, def->relid, AccessExclusiveLock));
+	if (request->query != NULL || request->row_filter != NULL)
+		row_security_check_query(def, query ? query : definition_part_query(def, PART_QUERY),
+								 request);
+	return query;
 }
 
 void
 view_alter(Oid relid, const ViewRequest *given)
 {
 	ViewRequest request = *given;
-	Definition *def = lock_for_alter(relid);
+	Definition *def = lock_for_alter(relid, given);
 	OwnerContext context;
-	Query *query = NULL;
+	Query *query;
+	List *old_settings;
+	const char *setting;
+	bool has_options;
 	bool has_text = view_option_is_set(request.query);
 	bool was_filtered = OidIsValid(definition_part(def, PART_ROW_FILTER));
 	List *old_relations = sql_query_relations(sql_view_query(definition_part(def, PART_QUERY)));
@@ -160,9 +217,14 @@ view_alter(Oid relid, const ViewRequest *given)
 	(void) view_kind(def);
 	migrate_definition(def, request.query == NULL || request.replacing);
 	view_check_options(def->kind, &request);
-
 	if (view_option_is_set(request.refresh))
 		request.refresh = timetable_qualify(def, request.refresh);
+
+	old_settings = copyObject(def->settings);
+	if ((setting = tuning_apply(def, request.settings)) != NULL && OidIsValid(def->defid))
+		follow_setting(def, setting, &request);
+	has_options = view_set_options(def, &request) || list_difference(old_settings, def->settings) ||
+				  list_difference(def->settings, old_settings);
 
 	/* New text means what it does to the caller.  The other settings decide stored keys. */
 	for (const ViewOption *option = view_options; option->name != NULL; option++)
@@ -170,25 +232,13 @@ view_alter(Oid relid, const ViewRequest *given)
 					view_option_is_set(*view_option_in(&request, option));
 	if (has_text)
 		owner_adopt_search_path(def->settings);
-
 	guise_begin(def->owner);
 	definition_enter(&context, def);
-	if (view_option_is_set(request.query))
-		query = view_parse_query(request.query);
-	if (request.replacing)
-		query = drop_unchanged(def, &request, query);
-	if (request.replacing && OidIsValid(def->source))
-		capture_repair(definition_root_source(def));
 
-	/* Readers first, then writers: a reader may go on to lock the source. */
-	if (request.query != NULL || request.row_filter != NULL)
-	{
-		LockRelationOid(relid, AccessExclusiveLock);
-		row_security_check_query(def, query ? query : definition_part_query(def, PART_QUERY),
-								 &request);
-	}
-
-	alter_with_readers(def, query, &request);
+	if ((query = prepare_query(def, &request)) != NULL)
+		change_query(def, query, &request);
+	else
+		view_kind(def)->alter(def, NULL, &request);
 	follow_cut(def, &request);
 	if (query != NULL && !request.follows_upstream && history_is_only_copy(def))
 		privacy_follow_query(def, old_relations);
@@ -197,6 +247,8 @@ view_alter(Oid relid, const ViewRequest *given)
 		change_row_filter(def, &request);
 	if (view_option_is_set(request.row_filter) && !was_filtered)
 		row_security_check_readers(def);
+	if (has_options)
+		store_options(def);
 	guard_storage(def);
 	privacy_follow_relation(def->relid);
 	owner_leave(&context);
@@ -247,6 +299,7 @@ view_rebuild(Oid relid, const char *scope, bool discards_history)
 	definition_enter(&context, def);
 	request.gap = repair(def);
 	view_kind(def)->rebuild(def, &request);
+	tuning_notify(def);
 	owner_leave(&context);
 	guise_end();
 }
@@ -261,6 +314,30 @@ view_accept(Oid relid)
 	definition_enter(&context, def);
 	if (repair(def) != GAP_NONE && view_kind(def)->accept != NULL)
 		view_kind(def)->accept(def);
+	owner_leave(&context);
+	guise_end();
+}
+
+void
+view_add_history(Oid relid, const char *totals)
+{
+	Definition *def = lock_for_repair(relid);
+	List *settings = copyObject(def->settings);
+	OwnerContext context;
+
+	if (def->kind != KIND_LIVE || history_policy(def) == ON_CHANGE_MAINTAIN)
+		ereport(ERROR, errcode(ERRCODE_WRONG_OBJECT_TYPE),
+				errmsg("cannot add history to view \"%s\"", def->name),
+				def->kind == KIND_LIVE ? errhint("Give it on_change 'keep_history' first.")
+									   : errhint("Insert the rows into its target."));
+	view_require_query(def);
+	guise_begin(def->owner);
+	owner_adopt_search_path(settings);
+	owner_enter(&context, def->owner, settings);
+	live_add_history(def, view_parse_query(totals));
+	privacy_follow_query(def, NIL);
+	privacy_follow_relation(def->relid);
+	tuning_notify(def);
 	owner_leave(&context);
 	guise_end();
 }

@@ -9,7 +9,18 @@
 
 extern Oid view_create(RangeVar *name, ViewRequest *request, bool or_replace);
 extern void view_alter(Oid relid, const ViewRequest *request);
+
+/* As that, but it changes the view's kind or target if the request, or `live`, asks for others. */
+extern void view_change(Oid relid, ViewRequest *request, bool live);
+
+extern void view_add_history(Oid relid, const char *totals);
 extern void view_rebuild(Oid relid, const char *scope, bool discards_history);
 extern void view_accept(Oid relid);
+
+/* Before a table loses its rows: fills the views that are to keep their totals. */
+extern void view_finish_fills(Oid table);
+
+/* For convert.c: makes the parts and rows of a new definition, and its view if there is none. */
+extern void view_build(Definition *def, ViewRequest *request);
 
 #endif

@@ -12,14 +12,19 @@
 #include "utils/lsyscache.h"
 #include "utils/memutils.h"
 #include "utils/rel.h"
+#include "utils/snapmgr.h"
 
 #include "base/compat.h"
 #include "base/guise.h"
 #include "base/settings.h"
+#include "command/command.h"
 #include "command/set_engine.h"
+#include "definition/history.h"
 #include "definition/job_lock.h"
 #include "definition/run_state.h"
 #include "definition/subscribed.h"
+#include "definition/tree.h"
+#include "totals/jobs.h"
 #include "view/merge_step.h"
 
 /* By the part alone: a restore may read the table before the definition has its seal. */
@@ -137,4 +142,28 @@ engine_optimize(Oid relid)
 	run_to_end(def, JOB_MERGE);
 	run_to_end(def, JOB_EXPIRE);
 	guise_end();
+}
+
+void
+view_finish_fills(Oid table)
+{
+	ListCell *cell;
+
+	check_stack_depth();
+	foreach (cell, OidIsValid(table) ? definition_list_by_source(tree_root(table)) : NIL)
+	{
+		Definition *def = lfirst(cell);
+
+		if (def->kind != KIND_LIVE)
+			continue;
+		PushActiveSnapshot(GetLatestSnapshot());
+		if (history_is_held(def) && inbox_count_fills(def) > 0 && !definition_is_subscribed(def))
+		{
+			guise_begin(def->owner);
+			live_merge_all(definition_require(def->relid, AccessShareLock));
+			guise_end();
+		}
+		PopActiveSnapshot();
+		view_finish_fills(def->relid);
+	}
 }

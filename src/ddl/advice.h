@@ -15,4 +15,7 @@
 /* Call it before the command runs, once whatever steps aside for it has done so. */
 extern void advice_refuse_doomed(Node *statement);
 
+/* Is it written matview_ch.something? */
+extern bool advice_is_our_option(const DefElem *option);
+
 #endif

@@ -16,6 +16,7 @@
 #include "commands/extension.h"
 #include "miscadmin.h"
 #include "storage/lmgr.h"
+#include "utils/builtins.h"
 #include "utils/hsearch.h"
 #include "utils/lsyscache.h"
 
@@ -24,6 +25,7 @@
 #include "base/progress.h"
 #include "base/sql.h"
 #include "command/command.h"
+#include "command/readers.h"
 #include "ddl/cascade.h"
 #include "definition/dependents.h"
 #include "definition/history.h"
@@ -85,16 +87,16 @@ add_address(List *objects, const ObjectAddress *object)
 	return lappend(objects, memcpy(palloc(sizeof(ObjectAddress)), object, sizeof(ObjectAddress)));
 }
 
-/* What the command names, if it says CASCADE. */
+/* What the command names to be dropped in that way. */
 static List *
-named_objects(Node *statement)
+named_objects(Node *statement, DropBehavior behavior)
 {
 	DropStmt *drop = (DropStmt *) statement;
 	List *objects = NIL;
 	ObjectAddress object;
 	ListCell *cell;
 
-	if (IsA(statement, DropStmt) && drop->behavior == DROP_CASCADE)
+	if (IsA(statement, DropStmt) && drop->behavior == behavior)
 	{
 		foreach (cell, drop->objects)
 			if (find_droppable(drop->removeType, lfirst(cell), &object))
@@ -106,7 +108,7 @@ named_objects(Node *statement)
 			AlterTableCmd *command = lfirst(cell);
 			Oid relid;
 
-			if (command->subtype != AT_DropColumn || command->behavior != DROP_CASCADE)
+			if (command->subtype != AT_DropColumn || command->behavior != behavior)
 				continue;
 			relid = definition_owned_relation(((AlterTableStmt *) statement)->relation);
 			ObjectAddressSubSet(object, RelationRelationId, relid,
@@ -206,7 +208,6 @@ views_among(List *relids, List *named)
 static void
 detach(const Definition *def)
 {
-	OwnerContext context;
 	ListCell *cell;
 
 	check_stack_depth();
@@ -216,11 +217,7 @@ detach(const Definition *def)
 		return;
 
 	progress_interrupt(def->relid, INTERRUPTED_TO_YIELD);
-	guise_begin(def->owner);
-	owner_enter(&context, def->owner, NIL);
-	view_alter(def->relid, &(ViewRequest){.query = "", .is_cascade = true});
-	owner_leave(&context);
-	guise_end();
+	readers_alter(def, &(ViewRequest){.query = "", .is_cascade = true});
 	ereport(NOTICE,
 			errmsg("%s view \"%s\" is detached, and keeps its rows",
 				   definition_kind_name(def->kind), def->name),
@@ -247,7 +244,7 @@ drop_by_name(Oid relid, List *doomed)
 void
 cascade_prepare(Node *statement)
 {
-	List *named = named_objects(statement);
+	List *named = named_objects(statement, DROP_CASCADE);
 	List *losing_columns;
 	List *relids = named ? reached_relations(named, &losing_columns) : NIL;
 	List *views = views_among(relids, named);
@@ -294,4 +291,30 @@ cascade_prepare(Node *statement)
 			doomed = lappend_oid(doomed, lfirst_oid(cell));
 	foreach (cell, doomed)
 		drop_by_name(lfirst_oid(cell), doomed);
+}
+
+void
+cascade_refuse_restricted(Node *statement)
+{
+	List *named = named_objects(statement, DROP_RESTRICT);
+	List *losing_columns;
+	List *lines = NIL;
+	List *views = named ? views_among(reached_relations(named, &losing_columns), named) : NIL;
+	char *what =
+		views && list_length(named) == 1 ? getObjectDescription(linitial(named), true) : NULL;
+	ListCell *cell;
+
+	foreach (cell, views)
+		lines =
+			lappend(lines, psprintf("%s view %s depends on %s",
+									definition_kind_name(definition_peek(lfirst_oid(cell))->kind),
+									DatumGetCString(DirectFunctionCall1(
+										regclassout, ObjectIdGetDatum(lfirst_oid(cell)))),
+									what ? what : "them"));
+	if (lines != NIL)
+		ereport(ERROR, errcode(ERRCODE_DEPENDENT_OBJECTS_STILL_EXIST),
+				what ? errmsg("cannot drop %s because other objects depend on it", what)
+					 : errmsg("cannot drop desired object(s) because other objects depend on them"),
+				errdetail_internal("%s", sql_join(lines, "\n")),
+				errhint("Use DROP ... CASCADE to drop the dependent objects too."));
 }

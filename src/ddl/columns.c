@@ -4,9 +4,8 @@
  *
  * PART_FINAL and the views that write to a state table spell out its columns.
  * They step aside before a command that changes those, and are written anew
- * after it.  What the user named (a key, a ttl, a view's column) stays protected
- * by core's dependencies, except that a measure may change type: that is the
- * way out when a sum outgrows its column.
+ * after it.   What the user named (a key, a ttl, a view's column) stays protected
+ * by core's dependencies, but may change type: see retype.c.
  */
 #include "postgres.h"
 
@@ -14,15 +13,19 @@
 #include "catalog/pg_class.h"
 #include "storage/lmgr.h"
 #include "utils/lsyscache.h"
+#include "utils/snapmgr.h"
 
 #include "base/compat.h"
+#include "base/sql.h"
 #include "base/wakeup.h"
 #include "command/set_engine.h"
 #include "ddl/ddl.h"
+#include "definition/dependents.h"
 #include "definition/expression.h"
 #include "definition/identity.h"
 #include "definition/tree.h"
 #include "incremental/incremental.h"
+#include "view/reshape.h"
 #include "view/row_security.h"
 
 /* Holds the text of merge_with from the start of a command to its end. */
@@ -33,6 +36,7 @@ typedef struct Alteration
 	bool changes_columns;
 	bool drops_columns;
 	List *retyped; /* names */
+	bool keeps_values;
 	RangeVar *attached;
 } Alteration;
 
@@ -140,6 +144,43 @@ before_alter(AlterTableStmt *statement)
 	owner_leave(&context);
 }
 
+static bool
+reads_retyped(const Definition *def, Part part, const Alteration *alteration)
+{
+	ListCell *cell;
+
+	foreach (cell, alteration->retyped)
+		if (list_member_oid(
+				dependents_by_column(def->relid, get_attnum(def->relid, strVal(lfirst(cell)))),
+				definition_part(def, part)))
+			return true;
+	return false;
+}
+
+/* PART_ENGINE has been parsed anew.  If keys have new values, any of them may need a merge. */
+static Engine *
+follow_types(Definition *def, Engine *engine, const Alteration *alteration)
+{
+	Oid inbox = definition_part(def, PART_INBOX);
+
+	if (reads_retyped(def, PART_ENGINE, alteration))
+		(void) engine_parse(def->relid, engine_request(def, engine));
+	if (reads_retyped(def, PART_TTL, alteration))
+		engine_store_ttl(def, engine, expression_load(def, PART_TTL));
+	if (!reads_retyped(def, PART_BLOCK, alteration))
+		return engine_load(def);
+
+	definition_store_view(def, PART_BLOCK, engine_block_sql(engine));
+	if (!alteration->keeps_values)
+		sql_run_at(GetLatestSnapshot(), "DELETE FROM %s", sql_relation_name(inbox));
+	reshape_table(inbox, sql_view_query(definition_part(def, PART_BLOCK))->targetList,
+				  alteration->keeps_values ? NULL : "NULL");
+	if (!alteration->keeps_values)
+		engine_queue_unmerged(def, engine);
+	definition_announce(def);
+	return engine_load(def);
+}
+
 static void
 rewrite_readers(Definition *def, const Alteration *alteration)
 {
@@ -147,7 +188,7 @@ rewrite_readers(Definition *def, const Alteration *alteration)
 	Engine *engine;
 
 	definition_enter(&context, def);
-	engine = restore_rules(def);
+	engine = follow_types(def, restore_rules(def), alteration);
 	engine_create_final(def, engine);
 	if (alteration->retyped != NIL)
 	{
@@ -179,12 +220,13 @@ after_new_partition(RangeVar *name)
 }
 
 static void
-after_alter(AlterTableStmt *statement)
+after_alter(AlterTableStmt *statement, bool keeps_values)
 {
 	Alteration alteration = describe(statement);
 	Oid relid = RangeVarGetRelid(statement->relation, NoLock, true);
 	Definition *def = state_table(relid);
 
+	alteration.keeps_values = keeps_values;
 	if (alteration.attached != NULL)
 		after_new_partition(alteration.attached);
 	if (def != NULL && alteration.changes_columns)
@@ -212,10 +254,10 @@ engine_before_ddl(Node *statement)
 }
 
 void
-engine_after_ddl(Node *statement)
+engine_after_ddl(Node *statement, bool keeps_values)
 {
 	if (IsA(statement, AlterTableStmt))
-		after_alter((AlterTableStmt *) statement);
+		after_alter((AlterTableStmt *) statement, keeps_values);
 	else if (IsA(statement, CreateStmt) && ((CreateStmt *) statement)->partbound != NULL)
 		after_new_partition(((CreateStmt *) statement)->relation);
 }

@@ -27,16 +27,19 @@
 #include "utils/syscache.h"
 
 #include "base/compat.h"
+#include "base/patience.h"
 #include "base/progress.h"
 #include "base/sql.h"
 #include "capture/capture.h"
 #include "capture/guard.h"
+#include "command/command.h"
 #include "command/migrate.h"
 #include "command/set_engine.h"
 #include "ddl/advice.h"
 #include "ddl/cascade.h"
 #include "ddl/ddl.h"
 #include "ddl/meaning.h"
+#include "ddl/retype.h"
 #include "ddl/source.h"
 #include "ddl/tamper.h"
 #include "definition/dependents.h"
@@ -48,6 +51,8 @@
 #include "refreshable/timetable.h"
 #include "view/drop.h"
 #include "view/privacy.h"
+#include "view/reshape.h"
+#include "view/view.h"
 
 /* In the order in which they are acted on, so that nothing is done for a doomed view. */
 typedef enum NoteKind
@@ -58,6 +63,7 @@ typedef enum NoteKind
 	NOTE_RULE,		 /* `object` is a new rule, which may name a source */
 	NOTE_TRIGGER,	 /* the view `object` has a new trigger, which may be a seal */
 	NOTE_CAPTURE,	 /* a user has made or dropped one of our triggers on the table `object` */
+	NOTE_RETYPED,	 /* `retyping` is under way */
 	NOTE_MEANING,	 /* `meanings` may change */
 	NOTE_SUBSCRIBED, /* def->relid is a state table whose subscription may end */
 } NoteKind;
@@ -79,6 +85,7 @@ typedef struct Note
 	bool is_spared; /* by a cascade */
 	SourceLink *link;
 	List *meanings;
+	Retyping *retyping;
 } Note;
 
 /* In TopTransactionContext. */
@@ -195,7 +202,7 @@ is_of_interest(ObjectAccessType access, Oid classid, int subid, void *arg)
 		return (is_rule_or_trigger || classid == RelationRelationId) && subid == 0 &&
 			   !(((ObjectAccessDrop *) arg)->dropflags & PERFORM_DELETION_INTERNAL);
 	if (access == OAT_POST_CREATE)
-		return is_rule_or_trigger && !definition_is_being_stored();
+		return is_rule_or_trigger && !definition_is_being_stored() && !reshape_is_storing();
 	return access == OAT_POST_ALTER && classid == InheritsRelationId;
 }
 
@@ -265,6 +272,10 @@ lock_subject(RangeVar *name, bool drops)
 
 	/* Readers would queue behind us for as long as we waited for a worker's job. */
 	progress_interrupt(relid, INTERRUPTED_TO_YIELD);
+	if (drops)
+		patience_lock(patience_want(NIL, relid, AccessExclusiveLock));
+	else
+		view_lock(def);
 	return definition_find(RangeVarGetRelid(name, AccessExclusiveLock, true));
 }
 
@@ -372,6 +383,38 @@ before_meaning_change(Node *statement)
 	MemoryContextSwitchTo(old);
 }
 
+/* Views that are to keep the totals of a partition must have read it before it goes. */
+static void
+before_loss(Node *statement)
+{
+	ListCell *cell;
+
+	if (IsA(statement, DropStmt) && ((DropStmt *) statement)->removeType == OBJECT_TABLE)
+	{
+		foreach (cell, ((DropStmt *) statement)->objects)
+			view_finish_fills(definition_owned_relation(makeRangeVarFromNameList(lfirst(cell))));
+	}
+	else if (IsA(statement, AlterTableStmt) && ((AlterTableStmt *) statement)->cmds != NIL &&
+			 linitial_node(AlterTableCmd, ((AlterTableStmt *) statement)->cmds)->subtype ==
+				 AT_DetachPartition)
+		view_finish_fills(definition_owned_relation(((AlterTableStmt *) statement)->relation));
+}
+
+static void
+before_columns_change(Node *statement)
+{
+	MemoryContext old = MemoryContextSwitchTo(TopTransactionContext);
+	Retyping *retyping =
+		IsA(statement, AlterTableStmt) ? retype_begin((AlterTableStmt *) statement) : NULL;
+
+	if (retyping != NULL)
+		take_note(NOTE_RETYPED, statement)->retyping = retyping;
+	MemoryContextSwitchTo(old);
+	engine_before_ddl(statement);
+	if (retyping != NULL)
+		retype_hide(retyping);
+}
+
 void
 ddl_command_start(Node *statement)
 {
@@ -380,6 +423,7 @@ ddl_command_start(Node *statement)
 	if (IsA(statement, AlterTableStmt))
 		migrate_before_alter((AlterTableStmt *) statement);
 	tamper_refuse(statement);
+	before_loss(statement);
 	cascade_prepare(statement);
 	if (IsA(statement, DropStmt))
 		before_drop((DropStmt *) statement);
@@ -391,7 +435,8 @@ ddl_command_start(Node *statement)
 		before_subscription_change(statement);
 	else if (IsA(statement, GrantStmt))
 		migrate_before_grant((GrantStmt *) statement);
-	engine_before_ddl(statement);
+	before_columns_change(statement);
+	cascade_refuse_restricted(statement);
 	advice_refuse_doomed(statement);
 	before_meaning_change(statement);
 	if (moved != NULL)
@@ -503,6 +548,7 @@ void
 ddl_command_end(Node *statement)
 {
 	List *dropped = NIL;
+	Retyping *retyping = NULL;
 	Note *note;
 
 	while ((note = next_note(statement)) != NULL)
@@ -526,6 +572,9 @@ ddl_command_end(Node *statement)
 			case NOTE_CAPTURE:
 				source_follow_trigger(note->object);
 				break;
+			case NOTE_RETYPED:
+				retype_parse_anew(retyping = note->retyping);
+				break;
 			case NOTE_MEANING:
 				meaning_after(note->meanings);
 				break;
@@ -535,7 +584,9 @@ ddl_command_end(Node *statement)
 				break;
 		}
 
-	engine_after_ddl(statement);
+	engine_after_ddl(statement, retype_keeps_values(retyping));
+	if (retyping != NULL)
+		retype_end(retyping);
 	if (IsA(statement, AlterTableStmt))
 		source_after_alter((AlterTableStmt *) statement);
 	else if (IsA(statement, GrantStmt) && ((GrantStmt *) statement)->objtype == OBJECT_SCHEMA &&

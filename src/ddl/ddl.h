@@ -17,6 +17,6 @@ extern void move_parts(Definition *def);
 
 /* columns.c: called around every DDL command. */
 extern void engine_before_ddl(Node *statement);
-extern void engine_after_ddl(Node *statement);
+extern void engine_after_ddl(Node *statement, bool keeps_values);
 
 #endif

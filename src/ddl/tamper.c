@@ -161,6 +161,26 @@ check_rename(RenameStmt *statement)
 		refuse(whole, "rename a column of", statement->relation->relname);
 }
 
+static void
+check_new_trigger(CreateTrigStmt *statement)
+{
+	Oid relid = RangeVarGetRelid(statement->relation, NoLock, true);
+	Definition *def = get_rel_relkind(relid) == RELKIND_VIEW ? definition_find(relid) : NULL;
+
+	if (def == NULL && (def = whole_of(relid)) != NULL &&
+		(def->kind != KIND_LIVE ||
+		 strncmp(statement->trigname, EXTENSION_NAME "_", strlen(EXTENSION_NAME "_")) == 0))
+		return;
+	if (def != NULL && !definition_is_entered(def))
+		ereport(
+			ERROR, errcode(ERRCODE_WRONG_OBJECT_TYPE),
+			errmsg("a trigger on %s view \"%s\" would never fire", definition_kind_name(def->kind),
+				   def->name),
+			def->kind == KIND_LIVE
+				? errhint("To hear of its changes, give it the option notify.")
+				: errhint("Put the trigger on its target, %s.", sql_relation_name(def->target)));
+}
+
 void
 tamper_refuse(Node *statement)
 {
@@ -175,6 +195,8 @@ tamper_refuse(Node *statement)
 		check_rename((RenameStmt *) statement);
 	else if (restore_in_session())
 		return;
+	else if (IsA(statement, CreateTrigStmt))
+		check_new_trigger((CreateTrigStmt *) statement);
 	else if (IsA(statement, IndexStmt))
 		check_new_index((IndexStmt *) statement);
 	else if (IsA(statement, DropStmt))

@@ -42,28 +42,6 @@ incremental_lock_views(Oid target)
 		LockRelationOid(((Definition *) lfirst(cell))->relid, AccessExclusiveLock);
 }
 
-/* They differ from the target's if either side has renamed a column. */
-static List *
-published_names(const Definition *def)
-{
-	List *names = NIL;
-	char *name;
-
-	while ((name = get_attname(def->relid, list_length(names) + 1, true)) != NULL)
-		names = lappend(names, makeString(name));
-	return names;
-}
-
-static void
-publish(Definition *def, const char *select)
-{
-	Oid before = def->relid;
-
-	view_publish(def, select, &(ViewRequest){0});
-	if (def->relid != before)
-		definition_store(def);
-}
-
 static char *
 select_own_columns(const Definition *def, List *retyped)
 {
@@ -98,7 +76,7 @@ incremental_release_target(Oid target, List *retyped)
 		OwnerContext context;
 
 		definition_enter(&context, def);
-		publish(def, select_own_columns(def, retyped));
+		view_publish(def, select_own_columns(def, retyped), &(ViewRequest){0});
 		owner_leave(&context);
 	}
 }
@@ -126,7 +104,10 @@ incremental_follow_target(Oid target)
 		OwnerContext context;
 
 		definition_enter(&context, def);
-		publish(def, incremental_select(def, incremental_columns(def), published_names(def)));
+		/* Its names differ from the target's if either side has renamed a column. */
+		view_publish(
+			def, incremental_select(def, incremental_columns(def), view_column_names(def->relid)),
+			&(ViewRequest){0});
 		check_types(def);
 		owner_leave(&context);
 	}
@@ -146,32 +127,6 @@ incremental_check_target(Oid target)
 	}
 }
 
-/* A set operation takes its column names from its first branch. */
-static bool
-rename_result_column(Query *query, const char *from, const char *to)
-{
-	Node *branch = query->setOperations;
-	bool found = false;
-	ListCell *cell;
-
-	foreach (cell, query->targetList)
-	{
-		TargetEntry *column = lfirst_node(TargetEntry, cell);
-
-		if (!column->resjunk && strcmp(column->resname, from) == 0)
-		{
-			column->resname = pstrdup(to);
-			found = true;
-		}
-	}
-	while (branch != NULL && IsA(branch, SetOperationStmt))
-		branch = castNode(SetOperationStmt, branch)->larg;
-	if (branch != NULL)
-		rename_result_column(
-			rt_fetch(castNode(RangeTblRef, branch)->rtindex, query->rtable)->subquery, from, to);
-	return found;
-}
-
 /* Before the rename, and so before the target is locked: writers hold the source first. */
 void
 incremental_rename_column(Oid target, const char *from, const char *to)
@@ -187,6 +142,8 @@ incremental_rename_column(Oid target, const char *from, const char *to)
 		Definition *def;
 		OwnerContext context;
 		Query *query;
+		List *names;
+		ListCell *name;
 
 		LockRelationOid(((Definition *) lfirst(cell))->relid, AccessExclusiveLock);
 		def = definition_find(((Definition *) lfirst(cell))->relid);
@@ -194,11 +151,15 @@ incremental_rename_column(Oid target, const char *from, const char *to)
 
 		/* If the new name is taken, core is about to say so. */
 		if (query == NULL || get_attnum(def->target, to) != InvalidAttrNumber ||
-			!rename_result_column(query, from, to))
+			get_attnum(definition_part(def, PART_QUERY), from) == InvalidAttrNumber)
 			continue;
+		names = view_column_names(definition_part(def, PART_QUERY));
+		foreach (name, names)
+			if (strcmp(strVal(lfirst(name)), from) == 0)
+				lfirst(name) = makeString(pstrdup(to));
 		capture_block_writers(def->source);
 		definition_enter(&context, def);
-		definition_store_view(def, PART_QUERY, sql_query_text(query));
+		(void) view_store_query(def, view_name_columns(query, names));
 		definition_store(def);
 		owner_leave(&context);
 	}

@@ -19,6 +19,8 @@
 #include "target/match.h"
 #include "target/measures.h"
 #include "view/cycle.h"
+#include "view/fit.h"
+#include "view/index.h"
 #include "view/unfed.h"
 
 static List *
@@ -140,7 +142,8 @@ install(Definition *def, Query *query, const ViewRequest *request)
 	cycle_check(def, query);
 	incremental_check_groups(def, query, engine_of_table(def->target));
 	measures_check(def, query);
-	incremental_explain(def, query);
+	if (!request->follows_upstream)
+		incremental_explain(def, query);
 	unfed_refuse_source(def);
 	guard_create_gaps(def);
 	view_publish(def, incremental_select(def, attnums, NIL), request);
@@ -177,8 +180,10 @@ alter(Definition *def, Query *query, const ViewRequest *request)
 
 	if (query != NULL)
 	{
+		if (def->target == definition_part(def, PART_ROWS))
+			(void) fit_own_table(def, incremental_columns(def), query, request);
 		install(def, query, request);
-		definition_store_view(def, PART_QUERY, sql_query_text(query));
+		(void) view_store_query(def, query);
 	}
 	else
 	{
@@ -191,9 +196,16 @@ alter(Definition *def, Query *query, const ViewRequest *request)
 		capture_release(old_source);
 }
 
+static Oid
+map_index(const Definition *def, IndexStmt *index)
+{
+	return index_map_to_target(def, index, incremental_columns(def));
+}
+
 const ViewKind incremental_kind = {
 	.create = create,
 	.alter = alter,
 	.rebuild = incremental_rebuild,
 	.check_queries = incremental_check_queries,
+	.map_index = map_index,
 };

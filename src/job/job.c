@@ -21,6 +21,7 @@
 #include "refreshable/attempt.h"
 #include "refreshable/outlook.h"
 #include "view/merge_step.h"
+#include "view/tuning.h"
 
 typedef struct Work
 {
@@ -160,9 +161,11 @@ record_failure(Work *work, ErrorData *error)
 	Interruption interruption = cancelled ? progress_interruption() : INTERRUPTED_NOT;
 	const char *message = interruption == INTERRUPTED_BY_USER ? "cancelled" : error->message;
 	Outcome outcome = outcome_of(work, error->sqlerrcode, message);
+	int timeout = tuning_timeout(work->def);
 
 	/* Meant for the statement that called us, not for one of its jobs. */
-	if (cancelled && interruption == INTERRUPTED_NOT && MyBackendType != B_BG_WORKER)
+	if (cancelled && interruption == INTERRUPTED_NOT && MyBackendType != B_BG_WORKER &&
+		!(timeout > 0 && TimestampDifferenceExceeds(work->start_time, outcome.end_time, timeout)))
 		ReThrowError(error);
 
 	if (interruption == INTERRUPTED_TO_YIELD ||

@@ -24,9 +24,12 @@
 #include "base/sql.h"
 #include "capture/capture.h"
 #include "capture/privileges.h"
+#include "capture/stale.h"
 #include "definition/expression.h"
 #include "live/live.h"
+#include "split/published.h"
 #include "totals/jobs.h"
+#include "view/reshape.h"
 
 static bool
 is_attached(const Definition *def)
@@ -125,7 +128,7 @@ retire_query(Definition *def, bool keeps_rows, bool rows_may_differ)
 }
 
 static void
-detach(Definition *def)
+detach(Definition *def, const ViewRequest *request)
 {
 	Oid root = definition_root_source(def);
 	List *readers = definition_list_by_source(def->relid);
@@ -136,7 +139,7 @@ detach(Definition *def)
 					   ((Definition *) linitial(readers))->name),
 				errhint("Detach that one first."));
 	capture_lock_for_release(root, def);
-	retire_query(def, true, true);
+	retire_query(def, !request->follows_upstream || history_is_held(def), true);
 	capture_release(root);
 }
 
@@ -178,17 +181,6 @@ rows_of(Query *query)
 	return sql_query_text(&rows);
 }
 
-static List *
-column_names(const Definition *def)
-{
-	List *names = NIL;
-	char *name;
-
-	while ((name = get_attname(def->relid, list_length(names) + 1, true)) != NULL)
-		names = lappend(names, makeString(name));
-	return names;
-}
-
 static bool
 adds_measures(const Split *split, const AttrMap *map)
 {
@@ -198,34 +190,72 @@ adds_measures(const Split *split, const AttrMap *map)
 	return false;
 }
 
+static bool
+inbox_has(int64 (*count)(const Definition *def), const Definition *def)
+{
+	bool has;
+
+	PushActiveSnapshot(GetLatestSnapshot());
+	has = count(def) > 0;
+	PopActiveSnapshot();
+	return has;
+}
+
+/* A view that could be refilled is copied instead if that is enough, and nobody minds the wait. */
+static bool
+can_be_copied(const Definition *def, const Split *split, const ViewRequest *request)
+{
+	if (request->refills || OidIsValid(definition_part(def, PART_TTL)) || request->follows_types ||
+		!live_has_totals_for(def, split, false) || live_has_totals_for(def, split, true) ||
+		inbox_has(inbox_count_fills, def) ||
+		(!request->wait && view_reads_much(list_make1_oid(definition_part(def, PART_ROWS)))))
+		return false;
+	live_merge_all(def);
+	return !inbox_has(inbox_count, def);
+}
+
+/* Lets go of the old query, if it has one.  Does the new one count or group other rows? */
+static bool
+retire_for(Definition *def, Query *query, const ViewRequest *request, bool *keeps_rows)
+{
+	Split *trial;
+	bool rows_may_differ;
+
+	*keeps_rows = history_is_held(def);
+	if (!is_attached(def))
+		return true;
+	trial = split_query(def, query);
+	rows_may_differ = strcmp(rows_of(query), rows_of(view_require_query(def))) != 0 ||
+					  stored_column_find(trial->columns, STORED_ROWS, 0) >=
+						  get_attnum(definition_part(def, PART_ROWS),
+									 stored_column_name(&(StoredColumn){STORED_ROWS}));
+	*keeps_rows = *keeps_rows || can_be_copied(def, trial, request);
+	retire_query(def, *keeps_rows, rows_may_differ);
+	return rows_may_differ;
+}
+
 static void
 replace_query(Definition *def, Query *query, const ViewRequest *request)
 {
-	char *text = sql_query_text(query);
 	Oid old_source = def->source;
 	Oid old_root = definition_root_source(def);
-	bool keeps_rows = history_is_held(def);
-	bool rows_may_differ =
-		!is_attached(def) || strcmp(rows_of(query), rows_of(view_require_query(def))) != 0;
-	List *old_names = column_names(def);
+	List *old_names = view_column_names(def->relid);
+	bool keeps_rows;
+	bool rows_may_differ = retire_for(def, query, request, &keeps_rows);
+	bool subtracts = keeps_rows && history_policy(def) == ON_CHANGE_KEEP_HISTORY;
+	Gap gap = gap_find(def, GAP_NONE, NULL);
 	ObjectAddress old_rows;
-	bool subtracts;
 	bool same_files;
 	AttrMap *map;
 	Split *split;
-	Gap gap;
 
-	if (is_attached(def))
-		retire_query(def, keeps_rows, rows_may_differ);
-	subtracts = keeps_rows && history_policy(def) == ON_CHANGE_KEEP_HISTORY;
-	gap = gap_find(def, GAP_NONE, NULL);
 	gap_clear(def, GAP_NONE, NULL);
 	ObjectAddressSet(old_rows, RelationRelationId, dismantle(def, keeps_rows));
-
-	definition_store_view(def, PART_QUERY, text);
-	split = split_query(def, definition_part_query(def, PART_QUERY));
+	split = split_query(def, view_store_query(def, query));
 	live_attach(def, split, request);
-	map = live_match_columns(def, old_rows.objectId, split);
+	map = live_match_columns(def, old_rows.objectId, split,
+							 request->follows_types &&
+								 live_has_same_columns(old_rows.objectId, split));
 	same_files = live_has_same_files(def);
 	live_forget_columns(def);
 	live_build(def, split, request);
@@ -235,25 +265,99 @@ replace_query(Definition *def, Query *query, const ViewRequest *request)
 	else
 	{
 		live_restore_expired(def);
-		live_fill(rollup_open(def->relid), NULL);
+		if (request->wait || history_is_held(def))
+			live_fill(rollup_open(def->relid), NULL);
+		else
+			stale_mark_view(def);
 	}
 	live_index_keys(def);
 	live_carry_indexes(def, old_rows.objectId, map);
 
-	if (subtracts && rows_may_differ)
-		live_recount(def, old_rows.objectId, split, map,
-					 request->follows_upstream || def->source == old_source, same_files);
 	if (subtracts && (rows_may_differ || adds_measures(split, map)))
+	{
+		if (request->wait_given && !request->wait && !request->follows_upstream)
+			ereport(NOTICE,
+					errmsg("live view \"%s\" is changed at once, even without wait", def->name),
+					errdetail("Its history must be told from the rows that its source has now."));
+		if (rows_may_differ)
+			live_recount(def, old_rows.objectId, split, map,
+						 request->follows_upstream || def->source == old_source, same_files);
 		live_catch_up(live_lock(def, true), COVERS_ALL);
+	}
 	if (keeps_rows)
 		live_refuse_edits(def, old_rows.objectId, split, map, old_names);
 	if (keeps_rows && gap != GAP_NONE)
 		gap_record_alone(def, gap);
-
 	definition_drop_part(def, PART_PRESENT);
 	performDeletion(&old_rows, DROP_RESTRICT, PERFORM_DELETION_INTERNAL);
 	if (OidIsValid(old_root))
 		capture_release(old_root);
+}
+
+static Node *
+stored_ttl(const Definition *def)
+{
+	Node *ttl = expression_load(def, PART_TTL);
+
+	return ttl ? published_to_stored(def, ttl, "ttl") : NULL;
+}
+
+/* The same query again is a way to repair a view, and so is not spared the work. */
+static Split *
+split_if_amendable(const Definition *def, Query *query, const ViewRequest *request)
+{
+	Split *split;
+
+	if (!is_attached(def) ||
+		(!request->follows_upstream &&
+		 strcmp(sql_query_text(query), sql_query_text(view_require_query(def))) == 0))
+		return NULL;
+	split = split_query(def, query);
+	if (part_find(def->namespace, def->name, def->owner, PART_HELPER, 1) != NULL &&
+		definition_list_by_source(def->relid) != NIL)
+		return NULL;
+	if (request->keeps_values ? live_has_same_columns(definition_part(def, PART_ROWS), split)
+							  : live_has_totals_for(def, split, true))
+		return split;
+	return NULL;
+}
+
+bool
+live_amend(Definition *def, Query *query, const ViewRequest *request)
+{
+	Split *split = split_if_amendable(def, query, request);
+	const char *ttl = expression_text(def, PART_TTL);
+	Node *old_ttl = split && !request->follows_types ? stored_ttl(def) : NULL;
+	ListCell *cell;
+
+	if (split == NULL)
+		return false;
+	live_attach(def, split, request);
+
+	/* As a plain view of its query it has the new columns, and holds on to no part. */
+	expression_store(def, PART_TTL, NULL);
+	view_publish(def, sql_query_text(query), request);
+	definition_drop_part(def, PART_BLOCK);
+	definition_drop_part(def, PART_HELPER);
+	(void) view_store_query(def, query);
+	foreach (cell, part_list(def->namespace, def->name, def->owner))
+	{
+		ObjectAddress *part = &((PartObject *) lfirst(cell))->address;
+
+		if (part->classId == RelationRelationId && get_rel_relkind(part->objectId) != RELKIND_VIEW)
+			reshape_table(part->objectId, split->block->targetList, NULL);
+	}
+	live_regenerate(def);
+	if (ttl != NULL)
+		live_set_ttl(def, request->ttl ? request->ttl : ttl);
+
+	/* Groups that had expired may be wanted again. */
+	if (old_ttl == NULL || equal(old_ttl, stored_ttl(def)) ||
+		history_policy(def) == ON_CHANGE_IGNORE)
+		return true;
+	live_restore_expired(def);
+	live_catch_up(live_lock(def, true), COVERS_MORE);
+	return true;
 }
 
 void
@@ -265,7 +369,7 @@ live_alter(Definition *def, Query *query, const ViewRequest *request)
 
 	/* Both are part of the view that readers use, who must be waited for before its writers. */
 	if (ttl != NULL || policy != history_policy(def))
-		LockRelationOid(def->relid, AccessExclusiveLock);
+		view_lock(def);
 
 	/* A new query is filled by the rules that lose least: those of 'maintain', if either has them.
 	 */
@@ -277,7 +381,7 @@ live_alter(Definition *def, Query *query, const ViewRequest *request)
 		ttl = ttl ? ttl : expression_text(def, PART_TTL);
 	}
 	else if (request->query != NULL && is_attached(def))
-		detach(def);
+		detach(def, request);
 	if (policy != history_policy(def) && policy != ON_CHANGE_MAINTAIN)
 		change_policy(def, policy);
 

@@ -13,6 +13,8 @@
 #include "access/xact.h"
 #include "catalog/pg_type.h"
 #include "commands/comment.h"
+#include "commands/defrem.h"
+#include "commands/tablecmds.h"
 #include "nodes/makefuncs.h"
 #include "nodes/nodeFuncs.h"
 #include "parser/parse_utilcmd.h"
@@ -26,6 +28,7 @@
 #include "definition/expression.h"
 #include "live/live.h"
 #include "split/stored.h"
+#include "view/index.h"
 
 static char *meaning_of(const StoredColumn *column, Oid source);
 
@@ -84,8 +87,51 @@ live_forget_columns(Definition *def)
 			def->options = foreach_delete_current(def->options, cell);
 }
 
+static List *
+meanings_of(Query *block, List *columns, Oid source)
+{
+	Node *filter = block->jointree->quals ? block->jointree->quals : makeBoolConst(true, false);
+	List *meanings =
+		list_make1(makeString(meaning_of(&(StoredColumn){STORED_KEY, 0, filter}, source)));
+	ListCell *cell;
+
+	foreach (cell, columns)
+		meanings =
+			lappend(meanings, makeString(psprintf("%d %s", ((StoredColumn *) lfirst(cell))->kind,
+												  meaning_of(lfirst(cell), source))));
+	return meanings;
+}
+
+bool
+live_has_totals_for(const Definition *def, const Split *split, bool exactly)
+{
+	Query *block = sql_view_query(definition_part(def, PART_BLOCK));
+	List *columns = stored_columns_of(block);
+	List *stored = meanings_of(block, columns, def->source);
+	List *needed = meanings_of(split->block, split->columns, split->source);
+
+	if (split->source != def->source || stored_column_find(columns, STORED_ROWS, 0) !=
+											stored_column_find(split->columns, STORED_ROWS, 0))
+		return false;
+	return exactly ? equal(stored, needed) &&
+						 live_has_same_columns(definition_part(def, PART_ROWS), split)
+				   : list_difference(needed, stored) == NIL;
+}
+
+bool
+live_has_same_columns(Oid rows, const Split *split)
+{
+	ListCell *cell;
+
+	foreach (cell, split->columns)
+		if (get_attnum(rows, stored_column_name(lfirst(cell))) != foreach_current_index(cell) + 1)
+			return false;
+	return get_attnum(rows, STORED_UNKNOWN) == list_length(split->columns) + 1;
+}
+
+/* One query over other types has other casts in its text, so it is matched `by_name`. */
 AttrMap *
-live_match_columns(const Definition *def, Oid old_rows, const Split *split)
+live_match_columns(const Definition *def, Oid old_rows, const Split *split, bool by_name)
 {
 	Relation table = table_open(old_rows, NoLock);
 	AttrMap *map = make_attrmap(RelationGetNumberOfAttributes(table));
@@ -105,7 +151,8 @@ live_match_columns(const Definition *def, Oid old_rows, const Split *split)
 
 			if (map->attnums[i] == InvalidAttrNumber && old != NULL &&
 				strncmp(name, kind, strcspn(kind, "_")) == 0 &&
-				(column->kind == STORED_ROWS || strcmp(old, meaning) == 0))
+				(by_name ? strcmp(name, kind) == 0
+						 : column->kind == STORED_ROWS || strcmp(old, meaning) == 0))
 			{
 				map->attnums[i] = foreach_current_index(cell) + 1;
 				break;
@@ -124,38 +171,47 @@ live_origin_of(const AttrMap *map, AttrNumber attnum)
 	return InvalidAttrNumber;
 }
 
+/* A new key is NULL in old totals.  One that is not shown would make them lose their partners. */
+static void
+check_keys(const Definition *def, Oid old_rows, const Split *split, const AttrMap *map)
+{
+	int old_keys = get_attnum(old_rows, stored_column_name(&(StoredColumn){STORED_ROWS})) - 1;
+	bool fits = !split->regroups || old_keys == stored_column_find(split->columns, STORED_ROWS, 0);
+
+	for (int i = 0; i < old_keys; i++)
+		fits &= map->attnums[i] != InvalidAttrNumber;
+	if (!fits)
+		ereport(
+			ERROR, errcode(ERRCODE_INVALID_OBJECT_DEFINITION),
+			errmsg("cannot change the keys of live view \"%s\", which holds history", def->name),
+			errdetail("Its totals cannot be regrouped without their source rows."),
+			errhint("Keep its keys, and only add to GROUP BY; or create another view."));
+}
+
 void
 live_carry_rows(const Definition *def, Oid old_rows, const Split *split, const AttrMap *map)
 {
-	int nkeys = stored_column_find(split->columns, STORED_ROWS, 0);
 	List *values = NIL;
 	List *unknown = NIL;
 	ListCell *cell;
 
+	check_keys(def, old_rows, split, map);
 	foreach (cell, split->columns)
 	{
 		StoredColumn *column = lfirst(cell);
 		int attnum = foreach_current_index(cell) + 1;
 		AttrNumber origin = live_origin_of(map, attnum);
 
-		if (origin == InvalidAttrNumber ? column->kind == STORED_KEY
-										: column->kind == STORED_ROWS && origin != nkeys + 1)
-			ereport(ERROR, errcode(ERRCODE_INVALID_OBJECT_DEFINITION),
-					errmsg("cannot change the keys of live view \"%s\", which holds history",
-						   def->name),
-					errdetail("Its totals cannot be regrouped without their source rows."),
-					errhint("Create another view."));
-
 		values = lappend(values,
 						 psprintf("%s::%s", origin ? get_attname(old_rows, origin, false) : "NULL",
 								  sql_type_name(exprType(column->expr), -1)));
-		unknown = lappend(
-			unknown, origin
-						 ? psprintf("CASE WHEN %d OPERATOR(pg_catalog.=) ANY (unknown) THEN %d END",
-									origin, attnum)
-						 : psprintf("%d", attnum));
+		if (column->kind != STORED_KEY)
+			unknown = lappend(
+				unknown,
+				origin ? psprintf("CASE WHEN %d OPERATOR(pg_catalog.=) ANY (unknown) THEN %d END",
+								  origin, attnum)
+					   : psprintf("%d", attnum));
 	}
-
 	CommandCounterIncrement();
 	sql_run_at(
 		GetLatestSnapshot(),
@@ -198,10 +254,7 @@ live_carry_indexes(const Definition *def, Oid old_rows, const AttrMap *map)
 	{
 		Relation index = index_open(lfirst_oid(cell), AccessShareLock);
 
-		if (!index->rd_index->indisunique && !can_carry(index, rows, map))
-			ereport(NOTICE, errmsg("dropping index \"%s\", since its columns are no longer stored",
-								   RelationGetRelationName(index)));
-		else if (!index->rd_index->indisunique)
+		if (!index->rd_index->indisunique && can_carry(index, rows, map))
 		{
 			IndexStmt *copy = generateClonedIndexStmt(NULL, index, map, NULL);
 			ListCell *element;
@@ -214,7 +267,13 @@ live_carry_indexes(const Definition *def, Oid old_rows, const AttrMap *map)
 					column->name = get_attname(
 						rows, map->attnums[get_attnum(old_rows, column->name) - 1], false);
 			}
-			view_define_index(rows, copy, "CREATE INDEX");
+			copy->idxname = pstrdup(RelationGetRelationName(index));
+			copy->idxcomment = GetComment(lfirst_oid(cell), RelationRelationId, 0);
+			RenameRelationInternal(
+				lfirst_oid(cell), ChooseRelationName("_mv", NULL, "retired", def->namespace, false),
+				true, true);
+			CommandCounterIncrement();
+			index_define(rows, copy);
 		}
 		index_close(index, NoLock);
 	}

@@ -84,5 +84,6 @@ core_refresh(const Definition *def, RefreshResult *result)
 	owner_leave(&context);
 
 	result->method = command->concurrent ? REFRESH_CONCURRENTLY : REFRESH_CORE;
+	result->changed = true;
 	result->written_rows = (int64) completion.nprocessed;
 }

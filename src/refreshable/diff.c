@@ -215,6 +215,7 @@ next_unwanted(Oid *table, ItemPointer tid, void *arg)
 	if (diff->wanted == NULL ||
 		!tuplesort_getdatum(diff->unwanted, true, false, &datum, &isnull, NULL))
 		return false;
+	diff->job->result->changed = true;
 	address = DatumGetInt64(datum);
 	*table = list_nth_oid(diff->tables, ADDRESS_TABLE(address));
 	ItemPointerSet(tid, ADDRESS_BLOCK(address), ADDRESS_OFFSET(address));
@@ -289,6 +290,7 @@ diff_install(RefreshJob *job)
 		diff = compare(job);
 	}
 
+	job->result->changed = tuplestore_tuple_count(diff->wanted ? diff->missing : job->rows) > 0;
 	cause_begin(RelationGetRelid(job->target), CAUSE_REPLACE);
 	if (diff->wanted == NULL)
 		write_insert(job->target, job->rows);

@@ -33,6 +33,7 @@
 #include "target/match.h"
 #include "target/narrow.h"
 #include "target/scope.h"
+#include "view/tuning.h"
 
 static const char *const method_names[] = {
 	[REFRESH_SWAP] = "swap",	 [REFRESH_DIFF] = "diff",
@@ -177,6 +178,7 @@ refresh_widen(RefreshJob *job, Node *condition)
 static RefreshMethod
 install(RefreshJob *job)
 {
+	job->result->changed = tuplestore_tuple_count(job->rows) > 0;
 	if (OidIsValid(job->def->source))
 	{
 		backlog_consume(job->def);
@@ -188,7 +190,9 @@ install(RefreshJob *job)
 		write_insert(job->target, job->rows);
 		return REFRESH_APPEND;
 	}
-	if (swap_suits(job) && swap_install(job))
+
+	/* Only a diff can tell listeners whether anything has changed. */
+	if (definition_option(job->def, "notify") == NULL && swap_suits(job) && swap_install(job))
 		return REFRESH_SWAP;
 	diff_install(job);
 	return REFRESH_DIFF;
@@ -234,6 +238,22 @@ run_as_owner(RefreshJob *job)
 }
 
 static void
+run(void *arg)
+{
+	RefreshJob *job = arg;
+	OwnerContext owner;
+
+	if (is_core(job->def))
+	{
+		core_refresh(job->def, job->result);
+		return;
+	}
+	definition_enter(&owner, job->def);
+	run_as_owner(job);
+	owner_leave(&owner);
+}
+
+static void
 name_the_view(void *def)
 {
 	errcontext("refresh of view \"%s\"", ((Definition *) def)->name);
@@ -260,16 +280,9 @@ refresh_run(const Definition *def, const RefreshOptions *options, RefreshResult 
 		orphans_remove();
 
 	error_context_stack = &errors;
-	if (is_core(job.def))
-		core_refresh(job.def, result);
-	else
-	{
-		OwnerContext owner;
-
-		definition_enter(&owner, job.def);
-		run_as_owner(&job);
-		owner_leave(&owner);
-	}
+	tuning_run_timed(job.def, run, &job);
+	if (result->changed)
+		tuning_notify(job.def);
 	error_context_stack = errors.previous;
 
 	MemoryContextSwitchTo(old);

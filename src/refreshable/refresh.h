@@ -26,6 +26,7 @@ typedef struct RefreshResult
 	int64 read_rows;	/* by the query's scans of tables */
 	int64 total_rows;	/* the planner's estimate of what read_rows will come to */
 	int64 written_rows; /* the result's rows, whether or not they were there already */
+	bool changed;		/* false only if the view certainly has the rows that it had */
 } RefreshResult;
 
 typedef struct RefreshOptions

@@ -11,17 +11,22 @@
 #include "access/table.h"
 #include "catalog/pg_class.h"
 #include "storage/lmgr.h"
+#include "utils/builtins.h"
 #include "utils/lsyscache.h"
 #include "utils/rel.h"
 
 #include "base/sql.h"
+#include "base/wakeup.h"
 #include "capture/capture.h"
 #include "capture/guard.h"
 #include "capture/returning.h"
 #include "definition/expression.h"
 #include "definition/history.h"
 #include "definition/identity.h"
+#include "definition/run_state.h"
+#include "definition/subscribed.h"
 #include "definition/tree.h"
+#include "refreshable/attempt.h"
 #include "refreshable/backlog.h"
 #include "refreshable/refresh.h"
 #include "refreshable/row_key.h"
@@ -32,6 +37,8 @@
 #include "target/scope.h"
 #include "view/cycle.h"
 #include "view/drop.h"
+#include "view/fit.h"
+#include "view/index.h"
 #include "view/row_security.h"
 #include "view/unfed.h"
 #include "view/view.h"
@@ -194,20 +201,82 @@ detach(Definition *def)
 	definition_drop_part(def, PART_QUERY);
 }
 
+static bool
+selects(Query *query, const char *name)
+{
+	ListCell *cell;
+
+	foreach (cell, query->targetList)
+		if (!lfirst_node(TargetEntry, cell)->resjunk &&
+			strcmp(lfirst_node(TargetEntry, cell)->resname, name) == 0)
+			return true;
+	return false;
+}
+
+/* The target's column behind each of the view's. */
+static List *
+shown_columns(const Definition *def)
+{
+	List *attnums = NIL;
+	ListCell *cell;
+
+	foreach (cell, layout_view_columns(def))
+		attnums =
+			lappend_int(attnums, linitial_node(Var, pull_vars_of_level(lfirst(cell), 0))->varattno);
+	return attnums;
+}
+
+/* A new query goes by the names that the view has now. */
 static void
+follow_renames(const Definition *def, Query *query)
+{
+	ListCell *name;
+	ListCell *attnum;
+
+	forboth (name, view_column_names(def->relid), attnum, shown_columns(def))
+	{
+		char *stored = get_attname(def->target, lfirst_int(attnum), false);
+
+		if (selects(query, strVal(lfirst(name))) && !selects(query, stored) &&
+			get_attnum(def->target, strVal(lfirst(name))) == InvalidAttrNumber)
+			sql_run("ALTER TABLE %s RENAME %s TO %s", sql_relation_name(def->target),
+					quote_identifier(stored), quote_identifier(strVal(lfirst(name))));
+	}
+}
+
+/* Returns whether the rows lack values until a refresh. */
+static bool
 change_query(Definition *def, Query *query, const ViewRequest *request)
 {
+	Query *old = sql_view_query(definition_part(def, PART_QUERY));
+	List *attnums = old && (owns_target(def) || request->follows_upstream)
+						? layout_target_columns(def, old)
+						: NIL;
+	List *names = NIL;
+	bool lacks_values = false;
+	ListCell *cell;
+
 	if (OidIsValid(def->source))
 		ereport(ERROR, errcode(ERRCODE_FEATURE_NOT_SUPPORTED),
 				errmsg("cannot change the query of APPEND INCREMENTAL view \"%s\"", def->name),
 				errhint("In one transaction, detach it with query => '' and then give it the new "
 						"query."));
 
-	definition_store_view(def, PART_QUERY, sql_query_text(query));
-	query = definition_part_query(def, PART_QUERY);
+	/* The query that it had must go to the columns that it did, whatever their names are now. */
+	foreach (cell, request->follows_upstream ? attnums : NIL)
+		names = lappend(names, makeString(get_attname(def->target, lfirst_int(cell), false)));
+	query = view_name_columns(query, names);
+	if (owns_target(def))
+	{
+		follow_renames(def, query);
+		lacks_values = fit_own_table(def, attnums, query, request);
+	}
+	query = view_store_query(def, query);
 	publish(def, query, request);
 	if (is_incremental(def))
 		attach_source(def, query, false);
+	return lacks_values && history_is_replaced(def) && !tree_is_empty(def->target) &&
+		   !definition_is_subscribed(def);
 }
 
 /* Does this change it?  or_replace gives the clause whether or not it is new. */
@@ -268,6 +337,7 @@ alter(Definition *def, Query *query, const ViewRequest *request)
 {
 	Oid old_source = def->source;
 	bool changed = request->query != NULL || request->scope != NULL;
+	bool needs_refresh = false;
 
 	if (get_rel_relkind(def->relid) == RELKIND_MATVIEW)
 	{
@@ -281,7 +351,7 @@ alter(Definition *def, Query *query, const ViewRequest *request)
 		return;
 
 	if (query != NULL)
-		change_query(def, query, request);
+		needs_refresh = change_query(def, query, request);
 	else if (request->query != NULL)
 		detach(def);
 	definition_store(def);
@@ -289,6 +359,14 @@ alter(Definition *def, Query *query, const ViewRequest *request)
 		capture_release(old_source);
 	if (query != NULL || request->scope != NULL)
 		set_scope(def, request);
+
+	if (needs_refresh && request->wait)
+		attempt_now(def, NULL);
+	else if (needs_refresh)
+	{
+		run_command_add(def, COMMAND_REFRESH);
+		wakeup_job_at_commit(def->relid);
+	}
 }
 
 static void
@@ -298,5 +376,15 @@ check_queries(const Definition *def, char **expected, char **actual)
 		layout_comparable(def, view_require_query(def), expected, actual);
 }
 
+static Oid
+map_index(const Definition *def, IndexStmt *index)
+{
+	return index_map_to_target(def, index, shown_columns(def));
+}
+
 const ViewKind refreshable_kind = {
-	.create = create, .alter = alter, .check_queries = check_queries};
+	.create = create,
+	.alter = alter,
+	.check_queries = check_queries,
+	.map_index = map_index,
+};

@@ -21,7 +21,7 @@ typedef enum Field
 #define NUM_FIELDS (FIELD_WEEKDAY + 1)
 #define BIT(value) (UINT64CONST(1) << (value))
 
-/* No month has a day 0, so that bit stands for "$". */
+/* No month has a day 0, so that bit stands for "L" and "$". */
 #define LAST_DAY 0
 
 #define NO_MATCH PG_INT64_MAX
@@ -43,7 +43,7 @@ static const struct
 } fields[NUM_FIELDS] = {
 	{0, 59, "", "a minute from 0 to 59"},
 	{0, 23, "", "an hour from 0 to 23"},
-	{1, 31, "", "a day of the month from 1 to 31, or $"},
+	{1, 31, "", "a day of the month from 1 to 31, or L"},
 	{1, 12, "janfebmaraprmayjunjulaugsepoctnovdec", "a month from 1 to 12, or jan to dec"},
 	{0, 7, "sunmontuewedthufrisat", "a day of the week from 0 to 7, or sun to sat"},
 };
@@ -122,7 +122,7 @@ read_value(Reader *reader, Field field, int *value)
 		   fail(reader, fields[field].expected);
 }
 
-/* One element of a list: a value, or "*" or a range with an optional step. */
+/* One element of a list: a value, "*" or a range.  A step after a value goes on to the end. */
 static bool
 read_range(Reader *reader, Field field, uint64 *values)
 {
@@ -130,7 +130,10 @@ read_range(Reader *reader, Field field, uint64 *values)
 	int last = fields[field].high;
 	int step = 1;
 
-	if (field == FIELD_DAY && take(reader, '$'))
+	/* Up to Saturday, since 7 is only another name for 0. */
+	if (field == FIELD_WEEKDAY)
+		last--;
+	if (field == FIELD_DAY && (take(reader, '$') || take(reader, 'L') || take(reader, 'l')))
 	{
 		*values |= BIT(LAST_DAY);
 		return true;
@@ -139,12 +142,9 @@ read_range(Reader *reader, Field field, uint64 *values)
 	{
 		if (!read_value(reader, field, &first))
 			return false;
-		if (!take(reader, '-'))
-		{
-			*values |= BIT(first);
-			return true;
-		}
-		if (!read_value(reader, field, &last))
+		if (*reader->next != '-' && *reader->next != '/')
+			last = first;
+		else if (take(reader, '-') && !read_value(reader, field, &last))
 			return false;
 		if (field == FIELD_WEEKDAY && last == 0 && first > 0)
 			last = 7;

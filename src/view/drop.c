@@ -70,8 +70,8 @@ drop_prepare(Definition *def, DropBehavior behavior)
 	CommandCounterIncrement();
 }
 
-void
-drop_definition(const Definition *def, Oid root_source, DropBehavior behavior)
+static void
+drop(const Definition *def, Oid root_source, DropBehavior behavior, bool keeps_view)
 {
 	ObjectAddresses *objects = new_object_addresses();
 	ObjectAddress view;
@@ -79,7 +79,7 @@ drop_definition(const Definition *def, Oid root_source, DropBehavior behavior)
 	ListCell *cell;
 
 	progress_interrupt(def->relid, INTERRUPTED_TO_YIELD);
-	if (is_our_view(def))
+	if (is_our_view(def) && !keeps_view)
 	{
 		LockRelationOid(def->relid, AccessExclusiveLock);
 		ObjectAddressSet(view, RelationRelationId, def->relid);
@@ -96,7 +96,7 @@ drop_definition(const Definition *def, Oid root_source, DropBehavior behavior)
 		add_parts(objects, lfirst(cell), false);
 
 	/* Not an internal drop: views that it cascades to must be noticed in their turn. */
-	performMultipleDeletions(objects, behavior, 0);
+	performMultipleDeletions(objects, behavior, keeps_view ? PERFORM_DELETION_INTERNAL : 0);
 	CommandCounterIncrement();
 	foreach (cell, defs)
 		run_state_forget_view(lfirst(cell));
@@ -104,6 +104,18 @@ drop_definition(const Definition *def, Oid root_source, DropBehavior behavior)
 	wakeup_definitions_at_commit();
 	if (OidIsValid(root_source))
 		capture_release(root_source);
+}
+
+void
+drop_definition(const Definition *def, Oid root_source, DropBehavior behavior)
+{
+	drop(def, root_source, behavior, false);
+}
+
+void
+drop_all_but_view(const Definition *def)
+{
+	drop(def, definition_root_source(def), DROP_RESTRICT, true);
 }
 
 /* For a view that goes by a cascade, of which core knows only the parts. */

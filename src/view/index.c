@@ -1,62 +1,363 @@
 /*
  * index.c
- *    create_index: an index on what a view stores.
+ *    Indexes on a view, which are made on what it stores.
  */
 #include "postgres.h"
 
+#include "access/relation.h"
 #include "access/xact.h"
 #include "catalog/pg_class.h"
+#include "commands/comment.h"
+#include "commands/defrem.h"
 #include "nodes/makefuncs.h"
+#include "nodes/nodeFuncs.h"
+#include "nodes/plannodes.h"
+#include "optimizer/optimizer.h"
+#include "parser/parse_target.h"
 #include "parser/parser.h"
+#include "tcop/dest.h"
 #include "tcop/utility.h"
+#include "utils/builtins.h"
 #include "utils/lsyscache.h"
+#include "utils/ruleutils.h"
 
+#include "base/sql.h"
+#include "base/subtransaction.h"
+#include "view/index.h"
 #include "view/view.h"
 
-/* Takes the column list from the parse, so that the rest of the text can have no effect. */
+typedef struct Renaming
+{
+	List *from; /* raw expressions */
+	List *to;	/* Strings */
+} Renaming;
+
+typedef struct Work
+{
+	const Definition *def;
+	IndexStmt *index;
+} Work;
+
 static IndexStmt *
-parse_columns(const char *command)
+parse_index(const char *command)
 {
 	List *statements = raw_parser(command, RAW_PARSE_DEFAULT);
-	IndexStmt *index = castNode(IndexStmt, linitial_node(RawStmt, statements)->stmt);
 
-	if (list_length(statements) != 1 || index->whereClause != NULL || index->options != NIL ||
-		index->indexIncludingParams != NIL)
+	if (list_length(statements) != 1)
 		ereport(ERROR, errcode(ERRCODE_SYNTAX_ERROR),
 				errmsg("columns must be a list of columns or expressions"),
-				errhint("Write it as it would stand in the parentheses of CREATE INDEX."));
-	return index;
+				errhint("Write it as it would stand in CREATE INDEX."));
+	return castNode(IndexStmt, linitial_node(RawStmt, statements)->stmt);
+}
+
+static Node *
+column_named(char *name)
+{
+	ColumnRef *column = makeNode(ColumnRef);
+
+	column->fields = list_make1(makeString(name));
+	column->location = -1;
+	return (Node *) column;
+}
+
+static IndexElem *
+element_of(char *name, Node *expr)
+{
+	IndexElem *element = makeNode(IndexElem);
+
+	element->name = name;
+	element->expr = expr;
+	return element;
+}
+
+static char *
+new_name(const Renaming *renaming, Node *expr)
+{
+	ListCell *from;
+	ListCell *to;
+
+	forboth (from, renaming->from, to, renaming->to)
+		if (equal(lfirst(from), expr))
+			return strVal(lfirst(to));
+	return NULL;
+}
+
+static bool
+rename_references(Node *node, Renaming *renaming)
+{
+	char *name;
+
+	if (node != NULL && IsA(node, ColumnRef) && (name = new_name(renaming, node)) != NULL)
+		((ColumnRef *) node)->fields = list_make1(makeString(name));
+	return raw_expression_tree_walker(node, rename_references, renaming);
+}
+
+static void
+rename_elements(List *elements, Renaming *renaming)
+{
+	ListCell *cell;
+
+	foreach (cell, elements)
+	{
+		IndexElem *element = lfirst(cell);
+		char *name =
+			new_name(renaming, element->name ? column_named(element->name) : element->expr);
+
+		if (name == NULL)
+			(void) rename_references(element->expr, renaming);
+		else
+		{
+			element->name = name;
+			element->expr = NULL;
+		}
+	}
+}
+
+Oid
+index_map_to_target(const Definition *def, IndexStmt *index, List *attnums)
+{
+	Renaming renaming = {0};
+	ListCell *name;
+	ListCell *attnum;
+
+	forboth (name, view_column_names(def->relid), attnum, attnums)
+	{
+		renaming.from = lappend(renaming.from, column_named(strVal(lfirst(name))));
+		renaming.to =
+			lappend(renaming.to, makeString(get_attname(def->target, lfirst_int(attnum), false)));
+	}
+	rename_elements(index->indexParams, &renaming);
+	return def->target;
+}
+
+/* INCLUDE takes no expressions, so the index gets the stored columns that they read. */
+static List *
+included_columns(Oid storage, List *elements)
+{
+	List *columns = NIL;
+	ListCell *cell;
+	ListCell *var;
+
+	foreach (cell, elements)
+		if (lfirst_node(IndexElem, cell)->name != NULL)
+			columns = lappend(columns, lfirst(cell));
+		else
+			foreach (var, pull_vars_of_level(lfirst_node(IndexElem, cell)->expr, 0))
+				columns = list_append_unique(
+					columns,
+					element_of(get_attname(storage, lfirst_node(Var, var)->varattno, false), NULL));
+	return columns;
+}
+
+/* INCLUDE and WHERE go through the kind as further elements; the AND makes the latter boolean. */
+static Oid
+map_to_storage(const Definition *def, IndexStmt *index)
+{
+	int nkeys = list_length(index->indexParams);
+	bool is_partial = index->whereClause != NULL;
+	List *elements = list_concat(index->indexParams, index->indexIncludingParams);
+	Oid storage;
+	ListCell *cell;
+
+	foreach (cell, index->indexIncludingParams)
+		if (lfirst_node(IndexElem, cell)->name == NULL)
+			ereport(ERROR, errcode(ERRCODE_FEATURE_NOT_SUPPORTED),
+					errmsg("expressions are not supported in included columns"));
+	if (is_partial)
+		elements = lappend(
+			elements,
+			element_of(NULL, (Node *) makeBoolExpr(AND_EXPR, list_make1(index->whereClause), -1)));
+	index->indexParams = elements;
+	index->whereClause = NULL;
+	storage = view_kind(def)->map_index(def, index);
+
+	elements = index->indexParams;
+	if (is_partial)
+	{
+		index->whereClause =
+			linitial(castNode(BoolExpr, llast_node(IndexElem, elements)->expr)->args);
+		elements = list_delete_last(elements);
+	}
+	index->indexIncludingParams = included_columns(storage, list_copy_tail(elements, nkeys));
+	index->indexParams = list_truncate(elements, nkeys);
+	return storage;
+}
+
+static void
+point_at(IndexStmt *index, Oid relid)
+{
+	index->relation =
+		makeRangeVar(get_namespace_name(get_rel_namespace(relid)), get_rel_name(relid), -1);
 }
 
 void
-view_define_index(Oid relid, IndexStmt *index, const char *command)
+index_redirect(const Definition *def, IndexStmt *index)
+{
+	List *names = NIL;
+	Oid storage = def->relid;
+	ListCell *cell;
+
+	foreach (cell, index->indexParams)
+	{
+		IndexElem *element = lfirst(cell);
+		char *name = element->name ? element->name : FigureIndexColname(element->expr);
+
+		names = lappend(names, name ? name : "expr");
+	}
+	if (get_rel_relkind(def->relid) != RELKIND_MATVIEW)
+		storage = map_to_storage(def, index);
+	if (index->idxname == NULL)
+		index->idxname = ChooseRelationName(def->name, sql_join(names, "_"), "idx",
+											get_rel_namespace(storage), false);
+	point_at(index, storage);
+
+	if (index->unique && def->kind == KIND_LIVE)
+	{
+		ereport(NOTICE, errmsg("index \"%s\" will not be unique", index->idxname),
+				errdetail("A live view shows what its query gives, and refuses no row."));
+		index->unique = index->nulls_not_distinct = false;
+	}
+}
+
+static void
+run_statement(IndexStmt *index)
 {
 	PlannedStmt *statement = makeNode(PlannedStmt);
 
-	index->relation =
-		makeRangeVar(get_namespace_name(get_rel_namespace(relid)), get_rel_name(relid), -1);
 	statement->commandType = CMD_UTILITY;
 	statement->utilityStmt = (Node *) index;
-	ProcessUtility(statement, command, false, PROCESS_UTILITY_QUERY, NULL, NULL, None_Receiver,
-				   NULL);
+	ProcessUtility(statement, "CREATE INDEX", false, PROCESS_UTILITY_QUERY, NULL, NULL,
+				   None_Receiver, NULL);
 	CommandCounterIncrement();
 }
 
 void
-view_create_index(Oid relid, const char *columns)
+index_define(Oid relid, IndexStmt *index)
+{
+	point_at(index, relid);
+	run_statement(index);
+}
+
+static void
+create_on_view(void *arg)
+{
+	Work *work = arg;
+
+	index_redirect(work->def, work->index);
+	run_statement(work->index);
+}
+
+static void
+try_parsing(void *command)
+{
+	(void) parse_index(command);
+}
+
+/* `columns` is what stands in the parentheses, or all that follows the table's name. */
+void
+index_create_on_columns(Oid relid, const char *columns)
 {
 	Definition *def = definition_require_owned(relid, ShareUpdateExclusiveLock);
-	const ViewKind *kind = view_kind(def);
-	char *command = psprintf("CREATE INDEX ON storage (%s\n)", columns);
-	IndexStmt *index = parse_columns(command);
+	char *command = psprintf("CREATE INDEX ON storage %s", columns);
 	OwnerContext context;
-	Oid storage;
 
+	(void) view_kind(def);
+	if (subtransaction_try(try_parsing, command) != NULL)
+		command = psprintf("CREATE INDEX ON storage (%s\n)", columns);
 	definition_enter(&context, def);
-	if (kind->map_index != NULL)
-		storage = kind->map_index(def, index);
-	else
-		storage = get_rel_relkind(relid) == RELKIND_MATVIEW ? relid : def->target;
-	view_define_index(storage, index, command);
+	create_on_view(&(Work){def, parse_index(command)});
 	owner_leave(&context);
+}
+
+static void
+map_one(void *arg)
+{
+	Work *work = arg;
+
+	(void) map_to_storage(work->def, work->index);
+}
+
+/* From what an index on each of the view's columns would have, back to that column. */
+static Renaming
+renaming_from_storage(const Definition *def, Oid storage)
+{
+	Renaming renaming = {0};
+	ListCell *cell;
+
+	foreach (cell, view_column_names(def->relid))
+	{
+		Work work = {def, parse_index(psprintf("CREATE INDEX ON storage (%s)",
+											   quote_identifier(strVal(lfirst(cell)))))};
+		IndexElem *element;
+
+		if (subtransaction_try(map_one, &work) != NULL)
+			continue;
+		element = linitial(work.index->indexParams);
+		if (element->name == NULL)
+			element =
+				linitial(parse_index(psprintf("CREATE INDEX ON storage ((%s))",
+											  sql_expression_text(element->expr, storage, NULL)))
+							 ->indexParams);
+		renaming.from =
+			lappend(renaming.from, element->name ? column_named(element->name) : element->expr);
+		renaming.to = lappend(renaming.to, lfirst(cell));
+	}
+	return renaming;
+}
+
+List *
+index_list(Oid relid, const Definition *def)
+{
+	Oid storage = def ? definition_part(def, PART_ROWS) : relid;
+	Renaming renaming = {0};
+	List *indexes = NIL;
+	List *indexids;
+	Relation table;
+	ListCell *cell;
+
+	if (!OidIsValid(storage))
+		return NIL;
+	table = relation_open(storage, AccessExclusiveLock);
+	indexids = RelationGetIndexList(table);
+	relation_close(table, NoLock);
+
+	foreach (cell, indexids)
+	{
+		IndexStmt *index = parse_index(pg_get_indexdef_string(lfirst_oid(cell)));
+
+		/* Only the index on its keys is. */
+		if (index->unique && def != NULL && def->kind == KIND_LIVE)
+			continue;
+		if (def != NULL && indexes == NIL)
+			renaming = renaming_from_storage(def, storage);
+		rename_elements(list_concat_copy(index->indexParams, index->indexIncludingParams),
+						&renaming);
+		(void) rename_references(index->whereClause, &renaming);
+		index->idxcomment = GetComment(lfirst_oid(cell), RelationRelationId, 0);
+		indexes = lappend(indexes, index);
+	}
+	return indexes;
+}
+
+void
+index_create_again(const Definition *def, List *indexes)
+{
+	ListCell *cell;
+
+	foreach (cell, indexes)
+	{
+		Work work = {def, lfirst(cell)};
+		ErrorData *error = OidIsValid(get_relname_relid(work.index->idxname, def->namespace))
+							   ? NULL
+							   : subtransaction_try(create_on_view, &work);
+
+		if (error != NULL &&
+			ERRCODE_TO_CATEGORY(error->sqlerrcode) != ERRCODE_FEATURE_NOT_SUPPORTED &&
+			ERRCODE_TO_CATEGORY(error->sqlerrcode) != ERRCODE_SYNTAX_ERROR_OR_ACCESS_RULE_VIOLATION)
+			ReThrowError(error);
+		if (error != NULL)
+			ereport(WARNING,
+					errmsg("could not keep index \"%s\": %s", work.index->idxname, error->message),
+					error->detail ? errdetail_internal("%s", error->detail) : 0);
+	}
 }

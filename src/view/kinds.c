@@ -4,6 +4,7 @@
  */
 #include "postgres.h"
 
+#include "definition/expression.h"
 #include "view/view.h"
 
 static const ViewKind *const kinds[KIND_STATE_TABLE] = {
@@ -19,13 +20,15 @@ static const ViewKind *const kinds[KIND_STATE_TABLE] = {
 /* In the order in which show_create gives them. */
 const ViewOption view_options[] = {
 	{FIELD(refresh), ONLY(KIND_REFRESHABLE), PART_DEFINITION,
-	 "A view keeps its kind.  Create another one with a refresh clause."},
+	 "To change its kind, use ALTER MATERIALIZED VIEW ... SET (matview_ch.refresh = ...)."},
 	{FIELD(on_change), ONLY(KIND_LIVE), PART_DEFINITION,
 	 "Only live views, which have neither target nor refresh, follow changes to their source."},
 	{FIELD(scope), ONLY(KIND_REFRESHABLE), PART_SCOPE,
 	 "Pass the scope to rebuild_view() or check_view()."},
 	{FIELD(ttl), ONLY(KIND_LIVE), PART_TTL, "Give the view's target a ttl with set_engine()."},
 	{FIELD(row_filter), ~0U, PART_ROW_FILTER},
+	{FIELD(notify), ONLY(KIND_LIVE) | ONLY(KIND_REFRESHABLE), PART_DEFINITION,
+	 "Put a trigger on the view's target.", true},
 	{NULL},
 };
 
@@ -47,4 +50,30 @@ view_check_options(DefinitionKind kind, ViewRequest *request)
 			ereport(ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
 					errmsg("%s views do not take %s", definition_kind_name(kind), option->name),
 					errhint("%s", option->hint));
+}
+
+const char *
+view_option_of(const Definition *def, const ViewOption *option)
+{
+	return option->part == PART_DEFINITION ? definition_option(def, option->name)
+										   : expression_text(def, option->part);
+}
+
+bool
+view_set_options(Definition *def, ViewRequest *request)
+{
+	List *before = copyObject(def->options);
+
+	if (request->notify != NULL && strlen(request->notify) >= NAMEDATALEN)
+		ereport(ERROR, errcode(ERRCODE_NAME_TOO_LONG),
+				errmsg("channel name \"%s\" is too long", request->notify),
+				errhint("Use at most %d bytes.", NAMEDATALEN - 1));
+	for (const ViewOption *option = view_options; option->name != NULL; option++)
+	{
+		const char *value = *view_option_in(request, option);
+
+		if (option->is_verbatim && value != NULL)
+			definition_set_option(def, option->name, view_option_is_set(value) ? value : NULL);
+	}
+	return !equal(before, def->options);
 }

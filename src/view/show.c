@@ -5,14 +5,17 @@
 #include "postgres.h"
 
 #include "catalog/pg_class.h"
+#include "nodes/makefuncs.h"
 #include "rewrite/rewriteHandler.h"
 #include "utils/builtins.h"
 #include "utils/json.h"
 #include "utils/lsyscache.h"
+#include "utils/ruleutils.h"
 
 #include "base/sql.h"
 #include "definition/expression.h"
 #include "split/stability.h"
+#include "target/layout.h"
 #include "view/view.h"
 
 static void
@@ -33,36 +36,102 @@ append_query(StringInfo call, Query *query)
 	appendStringInfo(call, ",\n  query => %s\n%s\n%s", quote, text, quote);
 }
 
-/* Those that can matter to it, and that the session which runs the call may well have otherwise. */
+/*
+ * Those that it was given to tune it, and those that can matter to it and that the
+ * session which runs the call may well have otherwise.
+ */
 static char *
-settings_of(const Definition *def)
+settings_of(const Definition *def, bool shows_zone)
 {
 	Stability stability =
-		stability_of((Node *) list_make3(view_require_query(def),
+		stability_of((Node *) list_make3(sql_view_query(definition_part(def, PART_QUERY)),
 										 sql_view_query(definition_part(def, PART_SCOPE)),
 										 sql_view_query(definition_part(def, PART_TTL))),
 					 NULL);
 	StringInfoData object;
 	ListCell *cell;
 
-	if (stability == STABILITY_FIXED && !OidIsValid(definition_part(def, PART_TTL)) &&
-		!OidIsValid(def->target))
-		return NULL;
+	shows_zone |= stability != STABILITY_FIXED || OidIsValid(definition_part(def, PART_TTL)) ||
+				  OidIsValid(def->target);
 	initStringInfo(&object);
 	foreach (cell, def->settings)
 	{
-		DefElem *setting = lfirst(cell);
-		const char *value = strVal(setting->arg);
+		const char *name = lfirst_node(DefElem, cell)->defname;
+		const char *value = strVal(lfirst_node(DefElem, cell)->arg);
 
-		if (strcmp(setting->defname, "TimeZone") != 0 &&
-			(stability <= STABILITY_ZONE || strcmp(setting->defname, "search_path") == 0 ||
-			 (stability == STABILITY_NONE &&
-			  strcmp(value, GetConfigOptionResetString(setting->defname)) == 0)))
+		if (strcmp(name, "TimeZone") == 0
+				? !shows_zone
+				: !owner_is_tuning(name) &&
+					  (stability <= STABILITY_ZONE || strcmp(name, "search_path") == 0 ||
+					   (stability == STABILITY_NONE &&
+						strcmp(value, GetConfigOptionResetString(name)) == 0)))
 			continue;
-		appendStringInfo(&object, "%s\"%s\": ", object.len > 0 ? ", " : "{", setting->defname);
+		appendStringInfo(&object, "%s\"%s\": ", object.len > 0 ? ", " : "{", name);
 		escape_json(&object, value);
 	}
 	return object.len > 0 ? psprintf("%s}", object.data) : NULL;
+}
+
+char *
+view_show_settings(const Definition *def)
+{
+	return settings_of(def, true);
+}
+
+static bool
+has_users_target(const Definition *def)
+{
+	return OidIsValid(def->target) &&
+		   (def->kind == KIND_INCREMENTAL || def->target != definition_part(def, PART_ROWS));
+}
+
+/* What the call would name its columns: as its target does, if it names one. */
+static List *
+names_as_created(const Definition *def)
+{
+	List *names = NIL;
+	ListCell *cell;
+
+	if (!has_users_target(def))
+		return view_column_names(def->relid);
+	if (def->kind == KIND_INCREMENTAL)
+		return view_column_names(definition_part(def, PART_QUERY));
+	foreach (cell, layout_target_columns(def, view_require_query(def)))
+		names = lappend(names, makeString(get_attname(def->target, lfirst_int(cell), false)));
+	return names;
+}
+
+static Query *
+query_as_created(const Definition *def)
+{
+	Query *query = view_require_query(def);
+	List *shown = names_as_created(def);
+	List *names = NIL;
+	ListCell *cell;
+
+	foreach (cell, layout_positions(def, query))
+		names = lappend(names, list_nth(shown, lfirst_int(cell) - 1));
+	return view_name_columns(query, names);
+}
+
+static const char *
+option_as_created(const Definition *def, const ViewOption *option)
+{
+	Query *holder = sql_view_query(definition_part(def, option->part));
+	PlannedStmt plan = {T_PlannedStmt};
+	int nest_level;
+	char *text;
+
+	if (option->part == PART_DEFINITION || holder == NULL || !has_users_target(def))
+		return view_option_of(def, option);
+	plan.rtable = holder->rtable;
+	linitial_node(RangeTblEntry, plan.rtable)->alias = makeAlias(def->name, names_as_created(def));
+	nest_level = sql_use_exact_literals();
+	text = deparse_expression((Node *) linitial_node(TargetEntry, holder->targetList)->expr,
+							  deparse_context_for_plan_tree(&plan, list_make1(def->name)), false,
+							  false);
+	AtEOXact_GUC(false, nest_level);
+	return text;
 }
 
 char *
@@ -82,17 +151,12 @@ view_show_create(Oid relid)
 	appendStringInfo(&call, "SELECT matview_ch.%s(%s", is_core ? "alter_view" : "create_view",
 					 quote_literal_cstr(definition_name_sql(def)));
 	for (const ViewOption *option = view_options; option->name != NULL; option++)
-		append_argument(&call, option->name,
-						option->part == PART_DEFINITION ? definition_option(def, option->name)
-														: expression_text(def, option->part));
-	if (OidIsValid(def->target) && !is_core &&
-		(def->kind == KIND_INCREMENTAL || def->target != definition_part(def, PART_ROWS)))
+		append_argument(&call, option->name, option_as_created(def, option));
+	if (has_users_target(def))
 		append_argument(&call, "target", sql_relation_name(def->target));
+	append_argument(&call, "settings", settings_of(def, false));
 	if (!is_core)
-	{
-		append_argument(&call, "settings", settings_of(def));
-		append_query(&call, view_require_query(def));
-	}
+		append_query(&call, query_as_created(def));
 	appendStringInfoString(&call, ");");
 	owner_leave(&context);
 	return call.data;

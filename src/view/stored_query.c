@@ -4,6 +4,8 @@
  */
 #include "postgres.h"
 
+#include "nodes/nodeFuncs.h"
+#include "parser/parsetree.h"
 #include "utils/lsyscache.h"
 
 #include "aggregate/vet.h"
@@ -25,6 +27,37 @@ view_parse_query(const char *text)
 	return query;
 }
 
+/* Written out, a cast that only widened a smallint would round it once it is a numeric. */
+static Node *
+omit_widening(Node *node, void *context)
+{
+	FuncExpr *cast = (FuncExpr *) node;
+
+	if (node == NULL)
+		return NULL;
+	if (IsA(node, Query))
+		return (Node *) query_tree_mutator((Query *) node, omit_widening, context, 0);
+	if (IsA(node, FuncExpr) && cast->funcformat == COERCE_IMPLICIT_CAST &&
+		(cast->funcresulttype == INT4OID || cast->funcresulttype == INT8OID ||
+		 cast->funcresulttype == FLOAT4OID) &&
+		!IsA(linitial(cast->args), Const))
+		return omit_widening(linitial(cast->args), context);
+	return expression_tree_mutator(node, omit_widening, context);
+}
+
+char *
+view_query_text(Query *query)
+{
+	return sql_query_text((Query *) omit_widening((Node *) query, NULL));
+}
+
+Query *
+view_store_query(const Definition *def, Query *query)
+{
+	definition_store_view(def, PART_QUERY, view_query_text(query));
+	return definition_part_query(def, PART_QUERY);
+}
+
 Query *
 view_require_query(const Definition *def)
 {
@@ -39,4 +72,34 @@ view_require_query(const Definition *def)
 
 	/* The other kinds' queries name the columns of their target. */
 	return def->kind == KIND_LIVE ? sql_name_columns_after(query, def->relid) : query;
+}
+
+List *
+view_column_names(Oid viewid)
+{
+	List *names = NIL;
+	char *name;
+
+	while ((name = get_attname(viewid, list_length(names) + 1, true)) != NULL)
+		names = lappend(names, makeString(name));
+	return names;
+}
+
+/* A set operation takes its column names from its first branch. */
+Query *
+view_name_columns(Query *query, List *names)
+{
+	Node *branch = query->setOperations;
+	ListCell *column;
+	ListCell *name;
+
+	forboth (column, query->targetList, name, names)
+		if (!lfirst_node(TargetEntry, column)->resjunk)
+			lfirst_node(TargetEntry, column)->resname = strVal(lfirst(name));
+	while (branch != NULL && IsA(branch, SetOperationStmt))
+		branch = castNode(SetOperationStmt, branch)->larg;
+	if (branch != NULL)
+		view_name_columns(rt_fetch(castNode(RangeTblRef, branch)->rtindex, query->rtable)->subquery,
+						  names);
+	return query;
 }

@@ -19,14 +19,25 @@ typedef struct ViewRequest
 	const char *scope;
 	const char *ttl;
 	const char *row_filter;
+	const char *notify;
 	Oid target;
 	bool populate_given;
 	bool populate;
-	bool wait;
-	List *settings;		   /* DefElems, to store in place of the session's */
-	bool is_cascade;	   /* it is being detached without having been asked */
-	bool follows_upstream; /* it was detached only while the view that it reads got a new query */
-	bool replacing; /* from or_replace: `query` is NULL if unchanged, and a part not given is "" */
+	bool wait_given;
+	bool wait;		 /* if not given, it is decided before a kind sees it */
+	List *settings;	 /* DefElems, to store in place of the session's; with no value, to remove */
+	bool is_cascade; /* it is being detached without having been asked */
+	bool refills;	 /* nothing that it stores is right for the new query, whatever it looks like */
+	bool replacing;	 /* from or_replace: `query` is NULL if unchanged */
+
+	/*
+	 * It gets the query that it had, or is detached until then, because what it reads
+	 * changes.  If that is types, its derived parts may have the old ones, and must not be run.
+	 */
+	bool follows_upstream;
+	bool follows_types;
+	Query *former;	   /* the query as it was with the old types */
+	bool keeps_values; /* as when a varchar gets longer */
 } ViewRequest;
 
 /* One of its texts that a view stores.  The SQL functions' argument has the same name. */
@@ -37,6 +48,7 @@ typedef struct ViewOption
 	unsigned kinds;	  /* a bit for each DefinitionKind that takes it */
 	Part part;		  /* PART_DEFINITION, or the part that holds it as an expression */
 	const char *hint; /* for the other kinds */
+	bool is_verbatim; /* it is stored as given, and the kinds have no part in that */
 } ViewOption;
 
 /* It ends with one that has no name. */
@@ -73,6 +85,12 @@ typedef struct ViewKind
 	 */
 	void (*alter)(Definition *def, Query *query, const ViewRequest *request);
 
+	/*
+	 * Tried before that, with the same locks.  Gives the view its new query if all that
+	 * it stores can stay as it is, and says whether it has.  May be NULL.
+	 */
+	bool (*amend)(Definition *def, Query *query, const ViewRequest *request);
+
 	/* The job lock is held.  NULL if the kind cannot be rebuilt. */
 	void (*rebuild)(Definition *def, const Rebuild *request);
 
@@ -85,7 +103,7 @@ typedef struct ViewKind
 	 */
 	void (*check_queries)(const Definition *def, char **expected, char **actual);
 
-	/* Rewrites an index on the view's columns as one on its storage.  NULL for the target's. */
+	/* Rewrites the indexParams of an index on the view for its storage, and returns that. */
 	Oid (*map_index)(const Definition *def, IndexStmt *index);
 } ViewKind;
 
@@ -95,11 +113,10 @@ extern const ViewKind incremental_kind;
 extern const ViewKind refreshable_kind;
 
 extern void view_check(Oid relid, const char *scope, Tuplestorestate *result);
-extern void view_create_index(Oid relid, const char *columns);
 extern char *view_show_create(Oid relid);
 
-/* Runs a parsed CREATE INDEX on that table, whichever it names. */
-extern void view_define_index(Oid relid, IndexStmt *index, const char *command);
+/* The settings worth showing, as JSON. */
+extern char *view_show_settings(const Definition *def);
 
 /* What view_check() does once it has become the owner. */
 extern void view_compare(const Definition *def, const char *scope, Tuplestorestate *result);
@@ -109,11 +126,36 @@ extern const ViewKind *view_kind(const Definition *def);
 /* Refuses the options that a kind does not take. */
 extern void view_check_options(DefinitionKind kind, ViewRequest *request);
 
+/* The stored text of one, or NULL. */
+extern const char *view_option_of(const Definition *def, const ViewOption *option);
+
+/* Sets the verbatim ones that the request gives.  Is that a change, which must be stored? */
+extern bool view_set_options(Definition *def, ViewRequest *request);
+
 /* Parses a view's query, and checks that the current user may run it. */
 extern Query *view_parse_query(const char *text);
 
 /* The stored query, without locks; an error if the view is detached. */
 extern Query *view_require_query(const Definition *def);
+
+/* Its text, to be parsed under the same search_path, perhaps once types have changed. */
+extern char *view_query_text(Query *query);
+
+/* Makes it PART_QUERY, and returns that. */
+extern Query *view_store_query(const Definition *def, Query *query);
+
+/* The names of a view's columns, as Strings; and a query with those for its first columns. */
+extern List *view_column_names(Oid viewid);
+extern Query *view_name_columns(Query *query, List *names);
+
+/* Would reading all that it reads take long enough to be noticed? */
+extern bool view_reads_much(List *relids);
+
+/* Sets request->wait unless it was given.  Only a long fill of a live view is left to a worker. */
+extern void view_decide_wait(const Definition *def, Query *query, ViewRequest *request);
+
+/* Keeps out its readers and its source's writers, with no queue behind the wait. */
+extern void view_lock(const Definition *def);
 
 /* Is the option given, and not ""? */
 static inline bool
@@ -125,8 +167,11 @@ view_option_is_set(const char *option)
 /*
  * Creates or replaces the view that users name, as `select`, and sets
  * def->relid.  The request's row_filter, else the stored one, goes on top.
- * If columns go or change type, the view is made anew, with its grants.
+ * It keeps its OID whatever becomes of its columns; see reshape.h.
  */
 extern void view_publish(Definition *def, const char *select, const ViewRequest *request);
+
+/* Gives it the trigger that refuses writes, unless it has that.  Call it as the owner. */
+extern void view_refuse_writes(const Definition *def);
 
 #endif

@@ -29,6 +29,7 @@
 #include "utils/timestamp.h"
 
 #include "base/wakeup.h"
+#include "command/command.h"
 #include "definition/subscribed.h"
 #include "view/privacy.h"
 #include "worker/pool.h"
@@ -117,6 +118,8 @@ wake_database(const char *name)
 static void
 before_command(Node *statement)
 {
+	ListCell *cell;
+
 	if (IsA(statement, DropdbStmt))
 	{
 		evict(((DropdbStmt *) statement)->dbname, false);
@@ -134,6 +137,9 @@ before_command(Node *statement)
 	else if (IsA(statement, AlterDatabaseStmt) &&
 			 find_option(((AlterDatabaseStmt *) statement)->options, "tablespace") != NULL)
 		evict(((AlterDatabaseStmt *) statement)->dbname, false);
+	else if (IsA(statement, TruncateStmt))
+		foreach (cell, ((TruncateStmt *) statement)->relations)
+			view_finish_fills(definition_owned_relation(lfirst(cell)));
 }
 
 /* Its wake-ups were dropped when it was prepared, so it may have done anything. */

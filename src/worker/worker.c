@@ -9,6 +9,7 @@
 
 #include "base/mailbox.h"
 #include "base/progress.h"
+#include "base/toll.h"
 #include "base/wakeup.h"
 #include "worker/pool.h"
 #include "worker/process.h"
@@ -25,6 +26,7 @@ request_memory(void)
 		next_request_hook();
 	mailbox_request_memory();
 	progress_request_memory();
+	toll_request_memory();
 	pool_request_memory();
 }
 
@@ -36,6 +38,7 @@ attach_memory(void)
 	LWLockAcquire(AddinShmemInitLock, LW_EXCLUSIVE);
 	mailbox_attach_memory();
 	progress_attach_memory();
+	toll_attach_memory();
 	pool_attach_memory();
 	LWLockRelease(AddinShmemInitLock);
 }

@@ -41,7 +41,6 @@ SELECT count(*) FROM "My Log";
 
 -- What a view needs cannot go without it.  One that has appended its rows is left detached.
 ALTER TABLE new_rows DROP rel;
-ALTER TABLE old_rows ALTER rel TYPE bigint;
 DROP TABLE old_rows;
 SET client_min_messages = warning;
 ALTER TABLE new_rows DROP rel CASCADE;

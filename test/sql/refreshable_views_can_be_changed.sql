@@ -15,19 +15,17 @@ SELECT create_index('own', 'total DESC, k');
 TABLE objects;
 SELECT * FROM own ORDER BY k;
 
--- A new query applies from the next refresh.  The table's columns stay, and new ones are refused.
+-- A new query applies from the next refresh.  The table's columns stay, and it gains new ones.
 SELECT alter_view('own', query => 'SELECT max(amount) AS total, k FROM src GROUP BY k');
 SELECT * FROM own ORDER BY k;
 SELECT refresh_view('own');
 SELECT * FROM own ORDER BY k;
-SELECT alter_view('own', query => 'SELECT k, 1 AS extra FROM src');
-ALTER TABLE _mv_own_rows ADD extra int;
 SELECT alter_view('own', query => 'SELECT 1 AS extra, k FROM src GROUP BY k');
 ALTER VIEW own RENAME k TO key;
 ALTER VIEW own RENAME TO "my own";
 SELECT refresh_view('"my own"');
 SELECT * FROM "my own" ORDER BY key;
-UPDATE "my own" SET extra = 2 WHERE key = 2;
+UPDATE "_mv_my own_rows" SET extra = 2 WHERE k = 2;
 SELECT * FROM check_view('"my own"', scope => 'key > 0') ORDER BY 1;
 DROP VIEW "my own";
 TABLE objects;
@@ -42,7 +40,6 @@ SELECT * FROM v ORDER BY k;
 SELECT has_table_privilege('public', 'v', 'SELECT');
 
 -- A detached view keeps its rows, and lets go of its source.
-ALTER TABLE src ALTER k TYPE smallint;
 SELECT alter_view('v', query => '');
 ALTER TABLE src ALTER k TYPE smallint;
 SELECT refresh_view('v');
@@ -74,8 +71,7 @@ SELECT alter_view('v', refresh => 'MANUAL APPEND');
 SELECT rebuild_view('v');
 DROP VIEW v;
 SELECT create_view('v', 'SELECT 1 AS k', refresh => 'MANUAL', target => 'totals');
-CREATE OR REPLACE VIEW v AS SELECT 1 AS k;
-SELECT alter_view('v', query => 'SELECT 2 AS k');
+CREATE OR REPLACE VIEW v AS SELECT 2 AS k;
 SELECT refresh_view('v');
 TABLE totals;
 

@@ -11,11 +11,10 @@ SELECT show_create('daily') AS call \gset
 DROP VIEW daily;
 :call
 TABLE daily;
-SELECT create_view('bad', 'SELECT sum(n) FROM events', settings => '{"work_mem": "1GB"}');
+SELECT create_view('bad', 'SELECT sum(n) FROM events', settings => '{"role": "none"}');
 SELECT create_view('bad', 'SELECT sum(n) FROM events', settings => '{"TimeZone": "Nowhere"}');
 
 -- Neither a view nor a part can be given another query behind our back.
-CREATE OR REPLACE VIEW daily AS SELECT at::date AS day, 100 * sum(n) AS sum FROM events GROUP BY 1;
 CREATE OR REPLACE RULE "_RETURN" AS ON SELECT TO daily DO INSTEAD SELECT current_date AS day, 0::bigint AS sum;
 CREATE OR REPLACE VIEW _mv_daily_query AS SELECT at::date AS day, 100 * sum(n) AS sum FROM events GROUP BY 1;
 TABLE daily;

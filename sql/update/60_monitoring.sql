@@ -1,0 +1,28 @@
+-- The monitoring views.
+
+CREATE OR REPLACE VIEW matview_ch.views AS
+SELECT d.database, d.view, d.kind,
+	   ARRAY(SELECT DISTINCT used.refobjid::regclass
+			 FROM pg_rewrite AS rule
+				  JOIN pg_depend AS used ON used.classid = 'pg_rewrite'::regclass
+										AND used.objid = rule.oid
+			 WHERE rule.ev_class = q.query AND used.refclassid = 'pg_class'::regclass
+			   AND used.refobjid <> q.query
+			 ORDER BY 1) AS sources,
+	   d.target, d.refresh,
+	   CASE WHEN matview_ch.may_inspect(d.owner) THEN pg_get_viewdef(q.query, true) END AS definition,
+	   (matview_ch.status_of(d.relation)).status,
+	   matview_ch.unmerged_rows(CASE d.kind WHEN 'incremental' THEN d.target ELSE d.relation END)
+		   AS unmerged_rows,
+	   matview_ch.stored_bytes(d.relation) AS total_bytes,
+	   (matview_ch.refresh_state(d.relation)).overdue,
+	   (matview_ch.status_of(d.relation)).detail AS status_detail,
+	   (matview_ch.status_of(d.relation)).progress, (matview_ch.status_of(d.relation)).read_rows,
+	   d.owner, d.relation, matview_ch.settings_of(d.relation) AS settings,
+	   (matview_ch.toll_of(d.relation)).blocks AS written_blocks,
+	   (matview_ch.toll_of(d.relation)).milliseconds AS write_time_ms
+FROM matview_ch.definitions() AS d,
+	 LATERAL (SELECT coalesce(d.query_part, (SELECT oid FROM pg_class
+											 WHERE oid = d.relation AND relkind = 'm'))) AS q (query)
+WHERE d.kind <> 'state table';
+

@@ -1,0 +1,263 @@
+/*
+ * convert.c
+ *    Changing a view's kind or target, also that of one of core's materialized views.
+ *
+ * The relation first becomes a plain view of its query, and is then built as if it
+ * were new.  It keeps its OID, and so all that refers to it.
+ */
+#include "postgres.h"
+
+#include "access/multixact.h"
+#include "access/table.h"
+#include "catalog/dependency.h"
+#include "catalog/heap.h"
+#include "catalog/indexing.h"
+#include "catalog/pg_am.h"
+#include "catalog/pg_statistic_ext.h"
+#include "commands/tablecmds.h"
+#include "pgstat.h"
+#include "storage/lmgr.h"
+#include "utils/lsyscache.h"
+#include "utils/snapmgr.h"
+#include "utils/syscache.h"
+
+#include "base/guise.h"
+#include "base/patience.h"
+#include "base/progress.h"
+#include "base/sql.h"
+#include "command/command.h"
+#include "command/migrate.h"
+#include "command/readers.h"
+#include "definition/dependents.h"
+#include "definition/expression.h"
+#include "definition/history.h"
+#include "definition/job_lock.h"
+#include "refreshable/refresh.h"
+#include "refreshable/write.h"
+#include "schedule/clause.h"
+#include "view/drop.h"
+#include "view/index.h"
+#include "view/privacy.h"
+
+static void
+add_if_on_storage(const ObjectAddress *dependent, void *objects)
+{
+	char relkind =
+		dependent->classId == RelationRelationId ? get_rel_relkind(dependent->objectId) : '\0';
+
+	if (relkind == RELKIND_INDEX || relkind == RELKIND_TOASTVALUE ||
+		dependent->classId == StatisticExtRelationId)
+		add_exact_object_address(dependent, objects);
+}
+
+/* As core did, up to version 15, to a table that was given a view's rule. */
+static void
+make_plain_view(Oid relid)
+{
+	Relation rel = relation_open(relid, NoLock);
+	Relation classes = table_open(RelationRelationId, RowExclusiveLock);
+	ObjectAddresses *objects = new_object_addresses();
+	HeapTuple tuple;
+	Form_pg_class class;
+
+	CheckTableNotInUse(rel, "ALTER MATERIALIZED VIEW");
+	dependents_visit(&(ObjectAddress){RelationRelationId, relid}, add_if_on_storage, objects);
+	if (OidIsValid(rel->rd_rel->reltoastrelid))
+		deleteDependencyRecordsFor(RelationRelationId, rel->rd_rel->reltoastrelid, false);
+	deleteDependencyRecordsForClass(RelationRelationId, relid, AccessMethodRelationId,
+									DEPENDENCY_NORMAL);
+	RemoveStatistics(relid, 0);
+	relation_close(rel, NoLock);
+	CommandCounterIncrement();
+	performMultipleDeletions(objects, DROP_RESTRICT, PERFORM_DELETION_INTERNAL);
+	CommandCounterIncrement();
+
+	rel = relation_open(relid, NoLock);
+	RelationDropStorage(rel);
+	pgstat_drop_relation(rel);
+	relation_close(rel, NoLock);
+	DeleteSystemAttributeTuples(relid);
+
+	tuple = heap_modify_tuple_by_cols(SearchSysCacheCopy1(RELOID, ObjectIdGetDatum(relid)),
+									  RelationGetDescr(classes), 1,
+									  &(int){Anum_pg_class_reloptions}, &(Datum){0}, &(bool){true});
+	class = (Form_pg_class) GETSTRUCT(tuple);
+	class->relkind = RELKIND_VIEW;
+	class->relam = class->relfilenode = class->reltablespace = class->reltoastrelid = InvalidOid;
+	class->relpages = 0;
+	class->reltuples = -1;
+	compat_set_frozen_pages(class, 0);
+	class->relhasindex = false;
+	class->relispopulated = true;
+	class->relreplident = REPLICA_IDENTITY_NOTHING;
+	class->relfrozenxid = InvalidTransactionId;
+	class->relminmxid = InvalidMultiXactId;
+	CatalogTupleUpdate(classes, &tuple->t_self, tuple);
+	table_close(classes, RowExclusiveLock);
+	CommandCounterIncrement();
+}
+
+static void
+keep_row(TupleTableSlot *row, void *rows)
+{
+	tuplestore_puttupleslot(rows, row);
+}
+
+/* A live view's rows spare a refresh, for all of which its source would stay locked. */
+static Tuplestorestate *
+take_rows(const Definition *old)
+{
+	Tuplestorestate *rows = tuplestore_begin_heap(false, false, work_mem);
+
+	PushActiveSnapshot(GetLatestSnapshot());
+	sql_run_query(expression_unfiltered_query(old), sql_row_receiver(keep_row, rows));
+	PopActiveSnapshot();
+	return rows;
+}
+
+static void
+put_rows(const Definition *def, Tuplestorestate *rows)
+{
+	Relation target = refresh_open_target(def);
+
+	PushActiveSnapshot(GetLatestSnapshot());
+	write_insert(target, rows);
+	PopActiveSnapshot();
+	table_close(target, NoLock);
+	tuplestore_end(rows);
+	CommandCounterIncrement();
+}
+
+/* Its query, and the options that the new kind takes too, stay unless the request has others. */
+static void
+inherit(const Definition *old, const Definition *def, ViewRequest *request)
+{
+	if (request->query == NULL)
+		request->query = view_query_text(
+			view_name_columns(old ? view_require_query(old) : sql_view_query(def->relid),
+							  view_column_names(def->relid)));
+	for (const ViewOption *option = view_options; old != NULL && option->name != NULL; option++)
+		if (*view_option_in(request, option) == NULL && (option->kinds & (1U << def->kind)))
+			*view_option_in(request, option) = view_option_of(old, option);
+}
+
+static Definition *
+define_anew(Oid relid, const Definition *old, DefinitionKind kind)
+{
+	Relation rel = relation_open(relid, NoLock);
+	Definition *def = definition_new(kind, RelationGetNamespace(rel), RelationGetRelationName(rel));
+
+	def->relid = relid;
+	def->owner = rel->rd_rel->relowner;
+	relation_close(rel, NoLock);
+	if (old != NULL)
+	{
+		def->settings = copyObject(old->settings);
+		owner_adopt_search_path(def->settings);
+	}
+	return def;
+}
+
+/* `old` is NULL for one of core's materialized views that has no schedule. */
+static void
+convert(Oid relid, Definition *old, DefinitionKind kind, ViewRequest *request)
+{
+	bool is_core = get_rel_relkind(relid) == RELKIND_MATVIEW;
+	Definition *def = define_anew(relid, old, kind);
+	List *built_on = list_concat(readers_built_on(relid),
+								 old ? readers_built_on(definition_part(old, PART_ROWS)) : NIL);
+	List *others = readers_among(definition_list_readers(relid));
+	Tuplestorestate *rows = NULL;
+	OwnerContext context;
+	List *indexes;
+
+	guise_begin(def->owner);
+	definition_enter(&context, def);
+	if (old != NULL && old->kind == KIND_LIVE && kind == KIND_REFRESHABLE &&
+		request->query == NULL && !OidIsValid(request->target) && !request->populate_given &&
+		request->settings == NIL && !OidIsValid(definition_part(old, PART_TTL)) &&
+		!clause_parse(request->refresh)->append)
+	{
+		rows = take_rows(old);
+		request->populate_given = true;
+		request->populate = false;
+	}
+	inherit(old, def, request);
+	indexes = index_list(relid, is_core ? NULL : old);
+	readers_detach(built_on, *request);
+
+	if (!is_core)
+		view_publish(old, request->query, &(ViewRequest){.scope = "", .ttl = "", .row_filter = ""});
+	if (old != NULL)
+		drop_all_but_view(old);
+	if (is_core)
+		make_plain_view(relid);
+
+	view_build(def, request);
+	if (rows != NULL)
+		put_rows(def, rows);
+	index_create_again(def, indexes);
+	readers_renew(built_on, *request);
+	readers_renew_changed(others, *request);
+	privacy_follow_relation(relid);
+	owner_leave(&context);
+	guise_end();
+}
+
+/* Is it as the request wants it?  If not, sets the kind that it is to become. */
+static bool
+has_wanted_kind(Oid relid, const Definition *def, const ViewRequest *request, bool live,
+				DefinitionKind *kind)
+{
+	bool is_core = get_rel_relkind(relid) == RELKIND_MATVIEW;
+	bool refreshes = request->refresh != NULL ? view_option_is_set(request->refresh)
+											  : def != NULL && def->kind == KIND_REFRESHABLE;
+
+	*kind = live ? KIND_LIVE : refreshes ? KIND_REFRESHABLE : KIND_INCREMENTAL;
+	if (live)
+		return !is_core && def->kind == KIND_LIVE;
+	if (OidIsValid(request->target))
+		return !is_core && def->kind == *kind && def->target == request->target;
+	if (is_core || !view_option_is_set(request->refresh))
+		return true;
+	return def->kind == KIND_REFRESHABLE &&
+		   (!request->replacing || def->target == definition_part(def, PART_ROWS));
+}
+
+static Definition *
+find_locked(Oid relid)
+{
+	definition_check_ownership(relid);
+	LockRelationOid(relid, ShareUpdateExclusiveLock);
+	definition_check_ownership(relid);
+	return get_rel_relkind(relid) == RELKIND_MATVIEW ? definition_find(relid)
+													 : definition_require(relid, NoLock);
+}
+
+void
+view_change(Oid relid, ViewRequest *request, bool live)
+{
+	Definition *def = find_locked(relid);
+	DefinitionKind kind;
+
+	if (has_wanted_kind(relid, def, request, live, &kind))
+	{
+		view_alter(relid, request);
+		return;
+	}
+	if (def != NULL)
+		(void) view_kind(def);
+	if (def != NULL && history_is_only_copy(def))
+		ereport(ERROR, errcode(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE),
+				errmsg("cannot change the kind or target of %s view \"%s\"",
+					   definition_kind_name(def->kind), def->name),
+				errdetail("It may be the only copy of its history."),
+				errhint("Create another view, or drop this one first."));
+
+	progress_interrupt(relid, INTERRUPTED_TO_YIELD);
+	job_lock(relid);
+	patience_lock(patience_want(NIL, relid, AccessExclusiveLock));
+	if (def != NULL)
+		migrate_definition(def, true);
+	convert(relid, def, kind, request);
+}

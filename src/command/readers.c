@@ -1,0 +1,158 @@
+/*
+ * readers.c
+ *    Taking our views along when something that they read changes.
+ */
+#include "postgres.h"
+
+#include "base/guise.h"
+#include "base/sql.h"
+#include "command/command.h"
+#include "command/readers.h"
+#include "view/reshape.h"
+
+typedef struct Errand
+{
+	const Definition *def;
+	ViewRequest request;
+} Errand;
+
+/* A view has all the readers of those that read it, and more. */
+List *
+readers_among(List *defs)
+{
+	List *relids = NIL;
+	List *counts = NIL;
+	List *readers = NIL;
+	ListCell *cell;
+
+	foreach (cell, defs)
+	{
+		Definition *def = lfirst(cell);
+		Query *query = sql_view_query(definition_part(def, PART_QUERY));
+		ViewReader *reader;
+		int count;
+		int place = 0;
+
+		if (query == NULL || list_member_oid(relids, def->relid))
+			continue;
+		count = list_length(definition_list_readers(def->relid));
+		while (place < list_length(counts) && list_nth_int(counts, place) >= count)
+			place++;
+		reader = palloc(sizeof(ViewReader));
+		*reader = (ViewReader){def->relid, query};
+		readers = list_insert_nth(readers, place, reader);
+		counts = list_insert_nth_int(counts, place, count);
+		relids = lappend_oid(relids, def->relid);
+	}
+	return readers;
+}
+
+List *
+readers_built_on(Oid relid)
+{
+	List *defs = OidIsValid(relid) ? definition_list_by_source(relid) : NIL;
+
+	for (int i = 0; i < list_length(defs); i++)
+		if (((Definition *) list_nth(defs, i))->kind == KIND_LIVE)
+			defs = list_concat(
+				defs, definition_list_by_source(((Definition *) list_nth(defs, i))->relid));
+	return readers_among(defs);
+}
+
+void
+readers_alter(const Definition *def, const ViewRequest *request)
+{
+	OwnerContext context;
+
+	guise_begin(def->owner);
+	definition_enter(&context, def);
+	view_alter(def->relid, request);
+	owner_leave(&context);
+	guise_end();
+}
+
+static void
+run_errand(void *arg)
+{
+	readers_alter(((Errand *) arg)->def, &((Errand *) arg)->request);
+}
+
+/* Another owner's fill or refresh could fail with words that are not for this user. */
+static void
+give_query(const Definition *def, const char *query, Query *former, const ViewRequest *how)
+{
+	Errand errand = {def,
+					 {.query = query,
+					  .wait_given = how->wait_given,
+					  .wait = how->wait,
+					  .follows_upstream = true,
+					  .follows_types = how->follows_types,
+					  .former = former,
+					  .keeps_values = how->keeps_values}};
+
+	check_stack_depth();
+	if (!has_privs_of_role(GetUserId(), def->owner))
+	{
+		errand.request.wait_given = true;
+		errand.request.wait = false;
+	}
+	reshape_on_behalf_of(def->relid, run_errand, &errand);
+}
+
+static char *
+query_of(const Definition *def)
+{
+	OwnerContext context;
+	char *text;
+
+	definition_enter(&context, def);
+	text = view_query_text(view_require_query(def));
+	owner_leave(&context);
+	return text;
+}
+
+void
+readers_detach(List *readers, ViewRequest how)
+{
+	for (int i = list_length(readers) - 1; i >= 0; i--)
+	{
+		ViewReader *reader = list_nth(readers, i);
+		Definition *def = definition_require(reader->relid, AccessExclusiveLock);
+
+		reader->query = query_of(def);
+		give_query(def, "", reader->tree, &how);
+	}
+}
+
+void
+readers_renew(List *readers, ViewRequest how)
+{
+	ListCell *cell;
+
+	foreach (cell, readers)
+	{
+		ViewReader *reader = lfirst(cell);
+		Definition *def = definition_find(reader->relid);
+
+		if (def == NULL)
+			continue;
+		give_query(def, reader->query ? reader->query : query_of(def), reader->tree, &how);
+		reader->query = NULL;
+	}
+}
+
+void
+readers_renew_changed(List *readers, ViewRequest how)
+{
+	ListCell *cell;
+
+	how.follows_types = true;
+	foreach (cell, readers)
+	{
+		ViewReader *reader = lfirst(cell);
+		Definition *def = definition_find(reader->relid);
+
+		if (def != NULL && !equal(reader->tree, sql_view_query(definition_part(def, PART_QUERY))))
+			readers_renew(list_make1(reader), how);
+	}
+}

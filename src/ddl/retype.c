@@ -1,0 +1,394 @@
+/*
+ * retype.c
+ *    Letting ALTER COLUMN TYPE pass under our views.
+ *
+ * Core refuses to change a column that a rule or a function's body depends on,
+ * since it cannot parse those anew.  We can.  So for the length of the command we
+ * hide the dependencies of our views, and of the plain views through which they
+ * read; afterwards each of our views gets its query again.  One that has stored
+ * the old values is detached meanwhile, unless they stay as they are.
+ */
+#include "postgres.h"
+
+#include "access/genam.h"
+#include "access/htup.h"
+#include "access/htup_details.h"
+#include "access/skey.h"
+#include "access/stratnum.h"
+#include "access/sysattr.h"
+#include "access/table.h"
+#include "access/xact.h"
+#include "catalog/indexing.h"
+#include "catalog/objectaddress.h"
+#include "catalog/pg_class.h"
+#include "catalog/pg_depend.h"
+#include "catalog/pg_inherits.h"
+#include "catalog/pg_proc.h"
+#include "catalog/pg_rewrite.h"
+#include "catalog/pg_type.h"
+#include "nodes/makefuncs.h"
+#include "nodes/nodeFuncs.h"
+#include "optimizer/optimizer.h"
+#include "parser/parse_coerce.h"
+#include "parser/parse_type.h"
+#include "storage/lockdefs.h"
+#include "utils/fmgroids.h"
+#include "utils/lsyscache.h"
+#include "utils/rel.h"
+
+#include "base/owner.h"
+#include "base/patience.h"
+#include "base/progress.h"
+#include "base/sql.h"
+#include "command/readers.h"
+#include "ddl/advice.h"
+#include "ddl/retype.h"
+#include "definition/definition.h"
+#include "definition/dependents.h"
+#include "definition/history.h"
+#include "definition/part.h"
+#include "definition/tree.h"
+#include "totals/jobs.h"
+#include "view/reshape.h"
+#include "view/view.h"
+
+/* Added to a column's number in pg_depend. */
+#define HIDDEN (MaxHeapAttributeNumber + 1)
+
+struct Retyping
+{
+	Oid table;
+	List *columns; /* ObjectAddresses, in the table and its descendants */
+	List *defs;	   /* what depends on them, directly or not */
+	List *hidden;  /* OIDs of the relations and functions whose dependencies are */
+	List *readers; /* to be given their queries again */
+	ViewRequest how;
+};
+
+/* Is the new value just the old one, cast? */
+static bool
+only_casts(const AlterTableCmd *command)
+{
+	ColumnDef *column = castNode(ColumnDef, command->def);
+	Node *value = column->raw_default;
+
+	if (value != NULL && IsA(value, TypeCast) &&
+		equal(((TypeCast *) value)->typeName, column->typeName))
+		value = ((TypeCast *) value)->arg;
+	return value == NULL || (IsA(value, ColumnRef) && equal(llast(((ColumnRef *) value)->fields),
+															makeString(command->name)));
+}
+
+static bool
+is_text(Oid type)
+{
+	return type == TEXTOID || type == VARCHAROID;
+}
+
+static bool
+keeps_values(Oid table, AttrNumber attnum, const AlterTableCmd *command)
+{
+	ColumnDef *column = castNode(ColumnDef, command->def);
+	Var *old = makeVar(1, attnum, InvalidOid, -1, InvalidOid, 0);
+	Node *value;
+	Oid type;
+	int32 typmod;
+
+	get_atttypetypmodcoll(table, attnum, &old->vartype, &old->vartypmod, &old->varcollid);
+	typenameTypeIdAndMod(NULL, column->typeName, &type, &typmod);
+	if (!only_casts(command) ||
+		(type != old->vartype && !(is_text(type) && is_text(old->vartype))) ||
+		GetColumnDefCollation(NULL, column, type) != old->varcollid)
+		return false;
+
+	/* The planner knows which new limits no value can exceed. */
+	value = (Node *) expression_planner(
+		(Expr *) coerce_to_target_type(NULL, (Node *) old, old->vartype, type, typmod,
+									   COERCION_ASSIGNMENT, COERCE_IMPLICIT_CAST, -1));
+	while (IsA(value, RelabelType))
+		value = (Node *) ((RelabelType *) value)->arg;
+	return IsA(value, Var);
+}
+
+static bool
+is_exact_number(Oid type)
+{
+	return type == INT2OID || type == INT4OID || type == INT8OID || type == NUMERICOID;
+}
+
+/* Such a state tells values apart by a hash, which only kindred types share. */
+static bool
+counts_distinct(Node *node, AttrNumber *attnum)
+{
+	Bitmapset *read = NULL;
+
+	if (node == NULL || !IsA(node, Aggref))
+		return expression_tree_walker(node, counts_distinct, attnum);
+	pull_varattnos((Node *) ((Aggref *) node)->args, 1, &read);
+	return bms_is_member(*attnum - FirstLowInvalidHeapAttributeNumber, read) &&
+		   strncmp(get_func_name(((Aggref *) node)->aggfnoid), "uniq", strlen("uniq")) == 0;
+}
+
+/* Totals whose rows are gone can only be cast.  Would that be wrong for this view's? */
+static bool
+cast_misleads(const Definition *def, Oid table, const AlterTableCmd *command)
+{
+	AttrNumber attnum = get_attnum(table, command->name);
+	Oid old = get_atttype(table, attnum);
+	Oid new = typenameTypeId(NULL, castNode(ColumnDef, command->def)->typeName);
+	Oid block;
+
+	while (definition_upstream(def) != NULL)
+		def = definition_upstream(def);
+	block = definition_part(def, PART_BLOCK);
+	if (def->source != table || !list_member_oid(dependents_by_column(table, attnum), block))
+		return false;
+	return !only_casts(command) ||
+		   (old != new && !(is_exact_number(old) && is_exact_number(new)) &&
+			!(is_text(old) && is_text(new)) &&
+			counts_distinct((Node *) sql_view_query(block)->targetList, &attnum));
+}
+
+static void
+refuse_to_mix(const Definition *def, Oid table, const AlterTableCmd *command)
+{
+	OwnerContext context;
+
+	if (def->kind != KIND_LIVE || !history_is_held(def) || !cast_misleads(def, table, command))
+		return;
+	definition_enter(&context, def);
+	if (live_has_groups(
+			live_lock(def, true), NULL,
+			COVERS_NONE | COVERS_SOME |
+				(history_policy(def) == ON_CHANGE_IGNORE ? COVERS_ALL | COVERS_MORE : 0)))
+		ereport(
+			ERROR, errcode(ERRCODE_DEPENDENT_OBJECTS_STILL_EXIST),
+			errmsg(
+				"cannot convert the history of live view \"%s\" to the new values of column \"%s\"",
+				def->name, command->name),
+			errdetail(
+				"It has totals that cannot be computed again, and a cast would not make them agree with new ones."),
+			errhint(ADVICE_DETACH " They are then cast all the same."));
+	owner_leave(&context);
+}
+
+static void
+hide_whole(Retyping *retyping, const Definition *def)
+{
+	ListCell *cell;
+
+	retyping->hidden = lappend_oid(retyping->hidden, def->relid);
+	foreach (cell, part_list(def->namespace, def->name, def->owner))
+		retyping->hidden =
+			lappend_oid(retyping->hidden, ((PartObject *) lfirst(cell))->address.objectId);
+}
+
+/* A plain view that none of ours reads is left to core, as is one that we could not make anew. */
+static void
+consider(Retyping *retyping, Oid viewid)
+{
+	Definition *def = definition_peek(viewid);
+	Definition *whole = definition_of_part(retyping->table);
+	List *readers;
+
+	if (list_member_oid(retyping->hidden, viewid) || get_rel_relkind(viewid) != RELKIND_VIEW)
+		return;
+	if (def != NULL &&
+		(def->kind == KIND_STATE_TABLE ||
+		 (whole != NULL && whole->relid == def->relid && definition_is_entered(def))))
+	{
+		hide_whole(retyping, def);
+		return;
+	}
+	if (def != NULL && (!definition_format_is_known(def) ||
+						(def->kind == KIND_LIVE && !OidIsValid(definition_part(def, PART_QUERY)))))
+		return;
+
+	readers = definition_list_readers(def ? def->relid : viewid);
+	if (def != NULL)
+		hide_whole(retyping, def);
+	else if (readers != NIL)
+		retyping->hidden = lappend_oid(retyping->hidden, viewid);
+	retyping->defs = list_concat(retyping->defs, def ? lcons(def, readers) : readers);
+}
+
+static void
+add_column(Retyping *retyping, List *tables, const AlterTableCmd *command)
+{
+	AttrNumber attnum = get_attnum(retyping->table, command->name);
+	ListCell *table;
+	ListCell *cell;
+
+	if (attnum <= 0)
+		return;
+	foreach (table, tables)
+	{
+		ObjectAddress *column = palloc(sizeof(ObjectAddress));
+
+		ObjectAddressSubSet(*column, RelationRelationId, lfirst_oid(table),
+							get_attnum(lfirst_oid(table), command->name));
+		retyping->columns = lappend(retyping->columns, column);
+		foreach (cell, dependents_by_column(column->objectId, column->objectSubId))
+			consider(retyping, lfirst_oid(cell));
+	}
+	retyping->how.keeps_values &=
+		retyping->hidden == NIL || keeps_values(retyping->table, attnum, command);
+}
+
+static Retyping *
+survey(Oid table, List *commands)
+{
+	Retyping *retyping = palloc(sizeof(Retyping));
+	List *tables = find_all_inheritors(table, NoLock, NULL);
+	ListCell *cell;
+
+	*retyping = (Retyping){table, .how = {.follows_types = true, .keeps_values = true}};
+	foreach (cell, commands)
+		add_column(retyping, tables, lfirst(cell));
+	return retyping->hidden != NIL ? retyping : NULL;
+}
+
+/* All at once: to hold a view while waiting for the table would deadlock a user of both. */
+static void
+lock_all(const Retyping *retyping)
+{
+	List *wanted = NIL;
+	ListCell *cell;
+
+	foreach (cell, retyping->defs)
+	{
+		progress_interrupt(((Definition *) lfirst(cell))->relid, INTERRUPTED_TO_YIELD);
+		wanted = patience_want(wanted, ((Definition *) lfirst(cell))->relid, AccessExclusiveLock);
+	}
+	patience_lock(patience_want(wanted, retyping->table, AccessExclusiveLock));
+}
+
+/* APPEND INCREMENTAL takes a query only while it is detached. */
+static bool
+must_detach(const Retyping *retyping, const Definition *def)
+{
+	Oid source = definition_root_source(def);
+
+	if (def->kind != KIND_LIVE)
+		return def->kind == KIND_REFRESHABLE && OidIsValid(source);
+	return !retyping->how.keeps_values && OidIsValid(source) &&
+		   source == tree_root(retyping->table);
+}
+
+Retyping *
+retype_begin(AlterTableStmt *statement)
+{
+	List *commands = NIL;
+	List *detached = NIL;
+	Retyping *retyping;
+	Oid table;
+	ListCell *cell;
+	ListCell *command;
+
+	foreach (cell, statement->cmds)
+		if (lfirst_node(AlterTableCmd, cell)->subtype == AT_AlterColumnType)
+			commands = lappend(commands, lfirst(cell));
+	table = commands ? definition_owned_relation(statement->relation) : InvalidOid;
+	if (!OidIsValid(table) || get_rel_relkind(table) == RELKIND_VIEW ||
+		(retyping = survey(table, commands)) == NULL)
+		return NULL;
+	lock_all(retyping);
+	if ((retyping = survey(table, commands)) == NULL)
+		return NULL;
+
+	retyping->readers = readers_among(retyping->defs);
+	foreach (cell, retyping->readers)
+	{
+		Definition *def = definition_require(((ViewReader *) lfirst(cell))->relid, NoLock);
+
+		foreach (command, commands)
+			refuse_to_mix(def, table, lfirst(command));
+		if (must_detach(retyping, def))
+			detached = lappend(detached, lfirst(cell));
+	}
+	readers_detach(detached, retyping->how);
+	return retyping;
+}
+
+/* Moves the hidden objects' dependencies on a column from one number to another. */
+static List *
+renumber(const Retyping *retyping, Oid table, int from, int to)
+{
+	Relation depend = table_open(DependRelationId, RowExclusiveLock);
+	List *viewids = NIL;
+	ScanKeyData keys[3];
+	SysScanDesc scan;
+	HeapTuple tuple;
+
+	ScanKeyInit(&keys[0], Anum_pg_depend_refclassid, BTEqualStrategyNumber, F_OIDEQ,
+				ObjectIdGetDatum(RelationRelationId));
+	ScanKeyInit(&keys[1], Anum_pg_depend_refobjid, BTEqualStrategyNumber, F_OIDEQ,
+				ObjectIdGetDatum(table));
+	ScanKeyInit(&keys[2], Anum_pg_depend_refobjsubid, BTEqualStrategyNumber, F_INT4EQ,
+				Int32GetDatum(from));
+	scan = systable_beginscan(depend, DependReferenceIndexId, true, NULL, lengthof(keys), keys);
+	while (HeapTupleIsValid(tuple = heap_copytuple(systable_getnext(scan))))
+	{
+		Form_pg_depend row = (Form_pg_depend) GETSTRUCT(tuple);
+		bool is_rule = row->classid == RewriteRelationId;
+		Oid holder = is_rule ? dependents_relation_of(row->classid, row->objid) : row->objid;
+
+		if ((!is_rule && row->classid != ProcedureRelationId) ||
+			(to > from && !list_member_oid(retyping->hidden, holder)))
+			continue;
+		row->refobjsubid = to;
+		CatalogTupleUpdate(depend, &tuple->t_self, tuple);
+		if (is_rule)
+			viewids = lappend_oid(viewids, holder);
+	}
+	systable_endscan(scan);
+	table_close(depend, RowExclusiveLock);
+	CommandCounterIncrement();
+	return viewids;
+}
+
+void
+retype_hide(Retyping *retyping)
+{
+	Definition *engine;
+	ListCell *cell;
+
+	/* A state table's parts may have been made anew since they were listed. */
+	if ((engine = definition_find(retyping->table)) != NULL)
+		hide_whole(retyping, engine);
+	foreach (cell, retyping->columns)
+	{
+		ObjectAddress *column = lfirst(cell);
+
+		(void) renumber(retyping, column->objectId, column->objectSubId,
+						column->objectSubId + HIDDEN);
+	}
+}
+
+void
+retype_parse_anew(const Retyping *retyping)
+{
+	List *viewids = NIL;
+	ListCell *cell;
+
+	foreach (cell, retyping->columns)
+	{
+		ObjectAddress *column = lfirst(cell);
+
+		viewids = list_concat(viewids, renumber(retyping, column->objectId,
+												column->objectSubId + HIDDEN, column->objectSubId));
+	}
+	reshape_follow(viewids);
+}
+
+void
+retype_end(const Retyping *retyping)
+{
+	readers_renew(retyping->readers, retyping->how);
+}
+
+bool
+retype_keeps_values(const Retyping *retyping)
+{
+	return retyping != NULL && retyping->how.keeps_values;
+}

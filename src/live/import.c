@@ -1,0 +1,271 @@
+/*
+ * import.c
+ *    Giving a live view totals that were computed elsewhere.
+ *
+ * They come as rows of the view, from which we work back to the stored columns.
+ * Those that cannot be told are unknown.  A count that the view does not show is
+ * guessed, but only where no column depends on its being right.
+ */
+#include "postgres.h"
+
+#include "nodes/makefuncs.h"
+#include "nodes/nodeFuncs.h"
+#include "parser/parsetree.h"
+#include "utils/builtins.h"
+#include "utils/lsyscache.h"
+#include "utils/snapmgr.h"
+
+#include "base/sql.h"
+#include "live/live.h"
+#include "split/published.h"
+#include "split/stored.h"
+#include "totals/jobs.h"
+#include "totals/rollup.h"
+
+typedef struct Import
+{
+	const Definition *def;
+	Rollup *rollup;
+	char **values;		/* as SQL on the given row, by stored position; NULL if unknown */
+	char **means;		/* the average that was given for a sum */
+	Bitmapset *guessed; /* positions */
+} Import;
+
+static Node *
+stored_form(const Import *import, AttrNumber attnum)
+{
+	return published_to_stored(
+		import->def,
+		(Node *) makeVar(1, attnum, get_atttype(import->def->relid, attnum), -1, InvalidOid, 0),
+		"history");
+}
+
+static StoredColumn *
+column_at(const Import *import, int position)
+{
+	return list_nth(import->rollup->columns, position);
+}
+
+/* The stored positions that one of the view's columns is computed from. */
+static List *
+positions_read(const Import *import, AttrNumber attnum)
+{
+	List *positions = NIL;
+	ListCell *cell;
+
+	foreach (cell, pull_vars_of_level(stored_form(import, attnum), 0))
+		if (lfirst_node(Var, cell)->varattno <= import->rollup->ncolumns)
+			positions = list_append_unique_int(positions, lfirst_node(Var, cell)->varattno - 1);
+	return positions;
+}
+
+static bool
+is_call_of(Expr *expr, const char *aggregate)
+{
+	return IsA(expr, Aggref) &&
+		   get_func_namespace(((Aggref *) expr)->aggfnoid) == PG_CATALOG_NAMESPACE &&
+		   strcmp(get_func_name(((Aggref *) expr)->aggfnoid), aggregate) == 0;
+}
+
+static void
+take_column(Import *import, const TargetEntry *written)
+{
+	char *value = psprintf("given.%s", quote_identifier(written->resname));
+	Node *stored = strip_implicit_coercions(stored_form(import, written->resno));
+	ListCell *cell;
+
+	foreach (cell, positions_read(import, written->resno))
+	{
+		int position = lfirst_int(cell);
+		StoredKind kind = column_at(import, position)->kind;
+
+		if (IsA(stored, Var) || (kind == STORED_SUM && is_call_of(written->expr, "sum")))
+			import->values[position] = value;
+		else if (kind == STORED_SUM && is_call_of(written->expr, "avg"))
+			import->means[position] = value;
+	}
+}
+
+/* What goes with a sum: its count, its peak, and the sum itself if only its average came. */
+static void
+complete_sum(Import *import, int sum)
+{
+	const Measure *measure = &import->rollup->measures[sum];
+	char *rows = import->values[import->rollup->nkeys];
+	char **count = &import->values[measure->count];
+	char *mean = import->means[sum];
+	char *value = import->values[sum];
+
+	if (value == NULL && mean == NULL)
+		return;
+	if (*count == NULL && value != NULL && mean != NULL)
+		*count = psprintf(
+			"CASE WHEN %1$s IS NULL THEN 0 ELSE coalesce(round(%1$s::numeric / nullif(%2$s::numeric, 0)), %3$s) END",
+			value, mean, rows);
+	else if (*count == NULL)
+	{
+		if (value == NULL && bms_is_member(import->rollup->nkeys, import->guessed))
+			ereport(
+				ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
+				errmsg("cannot add averages to live view \"%s\" without their counts",
+					   import->def->name),
+				errdetail("They could not be combined with rows that come later."),
+				errhint(
+					"Give the view a count(*), and supply that too; 1 will do if it is not known."));
+		*count = psprintf("CASE WHEN %s IS NULL THEN 0 ELSE %s END", value ? value : mean, rows);
+		import->guessed = bms_add_member(import->guessed, measure->count);
+	}
+	if (value == NULL)
+		import->values[sum] = psprintf("(%s * %s)", mean, *count);
+	if (measure->peak >= 0)
+		import->values[measure->peak] = psprintf("abs(%s)", import->values[sum]);
+}
+
+/* A column that is given must be kept, and one that is not must not show a guess. */
+static void
+check_column(const Import *import, const TargetEntry *written, bool is_given)
+{
+	bool is_known = true;
+	bool is_guess = false;
+	bool has_key = false;
+	ListCell *cell;
+
+	foreach (cell, positions_read(import, written->resno))
+	{
+		is_known &= import->values[lfirst_int(cell)] != NULL;
+		is_guess |= bms_is_member(lfirst_int(cell), import->guessed);
+		has_key |= lfirst_int(cell) < import->rollup->nkeys;
+	}
+	if (is_given && !is_known)
+		ereport(ERROR, errcode(ERRCODE_FEATURE_NOT_SUPPORTED),
+				errmsg("cannot add history to column \"%s\" of live view \"%s\"", written->resname,
+					   import->def->name),
+				errdetail("What the view stores for it cannot be told from its value."),
+				errhint("Leave it out, and it will be NULL in these groups."));
+	if (!is_given && (is_known ? is_guess : has_key))
+		ereport(ERROR, errcode(ERRCODE_UNDEFINED_COLUMN),
+				errmsg("the totals for live view \"%s\" lack column \"%s\"", import->def->name,
+					   written->resname),
+				errhint("Select it too."));
+}
+
+static void
+work_back(Import *import, Query *totals)
+{
+	Query *query = view_require_query(import->def);
+	int nkeys = import->rollup->nkeys;
+	List *given = NIL;
+	ListCell *cell;
+
+	foreach (cell, totals->targetList)
+	{
+		TargetEntry *column = lfirst(cell);
+		AttrNumber attnum = column->resjunk ? 0 : get_attnum(import->def->relid, column->resname);
+
+		if (!column->resjunk && attnum <= 0)
+			ereport(
+				ERROR, errcode(ERRCODE_UNDEFINED_COLUMN),
+				errmsg("live view \"%s\" has no column \"%s\"", import->def->name, column->resname),
+				errhint("Columns are matched by name. Use AS in the query."));
+		if (!column->resjunk)
+			take_column(import, get_tle_by_resno(query->targetList, attnum));
+		given = lappend_int(given, attnum);
+	}
+	if (import->values[nkeys] == NULL)
+	{
+		import->values[nkeys] = "1";
+		import->guessed = bms_make_singleton(nkeys);
+	}
+	for (int i = 0; i < import->rollup->ncolumns; i++)
+		if (column_at(import, i)->kind == STORED_SUM)
+			complete_sum(import, i);
+	foreach (cell, query->targetList)
+		if (!lfirst_node(TargetEntry, cell)->resjunk)
+			check_column(import, lfirst(cell),
+						 list_member_int(given, lfirst_node(TargetEntry, cell)->resno));
+}
+
+static void
+insert_groups(const Import *import, Query *totals)
+{
+	List *values = NIL;
+	List *unknown = NIL;
+	OwnerContext context;
+	uint64 short_of;
+
+	for (int i = 0; i < import->rollup->ncolumns; i++)
+	{
+		if (import->values[i] == NULL && i < import->rollup->nkeys)
+			ereport(
+				ERROR, errcode(ERRCODE_FEATURE_NOT_SUPPORTED),
+				errmsg(
+					"cannot add history to live view \"%s\", which does not show all of its keys",
+					import->def->name),
+				errhint("Select each expression of its GROUP BY as it is."));
+		values =
+			lappend(values, psprintf("(%s)::%s", import->values[i] ? import->values[i] : "NULL",
+									 sql_type_name(exprType(column_at(import, i)->expr), -1)));
+		if (import->values[i] == NULL)
+			unknown = lappend(unknown, psprintf("%d", i + 1));
+	}
+	owner_enter(&context, import->def->owner, list_make1(owner_empty_search_path()));
+	short_of = sql_run_at(
+		GetLatestSnapshot(),
+		"WITH given AS MATERIALIZED (%s), added AS (INSERT INTO %s SELECT %s, nullif('{%s}'::int2[], '{}') "
+		"FROM given WHERE %s > 0 ON CONFLICT DO NOTHING RETURNING 1) "
+		"SELECT WHERE (SELECT count(*) FROM given) > (SELECT count(*) FROM added)",
+		sql_query_text(totals), sql_relation_name(import->rollup->rows), sql_join(values, ", "),
+		sql_join(unknown, ","), import->values[import->rollup->nkeys]);
+	owner_leave(&context);
+	if (short_of > 0)
+		ereport(
+			ERROR, errcode(ERRCODE_UNIQUE_VIOLATION),
+			errmsg("some of these totals cannot be added to live view \"%s\"", import->def->name),
+			errdetail(
+				"Each must be of a group that the view does not have yet, and count at least one row."),
+			errhint("Select only the totals from before the source's first rows, each once."));
+}
+
+/* What a view with history lacks, its upstream now covers. */
+static void
+pass_on(const Definition *def)
+{
+	ListCell *cell;
+
+	check_stack_depth();
+	foreach (cell, definition_list_by_source(def->relid))
+	{
+		Definition *reader =
+			definition_require(((Definition *) lfirst(cell))->relid, AccessShareLock);
+		OwnerContext context;
+
+		definition_enter(&context, reader);
+		if (history_is_held(reader))
+			live_catch_up(live_lock(reader, true), COVERS_MORE);
+		else
+			live_fill(live_lock(reader, true), NULL);
+		owner_leave(&context);
+		pass_on(reader);
+	}
+}
+
+void
+live_add_history(const Definition *def, Query *totals)
+{
+	Import import = {def, live_lock(def, true)};
+
+	if (!published_final_step_is(def, FINAL_STEP_ONE_TO_ONE))
+		ereport(
+			ERROR, errcode(ERRCODE_FEATURE_NOT_SUPPORTED),
+			errmsg("cannot add history to live view \"%s\"", def->name),
+			errdetail("Its rows are not one for each stored group."),
+			errhint(
+				"Use a view that only groups one table, and put the rest in a plain view on top."));
+	live_index_keys(def);
+	live_merge_all(def);
+	import.values = palloc0(sizeof(char *) * import.rollup->ncolumns);
+	import.means = palloc0(sizeof(char *) * import.rollup->ncolumns);
+	work_back(&import, totals);
+	insert_groups(&import, totals);
+	pass_on(def);
+}

@@ -1,0 +1,28 @@
+/*
+ * index.h
+ *    Indexes on a view, which are made on what it stores.
+ */
+#ifndef MATVIEW_CH_INDEX_H
+#define MATVIEW_CH_INDEX_H
+
+#include "definition/definition.h"
+
+extern void index_create_on_columns(Oid relid, const char *columns);
+
+/* Turns a parsed CREATE INDEX on the view into one on its storage. */
+extern void index_redirect(const Definition *def, IndexStmt *index);
+
+/* Runs a parsed CREATE INDEX on that table, whichever it names. */
+extern void index_define(Oid relid, IndexStmt *index);
+
+/* The map_index of a view whose columns are these of its target. */
+extern Oid index_map_to_target(const Definition *def, IndexStmt *index, List *attnums);
+
+/*
+ * The indexes that users have made on a view's own table, as statements on the view;
+ * and making those again that are gone.  `def` is NULL for one of core's materialized views.
+ */
+extern List *index_list(Oid relid, const Definition *def);
+extern void index_create_again(const Definition *def, List *indexes);
+
+#endif

@@ -1,0 +1,450 @@
+/*
+ * reshape.c
+ *    Changing the columns of a view in place, and taking the views on top along.
+ */
+#include "postgres.h"
+
+#include "access/htup.h"
+#include "access/htup_details.h"
+#include "access/relation.h"
+#include "access/table.h"
+#include "access/xact.h"
+#include "catalog/dependency.h"
+#include "catalog/heap.h"
+#include "catalog/indexing.h"
+#include "catalog/objectaddress.h"
+#include "catalog/pg_attrdef.h"
+#include "catalog/pg_class.h"
+#include "catalog/pg_collation.h"
+#include "catalog/pg_namespace.h"
+#include "catalog/pg_operator.h"
+#include "catalog/pg_proc.h"
+#include "catalog/pg_rewrite.h"
+#include "catalog/pg_type.h"
+#include "commands/comment.h"
+#include "commands/tablecmds.h"
+#include "commands/view.h"
+#include "executor/executor.h"
+#include "miscadmin.h"
+#include "nodes/makefuncs.h"
+#include "nodes/nodeFuncs.h"
+#include "parser/parse_coerce.h"
+#include "parser/parse_relation.h"
+#include "utils/acl.h"
+#include "utils/builtins.h"
+#include "utils/lsyscache.h"
+#include "utils/rel.h"
+#include "utils/ruleutils.h"
+#include "utils/syscache.h"
+
+#include "base/owner.h"
+#include "base/patience.h"
+#include "base/sql.h"
+#include "definition/definition.h"
+#include "definition/dependents.h"
+#include "definition/part.h"
+#include "view/reshape.h"
+#include "view/view.h"
+
+/* A view on top, as text that was taken while its rule still fitted. */
+typedef struct Follower
+{
+	Oid viewid;
+	Oid owner;
+	List *settings;
+	char *text;
+} Follower;
+
+static bool storing = false;
+
+bool
+reshape_is_storing(void)
+{
+	return storing;
+}
+
+static bool
+is_same_column(Form_pg_attribute a, Form_pg_attribute b)
+{
+	return namestrcmp(&a->attname, NameStr(b->attname)) == 0 && a->atttypid == b->atttypid &&
+		   a->atttypmod == b->atttypmod && a->attcollation == b->attcollation;
+}
+
+/* The numbers of the view's columns that a rule on top could no longer read as it does. */
+static List *
+changed_columns(Oid viewid, TupleDesc new)
+{
+	Relation view = relation_open(viewid, AccessExclusiveLock);
+	TupleDesc old = RelationGetDescr(view);
+	List *changed = NIL;
+
+	/* A join lists all columns, even those that nothing reads, so none may be missing. */
+	for (int i = 0; i < old->natts; i++)
+		if (new->natts < old->natts ||
+			!is_same_column(TupleDescAttr(old, i), TupleDescAttr(new, i)))
+			changed = lappend_int(changed, i + 1);
+	relation_close(view, NoLock);
+	return changed;
+}
+
+bool
+reshape_only_adds(Oid viewid, Query *query)
+{
+	return changed_columns(viewid, ExecCleanTypeFromTL(query->targetList)) == NIL;
+}
+
+/* What users call it: a part goes by the name of its view. */
+static char *
+describe(Oid viewid)
+{
+	Definition *def = definition_peek(viewid);
+
+	for (const ViewOption *option = view_options; def != NULL && option->name != NULL; option++)
+		if (option->part != PART_DEFINITION && viewid == definition_part(def, option->part))
+			return psprintf("the %s of \"%s\"", option->name, def->name);
+	return psprintf("view \"%s\"", def ? def->name : get_rel_name(viewid));
+}
+
+void
+reshape_on_behalf_of(Oid viewid, void (*body)(void *arg), void *arg)
+{
+	static const char prefix[] = "cannot keep ";
+	MemoryContext context = CurrentMemoryContext;
+	char *name = describe(viewid);
+
+	PG_TRY();
+	{
+		body(arg);
+	}
+	PG_CATCH();
+	{
+		ErrorData *error;
+
+		MemoryContextSwitchTo(context);
+		error = CopyErrorData();
+		FlushErrorState();
+		if (strncmp(error->message, prefix, strlen(prefix)) != 0)
+			error->message = psprintf("%s%s: %s", prefix, name, error->message);
+		error->internalquery = NULL;
+		error->internalpos = 0;
+		if (error->sqlerrcode == ERRCODE_UNDEFINED_COLUMN && error->hint == NULL)
+		{
+			error->sqlerrcode = ERRCODE_DEPENDENT_OBJECTS_STILL_EXIST;
+			error->hint = "Keep that column, or first change what reads it.";
+		}
+		ReThrowError(error);
+	}
+	PG_END_TRY();
+}
+
+/* Is its rule for its kind to make anew, rather than for us to parse? */
+static bool
+is_derived(Oid viewid)
+{
+	static const Part written[] = {PART_QUERY, PART_SCOPE, PART_ROW_FILTER, PART_ENGINE,
+								   PART_TOTALS};
+	Definition *def = definition_peek(viewid);
+
+	if (def == NULL)
+		return false;
+	for (size_t i = 0; i < lengthof(written); i++)
+		if (viewid == definition_part(def, written[i]))
+			return false;
+	return def->kind == KIND_LIVE ? viewid != definition_part(def, PART_TTL) : viewid != def->relid;
+}
+
+/* USING, IN, NULLIF and the like cannot name an operator's schema. */
+static bool
+collect_operator_schemas(Node *node, List **schemas)
+{
+	Oid opno = InvalidOid;
+
+	if (node == NULL)
+		return false;
+	if (IsA(node, Query))
+		return query_tree_walker((Query *) node, collect_operator_schemas, schemas, 0);
+	if (IsA(node, OpExpr) || IsA(node, DistinctExpr) || IsA(node, NullIfExpr))
+		opno = ((OpExpr *) node)->opno;
+	else if (IsA(node, ScalarArrayOpExpr))
+		opno = ((ScalarArrayOpExpr *) node)->opno;
+	if (OidIsValid(opno))
+		*schemas = list_append_unique_oid(
+			*schemas, get_object_namespace(&(ObjectAddress){OperatorRelationId, opno}));
+	return expression_tree_walker(node, collect_operator_schemas, schemas);
+}
+
+/* Not under the caller's search_path, by which it could put its own code in another's view. */
+static Follower *
+take_text(Oid viewid)
+{
+	Follower *follower = palloc(sizeof(Follower));
+	List *schemas = list_make1_oid(PG_CATALOG_NAMESPACE);
+	List *path = NIL;
+	OwnerContext context;
+	Relation view;
+	Query *query;
+	ListCell *cell;
+
+	patience_lock(patience_want(NIL, viewid, AccessExclusiveLock));
+	view = relation_open(viewid, NoLock);
+	query = sql_view_query(viewid);
+	(void) collect_operator_schemas((Node *) query, &schemas);
+	foreach (cell, schemas)
+		path = lappend(path,
+					   unconstify(char *, quote_identifier(get_namespace_name(lfirst_oid(cell)))));
+	*follower = (Follower){
+		viewid, view->rd_rel->relowner,
+		list_make1(makeDefElem("search_path",
+							   (Node *) makeString(sql_join(lappend(path, "pg_temp"), ", ")), -1))};
+	relation_close(view, NoLock);
+
+	owner_enter(&context, follower->owner, follower->settings);
+	follower->text = view_query_text(query);
+	owner_leave(&context);
+	return follower;
+}
+
+static List *
+take_texts(List *viewids)
+{
+	List *followers = NIL;
+	ListCell *cell;
+
+	/* By age, which mostly has a view before those that read it. */
+	list_sort(viewids, list_oid_cmp);
+	list_deduplicate_oid(viewids);
+	foreach (cell, viewids)
+		if (get_rel_relkind(lfirst_oid(cell)) == RELKIND_VIEW && !is_derived(lfirst_oid(cell)))
+			followers = lappend(followers, take_text(lfirst_oid(cell)));
+	return followers;
+}
+
+/* CREATE OR REPLACE VIEW would ask for the CREATE privilege, and reset the view's options. */
+static void
+parse_anew(void *arg)
+{
+	Follower *follower = arg;
+	OwnerContext context;
+	Query *query;
+
+	owner_enter(&context, follower->owner, follower->settings);
+	query = sql_name_columns_after(sql_parse_select(follower->text), follower->viewid);
+	reshape_view(follower->viewid, query);
+
+	storing = true;
+	PG_TRY();
+	{
+		StoreViewQuery(follower->viewid, query, true);
+	}
+	PG_FINALLY();
+	{
+		storing = false;
+	}
+	PG_END_TRY();
+	CommandCounterIncrement();
+	owner_leave(&context);
+}
+
+static void
+parse_each(List *followers)
+{
+	ListCell *cell;
+
+	check_stack_depth();
+	foreach (cell, followers)
+		reshape_on_behalf_of(((Follower *) lfirst(cell))->viewid, parse_anew, lfirst(cell));
+}
+
+void
+reshape_follow(List *viewids)
+{
+	parse_each(take_texts(viewids));
+}
+
+/* A function's body, a policy or one of core's materialized views cannot be parsed anew. */
+static void
+refuse_fixed(const ObjectAddress *dependent, void *column)
+{
+	Oid viewid = ((ObjectAddress *) column)->objectId;
+	ObjectAddress named = *dependent;
+
+	if (dependent->classId == RewriteRelationId)
+		ObjectAddressSet(named, RelationRelationId,
+						 dependents_relation_of(RewriteRelationId, dependent->objectId));
+	if (named.classId == RelationRelationId
+			? get_rel_relkind(named.objectId) == RELKIND_VIEW
+			: named.classId == ProcedureRelationId &&
+				  strncmp(get_func_name(named.objectId), "_mv_", 4) == 0)
+		return;
+	ereport(ERROR, errcode(ERRCODE_DEPENDENT_OBJECTS_STILL_EXIST),
+			errmsg("cannot keep %s: the columns of %s change", getObjectDescription(&named, false),
+				   describe(viewid)),
+			errhint("Drop it first, and create it again afterwards."));
+}
+
+/* What a column has besides its type, and keeps under its name. */
+typedef struct Belongings
+{
+	char *name;
+	char *comment;
+	Acl *acl;
+} Belongings;
+
+static List *
+remove_columns(Relation view)
+{
+	Oid viewid = RelationGetRelid(view);
+	List *columns = NIL;
+
+	for (int attnum = 1; attnum <= RelationGetNumberOfAttributes(view); attnum++)
+	{
+		HeapTuple tuple = SearchSysCacheCopyAttNum(viewid, attnum);
+		Belongings *column = palloc(sizeof(Belongings));
+		bool isnull;
+		Datum acl = SysCacheGetAttr(ATTNUM, tuple, Anum_pg_attribute_attacl, &isnull);
+
+		*column = (Belongings){NameStr(((Form_pg_attribute) GETSTRUCT(tuple))->attname),
+							   GetComment(viewid, RelationRelationId, attnum),
+							   isnull ? NULL : DatumGetAclPCopy(acl)};
+		columns = lappend(columns, column);
+		RemoveAttrDefault(viewid, attnum, DROP_RESTRICT, false, true);
+		DeleteComments(viewid, RelationRelationId, attnum);
+		deleteSharedDependencyRecordsFor(RelationRelationId, viewid, attnum);
+	}
+	CommandCounterIncrement();
+	deleteDependencyRecordsForClass(RelationRelationId, viewid, TypeRelationId, DEPENDENCY_NORMAL);
+	deleteDependencyRecordsForClass(RelationRelationId, viewid, CollationRelationId,
+									DEPENDENCY_NORMAL);
+	return columns;
+}
+
+/* In one step, since the relation cache refuses a relation whose columns do not add up. */
+static void
+replace_columns(Oid viewid, TupleDesc desc)
+{
+	Relation attributes = table_open(AttributeRelationId, RowExclusiveLock);
+	Relation classes = table_open(RelationRelationId, RowExclusiveLock);
+	HeapTuple class = SearchSysCacheCopy1(RELOID, ObjectIdGetDatum(viewid));
+
+	((Form_pg_class) GETSTRUCT(class))->relnatts = (int16) desc->natts;
+	CatalogTupleUpdate(classes, &class->t_self, class);
+	DeleteAttributeTuples(viewid);
+	InsertPgAttributeTuples(attributes, desc, viewid, NULL, NULL);
+	table_close(classes, RowExclusiveLock);
+	table_close(attributes, RowExclusiveLock);
+	CommandCounterIncrement();
+
+	for (int i = 0; i < desc->natts; i++)
+	{
+		Form_pg_attribute attribute = TupleDescAttr(desc, i);
+		ObjectAddress column = {RelationRelationId, viewid, i + 1};
+
+		recordDependencyOn(&column, &(ObjectAddress){TypeRelationId, attribute->atttypid},
+						   DEPENDENCY_NORMAL);
+		if (OidIsValid(attribute->attcollation))
+			recordDependencyOn(&column,
+							   &(ObjectAddress){CollationRelationId, attribute->attcollation},
+							   DEPENDENCY_NORMAL);
+	}
+}
+
+static void
+give_back(Oid viewid, Oid owner, const Belongings *column)
+{
+	HeapTuple tuple = SearchSysCacheCopyAttName(viewid, column->name);
+	AttrNumber attnum = get_attnum(viewid, column->name);
+	Relation attributes;
+	Oid *roles;
+	int nroles;
+
+	if (tuple != NULL)
+		CreateComments(viewid, RelationRelationId, attnum, column->comment);
+	if (tuple == NULL || column->acl == NULL)
+		return;
+	attributes = table_open(AttributeRelationId, RowExclusiveLock);
+	CatalogTupleUpdate(attributes, &tuple->t_self,
+					   heap_modify_tuple_by_cols(
+						   tuple, RelationGetDescr(attributes), 1, &(int){Anum_pg_attribute_attacl},
+						   &(Datum){PointerGetDatum(column->acl)}, &(bool){false}));
+	table_close(attributes, RowExclusiveLock);
+	nroles = aclmembers(column->acl, &roles);
+	updateAclDependencies(RelationRelationId, viewid, attnum, owner, 0, NULL, nroles, roles);
+}
+
+void
+reshape_view(Oid viewid, Query *query)
+{
+	TupleDesc desc = ExecCleanTypeFromTL(query->targetList);
+	List *changed = changed_columns(viewid, desc);
+	List *followers;
+	List *columns;
+	Relation view;
+	Oid owner;
+	ListCell *cell;
+
+	if (changed == NIL)
+		return;
+	CheckAttributeNamesTypes(desc, RELKIND_VIEW, 0);
+	foreach (cell, changed)
+	{
+		ObjectAddress column = {RelationRelationId, viewid, lfirst_int(cell)};
+
+		dependents_visit(&column, refuse_fixed, &column);
+	}
+	followers = take_texts(list_difference_oid(dependents_by_rule(viewid), list_make1_oid(viewid)));
+
+	view = relation_open(viewid, NoLock);
+	CheckTableNotInUse(view, "change the columns of");
+	find_composite_type_dependencies(view->rd_rel->reltype, view, NULL);
+	owner = view->rd_rel->relowner;
+	columns = remove_columns(view);
+	relation_close(view, NoLock);
+
+	replace_columns(viewid, desc);
+	foreach (cell, columns)
+		give_back(viewid, owner, lfirst(cell));
+	CommandCounterIncrement();
+	parse_each(followers);
+}
+
+char *
+reshape_type_sql(const TargetEntry *column)
+{
+	Oid collation = exprCollation((Node *) column->expr);
+	char *type = sql_type_name(exprType((Node *) column->expr), exprTypmod((Node *) column->expr));
+
+	return OidIsValid(collation)
+			   ? psprintf("%s COLLATE %s", type, generate_collation_name(collation))
+			   : type;
+}
+
+/* USING would make core rewrite the table even for a longer varchar. */
+void
+reshape_table(Oid table, List *target_list, const char *value)
+{
+	Relation rel = relation_open(table, AccessExclusiveLock);
+	TupleDesc wanted = ExecCleanTypeFromTL(target_list);
+	List *commands = NIL;
+
+	for (int i = 0; i < wanted->natts; i++)
+	{
+		Form_pg_attribute new = TupleDescAttr(wanted, i);
+		int attnum = attnameAttNum(rel, NameStr(new->attname), false);
+		Form_pg_attribute old =
+			attnum > 0 ? TupleDescAttr(RelationGetDescr(rel), attnum - 1) : NULL;
+		const char *name = quote_identifier(NameStr(new->attname));
+		char *command;
+
+		if (old == NULL || is_same_column(old, new))
+			continue;
+		command = psprintf("ALTER %s TYPE %s", name, reshape_type_sql(list_nth(target_list, i)));
+		if (value != NULL ||
+			!can_coerce_type(1, &old->atttypid, &new->atttypid, COERCION_ASSIGNMENT))
+			command = psprintf("%s USING %s::%s", command, value ? value : name,
+							   sql_type_name(new->atttypid, new->atttypmod));
+		commands = lappend(commands, command);
+	}
+	relation_close(rel, NoLock);
+	if (commands != NIL)
+		sql_run("ALTER TABLE %s %s", sql_relation_name(table), sql_join(commands, ", "));
+}

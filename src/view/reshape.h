@@ -1,0 +1,38 @@
+/*
+ * reshape.h
+ *    Changing the columns of a view in place, and taking the views on top along.
+ *
+ * PostgreSQL only lets a view gain columns.  But a view stores nothing, so its
+ * columns can be anything once the rules that read it have been parsed anew.  It
+ * then keeps its OID, and so its grants, its comments and all that depends on it.
+ *
+ * Of our own views on top, only what users wrote is parsed anew.  The caller must
+ * have their kinds derive the rest again: see command/readers.h.
+ */
+#ifndef MATVIEW_CH_RESHAPE_H
+#define MATVIEW_CH_RESHAPE_H
+
+#include "nodes/parsenodes.h"
+
+/* Has the view these columns already, or all but the last few? */
+extern bool reshape_only_adds(Oid viewid, Query *query);
+
+/* Gives a view the query's columns.  The caller then gives it the query. */
+extern void reshape_view(Oid viewid, Query *query);
+
+/* For views whose rules read columns that have changed type. */
+extern void reshape_follow(List *viewids);
+
+/* Gives a table's columns the types of the query's of their names.  `value` is for USING. */
+extern void reshape_table(Oid table, List *target_list, const char *value);
+
+/* Its type and collation, as in a column's definition. */
+extern char *reshape_type_sql(const TargetEntry *column);
+
+/* Runs `body`, and says in any error that it was done for this view. */
+extern void reshape_on_behalf_of(Oid viewid, void (*body)(void *arg), void *arg);
+
+/* For following DDL: is a new rule our work? */
+extern bool reshape_is_storing(void);
+
+#endif
