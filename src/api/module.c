@@ -6,6 +6,7 @@
 
 #include "fmgr.h"
 
+#include "api/statements.h"
 #include "base/settings.h"
 #include "capture/moved.h"
 #include "ddl/ddl.h"
@@ -32,4 +33,5 @@ _PG_init(void)
 	overlay_init();
 	overlay_register(&totals_provider);
 	worker_init();
+	statements_init();
 }

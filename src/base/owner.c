@@ -37,6 +37,12 @@ static const char *const stored_settings[] = {
 	"quote_all_identifiers",
 };
 
+/* Those that change no result.  A view has them only if it is given them. */
+static const char *const tuning_settings[] = {
+	"work_mem", "hash_mem_multiplier", "maintenance_work_mem", "max_parallel_workers_per_gather",
+	"jit",		"statement_timeout",
+};
+
 void
 owner_enter(OwnerContext *context, Oid owner, List *settings)
 {
@@ -135,28 +141,47 @@ owner_adopt_search_path(List *settings)
 }
 
 bool
+owner_is_tuning(const char *name)
+{
+	for (size_t i = 0; i < lengthof(tuning_settings); i++)
+		if (strcmp(name, tuning_settings[i]) == 0)
+			return true;
+	return false;
+}
+
+bool
 owner_is_stored_setting(const char *name)
 {
 	for (size_t i = 0; i < lengthof(stored_settings); i++)
 		if (strcmp(name, stored_settings[i]) == 0)
 			return true;
-	return false;
+	return owner_is_tuning(name);
+}
+
+List *
+owner_setting_names(void)
+{
+	List *names = NIL;
+
+	for (size_t i = 1; i < lengthof(stored_settings); i++)
+		names = lappend(names, unconstify(char *, stored_settings[i]));
+	for (size_t i = 0; i < lengthof(tuning_settings); i++)
+		names = lappend(names, unconstify(char *, tuning_settings[i]));
+	return names;
 }
 
 DefElem *
 owner_given_setting(const char *name, char *value)
 {
-	List *names = NIL;
+	ListCell *cell;
 
-	for (size_t i = 1; i < lengthof(stored_settings); i++)
-	{
-		if (pg_strcasecmp(name, stored_settings[i]) == 0)
-			return makeDefElem(pstrdup(stored_settings[i]), (Node *) makeString(value), -1);
-		names = lappend(names, unconstify(char *, stored_settings[i]));
-	}
+	foreach (cell, owner_setting_names())
+		if (pg_strcasecmp(name, lfirst(cell)) == 0)
+			return makeDefElem(pstrdup(lfirst(cell)), value ? (Node *) makeString(value) : NULL,
+							   -1);
 	ereport(ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
 			errmsg("a view does not store the setting \"%s\"", name),
-			errhint("It stores %s.", sql_join(names, ", ")));
+			errhint("It stores %s.", sql_join(owner_setting_names(), ", ")));
 }
 
 DefElem *

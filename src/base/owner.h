@@ -29,7 +29,11 @@ extern bool owner_allow_deferring(void);
 extern List *owner_current_settings(void);
 extern bool owner_is_stored_setting(const char *name);
 
-/* One of those but search_path, under its proper name, or an error. */
+/* A view may also be given settings that change no result, such as work_mem. */
+extern bool owner_is_tuning(const char *name);
+
+/* All that it may be given; and one of them under its proper name, or an error. */
+extern List *owner_setting_names(void);
 extern DefElem *owner_given_setting(const char *name, char *value);
 
 /* Puts that search_path in stored settings, so that new text means what it does to the caller. */

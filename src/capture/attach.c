@@ -23,6 +23,7 @@
 #include "utils/lsyscache.h"
 #include "utils/rel.h"
 
+#include "base/patience.h"
 #include "base/sql.h"
 #include "capture/capture.h"
 #include "capture/trigger.h"
@@ -224,7 +225,7 @@ capture_attach(Oid source)
 				errdetail("Following a table's changes takes the TRIGGER privilege on it."),
 				errhint("Have it granted, or use a refreshable view."));
 
-	LockRelationOid(source, ShareRowExclusiveLock);
+	capture_block_writers(source);
 	tree_refuse_pending_triggers(source);
 	add_triggers(source, true);
 }
@@ -238,7 +239,7 @@ capture_adopt(Oid child)
 static List *
 lock_tree(Oid top, LOCKMODE mode)
 {
-	LockRelationOid(top, mode);
+	patience_lock(patience_want(NIL, top, mode));
 	return get_rel_name(top) != NULL ? find_all_inheritors(top, mode, NULL) : NIL;
 }
 

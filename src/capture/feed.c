@@ -15,6 +15,7 @@
 
 #include "base/compat.h"
 #include "base/sql.h"
+#include "base/toll.h"
 #include "base/wakeup.h"
 #include "capture/feed.h"
 #include "capture/forward.h"
@@ -363,7 +364,9 @@ push_as_owner(Feed *feed, RowBlock *block, Sign sign, Change change, Cause cause
 {
 	ErrorContextCallback errors = {error_context_stack, name_the_view, feed->def};
 	OwnerContext context;
+	instr_time start;
 
+	INSTR_TIME_SET_CURRENT(start);
 	feed->entry->busy = true;
 	error_context_stack = &errors;
 	owner_enter(&context, feed->def->owner, feed->settings);
@@ -374,6 +377,7 @@ push_as_owner(Feed *feed, RowBlock *block, Sign sign, Change change, Cause cause
 	owner_leave(&context);
 	error_context_stack = errors.previous;
 	feed->entry->busy = false;
+	toll_add(feed->def->relid, start);
 }
 
 void

@@ -166,6 +166,7 @@ migrate_definition(Definition *def, bool keeps_query)
 	stop_truncation(definition_part(def, PART_INBOX));
 	definition_store(def);
 	guard_storage(def);
+	view_refuse_writes(def);
 	privacy_protect_storage(def);
 	owner_leave(&context);
 }

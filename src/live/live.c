@@ -195,6 +195,7 @@ check_queries(const Definition *def, char **expected, char **actual)
 const ViewKind live_kind = {
 	.create = create,
 	.alter = live_alter,
+	.amend = live_amend,
 	.rebuild = rebuild,
 	.accept = accept_history,
 	.check_queries = check_queries,

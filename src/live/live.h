@@ -53,6 +53,11 @@ extern Oid live_map_index(const Definition *def, IndexStmt *index);
 /* alter.c */
 extern void live_alter(Definition *def, Query *query, const ViewRequest *request);
 
+extern bool live_amend(Definition *def, Query *query, const ViewRequest *request);
+
+/* import.c: adds groups, given as rows of the view.  Hold the job lock. */
+extern void live_add_history(const Definition *def, Query *totals);
+
 /* While a view is detached, the options that start so say what it was. */
 #define OPTION_WAS "was_"
 
@@ -66,7 +71,15 @@ extern void live_forget_columns(Definition *def);
 extern AttrNumber live_origin_of(const AttrMap *map, AttrNumber attnum);
 
 /* For each column of the old merged rows, its number in the new ones, or 0. */
-extern AttrMap *live_match_columns(const Definition *def, Oid old_rows, const Split *split);
+extern AttrMap *live_match_columns(const Definition *def, Oid old_rows, const Split *split,
+								   bool by_name);
+
+/* Has an attached view all the totals that a new query needs?  `exactly`: and no others, in order.
+ */
+extern bool live_has_totals_for(const Definition *def, const Split *split, bool exactly);
+
+/* Have the merged rows columns of the same names? */
+extern bool live_has_same_columns(Oid rows, const Split *split);
 extern void live_carry_rows(const Definition *def, Oid old_rows, const Split *split,
 							const AttrMap *map);
 extern void live_carry_indexes(const Definition *def, Oid old_rows, const AttrMap *map);
