@@ -14,6 +14,7 @@
 
 #include "aggregate/aggregation.h"
 #include "aggregate/format.h"
+#include "aggregate/state.h"
 #include "base/compat.h"
 
 /*
@@ -242,6 +243,21 @@ aggregation_finalize(const bytea *state, Parameter parameter, bool *isnull)
 	merge_state(accumulator, &header, state);
 	*isnull = false;
 	return header.kind->finish(accumulator, &parameter, isnull);
+}
+
+bytea *
+state_discount(const bytea *total, bytea *removed)
+{
+	const StateKind *kind = header_of(total).kind;
+	Accumulator *rest;
+
+	if (kind->discount == NULL)
+		return removed;
+	rest = accumulator_of(aggregation_merge(NULL, kind, removed, CurrentMemoryContext));
+	return kind->discount(
+			   accumulator_of(aggregation_merge(NULL, kind, total, CurrentMemoryContext)), rest)
+			   ? format_write(rest)
+			   : NULL;
 }
 
 void

@@ -24,12 +24,18 @@ register_of(Registers *registers, uint64 hash)
 
 /* A hash's rank is the position of the first one among the bits that did not choose the register.
  */
+static inline uint8
+rank_of(uint64 hash)
+{
+	return 64 -
+		   pg_leftmost_one_pos64(hash << HLL_INDEX_BITS | UINT64CONST(1) << (HLL_INDEX_BITS - 1));
+}
+
 static inline void
 registers_add(Registers *registers, uint64 hash)
 {
 	uint8 *rank = register_of(registers, hash);
-	uint64 rest = hash << HLL_INDEX_BITS | UINT64CONST(1) << (HLL_INDEX_BITS - 1);
-	uint8 found = 64 - pg_leftmost_one_pos64(rest);
+	uint8 found = rank_of(hash);
 
 	*rank = Max(*rank, found);
 }

@@ -101,6 +101,9 @@ struct StateKind
 	void (*merge)(Accumulator *accumulator, Reader *in);
 	void (*write)(Accumulator *accumulator, Writer *out);
 
+	/* Optional.  Drops from `removed` what has left no trace in `total`; false if that is all. */
+	bool (*discount)(Accumulator *total, Accumulator *removed);
+
 	/* *isnull comes as false.  The result must not point into the accumulator. */
 	Datum (*finish)(Accumulator *accumulator, const Parameter *parameter, bool *isnull);
 };

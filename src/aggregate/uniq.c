@@ -214,6 +214,30 @@ uniq_finish(Accumulator *accumulator, const Parameter *parameter, bool *isnull)
 	return Int64GetDatum(FLOAT8_FITS_IN_INT64(estimate) ? (int64) estimate : PG_INT64_MAX);
 }
 
+/*
+ * A hash leaves no trace if another has a higher rank in its register.  But with
+ * few values left, there would be no registers.
+ */
+static bool
+uniq_discount(Accumulator *kept, Accumulator *accumulator)
+{
+	Registers *total = ((Uniq *) kept)->registers;
+	Uniq *removed = (Uniq *) accumulator;
+	uint64 *slots = removed->slots;
+	int nslots = removed->nslots;
+
+	if (removed->registers != NULL)
+		return true;
+	if (total != NULL && registers_estimate(total) > 3 * EXACT_HASHES)
+	{
+		removed->nslots = removed->nhashes = 0;
+		for (int i = 0; i < nslots; i++)
+			if (slots[i] != 0 && rank_of(slots[i]) >= *register_of(total, slots[i]))
+				add_exactly(removed, slots[i]);
+	}
+	return removed->nhashes > 0;
+}
+
 const StateKind state_uniq = {
 	.name = "uniq",
 	.size = sizeof(Uniq),
@@ -223,5 +247,6 @@ const StateKind state_uniq = {
 	.add = uniq_add,
 	.merge = uniq_merge,
 	.write = uniq_write,
+	.discount = uniq_discount,
 	.finish = uniq_finish,
 };

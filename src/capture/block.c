@@ -125,9 +125,13 @@ block_of_store(BlockReader *reader, Tuplestorestate *store)
 
 /* Equal values that are stored differently count as different, which only costs a little. */
 static bool
-versions_agree(const BlockReader *reader, const Bitmapset *columns)
+versions_agree(RowBlock *block, const Bitmapset *columns)
 {
+	const BlockReader *reader = ((StoreBlock *) block)->reader;
 	int member = -1;
+
+	if (TTS_EMPTY(reader->other))
+		return false;
 
 	while ((member = bms_next_member(columns, member)) >= 0)
 	{
@@ -156,7 +160,7 @@ next_difference(RowBlock *base)
 	BlockReader *reader = block->reader;
 
 	while (fetch(&block->rows, reader->stored))
-		if (!fetch(&block->others, reader->other) || !versions_agree(reader, block->columns))
+		if (!fetch(&block->others, reader->other) || !versions_agree(base, block->columns))
 			return convert(reader, reader->stored);
 	ExecClearTuple(reader->other);
 	return NULL;
@@ -170,6 +174,7 @@ block_of_differences(BlockReader *reader, Tuplestorestate *store, Tuplestorestat
 
 	block->base.next = next_difference;
 	block->base.store = NULL;
+	block->base.agrees = versions_agree;
 	block->others = open_cursor(other);
 	block->columns = columns;
 	return &block->base;

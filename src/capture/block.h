@@ -19,6 +19,9 @@ typedef struct RowBlock
 	void (*rewind)(struct RowBlock *block);
 	TupleTableSlot *(*next)(struct RowBlock *block);
 	Tuplestorestate *store; /* the same rows, if they are in a tuplestore of their own */
+
+	/* For an update: has the other version of the last row the same values in these columns? */
+	bool (*agrees)(struct RowBlock *block, const Bitmapset *columns);
 } RowBlock;
 
 /* Slots for reading one table's rows as its source's. */

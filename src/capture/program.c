@@ -17,6 +17,7 @@
 #include "optimizer/optimizer.h"
 #include "optimizer/tlist.h"
 #include "utils/datum.h"
+#include "utils/float.h"
 #include "utils/fmgroids.h"
 #include "utils/memutils.h"
 
@@ -25,10 +26,14 @@
 #include "base/keys.h"
 #include "capture/memo.h"
 #include "capture/program.h"
+#include "split/stored.h"
 #include "totals/addition.h"
 
 /* How often to look at the memory of groups that grow without being added to. */
 #define ROWS_PER_MEMORY_CHECK 256
+
+/* Each row is compared with all of these. */
+#define MAX_UNHASHED_GROUPS 16
 
 /* A group's keys and their null flags follow its accumulations, in one allocation. */
 typedef struct BlockGroup
@@ -36,6 +41,7 @@ typedef struct BlockGroup
 	Datum *keys;
 	bool *nulls;
 	Accumulation *states;
+	bool *spared; /* of an update: the aggregates that no row has changed */
 } BlockGroup;
 
 typedef struct GroupEntry
@@ -45,23 +51,39 @@ typedef struct GroupEntry
 	char status;
 } GroupEntry;
 
+/* The commonest aggregates are not worth a call. */
+typedef enum Shortcut
+{
+	SHORTCUT_NONE,
+	SHORTCUT_COUNT_ROWS,
+	SHORTCUT_COUNT_VALUES,
+	SHORTCUT_SUM_INT4,
+	SHORTCUT_SUM_FLOAT8,
+} Shortcut;
+
 typedef struct ProgramAggregate
 {
+	Shortcut shortcut;
 	Accumulator accumulator;
 	int filter; /* positions in the input row; -1 if there is no filter */
 	int arguments;
-	Oid summed; /* the type of a sum that must be kept from overflowing */
+	Oid summed;			/* the type of a sum that must be kept from overflowing */
+	Bitmapset *columns; /* if it cannot be subtracted: those that decide a row's part in it */
 } ProgramAggregate;
 
 struct Program
 {
+	Query *query;
 	ExprState *filter;
 	Bitmapset *columns;
 	bool uses_domains;
 
 	bool aggregates_rows;
-	bool limits_sums;
+	List *limited_sums; /* ProgramAggregates */
 	List *keys;
+	int nkeys;
+	int naggregates;
+	bool hashes_keys; /* false if some key's type has no hash function */
 	KeyColumn *key_columns;
 	Memo **memos; /* where a key has one, the input row has its column */
 	List *aggrefs;
@@ -78,7 +100,7 @@ struct Program
 static inline bool
 groups_equal(const Program *program, const BlockGroup *a, const BlockGroup *b)
 {
-	for (int i = 0; i < list_length(program->keys); i++)
+	for (int i = 0; i < program->nkeys; i++)
 		if (!key_equal(&program->key_columns[i], a->keys[i], a->nulls[i], b->keys[i], b->nulls[i]))
 			return false;
 	return true;
@@ -87,7 +109,7 @@ groups_equal(const Program *program, const BlockGroup *a, const BlockGroup *b)
 static inline uint32
 hash_group(const Program *program, const BlockGroup *group)
 {
-	return keys_hash(program->key_columns, list_length(program->keys), group->keys, group->nulls);
+	return keys_hash(program->key_columns, program->nkeys, group->keys, group->nulls);
 }
 
 #define SH_PREFIX groups
@@ -229,12 +251,33 @@ guarded(Expr *argument, Expr *filter)
 	return (Expr *) guard;
 }
 
+static Shortcut
+shortcut_for(const Aggref *aggref)
+{
+	switch (FLOAT8PASSBYVAL ? aggref->aggfnoid : InvalidOid)
+	{
+		case F_COUNT_:
+			return SHORTCUT_COUNT_ROWS;
+		case F_COUNT_ANY:
+			return SHORTCUT_COUNT_VALUES;
+		case F_SUM_INT4:
+			return SHORTCUT_SUM_INT4;
+		case F_SUM_FLOAT8:
+			return SHORTCUT_SUM_FLOAT8;
+		default:
+			return SHORTCUT_NONE;
+	}
+}
+
 static bool
 compile_grouping(Program *program)
 {
 	List *inputs = list_copy(program->keys);
 	ListCell *cell;
 
+	program->nkeys = list_length(program->keys);
+	program->naggregates = list_length(program->aggrefs);
+	program->hashes_keys = true;
 	program->key_columns = palloc(sizeof(KeyColumn) * list_length(program->keys));
 	program->memos = palloc(sizeof(Memo *) * list_length(program->keys));
 	foreach (cell, program->keys)
@@ -244,6 +287,8 @@ compile_grouping(Program *program)
 		if (!key_column_init(&program->key_columns[i], exprType(lfirst(cell)),
 							 exprCollation(lfirst(cell))))
 			return false;
+		program->hashes_keys &=
+			program->key_columns[i].by_image || program->key_columns[i].hash != NULL;
 		program->memos[i] = memo_create(lfirst(cell));
 		if (program->memos[i] != NULL)
 			lfirst(list_nth_cell(inputs, i)) = program->memos[i]->bucket->column;
@@ -257,6 +302,7 @@ compile_grouping(Program *program)
 		ListCell *argument;
 
 		accumulator_init(&aggregate->accumulator, aggref, &program->memory);
+		aggregate->shortcut = shortcut_for(aggref);
 		aggregate->filter = aggref->aggfilter ? list_length(inputs) : -1;
 		if (aggref->aggfilter != NULL)
 			inputs = lappend(inputs, aggref->aggfilter);
@@ -300,6 +346,7 @@ program_compile(Query *query)
 		return NULL;
 
 	program = palloc0(sizeof(Program));
+	program->query = query;
 	accumulator_memory_init(&program->memory);
 	pull_varattnos(
 		(Node *) list_make3(query->targetList, query->jointree->quals, query->havingQual), 1,
@@ -326,18 +373,39 @@ program_compile(Query *query)
 void
 program_limit_sums(Program *program)
 {
+	List *columns = stored_columns_of(program->query);
 	ListCell *cell;
+	ListCell *column;
 
 	foreach (cell, program->aggrefs)
 	{
-		Oid function = lfirst_node(Aggref, cell)->aggfnoid;
+		ProgramAggregate *aggregate = &program->aggregates[foreach_current_index(cell)];
+		Aggref *aggref = lfirst(cell);
+		bool is_irreversible = true;
 
-		if (function != F_SUM_FLOAT8 && function != F_SUM_MONEY && function != F_SUM_INTERVAL)
-			continue;
-		program->aggregates[foreach_current_index(cell)].summed =
-			lfirst_node(Aggref, cell)->aggtype;
-		program->limits_sums = true;
+		if (aggref->aggfnoid == F_SUM_FLOAT8 || aggref->aggfnoid == F_SUM_MONEY ||
+			aggref->aggfnoid == F_SUM_INTERVAL)
+		{
+			aggregate->summed = aggref->aggtype;
+			program->limited_sums = lappend(program->limited_sums, aggregate);
+		}
+		foreach (column, columns)
+		{
+			StoredColumn *stored = lfirst(column);
+
+			if (list_member(pull_var_clause(stored->expr, PVC_INCLUDE_AGGREGATES), aggref))
+				is_irreversible &= stored->kind >= STORED_MIN && IsA(stored->expr, Aggref);
+		}
+		if (is_irreversible)
+			pull_varattnos(
+				(Node *) list_make3(aggref, program->keys, program->query->jointree->quals), 1,
+				&aggregate->columns);
 	}
+
+	/* Keys that are equal but stored differently then only make two groups. */
+	for (int i = 0; i < program->nkeys; i++)
+		program->key_columns[i].by_image |= program->key_columns[i].hash == NULL;
+	program->hashes_keys = true;
 }
 
 TupleDesc
@@ -378,15 +446,17 @@ send_row(Program *program, DestReceiver *dest, MemoryContext caller)
 static BlockGroup *
 start_group(Program *program, const BlockGroup *row)
 {
-	int nkeys = list_length(program->keys);
-	int naggregates = list_length(program->aggrefs);
+	int nkeys = program->nkeys;
+	int naggregates = program->naggregates;
 	MemoryContext old = MemoryContextSwitchTo(program->memory.lasting->ecxt_per_tuple_memory);
-	BlockGroup *group = palloc(sizeof(BlockGroup) + sizeof(Accumulation) * naggregates +
-							   (sizeof(Datum) + sizeof(bool)) * nkeys);
+	BlockGroup *group =
+		palloc(sizeof(BlockGroup) + (sizeof(Accumulation) + sizeof(bool)) * naggregates +
+			   (sizeof(Datum) + sizeof(bool)) * nkeys);
 
 	group->states = (Accumulation *) (group + 1);
 	group->keys = (Datum *) (group->states + naggregates);
 	group->nulls = (bool *) (group->keys + nkeys);
+	group->spared = group->nulls + nkeys;
 	for (int i = 0; i < nkeys; i++)
 	{
 		const KeyColumn *column = &program->key_columns[i];
@@ -399,21 +469,47 @@ start_group(Program *program, const BlockGroup *row)
 	MemoryContextSwitchTo(old);
 
 	for (int i = 0; i < naggregates; i++)
+	{
 		accumulator_start(&program->aggregates[i].accumulator, &group->states[i]);
+		group->spared[i] = program->aggregates[i].columns != NULL;
+	}
 	return group;
 }
 
-static inline void
-add_to_group(Program *program, BlockGroup *group, const BlockGroup *row)
+static pg_attribute_always_inline void
+add_value(const ProgramAggregate *aggregate, Accumulation *state, const Datum *value,
+		  const bool *isnull)
 {
-	for (int i = 0; i < list_length(program->aggrefs); i++)
+	if (aggregate->shortcut == SHORTCUT_COUNT_ROWS || aggregate->shortcut == SHORTCUT_COUNT_VALUES)
+		state->value += aggregate->shortcut == SHORTCUT_COUNT_ROWS || !*isnull;
+	else if (aggregate->shortcut == SHORTCUT_NONE || state->isnull || *isnull)
+		accumulator_add(&aggregate->accumulator, state, value, isnull);
+	else if (aggregate->shortcut == SHORTCUT_SUM_INT4)
+		state->value = Int64GetDatum(DatumGetInt64(state->value) + DatumGetInt32(*value));
+	else
+		state->value =
+			Float8GetDatum(float8_pl(DatumGetFloat8(state->value), DatumGetFloat8(*value)));
+}
+
+/* Removing a value and adding it again would have readers recompute the group. */
+static pg_attribute_always_inline void
+add_to_group(Program *program, RowBlock *block, BlockGroup *group, const BlockGroup *row)
+{
+	const ProgramAggregate *aggregate = program->aggregates;
+
+	for (int i = 0, count = program->naggregates; i < count; i++, aggregate++)
 	{
-		const ProgramAggregate *aggregate = &program->aggregates[i];
 		int filter = aggregate->filter;
 
+		if (aggregate->columns != NULL)
+		{
+			if (block->agrees != NULL && block->agrees(block, aggregate->columns))
+				continue;
+			group->spared[i] = false;
+		}
 		if (filter < 0 || (!row->nulls[filter] && DatumGetBool(row->keys[filter])))
-			accumulator_add(&aggregate->accumulator, &group->states[i],
-							row->keys + aggregate->arguments, row->nulls + aggregate->arguments);
+			add_value(aggregate, &group->states[i], row->keys + aggregate->arguments,
+					  row->nulls + aggregate->arguments);
 	}
 }
 
@@ -422,15 +518,17 @@ send_group(Program *program, const BlockGroup *group, DestReceiver *dest, Memory
 {
 	TupleTableSlot *slot = program->finished;
 	ExprContext *scratch = program->memory.scratch;
-	int nkeys = list_length(program->keys);
+	int nkeys = program->nkeys;
 
 	ResetExprContext(scratch);
 	ExecClearTuple(slot);
 	memcpy(slot->tts_values, group->keys, sizeof(Datum) * nkeys);
 	memcpy(slot->tts_isnull, group->nulls, sizeof(bool) * nkeys);
-	for (int i = 0; i < list_length(program->aggrefs); i++)
-		slot->tts_values[nkeys + i] = accumulator_finish(
-			&program->aggregates[i].accumulator, &group->states[i], &slot->tts_isnull[nkeys + i]);
+	for (int i = 0; i < program->naggregates; i++)
+		if (!(slot->tts_isnull[nkeys + i] = group->spared[i]))
+			slot->tts_values[nkeys + i] =
+				accumulator_finish(&program->aggregates[i].accumulator, &group->states[i],
+								   &slot->tts_isnull[nkeys + i]);
 
 	scratch->ecxt_scantuple = ExecStoreVirtualTuple(slot);
 	if (ExecQual(program->having, scratch))
@@ -461,7 +559,8 @@ next_row(Program *program, RowBlock *block, MemoryContext caller)
 	do
 	{
 		CHECK_FOR_INTERRUPTS();
-		ResetExprContext(scratch);
+		if (!scratch->ecxt_per_tuple_memory->isReset)
+			ResetExprContext(scratch);
 		MemoryContextSwitchTo(caller);
 		scratch->ecxt_scantuple = block->next(block);
 		MemoryContextSwitchTo(scratch->ecxt_per_tuple_memory);
@@ -477,30 +576,40 @@ project_input(Program *program)
 {
 	TupleTableSlot *slot = ExecProject(program->input);
 
-	for (int i = 0; i < list_length(program->keys); i++)
+	for (int i = 0; i < program->nkeys; i++)
 		if (program->memos[i] != NULL && !slot->tts_isnull[i])
 			slot->tts_values[i] =
 				memo_lookup(program->memos[i], slot->tts_values[i], program->memory.scratch);
 
-	return (BlockGroup){slot->tts_values, slot->tts_isnull, NULL};
+	return (BlockGroup){slot->tts_values, slot->tts_isnull};
+}
+
+static pg_noinline void
+send_alone(Program *program, RowBlock *block, const BlockGroup *row, DestReceiver *dest,
+		   MemoryContext caller)
+{
+	BlockGroup *group = start_group(program, row);
+
+	add_to_group(program, block, group, row);
+	send_group(program, group, dest, caller);
+	pfree(group);
 }
 
 /* Sends a row as a group of its own if it has a huge value to be summed. */
-static bool
-send_if_huge(Program *program, const BlockGroup *row, DestReceiver *dest, MemoryContext caller)
+static inline bool
+send_if_huge(Program *program, RowBlock *block, const BlockGroup *row, DestReceiver *dest,
+			 MemoryContext caller)
 {
-	for (int i = 0; i < list_length(program->aggrefs); i++)
-	{
-		const ProgramAggregate *aggregate = &program->aggregates[i];
+	ListCell *cell;
 
-		if (OidIsValid(aggregate->summed) && !row->nulls[aggregate->arguments] &&
+	foreach (cell, program->limited_sums)
+	{
+		const ProgramAggregate *aggregate = lfirst(cell);
+
+		if (!row->nulls[aggregate->arguments] &&
 			addition_is_huge(aggregate->summed, row->keys[aggregate->arguments]))
 		{
-			BlockGroup *group = start_group(program, row);
-
-			add_to_group(program, group, row);
-			send_group(program, group, dest, caller);
-			pfree(group);
+			send_alone(program, block, row, dest, caller);
 			return true;
 		}
 	}
@@ -516,11 +625,11 @@ run_one_group(Program *program, RowBlock *block, DestReceiver *dest, MemoryConte
 	{
 		BlockGroup row = project_input(program);
 
-		if (program->limits_sums && send_if_huge(program, &row, dest, caller))
+		if (send_if_huge(program, block, &row, dest, caller))
 			continue;
 		if (group == NULL)
 			group = start_group(program, &row);
-		add_to_group(program, group, &row);
+		add_to_group(program, block, group, &row);
 	}
 	if (group != NULL)
 		send_group(program, group, dest, caller);
@@ -539,18 +648,19 @@ run_hashed(Program *program, RowBlock *block, DestReceiver *dest, MemoryContext 
 		GroupEntry *entry;
 		bool found;
 
-		if (program->limits_sums && send_if_huge(program, &row, dest, caller))
+		if (send_if_huge(program, block, &row, dest, caller))
 			continue;
 		if (table == NULL)
 			table = groups_create(lasting, 64, program);
 		entry = groups_insert(table, &row, &found);
 		if (!found)
 			entry->group = start_group(program, &row);
-		add_to_group(program, entry->group, &row);
+		add_to_group(program, block, entry->group, &row);
 
 		/* Half, since the table and the context's blocks both grow by doubling. */
 		if ((!found || ++rows % ROWS_PER_MEMORY_CHECK == 0) &&
-			MemoryContextMemAllocated(lasting, true) > (Size) work_mem * 1024 / 2)
+			(MemoryContextMemAllocated(lasting, true) > (Size) work_mem * 1024 / 2 ||
+			 (!program->hashes_keys && table->members > MAX_UNHASHED_GROUPS)))
 		{
 			send_groups(program, table, dest, caller);
 			table = NULL;

@@ -15,7 +15,10 @@ typedef struct Program Program;
  */
 extern Program *program_compile(Query *query);
 
-/* Lets it send a group in pieces, where the sum of one block's rows might overflow. */
+/*
+ * For a live view's block.  It may then send a group in pieces, as where a sum might overflow,
+ * and leaves out of an extreme or a state the rows whose part in it an update has not changed.
+ */
 extern void program_limit_sums(Program *program);
 
 /* Its result's row type: the query's columns. */

@@ -32,6 +32,8 @@ typedef struct FlatKeySet
 {
 	int32 vl_len_;
 	bool everything;
+	Datum lowest;
+	Datum highest;
 	uint32 mask;
 	int32 ncolumns;
 	Oid types[INDEX_MAX_KEYS];
@@ -85,7 +87,8 @@ describe_set(const KeyColumn *columns, int ncolumns)
 {
 	KeySet *set = palloc(sizeof(KeySet));
 
-	*set = (KeySet){.columns = columns, .ncolumns = ncolumns, .mask = INITIAL_SLOTS - 1};
+	*set = (KeySet){
+		.columns = columns, .ncolumns = ncolumns, .lowest = ~(Datum) 0, .mask = INITIAL_SLOTS - 1};
 	for (int i = 0; i < ncolumns; i++)
 		set->is_ordered |= !columns[i].by_image && columns[i].hash == NULL;
 	return set;
@@ -255,6 +258,11 @@ key_set_add(KeySet *set, const Datum *values, const bool *nulls)
 	if (offset != 0)
 		return entry_at(set, offset)->number;
 	offset = set->offsets[set->count] = append_entry(set, values, nulls);
+	if (set->ncolumns > 0 && !nulls[0])
+	{
+		set->lowest = Min(set->lowest, values[0] & set->columns[0].bits);
+		set->highest = Max(set->highest, values[0] & set->columns[0].bits);
+	}
 	if (slot->entry == 0)
 		*slot = (KeySlot){hash, offset};
 	else
@@ -298,6 +306,8 @@ key_set_flatten(const KeySet *set, void *space)
 
 	SET_VARSIZE(flat, key_set_flat_size(set));
 	flat->everything = set->everything;
+	flat->lowest = set->lowest;
+	flat->highest = set->highest;
 	flat->mask = set->mask;
 	flat->ncolumns = set->ncolumns;
 	for (int i = 0; i < set->ncolumns; i++)
@@ -320,6 +330,8 @@ key_set_attach(const KeyColumn *columns, int ncolumns, const struct varlena *val
 		ereport(ERROR, errcode(ERRCODE_DATATYPE_MISMATCH),
 				errmsg("the keys are not of the types that the set holds"));
 	set->everything = flat->everything;
+	set->lowest = flat->lowest;
+	set->highest = flat->highest;
 	set->mask = flat->mask;
 	set->slots = (KeySlot *) ((const char *) flat + FLAT_HEADER);
 	set->entries.data = (char *) (set->slots + flat->mask + 1);

@@ -30,6 +30,8 @@ typedef struct KeySet
 	int ncolumns;
 	bool is_ordered; /* it has such trees */
 	bool everything; /* it stands for every key */
+	Datum lowest;	 /* of the first column's bits, if they say what is equal */
+	Datum highest;
 	uint32 count;
 	uint32 mask;
 	KeySlot *slots;
@@ -47,6 +49,15 @@ extern int key_set_add(KeySet *set, const Datum *values, const bool *nulls);
 
 /* The key's number, or -1.  This does not look at `everything`. */
 extern int key_set_find(const KeySet *set, const Datum *values, const bool *nulls);
+
+/* A quick test, which rules out most keys if they start with a time or a serial number. */
+static inline bool
+key_set_may_have(const KeySet *set, const Datum *values, const bool *nulls)
+{
+	Datum bits = set->ncolumns > 0 && !nulls[0] ? set->columns[0].bits : 0;
+
+	return bits == 0 || ((values[0] & bits) >= set->lowest && (values[0] & bits) <= set->highest);
+}
 
 /* It lasts until a key is added. */
 static inline const KeyEntry *

@@ -24,6 +24,7 @@ typedef struct Stream
 	ExprContext *econtext; /* its scan tuple is the current row */
 	ExprState *qual;
 	bool is_waiting; /* that row is yet to be returned */
+	bool is_stale;	 /* or rather to be left out, once the fresh rows before it have been */
 	bool has_ended;
 	Datum *sort_values;
 	bool *sort_nulls;
@@ -43,7 +44,8 @@ typedef struct OverlayState
 	int nkeys;
 	List *keys; /* ExprStates, unless the keys are the first columns */
 
-	List *sorted; /* ExprStates */
+	List *sorted;		   /* ExprStates */
+	bool sorts_by_columns; /* which can be read of a stale row too */
 	SortSupport comparators;
 	bool must_sort;
 	Tuplesortstate *sort; /* of the fresh rows, each followed by what it is sorted by */
@@ -80,6 +82,7 @@ begin_overlay(CustomScanState *node, EState *estate, int eflags)
 	List *filter = overlay_exprs(node, EXPRS_STORED_QUAL);
 	List *columns = overlay_private(node, PRIVATE_COLUMNS);
 	TupleTableSlot *slot = node->ss.ss_ScanTupleSlot;
+	ListCell *cell;
 
 	state->child =
 		ExecInitNode(linitial(((CustomScan *) node->ss.ps.plan)->custom_plans), estate, eflags);
@@ -89,6 +92,11 @@ begin_overlay(CustomScanState *node, EState *estate, int eflags)
 
 	state->width = columns ? llast_int(columns) : 0;
 	state->sorted = ExecInitExprList(overlay_exprs(node, EXPRS_SORTED), &node->ss.ps);
+	state->sorts_by_columns = state->sorted != NIL;
+	foreach (cell, overlay_exprs(node, EXPRS_SORTED))
+		state->sorts_by_columns &=
+			IsA(lfirst(cell), Var) ||
+			(IsA(lfirst(cell), RelabelType) && IsA(((RelabelType *) lfirst(cell))->arg, Var));
 	init_keys(state, overlay_private(node, PRIVATE_KEYS));
 	init_stream(state, &state->stored, slot,
 				filter != NIL && linitial(filter) == NULL ? node->ss.ps.qual
@@ -102,6 +110,13 @@ begin_overlay(CustomScanState *node, EState *estate, int eflags)
 	state->is_open = true;
 }
 
+static inline void
+copy_values(Datum *to, bool *to_nulls, const Datum *from, const bool *from_nulls, int count)
+{
+	memcpy(to, from, sizeof(Datum) * count);
+	memcpy(to_nulls, from_nulls, sizeof(bool) * count);
+}
+
 static void
 evaluate(List *exprs, ExprContext *econtext, Datum *values, bool *nulls)
 {
@@ -111,7 +126,7 @@ evaluate(List *exprs, ExprContext *econtext, Datum *values, bool *nulls)
 		*values++ = ExecEvalExprSwitchContext(lfirst(cell), econtext, nulls++);
 }
 
-static inline bool
+static pg_noinline bool
 is_touched(OverlayState *state, ExprContext *econtext)
 {
 	MemoryContext old = MemoryContextSwitchTo(econtext->ecxt_per_tuple_memory);
@@ -128,6 +143,13 @@ is_touched(OverlayState *state, ExprContext *econtext)
 	return found;
 }
 
+static inline void
+reset_row_memory(ExprContext *econtext)
+{
+	if (!econtext->ecxt_per_tuple_memory->isReset)
+		ResetExprContext(econtext);
+}
+
 static inline bool
 qualifies(OverlayState *state, Stream *stream)
 {
@@ -137,31 +159,35 @@ qualifies(OverlayState *state, Stream *stream)
 	return false;
 }
 
-static inline bool
+/*
+ * The latest rows are the likeliest to be touched, and the likeliest to be read.  So in
+ * an ordered scan a stale row waits its turn, and the reader may stop before the next.
+ */
+static pg_attribute_always_inline bool
 next_stored(OverlayState *state)
 {
-	ExprContext *econtext = state->stored.econtext;
-	TupleTableSlot *slot = econtext->ecxt_scantuple;
+	Stream *stream = &state->stored;
+	const KeySet *touched = state->fresh.scan.touched;
+	TupleTableSlot *slot = stream->econtext->ecxt_scantuple;
+	int width = state->width;
 
+	/* The node above may have made it hold its values, or emptied it. */
+	if (unlikely(slot->tts_flags & (TTS_FLAG_EMPTY | TTS_FLAG_SHOULDFREE)))
+		ExecStoreAllNullTuple(slot);
 	do
 	{
 		TupleTableSlot *row = ExecProcNode(state->child);
 
 		if (TupIsNull(row))
 			return false;
-		slot_getsomeattrs(row, state->width);
-		ResetExprContext(econtext);
-
-		/* The node above may have made it hold its values, or emptied it. */
-		if (unlikely(slot->tts_flags & (TTS_FLAG_EMPTY | TTS_FLAG_SHOULDFREE)))
-			ExecStoreAllNullTuple(slot);
-		for (int i = 0; i < state->width; i++)
-		{
-			slot->tts_values[i] = row->tts_values[i];
-			slot->tts_isnull[i] = row->tts_isnull[i];
-		}
-	} while ((state->fresh.scan.touched != NULL && is_touched(state, econtext)) ||
-			 !qualifies(state, &state->stored));
+		slot_getsomeattrs(row, width);
+		copy_values(slot->tts_values, slot->tts_isnull, row->tts_values, row->tts_isnull, width);
+		reset_row_memory(stream->econtext);
+		stream->is_stale =
+			touched != NULL &&
+			(state->keys != NIL || key_set_may_have(touched, slot->tts_values, slot->tts_isnull)) &&
+			is_touched(state, stream->econtext);
+	} while (stream->is_stale ? !state->sorts_by_columns : !qualifies(state, stream));
 	return true;
 }
 
@@ -243,13 +269,6 @@ begin_sort(OverlayState *state)
 	MemoryContextSwitchTo(old);
 }
 
-static void
-copy_values(Datum *to, bool *to_nulls, const Datum *from, const bool *from_nulls, int count)
-{
-	memcpy(to, from, sizeof(Datum) * count);
-	memcpy(to_nulls, from_nulls, sizeof(bool) * count);
-}
-
 static bool
 next_sorted(OverlayState *state)
 {
@@ -302,38 +321,43 @@ stored_comes_first(OverlayState *state)
 	return order <= 0;
 }
 
-/* The stream whose row is next, or NULL. */
-static inline Stream *
-next_stream(OverlayState *state)
+static pg_noinline void
+start_pass(OverlayState *state)
+{
+	state->must_sort = !fresh_start(&state->fresh) && state->sorted != NIL;
+	state->has_started = true;
+	state->stored.is_waiting = state->touched.is_waiting = state->touched.has_ended = false;
+	state->stored.has_ended = state->fresh.scan.everything;
+}
+
+static pg_noinline TupleTableSlot *
+next_in_order(OverlayState *state)
 {
 	Stream *stored = &state->stored;
 	Stream *touched = &state->touched;
+	Stream *first;
 
-	if (unlikely(!state->has_started))
+	do
 	{
-		state->must_sort = !fresh_start(&state->fresh) && state->sorted != NIL;
-		state->has_started = true;
-		stored->is_waiting = touched->is_waiting = touched->has_ended = false;
-		stored->has_ended = state->fresh.scan.everything;
-	}
-
-	if (!stored->is_waiting && !stored->has_ended)
-		stored->has_ended = !(stored->is_waiting = next_stored(state));
-	if (stored->is_waiting && state->sorted == NIL)
-		return stored;
-	if (!touched->is_waiting && !touched->has_ended)
-		touched->has_ended =
-			!(touched->is_waiting = state->must_sort ? next_sorted(state) : next_fresh(state));
-	if (!touched->is_waiting)
-		return stored->is_waiting ? stored : NULL;
-	return stored->is_waiting && stored_comes_first(state) ? stored : touched;
+		if (!stored->is_waiting && !stored->has_ended)
+			stored->has_ended = !(stored->is_waiting = next_stored(state));
+		if (!touched->is_waiting && !touched->has_ended)
+			touched->has_ended =
+				!(touched->is_waiting = state->must_sort ? next_sorted(state) : next_fresh(state));
+		if (!stored->is_waiting && !touched->is_waiting)
+			return NULL;
+		first = !touched->is_waiting || (stored->is_waiting && stored_comes_first(state)) ? stored
+																						  : touched;
+		first->is_waiting = false;
+	} while (first->is_stale);
+	return first->econtext->ecxt_scantuple;
 }
 
 /*
  * When a row that was joined to ours has been updated, the statement asks for ours again.
  * The copy that it has kept of a partition's row has the columns of the root.
  */
-static TupleTableSlot *
+static pg_noinline TupleTableSlot *
 recall_row(OverlayState *state, EPQState *recheck, Index relid)
 {
 	ExecRowMark *mark = recheck->relsubs_rowmark[relid - 1]->rowmark;
@@ -367,21 +391,25 @@ next_row(CustomScanState *node)
 {
 	OverlayState *state = (OverlayState *) node;
 	EPQState *recheck = node->ss.ps.state->es_epq_active;
-	Index relid = ((Scan *) node->ss.ps.plan)->scanrelid;
 	ExprContext *econtext = node->ss.ps.ps_ExprContext;
-	TupleTableSlot *row = NULL;
-	Stream *stream;
+	TupleTableSlot *row;
 
-	if (unlikely(recheck != NULL) && recheck->relsubs_rowmark[relid - 1] != NULL)
-		row = recall_row(state, recheck, relid);
-	else if ((stream = next_stream(state)) != NULL)
+	if (unlikely(recheck != NULL) &&
+		recheck->relsubs_rowmark[((Scan *) node->ss.ps.plan)->scanrelid - 1] != NULL)
+		row = recall_row(state, recheck, ((Scan *) node->ss.ps.plan)->scanrelid);
+	else
 	{
-		stream->is_waiting = false;
-		row = stream->econtext->ecxt_scantuple;
+		if (unlikely(!state->has_started))
+			start_pass(state);
+		if (state->sorted == NIL && !state->stored.has_ended &&
+			!(state->stored.has_ended = !next_stored(state)))
+			row = state->stored.econtext->ecxt_scantuple;
+		else
+			row = next_in_order(state);
 	}
 	if (row == NULL || node->ss.ps.ps_ProjInfo == NULL)
 		return row;
-	ResetExprContext(econtext);
+	reset_row_memory(econtext);
 	econtext->ecxt_scantuple = row;
 	return ExecProject(node->ss.ps.ps_ProjInfo);
 }

@@ -28,6 +28,9 @@
 /* Each range is tested against each partition when planning, and each row when no index serves. */
 #define MAX_RANGES 32
 
+/* Each is a query of its own. */
+#define MAX_SEARCHES 16
+
 typedef struct Recomputing
 {
 	Rollup *rollup;
@@ -174,41 +177,6 @@ key_conditions(const Rollup *rollup, List *totals, int i)
 	return among ? lappend(conditions, or_null(list_make1(among), key, may_be_null)) : conditions;
 }
 
-static NullableDatum
-merge_values(const Rollup *rollup, int i, const NullableDatum *values, int count)
-{
-	const Accumulator *merge = &rollup->measures[i].merge;
-	Accumulation state;
-	NullableDatum result;
-
-	accumulator_start(merge, &state);
-	for (int j = 0; j < count; j++)
-		accumulator_add(merge, &state, &values[j].value, &values[j].isnull);
-	result.value = accumulator_finish(merge, &state, &result.isnull);
-	return result;
-}
-
-/*
- * A column still has what was removed from it.  That makes no difference if it
- * makes none to the rows that the source has left, as when one has the same value.
- */
-static bool
-removal_is_covered(const Rollup *rollup, const Total *total, int i, TupleTableSlot *row)
-{
-	Form_pg_attribute attribute = TupleDescAttr(rollup->desc, i);
-	NullableDatum values[] = {{row->tts_values[i], row->tts_isnull[i]}, total->removed[i]};
-	NullableDatum without;
-	NullableDatum with;
-
-	if (rollup->measures[i].kind < STORED_MIN || !rollup->measures[i].commutes ||
-		values[0].isnull || values[1].isnull)
-		return false;
-	without = merge_values(rollup, i, values, 1);
-	with = merge_values(rollup, i, values, 2);
-	return !without.isnull && !with.isnull &&
-		   datum_image_eq(without.value, with.value, attribute->attbyval, attribute->attlen);
-}
-
 static void
 keep_what_is_exact(Rollup *rollup, Total *total, TupleTableSlot *row)
 {
@@ -216,7 +184,9 @@ keep_what_is_exact(Rollup *rollup, Total *total, TupleTableSlot *row)
 
 	rollup->entry->busy = true;
 	for (int i = rollup->nkeys; i < rollup->ncolumns; i++)
-		if (bms_is_member(i, total->inexact) && removal_is_covered(rollup, total, i, row))
+		if (bms_is_member(i, total->inexact) &&
+			total_removal_is_covered(rollup, total, i,
+									 (NullableDatum){row->tts_values[i], row->tts_isnull[i]}))
 			total->inexact = bms_del_member(total->inexact, i);
 	MemoryContextSwitchTo(old);
 	accumulator_memory_reset(&rollup->memory);
@@ -260,7 +230,7 @@ settle(TupleTableSlot *row, void *arg)
 	total->gone = false;
 }
 
-/* NULL if all columns are needed. */
+/* NULL if all columns are needed, as they are to tell which of them history cannot supply. */
 static Bitmapset *
 inexact_columns(const Rollup *rollup, List *totals)
 {
@@ -272,7 +242,7 @@ inexact_columns(const Rollup *rollup, List *totals)
 	{
 		Total *total = lfirst(cell);
 
-		if (!total->is_counted || rollup->holds_history)
+		if (!total->is_counted || rollup->holds_history || rollup->root != rollup->def->source)
 			return NULL;
 		for (int i = -1; (i = bms_next_member(total->inexact, i)) >= 0;)
 		{
@@ -290,15 +260,21 @@ inexact_columns(const Rollup *rollup, List *totals)
 	return columns;
 }
 
+/* Do key_conditions() select this group and no other? */
+static bool
+can_be_singled_out(const Rollup *rollup, const Total *total)
+{
+	for (int i = 0; i < rollup->nkeys; i++)
+		if (!total->nulls[i] && is_among(((StoredColumn *) list_nth(rollup->columns, i))->expr,
+										 &rollup->keys[i], &total->values[i], 1) == NULL)
+			return false;
+	return true;
+}
+
 /* The planner takes an extreme from an index only if there is no GROUP BY. */
 static void
 select_one_group(const Rollup *rollup, Query *block, const Total *total)
 {
-	for (int i = 0; i < rollup->nkeys; i++)
-		if (!total->nulls[i] &&
-			is_among((Node *) list_nth_node(TargetEntry, block->targetList, i)->expr,
-					 &rollup->keys[i], &total->values[i], 1) == NULL)
-			return;
 	for (int i = 0; i < rollup->nkeys; i++)
 	{
 		TargetEntry *column = list_nth(block->targetList, i);
@@ -311,21 +287,53 @@ select_one_group(const Rollup *rollup, Query *block, const Total *total)
 	block->groupClause = NIL;
 }
 
-void
-total_recompute(Rollup *rollup, List *totals)
+static Query *
+block_for(const Rollup *rollup, List *totals, List *unseen)
 {
-	Recomputing work = {rollup, totals, key_set_create(rollup->keys, rollup->nkeys),
-						inexact_columns(rollup, totals), CurrentMemoryContext};
 	Query *block = rollup_block_where(rollup, NULL);
 	List *conditions = block->jointree->quals ? list_make1(block->jointree->quals) : NIL;
-	List *unseen = snapshot_unseen_partitions(rollup, GetActiveSnapshot());
 	Var *table = makeVar(1, TableOidAttributeNumber, OIDOID, -1, InvalidOid, 0);
-	OwnerContext context;
 	ListCell *cell;
 
 	foreach (cell, unseen)
 		conditions = lappend(conditions, template_expand(psprintf("$1 <> '%u'", lfirst_oid(cell)),
 														 list_make1(table), NULL));
+	for (int i = 0; i < rollup->nkeys; i++)
+		conditions = list_concat(conditions, key_conditions(rollup, totals, i));
+	block->jointree->quals = (Node *) make_ands_explicit(conditions);
+	return block;
+}
+
+/* Returns those that a search does not show to be exact. */
+static List *
+search_first(Rollup *rollup, List *totals, List *unseen)
+{
+	List *rest = NIL;
+	ListCell *cell;
+
+	foreach (cell, totals)
+	{
+		Total *total = lfirst(cell);
+
+		if (list_length(totals) <= MAX_SEARCHES && total_is_worth_searching(rollup, total) &&
+			can_be_singled_out(rollup, total) &&
+			total_search(rollup, total, block_for(rollup, list_make1(total), unseen),
+						 list_length(totals) == 1))
+			total->inexact = NULL;
+		else
+			rest = lappend(rest, total);
+	}
+	return rest;
+}
+
+static void
+recompute(Rollup *rollup, List *totals, List *unseen)
+{
+	Recomputing work = {rollup, totals, key_set_create(rollup->keys, rollup->nkeys),
+						inexact_columns(rollup, totals), CurrentMemoryContext};
+	Query *block = block_for(rollup, totals, unseen);
+	ListCell *cell;
+
 	foreach (cell, totals)
 	{
 		Total *total = lfirst(cell);
@@ -333,16 +341,24 @@ total_recompute(Rollup *rollup, List *totals)
 		key_set_add(work.keys, total->values, total->nulls);
 		total->gone |= !rollup->holds_history;
 	}
-
-	definition_enter(&context, rollup->def);
-	for (int i = 0; i < rollup->nkeys; i++)
-		conditions = list_concat(conditions, key_conditions(rollup, totals, i));
-	block->jointree->quals = (Node *) make_ands_explicit(conditions);
 	if (work.columns != NULL)
 		rollup_select_measures(rollup, block, work.columns);
-	if (work.columns != NULL && list_length(totals) == 1)
+	if (work.columns != NULL && list_length(totals) == 1 &&
+		can_be_singled_out(rollup, linitial(totals)))
 		select_one_group(rollup, block, linitial(totals));
 	sql_run_query(block, sql_row_receiver(settle, &work));
+}
+
+void
+total_recompute(Rollup *rollup, List *totals)
+{
+	List *unseen = snapshot_unseen_partitions(rollup, GetActiveSnapshot());
+	OwnerContext context;
+	ListCell *cell;
+
+	definition_enter(&context, rollup->def);
+	if ((totals = search_first(rollup, totals, unseen)) != NIL)
+		recompute(rollup, totals, unseen);
 	owner_leave(&context);
 	snapshot_check_recomputed(rollup, GetActiveSnapshot(), unseen);
 

@@ -18,7 +18,7 @@
 #include "overlay/key_scan.h"
 #include "totals/resolve.h"
 
-#define BATCH_GROUPS 12
+#define BATCH_GROUPS 8
 
 struct Resolver
 {

@@ -102,6 +102,8 @@ prepare_measure(Rollup *rollup, Measure *measure, const StoredColumn *column)
 						(IsA(column->expr, Aggref) &&
 						 state_describe_aggregate(((Aggref *) column->expr)->aggfnoid, &info) &&
 						 !info.order_dependent);
+	measure->is_set =
+		column->kind == STORED_STATE && measure->commutes && strncmp(info.name, "uniq", 4) == 0;
 	if (column->kind <= STORED_SUM)
 		prepare_addition(rollup, measure, column);
 	else if (column->kind == STORED_STATE)

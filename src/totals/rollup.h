@@ -23,6 +23,7 @@ typedef struct Measure
 	int count;	   /* of a sum: the positions of its count and peak, or -1 */
 	int peak;
 	bool commutes; /* the order in which its values are merged does not show */
+	bool is_set;   /* a state of distinct values, which may outlast the removal of a row */
 } Measure;
 
 typedef struct Rollup
@@ -59,8 +60,10 @@ extern Rollup *rollup_open(Oid relid);
 static inline void
 rollup_keys_of(const Rollup *rollup, HeapTuple row, Datum *values, bool *nulls)
 {
-	for (int i = 0; i < rollup->nkeys; i++)
-		values[i] = heap_getattr(row, i + 1, rollup->desc, &nulls[i]);
+	TupleDesc desc = rollup->desc;
+
+	for (int i = 0, count = rollup->nkeys; i < count; i++)
+		values[i] = heap_getattr(row, i + 1, desc, &nulls[i]);
 }
 
 static inline Sign

@@ -15,11 +15,15 @@
 #include "utils/numeric.h"
 #include "utils/timestamp.h"
 
+#include "aggregate/state.h"
 #include "base/compat.h"
 #include "totals/total.h"
 
 /* A float sum this much smaller than what went into it has lost as many digits. */
 #define CANCELLED 1e-6
+
+/* A set is unlikely to outlast more. */
+#define FEW_REMOVED_ROWS 256
 
 void
 tally_init(Tally *tally, Rollup *rollup)
@@ -77,6 +81,7 @@ tally_start(Tally *tally, TupleTableSlot *row)
 
 	accumulator_memory_reset(&rollup->memory);
 	tally->marked = false;
+	tally->removed_rows = 0;
 	for (int n = 0; n < tally->nwanted; n++)
 	{
 		int i = tally->wanted[n];
@@ -90,7 +95,7 @@ tally_start(Tally *tally, TupleTableSlot *row)
 
 /*
  * Once anything has been removed from a state, the source will supply it, unless
- * history is held.  Merging the rest might fail on the very value that was deleted.
+ * history is held or it is a set.  Merging the rest might fail on the very value that was deleted.
  */
 static void
 accumulate(Tally *tally, TupleTableSlot *row, bool removing)
@@ -99,6 +104,8 @@ accumulate(Tally *tally, TupleTableSlot *row, bool removing)
 	Accumulation *states = removing ? tally->removed : tally->added;
 	MemoryContext old = MemoryContextSwitchTo(rollup->memory.scratch->ecxt_per_tuple_memory);
 
+	if (removing && !row->tts_isnull[rollup->nkeys])
+		tally->removed_rows += DatumGetInt64(row->tts_values[rollup->nkeys]);
 	for (int n = 0; n < tally->nwanted; n++)
 	{
 		int i = tally->wanted[n];
@@ -107,7 +114,9 @@ accumulate(Tally *tally, TupleTableSlot *row, bool removing)
 		if (row->tts_isnull[i])
 			continue;
 		if (measure->kind >= STORED_STATE && !rollup->holds_history)
-			tally->spoiled[i] |= removing || tally->marked;
+			tally->spoiled[i] |=
+				tally->marked ||
+				(removing && !(measure->is_set && tally->removed_rows <= FEW_REMOVED_ROWS));
 		if (!tally->spoiled[i])
 			accumulator_add(&measure->merge, &states[i], &row->tts_values[i], &row->tts_isnull[i]);
 	}
@@ -274,18 +283,31 @@ finish(Rollup *rollup, int i, const Accumulation *state)
 	return result;
 }
 
-static void
+/* False if it turns out not to matter. */
+static bool
 note_removed(Tally *tally, Total *total, int i)
 {
 	Rollup *rollup = tally->rollup;
 	Form_pg_attribute attribute = TupleDescAttr(rollup->desc, i);
-	NullableDatum removed = finish(rollup, i, &tally->removed[i]);
+	NullableDatum removed =
+		tally->spoiled[i] ? (NullableDatum){0, true} : finish(rollup, i, &tally->removed[i]);
 
+	if (rollup->measures[i].is_set && !removed.isnull && !total->nulls[i])
+	{
+		MemoryContext old = MemoryContextSwitchTo(rollup->memory.scratch->ecxt_per_tuple_memory);
+
+		removed.value = PointerGetDatum(
+			state_discount(DatumGetByteaPP(total->values[i]), DatumGetByteaPP(removed.value)));
+		MemoryContextSwitchTo(old);
+		if (removed.value == PointerGetDatum(NULL))
+			return false;
+	}
 	if (total->removed == NULL)
 		total->removed = palloc(sizeof(NullableDatum) * rollup->ncolumns);
 	if (!removed.isnull)
 		removed.value = datumCopy(removed.value, attribute->attbyval, attribute->attlen);
 	total->removed[i] = removed;
+	return true;
 }
 
 void
@@ -312,9 +334,8 @@ tally_finish(Tally *tally, Total *total)
 		if (rollup->measures[i].kind == STORED_SUM ? settle_sum(tally, total, i, reversed[i])
 												   : reversed[i])
 			continue;
-		total->inexact = bms_add_member(total->inexact, i);
-		if (rollup->holds_history)
-			note_removed(tally, total, i);
+		if (note_removed(tally, total, i))
+			total->inexact = bms_add_member(total->inexact, i);
 	}
 	(void) forget_unknown(rollup, total);
 

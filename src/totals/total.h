@@ -17,7 +17,8 @@ typedef struct Total
 	bool stale;		 /* only the source can say what it is */
 	bool is_counted; /* but its number of rows is right, and so are all but the inexact columns */
 	Bitmapset *inexact;
-	NullableDatum *removed; /* from each of those, where history is held */
+	NullableDatum
+		*removed; /* from each of those; NULL unless the column still has all that was added */
 } Total;
 
 /* What has been added to a group and removed from it, kept apart until the end. */
@@ -29,7 +30,8 @@ typedef struct Tally
 	Accumulation *added;
 	Accumulation *removed;
 	bool *spoiled; /* the source must supply this state */
-	bool marked;   /* the inbox says that the group is stale */
+	int64 removed_rows;
+	bool marked; /* the inbox says that the group is stale */
 } Tally;
 
 extern void tally_init(Tally *tally, Rollup *rollup);
@@ -61,5 +63,18 @@ extern void total_forget_inexact(const Rollup *rollup, Total *total);
 
 /* Settles stale totals from the source, as the owner, under the active snapshot. */
 extern void total_recompute(Rollup *rollup, List *totals);
+
+/* search.c */
+
+/* Would a column that has these values be the same with what was removed from the total? */
+extern bool total_removal_is_covered(const Rollup *rollup, const Total *total, int i,
+									 NullableDatum rest);
+
+/*
+ * Looks among the first of a group's rows, which the query selects, for the values that it has
+ * lost.  True if they are all there, so that the total is exact.  Call it as the owner.
+ */
+extern bool total_is_worth_searching(const Rollup *rollup, const Total *total);
+extern bool total_search(Rollup *rollup, const Total *total, Query *block, bool may_scan_all);
 
 #endif
