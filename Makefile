@@ -44,6 +44,10 @@ PGXS := $(shell $(PG_CONFIG) --pgxs)
 include $(PGXS)
 endif
 
+ifeq ($(PORTNAME),linux)
+SHLIB_LINK += -Wl,--version-script=src/exports.map
+endif
+
 # Before version 12, GCC vectorizes no loop at -O2.
 src/aggregate/hyperloglog.o: CFLAGS += $(CFLAGS_VECTORIZE)
 

@@ -64,7 +64,7 @@ make_variant() {
 		mkdir -p "$dir"
 		find "$dir" -xtype l -delete
 		local file
-		for file in Makefile matview_ch.control sql/[0-9]*.sql sql/update/*.sql src/*/*.* src/*/*/*.*; do
+		for file in Makefile matview_ch.control sql/[0-9]*.sql sql/update/*.sql src/*.map src/*/*.* src/*/*/*.*; do
 			if [[ $file != *.[od] && ! -L $dir/$file ]]; then
 				mkdir -p "$dir/$(dirname "$file")"
 				ln -s "$PWD/$file" "$dir/$file"
