@@ -20,7 +20,9 @@ SELECT d.database, d.view, d.kind,
 	   (matview_ch.status_of(d.relation)).progress, (matview_ch.status_of(d.relation)).read_rows,
 	   d.owner, d.relation, matview_ch.settings_of(d.relation) AS settings,
 	   (matview_ch.toll_of(d.relation)).blocks AS written_blocks,
-	   (matview_ch.toll_of(d.relation)).milliseconds AS write_time_ms
+	   (matview_ch.toll_of(d.relation)).milliseconds AS write_time_ms,
+	   matview_ch.plan_of(d.relation) AS plan,
+	   matview_ch.groups_to_recompute(d.relation) AS groups_to_recompute
 FROM matview_ch.definitions() AS d,
 	 LATERAL (SELECT coalesce(d.query_part, (SELECT oid FROM pg_class
 											 WHERE oid = d.relation AND relkind = 'm'))) AS q (query)

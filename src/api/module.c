@@ -13,6 +13,7 @@
 #include "definition/writes.h"
 #include "dialect/query/query_settings.h"
 #include "overlay/overlay.h"
+#include "slice/slice.h"
 #include "totals/read.h"
 #include "totals/secrecy.h"
 #include "worker/worker.h"
@@ -32,6 +33,7 @@ _PG_init(void)
 	secrecy_init();
 	overlay_init();
 	overlay_register(&totals_provider);
+	overlay_register(&slice_provider);
 	worker_init();
 	statements_init();
 }

@@ -28,6 +28,7 @@
 #include "storage/lock.h"
 #include "utils/acl.h"
 #include "utils/guc.h"
+#include "utils/lsyscache.h"
 #include "utils/rel.h"
 #include "utils/tuplesort.h"
 
@@ -362,5 +363,48 @@ compat_drop_file_at_commit(Oid tablespace, Oid filenode)
 #define heap_form_minimal_tuple(desc, values, nulls, extra)                                        \
 	heap_form_minimal_tuple(desc, values, nulls)
 #endif
+
+/* An expression of a query level, on the inputs of its joins and without references to its groups.
+ */
+static inline Node *
+compat_flatten_vars(Query *level, Node *expr)
+{
+#if PG_VERSION_NUM >= 180000
+	if (level->hasGroupRTE)
+		expr = flatten_group_exprs(NULL, level, expr);
+#endif
+	return flatten_join_alias_vars(NULL, level, expr);
+}
+
+/* Is it one of a B-tree's comparisons, or the negator of its equality? */
+static inline bool
+compat_operator_orders(Oid operator)
+{
+#if PG_VERSION_NUM >= 180000
+	return get_op_index_interpretation(operator) != NIL;
+#else
+	return get_op_btree_interpretation(operator) != NIL;
+#endif
+}
+
+/* From 18, a generated column may be absent from the stored row. */
+static inline bool
+compat_column_is_virtual(Oid relid, AttrNumber attnum)
+{
+#if PG_VERSION_NUM >= 180000
+	return get_attgenerated(relid, attnum) == ATTRIBUTE_GENERATED_VIRTUAL;
+#else
+	return false;
+#endif
+}
+
+/* For a query that takes over another's range table. */
+static inline void
+compat_take_permissions(Query *query, const Query *from)
+{
+#if PG_VERSION_NUM >= 160000
+	query->rteperminfos = from->rteperminfos;
+#endif
+}
 
 #endif

@@ -194,17 +194,23 @@ capture_mend(Oid top, Mending mending)
 }
 
 static void
-add_triggers(Oid top, bool is_root)
+check_tree(Oid top, LOCKMODE mode, bool is_root)
 {
 	ListCell *cell;
 
-	foreach (cell, find_all_inheritors(top, ShareRowExclusiveLock, NULL))
+	foreach (cell, find_all_inheritors(top, mode, NULL))
 	{
-		Relation rel = relation_open(lfirst_oid(cell), NoLock);
+		Relation rel = relation_open(lfirst_oid(cell), AccessShareLock);
 
 		check_member(rel, is_root && lfirst_oid(cell) == top);
 		relation_close(rel, NoLock);
 	}
+}
+
+static void
+add_triggers(Oid top, bool is_root)
+{
+	check_tree(top, ShareRowExclusiveLock, is_root);
 
 	/* The views that it has already may have missed what those triggers would have passed on. */
 	if (is_root && triggers_inspect(top, NULL).missing && !tree_is_empty(top))
@@ -213,18 +219,20 @@ add_triggers(Oid top, bool is_root)
 }
 
 void
-capture_attach(Oid source)
+capture_check(Oid source)
 {
-	Relation rel = relation_open(source, AccessShareLock);
-
-	check_member(rel, true);
-	relation_close(rel, NoLock);
+	check_tree(source, AccessShareLock, true);
 	if (pg_class_aclcheck(source, GetUserId(), ACL_TRIGGER) != ACLCHECK_OK)
 		ereport(ERROR, errcode(ERRCODE_INSUFFICIENT_PRIVILEGE),
 				errmsg("permission denied for table %s", get_rel_name(source)),
 				errdetail("Following a table's changes takes the TRIGGER privilege on it."),
 				errhint("Have it granted, or use a refreshable view."));
+}
 
+void
+capture_attach(Oid source)
+{
+	capture_check(source);
 	capture_block_writers(source);
 	tree_refuse_pending_triggers(source);
 	add_triggers(source, true);
@@ -249,17 +257,36 @@ capture_block_writers(Oid source)
 	(void) lock_tree(source, ShareRowExclusiveLock);
 }
 
+/* All at once: to hold one while waiting for another would deadlock with a writer of both. */
 void
-capture_lock_for_release(Oid source, const Definition *leaving)
+capture_block_tables(const Definition *def)
 {
-	bool last = true;
+	List *wanted = NIL;
 	ListCell *cell;
 
-	foreach (cell, definition_list_by_source(source))
-		last &= ((Definition *) lfirst(cell))->relid == leaving->relid;
+	foreach (cell, definition_tables(def))
+		wanted = patience_want(wanted, lfirst_oid(cell), ShareRowExclusiveLock);
+	patience_lock(wanted);
+}
 
-	/* Upgrading later would deadlock with a transaction that has read and is about to write. */
-	(void) lock_tree(source, last ? AccessExclusiveLock : ShareRowExclusiveLock);
+/* Upgrading later would deadlock with a transaction that has read and is about to write. */
+void
+capture_lock_for_release(List *tables, const Definition *leaving)
+{
+	List *wanted = NIL;
+	ListCell *table;
+	ListCell *cell;
+
+	foreach (table, tables)
+	{
+		bool last = true;
+
+		foreach (cell, definition_list_by_source(lfirst_oid(table)))
+			last &= ((Definition *) lfirst(cell))->relid == leaving->relid;
+		wanted = patience_want(wanted, lfirst_oid(table),
+							   last ? AccessExclusiveLock : ShareRowExclusiveLock);
+	}
+	patience_lock(wanted);
 }
 
 void
@@ -284,4 +311,13 @@ capture_repair(Oid source)
 {
 	if (OidIsValid(source) && triggers_inspect(source, NULL).missing)
 		capture_attach(source);
+}
+
+void
+capture_repair_tables(const Definition *def)
+{
+	ListCell *cell;
+
+	foreach (cell, definition_tables(def))
+		capture_repair(lfirst_oid(cell));
 }

@@ -24,6 +24,9 @@
  */
 extern void capture_attach(Oid source);
 
+/* Only its refusals. */
+extern void capture_check(Oid source);
+
 /* Puts them on a table that has joined a source, and on its descendants. */
 extern void capture_adopt(Oid child);
 
@@ -40,9 +43,10 @@ extern void capture_truncated(Oid member);
 /* Removes our triggers from a table and its descendants, unless they still serve a definition. */
 extern void capture_release(Oid top);
 
-/* Keeps writers out until commit.  The second locks as a release after `leaving` goes will. */
+/* Keeps writers out until commit.  The last locks as a release after `leaving` goes will. */
 extern void capture_block_writers(Oid source);
-extern void capture_lock_for_release(Oid source, const Definition *leaving);
+extern void capture_block_tables(const Definition *def);
+extern void capture_lock_for_release(List *tables, const Definition *leaving);
 
 /* How far to go in putting the triggers that carry changes right.  The others always are. */
 typedef enum Mending
@@ -61,6 +65,7 @@ extern bool capture_is_mending(void);
 
 /* If any trigger is missing or off, tells the source's views, and then mends it. */
 extern void capture_repair(Oid source);
+extern void capture_repair_tables(const Definition *def);
 
 /* Raises an error if one of these views, or one downstream, is to keep rows that it has yet to
  * read. */

@@ -105,7 +105,8 @@ prepare_live(Feed *feed)
 		Definition *downstream = lfirst(cell);
 
 		/* It would get our partial rows, past any row_filter. */
-		if (downstream->kind != KIND_LIVE || downstream->owner != feed->def->owner)
+		if (downstream->kind != KIND_LIVE || definition_is_sliced(downstream) ||
+			downstream->owner != feed->def->owner)
 			continue;
 		feed_watch(feed, downstream->defid);
 		feed->downstream = lappend_oid(feed->downstream, downstream->relid);
@@ -182,7 +183,7 @@ build_feed(CacheEntry *entry, Oid relid)
 	OwnerContext context;
 	Feed *feed;
 
-	if (def == NULL)
+	if (def == NULL || definition_is_sliced(def))
 		return NULL;
 	feed = palloc(sizeof(Feed));
 	*feed = (Feed){.context = entry->context, .def = def, .entry = entry};

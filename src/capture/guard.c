@@ -28,7 +28,7 @@
 #include "definition/triggers.h"
 #include "inbox/gap.h"
 
-static const Part guarded_parts[] = {PART_ROWS, PART_INBOX, PART_GAPS, PART_PRESENT};
+static const Part guarded_parts[] = {PART_ROWS, PART_SLICES, PART_INBOX, PART_GAPS, PART_PRESENT};
 
 /* A target is written by whoever may, and a state table's inbox only says what to merge. */
 static Oid
@@ -183,12 +183,13 @@ follow_restore(const Definition *def, bool by_insert)
 static void
 check_writer(const Definition *def, Oid table, AclMode privileges)
 {
-	Oid source = definition_root_source(def);
+	List *tables = definition_tables(def);
+	ListCell *cell;
 
-	if (!has_privs_of_role(GetUserId(), def->owner) &&
-		pg_class_aclcheck(OidIsValid(source) ? source : def->relid, GetUserId(), privileges) !=
-			ACLCHECK_OK)
-		aclcheck_error(ACLCHECK_NO_PRIV, OBJECT_TABLE, get_rel_name(table));
+	foreach (cell, tables ? tables : list_make1_oid(def->relid))
+		if (!has_privs_of_role(GetUserId(), def->owner) &&
+			pg_class_aclcheck(lfirst_oid(cell), GetUserId(), privileges) != ACLCHECK_OK)
+			aclcheck_error(ACLCHECK_NO_PRIV, OBJECT_TABLE, get_rel_name(table));
 }
 
 void
@@ -269,19 +270,25 @@ has_empty_table(Oid source, Snapshot snapshot)
 void
 guard_follow_seal(const Definition *def)
 {
-	Oid source = definition_root_source(def);
+	List *tables = definition_tables(def);
+	bool differs = false;
 	Snapshot snapshot;
 	bool has_totals;
 	ListCell *cell;
 
 	check_stack_depth();
-	if (!OidIsValid(source) || get_rel_relkind(source) == RELKIND_VIEW || IsBinaryUpgrade ||
-		!history_can_be_refilled(def) || OidIsValid(definition_part(def, PART_TTL)))
+	if (tables == NIL || IsBinaryUpgrade || !history_can_be_refilled(def) ||
+		OidIsValid(definition_part(def, PART_TTL)))
 		return;
 	snapshot = RegisterSnapshot(GetLatestSnapshot());
 	has_totals = tree_has_rows(definition_part(def, PART_ROWS), snapshot) ||
 				 tree_has_rows(definition_part(def, PART_INBOX), snapshot);
-	if (has_totals ? has_empty_table(source, snapshot) : tree_has_rows(source, snapshot))
+	foreach (cell, tables)
+		differs |= has_totals ? has_empty_table(lfirst_oid(cell), snapshot)
+							  : tree_has_rows(lfirst_oid(cell), snapshot);
+
+	/* What a sliced view stores cannot tell whether a dump had all of it. */
+	if (differs || definition_is_sliced(def))
 		gap_record_alone(def, GAP_RESTORED);
 	UnregisterSnapshot(snapshot);
 	foreach (cell, definition_list_by_source(def->relid))

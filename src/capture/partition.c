@@ -19,6 +19,7 @@
 #include "capture/capture.h"
 #include "capture/feed.h"
 #include "capture/guard.h"
+#include "capture/log.h"
 #include "capture/route.h"
 #include "capture/shuffle.h"
 #include "capture/stale.h"
@@ -45,6 +46,8 @@ capture_attached_rows(Oid child)
 				: NULL;
 		ListCell *cell;
 
+		if (has_rows)
+			log_block(route->loggers, block_of_table(route->reader, table, snapshot));
 		foreach (cell, has_rows ? route->consumers : NIL)
 		{
 			Feed *feed;
@@ -107,6 +110,7 @@ capture_lost_rows(Oid source, Node *bounds)
 	ListCell *cell;
 
 	capture_require_filled(route_consumers(source));
+	log_everything(source);
 	foreach (cell, route_consumers(source))
 	{
 		Feed *feed = feed_open(lfirst_oid(cell), CHANGE_LOSS, CAUSE_USER);
@@ -189,6 +193,7 @@ capture_truncated(Oid member)
 	if (member == route->source && is_wholly_truncated(member))
 	{
 		capture_require_filled(route->consumers);
+		log_everything(member);
 		empty_views(route->consumers);
 	}
 	else if (get_rel_relkind(member) == RELKIND_RELATION)

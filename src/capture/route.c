@@ -8,6 +8,7 @@
 #include "catalog/partition.h"
 #include "utils/rel.h"
 
+#include "capture/log.h"
 #include "capture/route.h"
 #include "definition/definition.h"
 #include "definition/tree.h"
@@ -50,7 +51,7 @@ build_route(CacheEntry *entry, Oid relid)
 	Route *route = palloc0(sizeof(Route));
 	Relation table = table_open(relid, NoLock);
 	Relation source;
-	CacheEntry *consumers;
+	Consumers *consumers;
 	ListCell *cell;
 
 	route->entry = entry;
@@ -64,14 +65,12 @@ build_route(CacheEntry *entry, Oid relid)
 
 	source = table_open(route->source, AccessShareLock);
 	route->reader = block_reader_create(RelationGetDescr(table), RelationGetDescr(source));
-	consumers = cache_lookup(build_consumers, route->source);
-	route->consumers = ((Consumers *) consumers->value)->relids;
-	route->nlive = ((Consumers *) consumers->value)->nlive;
+	consumers = cache_include(entry, build_consumers, route->source);
+	route->consumers = consumers->relids;
+	route->loggers = cache_include(entry, log_prepare, route->source);
+	route->nlive = consumers->nlive;
 	route->is_default = table->rd_rel->relispartition &&
 						get_default_partition_oid(get_partition_parent(relid, true)) == relid;
-	entry->valid &= consumers->valid;
-	foreach (cell, consumers->watched)
-		cache_watch(entry, lfirst_oid(cell));
 	table_close(source, NoLock);
 	table_close(table, NoLock);
 	return route;

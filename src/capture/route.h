@@ -12,6 +12,7 @@ typedef struct Route
 {
 	Oid source;		 /* the root of the table's tree */
 	List *consumers; /* OIDs for feed_open() */
+	List *loggers;	 /* those of the sliced views, which have no feed */
 	int nlive;		 /* the live views, which come first */
 	bool is_default; /* the table is a default partition */
 	BlockReader *reader;

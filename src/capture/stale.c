@@ -15,6 +15,7 @@
 
 #include "base/sql.h"
 #include "base/wakeup.h"
+#include "capture/log.h"
 #include "capture/program.h"
 #include "capture/stale.h"
 #include "inbox/gap.h"
@@ -127,6 +128,7 @@ stale_mark(Feed *feed, Node *condition, bool itself)
 													   feed->def->owner, ACL_USAGE) == ACLCHECK_OK;
 
 	Assert(definition_is_entered(feed->def));
+	log_everything(feed->def->relid);
 	if (condition == NULL || !may_query || rollup_open(feed->def->relid)->nkeys == 0 ||
 		(feed->downstream != NIL && waits_for_fill(feed->def)))
 		mark_everything(feed, itself);

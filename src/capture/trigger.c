@@ -11,6 +11,7 @@
 #include "capture/capture.h"
 #include "capture/feed.h"
 #include "capture/guard.h"
+#include "capture/log.h"
 #include "capture/moved.h"
 #include "capture/program.h"
 #include "capture/route.h"
@@ -155,6 +156,15 @@ push_to_views(const TriggerData *data, Change change, Cause cause)
 		shuffle_note_deleted(route->source, block_of_store(route->reader, data->tg_oldtable));
 	else if (!for_row && change == CHANGE_INSERT && shuffle_is_under_way(route->source))
 		shuffle = shuffle_split(route->source, block_of_store(route->reader, data->tg_newtable));
+
+	if (route->loggers != NIL && !for_row)
+		log_changes(route->loggers, route->reader, data->tg_oldtable, data->tg_newtable);
+	else if (route->loggers != NIL)
+	{
+		log_block(route->loggers, block_of_row(route->reader, data->tg_trigslot));
+		if (data->tg_newslot != NULL)
+			log_block(route->loggers, block_of_row(route->reader, data->tg_newslot));
+	}
 
 	foreach (cell, route->consumers)
 	{

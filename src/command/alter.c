@@ -16,6 +16,7 @@
 #include "base/sql.h"
 #include "capture/capture.h"
 #include "capture/guard.h"
+#include "capture/log.h"
 #include "command/command.h"
 #include "command/migrate.h"
 #include "command/readers.h"
@@ -168,8 +169,7 @@ store_options(Definition *def)
 		ereport(ERROR, errcode(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE),
 				errmsg("materialized view \"%s\" has no schedule", def->name),
 				errhint("Give it a refresh clause too."));
-	if (OidIsValid(definition_root_source(def)))
-		capture_block_writers(definition_root_source(def));
+	capture_block_tables(def);
 	definition_store(def);
 }
 
@@ -185,8 +185,8 @@ prepare_query(const Definition *def, ViewRequest *request)
 		query = view_parse_query(request->query);
 	if (request->replacing && !request->refills)
 		query = drop_unchanged(def, request, query);
-	if (request->replacing && OidIsValid(def->source))
-		capture_repair(definition_root_source(def));
+	if (request->replacing)
+		capture_repair_tables(def);
 	if (query != NULL)
 		view_decide_wait(def, query, request);
 
@@ -207,6 +207,7 @@ view_alter(Oid relid, const ViewRequest *given)
 	Definition *def = lock_for_alter(relid, given);
 	OwnerContext context;
 	Query *query;
+	OnChange old_policy = history_policy(def);
 	List *old_settings;
 	const char *setting;
 	bool has_options;
@@ -247,6 +248,8 @@ view_alter(Oid relid, const ViewRequest *given)
 		change_row_filter(def, &request);
 	if (view_option_is_set(request.row_filter) && !was_filtered)
 		row_security_check_readers(def);
+	if (request.ttl != NULL || request.row_filter != NULL || history_policy(def) != old_policy)
+		readers_renew_sliced(def->relid);
 	if (has_options)
 		store_options(def);
 	guard_storage(def);
@@ -261,7 +264,7 @@ repair(const Definition *def)
 {
 	Gap gap;
 
-	capture_repair(definition_root_source(def));
+	capture_repair_tables(def);
 	if (def->kind == KIND_LIVE)
 		live_index_keys(def);
 	guard_storage(def);
@@ -335,6 +338,7 @@ view_add_history(Oid relid, const char *totals)
 	owner_adopt_search_path(settings);
 	owner_enter(&context, def->owner, settings);
 	live_add_history(def, view_parse_query(totals));
+	log_everything(def->relid);
 	privacy_follow_query(def, NIL);
 	privacy_follow_relation(def->relid);
 	tuning_notify(def);

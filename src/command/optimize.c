@@ -140,7 +140,8 @@ engine_optimize(Oid relid)
 		owner_leave(&context);
 	}
 	run_to_end(def, JOB_MERGE);
-	run_to_end(def, JOB_EXPIRE);
+	if (!definition_is_sliced(def))
+		run_to_end(def, JOB_EXPIRE);
 	guise_end();
 }
 

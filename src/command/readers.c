@@ -156,3 +156,15 @@ readers_renew_changed(List *readers, ViewRequest how)
 			readers_renew(list_make1(reader), how);
 	}
 }
+
+void
+readers_renew_sliced(Oid relid)
+{
+	List *defs = definition_list_readers(relid);
+	ListCell *cell;
+
+	foreach (cell, defs)
+		if (!definition_is_sliced(lfirst(cell)))
+			defs = foreach_delete_current(defs, cell);
+	readers_renew(readers_among(defs), (ViewRequest){0});
+}

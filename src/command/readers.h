@@ -32,4 +32,7 @@ extern void readers_renew_changed(List *readers, ViewRequest how);
 /* view_alter() for a caller who need not own the view. */
 extern void readers_alter(const Definition *def, const ViewRequest *request);
 
+/* A sliced view has written down what the views that it reads do, and stored what they gave. */
+extern void readers_renew_sliced(Oid relid);
+
 #endif

@@ -238,7 +238,7 @@ drop_by_name(Oid relid, List *doomed)
 	if (def == NULL)
 		return;
 	drop_announce(def);
-	drop_definition(def, definition_root_source(def), DROP_CASCADE);
+	drop_definition(def, definition_tables(def), DROP_CASCADE);
 }
 
 void

@@ -34,6 +34,7 @@
 #include "capture/guard.h"
 #include "command/command.h"
 #include "command/migrate.h"
+#include "command/readers.h"
 #include "command/set_engine.h"
 #include "ddl/advice.h"
 #include "ddl/cascade.h"
@@ -81,7 +82,7 @@ typedef struct Note
 
 	Definition *def;
 	Oid object;
-	Oid root_source;
+	List *tables;
 	bool is_spared; /* by a cascade */
 	SourceLink *link;
 	List *meanings;
@@ -138,7 +139,7 @@ note_dropped(Definition *def, Oid relid, Node *statement)
 	note->object = relid;
 	if (!definition_format_is_known(def))
 		return;
-	note->root_source = definition_root_source(def);
+	note->tables = definition_tables(def);
 	note->is_spared = statement == NULL && !drops_everything && history_is_only_copy(def);
 }
 
@@ -322,7 +323,7 @@ before_drop(DropStmt *drop)
 		drops_everything = true;
 		foreach (cell, definition_list())
 		{
-			drop_definition(lfirst(cell), definition_root_source(lfirst(cell)), DROP_CASCADE);
+			drop_definition(lfirst(cell), definition_tables(lfirst(cell)), DROP_CASCADE);
 			engine_outlive_extension(lfirst(cell));
 		}
 	}
@@ -513,7 +514,11 @@ follow_rule(Oid relid)
 	definition_check_handwritten(relid);
 	tamper_refuse_rule(relid);
 	if (get_rel_relkind(relid) == RELKIND_VIEW && definition_peek(relid) == NULL)
+	{
+		if (!restore_in_session())
+			readers_renew_sliced(relid);
 		source_follow_access(relid);
+	}
 }
 
 static bool
@@ -541,7 +546,7 @@ follow_drop(const Note *note, Node *statement, List **dropped)
 		cascade_refuse(def);
 	*dropped = lappend_oid(*dropped, def->relid);
 	drop_announce(def);
-	drop_definition(def, note->root_source, behavior_of(statement));
+	drop_definition(def, note->tables, behavior_of(statement));
 }
 
 void
@@ -594,6 +599,8 @@ ddl_command_end(Node *statement)
 		migrate_all(DEBUG1);
 	else if (IsA(statement, GrantStmt))
 		privacy_follow_grant((GrantStmt *) statement);
+	else if (IsA(statement, RenameStmt) && ((RenameStmt *) statement)->renameType == OBJECT_COLUMN)
+		source_follow_columns(RangeVarGetRelid(((RenameStmt *) statement)->relation, NoLock, true));
 	else if (IsA(statement, RenameStmt) && ((RenameStmt *) statement)->renameType == OBJECT_SCHEMA)
 		timetable_follow_schema(((RenameStmt *) statement)->subname,
 								((RenameStmt *) statement)->newname);

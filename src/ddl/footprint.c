@@ -338,7 +338,7 @@ may_see_text(Oid funcid, void *context)
 static bool
 add_argument_types(Node *node, Footprint *footprint)
 {
-	if (node == NULL || IsA(node, Query))
+	if (node == NULL || IsA(node, Query) || IsA(node, SortGroupClause))
 		return false;
 
 	/* An anonymous row shows all of its fields. */

@@ -26,6 +26,8 @@
 #include "definition/part.h"
 #include "definition/restore.h"
 #include "inbox/gap.h"
+#include "slice/expand.h"
+#include "slice/input.h"
 #include "split/stability.h"
 #include "totals/snapshot.h"
 
@@ -85,27 +87,48 @@ may_change_meaning(Node *statement)
 	}
 }
 
+/* That whose results it stores.  A live view that a sliced one reads gives it all of its own. */
+static List *
+stored_queries(const Definition *def)
+{
+	List *queries = NIL;
+	ListCell *cell;
+
+	if (!definition_is_sliced(def))
+		return list_make1(
+			sql_view_query(definition_part(def, def->kind == KIND_LIVE ? PART_BLOCK : PART_QUERY)));
+	foreach (cell, def->inputs)
+		if (get_rel_relkind(lfirst_oid(cell)) == RELKIND_VIEW &&
+			definition_find(lfirst_oid(cell)) != NULL)
+			queries = lappend(queries, sql_view_query(definition_part(
+										   definition_find(lfirst_oid(cell)), PART_QUERY)));
+	return list_concat(list_truncate(input_statements(def), 1), queries);
+}
+
 /* An incremental view's query applies to later rows anyway.  But its states must go on merging. */
 static List *
 facts_of(const Definition *def)
 {
-	Query *query =
-		sql_view_query(definition_part(def, def->kind == KIND_LIVE ? PART_BLOCK : PART_QUERY));
+	List *queries = list_difference_ptr(stored_queries(def), list_make1(NULL));
 	OwnerContext context;
 	List *path = NIL;
-	List *facts;
+	List *facts = NIL;
 	ListCell *cell;
 
-	if (query == NULL || def->kind == KIND_REFRESHABLE)
+	if (queries == NIL || def->kind == KIND_REFRESHABLE)
 		return NIL;
-	compat_flatten_group_exprs(query);
 
 	/* Not its other settings: one that has become invalid must not fail everyone's DDL. */
 	foreach (cell, def->settings)
 		if (strcmp(lfirst_node(DefElem, cell)->defname, "search_path") == 0)
 			path = list_make1(lfirst(cell));
 	owner_enter(&context, def->owner, path);
-	facts = def->kind == KIND_LIVE ? footprint_of(query) : footprint_of_states(query);
+	foreach (cell, queries)
+	{
+		compat_flatten_group_exprs(lfirst(cell));
+		facts = list_concat(
+			facts, (def->kind == KIND_LIVE ? footprint_of : footprint_of_states)(lfirst(cell)));
+	}
 	owner_leave(&context);
 	return facts;
 }
@@ -145,7 +168,7 @@ refill(const Definition *def)
 	job_lock(def->relid);
 	foreach (cell, definition_list_by_source(def->relid))
 		refill(lfirst(cell));
-	capture_block_writers(definition_root_source(def));
+	capture_block_tables(def);
 	gap_record_alone(def, GAP_TRIGGERS);
 	snapshot_shut_out(def);
 }
@@ -153,11 +176,10 @@ refill(const Definition *def)
 static void
 refuse_unstable(const Definition *def)
 {
-	const char *culprit;
+	List *queries = def->kind == KIND_LIVE ? stored_queries(def) : NIL;
+	const char *culprit = queries ? expand_instability(linitial(queries)) : NULL;
 
-	if (def->kind == KIND_LIVE &&
-		stability_of((Node *) sql_view_query(definition_part(def, PART_BLOCK)), &culprit) ==
-			STABILITY_NONE)
+	if (culprit != NULL)
 		ereport(ERROR, errcode(ERRCODE_DEPENDENT_OBJECTS_STILL_EXIST),
 				errmsg("live view \"%s\" needs %s to stay IMMUTABLE", def->name, culprit),
 				errdetail("Its result could change while the rows stay the same."),
@@ -174,7 +196,7 @@ meaning_after(List *before)
 		Meaning *meaning = lfirst(cell);
 		Definition *def = definition_find(meaning->relid);
 
-		if (def == NULL || !OidIsValid(def->source))
+		if (def == NULL || definition_tables(def) == NIL)
 			continue;
 		refuse_unstable(def);
 		if (list_difference(meaning->facts, facts_of(def)) != NIL)

@@ -46,7 +46,7 @@ give_chain_away(const Definition *def, Oid new_owner)
 	{
 		Definition *other = lfirst(cell);
 
-		if (other->kind != KIND_LIVE || other->owner != def->owner)
+		if (other->kind != KIND_LIVE || definition_is_sliced(other) || other->owner != def->owner)
 			continue;
 		ereport(NOTICE, errmsg("live view \"%s\" gets the new owner too", other->name));
 		sql_run("ALTER VIEW %s OWNER TO %s", definition_name_sql(other),
@@ -56,21 +56,17 @@ give_chain_away(const Definition *def, Oid new_owner)
 
 /* Otherwise the next write to the source would fail. */
 static void
-check_new_owner(const Definition *def)
+check_new_owner(const Definition *def, Oid table)
 {
 	ViewRequest unchanged = {0};
 
-	if (def->kind == KIND_STATE_TABLE || !OidIsValid(def->source) ||
-		get_rel_relkind(def->source) == RELKIND_VIEW)
-		return;
-	if (pg_attribute_aclcheck_all(def->source, def->owner, ACL_SELECT, ACLMASK_ANY) !=
-			ACLCHECK_OK &&
-		pg_class_aclcheck(def->source, def->owner, ACL_SELECT) != ACLCHECK_OK)
+	if (pg_attribute_aclcheck_all(table, def->owner, ACL_SELECT, ACLMASK_ANY) != ACLCHECK_OK &&
+		pg_class_aclcheck(table, def->owner, ACL_SELECT) != ACLCHECK_OK)
 		ereport(ERROR, errcode(ERRCODE_INSUFFICIENT_PRIVILEGE),
 				errmsg("cannot give view \"%s\" to role \"%s\", which may not read table \"%s\"",
-					   def->name, GetUserNameFromId(def->owner, false), get_rel_name(def->source)),
+					   def->name, GetUserNameFromId(def->owner, false), get_rel_name(table)),
 				errhint("Grant it SELECT on the table first."));
-	row_security_check_relation(def, def->source, &unchanged);
+	row_security_check_relation(def, table, &unchanged);
 }
 
 void
@@ -78,7 +74,6 @@ move_parts(Definition *def)
 {
 	Relation rel = relation_open(def->relid, NoLock);
 	Definition moved = *def;
-	Oid source = definition_root_source(def);
 	ListCell *cell;
 
 	moved.name = pstrdup(RelationGetRelationName(rel));
@@ -87,8 +82,7 @@ move_parts(Definition *def)
 	relation_close(rel, NoLock);
 
 	/* Writers look parts up by name, and must not catch them half-moved. */
-	if (OidIsValid(source))
-		capture_block_writers(source);
+	capture_block_tables(def);
 
 	foreach (cell, part_list(def->namespace, def->name, def->owner))
 	{
@@ -112,8 +106,11 @@ move_parts(Definition *def)
 		owner_leave(&context);
 	}
 	timetable_follow_move(def, &moved);
-	if (moved.owner != def->owner)
-		check_new_owner(&moved);
+	foreach (cell, moved.owner != def->owner && def->kind != KIND_STATE_TABLE &&
+						   definition_upstream(def) == NULL
+					   ? definition_tables(def)
+					   : NIL)
+		check_new_owner(&moved, lfirst_oid(cell));
 	if (moved.owner != def->owner && def->kind == KIND_LIVE)
 		give_chain_away(def, moved.owner);
 }

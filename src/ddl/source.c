@@ -17,6 +17,7 @@
 #include "base/wakeup.h"
 #include "capture/capture.h"
 #include "capture/guard.h"
+#include "capture/log.h"
 #include "capture/returning.h"
 #include "capture/route.h"
 #include "capture/shuffle.h"
@@ -30,6 +31,7 @@
 #include "definition/tree.h"
 #include "definition/triggers.h"
 #include "live/live.h"
+#include "totals/snapshot.h"
 #include "view/privacy.h"
 #include "view/row_security.h"
 #include "view/view.h"
@@ -281,6 +283,21 @@ source_follow_access(Oid relid)
 	privacy_follow_relation(relid);
 }
 
+/* A whole row depends on no column, so core lets them all change. */
+void
+source_follow_columns(Oid relid)
+{
+	ListCell *cell;
+
+	foreach (cell, OidIsValid(relid) ? definition_list_by_source(relid) : NIL)
+		if (definition_option(lfirst(cell), OPTION_WHOLE_ROWS) != NULL)
+		{
+			job_lock(((Definition *) lfirst(cell))->relid);
+			gap_record_alone(lfirst(cell), GAP_WRITTEN);
+			snapshot_shut_out(lfirst(cell));
+		}
+}
+
 void
 source_after_alter(AlterTableStmt *statement)
 {
@@ -292,7 +309,13 @@ source_after_alter(AlterTableStmt *statement)
 		AlterTableCmd *command = lfirst(cell);
 
 		if (compat_sets_expression(command))
+		{
 			refuse_new_expression(relid, command->name);
+			log_everything(tree_root(relid));
+		}
+		if (command->subtype == AT_AddColumn || command->subtype == AT_DropColumn ||
+			command->subtype == AT_AlterColumnType)
+			source_follow_columns(relid);
 		switch (command->subtype)
 		{
 			case AT_SetAccessMethod:

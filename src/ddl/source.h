@@ -26,6 +26,7 @@ extern void source_follow_trigger(Oid relid);
 extern void source_follow_access(Oid relid);
 
 extern void source_before_alter(AlterTableStmt *statement);
+extern void source_follow_columns(Oid relid);
 extern void source_after_alter(AlterTableStmt *statement);
 
 #endif

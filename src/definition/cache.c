@@ -188,3 +188,15 @@ cache_watch(CacheEntry *entry, Oid relid)
 	entry->watched = list_append_unique_oid(entry->watched, relid);
 	MemoryContextSwitchTo(old);
 }
+
+void *
+cache_include(CacheEntry *entry, CacheBuilder build, Oid relid)
+{
+	CacheEntry *part = cache_lookup(build, relid);
+	ListCell *cell;
+
+	entry->valid &= part->valid;
+	foreach (cell, part->watched)
+		cache_watch(entry, lfirst_oid(cell));
+	return part->value;
+}

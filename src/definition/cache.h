@@ -32,4 +32,7 @@ extern CacheEntry *cache_lookup(CacheBuilder build, Oid relid);
 /* Call it before reading anything about the relation, or a change may be missed. */
 extern void cache_watch(CacheEntry *entry, Oid relid);
 
+/* For a builder: the value of another entry, which this one is then no more valid than. */
+extern void *cache_include(CacheEntry *entry, CacheBuilder build, Oid relid);
+
 #endif

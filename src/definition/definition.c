@@ -76,6 +76,8 @@ read_column(Definition *def, const TargetEntry *column)
 
 	if (strcmp(column->resname, "source") == 0)
 		def->source = watched_relation(column->expr);
+	else if (OidIsValid(watched_relation(column->expr)))
+		def->inputs = list_append_unique_oid(def->inputs, watched_relation(column->expr));
 	else if ((constant = constant_of(column->expr, INT4OID)) != NULL)
 		def->format = DatumGetInt32(constant->constvalue);
 	else if ((constant = constant_of(column->expr, REGCLASSOID)) != NULL)
@@ -170,6 +172,10 @@ load(Oid defid)
 		(!read_kind(def) && definition_format_is_known(def)) ||
 		strcmp(part_name(def->name, PART_DEFINITION), NameStr(class.relname)) != 0)
 		return NULL;
+	if (definition_is_sliced(def))
+		def->source = InvalidOid;
+	else
+		def->inputs = NIL;
 	def->relid = part_find_relation(def->namespace, def->name, def->owner);
 	return OidIsValid(def->relid) ? def : NULL;
 }
@@ -323,7 +329,7 @@ definition_may_write_target(const Definition *def)
 		   pg_class_aclcheck(def->target, def->owner, ACL_INSERT) == ACLCHECK_OK;
 }
 
-/* The definitions that have the relation in one of their two regclass columns. */
+/* The definitions that have the relation as a source or input, or as their target. */
 static List *
 load_naming(Oid relid, bool as_source)
 {
@@ -334,7 +340,8 @@ load_naming(Oid relid, bool as_source)
 	{
 		Definition *def = lfirst(cell);
 
-		if (as_source ? def->source != relid || !require_known_format(def)
+		if (as_source ? (def->source != relid && !list_member_oid(def->inputs, relid)) ||
+							!require_known_format(def)
 					  : def->target != relid || !definition_format_is_known(def) ||
 							!definition_may_write_target(def))
 			defs = foreach_delete_current(defs, cell);
@@ -481,6 +488,25 @@ definition_root_source(const Definition *def)
 	if (upstream != NULL)
 		return definition_root_source(upstream);
 	return get_rel_relkind(def->source) == RELKIND_VIEW ? InvalidOid : def->source;
+}
+
+List *
+definition_tables(const Definition *def)
+{
+	List *tables = NIL;
+	ListCell *cell;
+
+	foreach (cell, lappend_oid(list_copy(def->inputs), definition_root_source(def)))
+		if (OidIsValid(lfirst_oid(cell)) && get_rel_relkind(lfirst_oid(cell)) != RELKIND_VIEW)
+			tables = lappend_oid(tables, lfirst_oid(cell));
+	list_sort(tables, list_oid_cmp);
+	return tables;
+}
+
+bool
+definition_is_sliced(const Definition *def)
+{
+	return def->kind == KIND_LIVE && definition_option(def, OPTION_SLICE_KEYS) != NULL;
 }
 
 const char *

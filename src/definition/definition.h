@@ -34,6 +34,7 @@ typedef struct Definition
 	Oid owner;
 	DefinitionKind kind;
 	Oid source;		/* the table or live view whose changes feed it, if any */
+	List *inputs;	/* instead, for a sliced view: the tables, and the live views between */
 	Oid target;		/* where an incremental or refreshable view writes */
 	List *options;	/* DefElems with string values */
 	List *settings; /* for owner_enter() */
@@ -112,6 +113,20 @@ extern Definition *definition_upstream(const Definition *def);
 
 /* The table at the start of a chain of live views; invalid if there is no source. */
 extern Oid definition_root_source(const Definition *def);
+
+/* That table, or a sliced view's: those whose writers feed it, in the order in which to lock them.
+ */
+extern List *definition_tables(const Definition *def);
+
+/* Is it a live view that is kept by recomputing slices?  The option counts their key's columns. */
+#define OPTION_SLICE_KEYS "slice_keys"
+extern bool definition_is_sliced(const Definition *def);
+
+/* Set if time alone makes its slices out of date, so that they are merged as rows are expired. */
+#define OPTION_SLIDES "slides"
+
+/* Set if it reads whole rows, whose meaning changes with any column of their table. */
+#define OPTION_WHOLE_ROWS "whole_rows"
 
 extern const char *definition_kind_name(DefinitionKind kind);
 extern const char *definition_option(const Definition *def, const char *name); /* NULL if unset */

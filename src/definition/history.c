@@ -51,7 +51,10 @@ history_set_policy(Definition *def, OnChange policy)
 bool
 history_can_be_refilled(const Definition *def)
 {
-	return def->kind == KIND_LIVE && OidIsValid(def->source) && !history_is_held(def);
+	return def->kind == KIND_LIVE &&
+		   (OidIsValid(def->source) ||
+			(definition_is_sliced(def) && OidIsValid(definition_part(def, PART_QUERY)))) &&
+		   !history_is_held(def);
 }
 
 bool

@@ -6,6 +6,7 @@
 
 #include "catalog/pg_class.h"
 #include "miscadmin.h"
+#include "storage/lmgr.h"
 #include "utils/inval.h"
 
 #include "base/compat.h"
@@ -51,4 +52,12 @@ job_lock_is_ours(Oid relid)
 
 	job_lock_tag(&tag, relid);
 	return LockHeldByMe(&tag, ExclusiveLock, false);
+}
+
+bool
+job_lock_relation(Oid relid, LOCKMODE mode, bool wait)
+{
+	if (OidIsValid(relid) && wait)
+		LockRelationOid(relid, mode);
+	return !OidIsValid(relid) || wait || ConditionalLockRelationOid(relid, mode);
 }

@@ -41,6 +41,8 @@ static const struct
 	[PART_ROW_FILTER] = {"filter", RELATION, true},
 	[PART_ENGINE] = {"engine", RELATION, true},
 	[PART_ROWS] = {"rows", RELATION, false},
+	[PART_SLICES] = {"slices", RELATION, false},
+	[PART_PLAN] = {"plan", FUNCTION, true},
 	[PART_INBOX] = {"inbox", RELATION, false},
 	[PART_GAPS] = {"gaps", RELATION, false},
 	[PART_PRESENT] = {"present", RELATION, false},

@@ -22,6 +22,8 @@ typedef enum Part
 	PART_ROW_FILTER,
 	PART_ENGINE,   /* view: a state table's keys and merge rules */
 	PART_ROWS,	   /* table: merged rows, or a target that the view owns */
+	PART_SLICES,   /* table: the partial aggregates of each slice, if the merged rows sum them */
+	PART_PLAN,	   /* function: a sliced view's body and inputs; see slice/input.h */
 	PART_INBOX,	   /* table: what writers append */
 	PART_GAPS,	   /* table: for a view with a target, what it has missed; see inbox/gap.h */
 	PART_PRESENT,  /* table: a detached live view's totals of the rows that its source had */

@@ -77,6 +77,9 @@ definition_text(const Definition *def)
 	if (OidIsValid(def->source))
 		appendStringInfo(&text, ", matview_ch.watched('%u'::pg_catalog.regclass) AS source",
 						 def->source);
+	foreach (cell, def->inputs)
+		appendStringInfo(&text, ", matview_ch.watched('%u'::pg_catalog.regclass) AS input_%d",
+						 lfirst_oid(cell), foreach_current_index(cell) + 1);
 	if (OidIsValid(def->target))
 		appendStringInfo(&text, ", '%u'::pg_catalog.regclass AS target", def->target);
 	foreach (cell, list_concat(options, def->settings))
@@ -139,7 +142,11 @@ definition_update(Definition *def)
 void
 definition_announce(const Definition *def)
 {
+	ListCell *cell;
+
 	CacheInvalidateRelcacheByRelid(def->relid);
+	foreach (cell, def->inputs)
+		CacheInvalidateRelcacheByRelid(lfirst_oid(cell));
 	if (OidIsValid(def->source))
 		CacheInvalidateRelcacheByRelid(def->source);
 	wakeup_definitions_at_commit();

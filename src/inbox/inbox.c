@@ -17,17 +17,17 @@
 
 /* A live view's inbox has the sign as its last column. */
 static bool
-marks_everything(TupleTableSlot *slot)
+has_sign(TupleTableSlot *slot, Sign sign)
 {
 	int last = slot->tts_tupleDescriptor->natts;
 	bool isnull;
 
 	return last > 0 && TupleDescAttr(slot->tts_tupleDescriptor, last - 1)->atttypid == INT2OID &&
-		   DatumGetInt16(slot_getattr(slot, last, &isnull)) == SIGN_ALL_STALE && !isnull;
+		   DatumGetInt16(slot_getattr(slot, last, &isnull)) == sign && !isnull;
 }
 
 static int64
-count_inbox(const Definition *def, bool (*matches)(TupleTableSlot *slot))
+count_inbox(const Definition *def, bool only_fills)
 {
 	Relation inbox = try_table_open(definition_part(def, PART_INBOX), AccessShareLock);
 	TupleTableSlot *slot;
@@ -39,7 +39,8 @@ count_inbox(const Definition *def, bool (*matches)(TupleTableSlot *slot))
 	slot = table_slot_create(inbox, NULL);
 	scan = table_beginscan(inbox, GetActiveSnapshot(), 0, NULL);
 	while (table_scan_getnextslot(scan, ForwardScanDirection, slot))
-		rows += matches == NULL || matches(slot);
+		rows += only_fills ? has_sign(slot, SIGN_ALL_STALE)
+						   : def->kind != KIND_LIVE || !has_sign(slot, SIGN_CLOCK);
 	table_endscan(scan);
 	ExecDropSingleTupleTableSlot(slot);
 	table_close(inbox, AccessShareLock);
@@ -49,11 +50,11 @@ count_inbox(const Definition *def, bool (*matches)(TupleTableSlot *slot))
 int64
 inbox_count(const Definition *def)
 {
-	return count_inbox(def, NULL);
+	return count_inbox(def, false);
 }
 
 int64
 inbox_count_fills(const Definition *def)
 {
-	return def->kind == KIND_LIVE ? count_inbox(def, marks_everything) : 0;
+	return def->kind == KIND_LIVE ? count_inbox(def, true) : 0;
 }

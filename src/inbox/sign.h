@@ -9,6 +9,7 @@
 
 typedef enum Sign
 {
+	SIGN_CLOCK = -2,	/* in a sliced view's log: no change, but the time of the last merge */
 	SIGN_REMOVED = -1,	/* partial aggregates of rows that left the group */
 	SIGN_STALE = 0,		/* the group must be recomputed */
 	SIGN_ADDED = 1,		/* partial aggregates of rows that joined it */

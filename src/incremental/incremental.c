@@ -176,7 +176,7 @@ alter(Definition *def, Query *query, const ViewRequest *request)
 	if (request->query == NULL)
 		return;
 	if (OidIsValid(old_source) && (query == NULL || incremental_source(query) != old_source))
-		capture_lock_for_release(old_source, def);
+		capture_lock_for_release(definition_tables(def), def);
 
 	if (query != NULL)
 	{

@@ -138,7 +138,7 @@ detach(Definition *def, const ViewRequest *request)
 				errmsg("cannot detach live view \"%s\", which live view \"%s\" reads", def->name,
 					   ((Definition *) linitial(readers))->name),
 				errhint("Detach that one first."));
-	capture_lock_for_release(root, def);
+	capture_lock_for_release(definition_tables(def), def);
 	retire_query(def, !request->follows_upstream || history_is_held(def), true);
 	capture_release(root);
 }
@@ -272,6 +272,8 @@ replace_query(Definition *def, Query *query, const ViewRequest *request)
 	}
 	live_index_keys(def);
 	live_carry_indexes(def, old_rows.objectId, map);
+	live_drop_own_indexes(def);
+	live_index_order(def);
 
 	if (subtracts && (rows_may_differ || adds_measures(split, map)))
 	{
@@ -308,7 +310,7 @@ split_if_amendable(const Definition *def, Query *query, const ViewRequest *reque
 {
 	Split *split;
 
-	if (!is_attached(def) ||
+	if (!is_attached(def) || live_design(def, query, request) != NULL ||
 		(!request->follows_upstream &&
 		 strcmp(sql_query_text(query), sql_query_text(view_require_query(def))) == 0))
 		return NULL;
@@ -348,6 +350,8 @@ live_amend(Definition *def, Query *query, const ViewRequest *request)
 			reshape_table(part->objectId, split->block->targetList, NULL);
 	}
 	live_regenerate(def);
+	live_drop_own_indexes(def);
+	live_index_order(def);
 	if (ttl != NULL)
 		live_set_ttl(def, request->ttl ? request->ttl : ttl);
 
@@ -366,6 +370,7 @@ live_alter(Definition *def, Query *query, const ViewRequest *request)
 	OnChange policy =
 		request->on_change ? history_parse_policy(request->on_change) : history_policy(def);
 	const char *ttl = request->ttl;
+	Design *design;
 
 	/* Both are part of the view that readers use, who must be waited for before its writers. */
 	if (ttl != NULL || policy != history_policy(def))
@@ -375,6 +380,11 @@ live_alter(Definition *def, Query *query, const ViewRequest *request)
 	 */
 	if (policy != history_policy(def) && policy == ON_CHANGE_MAINTAIN)
 		change_policy(def, policy);
+	if (query != NULL && (design = live_design(def, query, request)) != NULL)
+	{
+		live_start_over(def, query, design, request);
+		return;
+	}
 	if (query != NULL)
 	{
 		replace_query(def, query, request);
@@ -392,7 +402,8 @@ live_alter(Definition *def, Query *query, const ViewRequest *request)
 
 		block_writers(def);
 		foreach (cell, definition_list_by_source(def->relid))
-			live_merge_all(lfirst(cell));
+			if (!definition_is_sliced(lfirst(cell)))
+				live_merge_all(lfirst(cell));
 		live_set_ttl(def, ttl);
 	}
 }

@@ -41,20 +41,25 @@ upstream_expires(const Definition *def)
 	return upstream != NULL && definition_option(upstream, OPTION_HAS_EXPIRED) != NULL;
 }
 
-static void
-create(Definition *def, Query *query, const ViewRequest *request)
+void
+live_refuse_unpopulated(void)
+{
+	ereport(
+		ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
+		errmsg("cannot leave a live view unpopulated under on_change 'maintain'"),
+		errdetail("Such a view always equals its query."),
+		errhint("Pass wait => false to fill it in the background, or choose another on_change."));
+}
+
+void
+live_create_with_totals(Definition *def, Query *query, const ViewRequest *request)
 {
 	bool populate = !request->populate_given || request->populate;
 	Split *split;
 
 	history_set_policy(def, history_parse_policy(request->on_change));
 	if (!populate && history_policy(def) == ON_CHANGE_MAINTAIN)
-		ereport(
-			ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
-			errmsg("cannot leave a live view unpopulated under on_change 'maintain'"),
-			errdetail("Such a view always equals its query."),
-			errhint(
-				"Pass wait => false to fill it in the background, or choose another on_change."));
+		live_refuse_unpopulated();
 
 	split = split_query(def, query);
 	live_attach(def, split, request);
@@ -70,9 +75,21 @@ create(Definition *def, Query *query, const ViewRequest *request)
 	else if (populate)
 		stale_mark_view(def);
 	live_index_keys(def);
+	live_index_order(def);
 	if (view_option_is_set(request->ttl))
 		live_set_ttl(def, request->ttl);
 	live_advise(def, split, request);
+}
+
+static void
+create(Definition *def, Query *query, const ViewRequest *request)
+{
+	Design *design = live_design(def, query, request);
+
+	if (design != NULL)
+		live_create_sliced(def, design, request);
+	else
+		live_create_with_totals(def, query, request);
 }
 
 /* The scope as a condition on the key columns; NULL if it is all of the view. */

@@ -8,10 +8,47 @@
 #include "access/attmap.h"
 
 #include "definition/history.h"
+#include "slice/design.h"
 #include "split/split.h"
 #include "view/view.h"
 
+/* live.c: the `create` of a view that keeps totals of one driving table. */
+extern void live_create_with_totals(Definition *def, Query *query, const ViewRequest *request);
+pg_noreturn extern void live_refuse_unpopulated(void);
+
+/* sliced.c: how the view is to be kept in slices, once it has that request; NULL if it is not. */
+extern Design *live_design(const Definition *def, Query *query, const ViewRequest *request);
+extern void live_create_sliced(Definition *def, const Design *design, const ViewRequest *request);
+
+/* Drops all that a view without history stores, and makes it anew: by the design, or with totals.
+ */
+extern void live_start_over(Definition *def, Query *query, const Design *design,
+							const ViewRequest *request);
+
+/* order.c */
+extern void live_create_own_index(const Definition *def, Part part, const char *columns);
+extern void live_drop_own_indexes(const Definition *def);
+extern void live_index_order(const Definition *def);
+
+/* explain.c.  These two add rows of a topic and a detail. */
+extern void live_explain(const Definition *def, Tuplestorestate *result, TupleDesc desc);
+extern void live_explain_query(Query *query, Tuplestorestate *result, TupleDesc desc);
+extern const char *live_plan_name(const Definition *def);
+extern char *live_index_command(const MissingIndex *index);
+
+/* The groups or slices that a read would compute from the tables; about all, if it would run the
+ * query. */
+extern int64 live_count_to_recompute(const Definition *def);
+
 /* requirements.c */
+
+/* Refuses a table at or under `top` that loses rows unseen, if this view must follow every loss. */
+extern void live_refuse_lossy(const Definition *def, Oid top);
+
+/* May a removal make one of these StoredColumns be recomputed?  If so, an index to serve that, or
+ * NULL. */
+extern bool live_may_recompute(List *columns);
+extern char *live_missing_index(Oid source, List *columns);
 
 /* Refuses a source that the view could not follow; else sets def->source, and keeps writers out. */
 extern void live_attach(Definition *def, const Split *split, const ViewRequest *request);
@@ -29,6 +66,10 @@ extern void live_restore_expired(const Definition *def);
 extern void live_advise(const Definition *def, const Split *split, const ViewRequest *request);
 
 /* tables.c */
+
+/* A column that can hold the expression, as in CREATE TABLE. */
+extern char *live_column_definition(const char *name, Node *expr);
+extern const char *live_final_step_of(const Split *split);
 
 /* Makes the empty storage and the view that reads it, and stores the definition. */
 extern void live_build(Definition *def, Split *split, const ViewRequest *request);

@@ -35,8 +35,8 @@ stores_nothing(Oid relid)
 		   ((Form_pg_class) GETSTRUCT(tuple))->relam == get_am_oid("matview_ch_null", false);
 }
 
-static void
-refuse_lossy(const Definition *def, Oid top)
+void
+live_refuse_lossy(const Definition *def, Oid top)
 {
 	ListCell *cell;
 
@@ -68,13 +68,13 @@ live_check_durability(Oid source, Oid top)
 
 	foreach (cell, definition_list_by_source(source))
 		if (((Definition *) lfirst(cell))->kind == KIND_LIVE)
-			refuse_lossy(lfirst(cell), top);
+			live_refuse_lossy(lfirst(cell), top);
 }
 
 void
 live_check_policy(const Definition *def)
 {
-	refuse_lossy(def, def->source);
+	live_refuse_lossy(def, def->source);
 }
 
 void
@@ -136,37 +136,39 @@ has_index_on(Oid source, Node *expr)
 	return found;
 }
 
-static void
-advise_index(const Definition *def, const Split *split)
+bool
+live_may_recompute(List *columns)
 {
-	Node *best = NULL;
-	bool recomputes = false;
 	ListCell *cell;
 
-	foreach (cell, split->columns)
+	foreach (cell, columns)
+		if (((StoredColumn *) lfirst(cell))->kind >= STORED_MIN)
+			return true;
+	return false;
+}
+
+char *
+live_missing_index(Oid source, List *columns)
+{
+	Node *best = NULL;
+	ListCell *cell;
+
+	foreach (cell, live_may_recompute(columns) ? columns : NIL)
 	{
 		StoredColumn *column = lfirst(cell);
 
-		recomputes |= column->kind >= STORED_MIN;
 		if (column->kind != STORED_KEY)
 			continue;
-		if (has_index_on(def->source, column->expr) || has_index_on(def->source, indexable(column)))
-			return;
+		if (has_index_on(source, column->expr) || has_index_on(source, indexable(column)))
+			return NULL;
 		/* A time narrows a group's rows more than a tenant or a kind does. */
 		if (best == NULL || (bucket_analyze(column->expr) != NULL && bucket_analyze(best) == NULL))
 			best = indexable(column);
 	}
-	if (recomputes && best != NULL)
-		ereport(
-			NOTICE,
-			errmsg("an UPDATE or DELETE may make live view \"%s\" scan all of table \"%s\"",
-				   def->name, get_rel_name(def->source)),
-			errdetail(
-				"Some of its aggregates must then be recomputed, and no index finds a group's rows."),
-			errhint("If such changes are common: CREATE INDEX ON %s (%s);",
-					sql_relation_name(def->source),
-					psprintf(IsA(best, Var) ? "%s" : "(%s)",
-							 sql_expression_text(best, def->source, NULL))));
+	return best ? psprintf(IsA(best, Var) ? "CREATE INDEX ON %s (%s);"
+										  : "CREATE INDEX ON %s ((%s));",
+						   sql_relation_name(source), sql_expression_text(best, source, NULL))
+				: NULL;
 }
 
 /* They stay hidden there, and expire again.  Without them, deleting their rows would subtract what
@@ -188,6 +190,7 @@ void
 live_advise(const Definition *def, const Split *split, const ViewRequest *request)
 {
 	char relkind = get_rel_relkind(def->source);
+	char *index;
 
 	if (relkind == RELKIND_PARTITIONED_TABLE && !view_option_is_set(request->on_change) &&
 		history_policy(def) == ON_CHANGE_MAINTAIN)
@@ -195,6 +198,13 @@ live_advise(const Definition *def, const Split *split, const ViewRequest *reques
 				errmsg("dropping a partition of \"%s\" will take its rows out of live view \"%s\"",
 					   get_rel_name(def->source), def->name),
 				errhint("For totals that outlive their rows, pass on_change => 'keep_history'."));
-	if (relkind != RELKIND_VIEW && history_policy(def) != ON_CHANGE_IGNORE)
-		advise_index(def, split);
+	if (relkind != RELKIND_VIEW && history_policy(def) != ON_CHANGE_IGNORE &&
+		(index = live_missing_index(def->source, split->columns)) != NULL)
+		ereport(
+			NOTICE,
+			errmsg("an UPDATE or DELETE may make live view \"%s\" scan all of table \"%s\"",
+				   def->name, get_rel_name(def->source)),
+			errdetail(
+				"Some of its aggregates must then be recomputed, and no index finds a group's rows."),
+			errhint("If such changes are common: %s", index));
 }

@@ -32,6 +32,16 @@
 #include "totals/read.h"
 #include "totals/rollup.h"
 
+char *
+live_column_definition(const char *name, Node *expr)
+{
+	Oid collation = exprCollation(expr);
+
+	return psprintf("%s %s%s%s", name, sql_type_name(exprType(expr), exprTypmod(expr)),
+					OidIsValid(collation) ? " COLLATE " : "",
+					OidIsValid(collation) ? generate_collation_name(collation) : "");
+}
+
 static char *
 column_definitions(List *columns)
 {
@@ -39,16 +49,9 @@ column_definitions(List *columns)
 	ListCell *cell;
 
 	foreach (cell, columns)
-	{
-		StoredColumn *column = lfirst(cell);
-		Oid collation = exprCollation(column->expr);
-
-		definitions = lappend(
-			definitions, psprintf("%s %s%s%s", stored_column_name(column),
-								  sql_type_name(exprType(column->expr), exprTypmod(column->expr)),
-								  OidIsValid(collation) ? " COLLATE " : "",
-								  OidIsValid(collation) ? generate_collation_name(collation) : ""));
-	}
+		definitions =
+			lappend(definitions, live_column_definition(stored_column_name(lfirst(cell)),
+														((StoredColumn *) lfirst(cell))->expr));
 	return sql_join(definitions, ", ");
 }
 
@@ -115,8 +118,8 @@ totals_sql(const Definition *def, List *columns, bool with_unknown)
 					can_run_in_workers(def) ? "" : " AND matview_ch.without_workers()");
 }
 
-static const char *
-final_step_of(const Split *split)
+const char *
+live_final_step_of(const Split *split)
 {
 	if (split->level != split->final)
 		return FINAL_STEP_NESTED;
@@ -145,7 +148,7 @@ publish(Definition *def, Split *split, Node *ttl, const ViewRequest *request)
 	if (split->copies)
 		totals =
 			psprintf("SELECT once.* FROM (%s) AS once, matview_ch.copies(1, once.rows)", totals);
-	definition_set_option(def, OPTION_FINAL_STEP, final_step_of(split));
+	definition_set_option(def, OPTION_FINAL_STEP, live_final_step_of(split));
 	if (history_policy(def) != ON_CHANGE_MAINTAIN || definition_upstream(def) != NULL)
 		returning_give_id(def);
 	view_publish(def, split_final_sql(def, split, totals), request);
@@ -218,9 +221,10 @@ live_give_up_reading(Definition *def)
 void
 live_index_keys(const Definition *def)
 {
-	Rollup *rollup = rollup_open(def->relid);
+	bool has_totals = !definition_is_sliced(def) || OidIsValid(definition_part(def, PART_SLICES));
+	Rollup *rollup = has_totals ? rollup_open(def->relid) : NULL;
 
-	if (rollup->block != NULL && rollup->nkeys > 0 && !OidIsValid(rollup->index))
+	if (has_totals && rollup->block != NULL && rollup->nkeys > 0 && !OidIsValid(rollup->index))
 		sql_run("CREATE UNIQUE INDEX ON %s (%s) NULLS NOT DISTINCT",
 				sql_relation_name(rollup->rows),
 				stored_column_list(rollup->columns, rollup->nkeys, NULL));

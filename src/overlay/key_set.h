@@ -69,6 +69,16 @@ key_entry_value(const KeySet *set, const KeyEntry *entry, int column)
 			   : PointerGetDatum((const char *) entry + entry->values[column]);
 }
 
+static inline void
+key_set_read(const KeySet *keys, int number, Datum *values, bool *nulls)
+{
+	for (int i = 0; i < keys->ncolumns; i++)
+	{
+		values[i] = key_entry_value(keys, key_set_entry(keys, number), i);
+		nulls[i] = key_entry_is_null(key_set_entry(keys, number), i);
+	}
+}
+
 /* Roughly the bytes that it takes. */
 static inline Size
 key_set_size(const KeySet *set)

@@ -174,7 +174,7 @@ detach_source(Definition *def)
 	RefreshOptions options = {0};
 	RefreshResult result;
 
-	capture_lock_for_release(def->source, def);
+	capture_lock_for_release(definition_tables(def), def);
 	tree_refuse_pending_triggers(def->source);
 	if (!backlog_is_empty(def))
 	{

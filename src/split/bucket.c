@@ -28,6 +28,9 @@
 #define REMOTE_DAYS 10000000
 #define MAX_STEP_DAYS 400000
 
+/* Each range is tested against each partition when planning, and each row when no index serves. */
+#define MAX_RANGES 32
+
 typedef enum ZoneUse
 {
 	ZONE_UNUSED,
@@ -424,4 +427,49 @@ bucket_narrow(Node *condition)
 															 bucket_to_column(bucket, range)));
 	}
 	return implied;
+}
+
+static int
+compare_times(const void *a, const void *b)
+{
+	return (*(const int64 *) a > *(const int64 *) b) - (*(const int64 *) a < *(const int64 *) b);
+}
+
+/* The gap up to which neighbouring times must share a range, for there to be few enough. */
+static int64
+gap_to_bridge(const int64 *times, int count)
+{
+	int64 *gaps = palloc(sizeof(int64) * count);
+
+	if (count <= MAX_RANGES)
+		return 0;
+	for (int i = 1; i < count; i++)
+		gaps[i - 1] = times[i] - times[i - 1];
+	qsort(gaps, count - 1, sizeof(int64), compare_times);
+	return gaps[count - 1 - MAX_RANGES];
+}
+
+List *
+bucket_ranges(const Bucket *bucket, Oid type, Datum *values, int count)
+{
+	int64 *times = palloc(sizeof(int64) * count);
+	List *ranges = NIL;
+	int64 gap;
+
+	for (int i = 0; i < count; i++)
+		if (!bucket_time_of(values[i], type, &times[i]))
+			return NIL;
+	qsort(times, count, sizeof(int64), compare_times);
+	gap = gap_to_bridge(times, count);
+
+	for (int first = 0, last = 0; first < count; first = ++last)
+	{
+		while (last + 1 < count && times[last + 1] - times[last] <= gap)
+			last++;
+		ranges =
+			lappend(ranges, make_ands_explicit(bucket_conditions(
+								(Node *) bucket->column,
+								bucket_to_column(bucket, (TimeRange){times[first], times[last]}))));
+	}
+	return ranges;
 }

@@ -49,4 +49,8 @@ extern Node *bucket_range_of(Node *condition, TimeRange *range);
 /* The conditions on bare columns that a condition implies now. */
 extern List *bucket_narrow(Node *condition);
 
+/* A few ranges of the bucket's column, as conditions, that can give those values; NIL if unknown.
+ */
+extern List *bucket_ranges(const Bucket *bucket, Oid type, Datum *values, int count);
+
 #endif

@@ -66,9 +66,8 @@ flatten(Query *level, Node *node)
 	return read_directly(flatten_join_alias_vars(NULL, level, node), NULL);
 }
 
-/* Makes each Var name the input of a join that it comes from, and not the join. */
-static void
-flatten_joins(Query *level)
+void
+driver_flatten_joins(Query *level)
 {
 	ListCell *cell;
 
@@ -261,7 +260,8 @@ read_upstream_totals(Splitter *splitter, const Definition *upstream, Query *publ
 		split_refuse(psprintf("live view \"%s\", which has another owner", upstream->name),
 					 "It would read that view's internal tables.",
 					 "Give both views one owner.  " HINT_REFRESHABLE);
-	if (block == NULL || !only_selects(published) || published->jointree->quals != NULL ||
+	if (block == NULL || definition_is_sliced(upstream) || !only_selects(published) ||
+		published->jointree->quals != NULL ||
 		!published_final_step_is(upstream, FINAL_STEP_ONE_TO_ONE))
 		split_refuse(
 			psprintf("live view \"%s\"", upstream->name),
@@ -287,6 +287,9 @@ look_through_relation(Splitter *splitter, RangeTblEntry *rte)
 	if (rte->tablesample != NULL || !rte->inh)
 		split_refuse(rte->inh ? "TABLESAMPLE" : "ONLY", NULL, HINT_REFRESHABLE);
 	split->source = rte->relid;
+	if (def == NULL && get_rel_relkind(rte->relid) == RELKIND_VIEW)
+		split_refuse(psprintf("plain view \"%s\" as its driving table", get_rel_name(rte->relid)),
+					 NULL, "Write its query out.");
 	if (def == NULL)
 		return false;
 
@@ -336,7 +339,7 @@ driver_find(Splitter *splitter)
 			split_refuse("a query without a table", NULL, HINT_REFRESHABLE);
 		if (!list_member_ptr(levels, level))
 			levels = lcons(level, levels);
-		flatten_joins(level);
+		driver_flatten_joins(level);
 		split->totals = leftmost(linitial(level->jointree->fromlist));
 		rte = rt_fetch(split->totals, level->rtable);
 

@@ -28,6 +28,12 @@
 #include "split/stability.h"
 #include "split/template.h"
 
+static bool
+is_draft(const Definition *def)
+{
+	return !OidIsValid(def->namespace);
+}
+
 static Oid
 find_helper(const Definition *def, int number)
 {
@@ -250,13 +256,16 @@ pin_node(Node *node, void *def)
 Query *
 helper_pin(const Definition *def, Query *query)
 {
-	return (Query *) pin_node((Node *) query, unconstify(Definition *, def));
+	return is_draft(def) ? query
+						 : (Query *) pin_node((Node *) query, unconstify(Definition *, def));
 }
 
 Node *
 helper_pin_final(const Definition *def, Node *call)
 {
-	return stability_of_node(call) == STABILITY_FIXED ? call : pin_call(def, call, STABILITY_OWNER);
+	return is_draft(def) || stability_of_node(call) == STABILITY_FIXED
+			   ? call
+			   : pin_call(def, call, STABILITY_OWNER);
 }
 
 Node *
@@ -361,10 +370,13 @@ call_aggregate(const Definition *def, Oid aggfnoid, List *arguments, Oid state_t
 Node *
 helper_partial(const Definition *def, Aggref *aggref, Oid state_type)
 {
-	Node *partial =
+	Node *partial;
+
+	if (is_draft(def))
+		return (Node *) makeNullConst(state_type, -1, get_typcollation(state_type));
+	partial =
 		call_aggregate(def, aggref->aggfnoid, get_tlist_exprs(aggref->args, false), state_type,
 					   accumulator_catalog_row(aggref->aggfnoid)->aggtransfn, false);
-
 	castNode(Aggref, partial)->aggfilter = aggref->aggfilter;
 	return partial;
 }
@@ -375,6 +387,8 @@ helper_combine(const Definition *def, Oid aggfnoid, Node *state)
 	Oid combine = accumulator_catalog_row(aggfnoid)->aggcombinefn;
 	List *arguments = list_make1(state);
 
+	if (is_draft(def))
+		split_refuse("this aggregate here", NULL, HINT_REFRESHABLE);
 	if (!stability_is_fixed(combine))
 	{
 		Node *body =

@@ -366,7 +366,7 @@ measure_fold(const Measuring *call)
 	Oid type = resolve_aggregate_transtype(aggregate->aggfnoid, aggregate->aggtranstype, argtypes,
 										   get_aggregate_argtypes(call->aggref, argtypes));
 
-	if (!OidIsValid(aggregate->aggcombinefn))
+	if (!OidIsValid(aggregate->aggcombinefn) || (finishes && splitter->is_joined))
 		refuse_aggregate(call, "It has no combine function, so partial results cannot be merged.");
 	if (get_typtype(type) == TYPTYPE_PSEUDO ||
 		(finishes && aggregate->aggfnoid < FirstNormalObjectId))

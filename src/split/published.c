@@ -41,6 +41,24 @@ needs_more_than_a_total(Node *node, void *context)
 	return expression_tree_walker(node, needs_more_than_a_total, context);
 }
 
+/* A sliced view stores its slices' key first, wherever the final step has it. */
+Node *
+published_by_name(const Definition *def, Query *published, Node *expr)
+{
+	ListCell *cell;
+
+	expr = copyObject(expr);
+	foreach (cell, definition_is_sliced(def) ? pull_vars_of_level(expr, 0) : NIL)
+	{
+		Var *column = lfirst(cell);
+
+		column->varattnosyn = column->varattno =
+			get_attnum(definition_part(def, PART_ROWS),
+					   get_rte_attribute_name(linitial(published->rtable), column->varattno));
+	}
+	return expr;
+}
+
 static Node *
 map_column(Node *node, void *context)
 {
@@ -63,7 +81,7 @@ map_column(Node *node, void *context)
 					   column ? column->resname : "*", mapping->what, mapping->def->name),
 				errdetail("It is computed on reading, from several groups or from other tables."),
 				errhint("Use the columns that come from the driving table alone, unaggregated."));
-	return (Node *) copyObject(column->expr);
+	return published_by_name(mapping->def, mapping->published, (Node *) column->expr);
 }
 
 Node *

@@ -23,4 +23,7 @@ extern Node *published_to_stored(const Definition *def, Node *expr, const char *
 
 extern bool published_reads_only_keys(Node *stored, int nkeys);
 
+/* The same for an expression of the published query itself, on its totals alone. */
+extern Node *published_by_name(const Definition *def, Query *published, Node *expr);
+
 #endif

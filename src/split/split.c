@@ -60,8 +60,8 @@ refuse_unstable(Query *query)
 		split_refuse("FOR UPDATE or FOR SHARE", NULL, "Leave the clause out.");
 }
 
-static SortGroupClause *
-group_by(TargetEntry *entry, List *tlist)
+SortGroupClause *
+split_group_by(TargetEntry *entry, List *tlist)
 {
 	SortGroupClause *clause = makeNode(SortGroupClause);
 
@@ -71,8 +71,8 @@ group_by(TargetEntry *entry, List *tlist)
 	return clause;
 }
 
-static List *
-conjuncts_of(Node *condition)
+List *
+split_conjuncts(Node *condition)
 {
 	List *conjuncts = NIL;
 	ListCell *cell;
@@ -80,7 +80,7 @@ conjuncts_of(Node *condition)
 	if (!is_andclause(condition))
 		return condition ? list_make1(condition) : NIL;
 	foreach (cell, ((BoolExpr *) condition)->args)
-		conjuncts = list_concat(conjuncts, conjuncts_of(lfirst(cell)));
+		conjuncts = list_concat(conjuncts, split_conjuncts(lfirst(cell)));
 	return conjuncts;
 }
 
@@ -114,7 +114,7 @@ take_conditions(Splitter *splitter, Node *from)
 		quals = &((JoinExpr *) from)->quals;
 	}
 
-	foreach (cell, conjuncts_of(*quals))
+	foreach (cell, split_conjuncts(*quals))
 		if (lift_is_storable(splitter, lfirst(cell)))
 			block = lappend(block, lift_to_block(splitter, lfirst(cell)));
 		else
@@ -157,7 +157,7 @@ group_by_loose_keys(const Grouped *grouped, Query *level)
 			split_refuse(GROUPING_SETS " with an ungrouped column, or a computed key in a subquery",
 						 NULL, HINT_GROUP_IN_SUBQUERY);
 		level->targetList = lappend(level->targetList, entry);
-		level->groupClause = lappend(level->groupClause, group_by(entry, level->targetList));
+		level->groupClause = lappend(level->groupClause, split_group_by(entry, level->targetList));
 	}
 }
 
@@ -328,9 +328,29 @@ make_block(Splitter *splitter, Node *filter)
 
 		block->targetList = lappend(block->targetList, entry);
 		if (column->kind == STORED_KEY)
-			block->groupClause = lappend(block->groupClause, group_by(entry, block->targetList));
+			block->groupClause =
+				lappend(block->groupClause, split_group_by(entry, block->targetList));
 	}
 	return block;
+}
+
+void
+split_level(Splitter *splitter)
+{
+	Split *split = splitter->split;
+	Query *level = split->level;
+	Node *filter = conjunction_of(take_conditions(splitter, (Node *) level->jointree));
+	bool aggregating = split_aggregates(level);
+
+	lift_require_keys(splitter, filter);
+	measure_rows(splitter);
+
+	/* A trial finds all the keys, and so where the measures are and whether to regroup. */
+	(aggregating ? rewrite_aggregating : rewrite_plain)(splitter, copyObject(level));
+	(aggregating ? rewrite_aggregating : rewrite_plain)(splitter, level);
+
+	split->columns = list_concat_copy(splitter->keys, splitter->measures);
+	split->block = make_block(splitter, filter);
 }
 
 Split *
@@ -338,26 +358,11 @@ split_query(const Definition *def, Query *query)
 {
 	Split *split = palloc0(sizeof(Split));
 	Splitter splitter = {def, split};
-	Query *level;
-	Node *filter;
-	bool aggregating;
 
 	refuse_unstable(query);
 	split->final = copyObject(query);
 	driver_find(&splitter);
-	level = split->level;
-	filter = conjunction_of(take_conditions(&splitter, (Node *) level->jointree));
-	lift_require_keys(&splitter, filter);
-	measure_rows(&splitter);
-
-	aggregating = split_aggregates(level);
-
-	/* A trial finds all the keys, and so where the measures are and whether to regroup. */
-	(aggregating ? rewrite_aggregating : rewrite_plain)(&splitter, copyObject(level));
-	(aggregating ? rewrite_aggregating : rewrite_plain)(&splitter, level);
-
-	split->columns = list_concat_copy(splitter.keys, splitter.measures);
-	split->block = make_block(&splitter, filter);
+	split_level(&splitter);
 	return split;
 }
 

@@ -29,6 +29,18 @@ typedef struct Split
 /* Refuses a query that cannot be kept right.  It may create helpers for `def`. */
 extern Split *split_query(const Definition *def, Query *query);
 
+/*
+ * joined.c.  Splits one level of `final`, in place, with all of its FROM and WHERE
+ * in the block.  Only slices can keep such totals.
+ */
+extern Split *split_joined(const Definition *def, Query *final, Query *level);
+
+/* While a level selects from nothing but a subquery that only joins and filters, merges the two. */
+extern void split_absorb_subquery(Query *level);
+
+/* The level's one item of FROM, if that is a subquery and the level reads nothing else. */
+extern RangeTblEntry *split_only_subquery(Query *level);
+
 /* The final step as text, given a SELECT of the totals. */
 extern char *split_final_sql(const Definition *def, Split *split, const char *totals);
 

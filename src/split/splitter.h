@@ -14,6 +14,7 @@ typedef struct Splitter
 	const Definition *def;
 	Split *split;
 	RangeTblEntry *driver;
+	bool is_joined; /* the driver is all of FROM, and no helper may be made for the block */
 	List *upstream; /* if the driver is a live view's totals, their StoredColumns */
 	List *keys;		/* StoredColumns */
 	List *measures; /* the same, starting with "rows" */
@@ -32,8 +33,20 @@ split_aggregates(const Query *query)
 /* split.c */
 pg_noreturn extern void split_refuse(const char *construct, const char *detail, const char *hint);
 
+/* Splits the level, once the driver is known. */
+extern void split_level(Splitter *splitter);
+
+/* Makes an entry of a target list one to group by. */
+extern SortGroupClause *split_group_by(TargetEntry *entry, List *tlist);
+
+/* What a condition joins with AND, at any depth. */
+extern List *split_conjuncts(Node *condition);
+
 /* driver.c: sets the level, source and driver, after making the query read a table directly. */
 extern void driver_find(Splitter *splitter);
+
+/* Makes each Var name the input of a join that it comes from, and not the join. */
+extern void driver_flatten_joins(Query *level);
 
 /* Makes the joins of a level agree with the columns of their inputs, for the deparser. */
 extern void driver_rebuild_joins(Query *level);

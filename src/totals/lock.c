@@ -13,14 +13,6 @@
 #include "definition/tree.h"
 #include "totals/jobs.h"
 
-static bool
-acquire(Oid relid, LOCKMODE mode, bool wait)
-{
-	if (OidIsValid(relid) && wait)
-		LockRelationOid(relid, mode);
-	return !OidIsValid(relid) || wait || ConditionalLockRelationOid(relid, mode);
-}
-
 Rollup *
 live_lock(const Definition *def, bool wait)
 {
@@ -30,9 +22,9 @@ live_lock(const Definition *def, bool wait)
 		return NULL;
 
 	/* What changes the source or the storage locks the view exclusively, so `def` is still true. */
-	if (!acquire(definition_root_source(def), AccessShareLock, wait) ||
-		!acquire(definition_part(def, PART_ROWS), RowExclusiveLock, wait) ||
-		!acquire(definition_part(def, PART_INBOX), RowExclusiveLock, wait))
+	if (!job_lock_relation(definition_root_source(def), AccessShareLock, wait) ||
+		!job_lock_relation(definition_part(def, PART_ROWS), RowExclusiveLock, wait) ||
+		!job_lock_relation(definition_part(def, PART_INBOX), RowExclusiveLock, wait))
 		return NULL;
 	return rollup_open(def->relid);
 }
@@ -45,7 +37,7 @@ live_lock_partitions(const Rollup *rollup, bool wait)
 	ListCell *cell;
 
 	foreach (cell, find_all_inheritors(source, NoLock, NULL))
-		if (!acquire(lfirst_oid(cell), AccessShareLock, wait))
+		if (!job_lock_relation(lfirst_oid(cell), AccessShareLock, wait))
 			return false;
 	tree_refuse_pending_triggers(source);
 	return true;

@@ -52,7 +52,7 @@ plan_keys(Oid table)
 	Rollup *rollup = rollup_open(table);
 	List *keys = NIL;
 
-	if (table != rollup->rows)
+	if (table != rollup->rows || !OidIsValid(rollup->inbox))
 		ereport(ERROR, errcode(ERRCODE_WRONG_OBJECT_TYPE),
 				errmsg("\"%s\" does not hold a live view's totals", get_rel_name(table)));
 	for (int i = 0; i < rollup->nkeys; i++)

@@ -25,9 +25,6 @@
 #include "totals/snapshot.h"
 #include "totals/total.h"
 
-/* Each range is tested against each partition when planning, and each row when no index serves. */
-#define MAX_RANGES 32
-
 typedef struct Recomputing
 {
 	Rollup *rollup;
@@ -92,52 +89,6 @@ is_among(Node *key, const KeyColumn *column, Datum *values, int count)
 	return (Node *) test;
 }
 
-static int
-compare_times(const void *a, const void *b)
-{
-	return (*(const int64 *) a > *(const int64 *) b) - (*(const int64 *) a < *(const int64 *) b);
-}
-
-/* The gap up to which neighbouring times must share a range, for there to be few enough. */
-static int64
-gap_to_bridge(const int64 *times, int count)
-{
-	int64 *gaps = palloc(sizeof(int64) * count);
-
-	if (count <= MAX_RANGES)
-		return 0;
-	for (int i = 1; i < count; i++)
-		gaps[i - 1] = times[i] - times[i - 1];
-	qsort(gaps, count - 1, sizeof(int64), compare_times);
-	return gaps[count - 1 - MAX_RANGES];
-}
-
-/* The ranges of the bucket's column that can give those values; NIL if they cannot be told. */
-static List *
-ranges_of(const Bucket *bucket, Oid type, Datum *values, int count)
-{
-	int64 *times = palloc(sizeof(int64) * count);
-	List *ranges = NIL;
-	int64 gap;
-
-	for (int i = 0; i < count; i++)
-		if (!bucket_time_of(values[i], type, &times[i]))
-			return NIL;
-	qsort(times, count, sizeof(int64), compare_times);
-	gap = gap_to_bridge(times, count);
-
-	for (int first = 0, last = 0; first < count; first = ++last)
-	{
-		while (last + 1 < count && times[last + 1] - times[last] <= gap)
-			last++;
-		ranges =
-			lappend(ranges, make_ands_explicit(bucket_conditions(
-								(Node *) bucket->column,
-								bucket_to_column(bucket, (TimeRange){times[first], times[last]}))));
-	}
-	return ranges;
-}
-
 static List *
 key_conditions(const Rollup *rollup, List *totals, int i)
 {
@@ -165,7 +116,7 @@ key_conditions(const Rollup *rollup, List *totals, int i)
 	}
 
 	if (bucket != NULL && bucket->steps != NIL)
-		ranges = ranges_of(bucket, rollup->keys[i].type, values, count);
+		ranges = bucket_ranges(bucket, rollup->keys[i].type, values, count);
 	if (ranges != NIL)
 		conditions = list_make1(or_null(ranges, (Node *) bucket->column, may_be_null));
 	if (count == 0)

@@ -32,6 +32,9 @@ struct Resolver
 	bool started;
 	TupleTableSlot *row; /* the next from the queue; NULL at its end */
 
+	bool leaves_stale;
+	bool ignores_merged;
+
 	/* For finding merged rows. */
 	Relation rows;
 	Relation index;
@@ -56,6 +59,16 @@ resolver_begin(Rollup *rollup, Snapshot snapshot, const KeyOrder *order, int nor
 	resolver->queue = queue_begin(rollup, order, norder);
 	resolver->batch_context =
 		AllocSetContextCreate(CurrentMemoryContext, "matview_ch totals", ALLOCSET_DEFAULT_SIZES);
+	return resolver;
+}
+
+Resolver *
+resolver_begin_without_source(Rollup *rollup, Snapshot snapshot, bool ignores_merged)
+{
+	Resolver *resolver = resolver_begin(rollup, snapshot, NULL, 0);
+
+	resolver->leaves_stale = true;
+	resolver->ignores_merged = ignores_merged;
 	return resolver;
 }
 
@@ -224,7 +237,8 @@ resolve_group(Resolver *resolver)
 
 	while (more && tally_sign_of(&resolver->tally, resolver->row) != SIGN_ADDED)
 		more = tally_row(resolver, total);
-	add_stored_row(resolver, total);
+	if (!resolver->ignores_merged)
+		add_stored_row(resolver, total);
 	while (more)
 		more = tally_row(resolver, total);
 	tally_finish(&resolver->tally, total);
@@ -248,7 +262,7 @@ resolve_batch(Resolver *resolver)
 		Total *total = resolve_group(resolver);
 
 		resolver->batch = lappend(resolver->batch, total);
-		if (total->stale)
+		if (total->stale && !resolver->leaves_stale)
 			stale = lappend(stale, total);
 	}
 	accumulator_memory_reset(&rollup->memory);
@@ -272,7 +286,7 @@ resolver_next(Resolver *resolver)
 	if (!resolver->started)
 	{
 		resolver->started = true;
-		if (advance(resolver))
+		if (advance(resolver) && !resolver->ignores_merged)
 			open_rows(resolver);
 	}
 	if (resolver->position == list_length(resolver->batch))

@@ -16,6 +16,10 @@ typedef struct Resolver Resolver;
 extern Resolver *resolver_begin(Rollup *rollup, Snapshot snapshot, const KeyOrder *order,
 								int norder);
 
+/* One that gives stale totals as they are, and may start every group from nothing. */
+extern Resolver *resolver_begin_without_source(Rollup *rollup, Snapshot snapshot,
+											   bool ignores_merged);
+
 /* Takes a row of the inbox.  Give it all that the snapshot sees of a group, if any removes rows. */
 extern void resolver_add(Resolver *resolver, HeapTuple row);
 

@@ -207,20 +207,27 @@ static void
 prepare_reading(Rollup *rollup)
 {
 	Relation rows = open_part(rollup, rollup->rows);
-	Relation inbox = open_part(rollup, rollup->inbox);
+	Relation inbox = OidIsValid(rollup->inbox) ? open_part(rollup, rollup->inbox) : NULL;
 	TupleDesc stored;
 
-	rollup->desc = CreateTupleDescCopy(RelationGetDescr(inbox));
-	require(rollup->desc->natts > 0 && inbox->rd_tableam == GetHeapamTableAmRoutine(), rollup);
+	rollup->desc = CreateTupleDescCopy(RelationGetDescr(inbox ? inbox : rows));
+	require(rollup->desc->natts > 0 && (inbox ? inbox->rd_tableam == GetHeapamTableAmRoutine()
+											  : definition_is_sliced(rollup->def)),
+			rollup);
 	rollup->ncolumns = rollup->desc->natts - 1;
 	stored = CreateTemplateTupleDesc(rollup->ncolumns);
 	for (int attnum = 1; attnum <= rollup->ncolumns; attnum++)
 		TupleDescCopyEntry(stored, attnum, rollup->desc, attnum);
-	require_columns(rollup, inbox, stored, INT2OID);
 	require_columns(rollup, rows, stored, INT2ARRAYOID);
 	rollup->nkeys =
 		attnameAttNum(rows, stored_column_name(&(StoredColumn){STORED_ROWS}), false) - 1;
-	unmerged_close_inbox(inbox);
+	if (inbox != NULL)
+	{
+		require_columns(rollup, inbox, stored, INT2OID);
+		unmerged_close_inbox(inbox);
+	}
+	else
+		TupleDescInitEntry(rollup->desc, rollup->ncolumns + 1, "sign", INT2OID, -1, 0);
 	relation_close(rows, NoLock);
 	prepare_keys(rollup);
 }
@@ -255,7 +262,8 @@ prepare_merging(Rollup *rollup)
 	require_columns(rollup, rows, stored, INT2ARRAYOID);
 	rollup->index = find_key_index(rollup, rows);
 	relation_close(rows, NoLock);
-	inspect_source(rollup);
+	if (OidIsValid(rollup->inbox))
+		inspect_source(rollup);
 	prepare_measures(rollup);
 }
 
@@ -275,8 +283,8 @@ build_rollup(CacheEntry *entry, Oid relid)
 	cache_watch(entry, def->source);
 	cache_watch(entry, definition_part(def, PART_BLOCK));
 
-	*rollup =
-		(Rollup){entry, def, definition_part(def, PART_ROWS), definition_part(def, PART_INBOX)};
+	*rollup = (Rollup){entry, def, definition_part(def, PART_ROWS),
+					   definition_is_sliced(def) ? InvalidOid : definition_part(def, PART_INBOX)};
 	rollup->filtered = OidIsValid(definition_part(def, PART_ROW_FILTER));
 	prepare_reading(rollup);
 	rollup->block = sql_view_query(definition_part(def, PART_BLOCK));

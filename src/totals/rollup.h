@@ -30,7 +30,7 @@ typedef struct Rollup
 	CacheEntry *entry;
 	Definition *def;
 	Oid rows;
-	Oid inbox;
+	Oid inbox; /* invalid if the totals are summed from slices */
 	int nkeys;
 	int ncolumns;	/* the inbox then has the sign, and merged rows their unknown columns */
 	TupleDesc desc; /* the inbox's */

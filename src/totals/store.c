@@ -183,7 +183,7 @@ write_total(Store *store, const Total *total)
 
 	rollup_fill_slot(store->rollup, store->new_row, total->values, total->nulls,
 					 (NullableDatum){total->values[unknown], total->nulls[unknown]});
-	if (stays && !fits_indexes(store))
+	if (stays && OidIsValid(store->rollup->inbox) && !fits_indexes(store))
 	{
 		park(store, total);
 		stays = false;

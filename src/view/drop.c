@@ -61,7 +61,7 @@ drop_prepare(Definition *def, DropBehavior behavior)
 
 	if (!is_our_view(def))
 	{
-		drop_definition(def, definition_root_source(def), behavior);
+		drop_definition(def, definition_tables(def), behavior);
 		return;
 	}
 	objects = new_object_addresses();
@@ -71,7 +71,7 @@ drop_prepare(Definition *def, DropBehavior behavior)
 }
 
 static void
-drop(const Definition *def, Oid root_source, DropBehavior behavior, bool keeps_view)
+drop(const Definition *def, List *tables, DropBehavior behavior, bool keeps_view)
 {
 	ObjectAddresses *objects = new_object_addresses();
 	ObjectAddress view;
@@ -88,8 +88,7 @@ drop(const Definition *def, Oid root_source, DropBehavior behavior, bool keeps_v
 	job_lock(def->relid);
 
 	/* Writers lock the source and then the storage, so we must too. */
-	if (OidIsValid(root_source))
-		capture_lock_for_release(root_source, def);
+	capture_lock_for_release(tables, def);
 
 	defs = with_nested_definitions(def);
 	foreach (cell, defs)
@@ -102,20 +101,20 @@ drop(const Definition *def, Oid root_source, DropBehavior behavior, bool keeps_v
 		run_state_forget_view(lfirst(cell));
 	returning_forget(def);
 	wakeup_definitions_at_commit();
-	if (OidIsValid(root_source))
-		capture_release(root_source);
+	foreach (cell, tables)
+		capture_release(lfirst_oid(cell));
 }
 
 void
-drop_definition(const Definition *def, Oid root_source, DropBehavior behavior)
+drop_definition(const Definition *def, List *tables, DropBehavior behavior)
 {
-	drop(def, root_source, behavior, false);
+	drop(def, tables, behavior, false);
 }
 
 void
 drop_all_but_view(const Definition *def)
 {
-	drop(def, definition_root_source(def), DROP_RESTRICT, true);
+	drop(def, definition_tables(def), DROP_RESTRICT, true);
 }
 
 /* For a view that goes by a cascade, of which core knows only the parts. */

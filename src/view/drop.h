@@ -9,7 +9,7 @@
 
 extern void drop_announce(const Definition *def);
 extern void drop_prepare(Definition *def, DropBehavior behavior);
-extern void drop_definition(const Definition *def, Oid root_source, DropBehavior behavior);
+extern void drop_definition(const Definition *def, List *tables, DropBehavior behavior);
 
 /* Leaves a plain view, which must no longer read any of the parts. */
 extern void drop_all_but_view(const Definition *def);

@@ -305,6 +305,14 @@ renaming_from_storage(const Definition *def, Oid storage)
 	return renaming;
 }
 
+bool
+index_is_own(Oid index)
+{
+	const char *comment = GetComment(index, RelationRelationId, 0);
+
+	return comment != NULL && strcmp(comment, OWN_INDEX_COMMENT) == 0;
+}
+
 List *
 index_list(Oid relid, const Definition *def)
 {
@@ -326,7 +334,8 @@ index_list(Oid relid, const Definition *def)
 		IndexStmt *index = parse_index(pg_get_indexdef_string(lfirst_oid(cell)));
 
 		/* Only the index on its keys is. */
-		if (index->unique && def != NULL && def->kind == KIND_LIVE)
+		if ((index->unique || index_is_own(lfirst_oid(cell))) && def != NULL &&
+			def->kind == KIND_LIVE)
 			continue;
 		if (def != NULL && indexes == NIL)
 			renaming = renaming_from_storage(def, storage);

@@ -25,4 +25,8 @@ extern Oid index_map_to_target(const Definition *def, IndexStmt *index, List *at
 extern List *index_list(Oid relid, const Definition *def);
 extern void index_create_again(const Definition *def, List *indexes);
 
+/* The comment of an index that a view has made for itself, and makes again as it needs. */
+#define OWN_INDEX_COMMENT "internal: made by matview_ch"
+extern bool index_is_own(Oid index);
+
 #endif

@@ -39,7 +39,7 @@ view_kind(const Definition *def)
 		ereport(ERROR, errcode(ERRCODE_WRONG_OBJECT_TYPE),
 				errmsg("\"%s\" is a state table, not a view", def->name),
 				errhint("Change it with set_engine(), and merge it with optimize()."));
-	return kinds[def->kind];
+	return definition_is_sliced(def) ? &sliced_kind : kinds[def->kind];
 }
 
 void

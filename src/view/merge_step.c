@@ -5,6 +5,7 @@
 #include "postgres.h"
 
 #include "engine/engine.h"
+#include "slice/slice.h"
 #include "totals/jobs.h"
 #include "view/merge_step.h"
 #include "view/tuning.h"
@@ -37,13 +38,17 @@ run(Step step)
 MergeOutcome
 merge_step(const Definition *def, MergeStep *step)
 {
-	return run(
-		(Step){def->kind == KIND_STATE_TABLE ? engine_merge_step : live_merge_step, def, step});
+	return run((Step){def->kind == KIND_STATE_TABLE ? engine_merge_step
+					  : definition_is_sliced(def)	? slice_merge_step
+													: live_merge_step,
+					  def, step});
 }
 
 MergeOutcome
 merge_expire_step(const Definition *def, MergeStep *step)
 {
-	return run(
-		(Step){def->kind == KIND_STATE_TABLE ? engine_expire_step : live_expire_step, def, step});
+	return run((Step){def->kind == KIND_STATE_TABLE ? engine_expire_step
+					  : definition_is_sliced(def)	? slice_merge_step
+													: live_expire_step,
+					  def, step});
 }

@@ -202,7 +202,7 @@ add_readers(List *commands, const Definition *def, Oid table, List *readers)
 static List *
 derive(const Definition *def, List *sources, bool known, bool is_blanket)
 {
-	static const Part storage[] = {PART_ROWS, PART_INBOX, PART_GAPS, PART_PRESENT};
+	static const Part storage[] = {PART_ROWS, PART_SLICES, PART_INBOX, PART_GAPS, PART_PRESENT};
 	static const Part queries[] = {PART_QUERY, PART_BLOCK};
 	List *readers = table_grantees(def->relid, ACL_SELECT);
 	List *commands = NIL;

@@ -11,6 +11,7 @@
 #include "utils/syscache.h"
 
 #include "base/sql.h"
+#include "slice/expand.h"
 #include "view/row_security.h"
 
 bool
@@ -99,8 +100,20 @@ row_security_follow_relation(Oid relid)
 	ListCell *cell;
 
 	foreach (cell, definition_list_readers(relid))
-		row_security_check_query(
-			lfirst(cell), sql_view_query(definition_part(lfirst(cell), PART_QUERY)), &unchanged);
+	{
+		Definition *def = lfirst(cell);
+		Query *query = sql_view_query(definition_part(def, PART_QUERY));
+		OwnerContext context;
+
+		row_security_check_query(def, query, &unchanged);
+		if (!definition_is_sliced(def))
+			continue;
+
+		/* It reads the tables of plain views itself. */
+		definition_enter(&context, def);
+		row_security_check_query(def, expand_query(def, query), &unchanged);
+		owner_leave(&context);
+	}
 	foreach (cell, definition_list_by_target(relid))
 		if (((Definition *) lfirst(cell))->kind == KIND_REFRESHABLE &&
 			!OidIsValid(definition_part(lfirst(cell), PART_ROW_FILTER)))

@@ -109,6 +109,7 @@ typedef struct ViewKind
 
 /* Each is defined in its kind's folder, and reached only through view_kind(). */
 extern const ViewKind live_kind;
+extern const ViewKind sliced_kind;
 extern const ViewKind incremental_kind;
 extern const ViewKind refreshable_kind;
 

@@ -59,6 +59,7 @@ view_lock(const Definition *def)
 {
 	List *wanted = patience_want(NIL, def->relid, AccessExclusiveLock);
 	List *chain = definition_list_by_source(def->relid);
+	ListCell *cell;
 
 	for (int i = 0; def->kind == KIND_LIVE && i < list_length(chain); i++)
 	{
@@ -67,5 +68,7 @@ view_lock(const Definition *def)
 		wanted = patience_want(wanted, reader, AccessExclusiveLock);
 		chain = list_concat(chain, definition_list_by_source(reader));
 	}
-	patience_lock(patience_want(wanted, definition_root_source(def), ShareRowExclusiveLock));
+	foreach (cell, definition_tables(def))
+		wanted = patience_want(wanted, lfirst_oid(cell), ShareRowExclusiveLock);
+	patience_lock(wanted);
 }

@@ -70,16 +70,19 @@ is_free(Oid relid)
 static const char *
 damage_of(const Definition *def)
 {
-	Oid source = definition_root_source(def);
-	Oid block = definition_part(def, def->kind == KIND_INCREMENTAL ? PART_QUERY : PART_BLOCK);
+	List *tables = definition_tables(def);
+	Oid block = definition_part(
+		def, def->kind == KIND_INCREMENTAL || definition_is_sliced(def) ? PART_QUERY : PART_BLOCK);
 	Gap gap = GAP_NONE;
 	Query *query;
+	ListCell *cell;
 
-	if (OidIsValid(source) && triggers_inspect(source, NULL).missing)
-		return "A trigger on its source is disabled or missing.";
+	foreach (cell, tables)
+		if (triggers_inspect(lfirst_oid(cell), NULL).missing)
+			return "A trigger on its source is disabled or missing.";
 	if (def->kind == KIND_STATE_TABLE || !is_free(def->relid))
 		return NULL;
-	if (OidIsValid(source) && is_free(def->target) && (query = sql_view_query(block)) != NULL &&
+	if (tables != NIL && is_free(def->target) && (query = sql_view_query(block)) != NULL &&
 		!privileges_suffice(def, query, NULL))
 		return "Its owner lacks a privilege that it needs.";
 	if (!history_can_be_refilled(def) && is_free(definition_part(def, PART_INBOX)) &&
@@ -128,7 +131,8 @@ status_stored_bytes(const Definition *def)
 	int64 bytes = 0;
 	ListCell *cell;
 
-	foreach (cell, lappend_oid(tables, definition_part(def, PART_INBOX)))
+	foreach (cell, list_concat(tables, list_make2_oid(definition_part(def, PART_INBOX),
+													  definition_part(def, PART_SLICES))))
 	{
 		Oid relid = lfirst_oid(cell);
 

@@ -15,6 +15,16 @@ BEGIN ATOMIC
 	SELECT matview_ch.create_view(name, query, on_change => on_change);
 END;
 
+-- The same under a name of its own, and without notices.
+CREATE FUNCTION harness.keep_quietly(query text) RETURNS boolean LANGUAGE plpgsql
+SET client_min_messages = warning AS $$
+DECLARE
+	name text := 'kept_' || count(*) FROM harness.queries;
+BEGIN
+	CALL harness.keep(name, query);
+	RETURN true;
+END $$;
+
 CREATE FUNCTION harness.columns_of(rel regclass) RETURNS text LANGUAGE sql
 RETURN (SELECT string_agg(format('%I %s %s', attname, format_type(atttypid, atttypmod), attcollation),
 						  ', ' ORDER BY attnum)
@@ -27,7 +37,7 @@ DECLARE
 BEGIN
 	FOR q IN SELECT * FROM queries WHERE to_regclass(name) IS NOT NULL ORDER BY position LOOP
 		RETURN QUERY EXECUTE format($q$
-			WITH got AS (SELECT v::text FROM %s AS v), expected AS (SELECT q::text FROM (%s) AS q)
+			WITH got AS (SELECT ROW(v.*)::text AS v FROM %s AS v), expected AS (SELECT ROW(q.*)::text AS q FROM (%s) AS q)
 			SELECT %1$L || ' has an extra ' || v FROM (TABLE got EXCEPT ALL TABLE expected) AS extra
 			UNION ALL
 			SELECT %1$L || ' lacks ' || q FROM (TABLE expected EXCEPT ALL TABLE got) AS missing$q$,

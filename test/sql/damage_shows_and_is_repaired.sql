@@ -52,7 +52,8 @@ SELECT * FROM "Old Rows", "Old View";
 CREATE FUNCTION with_keys(count int) RETURNS text LANGUAGE sql
 RETURN (SELECT format('SELECT count(*) FROM hits GROUP BY %s', string_agg(format('nullif(n, %s)', i), ', '))
 		FROM generate_series(1, count) AS i);
-SELECT refusal(with_keys(33));
+SELECT detail FROM explain_view(with_keys(33)) WHERE topic = 'plan';
+SELECT create_view('too_wide', with_keys(33), on_change => 'keep_history');
 DELETE FROM queries;
 CALL keep('widest', with_keys(32));
 INSERT INTO hits VALUES (NULL, 31), (NULL, 32), (NULL, 32);

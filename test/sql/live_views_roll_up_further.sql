@@ -66,7 +66,9 @@ TRUNCATE hits;
 CALL hit(1, 10);
 SELECT verify();
 
-SELECT refusal(query) FROM (VALUES
+-- What does more than roll a view up is kept in slices.
+BEGIN;
+SELECT count(keep_quietly(query)) FROM (VALUES
 	('SELECT count(*) FROM minutes'),
 	('SELECT avg(n) FROM minutes'),
 	('SELECT max(n) FROM minutes'),
@@ -79,7 +81,10 @@ SELECT refusal(query) FROM (VALUES
 	('SELECT n, sum(ms) FROM minutes GROUP BY 1'),
 	('SELECT page FROM minutes'),
 	('SELECT sum(n) FROM days'),
-	('SELECT sum(sum) FROM sections')) AS refused (query);
+	('SELECT sum(sum) FROM sections')) AS sliced (query);
+CALL hit(11, 20);
+SELECT differences();
+ROLLBACK;
 
 DROP VIEW hours;
 DROP VIEW hours CASCADE;

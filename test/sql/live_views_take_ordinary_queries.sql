@@ -190,37 +190,12 @@ CREATE MATERIALIZED VIEW core_view AS SELECT * FROM shops;
 CREATE UNLOGGED TABLE scratch (a int);
 CREATE FUNCTION looks_up(int) RETURNS text LANGUAGE sql STABLE RETURN (SELECT city FROM shops WHERE shop = $1);
 SELECT refusal(query) FROM (VALUES
-	('SELECT count(*) FROM sales WHERE ts > now()'),
-	('SELECT count(*) FROM sales WHERE ts > current_date'),
 	('SELECT random() < 0.5, count(*) FROM sales GROUP BY 1'),
-	('SELECT age(ts), count(*) FROM sales GROUP BY 1'),
 	('SELECT count(*) FROM sales WHERE item = current_setting(''role'')'),
 	('SELECT looks_up(shop), count(*) FROM sales GROUP BY 1'),
-	('SELECT percentile_cont(0.5) WITHIN GROUP (ORDER BY qty) FROM sales'),
-	('SELECT array_agg(id ORDER BY id) FROM sales'),
-	('SELECT xmlagg(xmltext) FROM (SELECT NULL::xml AS xmltext FROM sales) AS s'),
-	('SELECT corr(qty, id) FROM sales'),
-	('SELECT quantile(qty, id) FROM sales'),
-	('SELECT argMax(mood, id) FROM sales'),
-	('SELECT stddev(rate) FROM sales JOIN shops USING (shop)'),
-	('SELECT count(*) FROM sales RIGHT JOIN shops USING (shop)'),
-	('SELECT count(*) FROM sales FULL JOIN shops USING (shop)'),
-	('SELECT shop FROM sales UNION ALL SELECT shop FROM shops'),
-	('SELECT count(*) FROM (SELECT * FROM sales LIMIT 5) AS s'),
-	('SELECT 1 AS one, count(*) + 1 AS n FROM sales GROUP BY ROLLUP (1)'),
-	('SELECT a, b FROM (SELECT shop AS a, shop AS b FROM sales) AS s GROUP BY GROUPING SETS (a, b)'),
-	('SELECT shop + 1 FROM (SELECT shop, shop + 1 AS next FROM sales) AS s GROUP BY ROLLUP (shop, next)'),
-	('SELECT item FROM sales GROUP BY id, ROLLUP (shop)'),
-	('SELECT to_jsonb(s) FROM (SELECT item, count(*) FROM sales GROUP BY 1) AS s'),
-	('SELECT count(*) FROM sales WHERE ts::date > ALL (SELECT opened FROM shops)'),
-	('SELECT count(*) FROM generate_series(1, 3)'),
-	('SELECT 1 AS one'),
-	('SELECT count(*) FROM ONLY sales'),
 	('SELECT count(*) FROM sales TABLESAMPLE SYSTEM (5)'),
 	('SELECT xmin::text, count(*) FROM sales GROUP BY 1'),
-	('SELECT count(sales) FROM sales'),
 	('SELECT id FROM sales FOR UPDATE'),
-	('SELECT count(*) FROM plain_view'),
 	('SELECT count(*) FROM core_view'),
 	('SELECT count(*) FROM scratch'),
 	('SELECT count(*) FROM _mv_around_rows'),
@@ -231,6 +206,36 @@ SELECT refusal(query) FROM (VALUES
 	('DELETE FROM sales'),
 	('SELECT 1 FROM sales; DROP TABLE sales')) AS refused (query);
 SELECT count(*) FROM pg_class WHERE relname LIKE '%refused%';
+
+-- What totals of one table cannot keep is kept in slices.
+SELECT count(keep_quietly(query)) FROM (VALUES
+	('SELECT count(*) FROM sales WHERE ts > now()'),
+	('SELECT count(*) FROM sales WHERE ts > current_date'),
+	('SELECT age(ts), count(*) FROM sales GROUP BY 1'),
+	('SELECT percentile_cont(0.5) WITHIN GROUP (ORDER BY qty) FROM sales'),
+	('SELECT array_agg(id ORDER BY id) FROM sales'),
+	('SELECT xmlagg(xmltext) FROM (SELECT NULL::xml AS xmltext FROM sales) AS s'),
+	('SELECT corr(qty, id) FROM sales'),
+	('SELECT argMax(mood, id) FROM sales'),
+	('SELECT stddev(rate) FROM sales JOIN shops USING (shop)'),
+	('SELECT count(*) FROM sales RIGHT JOIN shops USING (shop)'),
+	('SELECT count(*) FROM sales FULL JOIN shops USING (shop)'),
+	('SELECT shop FROM sales UNION ALL SELECT shop FROM shops'),
+	('SELECT count(*) FROM (SELECT * FROM sales ORDER BY id LIMIT 5) AS s'),
+	('SELECT 1 AS one, count(*) + 1 AS n FROM sales GROUP BY ROLLUP (1)'),
+	('SELECT a, b FROM (SELECT shop AS a, shop AS b FROM sales) AS s GROUP BY GROUPING SETS (a, b)'),
+	('SELECT shop + 1 FROM (SELECT shop, shop + 1 AS next FROM sales) AS s GROUP BY ROLLUP (shop, next)'),
+	('SELECT item FROM sales GROUP BY id, ROLLUP (shop)'),
+	('SELECT to_jsonb(s) FROM (SELECT item, count(*) FROM sales GROUP BY 1) AS s'),
+	('SELECT count(*) FROM sales WHERE ts::date > ALL (SELECT opened FROM shops)'),
+	('SELECT count(*) FROM generate_series(1, 3)'),
+	('SELECT 1 AS one'),
+	('SELECT count(*) FROM ONLY sales'),
+	('SELECT count(sales) FROM sales'),
+	('SELECT count(*) FROM plain_view')) AS sliced (query);
+CALL sell(101, 110);
+UPDATE sales SET qty = qty + 1, shop = shop + 1 WHERE id % 4 = 0 AND qty < 7;
+SELECT verify();
 
 -- An error in a view's expression rolls the insert back, and names the view.
 CALL keep('fragile', $$ SELECT sum(100 / (qty - 9)) FROM sales $$);

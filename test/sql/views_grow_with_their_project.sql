@@ -97,7 +97,7 @@ CREATE OR REPLACE VIEW at_once AS SELECT k, max(v)::numeric / count(*) AS ratio,
 SELECT pg_relation_filenode('_mv_at_once_rows') = :file AS same_table;
 SELECT view, status FROM states WHERE view IN ('at_once', 'rolled');
 SELECT * FROM check_view('at_once') UNION ALL SELECT * FROM check_view('rolled');
-CREATE OR REPLACE VIEW at_once AS SELECT k, max(v)::numeric / count(*) AS ratio, max(v) AS v FROM wide GROUP BY 1;
+CREATE OR REPLACE VIEW at_once AS SELECT k, max(v)::numeric / count(*) AS ratio, max(v)::text AS v FROM wide GROUP BY 1;
 
 -- Any other is refilled, by a worker unless the caller waits.
 SELECT create_view('at_once', 'SELECT k, sum(v) AS v FROM wide WHERE v > 9 GROUP BY 1', or_replace => true, wait => false);

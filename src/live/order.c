@@ -1,0 +1,130 @@
+/*
+ * order.c
+ *    The indexes that a live view makes for itself, such as that for its ORDER BY ... LIMIT.
+ */
+#include "postgres.h"
+
+#include "access/table.h"
+#include "catalog/dependency.h"
+#include "commands/comment.h"
+#include "nodes/nodeFuncs.h"
+#include "optimizer/tlist.h"
+#include "utils/typcache.h"
+
+#include "base/sql.h"
+#include "base/subtransaction.h"
+#include "definition/expression.h"
+#include "live/live.h"
+#include "split/published.h"
+#include "view/index.h"
+
+typedef struct Ordering
+{
+	const Definition *def;
+	char *columns;
+} Ordering;
+
+static List *
+indexes_of(Oid table)
+{
+	Relation rel = table_open(table, AccessShareLock);
+	List *indexes = RelationGetIndexList(rel);
+
+	table_close(rel, NoLock);
+	return indexes;
+}
+
+void
+live_create_own_index(const Definition *def, Part part, const char *columns)
+{
+	Oid table = definition_part(def, part);
+	List *before = indexes_of(table);
+
+	sql_run("CREATE INDEX ON %s (%s)", sql_relation_name(table), columns);
+	CreateComments(linitial_oid(list_difference_oid(indexes_of(table), before)), RelationRelationId,
+				   0, OWN_INDEX_COMMENT);
+	CommandCounterIncrement();
+}
+
+void
+live_drop_own_indexes(const Definition *def)
+{
+	Oid slices = definition_part(def, PART_SLICES);
+	ListCell *cell;
+
+	foreach (cell, list_concat(indexes_of(definition_part(def, PART_ROWS)),
+							   OidIsValid(slices) ? indexes_of(slices) : NIL))
+		if (index_is_own(lfirst_oid(cell)))
+			performDeletion(&(ObjectAddress){RelationRelationId, lfirst_oid(cell)}, DROP_RESTRICT,
+							PERFORM_DELETION_INTERNAL);
+	CommandCounterIncrement();
+}
+
+static bool
+is_beyond_index(Node *node, void *context)
+{
+	if (node == NULL)
+		return false;
+	if (IsA(node, Var))
+		return ((Var *) node)->varno != 1;
+	return IsA(node, SubLink) || expression_tree_walker(node, is_beyond_index, context);
+}
+
+/* NULL if no index could give the order, or the one on the keys does. */
+static char *
+order_of(const Definition *def)
+{
+	Query *final = expression_unfiltered_query(def);
+	Oid rows = definition_part(def, PART_ROWS);
+	bool is_by_keys = !definition_is_sliced(def) || OidIsValid(definition_part(def, PART_SLICES));
+	List *columns = NIL;
+	bool descends = false;
+	ListCell *cell;
+
+	if (final->limitCount == NULL || final->hasAggs || final->groupClause ||
+		final->distinctClause || final->hasWindowFuncs || final->hasTargetSRFs ||
+		published_final_step_is(def, FINAL_STEP_NESTED) || list_length(final->rtable) > 1)
+		return NULL;
+	foreach (cell, final->sortClause)
+	{
+		SortGroupClause *clause = lfirst(cell);
+		Node *expr = get_sortgroupclause_expr(clause, final->targetList);
+		TypeCacheEntry *type =
+			lookup_type_cache(exprType(expr), TYPECACHE_LT_OPR | TYPECACHE_GT_OPR);
+		bool is_reversed = clause->sortop == type->gt_opr;
+
+		if ((!is_reversed && clause->sortop != type->lt_opr) || is_beyond_index(expr, NULL) ||
+			contain_mutable_functions(expr))
+			break;
+		expr = published_by_name(def, final, expr);
+		descends = columns ? descends : is_reversed;
+		is_by_keys &= IsA(expr, Var) &&
+					  ((Var *) expr)->varattno == foreach_current_index(cell) + 1 &&
+					  strncmp(get_attname(rows, ((Var *) expr)->varattno, false), "key_", 4) == 0 &&
+					  is_reversed == descends && clause->nulls_first == descends;
+		columns =
+			lappend(columns,
+					psprintf("(%s) %s NULLS %s", sql_expression_text(expr, rows, NULL),
+							 is_reversed ? "DESC" : "ASC", clause->nulls_first ? "FIRST" : "LAST"));
+	}
+	return columns == NIL || is_by_keys ? NULL
+										: sql_join(list_truncate(columns, INDEX_MAX_KEYS), ", ");
+}
+
+static void
+try_index(void *arg)
+{
+	live_create_own_index(((Ordering *) arg)->def, PART_ROWS, ((Ordering *) arg)->columns);
+}
+
+/* Nobody has asked for it, so a value that it cannot take must not fail the command. */
+void
+live_index_order(const Definition *def)
+{
+	Ordering ordering = {def, order_of(def)};
+	ErrorData *error = ordering.columns ? subtransaction_try(try_index, &ordering) : NULL;
+	if (error != NULL && error->sqlerrcode != ERRCODE_PROGRAM_LIMIT_EXCEEDED &&
+		ERRCODE_TO_CATEGORY(error->sqlerrcode) != ERRCODE_DATA_EXCEPTION &&
+		ERRCODE_TO_CATEGORY(error->sqlerrcode) != ERRCODE_SYNTAX_ERROR_OR_ACCESS_RULE_VIOLATION)
+		ReThrowError(error);
+}

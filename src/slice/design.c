@@ -1,0 +1,420 @@
+/*
+ * design.c
+ *    Choosing, by the planner's estimates, how a live view is kept.
+ *
+ * A design is judged by what a merged read costs, what a backlog adds to that,
+ * and what it stores, each as a share of the query's own cost or tables.
+ */
+#include "postgres.h"
+
+#include <math.h>
+
+#include "catalog/pg_type.h"
+#include "nodes/makefuncs.h"
+#include "nodes/nodeFuncs.h"
+#include "optimizer/optimizer.h"
+#include "parser/parsetree.h"
+#include "utils/builtins.h"
+#include "utils/float.h"
+
+#include "base/sql.h"
+#include "base/subtransaction.h"
+#include "slice/design.h"
+#include "slice/expand.h"
+#include "slice/restrict.h"
+#include "slice/run.h"
+#include "split/bucket.h"
+#include "split/helper.h"
+#include "split/splitter.h"
+#include "split/stability.h"
+#include "split/template.h"
+
+/* The backlog that designs are compared under: this share of each table's rows has changed. */
+#define BACKLOG 0.001
+
+#define READ_WEIGHT 4.0
+#define STORAGE_WEIGHT 0.1
+
+/* Totals cost readers no lookups in other tables, and can answer other queries too. */
+#define QUICK_READ 0.02
+#define WITHOUT_TOTALS 0.02
+
+/*
+ * Tables grow, and an empty window fills.  So no query counts as cheaper than this, and
+ * among keys that cost the same today, the one with more values and fewer missing indexes wins.
+ */
+#define LEAST_QUERY_COST 100
+#define COARSE_WEIGHT 0.5
+#define INDEX_WEIGHT 0.005
+
+/*
+ * Slices that would be more than this share of the largest table's rows are made
+ * wider.  Neighbouring numbers mostly come at the same time, and so share their groups.
+ */
+#define MANY_SLICES 0.2
+#define WIDTH 128
+#define WIDE_SAVING 16
+#define MINUTE_SAVING 2
+#define FEW_GROUPS 50
+
+typedef struct Choice
+{
+	const Definition *def;
+	Query *query;
+	InputCheck check;
+	const void *arg;
+	Split *split;
+	List *designs;
+} Choice;
+
+List *
+design_inputs(const Trace *trace)
+{
+	List *inputs = NIL;
+	ListCell *cell;
+
+	foreach (cell, trace->mentions)
+		inputs = list_append_unique_oid(inputs, ((Mention *) lfirst(cell))->relid);
+	list_sort(inputs, list_oid_cmp);
+	return list_concat(inputs, trace->views);
+}
+
+Design *
+design_assess(const Definition *def, Query *body, int nkeys)
+{
+	Design *design = palloc(sizeof(Design));
+	Plan *whole = run_plan(body, NULL)->planTree;
+	Trace *trace = trace_query(NULL, body, nkeys);
+	int64 widths[MAX_SLICE_KEYS];
+	bool is_general;
+
+	*design = (Design){.body = body,
+					   .nkeys = nkeys,
+					   .trace = trace_query(def, body, nkeys),
+					   .rows = whole->plan_rows,
+					   .bytes = whole->plan_rows * (whole->plan_width + 2 * SizeofHeapTupleHeader),
+					   .query_cost = whole->total_cost};
+	restrict_find_widths(trace, widths);
+	design->slice_cost =
+		nkeys > 0
+			? run_cost(run_plan(restrict_query(trace, NULL, widths, &is_general), NULL)) * widths[0]
+			: whole->total_cost;
+	design->inputs = path_plan_inputs(design->trace, design->slice_cost, &design->missing);
+	return design;
+}
+
+static Definition *
+draft_of(const Definition *def)
+{
+	Definition *draft = palloc(sizeof(Definition));
+
+	*draft = *def;
+	draft->namespace = InvalidOid;
+	return draft;
+}
+
+static Cost
+final_step_cost(const Definition *def, Split *split, Query *stored, int ncolumns)
+{
+	List *columns = NIL;
+	List *aliases = NIL;
+	char *text;
+
+	for (int i = 1; i <= list_length(stored->targetList); i++)
+		aliases = lappend(aliases, psprintf("c%d", i));
+	columns = list_truncate(list_copy(aliases), ncolumns);
+	text = psprintf("SELECT %s%s FROM (%s) AS s (%s) OFFSET 0", sql_join(columns, ", "),
+					split->reads_unknown ? ", NULL::pg_catalog.int2[] AS unknown" : "",
+					sql_query_text(stored), sql_join(aliases, ", "));
+	if (split->copies)
+		text = psprintf("SELECT once.* FROM (%s) AS once, matview_ch.copies(1, once.c%d)", text,
+						ncolumns);
+	return Max(0, run_cost(run_plan(sql_parse_select(split_final_sql(draft_of(def), split, text)),
+									NULL)) -
+					  run_cost(run_plan(stored, NULL))) +
+		   2 * cpu_tuple_cost * run_plan(stored, NULL)->planTree->plan_rows;
+}
+
+static bool
+is_timestamp(Node *expr)
+{
+	return IsA(expr, Var) && (getBaseType(exprType(expr)) == TIMESTAMPOID ||
+							  getBaseType(exprType(expr)) == TIMESTAMPTZOID);
+}
+
+/* Without statistics, the planner would take a time for one of 200 values. */
+static double
+score_totals(const Definition *def, Split *split, Cost query_cost)
+{
+	ListCell *cell;
+
+	foreach (cell, split->columns)
+		if (((StoredColumn *) lfirst(cell))->kind == STORED_KEY &&
+			is_timestamp(((StoredColumn *) lfirst(cell))->expr))
+			return READ_WEIGHT;
+	return READ_WEIGHT * final_step_cost(def, split, split->block, list_length(split->columns)) /
+		   query_cost;
+}
+
+/* The share of changes that make a group be summed again from all of its slices. */
+static double
+chance_of_resumming(List *columns)
+{
+	double chance = 0;
+	ListCell *cell;
+
+	foreach (cell, columns)
+		chance = Max(chance, ((StoredColumn *) lfirst(cell))->kind >= STORED_STATE ? 1
+							 : ((StoredColumn *) lfirst(cell))->kind >= STORED_MIN ? 0.01
+																				   : 0);
+	return chance;
+}
+
+/* The key as one that neighbouring rows share, if that should leave far fewer slices; else NULL. */
+static Node *
+wider_key(const Design *design, double largest)
+{
+	Node *key = linitial(design->keys);
+	bool compresses = run_plan(design->form->rows, NULL)->planTree->plan_rows <= FEW_GROUPS;
+	ListCell *cell;
+
+	foreach (cell, design->form->split->columns)
+		compresses |= ((StoredColumn *) lfirst(cell))->kind == STORED_KEY &&
+					  bucket_analyze(((StoredColumn *) lfirst(cell))->expr) != NULL;
+	if (!design->sums_slices || design->nkeys > 1 || !IsA(key, Var) || !compresses ||
+		(design->rows < MANY_SLICES * largest && !is_timestamp(key)))
+		return NULL;
+	if (exprType(key) == INT4OID || exprType(key) == INT8OID)
+		return template_expand(psprintf("$1 & '%d'::%s", -WIDTH, format_type_be(exprType(key))),
+							   design->keys, NULL);
+	return is_timestamp(key) ? template_expand("date_trunc('minute', $1)", design->keys, NULL)
+							 : NULL;
+}
+
+static Design *
+design_for(const Definition *def, Form *form, List *keys)
+{
+	bool is_finer;
+	Design *design = design_assess(def, form_body(form, keys, &is_finer), list_length(keys));
+
+	design->form = form;
+	design->keys = keys;
+	design->sums_slices = is_finer && form->split->block != NULL;
+	return design;
+}
+
+static double
+table_rows(const Design *design, double *largest)
+{
+	double total = 0;
+	ListCell *cell;
+
+	*largest = 1;
+	foreach (cell, design->inputs)
+		if (OidIsValid(((InputPlan *) lfirst(cell))->table))
+		{
+			*largest = Max(*largest, ((InputPlan *) lfirst(cell))->table_rows);
+			total += ((InputPlan *) lfirst(cell))->table_rows;
+		}
+	return Max(total, 1);
+}
+
+/* The first table that has all of the key as its own; NULL if there is none. */
+static Mention *
+root_of(const Trace *trace)
+{
+	ListCell *cell;
+
+	foreach (cell, trace->nkeys > 0 ? trace->mentions : NIL)
+	{
+		bool is_root = true;
+
+		for (int i = 0; i < trace->nkeys; i++)
+			is_root &= ((Mention *) lfirst(cell))->needs_condition[i];
+		if (is_root)
+			return lfirst(cell);
+	}
+	return NULL;
+}
+
+static char *
+keys_of(const Trace *trace, const Mention *root, const char *alias)
+{
+	List *keys = NIL;
+
+	for (int i = 0; i < trace->nkeys; i++)
+		keys = lappend(keys, sql_expression_text(root->keys[i], root->relid, alias));
+	return sql_join(keys, ", ");
+}
+
+static double
+count_keys(const Design *design)
+{
+	Mention *root = root_of(design->trace);
+
+	return root ? run_plan(sql_parse_select(psprintf("SELECT DISTINCT %s FROM %s AS t",
+													 keys_of(design->trace, root, "t"),
+													 sql_relation_name(root->relid))),
+						   NULL)
+					  ->planTree->plan_rows
+				: 1;
+}
+
+/* Once a backlog costs the whole query, what one change costs still tells designs apart. */
+static void
+score(Design *design, Cost query_cost, Cost read_cost)
+{
+	double largest;
+	double total = table_rows(design, &largest);
+	double stored = design->rows / (design->nkeys == 0 || !wider_key(design, largest) ? 1
+									: is_timestamp(linitial(design->keys)) ? MINUTE_SAVING
+																		   : WIDE_SAVING);
+	Cost resumming = design->sums_slices
+						 ? chance_of_resumming(design->form->split->columns) * 10 * cpu_tuple_cost *
+							   stored / run_plan(design->form->rows, NULL)->planTree->plan_rows
+						 : 0;
+	double backlog = 0;
+	double one = 0;
+	ListCell *cell;
+
+	foreach (cell, design->inputs)
+	{
+		InputPlan *input = lfirst(cell);
+		double share = input->leads_to_all ? 1 : Min(1, (input->cost + resumming) / query_cost);
+
+		backlog += OidIsValid(input->table) ? BACKLOG * input->table_rows * share : share;
+		one += input->table_rows / total * share;
+	}
+	design->score = READ_WEIGHT * read_cost / query_cost + Min(backlog, 1) + one +
+					STORAGE_WEIGHT * stored / total + COARSE_WEIGHT / count_keys(design) +
+					INDEX_WEIGHT * list_length(design->missing) +
+					(design->form->split->block ? 0 : WITHOUT_TOTALS);
+}
+
+static int
+compare_scores(const ListCell *a, const ListCell *b)
+{
+	double first = ((Design *) lfirst(a))->score;
+	double second = ((Design *) lfirst(b))->score;
+
+	return (first > second) - (first < second);
+}
+
+static void
+try_totals(void *arg)
+{
+	Choice *choice = arg;
+
+	choice->split = split_query(choice->def, choice->query);
+}
+
+static void
+try_slices(void *arg)
+{
+	Choice *choice = arg;
+	const Definition *def = choice->def;
+	Query *query = expand_query(def, choice->query);
+	Design *whole = design_for(def, form_whole(query), NIL);
+	Cost query_cost = Max(whole->query_cost, LEAST_QUERY_COST);
+	List *designs = list_make1(whole);
+	ListCell *form;
+	ListCell *cell;
+
+	foreach (cell, design_inputs(whole->trace))
+		choice->check(def, lfirst_oid(cell), choice->arg);
+	score(whole, query_cost, 0);
+	foreach (form, form_list(draft_of(def), query))
+	{
+		Form *candidate = lfirst(form);
+		Cost read_cost = candidate->only_orders
+							 ? 0
+							 : final_step_cost(def, candidate->split, candidate->rows,
+											   list_length(candidate->names));
+
+		foreach (cell, form_keys(candidate))
+		{
+			CHECK_FOR_INTERRUPTS();
+			designs = lappend(designs, design_for(def, candidate, lfirst(cell)));
+			score(llast(designs), query_cost, read_cost);
+		}
+	}
+	choice->designs = list_concat(choice->designs, designs);
+}
+
+static void
+try_helpers(void *arg)
+{
+	Choice *choice = arg;
+	Design *design = linitial(choice->designs);
+	Split *split = design->form ? design->form->split : split_query(choice->def, choice->query);
+
+	/* Pricing may have put the body there, which runs as the owner and needs none. */
+	*rt_fetch(split->totals, split->level->rtable) =
+		(RangeTblEntry){T_RangeTblEntry, .rtekind = RTE_RESULT};
+	(void) helper_pin(choice->def, split->final);
+}
+
+/* Anything else, such as a cancel or a deadlock, says nothing about the query. */
+static ErrorData *
+refusal_of(void (*attempt)(void *arg), Choice *choice)
+{
+	ErrorData *error = subtransaction_try(attempt, choice);
+
+	if (error != NULL && error->sqlerrcode != ERRCODE_FEATURE_NOT_SUPPORTED &&
+		ERRCODE_TO_CATEGORY(error->sqlerrcode) != ERRCODE_SYNTAX_ERROR_OR_ACCESS_RULE_VIOLATION)
+		ReThrowError(error);
+	if (error != NULL)
+		elog(DEBUG1, "not this plan: %s", error->message);
+	return error;
+}
+
+static bool
+reads_one_table(Split *split)
+{
+	return split->level == split->final && !split->level->hasSubLinks &&
+		   split->level->cteList == NIL && list_length(split->level->rtable) == 1;
+}
+
+Design *
+design_choose(const Definition *def, Query *query, InputCheck check, const void *arg)
+{
+	Choice choice = {draft_of(def), query, check, arg};
+	Design totals = {0};
+	bool has_totals = refusal_of(try_totals, &choice) == NULL;
+	ErrorData *error;
+	Design *design;
+	double largest;
+	Node *wider;
+
+	/* Some of a user's aggregates cannot be split without making their helpers. */
+	choice.def = def;
+	if (has_totals || refusal_of(try_totals, &choice) == NULL)
+	{
+		if (!reads_one_table(choice.split))
+			totals.score = score_totals(def, choice.split, Max(run_cost(run_plan(query, NULL)), 1));
+		choice.designs = list_make1(&totals);
+		if (totals.score <= READ_WEIGHT * QUICK_READ && refusal_of(try_helpers, &choice) == NULL)
+			return NULL;
+	}
+	if ((error = refusal_of(try_slices, &choice)) != NULL && choice.designs == NIL)
+		ReThrowError(error);
+
+	/* The whole query as the body leaves the final step nothing to refuse. */
+	list_sort(choice.designs, compare_scores);
+	while (list_length(choice.designs) > 1 && refusal_of(try_helpers, &choice) != NULL)
+		choice.designs = list_delete_first(choice.designs);
+	if ((design = linitial(choice.designs)) == &totals)
+		return NULL;
+	(void) table_rows(design, &largest);
+	wider = design->nkeys > 0 ? wider_key(design, largest) : NULL;
+	return wider ? design_for(def, design->form, list_make1(wider)) : design;
+}
+
+char *
+design_key_text(const Design *design)
+{
+	Mention *root = root_of(design->trace);
+
+	return root ? keys_of(design->trace, root, get_rel_name(root->relid))
+				: "columns of a live view";
+}

@@ -1,0 +1,28 @@
+/*
+ * expand.h
+ *    Writing out the views and WITH queries that a query names.
+ */
+#ifndef MATVIEW_CH_SLICE_EXPAND_H
+#define MATVIEW_CH_SLICE_EXPAND_H
+
+#include "definition/definition.h"
+
+/*
+ * A copy with its plain views written out, and each WITH query that is read once.
+ * All that tells the time is then a call of now() or statement_timestamp().  Refuses a
+ * query whose result depends on more than that, its tables and the stored settings.
+ */
+extern Query *expand_query(const Definition *def, Query *query);
+
+/* A copy with no WITH queries but recursive ones, unless that would be too large. */
+extern Query *expand_shared_ctes(Query *query);
+
+extern bool expand_reads_clock(Node *node);
+
+/* Names what makes an expanded query unstable, other than the clock; NULL if nothing does. */
+extern const char *expand_instability(Query *query);
+
+/* Through its text, so that its relations are locked and have all of their present columns. */
+extern Query *expand_reparse(Query *query);
+
+#endif

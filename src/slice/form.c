@@ -1,0 +1,396 @@
+/*
+ * form.c
+ *    The ways to part a query into a body that is stored, and a final step that readers run.
+ *
+ * The body is one level of the query, less its ORDER BY and LIMIT, or that level's
+ * partial aggregates.  The levels are the query, and the subquery that is all that it reads.
+ */
+#include "postgres.h"
+
+#include "access/genam.h"
+#include "access/table.h"
+#include "catalog/pg_am.h"
+#include "nodes/makefuncs.h"
+#include "nodes/nodeFuncs.h"
+#include "optimizer/tlist.h"
+#include "parser/parsetree.h"
+
+#include "base/sql.h"
+#include "base/subtransaction.h"
+#include "slice/expand.h"
+#include "slice/form.h"
+#include "slice/harmless.h"
+#include "slice/path.h"
+#include "slice/trace.h"
+#include "split/splitter.h"
+
+/* Each key that is tried has the query planned for it. */
+#define MAX_KEYED_TABLES 3
+#define MAX_TRIED_COLUMNS 12
+
+typedef struct Attempt
+{
+	const Definition *def;
+	Query *final;
+	Query *level;
+	Form *form;
+} Attempt;
+
+typedef struct Sized
+{
+	Mention *mention;
+	double rows;
+} Sized;
+
+static bool
+is_sorted_by(const Query *level, const TargetEntry *column)
+{
+	return column->ressortgroupref != 0 &&
+		   get_sortgroupref_clause_noerr(column->ressortgroupref, level->sortClause) != NULL;
+}
+
+/* Replaces a level by what is left to do with its stored rows.  NULL if they cannot be stored. */
+static Form *
+store_rows(Query *final, Query *level, bool stores_limited)
+{
+	Form *form = palloc0(sizeof(Form));
+	Query *rows = copyObject(level);
+	Query reader = {T_Query, .commandType = CMD_SELECT, .canSetTag = true,
+					.sortClause = level->sortClause};
+	RangeTblRef *from = makeNode(RangeTblRef);
+	List *dropped = NIL;
+	List *kept = NIL;
+	ListCell *cell;
+
+	driver_flatten_joins(rows);
+	driver_rebuild_joins(rows);
+	if (!stores_limited)
+	{
+		reader.limitCount = rows->limitCount;
+		reader.limitOffset = rows->limitOffset;
+		reader.limitOption = rows->limitOption;
+		rows->limitCount = rows->limitOffset = NULL;
+		rows->limitOption = LIMIT_OPTION_DEFAULT;
+		rows->sortClause = rows->hasDistinctOn ? rows->sortClause : NIL;
+	}
+
+	/* The keys of a window or a group may not be among the results, and can still cut them up. */
+	foreach (cell, rows->targetList)
+		if (lfirst_node(TargetEntry, cell)->resjunk && !is_sorted_by(level, lfirst(cell)))
+			dropped = lappend(dropped, lfirst(cell));
+		else
+			kept = lappend(kept, lfirst(cell));
+	foreach (cell, rows->targetList = list_concat_copy(kept, dropped))
+	{
+		TargetEntry *column = lfirst(cell);
+		TargetEntry *read = flatCopyTargetEntry(column);
+
+		read->resno = column->resno = foreach_current_index(cell) + 1;
+		read->expr = (Expr *) makeVarFromTargetEntry(1, column);
+		read->ressortgroupref = is_sorted_by(level, column) ? column->ressortgroupref : 0;
+		column->resjunk = false;
+		column->resname = psprintf("value_%d", column->resno);
+		if (column->resno > list_length(kept))
+			continue;
+		if (get_typtype(exprType((Node *) column->expr)) == TYPTYPE_PSEUDO)
+			return NULL;
+		reader.targetList = lappend(reader.targetList, read);
+		form->names = lappend(form->names, column->resname);
+	}
+
+	from->rtindex = 1;
+	reader.rtable = list_make1(makeNode(RangeTblEntry));
+	reader.jointree = makeFromExpr(list_make1(from), NULL);
+	*level = reader;
+	form->split = palloc(sizeof(Split));
+	*form->split = (Split){.final = final, .level = level, .totals = 1};
+	form->rows = expand_reparse(rows);
+	form->nkeyable = list_length(rows->targetList);
+	form->takes_more = !split_aggregates(rows) && !rows->setOperations && !rows->distinctClause &&
+					   !rows->hasWindowFuncs;
+	form->only_orders = level == final;
+	return form;
+}
+
+Form *
+form_whole(Query *query)
+{
+	Query *final = copyObject(query);
+	Form *form = store_rows(final, final, true);
+
+	if (form == NULL)
+		split_refuse("a result or an order of a pseudo-type", NULL, "Name the fields of the row.");
+	return form;
+}
+
+static void
+try_rows(void *arg)
+{
+	Attempt *attempt = arg;
+
+	if (!checkExprHasSubLink(attempt->level->limitCount) &&
+		!checkExprHasSubLink(attempt->level->limitOffset))
+		attempt->form = store_rows(attempt->final, attempt->level, false);
+}
+
+static void
+try_totals(void *arg)
+{
+	Attempt *attempt = arg;
+	Query *level = attempt->level;
+	Split *split;
+	Form *form;
+	ListCell *cell;
+
+	if (level->setOperations != NULL || checkExprHasSubLink(level->limitCount) ||
+		checkExprHasSubLink(level->limitOffset) ||
+		!(split_aggregates(level) || (level->distinctClause && !level->hasDistinctOn &&
+									  !level->hasWindowFuncs && !level->hasTargetSRFs)))
+		return;
+	split = split_joined(attempt->def, attempt->final, level);
+	split->block = expand_reparse(split->block);
+	split->columns = stored_columns_of(split->block);
+
+	form = palloc(sizeof(Form));
+	*form =
+		(Form){split, copyObject(split->block),
+			   .nkeyable = stored_column_find(split->columns, STORED_ROWS, 0), .takes_more = true,
+			   .only_orders = level == attempt->final && !split->regroups &&
+							  !level->hasWindowFuncs && level->jointree->quals == NULL};
+	foreach (cell, split->columns)
+		form->names = lappend(form->names, stored_column_name(lfirst(cell)));
+	attempt->form = form;
+}
+
+List *
+form_list(const Definition *def, Query *query)
+{
+	List *forms = NIL;
+	bool goes_deeper = true;
+
+	for (int depth = 0; goes_deeper; depth++)
+		for (int totals = 0; totals < 2; totals++)
+		{
+			Attempt attempt = {def, copyObject(query)};
+			ErrorData *error;
+
+			split_absorb_subquery(attempt.level = attempt.final);
+			for (int i = 0; i < depth; i++)
+				split_absorb_subquery(attempt.level = split_only_subquery(attempt.level)->subquery);
+			goes_deeper = split_only_subquery(attempt.level) != NULL;
+
+			error = subtransaction_try(totals ? try_totals : try_rows, &attempt);
+			if (error != NULL && error->sqlerrcode != ERRCODE_FEATURE_NOT_SUPPORTED &&
+				ERRCODE_TO_CATEGORY(error->sqlerrcode) !=
+					ERRCODE_SYNTAX_ERROR_OR_ACCESS_RULE_VIOLATION)
+				ReThrowError(error);
+			if (error != NULL)
+				elog(DEBUG1, "no slices of this form: %s", error->message);
+			if (error != NULL || attempt.form == NULL)
+				continue;
+			attempt.form->depth = depth;
+			forms = lappend(forms, attempt.form);
+		}
+	return forms;
+}
+
+Query *
+form_body(const Form *form, List *keys, bool *is_finer)
+{
+	Query *rows = copyObject(form->rows);
+	List *aliases = NIL;
+	List *columns = NIL;
+	List *keyed = NIL;
+	ListCell *cell;
+
+	driver_flatten_joins(rows);
+	driver_rebuild_joins(rows);
+	*is_finer = false;
+	foreach (cell, keys)
+	{
+		TargetEntry *key = tlist_member(lfirst(cell), rows->targetList);
+
+		if (key == NULL)
+		{
+			Assert(form->takes_more);
+			key = makeTargetEntry(lfirst(cell), list_length(rows->targetList) + 1, NULL, false);
+			rows->targetList = lappend(rows->targetList, key);
+			if (form->split->block != NULL)
+				rows->groupClause =
+					lappend(rows->groupClause, split_group_by(key, rows->targetList));
+		}
+		*is_finer |= key->resno > list_length(form->names);
+		keyed = lappend_int(keyed, key->resno);
+	}
+
+	/* The totals are summed from columns that must stay together, so such keys are repeated. */
+	foreach (cell, keyed)
+		columns = lappend(
+			columns, *is_finer ? psprintf("s.c%d AS slice_%d", lfirst_int(cell),
+										  foreach_current_index(cell) + 1)
+							   : psprintf("s.c%d AS %s", lfirst_int(cell),
+										  (char *) list_nth(form->names, lfirst_int(cell) - 1)));
+	for (int i = 1; i <= list_length(rows->targetList); i++)
+	{
+		aliases = lappend(aliases, psprintf("c%d", i));
+		if (i <= list_length(form->names) && (*is_finer || !list_member_int(keyed, i)))
+			columns =
+				lappend(columns, psprintf("s.c%d AS %s", i, (char *) list_nth(form->names, i - 1)));
+	}
+	return sql_parse_select(psprintf("SELECT %s FROM (%s) AS s %s", sql_join(columns, ", "),
+									 sql_query_text(rows),
+									 aliases ? psprintf("(%s)", sql_join(aliases, ", ")) : ""));
+}
+
+/* The place among the mentions of the first table that has this column as its own; -1 if none. */
+static int
+root_of(const Form *form, Node *key)
+{
+	bool is_finer;
+	ListCell *cell;
+
+	if (!OidIsValid(harmless_carrier(exprType(key))) ||
+		(type_is_collatable(exprType(key)) && !OidIsValid(exprCollation(key))))
+		return -1;
+	foreach (cell, trace_query(NULL, form_body(form, list_make1(key), &is_finer), 1)->mentions)
+		if (((Mention *) lfirst(cell))->needs_condition[0])
+			return foreach_current_index(cell);
+	return -1;
+}
+
+static Node *
+column_of(const Mention *mention, AttrNumber attnum)
+{
+	Oid type;
+	int32 typmod;
+	Oid collation;
+
+	get_atttypetypmodcoll(mention->relid, attnum, &type, &typmod, &collation);
+	return (Node *) makeVar(mention->index, attnum, type, typmod, collation, 0);
+}
+
+/* Its unique keys, the first columns of its other indexes, and what it is joined by. */
+static List *
+keys_of_table(const Mention *mention)
+{
+	Relation table = table_open(mention->relid, AccessShareLock);
+	List *keys = NIL;
+	ListCell *cell;
+
+	foreach (cell, RelationGetIndexList(table))
+	{
+		Relation index = index_open(lfirst_oid(cell), AccessShareLock);
+		Form_pg_index row = index->rd_index;
+		List *columns = NIL;
+
+		for (int i = 0; i < Min(row->indnkeyatts, MAX_SLICE_KEYS) && row->indkey.values[i] > 0 &&
+						index->rd_rel->relam == BTREE_AM_OID;
+			 i++)
+		{
+			columns = lappend(list_copy(columns), column_of(mention, row->indkey.values[i]));
+			if (i == 0 || row->indisunique)
+				keys = lappend(keys, columns);
+		}
+		index_close(index, AccessShareLock);
+	}
+	table_close(table, NoLock);
+
+	foreach (cell, mention->matches)
+	{
+		Var *own = (Var *) trace_bare(((Match *) lfirst(cell))->own);
+
+		if (IsA(own, Var))
+			keys = lappend(keys, list_make1(column_of(mention, own->varattno)));
+	}
+	return keys;
+}
+
+static int
+compare_sizes(const ListCell *a, const ListCell *b)
+{
+	const Sized *first = lfirst(a);
+	const Sized *second = lfirst(b);
+
+	return first->rows != second->rows ? (first->rows < second->rows ? 1 : -1)
+									   : (first->mention->relid > second->mention->relid) -
+											 (first->mention->relid < second->mention->relid);
+}
+
+static List *
+hidden_keys(Query *rows)
+{
+	Trace *trace = trace_query(NULL, rows, 0);
+	List *tables = NIL;
+	List *keys = NIL;
+	ListCell *cell;
+
+	foreach (cell, trace->mentions)
+	{
+		Sized table = {lfirst(cell)};
+
+		if (table.mention->level != trace->query)
+			continue;
+		table.rows = path_table_rows(table.mention->relid);
+		tables = lappend(tables, memcpy(palloc(sizeof(Sized)), &table, sizeof(Sized)));
+	}
+	list_sort(tables, compare_sizes);
+	foreach (cell, list_truncate(tables, MAX_KEYED_TABLES))
+		keys = list_concat(keys, keys_of_table(((Sized *) lfirst(cell))->mention));
+
+	/* Of a subquery or a live view, only the outputs can be had. */
+	for (int i = 1; i <= list_length(rows->rtable) && list_length(keys) < 2 * MAX_TRIED_COLUMNS;
+		 i++)
+	{
+		RangeTblEntry *rte = rt_fetch(i, rows->rtable);
+		List *names;
+		List *columns = NIL;
+
+		if (rte->rtekind == RTE_SUBQUERY || rte->rtekind == RTE_CTE || rte->relkind == RELKIND_VIEW)
+			compat_expand_rte(rte, i, &names, &columns);
+		foreach (cell, list_truncate(columns, MAX_TRIED_COLUMNS))
+			keys = lappend(keys, list_make1(lfirst(cell)));
+	}
+	return keys;
+}
+
+List *
+form_keys(const Form *form)
+{
+	Query *rows = copyObject(form->rows);
+	List *singles = NIL;
+	List *roots = NIL;
+	List *keys = NIL;
+	ListCell *cell;
+
+	driver_flatten_joins(rows);
+	foreach (cell, form->takes_more ? list_concat_unique(NIL, hidden_keys(rows)) : NIL)
+	{
+		bool usable = true;
+		ListCell *column;
+
+		foreach (column, (List *) lfirst(cell))
+			usable = usable && root_of(form, lfirst(column)) >= 0;
+		if (usable)
+			keys = lappend(keys, lfirst(cell));
+	}
+
+	/* Each output alone, and together with those of the same table. */
+	for (int i = 0; i < form->nkeyable && list_length(singles) < MAX_TRIED_COLUMNS; i++)
+	{
+		Node *key = (Node *) list_nth_node(TargetEntry, rows->targetList, i)->expr;
+		int root = list_member(singles, key) ? -1 : root_of(form, key);
+		List *together = NIL;
+
+		if (root < 0)
+			continue;
+		singles = lappend(singles, key);
+		roots = lappend_int(roots, root);
+		foreach (cell, singles)
+			if (list_nth_int(roots, foreach_current_index(cell)) == root)
+				together = lappend(together, lfirst(cell));
+		keys = list_append_unique(keys, list_make1(key));
+		if (list_length(together) <= MAX_SLICE_KEYS)
+			keys = list_append_unique(keys, together);
+	}
+	return keys;
+}

@@ -1,0 +1,156 @@
+/*
+ * harmless.c
+ *    Expressions and types that slices may rest on.
+ *
+ * Whatever is left out here only makes a view's slices coarser, or its log longer.
+ */
+#include "postgres.h"
+
+#include "access/transam.h"
+#include "catalog/pg_proc.h"
+#include "catalog/pg_type.h"
+#include "nodes/nodeFuncs.h"
+#include "utils/builtins.h"
+#include "utils/fmgroids.h"
+#include "utils/lsyscache.h"
+#include "utils/typcache.h"
+
+#include "base/compat.h"
+#include "slice/harmless.h"
+
+/* Core's functions that cannot fail while all but this argument are constants. */
+static const struct
+{
+	const char *name;
+	int argument;
+} total_functions[] = {
+	{"btrim", 0},	 {"date", 0},	 {"date_bin", 1},  {"date_part", 1},   {"date_trunc", 1},
+	{"extract", 1},	 {"int2and", 0}, {"int4and", 0},   {"int4div", 0},	   {"int4mod", 0},
+	{"int84div", 0}, {"int8and", 0}, {"int8div", 0},   {"int8mod", 0},	   {"left", 0},
+	{"lower", 0},	 {"text", 0},	 {"timestamp", 0}, {"timestamptz", 0}, {"timezone", 1},
+	{"to_char", 0},	 {"upper", 0},
+};
+
+static bool
+is_total(const char *name, List *arguments)
+{
+	for (size_t i = 0; i < lengthof(total_functions); i++)
+	{
+		bool fits = strcmp(name, total_functions[i].name) == 0;
+		ListCell *cell;
+
+		foreach (cell, arguments)
+			fits &= foreach_current_index(cell) == total_functions[i].argument ||
+					IsA(lfirst(cell), Const);
+		if (fits)
+			return true;
+	}
+	return false;
+}
+
+/* A pattern fails only by ending in its escape. */
+static bool
+is_plain_like(Oid function, List *arguments, Oid collation)
+{
+	Const *pattern = llast(arguments);
+
+	return (function == F_TEXTLIKE || function == F_TEXTNLIKE || function == F_BPCHARLIKE ||
+			function == F_BPCHARNLIKE) &&
+		   get_collation_isdeterministic(collation) && IsA(pattern, Const) &&
+		   !pattern->constisnull && pattern->consttype == TEXTOID &&
+		   strchr(TextDatumGetCString(pattern->constvalue), '\\') == NULL;
+}
+
+static bool
+call_is_harmless(Oid function, Oid operator, List * arguments, Oid collation, bool for_writers)
+{
+	Oid left = InvalidOid;
+	Oid right;
+
+	if (function >= FirstGenbkiObjectId || arguments == NIL ||
+		(for_writers && func_volatile(function) != PROVOLATILE_IMMUTABLE) ||
+		(!OidIsValid(collation) && type_is_collatable(exprType(linitial(arguments)))))
+		return false;
+	if (get_func_leakproof(function) || is_plain_like(function, arguments, collation))
+		return true;
+
+	/* Comparing containers may call anyone's code. */
+	if (OidIsValid(operator))
+		op_input_types(operator, & left, &right);
+	if (OidIsValid(left) && (left == ANYENUMOID || get_typtype(left) != TYPTYPE_PSEUDO) &&
+		compat_operator_orders(operator))
+		return true;
+	return !for_writers && is_total(get_func_name(function), arguments);
+}
+
+static bool
+may_harm(Node *node, void *for_writers)
+{
+	FuncExpr *call = (FuncExpr *) node;
+	OpExpr *operation = (OpExpr *) node;
+	ScalarArrayOpExpr *among = (ScalarArrayOpExpr *) node;
+	bool harmless;
+
+	if (node == NULL)
+		return false;
+	switch (nodeTag(node))
+	{
+		case T_Var:
+			return ((Var *) node)->varattno <= 0;
+		case T_BoolExpr:
+		case T_BooleanTest:
+		case T_CoalesceExpr:
+		case T_Const:
+		case T_List:
+		case T_NullTest:
+			harmless = true;
+			break;
+		case T_RelabelType:
+			/* What is left of a COLLATE clause would not be written out again. */
+			harmless = exprCollation(node) == exprCollation((Node *) ((RelabelType *) node)->arg);
+			break;
+		case T_FuncExpr:
+			harmless = call_is_harmless(call->funcid, InvalidOid, call->args, call->inputcollid,
+										*(bool *) for_writers);
+			break;
+		case T_OpExpr:
+			harmless =
+				call_is_harmless(get_opcode(operation->opno), operation->opno, operation->args,
+								 operation->inputcollid, *(bool *) for_writers);
+			break;
+		case T_ScalarArrayOpExpr:
+			harmless =
+				among->useOr && call_is_harmless(get_opcode(among->opno), among->opno, among->args,
+												 among->inputcollid, *(bool *) for_writers);
+			break;
+		default:
+			harmless = false;
+	}
+	return !harmless || expression_tree_walker(node, may_harm, for_writers);
+}
+
+bool
+harmless_for_readers(Node *expr)
+{
+	return !may_harm(expr, &(bool){false});
+}
+
+bool
+harmless_for_writers(Node *expr)
+{
+	return !may_harm(expr, &(bool){true});
+}
+
+/* Not a domain, whose constraints a restore would check on the log's NULLs. */
+Oid
+harmless_carrier(Oid type)
+{
+	TypeCacheEntry *entry;
+
+	type = getBaseType(type);
+	entry = lookup_type_cache(type, TYPECACHE_LT_OPR | TYPECACHE_EQ_OPR | TYPECACHE_HASH_PROC);
+	if (!OidIsValid(entry->lt_opr) || !OidIsValid(entry->eq_opr) || !OidIsValid(entry->hash_proc) ||
+		!OidIsValid(get_array_type(type)) || type_is_array(type) || type_is_rowtype(type))
+		return InvalidOid;
+	return type == VARCHAROID ? TEXTOID : type;
+}

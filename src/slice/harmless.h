@@ -1,0 +1,22 @@
+/*
+ * harmless.h
+ *    Expressions and types that slices may rest on.
+ */
+#ifndef MATVIEW_CH_SLICE_HARMLESS_H
+#define MATVIEW_CH_SLICE_HARMLESS_H
+
+#include "nodes/nodes.h"
+
+/*
+ * May it be computed for rows that the query itself would never get to, such as
+ * deleted ones?  It then cannot fail, and has no subquery, aggregate or whole row.
+ */
+extern bool harmless_for_readers(Node *expr);
+
+/* It must also be core's own code, and heed no setting. */
+extern bool harmless_for_writers(Node *expr);
+
+/* The type in which the log and parameters hold such a value; invalid if they cannot. */
+extern Oid harmless_carrier(Oid type);
+
+#endif
