@@ -12,6 +12,7 @@
 #include "ddl/ddl.h"
 #include "definition/writes.h"
 #include "dialect/query/query_settings.h"
+#include "engine/engine.h"
 #include "overlay/overlay.h"
 #include "slice/slice.h"
 #include "totals/read.h"
@@ -34,6 +35,7 @@ _PG_init(void)
 	overlay_init();
 	overlay_register(&totals_provider);
 	overlay_register(&slice_provider);
+	overlay_register(&engine_provider);
 	worker_init();
 	statements_init();
 }

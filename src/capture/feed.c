@@ -223,7 +223,7 @@ follows(const Feed *feed, Change change, Cause cause)
 			return (change == CHANGE_INSERT || change == CHANGE_ATTACH) && cause == CAUSE_USER;
 		case KIND_STATE_TABLE:
 			return change != CHANGE_DELETE && change != CHANGE_LOSS &&
-				   (cause == CAUSE_USER || cause == CAUSE_REPLACE);
+				   (cause != CAUSE_MERGE || change == CHANGE_INSERT);
 	}
 	pg_unreachable();
 }

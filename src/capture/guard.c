@@ -30,11 +30,11 @@
 
 static const Part guarded_parts[] = {PART_ROWS, PART_SLICES, PART_INBOX, PART_GAPS, PART_PRESENT};
 
-/* A target is written by whoever may, and a state table's inbox only says what to merge. */
+/* A target is written by whoever may. */
 static Oid
 guarded_table(const Definition *def, Part part)
 {
-	if (def->kind == KIND_STATE_TABLE || (part == PART_ROWS && def->kind != KIND_LIVE))
+	if (part == PART_ROWS && def->kind != KIND_LIVE)
 		return InvalidOid;
 	return definition_part(def, part);
 }
@@ -199,9 +199,16 @@ guard_fire(TriggerData *data)
 	Definition *def = definition_of_part(table);
 	bool inserts = TRIGGER_FIRED_BY_INSERT(data->tg_event);
 
-	if (def == NULL || def->kind == KIND_STATE_TABLE || definition_is_entered(def) ||
-		definition_is_subscribed(def))
+	if (def == NULL || definition_is_entered(def) || definition_is_subscribed(def))
 		return;
+
+	/* A state table's inbox only says which keys to merge, and may well say more. */
+	if (def->kind == KIND_STATE_TABLE)
+	{
+		if (!inserts)
+			gap_record_alone(def, GAP_EMPTIED);
+		return;
+	}
 	check_writer(def, table, inserts ? ACL_INSERT : ACL_DELETE | ACL_TRUNCATE);
 
 	/* A merge would put rows where the dump's are about to go. */
@@ -277,6 +284,9 @@ guard_follow_seal(const Definition *def)
 	ListCell *cell;
 
 	check_stack_depth();
+	if (def->kind == KIND_STATE_TABLE && tables != NIL && !IsBinaryUpgrade &&
+		tree_is_empty(definition_part(def, PART_INBOX)) && !tree_is_empty(def->relid))
+		gap_record_alone(def, GAP_RESTORED);
 	if (tables == NIL || IsBinaryUpgrade || !history_can_be_refilled(def) ||
 		OidIsValid(definition_part(def, PART_TTL)))
 		return;

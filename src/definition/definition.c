@@ -147,7 +147,7 @@ require_known_format(Definition *def)
  * can vanish while we read.  Whatever does not add up is simply no definition.
  */
 static Definition *
-load(Oid defid)
+load_unsealed(Oid defid)
 {
 	FormData_pg_class class;
 	Definition *def;
@@ -155,9 +155,7 @@ load(Oid defid)
 	ListCell *cell;
 
 	if (!read_class(defid, &class) || class.relkind != RELKIND_VIEW ||
-		!part_is_name(NameStr(class.relname)) ||
-		!OidIsValid(get_trigger_oid(defid, SEAL_TRIGGER, true)) ||
-		(query = sql_view_query(defid)) == NULL)
+		!part_is_name(NameStr(class.relname)) || (query = sql_view_query(defid)) == NULL)
 		return NULL;
 
 	def = palloc0(sizeof(Definition));
@@ -178,6 +176,14 @@ load(Oid defid)
 		def->inputs = NIL;
 	def->relid = part_find_relation(def->namespace, def->name, def->owner);
 	return OidIsValid(def->relid) ? def : NULL;
+}
+
+static Definition *
+load(Oid defid)
+{
+	return OidIsValid(defid) && OidIsValid(get_trigger_oid(defid, SEAL_TRIGGER, true))
+			   ? load_unsealed(defid)
+			   : NULL;
 }
 
 /* Most of load()'s time goes to parsing the view's rule, but its name mostly tells whose it is. */
@@ -242,6 +248,17 @@ definition_find(Oid relid)
 	Definition *def = load_beside(relid, false);
 
 	return def != NULL && def->relid == relid ? require_known_format(def) : NULL;
+}
+
+Definition *
+definition_find_unsealed(Oid relid)
+{
+	FormData_pg_class class;
+
+	if (!read_class(relid, &class))
+		return NULL;
+	return require_known_format(load_unsealed(part_find_relation(
+		class.relnamespace, part_name(NameStr(class.relname), PART_DEFINITION), class.relowner)));
 }
 
 Definition *

@@ -53,6 +53,9 @@ extern List *definition_list(void);
 extern List *definition_list_by_source(Oid source);
 extern List *definition_list_by_target(Oid target);
 
+/* As definition_find(), also while a restore is under way.  Only for reading a state table. */
+extern Definition *definition_find_unsealed(Oid relid);
+
 /* As definition_find() and definition_of_part() together, whatever the format.  For showing and
  * dropping. */
 extern Definition *definition_peek(Oid relid);

@@ -70,12 +70,14 @@ key_entry_value(const KeySet *set, const KeyEntry *entry, int column)
 }
 
 static inline void
-key_set_read(const KeySet *keys, int number, Datum *values, bool *nulls)
+key_set_get(const KeySet *set, int number, Datum *values, bool *nulls)
 {
-	for (int i = 0; i < keys->ncolumns; i++)
+	const KeyEntry *entry = key_set_entry(set, number);
+
+	for (int i = 0; i < set->ncolumns; i++)
 	{
-		values[i] = key_entry_value(keys, key_set_entry(keys, number), i);
-		nulls[i] = key_entry_is_null(key_set_entry(keys, number), i);
+		values[i] = key_entry_value(set, entry, i);
+		nulls[i] = key_entry_is_null(entry, i);
 	}
 }
 
@@ -85,6 +87,9 @@ key_set_size(const KeySet *set)
 {
 	return set->entries.len + sizeof(KeySlot) * (set->mask + 1);
 }
+
+/* Adds a key, unless hash_mem is full; the set then stands for everything. */
+extern void key_set_add_bounded(KeySet *set, const Datum *values, const bool *nulls);
 
 /* The flat form is a varlena. */
 extern Size key_set_flat_size(const KeySet *set);

@@ -153,7 +153,7 @@ merge_range(Merge *merge, int first, int count)
 	merge->batch = key_set_create(merge->dirty->columns, merge->dirty->ncolumns);
 	for (int i = first; tries && i < first + count; i++)
 	{
-		key_set_read(merge->dirty, i, values, nulls);
+		key_set_get(merge->dirty, i, values, nulls);
 		(void) key_set_add(merge->batch, values, nulls);
 	}
 	if (tries && (error = subtransaction_try(replace_slices, merge)) != NULL)
@@ -174,7 +174,7 @@ merge_range(Merge *merge, int first, int count)
 		merge_range(merge, first + count / 2, count - count / 2);
 		return;
 	}
-	key_set_read(merge->dirty, first, values, nulls);
+	key_set_get(merge->dirty, first, values, nulls);
 	dirty_put_back(merge->slicing, values, nulls);
 	merge->put_back++;
 }

@@ -109,7 +109,7 @@ touch_wanted(Reading *reading, const KeySet *dirty)
 
 	for (uint32 number = 0; number < dirty->count; number++)
 	{
-		key_set_read(dirty, number, key->tts_values, key->tts_isnull);
+		key_set_get(dirty, number, key->tts_values, key->tts_isnull);
 		if (ExecQualAndReset(filter, econtext))
 			(void) key_set_add(reading->touched, key->tts_values, key->tts_isnull);
 	}

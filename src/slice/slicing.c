@@ -21,6 +21,7 @@
 #include "base/compat.h"
 #include "base/sql.h"
 #include "definition/triggers.h"
+#include "overlay/key_scan.h"
 #include "slice/harmless.h"
 #include "slice/restrict.h"
 #include "slice/slicing.h"
@@ -265,10 +266,12 @@ slicing_compute(Slicing *slicing, const KeySet *keys, Budget *budget, SliceVisit
 	return true;
 }
 
-/* One of ours: a whole B-tree on just those columns. */
-static Relation
-find_index(Relation table, int first, int count)
+/* A whole B-tree on just those columns, in their own order; invalid if there is none. */
+static Oid
+find_index(Oid relid, int first, int count)
 {
+	Relation table = table_open(relid, AccessShareLock);
+	Oid found = InvalidOid;
 	ListCell *cell;
 
 	foreach (cell, count > 0 ? RelationGetIndexList(table) : NIL)
@@ -287,23 +290,11 @@ find_index(Relation table, int first, int count)
 				   index->rd_opfamily[i] ==
 					   lookup_type_cache(column->atttypid, TYPECACHE_BTREE_OPFAMILY)->btree_opf;
 		}
-		if (fits)
-			return index;
-		index_close(index, AccessShareLock);
+		found = fits ? lfirst_oid(cell) : found;
+		index_close(index, NoLock);
 	}
-	return NULL;
-}
-
-static void
-visit_row(Sieve *sieve, TupleTableSlot *row, MemoryContext scratch)
-{
-	MemoryContext old = MemoryContextSwitchTo(scratch);
-
-	CHECK_FOR_INTERRUPTS();
-	slot_getallattrs(row);
-	(void) sift(row, sieve);
-	MemoryContextSwitchTo(old);
-	MemoryContextReset(scratch);
+	table_close(table, NoLock);
+	return found;
 }
 
 void
@@ -311,46 +302,30 @@ slicing_scan(const Slicing *slicing, const KeySet *keys, int first, SliceVisitor
 {
 	MemoryContext scratch =
 		AllocSetContextCreate(CurrentMemoryContext, "matview_ch row", ALLOCSET_DEFAULT_SIZES);
-	Relation table = table_open(slicing->slices, AccessShareLock);
-	Relation index = keys ? find_index(table, first, keys->ncolumns) : NULL;
-	TupleTableSlot *row = table_slot_create(table, NULL);
-	Sieve sieve = {index ? NULL : keys, first, visit, arg};
+	Oid index = keys ? find_index(slicing->slices, first, keys->ncolumns) : InvalidOid;
+	KeyScan *scan = key_scan_begin(slicing->slices, index, OidIsValid(index) ? keys->ncolumns : 0,
+								   GetActiveSnapshot());
+	Sieve sieve = {OidIsValid(index) ? NULL : keys, first, visit, arg};
+	MemoryContext old = MemoryContextSwitchTo(scratch);
 
-	if (index == NULL)
+	for (uint32 number = 0; number < (OidIsValid(index) ? keys->count : 1); number++)
 	{
-		TableScanDesc scan = table_beginscan(table, GetActiveSnapshot(), 0, NULL);
+		Datum values[INDEX_MAX_KEYS];
+		bool nulls[INDEX_MAX_KEYS];
+		TupleTableSlot *row;
 
-		while (table_scan_getnextslot(scan, ForwardScanDirection, row))
-			visit_row(&sieve, row, scratch);
-		table_endscan(scan);
-	}
-	else
-	{
-		IndexScanDesc scan =
-			compat_index_beginscan(table, index, GetActiveSnapshot(), keys->ncolumns);
-		ScanKeyData tests[INDEX_MAX_KEYS];
-
-		for (int i = 0; i < keys->ncolumns; i++)
-			ScanKeyEntryInitialize(&tests[i], 0, i + 1, BTEqualStrategyNumber, InvalidOid,
-								   index->rd_indcollation[i], keys->columns[i].equal->fn_oid,
-								   (Datum) 0);
-		for (uint32 number = 0; number < keys->count; number++)
+		if (OidIsValid(index))
+			key_set_get(keys, number, values, nulls);
+		key_scan_seek(scan, values, nulls);
+		while ((row = key_scan_next(scan)) != NULL)
 		{
-			for (int i = 0; i < keys->ncolumns; i++)
-			{
-				tests[i].sk_flags = key_entry_is_null(key_set_entry(keys, number), i)
-										? SK_ISNULL | SK_SEARCHNULL
-										: 0;
-				tests[i].sk_argument = key_entry_value(keys, key_set_entry(keys, number), i);
-			}
-			index_rescan(scan, tests, keys->ncolumns, NULL, 0);
-			while (index_getnext_slot(scan, ForwardScanDirection, row))
-				visit_row(&sieve, row, scratch);
+			CHECK_FOR_INTERRUPTS();
+			slot_getallattrs(row);
+			(void) sift(row, &sieve);
+			MemoryContextReset(scratch);
 		}
-		index_endscan(scan);
-		index_close(index, NoLock);
 	}
-	ExecDropSingleTupleTableSlot(row);
-	table_close(table, NoLock);
+	MemoryContextSwitchTo(old);
+	key_scan_end(scan);
 	MemoryContextDelete(scratch);
 }
