@@ -1,0 +1,339 @@
+/*
+ * advice.c
+ *    Why a query uses no view, and the view that it would use.
+ */
+#include "postgres.h"
+
+#include "catalog/namespace.h"
+#include "catalog/pg_type.h"
+#include "commands/defrem.h"
+#include "nodes/makefuncs.h"
+#include "nodes/nodeFuncs.h"
+#include "optimizer/tlist.h"
+#include "parser/parsetree.h"
+#include "tcop/tcopprot.h"
+#include "utils/builtins.h"
+#include "utils/lsyscache.h"
+#include "utils/ruleutils.h"
+#include "utils/snapmgr.h"
+
+#include "base/compat.h"
+#include "base/sql.h"
+#include "definition/tree.h"
+#include "rewrite/guard.h"
+#include "rewrite/match.h"
+#include "rewrite/rewrite.h"
+#include "split/template.h"
+#include "view/row_security.h"
+
+typedef struct Advice
+{
+	Query *query;
+	List *rows;
+} Advice;
+
+typedef struct Proposal
+{
+	const Level *level;
+	List *tables;
+	List *keys;
+	List *measures;
+	List *conditions;
+	List *bounded; /* the times of which the query takes a range */
+	const char *refusal;
+	Node *culprit;
+} Proposal;
+
+static void
+say(Advice *advice, const char *topic, const char *detail)
+{
+	advice->rows = list_append_unique(
+		advice->rows, makeDefElem(pstrdup(topic), (Node *) makeString(pstrdup(detail)), -1));
+}
+
+static const char *
+sentence(const Level *level, const char *refusal, Node *culprit)
+{
+	const char *slot = culprit ? strstr(refusal, "%s") : NULL;
+	PlannedStmt plan = {.rtable = level->query->rtable};
+	List *names;
+
+	if (slot == NULL)
+		return refusal;
+	names = select_rtable_names_for_explain(plan.rtable,
+											bms_add_range(NULL, 1, list_length(plan.rtable)));
+	return psprintf("%.*s%s%s", (int) (slot - refusal), refusal,
+					level_is_self_contained(culprit)
+						? deparse_expression(level_renumber(culprit, NIL, NIL),
+											 deparse_context_for_plan_tree(&plan, names),
+											 list_length(level->items) > 1, false)
+						: "one of the query's expressions",
+					slot + strlen("%s"));
+}
+
+static bool
+varies(Node *node, void *tables)
+{
+	if (node == NULL)
+		return false;
+	if (IsA(node, Var))
+		return ((Var *) node)->varlevelsup > 0 || ((Var *) node)->varattno <= 0 ||
+			   !list_member_int(tables, ((Var *) node)->varno);
+	return IsA(node, Param) || IsA(node, SubLink) || expression_tree_walker(node, varies, tables);
+}
+
+/* Could a view's own query have it? */
+static bool
+is_storable(const Proposal *proposal, Node *expr)
+{
+	return !varies(expr, proposal->tables) && !expression_returns_set(expr) &&
+		   stability_of(expr, NULL) != STABILITY_NONE;
+}
+
+static bool
+is_time(Node *expr)
+{
+	return IsA(expr, Var) && (exprType(expr) == TIMESTAMPOID || exprType(expr) == TIMESTAMPTZOID);
+}
+
+/* Makes keys of the columns that it reads, or of the buckets or fields that it takes of them. */
+static bool
+add_keys(Node *node, void *context)
+{
+	Proposal *proposal = context;
+	StrategyNumber strategy = node ? grain_strategy_of(node) : InvalidStrategy;
+	Grain *grain = node && IsA(node, FuncExpr) ? grain_of_use(node, NULL) : NULL;
+	ListCell *cell;
+
+	if (node == NULL)
+		return false;
+	for (int side = 0; strategy != InvalidStrategy && strategy != BTEqualStrategyNumber && side < 2;
+		 side++)
+		if (is_time(list_nth(((OpExpr *) node)->args, side)) &&
+			!contain_vars_of_level(list_nth(((OpExpr *) node)->args, 1 - side), 0) &&
+			is_storable(proposal, list_nth(((OpExpr *) node)->args, side)))
+		{
+			proposal->bounded = lappend(proposal->bounded, list_nth(((OpExpr *) node)->args, side));
+			return false;
+		}
+	if (!IsA(node, Var) && !IsA(node, Query) &&
+		!(grain && grain->width != 1 && is_storable(proposal, node)))
+		return expression_tree_walker(node, add_keys, proposal);
+
+	foreach (cell, IsA(node, Query) ? pull_vars_of_level(node, 1) : list_make1(node))
+	{
+		Node *key = copyObject(lfirst(cell));
+
+		if (IsA(node, Query))
+			((Var *) key)->varlevelsup = 0;
+		if (is_storable(proposal, key))
+			proposal->keys = list_append_unique(proposal->keys, key);
+		else if (((Var *) key)->varattno <= 0 &&
+				 list_member_int(proposal->tables, ((Var *) key)->varno))
+			proposal->refusal = "A view cannot have a system column or a whole row.";
+	}
+	return false;
+}
+
+/* A value that picks rows is likely to be another next time, and anything else to stay. */
+static void
+add_condition(Proposal *proposal, Node *condition)
+{
+	Oid operator= IsA(condition, OpExpr) ? ((OpExpr *) condition)->opno
+	: IsA(condition, ScalarArrayOpExpr)	 ? ((ScalarArrayOpExpr *) condition)->opno
+										 : InvalidOid;
+	bool picks =
+		list_length(pull_vars_of_level(condition, 0)) == 1 && OidIsValid(operator) &&
+		(strcmp(get_opname(operator), "=") == 0 || grain_strategy_of(condition) != InvalidStrategy);
+
+	if (!picks && contain_var_clause(condition) && is_storable(proposal, condition))
+		proposal->conditions = lappend(proposal->conditions, condition);
+	else
+		add_keys(condition, proposal);
+}
+
+static void
+add_measure(Proposal *proposal, Aggref *given)
+{
+	Aggref *aggref = copyObject(given);
+	const char *obstacle = derive_obstacle(aggref);
+
+	if (!is_storable(proposal, (Node *) aggref->aggfilter))
+	{
+		add_keys((Node *) aggref->aggfilter, proposal);
+		aggref->aggfilter = NULL;
+	}
+	if (obstacle == NULL && is_storable(proposal, (Node *) aggref))
+		proposal->measures = list_append_unique(proposal->measures, aggref);
+	else if (derive_takes_keys(aggref))
+		add_keys((Node *) aggref->args, proposal);
+	else
+	{
+		proposal->refusal = obstacle ? obstacle : "A view cannot store %s.";
+		proposal->culprit = (Node *) given;
+	}
+}
+
+static bool
+add_measures(Node *node, void *proposal)
+{
+	if (node == NULL || !IsA(node, Aggref))
+		return expression_tree_walker(node, add_measures, proposal);
+	if (((Aggref *) node)->agglevelsup == 0)
+		add_measure(proposal, (Aggref *) node);
+	return false;
+}
+
+/* A range needs buckets, and the query's own will do if it has any. */
+static void
+add_buckets(Proposal *proposal, Node *time)
+{
+	ListCell *cell;
+
+	foreach (cell, proposal->keys)
+		if (equal(lfirst(cell), time) || grain_of_key(lfirst(cell), session_timezone, time) != NULL)
+			return;
+	proposal->keys =
+		lappend(proposal->keys, template_expand("date_trunc('hour', $1)", list_make1(time), NULL));
+}
+
+static char *
+statement_for(const Proposal *proposal)
+{
+	Query *view = level_aggregate(
+		proposal->level, proposal->tables, list_concat_copy(proposal->keys, proposal->measures),
+		bms_add_range(NULL, 0, list_length(proposal->keys) - 1), proposal->conditions);
+	Oid table = linitial_node(RangeTblEntry, view->rtable)->relid;
+	Oid schema = get_rel_namespace(table);
+	List *names = NIL;
+	ListCell *cell;
+
+	view->rtable = copyObject(view->rtable);
+	foreach (cell, view->targetList)
+	{
+		TargetEntry *column = lfirst(cell);
+		Var *var = (Var *) column->expr;
+		char *name = IsA(var, Var)
+						 ? get_rte_attribute_name(rt_fetch(var->varno, view->rtable), var->varattno)
+					 : IsA(var, Aggref) ? get_func_name(((Aggref *) var)->aggfnoid)
+										: "key";
+
+		column->resname = name;
+		for (int i = 2; list_member(names, makeString(column->resname)); i++)
+			column->resname = makeObjectName(name, NULL, psprintf("%d", i));
+		names = lappend(names, makeString(column->resname));
+	}
+	return psprintf("SELECT matview_ch.create_view(%s, %s);",
+					quote_literal_cstr(quote_qualified_identifier(
+						get_namespace_name(schema),
+						ChooseRelationName(get_rel_name(table), NULL, "totals", schema, false))),
+					quote_literal_cstr(sql_query_pretty_text(view)));
+}
+
+/* A view can have only the whole of an ordinary table that keeps its rows, and shows them to all.
+ */
+static List *
+tables_to_total(const Level *level)
+{
+	List *tables = NIL;
+	ListCell *cell;
+
+	foreach (cell, level_tables(level))
+	{
+		RangeTblEntry *rte = rt_fetch(lfirst_int(cell), level->query->rtable);
+
+		if ((rte->relkind == RELKIND_RELATION || rte->relkind == RELKIND_PARTITIONED_TABLE) &&
+			rte->relid >= FirstNormalObjectId && tree_root(rte->relid) == rte->relid &&
+			get_rel_persistence(rte->relid) == RELPERSISTENCE_PERMANENT &&
+			!part_is_name(get_rel_name(rte->relid)) && !row_security_is_enabled(rte->relid) &&
+			match_table_obstacle(level, lfirst_int(cell)) == NULL)
+			tables = lappend_int(tables, lfirst_int(cell));
+	}
+	return tables;
+}
+
+static void
+propose(Advice *advice, const Level *level)
+{
+	Query *query = level->query;
+	Proposal proposal = {level, tables_to_total(level)};
+	List **set_keys = compat_group_exprs(query);
+	ListCell *cell;
+
+	foreach (cell, level->conditions)
+		add_condition(&proposal, lfirst(cell));
+	foreach (cell, set_keys ? *set_keys : level_group_exprs(query))
+		if (is_storable(&proposal, lfirst(cell)) && contain_var_clause(lfirst(cell)))
+			proposal.keys = list_append_unique(proposal.keys, lfirst(cell));
+		else
+			add_keys(lfirst(cell), &proposal);
+	add_keys((Node *) level->outer_joins, &proposal);
+	foreach (cell, query->rtable)
+		if (lfirst_node(RangeTblEntry, cell)->lateral)
+			range_table_entry_walker(lfirst(cell), add_keys, &proposal, 0);
+	proposal.measures = list_make1(template_expand("count(*)", NIL, NULL));
+	add_measures((Node *) list_make2(query->targetList, query->havingQual), &proposal);
+	foreach (cell, proposal.bounded)
+		add_buckets(&proposal, lfirst(cell));
+
+	if (proposal.tables == NIL)
+		proposal.refusal = "The query groups no table that a view could stand in for.";
+	if (proposal.refusal != NULL)
+		say(advice, "no proposal", sentence(level, proposal.refusal, proposal.culprit));
+	else
+		say(advice, "proposal", statement_for(&proposal));
+}
+
+static const char *
+verdict_on(const Advice *advice, const Candidate *view)
+{
+	if (!guard_setting_rewrite)
+		return "It could serve the query, but matview_ch.rewrite is off.";
+	if (!candidate_try_lock(view) || !candidate_is_current(view, GetActiveSnapshot()))
+		return "It could serve the query, but is being filled or changed, or is newer than the snapshot.";
+	if (list_member_oid(
+			guard_views(pg_plan_query(copyObject(advice->query), "", CURSOR_OPT_PARALLEL_OK, NULL)),
+			view->def->relid))
+		return "It serves the query.";
+	return "It could serve the query, but another plan is cheaper.";
+}
+
+static void
+advise(Query *query, List *outer, void *arg)
+{
+	Level *level = level_normalize(query, outer, NULL);
+	const char *obstacle = level ? match_level_obstacle(level)
+								 : "The query has an outer join beside a LATERAL or FULL one.";
+	bool is_served = false;
+	ListCell *cell;
+
+	foreach (cell, level ? match_candidates(level) : NIL)
+	{
+		Candidate *view = lfirst(cell);
+		Match *match = obstacle ? NULL : match_view(level, view, false);
+
+		is_served |= match != NULL && match->result != NULL;
+		say(arg,
+			psprintf("view %s", DatumGetCString(DirectFunctionCall1(
+									regclassout, ObjectIdGetDatum(view->def->relid)))),
+			obstacle		? obstacle
+			: match->result ? verdict_on(arg, view)
+							: sentence(level, match->refusal, match->culprit));
+	}
+	if (obstacle != NULL)
+		say(arg, "no proposal", obstacle);
+	else if (!is_served)
+		propose(arg, level);
+}
+
+List *
+rewrite_explain(Query *query)
+{
+	Advice advice = {sql_rewrite(query)};
+
+	level_visit(advice.query, advise, &advice);
+	if (advice.rows == NIL)
+		say(&advice, "no proposal",
+			"Only a query that aggregates, or has DISTINCT, can use a view.");
+	return advice.rows;
+}

@@ -1,0 +1,551 @@
+/*
+ * candidate.c
+ *    The live views of a table, and what their totals mean.
+ *
+ * Queries that name only the table come here, so nothing that is wrong with a
+ * view may make them fail or wait.
+ */
+#include "postgres.h"
+
+#include "access/transam.h"
+#include "catalog/pg_aggregate.h"
+#include "nodes/makefuncs.h"
+#include "nodes/nodeFuncs.h"
+#include "optimizer/cost.h"
+#include "optimizer/tlist.h"
+#include "parser/parsetree.h"
+#include "rewrite/rewriteDefine.h"
+#include "storage/lmgr.h"
+#include "utils/fmgroids.h"
+#include "utils/lsyscache.h"
+#include "utils/snapmgr.h"
+#include "utils/syscache.h"
+#include "utils/typcache.h"
+
+#include "aggregate/state.h"
+#include "base/compat.h"
+#include "base/keys.h"
+#include "base/sql.h"
+#include "base/subtransaction.h"
+#include "capture/privileges.h"
+#include "definition/history.h"
+#include "definition/subscribed.h"
+#include "definition/tree.h"
+#include "definition/triggers.h"
+#include "definition/writes.h"
+#include "rewrite/candidate.h"
+#include "rewrite/level.h"
+#include "split/stored.h"
+#include "split/template.h"
+#include "totals/snapshot.h"
+#include "view/view.h"
+
+ErrorData *
+candidate_try(void (*body)(void *arg), void *arg)
+{
+	ErrorData *error = subtransaction_try(body, arg);
+
+	if (error != NULL && (ERRCODE_TO_CATEGORY(error->sqlerrcode) == ERRCODE_OPERATOR_INTERVENTION ||
+						  error->sqlerrcode == ERRCODE_LOCK_NOT_AVAILABLE))
+		ReThrowError(error);
+	if (error != NULL)
+		elog(DEBUG1, "not using a live view: %s", error->message);
+	return error;
+}
+
+static Form_pg_class
+class_of(Oid relid)
+{
+	HeapTuple tuple = SearchSysCacheCopy1(RELOID, ObjectIdGetDatum(relid));
+
+	if (tuple == NULL)
+		elog(ERROR, "cache lookup failed for relation %u", relid);
+	return (Form_pg_class) GETSTRUCT(tuple);
+}
+
+static bool
+has_identity(Node *expr)
+{
+	Oid type = exprType(expr);
+	const char *name = IsA(expr, FuncExpr) && ((FuncExpr *) expr)->funcid < FirstGenbkiObjectId
+						   ? get_func_name(((FuncExpr *) expr)->funcid)
+						   : "";
+
+	return key_equality_is_identity(type, exprCollation(expr)) ||
+		   (type == NUMERICOID && exprTypmod(expr) != -1) || strcmp(name, "extract") == 0 ||
+		   strcmp(name, "date_part") == 0 ||
+		   (type == BPCHAROID && exprTypmod(expr) != -1 &&
+			get_collation_isdeterministic(exprCollation(expr)));
+}
+
+static bool
+is_equality_of_columns(Node *condition)
+{
+	Node *left = is_opclause(condition) ? get_leftop(condition) : NULL;
+	Node *right = left ? get_rightop(condition) : NULL;
+
+	return right != NULL && IsA(left, Var) && IsA(right, Var) &&
+		   exprType(left) == exprType(right) && exprTypmod(left) == exprTypmod(right) &&
+		   exprCollation(left) == exprCollation(right) &&
+		   ((OpExpr *) condition)->inputcollid == exprCollation(left) &&
+		   ((OpExpr *) condition)->opno ==
+			   lookup_type_cache(exprType(left), TYPECACHE_EQ_OPR)->eq_opr;
+}
+
+static List *
+add_equality(List *equalities, OpExpr *like, Node *left, Node *right)
+{
+	OpExpr *equality = copyObject(like);
+
+	equality->args = list_make2(left, right);
+	return equal(left, right) ? equalities : list_append_unique(equalities, equality);
+}
+
+List *
+candidate_equalities(List *conditions)
+{
+	List *equalities = NIL;
+	int given;
+	ListCell *cell;
+
+	foreach (cell, conditions)
+		if (is_equality_of_columns(lfirst(cell)))
+		{
+			Node *left = get_leftop(lfirst(cell));
+			Node *right = get_rightop(lfirst(cell));
+
+			equalities = add_equality(equalities, lfirst(cell), left, right);
+			equalities = add_equality(equalities, lfirst(cell), right, left);
+		}
+	given = list_length(equalities);
+	for (int i = 0; i < list_length(equalities); i++)
+		for (int j = 0; j < given; j++)
+		{
+			OpExpr *first = list_nth(equalities, i);
+			OpExpr *second = list_nth(equalities, j);
+
+			if (equal(get_rightop(first), get_leftop(second)))
+				equalities =
+					add_equality(equalities, first, get_leftop(first), get_rightop(second));
+		}
+	return equalities;
+}
+
+static Offer *
+make_offer(Node *meaning, Node *value)
+{
+	Offer *offer = palloc(sizeof(Offer));
+
+	*offer = (Offer){meaning, value, stability_of(meaning, NULL)};
+	return offer;
+}
+
+/* `column` is for grain_of_key(). */
+static void
+offer_key(Candidate *view, Node *meaning, Node *value, Node *column)
+{
+	Offer *key = make_offer(meaning, value);
+	Grain *grain = grain_of_key(meaning, view->zone, column);
+
+	key->is_exact = has_identity(meaning);
+	key->grain = grain && stability_of(grain->column, NULL) == STABILITY_FIXED ? grain : NULL;
+	view->keys = lappend(view->keys, key);
+
+	/* Hours of a clock make its days, although they are not spans of time when it is put back. */
+	if (key->grain != NULL && grain->zone != NULL && grain->clock != NULL && column == NULL)
+		offer_key(view, meaning, value, grain->clock);
+
+	/* A domain is stored as its base type. */
+	if (IsA(meaning, RelabelType))
+	{
+		Node *inner = (Node *) ((RelabelType *) meaning)->arg;
+
+		if (getBaseType(exprType(inner)) == exprType(meaning) &&
+			exprCollation(inner) == exprCollation(meaning))
+			offer_key(view, inner,
+					  (Node *) makeRelabelType((Expr *) value, exprType(inner), exprTypmod(inner),
+											   exprCollation(inner), COERCE_IMPLICIT_CAST),
+					  NULL);
+	}
+}
+
+static Offer *
+find_offer(List *offers, Node *var)
+{
+	ListCell *cell;
+
+	foreach (cell, offers)
+		if (equal(((Offer *) lfirst(cell))->value, var))
+			return lfirst(cell);
+	return NULL;
+}
+
+static Node *
+through_upstream(Node *node, void *upstream)
+{
+	Offer *key = node && IsA(node, Var) ? find_offer(((Candidate *) upstream)->keys, node) : NULL;
+
+	return key ? key->meaning : expression_tree_mutator(node, through_upstream, upstream);
+}
+
+/* A measure that rolls up another means the same, for a larger group.  NULL if that is unknown. */
+static Node *
+measure_through_upstream(Node *expr, Candidate *upstream)
+{
+	Aggref *outer = linitial(pull_var_clause(expr, PVC_INCLUDE_AGGREGATES));
+	List *columns = pull_var_clause((Node *) outer->args, 0);
+	Offer *measure;
+	Aggref *inner;
+
+	if (columns == NIL || find_offer(upstream->keys, linitial(columns)) != NULL)
+		return through_upstream(expr, upstream);
+	if ((measure = find_offer(upstream->measures, linitial(columns))) == NULL)
+		return NULL;
+	inner = copyObject((Aggref *) measure->meaning);
+	inner->aggfilter = (Expr *) make_and_qual(
+		(Node *) inner->aggfilter, through_upstream((Node *) outer->aggfilter, upstream));
+	return (Node *) inner;
+}
+
+static void
+offer_columns(Candidate *view, Level *block, List *columns, Candidate *upstream)
+{
+	List *equalities = candidate_equalities(view->conditions);
+	ListCell *cell;
+
+	foreach (cell, columns)
+	{
+		StoredColumn *column = lfirst(cell);
+		int peak = stored_column_find(columns, STORED_PEAK, column->number);
+		Node *meaning = (Node *) list_nth_node(TargetEntry, block->query->targetList,
+											   foreach_current_index(cell))
+							->expr;
+		Node *value = (Node *) makeVar(1, foreach_current_index(cell) + 1, exprType(column->expr),
+									   exprTypmod(column->expr), exprCollation(column->expr), 0);
+		ListCell *equality;
+		Offer *measure;
+
+		meaning = level_renumber(meaning, level_tables(block), NIL);
+		if (column->kind == STORED_KEY)
+		{
+			view->nkeys++;
+			offer_key(view, upstream ? through_upstream(meaning, upstream) : meaning, value, NULL);
+			foreach (equality, equalities)
+				if (equal(get_leftop(lfirst(equality)), meaning) && has_identity(meaning))
+					offer_key(view, get_rightop(lfirst(equality)), value, NULL);
+			continue;
+		}
+
+		/* A peak stays when its row goes. */
+		if (upstream != NULL && column->kind != STORED_PEAK)
+			meaning = measure_through_upstream(meaning, upstream);
+		if (column->kind == STORED_PEAK || meaning == NULL || !IsA(meaning, Aggref))
+			continue;
+		measure = make_offer(meaning, value);
+		measure->aggregate = sql_function_name(((Aggref *) meaning)->aggfnoid);
+		if (peak >= 0)
+			measure->peak = (Node *) makeVar(1, peak + 1, FLOAT8OID, -1, InvalidOid, 0);
+		view->measures = lappend(view->measures, measure);
+	}
+}
+
+static const char *
+stored_setting(const Definition *def, const char *name)
+{
+	ListCell *cell;
+
+	foreach (cell, def->settings)
+		if (strcmp(lfirst_node(DefElem, cell)->defname, name) == 0)
+			return strVal(lfirst_node(DefElem, cell)->arg);
+	elog(ERROR, "view \"%s\" has no setting \"%s\"", def->name, name);
+}
+
+/* Whoever owns a view can write its totals, and its query has code that we are about to run. */
+static const char *
+distrust(Candidate *view, List *tables)
+{
+	ListCell *cell;
+
+	foreach (cell, tables)
+	{
+		Oid table = lfirst_oid(cell);
+		TreeHealth health;
+		ListCell *member;
+
+		foreach (member, tree_members_at(table, NULL, NULL))
+			cache_watch(view->entry, lfirst_oid(member));
+		if (get_rel_relkind(table) == RELKIND_VIEW)
+			return "It reads a view.";
+		if (!has_privs_of_role(view->def->owner, class_of(table)->relowner))
+			return "Its owner does not own the table.";
+		health = triggers_inspect(table, NULL);
+		if (health.missing || health.leaving)
+			return health.missing ? gap_cause(GAP_TRIGGERS) : "A partition is being detached.";
+	}
+	return NULL;
+}
+
+static const char *describe(Candidate *view);
+
+static const char *
+describe_upstream(Candidate *view, Candidate *upstream)
+{
+	const char *refusal = describe(upstream);
+
+	if (refusal != NULL)
+		return psprintf("It rolls up view \"%s\".  %s", upstream->def->name, refusal);
+	if (!equal(list_copy_tail(upstream->def->settings, 1), list_copy_tail(view->def->settings, 1)))
+		return "It rolls up a view that has other settings.";
+	view->chain = list_concat(view->chain, upstream->chain);
+	view->tables = upstream->tables;
+	return NULL;
+}
+
+/* Says what the totals mean, or why they may differ from that. */
+static const char *
+describe(Candidate *view)
+{
+	Definition *def = view->def;
+	Candidate upstream = {view->entry, definition_upstream(def)};
+	const char *refusal;
+	Query *query;
+	Level *block;
+	ListCell *cell;
+
+	check_stack_depth();
+	view->chain = list_make1_oid(def->relid);
+	cache_watch(view->entry, def->relid);
+	cache_watch(view->entry, def->defid);
+	if (history_is_held(def))
+		return "It holds history.";
+	if (definition_option(def, OPTION_HAS_EXPIRED) != NULL)
+		return "It has, or has had, a ttl.";
+	if (def->format != FORMAT_CURRENT || !sql_extension_is_updated())
+		return "It has not been brought to the present format.";
+	if (definition_is_subscribed(def))
+		return "A subscription fills it.";
+	if ((query = sql_view_query(definition_part(def, PART_BLOCK))) == NULL)
+		return "It stores its rows, and no totals.";
+
+	refusal = upstream.def ? describe_upstream(view, &upstream)
+						   : distrust(view, sql_query_relations(query));
+	if (refusal != NULL)
+		return refusal;
+	if (!privileges_suffice(def, query, view->entry))
+		return "Its owner lacks a privilege that it needs.";
+
+	block = level_normalize(query, NIL, NULL);
+	if (block == NULL || block->outer_joins != NIL || block->query->hasSubLinks ||
+		(!upstream.def && list_length(level_tables(block)) != list_length(block->items)))
+		return "It does more than join tables by inner joins.";
+	view->conditions =
+		(List *) level_renumber((Node *) block->conditions, level_tables(block), NIL);
+	if (upstream.def != NULL)
+		view->conditions = list_concat(
+			(List *) through_upstream((Node *) view->conditions, &upstream), upstream.conditions);
+	else
+		foreach (cell, level_tables(block))
+			view->tables =
+				lappend_oid(view->tables, rt_fetch(lfirst_int(cell), block->query->rtable)->relid);
+	view->stability = stability_of((Node *) view->conditions, NULL);
+	view->zone = pg_tzset(stored_setting(def, "TimeZone"));
+	offer_columns(view, block, stored_columns_of(query), upstream.def ? &upstream : NULL);
+	return NULL;
+}
+
+/* EXPLAIN shows a table's alias. */
+static bool
+name_storage(Node *node, void *context)
+{
+	Candidate *view = context;
+	RangeTblEntry *rte = (RangeTblEntry *) node;
+
+	if (node == NULL)
+		return false;
+	if (IsA(node, Query))
+		return query_tree_walker((Query *) node, name_storage, view, QTW_EXAMINE_RTES_BEFORE);
+	if (!IsA(node, RangeTblEntry))
+		return expression_tree_walker(node, name_storage, view);
+	if (rte->rtekind == RTE_RELATION && !list_member_oid(view->tables, rte->relid))
+	{
+		cache_watch(view->entry, rte->relid);
+		view->size += class_of(rte->relid)->relpages +
+					  class_of(rte->relid)->reltuples * DEFAULT_CPU_TUPLE_COST;
+		rte->alias = makeAlias(view->def->name, NIL);
+		rte->eref->aliasname = view->def->name;
+	}
+	return false;
+}
+
+static void
+prepare(void *arg)
+{
+	Candidate *view = arg;
+	Definition *def = view->def;
+
+	if (definition_option(def, OPTION_REWRITE) != NULL)
+		view->refusal = "Its option rewrite is off.";
+	else if (OidIsValid(definition_part(def, PART_ROW_FILTER)))
+		view->refusal = "It has a row_filter.";
+	else if ((view->refusal = describe(view)) == NULL)
+	{
+		view->totals = sql_view_query(definition_part(def, PART_TOTALS));
+		if (view->totals == NULL)
+			view->refusal = "It stores its rows, and no totals.";
+		name_storage((Node *) view->totals, view);
+		setRuleCheckAsUser((Node *) view->totals, def->owner);
+	}
+}
+
+int
+candidate_compare_sizes(const ListCell *a, const ListCell *b)
+{
+	const Candidate *first = lfirst(a);
+	const Candidate *second = lfirst(b);
+
+	if (first->size != second->size)
+		return first->size < second->size ? -1 : 1;
+	if (first->nkeys != second->nkeys)
+		return first->nkeys - second->nkeys;
+	return first->def->relid < second->def->relid ? -1 : 1;
+}
+
+static void *
+build_candidates(CacheEntry *entry, Oid table)
+{
+	List *views = NIL;
+	ListCell *cell;
+
+	foreach (cell, definition_list_readers(table))
+	{
+		Candidate *view = palloc(sizeof(Candidate));
+		ErrorData *error;
+
+		*view = (Candidate){entry, lfirst(cell)};
+		if (view->def->kind != KIND_LIVE)
+			continue;
+		cache_watch(entry, view->def->relid);
+		if ((error = candidate_try(prepare, view)) != NULL)
+			view->refusal = "Its internal objects could not be read.";
+		else if (view->refusal == NULL && !list_member_oid(view->tables, table))
+			continue;
+		view->horizon = ReadNextTransactionId();
+		views = lappend(views, view);
+	}
+	return views;
+}
+
+List *
+candidates_of(Oid table)
+{
+	HeapTuple tuple = SearchSysCache1(RELOID, ObjectIdGetDatum(table));
+	bool has_triggers = tuple != NULL && ((Form_pg_class) GETSTRUCT(tuple))->relhastriggers;
+
+	if (tuple != NULL)
+		ReleaseSysCache(tuple);
+	return has_triggers ? cache_lookup(build_candidates, table)->value : NIL;
+}
+
+bool
+candidate_agrees(const Candidate *view, Stability stability)
+{
+	ListCell *cell;
+
+	if (stability == STABILITY_FIXED || stability == STABILITY_NONE)
+		return stability == STABILITY_FIXED;
+	foreach (cell, stability > STABILITY_ZONE ? view->def->settings : NIL)
+	{
+		DefElem *setting = lfirst(cell);
+
+		if (strcmp(setting->defname, "search_path") != 0 &&
+			strcmp(GetConfigOption(setting->defname, false, false), strVal(setting->arg)) != 0)
+			return false;
+	}
+	return grain_zone(view->zone) == grain_zone(session_timezone);
+}
+
+/* Whoever changes a view locks it before its parts. */
+bool
+candidate_try_lock(const Candidate *view)
+{
+	ListCell *cell;
+
+	foreach (cell, list_concat_copy(view->chain, sql_query_relations(view->totals)))
+		if (!ConditionalLockRelationOid(lfirst_oid(cell), AccessShareLock))
+			return false;
+	return view->entry->valid;
+}
+
+bool
+candidate_is_being_written(const Candidate *view, Snapshot snapshot)
+{
+	ListCell *cell;
+
+	foreach (cell, view->tables)
+		if (writes_are_open(lfirst_oid(cell), ~0, snapshot))
+			return true;
+	return false;
+}
+
+/* A query goes by the newest partitions and files, whatever its snapshot, and totals do not. */
+static bool
+sees_shape_of(Oid table, Snapshot snapshot)
+{
+	List *members = tree_members_at(table, NULL, NULL);
+	ListCell *cell;
+
+	foreach (cell, members)
+	{
+		HeapTuple row = SearchSysCacheCopy1(RELOID, ObjectIdGetDatum(lfirst_oid(cell)));
+
+		if (row == NULL ||
+			(!TransactionIdIsCurrentTransactionId(HeapTupleHeaderGetXmin(row->t_data)) &&
+			 XidInMVCCSnapshot(HeapTupleHeaderGetXmin(row->t_data), snapshot)))
+			return false;
+	}
+	return equal(members, tree_members_at(table, snapshot, NULL));
+}
+
+typedef struct Inspection
+{
+	const Candidate *view;
+	Snapshot snapshot;
+	const Rollup *rollup;
+	bool is_filled;
+} Inspection;
+
+static bool
+inspect_row(HeapTuple row, void *arg)
+{
+	Inspection *inspection = arg;
+
+	return inspection->is_filled = !rollup_marks_everything(inspection->rollup, row);
+}
+
+static void
+inspect(void *arg)
+{
+	Inspection *inspection = arg;
+	ListCell *cell;
+
+	foreach (cell, inspection->view->chain)
+	{
+		inspection->rollup = rollup_open(lfirst_oid(cell));
+		snapshot_check_reader(inspection->rollup, inspection->snapshot);
+		if (foreach_current_index(cell) == 0)
+			rollup_scan_inbox(inspection->rollup, inspection->snapshot, inspect_row, inspection);
+	}
+}
+
+bool
+candidate_is_current(const Candidate *view, Snapshot snapshot)
+{
+	Inspection inspection = {view, snapshot, .is_filled = true};
+	ListCell *cell;
+
+	foreach (cell, TransactionIdPrecedes(snapshot->xmin, view->horizon) ? view->tables : NIL)
+		if (!sees_shape_of(lfirst_oid(cell), snapshot))
+			return false;
+	return !candidate_is_being_written(view, snapshot) &&
+		   candidate_try(inspect, &inspection) == NULL && inspection.is_filled;
+}

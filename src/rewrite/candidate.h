@@ -1,0 +1,73 @@
+/*
+ * candidate.h
+ *    The live views of a table, and what their totals mean.
+ */
+#ifndef MATVIEW_CH_REWRITE_CANDIDATE_H
+#define MATVIEW_CH_REWRITE_CANDIDATE_H
+
+#include "utils/snapshot.h"
+
+#include "definition/cache.h"
+#include "definition/definition.h"
+#include "rewrite/grain.h"
+#include "split/stability.h"
+
+/* A column of the totals.  Its meaning has constants folded, and Vars that number `tables`. */
+typedef struct Offer
+{
+	Node *meaning; /* a key's expression, or an Aggref */
+	Node *value;   /* reads it from the totals, as varno 1 */
+	Stability stability;
+
+	bool is_exact; /* equal keys look the same too, unlike 1.0 and 1.00 */
+	Grain *grain;  /* if the key is a bucket of time */
+
+	char *aggregate; /* qualified */
+	Node *peak;		 /* for a sum of floats, reads the greatest magnitude that it has had */
+} Offer;
+
+typedef struct Candidate
+{
+	CacheEntry *entry;
+	Definition *def;
+	List *chain;		 /* the OIDs of this view and of those that it rolls up */
+	const char *refusal; /* a sentence, if it can serve no query; the rest is then unset */
+
+	List *tables; /* OIDs */
+	List *conditions;
+	Stability stability; /* of those */
+	List *keys;			 /* Offers; a column may have several */
+	List *measures;		 /* the same, starting with the count of rows */
+	int nkeys;
+	pg_tz *zone;
+	Query *totals;
+	Cost size; /* roughly, of reading all its totals */
+	TransactionId horizon; /* no later transaction has shaped it or its tables */
+} Candidate;
+
+/* They last as long as the current memory context. */
+extern List *candidates_of(Oid table);
+
+/* For list_sort(), to put the smallest first. */
+extern int candidate_compare_sizes(const ListCell *a, const ListCell *b);
+
+/* Is an expression that depends on this much the same in the session as in the view? */
+extern bool candidate_agrees(const Candidate *view, Stability stability);
+
+/* Locks what a plan would read, if that takes no waiting. */
+extern bool candidate_try_lock(const Candidate *view);
+
+/* Is one of this backend's statements in the middle of writing its tables?  NULL is any snapshot.
+ */
+extern bool candidate_is_being_written(const Candidate *view, Snapshot snapshot);
+
+/* Are its stored totals those of the rows that the snapshot shows?  It must be locked. */
+extern bool candidate_is_current(const Candidate *view, Snapshot snapshot);
+
+/* The equalities of columns that follow from these by transitivity, in both directions. */
+extern List *candidate_equalities(List *conditions);
+
+/* As subtransaction_try(), but it lets through what is meant to end the statement. */
+extern ErrorData *candidate_try(void (*body)(void *arg), void *arg);
+
+#endif

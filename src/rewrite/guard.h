@@ -1,0 +1,30 @@
+/*
+ * guard.h
+ *    What a plan that reads totals rests on, and cannot know until it starts.
+ */
+#ifndef MATVIEW_CH_REWRITE_GUARD_H
+#define MATVIEW_CH_REWRITE_GUARD_H
+
+#include "executor/execdesc.h"
+
+/* May the session, as it is now, have its queries rewritten at all? */
+extern bool guard_allows_rewriting(void);
+
+/* Has the current user the privilege on every function that the query calls? */
+extern bool guard_may_call_all(Query *query);
+
+/* Makes the plan carry its query as written, and what its Matches have assumed. */
+extern void guard_attach(PlannedStmt *plan, Query *original, int options, List *matches);
+
+/* The query as written and the options for planning it; NULL if the plan was not rewritten. */
+extern Query *guard_original(const PlannedStmt *plan, int *options);
+
+/* The OIDs of the views that a plan reads in place of tables. */
+extern List *guard_views(const PlannedStmt *plan);
+
+/* Does a rewritten plan give its query's answer, in this statement? */
+extern bool guard_holds(const QueryDesc *statement, int eflags);
+
+extern bool guard_setting_rewrite;
+
+#endif

@@ -1,0 +1,398 @@
+/*
+ * level.c
+ *    One level of a query, in the form in which it is compared with a view.
+ *
+ * The planner does much the same, but its result cannot be planned again.
+ */
+#include "postgres.h"
+
+#include "nodes/makefuncs.h"
+#include "nodes/nodeFuncs.h"
+#include "optimizer/tlist.h"
+#include "parser/parse_clause.h"
+#include "parser/parse_oper.h"
+#include "parser/parsetree.h"
+
+#include "base/compat.h"
+#include "rewrite/level.h"
+
+typedef struct Visit
+{
+	LevelVisitor visit;
+	void *arg;
+	List *outer;
+} Visit;
+
+static bool
+visit_levels(Node *node, void *context)
+{
+	Visit *visit = context;
+	Visit inner;
+
+	if (node == NULL || !IsA(node, Query))
+		return expression_tree_walker(node, visit_levels, context);
+	inner = (Visit){visit->visit, visit->arg, lcons(node, list_copy(visit->outer))};
+	query_tree_walker((Query *) node, visit_levels, &inner, QTW_IGNORE_JOINALIASES);
+	if (level_groups((Query *) node))
+		visit->visit((Query *) node, visit->outer, visit->arg);
+	return false;
+}
+
+void
+level_visit(Query *query, LevelVisitor visit, void *arg)
+{
+	visit_levels((Node *) query, &(Visit){visit, arg});
+}
+
+List *
+level_group_exprs(const Query *query)
+{
+	return get_sortgrouplist_exprs(
+		level_aggregates(query) ? query->groupClause : query->distinctClause, query->targetList);
+}
+
+static Node *
+conjunction_of(List *conditions)
+{
+	return conditions ? (Node *) make_ands_explicit(conditions) : NULL;
+}
+
+Query *
+level_make_select(List *exprs, List *conditions)
+{
+	Query *query = makeNode(Query);
+	ListCell *cell;
+
+	query->commandType = CMD_SELECT;
+	query->canSetTag = true;
+	query->jointree = makeFromExpr(NIL, conjunction_of(conditions));
+	query->hasSubLinks = checkExprHasSubLink((Node *) conditions);
+	foreach (cell, exprs)
+		query->targetList = lappend(
+			query->targetList,
+			makeTargetEntry(lfirst(cell), foreach_current_index(cell) + 1, "column", false));
+	return query;
+}
+
+int
+level_add_subquery(Query *query, Query *subquery, const char *alias)
+{
+	RangeTblEntry *rte = makeNode(RangeTblEntry);
+	ListCell *cell;
+
+	rte->rtekind = RTE_SUBQUERY;
+	rte->subquery = subquery;
+	rte->eref = makeAlias(alias, NIL);
+	rte->inFromCl = true;
+	foreach (cell, subquery->targetList)
+		if (!lfirst_node(TargetEntry, cell)->resjunk)
+			rte->eref->colnames =
+				lappend(rte->eref->colnames, makeString(lfirst_node(TargetEntry, cell)->resname));
+	query->rtable = lappend(query->rtable, rte);
+	return list_length(query->rtable);
+}
+
+Node *
+level_make_reference(int index)
+{
+	RangeTblRef *reference = makeNode(RangeTblRef);
+
+	reference->rtindex = index;
+	return (Node *) reference;
+}
+
+typedef struct Renumbering
+{
+	List *from;
+	List *to;
+} Renumbering;
+
+static Node *
+renumber(Node *node, void *context)
+{
+	Renumbering *numbers = context;
+	int count = Max(list_length(numbers->from), list_length(numbers->to));
+	Var *var;
+
+	if (node == NULL || !IsA(node, Var))
+		return expression_tree_mutator(node, renumber, context);
+	var = copyObject((Var *) node);
+	for (int i = 0; var->varlevelsup == 0 && i < count; i++)
+		if ((int) ((Var *) node)->varno == (numbers->from ? list_nth_int(numbers->from, i) : i + 1))
+			var->varno = numbers->to ? list_nth_int(numbers->to, i) : i + 1;
+	var->varnosyn = var->varno;
+	var->varattnosyn = var->varattno;
+	return (Node *) var;
+}
+
+Node *
+level_renumber(Node *node, List *from, List *to)
+{
+	return renumber(node, &(Renumbering){from, to});
+}
+
+static bool
+looks_outside(Node *node, void *context)
+{
+	if (node == NULL)
+		return false;
+	if (IsA(node, Var))
+		return ((Var *) node)->varlevelsup > 0;
+	if (IsA(node, SubLink) || (IsA(node, Aggref) && ((Aggref *) node)->agglevelsup > 0))
+		return true;
+	return expression_tree_walker(node, looks_outside, context);
+}
+
+bool
+level_is_self_contained(Node *expr)
+{
+	return !looks_outside(expr, NULL);
+}
+
+Query *
+level_aggregate(const Level *level, List *tables, List *exprs, Bitmapset *keys, List *conditions)
+{
+	Query *query = level_make_select((List *) level_renumber((Node *) exprs, tables, NIL),
+									 (List *) level_renumber((Node *) conditions, tables, NIL));
+	ListCell *cell;
+
+	query->hasAggs = true;
+	foreach (cell, tables)
+	{
+		compat_copy_entry(query, level->query, rt_fetch(lfirst_int(cell), level->query->rtable));
+		query->jointree->fromlist =
+			lappend(query->jointree->fromlist, level_make_reference(list_length(query->rtable)));
+	}
+	for (int i = -1; (i = bms_next_member(keys, i)) >= 0;)
+	{
+		TargetEntry *key = list_nth(query->targetList, i);
+		SortGroupClause *clause = makeNode(SortGroupClause);
+
+		clause->tleSortGroupRef = assignSortGroupRef(key, query->targetList);
+		get_sort_group_operators(exprType((Node *) key->expr), false, true, false, &clause->sortop,
+								 &clause->eqop, NULL, &clause->hashable);
+		query->groupClause = lappend(query->groupClause, clause);
+	}
+	return query;
+}
+
+static Node *
+flatten_part(Node *node, void *query)
+{
+	return flatten_join_alias_vars(NULL, query, node);
+}
+
+static void
+flatten_joins(Query *query)
+{
+	bool has_joins = false;
+	ListCell *cell;
+
+	foreach (cell, query->rtable)
+		has_joins |= lfirst_node(RangeTblEntry, cell)->joinaliasvars != NIL;
+	if (!has_joins)
+		return;
+	*query = *query_tree_mutator(query, flatten_part, query, QTW_IGNORE_JOINALIASES);
+	foreach (cell, query->rtable)
+		lfirst_node(RangeTblEntry, cell)->joinaliasvars = NIL;
+}
+
+/* Grouping sets tell their keys apart by their form, which only distinct columns keep. */
+static bool
+can_merge(const Query *inner, const Query *outer)
+{
+	List *columns = get_tlist_exprs(inner->targetList, true);
+	ListCell *cell;
+
+	foreach (cell, outer->groupingSets ? columns : NIL)
+		if (!IsA(lfirst(cell), Var) || list_length(list_union(NIL, columns)) < list_length(columns))
+			return false;
+	return inner->commandType == CMD_SELECT && !level_aggregates(inner) && !inner->distinctClause &&
+		   !inner->hasWindowFuncs && !inner->hasTargetSRFs && !inner->setOperations &&
+		   !inner->sortClause && !inner->limitCount && !inner->limitOffset && !inner->cteList &&
+		   !inner->rowMarks && inner->jointree->fromlist != NIL &&
+		   !contain_volatile_functions((Node *) inner);
+}
+
+/* What an entry reads, as if it were a subquery, if that can be merged into `query`. */
+static Query *
+mergeable_subquery(Query *query, List *outer, RangeTblEntry *rte)
+{
+	Query *owner = rte->ctelevelsup > 0 ? list_nth(outer, (int) rte->ctelevelsup - 1) : query;
+	ListCell *cell;
+
+	if (rte->rtekind == RTE_SUBQUERY && !rte->lateral && !rte->security_barrier &&
+		can_merge(rte->subquery, query))
+		return rte->subquery;
+	foreach (cell, rte->rtekind == RTE_CTE ? owner->cteList : NIL)
+	{
+		CommonTableExpr *cte = lfirst(cell);
+
+		if (strcmp(cte->ctename, rte->ctename) == 0 &&
+			cte->ctematerialized != CTEMaterializeAlways &&
+			can_merge((Query *) cte->ctequery, query))
+		{
+			Node *inner = copyObject(cte->ctequery);
+
+			IncrementVarSublevelsUp(inner, (int) rte->ctelevelsup, 1);
+			return (Query *) inner;
+		}
+	}
+	return NULL;
+}
+
+static Node *
+substitute_column(Var *var, replace_rte_variables_context *context)
+{
+	Node *expr = (Node *) copyObject(get_tle_by_resno(context->callback_arg, var->varattno)->expr);
+
+	IncrementVarSublevelsUp(expr, (int) var->varlevelsup, 0);
+	return expr;
+}
+
+static bool
+reads_whole_row(Query *query, int index)
+{
+	ListCell *cell;
+
+	foreach (cell, pull_vars_of_level((Node *) query, 0))
+		if ((int) lfirst_node(Var, cell)->varno == index && lfirst_node(Var, cell)->varattno <= 0)
+			return true;
+	return false;
+}
+
+/* The entry stays, emptied, since privileges on a view may be checked through it. */
+static bool
+merge_subquery(Query *query, List *outer, Node **place)
+{
+	int index = ((RangeTblRef *) *place)->rtindex;
+	RangeTblEntry *rte = rt_fetch(index, query->rtable);
+	Query *inner = mergeable_subquery(query, outer, rte);
+	ListCell *cell;
+
+	if (inner == NULL || reads_whole_row(query, index))
+		return false;
+	rte->rtekind = RTE_SUBQUERY;
+	rte->subquery = level_make_select(NIL, NIL);
+	flatten_joins(inner);
+	OffsetVarNodes((Node *) inner, list_length(query->rtable), 0);
+	IncrementVarSublevelsUp((Node *) inner, -1, 1);
+	foreach (cell, inner->rtable)
+		compat_copy_entry(query, inner, lfirst(cell));
+	*place = (Node *) inner->jointree;
+	query->hasSubLinks |= inner->hasSubLinks;
+	query->hasRowSecurity |= inner->hasRowSecurity;
+	*query = *(Query *) replace_rte_variables((Node *) query, index, 0, substitute_column,
+											  inner->targetList, NULL);
+	return true;
+}
+
+/* Merges one that no outer join can make NULL.  That leaves the rest of the tree out of date. */
+static bool
+merge_any_subquery(Query *query, List *outer, Node **place)
+{
+	JoinExpr *join = (JoinExpr *) *place;
+	ListCell *cell;
+
+	if (IsA(*place, RangeTblRef))
+		return merge_subquery(query, outer, place);
+	if (IsA(*place, JoinExpr))
+		return ((join->jointype == JOIN_INNER || join->jointype == JOIN_LEFT) &&
+				merge_any_subquery(query, outer, &join->larg)) ||
+			   ((join->jointype == JOIN_INNER || join->jointype == JOIN_RIGHT) &&
+				merge_any_subquery(query, outer, &join->rarg));
+	foreach (cell, castNode(FromExpr, *place)->fromlist)
+		if (merge_any_subquery(query, outer, (Node **) &lfirst(cell)))
+			return true;
+	return false;
+}
+
+static void
+add_conditions(Level *level, Node *quals)
+{
+	quals = eval_const_expressions(level->root, quals);
+	level->conditions = list_concat(level->conditions,
+									make_ands_implicit(canonicalize_qual((Expr *) quals, false)));
+}
+
+static void
+take_apart(Level *level, Node *node)
+{
+	JoinExpr *join = (JoinExpr *) node;
+	ListCell *cell;
+
+	if (IsA(node, FromExpr))
+	{
+		foreach (cell, ((FromExpr *) node)->fromlist)
+			take_apart(level, lfirst(cell));
+		add_conditions(level, ((FromExpr *) node)->quals);
+	}
+	else if (IsA(node, RangeTblRef) || join->jointype == JOIN_FULL)
+		level->items = lappend(level->items, node);
+	else if (join->jointype == JOIN_INNER)
+	{
+		take_apart(level, join->larg);
+		take_apart(level, join->rarg);
+		add_conditions(level, join->quals);
+	}
+	else
+	{
+		take_apart(level, join->jointype == JOIN_LEFT ? join->larg : join->rarg);
+		join->rarg = join->jointype == JOIN_LEFT ? join->rarg : join->larg;
+		join->larg = NULL;
+		join->jointype = JOIN_LEFT;
+		join->quals = eval_const_expressions(level->root, join->quals);
+		rt_fetch(join->rtindex, level->query->rtable)->jointype = JOIN_LEFT;
+		level->outer_joins = lappend(level->outer_joins, join);
+	}
+}
+
+Level *
+level_normalize(Query *query, List *outer, ParamListInfo params)
+{
+	Level *level = palloc(sizeof(Level));
+	List **set_keys;
+	ListCell *cell;
+
+	query = copyObject(query);
+	*level = (Level){query, .root = makeNode(PlannerInfo)};
+	level->root->glob = makeNode(PlannerGlobal);
+	level->root->glob->boundParams = params;
+
+	if (query->groupingSets == NIL)
+		compat_flatten_group_exprs(query);
+	flatten_joins(query);
+	while (merge_any_subquery(query, outer, (Node **) &query->jointree))
+		CHECK_FOR_INTERRUPTS();
+	take_apart(level, (Node *) query->jointree);
+	query->jointree = NULL;
+
+	query->targetList = (List *) eval_const_expressions(level->root, (Node *) query->targetList);
+	query->havingQual = eval_const_expressions(level->root, query->havingQual);
+	if ((set_keys = compat_group_exprs(query)) != NULL)
+		*set_keys = (List *) eval_const_expressions(level->root, (Node *) *set_keys);
+
+	/* An item may not come before an outer join whose columns it reads. */
+	foreach (cell, level->outer_joins ? level->items : NIL)
+		if (!IsA(lfirst(cell), RangeTblRef) ||
+			rt_fetch(lfirst_node(RangeTblRef, cell)->rtindex, query->rtable)->lateral)
+			return NULL;
+	return level;
+}
+
+List *
+level_tables(const Level *level)
+{
+	List *tables = NIL;
+	ListCell *cell;
+
+	foreach (cell, level->items)
+	{
+		RangeTblRef *item = lfirst(cell);
+
+		if (IsA(item, RangeTblRef) &&
+			rt_fetch(item->rtindex, level->query->rtable)->rtekind == RTE_RELATION)
+			tables = lappend_int(tables, item->rtindex);
+	}
+	return tables;
+}

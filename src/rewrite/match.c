@@ -1,0 +1,400 @@
+/*
+ * match.c
+ *    Answering one level of a query from one view's totals.
+ */
+#include "postgres.h"
+
+#include "catalog/namespace.h"
+#include "nodes/makefuncs.h"
+#include "nodes/nodeFuncs.h"
+#include "optimizer/clauses.h"
+#include "optimizer/tlist.h"
+#include "parser/parsetree.h"
+#include "utils/lsyscache.h"
+#include "utils/typcache.h"
+
+#include "base/compat.h"
+#include "base/sql.h"
+#include "rewrite/match.h"
+
+/* How many ways are tried of pairing the tables of a self-join. */
+#define MAX_PAIRINGS 24
+
+void
+match_refuse(Match *match, const char *refusal, Node *culprit)
+{
+	if (match->refusal != NULL)
+		return;
+	match->refusal = refusal;
+	match->culprit = culprit;
+}
+
+/* Without the privileges, even planning could show the totals' statistics to a reader's code. */
+const char *
+match_level_obstacle(const Level *level)
+{
+	if (!compat_check_permissions(level->query, false) ||
+		object_aclcheck(NamespaceRelationId, get_namespace_oid(EXTENSION_SCHEMA, false),
+						GetUserId(), ACL_USAGE) != ACLCHECK_OK)
+		return "The current user lacks a privilege.";
+	if (contain_volatile_functions(
+			(Node *) list_make3(level->query, level->conditions, level->outer_joins)))
+		return "The query calls a volatile function.";
+
+	/* Reading totals conflicts with every writer, and reading through an index may not. */
+	if (IsolationIsSerializable() && (level->conditions != NIL || level->outer_joins != NIL))
+		return "Under SERIALIZABLE, only a query without conditions uses a view.";
+	return NULL;
+}
+
+const char *
+match_table_obstacle(const Level *level, int index)
+{
+	RangeTblEntry *rte = rt_fetch(index, level->query->rtable);
+
+	if (rte->securityQuals != NIL)
+		return "Row-level security applies to the current user.";
+	if (!rte->inh || rte->tablesample != NULL)
+		return "The query has ONLY or TABLESAMPLE.";
+	return NULL;
+}
+
+List *
+match_candidates(const Level *level)
+{
+	List *views = NIL;
+	List *seen = NIL;
+	ListCell *table;
+	ListCell *cell;
+
+	foreach (table, level->query->rtable)
+	{
+		RangeTblEntry *rte = lfirst(table);
+
+		foreach (cell, rte->rtekind == RTE_RELATION ? candidates_of(rte->relid) : NIL)
+			if (!list_member_oid(seen, ((Candidate *) lfirst(cell))->def->relid))
+			{
+				seen = lappend_oid(seen, ((Candidate *) lfirst(cell))->def->relid);
+				views = lappend(views, lfirst(cell));
+			}
+	}
+	list_sort(views, candidate_compare_sizes);
+	return views;
+}
+
+/* Does it read the view's tables, and no other relation of the level? */
+static bool
+is_local(const Match *match, Node *condition)
+{
+	List *columns = pull_vars_of_level(condition, 0);
+	ListCell *cell;
+
+	foreach (cell, columns)
+		if (!list_member_int(match->tables, lfirst_node(Var, cell)->varno))
+			return false;
+	return columns != NIL;
+}
+
+static void
+add_range(Match *match, Node *condition, Range *range)
+{
+	Node *outside = grain_compare(range->key->grain->column, range->strategy, range->moved);
+
+	match->on_totals = lappend(match->on_totals, range->on_totals);
+	if (range->strategy > BTEqualStrategyNumber)
+		match->floors = lappend(match->floors, range);
+	if (range->ragged == NULL)
+		return;
+
+	/* With both of its ends in one place, an edge can be found by an index. */
+	match->edges =
+		lappend(match->edges, make_andclause(list_make2(condition, negate_clause(outside))));
+	match->ragged = lappend(match->ragged, range->ragged);
+	match->regroups = true;
+}
+
+/* Sees to those on the view's tables alone, and returns the others. */
+static List *
+take_conditions(Match *match)
+{
+	List *given = (List *) level_renumber((Node *) match->view->conditions, NIL, match->tables);
+	List *local = NIL;
+	List *on_keys = NIL;
+	List *others = NIL;
+	ListCell *cell;
+
+	foreach (cell, match->level->conditions)
+		if (is_local(match, lfirst(cell)))
+			local = lappend(local, lfirst(cell));
+		else
+			others = lappend(others, lfirst(cell));
+
+	if (!candidate_agrees(match->view, match->view->stability))
+		match_refuse(match, "Its conditions depend on settings that differ from the session's.",
+					 NULL);
+	if (!predicate_implied_by(given, list_concat(candidate_equalities(local), local), false))
+		match_refuse(match, "The query may want rows that its conditions leave out.", NULL);
+	given = list_concat(given, candidate_equalities(given));
+
+	foreach (cell, match->refusal ? NIL : local)
+	{
+		Node *condition = lfirst(cell);
+		bool is_given = predicate_implied_by(list_make1(condition), given, false);
+		Range *range = is_given ? NULL : range_of(match, condition);
+
+		if (range != NULL)
+			add_range(match, condition, range);
+		else if (!is_given && checkExprHasSubLink(condition))
+		{
+			others = lappend(others, condition);
+			continue;
+		}
+		else if (!is_given)
+			on_keys = lappend(on_keys, condition);
+		match->on_tables = lappend(match->on_tables, condition);
+	}
+	foreach (cell, on_keys)
+		match->on_totals = lappend(match->on_totals, keys_map_to_totals(match, lfirst(cell)));
+	return others;
+}
+
+/* The key's column, if a condition on the totals allows it only one value. */
+static Node *
+pinned_by(Node *condition)
+{
+	for (int side = 0; is_opclause(condition) && side < list_length(((OpExpr *) condition)->args);
+		 side++)
+	{
+		OpExpr *test = (OpExpr *) condition;
+		Node *key = strip_implicit_coercions(list_nth(test->args, side));
+
+		if (IsA(key, Var) && ((Var *) key)->varlevelsup == 0 &&
+			list_length(pull_vars_of_level(condition, 0)) == 1 &&
+			test->inputcollid == exprCollation(key) &&
+			exprType(linitial(test->args)) == exprType(llast(test->args)) &&
+			(key == list_nth(test->args, side) || IsA(list_nth(test->args, side), RelabelType)) &&
+			test->opno == lookup_type_cache(exprType(key), TYPECACHE_EQ_OPR)->eq_opr)
+			return key;
+	}
+	return NULL;
+}
+
+/* Is each group of the result one of the view's? */
+static bool
+has_same_groups(const Match *match, List *groups)
+{
+	const Level *level = match->level;
+	Bitmapset *keys = NULL;
+	ListCell *cell;
+
+	if (groups == NIL || level->query->groupingSets != NIL || level->query->hasTargetSRFs ||
+		level->outer_joins != NIL || list_length(level->items) > list_length(match->tables))
+		return false;
+	foreach (cell, groups)
+	{
+		Offer *key = keys_find(match, lfirst(cell));
+
+		pull_varattnos(key ? key->value : NULL, 1, &keys);
+	}
+	foreach (cell, match->on_totals)
+		pull_varattnos(pinned_by(lfirst(cell)), 1, &keys);
+	return bms_num_members(keys) == match->view->nkeys;
+}
+
+static Node *
+map_lateral_part(Node *node, void *match)
+{
+	return keys_map(match, node, false);
+}
+
+static FromExpr *
+join_with_totals(Match *match, List *conditions)
+{
+	const Level *level = match->level;
+	List *items = list_make1(level_make_reference(list_length(level->query->rtable) + 1));
+	ListCell *cell;
+
+	foreach (cell, level->items)
+		if (!IsA(lfirst(cell), RangeTblRef))
+			items = lappend(items, keys_map(match, lfirst(cell), false));
+		else if (!list_member_int(match->tables, lfirst_node(RangeTblRef, cell)->rtindex))
+			items = lappend(items, lfirst(cell));
+	foreach (cell, level->outer_joins)
+	{
+		JoinExpr *join = (JoinExpr *) keys_map(match, lfirst(cell), false);
+
+		if (join != NULL)
+			join->larg = list_length(items) == 1 ? linitial(items) : makeFromExpr(items, NULL);
+		items = list_make1(join);
+	}
+	return makeFromExpr(
+		items, conditions ? keys_map(match, (Node *) make_ands_explicit(conditions), false) : NULL);
+}
+
+static List *
+map_groups(Match *match, List *groups)
+{
+	List *mapped = NIL;
+	ListCell *cell;
+
+	foreach (cell, groups)
+		mapped = lappend(mapped, keys_map(match, lfirst(cell), true));
+	return mapped;
+}
+
+static void
+add_probes(Match *match)
+{
+	List *conditions = NIL;
+	ListCell *cell;
+
+	foreach (cell, match->on_totals)
+		if (level_is_self_contained(lfirst(cell)))
+			conditions = lappend(conditions, lfirst(cell));
+	foreach (cell, match->eras)
+		match->probes = lappend(
+			match->probes, keys_select(match, NIL, lcons(lfirst(cell), list_copy(conditions))));
+	if (match->excesses != NIL)
+	{
+		Query *probe = keys_select(match, NIL, conditions);
+
+		probe->hasAggs = true;
+		probe->havingQual =
+			(Node *) make_orclause(lappend(match->excesses, makeBoolConst(false, false)));
+		match->probes = lappend(match->probes, probe);
+	}
+}
+
+/* The tables keep their entries, so that they are locked and their privileges checked as before. */
+static void
+rewrite(Match *match)
+{
+	const Query *original = match->level->query;
+	Query *query = memcpy(palloc(sizeof(Query)), original, sizeof(Query));
+	List *others = take_conditions(match);
+	List *groups = level_group_exprs(query);
+	List **set_keys;
+	List *mapped;
+	bool regroups;
+	ListCell *cell;
+
+	if (match->refusal != NULL)
+		return;
+	match->regroups |= !has_same_groups(match, groups) || (others != NIL && query->havingQual);
+	regroups = match->regroups;
+
+	query->jointree = join_with_totals(match, others);
+	query->rtable = NIL;
+	foreach (cell, original->rtable)
+		query->rtable = list_concat(
+			query->rtable,
+			lfirst_node(RangeTblEntry, cell)->lateral
+				? range_table_mutator(list_make1(lfirst(cell)), map_lateral_part, match, 0)
+				: list_make1(
+					  memcpy(palloc(sizeof(RangeTblEntry)), lfirst(cell), sizeof(RangeTblEntry))));
+	if ((set_keys = compat_group_exprs(query)) != NULL)
+	{
+		*set_keys = map_groups(match, *set_keys);
+		groups = NIL;
+	}
+	mapped = map_groups(match, groups);
+	query->targetList =
+		(List *) keys_map_grouped(match, (Node *) query->targetList, groups, mapped);
+	query->havingQual = keys_map_grouped(match, query->havingQual, groups, mapped);
+	if (match->refusal != NULL || match->regroups != regroups)
+		return;
+
+	level_add_subquery(query, keys_subquery(match), match->view->def->name);
+	if (!regroups)
+	{
+		/* HAVING may fail on a group that WHERE leaves out. */
+		llast_node(RangeTblEntry, query->rtable)->security_barrier =
+			match->on_totals != NIL && contain_leaked_vars(query->havingQual);
+		query->jointree->quals = make_and_qual(query->jointree->quals, query->havingQual);
+		query->havingQual = NULL;
+		query->groupClause = NIL;
+		query->hasAggs = false;
+		if (!level_aggregates(original))
+			query->distinctClause = NIL;
+	}
+	add_probes(match);
+	match->result = query;
+}
+
+static List *
+keys_on(const Candidate *view, List *tables)
+{
+	List *keys = NIL;
+	ListCell *cell;
+
+	foreach (cell, view->keys)
+	{
+		Offer *key = memcpy(palloc(sizeof(Offer)), lfirst(cell), sizeof(Offer));
+
+		key->meaning = level_renumber(key->meaning, NIL, tables);
+		if (key->grain != NULL)
+		{
+			key->grain = memcpy(palloc(sizeof(Grain)), key->grain, sizeof(Grain));
+			key->grain->column = level_renumber(key->grain->column, NIL, tables);
+		}
+		keys = lappend(keys, key);
+	}
+	return keys;
+}
+
+/* Gives the view's next table each of the level's in turn.  `match` keeps the last try. */
+static void
+pair_tables(Match *match, List *tables, int *tries)
+{
+	const Level *level = match->level;
+	const Candidate *view = match->view;
+	ListCell *cell;
+
+	if (list_length(tables) == list_length(view->tables))
+	{
+		Match start = {level, view, match->is_large, tables, keys_on(view, tables)};
+
+		++*tries;
+		*match = start;
+		rewrite(match);
+
+		/* An aggregate has turned out to need regrouping, which those before it did not know. */
+		if (match->refusal == NULL && match->result == NULL)
+		{
+			*match = start;
+			match->regroups = true;
+			rewrite(match);
+		}
+		return;
+	}
+	foreach (cell, list_difference_int(level_tables(level), tables))
+	{
+		int index = lfirst_int(cell);
+
+		if (match->result != NULL || *tries >= MAX_PAIRINGS ||
+			rt_fetch(index, level->query->rtable)->relid !=
+				list_nth_oid(view->tables, list_length(tables)))
+			continue;
+		if (match_table_obstacle(level, index) != NULL)
+			match_refuse(match, match_table_obstacle(level, index), NULL);
+		else
+			pair_tables(match, lappend_int(list_copy(tables), index), tries);
+	}
+	++*tries;
+}
+
+Match *
+match_view(const Level *level, const Candidate *view, bool is_large)
+{
+	Match *match = palloc(sizeof(Match));
+	int tries = 0;
+
+	*match = (Match){level, view, is_large, .refusal = view->refusal};
+	if (match->refusal == NULL)
+		pair_tables(match, NIL, &tries);
+	if (match->result == NULL)
+		match_refuse(match,
+					 "The query lacks one of its tables, or has it on the nullable side of a join.",
+					 NULL);
+	return match;
+}

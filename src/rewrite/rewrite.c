@@ -1,0 +1,302 @@
+/*
+ * rewrite.c
+ *    Planning a statement as written and from views, and starting the plan that is right.
+ *
+ * A rewritten plan has only the views' branch.  Where that would be wrong, as
+ * under an old snapshot, the statement is planned again when it starts.
+ */
+#include "postgres.h"
+
+#include "nodes/nodeFuncs.h"
+#include "optimizer/planner.h"
+#include "utils/guc.h"
+#include "utils/memutils.h"
+#include "utils/plancache.h"
+#include "utils/snapmgr.h"
+
+#include "base/compat.h"
+#include "rewrite/guard.h"
+#include "rewrite/match.h"
+#include "rewrite/rewrite.h"
+
+/* A plan that costs less than this takes less time than making another. */
+#define LOOKUP_COST (4 * random_page_cost)
+
+/* One that costs more may read 64 MB. */
+#define LARGE_COST (8192 * seq_page_cost)
+
+#define MAX_PLANS 16
+
+/* A level that groups.  Its views are numbered in their order, and past the last is "none". */
+typedef struct Site
+{
+	int first; /* the next try takes the first view from this one on that matches */
+	int taken;
+	int nviews;
+	int best; /* in the cheapest try that has any */
+} Site;
+
+typedef struct Search
+{
+	Query *original;
+	const char *text;
+	int options;
+	ParamListInfo params;
+	Snapshot snapshot; /* if it is known */
+
+	PlannedStmt *as_written;
+	PlannedStmt *best; /* of the others */
+	List *matches;	   /* of that */
+	List *sites;
+	int nplans;
+
+	/* In one try. */
+	int nvisited;
+	List *tried;
+} Search;
+
+/* Has a plan, which may be cached, been made without views because of the setting? */
+static bool has_passed_views_by = false;
+
+static planner_hook_type next_planner_hook;
+static ExecutorStart_hook_type next_start_hook;
+
+static PlannedStmt *
+plan_plainly(Query *query, const char *text, int options, ParamListInfo params)
+{
+	return (next_planner_hook ? next_planner_hook : standard_planner)(query, text, options, params);
+}
+
+/* Every statement pays for this, so it looks only where a query can be. */
+static bool
+any_level(Node *node, void *test)
+{
+	Query *query = (Query *) node;
+	ListCell *cell;
+
+	if (node == NULL || !IsA(node, Query))
+		return expression_tree_walker(node, any_level, test);
+	if ((*(bool (**)(const Query *)) test)(query))
+		return true;
+	if (query->hasSubLinks || query->cteList != NIL)
+		return query_tree_walker(query, any_level, test, QTW_IGNORE_JOINALIASES);
+	foreach (cell, query->rtable)
+		if (lfirst_node(RangeTblEntry, cell)->rtekind == RTE_SUBQUERY &&
+			any_level((Node *) lfirst_node(RangeTblEntry, cell)->subquery, test))
+			return true;
+	return false;
+}
+
+static bool
+has_usable_view(const Query *query)
+{
+	ListCell *table;
+	ListCell *cell;
+
+	foreach (table, query->rtable)
+	{
+		RangeTblEntry *rte = lfirst(table);
+
+		foreach (cell, rte->rtekind == RTE_RELATION ? candidates_of(rte->relid) : NIL)
+			if (((Candidate *) lfirst(cell))->refusal == NULL)
+				return true;
+	}
+	return false;
+}
+
+static bool
+is_worth_a_search(Query *query)
+{
+	bool (*groups)(const Query *) = level_groups;
+	bool (*has_views)(const Query *) = has_usable_view;
+
+	if (!any_level((Node *) query, &groups))
+		return false;
+	has_passed_views_by |= !guard_setting_rewrite;
+	return guard_allows_rewriting() && any_level((Node *) query, &has_views);
+}
+
+static Cost
+cost_of(const PlannedStmt *plan)
+{
+	return plan->planTree->total_cost;
+}
+
+static Match *
+try_view(const Search *search, const Level *level, const Candidate *view)
+{
+	Match *match = match_view(level, view, cost_of(search->as_written) > LARGE_COST);
+
+	if (match->result == NULL || candidate_is_being_written(view, search->snapshot) ||
+		!candidate_try_lock(view) ||
+		(search->snapshot != NULL && !candidate_is_current(view, search->snapshot)))
+		return NULL;
+	return match;
+}
+
+static void
+rewrite_level(Query *query, List *outer, void *arg)
+{
+	Search *search = arg;
+	Level *level = level_normalize(query, outer, search->params);
+	List *views = level ? match_candidates(level) : NIL;
+	Site *site;
+
+	if (search->nvisited == list_length(search->sites))
+		search->sites = lappend(search->sites, palloc0(sizeof(Site)));
+	site = list_nth(search->sites, search->nvisited++);
+	site->nviews = views == NIL || match_level_obstacle(level) ? 0 : list_length(views);
+	for (site->taken = site->first; site->taken < site->nviews; site->taken++)
+	{
+		Match *match = try_view(search, level, list_nth(views, site->taken));
+
+		if (match != NULL)
+		{
+			*query = *copyObject(match->result);
+			search->tried = lappend(search->tried, match);
+			break;
+		}
+	}
+}
+
+static void
+try_plan(Search *search)
+{
+	Query *query = copyObject(search->original);
+	PlannedStmt *plan;
+	ListCell *cell;
+
+	search->nvisited = 0;
+	search->tried = NIL;
+	search->nplans++;
+	level_visit(query, rewrite_level, search);
+	if (search->tried == NIL || !guard_may_call_all(query))
+		return;
+	plan = plan_plainly(query, search->text, search->options, search->params);
+	if (search->best != NULL && cost_of(search->best) <= cost_of(plan))
+		return;
+	search->best = plan;
+	search->matches = search->tried;
+	foreach (cell, search->sites)
+		((Site *) lfirst(cell))->best = ((Site *) lfirst(cell))->taken;
+}
+
+/* Starts with the smallest view for each level, and then changes one level at a time. */
+static void
+search_plans(void *arg)
+{
+	Search *search = arg;
+	ListCell *cell;
+
+	try_plan(search);
+	foreach (cell, search->best ? search->sites : NIL)
+	{
+		Site *site = lfirst(cell);
+		int last = list_length(search->matches) > 1 ? site->nviews : site->nviews - 1;
+
+		for (site->taken = site->best; site->taken < last && search->nplans < MAX_PLANS &&
+									   cost_of(search->best) > 2 * LOOKUP_COST;)
+		{
+			site->first = site->taken + 1;
+			try_plan(search);
+		}
+		site->first = site->best;
+	}
+	if (search->best != NULL && cost_of(search->best) < cost_of(search->as_written))
+		guard_attach(search->best, search->original, search->options, search->matches);
+	else
+		search->best = NULL;
+}
+
+static PlannedStmt *
+plan_with_views(Query *query, const char *text, int options, ParamListInfo params,
+				Snapshot snapshot)
+{
+	Search search;
+
+	if (!is_worth_a_search(query))
+		return plan_plainly(query, text, options, params);
+
+	/* The planner scribbles on its input. */
+	search = (Search){copyObject(query), text, options, params, snapshot};
+	search.as_written = plan_plainly(query, text, options, params);
+	if (cost_of(search.as_written) < LOOKUP_COST || candidate_try(search_plans, &search) != NULL ||
+		search.best == NULL)
+		return search.as_written;
+
+	/* These have the functions that were inlined before the query was compared with the view. */
+	search.best->invalItems = list_concat(search.best->invalItems, search.as_written->invalItems);
+	return search.best;
+}
+
+static PlannedStmt *
+plan_statement(Query *query, const char *text, int options, ParamListInfo params)
+{
+	return plan_with_views(query, text, options, params, NULL);
+}
+
+/* The plan that it came with may be cached, and stays as it is. */
+static void
+settle_plan(QueryDesc *statement, int eflags, Query *original, int options)
+{
+	if (guard_holds(statement, eflags))
+		return;
+	if (guard_allows_rewriting())
+	{
+		statement->plannedstmt = plan_with_views(copyObject(original), statement->sourceText,
+												 options, statement->params, statement->snapshot);
+		if (guard_views(statement->plannedstmt) == NIL || guard_holds(statement, eflags))
+			return;
+	}
+	statement->plannedstmt =
+		plan_plainly(copyObject(original), statement->sourceText, options, statement->params);
+}
+
+/* A parallel worker gets its part of a plan that its leader has settled. */
+static void
+start_statement(QueryDesc *statement, int eflags)
+{
+	int options;
+	Query *original = guard_original(statement->plannedstmt, &options);
+	MemoryContext context = NULL;
+
+	if (original != NULL && !IsParallelWorker())
+	{
+		MemoryContext old;
+
+		context =
+			AllocSetContextCreate(CurrentMemoryContext, "matview_ch plan", ALLOCSET_DEFAULT_SIZES);
+		old = MemoryContextSwitchTo(context);
+		PushActiveSnapshot(statement->snapshot);
+		settle_plan(statement, eflags, original, options);
+		PopActiveSnapshot();
+		MemoryContextSwitchTo(old);
+	}
+	(next_start_hook ? next_start_hook : standard_ExecutorStart)(statement, eflags);
+	if (context != NULL)
+		MemoryContextSetParent(context, statement->estate->es_query_cxt);
+}
+
+static void
+plan_anew(bool value, void *extra)
+{
+	if (value && has_passed_views_by)
+		ResetPlanCache();
+	has_passed_views_by &= !value;
+}
+
+void
+rewrite_init(void)
+{
+	DefineCustomBoolVariable("matview_ch.rewrite", "Lets queries on tables use their live views.",
+							 NULL, &guard_setting_rewrite, true, PGC_USERSET, GUC_EXPLAIN, NULL,
+							 plan_anew, NULL);
+	DefineCustomBoolVariable("matview_ch.rewrite_float_sums",
+							 "Lets them do so for sums of floats, whose rounding may then differ.",
+							 NULL, &derive_float_sums, false, PGC_USERSET, GUC_EXPLAIN, NULL, NULL,
+							 NULL);
+	next_planner_hook = planner_hook;
+	planner_hook = plan_statement;
+	next_start_hook = ExecutorStart_hook;
+	ExecutorStart_hook = start_statement;
+}

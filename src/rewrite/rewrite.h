@@ -1,0 +1,19 @@
+/*
+ * rewrite.h
+ *    Answering queries on tables from the live views of those tables.
+ */
+#ifndef MATVIEW_CH_REWRITE_REWRITE_H
+#define MATVIEW_CH_REWRITE_REWRITE_H
+
+#include "nodes/parsenodes.h"
+
+/* Before settings_init(), which reserves the prefix. */
+extern void rewrite_init(void);
+
+/*
+ * For a parsed SELECT: whether each live view of its tables serves it, or why not, and the view
+ * that would.  The result is DefElems, of a topic and a String.
+ */
+extern List *rewrite_explain(Query *query);
+
+#endif
