@@ -16,15 +16,23 @@
 PG_FUNCTION_INFO_V1(matview_ch_bucket_bound);
 PG_FUNCTION_INFO_V1(matview_ch_explain_statement);
 
-Datum
-matview_ch_bucket_bound(PG_FUNCTION_ARGS)
+/* A scan calls it for each row, with the same arguments. */
+typedef struct LastCall
 {
-	int64 strategy = PG_GETARG_INT64(1);
-	int64 months = PG_GETARG_INT64(2);
-	Grain grain = {.zone = pg_tzset(text_to_cstring(PG_GETARG_TEXT_PP(5))),
+	int64 numbers[5];
+	char zone[TZ_STRLEN_MAX + 1];
+	Timestamp result;
+} LastCall;
+
+static Timestamp
+move_bound(const LastCall *call)
+{
+	int64 strategy = call->numbers[1];
+	int64 months = call->numbers[2];
+	Grain grain = {.zone = pg_tzset(call->zone),
 				   .months = (int) months,
-				   .width = PG_GETARG_INT64(3),
-				   .origin = PG_GETARG_INT64(4)};
+				   .width = call->numbers[3],
+				   .origin = call->numbers[4]};
 
 	if (grain.zone == NULL || strategy < 1 || strategy > BTMaxStrategyNumber ||
 		(months != 0
@@ -32,8 +40,28 @@ matview_ch_bucket_bound(PG_FUNCTION_ARGS)
 			 : grain.origin < 0 || grain.origin >= grain.width || grain.width > GRAIN_MAX_WIDTH))
 		ereport(ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
 				errmsg("the arguments of bucket_bound() describe no buckets"));
-	PG_RETURN_TIMESTAMP(
-		grain_move_bound(&grain, PG_GETARG_TIMESTAMP(0), (StrategyNumber) strategy));
+	return grain_move_bound(&grain, call->numbers[0], (StrategyNumber) strategy);
+}
+
+Datum
+matview_ch_bucket_bound(PG_FUNCTION_ARGS)
+{
+	LastCall *last = fcinfo->flinfo->fn_extra;
+	LastCall call;
+
+	for (size_t i = 0; i < lengthof(call.numbers); i++)
+		call.numbers[i] = PG_GETARG_INT64(i);
+	text_to_cstring_buffer(PG_GETARG_TEXT_PP(5), call.zone, sizeof(call.zone));
+	if (last == NULL || memcmp(last->numbers, call.numbers, sizeof(call.numbers)) != 0 ||
+		strcmp(last->zone, call.zone) != 0)
+	{
+		call.result = move_bound(&call);
+		if (last == NULL)
+			last = fcinfo->flinfo->fn_extra =
+				MemoryContextAlloc(fcinfo->flinfo->fn_mcxt, sizeof(LastCall));
+		*last = call;
+	}
+	PG_RETURN_TIMESTAMP(last->result);
 }
 
 Datum

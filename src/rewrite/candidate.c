@@ -7,6 +7,7 @@
  */
 #include "postgres.h"
 
+#include "access/sysattr.h"
 #include "access/transam.h"
 #include "catalog/pg_aggregate.h"
 #include "nodes/makefuncs.h"
@@ -17,6 +18,7 @@
 #include "rewrite/rewriteDefine.h"
 #include "storage/lmgr.h"
 #include "utils/fmgroids.h"
+#include "utils/inval.h"
 #include "utils/lsyscache.h"
 #include "utils/snapmgr.h"
 #include "utils/syscache.h"
@@ -33,12 +35,16 @@
 #include "definition/tree.h"
 #include "definition/triggers.h"
 #include "definition/writes.h"
+#include "inbox/gap.h"
+#include "overlay/unmerged.h"
 #include "rewrite/candidate.h"
 #include "rewrite/level.h"
 #include "split/stored.h"
 #include "split/template.h"
 #include "totals/snapshot.h"
-#include "view/view.h"
+
+/* Tables that were lately found to have no triggers, and so no views. */
+static Oid untriggered[64];
 
 ErrorData *
 candidate_try(void (*body)(void *arg), void *arg)
@@ -249,6 +255,20 @@ offer_columns(Candidate *view, Level *block, List *columns, Candidate *upstream)
 	}
 }
 
+/* Those of its settings that can change a value. */
+static List *
+deciding_settings(const Definition *def)
+{
+	List *settings = NIL;
+	ListCell *cell;
+
+	foreach (cell, def->settings)
+		if (strcmp(lfirst_node(DefElem, cell)->defname, "search_path") != 0 &&
+			!owner_is_tuning(lfirst_node(DefElem, cell)->defname))
+			settings = lappend(settings, lfirst(cell));
+	return settings;
+}
+
 static const char *
 stored_setting(const Definition *def, const char *name)
 {
@@ -294,7 +314,7 @@ describe_upstream(Candidate *view, Candidate *upstream)
 
 	if (refusal != NULL)
 		return psprintf("It rolls up view \"%s\".  %s", upstream->def->name, refusal);
-	if (!equal(list_copy_tail(upstream->def->settings, 1), list_copy_tail(view->def->settings, 1)))
+	if (!equal(deciding_settings(upstream->def), deciding_settings(view->def)))
 		return "It rolls up a view that has other settings.";
 	view->chain = list_concat(view->chain, upstream->chain);
 	view->tables = upstream->tables;
@@ -383,7 +403,7 @@ prepare(void *arg)
 	Candidate *view = arg;
 	Definition *def = view->def;
 
-	if (definition_option(def, OPTION_REWRITE) != NULL)
+	if (definition_option(def, "rewrite") != NULL)
 		view->refusal = "Its option rewrite is off.";
 	else if (OidIsValid(definition_part(def, PART_ROW_FILTER)))
 		view->refusal = "It has a row_filter.";
@@ -410,6 +430,25 @@ candidate_compare_sizes(const ListCell *a, const ListCell *b)
 	return first->def->relid < second->def->relid ? -1 : 1;
 }
 
+static void
+note_columns(Candidate *view, Oid table)
+{
+	ListCell *member;
+	ListCell *cell;
+
+	foreach (member, view->tables)
+	{
+		int index = foreach_current_index(member) + 1;
+
+		if (lfirst_oid(member) != table)
+			continue;
+		pull_varattnos((Node *) view->conditions, index, &view->tested);
+		foreach (cell, view->keys)
+			pull_varattnos(((Offer *) lfirst(cell))->meaning, index,
+						   ((Offer *) lfirst(cell))->grain ? &view->bucketed : &view->tested);
+	}
+}
+
 static void *
 build_candidates(CacheEntry *entry, Oid table)
 {
@@ -429,21 +468,57 @@ build_candidates(CacheEntry *entry, Oid table)
 			view->refusal = "Its internal objects could not be read.";
 		else if (view->refusal == NULL && !list_member_oid(view->tables, table))
 			continue;
+		note_columns(view, table);
 		view->horizon = ReadNextTransactionId();
 		views = lappend(views, view);
 	}
 	return views;
 }
 
+static void
+forget_untriggered(Datum arg, Oid relid)
+{
+	memset(untriggered, 0, sizeof(untriggered));
+}
+
+void
+candidates_init(void)
+{
+	CacheRegisterRelcacheCallback(forget_untriggered, (Datum) 0);
+}
+
 List *
 candidates_of(Oid table)
 {
-	HeapTuple tuple = SearchSysCache1(RELOID, ObjectIdGetDatum(table));
-	bool has_triggers = tuple != NULL && ((Form_pg_class) GETSTRUCT(tuple))->relhastriggers;
+	Oid *known = &untriggered[table % lengthof(untriggered)];
+	HeapTuple tuple = *known == table ? NULL : SearchSysCache1(RELOID, ObjectIdGetDatum(table));
+	bool has_triggers;
 
-	if (tuple != NULL)
-		ReleaseSysCache(tuple);
-	return has_triggers ? cache_lookup(build_candidates, table)->value : NIL;
+	if (tuple == NULL)
+		return NIL;
+	has_triggers = ((Form_pg_class) GETSTRUCT(tuple))->relhastriggers;
+	ReleaseSysCache(tuple);
+	if (has_triggers)
+		return cache_lookup(build_candidates, table)->value;
+	*known = table;
+	return NIL;
+}
+
+bool
+candidate_may_test(const Candidate *view, Node *condition, int index)
+{
+	Var *column = is_opclause(condition) ? (Var *) get_leftop(condition) : NULL;
+	ListCell *cell;
+
+	foreach (cell, is_andclause(condition) ? ((BoolExpr *) condition)->args : NIL)
+		if (!candidate_may_test(view, lfirst(cell), index))
+			return false;
+	if (column == NULL || !IsA(column, Var) || (int) column->varno != index ||
+		column->varlevelsup > 0)
+		return true;
+	return bms_is_member(column->varattno - FirstLowInvalidHeapAttributeNumber, view->tested) ||
+		   (bms_is_member(column->varattno - FirstLowInvalidHeapAttributeNumber, view->bucketed) &&
+			grain_strategy_of(condition) != BTEqualStrategyNumber);
 }
 
 bool
@@ -453,12 +528,11 @@ candidate_agrees(const Candidate *view, Stability stability)
 
 	if (stability == STABILITY_FIXED || stability == STABILITY_NONE)
 		return stability == STABILITY_FIXED;
-	foreach (cell, stability > STABILITY_ZONE ? view->def->settings : NIL)
+	foreach (cell, stability > STABILITY_ZONE ? deciding_settings(view->def) : NIL)
 	{
 		DefElem *setting = lfirst(cell);
 
-		if (strcmp(setting->defname, "search_path") != 0 &&
-			strcmp(GetConfigOption(setting->defname, false, false), strVal(setting->arg)) != 0)
+		if (strcmp(GetConfigOption(setting->defname, false, false), strVal(setting->arg)) != 0)
 			return false;
 	}
 	return grain_zone(view->zone) == grain_zone(session_timezone);
@@ -522,19 +596,26 @@ inspect_row(HeapTuple row, void *arg)
 	return inspection->is_filled = !rollup_marks_everything(inspection->rollup, row);
 }
 
+/* A mark has no keys, so asking for few of those spares looking at most rows. */
 static void
 inspect(void *arg)
 {
 	Inspection *inspection = arg;
+	const Rollup *rollup = inspection->rollup = rollup_open(inspection->view->def->relid);
+	NullTest *keyless = makeNode(NullTest);
 	ListCell *cell;
 
 	foreach (cell, inspection->view->chain)
 	{
-		inspection->rollup = rollup_open(lfirst_oid(cell));
-		snapshot_check_reader(inspection->rollup, inspection->snapshot);
-		if (foreach_current_index(cell) == 0)
-			rollup_scan_inbox(inspection->rollup, inspection->snapshot, inspect_row, inspection);
+		const Rollup *member = rollup_open(lfirst_oid(cell));
+
+		snapshot_check_reader(member->def, member->rows, inspection->snapshot);
 	}
+	if (rollup->nkeys > 0)
+		keyless->arg =
+			(Expr *) makeVar(1, 1, rollup->keys[0].type, -1, rollup->keys[0].collation, 0);
+	unmerged_search(unmerged_open(rollup->inbox, rollup->nkeys, inspection->snapshot),
+					keyless->arg ? list_make1(keyless) : NIL, inspect_row, inspection);
 }
 
 bool

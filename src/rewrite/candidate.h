@@ -39,17 +39,24 @@ typedef struct Candidate
 	List *keys;			 /* Offers; a column may have several */
 	List *measures;		 /* the same, starting with the count of rows */
 	int nkeys;
+	Bitmapset *tested;	 /* the columns of the table asked about that keys and conditions read, */
+	Bitmapset *bucketed; /* and those of which keys are buckets */
 	pg_tz *zone;
 	Query *totals;
-	Cost size; /* roughly, of reading all its totals */
+	Cost size;			   /* roughly, of reading all its totals */
 	TransactionId horizon; /* no later transaction has shaped it or its tables */
 } Candidate;
+
+extern void candidates_init(void);
 
 /* They last as long as the current memory context. */
 extern List *candidates_of(Oid table);
 
 /* For list_sort(), to put the smallest first. */
 extern int candidate_compare_sizes(const ListCell *a, const ListCell *b);
+
+/* False if it is plain to see that the view cannot apply a WHERE to that table, as `index`. */
+extern bool candidate_may_test(const Candidate *view, Node *condition, int index);
 
 /* Is an expression that depends on this much the same in the session as in the view? */
 extern bool candidate_agrees(const Candidate *view, Stability stability);

@@ -78,6 +78,7 @@ cut(Match *match, Node *column, StrategyNumber strategy, Node *bound)
 {
 	bool is_lower = strategy > BTEqualStrategyNumber;
 	Offer *key = finest_key_of(match, column);
+	Node *inner;
 	Range *range;
 
 	if (key == NULL || contain_vars_of_level(bound, 0) || expression_returns_set(bound) ||
@@ -85,17 +86,15 @@ cut(Match *match, Node *column, StrategyNumber strategy, Node *bound)
 		exprType(bound) != getBaseType(exprType(bound)))
 		return NULL;
 
+	inner = as_bound_of(column, strategy, bound, is_lower ? "greatest" : "least");
 	range = palloc(sizeof(Range));
-	*range = (Range){key, strategy};
-	range->moved = grain_moved_bound(
-		key->grain, as_bound_of(column, strategy, bound, is_lower ? "greatest" : "least"),
-		strategy);
-	range->on_totals = grain_compare_key(key->grain, key->value, strategy, range->moved);
+	*range = (Range){key, strategy, grain_moved_bound(key->grain, inner, strategy)};
 	range->ragged =
 		grain_compare(range->moved, is_lower ? BTGreaterStrategyNumber : BTLessStrategyNumber,
 					  as_bound_of(column, strategy, bound, is_lower ? "least" : "greatest"));
 	if (assume_false(match, range->ragged))
-		range->ragged = NULL;
+		*range = (Range){key, strategy, inner};
+	range->on_totals = grain_compare_key(key->grain, key->value, strategy, range->moved);
 	return range;
 }
 

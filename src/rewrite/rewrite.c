@@ -67,28 +67,39 @@ plan_plainly(Query *query, const char *text, int options, ParamListInfo params)
 	return (next_planner_hook ? next_planner_hook : standard_planner)(query, text, options, params);
 }
 
+typedef bool (*LevelTest)(const Query *query);
+
+static bool any_subquery(Node *node, void *test);
+
 /* Every statement pays for this, so it looks only where a query can be. */
-static bool
-any_level(Node *node, void *test)
+static pg_attribute_always_inline bool
+any_level(Query *query, LevelTest test)
 {
-	Query *query = (Query *) node;
 	ListCell *cell;
 
-	if (node == NULL || !IsA(node, Query))
-		return expression_tree_walker(node, any_level, test);
-	if ((*(bool (**)(const Query *)) test)(query))
+	if (test(query))
 		return true;
 	if (query->hasSubLinks || query->cteList != NIL)
-		return query_tree_walker(query, any_level, test, QTW_IGNORE_JOINALIASES);
+		return query_tree_walker(query, any_subquery, &test, QTW_IGNORE_JOINALIASES);
 	foreach (cell, query->rtable)
 		if (lfirst_node(RangeTblEntry, cell)->rtekind == RTE_SUBQUERY &&
-			any_level((Node *) lfirst_node(RangeTblEntry, cell)->subquery, test))
+			any_subquery((Node *) lfirst_node(RangeTblEntry, cell)->subquery, &test))
 			return true;
 	return false;
 }
 
 static bool
-has_usable_view(const Query *query)
+any_subquery(Node *node, void *test)
+{
+	check_stack_depth();
+	if (node != NULL && IsA(node, Query))
+		return any_level((Query *) node, *(LevelTest *) test);
+	return expression_tree_walker(node, any_subquery, test);
+}
+
+/* This spares a lookup by key the copying of its query. */
+static bool
+has_likely_view(const Query *query)
 {
 	ListCell *table;
 	ListCell *cell;
@@ -98,22 +109,21 @@ has_usable_view(const Query *query)
 		RangeTblEntry *rte = lfirst(table);
 
 		foreach (cell, rte->rtekind == RTE_RELATION ? candidates_of(rte->relid) : NIL)
-			if (((Candidate *) lfirst(cell))->refusal == NULL)
+			if (((Candidate *) lfirst(cell))->refusal == NULL &&
+				candidate_may_test(lfirst(cell), query->jointree ? query->jointree->quals : NULL,
+								   foreach_current_index(table) + 1))
 				return true;
 	}
 	return false;
 }
 
-static bool
+static inline bool
 is_worth_a_search(Query *query)
 {
-	bool (*groups)(const Query *) = level_groups;
-	bool (*has_views)(const Query *) = has_usable_view;
-
-	if (!any_level((Node *) query, &groups))
+	if (!any_level(query, level_groups))
 		return false;
 	has_passed_views_by |= !guard_setting_rewrite;
-	return guard_allows_rewriting() && any_level((Node *) query, &has_views);
+	return guard_allows_rewriting() && any_level(query, has_likely_view);
 }
 
 static Cost
@@ -212,13 +222,9 @@ static PlannedStmt *
 plan_with_views(Query *query, const char *text, int options, ParamListInfo params,
 				Snapshot snapshot)
 {
-	Search search;
-
-	if (!is_worth_a_search(query))
-		return plan_plainly(query, text, options, params);
-
 	/* The planner scribbles on its input. */
-	search = (Search){copyObject(query), text, options, params, snapshot};
+	Search search = {copyObject(query), text, options, params, snapshot};
+
 	search.as_written = plan_plainly(query, text, options, params);
 	if (cost_of(search.as_written) < LOOKUP_COST || candidate_try(search_plans, &search) != NULL ||
 		search.best == NULL)
@@ -232,6 +238,8 @@ plan_with_views(Query *query, const char *text, int options, ParamListInfo param
 static PlannedStmt *
 plan_statement(Query *query, const char *text, int options, ParamListInfo params)
 {
+	if (!is_worth_a_search(query))
+		return plan_plainly(query, text, options, params);
 	return plan_with_views(query, text, options, params, NULL);
 }
 
@@ -295,6 +303,7 @@ rewrite_init(void)
 							 "Lets them do so for sums of floats, whose rounding may then differ.",
 							 NULL, &derive_float_sums, false, PGC_USERSET, GUC_EXPLAIN, NULL, NULL,
 							 NULL);
+	candidates_init();
 	next_planner_hook = planner_hook;
 	planner_hook = plan_statement;
 	next_start_hook = ExecutorStart_hook;
