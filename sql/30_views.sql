@@ -4,8 +4,8 @@ CREATE FUNCTION matview_ch.create_view(
 	name text, query text, refresh text DEFAULT NULL, target regclass DEFAULT NULL,
 	populate boolean DEFAULT NULL, on_change text DEFAULT NULL, scope text DEFAULT NULL,
 	ttl text DEFAULT NULL, row_filter text DEFAULT NULL, wait boolean DEFAULT NULL,
-	or_replace boolean DEFAULT false, settings jsonb DEFAULT NULL, notify text DEFAULT NULL)
-	RETURNS regclass
+	or_replace boolean DEFAULT false, settings jsonb DEFAULT NULL, notify text DEFAULT NULL,
+	rewrite boolean DEFAULT NULL) RETURNS regclass
 	LANGUAGE c AS 'MODULE_PATHNAME', 'matview_ch_create_view';
 COMMENT ON FUNCTION matview_ch.create_view
 	IS 'creates a view: refreshable with refresh, else incremental with target, else live';
@@ -14,7 +14,7 @@ CREATE FUNCTION matview_ch.alter_view(
 	view regclass, refresh text DEFAULT NULL, query text DEFAULT NULL,
 	on_change text DEFAULT NULL, scope text DEFAULT NULL, ttl text DEFAULT NULL,
 	row_filter text DEFAULT NULL, wait boolean DEFAULT NULL, settings jsonb DEFAULT NULL,
-	notify text DEFAULT NULL) RETURNS void
+	notify text DEFAULT NULL, rewrite boolean DEFAULT NULL) RETURNS void
 	LANGUAGE c AS 'MODULE_PATHNAME', 'matview_ch_alter_view';
 COMMENT ON FUNCTION matview_ch.alter_view
 	IS 'changes parts of a view; NULL leaves a part alone and an empty string clears it';

@@ -21,6 +21,7 @@ SETTINGS = {
     "checkpoint_timeout": "30min",
     "max_locks_per_transaction": "256",
     "jit": "off",
+    "matview_ch.rewrite": "off",  # or a view would be compared with itself
     "search_path": "public, matview_ch",
     "client_min_messages": "warning",
 }

@@ -59,7 +59,10 @@ CALL pg_temp.wait_for_worker();
 SELECT * FROM longest_delays ORDER BY delay DESC;
 SELECT view, status, last_success_time, last_success_duration_ms FROM view_refreshes;
 
-\echo '=== 6. Drop the oldest month of raw rows: its totals and distinct routes stay\n'
+\echo '=== 6. A query on the table uses a live view by itself, and is not changed for it\n'
+\ir rewriting.sql
+
+\echo '=== 7. Drop the oldest month of raw rows: its totals and distinct routes stay\n'
 DROP TABLE :"first_partition";
 SELECT count(*) AS raw_rows FROM flights WHERE date_trunc('month', departed_at) = :'first_month';
 :one_airport ORDER BY 1;

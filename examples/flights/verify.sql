@@ -3,6 +3,7 @@
 \set ON_ERROR_STOP on
 \pset tuples_only on
 \pset format unaligned
+SET matview_ch.rewrite = off;  -- or a view would be compared with itself
 
 CREATE FUNCTION pg_temp.verify(view text, query text) RETURNS text LANGUAGE plpgsql AS $$
 DECLARE

@@ -14,6 +14,7 @@
 #include "dialect/query/query_settings.h"
 #include "engine/engine.h"
 #include "overlay/overlay.h"
+#include "rewrite/rewrite.h"
 #include "slice/slice.h"
 #include "totals/read.h"
 #include "totals/secrecy.h"
@@ -26,7 +27,9 @@ PGDLLEXPORT void _PG_init(void);
 void
 _PG_init(void)
 {
-	ch_define_settings(); /* first, since the next reserves the prefix */
+	/* These two come first, since the next reserves the prefix of their settings. */
+	ch_define_settings();
+	rewrite_init();
 	settings_init();
 	ddl_init();
 	moved_init();

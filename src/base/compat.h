@@ -258,6 +258,48 @@ compat_make_subquery_entry(RangeTblEntry *entry, Query *subquery)
 							 .inFromCl = entry->inFromCl};
 }
 
+/* Appends a copy of one query's range table entry to another's, with the privileges that it needs.
+ */
+static inline void
+compat_copy_entry(Query *to, const Query *from, RangeTblEntry *entry)
+{
+	RangeTblEntry *copy = copyObject(entry);
+
+	to->rtable = lappend(to->rtable, copy);
+#if PG_VERSION_NUM >= 160000
+	if (entry->perminfoindex == 0)
+		return;
+	to->rteperminfos =
+		lappend(to->rteperminfos, copyObject(getRTEPermissionInfo(from->rteperminfos, entry)));
+	copy->perminfoindex = list_length(to->rteperminfos);
+#endif
+}
+
+/* Where the grouped expressions are, if they have not been put back; else NULL. */
+static inline List **
+compat_group_exprs(Query *query)
+{
+#if PG_VERSION_NUM >= 180000
+	foreach_node(RangeTblEntry, entry, query->rtable)
+	{
+		if (entry->rtekind == RTE_GROUP)
+			return &entry->groupexprs;
+	}
+#endif
+	return NULL;
+}
+
+/* From 18, NOT NULL can be NOT VALID. */
+static inline bool
+compat_is_not_null(TupleDesc desc, AttrNumber attnum)
+{
+#if PG_VERSION_NUM >= 180000
+	return TupleDescCompactAttr(desc, attnum - 1)->attnullability == ATTNULLABLE_VALID;
+#else
+	return TupleDescAttr(desc, attnum - 1)->attnotnull;
+#endif
+}
+
 /* Gives an executor state the range table that was built in `pstate`, of one entry. */
 static inline void
 compat_init_range_table(EState *estate, ParseState *pstate)

@@ -4,6 +4,8 @@
  */
 #include "postgres.h"
 
+#include "utils/builtins.h"
+
 #include "definition/expression.h"
 #include "view/view.h"
 
@@ -29,6 +31,8 @@ const ViewOption view_options[] = {
 	{FIELD(row_filter), ~0U, PART_ROW_FILTER},
 	{FIELD(notify), ONLY(KIND_LIVE) | ONLY(KIND_REFRESHABLE), PART_DEFINITION,
 	 "Put a trigger on the view's target.", true},
+	{FIELD(rewrite), ONLY(KIND_LIVE), PART_DEFINITION,
+	 "Only live views are used by queries on their tables.", true},
 	{NULL},
 };
 
@@ -63,7 +67,13 @@ bool
 view_set_options(Definition *def, ViewRequest *request)
 {
 	List *before = copyObject(def->options);
+	bool rewrite = true;
 
+	if (view_option_is_set(request->rewrite) && !parse_bool(request->rewrite, &rewrite))
+		ereport(ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
+				errmsg("rewrite requires a Boolean value"));
+	if (request->rewrite != NULL)
+		request->rewrite = rewrite ? "" : "off";
 	if (request->notify != NULL && strlen(request->notify) >= NAMEDATALEN)
 		ereport(ERROR, errcode(ERRCODE_NAME_TOO_LONG),
 				errmsg("channel name \"%s\" is too long", request->notify),

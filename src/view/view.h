@@ -20,6 +20,7 @@ typedef struct ViewRequest
 	const char *ttl;
 	const char *row_filter;
 	const char *notify;
+	const char *rewrite;
 	Oid target;
 	bool populate_given;
 	bool populate;

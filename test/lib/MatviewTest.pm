@@ -18,6 +18,7 @@ our @EXPORT_OK = qw(new_node start_node has_extension sql sql_error wait_until b
   is_same_rows rounds seed);
 
 # new_node(NAME, OPTION => VALUE, ...) makes a server, and does not start it.
+# Rewriting is off in it, or a view would be compared with itself.
 #
 #   preload   => shared_preload_libraries ('matview_ch'); '' for none
 #   conf      => more lines for postgresql.conf
@@ -37,6 +38,7 @@ sub new_node
 		max_worker_processes = 16
 		timezone = 'UTC'
 		log_statement = none
+		matview_ch.rewrite = off
 		CONF
 	$node->append_conf('postgresql.conf', $option{conf}) if $option{conf};
 	return $node;

@@ -11,7 +11,7 @@ use Test::More;
 my $python = $ENV{PYTHON} // '/usr/bin/python3';
 plan skip_all => 'psycopg is not installed' if system $python, '-c', 'import psycopg';
 
-my $node = start_node('main', conf => q{search_path = 'public, matview_ch'});
+my $node = start_node('main', conf => "search_path = 'public, matview_ch'\nmatview_ch.rewrite = on");
 local @ENV{qw(PGHOST PGPORT PGDATABASE)} = ($node->host, $node->port, 'postgres');
 my $files = 0;
 
@@ -43,6 +43,7 @@ is(load($extract), '', 'the sample loads');
 my $tour = $node->safe_psql('postgres', '\i examples/flights/tour.sql');
 like($tour, qr/FROM check_view.*\n0$/m, 'the live view equals its query');
 like($tour, qr/^[^|]+\|\w+\|NEW\|\d+$/m, 'a worker refreshes');
+like($tour, qr/Scan on _mv_flights_totals_rows/, 'a query on the table uses the view that was proposed for it');
 my ($january) = $tour =~ /^(2001-01-01\|.*)$/m;
 like($tour, qr/raw_rows.*\n0\n.*\n\Q$january\E$/m, "a dropped month's totals and routes stay");
 
