@@ -1,0 +1,178 @@
+
+-- Views over several servers.  But for the view "shards", none of it is for calling by hand.
+
+-- On a shard: does for the views of a coordinator what a user would do by hand, with the
+-- caller's rights.  The names of a view's shard views all start with its prefix.
+CREATE FUNCTION matview_ch.serve_shard(request jsonb) RETURNS text
+	LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp SET client_min_messages = warning
+AS $$
+DECLARE
+	r record;
+	holder regrole;
+	kin regclass[];
+	subject regclass;
+	former text;
+BEGIN
+	SELECT * INTO r FROM jsonb_to_record(request) AS _ (
+		format text, action text, prefix text, schema name, name name, stem text, source text,
+		query text, columns text, on_change text, ttl text, settings text, populate boolean,
+		wait boolean, must_exist boolean, scope text, discard_history boolean, timeout interval,
+		owner name, heir name);
+	IF r.format IS DISTINCT FROM '2' THEN
+		RAISE 'its matview_ch has format 2, and that of the coordinator has format %', r.format
+			USING ERRCODE = 'feature_not_supported', HINT = 'Install one release on all servers.';
+	END IF;
+
+	holder := quote_ident(coalesce(r.owner, current_user));
+	kin := ARRAY(SELECT oid FROM pg_class
+				 WHERE relname > r.prefix::name AND relname < (r.prefix || '~')::name
+				   AND relkind = 'v' AND relowner = holder);
+	subject := (SELECT oid FROM pg_class WHERE oid = ANY (kin) AND relname = r.name LIMIT 1);
+
+	IF r.action = 'whoami' THEN
+		RETURN current_user;
+	ELSIF r.action = 'keep' THEN
+		-- Its name changes with its query and its table's name, and its history must stay.
+		SELECT oid, relname INTO subject, former FROM pg_class
+		WHERE oid = ANY (kin) AND (SELECT r.source::regclass = ANY (sources) OR
+										  (sources = '{}' AND relname ^@ r.stem)
+								   FROM matview_ch.views WHERE view = relname AND relation = oid)
+		LIMIT 1;
+		IF subject IS NULL AND r.must_exist THEN
+			RAISE 'it does not have the history that the view kept there'
+				USING ERRCODE = 'object_not_in_prerequisite_state',
+				HINT = 'Move the shard together with its views, or call rebuild_view() with discard_history => true.';
+		ELSIF subject IS NOT NULL THEN
+			IF former <> r.name THEN
+				EXECUTE format('ALTER VIEW %s RENAME TO %I', subject, r.name);
+			END IF;
+			EXECUTE format('ALTER VIEW %s SET SCHEMA %I', subject, r.schema);
+		END IF;
+
+		-- Only its totals are read, so its own rows need be shown to no one.
+		PERFORM set_config('search_path', r.settings::jsonb ->> 'search_path', true);
+		subject := matview_ch.create_view(
+			format('%I.%I', r.schema, r.name), r.query, on_change => r.on_change, ttl => r.ttl,
+			row_filter => 'false', populate => r.populate, wait => coalesce(r.wait, true),
+			or_replace => subject IS NOT NULL, settings => r.settings::jsonb - 'search_path');
+		IF r.columns <> (SELECT string_agg(attname, ', ' ORDER BY attnum) FROM pg_attribute
+						 WHERE attrelid = format('%I.%I', r.schema, '_mv_' || r.name || '_totals')::regclass
+						   AND attnum > 0 AND attname <> 'unknown') THEN
+			RAISE 'it would store other totals than the coordinator reads'
+				USING ERRCODE = 'feature_not_supported', HINT = 'Install one release on all servers.';
+		END IF;
+		RETURN former;
+	ELSIF r.action = 'drop' THEN
+		FOREACH subject IN ARRAY CASE WHEN r.name IS NULL THEN kin ELSE array_remove(ARRAY[subject], NULL) END LOOP
+			EXECUTE format('DROP VIEW %s CASCADE', subject);
+		END LOOP;
+	ELSIF r.action = 'give' THEN
+		IF subject IS NOT NULL THEN
+			EXECUTE format('ALTER VIEW %s OWNER TO %I', subject, r.heir);
+		END IF;
+	ELSIF r.action = 'status' THEN
+		RETURN (SELECT ARRAY[status, status_detail, unmerged_rows::text, total_bytes::text]
+				FROM matview_ch.views WHERE view = r.name AND relation = subject);
+	ELSIF subject IS NULL THEN
+		RAISE 'role % has no view "%" there', holder, r.name
+			USING ERRCODE = 'undefined_table', HINT = 'rebuild_view() makes it again.';
+	ELSE
+		CASE r.action
+			WHEN 'detach' THEN PERFORM matview_ch.alter_view(subject, query => '');
+			WHEN 'rebuild' THEN PERFORM matview_ch.rebuild_view(subject, r.scope, r.discard_history);
+			WHEN 'check' THEN RETURN (SELECT jsonb_agg(c) FROM matview_ch.check_view(subject, r.scope) AS c);
+			WHEN 'accept' THEN PERFORM matview_ch.accept_view(subject);
+			WHEN 'optimize' THEN PERFORM matview_ch.optimize(subject);
+			WHEN 'wait' THEN PERFORM matview_ch.wait_view(subject, r.timeout);
+		END CASE;
+	END IF;
+	RETURN NULL;
+END $$;
+COMMENT ON FUNCTION matview_ch.serve_shard IS 'internal: acts on a shard''s view for a coordinator';
+
+-- postgres_fdw calls no function, but it inserts rows, and does so in its remote transaction.
+CREATE VIEW matview_ch.shard_requests AS SELECT NULL::jsonb AS request, NULL::text AS answer WHERE false;
+COMMENT ON VIEW matview_ch.shard_requests IS 'internal: passes what is inserted to serve_shard';
+GRANT SELECT, INSERT ON matview_ch.shard_requests TO PUBLIC;
+
+CREATE FUNCTION matview_ch.answer_shard_request() RETURNS trigger
+	LANGUAGE plpgsql AS 'BEGIN NEW.answer := matview_ch.serve_shard(NEW.request); RETURN NEW; END';
+COMMENT ON FUNCTION matview_ch.answer_shard_request IS 'internal: the trigger of shard_requests';
+CREATE TRIGGER answer INSTEAD OF INSERT ON matview_ch.shard_requests
+	FOR EACH ROW EXECUTE FUNCTION matview_ch.answer_shard_request();
+
+CREATE FUNCTION matview_ch.shards_handler() RETURNS fdw_handler
+	LANGUAGE c STRICT AS 'MODULE_PATHNAME', 'matview_ch_shards_handler';
+COMMENT ON FUNCTION matview_ch.shards_handler IS 'internal: handler of the wrapper matview_ch_shards';
+
+CREATE FOREIGN DATA WRAPPER matview_ch_shards HANDLER matview_ch.shards_handler;
+COMMENT ON FOREIGN DATA WRAPPER matview_ch_shards IS 'internal: gathers the totals of a view''s shards';
+CREATE SERVER matview_ch_shards FOREIGN DATA WRAPPER matview_ch_shards;
+COMMENT ON SERVER matview_ch_shards IS 'internal: gathers the totals of a view''s shards';
+GRANT USAGE ON FOREIGN SERVER matview_ch_shards TO PUBLIC;
+
+-- The next four are for Citus.
+
+CREATE FUNCTION matview_ch.for_each_shard(request text) RETURNS text
+	LANGUAGE sql IMMUTABLE STRICT PARALLEL SAFE RETURN request;
+COMMENT ON FUNCTION matview_ch.for_each_shard IS 'internal: marks a view as a template of shards'' views';
+
+-- Citus sends a function in FROM to the shards only if it is said to be immutable.
+CREATE FUNCTION matview_ch.shard_totals(member regclass, prefix text, columns text, condition text)
+	RETURNS SETOF record
+	LANGUAGE plpgsql IMMUTABLE STRICT PARALLEL RESTRICTED SET search_path = pg_catalog, pg_temp
+AS $$
+DECLARE
+	shard regclass := coalesce(pg_partition_root(member), member);
+	name name := format('_mv_%s_%s_totals', prefix, substring(shard::text FROM '(\d+)"?$'));
+	totals regclass := (SELECT oid FROM pg_class
+						WHERE relname = name AND relowner = quote_ident(current_user)::regrole LIMIT 1);
+BEGIN
+	IF totals IS NULL THEN
+		RAISE 'shard % lacks its view', shard
+			USING ERRCODE = 'undefined_table', HINT = 'rebuild_view() makes it again.';
+	END IF;
+	RETURN QUERY EXECUTE format('SELECT %s FROM %s WHERE %s', columns, totals, condition);
+END $$;
+COMMENT ON FUNCTION matview_ch.shard_totals IS 'internal: the totals of a Citus shard';
+
+CREATE FUNCTION matview_ch.is_routed() RETURNS boolean
+	LANGUAGE c IMMUTABLE PARALLEL SAFE AS 'MODULE_PATHNAME', 'matview_ch_is_routed';
+COMMENT ON FUNCTION matview_ch.is_routed IS 'internal: true, except while Citus chooses the shards to read';
+
+-- One command for each node, since each takes a new connection.
+CREATE FUNCTION matview_ch.ask_placements(source regclass, request jsonb)
+	RETURNS TABLE (shard text, server text, success boolean, answer text)
+	LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp
+AS $$
+BEGIN
+	RETURN QUERY
+	WITH nodes AS (
+		SELECT nodename, nodeport, array_agg(shardid ORDER BY shardid) AS ids
+		FROM pg_dist_shard JOIN pg_dist_placement USING (shardid) JOIN pg_dist_node USING (groupid)
+		WHERE logicalrelid = source AND noderole = 'primary'
+		GROUP BY nodename, nodeport),
+	commands AS (
+		SELECT array_agg(nodename) AS names, array_agg(nodeport) AS ports, array_agg(format(
+			$sql$SELECT jsonb_object_agg(id, matview_ch.serve_shard(%L::jsonb || jsonb_build_object('name', %L || id)))
+				 FROM unnest(%L::bigint[]) AS id$sql$, request, request ->> 'prefix' || '_', ids)) AS texts
+		FROM nodes)
+	SELECT shard_name(source, id), nodename || ':' || nodeport, run.success,
+		   CASE WHEN run.success THEN run.result::jsonb ->> id::text ELSE run.result END
+	FROM commands, master_run_on_worker(names, ports, texts, true) AS run
+		 JOIN nodes ON (nodename, nodeport) = (run.node_name, run.node_port), unnest(ids) AS id
+	ORDER BY id, 2;
+END $$;
+COMMENT ON FUNCTION matview_ch.ask_placements IS 'internal: calls serve_shard for each shard of a Citus table';
+
+CREATE FUNCTION matview_ch.shards_of(relation regclass)
+	RETURNS TABLE (shard text, server text, status text, status_detail text, unmerged_rows bigint,
+				   total_bytes bigint)
+	LANGUAGE c STABLE STRICT COST 10000 ROWS 10 AS 'MODULE_PATHNAME', 'matview_ch_shards_of';
+COMMENT ON FUNCTION matview_ch.shards_of IS 'internal: asks the shards of a view how they are';
+
+CREATE VIEW matview_ch.shards AS
+SELECT n.database, n.view, s.*, n.relation
+FROM matview_ch.defined_names() AS n, matview_ch.shards_of(n.relation) AS s;
+COMMENT ON VIEW matview_ch.shards IS 'the status and backlog of each shard of each sharded view';
+GRANT SELECT ON matview_ch.shards TO PUBLIC;

@@ -1,0 +1,347 @@
+/*
+ * link.c
+ *    Where a partition's totals are, and the foreign tables through which they are read.
+ *
+ * A shard's view is named <prefix>_<place>_<columns><rows>, for checksums of
+ * where its table is, of what it stores, and of which rows it counts and what
+ * their columns are called there.  So a read finds no totals rather than wrong
+ * ones if a partition has changed unseen, if a shard or the coordinator has been
+ * restored to another time, or if only some of them committed a change.
+ *
+ * A link is a child of PART_TOTALS, which is how a dump keeps them together.
+ * Its own child reads the status of its shard's view.
+ */
+#include "postgres.h"
+
+#include "access/xact.h"
+#include "catalog/dependency.h"
+#include "catalog/namespace.h"
+#include "catalog/pg_authid.h"
+#include "catalog/pg_class.h"
+#include "catalog/pg_foreign_server.h"
+#include "catalog/pg_inherits.h"
+#include "commands/defrem.h"
+#include "foreign/foreign.h"
+#include "miscadmin.h"
+#include "optimizer/optimizer.h"
+#include "port/pg_crc32c.h"
+#include "utils/acl.h"
+#include "utils/builtins.h"
+#include "utils/lsyscache.h"
+
+#include "base/compat.h"
+#include "base/sql.h"
+#include "live/live.h"
+#include "shard/link.h"
+#include "shard/request.h"
+#include "split/stored.h"
+
+#define VERSION_LENGTH 8
+
+static const char *const age_labels[] = {
+	[LINK_FIRST] = "link", [LINK_LATER] = "late", [LINK_PAST] = "past"};
+
+static uint32
+checksum(const char *text)
+{
+	pg_crc32c crc;
+
+	INIT_CRC32C(crc);
+	COMP_CRC32C(crc, text, strlen(text));
+	FIN_CRC32C(crc);
+	return crc;
+}
+
+static char *
+option_of(List *options, const char *name, char *otherwise)
+{
+	ListCell *cell;
+
+	foreach (cell, options)
+		if (strcmp(lfirst_node(DefElem, cell)->defname, name) == 0)
+			return defGetString(lfirst(cell));
+	return otherwise;
+}
+
+static Oid
+local_server(void)
+{
+	return get_foreign_server_oid(SHARDS_SERVER, false);
+}
+
+bool
+link_is_local(const Link *link)
+{
+	return link->server == local_server();
+}
+
+char *
+link_server_name(const Link *link)
+{
+	return link_is_local(link) ? NULL : GetForeignServer(link->server)->servername;
+}
+
+/* The deparser's text may change with PostgreSQL's version, so its checksums are stored. */
+void
+link_note_query(Definition *def)
+{
+	Query *block = definition_part_query(def, PART_BLOCK);
+	char *rows = request_query(block, false, "", "");
+
+	block->jointree->quals = NULL;
+	definition_set_option(
+		def, OPTION_VERSION,
+		psprintf("%04x%08x",
+				 checksum(psprintf("%s %s", request_query(block, false, "", ""),
+								   live_column_definitions(stored_columns_of(block)))) &
+					 0xffff,
+				 checksum(rows)));
+}
+
+/* Casts make the shard compute what the coordinator would, if their types differ. */
+static void
+map_columns(Link *link, Query *block, StringInfo names)
+{
+	Oid source = request_table_of(block);
+	Bitmapset *used = NULL;
+	List *columns = NIL;
+
+	pull_varattnos((Node *) block->jointree->quals, 1, &used);
+	pull_varattnos((Node *) block->targetList, 1, &used);
+	for (int i = bms_next_member(used, -1); i >= 0; i = bms_next_member(used, i))
+	{
+		char *name = get_attname(source, i + FirstLowInvalidHeapAttributeNumber, false);
+		AttrNumber attnum = get_attnum(link->partition, name);
+		char *there = name;
+		Oid type;
+		int32 typmod;
+		Oid collation;
+
+		get_atttypetypmodcoll(link->partition, attnum, &type, &typmod, &collation);
+		type = getBaseTypeAndTypmod(type, &typmod);
+		if (!link_is_local(link))
+		{
+			there =
+				option_of(GetForeignColumnOptions(link->partition, attnum), "column_name", name);
+			appendStringInfo(names, " %s", there);
+		}
+		columns = lappend(columns, psprintf("%s::%s AS %s", quote_identifier(there),
+											sql_type_name(type, typmod), quote_identifier(name)));
+	}
+	if (!link_is_local(link))
+		link->from = psprintf("(SELECT %s FROM %s)", sql_join(columns, ", "), link->table);
+}
+
+static Link *
+wanted_for(const Definition *def, Oid partition, Query *block, const Link *upstream)
+{
+	const char *version = definition_option(def, OPTION_VERSION);
+	Link *link = palloc(sizeof(Link));
+	StringInfoData rows;
+	char *place;
+
+	if (version == NULL || strlen(version) < VERSION_LENGTH ||
+		!definition_option(def, OPTION_PREFIX))
+		elog(ERROR, "the definition of \"%s\" is incomplete", def->name);
+	initStringInfo(&rows);
+	appendStringInfoString(&rows, version);
+	*link = (Link){local_server(), get_namespace_name(def->namespace), NULL, partition,
+				   sql_relation_name(partition)};
+	if (get_rel_relkind(partition) == RELKIND_FOREIGN_TABLE)
+	{
+		ForeignTable *table = GetForeignTable(partition);
+
+		link->server = table->serverid;
+		link->schema = option_of(table->options, "schema_name",
+								 get_namespace_name(get_rel_namespace(partition)));
+		link->table = quote_qualified_identifier(
+			link->schema, option_of(table->options, "table_name", get_rel_name(partition)));
+	}
+	place = psprintf("%s %s", GetForeignServer(link->server)->servername, link->table);
+	if (upstream != NULL)
+		link->table = quote_qualified_identifier(upstream->schema, upstream->name);
+	link->from = link->table;
+	if (upstream == NULL)
+		map_columns(link, block, &rows);
+	else
+		appendStringInfoString(&rows, upstream->name);
+	link->name = psprintf("%s_%08x_%.4s%04x", definition_option(def, OPTION_PREFIX),
+						  checksum(place), version, checksum(rows.data) & 0xffff);
+	return link;
+}
+
+List *
+link_wanted(const Definition *def, List *partitions)
+{
+	Definition *upstream = definition_upstream(def);
+	Query *block = sql_view_query(definition_part(def, PART_BLOCK));
+	List *upstreams = upstream ? link_wanted(upstream, partitions) : NIL;
+	List *links = NIL;
+	ListCell *cell;
+
+	check_stack_depth();
+	compat_flatten_group_exprs(block);
+	foreach (cell, partitions)
+		if (get_rel_relkind(lfirst_oid(cell)) != RELKIND_PARTITIONED_TABLE)
+			links = lappend(links,
+							wanted_for(def, lfirst_oid(cell), block,
+									   upstream ? list_nth(upstreams, list_length(links)) : NULL));
+	return links;
+}
+
+List *
+link_list(const Definition *def)
+{
+	Oid totals = definition_part(def, PART_TOTALS);
+	List *links = NIL;
+	ListCell *cell;
+
+	foreach (cell, OidIsValid(totals) ? find_inheritance_children(totals, AccessShareLock) : NIL)
+	{
+		ForeignTable *table = GetForeignTable(lfirst_oid(cell));
+		const char *label = strrchr(get_rel_name(table->relid), '_');
+		Link *link = palloc(sizeof(Link));
+
+		*link = (Link){table->serverid, option_of(table->options, "schema_name", ""),
+					   part_whole_name(option_of(table->options, "table_name", ""), PART_TOTALS),
+					   .relid = table->relid, .age = LINK_PAST};
+		while (link->age > LINK_FIRST &&
+			   (label == NULL || strstr(label, age_labels[link->age]) == NULL))
+			link->age--;
+		if (link->name != NULL && strlen(link->name) > VERSION_LENGTH)
+			links = lappend(links, link);
+	}
+	return links;
+}
+
+static Link *
+find(List *links, const char *name, size_t length)
+{
+	ListCell *cell;
+
+	foreach (cell, links)
+		if (strncmp(((Link *) lfirst(cell))->name, name, length) == 0)
+			return lfirst(cell);
+	return NULL;
+}
+
+Link *
+link_find(List *links, const char *name)
+{
+	return find(links, name, NAMEDATALEN);
+}
+
+char *
+link_stem(const char *name)
+{
+	return pnstrdup(name, strlen(name) - VERSION_LENGTH);
+}
+
+Link *
+link_find_place(List *links, const char *name)
+{
+	return find(links, name, strlen(name) - VERSION_LENGTH);
+}
+
+bool
+link_is_current(const Link *link, const Link *wanted)
+{
+	return link->age != LINK_PAST && link->server == wanted->server &&
+		   strcmp(link->name, wanted->name) == 0 && strcmp(link->schema, wanted->schema) == 0;
+}
+
+bool
+link_has_same_columns(const Definition *def, const Link *link)
+{
+	return strncmp(strrchr(link->name, '_') + 1, definition_option(def, OPTION_VERSION), 4) == 0;
+}
+
+/* Returns its name, as SQL. */
+static char *
+create_child(const Definition *def, const Link *link, const char *label, const char *columns,
+			 const char *parent, const char *schema, const char *table)
+{
+	char *name = quote_qualified_identifier(
+		get_namespace_name(def->namespace),
+		ChooseRelationName("_mv", link->name, label, def->namespace, false));
+
+	sql_run(
+		"CREATE FOREIGN TABLE %s (%s) INHERITS (%s) SERVER %s OPTIONS (schema_name %s, table_name %s, "
+		"async_capable 'true', fetch_size '10000', use_remote_estimate 'false', updatable 'false')",
+		name, columns, parent, quote_identifier(GetForeignServer(link->server)->servername),
+		quote_literal_cstr(schema), quote_literal_cstr(table));
+	return name;
+}
+
+void
+link_create(const Definition *def, Link *link, LinkAge age)
+{
+	char *name = create_child(def, link, age_labels[age], "", definition_part_sql(def, PART_TOTALS),
+							  link->schema, part_name(link->name, PART_TOTALS));
+
+	if (!link_is_local(link))
+		create_child(def, link, "status",
+					 "view pg_catalog.text, status pg_catalog.text, status_detail pg_catalog.text, "
+					 "unmerged_rows pg_catalog.int8, total_bytes pg_catalog.int8",
+					 name, EXTENSION_SCHEMA, "views");
+}
+
+void
+link_drop(Link *link)
+{
+	if (OidIsValid(link->relid))
+		performDeletion(&(ObjectAddress){RelationRelationId, link->relid}, DROP_CASCADE,
+						PERFORM_DELETION_INTERNAL | PERFORM_DELETION_QUIETLY);
+	CommandCounterIncrement();
+}
+
+char *
+link_totals_sql(const Link *link)
+{
+	return link_is_local(link)
+			   ? quote_qualified_identifier(link->schema, part_name(link->name, PART_TOTALS))
+			   : psprintf("ONLY %s", sql_relation_name(link->relid));
+}
+
+char *
+link_status_sql(const Link *link)
+{
+	List *children = find_inheritance_children(link->relid, AccessShareLock);
+
+	return psprintf(
+		"SELECT (SELECT ARRAY[status, status_detail, unmerged_rows::pg_catalog.text, "
+		"total_bytes::pg_catalog.text] FROM %s WHERE view OPERATOR(pg_catalog.=) %s LIMIT 1)",
+		children ? sql_relation_name(linitial_oid(children)) : "matview_ch.views",
+		quote_literal_cstr(link->name));
+}
+
+/*
+ * The table for requests lasts only for one.  It is made with a superuser's rights, so that
+ * ending a shard's view needs no privilege on a schema.
+ */
+char *
+link_ask(const Link *link, List *request)
+{
+	char *json = request_json(request_add(list_copy(request), "name", link->name));
+	char *table = psprintf("matview_ch.request_%d", MyProcPid);
+	OwnerContext context;
+	List *rows;
+
+	if (link_is_local(link))
+		return request_serve(json);
+	if (object_aclcheck(ForeignServerRelationId, link->server, GetUserId(), ACL_USAGE) !=
+		ACLCHECK_OK)
+		aclcheck_error(ACLCHECK_NO_PRIV, OBJECT_FOREIGN_SERVER, link_server_name(link));
+
+	owner_enter(&context, BOOTSTRAP_SUPERUSERID, list_make1(owner_empty_search_path()));
+	sql_run(
+		"CREATE FOREIGN TABLE %s (request jsonb, answer text) SERVER %s "
+		"OPTIONS (table_name 'shard_requests', updatable 'true'); GRANT SELECT, INSERT ON %s TO PUBLIC",
+		table, quote_identifier(link_server_name(link)), table);
+	owner_leave(&context);
+	rows = request_rows(
+		psprintf("INSERT INTO %s (request) VALUES (%s) RETURNING answer", table, json));
+	link_drop(&(Link){.relid = get_relname_relid(strchr(table, '.') + 1,
+												 get_namespace_oid(EXTENSION_SCHEMA, false))});
+	return rows ? *(char **) linitial(rows) : NULL;
+}

@@ -1,0 +1,154 @@
+/*
+ * request.c
+ *    What a coordinator asks of its shards, which matview_ch.serve_shard() does.
+ */
+#include "postgres.h"
+
+#include "executor/spi.h"
+#include "miscadmin.h"
+#include "utils/builtins.h"
+#include "utils/json.h"
+
+#include "base/sql.h"
+#include "definition/expression.h"
+#include "shard/request.h"
+#include "split/published.h"
+#include "split/stored.h"
+
+List *
+request_new(const Definition *def, const char *action)
+{
+	return list_make4("action", unconstify(char *, action), "prefix",
+					  unconstify(char *, definition_option(def, OPTION_PREFIX)));
+}
+
+static char *
+json_of(List *pairs)
+{
+	StringInfoData json;
+
+	initStringInfo(&json);
+	for (int i = 0; i < list_length(pairs); i += 2)
+		if (list_nth(pairs, i + 1) != NULL)
+		{
+			appendStringInfo(&json, "%s\"%s\": ", json.len > 0 ? ", " : "",
+							 (char *) list_nth(pairs, i));
+			escape_json(&json, list_nth(pairs, i + 1));
+		}
+	return psprintf("{%s}", json.data);
+}
+
+char *
+request_json(List *request)
+{
+	return quote_literal_cstr(
+		json_of(request_add(list_copy(request), "format", CppAsString2(FORMAT_CURRENT))));
+}
+
+List *
+request_keep(const Definition *def)
+{
+	List *columns = stored_columns_of(definition_part_query(def, PART_BLOCK));
+	List *request = request_new(def, "keep");
+	Node *ttl = expression_load(def, PART_TTL);
+	List *settings = NIL;
+	ListCell *cell;
+
+	foreach (cell, def->settings)
+		settings = request_add(settings, lfirst_node(DefElem, cell)->defname,
+							   strVal(lfirst_node(DefElem, cell)->arg));
+	request = request_add(request, "settings", json_of(settings));
+	request = request_add(request, "on_change", definition_option(def, "on_change"));
+	if (ttl != NULL)
+		request = request_add(request, "ttl",
+							  sql_expression_text(published_to_stored(def, ttl, "ttl"),
+												  definition_part(def, PART_TOTALS), NULL));
+	return request_add(request, "columns", stored_column_list(columns, list_length(columns), NULL));
+}
+
+Oid
+request_table_of(Query *block)
+{
+	return linitial_node(RangeTblEntry, block->rtable)->relid;
+}
+
+/*
+ * Splitting this query gives the block back, since it has the same aggregates in the same order.
+ * Those that a sum brings along are left for it to bring.  Every name is qualified, as a shard
+ * may have other objects on the same search_path.
+ */
+char *
+request_query(Query *block, bool rolls_up, const char *more_columns, const char *from)
+{
+	Oid table = request_table_of(block);
+	List *columns = NIL;
+	List *keys = NIL;
+	OwnerContext context;
+	char *condition;
+	ListCell *cell;
+
+	owner_enter(&context, GetUserId(), list_make1(owner_empty_search_path()));
+	foreach (cell, stored_columns_of(block))
+	{
+		StoredColumn *column = lfirst(cell);
+
+		if (column->kind == STORED_PEAK ||
+			(rolls_up && (column->kind == STORED_ROWS || column->kind == STORED_COUNT)))
+			continue;
+		columns = lappend(columns,
+						  psprintf("%s AS %s", sql_expression_text(column->expr, table, "source"),
+								   stored_column_name(column)));
+		if (column->kind == STORED_KEY)
+			keys = lappend(keys, psprintf("%d", list_length(columns)));
+	}
+	condition =
+		block->jointree->quals ? sql_expression_text(block->jointree->quals, table, "source") : "";
+	owner_leave(&context);
+	return psprintf("SELECT %s%s FROM %s AS source%s%s%s%s", sql_join(columns, ", "), more_columns,
+					from, condition[0] ? " WHERE " : "", condition, keys ? " GROUP BY " : "",
+					sql_join(keys, ", "));
+}
+
+List *
+request_rows(const char *sql)
+{
+	MemoryContext caller = CurrentMemoryContext;
+	List *rows = NIL;
+	int result;
+
+	SPI_connect();
+	if ((result = SPI_execute(sql, false, 0)) < 0)
+		elog(ERROR, "could not run \"%s\": %s", sql, SPI_result_code_string(result));
+	MemoryContextSwitchTo(caller);
+	for (uint64 i = 0; SPI_tuptable != NULL && i < SPI_tuptable->numvals; i++)
+	{
+		char **row = palloc(sizeof(char *) * SPI_tuptable->tupdesc->natts);
+
+		for (int j = 0; j < SPI_tuptable->tupdesc->natts; j++)
+			row[j] = SPI_getvalue(SPI_tuptable->vals[i], SPI_tuptable->tupdesc, j + 1);
+		rows = lappend(rows, row);
+	}
+	SPI_finish();
+	return rows;
+}
+
+void
+request_store_row(TupleTableSlot *slot, void *store)
+{
+	tuplestore_puttupleslot(store, slot);
+}
+
+char *
+request_serve(const char *sql)
+{
+	return *(char **) linitial(request_rows(psprintf("SELECT matview_ch.serve_shard(%s)", sql)));
+}
+
+ErrorData *
+request_blame(ErrorData *error, const Definition *def, const char *shard, const char *server)
+{
+	error->message =
+		psprintf("shard \"%s\"%s of view \"%s\": %s", shard,
+				 server ? psprintf(" (on server \"%s\")", server) : "", def->name, error->message);
+	return error;
+}

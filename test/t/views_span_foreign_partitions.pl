@@ -1,0 +1,276 @@
+# A live view of a table whose partitions are on other servers, and on this one.
+
+use strict;
+use warnings;
+
+use lib 'test/lib';
+use MatviewTest qw(start_node has_extension sql sql_error is_same_rows);
+use PostgreSQL::Test::Utils;
+use Test::More;
+
+plan skip_all => 'postgres_fdw is not installed' unless has_extension('postgres_fdw');
+
+my $conf = "search_path = 'public, matview_ch'\nmatview_ch.merge_interval = '1h'";
+my ($hub, $east, $west) = map { start_node($_, conf => $conf) } qw(hub east west);
+
+my $columns = '(tenant int NOT NULL, at timestamptz, kind text, amount numeric, ms float8)';
+sql($_, 'CREATE ROLE alice LOGIN; CREATE ROLE reader; GRANT CREATE ON SCHEMA public TO alice') for $hub, $east, $west;
+sql($_, "CREATE TABLE sales $columns; GRANT ALL ON sales TO alice") for $east, $west;
+sql($hub, 'CREATE EXTENSION postgres_fdw');
+for my $shard ($east, $west)
+{
+	my ($name, $host, $port) = ($shard->name, $shard->host, $shard->port);
+
+	sql($hub, <<~"SQL");
+		CREATE SERVER $name FOREIGN DATA WRAPPER postgres_fdw
+		  OPTIONS (host '$host', port '$port', dbname 'postgres', batch_size '100');
+		CREATE USER MAPPING FOR PUBLIC SERVER $name OPTIONS (password_required 'false');
+		GRANT USAGE ON FOREIGN SERVER $name TO alice;
+		SQL
+}
+
+sub rows
+{
+	my ($tenants, $count) = @_;
+
+	return <<~"SQL";
+		SELECT $tenants, timestamptz '2025-03-01 00:00+00' + i * interval '17 minutes',
+			   (ARRAY['a', 'b', NULL])[1 + i % 3], i % 41, i % 16 / 4.0
+		FROM generate_series(1, $count) AS i
+		SQL
+}
+
+sql($hub, <<~"SQL");
+	CREATE TABLE sales $columns PARTITION BY RANGE (tenant);
+	CREATE FOREIGN TABLE sales_east PARTITION OF sales FOR VALUES FROM (0) TO (10) SERVER east OPTIONS (table_name 'sales');
+	CREATE FOREIGN TABLE sales_west PARTITION OF sales FOR VALUES FROM (10) TO (20) SERVER west OPTIONS (table_name 'sales');
+	CREATE TABLE sales_here PARTITION OF sales FOR VALUES FROM (20) TO (30);
+	CREATE TABLE kinds (kind text PRIMARY KEY, label text);
+	INSERT INTO kinds VALUES ('a', 'first'), ('b', 'second');
+	INSERT INTO sales @{[ rows('i % 30', 600) ]};
+	SQL
+
+my $zone = "SET TimeZone = 'Asia/Kolkata'";
+my %queries = (
+	days => <<~'SQL',
+		SELECT tenant, date_trunc('day', at) AS day, count(*) AS n, sum(amount) AS total, avg(ms) AS mean,
+			   max(amount) AS most, uniqState(amount) AS amounts
+		FROM sales GROUP BY 1, 2
+		SQL
+	kinds_seen => <<~'SQL',
+		SELECT kind, count(*), count(DISTINCT amount) AS amounts, min(at), bit_or(tenant), stddev(amount),
+			   bool_and(ms < 3), sum(ms) FILTER (WHERE tenant > 5), uniq(tenant), quantileExact(amount, 0.9)
+		FROM sales WHERE amount > 2 GROUP BY ROLLUP (kind) HAVING count(*) > 3
+		SQL
+	everything => 'SELECT count(*), max(ms) FROM sales',
+	large => 'SELECT kind, amount FROM sales WHERE amount > 38',
+	labels => 'SELECT k.kind, k.label, sum(amount) FROM sales JOIN kinds AS k USING (kind) GROUP BY k.kind',
+	tenants => 'SELECT tenant, sum(n) AS n, sum(total) AS total, max(most) AS most, uniqMergeState(amounts) AS amounts FROM days GROUP BY 1',
+	whole => 'SELECT tenant % 2 AS odd, sum(n) AS n, uniqMerge(amounts) FROM tenants GROUP BY 1');
+my @views = qw(days kinds_seen everything large labels tenants whole);
+sql($hub, join '', "$zone;", map {"SELECT create_view('$_', \$\$$queries{$_}\$\$);"} @views);
+
+sub all_agree
+{
+	my ($name, $database) = @_;
+
+	return is(sql($hub, join(' UNION ALL ', map {"SELECT '$_', * FROM check_view('$_')"} @views), $database), '', $name);
+}
+
+sub count_views
+{
+	return join ',', map { sql($_, q{SELECT count(*) FROM views WHERE view ~ '_[0-9a-f]{8}$'}) } $hub, $east, $west;
+}
+
+all_agree('one call makes a view that equals its query');
+is(count_views(), '7,7,7', 'each shard has its own totals');
+is(sql($hub, 'SELECT count, (SELECT sum(n) FROM whole) FROM everything'), '600|600', 'which count every row');
+
+sql($hub, <<~"SQL");
+	INSERT INTO sales @{[ rows('i % 30', 90) ]};
+	UPDATE sales SET amount = amount + 1 WHERE ms > 3;
+	DELETE FROM sales WHERE amount = 40 AND tenant % 2 = 0;
+	UPDATE sales SET tenant = tenant + 1 WHERE tenant = 21;
+	INSERT INTO sales_here @{[ rows(25, 5) ]};
+	WITH direct AS (DELETE FROM sales_here WHERE amount = 7) INSERT INTO sales @{[ rows(26, 3) ]};
+	COPY sales (tenant, amount) FROM STDIN;
+	1\t100
+	29\t101
+	\\.
+	SQL
+sql($east, 'INSERT INTO sales ' . rows(3, 20));
+all_agree('after writes through the coordinator and straight to a shard');
+is(sql($hub, "BEGIN; INSERT INTO sales @{[ rows('i', 29) ]}; SELECT count - (SELECT count(*) FROM sales) FROM everything; ROLLBACK"),
+	'0', 'a transaction sees its own writes');
+
+# Reading
+
+sub remote_queries
+{
+	my ($query) = @_;
+
+	return join "\n", sql($hub, "EXPLAIN (VERBOSE, COSTS OFF) $query") =~ /Remote SQL: (.*)/g;
+}
+
+like(remote_queries('SELECT n FROM days WHERE tenant = 12'), qr/\ASELECT key_1, key_2, "?rows"? FROM \S+_totals WHERE \(\(key_1 = 12\)\)\z/,
+	'a condition on a key prunes the shards, and reaches the one that is left');
+like(remote_queries('SELECT n FROM tenants WHERE tenant IN (1, 2)'), qr/\A.*key_1 = ANY.*\z/, 'also in a roll-up');
+like(remote_queries(q{SELECT n FROM days WHERE day > current_date - 1}), qr/\A.*key_2 >= .*\n.*key_2 >= .*\z/,
+	'as does one whose value is computed');
+like(sql($hub, 'EXPLAIN (COSTS OFF) TABLE days'), qr/Async Foreign Scan.*Async Foreign Scan/s, 'shards are read concurrently');
+is_same_rows($hub,
+	'SELECT t, (SELECT sum(n) FROM days WHERE tenant = t) FROM unnest(ARRAY[1, 15, NULL, 25, 99]) AS t',
+	'SELECT t, (SELECT nullif(count(*), 0) FROM sales WHERE tenant = t) FROM unnest(ARRAY[1, 15, NULL, 25, 99]) AS t',
+	'a condition may change from row to row');
+is_same_rows($hub, "SELECT tenant, day, n FROM days WHERE $_", "WITH d AS MATERIALIZED (TABLE days) SELECT tenant, day, n FROM d WHERE $_", "WHERE $_")
+  for q{day < date '2025-03-03' AND tenant <> 4}, q{day = '2025-03-01 18:30+00' OR tenant > 28}, 'day IS NULL';
+
+is(sql($hub, q{SELECT kind, status, unmerged_rows = (SELECT sum(unmerged_rows) FROM shards WHERE view = 'days') FROM views WHERE view = 'days'}),
+	'live|Active|t', 'views adds up the backlog');
+sql($hub, q{SELECT optimize('days')});
+is(sql($hub, q{SELECT status_detail FROM views WHERE view = 'days'}),
+	"sales_east on east: Active, 0 unmerged\nsales_west on west: Active, 0 unmerged\nsales_here on this server: Active, 0 unmerged",
+	'and shows each shard, which optimize has merged');
+
+# Changing the view
+
+$queries{days} =~ s/count\(\*\) AS n/sum(ms) AS ms, count(*) AS n/;
+sql($hub, "$zone; SELECT create_view('days', \$\$$queries{days}\$\$, or_replace => true)");
+sql($hub, q{SELECT rebuild_view('days', $$day > '2025-03-03'$$), rebuild_view('whole'), wait_view('days'), accept_view('days')});
+sql($hub, 'CREATE SCHEMA other; ALTER VIEW large SET SCHEMA other; ALTER VIEW other.large RENAME TO big; '
+	  . 'ALTER SCHEMA other RENAME TO another; ALTER VIEW another.big SET SCHEMA public; ALTER VIEW big RENAME TO large; DROP SCHEMA another');
+all_agree('after a new query, a rebuild and renames');
+sql($hub, q{BEGIN; SELECT alter_view('everything', query => 'SELECT sum(amount) FROM sales'); SELECT create_view('undone', 'SELECT count(*) FROM sales'); DROP VIEW large; ROLLBACK});
+all_agree('a rollback reaches the shards');
+is(count_views(), '7,7,7', 'and leaves nothing there');
+
+# Changing the shards
+
+sql($west, "CREATE TABLE more (tenant int, at timestamptz, sort text, amount int, ms float8); INSERT INTO more @{[ rows(31, 50) ]}");
+sql($hub, <<~"SQL");
+	CREATE FOREIGN TABLE more $columns SERVER west;
+	ALTER FOREIGN TABLE more ALTER kind OPTIONS (column_name 'sort');
+	ALTER TABLE sales ATTACH PARTITION more FOR VALUES FROM (30) TO (40);
+	CREATE TABLE sales_rest PARTITION OF sales DEFAULT PARTITION BY HASH (tenant);
+	CREATE TABLE sales_rest_0 PARTITION OF sales_rest FOR VALUES WITH (MODULUS 1, REMAINDER 0);
+	INSERT INTO sales @{[ rows('50 + i % 3', 9) ]};
+	ALTER TABLE sales_rest_0 RENAME TO sales_rest_all;
+	SQL
+all_agree('after shards are added');
+sql($east, 'CREATE TABLE copy AS SELECT * FROM sales WHERE amount < 20');
+sql($hub, q{ALTER FOREIGN TABLE sales_east OPTIONS (SET table_name 'copy')});
+all_agree('after a partition is pointed at another table');
+sql($hub, <<~'SQL');
+	ALTER FOREIGN TABLE sales_east OPTIONS (SET table_name 'sales');
+	DROP TABLE sales_rest;
+	ALTER TABLE sales DETACH PARTITION more CONCURRENTLY;
+	ALTER TABLE sales DETACH PARTITION sales_here;
+	DELETE FROM sales_here WHERE amount < 9;
+	ALTER TABLE sales ATTACH PARTITION sales_here FOR VALUES FROM (20) TO (30);
+	SQL
+all_agree('after shards leave and return');
+is(count_views(), '7,7,7', 'those that have left have no views');
+like(sql_error($hub, $_), qr/part of a sharded view/, "refused: $_") for 'DROP TRIGGER matview_ch_row ON sales_here',
+  'DROP FOREIGN TABLE ' . sql($hub, q{SELECT min(inhrelid)::regclass FROM pg_inherits WHERE inhparent = '_mv_days_totals'::regclass}) . ' CASCADE';
+
+sql($west, 'CREATE DATABASE spare');
+sql($west, "CREATE TABLE sales $columns; INSERT INTO sales @{[ rows(11, 7) ]}", 'spare');
+like(sql_error($hub, q{ALTER SERVER west OPTIONS (SET dbname 'spare')}), qr/WARNING: +shard "sales_west" \(on server "west"\) of view "days"/,
+	'a server that is pointed at a database without the extension is named');
+like(sql_error($hub, $_), qr/ERROR: +shard "sales_west" \(on server "west"\)/, "and again by: $_")
+  for 'TABLE days', q{SELECT create_view('none', 'SELECT count(*) FROM sales')};
+sql($west, 'CREATE EXTENSION matview_ch', 'spare');
+sql($hub, join '', map {"SELECT rebuild_view('$_');"} qw(days kinds_seen everything large labels));
+all_agree('rebuild_view makes what a shard lacks');
+sql($hub, q{ALTER SERVER west OPTIONS (SET dbname 'postgres')});
+all_agree('and the server can be pointed back');
+like(sql_error($east, q{INSERT INTO shard_requests VALUES ('{"format": "3", "action": "keep"}')}), qr/has format 2, and .* has format 3/,
+	'a shard refuses another format');
+
+$west->stop;
+like(sql_error($hub, 'TABLE everything'), qr/ERROR: .*server "west"/, 'a shard that is down is named');
+is(sql($hub, 'SELECT count(*) > 0 FROM days WHERE tenant = 1'), 't', 'and does not stop a read of the others');
+is(sql($hub, q{SELECT v.status, string_agg(s.status, ' ' ORDER BY shard) FROM views AS v JOIN shards AS s USING (view) WHERE view = 'days' GROUP BY 1}),
+	'Broken|Active Active Unreachable', 'nor monitoring');
+$west->start;
+
+# Privileges
+
+sql($hub, <<~'SQL');
+	GRANT ALL ON sales, sales_here TO alice;
+	SET ROLE alice;
+	SELECT create_view('mine', 'SELECT tenant, count(*) AS n FROM sales GROUP BY 1', row_filter => $$tenant = current_setting('app.tenant')::int$$);
+	RESET ROLE;
+	ALTER VIEW days OWNER TO alice;
+	CREATE ROLE blanket;
+	GRANT SELECT ON ALL TABLES IN SCHEMA public TO blanket;
+	REVOKE ALL ON sales, sales_here FROM blanket;
+	GRANT SELECT ON mine TO reader;
+	SQL
+all_agree('a chain can be given to a role that is no superuser');
+is(sql($hub, "SET ROLE reader; SET app.tenant = 12; TABLE mine"), sql($hub, 'SELECT 12, count(*) FROM sales WHERE tenant = 12'),
+	'a reader needs only the view, and gets what row_filter allows');
+is(sql($hub, q{SELECT count(*) FROM pg_class WHERE relname ~ '^_mv_+mine_' AND relkind IN ('r', 'f') AND relname ~ '(totals|link|late|status|rows|inbox)$'
+	AND has_table_privilege('blanket', oid, 'SELECT')}), '0', 'a grant on all tables opens no totals');
+is(sql($hub, 'SET ROLE blanket; TABLE ' . sql($hub, q{SELECT relation FROM views WHERE view ~ '^mine_'})), '', 'nor the view of a local shard');
+
+# History
+
+sql($hub, <<~'SQL');
+	SELECT create_view('kept', 'SELECT tenant, count(*) AS n, max(amount) FROM sales GROUP BY 1', on_change => 'keep_history');
+	SELECT create_view('kept_total', 'SELECT sum(n) AS n FROM kept');
+	SELECT create_view('recent', $$SELECT at::date AS day, count(*) FROM sales GROUP BY 1$$, ttl => $$day + interval '1 day'$$);
+	CREATE TABLE before AS TABLE kept;
+	SQL
+is(sql($hub, 'SELECT count(day) FROM recent'), '0', 'groups expire');
+sql($east, 'TRUNCATE sales');
+sql($hub, <<~'SQL');
+	DROP TABLE sales_here;
+	ALTER TABLE sales DETACH PARTITION sales_west;
+	SQL
+all_agree('maintained views lose what the table does');
+is_same_rows($hub, 'TABLE kept', 'TABLE before', 'and keep_history keeps it');
+sql($hub, <<~'SQL');
+	ALTER TABLE sales ATTACH PARTITION sales_west FOR VALUES FROM (10) TO (20);
+	SELECT alter_view('kept', query => 'SELECT tenant, count(*) AS n, max(amount) FROM sales WHERE tenant < 99 GROUP BY 1');
+	INSERT INTO sales (tenant) VALUES (1), (11);
+	UPDATE before SET n = n + 1 WHERE tenant IN (1, 11);
+	SQL
+is_same_rows($hub, 'TABLE kept', 'TABLE before', 'a shard that returns counts once');
+is_same_rows($hub, 'SELECT n FROM kept WHERE tenant = 25 UNION ALL TABLE kept_total',
+	'SELECT n FROM before WHERE tenant = 25 UNION ALL SELECT sum(n) FROM before', 'history is not pruned, and is rolled up');
+like(sql_error($hub, q{ALTER FOREIGN TABLE sales_east OPTIONS (SET table_name 'copy')}), qr/ERROR: .*"sales_east".*does not have the history/,
+	'history is not left behind');
+like(sql_error($hub, $_), qr/ERROR: .*(history|have left)/s, "refused: $_")
+  for q{SELECT rebuild_view('kept')}, q{SELECT alter_view('kept', on_change => 'maintain')}, 'DROP SERVER east CASCADE';
+
+# Dump and restore
+
+my $dump = $hub->basedir . '/dump.sql';
+like(sql_error($hub, 'CREATE TABLE sales_new PARTITION OF sales FOR VALUES FROM (60) TO (70)'), qr/WARNING: +shard "sales_new".*permission denied/,
+	'a view waits for the grant of a new local partition');
+sql($hub, "INSERT INTO sales @{[ rows(61, 5) ]}; GRANT ALL ON sales_new TO alice; CREATE DATABASE restored");
+$hub->command_ok([ 'pg_dump', '-f', $dump, 'postgres' ], 'the coordinator is dumped');
+$hub->command_ok([ 'psql', '-qX', '-v', 'ON_ERROR_STOP=1', '-f', $dump, 'restored' ], 'and restored');
+is(sql($hub, 'TABLE kept ORDER BY 1', 'restored'), sql($hub, 'TABLE kept ORDER BY 1'), 'with its history');
+sql($hub, 'INSERT INTO sales (tenant) VALUES (2), (62)', 'restored');
+all_agree('and its views go on', 'restored');
+
+sql($hub, q{SELECT rebuild_view('kept', 'true')});
+is(sql($hub, q{SELECT * FROM check_view('kept') UNION ALL SELECT n::text, NULL FROM kept_total WHERE n <> (SELECT count(*) FROM sales)}), '', 'history can be discarded');
+
+# Dropping
+
+sql($hub, <<~'SQL');
+	CREATE SCHEMA doomed;
+	SELECT create_view('doomed.v', 'SELECT count(*) FROM sales');
+	DROP SCHEMA doomed CASCADE;
+	DROP VIEW kept, kept_total, recent;
+	DROP SERVER west CASCADE;
+	SQL
+all_agree('views outlive a server');
+sql($hub, 'DROP OWNED BY alice; DROP TABLE sales CASCADE');
+is(count_views(), '0,0,0', 'and leave nothing on the shards when they go');
+is(sql($hub, q{SELECT count(*) FROM pg_class WHERE relname ~ '^_mv_'}), '0', 'or here');
+
+done_testing();
