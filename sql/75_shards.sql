@@ -25,7 +25,8 @@ BEGIN
 
 	holder := quote_ident(coalesce(r.owner, current_user));
 	kin := ARRAY(SELECT oid FROM pg_class
-				 WHERE relname > r.prefix::name AND relname < (r.prefix || '~')::name
+				 WHERE relname > (r.prefix || '_')::name AND relname < (r.prefix || '_~')::name
+				   AND r.prefix ~ '_[0-9a-f]{8}$'
 				   AND relkind = 'v' AND relowner = holder);
 	subject := (SELECT oid FROM pg_class WHERE oid = ANY (kin) AND relname = r.name LIMIT 1);
 
@@ -53,7 +54,7 @@ BEGIN
 		PERFORM set_config('search_path', r.settings::jsonb ->> 'search_path', true);
 		subject := matview_ch.create_view(
 			format('%I.%I', r.schema, r.name), r.query, on_change => r.on_change, ttl => r.ttl,
-			row_filter => 'false', populate => r.populate, wait => coalesce(r.wait, true),
+			row_filter => 'false', populate => r.populate, wait => r.wait,
 			or_replace => subject IS NOT NULL, settings => r.settings::jsonb - 'search_path');
 		IF r.columns <> (SELECT string_agg(attname, ', ' ORDER BY attnum) FROM pg_attribute
 						 WHERE attrelid = format('%I.%I', r.schema, '_mv_' || r.name || '_totals')::regclass

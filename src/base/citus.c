@@ -78,11 +78,12 @@ void
 citus_refuse(Oid relid, const char *role)
 {
 	if (citus_table(relid) != NULL)
-		ereport(ERROR, errcode(ERRCODE_FEATURE_NOT_SUPPORTED),
-				errmsg("Citus table \"%s\" cannot be %s", get_rel_name(relid), role),
-				errdetail("Its rows are in its shards, and are written there."),
-				errhint("A live view can aggregate it, and a refreshable view can read it into a "
-						"table that Citus does not manage."));
+		ereport(
+			ERROR, errcode(ERRCODE_FEATURE_NOT_SUPPORTED),
+			errmsg("Citus table \"%s\" cannot be %s", get_rel_name(relid), role),
+			errdetail("Its rows are in its shards, and are written there."),
+			errhint("A new live view can aggregate it, and a refreshable view can read it into a "
+					"table that Citus does not manage."));
 }
 
 bool

@@ -34,6 +34,7 @@ typedef struct Placing
 	List *links;	 /* as partitions_unlink() gave them */
 } Placing;
 
+extern bool partitions_can_be_on(Oid server);
 extern bool partitions_are_shards(Oid root);
 
 /* Gives each partition its view, also for the views that roll this one up, and ends the others. */

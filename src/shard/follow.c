@@ -296,6 +296,27 @@ after_move(Definition *def)
 		place(list_make1(def), &(Placing){0});
 }
 
+Oid
+shard_table_to_be(Node *statement)
+{
+	CreateForeignTableStmt *create = (CreateForeignTableStmt *) statement;
+	AlterTableStmt *alter = (AlterTableStmt *) statement;
+	Oid parent = InvalidOid;
+
+	if (IsA(statement, CreateForeignTableStmt) && create->base.partbound != NULL &&
+		partitions_can_be_on(get_foreign_server_oid(create->servername, false)))
+		parent = definition_owned_relation(linitial(create->base.inhRelations));
+	else if (IsA(statement, AlterTableStmt) && alter->cmds != NIL && linitial_node(AlterTableCmd, alter->cmds)->subtype == AT_AttachPartition)
+	{
+		Oid partition = definition_owned_relation(
+			((PartitionCmd *) linitial_node(AlterTableCmd, alter->cmds)->def)->name);
+
+		if (OidIsValid(partition) && partitions_are_shards(partition))
+			parent = definition_owned_relation(alter->relation);
+	}
+	return OidIsValid(parent) ? root_of(parent) : InvalidOid;
+}
+
 void
 shard_command_start(Node *statement)
 {

@@ -33,11 +33,10 @@ typedef struct Errand
 	char *answer;
 } Errand;
 
-static bool
-is_reached_by_postgres_fdw(Oid relid)
+bool
+partitions_can_be_on(Oid server)
 {
-	Oid handler = GetForeignDataWrapper(GetForeignServer(GetForeignServerIdByRelId(relid))->fdwid)
-					  ->fdwhandler;
+	Oid handler = GetForeignDataWrapper(GetForeignServer(server)->fdwid)->fdwhandler;
 
 	return OidIsValid(handler) && strcmp(get_func_name(handler), "postgres_fdw_handler") == 0;
 }
@@ -53,7 +52,7 @@ partitions_are_shards(Oid root)
 		return false;
 	foreach (cell, find_all_inheritors(root, AccessShareLock, NULL))
 		found |= get_rel_relkind(lfirst_oid(cell)) == RELKIND_FOREIGN_TABLE
-					 ? is_reached_by_postgres_fdw(lfirst_oid(cell))
+					 ? partitions_can_be_on(GetForeignServerIdByRelId(lfirst_oid(cell)))
 					 : tree_stands_alone(lfirst_oid(cell));
 	return found;
 }
@@ -111,7 +110,7 @@ keep(void *arg)
 	Errand *errand = arg;
 	Oid partition = errand->link->partition;
 
-	if (!link_is_local(errand->link) && !is_reached_by_postgres_fdw(partition))
+	if (!link_is_local(errand->link) && !partitions_can_be_on(errand->link->server))
 		ereport(ERROR, errcode(ERRCODE_WRONG_OBJECT_TYPE),
 				errmsg("it is a foreign table of another wrapper than postgres_fdw"),
 				errhint("A refreshable view can read any relation."));

@@ -347,9 +347,7 @@ begin_scan(ForeignScanState *node, int eflags)
 				errhint("If the view is being restored, wait for that to end."));
 	if (!has_privs_of_role(compat_foreign_scan_user(node), def->owner))
 		aclcheck_error(ACLCHECK_NO_PRIV, OBJECT_FOREIGN_TABLE, RelationGetRelationName(totals));
-	secrecy_note_reader(
-		node->ss.ps.state,
-		&(Rollup){.def = def, .filtered = OidIsValid(definition_part(def, PART_ROW_FILTER))});
+	secrecy_note_reader(node->ss.ps.state, def);
 	gathering->def = def;
 	gathering->context =
 		AllocSetContextCreate(CurrentMemoryContext, "matview_ch shards", ALLOCSET_DEFAULT_SIZES);

@@ -38,6 +38,9 @@ extern List *shard_statuses(const Definition *def);
 /* The same for the whole view: the worst status, a line for each shard, and the sums. */
 extern ShardStatus shard_summary(const Definition *def);
 
+/* The table to which a command is about to add a partition of postgres_fdw; mostly invalid. */
+extern Oid shard_table_to_be(Node *statement);
+
 /* Call these first and last when following a DDL command. */
 extern void shard_command_start(Node *statement);
 extern void shard_command_end(Node *statement);

@@ -282,10 +282,23 @@ sharded_place(Definition *def, const Placing *placing)
 		}
 }
 
+/* Unless it is told, each shard decides by its own size whether to leave its fill to a worker. */
+static List *
+arguments_of(const ViewRequest *request)
+{
+	List *arguments = request_add(NIL, "wait",
+								  !request->wait_given ? NULL
+								  : request->wait	   ? "true"
+													   : "false");
+
+	return request_add(arguments, "populate",
+					   request->populate_given && !request->populate ? "false" : NULL);
+}
+
 static void
 create(Definition *def, Query *query, const ViewRequest *request)
 {
-	Placing placing = {.is_whole = true};
+	Placing placing = {.is_whole = true, .arguments = arguments_of(request)};
 
 	history_set_policy(def, history_parse_policy(request->on_change));
 	choose_prefix(def);
@@ -295,9 +308,6 @@ create(Definition *def, Query *query, const ViewRequest *request)
 	set_ttl(def, request->ttl);
 	definition_store(def);
 
-	placing.arguments = request_add(NIL, "wait", request->wait ? NULL : "false");
-	if (request->populate_given && !request->populate)
-		placing.arguments = request_add(placing.arguments, "populate", "false");
 	sharded_place(def, &placing);
 }
 
@@ -326,11 +336,12 @@ alter(Definition *def, Query *query, const ViewRequest *request)
 {
 	OnChange policy =
 		request->on_change ? history_parse_policy(request->on_change) : history_policy(def);
-	char *text = query ? sql_query_text(query) : NULL;
 	Placing placing = {.is_whole = true,
-					   .adds = !OidIsValid(sharded_source(def)) && !request->follows_upstream};
+					   .adds = !OidIsValid(sharded_source(def)) && !request->follows_upstream,
+					   .arguments = arguments_of(request)};
 
-	if (request->query == NULL && request->ttl == NULL && policy == history_policy(def))
+	if (request->query == NULL && request->ttl == NULL && request->settings == NIL &&
+		policy == history_policy(def))
 		return;
 	LockRelationOid(def->relid, AccessExclusiveLock);
 	if (policy == ON_CHANGE_MAINTAIN && history_policy(def) != policy &&
@@ -349,9 +360,7 @@ alter(Definition *def, Query *query, const ViewRequest *request)
 		definition_drop_part(def, PART_TOTALS);
 		definition_drop_part(def, PART_HELPER);
 		definition_drop_part(def, PART_PASS);
-		definition_store_view(def, PART_QUERY, text);
-		definition_set_option(def, OPTION_FINAL_STEP,
-							  attach(def, definition_part_query(def, PART_QUERY)));
+		definition_set_option(def, OPTION_FINAL_STEP, attach(def, view_store_query(def, query)));
 		create_totals(def);
 	}
 	if (query != NULL || request->query == NULL)

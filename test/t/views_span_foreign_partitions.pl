@@ -214,6 +214,10 @@ is(sql($hub, q{SELECT count(*) FROM pg_class WHERE relname ~ '^_mv_+mine_' AND r
 	AND has_table_privilege('blanket', oid, 'SELECT')}), '0', 'a grant on all tables opens no totals');
 is(sql($hub, 'SET ROLE blanket; TABLE ' . sql($hub, q{SELECT relation FROM views WHERE view ~ '^mine_'})), '', 'nor the view of a local shard');
 
+my $prefix = sql($hub, 'SELECT prefix FROM _mv_mine_definition');
+like(sql_error($east, qq{SET ROLE reader; INSERT INTO shard_requests VALUES ('{"format": "2", "action": "drop", "prefix": "$prefix", "owner": "alice"}')}),
+	qr/must be owner/, 'a request to a shard has only the rights of its sender');
+
 # History
 
 sql($hub, <<~'SQL');
@@ -258,6 +262,34 @@ all_agree('and its views go on', 'restored');
 
 sql($hub, q{SELECT rebuild_view('kept', 'true')});
 is(sql($hub, q{SELECT * FROM check_view('kept') UNION ALL SELECT n::text, NULL FROM kept_total WHERE n <> (SELECT count(*) FROM sales)}), '', 'history can be discarded');
+
+# A table that gets its first shard, and a column that gets another type
+
+sql($east, 'CREATE TABLE visits (site int, n int); INSERT INTO visits VALUES (2, 20)');
+is( sql($hub, <<~'SQL'), "1|10\n2|20\n30\n33.5", 'its views move to the shards');
+	CREATE TABLE visits (site int, n int) PARTITION BY LIST (site);
+	CREATE TABLE visits_1 PARTITION OF visits FOR VALUES IN (1);
+	INSERT INTO visits VALUES (1, 10);
+	DO $$ BEGIN
+		PERFORM create_view('sites', 'SELECT site, sum(n) AS n FROM visits GROUP BY 1');
+		PERFORM create_view('all_sites', 'SELECT sum(n) FROM sites');
+	END $$;
+	CREATE FOREIGN TABLE visits_2 PARTITION OF visits FOR VALUES IN (2) SERVER east OPTIONS (table_name 'visits');
+	TABLE sites ORDER BY 1;
+	TABLE all_sites;
+	DROP VIEW all_sites;
+	DO $$ BEGIN
+		PERFORM alter_view('sites', query => '');
+		ALTER TABLE visits ALTER n TYPE numeric;
+		INSERT INTO visits VALUES (1, 3.5);
+		PERFORM alter_view('sites', query => 'SELECT site, sum(n) AS n FROM visits GROUP BY 1');
+	END $$;
+	SELECT sum(n) FROM sites;
+	SQL
+like(sql_error($hub, 'ALTER TABLE visits ALTER n TYPE int'), qr/used by a view/, 'a type changes only while the view is detached');
+like(sql_error($hub, q{SELECT create_view('no', 'SELECT count(*) FROM sales JOIN visits ON site = tenant')}), qr/"visits", which is not colocated/,
+	'a join of tables that are sharded apart is refused');
+sql($hub, 'DROP TABLE visits CASCADE');
 
 # Dropping
 
