@@ -15,6 +15,7 @@
 #include "engine/engine.h"
 #include "overlay/overlay.h"
 #include "rewrite/rewrite.h"
+#include "shard/shard.h"
 #include "slice/slice.h"
 #include "totals/read.h"
 #include "totals/secrecy.h"
@@ -32,6 +33,7 @@ _PG_init(void)
 	rewrite_init();
 	settings_init();
 	ddl_init();
+	shard_init();
 	moved_init();
 	writes_init();
 	secrecy_init();

@@ -19,6 +19,7 @@
 #include "base/settings.h"
 #include "base/toll.h"
 #include "job/shrink.h"
+#include "shard/shard.h"
 #include "view/view.h"
 #include "worker/status.h"
 
@@ -150,7 +151,7 @@ describe_definition(FunctionCallInfo fcinfo, Oid relid)
 
 	if (def == NULL)
 		return NULL;
-	add_text(&row, definition_kind_name(def->kind));
+	add_text(&row, definition_kind_name(def->kind == KIND_SHARDED ? KIND_LIVE : def->kind));
 	add_oid(&row, def->target);
 	add_text(&row, definition_option(def, "refresh"));
 	add_text(&row, definition_option(def, "engine"));
@@ -267,7 +268,9 @@ Datum
 matview_ch_unmerged_rows(PG_FUNCTION_ARGS)
 {
 	Definition *def = find_if_known(PG_GETARG_OID(0));
-	int64 rows = def ? inbox_backlog(def) : -1;
+	int64 rows = !def						 ? -1
+				 : def->kind == KIND_SHARDED ? shard_summary(def).unmerged_rows
+											 : inbox_backlog(def);
 
 	if (rows < 0)
 		PG_RETURN_NULL();
@@ -278,7 +281,9 @@ Datum
 matview_ch_stored_bytes(PG_FUNCTION_ARGS)
 {
 	Definition *def = find_if_known(PG_GETARG_OID(0));
-	int64 bytes = def ? status_stored_bytes(def) : -1;
+	int64 bytes = !def						  ? -1
+				  : def->kind == KIND_SHARDED ? shard_summary(def).total_bytes
+											  : status_stored_bytes(def);
 
 	if (bytes < 0)
 		PG_RETURN_NULL();

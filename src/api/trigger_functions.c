@@ -7,12 +7,15 @@
 #include "commands/event_trigger.h"
 #include "fmgr.h"
 
+#include "base/citus.h"
 #include "base/compat.h"
 #include "capture/guard.h"
 #include "capture/returning.h"
 #include "capture/trigger.h"
+#include "command/command.h"
 #include "ddl/ddl.h"
 #include "dialect/statement/spelling.h"
+#include "shard/shard.h"
 
 PG_FUNCTION_INFO_V1(matview_ch_capture);
 PG_FUNCTION_INFO_V1(matview_ch_guard_storage);
@@ -82,11 +85,18 @@ matview_ch_follow_ddl(PG_FUNCTION_ARGS)
 
 	if (!CALLED_AS_EVENT_TRIGGER(fcinfo))
 		elog(ERROR, "not fired by event trigger manager");
+	if (citus_is_running_ours())
+		PG_RETURN_VOID();
 	if (strcmp(data->event, "ddl_command_start") == 0)
+	{
+		view_spread(shard_table_to_be(data->parsetree));
+		shard_command_start(data->parsetree);
 		ddl_command_start(data->parsetree);
+	}
 	else
 	{
 		ddl_command_end(data->parsetree);
+		shard_command_end(data->parsetree);
 		ch_follow_ddl(data->parsetree);
 	}
 	PG_RETURN_VOID();

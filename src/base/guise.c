@@ -22,6 +22,7 @@
 #include "utils/memutils.h"
 #include "utils/portal.h"
 
+#include "base/citus.h"
 #include "base/compat.h"
 #include "base/guise.h"
 
@@ -249,5 +250,6 @@ guise_end(void)
 	Guise *guise = llast(guises);
 
 	AtEOXact_GUC(false, guise->nest_level);
+	citus_stay_sequential();
 	take_off(guise);
 }

@@ -15,6 +15,7 @@
 #include "utils/guc.h"
 #include "utils/lsyscache.h"
 
+#include "base/citus.h"
 #include "base/owner.h"
 #include "base/sql.h"
 
@@ -76,6 +77,7 @@ owner_leave(const OwnerContext *context)
 {
 	AtEOXact_GUC(false, context->nest_level);
 	SetUserIdAndSecContext(context->saved_user, context->saved_security);
+	citus_stay_sequential();
 }
 
 void

@@ -34,6 +34,7 @@
 #include "utils/snapmgr.h"
 #include "utils/syscache.h"
 
+#include "base/citus.h"
 #include "base/compat.h"
 #include "base/sql.h"
 
@@ -350,9 +351,14 @@ sql_name_columns_after(Query *query, Oid viewid)
 static uint64
 run_text(const char *text, Snapshot snapshot)
 {
+	/* A view's parts are this server's alone, and Citus is not to copy them to its other nodes. */
+	bool makes_part = InSecurityRestrictedOperation() && strncmp(text, "CREATE ", 7) == 0;
+	int nest_level = makes_part ? NewGUCNestLevel() : 0;
 	int result;
 	uint64 rows;
 
+	if (makes_part)
+		citus_keep_local();
 	SPI_connect();
 	if (snapshot == InvalidSnapshot)
 		result = SPI_execute(text, false, 0);
@@ -363,6 +369,8 @@ run_text(const char *text, Snapshot snapshot)
 		elog(ERROR, "could not run \"%s\": %s", text, SPI_result_code_string(result));
 	rows = SPI_processed;
 	SPI_finish();
+	if (makes_part)
+		AtEOXact_GUC(true, nest_level);
 	return rows;
 }
 

@@ -23,6 +23,7 @@
 #include "utils/lsyscache.h"
 #include "utils/rel.h"
 
+#include "base/citus.h"
 #include "base/patience.h"
 #include "base/sql.h"
 #include "capture/capture.h"
@@ -55,6 +56,10 @@ check_member(Relation rel, bool is_root)
 		(whole->kind == KIND_LIVE || RelationGetRelid(rel) == definition_part(whole, PART_INBOX)))
 		refuse(rel, "It is an internal table, which is written without firing triggers.",
 			   "Read the view or table that it serves.");
+	if (!is_root && tree_stands_alone(RelationGetRelid(rel)))
+		refuse(rel, "It is a shard of a live view.",
+			   "Use a live view of its table, or a refreshable view.");
+	citus_refuse(RelationGetRelid(rel), "followed by this kind of view");
 	if (is_root && parents != NIL)
 		refuse(rel,
 			   "It is a partition or inheritance child, so rows can reach it through its parent.",
@@ -102,6 +107,8 @@ belongs_on(const CaptureTrigger *trigger, Relation rel)
 {
 	TupleConstr *constraints = RelationGetDescr(rel)->constr;
 
+	if (trigger->role == TRIGGER_ALONE)
+		return tree_stands_alone(RelationGetRelid(rel));
 	if (trigger->role == TRIGGER_GENERATES)
 		return rel->rd_rel->relispartition && rel->rd_rel->relkind == RELKIND_RELATION &&
 			   constraints != NULL && constraints->has_generated_stored;
@@ -236,6 +243,23 @@ capture_attach(Oid source)
 	capture_block_writers(source);
 	tree_refuse_pending_triggers(source);
 	add_triggers(source, true);
+}
+
+void
+capture_set_apart(Oid partition)
+{
+	Relation rel = relation_open(partition, ShareRowExclusiveLock);
+
+	if (!tree_stands_alone(partition))
+	{
+		if (definition_list_by_source(tree_root(partition)) != NIL)
+			refuse(rel, "Views that are not sharded follow the table that it is a partition of.",
+				   "Drop those first.");
+		create_trigger(rel,
+					   triggers_find(ALONE_TRIGGER, TRIGGER_TYPE_ROW | TRIGGER_TYPE_INSERT |
+														TRIGGER_TYPE_UPDATE | TRIGGER_TYPE_DELETE));
+	}
+	relation_close(rel, NoLock);
 }
 
 void

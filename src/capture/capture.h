@@ -27,6 +27,9 @@ extern void capture_attach(Oid source);
 /* Only its refusals. */
 extern void capture_check(Oid source);
 
+/* Lets a partition be a source, until its last view goes; see ALONE_TRIGGER. */
+extern void capture_set_apart(Oid partition);
+
 /* Puts them on a table that has joined a source, and on its descendants. */
 extern void capture_adopt(Oid child);
 

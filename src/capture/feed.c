@@ -221,6 +221,8 @@ follows(const Feed *feed, Change change, Cause cause)
 			return change == CHANGE_INSERT && cause == CAUSE_USER;
 		case KIND_REFRESHABLE:
 			return (change == CHANGE_INSERT || change == CHANGE_ATTACH) && cause == CAUSE_USER;
+		case KIND_SHARDED:
+			return false;
 		case KIND_STATE_TABLE:
 			return change != CHANGE_DELETE && change != CHANGE_LOSS &&
 				   (cause != CAUSE_MERGE || change == CHANGE_INSERT);

@@ -17,6 +17,7 @@
 #include "capture/route.h"
 #include "capture/shuffle.h"
 #include "capture/trigger.h"
+#include "definition/tree.h"
 #include "definition/writes.h"
 
 /* Will one of our triggers of this type fire on the table, in this session's replication role? */
@@ -63,6 +64,15 @@ is_on_duty(const TriggerData *data)
 	route = route_open(RelationGetRelid(data->tg_relation));
 	route_close(route);
 	return !writes_are_open(route->source, ~0, NULL);
+}
+
+static bool
+stands_alone(Relation table)
+{
+	for (int i = 0; table->rd_rel->relispartition && i < table->trigdesc->numtriggers; i++)
+		if (strcmp(table->trigdesc->triggers[i].tgname, ALONE_TRIGGER) == 0)
+			return true;
+	return false;
 }
 
 static void
@@ -205,12 +215,20 @@ capture_fire(TriggerData *data, const CaptureTrigger *trigger)
 
 	if (trigger->role == TRIGGER_BEGINS)
 		begin_write(data, event);
+	if (trigger->role == TRIGGER_ALONE && stands_alone(data->tg_relation))
+		push_to_views(data, change, cause_of(relid));
 	if (trigger->role != TRIGGER_CARRIES)
 		return;
 	if (event == TRIGGER_EVENT_TRUNCATE)
 	{
 		writes_end(relid, event);
 		capture_truncated(relid);
+		return;
+	}
+	if (stands_alone(data->tg_relation))
+	{
+		if (!for_row)
+			writes_end(relid, event);
 		return;
 	}
 	if (!is_on_duty(data))

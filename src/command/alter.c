@@ -107,7 +107,7 @@ follow_cut(Definition *def, const ViewRequest *request)
 		return;
 	definition_set_option(def, OPTION_CUT_OFF, resumes ? NULL : "on");
 	definition_store(def);
-	if (resumes && OidIsValid(def->source) &&
+	if (resumes && OidIsValid(definition_root_source(def)) &&
 		(def->kind != KIND_LIVE || history_policy(def) == ON_CHANGE_IGNORE) &&
 		!tree_is_empty(definition_root_source(def)))
 		gap_record(def, GAP_DETACHED);
@@ -315,7 +315,7 @@ view_accept(Oid relid)
 
 	guise_begin(def->owner);
 	definition_enter(&context, def);
-	if (repair(def) != GAP_NONE && view_kind(def)->accept != NULL)
+	if ((repair(def) != GAP_NONE || def->kind == KIND_SHARDED) && view_kind(def)->accept != NULL)
 		view_kind(def)->accept(def);
 	owner_leave(&context);
 	guise_end();

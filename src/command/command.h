@@ -23,4 +23,7 @@ extern void view_finish_fills(Oid table);
 /* For convert.c: makes the parts and rows of a new definition, and its view if there is none. */
 extern void view_build(Definition *def, ViewRequest *request);
 
+/* Makes the live views of a partitioned table sharded ones. */
+extern void view_spread(Oid table);
+
 #endif

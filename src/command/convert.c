@@ -32,6 +32,7 @@
 #include "definition/expression.h"
 #include "definition/history.h"
 #include "definition/job_lock.h"
+#include "definition/tree.h"
 #include "refreshable/refresh.h"
 #include "refreshable/write.h"
 #include "schedule/clause.h"
@@ -204,6 +205,38 @@ convert(Oid relid, Definition *old, DefinitionKind kind, ViewRequest *request)
 	guise_end();
 }
 
+/* All must have let go of the table before any partition can become a source of its own. */
+void
+view_spread(Oid table)
+{
+	List *views = readers_built_on(table);
+	ListCell *cell;
+
+	foreach (cell, views)
+	{
+		Definition *def = definition_require(((ViewReader *) lfirst(cell))->relid, NoLock);
+
+		if (def->kind != KIND_LIVE ||
+			(history_is_only_copy(def) && !(tree_is_empty(definition_part(def, PART_ROWS)) &&
+											tree_is_empty(definition_part(def, PART_INBOX)))))
+			ereport(
+				ERROR, errcode(ERRCODE_WRONG_OBJECT_TYPE),
+				errmsg(
+					"cannot give table \"%s\" its first foreign partition while \"%s\" follows it",
+					get_rel_name(table), def->name),
+				errdetail("Only a live view that holds no history yet can move to the shards."),
+				errhint("Drop that first."));
+	}
+	readers_detach(views, (ViewRequest){0});
+	foreach (cell, views)
+	{
+		ViewReader *view = lfirst(cell);
+
+		convert(view->relid, definition_require(view->relid, NoLock), KIND_SHARDED,
+				&(ViewRequest){.query = view->query});
+	}
+}
+
 /* Is it as the request wants it?  If not, sets the kind that it is to become. */
 static bool
 has_wanted_kind(Oid relid, const Definition *def, const ViewRequest *request, bool live,
@@ -215,7 +248,7 @@ has_wanted_kind(Oid relid, const Definition *def, const ViewRequest *request, bo
 
 	*kind = live ? KIND_LIVE : refreshes ? KIND_REFRESHABLE : KIND_INCREMENTAL;
 	if (live)
-		return !is_core && def->kind == KIND_LIVE;
+		return !is_core && definition_is_live(def);
 	if (OidIsValid(request->target))
 		return !is_core && def->kind == *kind && def->target == request->target;
 	if (is_core || !view_option_is_set(request->refresh))

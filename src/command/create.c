@@ -15,6 +15,7 @@
 #include "capture/guard.h"
 #include "command/command.h"
 #include "refreshable/timetable.h"
+#include "shard/shard.h"
 #include "view/privacy.h"
 #include "view/row_security.h"
 #include "view/tuning.h"
@@ -71,12 +72,14 @@ view_build(Definition *def, ViewRequest *request)
 	Query *query;
 
 	(void) tuning_apply(def, request->settings);
-	view_check_options(def->kind, request);
 	(void) view_set_options(def, request);
 	definition_check_part_names(def, request->target);
 	definition_enter(&context, def);
 
 	query = view_parse_query(request->query);
+	if (def->kind == KIND_LIVE && shard_drives(def, query))
+		def->kind = KIND_SHARDED;
+	view_check_options(def->kind, request);
 	row_security_check_query(def, query, request);
 	view_decide_wait(def, query, request);
 	view_kind(def)->create(def, view_store_query(def, query), request);

@@ -24,6 +24,7 @@
 #include "definition/run_state.h"
 #include "definition/subscribed.h"
 #include "definition/tree.h"
+#include "shard/shard.h"
 #include "totals/jobs.h"
 #include "view/merge_step.h"
 
@@ -107,7 +108,7 @@ lock_storage(Oid relid)
 {
 	Definition *def = definition_require_owned(relid, AccessShareLock);
 
-	if (def->kind == KIND_LIVE || def->kind == KIND_STATE_TABLE)
+	if (definition_is_live(def) || def->kind == KIND_STATE_TABLE)
 		return def;
 	if (!OidIsValid(def->target))
 		return NULL;
@@ -124,6 +125,11 @@ engine_optimize(Oid relid)
 
 	if (def == NULL)
 		return;
+	if (def->kind == KIND_SHARDED)
+	{
+		shard_command(def, "optimize", NIL);
+		return;
+	}
 	job_lock(def->relid);
 	def = definition_require(def->relid, NoLock);
 	if (definition_is_subscribed(def))

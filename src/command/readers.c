@@ -53,7 +53,7 @@ readers_built_on(Oid relid)
 	List *defs = OidIsValid(relid) ? definition_list_by_source(relid) : NIL;
 
 	for (int i = 0; i < list_length(defs); i++)
-		if (((Definition *) list_nth(defs, i))->kind == KIND_LIVE)
+		if (definition_is_live(list_nth(defs, i)))
 			defs = list_concat(
 				defs, definition_list_by_source(((Definition *) list_nth(defs, i))->relid));
 	return readers_among(defs);

@@ -19,6 +19,7 @@
 #include "utils/rel.h"
 #include "utils/snapmgr.h"
 
+#include "base/citus.h"
 #include "base/compat.h"
 #include "base/sql.h"
 #include "base/wakeup.h"
@@ -55,6 +56,7 @@ check_table(Relation rel)
 		IsSystemRelation(rel) || rel->rd_rel->relpersistence == RELPERSISTENCE_TEMP)
 		refuse_table(rel, "It is not an ordinary or partitioned table that outlasts the session.",
 					 "Set the engine on such a table; for a view, on its target.");
+	citus_refuse(RelationGetRelid(rel), "a state table");
 	if (tree_parents(RelationGetRelid(rel)) != NIL)
 		refuse_table(rel, "It is a partition or inheritance child.",
 					 "Set the engine on the parent.");

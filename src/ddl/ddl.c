@@ -26,6 +26,7 @@
 #include "utils/snapmgr.h"
 #include "utils/syscache.h"
 
+#include "base/citus.h"
 #include "base/compat.h"
 #include "base/patience.h"
 #include "base/progress.h"
@@ -214,7 +215,7 @@ watch_objects(ObjectAccessType access, Oid classid, Oid objectid, int subid, voi
 
 	if (next_object_access_hook)
 		next_object_access_hook(access, classid, objectid, subid, arg);
-	if (!is_of_interest(access, classid, subid, arg) ||
+	if (!is_of_interest(access, classid, subid, arg) || citus_is_running_ours() ||
 		!OidIsValid(sql_own_function("seal", 0, NULL)))
 		return;
 

@@ -46,7 +46,7 @@ give_chain_away(const Definition *def, Oid new_owner)
 	{
 		Definition *other = lfirst(cell);
 
-		if (other->kind != KIND_LIVE || definition_is_sliced(other) || other->owner != def->owner)
+		if (other->kind != def->kind || definition_is_sliced(other) || other->owner != def->owner)
 			continue;
 		ereport(NOTICE, errmsg("live view \"%s\" gets the new owner too", other->name));
 		sql_run("ALTER VIEW %s OWNER TO %s", definition_name_sql(other),
@@ -106,11 +106,13 @@ move_parts(Definition *def)
 		owner_leave(&context);
 	}
 	timetable_follow_move(def, &moved);
-	foreach (cell, moved.owner != def->owner && def->kind != KIND_STATE_TABLE &&
-						   definition_upstream(def) == NULL
-					   ? definition_tables(def)
-					   : NIL)
-		check_new_owner(&moved, lfirst_oid(cell));
-	if (moved.owner != def->owner && def->kind == KIND_LIVE)
+	if (moved.owner == def->owner)
+		return;
+	if (def->kind != KIND_STATE_TABLE && definition_upstream(def) == NULL)
+	{
+		foreach (cell, definition_tables(def))
+			check_new_owner(&moved, lfirst_oid(cell));
+	}
+	if (definition_is_live(def))
 		give_chain_away(def, moved.owner);
 }

@@ -200,7 +200,7 @@ consider(Retyping *retyping, Oid viewid)
 		hide_whole(retyping, def);
 		return;
 	}
-	if (def != NULL && (!definition_format_is_known(def) ||
+	if (def != NULL && (!definition_format_is_known(def) || def->kind == KIND_SHARDED ||
 						(def->kind == KIND_LIVE && !OidIsValid(definition_part(def, PART_QUERY)))))
 		return;
 

@@ -176,7 +176,7 @@ check_new_trigger(CreateTrigStmt *statement)
 			ERROR, errcode(ERRCODE_WRONG_OBJECT_TYPE),
 			errmsg("a trigger on %s view \"%s\" would never fire", definition_kind_name(def->kind),
 				   def->name),
-			def->kind == KIND_LIVE
+			definition_is_live(def)
 				? errhint("To hear of its changes, give it the option notify.")
 				: errhint("Put the trigger on its target, %s.", sql_relation_name(def->target)));
 }

@@ -38,6 +38,7 @@ static const char *const kind_names[] = {
 	[KIND_LIVE] = "live",
 	[KIND_INCREMENTAL] = "incremental",
 	[KIND_REFRESHABLE] = "refreshable",
+	[KIND_SHARDED] = "sharded",
 	[KIND_STATE_TABLE] = "state table",
 };
 

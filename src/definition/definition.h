@@ -21,6 +21,7 @@ typedef enum DefinitionKind
 	KIND_LIVE,
 	KIND_INCREMENTAL,
 	KIND_REFRESHABLE, /* `relid` may be one of core's materialized views */
+	KIND_SHARDED,	  /* a live view whose totals are in views on its shards */
 	KIND_STATE_TABLE,
 } DefinitionKind;
 
@@ -39,6 +40,13 @@ typedef struct Definition
 	List *options;	/* DefElems with string values */
 	List *settings; /* for owner_enter() */
 } Definition;
+
+/* As users see it. */
+static inline bool
+definition_is_live(const Definition *def)
+{
+	return def->kind == KIND_LIVE || def->kind == KIND_SHARDED;
+}
 
 /*
  * Lookups return a fresh copy in the current memory context.  They take no

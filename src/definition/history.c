@@ -68,6 +68,8 @@ history_is_replaced(const Definition *def)
 bool
 history_is_only_copy(const Definition *def)
 {
+	if (def->kind == KIND_SHARDED)
+		return history_is_held(def);
 	if (def->kind == KIND_LIVE)
 		return !history_can_be_refilled(def);
 	return OidIsValid(def->target) && def->target == definition_part(def, PART_ROWS) &&

@@ -50,6 +50,7 @@ static const struct
 	[PART_PENDING] = {"pending", RELATION, false},
 	[PART_UNMERGED] = {"unmerged", RELATION, false},
 	[PART_TOTALS] = {"totals", RELATION, false},
+	[PART_TEMPLATE] = {"template", RELATION, false},
 	[PART_FINAL] = {"final", FUNCTION, true},
 	[PART_HELPER] = {"helper", NUMBERED_FUNCTIONS, false},
 };

@@ -31,8 +31,9 @@ typedef enum Part
 	PART_UNMERGED, /* the same: the set of their keys */
 	PART_PASS,	 /* foreign table: what a helper wants to see before it lends the owner's rights */
 	PART_TOTALS, /* view: merged rows overlaid with those of the inbox's groups */
-	PART_FINAL,	 /* function: a state table as if merged */
-	PART_HELPER, /* functions and aggregates, numbered: see split/helper.h */
+	PART_TEMPLATE, /* view: what Citus copies to its nodes; see shard/placements.c */
+	PART_FINAL,	   /* function: a state table as if merged */
+	PART_HELPER,   /* functions and aggregates, numbered: see split/helper.h */
 } Part;
 
 #define NUM_PARTS (PART_HELPER + 1)

@@ -13,6 +13,7 @@
 #include "utils/builtins.h"
 #include "utils/inval.h"
 
+#include "base/citus.h"
 #include "base/sql.h"
 #include "base/wakeup.h"
 #include "definition/definition.h"
@@ -174,7 +175,8 @@ definition_drop_part(const Definition *def, Part part)
 	ListCell *cell;
 
 	foreach (cell, part_list(def->namespace, def->name, def->owner))
-		if (((PartObject *) lfirst(cell))->part == part)
+		if (((PartObject *) lfirst(cell))->part == part &&
+			!citus_drop_with_copies(&((PartObject *) lfirst(cell))->address))
 			add_exact_object_address(&((PartObject *) lfirst(cell))->address, objects);
 
 	/* As an internal drop, this does not take the rest of the view along. */

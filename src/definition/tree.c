@@ -22,6 +22,12 @@
 #include "base/compat.h"
 #include "definition/tree.h"
 
+bool
+tree_stands_alone(Oid relid)
+{
+	return get_rel_relispartition(relid) && OidIsValid(get_trigger_oid(relid, ALONE_TRIGGER, true));
+}
+
 /* Core has this for partitions only. */
 List *
 tree_parents(Oid relid)
@@ -39,7 +45,7 @@ tree_parents(Oid relid)
 		parents = lappend_oid(parents, ((Form_pg_inherits) GETSTRUCT(tuple))->inhparent);
 	systable_endscan(scan);
 	table_close(inherits, AccessShareLock);
-	return parents;
+	return parents != NIL && tree_stands_alone(relid) ? NIL : parents;
 }
 
 List *

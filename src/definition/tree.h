@@ -10,6 +10,13 @@
 #include "nodes/pg_list.h"
 #include "utils/snapshot.h"
 
+/*
+ * Beside foreign partitions, which can fill no transition table, a partition is a source of its
+ * own, and counts as having no parent.  This row trigger marks it, and passes on its changes.
+ */
+#define ALONE_TRIGGER "matview_ch_row"
+extern bool tree_stands_alone(Oid relid);
+
 extern List *tree_parents(Oid relid);
 
 /* The table, its parent, and so on up to the root. */

@@ -13,6 +13,7 @@ typedef enum TriggerRole
 	TRIGGER_CARRIES,   /* passes changes on; views miss them if a user turns it off */
 	TRIGGER_BEGINS,	   /* notes that a statement is writing: see writes.h */
 	TRIGGER_GENERATES, /* does nothing, on partitions with generated columns */
+	TRIGGER_ALONE,	   /* does the work of the first kind on a partition that stands alone */
 	TRIGGER_RETIRED,   /* does nothing; format 1 had it */
 } TriggerRole;
 
@@ -24,7 +25,7 @@ typedef struct CaptureTrigger
 	TriggerRole role;
 } CaptureTrigger;
 
-#define NUM_CAPTURE_TRIGGERS 8
+#define NUM_CAPTURE_TRIGGERS 9
 
 extern const CaptureTrigger capture_triggers[NUM_CAPTURE_TRIGGERS];
 

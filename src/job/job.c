@@ -48,8 +48,9 @@ job_applies(const Definition *def, JobKind kind)
 {
 	if (kind == JOB_REFRESH || def->kind == KIND_REFRESHABLE)
 		return kind == JOB_REFRESH && def->kind == KIND_REFRESHABLE;
-	return OidIsValid(definition_part(def, kind == JOB_MERGE ? PART_INBOX : PART_TTL)) ||
-		   definition_option(def, OPTION_SLIDES) != NULL;
+	return def->kind != KIND_SHARDED &&
+		   (OidIsValid(definition_part(def, kind == JOB_MERGE ? PART_INBOX : PART_TTL)) ||
+			definition_option(def, OPTION_SLIDES) != NULL);
 }
 
 static void

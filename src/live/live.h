@@ -71,6 +71,9 @@ extern void live_advise(const Definition *def, const Split *split, const ViewReq
 extern char *live_column_definition(const char *name, Node *expr);
 extern const char *live_final_step_of(const Split *split);
 
+/* StoredColumns, as CREATE TABLE takes them. */
+extern char *live_column_definitions(List *columns);
+
 /* Makes the empty storage and the view that reads it, and stores the definition. */
 extern void live_build(Definition *def, Split *split, const ViewRequest *request);
 

@@ -90,6 +90,10 @@ live_attach(Definition *def, const Split *split, const ViewRequest *request)
 				errmsg("view \"%s\" would show every reader the rows that a row_filter protects",
 					   def->name),
 				errhint("Give it a row_filter too; 'true' shares everything."));
+	if (upstream != NULL && upstream->kind == KIND_SHARDED)
+		ereport(ERROR, errcode(ERRCODE_FEATURE_NOT_SUPPORTED),
+				errmsg("view \"%s\" is not sharded, and cannot roll up one that is", def->name),
+				errhint("Drop the view and create it again."));
 	def->source = split->source;
 	cycle_check(def, definition_part_query(def, PART_QUERY));
 

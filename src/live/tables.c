@@ -42,8 +42,8 @@ live_column_definition(const char *name, Node *expr)
 					OidIsValid(collation) ? generate_collation_name(collation) : "");
 }
 
-static char *
-column_definitions(List *columns)
+char *
+live_column_definitions(List *columns)
 {
 	List *definitions = NIL;
 	ListCell *cell;
@@ -83,7 +83,7 @@ check_width(const Definition *def, List *columns)
 static void
 create_tables(const Definition *def, List *columns)
 {
-	char *definitions = column_definitions(columns);
+	char *definitions = live_column_definitions(columns);
 	char *rows = definition_part_sql(def, PART_ROWS);
 	char *inbox = definition_part_sql(def, PART_INBOX);
 

@@ -260,6 +260,15 @@ read_upstream_totals(Splitter *splitter, const Definition *upstream, Query *publ
 		split_refuse(psprintf("live view \"%s\", which has another owner", upstream->name),
 					 "It would read that view's internal tables.",
 					 "Give both views one owner.  " HINT_REFRESHABLE);
+
+	/* Its shards roll up their own totals, which need no regrouping. */
+	if (upstream->kind == KIND_SHARDED && block != NULL)
+	{
+		Definition shard = *upstream;
+
+		shard.kind = KIND_LIVE;
+		published = split_query(&shard, definition_part_query(upstream, PART_QUERY))->final;
+	}
 	if (block == NULL || definition_is_sliced(upstream) || !only_selects(published) ||
 		published->jointree->quals != NULL ||
 		!published_final_step_is(upstream, FINAL_STEP_ONE_TO_ONE))
@@ -295,7 +304,7 @@ look_through_relation(Splitter *splitter, RangeTblEntry *rte)
 
 	published = helper_unpin(expression_unfiltered_query(def));
 	split->filtered |= OidIsValid(definition_part(def, PART_ROW_FILTER));
-	if (def->kind == KIND_LIVE)
+	if (definition_is_live(def))
 	{
 		read_upstream_totals(splitter, def, published);
 		return false;

@@ -361,6 +361,7 @@ split_query(const Definition *def, Query *query)
 
 	refuse_unstable(query);
 	split->final = copyObject(query);
+	split->regroups = def->kind == KIND_SHARDED; /* each shard has its own total of a group */
 	driver_find(&splitter);
 	split_level(&splitter);
 	return split;

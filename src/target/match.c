@@ -18,6 +18,7 @@
 #include "utils/lsyscache.h"
 #include "utils/rel.h"
 
+#include "base/citus.h"
 #include "target/match.h"
 
 void
@@ -34,6 +35,7 @@ target_check(Relation target, AclMode privileges)
 		ereport(ERROR, errcode(ERRCODE_FEATURE_NOT_SUPPORTED),
 				errmsg("temporary table \"%s\" cannot be a target", name),
 				errdetail("Other sessions write to a view's target."));
+	citus_refuse(RelationGetRelid(target), "a view's target");
 	if (IsSystemRelation(target))
 		ereport(ERROR, errcode(ERRCODE_INSUFFICIENT_PRIVILEGE),
 				errmsg("system catalog \"%s\" cannot be a target", name));

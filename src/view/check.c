@@ -188,7 +188,8 @@ view_check(Oid relid, const char *scope, Tuplestorestate *result)
 	(void) view_kind(def);
 	guise_begin(def->owner);
 	definition_enter(&context, def);
-	view_compare(def, scope, result);
+	if (view_kind(def)->check == NULL || !view_kind(def)->check(def, scope, result))
+		view_compare(def, scope, result);
 	owner_leave(&context);
 	guise_end();
 }

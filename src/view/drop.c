@@ -11,6 +11,7 @@
 #include "utils/builtins.h"
 #include "utils/lsyscache.h"
 
+#include "base/citus.h"
 #include "base/progress.h"
 #include "base/wakeup.h"
 #include "capture/capture.h"
@@ -18,6 +19,7 @@
 #include "definition/job_lock.h"
 #include "definition/run_state.h"
 #include "view/drop.h"
+#include "view/view.h"
 
 /* A table, or one of core's materialized views, is the user's and outlives its definition. */
 static bool
@@ -45,7 +47,8 @@ add_parts(ObjectAddresses *objects, const Definition *def, bool first_only)
 	{
 		PartObject *object = lfirst(cell);
 
-		if (!first_only || part_goes_first(object->part))
+		if ((!first_only || part_goes_first(object->part)) &&
+			!citus_drop_with_copies(&object->address))
 			add_exact_object_address(&object->address, objects);
 	}
 }
@@ -90,6 +93,8 @@ drop(const Definition *def, List *tables, DropBehavior behavior, bool keeps_view
 	/* Writers lock the source and then the storage, so we must too. */
 	capture_lock_for_release(tables, def);
 
+	if (def->kind == KIND_SHARDED)
+		view_kind(def)->drop(def);
 	defs = with_nested_definitions(def);
 	foreach (cell, defs)
 		add_parts(objects, lfirst(cell), false);

@@ -13,6 +13,7 @@ static const ViewKind *const kinds[KIND_STATE_TABLE] = {
 	[KIND_LIVE] = &live_kind,
 	[KIND_INCREMENTAL] = &incremental_kind,
 	[KIND_REFRESHABLE] = &refreshable_kind,
+	[KIND_SHARDED] = &sharded_kind,
 };
 
 #define ONLY(kind) (1U << (kind))
@@ -23,11 +24,12 @@ static const ViewKind *const kinds[KIND_STATE_TABLE] = {
 const ViewOption view_options[] = {
 	{FIELD(refresh), ONLY(KIND_REFRESHABLE), PART_DEFINITION,
 	 "To change its kind, use ALTER MATERIALIZED VIEW ... SET (matview_ch.refresh = ...)."},
-	{FIELD(on_change), ONLY(KIND_LIVE), PART_DEFINITION,
+	{FIELD(on_change), ONLY(KIND_LIVE) | ONLY(KIND_SHARDED), PART_DEFINITION,
 	 "Only live views, which have neither target nor refresh, follow changes to their source."},
 	{FIELD(scope), ONLY(KIND_REFRESHABLE), PART_SCOPE,
 	 "Pass the scope to rebuild_view() or check_view()."},
-	{FIELD(ttl), ONLY(KIND_LIVE), PART_TTL, "Give the view's target a ttl with set_engine()."},
+	{FIELD(ttl), ONLY(KIND_LIVE) | ONLY(KIND_SHARDED), PART_TTL,
+	 "Give the view's target a ttl with set_engine()."},
 	{FIELD(row_filter), ~0U, PART_ROW_FILTER},
 	{FIELD(notify), ONLY(KIND_LIVE) | ONLY(KIND_REFRESHABLE), PART_DEFINITION,
 	 "Put a trigger on the view's target.", true},

@@ -18,6 +18,7 @@
 #include "catalog/namespace.h"
 #include "catalog/pg_authid.h"
 #include "catalog/pg_class.h"
+#include "catalog/pg_inherits.h"
 #include "miscadmin.h"
 #include "parser/parser.h"
 #include "storage/lmgr.h"
@@ -240,6 +241,12 @@ derive(const Definition *def, List *sources, bool known, bool is_blanket)
 							   psprintf("ALTER TABLE %s %s ROW LEVEL SECURITY",
 										sql_relation_name(table), secured ? "ENABLE" : "DISABLE"));
 	}
+
+	/* A sharded view's links would read its shards' totals under a mapping for PUBLIC. */
+	foreach (cell, def->kind == KIND_SHARDED && OidIsValid(definition_part(def, PART_TOTALS))
+					   ? find_all_inheritors(definition_part(def, PART_TOTALS), NoLock, NULL)
+					   : NIL)
+		commands = add_readers(commands, def, lfirst_oid(cell), NIL);
 
 	/* These read the sources with the reader's rights, but past their schemas' privileges. */
 	for (size_t i = 0; i < lengthof(queries); i++)

@@ -35,7 +35,7 @@ view_publish(Definition *def, const char *select, const ViewRequest *request)
 	char *filter;
 
 	/* Its columns may have been renamed since it got the query. */
-	if (request->follows_upstream && def->kind != KIND_LIVE)
+	if (request->follows_upstream && !definition_is_live(def))
 		select = sql_query_text(view_name_columns(query, view_column_names(def->relid)));
 	if (OidIsValid(def->relid))
 		reshape(def, query, *request);

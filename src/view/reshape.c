@@ -150,7 +150,8 @@ is_derived(Oid viewid)
 	for (size_t i = 0; i < lengthof(written); i++)
 		if (viewid == definition_part(def, written[i]))
 			return false;
-	return def->kind == KIND_LIVE ? viewid != definition_part(def, PART_TTL) : viewid != def->relid;
+	return definition_is_live(def) ? viewid != definition_part(def, PART_TTL)
+								   : viewid != def->relid;
 }
 
 /* USING, IN, NULLIF and the like cannot name an operator's schema. */

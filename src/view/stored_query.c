@@ -9,20 +9,29 @@
 #include "utils/lsyscache.h"
 
 #include "aggregate/vet.h"
+#include "base/citus.h"
 #include "base/sql.h"
+#include "capture/privileges.h"
 #include "view/view.h"
 
 Query *
 view_parse_query(const char *text)
 {
 	Query *query = sql_parse_select(text);
+	bool uses_citus = false;
+	ListCell *cell;
 
 	if (isQueryUsingTempRelation(query))
 		ereport(ERROR, errcode(ERRCODE_FEATURE_NOT_SUPPORTED),
 				errmsg("a view's query cannot use temporary tables or views"),
 				errdetail("Other sessions and background workers could not read them."),
 				errhint("Use an ordinary table."));
-	sql_check_privileges(query);
+
+	/* That plans the query, and Citus cannot plan all that a view of its shards can answer. */
+	foreach (cell, sql_query_relations(query))
+		uses_citus |= citus_table(lfirst_oid(cell)) != NULL;
+	if (!uses_citus || !privileges_suffice(&(Definition){.owner = GetUserId()}, query, NULL))
+		sql_check_privileges(query);
 	state_vet_calls((Node *) sql_rewrite(query));
 	return query;
 }
@@ -71,7 +80,7 @@ view_require_query(const Definition *def)
 				errhint("Give it a query with alter_view()."));
 
 	/* The other kinds' queries name the columns of their target. */
-	return def->kind == KIND_LIVE ? sql_name_columns_after(query, def->relid) : query;
+	return definition_is_live(def) ? sql_name_columns_after(query, def->relid) : query;
 }
 
 List *

@@ -98,6 +98,9 @@ typedef struct ViewKind
 	/* Likewise, once its gaps have been cleared.  NULL if there is no more to do. */
 	void (*accept)(Definition *def);
 
+	/* Does check_view's work in its own way, or returns false.  May be NULL. */
+	bool (*check)(const Definition *def, const char *scope, Tuplestorestate *result);
+
 	/*
 	 * For check_view: two SELECTs with the view's columns, giving what the view
 	 * should hold and what it does.  NULL for the query and the view themselves.
@@ -106,6 +109,9 @@ typedef struct ViewKind
 
 	/* Rewrites the indexParams of an index on the view for its storage, and returns that. */
 	Oid (*map_index)(const Definition *def, IndexStmt *index);
+
+	/* Before its parts go: removes what else it has. */
+	void (*drop)(const Definition *def);
 } ViewKind;
 
 /* Each is defined in its kind's folder, and reached only through view_kind(). */
@@ -113,6 +119,7 @@ extern const ViewKind live_kind;
 extern const ViewKind sliced_kind;
 extern const ViewKind incremental_kind;
 extern const ViewKind refreshable_kind;
+extern const ViewKind sharded_kind;
 
 extern void view_check(Oid relid, const char *scope, Tuplestorestate *result);
 extern char *view_show_create(Oid relid);

@@ -20,6 +20,7 @@
 #include "definition/triggers.h"
 #include "inbox/gap.h"
 #include "job/shrink.h"
+#include "shard/shard.h"
 #include "worker/service.h"
 #include "worker/status.h"
 
@@ -111,6 +112,12 @@ status_of(const Definition *def)
 	for (JobKind job = JOB_MERGE; job <= JOB_EXPIRE; job++)
 		if (run_outcome_load(def, job, &last) && last.exception != NULL)
 			return (Status){false, "Failing", "matview_ch.merges has the error."};
+	if (def->kind == KIND_SHARDED)
+	{
+		ShardStatus summary = shard_summary(def);
+
+		return (Status){false, summary.status, summary.detail};
+	}
 	if (inbox_awaits_fill(def))
 	{
 		bool running = run_lock_is_held(def->relid);

@@ -23,6 +23,7 @@
 #include "definition/run_lock.h"
 #include "job/shrink.h"
 #include "refreshable/outlook.h"
+#include "shard/shard.h"
 #include "worker/pool.h"
 #include "worker/process.h"
 #include "worker/service.h"
@@ -213,13 +214,15 @@ raise_last_error(Oid relid)
 
 /* An incremental view has no work of its own, but its target may.  Invalid if there is none. */
 static Oid
-relation_with_jobs(Oid relid)
+relation_with_jobs(Oid relid, TimestampTz deadline)
 {
 	Definition *def;
 
 	if (pg_class_aclcheck(relid, GetUserId(), ACL_SELECT) != ACLCHECK_OK)
 		definition_check_ownership(relid);
 	def = find_definition(relid);
+	if (def->kind == KIND_SHARDED)
+		shard_wait(def, deadline);
 	if (def->kind == KIND_INCREMENTAL)
 		def = definition_find(def->target);
 	return def != NULL && job_applies(def, job_of(def)) ? def->relid : InvalidOid;
@@ -229,7 +232,7 @@ void
 wait_for_view(Oid relid, TimestampTz deadline)
 {
 	TimestampTz now = GetCurrentTimestamp();
-	Waiter waiter = {relation_with_jobs(relid), now, calendar_now(), now, now, -1};
+	Waiter waiter = {relation_with_jobs(relid, deadline), now, calendar_now(), now, now, -1};
 	MemoryContext context;
 	MemoryContext old;
 	int polls = 0;

@@ -68,6 +68,7 @@ SELECT execute('DROP VIEW live');
 
 -- Nor do our internal functions and tables give any.
 SELECT count_rows('events') IS NULL, count_rows('_mv_live_rows') IS NULL;
+-- What is inserted into the one view here is done with the inserter's own rights.
 SELECT relname FROM pg_class WHERE relnamespace = 'matview_ch'::regnamespace AND relkind IN ('r', 'v')
 	AND has_table_privilege(oid, 'INSERT, UPDATE, DELETE, TRUNCATE, TRIGGER');
 SELECT proname FROM pg_proc WHERE pronamespace = 'matview_ch'::regnamespace AND prosecdef;
