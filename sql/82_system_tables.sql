@@ -115,15 +115,3 @@ COMMENT ON VIEW matview_ch.system_settings IS 'system.settings in ClickHouse''s 
 GRANT SELECT ON matview_ch.system_tables, matview_ch.system_materialized_views,
 	matview_ch.system_view_refreshes, matview_ch.system_merges, matview_ch.system_mutations,
 	matview_ch.system_settings TO PUBLIC;
-
-
-CREATE FUNCTION matview_ch.dialect_functions() RETURNS TABLE (name text, kind text)
-	LANGUAGE c IMMUTABLE STRICT PARALLEL SAFE AS 'MODULE_PATHNAME', 'matview_ch_dialect_functions';
-COMMENT ON FUNCTION matview_ch.dialect_functions
-	IS 'internal: the rows of the dialect''s tables of functions';
-
-CREATE VIEW matview_ch.system_functions AS
-SELECT DISTINCT name, (kind = 'Aggregates')::integer::smallint AS is_aggregate, kind AS categories
-FROM matview_ch.dialect_functions();
-COMMENT ON VIEW matview_ch.system_functions IS 'system.functions in ClickHouse''s dialect';
-GRANT SELECT ON matview_ch.system_functions TO PUBLIC;
