@@ -49,7 +49,8 @@ FROM pg_class AS c
 			 ELSE c.oid END
 WHERE c.relkind IN ('r', 'p', 'v', 'm', 'f') AND NOT c.relispartition
   AND NOT starts_with(c.relname, '_mv_') AND NOT matview_ch.is_detached(c.oid)
-  AND NOT starts_with(n.nspname, 'pg_') AND n.nspname NOT IN ('information_schema', 'matview_ch');
+  AND NOT starts_with(n.nspname, 'pg_')
+  AND n.nspname NOT IN ('information_schema', 'matview_ch', 'matview_ch_run');
 COMMENT ON VIEW matview_ch.system_tables IS 'system.tables in ClickHouse''s dialect';
 COMMENT ON COLUMN matview_ch.system_tables.total_rows IS 'matview_ch: Nullable(UInt64)';
 COMMENT ON COLUMN matview_ch.system_tables.total_bytes IS 'matview_ch: Nullable(UInt64)';

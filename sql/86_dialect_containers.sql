@@ -29,6 +29,32 @@ CREATE AGGREGATE matview_ch.fold_map(map jsonb, how text) (
 	SFUNC = matview_ch.fold_maps, STYPE = jsonb, PARALLEL = SAFE);
 COMMENT ON AGGREGATE matview_ch.fold_map(jsonb, text) IS 'fold_maps() of all the maps';
 
+-- An entry is a tuple: its keys, its values, and which of those two and which
+-- element of that the merged column holds.
+CREATE FUNCTION matview_ch._sum_nested_add(sums jsonb[], merged anyarray, entries jsonb[])
+	RETURNS jsonb[]
+	LANGUAGE sql IMMUTABLE PARALLEL SAFE SET search_path = pg_catalog, pg_temp
+	AS $$ SELECT ARRAY(
+		SELECT jsonb_build_array(keys, jsonb_agg(total ORDER BY n), side, place)
+		FROM (SELECT e[0] AS keys, e[2] AS side, e[3] AS place, n, sum(v::numeric) AS total
+			  FROM unnest(sums || entries) AS e, jsonb_array_elements(e[1]) WITH ORDINALITY AS u (v, n)
+			  GROUP BY 1, 2, 3, 4) AS q
+		GROUP BY keys, side, place HAVING bool_or(total <> 0) ORDER BY keys) $$;
+COMMENT ON FUNCTION matview_ch._sum_nested_add IS 'aggregate transition function';
+
+CREATE FUNCTION matview_ch._sum_nested_finish(sums jsonb[], merged anyarray, entries jsonb[])
+	RETURNS anyarray
+	LANGUAGE sql IMMUTABLE PARALLEL SAFE SET search_path = pg_catalog, pg_temp
+	AS $$ SELECT matview_ch.from_nested(
+		to_jsonb(ARRAY(SELECT e[e[2]::integer][e[3]::integer] FROM unnest(sums) AS e)), merged) $$;
+COMMENT ON FUNCTION matview_ch._sum_nested_finish IS 'aggregate final function';
+
+CREATE AGGREGATE matview_ch.sum_nested(merged anyarray, entries jsonb[]) (
+	SFUNC = matview_ch._sum_nested_add, STYPE = jsonb[], FINALFUNC = matview_ch._sum_nested_finish,
+	FINALFUNC_EXTRA, PARALLEL = SAFE);
+COMMENT ON AGGREGATE matview_ch.sum_nested(anyarray, jsonb[])
+	IS 'one array of a Nested column that is summed by key';
+
 CREATE AGGREGATE matview_ch.groupArrayArray(anycompatiblearray) (
 	SFUNC = array_cat, COMBINEFUNC = array_cat, STYPE = anycompatiblearray, PARALLEL = SAFE);
 COMMENT ON AGGREGATE matview_ch.groupArrayArray(anycompatiblearray) IS 'all elements of arrays';
@@ -50,6 +76,11 @@ CREATE FUNCTION matview_ch.map_entries(map jsonb) RETURNS jsonb[]
 	LANGUAGE sql IMMUTABLE STRICT PARALLEL SAFE
 	RETURN ARRAY(SELECT matview_ch.tuple_of(key, value) FROM jsonb_each(map) ORDER BY key COLLATE "C");
 COMMENT ON FUNCTION matview_ch.map_entries IS 'a map as tuples, in the order of their keys';
+
+CREATE FUNCTION matview_ch.map_number_entries(map jsonb) RETURNS jsonb[]
+	LANGUAGE sql IMMUTABLE STRICT PARALLEL SAFE
+	RETURN ARRAY(SELECT matview_ch.tuple_of(key::numeric, value) FROM jsonb_each(map) ORDER BY key::numeric);
+COMMENT ON FUNCTION matview_ch.map_number_entries IS 'the same for keys that are numbers';
 
 CREATE FUNCTION matview_ch.array_where(elements anyarray, keeps boolean[]) RETURNS anyarray
 	LANGUAGE sql IMMUTABLE STRICT PARALLEL SAFE SET search_path = pg_catalog, pg_temp

@@ -119,3 +119,37 @@ CREATE FUNCTION matview_ch.guess_time(value text, type text, or_null boolean, li
 	RETURNS anyelement
 	LANGUAGE c IMMUTABLE PARALLEL SAFE AS 'MODULE_PATHNAME', 'matview_ch_guess_time';
 COMMENT ON FUNCTION matview_ch.guess_time IS 'reads a time in any of the usual forms';
+
+CREATE FUNCTION matview_ch.sip_hash128(value anyelement, type text) RETURNS bytea
+	LANGUAGE c IMMUTABLE STRICT PARALLEL SAFE AS 'MODULE_PATHNAME', 'matview_ch_sip_hash128';
+COMMENT ON FUNCTION matview_ch.sip_hash128 IS 'ClickHouse''s sipHash128 of a value of that type';
+
+CREATE FUNCTION matview_ch.big_endian(bytes bytea) RETURNS numeric
+	LANGUAGE sql IMMUTABLE STRICT PARALLEL SAFE
+	RETURN (SELECT coalesce(sum(get_byte(bytes, i) * 256::numeric ^ (length(bytes) - 1 - i)), 0)::numeric(78, 0)
+			FROM generate_series(0, length(bytes) - 1) AS i);
+COMMENT ON FUNCTION matview_ch.big_endian IS 'the number whose bytes these are, the highest first';
+
+CREATE FUNCTION matview_ch.little_endian(bytes bytea) RETURNS numeric
+	LANGUAGE sql IMMUTABLE STRICT PARALLEL SAFE
+	RETURN (SELECT coalesce(sum(get_byte(bytes, i) * 256::numeric ^ i), 0)::numeric(78, 0)
+			FROM generate_series(0, length(bytes) - 1) AS i);
+COMMENT ON FUNCTION matview_ch.little_endian IS 'the number whose bytes these are, the lowest first';
+
+CREATE FUNCTION matview_ch.uuid_v7() RETURNS uuid
+	LANGUAGE sql PARALLEL SAFE
+	RETURN (lpad(to_hex(floor(extract(epoch FROM clock_timestamp()) * 1000)::bigint), 12, '0') || '7' ||
+			right(replace(gen_random_uuid()::text, '-', ''), 19))::uuid;
+COMMENT ON FUNCTION matview_ch.uuid_v7 IS 'a random UUID that starts with the time';
+
+CREATE FUNCTION matview_ch.url_encode(text) RETURNS text
+	LANGUAGE c IMMUTABLE STRICT PARALLEL SAFE AS 'MODULE_PATHNAME', 'matview_ch_url_encode';
+COMMENT ON FUNCTION matview_ch.url_encode IS 'the text with percent escapes';
+
+CREATE FUNCTION matview_ch.json_raw_after(document text, key text) RETURNS text
+	LANGUAGE c IMMUTABLE STRICT PARALLEL SAFE AS 'MODULE_PATHNAME', 'matview_ch_json_raw_after';
+COMMENT ON FUNCTION matview_ch.json_raw_after IS 'the JSON after the first such key, at any depth';
+
+CREATE FUNCTION matview_ch.json_member(document jsonb, path text) RETURNS jsonb
+	LANGUAGE c IMMUTABLE STRICT PARALLEL SAFE AS 'MODULE_PATHNAME', 'matview_ch_json_member';
+COMMENT ON FUNCTION matview_ch.json_member IS 'the value at a path with points in it, unless an object';

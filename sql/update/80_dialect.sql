@@ -27,7 +27,8 @@ FROM pg_class AS c
 			 ELSE c.oid END
 WHERE c.relkind IN ('r', 'p', 'v', 'm', 'f') AND NOT c.relispartition
   AND NOT starts_with(c.relname, '_mv_') AND NOT matview_ch.is_detached(c.oid)
-  AND NOT starts_with(n.nspname, 'pg_') AND n.nspname NOT IN ('information_schema', 'matview_ch');
+  AND NOT starts_with(n.nspname, 'pg_')
+  AND n.nspname NOT IN ('information_schema', 'matview_ch', 'matview_ch_run');
 
 CREATE OR REPLACE VIEW matview_ch.system_settings AS
 SELECT CASE WHEN name = 'TimeZone' THEN 'session_timezone'

@@ -4,6 +4,7 @@
  */
 #include "postgres.h"
 
+#include "executor/spi.h"
 #include "funcapi.h"
 #include "utils/jsonb.h"
 
@@ -11,6 +12,35 @@
 #include "definition/cause.h"
 #include "dialect/statement/script.h"
 #include "dialect/statement/translators.h"
+
+/* The JSON text of the second argument; NULL if there is none. */
+static char *
+parameters_of(FunctionCallInfo fcinfo)
+{
+	return PG_NARGS() > 1 && !PG_ARGISNULL(1) ? JsonbToCString(NULL, &PG_GETARG_JSONB_P(1)->root, 0)
+											  : NULL;
+}
+
+/* Each row is a list of strings. */
+static Datum
+return_texts(FunctionCallInfo fcinfo, List *rows)
+{
+	ReturnSetInfo *result = (ReturnSetInfo *) fcinfo->resultinfo;
+	AttInMetadata *columns;
+	ListCell *cell;
+
+	InitMaterializedSRF(fcinfo, 0);
+	columns = TupleDescGetAttInMetadata(result->setDesc);
+	foreach (cell, rows)
+	{
+		char **texts = palloc(result->setDesc->natts * sizeof(char *));
+
+		for (int i = 0; i < result->setDesc->natts; i++)
+			texts[i] = list_nth(lfirst(cell), i);
+		tuplestore_puttuple(result->setResult, BuildTupleFromCStrings(columns, texts));
+	}
+	return (Datum) 0;
+}
 
 static void
 return_line(const char *line, int length, void *arg)
@@ -25,13 +55,33 @@ PG_FUNCTION_INFO_V1(matview_ch_execute);
 Datum
 matview_ch_execute(PG_FUNCTION_ARGS)
 {
-	Jsonb *parameters = PG_NARGS() > 1 && !PG_ARGISNULL(1) ? PG_GETARG_JSONB_P(1) : NULL;
-
 	argument_require(fcinfo, 0, "script");
 	InitMaterializedSRF(fcinfo, MAT_SRF_USE_EXPECTED_DESC);
-	ch_execute_script(argument_text(fcinfo, 0),
-					  parameters ? JsonbToCString(NULL, &parameters->root, 0) : NULL, return_line,
+	ch_execute_script(argument_text(fcinfo, 0), parameters_of(fcinfo), return_line,
 					  fcinfo->resultinfo);
+	return (Datum) 0;
+}
+
+static void
+return_row(TupleTableSlot *slot, void *result)
+{
+	tuplestore_puttupleslot(((ReturnSetInfo *) result)->setResult, slot);
+}
+
+PG_FUNCTION_INFO_V1(matview_ch_query);
+Datum
+matview_ch_query(PG_FUNCTION_ARGS)
+{
+	ReturnSetInfo *result = (ReturnSetInfo *) fcinfo->resultinfo;
+	SPIExecuteOptions options = {.read_only = true, .dest = sql_row_receiver(return_row, result)};
+	char *sql;
+
+	argument_require(fcinfo, 0, "query");
+	InitMaterializedSRF(fcinfo, 0);
+	sql = ch_translate_query(argument_text(fcinfo, 0), parameters_of(fcinfo), result->setDesc);
+	SPI_connect();
+	SPI_execute_extended(sql, &options);
+	SPI_finish();
 	return (Datum) 0;
 }
 
@@ -39,7 +89,8 @@ PG_FUNCTION_INFO_V1(matview_ch_translate);
 Datum
 matview_ch_translate(PG_FUNCTION_ARGS)
 {
-	PG_RETURN_TEXT_P(cstring_to_text(ch_translate_script(argument_text(fcinfo, 0))));
+	PG_RETURN_TEXT_P(
+		cstring_to_text(ch_translate_script(argument_text(fcinfo, 0), parameters_of(fcinfo))));
 }
 
 PG_FUNCTION_INFO_V1(matview_ch_table_property);
@@ -52,6 +103,16 @@ matview_ch_table_property(PG_FUNCTION_ARGS)
 	if (!table)
 		PG_RETURN_NULL();
 	PG_RETURN_TEXT_P(cstring_to_text(ch_table_property(&script, table, argument_text(fcinfo, 1))));
+}
+
+PG_FUNCTION_INFO_V1(matview_ch_table_columns);
+Datum
+matview_ch_table_columns(PG_FUNCTION_ARGS)
+{
+	ChScript script = {.context = CurrentMemoryContext};
+	ChTable *table = ch_table_by_oid(&script, PG_GETARG_OID(0));
+
+	return return_texts(fcinfo, table ? ch_described_columns(&script, table) : NIL);
 }
 
 /* Views take the owner's word for it, as they must when the owner truncates the table. */
@@ -78,14 +139,5 @@ PG_FUNCTION_INFO_V1(matview_ch_dialect_functions);
 Datum
 matview_ch_dialect_functions(PG_FUNCTION_ARGS)
 {
-	ReturnSetInfo *result = (ReturnSetInfo *) fcinfo->resultinfo;
-	ListCell *cell;
-
-	InitMaterializedSRF(fcinfo, 0);
-	foreach (cell, ch_list_functions())
-		tuplestore_putvalues(result->setResult, result->setDesc,
-							 (Datum[]){CStringGetTextDatum(linitial(lfirst(cell))),
-									   CStringGetTextDatum(lsecond(lfirst(cell)))},
-							 (bool[]){false, false});
-	return (Datum) 0;
+	return return_texts(fcinfo, ch_list_functions());
 }

@@ -19,16 +19,20 @@ INSERT INTO t VALUES (200, 'é', 1, 'ab', NULL)$$);
 
 -- Outside the dialect.
 SELECT outcome(script) FROM unnest(ARRAY[
-	E'SELECT 1;\r\nSELECT ''é'', sipHash128(s) FROM t',
-	'SELECT windowFunnel(1)(now(), 1)', 'SELECT MD5(s) FROM t', 'SELECT topK(5000)(s) FROM t',
-	'SELECT * FROM t ANY JOIN t AS u USING i', 'SELECT DISTINCT * FROM t LIMIT 1 BY i',
-	'SELECT i FROM t ORDER BY i WITH FILL', 'SELECT (SELECT 1 FROM numbers(1) WHERE number = i) FROM t',
-	'SELECT * FROM system.parts', 'SELECT 1 SETTINGS transform_null_in = 1',
-	'CREATE TABLE u (a Map(Int8, Int8)) ENGINE = Log', 'CREATE TABLE u (a JSON) ENGINE = Log; SELECT a FROM u',
-	'CREATE TABLE u (a Int8) ENGINE = CollapsingMergeTree(a) ORDER BY a',
+	E'SELECT 1;\r\nSELECT ''é'', wyHash64(s) FROM t',
+	'SELECT sequenceMatch(''(?1)'')(now(), 1)', 'SELECT (MD5(s), 1) FROM t', 'SELECT topK(5000)(s) FROM t',
+	'SELECT * FROM t ANY JOIN t AS u ON t.i < u.i', 'SELECT DISTINCT * FROM t LIMIT 1 BY i',
+	'SELECT i FROM t ORDER BY i WITH FILL, n WITH FILL', 'SELECT (SELECT 1 FROM numbers(1) WHERE number = i) FROM t',
+	'SELECT * FROM (SELECT count() FROM t WITH TOTALS)', 'SELECT * FROM system.parts', 'SELECT 1 SETTINGS transform_null_in = 1',
+	'CREATE TABLE u (a Map(DateTime, Int8)) ENGINE = Log', 'CREATE TABLE u (a JSON(b Int8)) ENGINE = Log; SELECT a.b FROM u',
+	'CREATE TABLE u (a Int8) ENGINE = Kafka',
+	'CREATE TABLE u (i UInt8 DEFAULT 5) ENGINE = Distributed(c, d, t)',
+	'CREATE MATERIALIZED VIEW v TO t AS SELECT i FROM merge(''^t$'')',
 	'CREATE TABLE u (a Date) ENGINE = MergeTree ORDER BY a TTL a GROUP BY a',
-	'CREATE TABLE u (a Int8, b Nullable(Int8) DEFAULT a) ENGINE = Log',
-	'CREATE DICTIONARY x (a Int8)', 'SELECT 1 FORMAT Pretty', 'INSERT INTO t FORMAT Parquet',
+	'CREATE TABLE u (a Int8, b Nullable(Int8) DEFAULT a) ENGINE = Log; INSERT INTO u VALUES (1, NULL)',
+	'CREATE DICTIONARY x (a Int8) PRIMARY KEY a SOURCE(MYSQL(TABLE t))',
+	'CREATE DICTIONARY x (a Int8) PRIMARY KEY a SOURCE(CLICKHOUSE(HOST ''example.org'' TABLE t))',
+	'SELECT 1 FORMAT Pretty', 'INSERT INTO t FORMAT Parquet',
 	'CREATE FUNCTION f AS x -> (SELECT x); SELECT f(1)']) AS script;
 
 -- Where PostgreSQL would give another answer.
@@ -39,7 +43,7 @@ SELECT outcome(script) FROM unnest(ARRAY[
 	'SELECT match(s, concat(''\\p'', s)) FROM t', 'SELECT toDate(''today'')', 'SELECT toDate(''2025-02-30'')',
 	'SELECT now(''UTC+3'')', 'SELECT ''\xFF''', 'INSERT INTO t (f) VALUES (''abc'')',
 	'SELECT JSONExtractString(''{"a": "\\u0000"}'', ''a'')',
-	'SELECT leadInFrame(i) OVER (ORDER BY i) FROM t', 'SELECT generateUUIDv4() AS a, a',
+	'SELECT leadInFrame(i) OVER (ORDER BY i RANGE 1 PRECEDING) FROM t', 'SELECT generateUUIDv4() AS a, a',
 	'SELECT map(s, 1, s, 2) FROM t', 'SELECT farmHash64(repeat(s, 100)) FROM t',
 	'SELECT parseDateTimeBestEffortOrNull(''May 5, 2025'')',
 	'SELECT finalizeAggregation(maxState(toDateTime64(''2025-01-01 00:00:00.000000001'', 9)))',
@@ -93,14 +97,18 @@ SELECT matview_ch.execute('SELECT {n:UInt8}', '{"n": "1 + 1"}');
 SELECT matview_ch.execute('SELECT {n:UInt8}', '{"n": null}');
 SELECT matview_ch.execute('SELECT {n:UInt8}', '{}');
 SELECT matview_ch.execute('SELECT {n:UInt8}', '[1]');
-SELECT matview_ch.execute('CREATE VIEW v AS SELECT {n:UInt8}', '{"n": 1}');
+SELECT matview_ch.execute('CREATE TABLE v ENGINE = Log AS SELECT {n:UInt8} AS n', '{"n": 1}');
+SELECT * FROM matview_ch.query('SELECT 1; DROP TABLE t') AS q (n int);
+SELECT * FROM matview_ch.query('SELECT 1, 2') AS q (n int);
 
 -- Everything runs with the caller's rights.
+SELECT outcome('CREATE DICTIONARY names (i UInt8, s String) PRIMARY KEY i SOURCE(CLICKHOUSE(TABLE t)) LAYOUT(FLAT()); CREATE TABLE other AS t ENGINE = Distributed(c, d, t)');
 CREATE ROLE regress_dialect;
 GRANT USAGE ON SCHEMA d TO regress_dialect;
 SET ROLE regress_dialect;
 SELECT outcome(script) FROM unnest(ARRAY[
 	'SELECT * FROM t', 'DROP TABLE t', 'DETACH TABLE t', 'CREATE TABLE u (a Int8) ENGINE = Log',
+	'SELECT dictGet(names, ''s'', 200)', 'SELECT * FROM other', 'SELECT * FROM merge(''^t$'')',
 	'SELECT total_rows FROM system.tables WHERE database = ''d'' AND name = ''t''']) AS script;
 RESET ROLE;
 

@@ -62,8 +62,8 @@ sub dump_of
 
 # Between them, these have every kind of type, default and view.
 my %also_rebuilt = map { $_ => 1 }
-  qw(changing_columns containers hashes lambdas metric_tiers nanoseconds repository_events schema_migration
-  shop_orders tables_under_views time_zones warehouse_snapshots);
+  qw(binary_and_json changing_columns containers hashes lambdas metric_tiers nanoseconds repository_events
+  schema_migration shop_orders stand_ins tables_under_views time_zones warehouse_snapshots);
 
 for my $file (glob 'test/clickhouse/*.sql')
 {
@@ -101,7 +101,7 @@ my $functions = $node->safe_psql(
 	'template1', q{
 	SELECT format('| %s | `%s` |', categories, string_agg(name, ' ' ORDER BY lower(name) COLLATE "C", name COLLATE "C"))
 	FROM matview_ch.system_functions
-	WHERE name !~ '^(to|parse).*Or(Null|Zero)$'
+	WHERE name !~ '^(to|parse|dictGet).+Or(Null|Zero|Default)$'
 	GROUP BY categories ORDER BY categories COLLATE "C"});
 my ($listed) = slurp_file('docs/from-clickhouse.md') =~ /^\| Kind \| Functions \|\n.*?\n(.*?)\n\n/ms;
 

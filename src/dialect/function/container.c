@@ -53,12 +53,8 @@ build_array(ChScope *scope, const ChType *type, List *parts)
 ChValue *
 ch_make_map(ChScope *scope, ChValue *keys, ChValue *values)
 {
-	ChKind kind = keys->type->element->kind;
-
-	if (kind != CH_STRING && kind != CH_NOTHING)
-		ch_refuse(scope->spot, "a Map whose keys are not strings", "Use toString(key).");
-	return ch_make(ch_container_type(CH_MAP, values->type->element, scope->spot), LEVEL_ATOM,
-				   "matview_ch.map_of(%v, %v)", keys, values);
+	return ch_make(ch_map_type(keys->type->element, values->type->element, scope->spot), LEVEL_ATOM,
+				   "matview_ch.map_of(%v, %v)", ch_convert(scope, keys, &ch_strings), values);
 }
 
 static ChValue *
@@ -68,9 +64,8 @@ build_map(ChScope *scope, const ChType *type, List *parts)
 
 	for (int i = 0; i < list_length(parts); i++)
 		sides[i % 2] = lappend(sides[i % 2], list_nth(parts, i));
-	return ch_make_map(
-		scope, build_array(scope, &ch_strings, sides[0]),
-		build_array(scope, ch_container_type(CH_ARRAY, type->element, scope->spot), sides[1]));
+	return ch_make_map(scope, build_array(scope, ch_array_type(type->key, scope->spot), sides[0]),
+					   build_array(scope, ch_array_type(type->element, scope->spot), sides[1]));
 }
 
 /* It remembers its parts, so that converting it can convert each of them. */
@@ -143,8 +138,10 @@ ch_pick_fields(ChScope *scope, ChValue *tuples, int position)
 }
 
 ChValue *
-ch_map_keys(ChValue *map)
+ch_map_keys(ChScope *scope, ChValue *map)
 {
+	if (map->type->key->kind != CH_STRING)
+		return ch_pick_fields(scope, ch_map_entries(scope, map), 0);
 	return ch_make(&ch_strings, LEVEL_ATOM, "matview_ch.map_keys(%v)", map);
 }
 
@@ -152,18 +149,19 @@ ChValue *
 ch_map_entries(ChScope *scope, ChValue *map)
 {
 	const ChType *entry = ch_tuple_type(
-		list_make2((ChType *) &ch_string, (ChType *) map->type->element), NIL, scope->spot);
+		list_make2((ChType *) map->type->key, (ChType *) map->type->element), NIL, scope->spot);
 
-	return ch_make(ch_container_type(CH_ARRAY, entry, scope->spot), LEVEL_ATOM,
-				   "matview_ch.map_entries(%v)", map);
+	return ch_make(ch_array_type(entry, scope->spot), LEVEL_ATOM, "matview_ch.map_%sentries(%v)",
+				   map->type->key->kind == CH_INT ? "number_" : "", map);
 }
 
 ChValue *
 ch_map_values(ChScope *scope, ChValue *map)
 {
-	const ChType *type = ch_container_type(CH_ARRAY, map->type->element, scope->spot);
+	const ChType *type = ch_array_type(map->type->element, scope->spot);
 
-	if (type->element->kind == CH_STRING || ch_is_number(type->element))
+	if (map->type->key->kind != CH_INT &&
+		(type->element->kind == CH_STRING || ch_is_number(type->element)))
 		return ch_make(type, LEVEL_ATOM, "matview_ch.map_values(%v)::%t", map, type);
 	return ch_pick_fields(scope, ch_map_entries(scope, map), 1);
 }
@@ -222,7 +220,7 @@ ch_each_capture(ChEach *each, ChValue *value)
 ChValue *
 ch_each_end(ChEach *each, ChValue *result)
 {
-	const ChType *type = ch_container_type(CH_ARRAY, result->type, each->scope->spot);
+	const ChType *type = ch_array_type(result->type, each->scope->spot);
 	ChValue *array;
 
 	result = ch_as_element(result);

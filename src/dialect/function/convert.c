@@ -123,9 +123,13 @@ to_string(ChScope *scope, ChValue *value, const ChType *type)
 		case CH_ENUM:
 			return value->literal ? ch_literal(type, value->literal)
 								  : ch_as_stable(cast(value, type));
+		case CH_BYTES:
+			return ch_make(type, LEVEL_ATOM, "matview_ch.from_bytes(%v)", value);
 		case CH_FOREIGN:
 			ch_check_printable(value->type, scope->spot);
-			return ch_as_stable(cast(value, type));
+			if (!value->type->is_json)
+				return ch_as_stable(cast(value, type));
+			return ch_make(type, LEVEL_ATOM, "matview_ch.to_text(%v, 'JSON')", value);
 		case CH_STATE:
 		case CH_INTERVAL:
 			cannot_convert(scope, value, type);
@@ -204,6 +208,8 @@ to_number(ChScope *scope, ChValue *value, const ChType *type)
 		value = ch_time_number(scope, value, type->kind != CH_INT);
 	else if (value->type->kind == CH_ENUM)
 		value = ch_enum_number(value);
+	else if (value->type->kind == CH_UUID && type->bits == 128)
+		value = ch_make(type, LEVEL_ATOM, "matview_ch.big_endian(uuid_send(%v))", value);
 	else if (value->type->kind == CH_IP && value->type->bits == 32)
 		value = ch_make(&ch_uint32, LEVEL_SUM, "%l - '0.0.0.0'::inet", value);
 	if (!ch_is_number(value->type) || type->kind == CH_BOOL)
@@ -346,7 +352,8 @@ nests_alike(const ChType *from, const ChType *to)
 	if (!is_alike || from->kind == CH_TUPLE)
 		return is_alike;
 	if (from->element)
-		return nests_alike(from->element, to->element);
+		return nests_alike(from->element, to->element) &&
+			   (!from->key || nests_alike(from->key, to->key));
 	if (from->kind == CH_ENUM)
 		return strcmp(ch_labels_sql(from), ch_labels_sql(to)) == 0;
 	return from->scale <= to->scale && from->bits <= to->bits && from->is_wide <= to->is_wide &&
@@ -364,6 +371,7 @@ of_strings(const ChType *type)
 	ListCell *cell;
 
 	shape->element = shape->element ? of_strings(type->element) : NULL;
+	shape->key = shape->key ? &ch_string : NULL;
 	shape->fields = NIL;
 	foreach (cell, type->fields)
 		shape->fields = lappend(shape->fields, (ChType *) of_strings(lfirst(cell)));
@@ -398,9 +406,11 @@ to_container(ChScope *scope, ChValue *value, const ChType *type)
 	from = value->type->kind == CH_ARRAY ? value->type->element : value->type;
 	if (type->kind != CH_MAP || list_length(from->fields) != 2)
 		cannot_convert(scope, value, type);
-	return ch_make_map(scope, ch_convert(scope, ch_pick_fields(scope, value, 0), &ch_strings),
-					   ch_convert(scope, ch_pick_fields(scope, value, 1),
-								  ch_container_type(CH_ARRAY, type->element, scope->spot)));
+	return ch_make_map(
+		scope,
+		ch_convert(scope, ch_pick_fields(scope, value, 0), ch_array_type(type->key, scope->spot)),
+		ch_convert(scope, ch_pick_fields(scope, value, 1),
+				   ch_array_type(type->element, scope->spot)));
 }
 
 static ChValue *
@@ -420,6 +430,8 @@ ch_convert(ChScope *scope, ChValue *value, const ChType *type)
 {
 	if (ch_is_null(value))
 		return ch_null(type);
+	if (value->type->is_json && value->type->bits && !type->is_json)
+		return ch_from_dynamic(scope, value, type);
 	type = ch_nullable_if(type, false);
 	if (value->type->kind == CH_STRING && ch_can_scan(type))
 		return ch_parse_text(scope, value, type, false);
@@ -430,6 +442,11 @@ ch_convert(ChScope *scope, ChValue *value, const ChType *type)
 	{
 		case CH_STRING:
 			return to_string(scope, value, type);
+		case CH_BYTES:
+			if (value->type->kind == CH_BYTES)
+				return relabel(value, type);
+			return ch_make(type, LEVEL_ATOM, "matview_ch.bytes(%v)",
+						   to_string(scope, value, &ch_string));
 		case CH_DATE:
 		case CH_DATETIME:
 			if (!ch_is_time(value->type) && !ch_is_number(value->type))
@@ -448,7 +465,12 @@ ch_convert(ChScope *scope, ChValue *value, const ChType *type)
 				return relabel(value, type);
 			break;
 		case CH_FOREIGN:
-			return ch_as_stable(cast(value, type));
+			if (type->is_json && value->oid != JSONBOID && !value->type->sql_name &&
+				(value->type->kind != CH_STRING || type->bits))
+				break;
+			if (type->is_json && value->type->kind == CH_TUPLE)
+				break;
+			return type->is_json ? cast(value, type) : ch_as_stable(cast(value, type));
 		default:
 			if (value->type->kind == type->kind)
 				return value;

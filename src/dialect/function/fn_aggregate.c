@@ -13,6 +13,7 @@ static const Aggregate aggregates[] = {
 	{"count", FAMILY_COUNT, ANY_CASE | IS_BUILTIN},
 	{"sum", FAMILY_SUM, ANY_CASE | IS_BUILTIN | IS_SIMPLE},
 	{"sumWithOverflow", FAMILY_SUM, IS_BUILTIN | IS_SIMPLE | KEEPS_TYPE, "sum"},
+	{"sumKahan", FAMILY_SUM, IS_BUILTIN, "sum"},
 	{"avg", FAMILY_MEAN, ANY_CASE | IS_BUILTIN},
 	{"min", FAMILY_EXTREME, ANY_CASE | IS_BUILTIN | IS_SIMPLE},
 	{"max", FAMILY_EXTREME, ANY_CASE | IS_BUILTIN | IS_SIMPLE},
@@ -41,6 +42,7 @@ static const Aggregate aggregates[] = {
 	{"uniqTheta", FAMILY_DISTINCT_COUNT, 0, "uniq"},
 	{"uniqExact", FAMILY_DISTINCT_COUNT},
 	{"countDistinct", FAMILY_DISTINCT_COUNT, 0, "uniqExact"},
+	{"groupBitmap", FAMILY_DISTINCT_COUNT, 0, "uniqExact"},
 	{"quantile", FAMILY_QUANTILE},
 	{"median", FAMILY_QUANTILE, 0, "quantile"},
 	{"quantiles", FAMILY_QUANTILES},
@@ -49,13 +51,18 @@ static const Aggregate aggregates[] = {
 	{"quantilesTDigest", FAMILY_QUANTILES, IS_SINGLE},
 	{"quantileExact", FAMILY_EXACT_QUANTILE},
 	{"medianExact", FAMILY_EXACT_QUANTILE, 0, "quantileExact"},
+	{"quantileExactHigh", FAMILY_EXACT_QUANTILE, 0, "quantileExact"},
 	{"groupArray", FAMILY_LIST},
 	{"groupUniqArrayArray", FAMILY_UNION, IS_SIMPLE},
 	{"groupUniqArray", FAMILY_LIST},
 	{"topK", FAMILY_LIST, IS_COUNTED},
 	{"sumMap", FAMILY_MAP_SUM, IS_SIMPLE},
-	{"minMap", FAMILY_MAP_SUM, IS_SIMPLE | IS_STATELESS},
-	{"maxMap", FAMILY_MAP_SUM, IS_SIMPLE | IS_STATELESS},
+	{"minMap", FAMILY_MAP_SUM, IS_SIMPLE | PICKS_BY_KEY},
+	{"maxMap", FAMILY_MAP_SUM, IS_SIMPLE | PICKS_BY_KEY},
+	{"sumMappedArrays", FAMILY_MAP_SUM, IS_SIMPLE, "sumMap"},
+	{"minMappedArrays", FAMILY_MAP_SUM, IS_SIMPLE | PICKS_BY_KEY, "minMap"},
+	{"maxMappedArrays", FAMILY_MAP_SUM, IS_SIMPLE | PICKS_BY_KEY, "maxMap"},
+	{NULL},
 };
 
 static const char *const form_suffixes[] = {"MergeState", "Merge", "State", "SimpleState", ""};
@@ -70,9 +77,9 @@ take_suffix(const char **rest, const char *suffix)
 }
 
 static bool
-parse_name(const char *name, Use *use)
+parse_name_among(const Aggregate *entries, const char *name, Use *use)
 {
-	for (const Aggregate *entry = aggregates; entry < aggregates + lengthof(aggregates); entry++)
+	for (const Aggregate *entry = entries; entry->name; entry++)
 	{
 		size_t length = strlen(entry->name);
 		const char *rest;
@@ -81,15 +88,27 @@ parse_name(const char *name, Use *use)
 			continue;
 		rest = name + length;
 		use->aggregate = entry;
+		use->is_distinct = entry->family != FAMILY_COUNT && take_suffix(&rest, "Distinct");
+		use->or_null = take_suffix(&rest, "OrNull");
 		use->has_array = take_suffix(&rest, "Array");
 		use->has_inner_if = take_suffix(&rest, "If");
 		for (use->form = 0; !take_suffix(&rest, form_suffixes[use->form]);)
 			use->form++;
 		use->has_outer_if = take_suffix(&rest, "If");
-		if (*rest == '\0')
+		use->or_null |= take_suffix(&rest, "OrNull");
+		if (*rest == '\0' &&
+			(use->form == FORM_PLAIN ? !(use->has_array && (use->or_null || use->is_distinct))
+									 : !use->or_null && !use->is_distinct))
 			return true;
 	}
 	return false;
+}
+
+static bool
+parse_name(const char *name, Use *use)
+{
+	return parse_name_among(aggregates, name, use) ||
+		   parse_name_among(ch_composed_aggregates, name, use);
 }
 
 bool
@@ -103,8 +122,10 @@ ch_aggregate_names(void)
 {
 	List *names = NIL;
 
-	for (int i = 0; i < lengthof(aggregates); i++)
-		names = lappend(names, (char *) aggregates[i].name);
+	for (const Aggregate *entry = aggregates; entry->name; entry++)
+		names = lappend(names, (char *) entry->name);
+	for (const Aggregate *entry = ch_composed_aggregates; entry->name; entry++)
+		names = lappend(names, (char *) entry->name);
 	return names;
 }
 
@@ -118,8 +139,8 @@ static ChValue *
 make_call(const Use *use, const ChValue *result, const char *function, List *operands,
 		  const char *more)
 {
-	ChValue *call =
-		ch_make(result->type, LEVEL_ATOM, "%s(%L%s)", function, operands, operands ? more : "*");
+	ChValue *call = ch_make(result->type, LEVEL_ATOM, "%s(%s%L%s)", function,
+							use->is_distinct ? "DISTINCT " : "", operands, operands ? more : "*");
 	bool is_collated = call->is_collated && use->form >= FORM_SIMPLE_STATE;
 
 	if (use->filter)
@@ -154,7 +175,7 @@ static bool
 folds_maps(const Aggregate *aggregate, const ChType *type)
 {
 	return aggregate->family == FAMILY_MAP_SUM &&
-		   (aggregate->flags & IS_STATELESS || type->kind == CH_TUPLE);
+		   (aggregate->flags & PICKS_BY_KEY || type->kind == CH_TUPLE);
 }
 
 static const char *
@@ -224,6 +245,9 @@ state_values(Use *use, const ChType *state)
 	parse_name(state->function, &maker);
 	types = list_truncate(list_copy(state->arguments),
 						  list_length(state->arguments) - maker.has_inner_if);
+	if (maker.aggregate->family == FAMILY_MAP_SUM && list_length(types) == 1 &&
+		((ChType *) linitial(types))->fields)
+		types = list_copy(((ChType *) linitial(types))->fields);
 	use->is_pair = maker.aggregate->family == FAMILY_MAP_SUM && list_length(types) == 2;
 	foreach (cell, maker.has_array || use->is_pair ? types : NIL)
 	{
@@ -236,16 +260,15 @@ state_values(Use *use, const ChType *state)
 	}
 	if (!use->is_pair)
 		return types;
-	if (((ChType *) linitial(types))->kind != CH_STRING)
-		ch_refuse(use->scope->spot, "a state of sumMap whose keys are not strings",
-				  "Use SimpleAggregateFunction.");
-	return list_make1((ChType *) ch_container_type(CH_MAP, lsecond(types), use->scope->spot));
+	return list_make1((ChType *) ch_map_type(linitial(types), lsecond(types), use->scope->spot));
 }
 
 /* Can one function read what the other wrote? */
 static bool
 share_states(const Aggregate *a, const Aggregate *b)
 {
+	if (a->recipe || b->recipe)
+		return a->recipe == b->recipe;
 	if (Min(a->family, b->family) >= FAMILY_QUANTILE &&
 		Max(a->family, b->family) <= FAMILY_QUANTILES)
 		return (a->flags & IS_SINGLE) == (b->flags & IS_SINGLE);
@@ -263,13 +286,18 @@ state_type(const char *function, List *parameters, List *arguments, ChSpot spot)
 	Oid element;
 	ListCell *cell;
 
-	if (!parse_name(function, &use) || use.form != FORM_PLAIN ||
+	if (!parse_name(function, &use) || use.form != FORM_PLAIN || use.or_null || use.is_distinct ||
 		use.aggregate->flags & IS_STATELESS)
 		ch_refuse(spot, psprintf("aggregate function \"%s\"", function), NULL);
 	if (use.has_inner_if && !arguments)
 		ch_error(spot, ERRCODE_UNDEFINED_FUNCTION, "function %s needs a condition", function);
 	use.form = FORM_STATE;
 	use.types = state_values(&use, type);
+	if (use.aggregate->recipe)
+	{
+		type->sql_name = ch_recipe_state_sql(&use);
+		return type;
+	}
 	foreach (cell, use.types)
 		values = lappend(values, ch_null(lfirst(cell)));
 	ch_make_operands(&use, values);
@@ -297,7 +325,8 @@ simple_state_type(const char *function, const ChType *type, ChSpot spot)
 		return result;
 	}
 	if (!parse_name(function, &use) || !(use.aggregate->flags & IS_SIMPLE) ||
-		use.form != FORM_PLAIN || use.has_inner_if || use.has_array)
+		use.form != FORM_PLAIN || use.has_inner_if || use.has_array || use.or_null ||
+		use.is_distinct)
 		ch_refuse(spot, psprintf("SimpleAggregateFunction of \"%s\"", function),
 				  "Use AggregateFunction, with -State and -Merge.");
 	ch_first_operand(&use, ch_null(type));
@@ -326,7 +355,7 @@ take_state(Use *use, List *values)
 	Use maker;
 
 	if (list_length(values) != 1 || state->type->kind != CH_STATE ||
-		use->aggregate->flags & IS_STATELESS)
+		(use->aggregate->recipe && !state->type->function) || use->aggregate->flags & IS_STATELESS)
 		ch_report(use->scope->spot, ERRCODE_DATATYPE_MISMATCH,
 				  "Aggregate plain values, and SimpleAggregateFunction columns, without -Merge.",
 				  "function %sMerge takes one state", use->aggregate->name);
@@ -355,17 +384,21 @@ static ChValue *
 aggregate_states(Use *use, List *values)
 {
 	ChValue *state = take_state(use, values);
-	char *function = our_function(use->aggregate, form_suffixes[use->form]);
-	ChValue result = use->form == FORM_MERGE ? ch_raw_result(use) : *state;
+	ChValue result;
 	ChValue *value;
 
-	if (use->form == FORM_MERGE_STATE)
-		return make_call(use, &result, function, values, "");
+	if (use->form == FORM_MERGE_STATE || use->aggregate->recipe)
+	{
+		value = make_call(use, state, our_function(use->aggregate, "MergeState"), values, "");
+		return use->form == FORM_MERGE ? ch_recipe_result(use, value) : value;
+	}
+	result = ch_raw_result(use);
 	if (use->aggregate->flags & IS_SINGLE)
 		value = ranked_quantile(use,
 								make_call(use, state, "matview_ch.quantileMergeState", values, ""));
 	else
-		value = make_call(use, &result, function, values, ch_parameter_argument(use));
+		value = make_call(use, &result, our_function(use->aggregate, "Merge"), values,
+						  ch_parameter_argument(use));
 	return ch_fill_empty(use, ch_finish_result(use, value), true);
 }
 
@@ -389,20 +422,29 @@ aggregate_values(Use *use, List *values, bool may_be_empty)
 			type = ch_nullable_if(type, false);
 		use->types = lappend(use->types, (ChType *) type);
 	}
-	if (use->form == FORM_STATE)
+	if (use->form == FORM_STATE || (use->aggregate->recipe && use->form == FORM_PLAIN))
 	{
-		List *types = use->has_inner_if ? lappend(use->types, (ChType *) &ch_uint8) : use->types;
+		List *types =
+			use->has_inner_if ? lappend(list_copy(use->types), (ChType *) &ch_uint8) : use->types;
 		ChValue result = {.type = state_type(name, use->parameters, types, use->scope->spot)};
 
-		if (is_pair)
+		if (use->aggregate->family == FAMILY_MAP_SUM &&
+			((ChValue *) linitial(values))->type->fields)
+			values = ch_tuple_elements(linitial(values));
+		if (use->aggregate->family == FAMILY_MAP_SUM && list_length(values) == 2)
 			values = list_make1(ch_make_map(use->scope, linitial(values), lsecond(values)));
-		operands = ch_make_operands(use, values);
-		return make_call(use, &result,
-						 our_function(use->aggregate, use->aggregate->family == FAMILY_PICK_BY
-														  ? "FirstState"
-														  : "State"),
-						 operands, "");
+		operands = use->aggregate->recipe ? list_make1(ch_recipe_operands(use, values))
+										  : ch_make_operands(use, values);
+		value = make_call(use, &result,
+						  our_function(use->aggregate, use->aggregate->family == FAMILY_PICK_BY
+														   ? "FirstState"
+														   : "State"),
+						  operands, "");
+		return use->form == FORM_STATE ? value : ch_recipe_result(use, value);
 	}
+	if (use->form == FORM_SIMPLE_STATE && !(use->aggregate->flags & IS_SIMPLE))
+		ch_refuse(use->scope->spot, psprintf("SimpleAggregateFunction of \"%s\"", name),
+				  "Use -State and -Merge.");
 
 	operands = ch_make_operands(use, values);
 	value = ch_fill_empty(use, ch_finish_result(use, plain_call(use, operands)),
@@ -458,21 +500,14 @@ ch_reduce_arrays(const ChCall *call)
 	List *arrays = list_copy_tail(call->args, 1);
 	ListCell *cell;
 
-	if (!parse_name(function->text, &use) || use.has_array || use.has_inner_if || use.has_outer_if)
+	if (!parse_name(function->text, &use) || use.has_array || use.has_inner_if ||
+		use.has_outer_if || use.is_distinct || use.or_null)
 		ch_refuse(call->node->spot, psprintf("aggregate function \"%s\" here", function->text),
 				  NULL);
-	foreach (cell, function->args)
-	{
-		const ChNode *parameter = lfirst(cell);
-
-		if (parameter->kind != NODE_INTEGER && parameter->kind != NODE_FLOAT)
-			ch_error(call->node->spot, ERRCODE_SYNTAX_ERROR, "parameter must be a number");
-		use.parameters = lappend(use.parameters, (char *) parameter->text);
-	}
+	use.parameters = ch_parameter_texts(function);
 	foreach (cell, call->function->text ? arrays : NIL)
 		lfirst(cell) = ch_make_container(
-			call->scope,
-			ch_container_type(CH_ARRAY, ((ChValue *) lfirst(cell))->type, call->node->spot),
+			call->scope, ch_array_type(((ChValue *) lfirst(cell))->type, call->node->spot),
 			list_make1(lfirst(cell)));
 	return reduce(&use, arrays);
 }
@@ -511,9 +546,12 @@ read_parameters(Use *use, List *parameters)
 	{
 		ChValue *value = lfirst(cell);
 
-		if (!value->literal || !ch_is_number(value->type) || value->oid == BOOLOID)
-			ch_error(use->scope->spot, ERRCODE_SYNTAX_ERROR, "parameter must be a number");
-		use->parameters = lappend(use->parameters, (char *) value->literal);
+		if (!ch_is_string_literal(value) &&
+			(!value->literal || !ch_is_number(value->type) || value->oid == BOOLOID))
+			ch_error(use->scope->spot, ERRCODE_SYNTAX_ERROR, "parameter must be a literal");
+		use->parameters =
+			lappend(use->parameters, ch_is_string_literal(value) ? ch_quote_string(value->literal)
+																 : (char *) value->literal);
 	}
 }
 
@@ -543,17 +581,20 @@ ch_call_aggregate(ChScope *scope, const ChNode *node, List *parameters, List *ar
 	parse_name(node->text, &use);
 	if (!scope->select)
 		ch_error(node->spot, ERRCODE_GROUPING_ERROR, "aggregate functions are not allowed here");
-	if (node->is_distinct && use.aggregate->family != FAMILY_COUNT)
-		ch_refuse(node->spot, psprintf("%s(DISTINCT ...)", node->text),
-				  "Aggregate the result of SELECT DISTINCT.");
-	if (node->is_distinct)
+	if (node->is_distinct && strcmp(use.aggregate->name, "count") == 0)
 		parse_name(psprintf("uniqExact%s", node->text + strlen("count")), &use);
+	else
+		use.is_distinct |= node->is_distinct;
+	if (use.is_distinct &&
+		(use.form != FORM_PLAIN || use.has_array || use.aggregate->recipe || over))
+		ch_refuse(node->spot, psprintf("%s with DISTINCT here", node->text),
+				  "Aggregate the result of SELECT DISTINCT.");
 	read_parameters(&use, parameters);
 	values = read_arguments(&use, node, args);
 
 	/* Guides write sum(state), which can mean only one thing. */
-	if (use.aggregate->family == FAMILY_SUM && use.form == FORM_PLAIN && values &&
-		((ChValue *) linitial(values))->type->kind == CH_STATE)
+	if (use.aggregate->family == FAMILY_SUM && !use.aggregate->recipe && use.form == FORM_PLAIN &&
+		values && ((ChValue *) linitial(values))->type->kind == CH_STATE)
 		use.form = FORM_MERGE;
 	if (use.has_array && use.form > FORM_MERGE)
 		return aggregate_elements(&use, values);
@@ -578,6 +619,8 @@ ch_finalize_state(const ChCall *call)
 	use.form = FORM_MERGE;
 	use.parameters = state->parameters;
 	use.types = state_values(&use, state);
+	if (use.aggregate->recipe)
+		return ch_recipe_result(&use, ARG(0));
 	result = ch_raw_result(&use);
 	value = ch_typed(ch_make(result.type, LEVEL_ATOM, "matview_ch.finalizeAggregation(%v%s)",
 							 ARG(0), ch_parameter_argument(&use)),

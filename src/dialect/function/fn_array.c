@@ -10,8 +10,7 @@ static ChValue *
 make_array(const ChCall *call)
 {
 	return ch_make_container(
-		call->scope,
-		ch_container_type(CH_ARRAY, ch_common_type(call->scope, call->args), call->node->spot),
+		call->scope, ch_array_type(ch_common_type(call->scope, call->args), call->node->spot),
 		call->args);
 }
 
@@ -31,6 +30,21 @@ ch_array_element(ChValue *array, ChValue *index)
 	return ch_from_element(ch_typed(
 		ch_make(type, LEVEL_ATOM, array->qualified ? "%v[%v]" : "(%v)[%v]", array, position),
 		type));
+}
+
+/* The second argument, as jsonb holds such a key of the first. */
+static ChValue *
+key_text(const ChCall *call)
+{
+	const ChType *type = ARG(0)->type->key;
+	ChValue *key = ch_number(ARG(1));
+
+	if (type->kind == CH_ENUM && key->type->kind == CH_INT)
+		key = ch_convert(call->scope, key, type);
+	if (key->type->kind != type->kind && key->type->kind != CH_ENUM &&
+		(key->type->kind != CH_STRING || type->kind == CH_INT))
+		ch_wrong_argument(call->scope, call->node->text, key);
+	return ch_convert(call->scope, key, &ch_string);
 }
 
 static ChValue *
@@ -53,8 +67,8 @@ subscript(const ChCall *call)
 
 	if (container->type->kind == CH_ARRAY && key->type->kind == CH_INT)
 		value = ch_array_element(container, key);
-	else if (container->type->kind == CH_MAP && key->type->kind == CH_STRING)
-		value = map_element(container, key);
+	else if (container->type->kind == CH_MAP)
+		value = map_element(container, key_text(call));
 	else
 		ch_wrong_argument(call->scope, call->node->text, type ? key : container);
 	return ch_null_if_any(ch_or_zero(value), call->args);
@@ -64,10 +78,10 @@ static ChValue *
 size_of(const ChCall *call)
 {
 	const ChType *type = ARG(0)->type;
-	const char *template = type->kind == CH_STRING	? "octet_length(%v)"
-						   : type->kind == CH_ARRAY ? "cardinality(%v)"
-						   : type->kind == CH_MAP	? "cardinality(matview_ch.map_keys(%v))"
-													: NULL;
+	const char *template = type->kind == CH_STRING || type->kind == CH_BYTES ? "octet_length(%v)"
+						   : type->kind == CH_ARRAY							 ? "cardinality(%v)"
+						   : type->kind == CH_MAP ? "cardinality(matview_ch.map_keys(%v))"
+												  : NULL;
 
 	if (!template)
 		ch_wrong_argument(call->scope, call->node->text, ARG(0));
@@ -81,8 +95,8 @@ test_empty(const ChCall *call)
 {
 	const ChType *type = ch_nullable_if(ARG(0)->type, false);
 
-	if (type->kind != CH_STRING && type->kind != CH_ARRAY && type->kind != CH_MAP &&
-		type->kind != CH_UUID)
+	if (type->kind != CH_STRING && type->kind != CH_BYTES && type->kind != CH_ARRAY &&
+		type->kind != CH_MAP && type->kind != CH_UUID)
 		ch_wrong_argument(call->scope, call->node->text, ARG(0));
 	return ch_compare(call->scope, ARG(0), call->function->text, ch_zero(type));
 }
@@ -97,17 +111,14 @@ match_element_type(const ChCall *call)
 
 	if (!is_label)
 		type = ch_common_type(call->scope, list_make2(ch_null(type), ARG(1)));
-	linitial(call->args) =
-		ch_convert(call->scope, ARG(0), ch_container_type(CH_ARRAY, type, call->node->spot));
+	linitial(call->args) = ch_convert(call->scope, ARG(0), ch_array_type(type, call->node->spot));
 	lsecond(call->args) = ch_as_element(ch_convert(call->scope, ARG(1), type));
 }
 
 static ChValue *
 map_contains(const ChCall *call)
 {
-	if (ARG(1)->type->kind != CH_STRING)
-		ch_wrong_argument(call->scope, call->node->text, ARG(1));
-	return ch_as_condition(ch_make(&ch_uint8, LEVEL_OPERATOR, "%l ? %r", ARG(0), ARG(1)));
+	return ch_as_condition(ch_make(&ch_uint8, LEVEL_OPERATOR, "%l ? %r", ARG(0), key_text(call)));
 }
 
 static ChValue *
@@ -145,8 +156,7 @@ join_strings(const ChCall *call)
 	if (element->kind != CH_STRING && element->kind != CH_INT && element->kind != CH_ENUM &&
 		element->kind != CH_UUID && element->kind != CH_NOTHING)
 		linitial(call->args) = ch_convert(
-			call->scope, ARG(0),
-			ch_container_type(CH_ARRAY, ch_nullable_if(&ch_string, true), call->node->spot));
+			call->scope, ARG(0), ch_array_type(ch_nullable_if(&ch_string, true), call->node->spot));
 	return ch_as_stable(ch_make(&ch_string, LEVEL_ATOM, "array_to_string(%v, %v)", ARG(0),
 								NARGS > 1 ? ARG(1) : ch_zero(&ch_string)));
 }
@@ -163,10 +173,18 @@ array_join(const ChCall *call)
 		linitial(call->args) = ch_map_entries(scope, ARG(0));
 	if (ARG(0)->type->kind != CH_ARRAY)
 		ch_wrong_argument(scope, call->node->text, ARG(0));
-	if (!scope->select || ARG(0)->has_aggregate || ARG(0)->has_window)
-		ch_refuse(call->node->spot,
-				  scope->select ? "arrayJoin of an aggregate" : "arrayJoin outside a query",
-				  "Make the array in a subquery.");
+	if (!scope->select)
+		ch_refuse(call->node->spot, "arrayJoin outside a query", NULL);
+
+	/* In a select list, PostgreSQL would take two arrays in step. */
+	if (ARG(0)->has_aggregate || ARG(0)->has_window)
+	{
+		if (scope->late_array && strcmp(scope->late_array, ARG(0)->sql) != 0)
+			ch_refuse(call->node->spot, "arrayJoin of a second aggregate",
+					  "Make the arrays in a subquery.");
+		scope->late_array = ARG(0)->sql;
+		return ch_from_element(ch_make(ARG(0)->type->element, LEVEL_ATOM, "unnest(%v)", ARG(0)));
+	}
 	while (position < list_length(scope->array_joins) &&
 		   strcmp(((ChValue *) list_nth(scope->array_joins, position))->sql, ARG(0)->sql) != 0)
 		position++;
@@ -245,9 +263,8 @@ flatten(const ChCall *call)
 static ChValue *
 distinct(const ChCall *call)
 {
-	return ch_fill(
-		ch_container_type(CH_ARRAY, ch_nullable_if(ARG(0)->type->element, false), call->node->spot),
-		"matview_ch.array_distinct(%v)", call->args);
+	return ch_fill(ch_array_type(ch_nullable_if(ARG(0)->type->element, false), call->node->spot),
+				   "matview_ch.array_distinct(%v)", call->args);
 }
 
 static ChValue *
@@ -262,8 +279,7 @@ reverse(const ChCall *call)
 static ChValue *
 range(const ChCall *call)
 {
-	const ChType *type =
-		ch_container_type(CH_ARRAY, ch_common_type(call->scope, call->args), call->node->spot);
+	const ChType *type = ch_array_type(ch_common_type(call->scope, call->args), call->node->spot);
 
 	return ch_make(type, LEVEL_ATOM, "matview_ch.number_range(%s%L)::%t", NARGS == 1 ? "0, " : "",
 				   call->args, type);
@@ -272,8 +288,7 @@ range(const ChCall *call)
 static ChValue *
 empty_array(const ChCall *call)
 {
-	return ch_zero(
-		ch_container_type(CH_ARRAY, ch_type_from_text(call->function->text), call->node->spot));
+	return ch_zero(ch_array_type(ch_type_from_text(call->function->text), call->node->spot));
 }
 
 #define EMPTY_ARRAY(type)                                                                          \
@@ -293,7 +308,7 @@ const ChFunction ch_array_functions[] = {
 	{"hasAny", "AA", compare_sets, "(%1 && %2)"},
 	{"hasAll", "AA", compare_sets, "(%1 @> %2)"},
 	{"indexOf", "Ax", index_of, .flags = TAKES_NULL},
-	{"mapContains", "MS", map_contains},
+	{"mapContains", "Mx", map_contains},
 	{"arrayStringConcat", "A?S", join_strings},
 	{"arrayJoin", "x", array_join},
 	{"arrayConcat", "A*", ch_concatenate_arrays},
@@ -311,7 +326,6 @@ const ChFunction ch_array_functions[] = {
 	{"arrayEnumerate", "A", NULL, "matview_ch.number_range(1, cardinality(%v) + 1)", &positions},
 	{"arrayZip", "A*", zip},
 	{"arrayFlatten", "A", flatten},
-	{"flatten", "A", flatten, .flags = ANY_CASE},
 	{"range", "I?II", range},
 	EMPTY_ARRAY("String"),
 	EMPTY_ARRAY("UInt8"),

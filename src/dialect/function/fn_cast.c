@@ -49,6 +49,115 @@ to_type_or_zero(const ChCall *call)
 						  list_make1(ARG(0)));
 }
 
+/* What does not survive being written and read as the type does not fit it. */
+ChValue *
+ch_accurate_cast(ChScope *scope, ChValue *value, const ChType *type, bool or_null)
+{
+	if (ch_can_scan(type) &&
+		(value->type->kind == CH_STRING || (type->kind == CH_INT && ch_is_number(value->type))))
+		value = ch_parse_text(scope, ch_convert(scope, ch_number(value), &ch_string),
+							  ch_nullable_if(type, false), or_null);
+	else
+		value = ch_convert(scope, value, type);
+	return ch_typed(value, ch_nullable_if(value->type, or_null || value->type->is_nullable));
+}
+
+static ChValue *
+to_type_or_default(const ChCall *call)
+{
+	const ChType *type = ch_type_from_text(call->function->text);
+
+	return ch_typed(
+		ch_make(type, LEVEL_ATOM, "coalesce(%v, %v)",
+				ch_exact(ch_accurate_cast(call->scope, ARG(0), type, true)),
+				ch_exact(NARGS > 1 ? ch_convert(call->scope, ARG(1), type) : ch_zero(type))),
+		type);
+}
+
+/* A short value is not padded. */
+ChValue *
+ch_fixed_string(ChScope *scope, ChValue *value, int size)
+{
+	ChType type = {value->type->kind == CH_BYTES ? CH_BYTES : CH_STRING, .size = size};
+
+	value = ch_exact(ch_convert(scope, value, type.kind == CH_BYTES ? &ch_bytes : &ch_string));
+	return ch_make(ch_type_copy(&type), LEVEL_ATOM,
+				   "CASE WHEN matview_ch.within(octet_length(%v), 0, %d) >= 0 THEN %v END", value,
+				   size, value);
+}
+
+static ChValue *
+to_fixed_string(const ChCall *call)
+{
+	return ch_fixed_string(call->scope, ARG(0),
+						   ch_constant_integer(call->scope, ARG(1), 1, 0xFFFFFF));
+}
+
+/* The first bytes of a string, or the last bits of an integer. */
+static ChValue *
+reinterpret(const ChCall *call)
+{
+	ChType *type = ch_type_copy(ch_type_from_text(call->function->text));
+
+	type->is_wide |= type->bits == 64 && !type->is_signed;
+	if (ARG(0)->type->kind == CH_INT && ARG(0)->type->bits >= type->bits)
+		return ch_wrapped(ch_number(ARG(0)), type);
+	if (ARG(0)->type->kind != CH_STRING && ARG(0)->type->kind != CH_BYTES)
+		ch_wrong_argument(call->scope, call->node->text, ARG(0));
+	return ch_wrapped(ch_make(type, LEVEL_ATOM, "matview_ch.little_endian(substr(%v, 1, %d))",
+							  ch_convert(call->scope, ARG(0), &ch_bytes), type->bits / 8),
+					  type);
+}
+
+/* parseDateTime(text, format[, zone]) rewrites what matches the format as ISO 8601, and reads that.
+ */
+static ChValue *
+parse_time(const ChCall *call)
+{
+	static const char letters[] = "YmdHiS";
+	const char *parts[] = {"2000", "01", "01", "00", "00", "00"};
+	const char *format = NARGS > 1 ? ARG(1)->literal : "%F %T";
+	const char *offset = "";
+	StringInfoData pattern;
+	int ngroups = 0;
+
+	initStringInfo(&pattern);
+	while (*format)
+	{
+		char c = *format++;
+		const char *letter;
+
+		if (c != '%' || (c = *format ? *format++ : ' ') == '%')
+			appendStringInfo(&pattern, ispunct((unsigned char) c) ? "\\%c" : "%c", c);
+		else if (c == 'F' || c == 'T' || c == 'R')
+			format = psprintf("%s%s",
+							  c == 'F'	 ? "%Y-%m-%d"
+							  : c == 'T' ? "%H:%i:%S"
+										 : "%H:%i",
+							  format);
+		else if (ngroups == 9 || !((letter = strchr(letters, c == 's' ? 'S' : c)) || c == 'z'))
+			ch_refuse(call->node->spot,
+					  psprintf("%%%c in parseDateTime", IS_HIGHBIT_SET(c) ? '?' : c),
+					  "There are %Y, %m, %d, %H, %i, %s, %z, %F, %T and %R.");
+		else
+		{
+			appendStringInfoString(&pattern, c == 'z'	? "([+-][0-9]{4})"
+											 : c == 'Y' ? "([0-9]{4})"
+														: "([0-9]{2})");
+			*(letter ? &parts[letter - letters] : &offset) = psprintf("\\%d", ++ngroups);
+		}
+	}
+	linitial(call->args) = ch_make(&ch_string, LEVEL_ATOM, "regexp_replace('?' || %a, %q, %q)",
+								   ARG(0), psprintf("^[?]%s$", pattern.data),
+								   psprintf("%s-%s-%s %s:%s:%s%s", parts[0], parts[1], parts[2],
+											parts[3], parts[4], parts[5], offset));
+	return (strstr(call->function->name, "OrNull") ? to_type_or_null
+			: strstr(call->function->name, "OrZero")
+				? to_type_or_zero
+				: to_type)(&(ChCall){call->scope, call->function, call->node,
+									 NARGS > 1 ? list_delete_nth_cell(call->args, 1) : call->args});
+}
+
 static ChValue *
 guess_time(const ChCall *call)
 {
@@ -83,6 +192,16 @@ to_type_in_zone(const ChCall *call)
 		"to" type "OrNull", "S" more, to_type_or_null, type                                        \
 	}
 #define CONVERSIONS(type, more) {"to" type, "x" more, to_type, type}, OR_ZERO_OR_NULL(type, more)
+#define SIMPLE(type)                                                                               \
+	CONVERSIONS(type, ""),                                                                         \
+	{                                                                                              \
+		"to" type "OrDefault", "x?x", to_type_or_default, type                                     \
+	}
+#define INTEGER(type)                                                                              \
+	SIMPLE(type),                                                                                  \
+	{                                                                                              \
+		"reinterpretAs" type, "x", reinterpret, type                                               \
+	}
 
 const ChFunction ch_cast_functions[] = {
 	{"finalizeAggregation", "x", ch_finalize_state},
@@ -92,6 +211,10 @@ const ChFunction ch_cast_functions[] = {
 	{"toDate", "x?K", to_type_in_zone, NULL, &ch_date},
 	{"date", "x", to_type_in_zone, NULL, &ch_date, ANY_CASE},
 	{"toBool", "x", to_type, "Bool"},
+	{"toFixedString", "xk", to_fixed_string},
+	{"parseDateTime", "S?KK", parse_time, "DateTime"},
+	{"parseDateTimeOrZero", "S?KK", parse_time, "DateTime"},
+	{"parseDateTimeOrNull", "S?KK", parse_time, "DateTime"},
 	{"parseDateTimeBestEffort", "S?K", guess_time, "DateTime"},
 	{"parseDateTimeBestEffortOrZero", "S?K", guess_time, "DateTime"},
 	{"parseDateTimeBestEffortOrNull", "S?K", guess_time, "DateTime"},
@@ -99,29 +222,31 @@ const ChFunction ch_cast_functions[] = {
 	{"parseDateTime64BestEffortOrZero", "S?kK", guess_time, "DateTime64"},
 	{"parseDateTime64BestEffortOrNull", "S?kK", guess_time, "DateTime64"},
 	OR_ZERO_OR_NULL("Date", ""),
-	CONVERSIONS("Date32", ""),
+	{"toDateOrDefault", "x?x", to_type_or_default, "Date"},
+	{"toDateTimeOrDefault", "x", to_type_or_default, "DateTime"},
+	SIMPLE("Date32"),
 	CONVERSIONS("DateTime", "?K"),
 	CONVERSIONS("DateTime64", "k?K"),
-	CONVERSIONS("Int8", ""),
-	CONVERSIONS("Int16", ""),
-	CONVERSIONS("Int32", ""),
-	CONVERSIONS("Int64", ""),
-	CONVERSIONS("UInt8", ""),
-	CONVERSIONS("UInt16", ""),
-	CONVERSIONS("UInt32", ""),
-	CONVERSIONS("UInt64", ""),
-	CONVERSIONS("Int128", ""),
-	CONVERSIONS("Int256", ""),
-	CONVERSIONS("UInt128", ""),
-	CONVERSIONS("UInt256", ""),
-	CONVERSIONS("Float32", ""),
-	CONVERSIONS("Float64", ""),
+	INTEGER("Int8"),
+	INTEGER("Int16"),
+	INTEGER("Int32"),
+	INTEGER("Int64"),
+	INTEGER("UInt8"),
+	INTEGER("UInt16"),
+	INTEGER("UInt32"),
+	INTEGER("UInt64"),
+	INTEGER("Int128"),
+	INTEGER("Int256"),
+	INTEGER("UInt128"),
+	INTEGER("UInt256"),
+	SIMPLE("Float32"),
+	SIMPLE("Float64"),
 	CONVERSIONS("Decimal32", "k"),
 	CONVERSIONS("Decimal64", "k"),
 	CONVERSIONS("Decimal128", "k"),
 	CONVERSIONS("Decimal256", "k"),
-	CONVERSIONS("UUID", ""),
-	CONVERSIONS("IPv4", ""),
-	CONVERSIONS("IPv6", ""),
+	SIMPLE("UUID"),
+	SIMPLE("IPv4"),
+	SIMPLE("IPv6"),
 	{NULL},
 };

@@ -52,6 +52,8 @@ make_comparable(ChScope *scope, ChValue **a, ChValue **b)
 {
 	const ChType *type;
 
+	if ((*a)->type->is_json != (*b)->type->is_json)
+		ch_refuse(scope->spot, "comparing a member of JSON", "Cast it, as in json.name::String.");
 	*a = adapt_literal(scope, *a, *b);
 	*b = adapt_literal(scope, *b, *a);
 	if ((*a)->oid == BOOLOID && (*b)->oid == BOOLOID)

@@ -36,6 +36,11 @@ hash(const ChCall *call)
 		values = lappend(values, ch_typed(ch_exact(value), ch_nullable_if(value->type, false)));
 	}
 	value = NARGS == 1 ? linitial(values) : ch_make_tuple(values, NULL);
+	if (call->function->result->kind == CH_BYTES)
+		return ch_null_if_any(ch_make(call->function->result, LEVEL_ATOM,
+									  "matview_ch.sip_hash128(%v, %q)", value,
+									  ch_type_argument(value->type)),
+							  call->args);
 	value = ch_make(call->function->result, LEVEL_ATOM, "matview_ch.hash_value(%q, %v, %q)",
 					call->function->text, value, ch_type_argument(value->type));
 	return ch_null_if_any(ch_exact(ch_held_as(value, NUMERICOID)), call->args);
@@ -56,8 +61,11 @@ hex(const ChCall *call)
 {
 	const ChType *type = ARG(0)->type;
 
-	if (type->kind == CH_STRING && type->size == 0)
-		return ch_fill(&ch_string, "upper(encode(matview_ch.bytes(%v), 'hex'))", call->args);
+	if (type->kind == CH_STRING || type->kind == CH_BYTES)
+		return ch_make(&ch_string, LEVEL_ATOM,
+					   type->size > 0 ? "rpad(upper(encode(%v, 'hex')), %d, '0')"
+									  : "upper(encode(%v, 'hex'))",
+					   ch_convert(call->scope, ARG(0), &ch_bytes), 2 * type->size);
 	if (type->kind == CH_UUID)
 		return ch_fill(&ch_string, "upper(encode(uuid_send(%v), 'hex'))", call->args);
 	if (type->kind != CH_INT || type->bits > 64)
@@ -68,31 +76,35 @@ hex(const ChCall *call)
 		type->is_wide ? ch_wrapped(ARG(0), &ch_int64) : ARG(0), type->bits / 4);
 }
 
-#define DIGEST(name, sql)                                                                          \
+#define DIGEST(length)                                                                             \
+	&(const ChType)                                                                                \
 	{                                                                                              \
-		"hex(" name ")", "S", NULL, "upper(encode(" sql "(matview_ch.bytes(%v)), 'hex'))",         \
-			&ch_string, ANY_CASE                                                                   \
+		CH_BYTES, .size = (length)                                                                 \
 	}
 
 const ChFunction ch_hash_functions[] = {
 	{"cityHash64", "x*", hash, "cityHash64", &ch_wide_uint64},
 	{"farmHash64", "x*", hash, "farmHash64", &ch_wide_uint64},
 	{"sipHash64", "x*", hash, "sipHash64", &ch_wide_uint64},
+	{"sipHash128", "x*", hash, NULL, DIGEST(16)},
+	{"xxh3", "x*", hash, "xxh3", &ch_wide_uint64},
+	{"CRC32", "Y", hash, "CRC32", &ch_uint32, ANY_CASE},
 	{"xxHash32", "x*", hash, "xxHash32", &ch_uint32},
 	{"xxHash64", "x*", hash, "xxHash64", &ch_wide_uint64},
 	{"intHash32", "I", hash_integer, "intHash32", &ch_uint32},
 	{"intHash64", "I", hash_integer, "cityHash64", &ch_wide_uint64},
 	{"hex", "x", hex, .flags = ANY_CASE},
-	{"unhex", "S", NULL, "matview_ch.from_bytes(decode(%v, 'hex'))", &ch_string, ANY_CASE},
-	{"base64Encode", "S", NULL, "replace(encode(matview_ch.bytes(%v), 'base64'), chr(10), '')",
-	 &ch_string},
+	{"unhex", "S", NULL, "decode(repeat('0', length(%1) %% 2) || %1, 'hex')", &ch_bytes, ANY_CASE},
+	{"base64Encode", "Y", NULL, "replace(encode(%v, 'base64'), chr(10), '')", &ch_string},
 	{"base64Decode", "S", NULL, "matview_ch.from_bytes(decode(%v, 'base64'))", &ch_string},
-
-	/* A digest is not valid text, so it can only be seen through hex(). */
-	{"hex(MD5)", "S", NULL, "upper(md5(%v))", &ch_string, ANY_CASE},
-	DIGEST("SHA224", "sha224"),
-	DIGEST("SHA256", "sha256"),
-	DIGEST("SHA384", "sha384"),
-	DIGEST("SHA512", "sha512"),
+	{"MD5", "Y", NULL, "decode(md5(%v), 'hex')", DIGEST(16)},
+	{"SHA224", "Y", NULL, "sha224(%v)", DIGEST(28)},
+	{"SHA256", "Y", NULL, "sha256(%v)", DIGEST(32)},
+	{"SHA384", "Y", NULL, "sha384(%v)", DIGEST(48)},
+	{"SHA512", "Y", NULL, "sha512(%v)", DIGEST(64)},
+	{"halfMD5", "Y", NULL, "matview_ch.big_endian(decode(left(md5(%v), 16), 'hex'))",
+	 &ch_wide_uint64},
+	{"UUIDStringToNum", "S", NULL, "uuid_send(%a::uuid)", DIGEST(16)},
+	{"UUIDNumToString", "Y", NULL, "encode(%v, 'hex')::uuid::text", &ch_string},
 	{NULL},
 };

@@ -38,6 +38,25 @@ extract(const ChCall *call)
 	return at_path(call->scope, call->function->text, call->function->result, call->args);
 }
 
+static ChValue *extract_as(ChScope *scope, List *path, const ChType *type);
+
+/* By their names, or else by position. */
+static ChValue *
+extract_fields(ChScope *scope, List *path, const ChType *type, List *names)
+{
+	List *elements = NIL;
+
+	for (int i = 0; i < list_length(type->fields); i++)
+	{
+		ChValue *step = names ? ch_literal(&ch_string, list_nth(names, i)) : ch_integer(i + 1);
+
+		elements = lappend(elements, extract_as(scope, lappend(list_copy(path), step),
+												ch_undecorated(list_nth(type->fields, i))));
+		ch_spend(scope->script, scope->spot, strlen(((ChValue *) llast(elements))->sql));
+	}
+	return ch_make_tuple(elements, type);
+}
+
 /* What is missing, null or of another kind is the type's zero. */
 static ChValue *
 extract_as(ChScope *scope, List *path, const ChType *type)
@@ -70,6 +89,20 @@ extract_as(ChScope *scope, List *path, const ChType *type)
 							type->kind == CH_INT ? "true" : "false");
 			return ch_or_zero(
 				ch_typed(ch_parse_text(scope, value, ch_nullable_if(type, false), true), type));
+		case CH_DECIMAL:
+		case CH_DATE:
+		case CH_DATETIME:
+		case CH_UUID:
+		case CH_IP:
+			value = at_path(scope, "json_string_at", &ch_string, path);
+			return ch_or_zero(
+				ch_typed(ch_parse_text(scope, value, ch_nullable_if(type, false), true), type));
+		case CH_TUPLE:
+			value = extract_fields(scope, path, type, NIL);
+			if (!type->field_names)
+				return value;
+			return ch_make(type, LEVEL_ATOM, "CASE left(%v, 1) WHEN '[' THEN %v ELSE %v END", raw,
+						   value, extract_fields(scope, path, type, type->field_names));
 		case CH_ARRAY:
 			each = ch_each_begin(scope,
 								 list_make1(at_path(scope, "json_elements_at", &ch_strings, path)));
@@ -81,8 +114,7 @@ extract_as(ChScope *scope, List *path, const ChType *type)
 				scope, at_path(scope, "json_keys_at", &ch_strings, path),
 				ch_each_end(each, extract_as(each->scope, each->elements, type->element)));
 		default:
-			ch_refuse(scope->spot, psprintf("JSONExtract of %s", ch_type_text(type)),
-					  "Extract a string, a number, a Bool, an enum, or an array or map of those.");
+			ch_refuse(scope->spot, psprintf("JSONExtract of %s", ch_type_text(type)), NULL);
 	}
 }
 
@@ -96,6 +128,26 @@ extract_typed(const ChCall *call)
 				 "last argument of JSONExtract must name a type");
 	return extract_as(call->scope, list_truncate(call->args, NARGS - 1),
 					  ch_undecorated(ch_type_from_text(name->literal)));
+}
+
+/* With a `text`, the values stay JSON. */
+static ChValue *
+keys_and_values(const ChCall *call)
+{
+	const ChValue *name = llast(call->args);
+	List *path = list_truncate(call->args, NARGS - !call->function->text);
+	ChEach *each = ch_each_begin(
+		call->scope, list_make2(at_path(call->scope, "json_keys_at", &ch_strings, path),
+								at_path(call->scope, "json_values_at", &ch_strings, path)));
+	ChValue *value = lsecond(each->elements);
+
+	if (!call->function->text &&
+		(!ch_is_string_literal(name) || strcmp(name->literal, "String") != 0))
+		ch_refuse(call->node->spot, "JSONExtractKeysAndValues of another type than String",
+				  "Use JSONExtract with a Map.");
+	if (!call->function->text)
+		value = extract_as(each->scope, list_make1(value), &ch_string);
+	return ch_each_end(each, ch_make_tuple(list_make2(linitial(each->elements), value), NULL));
 }
 
 /* Only paths of plain keys and positions.  A container is no value. */
@@ -124,10 +176,42 @@ value_at_path(const ChCall *call)
 		at_path(call->scope, "json_string_at", &ch_string, path), raw);
 }
 
+/* A name goes on the path of the last, since an object on the way is no value. */
+ChValue *
+ch_json_member(ChScope *scope, ChValue *json, const char *name)
+{
+	List *parts =
+		json->parts
+			? list_make2(
+				  linitial(json->parts),
+				  ch_literal(&ch_string,
+							 psprintf("%s.%s", ((ChValue *) lsecond(json->parts))->literal, name)))
+			: list_make2(json, ch_literal(&ch_string, name));
+	ChValue *member = ch_fill(&ch_dynamic, "matview_ch.json_member(%L)", parts);
+
+	ch_check_printable(json->type, scope->spot);
+	if (json->type->bits && !json->parts)
+		ch_wrong_argument(scope, "tupleElement", json);
+	member->parts = parts;
+	return member;
+}
+
+/* NULL becomes zero, unless the type is Nullable. */
+ChValue *
+ch_from_dynamic(ChScope *scope, ChValue *value, const ChType *type)
+{
+	value = ch_make(&ch_string, LEVEL_ATOM, "matview_ch.to_text(%v, 'JSON')", value);
+	if (type->kind == CH_INT || type->kind == CH_FLOAT)
+		value = ch_make(&ch_string, LEVEL_ATOM, "matview_ch.json_number(%v, %s)", value,
+						type->kind == CH_INT ? "true" : "false");
+	return ch_or_zero(ch_typed(ch_convert(scope, value, type), type));
+}
+
 static ChValue *
 to_json_text(const ChCall *call)
 {
-	if (ARG(0)->type->kind > CH_TUPLE)
+	ch_check_printable(ARG(0)->type, call->node->spot);
+	if (ARG(0)->type->kind > CH_TUPLE && !ARG(0)->type->is_json)
 		ch_wrong_argument(call->scope, call->node->text, ARG(0));
 	return ch_make(&ch_string, LEVEL_ATOM, "matview_ch.to_json_text(%v, %q)", ch_exact(ARG(0)),
 				   ch_type_argument(ARG(0)->type));
@@ -145,11 +229,13 @@ const ChFunction ch_json_functions[] = {
 	{"JSONExtractKeys", "S?x*", extract, "json_keys_at", &ch_strings},
 	{"JSONLength", "S?x*", extract, "json_length_at", &ch_uint64},
 	{"JSONExtract", "Sx*", extract_typed},
+	{"JSONExtractKeysAndValues", "Sx*", keys_and_values},
+	{"JSONExtractKeysAndValuesRaw", "S?x*", keys_and_values, "raw"},
 	{"JSON_VALUE", "SK", value_at_path, .flags = ANY_CASE},
 	{"toJSONString", "x", to_json_text},
 	{"simpleJSONHas", "SK", NULL, "(strpos(%a COLLATE \"C\", '\"' || %a || '\":') > 0)", &ch_uint8,
 	 0, BOOLOID},
+	{"simpleJSONExtractRaw", "SK", NULL, "matview_ch.json_raw_after(%v, %v)", &ch_string},
 	{"simpleJSONExtractString", "SK", NULL, "matview_ch.json_string_after(%v, %v)", &ch_string},
-	{"visitParamExtractString", "SK", NULL, "matview_ch.json_string_after(%v, %v)", &ch_string},
 	{NULL},
 };

@@ -20,8 +20,7 @@ results(const ChCall *call)
 static ChValue *
 results_as(const ChCall *call, const ChType *element)
 {
-	return ch_convert(call->scope, results(call),
-					  ch_container_type(CH_ARRAY, element, call->node->spot));
+	return ch_convert(call->scope, results(call), ch_array_type(element, call->node->spot));
 }
 
 static ChValue *

@@ -27,7 +27,7 @@ join_conditions(const ChCall *call)
 	List *operands = call->args;
 
 	/* PostgreSQL flattens (a AND b) AND c, and would not find a group's key in it. */
-	if (call->scope->is_grouped && ARG(0)->level == level)
+	if ((call->scope->is_grouped || call->scope->optional_keys) && ARG(0)->level == level)
 		operands = lcons(ch_literal(&ch_bool, level == LEVEL_AND ? "true" : "false"), operands);
 	return ch_as_condition(ch_chain(type, level, op, operands));
 }
@@ -211,11 +211,14 @@ const ChFunction ch_logic_functions[] = {
 	{"least", "x*", extreme, "least", .flags = TAKES_NULL | ANY_CASE},
 	{"assumeNotNull", "x", assume_not_null},
 	{"toNullable", "x", to_nullable},
-	{"toLowCardinality", "x", itself},
-	{"materialize", "x", itself},
 	{"identity", "x", itself},
+	{"ignore", "?x*", NULL, "0", &ch_uint8, TAKES_NULL, INT4OID},
+	{"indexHint", "?x*", NULL, "1", &ch_uint8, TAKES_NULL, INT4OID},
 	{"throwIf", "C?K", throw_if},
 	{"generateUUIDv4", "", draw, "gen_random_uuid()", &ch_uuid},
+	{"generateUUIDv7", "", draw, "matview_ch.uuid_v7()", &ch_uuid},
+	{"rand64", "", draw,
+	 "matview_ch.big_endian(substr(sha256(uuid_send(gen_random_uuid())), 1, 8))", &ch_wide_uint64},
 	{"rand", "", draw, "floor(random() * 4294967296)::bigint", &ch_uint32, ANY_CASE},
 	{"randCanonical", "", draw, "random()", &ch_float64},
 	{NULL},

@@ -9,20 +9,22 @@
 static ChValue *
 make_map(const ChCall *call)
 {
-	List *values = NIL;
+	List *sides[2] = {NIL, NIL};
 
-	for (int i = 0; i < NARGS; i += 2)
-	{
-		if (i + 1 == NARGS)
-			ch_error(call->node->spot, ERRCODE_UNDEFINED_FUNCTION, "a key of the map has no value");
-		if (ARG(i)->type->kind != CH_STRING)
-			ch_refuse(call->node->spot, "a Map whose keys are not strings", "Use toString(key).");
-		values = lappend(values, ARG(i + 1));
-	}
-	return ch_make_container(
-		call->scope,
-		ch_container_type(CH_MAP, ch_common_type(call->scope, values), call->node->spot),
-		call->args);
+	if (NARGS % 2 != 0)
+		ch_error(call->node->spot, ERRCODE_UNDEFINED_FUNCTION, "a key of the map has no value");
+	for (int i = 0; i < NARGS; i++)
+		sides[i % 2] = lappend(sides[i % 2], ARG(i));
+	return ch_make_container(call->scope,
+							 ch_map_type(ch_common_type(call->scope, sides[0]),
+										 ch_common_type(call->scope, sides[1]), call->node->spot),
+							 call->args);
+}
+
+static ChValue *
+map_keys(const ChCall *call)
+{
+	return ch_map_keys(call->scope, ARG(0));
 }
 
 static ChValue *
@@ -67,10 +69,12 @@ ch_tuple_element(ChScope *scope, ChValue *tuple, const ChValue *which)
 	ListCell *cell;
 
 	if (type->kind == CH_MAP && ch_is_string_literal(which) && strcmp(which->literal, "keys") == 0)
-		return ch_map_keys(tuple);
+		return ch_map_keys(scope, tuple);
 	if (type->kind == CH_MAP && ch_is_string_literal(which) &&
 		strcmp(which->literal, "values") == 0)
 		return ch_map_values(scope, tuple);
+	if (type->is_json && ch_is_string_literal(which))
+		return ch_json_member(scope, tuple, which->literal);
 	while (type->kind == CH_ARRAY)
 		type = type->element;
 	if (type->kind != CH_TUPLE)
@@ -96,7 +100,7 @@ tuple_element(const ChCall *call)
 const ChFunction ch_map_functions[] = {
 	{"map", "?x*", make_map, .flags = TAKES_NULL},
 	{"mapFromArrays", "AA", from_arrays},
-	{"mapKeys", "M", NULL, "matview_ch.map_keys(%v)", &ch_strings},
+	{"mapKeys", "M", map_keys},
 	{"mapValues", "M", map_values},
 	{"mapUpdate", "MM", update},
 	{"tuple", "?x*", make_tuple, .flags = TAKES_NULL},

@@ -301,6 +301,26 @@ shift_bits(const ChCall *call)
 }
 
 static ChValue *
+invert_bits(const ChCall *call)
+{
+	return ch_wrapped(ch_make(ARG(0)->type, LEVEL_SUM, "-1 - %a::numeric", ARG(0)),
+					  wide_result(ARG(0), ARG(0), false)->bits < 64
+						  ? ARG(0)->type
+						  : wide_result(ARG(0), ARG(0), false));
+}
+
+static ChValue *
+count_bits(const ChCall *call)
+{
+	if (ARG(0)->type->bits > 64)
+		ch_wrong_argument(call->scope, call->node->text, ARG(0));
+	return ch_held_as(ch_make(&ch_uint8, LEVEL_ATOM, "bit_count(%a::bigint::bit(%d))",
+							  ARG(0)->type->is_wide ? ch_wrapped(ARG(0), &ch_int64) : ARG(0),
+							  ARG(0)->type->bits),
+					  INT8OID);
+}
+
+static ChValue *
 test_bit(const ChCall *call)
 {
 	if (ARG(0)->type->bits > 64)
@@ -321,13 +341,11 @@ const ChFunction ch_number_functions[] = {
 	{"divide", "NN", divide},
 	{"intDiv", "NN", integer_divide},
 	{"modulo", "NN", modulo},
-	{"mod", "NN", modulo, .flags = ANY_CASE},
 	{"negate", "N", negate},
 	{"abs", "N", absolute, .flags = ANY_CASE},
 	{"round", "N?k", round_to_digits, "round", .flags = ANY_CASE},
 	{"floor", "N?k", round_to_digits, "floor", .flags = ANY_CASE},
 	{"ceil", "N?k", round_to_digits, "ceil", .flags = ANY_CASE},
-	{"ceiling", "N?k", round_to_digits, "ceil", .flags = ANY_CASE},
 	{"trunc", "N?k", round_to_digits, "trunc", .flags = ANY_CASE},
 	{"bitAnd", "II", bit_operation, " & "},
 	{"bitOr", "II", bit_operation, " | "},
@@ -335,10 +353,8 @@ const ChFunction ch_number_functions[] = {
 	{"sqrt", "N", NULL, "sqrt(%a::float8)", &ch_float64, ANY_CASE},
 	{"exp", "N", NULL, "exp(%a::float8)", &ch_float64, ANY_CASE},
 	{"log", "N", NULL, "ln(%a::float8)", &ch_float64, ANY_CASE},
-	{"ln", "N", NULL, "ln(%a::float8)", &ch_float64, ANY_CASE},
 	{"log10", "N", NULL, "log10(%a::float8)", &ch_float64, ANY_CASE},
 	{"pow", "NN", NULL, "power(%a::float8, %v)", &ch_float64, ANY_CASE},
-	{"power", "NN", NULL, "power(%a::float8, %v)", &ch_float64, ANY_CASE},
 	{"sin", "N", NULL, "sin(%a::float8)", &ch_float64, ANY_CASE},
 	{"cos", "N", NULL, "cos(%a::float8)", &ch_float64, ANY_CASE},
 	{"tan", "N", NULL, "tan(%a::float8)", &ch_float64, ANY_CASE},
@@ -348,6 +364,12 @@ const ChFunction ch_number_functions[] = {
 	{"sinh", "N", NULL, "sinh(%a::float8)", &ch_float64},
 	{"cosh", "N", NULL, "cosh(%a::float8)", &ch_float64},
 	{"tanh", "N", NULL, "tanh(%a::float8)", &ch_float64, ANY_CASE},
+	{"asinh", "N", NULL, "asinh(%a::float8)", &ch_float64},
+	{"acosh", "N", NULL, "acosh(%a::float8)", &ch_float64},
+	{"atanh", "N", NULL, "atanh(%a::float8)", &ch_float64},
+	{"gcd", "II", NULL, "gcd(%a::bigint, %a::bigint)", &ch_int64},
+	{"lcm", "II", NULL, "lcm(%a::bigint, %a::bigint)", &ch_int64},
+	{"factorial", "I", NULL, "factorial(%v)::bigint", &ch_uint64, ANY_CASE},
 	{"cbrt", "N", NULL, "cbrt(%a::float8)", &ch_float64},
 	{"degrees", "N", NULL, "degrees(%a::float8)", &ch_float64, ANY_CASE},
 	{"radians", "N", NULL, "radians(%a::float8)", &ch_float64, ANY_CASE},
@@ -361,6 +383,8 @@ const ChFunction ch_number_functions[] = {
 	{"isInfinite", "N", NULL, "(abs(%a::float8) = 'Infinity')", &ch_uint8, 0, BOOLOID},
 	{"bitShiftLeft", "Ik", shift_bits, "*"},
 	{"bitShiftRight", "Ik", shift_bits, "/"},
+	{"bitNot", "I", invert_bits},
+	{"bitCount", "I", count_bits},
 	{"bitTest", "II", test_bit},
 	{"isNaN", "N", NULL, "(%a::float8 = 'NaN')", &ch_uint8, 0, BOOLOID},
 	{"isFinite", "N", NULL, "(abs(%a::float8) < 'Infinity')", &ch_uint8, 0, BOOLOID},

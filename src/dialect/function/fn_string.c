@@ -23,6 +23,42 @@ concatenate(const ChCall *call)
 	return ch_chain(&ch_string, LEVEL_OPERATOR, " || ", call->args);
 }
 
+static ChValue *
+concatenate_with_separator(const ChCall *call)
+{
+	List *parts = NARGS == 1 ? list_make1(ch_zero(&ch_string)) : NIL;
+
+	for (int i = 1; i < NARGS; i++)
+		parts = lappend(i > 1 ? lappend(parts, ARG(0)) : parts,
+						ch_convert(call->scope, ARG(i), &ch_string));
+	return concatenate(&(ChCall){call->scope, call->function, call->node, parts});
+}
+
+/* {} takes the next argument and {0} the first; a doubled brace is one. */
+static ChValue *
+format_text(const ChCall *call)
+{
+	List *parts = list_make1(ch_zero(&ch_string));
+	int next = 0;
+
+	for (const char *c = ARG(0)->literal; *c;)
+	{
+		size_t length = *c == '{' || *c == '}' ? c[1] == *c : strcspn(c, "{}");
+		size_t digits = strspn(c + 1, "0123456789");
+		long position = digits > 0 ? strtol(c + 1, NULL, 10) : next;
+
+		if (length == 0 && (*c != '{' || c[digits + 1] != '}' || position >= NARGS - 1))
+			ch_error(call->node->spot, ERRCODE_INVALID_PARAMETER_VALUE,
+					 "format has a brace that stands for no argument");
+		parts = lappend(parts, length > 0 ? ch_literal(&ch_string, pnstrdup(c, length))
+										  : ARG(position + 1));
+		ch_spend(call->scope->script, call->node->spot, strlen(((ChValue *) llast(parts))->sql));
+		next += length == 0;
+		c += length == 0 ? digits + 2 : *c == '{' || *c == '}' ? 2 : length;
+	}
+	return concatenate(&(ChCall){call->scope, call->function, call->node, parts});
+}
+
 /* In ClickHouse a backslash escapes only %, _ and itself, and otherwise is a backslash. */
 static ChValue *
 like_pattern(ChValue *pattern)
@@ -143,6 +179,24 @@ extract_all(const ChCall *call)
 				   pattern_argument(call, PATTERN_REPLACE));
 }
 
+/* Without a match there are no groups. */
+static ChValue *
+extract_groups(const ChCall *call)
+{
+	return ch_make(&ch_strings, LEVEL_ATOM,
+				   "coalesce(array_replace(regexp_match(%v, %v), NULL, ''), '{}')", ARG(0),
+				   pattern_argument(call, PATTERN_REPLACE));
+}
+
+static ChValue *
+split_at_matches(const ChCall *call)
+{
+	return ch_make(&ch_strings, LEVEL_ATOM, "regexp_split_to_array(%v, %v)", ARG(1),
+				   pattern_argument(&(ChCall){call->scope, call->function, call->node,
+											  list_make2(ARG(1), ARG(0))},
+									PATTERN_REPLACE));
+}
+
 /* The whole match is \0 in ClickHouse, and \& in PostgreSQL. */
 static char *
 replacement_text(const char *replacement)
@@ -195,20 +249,21 @@ split(const ChCall *call)
 
 const ChFunction ch_string_functions[] = {
 	{"concat", "x*", concatenate, .flags = ANY_CASE},
+	{"concatWithSeparator", "S?x*", concatenate_with_separator},
+	{"format", "Kx*", format_text},
+	{"ascii", "Y", NULL, "get_byte(%a || '\\x00'::bytea, 0)", &ch_int32, ANY_CASE},
+	{"initcap", "B", NULL, "initcap(%v)", &ch_string, ANY_CASE},
+	{"translateUTF8", "SKK", NULL, "translate(%L)", &ch_string},
 	{"lower", "B", NULL, "lower(%v)", &ch_string, ANY_CASE},
 	{"upper", "B", NULL, "upper(%v)", &ch_string, ANY_CASE},
 	{"substring", "SI?I", NULL, "matview_ch.byte_substring(%L)", &ch_string, ANY_CASE},
-	{"substr", "SI?I", NULL, "matview_ch.byte_substring(%L)", &ch_string, ANY_CASE},
 	{"position", "SS?I", NULL, "matview_ch.byte_position(%L)", &ch_uint64, ANY_CASE},
 	{"lengthUTF8", "S", NULL, "char_length(%v)", &ch_uint64, 0, INT4OID},
 	{"startsWith", "SS", NULL, "starts_with(%v, %v)", &ch_uint8, 0, BOOLOID},
 	{"endsWith", "SS", NULL, "starts_with(reverse(%v), reverse(%v))", &ch_uint8, 0, BOOLOID},
-	{"trim", "S", NULL, "btrim(%v)", &ch_string, ANY_CASE},
 	{"trimBoth", "S", NULL, "btrim(%v)", &ch_string},
 	{"trimLeft", "S", NULL, "ltrim(%v)", &ch_string},
-	{"ltrim", "S", NULL, "ltrim(%v)", &ch_string, ANY_CASE},
 	{"trimRight", "S", NULL, "rtrim(%v)", &ch_string},
-	{"rtrim", "S", NULL, "rtrim(%v)", &ch_string, ANY_CASE},
 	{"trimBoth", "SK", NULL, "btrim(%v, %v)", &ch_string},
 	{"trimLeft", "SK", NULL, "ltrim(%v, %v)", &ch_string},
 	{"trimRight", "SK", NULL, "rtrim(%v, %v)", &ch_string},
@@ -219,14 +274,14 @@ const ChFunction ch_string_functions[] = {
 	{"rightUTF8", "SI", NULL, "right(%v, %a::integer)", &ch_string},
 	{"substringUTF8", "SI?I", NULL, "matview_ch.character_substring(%L)", &ch_string},
 	{"positionUTF8", "BS", NULL, "strpos(%v, %v)", &ch_uint64, 0, INT4OID},
-	{"char_length", "S", NULL, "char_length(%v)", &ch_uint64, ANY_CASE, INT4OID},
 	{"repeat", "SI", NULL, "repeat(%v, %a::integer)", &ch_string, ANY_CASE},
 	{"leftPadUTF8", "SIK", NULL, "lpad(%v, %a::integer, %v)", &ch_string},
 	{"rightPadUTF8", "SIK", NULL, "rpad(%v, %a::integer, %v)", &ch_string},
 	{"toValidUTF8", "S", NULL, "%a::text", &ch_string},
 	{"regexpExtract", "BK?k", extract_group},
+	{"extractGroups", "BK", extract_groups},
+	{"splitByRegexp", "KB", split_at_matches},
 	{"extractAll", "BK", extract_all},
-	{"replace", "SSS", NULL, "replace(%v, %v, %v)", &ch_string, ANY_CASE},
 	{"replaceAll", "SSS", NULL, "replace(%v, %v, %v)", &ch_string},
 	{"splitByChar", "KS?k", split},
 	{"splitByString", "KS?k", split},

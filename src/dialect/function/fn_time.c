@@ -535,6 +535,12 @@ to_time_zone(const ChCall *call)
 }
 
 static ChValue *
+zone_of(const ChCall *call)
+{
+	return ch_literal(&ch_string, ch_zone_name(NARGS > 0 ? ARG(0)->type->zone : NULL));
+}
+
+static ChValue *
 to_unix_time(const ChCall *call)
 {
 	ChValue *time = ARG(0);
@@ -640,7 +646,6 @@ const ChFunction ch_time_functions[] = {
 	{"toLastDayOfMonth", "T?K", last_day_of_month},
 	{"toStartOfMinute", "T?K", start_of_period, "1 minute"},
 	{"toStartOfFiveMinutes", "T?K", start_of_period, "5 minute"},
-	{"toStartOfFiveMinute", "T?K", start_of_period, "5 minute"},
 	{"toStartOfTenMinutes", "T?K", start_of_period, "10 minute"},
 	{"toStartOfFifteenMinutes", "T?K", start_of_period, "15 minute"},
 	{"toStartOfHour", "T?K", start_of_period, "1 hour"},
@@ -651,15 +656,11 @@ const ChFunction ch_time_functions[] = {
 	{"toStartOfYear", "T?K", start_of_period, "1 year"},
 	{"toStartOfWeek", "T?kK", start_of_week},
 	{"toStartOfInterval", "Tx?K", start_of_interval},
-	{"date_trunc", "KT?K", truncate_time, .flags = ANY_CASE},
 	{"dateTrunc", "KT?K", truncate_time},
 	{"dateDiff", "KTT?K", date_diff, .flags = ANY_CASE},
-	{"date_diff", "KTT?K", date_diff, .flags = ANY_CASE},
 	{"dateName", "KT?K", date_name, .flags = ANY_CASE},
 	{"dateAdd", "KIT", add_named_units, "+", .flags = ANY_CASE},
-	{"date_add", "KIT", add_named_units, "+", .flags = ANY_CASE},
 	{"dateSub", "KIT", add_named_units, "-", .flags = ANY_CASE},
-	{"date_sub", "KIT", add_named_units, "-", .flags = ANY_CASE},
 	{"toYear", "T?K", field, "year", &ch_uint16},
 	{"toISOYear", "T?K", field, "isoyear", &ch_uint16},
 	{"toISOWeek", "T?K", field, "week", &ch_uint8},
@@ -674,20 +675,19 @@ const ChFunction ch_time_functions[] = {
 	{"toYYYYMM", "T?K", date_digits},
 	{"toYYYYMMDD", "T?K", date_digits, "day"},
 	{"formatDateTime", "TK?K", format_time},
-	{"DATE_FORMAT", "TK?K", format_time, .flags = ANY_CASE},
 	{"now", "?K", now, .flags = ANY_CASE},
 	{"now64", "?kK", now64, .flags = ANY_CASE},
 	{"today", "", today, .flags = ANY_CASE},
 	{"yesterday", "", today, "%v - 1"},
 	{"toTimeZone", "TK", to_time_zone},
-	{"toTimezone", "TK", to_time_zone},
+	{"timezone", "", zone_of},
+	{"timezoneOf", "T", zone_of},
 	{"toUnixTimestamp", "x?K", to_unix_time},
 	{"toUnixTimestamp64Milli", "T", to_unix_ticks, "3"},
 	{"toUnixTimestamp64Micro", "T", to_unix_ticks, "6"},
 	{"toUnixTimestamp64Nano", "T", to_unix_ticks, "9"},
 	{"fromUnixTimestamp64Nano", "I?K", from_unix_ticks, "9"},
 	{"fromUnixTimestamp", "I?KK", from_unix_time},
-	{"FROM_UNIXTIME", "I?KK", from_unix_time, .flags = ANY_CASE},
 	{"fromUnixTimestamp64Milli", "I?K", from_unix_ticks, "3"},
 	{"fromUnixTimestamp64Micro", "I?K", from_unix_ticks, "6"},
 	UNIT_FUNCTIONS("Microsecond"),

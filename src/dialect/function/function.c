@@ -50,9 +50,13 @@ prepare_argument(ChScope *scope, ChValue *value, char letter)
 		case 'S':
 		case 'B':
 		case 'K':
-			if (type->kind != CH_STRING && type->kind != CH_ENUM)
+		case 'Y':
+			if (type->kind != CH_STRING && type->kind != CH_BYTES && type->kind != CH_ENUM &&
+				!type->is_json)
 				return NULL;
-			value = type->kind == CH_ENUM ? ch_convert(scope, value, &ch_string) : value;
+			if (letter == 'Y')
+				return ch_convert(scope, value, &ch_bytes);
+			value = type->kind == CH_STRING ? value : ch_convert(scope, value, &ch_string);
 			return letter == 'B' ? ch_collated(value) : value;
 		case 'A':
 			return type->kind == CH_ARRAY ? ch_exact(value) : NULL;
@@ -63,8 +67,8 @@ prepare_argument(ChScope *scope, ChValue *value, char letter)
 	}
 }
 
-static void
-prepare_arguments(const ChCall *call)
+void
+ch_prepare_arguments(const ChCall *call)
 {
 	const char *letter = call->function->signature;
 	bool is_optional = false;
@@ -119,6 +123,6 @@ ch_apply_function(ChCall *call)
 			return ch_null(&ch_nothing);
 		lfirst(cell) = ch_typed(value, ch_undecorated(value->type));
 	}
-	prepare_arguments(call);
+	ch_prepare_arguments(call);
 	return call->function->translate ? call->function->translate(call) : fill_template(call);
 }

@@ -13,7 +13,7 @@
 #define TAKES_LAMBDA 0x08 /* optionally, before the arguments of its signature */
 #define HIDES_NULL 0x10	  /* the template does not give NULL for a NULL by itself */
 #define IS_STABLE 0x20	  /* PostgreSQL does not call the template immutable */
-#define IS_MACRO 0x40	  /* `text` is a lambda in ClickHouse's SQL */
+#define IS_MACRO 0x40	  /* `text` is a lambda in ClickHouse's SQL, or another function's name */
 
 typedef struct ChCall
 {
@@ -31,7 +31,8 @@ typedef struct ChCall
  * A signature has a letter for each argument.  Those after '?' are optional,
  * and '*' repeats the last.
  *   N number      I integer     C condition     T date or time
- *   S string      B string, to be taken as bytes        A array     M map
+ *   S string      B string, to be compared by bytes     Y string as bytea
+ *   A array       M map
  *   k constant integer          K constant string       x anything
  */
 typedef struct ChFunction
@@ -53,16 +54,21 @@ extern const ChFunction ch_array_functions[], ch_cast_functions[], ch_compare_fu
 	ch_lambda_functions[], ch_map_functions[], ch_hash_functions[], ch_json_functions[],
 	ch_url_functions[];
 extern const ChFunction ch_number_macros[], ch_string_macros[], ch_address_macros[],
-	ch_map_macros[], ch_time_macros[];
+	ch_map_macros[], ch_time_macros[], ch_array_macros[], ch_json_macros[], ch_aggregate_macros[];
 
 /* fn_map.c.  By position or name; of an array of tuples, it gives an array. */
 extern ChValue *ch_tuple_element(ChScope *scope, ChValue *tuple, const ChValue *which);
+
+/* fn_cast.c */
+extern ChValue *ch_fixed_string(ChScope *scope, ChValue *value, int size);
+extern ChValue *ch_accurate_cast(ChScope *scope, ChValue *value, const ChType *type, bool or_null);
 
 /* fn_array.c */
 extern ChValue *ch_concatenate_arrays(const ChCall *call);
 extern ChValue *ch_array_element(ChValue *array, ChValue *index);
 
 /* function.c */
+extern void ch_prepare_arguments(const ChCall *call);
 extern ChValue *ch_apply_function(ChCall *call);
 extern int ch_constant_integer(ChScope *scope, const ChValue *value, int min, int max);
 pg_noreturn extern void ch_wrong_argument(ChScope *scope, const char *function,

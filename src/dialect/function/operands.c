@@ -133,7 +133,8 @@ ch_first_operand(const Use *use, ChValue *value)
 			type = map_value_type(type);
 			ch_require_operand(use,
 							   ch_is_number(type) ||
-								   (use->aggregate->flags & IS_STATELESS &&
+								   (use->aggregate->flags & PICKS_BY_KEY &&
+									use->form >= FORM_SIMPLE_STATE &&
 									(type->kind == CH_STRING || ch_is_time(type))),
 							   value);
 			return value;
@@ -209,8 +210,8 @@ ch_raw_result(const Use *use)
 		type = ch_nullable_if(ch_first_operand(use, ch_null(first))->type, false);
 	if (family == FAMILY_LIST || family == FAMILY_QUANTILES)
 	{
-		ch_container_type(CH_ARRAY, first, use->scope->spot);
-		type = ch_container_type(CH_ARRAY, type, use->scope->spot);
+		ch_array_type(first, use->scope->spot);
+		type = ch_array_type(type, use->scope->spot);
 	}
 	if (family == FAMILY_SUM && type->kind == CH_INT && !type->is_wide)
 		return (ChValue){.type = ch_int_type(64, type->is_signed),
@@ -224,7 +225,7 @@ finish_quantile(const Use *use, ChValue *raw, const ChType *type)
 	const ChType *number = use->aggregate->flags & IS_SINGLE ? &ch_float32 : &ch_float64;
 
 	if (raw->type->kind == CH_ARRAY)
-		return ch_convert(use->scope, raw, ch_container_type(CH_ARRAY, number, use->scope->spot));
+		return ch_convert(use->scope, raw, ch_array_type(number, use->scope->spot));
 	if (type->kind == CH_DECIMAL && number == &ch_float64)
 		return ch_make(type, LEVEL_ATOM, "trunc(%a::numeric, %d)", raw, type->scale);
 	return ch_convert(use->scope, raw, ch_is_time(type) ? type : number);
@@ -236,16 +237,20 @@ finish_map(const Use *use, ChValue *raw, const ChType *type)
 	const ChType *values = map_value_type(type);
 	ChSpot spot = use->scope->spot;
 
-	if (!(use->aggregate->flags & IS_STATELESS))
+	if (!(use->aggregate->flags & PICKS_BY_KEY))
 		values = ch_sum_type(values);
-	if (type->kind == CH_MAP && !use->is_pair)
-		return ch_typed(raw, ch_container_type(CH_MAP, values, spot));
-	type = ch_tuple_type(list_make2(use->is_pair ? (ChType *) &ch_strings : linitial(type->fields),
-									(ChType *) ch_container_type(CH_ARRAY, values, spot)),
-						 NIL, spot);
-	if (use->is_pair)
-		return ch_make(type, LEVEL_ATOM, "matview_ch.fold_maps('[[], []]', %v, 'sum')", raw);
-	return ch_typed(raw, type);
+	if (type->kind != CH_MAP)
+		return ch_typed(raw, ch_tuple_type(list_make2(linitial(type->fields),
+													  (ChType *) ch_array_type(values, spot)),
+										   NIL, spot));
+	raw = ch_typed(raw, ch_map_type(type->key, values, spot));
+	if (!use->is_pair)
+		return raw;
+	raw = ch_make_tuple(list_make2(ch_map_keys(use->scope, ch_or_zero(raw)),
+								   ch_map_values(use->scope, ch_or_zero(raw))),
+						NULL);
+	return ch_make(raw->type, LEVEL_ATOM, "matview_ch.fold_maps(NULL, %v, %q)", raw,
+				   pnstrdup(use->aggregate->name, 3));
 }
 
 /* From PostgreSQL's result to ClickHouse's, but for what it gives over no values. */
@@ -280,10 +285,9 @@ ch_finish_result(const Use *use, ChValue *raw)
 		case FAMILY_MAP_SUM:
 			return finish_map(use, raw, type);
 		case FAMILY_LIST:
-			return ch_convert(use->scope, raw, ch_container_type(CH_ARRAY, type, use->scope->spot));
+			return ch_convert(use->scope, raw, ch_array_type(type, use->scope->spot));
 		case FAMILY_UNION:
-			type =
-				ch_container_type(CH_ARRAY, ch_nullable_if(type->element, false), use->scope->spot);
+			type = ch_array_type(ch_nullable_if(type->element, false), use->scope->spot);
 			return type->element->sql_name ? ch_convert(use->scope, raw, type)
 										   : ch_typed(raw, type);
 		default:
@@ -319,13 +323,18 @@ ChValue *
 ch_fill_empty(const Use *use, ChValue *value, bool may_be_empty)
 {
 	Family family = use->aggregate->family;
-	bool is_nullable = has_nullable_values(use);
+	bool is_nullable = has_nullable_values(use) || use->or_null;
 
+	if (use->or_null && family <= FAMILY_DISTINCT_COUNT)
+		return ch_make(ch_nullable_if(value->type, true), LEVEL_ATOM, "nullif(%v, 0)", value);
 	if (family == FAMILY_COUNT || family == FAMILY_DISTINCT_COUNT)
 		return value;
 	if (family == FAMILY_QUANTILES && (may_be_empty || is_nullable))
-		return ch_make(value->type, LEVEL_ATOM, "coalesce(%v, array_fill('NaN'::%t, ARRAY[%d]))",
-					   value, value->type->element, list_length(use->parameters));
+		return ch_make(value->type, LEVEL_ATOM, "coalesce(%v, array_fill(%v, ARRAY[%d]))", value,
+					   ch_exact(value->type->element->kind == CH_FLOAT
+									? ch_literal(value->type->element, "nan")
+									: ch_zero(value->type->element)),
+					   list_length(use->parameters));
 	if (family >= FAMILY_LIST || (is_nullable && value->type->kind >= CH_ARRAY))
 		return ch_or_zero(value);
 	if (is_nullable)
@@ -359,6 +368,11 @@ ch_parameter_argument(const Use *use)
 	int count = list_length(use->parameters);
 	ListCell *cell;
 
+	foreach (cell, use->parameters)
+	{
+		if (*(char *) lfirst(cell) == '\'')
+			ch_error(use->scope->spot, ERRCODE_SYNTAX_ERROR, "parameter must be a number");
+	}
 	if (family == FAMILY_DISTINCT_COUNT)
 		return ""; /* a sketch's size */
 	if (use->aggregate->flags & IS_COUNTED && count == 1)

@@ -33,13 +33,15 @@ typedef enum Family
 #define IS_COUNTED 0x100   /* its parameter is how many values it gives */
 #define IS_STATELESS 0x200 /* it has no State and Merge forms */
 #define KEEPS_TYPE 0x400
+#define PICKS_BY_KEY 0x800 /* it is minMap or maxMap */
 
 typedef struct Aggregate
 {
 	const char *name;
 	Family family;
 	int flags;
-	const char *ours; /* the name of its state and of our forms, if not `name` */
+	const char *ours;			 /* the name of its state and of our forms, if not `name` */
+	const struct Recipe *recipe; /* then `family` tells only what no rows give */
 } Aggregate;
 
 typedef enum Form
@@ -51,12 +53,14 @@ typedef enum Form
 	FORM_PLAIN,
 } Form;
 
-/* A name is the aggregate, an optional Array and If, the form, and another optional If. */
+/* A name is the aggregate, an optional Distinct, OrNull, Array and If, the form, and another If. */
 typedef struct Use
 {
 	ChScope *scope;
 	const Aggregate *aggregate;
 	Form form;
+	bool is_distinct;
+	bool or_null;
 	bool has_array;
 	bool is_pair; /* the state of sumMap was made of two arrays, and gives two */
 	bool has_inner_if;
@@ -75,5 +79,11 @@ extern ChValue ch_raw_result(const Use *use);
 extern ChValue *ch_finish_result(const Use *use, ChValue *raw);
 extern ChValue *ch_fill_empty(const Use *use, ChValue *value, bool may_be_empty);
 extern const char *ch_parameter_argument(const Use *use);
+
+/* recipe.c.  The table ends with a NULL name. */
+extern const Aggregate ch_composed_aggregates[];
+extern const char *ch_recipe_state_sql(const Use *use);
+extern ChValue *ch_recipe_operands(Use *use, List *values);
+extern ChValue *ch_recipe_result(const Use *use, ChValue *state);
 
 #endif

@@ -231,6 +231,7 @@ ch_zero(const ChType *type)
 		[CH_FLOAT] = "0",
 		[CH_DECIMAL] = "0",
 		[CH_STRING] = "",
+		[CH_BYTES] = "",
 		[CH_DATE] = "1970-01-01",
 		[CH_DATETIME] = "1970-01-01 00:00:00+00",
 		[CH_UUID] = "00000000-0000-0000-0000-000000000000",

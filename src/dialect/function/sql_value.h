@@ -39,7 +39,7 @@ typedef struct ChValue
 	Oid oid;
 
 	const char *literal;	 /* its text, if it is one */
-	List *parts;			 /* the arguments of [...], map(...) or (...) */
+	List *parts;			 /* the arguments of [...], map(...) or (...); JSON and a path in it */
 	const char *qualified;	 /* if it is a column: its name with its table's */
 	struct ChValue *date_of; /* the column of times that it is the date of */
 	bool is_collated;		 /* as "C" */
@@ -96,6 +96,10 @@ extern ChValue *ch_convert_time(ChScope *scope, ChValue *value, const ChType *ty
 extern ChValue *ch_time_number(ChScope *scope, ChValue *time, bool with_fraction);
 extern ChValue *ch_add_to_time(ChScope *scope, ChValue *time, const char *op, ChValue *amount);
 
+/* fn_json.c.  The first is json.name, and the second converts a value of that to another type. */
+extern ChValue *ch_json_member(ChScope *scope, ChValue *json, const char *name);
+extern ChValue *ch_from_dynamic(ChScope *scope, ChValue *value, const ChType *type);
+
 /* fn_compare.c */
 extern ChValue *ch_compare(ChScope *scope, ChValue *a, const char *op, ChValue *b);
 
@@ -107,7 +111,7 @@ extern List *ch_tuple_elements(ChValue *tuple);
 extern ChValue *ch_from_nested(ChValue *json, const ChType *type);
 extern ChValue *ch_as_element(ChValue *value);
 extern ChValue *ch_from_element(ChValue *element);
-extern ChValue *ch_map_keys(ChValue *map);
+extern ChValue *ch_map_keys(ChScope *scope, ChValue *map);
 extern ChValue *ch_map_values(ChScope *scope, ChValue *map);
 extern ChValue *ch_map_entries(ChScope *scope, ChValue *map);
 extern ChValue *ch_make_map(ChScope *scope, ChValue *keys, ChValue *values);

@@ -10,8 +10,9 @@
 typedef struct ChStep
 {
 	const char *sql;
-	List *result; /* the ChTypes of a query's columns, if its rows go to the caller */
-	List *names;  /* of those */
+	List *result;	/* the ChTypes of a query's columns, if its rows go to the caller */
+	List *names;	/* of those */
+	bool is_totals; /* its row follows the last step's, after an empty line */
 } ChStep;
 
 /* The settings of ClickHouse that change results and that we follow. */
@@ -21,6 +22,7 @@ typedef struct ChSettings
 	bool final;
 	bool keeps_partitions_apart;
 	bool split_keeps_rest;
+	bool drops_extra_columns;
 } ChSettings;
 
 typedef struct ChScript
@@ -68,16 +70,21 @@ typedef struct ChScope
 	ChSettings settings;
 	ChSpot spot; /* of what is being translated, for errors */
 
+	const char *view;	/* the qualified name of the view whose query it is in, if any */
+	List *arguments;	/* ChFields: the parameters of the view that is being read */
+	bool gives_totals;	/* the query is to give the row of WITH TOTALS */
 	bool keeps_zone;	/* the text will run under the TimeZone now in force, so need not name it */
 	bool is_definition; /* it becomes part of a table, so should be immutable */
 	bool is_filtering;	/* it is in WHERE */
 
-	List *ctes;			 /* those that WITH has defined so far */
-	List *fields;		 /* in the order that a star gives and that names are looked up */
-	List *array_joins;	 /* the arrays of arrayJoin() calls */
-	List *sources;		 /* PostgreSQL's names for the FROM items */
+	List *ctes;				/* those that WITH has defined so far */
+	List *fields;			/* in the order that a star gives and that names are looked up */
+	List *array_joins;		/* the arrays of arrayJoin() calls */
+	const char *late_array; /* the one that arrayJoin() takes apart after aggregation */
+	List *sources;			/* PostgreSQL's names for the FROM items */
 	struct ChEach *each; /* in a lambda, whose parameters are the `fields`, and `parent` the rest */
 	ChNode *expanding;	 /* the innermost alias whose definition we are in */
+	List *optional_keys; /* of GROUP BY, if a row of the result can be without them */
 	bool is_grouped;
 	bool has_aggregates;
 } ChScope;

@@ -19,6 +19,7 @@ parse_definition(ChParser *p, ChStatement *statement)
 	ChColumnDef *column;
 
 	parse_column(p, statement);
+	ch_accept(p, "TYPE");
 	column = linitial(statement->columns);
 	ch_parse_column_body(p, column);
 	if (ch_accept(p, "REMOVE DEFAULT") || ch_accept(p, "REMOVE MATERIALIZED"))
@@ -71,8 +72,8 @@ parse_expression(ChParser *p, ChStatement *statement)
 	statement->expr = ch_parse_expr(p);
 }
 
-static void
-parse_update(ChParser *p, ChStatement *statement)
+void
+ch_parse_update(ChParser *p, ChStatement *statement)
 {
 	do
 	{
@@ -90,6 +91,13 @@ static void
 parse_ttl(ChParser *p, ChStatement *statement)
 {
 	statement->expr = ch_parse_ttl(p);
+}
+
+static void
+parse_constraint(ChParser *p, ChStatement *statement)
+{
+	statement->is_optional = ch_accept(p, "IF NOT EXISTS");
+	statement->constraints = list_make1(ch_parse_constraint(p));
 }
 
 static void
@@ -123,12 +131,16 @@ static const struct
 	void (*parse)(ChParser *p, ChStatement *statement);
 } commands[] = {
 	{"ADD COLUMN", STATEMENT_ADD_COLUMN, parse_definition},
+	{"ALTER COLUMN", STATEMENT_MODIFY_COLUMN, parse_definition},
 	{"MODIFY COLUMN", STATEMENT_MODIFY_COLUMN, parse_definition},
 	{"RENAME COLUMN", STATEMENT_RENAME_COLUMN, parse_rename},
 	{"DROP COLUMN", STATEMENT_DROP_COLUMN, parse_column},
 	{"MATERIALIZE COLUMN", STATEMENT_MATERIALIZE_COLUMN, parse_column},
+	{"CLEAR COLUMN", STATEMENT_CLEAR_COLUMN, parse_column},
+	{"ADD CONSTRAINT", STATEMENT_ADD_CONSTRAINT, parse_constraint},
+	{"DROP CONSTRAINT", STATEMENT_DROP_CONSTRAINT, parse_column},
 	{"DELETE WHERE", STATEMENT_DELETE, parse_expression},
-	{"UPDATE", STATEMENT_UPDATE, parse_update},
+	{"UPDATE", STATEMENT_UPDATE, ch_parse_update},
 	{"DROP PARTITION", STATEMENT_DROP_PARTITION, parse_partition},
 	{"ATTACH PARTITION", STATEMENT_COPY_PARTITION, parse_attach},
 	{"REPLACE PARTITION", STATEMENT_COPY_PARTITION, parse_replace},
@@ -148,6 +160,7 @@ static const struct
 	{"DROP INDEX", STATEMENT_IGNORED, skip},
 	{"CLEAR INDEX", STATEMENT_IGNORED, skip},
 	{"MATERIALIZE INDEX", STATEMENT_IGNORED, skip},
+	{"ADD STATISTICS", STATEMENT_IGNORED, skip},
 	{"ADD PROJECTION", STATEMENT_IGNORED, skip},
 	{"DROP PROJECTION", STATEMENT_IGNORED, skip},
 	{"CLEAR PROJECTION", STATEMENT_IGNORED, skip},

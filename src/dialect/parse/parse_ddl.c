@@ -146,6 +146,23 @@ engine_of(ChParser *p, ChStatement *statement)
 	return statement->engine;
 }
 
+/* ASSUME only informs ClickHouse's planner. */
+ChNode *
+ch_parse_constraint(ChParser *p)
+{
+	const char *name = ch_expect_name(p);
+	bool is_assumed = ch_accept(p, "ASSUME");
+	ChNode *check;
+
+	if (!is_assumed)
+		ch_expect(p, "CHECK");
+	check = ch_parse_expr(p);
+	check = is_assumed ? ch_make_node(NODE_BOOL, "true", NIL, check->spot)
+					   : ch_make_call("identity", list_make1(check), check->spot);
+	check->alias = name;
+	return check;
+}
+
 static void
 parse_columns(ChParser *p, ChStatement *statement)
 {
@@ -153,8 +170,11 @@ parse_columns(ChParser *p, ChStatement *statement)
 	{
 		ChColumnDef *column;
 
-		if (ch_at(p, "CONSTRAINT") && ch_token_is_name(ch_peek(p, 2)))
-			ch_refuse(ch_here(p), "CONSTRAINT", "Use ALTER TABLE ... ADD CHECK in PostgreSQL.");
+		if (ch_token_is_name(ch_peek(p, 2)) && ch_accept(p, "CONSTRAINT"))
+		{
+			statement->constraints = lappend(statement->constraints, ch_parse_constraint(p));
+			continue;
+		}
 		if (ch_at(p, "PROJECTION") && ch_token_is(ch_peek(p, 3), "SELECT"))
 		{
 			ch_skip_item(p);
@@ -228,12 +248,29 @@ ch_parse_ttl(ChParser *p)
 								  : last;
 }
 
+/* MergeTree(date, [sample,] key, granularity, ...) is from before there were clauses. */
+static void
+read_old_arguments(ChEngine *engine)
+{
+	for (int i = 2; i < Min(list_length(engine->args), 4); i++)
+	{
+		if (ch_arg(engine, i)->kind != NODE_INTEGER)
+			continue;
+		engine->partition_by =
+			ch_parse_expr_text(psprintf("toYYYYMM(%s)", ch_spot_text(ch_arg(engine, 0)->spot)));
+		engine->order_by = ch_arg(engine, i - 1);
+		engine->args = list_copy_tail(engine->args, i + 1);
+	}
+}
+
 static void
 parse_engine_name(ChParser *p, ChEngine *engine)
 {
+	const char *written;
+
 	ch_accept(p, "=");
 	engine->spot = ch_here(p);
-	engine->name = ch_expect_name(p);
+	engine->name = written = ch_expect_name(p);
 	engine->args = ch_accept(p, "(") ? ch_parse_list(p, ")") : NIL;
 
 	/* One server keeps one copy, so a replica's path and name say nothing here. */
@@ -241,10 +278,11 @@ parse_engine_name(ChParser *p, ChEngine *engine)
 		engine->name += 10;
 	else if (strncmp(engine->name, "Shared", 6) == 0 && engine->name[6])
 		engine->name += 6;
-	else
-		return;
-	if (list_length(engine->args) >= 2 && ((ChNode *) linitial(engine->args))->kind == NODE_STRING)
+	if (engine->name != written && list_length(engine->args) >= 2 &&
+		ch_arg(engine, 0)->kind == NODE_STRING)
 		engine->args = list_copy_tail(engine->args, 2);
+	if (strstr(engine->name, "MergeTree"))
+		read_old_arguments(engine);
 }
 
 /* ENGINE and the clauses that go with it, in any order.  A table's SETTINGS only tune storage. */
@@ -260,7 +298,7 @@ parse_storage(ChParser *p, ChStatement *statement)
 		else if (ch_accept(p, "PRIMARY KEY"))
 			engine_of(p, statement)->primary_key = ch_parse_expr(p);
 		else if (ch_accept(p, "ORDER BY"))
-			engine_of(p, statement)->order_by = ch_parse_expr(p);
+			engine_of(p, statement)->order_by = ch_parse_directed(p);
 		else if (ch_accept(p, "TTL"))
 			engine_of(p, statement)->ttl = ch_parse_ttl(p);
 		else if (ch_accept(p, "SETTINGS"))
@@ -303,28 +341,25 @@ ch_parse_refresh(ChParser *p)
 	return refresh;
 }
 
-/* A view runs as its owner, who is the role that creates it. */
+/* Unless it says INVOKER, a view runs as its owner, who is the role that creates it. */
 static void
-skip_security(ChParser *p)
+parse_security(ChParser *p, ChStatement *statement)
 {
-	static const ChRefusal refused[] = {
-		{"SQL SECURITY NONE", "A view runs with the rights of its owner."},
-		{NULL},
-	};
-
-	while (ch_at(p, "DEFINER") || ch_at(p, "SQL SECURITY"))
+	for (;;)
 	{
-		ch_check_refusals(p, refused);
 		if (ch_accept(p, "DEFINER"))
 		{
 			ch_accept(p, "=");
 			ch_take(p);
 		}
+		else if (statement->kind == STATEMENT_CREATE_VIEW && ch_accept(p, "SQL SECURITY INVOKER"))
+			statement->runs_as_invoker = true;
 		else if (!ch_accept(p, "SQL SECURITY DEFINER"))
-			ch_refuse(
-				ch_here(p), "SQL SECURITY INVOKER",
-				"Leave it out, then use ALTER VIEW ... SET (security_invoker) in PostgreSQL.");
+			break;
 	}
+	if (ch_at(p, "SQL SECURITY"))
+		ch_refuse(ch_here(p), psprintf("SQL SECURITY %s", ch_peek(p, 2)->text),
+				  "A view runs with the rights of its owner.");
 }
 
 static void
@@ -341,7 +376,8 @@ parse_create_name(ChParser *p, ChStatement *statement, ChStatementKind kind)
 static void
 parse_create_database(ChParser *p, ChStatement *statement)
 {
-	static const char *const plain_engines[] = {"ATOMIC", "ORDINARY", "REPLICATED", "SHARED", NULL};
+	static const char *const plain_engines[] = {"ATOMIC", "ORDINARY", "REPLICATED",
+												"SHARED", "MEMORY",	  NULL};
 
 	parse_create_name(p, statement, STATEMENT_CREATE_DATABASE);
 	if (ch_accept(p, "ENGINE"))
@@ -375,14 +411,14 @@ parse_create_table(ChParser *p, ChStatement *statement)
 					  psprintf("table function \"%s\"", statement->other->name), NULL);
 		parse_storage(p, statement);
 	}
-	else if (!statement->columns)
+	else if (!statement->columns && !statement->engine)
 		ch_unexpected(p, "columns or AS");
 }
 
 static void
 parse_view_query(ChParser *p, ChStatement *statement)
 {
-	skip_security(p);
+	parse_security(p, statement);
 	skip_comment(p);
 	ch_expect(p, "AS");
 	statement->query = ch_parse_query(p);
@@ -411,22 +447,30 @@ void
 ch_parse_create(ChParser *p, ChStatement *statement)
 {
 	static const ChRefusal refused[] = {
-		{"DICTIONARY", "Join a table in its place."},
 		{"TEMPORARY TABLE", "PostgreSQL has its own CREATE TEMPORARY TABLE."},
 		{"LIVE VIEW", "matview_ch.create_view() makes a view that is always current."},
 		{"USER", "PostgreSQL has CREATE ROLE."},
 		{"ROLE", "PostgreSQL has its own CREATE ROLE."},
-		{"INDEX", "PostgreSQL has its own CREATE INDEX."},
 		{NULL},
 	};
 
-	statement->or_replace = ch_accept(p, "OR REPLACE");
+	statement->or_replace |= ch_accept(p, "OR REPLACE");
 	if (ch_accept(p, "DATABASE"))
 		parse_create_database(p, statement);
 	else if (ch_accept(p, "TABLE"))
 		parse_create_table(p, statement);
 	else if (ch_accept(p, "MATERIALIZED VIEW"))
 		parse_create_materialized_view(p, statement);
+	else if (ch_accept(p, "DICTIONARY"))
+	{
+		parse_create_name(p, statement, STATEMENT_CREATE_DICTIONARY);
+		ch_parse_dictionary(p, statement);
+	}
+	else if (ch_accept(p, "INDEX"))
+	{
+		statement->kind = STATEMENT_IGNORED;
+		ch_skip_item(p);
+	}
 	else if (ch_accept(p, "FUNCTION"))
 	{
 		parse_create_name(p, statement, STATEMENT_CREATE_FUNCTION);

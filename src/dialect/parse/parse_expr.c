@@ -78,7 +78,6 @@ static const Operator operators[] = {
 
 static const ChRefusal refused_operators[] = {
 	{"COLLATE", "PostgreSQL has its own COLLATE clause."},
-	{"IGNORE NULLS", NULL},
 	{"RESPECT NULLS", NULL},
 	{NULL},
 };
@@ -160,7 +159,14 @@ ch_parse_aliased(ChParser *p, bool as_is_optional)
 	return attach_alias(p, node, ch_parse_alias(p, as_is_optional));
 }
 
-/* Expressions and the symbol that closes them. */
+static void
+skip_direction(ChParser *p)
+{
+	if (p->skips_directions && !ch_accept(p, "DESC"))
+		ch_accept(p, "ASC");
+}
+
+/* Expressions and the symbol that closes them.  FROM and FOR part those of substring(). */
 List *
 ch_parse_list(ChParser *p, const char *close)
 {
@@ -169,7 +175,8 @@ ch_parse_list(ChParser *p, const char *close)
 	while (!ch_at(p, close))
 	{
 		items = lappend(items, ch_parse_aliased(p, false));
-		if (!ch_accept(p, ","))
+		skip_direction(p);
+		if (!ch_accept(p, ",") && !ch_accept(p, list_length(items) == 1 ? "FROM" : "FOR"))
 			break;
 	}
 	ch_expect(p, close);
@@ -205,7 +212,7 @@ parse_parenthesized(ChParser *p)
 	if (ch_at(p, "( SELECT") || ch_at(p, "( WITH"))
 		return parse_subquery(p);
 	row = ch_parse_row(p);
-	if (list_length(row->args) != 1)
+	if (list_length(row->args) != 1 || ch_token_is(&p->tokens[p->next - 2], ","))
 		return row;
 	ch_arg(row, 0)->spot = row->spot;
 	return ch_arg(row, 0);
@@ -371,10 +378,21 @@ quote_unit(const char *function, List *args)
 {
 	ChNode *unit = list_length(args) >= 3 ? linitial(args) : NULL;
 
-	if (pg_strncasecmp(function, "date", strlen("date")) == 0 &&
+	if ((pg_strncasecmp(function, "date", strlen("date")) == 0 ||
+		 pg_strncasecmp(function, "timestamp", strlen("timestamp")) == 0) &&
 		pg_strcasecmp(function, "date_format") != 0 && unit && unit->kind == NODE_NAME &&
 		find_interval_unit(unit->text))
 		unit->kind = NODE_STRING;
+}
+
+static ChName *
+dictionary_name(const ChNode *node)
+{
+	const char *name = ch_name_argument(node) ? ch_name_argument(node) : "";
+	const char *point = strchr(name, '.');
+
+	return ch_make_name(point ? pnstrdup(name, point - name) : NULL, point ? point + 1 : name,
+						node->spot);
 }
 
 static ChNode *
@@ -386,8 +404,6 @@ parse_call(ChParser *p, ChSpot spot)
 	bool is_distinct = false;
 	ChNode *call;
 
-	if (ch_token_is_name(ch_peek(p, 1)) && ch_token_is(ch_peek(p, 2), "FROM"))
-		ch_refuse(spot, psprintf("%s(... FROM ...)", name), "Separate the arguments by commas.");
 	for (int lists = 0; lists < 2 && ch_at(p, "("); lists++)
 	{
 		parameters = args;
@@ -400,6 +416,7 @@ parse_call(ChParser *p, ChSpot spot)
 		is_distinct |= ch_accept(p, "DISTINCT");
 		args = ch_parse_list(p, ")");
 	}
+	ch_accept(p, "IGNORE NULLS");
 	if (ch_accept(p, "FILTER ( WHERE"))
 	{
 		name = psprintf("%sIf", name);
@@ -411,10 +428,34 @@ parse_call(ChParser *p, ChSpot spot)
 	call = ch_make_call(name, args, spot);
 	call->parameters = parameters;
 	call->is_distinct = is_distinct;
+	if (args && (strncmp(name, "dictGet", strlen("dictGet")) == 0 || strcmp(name, "dictHas") == 0))
+		p->tables = lappend(p->tables, call->dictionary = dictionary_name(linitial(args)));
 	if (ch_accept(p, "OVER"))
 		call->window = ch_parse_window(p);
 	call->spot = ch_since(p, spot);
 	return call;
+}
+
+static void
+parse_star_changes(ChParser *p, ChNode *star)
+{
+	ChSelect *select = p->select;
+
+	/* The aliases of REPLACE name columns of the star, and are not among the SELECT's own. */
+	p->select = NULL;
+	for (;;)
+	{
+		if (ch_at(p, "EXCEPT") && !ch_token_is(ch_peek(p, 1), "SELECT") &&
+			!ch_token_is(ch_peek(p, 2), "SELECT") && ch_take(p))
+			star->parameters =
+				list_concat(star->parameters, ch_accept(p, "(") ? ch_parse_list(p, ")")
+																: list_make1(ch_parse_expr(p)));
+		else if (ch_accept(p, "REPLACE ("))
+			star->args = list_concat(star->args, ch_parse_list(p, ")"));
+		else
+			break;
+	}
+	p->select = select;
 }
 
 /* Names with points between them, the last of which may be a star. */
@@ -432,6 +473,8 @@ parse_reference(ChParser *p, ChSpot spot)
 			node->path = lappend(node->path, (char *) (node->text = ch_expect_name(p)));
 		ch_check_depth(spot, list_length(node->path));
 	} while (node->kind == NODE_NAME && !is_number(ch_peek(p, 1)) && ch_accept(p, "."));
+	if (node->kind == NODE_STAR)
+		parse_star_changes(p, node);
 	node->spot = ch_since(p, spot);
 	return node;
 }
@@ -677,4 +720,17 @@ ch_parse_expr(ChParser *p)
 	if ((ch_token_is(after, ",") || ch_token_is(after, ")")) && (literal = ch_parse_literal(p)))
 		return literal;
 	return parse_operators(p, BINDS_CHOICE);
+}
+
+/* A table's ORDER BY, whose directions change only how ClickHouse stores the rows. */
+ChNode *
+ch_parse_directed(ChParser *p)
+{
+	ChNode *key;
+
+	p->skips_directions = true;
+	key = ch_parse_expr(p);
+	skip_direction(p);
+	p->skips_directions = false;
+	return key;
 }

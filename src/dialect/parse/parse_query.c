@@ -6,11 +6,7 @@
 
 #include "dialect/parse/parser.h"
 
-#define EXISTS_HINT "Use IN or NOT IN with a subquery."
-#define GROUPING_HINT "PostgreSQL has GROUP BY ROLLUP, CUBE and GROUPING SETS."
-
 static const ChRefusal refused_strictness[] = {
-	{"ANTI", EXISTS_HINT},
 	{"PASTE", NULL},
 	{"NATURAL", "Use JOIN with USING."},
 	{NULL},
@@ -18,18 +14,17 @@ static const ChRefusal refused_strictness[] = {
 
 /* What may follow one clause of a SELECT or another. */
 static const ChRefusal refused_clauses[] = {
-	{"WITH TOTALS", GROUPING_HINT},
-	{"WITH ROLLUP", GROUPING_HINT},
-	{"WITH CUBE", GROUPING_HINT},
-	{"WITH FILL", "In PostgreSQL, left join generate_series() to the result."},
-	{"WITH TIES", "PostgreSQL has FETCH FIRST n ROWS WITH TIES."},
+	{"STALENESS", NULL},
 	{"SAMPLE", "PostgreSQL has TABLESAMPLE."},
-	{"QUALIFY", "Filter the result of a subquery."},
 	{"INTO OUTFILE", "PostgreSQL has COPY (query) TO."},
-	{"EXCEPT", "PostgreSQL has its own EXCEPT for queries; after a star, list the columns."},
-	{"INTERSECT", "PostgreSQL has its own INTERSECT."},
 	{NULL},
 };
+
+static ChNode *
+parse_optional(ChParser *p, const char *phrase)
+{
+	return ch_accept(p, phrase) ? ch_parse_aliased(p, false) : NULL;
+}
 
 static List *
 parse_expressions(ChParser *p, bool as_is_optional)
@@ -73,6 +68,12 @@ parse_order_by(ChParser *p)
 			ch_accept(p, "ASCENDING");
 		if (!ch_accept(p, "NULLS LAST"))
 			key.nulls_first = ch_accept(p, "NULLS FIRST");
+		if ((key.is_filled = ch_accept(p, "WITH FILL")))
+		{
+			key.from = parse_optional(p, "FROM");
+			key.to = parse_optional(p, "TO");
+			key.step = parse_optional(p, "STEP");
+		}
 		foreach (cell, expr->kind == NODE_TUPLE && !expr->alias ? expr->args : list_make1(expr))
 		{
 			key.expr = lfirst(cell);
@@ -149,23 +150,40 @@ ch_parse_query_in_parentheses(ChParser *p)
 	return query;
 }
 
+/* merge([database,] pattern) names tables, and so does view(parameter = value, ...). */
+static void
+parse_table_call(ChParser *p, ChFromItem *item)
+{
+	List *args = ch_parse_list(p, ")");
+	const ChNode *last = args ? llast(args) : NULL;
+
+	if (last && last->kind == NODE_STRING && list_length(args) <= 2 &&
+		strcmp(item->table->name, "merge") == 0)
+		*item->table = (ChName){ch_since(p, item->spot),
+								list_length(args) == 2 ? ch_name_argument(linitial(args)) : NULL,
+								last->text, .is_pattern = true};
+	else if (last && last->kind == NODE_CALL && strcmp(last->text, "equals") == 0)
+		item->arguments = args;
+	else
+	{
+		item->function = ch_make_call(item->table->name, args, item->spot);
+		item->table = NULL;
+	}
+}
+
 static void
 parse_table(ChParser *p, ChFromItem *item)
 {
+	if (ch_at(p, "VIEW ( SELECT"))
+		ch_take(p);
 	if (ch_at(p, "("))
 		item->query = ch_parse_query_in_parentheses(p);
-	else if (ch_token_is(ch_peek(p, 1), "("))
-	{
-		const char *name = ch_expect_name(p);
-
-		ch_expect(p, "(");
-		item->function = ch_make_call(name, ch_parse_list(p, ")"), item->spot);
-	}
 	else
-	{
 		item->table = ch_parse_name(p);
+	if (item->table && ch_accept(p, "("))
+		parse_table_call(p, item);
+	if (item->table)
 		p->tables = lappend(p->tables, item->table);
-	}
 	item->is_final = ch_accept(p, "FINAL");
 	item->alias = ch_parse_alias(p, true);
 	item->is_final |= ch_accept(p, "FINAL");
@@ -175,7 +193,7 @@ parse_table(ChParser *p, ChFromItem *item)
 static const char *
 parse_strictness(ChParser *p, const char *earlier)
 {
-	static const char *const words[] = {"ALL", "ANY", "SEMI", "ASOF", NULL};
+	static const char *const words[] = {"ALL", "ANY", "SEMI", "ANTI", "ASOF", NULL};
 
 	ch_check_refusals_within(p, "", refused_strictness, " JOIN");
 	for (const char *const *word = words; *word; word++)
@@ -186,17 +204,23 @@ parse_strictness(ChParser *p, const char *earlier)
 	return earlier;
 }
 
-/* An inner ANY JOIN also drops rows of the left side, and so is not among these. */
 static void
 set_strictness(ChFromItem *item, const char *word)
 {
+	bool is_semi = strcmp(word, "SEMI") == 0;
+
+	if (strcmp(word, "ALL") == 0)
+		return;
 	item->is_asof = strcmp(word, "ASOF") == 0;
-	item->takes_one = strcmp(word, "ALL") != 0;
-	if (item->takes_one && item->join != CH_JOIN_LEFT &&
-		!(item->is_asof && item->join == CH_JOIN_INNER))
-		ch_refuse(item->spot, psprintf("%s JOIN that is not LEFT", word),
-				  "Use LEFT SEMI JOIN, or LIMIT 1 BY in a subquery.");
-	if (strcmp(word, "SEMI") == 0)
+	item->is_anti = strcmp(word, "ANTI") == 0;
+	if (item->join == CH_JOIN_INNER && (is_semi || item->is_anti))
+		item->join = CH_JOIN_LEFT;
+	if (item->join != CH_JOIN_LEFT && item->join != CH_JOIN_INNER &&
+		(item->join != CH_JOIN_RIGHT || item->is_asof || item->is_anti))
+		ch_refuse(item->spot, psprintf("such an %s JOIN", word), "Make it a LEFT one.");
+	item->takes_one = item->join != CH_JOIN_RIGHT;
+	item->is_taken_once = item->join != CH_JOIN_LEFT && !item->is_asof;
+	if (is_semi)
 		item->join = CH_JOIN_INNER;
 }
 
@@ -311,8 +335,8 @@ parse_with(ChParser *p, ChSelect *select)
 static void
 parse_where(ChParser *p, ChSelect *select)
 {
-	ChNode *first = ch_accept(p, "PREWHERE") ? ch_parse_aliased(p, false) : NULL;
-	ChNode *second = ch_accept(p, "WHERE") ? ch_parse_aliased(p, false) : NULL;
+	ChNode *first = parse_optional(p, "PREWHERE");
+	ChNode *second = parse_optional(p, "WHERE");
 
 	if (first && second)
 		select->where = ch_make_call("and", list_make2(first, second), first->spot);
@@ -323,17 +347,49 @@ parse_where(ChParser *p, ChSelect *select)
 static void
 parse_group_by(ChParser *p, ChSelect *select)
 {
-	static const ChRefusal groupings[] = {
-		{"ROLLUP (", GROUPING_HINT},
-		{"CUBE (", GROUPING_HINT},
-		{"GROUPING SETS", GROUPING_HINT},
-		{NULL},
-	};
+	ListCell *cell;
 
-	ch_check_refusals(p, groupings);
+	if (ch_accept(p, "GROUPING SETS ("))
+	{
+		select->subtotals = "GROUPING SETS";
+		foreach (cell, ch_parse_list(p, ")"))
+		{
+			select->group_by = list_concat(select->group_by, ch_key_parts(lfirst(cell)));
+			select->set_sizes =
+				lappend_int(select->set_sizes, list_length(ch_key_parts(lfirst(cell))));
+		}
+		return;
+	}
+	if (ch_at(p, "ROLLUP (") || ch_at(p, "CUBE ("))
+		select->subtotals = ch_token_is(ch_take(p), "CUBE") ? "CUBE" : "ROLLUP";
 	select->group_by_all = ch_accept(p, "ALL");
 	if (!select->group_by_all)
 		select->group_by = parse_keys(p);
+	if (ch_accept(p, "WITH ROLLUP"))
+		select->subtotals = "ROLLUP";
+	else if (ch_accept(p, "WITH CUBE"))
+		select->subtotals = "CUBE";
+}
+
+/* `a AS a` is the one expression that needs no row but the last given one. */
+static ChNode *
+parse_interpolate(ChParser *p)
+{
+	ChNode *names = ch_make_node(NODE_TUPLE, NULL, NIL, ch_here(p));
+
+	for (bool more = ch_accept(p, "("); more; more = ch_accept(p, ","))
+	{
+		ChNode *name = ch_parse_expr(p);
+
+		if (name->kind != NODE_NAME ||
+			(ch_accept(p, "AS") && !ch_is_name_in(ch_parse_expr(p), name->text)))
+			ch_refuse(name->spot, "INTERPOLATE with an expression",
+					  "A column's name alone repeats its last value.");
+		names->args = lappend(names->args, name);
+	}
+	if (names->args)
+		ch_expect(p, ")");
+	return names;
 }
 
 static void
@@ -355,12 +411,11 @@ parse_windows(ChParser *p, ChSelect *select)
 static ChLimit
 parse_limit(ChParser *p)
 {
-	ChLimit limit = {ch_accept(p, "LIMIT") ? ch_parse_expr(p) : NULL};
+	ChLimit limit = {parse_optional(p, "LIMIT")};
 
 	if (limit.count && ch_accept(p, ","))
 		return (ChLimit){ch_parse_expr(p), limit.count};
-	if (ch_accept(p, "OFFSET"))
-		limit.offset = ch_parse_expr(p);
+	limit.offset = parse_optional(p, "OFFSET");
 	return limit;
 }
 
@@ -373,6 +428,8 @@ parse_limits(ChParser *p, ChSelect *select)
 	if (!select->limit.count || !ch_accept(p, "BY"))
 		return;
 	ch_check_refusals_within(p, "LIMIT BY ", refused, "");
+	if (select->limit_by)
+		ch_refuse(ch_here(p), "LIMIT BY with DISTINCT ON", NULL);
 	select->limit_each = select->limit;
 	select->limit_by = parse_keys(p);
 	select->limit = parse_limit(p);
@@ -384,8 +441,11 @@ parse_clauses(ChParser *p, ChSelect *select)
 	if (ch_accept(p, "WITH"))
 		parse_with(p, select);
 	ch_expect(p, "SELECT");
-	if (ch_at(p, "DISTINCT ON"))
-		ch_refuse(ch_here(p), "DISTINCT ON", "PostgreSQL has its own DISTINCT ON.");
+	if (ch_accept(p, "DISTINCT ON ("))
+	{
+		select->limit_each.count = ch_make_node(NODE_INTEGER, "1", NIL, ch_here(p));
+		select->limit_by = ch_parse_list(p, ")");
+	}
 	select->is_distinct = ch_accept(p, "DISTINCT");
 	select->items = parse_expressions(p, true);
 	for (int i = 0; i < list_length(select->items); i++)
@@ -395,13 +455,18 @@ parse_clauses(ChParser *p, ChSelect *select)
 	parse_where(p, select);
 	if (ch_accept(p, "GROUP BY"))
 		parse_group_by(p, select);
-	if (ch_accept(p, "HAVING"))
-		select->having = ch_parse_aliased(p, false);
+	if ((select->has_totals = ch_accept(p, "WITH TOTALS")))
+		p->totalled = lappend(p->totalled, select);
+	select->having = parse_optional(p, "HAVING");
 	if (ch_accept(p, "WINDOW"))
 		parse_windows(p, select);
+	select->qualify = parse_optional(p, "QUALIFY");
 	if (ch_accept(p, "ORDER BY"))
 		select->order_by = parse_order_by(p);
+	if (ch_accept(p, "INTERPOLATE"))
+		select->interpolate = parse_interpolate(p);
 	parse_limits(p, select);
+	select->with_ties = select->limit.count && ch_accept(p, "WITH TIES");
 	if (ch_accept(p, "SETTINGS"))
 		select->settings = ch_parse_settings(p);
 }
@@ -430,26 +495,40 @@ ch_at_query(const ChParser *p)
 		   ch_at(p, "( (");
 }
 
+/* In PostgreSQL's words; NULL if none comes next. */
+static const char *
+parse_operation(ChParser *p)
+{
+	static const char *const words[] = {"UNION", "EXCEPT", "INTERSECT"};
+
+	for (int i = 0; i < lengthof(words); i++)
+	{
+		if (!ch_accept(p, words[i]))
+			continue;
+		if (ch_accept(p, "DISTINCT"))
+			return words[i];
+		if (!ch_accept(p, "ALL") && i == 0)
+			ch_unexpected(p, "ALL or DISTINCT");
+		return psprintf("%s ALL", words[i]);
+	}
+	return NULL;
+}
+
 ChQuery *
 ch_parse_query(ChParser *p)
 {
 	ChQuery *query = palloc0(sizeof(ChQuery));
+	const char *operation = NULL;
 
 	ch_descend(p);
 	query->spot = ch_here(p);
-	query->selects = list_make1(parse_select(p));
-	while (ch_accept(p, "UNION"))
+	do
 	{
-		bool is_distinct = ch_accept(p, "DISTINCT");
+		ChSelect *select = parse_select(p);
 
-		if (!is_distinct && !ch_accept(p, "ALL"))
-			ch_unexpected(p, "ALL or DISTINCT");
-		if (query->is_distinct && !is_distinct)
-			ch_refuse(ch_here(p), "UNION ALL after UNION DISTINCT",
-					  "Put the queries before it in parentheses.");
-		query->is_distinct = is_distinct;
-		query->selects = lappend(query->selects, parse_select(p));
-	}
+		select->operation = operation;
+		query->selects = lappend(query->selects, select);
+	} while ((operation = parse_operation(p)));
 	query->spot = ch_since(p, query->spot);
 	p->depth--;
 	return query;

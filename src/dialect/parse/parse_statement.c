@@ -10,7 +10,6 @@
 typedef List *(*StatementParser)(ChParser *p, ChStatement *statement);
 
 static const ChRefusal refused_statements[] = {
-	{"UPDATE", "Use ALTER TABLE ... UPDATE."},
 	{"EXPLAIN", "Put EXPLAIN before the query that matview_ch.translate() gives."},
 	{"GRANT", "PostgreSQL has its own GRANT."},
 	{"REVOKE", "PostgreSQL has its own REVOKE."},
@@ -21,8 +20,6 @@ static const ChRefusal refused_statements[] = {
 	{"BACKUP", "PostgreSQL has pg_dump."},
 	{"RESTORE", "PostgreSQL has pg_restore."},
 	{"CHECK", NULL},
-	{"EXISTS", "Query system.tables."},
-	{"REPLACE", "Use CREATE OR REPLACE."},
 	{"UNDROP", NULL},
 	{"WATCH", NULL},
 	{NULL},
@@ -109,6 +106,15 @@ parse_delete(ChParser *p, ChStatement *statement)
 }
 
 static List *
+parse_update(ChParser *p, ChStatement *statement)
+{
+	parse_subject(p, statement);
+	ch_expect(p, "SET");
+	ch_parse_update(p, statement);
+	return list_make1(statement);
+}
+
+static List *
 parse_truncate(ChParser *p, ChStatement *statement)
 {
 	if (ch_at(p, "DATABASE") || ch_at(p, "ALL TABLES"))
@@ -123,17 +129,14 @@ parse_truncate(ChParser *p, ChStatement *statement)
 static List *
 parse_optimize(ChParser *p, ChStatement *statement)
 {
-	static const ChRefusal refused[] = {
-		{"DEDUPLICATE", "Use a ReplacingMergeTree."},
-		{NULL},
-	};
-
 	parse_subject(p, statement);
 	if (ch_accept(p, "PARTITION ID") || ch_accept(p, "PARTITION"))
-		ch_parse_expr(p);
+		statement->expr = ch_parse_expr(p);
 	ch_accept(p, "FINAL");
 	statement->cleans_up = ch_accept(p, "CLEANUP");
-	ch_check_refusals(p, refused);
+	statement->deduplicates = ch_accept(p, "DEDUPLICATE");
+	if (statement->deduplicates && (statement->expr || ch_at(p, "BY")))
+		ch_refuse(statement->spot, "DEDUPLICATE with PARTITION or BY", "Use a ReplacingMergeTree.");
 	return list_make1(statement);
 }
 
@@ -142,6 +145,13 @@ parse_create(ChParser *p, ChStatement *statement)
 {
 	ch_parse_create(p, statement);
 	return list_make1(statement);
+}
+
+static List *
+parse_replace(ChParser *p, ChStatement *statement)
+{
+	statement->or_replace = true;
+	return parse_create(p, statement);
 }
 
 static List *
@@ -166,6 +176,21 @@ parse_alter(ChParser *p, ChStatement *statement)
 }
 
 static List *
+parse_ignored(ChParser *p, ChStatement *statement)
+{
+	statement->kind = STATEMENT_IGNORED;
+	ch_skip_item(p);
+	return list_make1(statement);
+}
+
+/* TABLE and its like, where it says nothing that the name does not. */
+static bool
+skip_noun(ChParser *p)
+{
+	return ch_accept(p, "TABLE") || ch_accept(p, "VIEW") || ch_accept(p, "DICTIONARY");
+}
+
+static List *
 parse_drop(ChParser *p, ChStatement *statement)
 {
 	List *drops = NIL;
@@ -174,8 +199,10 @@ parse_drop(ChParser *p, ChStatement *statement)
 		statement->kind = STATEMENT_DROP_DATABASE;
 	else if (ch_accept(p, "FUNCTION"))
 		statement->kind = STATEMENT_DROP_FUNCTION;
-	else if (ch_accept(p, "VIEW"))
+	else if (ch_accept(p, "VIEW") || ch_accept(p, "DICTIONARY"))
 		statement->word = "VIEW";
+	else if (ch_accept(p, "INDEX"))
+		return parse_ignored(p, statement);
 	else if (!ch_accept(p, "TABLE"))
 		refuse_form(p, "DROP");
 	do
@@ -190,7 +217,7 @@ parse_drop(ChParser *p, ChStatement *statement)
 static List *
 parse_attachment(ChParser *p, ChStatement *statement)
 {
-	if (!ch_accept(p, "TABLE") && !ch_accept(p, "VIEW"))
+	if (!skip_noun(p))
 		refuse_form(p, statement->kind == STATEMENT_DETACH ? "DETACH" : "ATTACH");
 	parse_subject(p, statement);
 	skip_sync(p);
@@ -202,8 +229,10 @@ parse_rename(ChParser *p, ChStatement *statement)
 {
 	List *renames = NIL;
 
-	if (statement->kind == STATEMENT_RENAME && !ch_accept(p, "TABLE"))
-		refuse_form(p, "RENAME");
+	if (statement->kind == STATEMENT_RENAME
+			? !skip_noun(p)
+			: !ch_accept(p, "TABLES") && !ch_accept(p, "DICTIONARIES"))
+		refuse_form(p, statement->kind == STATEMENT_RENAME ? "RENAME" : "EXCHANGE");
 	do
 	{
 		statement->is_optional = ch_accept(p, "IF EXISTS");
@@ -226,8 +255,11 @@ parse_use(ChParser *p, ChStatement *statement)
 static List *
 parse_describe(ChParser *p, ChStatement *statement)
 {
-	ch_accept(p, "TABLE");
-	return parse_use(p, statement);
+	skip_noun(p);
+	if (statement->kind != STATEMENT_DESCRIBE || !ch_at_query(p))
+		return parse_use(p, statement);
+	statement->query = ch_parse_query(p);
+	return list_make1(statement);
 }
 
 static List *
@@ -247,18 +279,19 @@ parse_show(ChParser *p, ChStatement *statement)
 			statement->name = ch_parse_name(p);
 		return list_make1(statement);
 	}
-	if (ch_at(p, "CREATE DATABASE") || ch_at(p, "CREATE DICTIONARY") || !ch_accept(p, "CREATE"))
+	if (ch_at(p, "CREATE DATABASE") || !ch_accept(p, "CREATE"))
 		refuse_form(p, "SHOW");
-	if (!ch_accept(p, "TABLE"))
-		ch_accept(p, "VIEW");
-	statement->name = ch_parse_name(p);
-	return list_make1(statement);
+	return parse_describe(p, statement);
 }
 
 static List *
 parse_system(ChParser *p, ChStatement *statement)
 {
 	static const char *const verbs[] = {"REFRESH", "WAIT", "CANCEL", "STOP", "PAUSE", "START"};
+	/* Nothing here is cached, buffered or replicated. */
+	static const char *const idle[] = {
+		"RELOAD DICTIONARY", "RELOAD DICTIONARIES",	   "FLUSH", "SYNC REPLICA", "DROP QUERY",
+		"DROP MARK CACHE",	 "DROP UNCOMPRESSED CACHE"};
 	bool on_all = ch_token_is(ch_peek(p, 1), "VIEWS");
 
 	/* The first three take only one view. */
@@ -274,8 +307,18 @@ parse_system(ChParser *p, ChStatement *statement)
 		}
 	}
 	if (ch_at(p, "STOP MERGES") || ch_at(p, "START MERGES"))
-		ch_refuse(ch_here(p), psprintf("SYSTEM %s MERGES", ch_peek(p, 0)->text),
-				  "The setting matview_ch.background stops and starts all background work.");
+	{
+		statement->kind = STATEMENT_SYSTEM_MERGES;
+		statement->word = ch_token_is(ch_take(p), "STOP") ? "stop" : "start";
+		ch_take(p);
+		ch_skip_cluster(p);
+		return ch_peek(p, 0)->kind == TOKEN_END ? list_make1(statement) : parse_use(p, statement);
+	}
+	for (int i = 0; i < lengthof(idle); i++)
+	{
+		if (ch_at(p, idle[i]))
+			return parse_ignored(p, statement);
+	}
 	refuse_form(p, "SYSTEM");
 }
 
@@ -287,17 +330,20 @@ static const struct
 } statement_parsers[] = {
 	{"INSERT INTO", STATEMENT_INSERT, parse_insert},
 	{"DELETE FROM", STATEMENT_DELETE, parse_delete},
+	{"UPDATE", STATEMENT_UPDATE, parse_update},
 	{"TRUNCATE", STATEMENT_TRUNCATE, parse_truncate},
 	{"OPTIMIZE TABLE", STATEMENT_OPTIMIZE, parse_optimize},
 	{"CREATE", STATEMENT_CREATE_TABLE, parse_create},
+	{"REPLACE", STATEMENT_CREATE_TABLE, parse_replace},
 	{"ALTER", STATEMENT_IGNORED, parse_alter},
 	{"DROP", STATEMENT_DROP, parse_drop},
 	{"DETACH", STATEMENT_DETACH, parse_attachment},
 	{"ATTACH", STATEMENT_ATTACH, parse_attachment},
 	{"RENAME", STATEMENT_RENAME, parse_rename},
-	{"EXCHANGE TABLES", STATEMENT_EXCHANGE, parse_rename},
+	{"EXCHANGE", STATEMENT_EXCHANGE, parse_rename},
 	{"DESCRIBE", STATEMENT_DESCRIBE, parse_describe},
 	{"DESC", STATEMENT_DESCRIBE, parse_describe},
+	{"EXISTS", STATEMENT_EXISTS, parse_describe},
 	{"USE", STATEMENT_USE, parse_use},
 	{"SET", STATEMENT_SET, parse_set},
 	{"SHOW", STATEMENT_SHOW_CREATE, parse_show},
@@ -357,10 +403,12 @@ ch_parse_statement(const char *script, int *offset)
 
 		statement->spot = ch_since(&p, statement->spot);
 		statement->tables = p.tables;
+		statement->totalled = p.totalled;
 
 		/* A definition keeps its text, which would lack the value. */
 		if (p.parameter && statement->kind > STATEMENT_OPTIMIZE &&
-			statement->kind != STATEMENT_UPDATE && statement->kind != STATEMENT_DROP_PARTITION &&
+			statement->kind != STATEMENT_UPDATE && statement->kind != STATEMENT_CREATE_VIEW &&
+			statement->kind != STATEMENT_DROP_PARTITION &&
 			statement->kind != STATEMENT_COPY_PARTITION)
 			ch_refuse(p.parameter->spot, "a parameter in a definition", NULL);
 		if (foreach_current_index(cell) == 0)

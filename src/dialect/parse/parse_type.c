@@ -28,24 +28,37 @@ parse_type_argument(ChParser *p)
 	return ch_make_node(NODE_TUPLE, NULL, list_make2(node, number), ch_since(p, node->spot));
 }
 
+/* Their text, unless they only say how ClickHouse stores the type. */
+static const char *
+parse_json_options(ChParser *p)
+{
+	ChSpot spot = ch_here(p);
+	bool names_paths = false;
+
+	ch_expect(p, "(");
+	do
+	{
+		names_paths |= !ch_at(p, ")") && !ch_token_is(ch_peek(p, 1), "=");
+		ch_skip_item(p);
+	} while (ch_accept(p, ","));
+	ch_expect(p, ")");
+	return names_paths ? ch_spot_text(ch_since(p, spot)) : NULL;
+}
+
 ChNode *
 ch_parse_type(ChParser *p)
 {
 	ChSpot spot = ch_here(p);
 	const char *name;
+	const char *paths = NULL;
 	List *args = NIL;
+	ChNode *type;
 
 	name = ch_expect_token(p, TOKEN_WORD, "a type");
 	ch_descend(p);
 
-	/* Its arguments say how ClickHouse stores it. */
-	if (pg_strcasecmp(name, "JSON") == 0 && ch_accept(p, "("))
-	{
-		do
-			ch_skip_item(p);
-		while (ch_accept(p, ","));
-		ch_expect(p, ")");
-	}
+	if (pg_strcasecmp(name, "JSON") == 0 && ch_at(p, "("))
+		paths = parse_json_options(p);
 	if (!ch_accept(p, "( )") && ch_accept(p, "("))
 	{
 		do
@@ -54,5 +67,7 @@ ch_parse_type(ChParser *p)
 		ch_expect(p, ")");
 	}
 	p->depth--;
-	return ch_make_node(NODE_TYPE, name, args, ch_since(p, spot));
+	type = ch_make_node(NODE_TYPE, name, args, ch_since(p, spot));
+	type->qualifier = paths;
+	return type;
 }

@@ -6,7 +6,6 @@
 
 #include "mb/pg_wchar.h"
 #include "miscadmin.h"
-#include "port/pg_crc32c.h"
 
 #include "dialect/parse/parser.h"
 
@@ -192,36 +191,14 @@ ch_descend(ChParser *p)
 	ch_check_depth(ch_here(p), ++p->depth);
 }
 
-/* A name that is too long for PostgreSQL ends in its checksum, so that two do not become one. */
-static const char *
-shortened(const char *name)
-{
-	size_t length = strlen(name);
-	pg_crc32c crc;
-
-	if (length < NAMEDATALEN)
-		return name;
-	INIT_CRC32C(crc);
-	COMP_CRC32C(crc, name, length);
-	FIN_CRC32C(crc);
-	return psprintf("%.*s_%08x", pg_mbcliplen(name, (int) length, NAMEDATALEN - 10), name, crc);
-}
-
 ChName *
 ch_parse_name(ChParser *p)
 {
-	ChName *name = palloc0(sizeof(ChName));
+	ChSpot spot = ch_here(p);
+	const char *first = ch_expect_name(p);
+	const char *second = ch_accept(p, ".") ? ch_expect_name(p) : NULL;
 
-	name->spot = ch_here(p);
-	name->name = ch_expect_name(p);
-	if (ch_accept(p, "."))
-	{
-		name->database = name->name;
-		name->name = ch_expect_name(p);
-	}
-	name->name = shortened(name->name);
-	name->spot = ch_since(p, name->spot);
-	return name;
+	return ch_make_name(second ? first : NULL, second ? second : first, ch_since(p, spot));
 }
 
 /* name = value, ... */

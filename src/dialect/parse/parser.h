@@ -19,6 +19,8 @@ typedef struct ChParser
 	int depth;
 	ChSelect *select; /* collects aliases */
 	List *tables;	  /* collects the names in FROM */
+	List *totalled;
+	bool skips_directions;
 	bool has_star;
 	bool has_final;
 	ChNode *parameter; /* any that it has met */
@@ -57,6 +59,7 @@ extern List *ch_parse_settings(ChParser *p);
 
 /* parse_expr.c */
 extern ChNode *ch_parse_expr(ChParser *p);
+extern ChNode *ch_parse_directed(ChParser *p);
 extern ChNode *ch_parse_aliased(ChParser *p, bool as_is_optional);
 extern const char *ch_parse_alias(ChParser *p, bool as_is_optional);
 extern List *ch_parse_list(ChParser *p, const char *close);
@@ -77,12 +80,17 @@ extern void ch_parse_create(ChParser *p, ChStatement *statement);
 extern ChColumnDef *ch_parse_column_name(ChParser *p);
 extern bool ch_parse_column_body(ChParser *p, ChColumnDef *column);
 extern List *ch_flatten_column(ChColumnDef *column);
+extern ChNode *ch_parse_constraint(ChParser *p);
 extern ChNode *ch_parse_ttl(ChParser *p);
 extern ChRefresh *ch_parse_refresh(ChParser *p);
 extern List *ch_parse_column_names(ChParser *p);
 extern void ch_skip_cluster(ChParser *p);
 
+/* parse_dictionary.c */
+extern void ch_parse_dictionary(ChParser *p, ChStatement *statement);
+
 /* parse_alter.c */
+extern void ch_parse_update(ChParser *p, ChStatement *statement);
 extern void ch_parse_alter_command(ChParser *p, ChStatement *statement);
 
 #endif

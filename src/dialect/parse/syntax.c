@@ -4,6 +4,7 @@
  */
 #include "postgres.h"
 
+#include "mb/pg_wchar.h"
 #include "miscadmin.h"
 
 #include "dialect/parse/syntax.h"
@@ -28,6 +29,50 @@ ChNode *
 ch_make_call(const char *name, List *args, ChSpot spot)
 {
 	return ch_make_node(NODE_CALL, name, args, spot);
+}
+
+/* A name that is too long for PostgreSQL ends in its checksum, so that two do not become one. */
+static const char *
+shortened(const char *name)
+{
+	size_t length = strlen(name);
+	pg_crc32c crc;
+
+	if (length < NAMEDATALEN)
+		return name;
+	INIT_CRC32C(crc);
+	COMP_CRC32C(crc, name, length);
+	FIN_CRC32C(crc);
+	return psprintf("%.*s_%08x", pg_mbcliplen(name, (int) length, NAMEDATALEN - 10), name, crc);
+}
+
+ChName *
+ch_make_name(const char *database, const char *name, ChSpot spot)
+{
+	return memcpy(palloc(sizeof(ChName)), &(ChName){spot, database, shortened(name)},
+				  sizeof(ChName));
+}
+
+/* A database or a table as the argument of an engine or a function.  The current database is left
+ * out. */
+const char *
+ch_name_argument(const ChNode *node)
+{
+	const char *name = "";
+	ListCell *cell;
+
+	if (node->kind == NODE_STRING || node->kind == NODE_NAME)
+		name = ch_dotted_name(node);
+	else if (node->kind != NODE_CALL ||
+			 (strcmp(node->text, "currentDatabase") != 0 && strcmp(node->text, "concat") != 0))
+		ch_refuse(node->spot, "a computed name", "Write it as a string.");
+	foreach (cell, node->args)
+	{
+		const char *part = ch_name_argument(lfirst(cell));
+
+		name = part ? psprintf("%s%s", name, part + (!*name && *part == '.')) : name;
+	}
+	return *name ? name : NULL;
 }
 
 /* The expressions of a key: a, (a, b) or tuple(a, b). */

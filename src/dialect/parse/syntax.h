@@ -20,7 +20,7 @@ typedef enum ChNodeKind
 	NODE_FLOAT,
 	NODE_STRING,
 	NODE_NAME, /* `qualifier`.`text` */
-	NODE_STAR, /* `qualifier`.* */
+	NODE_STAR, /* `qualifier`.* EXCEPT (`parameters`) REPLACE (`args`) */
 	NODE_CALL, /* `text`(`parameters`)(`args`) OVER `window` */
 	NODE_TUPLE,
 	NODE_PARAMETER, /* {`text`:the one of `args`} */
@@ -44,6 +44,7 @@ typedef struct ChNode
 	List *parameters;
 	struct ChWindow *window;
 	struct ChQuery *query;
+	struct ChName *dictionary; /* that dictGet or dictHas names */
 	bool is_distinct;
 	bool is_expanding; /* the translator is inside this alias's definition */
 	bool is_drawn;	   /* the translator has used this random value */
@@ -56,6 +57,10 @@ typedef struct ChSortKey
 	ChNode *expr;
 	bool descending;
 	bool nulls_first;
+	bool is_filled; /* WITH FILL, whose three clauses may each be NULL */
+	ChNode *from;
+	ChNode *to;
+	ChNode *step;
 } ChSortKey;
 
 typedef struct ChWindow
@@ -73,7 +78,8 @@ typedef struct ChName
 	ChSpot spot;
 	const char *database; /* NULL for the current one */
 	const char *name;
-	const char *found_in; /* the database in which the translator found it, unless it is a CTE */
+	bool is_pattern;	  /* of merge(): `name` is a regular expression */
+	const char *spelling; /* the translator's, which means the same in any database */
 } ChName;
 
 typedef enum ChJoinKind
@@ -93,12 +99,15 @@ typedef struct ChFromItem
 	ChSpot spot;
 	ChJoinKind join;
 	ChName *table;
+	List *arguments; /* of a view with parameters: calls of equals */
 	struct ChQuery *query;
 	ChNode *function;
 	List *arrays;
 	const char *alias;
 	bool is_final;
-	bool takes_one; /* ANY, SEMI or ASOF: one row at most joins each row */
+	bool takes_one;		/* one of its rows at most joins each row before it */
+	bool is_taken_once; /* and the other way round */
+	bool is_anti;
 	bool is_asof;
 	ChNode *on;
 	List *using;
@@ -127,6 +136,7 @@ typedef struct ChLimit
 typedef struct ChSelect
 {
 	ChSpot spot;
+	const char *operation;	/* UNION ALL or its like, after another SELECT */
 	struct ChQuery *nested; /* if it is only a query in parentheses */
 	List *ctes;
 	List *with;	   /* expressions that WITH names */
@@ -137,21 +147,26 @@ typedef struct ChSelect
 	ChNode *where;
 	List *group_by;
 	bool group_by_all;
+	const char *subtotals; /* ROLLUP, CUBE or GROUPING SETS */
+	List *set_sizes;	   /* how many of `group_by` each of those sets takes, in turn */
+	bool has_totals;
 	ChNode *having;
 	List *windows;
+	ChNode *qualify;
 	List *order_by;
-	ChLimit limit_each; /* LIMIT ... BY `limit_by` */
+	ChNode *interpolate; /* a tuple of names; empty for all */
+	ChLimit limit_each;	 /* LIMIT ... BY `limit_by` */
 	List *limit_by;
 	ChLimit limit;
+	bool with_ties;
 	List *settings;
 } ChSelect;
 
-/* SELECTs joined by UNION; each keeps its own ORDER BY and LIMIT. */
+/* SELECTs joined by UNION, EXCEPT or INTERSECT; each keeps its own ORDER BY and LIMIT. */
 typedef struct ChQuery
 {
 	ChSpot spot;
 	List *selects;
-	bool is_distinct;
 } ChQuery;
 
 typedef struct ChColumnDef
@@ -165,6 +180,7 @@ typedef struct ChColumnDef
 	bool is_ephemeral;
 	bool is_nullable;
 	bool removes_initial;
+	ChNode *expression; /* of a dictionary's attribute, on its source */
 } ChColumnDef;
 
 typedef struct ChEngine
@@ -202,6 +218,7 @@ typedef enum ChStatementKind
 	STATEMENT_CREATE_TABLE,
 	STATEMENT_CREATE_VIEW,
 	STATEMENT_CREATE_MATERIALIZED_VIEW,
+	STATEMENT_CREATE_DICTIONARY,
 	STATEMENT_CREATE_FUNCTION,
 	STATEMENT_DROP_FUNCTION,
 	STATEMENT_DROP,
@@ -212,7 +229,9 @@ typedef enum ChStatementKind
 	STATEMENT_SHOW_CREATE,
 	STATEMENT_SHOW_TABLES,
 	STATEMENT_DESCRIBE,
+	STATEMENT_EXISTS,
 	STATEMENT_SYSTEM,
+	STATEMENT_SYSTEM_MERGES,
 
 	/* The commands of ALTER TABLE are statements on the same table. */
 	STATEMENT_ADD_COLUMN,
@@ -220,6 +239,9 @@ typedef enum ChStatementKind
 	STATEMENT_MODIFY_COLUMN,
 	STATEMENT_RENAME_COLUMN,
 	STATEMENT_MATERIALIZE_COLUMN,
+	STATEMENT_CLEAR_COLUMN,
+	STATEMENT_ADD_CONSTRAINT,
+	STATEMENT_DROP_CONSTRAINT,
 	STATEMENT_UPDATE,
 	STATEMENT_DROP_PARTITION,
 	STATEMENT_COPY_PARTITION, /* ATTACH or REPLACE */
@@ -242,8 +264,11 @@ typedef struct ChStatement
 	bool populate;
 	bool is_empty;
 	bool cleans_up;
-	List *columns; /* ChColumnDefs; in INSERT and DROP COLUMN, names alone */
-	List *rows;	   /* VALUES: tuples */
+	bool deduplicates;
+	bool runs_as_invoker;
+	List *columns;	   /* ChColumnDefs; in INSERT and DROP COLUMN, names alone */
+	List *constraints; /* CHECK expressions, whose aliases are their names */
+	List *rows;		   /* VALUES: tuples */
 	const char *format;
 	ChSpot data; /* the rows of INSERT in that format */
 	List *settings;
@@ -251,8 +276,9 @@ typedef struct ChStatement
 	ChEngine *engine;
 	ChRefresh *refresh;
 	ChQuery *query;
-	List *tables;  /* every ChName that `query` reads, in the order of the text */
-	bool has_star; /* among the items of any SELECT */
+	List *tables;	/* every ChName that `query` reads */
+	List *totalled; /* every ChSelect WITH TOTALS */
+	bool has_star;	/* among the items of any SELECT */
 	bool has_final;
 } ChStatement;
 
@@ -272,6 +298,8 @@ typedef struct ChFacts
 /* syntax.c */
 extern ChNode *ch_make_node(ChNodeKind kind, const char *text, List *args, ChSpot spot);
 extern ChNode *ch_make_call(const char *name, List *args, ChSpot spot);
+extern ChName *ch_make_name(const char *database, const char *name, ChSpot spot);
+extern const char *ch_name_argument(const ChNode *node);
 extern List *ch_key_parts(ChNode *key);
 extern List *ch_names_in(const ChNode *node);
 extern const char *ch_dotted_name(const ChNode *node);

@@ -23,6 +23,7 @@ static const struct
 	{"Numbers", ch_number_functions},
 	{"Casts", ch_cast_functions},
 	{"Casts", ch_form_functions},
+	{"Dictionaries", ch_dictionary_functions},
 	{"Times", ch_time_functions},
 	{"Strings", ch_string_functions},
 	{"URLs", ch_url_functions},
@@ -36,6 +37,9 @@ static const struct
 	{"URLs", ch_address_macros},
 	{"Maps, tuples", ch_map_macros},
 	{"Times", ch_time_macros},
+	{"Arrays", ch_array_macros},
+	{"JSON", ch_json_macros},
+	{"Aggregates", ch_aggregate_macros},
 };
 
 /* For functions that we lack, by a part of their name. */
@@ -44,14 +48,11 @@ static const struct
 	const char *part;
 	const char *hint;
 } hints[] = {
-	{"Hash", "There are cityHash64, farmHash64, sipHash64, xxHash32 and xxHash64."},
-	{"MD5", "Write hex(MD5(text))."},
-	{"SHA", "Write hex(SHA256(text))."},
-	{"dictGet", "Join the table that the dictionary was loaded from."},
+	{"Hash",
+	 "There are cityHash64, farmHash64, sipHash64, sipHash128, xxHash32, xxHash64 and xxh3."},
 	{"uniq", "Use uniq or uniqExact."},
-	{"windowFunnel", "Use window functions, or a join for each step."},
 	{"formatDateTime", "Use formatDateTime."},
-	{"parseDateTime", "Use parseDateTimeBestEffort, or to_timestamp() in PostgreSQL."},
+	{"parseDateTime", "Use parseDateTime or parseDateTimeBestEffort."},
 	{"", "A view made with matview_ch.create_view() can call any function of PostgreSQL."},
 };
 
@@ -75,25 +76,17 @@ lookup(const char *name, int nargs)
 	return found;
 }
 
-/* Moves *node to the inner call of hex(MD5(x)). */
 static const ChFunction *
-find_function(ChNode **node)
+find_function(const ChNode *node)
 {
-	ChNode *inner = list_length((*node)->args) == 1 ? ch_arg(*node, 0) : NULL;
-	const ChFunction *function;
+	const ChFunction *function = lookup(node->text, list_length(node->args));
 	int i = 0;
 
-	if (inner && inner->kind == NODE_CALL && pg_strcasecmp((*node)->text, "hex") == 0 &&
-		(function = lookup(psprintf("hex(%s)", inner->text), 1)))
-	{
-		*node = inner;
+	if (function)
 		return function;
-	}
-	if ((function = lookup((*node)->text, list_length((*node)->args))))
-		return function;
-	while (!strstr((*node)->text, hints[i].part))
+	while (!strstr(node->text, hints[i].part))
 		i++;
-	ch_refuse((*node)->spot, psprintf("function \"%s\"", (*node)->text), hints[i].hint);
+	ch_refuse(node->spot, psprintf("function \"%s\"", node->text), hints[i].hint);
 }
 
 const ChUserFunction *
@@ -156,27 +149,40 @@ substitute(ChScript *script, const ChNode *tree, List *parameters, const ChNode 
 	return copy;
 }
 
-/* What the call stands for, if it is of a macro or a user's function; else the call itself. */
+/*
+ * What the call stands for, if it is of a macro or a user's function; else the
+ * call itself.  An aggregate's parameters come before its arguments.
+ */
 ChNode *
 ch_expand(ChScript *script, ChNode *call)
 {
 	const ChFunction *function;
 	const ChUserFunction *own;
 	ChNode *lambda;
+	ChNode *copy;
 
-	if (call->kind != NODE_CALL || call->window || call->parameters || call->is_distinct ||
-		ch_is_aggregate(call->text))
+	if (call->kind != NODE_CALL || ch_is_aggregate(call->text))
 		return call;
-	if ((function = lookup(call->text, list_length(call->args))) && function->flags & IS_MACRO)
-		lambda = ch_parse_expr_text(function->text);
-	else if (!function && (own = ch_find_user_function(script, call->text)))
-		lambda = own->lambda;
-	else
+	function = lookup(call->text, list_length(call->parameters) + list_length(call->args));
+	own = function ? NULL : ch_find_user_function(script, call->text);
+	if (function ? !(function->flags & IS_MACRO) : !own)
 		return call;
-	if (list_length(call->args) != list_length(lambda->parameters))
+
+	copy = memcpy(palloc(sizeof(ChNode)), call, sizeof(ChNode));
+	copy->alias = NULL;
+	lambda = own ? own->lambda : ch_parse_expr_text(function->text);
+	if (lambda->kind == NODE_NAME)
+	{
+		copy->text = lambda->text;
+		return copy;
+	}
+	copy->args = list_concat_copy(call->parameters, call->args);
+	if (call->window || call->is_distinct)
+		ch_refuse(call->spot, psprintf("%s with OVER or DISTINCT", call->text), NULL);
+	if (list_length(copy->args) != list_length(lambda->parameters))
 		ch_error(call->spot, ERRCODE_UNDEFINED_FUNCTION,
 				 "wrong number of arguments for function %s", call->text);
-	return substitute(script, ch_arg(lambda, 0), lambda->parameters, call);
+	return substitute(script, ch_arg(lambda, 0), lambda->parameters, copy);
 }
 
 bool
@@ -286,14 +292,15 @@ ch_call(ChScope *scope, ChNode *node)
 	if (node->window)
 		return ch_call_window_function(scope, node);
 
-	call.function = find_function(&node);
+	call.function = find_function(node);
 	call.node = node;
 	if (node->parameters || node->is_distinct)
 		ch_error(node->spot, ERRCODE_WRONG_OBJECT_TYPE, "function %s is not an aggregate",
 				 node->text);
 	if (call.function->flags & TAKES_TREES)
 	{
-		if (list_length(node->args) != strlen(call.function->signature))
+		if (*call.function->signature != '*' &&
+			list_length(node->args) != strlen(call.function->signature))
 			ch_error(node->spot, ERRCODE_UNDEFINED_FUNCTION,
 					 "wrong number of arguments for function %s", node->text);
 		return call.function->translate(&call);

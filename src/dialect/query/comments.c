@@ -3,8 +3,8 @@
  *    The comments that keep what neither PostgreSQL's catalog nor a definition can tell.
  *
  *    column:  matview_ch: type [DEFAULT | MATERIALIZED | EPHEMERAL expression]
- *    table:   matview_ch: [DETACHED] [COLUMNS (names)] [ALIASES (columns)] [ENGINE = name]
- * [clauses] view:    matview_ch: [DETACHED ['sql']] [TO name] [SETTINGS ...] [AS query]
+ *    table:   matview_ch: [DETACHED] [COLUMNS (names)] [ALIASES (columns)] [engine]
+ *    view:    matview_ch: [DETACHED ['sql']] [TO name] [SETTINGS ...] [engine] [AS query]
  *
  * That is a column's exact type, the order of columns, PARTITION BY, and how
  * ClickHouse spells expressions, since no tree of PostgreSQL's leads back to
@@ -49,7 +49,8 @@ ch_has_comment(Oid relid)
 	return read_comment(relid, 0) != NULL;
 }
 
-/* The relations whose comments have this text anywhere in them. */
+/* The relations whose comments have this text anywhere in them, or a pattern that might match it.
+ */
 List *
 ch_relations_mentioning(const char *text)
 {
@@ -65,7 +66,7 @@ ch_relations_mentioning(const char *text)
 								  ? read_comment(row->objoid, 0)
 								  : NULL;
 
-		if (comment && strstr(comment, text))
+		if (comment && (strstr(comment, text) || strstr(comment, "merge(")))
 			relids = lappend_oid(relids, row->objoid);
 	}
 	systable_endscan(scan);

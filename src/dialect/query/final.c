@@ -3,7 +3,8 @@
  *    FINAL.
  *
  * It is matview_ch.final(), except that, unlike a merge, it does combine the
- * rows that PARTITION BY keeps apart.
+ * rows that PARTITION BY keeps apart.  A Collapsing table is a plain one, whose
+ * rows cancel only here and in OPTIMIZE.
  */
 #include "postgres.h"
 
@@ -93,6 +94,57 @@ combined_rows_sql(const ChTable *table, const ChMerging *merging, List *keys, co
 					sql_join(tests, " OR "));
 }
 
+/* Of a key's rows, the last with sign 1 and the first with -1 may stay. */
+static char *
+collapsing_sql(const char *table, const char *keys, const char *sign)
+{
+	return psprintf(
+		"SELECT *, tableoid AS _mv_table, ctid AS _mv_row,"
+		" row_number() OVER (PARTITION BY %2$s, %3$s ORDER BY " CH_ARRIVAL_COLUMN
+		" * -%3$s) = 1 AND"
+		" CASE sign(sum(%3$s) OVER (PARTITION BY %2$s)) WHEN %3$s THEN true"
+		" WHEN 0 THEN first_value(%3$s) OVER (PARTITION BY %2$s ORDER BY " CH_ARRIVAL_COLUMN
+		" DESC) = 1"
+		" ELSE false END AS _mv_stays FROM %1$s",
+		table, keys, sign);
+}
+
+/* A row cancels the last one before it of the other sign, so one stays if the balance never falls
+ * back. */
+static char *
+versioned_sql(const char *table, const char *keys, const char *sign)
+{
+	return psprintf(
+		"SELECT *, _mv_balance * %3$s > 0 AND _mv_balance = CASE %3$s WHEN 1 THEN min(_mv_balance) OVER later"
+		" ELSE max(_mv_balance) OVER later END AS _mv_stays"
+		" FROM (SELECT *, tableoid AS _mv_table, ctid AS _mv_row,"
+		" sum(%3$s) OVER (PARTITION BY %2$s ORDER BY " CH_ARRIVAL_COLUMN
+		") AS _mv_balance FROM %1$s) AS q"
+		" WINDOW later AS (PARTITION BY %2$s ORDER BY " CH_ARRIVAL_COLUMN " DESC)",
+		table, keys, sign);
+}
+
+/* A query of all the rows of a Collapsing table, with their addresses and _mv_stays. */
+char *
+ch_collapsed_sql(ChScript *script, const ChTable *table, bool by_partition)
+{
+	const ChEngine *engine = table->engine;
+	ChScope *scope = ch_table_scope(script, table, engine->spot, false);
+	List *keys =
+		list_concat_copy(ch_sorting_key(engine), by_partition ? ch_dividing_key(engine) : NIL);
+	ListCell *cell;
+
+	if (!engine->args)
+		ch_error(engine->spot, ERRCODE_INVALID_TABLE_DEFINITION,
+				 "engine %s needs a column of signs", engine->name);
+	keys = list_concat(keys, list_copy_tail(engine->args, 1));
+	foreach (cell, keys)
+		lfirst(cell) = ch_exact(ch_expression(scope, lfirst(cell)));
+	return (list_length(engine->args) == 1 ? collapsing_sql : versioned_sql)(
+		ch_table_sql(table), keys ? ch_make(&ch_uint8, LEVEL_ATOM, "%L", keys)->sql : "0::bigint",
+		ch_expression(scope, linitial(engine->args))->sql);
+}
+
 char *
 ch_final_sql(const ChScope *scope, ChTable *table)
 {
@@ -103,6 +155,14 @@ ch_final_sql(const ChScope *scope, ChTable *table)
 	List *keys = merging ? sorting_keys(table->engine, merging->keys) : NIL;
 	const char *keys_sql = keys ? ch_keys_sql(keys) : "0::bigint";
 
+	if (ch_collapses(table))
+		return psprintf(
+			"(SELECT * FROM (%s) AS q WHERE _mv_stays%s)",
+			ch_collapsed_sql(scope->script, table, scope->settings.keeps_partitions_apart),
+			list_length(table->engine->args) == 1
+				? psprintf(" AND %s = 1",
+						   quote_identifier(ch_dotted_name(linitial(table->engine->args))))
+				: "");
 	if (!merging || keys == merging->keys)
 		return psprintf("matview_ch.final(NULL::%s)", ch_table_sql(table));
 	return table->engine_kind == ENGINE_REPLACING

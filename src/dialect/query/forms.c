@@ -11,15 +11,7 @@
 static const ChType *
 cast_target(const ChNode *node)
 {
-	const ChType *type;
-
-	if (node->kind == NODE_STRING)
-		type = ch_declared_type(ch_parse_quoted_type(node));
-	else
-		type = ch_declared_type(node);
-	if (type->kind == CH_STRING && type->size > 0)
-		ch_refuse(node->spot, "CAST to FixedString", "Use String: text is never padded here.");
-	return type;
+	return ch_declared_type(node->kind == NODE_STRING ? ch_parse_quoted_type(node) : node);
 }
 
 static ChValue *
@@ -32,6 +24,9 @@ cast(const ChCall *call)
 		type = ch_nullable_if(ch_datetime_type(type->bits, type->scale, value->type->zone),
 							  type->is_nullable);
 
+	if (type->size > 0 && type->kind != CH_DECIMAL)
+		value = ch_fixed_string(call->scope, value, type->size);
+
 	/* To a Nullable type, a string that does not parse is NULL. */
 	if (type->is_nullable && value->type->kind == CH_STRING && ch_can_scan(type))
 		value = ch_parse_text(call->scope, value, ch_nullable_if(type, false), true);
@@ -43,10 +38,37 @@ cast(const ChCall *call)
 }
 
 static ChValue *
+accurate_cast(const ChCall *call)
+{
+	const ChType *type = ch_declared_type(ch_parse_type_text(ARG(1)->literal));
+
+	return ch_accurate_cast(call->scope, ARG(0), type, call->function->text != NULL);
+}
+
+static ChValue *
 type_name(const ChCall *call)
 {
 	return ch_literal(&ch_string,
 					  ch_type_text(ch_expression(call->scope, ch_arg(call->node, 0))->type));
+}
+
+static ChValue *
+default_of_type(const ChCall *call)
+{
+	return ch_zero(ch_declared_type(ch_parse_type_text(ARG(0)->literal)));
+}
+
+/* A bit for each key, which is 1 if the row is a total over it. */
+static ChValue *
+grouping(const ChCall *call)
+{
+	ChValue *bits =
+		ch_held_as(ch_make(&ch_uint64, LEVEL_ATOM, "GROUPING(%L)", call->args), INT4OID);
+
+	if (!call->scope->select || !call->scope->select->subtotals || call->scope->gives_totals)
+		ch_refuse(call->node->spot, "grouping() without subtotals, or with WITH TOTALS", NULL);
+	bits->has_aggregate = true;
+	return ch_typed(bits, &ch_uint64);
 }
 
 static ChValue *
@@ -57,7 +79,11 @@ current_database(const ChCall *call)
 
 const ChFunction ch_form_functions[] = {
 	{"CAST", "xx", cast, .flags = TAKES_TREES | ANY_CASE},
+	{"accurateCast", "xK", accurate_cast},
+	{"accurateCastOrNull", "xK", accurate_cast, "NULL"},
 	{"toTypeName", "x", type_name, .flags = TAKES_TREES},
+	{"defaultValueOfTypeName", "K", default_of_type},
+	{"grouping", "x*", grouping, .flags = ANY_CASE},
 	{"currentDatabase", "", current_database},
 	{NULL},
 };

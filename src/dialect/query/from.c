@@ -17,6 +17,7 @@ typedef struct Source
 	const char *name; /* unique in the query */
 	bool is_alone;
 	List *fields;
+	List *keys;			 /* of the items before it, which its equalities compare */
 	const char *closest; /* for ASOF, the clause that puts the closest row first */
 } Source;
 
@@ -43,6 +44,7 @@ add_field(Source *source, const char *name, ChValue *value)
 
 	field->name = name;
 	field->value = value;
+	field->is_hidden = item->table && strcmp(name, CH_TABLE_COLUMN) == 0;
 	field->table = item->table ? item->table->name : NULL;
 	field->source = item->alias ? item->alias : field->table;
 	source->fields = lappend(source->fields, field);
@@ -85,21 +87,63 @@ table_to_read(ChScript *script, ChTable *table, bool is_final)
 {
 	ChTable *target = table->target;
 
-	if (target && ch_merges(target) &&
+	if (target && ch_has_final(target) &&
 		(is_final || (target->engine && target->engine_kind == ENGINE_REPLACING &&
 					  ch_merging(script, target)->is_deleted)))
 		return target;
 	return table;
 }
 
+static char *
+read_query(ChScope *scope, Source *source, const ChQuery *query)
+{
+	ChRows *rows = ch_query(scope, query);
+
+	add_result_fields(source, rows);
+	return psprintf("(%s)", ch_rows_sql(rows));
+}
+
+/* Translates the text of a view, or one of ours, in the place of a table.  It sees none of the
+ * query's names. */
+static char *
+read_text(ChScope *scope, Source *source, const char *text, ChSettings settings, const char *view)
+{
+	ChScope *inner = ch_scope_new(scope->script, scope->spot);
+	char *sql;
+	ListCell *cell;
+
+	inner->settings = settings;
+	inner->settings.final = source->item->is_final || scope->settings.final;
+	inner->view = view;
+	foreach (cell, source->item->arguments)
+	{
+		ChNode *equality = lfirst(cell);
+		ChField *argument = palloc0(sizeof(ChField));
+
+		if (equality->kind != NODE_CALL || strcmp(equality->text, "equals") != 0 ||
+			list_length(equality->args) != 2 || ch_arg(equality, 0)->kind != NODE_NAME)
+			ch_error(equality->spot, ERRCODE_SYNTAX_ERROR,
+					 "argument of a view must be parameter = value");
+		*argument = (ChField){ch_arg(equality, 0)->text, ch_expression(scope, ch_arg(equality, 1))};
+		if (argument->value->reads_row)
+			ch_error(equality->spot, ERRCODE_SYNTAX_ERROR, "argument of a view must be a constant");
+		inner->arguments = lappend(inner->arguments, argument);
+	}
+	ch_check_depth(scope->spot, ++scope->script->depth);
+	sql = read_query(inner, source, ch_parse_query_text(text)->query);
+	scope->script->depth--;
+	return sql;
+}
+
 static const char *
 read_table(ChScope *scope, Source *source)
 {
-	ChName *name = source->item->table;
+	const ChFromItem *item = source->item;
+	ChName *name = item->table;
 	ChRows *cte = ch_find_cte(scope, name);
-	bool is_final = source->item->is_final || scope->settings.final;
+	bool is_final = item->is_final || scope->settings.final;
+	ChTable *named;
 	ChTable *table;
-	ChTable *stored;
 	ListCell *cell;
 
 	if (cte)
@@ -107,45 +151,67 @@ read_table(ChScope *scope, Source *source)
 		add_result_fields(source, cte);
 		return quote_identifier(name->name);
 	}
-	table = ch_require_table(scope->script, name);
-	name->found_in = table->database;
+	named = ch_require_table(scope->script, name);
+	table = ch_stands_for(scope->script, named);
+	if (table != named)
+		name->spelling = psprintf("%s%s%s", ch_table_text(table), item->alias ? "" : " AS ",
+								  item->alias ? "" : ch_readable_name(name->name));
+	else if (!name->database)
+		name->spelling =
+			psprintf("%s.%s", ch_readable_name(table->database), ch_spot_text(name->spot));
+
+	if (item->arguments && (table->kind != CH_VIEW || !table->query))
+		ch_error(name->spot, ERRCODE_WRONG_OBJECT_TYPE, "\"%s\" is not a view with parameters",
+				 name->name);
+	if (item->is_final && ch_stands_in(table) && scope->view)
+		ch_refuse(name->spot, psprintf("FINAL of a %s table in a view", table->engine->name),
+				  "Read merge() with FINAL.");
+	if (item->arguments)
+		return read_text(scope, source, table->query, table->settings, scope->view);
+	if (is_final && ch_stands_in(table) && table->query && !ch_is_dictionary(table))
+		return read_text(
+			scope, source,
+			psprintf("SELECT %s FROM (%s)", ch_column_list_text(table->columns), table->query),
+			table->settings, ch_table_sql(table));
+
 	foreach (cell, ch_table_fields(scope, table, source->name, source->is_alone))
 	{
 		const ChField *field = lfirst(cell);
 
-		add_field(source, field->name, field->value)->is_hidden = field->is_hidden;
+		add_field(source, field->name, field->value)->is_hidden |= field->is_hidden;
 	}
 	ch_spend(scope->script, name->spot, 64 * list_length(table->columns));
-
-	stored = table_to_read(scope->script, table, is_final);
-	return is_final && ch_merges(stored) ? ch_final_sql(scope, stored) : ch_table_sql(stored);
+	table = table_to_read(scope->script, table, is_final);
+	return is_final && ch_has_final(table) ? ch_final_sql(scope, table) : ch_table_sql(table);
 }
 
+/* generate_series(first, last[, step]), or numbers([first,] count[, step]) */
 static char *
 read_numbers(ChScope *scope, Source *source)
 {
 	const ChNode *call = source->item->function;
-	List *bounds = list_make1(ch_integer(0));
+	bool is_series = strcmp(call->text, "generate_series") == 0;
+	List *args = list_length(call->args) == 1 ? list_make1(ch_exact(ch_integer(0))) : NIL;
+	const char *name = is_series ? call->text : "number";
 	ListCell *cell;
 
-	if (strcmp(call->text, "numbers") != 0 && strcmp(call->text, "numbers_mt") != 0)
+	if (!is_series && strcmp(call->text, "numbers") != 0 && strcmp(call->text, "numbers_mt") != 0)
 		ch_refuse(call->spot, psprintf("table function \"%s\"", call->text),
 				  "PostgreSQL reads outside data with COPY and foreign data wrappers.");
-	if (list_length(call->args) != 1 && list_length(call->args) != 2)
+	if (list_length(call->args) <= is_series || list_length(call->args) > 3)
 		ch_error(call->spot, ERRCODE_UNDEFINED_FUNCTION,
-				 "numbers takes a count, or a start and a count");
+				 "wrong number of arguments for function %s", call->text);
 	foreach (cell, call->args)
-		bounds = lappend(bounds, ch_convert(scope, ch_expression(scope, lfirst(cell)), &ch_uint64));
-	bounds = list_copy_tail(bounds, list_length(bounds) - 2);
-
-	add_field(source, "number",
-			  ch_column_of(ch_null(&ch_uint64), source->name, "number", source->is_alone))
-		->value->type = &ch_uint64;
-	return psprintf("%s AS %s (number)",
-					ch_make(&ch_uint64, LEVEL_ATOM, "generate_series(%v, %v - 1 + %a)",
-							ch_exact(linitial(bounds)), ch_exact(linitial(bounds)), lsecond(bounds))
-						->sql,
-					quote_identifier(source->name));
+		args = lappend(args,
+					   ch_exact(ch_convert(scope, ch_expression(scope, lfirst(cell)), &ch_uint64)));
+	if (!is_series)
+		lsecond(args) =
+			ch_make(&ch_uint64, LEVEL_SUM, "%v - 1 + %a", linitial(args), lsecond(args));
+	add_field(source, name,
+			  ch_column_of(&(ChValue){.type = &ch_uint64, .oid = INT8OID}, source->name, name,
+						   source->is_alone));
+	return psprintf("%s AS %s (%s)", ch_fill(&ch_uint64, "generate_series(%L)", args)->sql,
+					quote_identifier(source->name), name);
 }
 
 static const char *
@@ -156,19 +222,17 @@ read_source(ChScope *scope, Source *source)
 	const char *alias;
 	size_t length;
 
-	source->name = unique_name(scope, item->alias	   ? item->alias
-									  : item->table	   ? item->table->name
-									  : item->function ? "numbers"
-													   : "q");
+	source->name = unique_name(scope, item->alias								? item->alias
+									  : item->table && !item->table->is_pattern ? item->table->name
+									  : item->function							? "numbers"
+																				: "q");
 	if (item->function)
 		return read_numbers(scope, source);
 	if (item->query)
-	{
-		ChRows *rows = ch_query(scope, item->query);
-
-		add_result_fields(source, rows);
-		sql = psprintf("(%s)", ch_rows_sql(rows));
-	}
+		sql = read_query(scope, source, item->query);
+	else if (item->table->is_pattern)
+		sql = read_text(scope, source, ch_merge_query(scope, item->table), scope->settings,
+						scope->view);
 	else
 		sql = read_table(scope, source);
 
@@ -239,42 +303,78 @@ translate_using(ChScope *scope, Source *source, List **joined)
 			source->closest = psprintf(" ORDER BY %s DESC", right->value->sql);
 		conditions = lappend(
 			conditions, ch_compare(scope, left->value, source->closest ? ">=" : "=", right->value));
+		source->keys = lappend(source->keys, left->value);
 		*joined = lappend(*joined, join_columns(scope, source->item->join, left, right));
 	}
 	return ch_chain(&ch_uint8, LEVEL_AND, " AND ", conditions);
 }
 
-/* ASOF has one inequality among its equalities, between a column of the source and the rest. */
-static void
-find_closest(ChScope *scope, Source *source, ChNode *condition)
+/* In a join, each column is written with the name of its source. */
+static bool
+reads_source(const ChValue *value, const Source *source)
 {
-	bool is_less = condition->kind == NODE_CALL && strncmp(condition->text, "less", 4) == 0;
-	ListCell *cell;
+	const char *found = strstr(value->sql, psprintf("%s.", quote_identifier(source->name)));
 
-	if (condition->kind != NODE_CALL || (!is_less && strncmp(condition->text, "greater", 7) != 0 &&
-										 strcmp(condition->text, "and") != 0))
-		return;
-	foreach (cell, condition->args)
+	return found &&
+		   (found == value->sql || !(isalnum((unsigned char) found[-1]) || found[-1] == '_'));
+}
+
+/* Finds the keys in the equalities of ON, and the one inequality of ASOF. */
+static void
+study_condition(ChScope *scope, Source *source, ChNode *condition)
+{
+	const char *function = condition->kind == NODE_CALL ? condition->text : "";
+	bool is_less = strncmp(function, "less", strlen("less")) == 0;
+	bool is_ordering =
+		source->item->is_asof && (is_less || strncmp(function, "greater", strlen("greater")) == 0);
+	ChValue *sides[2];
+	int own;
+
+	for (int i = 0; strcmp(function, "and") == 0 && i < list_length(condition->args); i++)
+		study_condition(scope, source, ch_arg(condition, i));
+	if (!is_ordering && strcmp(function, "equals") != 0)
 	{
-		const char *sql =
-			strcmp(condition->text, "and") == 0 ? NULL : ch_expression(scope, lfirst(cell))->sql;
-		const char *mark = psprintf("%s.", quote_identifier(source->name));
-		const char *found = sql ? strstr(sql, mark) : NULL;
-
-		if (!sql)
-			find_closest(scope, source, lfirst(cell));
-		if (!found || (found > sql && (isalnum((unsigned char) found[-1]) || found[-1] == '_')))
-			continue;
-		if (source->closest)
-			ch_error(condition->spot, ERRCODE_SYNTAX_ERROR,
-					 "ASOF JOIN takes one inequality, between its two sides");
-		source->closest = psprintf(" ORDER BY %s%s", sql,
-								   is_less == (foreach_current_index(cell) == 0) ? " DESC" : "");
+		if (source->item->is_taken_once && strcmp(function, "and") != 0)
+			ch_refuse(condition->spot, "such a condition in an inner or right ANY JOIN",
+					  "Write equalities, and the rest in WHERE.");
+		return;
 	}
+	sides[0] = ch_expression(scope, ch_arg(condition, 0));
+	sides[1] = ch_expression(scope, ch_arg(condition, 1));
+	own = reads_source(sides[1], source);
+	if (is_ordering ? reads_source(sides[own], source) &&
+						  (source->closest || reads_source(sides[!own], source))
+					: source->item->is_taken_once &&
+						  (!reads_source(sides[own], source) || reads_source(sides[!own], source) ||
+						   !sides[!own]->reads_row))
+		ch_error(condition->spot, ERRCODE_SYNTAX_ERROR, "%s between its two sides",
+				 is_ordering ? "ASOF JOIN takes one inequality,"
+							 : "such an ANY JOIN takes only equalities");
+	if (!is_ordering)
+		source->keys = lappend(source->keys, sides[!own]);
+	else if (reads_source(sides[own], source))
+		source->closest =
+			psprintf(" ORDER BY %s%s", sides[own]->sql, is_less != own ? " DESC" : "");
+}
+
+/* Leaves the one item before the source with the first row of each key. */
+static void
+keep_first_rows(ChScope *scope, const Source *source, List *before)
+{
+	if (list_length(before) != 1)
+		ch_refuse(source->item->spot, "an inner or right ANY JOIN after another join",
+				  "Put the earlier joins in a subquery.");
+	linitial(before) =
+		(char *) ch_make(
+			&ch_uint8, LEVEL_ATOM,
+			"(SELECT DISTINCT ON (%L) * FROM %s ORDER BY %L, row_number() OVER ()) AS %s",
+			source->keys, linitial(before), source->keys,
+			quote_identifier(linitial(scope->sources)))
+			->sql;
 }
 
 static const char *
-join_source(ChScope *scope, Source *source, bool is_first)
+join_source(ChScope *scope, Source *source, List *earlier)
 {
 	static const char *const keywords[] = {"CROSS", "INNER", "LEFT", "RIGHT", "FULL"};
 	const ChFromItem *item = source->item;
@@ -293,8 +393,8 @@ join_source(ChScope *scope, Source *source, bool is_first)
 				 10 * CH_MAX_COLUMNS);
 	if (item->on)
 		condition = ch_condition(scope, ch_expression(scope, item->on));
-	if (item->on && item->is_asof)
-		find_closest(scope, source, item->on);
+	if (item->on && (item->is_asof || item->is_taken_once))
+		study_condition(scope, source, item->on);
 	if (item->is_asof && !source->closest)
 		ch_error(item->spot, ERRCODE_SYNTAX_ERROR, "ASOF JOIN needs an inequality");
 	if (scope->array_joins)
@@ -304,8 +404,14 @@ join_source(ChScope *scope, Source *source, bool is_first)
 		make_optional(scope, source->fields);
 	if (item->join == CH_JOIN_RIGHT || item->join == CH_JOIN_FULL)
 		make_optional(scope, before);
-	if (is_first)
+	if (!earlier)
 		return sql;
+	if (item->is_taken_once)
+		keep_first_rows(scope, source, earlier);
+	if (item->is_anti && condition)
+		return psprintf(
+			"LEFT JOIN %s ON false JOIN (SELECT) AS %s ON NOT EXISTS (SELECT FROM %s WHERE %s)",
+			sql, unique_name(scope, "_unmatched"), sql, condition->sql);
 	if (item->takes_one && condition)
 		return psprintf("%s JOIN LATERAL (SELECT * FROM %s WHERE %s%s LIMIT 1) AS %s ON true",
 						keywords[item->join], sql, condition->sql,
@@ -415,7 +521,7 @@ ch_from_items(ChScope *scope, const char *separator)
 
 		scope->spot = source.item->spot;
 		texts = lappend(texts, source.item->arrays ? join_arrays(scope, source.item)
-												   : (char *) join_source(scope, &source, !texts));
+												   : (char *) join_source(scope, &source, texts));
 	}
 	return sql_join(texts, separator);
 }

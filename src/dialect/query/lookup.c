@@ -16,6 +16,7 @@
 
 #include "definition/definition.h"
 #include "dialect/query/lookup.h"
+#include "dialect/query/storage.h"
 
 /* The tables of ClickHouse's database "system" are our views with this before their names. */
 #define SYSTEM_PREFIX "system_"
@@ -212,6 +213,7 @@ load_table(ChScript *script, Oid relid)
 						 rel->rd_rel->relkind == RELKIND_VIEW ? CH_VIEW : CH_TABLE);
 	table->relid = relid;
 	table->owner = rel->rd_rel->relowner;
+	table->has_arrival = get_attnum(relid, CH_ARRIVAL_COLUMN) != InvalidAttrNumber;
 	*table_slot(script, relid, "", "") = table;
 	for (int i = 0; i < RelationGetNumberOfAttributes(rel); i++)
 	{
@@ -244,6 +246,8 @@ find_system_table(const char *name)
 {
 	if (strcmp(name, "merge") == 0)
 		name = "merges";
+	if (strcmp(name, "numbers_mt") == 0)
+		name = "numbers";
 	return get_relname_relid(psprintf(SYSTEM_PREFIX "%s", name),
 							 get_namespace_oid(EXTENSION_SCHEMA, false));
 }
@@ -282,7 +286,7 @@ ch_require_table(ChScript *script, const ChName *name)
 	if (!table && strcmp(database, "system") == 0)
 		ch_refuse(
 			name->spot, psprintf("table \"system.%s\"", name->name),
-			"There are system.tables, view_refreshes, materialized_views, merges, mutations, settings and functions.");
+			"There are system.tables, columns, databases, view_refreshes, materialized_views, merges, mutations, settings, functions, numbers and one.");
 	if (!table)
 		ch_report(
 			name->spot, ERRCODE_UNDEFINED_TABLE,
@@ -302,6 +306,8 @@ ch_require_storage(ChScript *script, const ChName *name)
 {
 	ChTable *table = ch_require_table(script, name);
 
+	if (ch_local_name(table))
+		table = ch_require_table(script, ch_local_name(table));
 	if (table->kind == CH_VIEW)
 		ch_error(name->spot, ERRCODE_WRONG_OBJECT_TYPE, "\"%s\" is a view, and stores no rows",
 				 name->name);
@@ -374,6 +380,24 @@ char *
 ch_table_literal(const ChTable *table)
 {
 	return quote_literal_cstr(ch_table_sql(table));
+}
+
+/* In ClickHouse's spelling. */
+char *
+ch_table_text(const ChTable *table)
+{
+	return psprintf("%s.%s", ch_readable_name(table->database), ch_readable_name(table->name));
+}
+
+char *
+ch_column_list_text(List *columns)
+{
+	List *names = NIL;
+	ListCell *cell;
+
+	foreach (cell, columns)
+		names = lappend(names, ch_quote_name(((ChColumn *) lfirst(cell))->name));
+	return sql_join(names, ", ");
 }
 
 ChValue *

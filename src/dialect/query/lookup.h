@@ -47,6 +47,7 @@ typedef struct ChTable
 	List *column_order; /* names, if `columns` are not in PostgreSQL's order */
 	bool is_dropped;
 	bool is_detached;
+	bool has_arrival; /* the column CH_ARRIVAL_COLUMN */
 	EngineKind engine_kind;
 	bool is_maintained;		   /* it is a live view, or has a TTL */
 	struct ChMerging *merging; /* use ch_merging() */
@@ -78,11 +79,33 @@ extern ChColumn *ch_find_alias(const ChTable *table, const char *name);
 extern ChColumn *ch_require_column(const ChTable *table, const char *name, ChSpot spot);
 extern char *ch_table_sql(const ChTable *table);
 extern char *ch_table_literal(const ChTable *table);
+extern char *ch_table_text(const ChTable *table);
+extern char *ch_column_list_text(List *columns);
 extern ChValue *ch_read_column(const ChColumn *column, const char *source, bool is_alone);
 extern List *ch_table_fields(ChScope *scope, const ChTable *table, const char *source,
 							 bool is_alone);
 extern ChScope *ch_table_scope(ChScript *script, const ChTable *table, ChSpot spot,
 							   bool is_definition);
+
+/*
+ * stand_in.c.  A dictionary, and a table whose engine stores no rows of its own, is
+ * a view that has an `engine` as well as a query.
+ */
+#define ch_stands_in(table) ((table)->kind == CH_VIEW && (table)->engine != NULL)
+#define ch_is_dictionary(table) (ch_stands_in(table) && (table)->engine->order_by != NULL)
+
+/* In which merge() gives the name of each row's table. */
+#define CH_TABLE_COLUMN "_table"
+
+extern ChName *ch_local_name(const ChTable *table);
+extern ChTable *ch_stands_for(ChScript *script, ChTable *table);
+extern bool ch_name_means(ChScript *script, const ChName *name, const ChTable *table);
+extern char *ch_merge_query(ChScope *scope, ChName *pattern);
+
+/* dictionary.c */
+extern List *ch_dictionary_keys(const ChTable *dictionary);
+extern char *ch_dictionary_function_sql(const ChTable *dictionary);
+extern void ch_emit_dictionary_function(ChScript *script, const ChTable *dictionary);
 
 /* comments.c */
 extern const char *ch_marked_comment(Oid object, Oid catalog, int attnum);

@@ -4,6 +4,7 @@
  */
 #include "postgres.h"
 
+#include "dialect/query/lookup.h"
 #include "dialect/query/select.h"
 
 /* IN would find timestamptz's operator, which does not see the nanoseconds. */
@@ -56,9 +57,9 @@ as_member(ChScope *scope, ChValue *member, const ChValue *sought)
 
 /* The subquery's NULLs are left out, or NOT IN would never be true. */
 static ChValue *
-in_subquery(const ChCall *call, ChValue *sought)
+in_subquery(const ChCall *call, ChValue *sought, const ChNode *subquery)
 {
-	ChRows *rows = ch_subquery(call->scope, ch_arg(call->node, 1));
+	ChRows *rows = ch_subquery(call->scope, subquery);
 	ChField *column = linitial(rows->fields);
 
 	if (column->value->type->is_nullable)
@@ -99,6 +100,18 @@ in_list(const ChCall *call, ChValue *sought, List *members)
 	return ch_as_condition(ch_make(&ch_uint8, LEVEL_COMPARISON, "%r %s (%L)", sought, op, kept));
 }
 
+/* A view could not follow a table that is named so. */
+static bool
+names_table(ChScope *scope, const ChNode *node)
+{
+	ChName *name = ch_make_name(node->qualifier, node->text, node->spot);
+
+	return ch_find_cte(scope, name) ||
+		   (!scope->view && scope->select &&
+			!ch_find_field(scope->fields, node->qualifier, node->text) &&
+			ch_find_table(scope->script, name));
+}
+
 static ChValue *
 in(const ChCall *call)
 {
@@ -113,10 +126,11 @@ in(const ChCall *call)
 		sought = ch_exact(sought);
 	sought = as_exact_number(sought);
 	if (set->kind == NODE_SUBQUERY)
-		return in_subquery(call, sought);
-	if (set->kind == NODE_NAME &&
-		ch_find_cte(call->scope, &(ChName){set->spot, set->qualifier, set->text}))
-		ch_refuse(set->spot, "IN with the name of a query", "Write IN (SELECT * FROM name).");
+		return in_subquery(call, sought, set);
+	if (set->kind == NODE_NAME && names_table(call->scope, set))
+		return in_subquery(
+			call, sought,
+			ch_parse_expr_text(psprintf("(SELECT * FROM %s)", ch_spot_text(set->spot))));
 
 	foreach (cell, set->kind == NODE_TUPLE ? set->args : list_make1(set))
 		members = lappend(members, ch_expression(call->scope, lfirst(cell)));
@@ -129,7 +143,13 @@ in(const ChCall *call)
 		ChValue *array = linitial(members);
 
 		if (array->type->kind == CH_ARRAY && !array->parts && !array->literal)
-			ch_refuse(set->spot, "IN with a computed array", "Use has(array, value).");
+			return ch_expression(
+				call->scope,
+				ch_make_call(*call->function->text == 'N' ? "less" : "greaterOrEquals",
+							 list_make2(ch_make_call("has", list_make2(set, ch_arg(call->node, 0)),
+													 set->spot),
+										ch_make_node(NODE_INTEGER, "1", NIL, set->spot)),
+							 set->spot));
 		if (array->type->kind == CH_ARRAY)
 			members = array->parts;
 		else if (array->type->kind == CH_TUPLE && !sought->type->fields)

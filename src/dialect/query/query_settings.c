@@ -29,6 +29,8 @@ static const struct
 	 "Makes FINAL in ClickHouse's dialect keep partitions apart."},
 	{"splitby_max_substrings_includes_remaining_string", offsetof(ChSettings, split_keeps_rest),
 	 "Makes the last part of a limited split in ClickHouse's dialect take the rest."},
+	{"allow_materialized_view_with_bad_select", offsetof(ChSettings, drops_extra_columns),
+	 "Lets a view in ClickHouse's dialect have columns that its target lacks."},
 };
 
 #define FLAG(settings, i) ((bool *) ((char *) (settings) + followed_settings[i].offset))

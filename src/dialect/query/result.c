@@ -74,6 +74,15 @@ ch_rows_seal(ChRows *rows, const char *sql)
 	rows->rest = psprintf(" FROM (%s) AS q", sql);
 }
 
+/* The columns become those of the query `sql`, to which the clauses apply under the name q. */
+void
+ch_rows_wrap(ChRows *rows, const char *sql, const char *clauses)
+{
+	ch_rows_seal(rows, sql);
+	rows->sealed = NULL;
+	rows->rest = psprintf("%s%s", rows->rest, clauses);
+}
+
 void
 ch_rows_replace(ChRows *rows, ChField *field, ChValue *value)
 {
@@ -99,9 +108,8 @@ ch_rows_without_nulls(ChRows *rows)
 {
 	ChField *field = linitial(rows->fields);
 
-	ch_rows_seal(rows, ch_rows_sql(rows));
-	rows->sealed = NULL;
-	rows->rest = psprintf("%s WHERE %s IS NOT NULL", rows->rest, field->value->sql);
+	ch_rows_wrap(rows, ch_rows_sql(rows),
+				 psprintf(" WHERE %s IS NOT NULL", quote_identifier(field->label)));
 	return rows;
 }
 

@@ -32,7 +32,8 @@ add_column(Builder *b, const char *name, ChValue *value, ChNode *node)
 		ch_error(b->select->spot, ERRCODE_TOO_MANY_COLUMNS, "result has more than %d columns",
 				 CH_MAX_COLUMNS);
 	if (value->type->kind == CH_INTERVAL)
-		ch_refuse(node->spot, "an interval as a column", "Select the number of its units.");
+		ch_refuse(node ? node->spot : b->select->spot, "an interval as a column",
+				  "Select the number of its units.");
 	if (value->type->kind != CH_INT && value->oid != UNKNOWNOID)
 		value = ch_exact(value);
 	ch_spend(b->scope->script, b->select->spot, strlen(name) + list_length(b->nodes) / 16);
@@ -45,20 +46,32 @@ expand_star(Builder *b, const ChNode *star)
 {
 	int count = list_length(b->nodes);
 	ListCell *cell;
+	ListCell *other;
 
 	foreach (cell, b->scope->fields)
 	{
 		ChField *field = lfirst(cell);
+		ChValue *value = ch_as_key(b->scope, field->value);
 
-		if (field->is_hidden ||
+		if (field->is_hidden || ch_has_name(star->parameters, field->name) ||
 			(star->qualifier ? !ch_find_field(list_make1(field), star->qualifier, field->name)
 							 : field->is_joined))
 			continue;
+		foreach (other, list_concat_copy(star->parameters, star->args))
+		{
+			ChNode *change = lfirst(other);
+
+			if (!change->alias && change->kind != NODE_NAME)
+				ch_refuse(change->spot, "such a change of a star",
+						  "Write EXCEPT (column), or REPLACE (value AS column).");
+			if (change->alias && strcmp(change->alias, field->name) == 0)
+				value = ch_expression(b->scope, change);
+		}
 		add_column(b,
 				   field->is_repeated && !field->is_joined && field->source
 					   ? psprintf("%s.%s", field->source, field->name)
 					   : field->name,
-				   field->value, NULL);
+				   value, NULL);
 	}
 	if (list_length(b->nodes) == count)
 		ch_error(star->spot, ERRCODE_UNDEFINED_COLUMN, "\"%s\" stands for no columns",
@@ -158,17 +171,41 @@ translate_grouping(Builder *b)
 		forbid_aggregates(key, lfirst(cell), "GROUP BY");
 		add_key(b, key);
 	}
-	if (!b->select->group_by_all)
-		return;
-	forboth (cell, b->rows->fields, node, b->nodes)
+	forboth (cell, b->rows->fields, node, b->select->group_by_all ? b->nodes : NIL)
 		add_keys_within(b, lfirst(node), ((ChField *) lfirst(cell))->value);
 
 	/* Then an aggregate can meet no rows after all. */
-	if (!b->keys)
+	if (b->scope->is_grouped && (!b->keys || b->select->subtotals || b->scope->gives_totals))
 	{
 		b->scope->is_grouped = false;
+		b->scope->optional_keys = b->keys;
 		translate_items(b);
 	}
+}
+
+static char *
+list_sql(List *values)
+{
+	return (char *) ch_make(&ch_uint8, LEVEL_ATOM, "%L", values)->sql;
+}
+
+static char *
+group_clause(const Builder *b)
+{
+	List *keys = b->keys;
+	List *sets = NIL;
+	ListCell *cell;
+
+	if (!b->select->subtotals)
+		return keys ? psprintf("%sGROUP BY %s", b->separator, list_sql(keys)) : "";
+	foreach (cell, b->select->set_sizes)
+	{
+		sets = lappend(
+			sets, psprintf("(%s)", list_sql(list_truncate(list_copy(keys), lfirst_int(cell)))));
+		keys = list_copy_tail(keys, lfirst_int(cell));
+	}
+	return psprintf("%sGROUP BY %s (%s)", b->separator, b->select->subtotals,
+					sets ? sql_join(sets, ", ") : list_sql(keys));
 }
 
 /* NULL sorts last in both directions, and NaN just before it. */
@@ -263,47 +300,49 @@ translate_count(Builder *b, const char *keyword, ChNode *node)
 }
 
 static char *
-limit_clause(Builder *b, const char *keyword, ChNode *node)
+translate_limits(Builder *b)
 {
-	return node ? psprintf("%s%s %s", b->separator, keyword, translate_count(b, keyword, node))
-				: "";
+	const ChLimit *limit = &b->select->limit;
+	const char *count = limit->count ? translate_count(b, "LIMIT", limit->count) : NULL;
+
+	return psprintf(
+		"%s%s",
+		count ? psprintf(b->select->with_ties ? "%sFETCH FIRST (%s) ROWS WITH TIES" : "%sLIMIT %s",
+						 b->separator, count)
+			  : "",
+		limit->offset
+			? psprintf("%sOFFSET %s", b->separator, translate_count(b, "OFFSET", limit->offset))
+			: "");
 }
 
-/* The window within which LIMIT BY counts rows; NULL if there is no such clause. */
+/* LIMIT BY as a condition on window functions; NULL if there is no such clause. */
 static char *
 translate_limit_by(Builder *b, const char *order)
 {
+	const ChLimit *limit = &b->select->limit_each;
 	List *keys = NIL;
 	ListCell *cell;
 
 	if (!b->select->limit_by)
 		return NULL;
-	if (b->select->is_distinct)
-		ch_refuse(b->select->limit_each.count->spot, "LIMIT BY with DISTINCT",
-				  "Put SELECT DISTINCT in a subquery.");
 	foreach (cell, b->select->limit_by)
 		keys = lappend(keys, ch_exact(translate_key(b, lfirst(cell))));
-	return psprintf("PARTITION BY %s%s", ch_make(&ch_uint8, LEVEL_ATOM, "%L", keys)->sql, order);
+	return psprintf("row_number() OVER (PARTITION BY %s%s) - (%s) BETWEEN 1 AND (%s)",
+					list_sql(keys), order,
+					limit->offset ? translate_count(b, "OFFSET", limit->offset) : "0",
+					translate_count(b, "LIMIT", limit->count));
 }
 
-/* Numbers the rows in a subquery, since the keys of either clause need not be columns of the
- * result. */
+/* Numbers the rows in a subquery, since the keys of ORDER BY need not be columns of the result. */
 static void
-limit_each(Builder *b, const char *window, const char *order, const char *limits)
+keep_where(ChRows *rows, const char *condition, const char *order, const char *limits)
 {
-	const ChLimit *limit = &b->select->limit_each;
-	const char *count = translate_count(b, "LIMIT", limit->count);
-	const char *offset = limit->offset ? translate_count(b, "OFFSET", limit->offset) : "0";
-	ChRows *rows = b->rows;
-
-	ch_rows_seal(
+	ch_rows_wrap(
 		rows,
-		psprintf("SELECT %s, row_number() OVER (%s) AS _mv_rank%s%s", ch_select_list(rows), window,
+		psprintf("SELECT %s, %s AS _mv_kept%s%s", ch_select_list(rows), condition,
 				 *order ? psprintf(", row_number() OVER (%s) AS _mv_place", order + 1) : "",
-				 rows->rest));
-	rows->sealed = NULL;
-	rows->rest = psprintf("%s WHERE q._mv_rank - (%s) BETWEEN 1 AND (%s)%s%s", rows->rest, offset,
-						  count, *order ? " ORDER BY q._mv_place" : "", limits);
+				 rows->rest),
+		psprintf(" WHERE q._mv_kept%s%s", *order ? " ORDER BY q._mv_place" : "", limits));
 }
 
 static ChValue *
@@ -367,17 +406,72 @@ check_aliases(const ChSelect *select)
 
 /* Without ORDER BY, DISTINCT is as in PostgreSQL; with it, the keys may need expressions. */
 static void
-make_distinct(Builder *b, const char *order, const char *limits)
+make_distinct(ChRows *rows, const char *order, const char *limits)
 {
-	ChRows *rows = b->rows;
+	const char *sql = psprintf("SELECT DISTINCT %s%s", ch_select_list(rows), rows->rest);
 
-	ch_rows_seal(rows, psprintf("%sSELECT DISTINCT %s%s%s", rows->with, ch_select_list(rows),
-								rows->rest, *order ? "" : limits));
 	if (*order)
-	{
-		rows->sealed = NULL;
-		rows->rest = psprintf("%s%s%s", rows->rest, order, limits);
-	}
+		ch_rows_wrap(rows, sql, psprintf("%s%s", order, limits));
+	else
+		ch_rows_seal(rows, psprintf("%s%s", sql, limits));
+}
+
+/* False unless ORDER BY has WITH FILL. */
+static bool
+fill(Builder *b, const char *limits)
+{
+	List *values = NIL;
+	bool is_filled = false;
+	char *order;
+	ListCell *cell;
+
+	foreach (cell, b->select->order_by)
+		is_filled |= ((ChSortKey *) lfirst(cell))->is_filled;
+	if (!is_filled)
+		return false;
+	foreach (cell, sort_keys(b))
+		values = lappend(values, translate_key(b, ((ChSortKey *) lfirst(cell))->expr));
+	order = ch_fill_rows(b->scope, b->rows, sort_keys(b), values);
+	b->rows->rest = psprintf("%s%s%s", b->rows->rest, order, limits);
+	return true;
+}
+
+/* All the clauses that follow HAVING. */
+static void
+order_and_limit(Builder *b, const char *order, const char *kept)
+{
+	const ChSelect *select = b->select;
+	char *limits = translate_limits(b);
+
+	if (kept && (select->is_distinct || select->with_ties ||
+				 (select->qualify && select->limit_by) || fill(b, limits)))
+		ch_refuse(select->spot,
+				  "LIMIT BY or QUALIFY with the other, DISTINCT, WITH FILL or WITH TIES",
+				  "Put one of them in a subquery.");
+	if (kept)
+		keep_where(b->rows, kept, order, limits);
+	else if (fill(b, limits))
+		return;
+	else if (select->is_distinct)
+		make_distinct(b->rows, order, limits);
+	else
+		b->rows->rest = psprintf("%s%s%s", b->rows->rest, order, limits);
+}
+
+/* The totals are of the groups that pass HAVING. */
+static char *
+totals_clauses(Builder *b, const char *from, ChValue *where)
+{
+	ChValue *having;
+	char *sql = psprintf("%s%s", from, clause(b, "WHERE", where));
+	char *key = psprintf("matview_ch.tuple_of(%s)", b->keys ? list_sql(b->keys) : "0");
+
+	b->scope->optional_keys = NIL;
+	if ((having = translate_condition(b->scope, b->select->having)))
+		sql = psprintf("%s WHERE %s%s%s IN (SELECT %s%s GROUP BY %s HAVING %s)", from,
+					   where ? psprintf("(%s)", where->sql) : "", where ? " AND " : "", key, key,
+					   sql, b->keys ? list_sql(b->keys) : "()", having->sql);
+	return psprintf("%s GROUP BY ()", sql);
 }
 
 static ChScope *
@@ -389,6 +483,8 @@ enter_select(ChScope *parent, ChSelect *select)
 	scope->select = select;
 	scope->settings = parent->settings;
 	scope->keeps_zone = parent->keeps_zone;
+	scope->view = parent->view;
+	scope->gives_totals = parent->gives_totals && select->has_totals;
 	ch_apply_settings(&scope->settings, select->settings);
 	check_aliases(select);
 	return scope;
@@ -401,41 +497,39 @@ translate_select(ChScope *scope, const char *separator)
 	Builder b = {scope, select, separator, palloc0(sizeof(ChRows))};
 	char *items;
 	char *order;
-	char *limit_by;
-	char *limits;
+	const char *kept;
 	ChValue *where;
 	ChValue *having;
 
 	if (select->nested)
 		return ch_query(scope, select->nested);
+
 	items = ch_from_items(scope, separator);
 	scope->is_filtering = true;
 	if ((where = translate_condition(scope, select->where)))
 		forbid_aggregates(where, select->where, "WHERE");
 	scope->is_filtering = false;
 	translate_grouping(&b);
+	b.rows->with = "";
+	if (scope->gives_totals)
+	{
+		b.rows->rest = totals_clauses(&b, ch_from_clause(scope, items, separator), where);
+		return b.rows;
+	}
+
 	having = translate_condition(scope, select->having);
 	order = translate_order(&b);
-	limit_by = translate_limit_by(&b, order);
-	limits = psprintf("%s%s", limit_clause(&b, "LIMIT", select->limit.count),
-					  limit_clause(&b, "OFFSET", select->limit.offset));
+	kept = select->qualify ? translate_condition(scope, select->qualify)->sql
+						   : translate_limit_by(&b, order);
 	if (having && !b.keys && !scope->has_aggregates)
 	{
 		where = where ? ch_make(&ch_uint8, LEVEL_AND, "%l AND %r", where, having) : having;
 		having = NULL;
 	}
-
-	b.rows->with = "";
-	b.rows->rest = psprintf(
-		"%s%s%s%s", ch_from_clause(scope, items, separator), clause(&b, "WHERE", where),
-		clause(&b, "GROUP BY", b.keys ? ch_make(&ch_uint8, LEVEL_ATOM, "%L", b.keys) : NULL),
-		clause(&b, "HAVING", having));
-	if (limit_by)
-		limit_each(&b, limit_by, order, limits);
-	else if (select->is_distinct)
-		make_distinct(&b, order, limits);
-	else
-		b.rows->rest = psprintf("%s%s%s", b.rows->rest, order, limits);
+	b.rows->rest =
+		psprintf("%s%s%s%s", ch_from_clause(scope, items, separator), clause(&b, "WHERE", where),
+				 group_clause(&b), clause(&b, "HAVING", having));
+	order_and_limit(&b, order, kept);
 	return b.rows;
 }
 
@@ -486,9 +580,14 @@ unite(ChScope *scope, const ChQuery *query, List *branches, const char *separato
 		}
 	}
 	foreach (cell, branches)
+	{
+		const ChSelect *select = list_nth(query->selects, foreach_current_index(cell));
+
+		if (select->operation)
+			texts = lappend(texts, (char *) select->operation);
 		texts = lappend(texts, psprintf("(%s)", ch_rows_sql(lfirst(cell))));
-	ch_rows_seal(first, sql_join(texts, psprintf("%sUNION%s%s", separator,
-												 query->is_distinct ? "" : " ALL", separator)));
+	}
+	ch_rows_seal(first, sql_join(texts, separator));
 	return first;
 }
 
@@ -538,11 +637,10 @@ ch_subquery(ChScope *parent, const ChNode *node)
 	if (list_length(rows->fields) == 1)
 		return rows;
 
-	ch_rows_seal(rows, ch_rows_sql(rows));
+	ch_rows_wrap(rows, ch_rows_sql(rows), "");
 	foreach (cell, rows->fields)
 		columns = lappend(columns, ((ChField *) lfirst(cell))->value);
 	rows->fields = NIL;
-	rows->sealed = NULL;
 	ch_rows_add(rows, "tuple", ch_make_tuple(columns, NULL));
 	return rows;
 }

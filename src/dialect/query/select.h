@@ -29,6 +29,9 @@ typedef struct ChNamedRows
 extern ChValue *ch_expression(ChScope *scope, ChNode *node);
 extern char *ch_expression_name(ChScope *scope, const ChNode *node);
 
+extern ChValue *ch_failing(const ChType *type, const char *message);
+extern ChValue *ch_as_key(ChScope *scope, ChValue *value);
+
 /* What CREATE FUNCTION makes: a lambda, kept in the comment of a function that does nothing. */
 typedef struct ChUserFunction
 {
@@ -48,19 +51,24 @@ extern ChValue *ch_call(ChScope *scope, ChNode *node);
 extern ChValue *ch_over_clause(ChScope *scope, const ChWindow *window, bool *may_be_empty);
 extern ChValue *ch_call_window_function(ChScope *scope, ChNode *node);
 
-/* forms.c and membership.c: the functions that read trees or tables, and not only values. */
-extern const ChFunction ch_form_functions[], ch_membership_functions[];
+/* The functions that read trees or tables, and not only values. */
+extern const ChFunction ch_form_functions[], ch_membership_functions[], ch_dictionary_functions[];
 
 /* select.c */
 extern ChRows *ch_query(ChScope *parent, const ChQuery *query);
 extern ChRows *ch_subquery(ChScope *parent, const ChNode *node);
 extern ChValue *ch_sort_key(ChScope *scope, ChValue *value, const ChSortKey *key);
 
+/* fill.c.  `values` are those of the `keys` of ORDER BY.  Returns the clause that sorts the result.
+ */
+extern char *ch_fill_rows(ChScope *scope, ChRows *rows, List *keys, List *values);
+
 /* result.c */
 extern ChField *ch_rows_add(ChRows *rows, const char *name, ChValue *value);
 extern void ch_rows_replace(ChRows *rows, ChField *field, ChValue *value);
 extern void ch_rows_select(ChRows *rows, List *fields);
 extern void ch_rows_seal(ChRows *rows, const char *sql);
+extern void ch_rows_wrap(ChRows *rows, const char *sql, const char *clauses);
 extern ChRows *ch_rows_without_nulls(ChRows *rows);
 extern char *ch_select_list(const ChRows *rows);
 extern const char *ch_rows_sql(const ChRows *rows);

@@ -19,11 +19,18 @@ static const ChEngineName engine_names[] = {
 	{"SummingMergeTree", ENGINE_SUMMING, 1},
 	{"AggregatingMergeTree", ENGINE_AGGREGATING},
 	{"ReplacingMergeTree", ENGINE_REPLACING, 2},
+	{"CoalescingMergeTree", ENGINE_AGGREGATING},
+	{"CollapsingMergeTree", ENGINE_PLAIN, 1},
+	{"VersionedCollapsingMergeTree", ENGINE_PLAIN, 2},
 	{"Null", ENGINE_NULL},
 	{"Memory", ENGINE_PLAIN},
 	{"Log", ENGINE_PLAIN},
 	{"TinyLog", ENGINE_PLAIN},
 	{"StripeLog", ENGINE_PLAIN},
+	{"Distributed", ENGINE_PLAIN, 5, .name_argument = 3},
+	{"Buffer", ENGINE_PLAIN, 12, .name_argument = 2},
+	{"Merge", ENGINE_PLAIN, 2, .name_argument = 2},
+	{"Dictionary", ENGINE_PLAIN, 2, .name_argument = 1},
 };
 
 const ChEngineName *
@@ -39,10 +46,7 @@ ch_find_engine(const ChEngine *engine)
 		return &engine_names[i];
 	}
 	ch_refuse(engine->spot, psprintf("engine \"%s\"", engine->name),
-			  strstr(engine->name, "Collapsing") ? "Use ReplacingMergeTree(version, is_deleted)."
-			  : strcmp(engine->name, "Distributed") == 0
-				  ? "Use the local table; PostgreSQL reaches other servers with postgres_fdw."
-				  : "Insert the rows into a MergeTree or Null table.");
+			  "Insert the rows into a MergeTree or Null table.");
 }
 
 const char *

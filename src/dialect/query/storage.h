@@ -12,6 +12,7 @@ typedef struct ChEngineName
 	const char *name;
 	EngineKind kind;
 	int max_args;
+	int name_argument; /* from 1: the table that it stands in for, after its database */
 } ChEngineName;
 
 typedef struct ChKey
@@ -43,6 +44,22 @@ ch_merges(const ChTable *table)
 	return ch_kind_combines(table->engine_kind) || table->engine_kind == ENGINE_REPLACING;
 }
 
+/* Numbers the rows of a table whose merges heed the order of inserts, unless the engine does. */
+#define CH_ARRIVAL_COLUMN "_mv_arrival"
+
+static inline bool
+ch_collapses(const ChTable *table)
+{
+	return table->engine && table->engine->name && strstr(table->engine->name, "Collapsing") &&
+		   table->engine_kind == ENGINE_PLAIN;
+}
+
+static inline bool
+ch_has_final(const ChTable *table)
+{
+	return ch_merges(table) || ch_collapses(table);
+}
+
 /* storage.c */
 extern const ChEngineName *ch_find_engine(const ChEngine *engine);
 extern const char *ch_engine_name(EngineKind kind);
@@ -56,5 +73,6 @@ extern ChEngine *ch_engine_clause(ChScript *script, ChTable *table);
 
 /* final.c */
 extern char *ch_final_sql(const ChScope *scope, ChTable *table);
+extern char *ch_collapsed_sql(ChScript *script, const ChTable *table, bool by_partition);
 
 #endif

@@ -9,6 +9,7 @@
 
 #include "miscadmin.h"
 
+#include "dialect/function/fn_aggregate.h"
 #include "dialect/query/data.h"
 #include "dialect/query/select.h"
 #include "dialect/runtime/scalar.h"
@@ -83,7 +84,7 @@ find_name(ChScope *scope, List *path, int length)
 		return field->value;
 	if (scope->each)
 		return (value = find_name(scope->parent, path, length))
-				   ? ch_each_capture(scope->each, value)
+				   ? ch_each_capture(scope->each, ch_as_key(scope->parent, value))
 				   : NULL;
 
 	for (ChScope *outer = scope->parent; outer; outer = outer->parent)
@@ -135,34 +136,61 @@ scalar_subquery(ChScope *scope, const ChNode *node)
 	return ch_typed(value, ch_nullable_if(value->type, true));
 }
 
+/* A value that only a query which needs it fails on. */
+ChValue *
+ch_failing(const ChType *type, const char *message)
+{
+	return ch_typed(ch_make(type, LEVEL_ATOM,
+							"CASE WHEN matview_ch.throw_if(true, %q) = 0 THEN %v END", message,
+							ch_null(type)),
+					type);
+}
+
+/* The value that the call of a view gives it; NULL outside one. */
+static ChValue *
+view_argument(const ChScope *scope, const ChNode *node, const ChType *type)
+{
+	for (; scope; scope = scope->parent)
+	{
+		const ChField *field = ch_find_field(scope->arguments, NULL, node->text);
+
+		if (field)
+			return field->value;
+		if (scope->view && !scope->parent)
+			return ch_failing(type, psprintf("view %s needs a value for its parameter \"%s\"",
+											 scope->view, node->text));
+	}
+	return NULL;
+}
+
 static ChValue *
 parameter(ChScope *scope, const ChNode *node)
 {
 	const char *json = scope->script->parameters;
 	const ChType *type = ch_type_from_node(ch_arg(node, 0));
+	ChValue *value = view_argument(scope, node, type);
 	List *keys = NIL;
 	List *values;
 	ListCell *cell;
 
-	if (json)
+	if (json && !value)
 		ch_take_json_members(&json, json + strlen(json), &keys, &values);
 	foreach (cell, keys)
 	{
-		ChValue *value;
-
-		if (strcmp(lfirst(cell), node->text) != 0)
-			continue;
-		value = ch_expression(scope, ch_node_of_json(list_nth(values, foreach_current_index(cell)),
+		if (strcmp(lfirst(cell), node->text) == 0)
+			value =
+				ch_expression(scope, ch_node_of_json(list_nth(values, foreach_current_index(cell)),
 													 type, node->spot));
-		if (ch_is_null(value) && !type->is_nullable)
-			ch_error(node->spot, ERRCODE_NULL_VALUE_NOT_ALLOWED,
-					 "parameter \"%s\" is null, but not Nullable", node->text);
-		type = ch_widened_for(type, value->type);
-		return ch_typed(ch_convert(scope, value, type), type);
 	}
-	ch_report(node->spot, ERRCODE_UNDEFINED_PARAMETER,
-			  "Pass it in the second argument of execute(), a JSON object.",
-			  "parameter \"%s\" has no value", node->text);
+	if (!value)
+		ch_report(node->spot, ERRCODE_UNDEFINED_PARAMETER,
+				  "Pass it in the second argument of execute(), a JSON object.",
+				  "parameter \"%s\" has no value", node->text);
+	if (ch_is_null(value) && !type->is_nullable)
+		ch_error(node->spot, ERRCODE_NULL_VALUE_NOT_ALLOWED,
+				 "parameter \"%s\" is null, but not Nullable", node->text);
+	type = ch_widened_for(type, value->type);
+	return ch_typed(ch_convert(scope, value, type), type);
 }
 
 static ChValue *
@@ -202,6 +230,46 @@ translate_node(ChScope *scope, ChNode *node)
 	}
 }
 
+/* In a row of totals, a key of GROUP BY is zero.  Any other value comes back as it is. */
+ChValue *
+ch_as_key(ChScope *scope, ChValue *value)
+{
+	ListCell *cell;
+
+	foreach (cell, value->reads_row ? scope->optional_keys : NIL)
+	{
+		ChValue *key = lfirst(cell);
+		ChValue *zero = ch_exact(ch_zero(key->type));
+
+		if (strcmp(key->sql, value->sql) != 0 && strcmp(key->sql, ch_exact(value)->sql) != 0)
+			continue;
+		if (scope->gives_totals)
+			return zero;
+		return ch_make(key->type, LEVEL_ATOM, "CASE GROUPING(%v) WHEN 0 THEN %v ELSE %v END", key,
+					   ch_exact(key), zero);
+	}
+	return value;
+}
+
+/* The largest parts that are keys count as such, and none within an aggregate does. */
+static ChValue *
+translate_with_keys(ChScope *scope, ChNode *node)
+{
+	List *keys = scope->optional_keys;
+	ChValue *value;
+	ChValue *key;
+
+	scope->optional_keys = NIL;
+	value = translate_node(scope, node);
+	scope->optional_keys = keys;
+	if (!keys || !value->reads_row ||
+		(node->kind == NODE_CALL && !node->window &&
+		 (ch_is_aggregate(node->text) || pg_strcasecmp(node->text, "grouping") == 0)))
+		return value;
+	key = ch_as_key(scope, value);
+	return key != value ? key : translate_node(scope, node);
+}
+
 ChValue *
 ch_expression(ChScope *scope, ChNode *node)
 {
@@ -222,7 +290,7 @@ ch_expression(ChScope *scope, ChNode *node)
 		scope->expanding = node;
 		node->is_expanding = true;
 	}
-	value = translate_node(scope, node);
+	value = translate_with_keys(scope, node);
 	node->is_expanding = was_expanding;
 	scope->expanding = outer_alias;
 	scope->spot = outer_spot;

@@ -4,6 +4,10 @@
  */
 #include "postgres.h"
 
+#include <math.h>
+
+#include "utils/float.h"
+
 #include "dialect/query/select.h"
 
 /* With the clauses of the named windows that it extends. */
@@ -70,17 +74,35 @@ ch_over_clause(ChScope *scope, const ChWindow *window, bool *may_be_empty)
 	return over;
 }
 
-/* PostgreSQL's lag and lead ignore the frame, so it must hold every row that they can reach. */
-static bool
-frame_reaches(const char *frame, bool is_backward)
+/* How many rows after the current one a bound of ROWS lies. */
+static double
+bound_distance(const char *bound)
 {
-	if (!frame)
-		return is_backward;
-	if (!is_backward)
-		return strstr(frame, "UNBOUNDED FOLLOWING") &&
-			   (strstr(frame, "PRECEDING AND") || strstr(frame, "ROW AND"));
-	return strstr(frame, "UNBOUNDED PRECEDING") &&
-		   (!strstr(frame, " AND ") || strstr(frame, "CURRENT") || strstr(frame, "FOLLOWING"));
+	double distance = *bound == 'U' ? get_float8_infinity() : strtod(bound, NULL);
+
+	return strncmp(strchr(bound, ' '), " PRECEDING", strlen(" PRECEDING")) == 0 ? -distance
+																				: distance;
+}
+
+/* PostgreSQL's lag and lead ignore the frame.  This is when it holds the row so far after the
+ * current one. */
+static ChValue *
+is_in_frame(const ChNode *node, const char *frame, int distance, ChValue *over)
+{
+	const char *bounds = strchr(frame, ' ') + 1;
+	const char *second = strstr(bounds, " AND ");
+	double first = bound_distance(second ? bounds + strlen("BETWEEN ") : bounds);
+	double last = second ? bound_distance(second + strlen(" AND ")) : 0;
+	bool is_inside = first <= distance && distance <= last;
+
+	if (frame[1] == 'O' || (isinf(first) && isinf(last)) ||
+		(distance <= 0 && isinf(first) && last >= 0))
+		return ch_literal(&ch_bool, is_inside ? "true" : "false");
+	if (!isinf(first))
+		ch_refuse(node->spot, psprintf("%s with a RANGE that does not start UNBOUNDED", node->text),
+				  "Use ROWS.");
+	return ch_make(&ch_bool, LEVEL_COMPARISON, "row_number()%v + %d <= count(*)%v", over, distance,
+				   over);
 }
 
 static ChValue *
@@ -92,19 +114,26 @@ neighbour(ChScope *scope, ChNode *node, bool is_backward, ChValue *over)
 	ChValue *distance = nargs > 1 ? ch_expression(scope, ch_arg(node, 1)) : ch_integer(1);
 	ChValue *fallback = nargs > 2 ? ch_expression(scope, ch_arg(node, 2)) : ch_zero(type);
 	ChWindow whole = resolve_window(scope, node->window);
+	int rows = ch_constant_integer(scope, distance, 0, PG_INT32_MAX);
+	ChValue *reaches;
 
-	if (strstr(node->text, "InFrame") && !frame_reaches(whole.frame, is_backward))
-		ch_refuse(node->spot, psprintf("%s with a frame that cuts it short", node->text),
-				  "Use ROWS BETWEEN UNBOUNDED PRECEDING AND UNBOUNDED FOLLOWING.");
-	return ch_make(type, LEVEL_ATOM, "%s(%v, %d, %v)%v", is_backward ? "lag" : "lead", value,
-				   ch_constant_integer(scope, distance, 0, PG_INT32_MAX),
-				   ch_exact(ch_convert(scope, fallback, type)), over);
+	fallback = ch_exact(ch_convert(scope, fallback, type));
+	value = ch_make(type, LEVEL_ATOM, "%s(%v, %d, %v)%v", is_backward ? "lag" : "lead", value, rows,
+					fallback, over);
+	if (!strstr(node->text, "InFrame"))
+		return value;
+	reaches = is_in_frame(node, whole.frame ? whole.frame : "RANGE UNBOUNDED PRECEDING",
+						  is_backward ? -rows : rows, over);
+	if (reaches->literal && *reaches->literal == 't')
+		return value;
+	return ch_make(type, LEVEL_ATOM, "CASE WHEN %v THEN %v ELSE %v END", reaches, value, fallback);
 }
 
 ChValue *
 ch_call_window_function(ChScope *scope, ChNode *node)
 {
-	static const char *const ranks[] = {"row_number", "rank", "dense_rank"};
+	static const char *const ranks[] = {"row_number", "rank", "dense_rank", "percent_rank",
+										"cume_dist"};
 	static const char *const neighbours[] = {"lag", "lead", "lagInFrame", "leadInFrame"};
 	int nargs = list_length(node->args);
 	bool may_be_empty;
@@ -113,15 +142,22 @@ ch_call_window_function(ChScope *scope, ChNode *node)
 	for (int i = 0; i < lengthof(ranks) && nargs == 0; i++)
 	{
 		if (pg_strcasecmp(node->text, ranks[i]) == 0)
-			return ch_make(&ch_uint64, LEVEL_ATOM, "%s()%v", ranks[i], over);
+			return ch_make(i < 3 ? &ch_uint64 : &ch_float64, LEVEL_ATOM, "%s()%v", ranks[i], over);
 	}
 	for (int i = 0; i < lengthof(neighbours) && nargs >= 1 && nargs <= 3; i++)
 	{
 		if (pg_strcasecmp(node->text, neighbours[i]) == 0)
 			return neighbour(scope, node, i % 2 == 0, over);
 	}
-	if (pg_strcasecmp(node->text, "percent_rank") == 0 && nargs == 0)
-		return ch_make(&ch_float64, LEVEL_ATOM, "percent_rank()%v", over);
+	if (pg_strcasecmp(node->text, "nth_value") == 0 && nargs == 2)
+	{
+		ChValue *value = ch_exact(ch_expression(scope, ch_arg(node, 0)));
+
+		return ch_or_zero(ch_make(
+			value->type, LEVEL_ATOM, "nth_value(%v, %d)%v", value,
+			ch_constant_integer(scope, ch_expression(scope, ch_arg(node, 1)), 1, PG_INT32_MAX),
+			over));
+	}
 	if (pg_strcasecmp(node->text, "ntile") == 0 && nargs == 1)
 		return ch_held_as(ch_make(&ch_uint64, LEVEL_ATOM, "ntile(%d)%v",
 								  ch_constant_integer(scope, ch_expression(scope, ch_arg(node, 0)),

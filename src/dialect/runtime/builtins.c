@@ -392,6 +392,25 @@ matview_ch_quantile_disc(PG_FUNCTION_ARGS)
 	return aggregation_finalize(PG_GETARG_BYTEA_PP(0), level, &fcinfo->isnull);
 }
 
+PG_FUNCTION_INFO_V1(matview_ch_funnel_level);
+Datum
+matview_ch_funnel_level(PG_FUNCTION_ARGS)
+{
+	Parameter window = {FLOAT8OID, PG_GETARG_DATUM(1), .modes = PG_GETARG_INT32(2)};
+
+	return aggregation_finalize(PG_GETARG_BYTEA_PP(0), window, &fcinfo->isnull);
+}
+
+PG_FUNCTION_INFO_V1(matview_ch_bfloat16);
+Datum
+matview_ch_bfloat16(PG_FUNCTION_ARGS)
+{
+	int exponent;
+	float fraction = frexpf(PG_GETARG_FLOAT4(0), &exponent);
+
+	PG_RETURN_FLOAT8(ldexp(trunc(ldexp(fraction, 8)), exponent - 8));
+}
+
 PG_FUNCTION_INFO_V1(matview_ch_from_bytes);
 Datum
 matview_ch_from_bytes(PG_FUNCTION_ARGS)

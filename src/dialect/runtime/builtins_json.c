@@ -372,18 +372,42 @@ matview_ch_json_length_at(PG_FUNCTION_ARGS)
 	PG_RETURN_INT64(lex ? enter_member(lex, NULL, 0) - 1 : 0);
 }
 
-/* It finds the first "key": anywhere in the text, which need not be JSON. */
+/* What follows the first "key": anywhere in the text, which need not be JSON. */
+static const char *
+text_after_key(FunctionCallInfo fcinfo)
+{
+	const char *mark = psprintf("\"%s\":", text_to_cstring(PG_GETARG_TEXT_PP(1)));
+	const char *found = strstr(text_to_cstring(PG_GETARG_TEXT_PP(0)), mark);
+
+	return found ? found + strlen(mark) : "";
+}
+
 PG_FUNCTION_INFO_V1(matview_ch_json_string_after);
 Datum
 matview_ch_json_string_after(PG_FUNCTION_ARGS)
 {
-	const char *mark = psprintf("\"%s\":", text_to_cstring(PG_GETARG_TEXT_PP(1)));
-	const char *found = strstr(text_to_cstring(PG_GETARG_TEXT_PP(0)), mark);
-	JsonLexContext *lex;
+	const char *text = text_after_key(fcinfo);
+	JsonLexContext *lex = new_lexer(text, text + strlen(text), false);
 
-	if (!found || found[strlen(mark)] != '"')
-		PG_RETURN_TEXT_P(cstring_to_text(""));
-	lex = new_lexer(found + strlen(mark), found + strlen(found), false);
-	PG_RETURN_TEXT_P(
-		cstring_to_text(json_lex(lex) == JSON_SUCCESS ? required_token_text(lex) : ""));
+	PG_RETURN_TEXT_P(cstring_to_text(
+		*text == '"' && json_lex(lex) == JSON_SUCCESS ? required_token_text(lex) : ""));
+}
+
+PG_FUNCTION_INFO_V1(matview_ch_json_raw_after);
+Datum
+matview_ch_json_raw_after(PG_FUNCTION_ARGS)
+{
+	const char *text = text_after_key(fcinfo);
+	const char *c = text;
+	bool in_string = false;
+
+	for (int depth = 0; *c && (in_string || depth > 0 || !strchr(",}", *c)); c++)
+	{
+		in_string ^= *c == '"';
+		if (in_string)
+			c += *c == '\\' && c[1];
+		else
+			depth += (*c == '[' || *c == '{') - (*c == ']' || *c == '}');
+	}
+	PG_RETURN_TEXT_P(cstring_to_text_with_len(text, c - text));
 }

@@ -7,6 +7,7 @@
 #include "postgres.h"
 
 #include "fmgr.h"
+#include "lib/stringinfo.h"
 #include "mb/pg_wchar.h"
 #include "utils/builtins.h"
 
@@ -115,4 +116,20 @@ matview_ch_url_decode(PG_FUNCTION_ARGS)
 	}
 	pg_verifymbstr(url, length, false);
 	PG_RETURN_TEXT_P(cstring_to_text_with_len(url, length));
+}
+
+PG_FUNCTION_INFO_V1(matview_ch_url_encode);
+Datum
+matview_ch_url_encode(PG_FUNCTION_ARGS)
+{
+	StringInfoData out;
+
+	initStringInfo(&out);
+	for (const char *c = text_to_cstring(PG_GETARG_TEXT_PP(0)); *c; c++)
+		appendStringInfo(&out,
+						 (!IS_HIGHBIT_SET(*c) && isalnum((unsigned char) *c)) || strchr("-_.~", *c)
+							 ? "%c"
+							 : "%%%02X",
+						 (unsigned char) *c);
+	PG_RETURN_TEXT_P(cstring_to_text_with_len(out.data, out.len));
 }

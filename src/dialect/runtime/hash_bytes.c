@@ -205,7 +205,8 @@ sip_rounds(uint64 v[4], int count)
 	}
 }
 
-uint64
+/* ClickHouse's 128 bits are not SipHash-128's, but the two halves of which these 64 are made. */
+ChHash
 ch_sip_hash(const char *bytes, size_t length)
 {
 	uint64 v[4] = {UINT64CONST(0x736f6d6570736575), UINT64CONST(0x646f72616e646f6d),
@@ -222,5 +223,5 @@ ch_sip_hash(const char *bytes, size_t length)
 	}
 	v[2] ^= 0xff;
 	sip_rounds(v, 4);
-	return v[0] ^ v[1] ^ v[2] ^ v[3];
+	return (ChHash){v[0] ^ v[1], v[2] ^ v[3]};
 }

@@ -14,6 +14,7 @@
 #include "utils/builtins.h"
 #include "utils/date.h"
 #include "utils/inet.h"
+#include "utils/pg_crc.h"
 #include "utils/uuid.h"
 
 #include "dialect/runtime/hash_bytes.h"
@@ -25,9 +26,9 @@
 typedef struct HashRule
 {
 	const char *name;
-	uint64 (*of_bytes)(const char *bytes, size_t length);
-	uint64 (*of_integer)(uint64 number); /* for an array's length */
-	uint64 (*chain)(uint64 a, uint64 b);
+	uint64 (*of_bytes)(const char *bytes, size_t length); /* NULL for sipHash128 */
+	uint64 (*of_integer)(uint64 number);				  /* for an array's length */
+	uint64 (*chain)(uint64 a, uint64 b);				  /* NULL to hash the bytes of both */
 	bool takes_integers; /* of_integer() also serves for what fits in a word */
 } HashRule;
 
@@ -59,14 +60,22 @@ append_word(StringInfo bytes, uint64 word, int count)
 }
 
 static uint64
-sip_chain(uint64 a, uint64 b)
+sip_hash64(const char *bytes, size_t length)
 {
-	StringInfoData bytes;
+	ChHash hash = ch_sip_hash(bytes, length);
 
-	initStringInfo(&bytes);
-	append_word(&bytes, a, 8);
-	append_word(&bytes, b, 8);
-	return ch_sip_hash(bytes.data, bytes.len);
+	return hash.low ^ hash.high;
+}
+
+static uint64
+crc_32(const char *bytes, size_t length)
+{
+	pg_crc32 crc;
+
+	INIT_TRADITIONAL_CRC32(crc);
+	COMP_TRADITIONAL_CRC32(crc, bytes, length);
+	FIN_TRADITIONAL_CRC32(crc);
+	return crc;
 }
 
 static uint64
@@ -87,20 +96,58 @@ xx_hash32(const char *bytes, size_t length)
 static uint64
 xx_hash64(const char *bytes, size_t length)
 {
-
 	if (bytes == NULL)
 		pg_unreachable();
 	return XXH64(bytes, length, 0);
 }
 
+static uint64
+xx_hash3(const char *bytes, size_t length)
+{
+	if (bytes == NULL)
+		pg_unreachable();
+	return XXH3_64bits(bytes, length);
+}
+
 static const HashRule hashes[] = {
 	{"cityHash64", ch_city_hash, int_hash64, ch_hash_pair, true},
 	{"farmHash64", ch_farm_hash, int_hash64, ch_hash_pair, true},
-	{"sipHash64", ch_sip_hash, int_hash64, sip_chain},
+	{"sipHash64", sip_hash64, int_hash64},
+	{"xxh3", xx_hash3, int_hash64, ch_hash_pair},
+	{"CRC32", crc_32, int_hash32},
 	{"xxHash32", xx_hash32, int_hash32, xx_chain32},
 	{"xxHash64", xx_hash64, int_hash64, ch_hash_pair},
 	{"intHash32", ch_city_hash, int_hash32, ch_hash_pair, true},
 };
+
+static const HashRule sip_hash128 = {"sipHash128", NULL, int_hash32};
+
+static ChHash
+hash_of_bytes(const HashRule *rule, const StringInfoData *bytes)
+{
+	return rule->of_bytes ? (ChHash){rule->of_bytes(bytes->data, bytes->len)}
+						  : ch_sip_hash(bytes->data, bytes->len);
+}
+
+static void
+append_hash(StringInfo bytes, const HashRule *rule, ChHash hash)
+{
+	append_word(bytes, hash.low, 8);
+	append_word(bytes, hash.high, rule->of_bytes ? 0 : 8);
+}
+
+static ChHash
+chain(const HashRule *rule, ChHash a, ChHash b)
+{
+	StringInfoData bytes;
+
+	if (rule->chain)
+		return (ChHash){rule->chain(a.low, b.low)};
+	initStringInfo(&bytes);
+	append_hash(&bytes, rule, a);
+	append_hash(&bytes, rule, b);
+	return hash_of_bytes(rule, &bytes);
+}
 
 /* The digits of a number as ClickHouse prints it, with `scale` of them after the point. */
 static uint64
@@ -160,7 +207,7 @@ word_of(const ChItem *item, uint64 *word)
 	return Min(type->bits / 8, 8);
 }
 
-static uint64
+static ChHash
 hash_scalar(const HashRule *hash, const ChItem *item)
 {
 	const ChType *type = item->type;
@@ -171,12 +218,15 @@ hash_scalar(const HashRule *hash, const ChItem *item)
 	initStringInfo(&bytes);
 	if (size > 0 && hash->takes_integers && type->kind != CH_DECIMAL &&
 		!(type->kind == CH_DATETIME && size == 8))
-		return hash->of_integer(size == 8 ? word : word & ((UINT64CONST(1) << 8 * size) - 1));
+		return (ChHash){
+			hash->of_integer(size == 8 ? word : word & ((UINT64CONST(1) << 8 * size) - 1))};
 	if (size > 0)
 		append_word(&bytes, word, size);
-	else if (!item->is_null && item->oid == TEXTOID)
+	else if (!item->is_null && (item->oid == TEXTOID || item->oid == BYTEAOID))
 	{
-		appendStringInfoString(&bytes, TextDatumGetCString(item->value));
+		bytea *string = DatumGetByteaPP(item->value);
+
+		appendBinaryStringInfo(&bytes, VARDATA_ANY(string), VARSIZE_ANY_EXHDR(string));
 		append_word(&bytes, 0, type->size - bytes.len); /* a FixedString's padding */
 	}
 	else if (!item->is_null && item->oid == UUIDOID)
@@ -191,15 +241,15 @@ hash_scalar(const HashRule *hash, const ChItem *item)
 	else
 		ereport(ERROR, errcode(ERRCODE_FEATURE_NOT_SUPPORTED),
 				errmsg("hashing this value of type %s is not supported", ch_type_text(type)));
-	return hash->of_bytes(bytes.data, bytes.len);
+	return hash_of_bytes(hash, &bytes);
 }
 
 /* `chained` is NULL for the first. */
-static uint64
-hash_item(const HashRule *hash, const ChItem *item, const uint64 *chained)
+static ChHash
+hash_item(const HashRule *hash, const ChItem *item, const ChHash *chained)
 {
 	List *items = NIL;
-	uint64 result = 0;
+	ChHash result = {0};
 	int step = item->type->kind == CH_MAP ? 2 : 1;
 
 	if (item->is_null || !ch_items_in(item, &items))
@@ -211,16 +261,16 @@ hash_item(const HashRule *hash, const ChItem *item, const uint64 *chained)
 		return result;
 	}
 	else
-		result = hash->of_integer(list_length(items) / step);
+		result.low = hash->of_integer(list_length(items) / step);
 
 	if (chained)
-		result = hash->chain(*chained, result);
+		result = chain(hash, *chained, result);
 	for (int i = 0; i < list_length(items); i += step)
 	{
-		uint64 element = hash_item(hash, list_nth(items, i), NULL);
+		ChHash element = hash_item(hash, list_nth(items, i), NULL);
 
-		result = hash->chain(result, step == 1 ? element
-											   : hash_item(hash, list_nth(items, i + 1), &element));
+		result = chain(hash, result,
+					   step == 1 ? element : hash_item(hash, list_nth(items, i + 1), &element));
 	}
 	return result;
 }
@@ -237,8 +287,22 @@ matview_ch_hash_value(PG_FUNCTION_ARGS)
 	{
 		if (strcmp(hash->name, name) == 0)
 			return DirectFunctionCall3(
-				numeric_in, CStringGetDatum(psprintf(UINT64_FORMAT, hash_item(hash, &item, NULL))),
-				0, Int32GetDatum(-1));
+				numeric_in,
+				CStringGetDatum(psprintf(UINT64_FORMAT, hash_item(hash, &item, NULL).low)), 0,
+				Int32GetDatum(-1));
 	}
 	ereport(ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE), errmsg("unknown hash \"%s\"", name));
+}
+
+PG_FUNCTION_INFO_V1(matview_ch_sip_hash128);
+Datum
+matview_ch_sip_hash128(PG_FUNCTION_ARGS)
+{
+	ChItem item = {PG_GETARG_DATUM(0), false, get_fn_expr_argtype(fcinfo->flinfo, 0),
+				   ch_remembered(fcinfo, 1, ch_read_type)};
+	StringInfoData bytes;
+
+	initStringInfo(&bytes);
+	append_hash(&bytes, &sip_hash128, hash_item(&sip_hash128, &item, NULL));
+	PG_RETURN_BYTEA_P(cstring_to_text_with_len(bytes.data, bytes.len));
 }

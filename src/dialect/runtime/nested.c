@@ -259,9 +259,15 @@ ch_items_in(const ChItem *item, List **items)
 		return false;
 	else if (type->kind == CH_MAP)
 	{
-		foreach (cell, add_pairs(NIL, DatumGetJsonbP(item->value)))
+		List *pairs = add_pairs(NIL, DatumGetJsonbP(item->value));
+
+		foreach (cell, type->key->kind == CH_INT ? pairs : NIL)
+			((Pair *) lfirst(cell))->key =
+				json_scalar(unpack(&((Pair *) lfirst(cell))->key, NUMERICOID), NUMERICOID);
+		list_sort(pairs, compare_pairs);
+		foreach (cell, pairs)
 		{
-			*items = lappend(*items, json_item(&((Pair *) lfirst(cell))->key, &ch_string));
+			*items = lappend(*items, json_item(&((Pair *) lfirst(cell))->key, type->key));
 			*items = lappend(*items, json_item(&((Pair *) lfirst(cell))->value, type->element));
 		}
 	}

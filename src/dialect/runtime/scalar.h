@@ -9,6 +9,7 @@
 #define MATVIEW_CH_SCALAR_H
 
 #include "lib/stringinfo.h"
+#include "utils/jsonb.h"
 
 #include "dialect/runtime/nested.h"
 #include "dialect/type/zone.h"
@@ -36,6 +37,9 @@ extern void ch_format_quoted(StringInfo out, const ChItem *item);
 extern void ch_format_json(StringInfo out, const ChItem *item);
 extern void ch_format_json_string(StringInfo out, const char *text);
 extern void ch_format_float(StringInfo out, double value, bool is_single);
+
+/* json_column.c */
+extern void ch_format_dynamic(StringInfo out, Jsonb *value, bool as_json);
 
 /* format_time.c.  Gives NULL, or else the first specifier that means nothing. */
 extern const char *ch_format_time(StringInfo out, TimestampTz instant, pg_tz *zone,

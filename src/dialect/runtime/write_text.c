@@ -8,6 +8,7 @@
 
 #include "catalog/pg_type.h"
 #include "common/shortest_dec.h"
+#include "mb/pg_wchar.h"
 #include "utils/builtins.h"
 #include "utils/date.h"
 #include "utils/datetime.h"
@@ -168,6 +169,11 @@ ch_format(StringInfo out, Datum value, Oid oid, const ChType *type)
 		format_local_time(
 			out, ch_to_local(ch_nanotime_instant(DatumGetInt64(value)), ch_zone(type->zone)),
 			ch_nanotime_digits(DatumGetInt64(value)), type->scale);
+	else if (oid == JSONBOID && type->is_json)
+		ch_format_dynamic(out, DatumGetJsonbP(value), false);
+	else if (oid == BYTEAOID && pg_verifymbstr(VARDATA_ANY(DatumGetByteaPP(value)),
+											   VARSIZE_ANY_EXHDR(DatumGetByteaPP(value)), true))
+		appendStringInfoString(out, TextDatumGetCString(value));
 	else if (ch_is_container(type) && ch_items_in(&(ChItem){value, false, oid, type}, &items))
 		format_items(out, type->kind, items);
 	else
@@ -197,6 +203,11 @@ ch_format_json(StringInfo out, const ChItem *item)
 	StringInfoData text;
 	List *items;
 
+	if (!item->is_null && item->oid == JSONBOID && type->is_json)
+	{
+		ch_format_dynamic(out, DatumGetJsonbP(item->value), true);
+		return;
+	}
 	if (item->is_null || !ch_items_in(item, &items))
 	{
 		initStringInfo(&text);
@@ -220,6 +231,8 @@ ch_format_json(StringInfo out, const ChItem *item)
 			ch_format_json_string(out, list_nth(type->field_names, i));
 			appendStringInfoChar(out, ':');
 		}
+		if (type->kind == CH_MAP && i % 2 == 0 && type->key->kind == CH_INT)
+			((ChItem *) list_nth(items, i))->type = &ch_string;
 		ch_format_json(out, list_nth(items, i));
 	}
 	appendStringInfoChar(out, is_object ? '}' : ']');

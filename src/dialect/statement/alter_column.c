@@ -150,7 +150,8 @@ ch_is_in_key(ChScript *script, ChTable *table, const ChColumn *column)
 	return engine &&
 		   (names_column(engine->order_by, column) || names_column(engine->primary_key, column) ||
 			names_column(engine->partition_by, column) ||
-			(table->engine_kind == ENGINE_REPLACING && ch_has_name(engine->args, column->name)));
+			((table->engine_kind == ENGINE_REPLACING || ch_collapses(table)) &&
+			 ch_has_name(engine->args, column->name)));
 }
 
 static bool
@@ -381,14 +382,15 @@ ch_modify_column(ChScript *script, const ChStatement *statement)
 		ch_drop_enums(script, table->database, list_make1(&old));
 }
 
-/* A UInt64 column is a bigint until it is to get a value that may not fit. */
+/* A UInt64 column is a bigint, and a string text, until it is to get a value that may not fit. */
 void
 ch_note_value(ChScript *script, ChTable *table, ChColumn *column, const ChValue *value)
 {
+	const ChType *held = value->type->element ? value->type->element : value->type;
 	MemoryContext outer;
 	ChColumn *wanted;
 
-	if (!(value->type->element ? value->type->element : value->type)->is_wide ||
+	if (!(held->is_wide || held->kind == CH_BYTES) ||
 		ch_type_oid(ch_widened_for(column->type, value->type)) == ch_type_oid(column->type))
 		return;
 	outer = MemoryContextSwitchTo(script->context);
@@ -456,4 +458,20 @@ ch_materialize_column(ChScript *script, const ChStatement *statement)
 
 	if (column && column->is_materialized && column->initial && !column->is_generated)
 		fill(script, table, column, ch_initial_value(script, table, column, NULL));
+}
+
+void
+ch_clear_column(ChScript *script, const ChStatement *statement)
+{
+	ChTable *table = require_plain_table(script, statement->name);
+	ChColumn *column = named_column(table, statement);
+
+	if (column && (column->is_alias || ch_is_in_key(script, table, column)))
+		ch_error(statement->spot, ERRCODE_INVALID_COLUMN_REFERENCE,
+				 "cannot clear column \"%s\", which is an ALIAS or in the table's key",
+				 column->name);
+	if (column && !column->is_generated)
+		fill(script, table, column,
+			 column->initial ? ch_initial_value(script, table, column, NULL)
+							 : ch_zero(column->type));
 }

@@ -63,8 +63,8 @@ partition_sql(ChScript *script, const ChTable *table, const ChStatement *stateme
 	return conditions ? ch_chain(&ch_uint8, LEVEL_AND, " AND ", conditions)->sql : "true";
 }
 
-static void
-emit_write(ChScript *script, const char *cause, const ChTable *table, const char *command)
+void
+ch_emit_write(ChScript *script, const char *cause, const ChTable *table, const char *command)
 {
 	ch_emit(script, "SELECT matview_ch.write_as('%s', %s, %s)", cause, ch_table_literal(table),
 			ch_dollar_quote(command));
@@ -81,7 +81,8 @@ ch_drop_partition(ChScript *script, const ChStatement *statement)
 {
 	ChTable *table = ch_require_storage(script, statement->name);
 
-	emit_write(script, "expiry", table, delete_sql(table, partition_sql(script, table, statement)));
+	ch_emit_write(script, "expiry", table,
+				  delete_sql(table, partition_sql(script, table, statement)));
 }
 
 void
@@ -116,9 +117,9 @@ ch_copy_partition(ChScript *script, const ChStatement *statement)
 		values = lappend(values, ch_assign(scope, field->value, table, column, false));
 	}
 	if (statement->or_replace)
-		emit_write(script, "replacement", table, delete_sql(table, condition));
-	emit_write(script, "replacement", table,
-			   ch_make(&ch_uint8, LEVEL_ATOM, "%s\nSELECT %L FROM %s WHERE %s",
-					   ch_insert_head(table, columns), values, ch_table_sql(source), condition)
-				   ->sql);
+		ch_emit_write(script, "replacement", table, delete_sql(table, condition));
+	ch_emit_write(script, "replacement", table,
+				  ch_make(&ch_uint8, LEVEL_ATOM, "%s\nSELECT %L FROM %s WHERE %s",
+						  ch_insert_head(table, columns), values, ch_table_sql(source), condition)
+					  ->sql);
 }

@@ -96,7 +96,9 @@ ch_set_type(ChScript *script, const ChTable *table, ChColumn *column, const ChTy
 				  "column \"%s\" cannot be of type %s", column->name, ch_type_text(type));
 	if (type->kind == CH_INTERVAL)
 		ch_refuse(spot, "an interval as a column", "Store the number of its units.");
-	column->type = column->is_alias ? type : ch_create_enum(script, table->database, type, spot);
+	column->type = column->is_alias || table->kind == CH_VIEW
+					   ? type
+					   : ch_create_enum(script, table->database, type, spot);
 }
 
 const ChType *
@@ -185,6 +187,21 @@ ch_has_trigger(const ChColumn *column)
 	return reads_columns(column) && !column->is_generated;
 }
 
+/* A value that an insert gives.  ClickHouse would keep a NULL that the trigger takes for none. */
+ChValue *
+ch_given_value(const ChColumn *column, ChValue *value)
+{
+	if (!ch_has_trigger(column) || column->is_materialized || !column->type->is_nullable ||
+		!value->type->is_nullable)
+		return value;
+	return ch_make(
+		column->type, LEVEL_ATOM, "coalesce(%v, %v)", ch_exact(value),
+		ch_failing(
+			column->type,
+			psprintf("cannot insert NULL into column \"%s\", whose DEFAULT reads other columns",
+					 column->name)));
+}
+
 const char *
 ch_stored_type_sql(const ChType *type)
 {
@@ -265,9 +282,6 @@ ch_emit_triggers(ChScript *script, const ChTable *table, ChColumn *column)
 							   "    EXECUTE FUNCTION matview_ch.fill_column()";
 	const char *name = quote_identifier(column->name);
 
-	if (ch_has_trigger(column) && column->type->is_nullable && !column->is_materialized)
-		ch_refuse(column->initial->spot, "a DEFAULT that reads other columns, on a Nullable column",
-				  "Make the column MATERIALIZED, or not Nullable.");
 	if (ch_has_trigger(column))
 		ch_emit(script, form, quote_identifier(ch_trigger_name(column->name)), ch_table_sql(table),
 				name, "", ch_exact(ch_initial_value(script, table, column, "new"))->sql, "NOT ");

@@ -104,3 +104,20 @@ ch_system(ChScript *script, const ChStatement *statement)
 		arguments = lappend(arguments, commands[i].option);
 	ch_emit(script, "SELECT matview_ch.%s(%s)", commands[i].function, sql_join(arguments, ", "));
 }
+
+/* STOP and START MERGES.  Without a name, of all the caller's tables. */
+void
+ch_system_merges(ChScript *script, const ChStatement *statement)
+{
+	ChTable *table = statement->name ? ch_find_table(script, statement->name) : NULL;
+
+	table = table && table->target ? table->target : table;
+	if (table && ch_merges(table))
+		ch_emit(script, "SELECT matview_ch.%s_view(%s)", statement->word, ch_table_literal(table));
+	else if (!statement->name)
+		ch_emit(
+			script,
+			"SELECT matview_ch.%s_view(relation) FROM matview_ch.definitions() JOIN pg_catalog.pg_class ON oid = relation"
+			" WHERE kind = 'state table' AND pg_catalog.pg_has_role(relowner, 'USAGE')",
+			statement->word);
+}

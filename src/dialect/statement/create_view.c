@@ -31,6 +31,8 @@ translate_view_query(ChScript *script, const ChStatement *statement, ChTableKind
 {
 	ChScope *scope = ch_scope_new(script, statement->spot);
 
+	scope->view =
+		quote_qualified_identifier(ch_database_of(script, statement->name), statement->name->name);
 	scope->keeps_zone = kind == CH_INCREMENTAL_VIEW;
 	scope->settings = settings;
 	return ch_query(scope, statement->query);
@@ -201,7 +203,7 @@ ch_create_view(ChScript *script, const ChStatement *statement)
 		ch_rows_replace(rows, lfirst(cell), ch_collated(((ChField *) lfirst(cell))->value));
 
 	replaces = view && statement->or_replace && view->query && view->kind == CH_VIEW &&
-			   has_same_columns(view, &shape);
+			   !view->engine && has_same_columns(view, &shape);
 	if (!replaces)
 	{
 		ch_make_way(script, statement);
@@ -209,8 +211,8 @@ ch_create_view(ChScript *script, const ChStatement *statement)
 	}
 	view->columns = shape.columns;
 	remember_query(script, view, statement);
-	ch_emit(script, "CREATE %sVIEW %s AS\n%s", replaces ? "OR REPLACE " : "", ch_table_sql(view),
-			ch_rows_sql(rows));
+	ch_emit(script, "CREATE %sVIEW %s%s AS\n%s", replaces ? "OR REPLACE " : "", ch_table_sql(view),
+			statement->runs_as_invoker ? " WITH (security_invoker)" : "", ch_rows_sql(rows));
 	ch_comment_on_table(script, view);
 	ch_comment_on_columns(script, view, view->columns, false);
 	ch_rebind_views(script, replaces ? NULL : view);
@@ -311,6 +313,14 @@ query_argument(ChScript *script, ChTable *view, ChRows *rows, List *shown, ChSpo
 												 ((ChField *) lfirst(cell))->spot));
 	foreach (cell, given)
 	{
+		ChField *field = list_nth(rows->fields, foreach_current_index(cell));
+
+		if (ch_given_value(lfirst(cell), field->value) != field->value)
+			ch_rows_replace(
+				rows, field,
+				ch_given_value(lfirst(cell), ch_convert(ch_scope_new(script, spot), field->value,
+														((ChColumn *) lfirst(cell))->type)));
+
 		/* ClickHouse lets a view give a MATERIALIZED column its value. */
 		if (((ChColumn *) lfirst(cell))->is_generated && ((ChColumn *) lfirst(cell))->initial)
 		{
@@ -414,6 +424,8 @@ ch_create_materialized_view(ChScript *script, const ChStatement *statement)
 		ch_make_way(script, statement);
 	rows = translate_view_query(script, statement, kind, view_settings(script, statement));
 	target = target ? target : create_inner_table(script, statement, rows);
+	if (statement->other && view_settings(script, statement).drops_extra_columns)
+		keep_columns_of(rows, target);
 	note_wide_values(script, target, rows);
 	if (!replaces)
 		ch_widen_columns(script);
@@ -497,31 +509,29 @@ void
 ch_retranslate(ChScript *script, ChTable *view, bool creates)
 {
 	ChStatement *statement = ch_parse_query_text(view->query);
-	ChRows *rows = translate_view_query(script, statement, view->kind, view->settings);
 	List *arguments = list_make1(ch_table_literal(view));
+	ChRows *rows;
 	ListCell *cell;
 
+	statement->name = ch_make_name(view->database, view->name, statement->spot);
+	rows = translate_view_query(script, statement, view->kind, view->settings);
 	keep_columns_of(rows, view->target ? view->target : view);
 	foreach (cell, view->target ? NIL : view->columns)
 	{
 		const ChColumn *column = lfirst(cell);
 
-		/* Only a query that asks for it fails. */
 		if (ch_find_field(rows->fields, NULL, column->name))
 			continue;
-		ch_rows_add(rows, column->name,
-					ch_typed(ch_make(column->type, LEVEL_ATOM,
-									 "CASE WHEN matview_ch.throw_if(true, %q) = 0 THEN %v END",
-									 psprintf("column \"%s\" is no longer in the view's table",
-											  column->name),
-									 ch_null(column->type)),
-							 column->type))
+		ch_rows_add(
+			rows, column->name,
+			ch_failing(column->type,
+					   psprintf("column \"%s\" is no longer in the view's table", column->name)))
 			->spot = statement->spot;
 		rows->sealed = NULL;
 	}
 	if (!view->target)
 	{
-		match_by_name(script, rows, view, false, statement->spot);
+		match_by_name(script, rows, view, ch_stands_in(view), statement->spot);
 		arguments = lappend(arguments, ch_dollar_quote(ch_rows_sql(rows)));
 	}
 	else

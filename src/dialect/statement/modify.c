@@ -21,11 +21,11 @@ statement_scope(ChScript *script, const ChStatement *statement)
 	return scope;
 }
 
-void
-ch_select(ChScript *script, const ChStatement *statement)
+static ChStep *
+emit_query(ChScope *scope, const ChQuery *query)
 {
-	ChRows *rows = ch_query(statement_scope(script, statement), statement->query);
-	ChStep *step = ch_emit(script, "%s", ch_rows_sql(rows));
+	ChRows *rows = ch_query(scope, query);
+	ChStep *step = ch_emit(scope->script, "%s", ch_rows_sql(rows));
 	ListCell *cell;
 
 	foreach (cell, rows->fields)
@@ -35,6 +35,23 @@ ch_select(ChScript *script, const ChStatement *statement)
 		ch_check_printable(field->value->type, field->spot);
 		ch_add_result(step, field->name, field->value->type);
 	}
+	return step;
+}
+
+void
+ch_select(ChScript *script, const ChStatement *statement)
+{
+	ChScope *scope = statement_scope(script, statement);
+	const ChSelect *totalled = statement->totalled ? linitial(statement->totalled) : NULL;
+
+	/* ClickHouse would pass their totals on. */
+	if (totalled && (totalled != linitial(statement->query->selects) ||
+					 list_length(statement->query->selects) > 1))
+		ch_refuse(totalled->spot, "WITH TOTALS in a subquery or a UNION", "Use WITH ROLLUP.");
+	emit_query(scope, statement->query);
+	scope->gives_totals = true;
+	if (totalled && ch_find_format(statement)->layout < LAYOUT_JSON_OBJECT)
+		emit_query(scope, statement->query)->is_totals = true;
 }
 
 static List *
@@ -106,7 +123,9 @@ ch_emit_insert(ChScript *script, ChTable *table, List *columns, ChRows *rows, Ch
 		ChField *field = lfirst(cell);
 
 		scope->spot = field->spot;
-		ch_rows_replace(rows, field, ch_assign(scope, field->value, table, lfirst(column), true));
+		ch_rows_replace(rows, field,
+						ch_given_value(lfirst(column), ch_assign(scope, field->value, table,
+																 lfirst(column), true)));
 	}
 	ch_emit(script, "%s\n%s", ch_insert_head(table, columns), ch_rows_sql(rows));
 }
@@ -138,7 +157,7 @@ translate_cell(ChScope *scope, ChNode *node, ChTable *table, ChColumn *column)
 	const ChType *type = column->type;
 	ChValue *value;
 
-	if (node->kind == NODE_NULL)
+	if (node->kind == NODE_NULL && !(type->is_nullable && ch_has_trigger(column)))
 		return type->is_nullable ? "NULL" : "DEFAULT";
 	if (node->kind == NODE_NAME && pg_strcasecmp(node->text, "DEFAULT") == 0)
 		return "DEFAULT";
@@ -154,8 +173,9 @@ translate_cell(ChScope *scope, ChNode *node, ChTable *table, ChColumn *column)
 		value = ch_make(ch_decimal_type(38, type->scale), LEVEL_PRODUCT, "%l * 1e-%d", value,
 						type->scale);
 	value = ch_convert(scope, value, type);
-	return (value->literal && !column->is_coarse ? ch_bare(value)
-												 : ch_assign(scope, value, table, column, true))
+	return (value->literal && !column->is_coarse
+				? ch_bare(value)
+				: ch_given_value(column, ch_assign(scope, value, table, column, true)))
 		->sql;
 }
 
@@ -221,7 +241,7 @@ insert_values(ChScope *scope, ChTable *table, List *columns, List *rows)
 void
 ch_insert(ChScript *script, const ChStatement *statement)
 {
-	ChTable *named = ch_require_table(script, statement->name);
+	ChTable *named = ch_stands_for(script, ch_require_table(script, statement->name));
 	ChTable *table = ch_require_storage(script, statement->name);
 	ChScope *scope = statement_scope(script, statement);
 	List *columns = NIL;
@@ -299,24 +319,52 @@ ch_delete(ChScript *script, const ChStatement *statement)
 			ch_condition(scope, ch_expression(scope, statement->expr))->sql);
 }
 
+/* A Distributed table has no rows of its own to lose. */
 void
 ch_truncate(ChScript *script, const ChStatement *statement)
 {
-	if (!statement->is_optional || ch_find_table(script, statement->name))
+	const ChTable *table = ch_find_table(script, statement->name);
+
+	if (table ? !ch_local_name(table) : !statement->is_optional)
 		ch_emit(script, "TRUNCATE %s", ch_table_sql(ch_require_storage(script, statement->name)));
+}
+
+/* Views do not notice it, as they do not a merge. */
+static void
+deduplicate(ChScript *script, const ChTable *table)
+{
+	List *names = NIL;
+	ListCell *cell;
+
+	foreach (cell, table->columns)
+		names = lappend(names, (char *) quote_identifier(((ChColumn *) lfirst(cell))->name));
+	ch_emit_write(
+		script, "replacement", table,
+		psprintf(
+			"DELETE FROM %1$s WHERE (tableoid, ctid) IN (SELECT tableoid, ctid FROM "
+			"(SELECT tableoid, ctid, row_number() OVER (PARTITION BY %2$s) AS n FROM %1$s) AS q WHERE n > 1)",
+			ch_table_sql(table), sql_join(names, ", ")));
 }
 
 /* A table with no merges and no TTL has no engine of ours, and nothing to do. */
 void
 ch_optimize(ChScript *script, const ChStatement *statement)
 {
-	ChTable *table = ch_require_table(script, statement->name);
+	ChTable *table = ch_stands_for(script, ch_require_table(script, statement->name));
 
 	table = table->target ? table->target : table;
 	if (ch_merges(table) || table->is_maintained)
 		ch_emit(script, "SELECT matview_ch.optimize(%s)", ch_table_literal(table));
 	else
 		ch_require_storage(script, statement->name);
+	if (ch_collapses(table))
+		ch_emit_write(
+			script, "replacement", table,
+			psprintf(
+				"DELETE FROM %s WHERE (tableoid, ctid) IN (SELECT _mv_table, _mv_row FROM (%s) AS q WHERE NOT _mv_stays)",
+				ch_table_sql(table), ch_collapsed_sql(script, table, true)));
+	if (statement->deduplicates)
+		deduplicate(script, table);
 	if (statement->cleans_up && !ch_merging(script, table)->is_deleted)
 		ch_error(statement->spot, ERRCODE_INVALID_TABLE_DEFINITION,
 				 "CLEANUP needs a ReplacingMergeTree with is_deleted");

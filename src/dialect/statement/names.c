@@ -124,6 +124,8 @@ static void
 drop_table(ChScript *script, ChTable *table, ChChange change)
 {
 	ch_release_views(script, table, change, NULL);
+	if (ch_is_dictionary(table))
+		ch_emit(script, "DROP FUNCTION %s", ch_dictionary_function_sql(table));
 	ch_emit(script, "DROP %s %s", table->kind == CH_TABLE ? "TABLE" : "VIEW", ch_table_sql(table));
 	table->is_dropped = true;
 	if (ch_owns_target(table))
@@ -173,6 +175,7 @@ ch_drop(ChScript *script, const ChStatement *statement)
 		ch_report(statement->name->spot, ERRCODE_WRONG_OBJECT_TYPE, "Use DROP TABLE.",
 				  "\"%s\" is not a view", table->name);
 	drop_table(script, table, CH_DROPS_TABLE);
+	ch_rebind_patterns(script);
 }
 
 static void
@@ -183,6 +186,9 @@ move_table(ChScript *script, ChTable *table, const char *database, const char *n
 	bool moves = strcmp(database, table->database) != 0;
 
 	ch_await_name(script, table);
+	if (moves && ch_is_dictionary(table))
+		ch_emit(script, "ALTER FUNCTION %s SET SCHEMA %s", ch_dictionary_function_sql(table),
+				quote_identifier(database));
 
 	/* That takes two steps, and either name may be in use in the other schema. */
 	if (moves && strcmp(name, table->name) != 0)

@@ -15,6 +15,7 @@
 #include "utils/guc.h"
 #include "utils/lsyscache.h"
 
+#include "base/subtransaction.h"
 #include "dialect/statement/translators.h"
 #include "dialect/type/zone.h"
 
@@ -25,23 +26,18 @@ typedef struct Released
 	List *grants; /* commands */
 } Released;
 
-/* How many of the query's tables are, or with `others` are not, this one.  A CTE has no database.
- */
-static int
-count_names(ChScript *script, const ChStatement *query, const ChTable *table, bool others)
+/* Is it among the query's tables?  A CTE has no database. */
+static bool
+names_table(ChScript *script, const ChStatement *query, const ChTable *table)
 {
-	int count = 0;
 	ListCell *cell;
 
 	foreach (cell, query->tables)
 	{
-		const ChName *name = lfirst(cell);
-
-		if (name->database)
-			count += others != (strcmp(name->name, table->name) == 0 &&
-								strcmp(ch_database_of(script, name), table->database) == 0);
+		if (((ChName *) lfirst(cell))->database && ch_name_means(script, lfirst(cell), table))
+			return true;
 	}
-	return count;
+	return false;
 }
 
 /* The views that may read the table, write to it, or await its name. */
@@ -154,21 +150,43 @@ is_parked(const ChTable *view)
 	return view->awaited && !view->target;
 }
 
-static void
-park(ChScript *script, ChTable *view)
+static char *
+null_columns_sql(const ChTable *view, bool keeps_types)
 {
 	List *columns = NIL;
 	ListCell *cell;
 
-	drop_writer(script, view, CH_DROPS_TABLE);
 	foreach (cell, view->columns)
-		columns = lappend(columns, psprintf("NULL::%s AS %s",
-											ch_type_sql(((ChColumn *) lfirst(cell))->type->sql_name
-															? &ch_string
-															: ((ChColumn *) lfirst(cell))->type),
-											quote_identifier(((ChColumn *) lfirst(cell))->name)));
-	ch_emit(script, "CREATE VIEW %s AS SELECT %s", ch_table_sql(view), sql_join(columns, ", "));
+	{
+		const ChColumn *column = lfirst(cell);
+
+		columns =
+			lappend(columns, psprintf("NULL::%s AS %s",
+									  ch_stored_type_sql(column->type->sql_name && !keeps_types
+															 ? &ch_string
+															 : column->type),
+									  quote_identifier(column->name)));
+	}
+	return sql_join(columns, ", ");
+}
+
+/* A view that fails to be read until it is given its query.  A parked one lets go of its target's
+ * enums. */
+void
+ch_emit_failing_view(ChScript *script, const ChTable *view)
+{
+	ch_emit(script, "CREATE VIEW %s AS SELECT %s", ch_table_sql(view),
+			null_columns_sql(view, !view->target));
 	ch_emit(script, "SELECT matview_ch.replace_query(%s, NULL)", ch_table_literal(view));
+}
+
+static void
+park(ChScript *script, ChTable *view)
+{
+	ListCell *cell;
+
+	drop_writer(script, view, CH_DROPS_TABLE);
+	ch_emit_failing_view(script, view);
 	foreach (cell, released(script, view)->grants)
 		ch_emit(script, "%s", (char *) lfirst(cell));
 	await_target(view);
@@ -177,29 +195,67 @@ park(ChScript *script, ChTable *view)
 	ch_comment_on_table(script, view);
 }
 
+static bool
+has_pattern(const ChStatement *query)
+{
+	ListCell *cell;
+
+	foreach (cell, query->tables)
+	{
+		if (((ChName *) lfirst(cell))->is_pattern)
+			return true;
+	}
+	return false;
+}
+
+/*
+ * Without a table that it joins, a view must not silently miss rows.  As in
+ * ClickHouse, its refreshes, or the inserts into its source, fail until one is back.
+ */
+static char *
+failing_query(ChScript *script, const ChTable *view, const ChStatement *query,
+			  const ChTable *dropped)
+{
+	const Definition *def = OidIsValid(view->relid) ? definition_find(view->relid) : NULL;
+	const ChTable *source =
+		def && OidIsValid(def->source) ? ch_table_by_oid(script, def->source) : NULL;
+
+	/* Of a view that the script has yet to create, we can only tell a lone table for the source. */
+	if (!def && view->kind == CH_INCREMENTAL_VIEW && list_length(query->tables) > 1)
+		ch_refuse(query->spot,
+				  "translating the DROP of a table that a view of the same script joins",
+				  "Use execute().");
+	if (view->kind == CH_INCREMENTAL_VIEW && (!source || source == dropped || view->is_detached))
+		return "";
+	return psprintf("SELECT %s%s%s WHERE matview_ch.throw_if(true, %s) = 0",
+					null_columns_sql(view, true), view->kind == CH_INCREMENTAL_VIEW ? " FROM " : "",
+					view->kind == CH_INCREMENTAL_VIEW ? ch_table_sql(source) : "",
+					quote_literal_cstr(
+						psprintf("view %s reads a table that is not there", ch_table_sql(view))));
+}
+
 static void
 release_if_it_reads(ChScript *script, ChTable *view, const ChTable *table, ChChange change,
 					const char *column)
 {
 	const ChStatement *query = ch_parse_query_text(view->query);
-	bool is_in_the_way = change >= CH_REPLACES_TABLE || query->has_final ||
-						 (change == CH_CHANGES_COLUMN &&
-						  (query->has_star || table->aliases || strstr(view->query, column)));
+	bool is_in_the_way =
+		change >= CH_REPLACES_TABLE || query->has_final ||
+		(change == CH_CHANGES_COLUMN &&
+		 (query->has_star || table->aliases || has_pattern(query) || strstr(view->query, column)));
 
-	if (is_parked(view) || count_names(script, query, table, false) == 0 ||
-		!(is_in_the_way || query->has_star))
+	if (is_parked(view) || !names_table(script, query, table) ||
+		!(is_in_the_way || query->has_star || (!view->target && strstr(view->query, column))))
 		return;
 
-	/* Without a table that it joins, or a refresh, a view would silently miss rows. */
-	if (change == CH_DROPS_TABLE && view->target &&
-		(view->kind == CH_REFRESHABLE_VIEW || count_names(script, query, table, true) > 0))
-		return;
 	if (released(script, view)->is_dropped || !is_in_the_way)
 		return;
-	ch_emit(script,
-			view->target ? "SELECT matview_ch.alter_view(%s, query => '')"
-						 : "SELECT matview_ch.replace_query(%s, NULL)",
-			ch_table_literal(view));
+	if (view->target)
+		ch_emit(script, "SELECT matview_ch.alter_view(%s, query => %s)", ch_table_literal(view),
+				quote_literal_cstr(
+					change == CH_DROPS_TABLE ? failing_query(script, view, query, table) : ""));
+	else
+		ch_emit(script, "SELECT matview_ch.replace_query(%s, NULL)", ch_table_literal(view));
 
 	/* That has removed the text, which must outlast a DROP. */
 	if (change == CH_DROPS_TABLE)
@@ -242,7 +298,11 @@ ch_await_name(ChScript *script, const ChTable *table)
 	foreach (cell, candidates(script, table))
 	{
 		ChTable *view = lfirst(cell);
+		const ChStatement *query = ch_parse_query_text(view->query);
 
+		/* The new name may not match. */
+		if (has_pattern(query) && names_table(script, query, table))
+			released(script, view);
 		if (view->target != table)
 			continue;
 		await_target(view);
@@ -279,17 +339,45 @@ ch_retranslate_in_zone(ChScript *script, ChTable *view, bool creates)
 	AtEOXact_GUC(true, nest_level);
 }
 
-static bool
-has_all_tables(ChScript *script, const ChStatement *query)
+bool
+ch_has_all_tables(ChScript *script, const ChStatement *query)
 {
 	ListCell *cell;
 
 	foreach (cell, query->tables)
 	{
-		if (((ChName *) lfirst(cell))->database && !ch_find_table(script, lfirst(cell)))
+		const ChName *name = lfirst(cell);
+
+		if (name->database && !name->is_pattern && !ch_find_table(script, name))
 			return false;
 	}
 	return true;
+}
+
+static void
+retranslate_plain(void *arguments)
+{
+	ch_retranslate_in_zone(linitial(arguments), lsecond(arguments), false);
+}
+
+/* As in ClickHouse, a change may break a plain view, which a migration goes on to replace. */
+static void
+retranslate_or_break(ChScript *script, ChTable *view)
+{
+	int nsteps = list_length(script->steps);
+	ErrorData *error = subtransaction_try(retranslate_plain, list_make2(script, view));
+
+	if (!error)
+		return;
+	if (ERRCODE_TO_CATEGORY(error->sqlerrcode) != ERRCODE_SYNTAX_ERROR_OR_ACCESS_RULE_VIOLATION)
+		ReThrowError(error);
+	ereport(WARNING, errcode(error->sqlerrcode),
+			errmsg("view \"%s\" can no longer be read", view->name),
+			errdetail("Its query fails: %s.", error->message));
+	script->depth = 0;
+	script->steps = list_truncate(script->steps, nsteps);
+	ch_emit(script, "SELECT matview_ch.replace_query(%s, NULL)", ch_table_literal(view));
+	ch_comment_on_table(script, view);
 }
 
 void
@@ -304,8 +392,8 @@ ch_rebind_views(ChScript *script, const ChTable *table)
 		const ChStatement *query = ch_parse_query_text(view->query);
 		ChTable *awaited = view->awaited ? ch_find_table(script, view->awaited) : NULL;
 
-		if ((count_names(script, query, table, false) == 0 && awaited != table) ||
-			!has_all_tables(script, query) || (is_parked(view) && !awaited))
+		if ((!names_table(script, query, table) && awaited != table) ||
+			!ch_has_all_tables(script, query) || (is_parked(view) && !awaited))
 			continue;
 		if (awaited && awaited != view->target)
 		{
@@ -328,6 +416,8 @@ ch_rebind_views(ChScript *script, const ChTable *table)
 		view->detached_sql = NULL;
 		if (view->is_detached && view->kind == CH_INCREMENTAL_VIEW)
 			ch_comment_on_table(script, view);
+		else if (view->kind == CH_VIEW)
+			retranslate_or_break(script, view);
 		else
 			ch_retranslate_in_zone(script, view, entry->is_dropped);
 		foreach (grant, entry->grants)
@@ -335,4 +425,21 @@ ch_rebind_views(ChScript *script, const ChTable *table)
 	}
 	script->released = NIL;
 	ch_widen_columns(script);
+}
+
+/* After a table is dropped, merge() goes on with the others.  Other views wait for a new one. */
+void
+ch_rebind_patterns(ChScript *script)
+{
+	ListCell *cell;
+
+	foreach (cell, script->released)
+	{
+		const ChTable *view = ((Released *) lfirst(cell))->view;
+		const ChStatement *query = ch_parse_query_text(view->query);
+
+		if (is_parked(view) || !has_pattern(query) || !ch_has_all_tables(script, query))
+			script->released = foreach_delete_current(script->released, cell);
+	}
+	ch_rebind_views(script, NULL);
 }

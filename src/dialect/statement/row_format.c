@@ -22,6 +22,7 @@ ch_find_format(const ChStatement *statement)
 		const char *name;
 		ChLayout layout;
 	} layouts[] = {
+		{"Null", LAYOUT_NULL},
 		{"TSVRaw", LAYOUT_RAW},
 		{"TabSeparatedRaw", LAYOUT_RAW},
 		{"TSV", LAYOUT_TSV},
@@ -127,9 +128,9 @@ void
 ch_write_row(StringInfo out, const ChFormat *format, List *names, List *row)
 {
 	static const char *const marks[][3] = {
-		[LAYOUT_RAW] = {"", "\t", ""},			[LAYOUT_TSV] = {"", "\t", ""},
-		[LAYOUT_CSV] = {"", ",", ""},			[LAYOUT_JSON_OBJECT] = {"{", ",", "}"},
-		[LAYOUT_JSON_ARRAY] = {"[", ", ", "]"},
+		[LAYOUT_NULL] = {"", "", ""},			[LAYOUT_RAW] = {"", "\t", ""},
+		[LAYOUT_TSV] = {"", "\t", ""},			[LAYOUT_CSV] = {"", ",", ""},
+		[LAYOUT_JSON_OBJECT] = {"{", ",", "}"}, [LAYOUT_JSON_ARRAY] = {"[", ", ", "]"},
 	};
 
 	for (int i = 0; i < list_length(row); i++)
@@ -300,6 +301,8 @@ ch_read_rows(const ChStatement *statement, const ChTable *table, List *columns)
 	List *fields;
 	ListCell *cell;
 
+	if (format->layout == LAYOUT_NULL)
+		ch_refuse(statement->spot, "reading the format Null", NULL);
 	for (int line = 0; take_row(&reader, &keys, &fields); line++)
 	{
 		/* ClickHouse also knows a header by its names. */

@@ -10,6 +10,7 @@
 
 typedef enum ChLayout
 {
+	LAYOUT_NULL,
 	LAYOUT_RAW,
 	LAYOUT_TSV,
 	LAYOUT_CSV,

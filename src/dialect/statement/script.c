@@ -37,6 +37,7 @@ static const struct
 	[STATEMENT_CREATE_TABLE] = {ch_create_table},
 	[STATEMENT_CREATE_VIEW] = {ch_create_view},
 	[STATEMENT_CREATE_MATERIALIZED_VIEW] = {ch_create_materialized_view},
+	[STATEMENT_CREATE_DICTIONARY] = {ch_create_dictionary},
 	[STATEMENT_CREATE_FUNCTION] = {ch_create_function},
 	[STATEMENT_DROP_FUNCTION] = {ch_drop_function},
 	[STATEMENT_DROP] = {ch_drop},
@@ -47,12 +48,17 @@ static const struct
 	[STATEMENT_SHOW_CREATE] = {ch_show_create, true},
 	[STATEMENT_SHOW_TABLES] = {ch_show_tables, true},
 	[STATEMENT_DESCRIBE] = {ch_describe, true},
+	[STATEMENT_EXISTS] = {ch_exists, true},
 	[STATEMENT_SYSTEM] = {ch_system, true},
+	[STATEMENT_SYSTEM_MERGES] = {ch_system_merges, true},
 	[STATEMENT_ADD_COLUMN] = {ch_add_column},
 	[STATEMENT_DROP_COLUMN] = {ch_drop_column},
 	[STATEMENT_MODIFY_COLUMN] = {ch_modify_column},
 	[STATEMENT_RENAME_COLUMN] = {ch_rename_column},
 	[STATEMENT_MATERIALIZE_COLUMN] = {ch_materialize_column, true},
+	[STATEMENT_CLEAR_COLUMN] = {ch_clear_column, true},
+	[STATEMENT_ADD_CONSTRAINT] = {ch_add_constraint, true},
+	[STATEMENT_DROP_CONSTRAINT] = {ch_drop_constraint, true},
 	[STATEMENT_UPDATE] = {ch_update, true},
 	[STATEMENT_DROP_PARTITION] = {ch_drop_partition, true},
 	[STATEMENT_COPY_PARTITION] = {ch_copy_partition, true},
@@ -112,7 +118,7 @@ translate_statement(Walk *walk, const ChStatement *statement)
 
 	walk->statement = statement;
 	error_context_stack = &context;
-	if (translators[statement->kind].translate)
+	if (translators[statement->kind].translate && !ch_ignores_alter(script, statement))
 		translators[statement->kind].translate(script, statement);
 	foreach (cell, script->steps)
 		walk->take(walk, lfirst(cell));
@@ -137,16 +143,22 @@ walk_statement(Walk *walk, int *offset)
 }
 
 static void
+check_size(const char *text)
+{
+	if (strlen(text) > (size_t) CH_MAX_SCRIPT_MB * 1024 * 1024)
+		ereport(ERROR, errcode(ERRCODE_PROGRAM_LIMIT_EXCEEDED),
+				errmsg("script is larger than %d MB", CH_MAX_SCRIPT_MB),
+				errhint("Split it, or load the rows with COPY."));
+}
+
+static void
 walk_script(Walk *walk, const char *text)
 {
 	MemoryContext outer = CurrentMemoryContext;
 	MemoryContext context = NULL;
 	int offset = 0;
 
-	if (strlen(text) > (size_t) CH_MAX_SCRIPT_MB * 1024 * 1024)
-		ereport(ERROR, errcode(ERRCODE_PROGRAM_LIMIT_EXCEEDED),
-				errmsg("script is larger than %d MB", CH_MAX_SCRIPT_MB),
-				errhint("Split it, or load the rows with COPY."));
+	check_size(text);
 	walk->text = text;
 	walk->line = 1;
 	walk->script.settings = ch_session_settings();
@@ -177,9 +189,9 @@ print_step(Walk *walk, const ChStep *step)
 }
 
 char *
-ch_translate_script(const char *text)
+ch_translate_script(const char *text, const char *parameters)
 {
-	Walk walk = {.take = print_step};
+	Walk walk = {.script = {.parameters = parameters}, .take = print_step};
 	int nest_level = NewGUCNestLevel();
 
 	walk_script(&walk, text);
@@ -187,12 +199,56 @@ ch_translate_script(const char *text)
 	return walk.out.data;
 }
 
+/* The script's one query, with its columns cast to `columns`. */
+char *
+ch_translate_query(const char *text, const char *parameters, TupleDesc columns)
+{
+	ChScript script = {.parameters = parameters,
+					   .settings = ch_session_settings(),
+					   .context = CurrentMemoryContext,
+					   .allowance = BASE_ALLOWANCE + (int64) ALLOWANCE_PER_BYTE * strlen(text)};
+	const ChStatement *statement;
+	List *statements;
+	int offset = 0;
+	ChRows *rows;
+	ListCell *cell;
+
+	check_size(text);
+	statements = ch_parse_statement(text, &offset);
+	statement = statements ? linitial(statements) : NULL;
+	if (!statement || statement->kind != STATEMENT_SELECT || statement->format ||
+		statement->totalled || ch_parse_statement(text, &offset) || text[offset] != '\0')
+		ereport(ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
+				errmsg("query must be one SELECT, without FORMAT or WITH TOTALS"),
+				errhint("Use execute()."));
+	ch_apply_settings(&script.settings, statement->settings);
+	rows = ch_query(ch_scope_new(&script, statement->spot), statement->query);
+	if (list_length(rows->fields) != columns->natts)
+		ereport(ERROR, errcode(ERRCODE_DATATYPE_MISMATCH),
+				errmsg("query has %d columns, but the list after AS has %d",
+					   list_length(rows->fields), columns->natts));
+	foreach (cell, rows->fields)
+	{
+		ChField *field = lfirst(cell);
+		Form_pg_attribute column = TupleDescAttr(columns, foreach_current_index(cell));
+
+		ch_rows_replace(rows, field,
+						ch_make(&ch_string, LEVEL_ATOM, "CAST(%v AS %s)",
+								column->atttypid == BOOLOID && ch_is_integer(field->value->type)
+									? ch_condition(NULL, field->value)
+									: ch_exact(field->value),
+								sql_type_name(column->atttypid, column->atttypmod)));
+	}
+	return (char *) ch_rows_sql(rows);
+}
+
 static void
 send_line(Walk *walk, List *items)
 {
 	resetStringInfo(&walk->out);
 	ch_write_row(&walk->out, walk->format, walk->step->names, items);
-	walk->callback(walk->out.data, walk->out.len, walk->callback_arg);
+	if (walk->format->layout != LAYOUT_NULL)
+		walk->callback(walk->out.data, walk->out.len, walk->callback_arg);
 }
 
 static void
@@ -227,8 +283,10 @@ run_step(Walk *walk, const ChStep *step)
 	if (step->result)
 	{
 		walk->format = ch_find_format(walk->statement);
-		for (int i = 0; i < walk->format->header_lines; i++)
+		for (int i = 0; i < (step->is_totals ? 0 : walk->format->header_lines); i++)
 			send_line(walk, ch_header(walk->format, step, i));
+		if (step->is_totals)
+			send_line(walk, NIL);
 	}
 	SPI_connect();
 	if ((result = SPI_execute_extended(step->sql, &options)) < 0)

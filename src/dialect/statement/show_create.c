@@ -11,10 +11,10 @@
 
 #include "dialect/statement/translators.h"
 
-static char *
-table_text(const ChTable *table)
+static int
+compare_places(const ListCell *a, const ListCell *b)
 {
-	return psprintf("%s.%s", ch_readable_name(table->database), ch_readable_name(table->name));
+	return ((ChName *) lfirst(a))->spot.start - ((ChName *) lfirst(b))->spot.start;
 }
 
 /* The text of the statement's query, which has been translated, with a database for each table. */
@@ -26,16 +26,16 @@ ch_qualified_query_text(const ChStatement *statement)
 	ListCell *cell;
 
 	initStringInfo(&text);
+	list_sort(statement->tables, compare_places);
 	foreach (cell, statement->tables)
 	{
 		ChName *name = lfirst(cell);
 
-		if (name->database || !name->found_in || name->spot.start < rest.start ||
-			name->spot.end > rest.end)
+		if (!name->spelling || name->spot.start < rest.start || name->spot.end > rest.end)
 			continue;
 		appendBinaryStringInfo(&text, rest.script + rest.start, name->spot.start - rest.start);
-		appendStringInfo(&text, "%s.", ch_readable_name(name->found_in));
-		rest.start = name->spot.start;
+		appendStringInfoString(&text, name->spelling);
+		rest.start = name->spot.end;
 	}
 	appendStringInfoString(&text, ch_spot_text(rest));
 	return text.data;
@@ -46,11 +46,29 @@ engine_word(const ChTable *table, const ChEngine *engine)
 {
 	if (table->target || table->refresh || (table->kind == CH_VIEW && table->is_maintained))
 		return "MaterializedView";
-	if (table->kind == CH_VIEW)
+	if (table->kind == CH_VIEW && !engine)
 		return "View";
 	if (engine)
 		return engine->name;
 	return table->engine_kind == ENGINE_PLAIN ? "PostgreSQL" : ch_engine_name(table->engine_kind);
+}
+
+static ChTable *
+described_table(ChScript *script, ChTable *table)
+{
+	const ChName *name = ch_local_name(table);
+	const ChTable *local = name ? ch_find_table(script, name) : NULL;
+
+	return local && !local->is_detached ? ch_stands_for(script, table) : table;
+}
+
+static List *
+declared_columns(const ChTable *table)
+{
+	List *columns = list_concat_copy(table->columns, table->aliases);
+
+	return ch_stands_in(table) ? list_delete_ptr(columns, ch_find_column(table, CH_TABLE_COLUMN))
+							   : columns;
 }
 
 static char *
@@ -59,7 +77,7 @@ columns_text(const ChTable *table, const char *separator)
 	List *columns = NIL;
 	ListCell *cell;
 
-	foreach (cell, list_concat_copy(table->columns, table->aliases))
+	foreach (cell, declared_columns(table))
 		columns =
 			lappend(columns, psprintf("%s %s", ch_quote_name(((ChColumn *) lfirst(cell))->name),
 									  ch_column_text(lfirst(cell))));
@@ -68,28 +86,48 @@ columns_text(const ChTable *table, const char *separator)
 	return psprintf("(%s)", sql_join(columns, ", "));
 }
 
+static char *
+dictionary_text(const ChTable *table, const char *separator)
+{
+	const ChEngine *engine = table->engine;
+	List *clauses = list_make4(
+		psprintf("CREATE DICTIONARY %s", ch_table_text(table)), columns_text(table, separator),
+		psprintf("PRIMARY KEY %s", ch_spot_text(engine->order_by->spot)),
+		psprintf("SOURCE(CLICKHOUSE(QUERY %s))", ch_quote_string(table->query)));
+
+	if (list_length(engine->args) == 2)
+		clauses =
+			lappend(clauses, psprintf("RANGE(MIN %s MAX %s)", ch_spot_text(ch_arg(engine, 0)->spot),
+									  ch_spot_text(ch_arg(engine, 1)->spot)));
+	return sql_join(lappend(clauses, engine->args ? "LAYOUT(COMPLEX_KEY_RANGE_HASHED()) LIFETIME(0)"
+												  : "LAYOUT(COMPLEX_KEY_DIRECT())"),
+					separator);
+}
+
 /* NULL for what was not created in the dialect.  `separator` goes between clauses. */
 static char *
 create_text(ChScript *script, ChTable *table, const char *separator)
 {
 	ChTable *stored = table->target && ch_owns_target(table) ? table->target : table;
 	const ChEngine *engine = ch_engine_clause(script, stored);
-	const char *noun = table->target			? "MATERIALIZED VIEW"
-					   : table->kind == CH_VIEW ? "VIEW"
-												: "TABLE";
-	char *head = psprintf("CREATE %s %s", noun, table_text(table));
+	const char *noun = table->target					   ? "MATERIALIZED VIEW"
+					   : table->kind == CH_VIEW && !engine ? "VIEW"
+														   : "TABLE";
+	char *head = psprintf("CREATE %s %s", noun, ch_table_text(table));
 	List *clauses;
 
 	if (table->kind == CH_TABLE ? !engine : !table->query)
 		return NULL;
+	if (ch_is_dictionary(table))
+		return dictionary_text(table, separator);
 	if (table->refresh)
 		head = psprintf("%s%sREFRESH %s", head, separator, table->refresh);
 	if (table->target && stored == table)
-		head = psprintf("%s TO %s", head, table_text(table->target));
-	clauses = list_make2(head, columns_text(stored, separator));
+		head = psprintf("%s TO %s", head, ch_table_text(table->target));
+	clauses = list_make2(head, columns_text(described_table(script, stored), separator));
 	if (engine)
 		clauses = lappend(clauses, psprintf("ENGINE = %s", ch_engine_text(engine, separator)));
-	if (table->query)
+	if (table->query && !ch_stands_in(table))
 		clauses = lappend(clauses, psprintf("AS %s", table->query));
 	return sql_join(clauses, separator);
 }
@@ -159,31 +197,60 @@ ch_show_tables(ChScript *script, const ChStatement *statement)
 		"name", &ch_string);
 }
 
+/* For each, a list of its name, type, kind of default and default. */
+List *
+ch_described_columns(ChScript *script, ChTable *table)
+{
+	List *columns = declared_columns(described_table(script, table));
+	ListCell *cell;
+
+	foreach (cell, columns)
+	{
+		const ChColumn *column = lfirst(cell);
+
+		lfirst(cell) = list_make4((char *) column->name, ch_type_text(column->type),
+								  (char *) ch_initial_keyword(column),
+								  column->initial ? ch_spot_text(column->initial->spot) : "");
+	}
+	return columns;
+}
+
 /* Comments, codecs and TTLs of columns are not kept. */
 void
 ch_describe(ChScript *script, const ChStatement *statement)
 {
-	const ChTable *table = ch_require_table(script, statement->name);
 	static const char *const names[] = {"name",			 "type",
 										"default_type",	 "default_expression",
 										"comment",		 "codec_expression",
 										"ttl_expression"};
-	List *rows = NIL;
+	List *rows = statement->query
+					 ? ch_query(ch_scope_new(script, statement->spot), statement->query)->fields
+					 : ch_described_columns(script, ch_require_table(script, statement->name));
 	ChStep *step;
 	ListCell *cell;
 
-	foreach (cell, list_concat_copy(table->columns, table->aliases))
+	foreach (cell, rows)
 	{
-		const ChColumn *column = lfirst(cell);
+		const ChField *field = lfirst(cell);
+		List *texts = statement->query ? list_make4((char *) field->name,
+													ch_type_text(field->value->type), "", "")
+									   : lfirst(cell);
 
-		rows = lappend(rows,
-					   (char *) ch_make(&ch_string, LEVEL_ATOM, "(%q, %q, %q, %q, '', '', '')",
-										column->name, ch_type_text(column->type),
-										ch_initial_keyword(column),
-										column->initial ? ch_spot_text(column->initial->spot) : "")
-						   ->sql);
+		lfirst(cell) =
+			(char *) ch_make(&ch_string, LEVEL_ATOM, "(%q, %q, %q, %q, '', '', '')",
+							 linitial(texts), lsecond(texts), lthird(texts), lfourth(texts))
+				->sql;
 	}
 	step = ch_emit(script, "VALUES %s", sql_join(rows, ",\n    "));
 	for (int i = 0; i < lengthof(names); i++)
 		ch_add_result(step, names[i], &ch_string);
+}
+
+void
+ch_exists(ChScript *script, const ChStatement *statement)
+{
+	const ChTable *table = ch_find_table(script, statement->name);
+
+	ch_add_result(ch_emit(script, "SELECT %d AS result", table && !table->is_detached), "result",
+				  &ch_uint8);
 }

@@ -62,19 +62,83 @@ listed_columns(const ChEngine *engine)
 	return engine->args ? ch_key_parts(linitial(engine->args)) : NIL;
 }
 
+static bool
+ends_in(const char *name, size_t length, const char *ending)
+{
+	return length >= strlen(ending) &&
+		   strncmp(name + length - strlen(ending), ending, strlen(ending)) == 0;
+}
+
+static bool
+is_in_nested_map(const ChColumn *column)
+{
+	const char *point = strchr(column->name, '.');
+
+	return column->type->kind == CH_ARRAY && point &&
+		   ends_in(column->name, point - column->name, "Map");
+}
+
+/*
+ * A Nested column whose name ends in Map is summed by key.  The keys are its first
+ * array, and those whose names end in ID, Key or Type.  NULL if the others do not add up.
+ */
+static const char *
+nested_map_rule(ChScript *script, const ChTable *table, const ChColumn *column)
+{
+	size_t prefix = strcspn(column->name, ".") + 1;
+	List *sides[2] = {NIL, NIL};
+	char *place = NULL;
+	ListCell *cell;
+
+	foreach (cell, table->columns)
+	{
+		const ChColumn *part = lfirst(cell);
+		size_t length = strlen(part->name);
+		bool is_value = sides[0] && !ends_in(part->name, length, "ID") &&
+						!ends_in(part->name, length, "Key") && !ends_in(part->name, length, "Type");
+
+		if (part->type->kind != CH_ARRAY || strncmp(part->name, column->name, prefix) != 0)
+			continue;
+		if (is_value ? !ch_is_number(part->type->element) || part->type->element->is_nullable
+					 : part->type->element->kind == CH_FLOAT)
+			return NULL;
+		if (part == column)
+			place = psprintf("%d, %d", is_value, list_length(sides[is_value]));
+		sides[is_value] = lappend(sides[is_value], ch_quote_name(part->name));
+	}
+	if (!sides[1])
+		return NULL;
+	return psprintf("matview_ch.sum_nested(%s, %s)", quote_identifier(column->name),
+					ch_expression(ch_table_scope(script, table, ch_spot_of(""), true),
+								  ch_parse_expr_text(psprintf(
+									  "arrayMap((k, v) -> (k, v, %s), arrayZip(%s), arrayZip(%s))",
+									  place, sql_join(sides[0], ", "), sql_join(sides[1], ", "))))
+						->sql);
+}
+
 /*
  * Gives a column outside the keys its rule, so that none is summed or refused
  * by default.  Returns whether a row of zeros may still be dropped.
  */
 static bool
-choose_rule(const ChEngine *engine, ChColumn *column)
+choose_rule(ChScript *script, const ChTable *table, const ChEngine *engine, ChColumn *column)
 {
 	const ChType *type = column->type;
 	const char *name = quote_identifier(column->name);
 	bool is_listed = !engine->args || ch_has_name(listed_columns(engine), column->name);
-	bool is_summed = is_listed && ch_find_engine(engine)->kind == ENGINE_SUMMING;
-	const char *point = strchr(column->name, '.');
+	bool is_summing = ch_find_engine(engine)->kind == ENGINE_SUMMING;
+	bool is_summed = is_listed && is_summing && ch_is_number(type);
+	const char *function = type->function									  ? type->function
+						   : strcmp(engine->name, "CoalescingMergeTree") == 0 ? "anyLast"
+																			  : "";
 
+	/* The rows of a key come in no order of their own. */
+	if (is_listed && (strcmp(function, "anyLast") == 0 || strcmp(function, "anyLastIf") == 0))
+	{
+		column->rule = psprintf("matview_ch.%s(%s ORDER BY " CH_ARRIVAL_COLUMN ")",
+								type->kind == CH_STATE ? "merge_states" : "anyLast", name);
+		return false;
+	}
 	if (type->kind == CH_STATE)
 		return false;
 	if (is_listed && type->function)
@@ -82,11 +146,9 @@ choose_rule(const ChEngine *engine, ChColumn *column)
 		column->rule = ch_simple_state_rule(type, name, column->is_coarse);
 		return strcmp(type->function, "any") == 0;
 	}
-	if (is_summed && type->kind == CH_ARRAY && point && point - column->name >= 3 &&
-		strncmp(point - 3, "Map", 3) == 0)
-		ch_refuse(engine->spot, "summing a Nested column whose name ends in Map",
-				  "Use SimpleAggregateFunction(sumMap, Map(...)).");
-	is_summed &= ch_is_number(type);
+	if (is_summing && is_in_nested_map(column) &&
+		(column->rule = nested_map_rule(script, table, column)))
+		return false;
 	column->rule = psprintf("%s(%s)",
 							!is_summed				? "matview_ch.\"any\""
 							: type->kind == CH_BOOL ? "matview_ch.bool_sum"
@@ -98,13 +160,17 @@ choose_rule(const ChEngine *engine, ChColumn *column)
 }
 
 static void
-choose_rules(ChTable *table, const ChEngine *engine)
+choose_rules(ChScript *script, ChTable *table, const ChEngine *engine)
 {
 	List *placing = placing_names(engine);
 	ListCell *cell;
 
 	foreach (cell, listed_columns(engine))
 	{
+		const ChNode *node = lfirst(cell);
+
+		if (node->kind == NODE_NAME && ends_in(node->text, strlen(node->text), "Map"))
+			continue;
 		if (ch_has_name(placing, column_argument(table, lfirst(cell))->name))
 			ch_error(((ChNode *) lfirst(cell))->spot, ERRCODE_INVALID_TABLE_DEFINITION,
 					 "column \"%s\" is in the table's key, and cannot be summed",
@@ -116,7 +182,7 @@ choose_rules(ChTable *table, const ChEngine *engine)
 
 		/* Our summing engine differs from the aggregating one only in dropping zeros. */
 		column->rule = NULL;
-		if (!ch_has_name(placing, column->name) && !choose_rule(engine, column))
+		if (!ch_has_name(placing, column->name) && !choose_rule(script, table, engine, column))
 			table->engine_kind = ENGINE_AGGREGATING;
 	}
 }
@@ -171,6 +237,17 @@ add_argument(List *arguments, const char *name, const char *value)
 				 : arguments;
 }
 
+static void
+number_rows(ChScript *script, ChTable *table)
+{
+	if (!table->has_arrival)
+		ch_emit(script,
+				"ALTER TABLE %s ADD COLUMN " CH_ARRIVAL_COLUMN
+				" bigint GENERATED ALWAYS AS IDENTITY",
+				ch_table_sql(table));
+	table->has_arrival = true;
+}
+
 /* With `only_rules`, the rest of the definition stays, and so do its settings. */
 void
 ch_emit_set_engine(ChScript *script, ChTable *table, bool only_rules)
@@ -185,6 +262,8 @@ ch_emit_set_engine(ChScript *script, ChTable *table, bool only_rules)
 		if (((ChColumn *) lfirst(cell))->rule && ch_kind_combines(table->engine_kind))
 			rules = lappend(rules, (char *) ((ChColumn *) lfirst(cell))->rule);
 	}
+	if (strstr(sql_join(rules, ""), CH_ARRIVAL_COLUMN))
+		number_rows(script, table);
 	if (!only_rules)
 	{
 		merging->drops_zero_rows = table->engine_kind == ENGINE_SUMMING;
@@ -229,6 +308,23 @@ ch_engine_kind(const ChEngine *engine)
 	return kind;
 }
 
+static void
+emit_collapsing(ChScript *script, ChTable *table, const ChEngine *engine)
+{
+	const ChColumn *sign = list_length(engine->args) == ch_find_engine(engine)->max_args
+							   ? column_argument(table, linitial(engine->args))
+							   : NULL;
+
+	if (!sign || sign->type->kind != CH_INT || !sign->type->is_signed || sign->type->is_nullable)
+		ch_error(engine->spot, ERRCODE_INVALID_TABLE_DEFINITION,
+				 "engine %s needs an Int8 column of signs%s", engine->name,
+				 *engine->name == 'V' ? ", and a version" : "");
+	column_argument(table, llast(engine->args));
+	ch_emit(script, "ALTER TABLE %s ADD CHECK (%s IN (-1, 1))", ch_table_sql(table),
+			quote_identifier(sign->name));
+	number_rows(script, table);
+}
+
 void
 ch_emit_engine(ChScript *script, ChTable *table, const ChEngine *engine, bool is_new)
 {
@@ -239,7 +335,7 @@ ch_emit_engine(ChScript *script, ChTable *table, const ChEngine *engine, bool is
 
 	translate_keys(scope, ch_key_parts(engine->partition_by));
 	table->engine_kind = ch_engine_kind(engine);
-	if (ch_merges(table) && !engine->order_by && !engine->primary_key)
+	if (ch_has_final(table) && !engine->order_by && !engine->primary_key)
 		ch_report(engine->spot, ERRCODE_INVALID_TABLE_DEFINITION,
 				  "List the columns that identify a row.", "engine %s needs ORDER BY",
 				  engine->name);
@@ -253,7 +349,7 @@ ch_emit_engine(ChScript *script, ChTable *table, const ChEngine *engine, bool is
 	else if (is_new && is_sorted)
 		emit_index(scope, table, engine);
 	if (ch_kind_combines(table->engine_kind))
-		choose_rules(table, engine);
+		choose_rules(script, table, engine);
 	if (table->engine_kind == ENGINE_REPLACING)
 	{
 		merging->version = replacing_column(table, engine, 0);
@@ -263,6 +359,8 @@ ch_emit_engine(ChScript *script, ChTable *table, const ChEngine *engine, bool is
 		ch_find_column(table, merging->is_deleted)->type->kind == CH_INT)
 		ch_emit(script, "ALTER TABLE %s ADD CHECK (%s IN (0, 1))", ch_table_sql(table),
 				quote_identifier(merging->is_deleted));
+	if (is_new && ch_collapses(table))
+		emit_collapsing(script, table, engine);
 	if (is_new && engine->ttl)
 		merging->ttl = ttl_sql(script, table, engine->ttl);
 	table->is_maintained = merging->ttl != NULL;
@@ -277,11 +375,20 @@ void
 ch_emit_rules(ChScript *script, ChTable *table, ChColumn *column)
 {
 	const ChEngine *engine = ch_engine_clause(script, table);
-	bool stops_dropping;
+	bool stops_dropping = false;
+	ListCell *cell;
 
 	if (!engine || !ch_kind_combines(table->engine_kind))
 		return;
-	stops_dropping = column && !choose_rule(engine, column) && table->engine_kind == ENGINE_SUMMING;
+	foreach (cell, table->columns)
+	{
+		ChColumn *other = lfirst(cell);
+
+		/* The rule of each array of a map reads them all. */
+		if (other == column || (other->rule && is_in_nested_map(other)))
+			stops_dropping |=
+				!choose_rule(script, table, engine, other) && table->engine_kind == ENGINE_SUMMING;
+	}
 	if (stops_dropping)
 		table->engine_kind = ENGINE_AGGREGATING;
 	ch_emit_set_engine(script, table, !stops_dropping);

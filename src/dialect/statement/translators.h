@@ -20,12 +20,14 @@ extern void ch_emit_insert(ChScript *script, ChTable *table, List *columns, ChRo
 
 /* alter_partition.c */
 extern ChTranslator ch_drop_partition, ch_copy_partition;
+extern void ch_emit_write(ChScript *script, const char *cause, const ChTable *table,
+						  const char *command);
 
 /* create_function.c */
 extern ChTranslator ch_create_function, ch_drop_function;
 
 /* control_view.c */
-extern ChTranslator ch_attachment, ch_system;
+extern ChTranslator ch_attachment, ch_system, ch_system_merges;
 
 /* names.c */
 extern ChTranslator ch_create_database, ch_drop_database, ch_use, ch_set, ch_drop, ch_rename,
@@ -33,8 +35,13 @@ extern ChTranslator ch_create_database, ch_drop_database, ch_use, ch_set, ch_dro
 extern void ch_make_way(ChScript *script, const ChStatement *statement);
 
 /* create_table.c */
-extern ChTranslator ch_create_table;
+extern ChTranslator ch_create_table, ch_add_constraint, ch_drop_constraint;
 extern void ch_emit_table(ChScript *script, ChTable *table, ChSpot spot);
+
+/* create_stand_in.c */
+extern ChTranslator ch_create_dictionary;
+extern void ch_emit_stand_in(ChScript *script, ChTable *view);
+extern bool ch_ignores_alter(ChScript *script, const ChStatement *statement);
 
 /* column.c */
 extern ChColumn *ch_new_column(const char *name, ChSpot spot);
@@ -50,6 +57,7 @@ extern const char *ch_stored_type_sql(const ChType *type);
 extern const char *ch_default_sql(ChScript *script, const ChTable *table, ChColumn *column);
 extern const char *ch_check_sql(const ChColumn *column);
 extern char *ch_column_sql(ChScript *script, const ChTable *table, ChColumn *column, bool is_added);
+extern ChValue *ch_given_value(const ChColumn *column, ChValue *value);
 extern bool ch_has_trigger(const ChColumn *column);
 extern const char *ch_trigger_name(const char *column);
 extern void ch_emit_triggers(ChScript *script, const ChTable *table, ChColumn *column);
@@ -62,7 +70,7 @@ extern ChValue *ch_default_of(ChScript *script, const ChTable *table, ChColumn *
 
 /* alter_column.c */
 extern ChTranslator ch_add_column, ch_drop_column, ch_modify_column, ch_rename_column,
-	ch_materialize_column;
+	ch_materialize_column, ch_clear_column;
 extern bool ch_is_in_key(ChScript *script, ChTable *table, const ChColumn *column);
 extern void ch_stop_generating(ChScript *script, const ChTable *table, ChColumn *column);
 extern void ch_note_value(ChScript *script, ChTable *table, ChColumn *column, const ChValue *value);
@@ -86,6 +94,9 @@ typedef enum ChChange
  */
 extern void ch_release_views(ChScript *script, ChTable *table, ChChange change, const char *column);
 extern void ch_rebind_views(ChScript *script, const ChTable *table);
+extern void ch_rebind_patterns(ChScript *script);
+extern bool ch_has_all_tables(ChScript *script, const ChStatement *query);
+extern void ch_emit_failing_view(ChScript *script, const ChTable *view);
 extern void ch_await_name(ChScript *script, const ChTable *table);
 extern void ch_retranslate_in_zone(ChScript *script, ChTable *view, bool creates);
 
@@ -106,7 +117,8 @@ extern void ch_respell_column(ChScript *script, ChTable *table, const char *old_
 							  const char *new_name);
 
 /* show_create.c */
-extern ChTranslator ch_show_create, ch_show_tables, ch_describe;
+extern ChTranslator ch_show_create, ch_show_tables, ch_describe, ch_exists;
+extern List *ch_described_columns(ChScript *script, ChTable *table);
 extern char *ch_qualified_query_text(const ChStatement *statement);
 extern const char *ch_table_property(ChScript *script, ChTable *table, const char *property);
 

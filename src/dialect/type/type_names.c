@@ -131,9 +131,18 @@ finish_low_cardinality(ChType *type, const ChNode *node)
 static const ChType *
 finish_container(ChType *type, const ChNode *node)
 {
-	if (type->kind == CH_MAP && ch_type_from_node(ch_arg(node, 0))->kind != CH_STRING)
-		ch_refuse(node->spot, "a Map whose keys are not strings", "Use Map(String, ...).");
-	return ch_container_type(type->kind, ch_type_from_node(llast(node->args)), node->spot);
+	const ChType *first = ch_type_from_node(ch_arg(node, 0));
+
+	return type->kind == CH_ARRAY
+			   ? ch_array_type(first, node->spot)
+			   : ch_map_type(first, ch_type_from_node(ch_arg(node, 1)), node->spot);
+}
+
+static const ChType *
+finish_json(ChType *type, const ChNode *node)
+{
+	type->unit = node->qualifier;
+	return type;
 }
 
 /* Nested is an array of named tuples, unless it is a column's own type: see parse_ddl.c. */
@@ -155,7 +164,26 @@ finish_tuple(ChType *type, const ChNode *node)
 			type->field_names = lappend(type->field_names, (char *) field->alias);
 	}
 	tuple = ch_tuple_type(type->fields, type->field_names, node->spot);
-	return type->kind == CH_ARRAY ? ch_container_type(CH_ARRAY, tuple, node->spot) : tuple;
+	return type->kind == CH_ARRAY ? ch_array_type(tuple, node->spot) : tuple;
+}
+
+/* The literals in quantile(0.9), when that names an aggregate.  A string keeps its quotes. */
+List *
+ch_parameter_texts(const ChNode *function)
+{
+	List *texts = NIL;
+	ListCell *cell;
+
+	foreach (cell, function->args)
+	{
+		const ChNode *parameter = lfirst(cell);
+
+		if (parameter->kind < NODE_INTEGER || parameter->kind > NODE_STRING)
+			ch_error(parameter->spot, ERRCODE_SYNTAX_ERROR, "parameter must be a literal");
+		texts = lappend(texts, parameter->kind == NODE_STRING ? ch_quote_string(parameter->text)
+															  : (char *) parameter->text);
+	}
+	return texts;
 }
 
 static const ChType *
@@ -167,14 +195,7 @@ finish_state(ChType *type, const ChNode *node)
 
 	if (!function || function->kind != NODE_TYPE)
 		ch_error(node->spot, ERRCODE_SYNTAX_ERROR, "type must name an aggregate function");
-	foreach (cell, function->args)
-	{
-		ChNode *parameter = lfirst(cell);
-
-		if (parameter->kind != NODE_INTEGER && parameter->kind != NODE_FLOAT)
-			ch_error(parameter->spot, ERRCODE_SYNTAX_ERROR, "parameter must be a number");
-		type->parameters = lappend(type->parameters, (char *) parameter->text);
-	}
+	type->parameters = ch_parameter_texts(function);
 	for_each_from (cell, node->args, first + 1)
 		type->arguments = lappend(type->arguments, (ChType *) ch_type_from_node(lfirst(cell)));
 	type->function = function->text;
@@ -218,6 +239,8 @@ static const Spelling spellings[] = {
 	{"Decimal256", {CH_DECIMAL, 0, true, .size = 76}, 1, 1, finish_decimal},
 	{"String", {CH_STRING}},
 	{"FixedString", {CH_STRING}, 1, 1, finish_fixed_string},
+	{"String", {CH_BYTES}},
+	{"FixedString", {CH_BYTES}},
 	{"Date", {CH_DATE, 16}},
 	{"Date32", {CH_DATE, 32}},
 	{"DateTime", {CH_DATETIME, 32}, 0, 2, finish_datetime},
@@ -237,7 +260,8 @@ static const Spelling spellings[] = {
 	{"SimpleAggregateFunction", {0}, 2, 2, finish_simple_state},
 	{"Nullable", {0}, 1, 1, finish_nullable},
 	{"LowCardinality", {0}, 1, 1, finish_low_cardinality},
-	{"JSON", {CH_FOREIGN, .is_json = true, .sql_name = "jsonb"}},
+	{"JSON", {CH_FOREIGN, .is_json = true, .sql_name = "jsonb"}, 0, 0, finish_json},
+	{"Dynamic", {CH_FOREIGN, 1, .is_nullable = true, .is_json = true, .sql_name = "jsonb"}},
 	{"TINYINT", {CH_INT, 8, true}},
 	{"SMALLINT", {CH_INT, 16, true}},
 	{"INT", {CH_INT, 32, true}},
@@ -338,7 +362,7 @@ type_arguments(const ChType *type)
 	if (type->zone)
 		args = lappend(args, ch_quote_string(type->zone));
 	if (type->kind == CH_MAP)
-		args = lappend(args, "String");
+		args = lappend(args, ch_type_text(type->key));
 	if (type->kind == CH_ARRAY || type->kind == CH_MAP)
 		args = lappend(args, ch_type_text(type->element));
 	foreach (cell, type->fields)
@@ -370,15 +394,17 @@ ch_type_text(const ChType *type)
 	List *args;
 	char *text;
 
+	if (type->is_json)
+		return type->unit ? psprintf("JSON%s", type->unit) : type->bits ? "Dynamic" : "JSON";
 	if (type->kind == CH_FOREIGN || (type->kind == CH_STATE && !type->function))
-		return pstrdup(type->is_json ? "JSON" : type->sql_name);
+		return pstrdup(type->sql_name);
 	if (type->kind == CH_INTERVAL)
 		return psprintf("Interval%s", type->unit);
 
 	while (entry->type.kind != type->kind || entry->type.bits != type->bits ||
 		   entry->type.is_signed != type->is_signed)
 		entry++;
-	if (type->kind == CH_STRING && type->size > 0)
+	if (type->kind != CH_DECIMAL && type->size > 0)
 		entry++;
 	args = type_arguments(type);
 	text = args ? psprintf("%s(%s)", entry->name, sql_join(args, ", ")) : pstrdup(entry->name);

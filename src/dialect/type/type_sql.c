@@ -40,6 +40,7 @@ static const Builtin builtins[] = {
 	 "numeric",
 	 {CH_DECIMAL, 0, true, .size = CH_MAX_DECIMAL_DIGITS, .scale = UNCONSTRAINED_SCALE}},
 	{TEXTOID, "text", {CH_STRING}},
+	{BYTEAOID, "bytea", {CH_BYTES}},
 	{DATEOID, "date", {CH_DATE, 16}},
 	{TIMESTAMPTZOID, "timestamptz", {CH_DATETIME, 64, .scale = MICROSECOND_DIGITS}},
 	{UUIDOID, "uuid", {CH_UUID}},
@@ -81,11 +82,19 @@ ch_has_nanoseconds(const ChType *type)
 Oid
 ch_type_oid(const ChType *type)
 {
-	static const Oid oids[] = {
-		[CH_NOTHING] = TEXTOID, [CH_BOOL] = BOOLOID,   [CH_DECIMAL] = NUMERICOID,
-		[CH_STRING] = TEXTOID,	[CH_DATE] = DATEOID,   [CH_DATETIME] = TIMESTAMPTZOID,
-		[CH_UUID] = UUIDOID,	[CH_IP] = INETOID,	   [CH_ENUM] = TEXTOID,
-		[CH_MAP] = JSONBOID,	[CH_TUPLE] = JSONBOID, [CH_INTERVAL] = INT8OID};
+	static const Oid oids[] = {[CH_NOTHING] = TEXTOID,
+							   [CH_BOOL] = BOOLOID,
+							   [CH_DECIMAL] = NUMERICOID,
+							   [CH_STRING] = TEXTOID,
+							   [CH_BYTES] = BYTEAOID,
+							   [CH_DATE] = DATEOID,
+							   [CH_DATETIME] = TIMESTAMPTZOID,
+							   [CH_UUID] = UUIDOID,
+							   [CH_IP] = INETOID,
+							   [CH_ENUM] = TEXTOID,
+							   [CH_MAP] = JSONBOID,
+							   [CH_TUPLE] = JSONBOID,
+							   [CH_INTERVAL] = INT8OID};
 	int bits = type->is_signed ? type->bits : type->bits * 2;
 
 	if (type->sql_name)
@@ -256,6 +265,8 @@ ch_type_as_stored(const ChType *declared, const ChType *natural, Oid oid)
 	else if (declared->kind == CH_INT && declared->bits == 64 && !declared->is_signed &&
 			 oid == NUMERICOID && (natural->scale == 0 || natural->size == CH_MAX_DECIMAL_DIGITS))
 		type->is_wide = true;
+	else if (declared->kind == CH_STRING && oid == BYTEAOID)
+		type->kind = CH_BYTES;
 	else if (declared->kind == CH_ENUM && has_same_labels(declared, natural))
 		type->sql_name = natural->sql_name;
 	else if (declared->kind == CH_STATE)

@@ -18,6 +18,9 @@ const ChType ch_int64 = {CH_INT, 64, true};
 const ChType ch_float32 = {CH_FLOAT, 32, true};
 const ChType ch_float64 = {CH_FLOAT, 64, true};
 const ChType ch_string = {CH_STRING};
+const ChType ch_bytes = {CH_BYTES};
+const ChType ch_dynamic = {CH_FOREIGN, 1, .is_nullable = true, .is_json = true,
+						   .sql_name = "jsonb"};
 const ChType ch_date = {CH_DATE, 16};
 const ChType ch_datetime = {CH_DATETIME, 32};
 const ChType ch_uuid = {CH_UUID};
@@ -80,8 +83,11 @@ as_nested(const ChType *type, ChSpot spot)
 {
 	ChType *nested = ch_type_copy(type);
 
-	if (type->kind > CH_TUPLE)
-		ch_refuse(spot, psprintf("%s inside another type", ch_type_text(type)), NULL);
+	if (type->kind > CH_TUPLE || type->kind == CH_BYTES)
+		ch_refuse(spot,
+				  psprintf("%s inside another type",
+						   type->kind == CH_BYTES ? "a binary string" : ch_type_text(type)),
+				  NULL);
 	nested->sql_name = NULL;
 	if (type->element)
 		nested->element = as_nested(type->element, spot);
@@ -89,11 +95,23 @@ as_nested(const ChType *type, ChSpot spot)
 }
 
 const ChType *
-ch_container_type(ChKind kind, const ChType *element, ChSpot spot)
+ch_array_type(const ChType *element, ChSpot spot)
 {
-	if (kind == CH_MAP || element->kind >= CH_ARRAY)
-		element = as_nested(element, spot);
-	return ch_type_copy(&(ChType){kind, .element = element});
+	return ch_type_copy(&(ChType){
+		CH_ARRAY, .element = element->kind >= CH_ARRAY ? as_nested(element, spot) : element});
+}
+
+/* Those keys have one text in every session. */
+const ChType *
+ch_map_type(const ChType *key, const ChType *element, ChSpot spot)
+{
+	key = key->kind == CH_NOTHING ? &ch_string : key;
+	if (key->is_nullable || !(key->kind == CH_STRING || key->kind == CH_INT ||
+							  key->kind == CH_DATE || key->kind == CH_UUID || key->kind == CH_ENUM))
+		ch_refuse(spot, psprintf("a Map with keys of type %s", ch_type_text(key)),
+				  "Use toString(key).");
+	return ch_type_copy(&(ChType){CH_MAP, .element = as_nested(element, spot),
+								  .key = as_nested(ch_undecorated(key), spot)});
 }
 
 const ChType *
@@ -115,7 +133,10 @@ ch_is_container(const ChType *type)
 	return type->kind >= CH_ARRAY && type->kind <= CH_TUPLE;
 }
 
-/* A UInt64, also in an array, is made wide where it must take a wide value. */
+/*
+ * A UInt64, also in an array, is made wide where it must take a wide value.  A
+ * string is made binary for a digest, and a FixedString for any bytes.
+ */
 const ChType *
 ch_widened_for(const ChType *type, const ChType *value)
 {
@@ -123,6 +144,8 @@ ch_widened_for(const ChType *type, const ChType *value)
 
 	if (type->kind == CH_INT && type->bits == 64 && !type->is_signed)
 		copy->is_wide |= value->is_wide;
+	else if (type->kind == CH_STRING && value->kind == CH_BYTES && type->size + value->size > 0)
+		copy->kind = CH_BYTES;
 	else if (type->kind == CH_ARRAY && value->kind == CH_ARRAY)
 		copy->element = ch_widened_for(type->element, value->element);
 	return copy;
@@ -239,6 +262,8 @@ find_supertype(const ChType *a, const ChType *b, ChSpot spot)
 		return number_supertype(a, b);
 	if (a->kind == CH_STRING && (b->kind == CH_STRING || b->kind == CH_ENUM))
 		return b->kind == CH_STRING && a->size == b->size ? a : &ch_string;
+	if (a->kind >= CH_STRING && b->kind == CH_BYTES)
+		return a->size == b->size ? b : &ch_bytes;
 	if (a->kind == CH_DATE && b->kind == CH_DATETIME)
 		return b;
 	if (a->kind != b->kind)
@@ -250,8 +275,13 @@ find_supertype(const ChType *a, const ChType *b, ChSpot spot)
 		case CH_DATETIME:
 			return b->bits > a->bits || b->scale > a->scale ? b : a;
 		case CH_ARRAY:
+			return ch_array_type(ch_supertype(a->element, b->element, spot), spot);
 		case CH_MAP:
-			return ch_container_type(a->kind, ch_supertype(a->element, b->element, spot), spot);
+			/* An empty literal fits any keys. */
+			if (a->element->kind == CH_NOTHING || b->element->kind == CH_NOTHING)
+				return a->element->kind == CH_NOTHING ? b : a;
+			return ch_map_type(ch_supertype(a->key, b->key, spot),
+							   ch_supertype(a->element, b->element, spot), spot);
 		case CH_TUPLE:
 			return tuple_supertype(a, b, spot);
 		case CH_STATE:
@@ -283,11 +313,11 @@ ch_sum_type(const ChType *type)
 	return type->kind == CH_FLOAT ? &ch_float64 : ch_int_type(64, type->is_signed);
 }
 
-/* ClickHouse takes a JSON value apart, and prints it with other paths and values. */
+/* ClickHouse would convert the values at those paths, and add or drop some. */
 void
 ch_check_printable(const ChType *type, ChSpot spot)
 {
-	if (type->is_json)
-		ch_refuse(spot, "reading a value of type JSON",
+	if (type->is_json && type->unit)
+		ch_refuse(spot, "reading JSON that gives paths types, or skips them",
 				  "The column is jsonb, which plain SQL reads.");
 }

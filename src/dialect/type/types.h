@@ -18,6 +18,7 @@ typedef enum ChKind
 	CH_FLOAT,
 	CH_DECIMAL,
 	CH_STRING,
+	CH_BYTES, /* a string that may not be valid text, such as a digest */
 	CH_DATE,
 	CH_DATETIME,
 	CH_UUID,
@@ -44,14 +45,15 @@ typedef struct ChType
 	bool is_signed;
 	bool is_nullable;
 	bool is_low_cardinality;
-	bool is_json; /* a foreign jsonb, which stands for ClickHouse's JSON */
+	bool is_json; /* a foreign jsonb, which stands for JSON or, if it has `bits`, Dynamic */
 	bool is_wide; /* an integer that a bigint may not hold, such as a hash */
 	int size;	  /* a Decimal's precision; a FixedString's length */
 	int scale;	  /* digits after the point */
 	const char *zone;
-	const char *unit;
+	const char *unit;			  /* an interval's; the paths that JSON gives types to, or skips */
 	List *labels;				  /* in the order of their numbers */
 	const struct ChType *element; /* of an array; a map's values; what a state holds */
+	const struct ChType *key;	  /* of a map; jsonb holds its text */
 	List *fields;				  /* a tuple's ChTypes */
 	List *field_names;			  /* NIL if they have none */
 
@@ -66,7 +68,7 @@ typedef struct ChType
 
 extern const ChType ch_nothing, ch_bool, ch_uint8, ch_uint16, ch_uint32, ch_uint64, ch_int32,
 	ch_int64, ch_float32, ch_float64, ch_string, ch_date, ch_datetime, ch_uuid, ch_strings,
-	ch_wide_uint64;
+	ch_wide_uint64, ch_bytes, ch_dynamic;
 
 #define CH_MAX_DECIMAL_DIGITS 76
 
@@ -77,7 +79,8 @@ extern const ChType *ch_undecorated(const ChType *type);
 extern const ChType *ch_int_type(int bits, bool is_signed);
 extern const ChType *ch_decimal_type(int precision, int scale);
 extern const ChType *ch_datetime_type(int bits, int scale, const char *zone);
-extern const ChType *ch_container_type(ChKind kind, const ChType *element, ChSpot spot);
+extern const ChType *ch_array_type(const ChType *element, ChSpot spot);
+extern const ChType *ch_map_type(const ChType *key, const ChType *element, ChSpot spot);
 extern const ChType *ch_tuple_type(List *fields, List *names, ChSpot spot);
 extern const ChType *ch_widened_for(const ChType *type, const ChType *value);
 extern bool ch_is_container(const ChType *type);
@@ -94,6 +97,7 @@ extern const ChType *ch_supertype(const ChType *a, const ChType *b, ChSpot spot)
 /* type_names.c: ClickHouse's spelling */
 extern const ChType *ch_type_from_node(const ChNode *node);
 extern const ChType *ch_type_from_text(const char *text);
+extern List *ch_parameter_texts(const ChNode *function);
 extern char *ch_type_text(const ChType *type);
 extern char *ch_quote_string(const char *text);
 extern char *ch_quote_name(const char *name);

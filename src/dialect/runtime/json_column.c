@@ -1,0 +1,178 @@
+/*
+ * json_column.c
+ *    Reads a jsonb value as ClickHouse reads one of its type JSON.
+ *
+ * To ClickHouse an object is a sorted list of paths, so {"a.b": 1} is {"a": {"b": 1}},
+ * and null and {} are nothing.  It takes a string that looks like a time for one.
+ */
+#include "postgres.h"
+
+#include "utils/builtins.h"
+
+#include "dialect/runtime/scalar.h"
+
+typedef struct JsonPath
+{
+	char *name;
+	JsonbValue value;
+} JsonPath;
+
+static bool
+is_object(const JsonbValue *value)
+{
+	return value->type == jbvBinary && JsonContainerIsObject(value->val.binary.data);
+}
+
+/* Adds the paths in the object; with `wanted`, only those on the way to it. */
+static List *
+collect_paths(List *paths, JsonbContainer *object, const char *prefix, const char *wanted)
+{
+	JsonbIterator *iterator = JsonbIteratorInit(object);
+	JsonbIteratorToken token;
+	JsonPath path = {""};
+
+	check_stack_depth();
+	while ((token = JsonbIteratorNext(&iterator, &path.value, true)) != WJB_DONE)
+	{
+		if (token == WJB_KEY)
+			path.name =
+				psprintf("%s%.*s", prefix, path.value.val.string.len, path.value.val.string.val);
+		if (token != WJB_VALUE || path.value.type == jbvNull ||
+			(wanted && strncmp(wanted, path.name, strlen(path.name)) != 0))
+			continue;
+		if (is_object(&path.value))
+			paths = collect_paths(paths, path.value.val.binary.data, psprintf("%s.", path.name),
+								  wanted);
+		else
+			paths = lappend(paths, memcpy(palloc(sizeof(path)), &path, sizeof(path)));
+	}
+	return paths;
+}
+
+static int
+compare_paths(const ListCell *a, const ListCell *b)
+{
+	return strcmp(((JsonPath *) lfirst(a))->name, ((JsonPath *) lfirst(b))->name);
+}
+
+static void write_value(StringInfo out, JsonbValue *value, bool as_json, bool is_quoted);
+
+/* Writes the paths from `first` on that share its first `length` bytes, and returns where they end.
+ */
+static int
+write_object(StringInfo out, List *paths, int first, size_t length)
+{
+	int i = first;
+
+	check_stack_depth();
+	appendStringInfoChar(out, '{');
+	while (i < list_length(paths) &&
+		   strncmp(((JsonPath *) list_nth(paths, i))->name,
+				   ((JsonPath *) list_nth(paths, first))->name, length) == 0)
+	{
+		JsonPath *path = list_nth(paths, i);
+		size_t key_length = strcspn(path->name + length, ".");
+
+		appendStringInfoString(out, i > first ? "," : "");
+		ch_format_json_string(out, pnstrdup(path->name + length, key_length));
+		appendStringInfoChar(out, ':');
+		if (path->name[length + key_length] == '.')
+			i = write_object(out, paths, i, length + key_length + 1);
+		else
+			write_value(out, &((JsonPath *) list_nth(paths, i++))->value, true, true);
+	}
+	appendStringInfoChar(out, '}');
+	return i;
+}
+
+static char *
+string_text(const JsonbValue *value)
+{
+	char *text = pnstrdup(value->val.string.val, value->val.string.len);
+	const ChType *type = strlen(text) <= strlen("2000-01-01")
+							 ? &ch_date
+							 : ch_datetime_type(64, strchr(text, '.') ? 9 : 0, "UTC");
+	StringInfoData time;
+	Datum datum;
+
+	/* Nanoseconds end in the year 2262. */
+	if (strspn(text, "0123456789") != 4 || strcmp(text, "1970") < 0 || strcmp(text, "2262") > 0 ||
+		!ch_scan(text, type, &datum))
+		return text;
+	initStringInfo(&time);
+	ch_format(&time, datum, ch_type_oid(type), type);
+	return time.data;
+}
+
+static void
+write_array(StringInfo out, JsonbContainer *array, bool as_json)
+{
+	appendStringInfoChar(out, '[');
+	for (uint32 i = 0; i < JsonContainerSize(array); i++)
+	{
+		appendStringInfoString(out, i > 0 ? "," : "");
+		write_value(out, getIthJsonbValueFromContainer(array, i), as_json, true);
+	}
+	appendStringInfoChar(out, ']');
+}
+
+static void
+write_value(StringInfo out, JsonbValue *value, bool as_json, bool is_quoted)
+{
+	check_stack_depth();
+	if (value->type == jbvString && as_json)
+		ch_format_json_string(out, string_text(value));
+	else if (value->type == jbvString)
+		appendStringInfoString(out, is_quoted ? ch_quote_string(string_text(value))
+											  : string_text(value));
+	else if (is_object(value))
+	{
+		List *paths = collect_paths(NIL, value->val.binary.data, "", NULL);
+		StringInfoData text;
+
+		initStringInfo(&text);
+		list_sort(paths, compare_paths);
+		write_object(&text, paths, 0, 0);
+		appendStringInfoString(out, is_quoted && !as_json ? ch_quote_string(text.data) : text.data);
+	}
+	else if (value->type == jbvBinary)
+		write_array(out, value->val.binary.data, as_json);
+	else if (value->type == jbvNumeric)
+	{
+		char *digits = numeric_normalize(value->val.numeric);
+
+		if (strchr(digits, '.') || strlen(digits) > 20)
+			ch_format_float(out, strtod(digits, NULL), false);
+		else
+			appendStringInfoString(out, digits);
+	}
+	else
+		appendStringInfoString(out, value->type == jbvBool ? (value->val.boolean ? "true" : "false")
+									: as_json			   ? "null"
+														   : "NULL");
+}
+
+void
+ch_format_dynamic(StringInfo out, Jsonb *jsonb, bool as_json)
+{
+	JsonbValue value;
+
+	if (!JsonbExtractScalar(&jsonb->root, &value))
+		JsonbToJsonbValue(jsonb, &value);
+	write_value(out, &value, as_json, false);
+}
+
+PG_FUNCTION_INFO_V1(matview_ch_json_member);
+Datum
+matview_ch_json_member(PG_FUNCTION_ARGS)
+{
+	char *wanted = text_to_cstring(PG_GETARG_TEXT_PP(1));
+	ListCell *cell;
+
+	foreach (cell, collect_paths(NIL, &PG_GETARG_JSONB_P(0)->root, "", wanted))
+	{
+		if (strcmp(((JsonPath *) lfirst(cell))->name, wanted) == 0)
+			PG_RETURN_JSONB_P(JsonbValueToJsonb(&((JsonPath *) lfirst(cell))->value));
+	}
+	PG_RETURN_NULL();
+}
