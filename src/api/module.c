@@ -6,13 +6,18 @@
 
 #include "fmgr.h"
 
+#include "api/statements.h"
 #include "base/settings.h"
 #include "capture/moved.h"
 #include "ddl/ddl.h"
 #include "definition/writes.h"
 #include "dialect/query/query_settings.h"
+#include "engine/engine.h"
+#include "overlay/overlay.h"
+#include "rewrite/rewrite.h"
+#include "slice/slice.h"
+#include "totals/read.h"
 #include "totals/secrecy.h"
-#include "totals/statistics.h"
 #include "worker/worker.h"
 
 PG_MODULE_MAGIC;
@@ -22,12 +27,18 @@ PGDLLEXPORT void _PG_init(void);
 void
 _PG_init(void)
 {
-	ch_define_settings(); /* first, since the next reserves the prefix */
+	/* These two come first, since the next reserves the prefix of their settings. */
+	ch_define_settings();
+	rewrite_init();
 	settings_init();
 	ddl_init();
 	moved_init();
 	writes_init();
 	secrecy_init();
-	statistics_init();
+	overlay_init();
+	overlay_register(&totals_provider);
+	overlay_register(&slice_provider);
+	overlay_register(&engine_provider);
 	worker_init();
+	statements_init();
 }

@@ -15,6 +15,7 @@
 
 #include "base/compat.h"
 #include "base/sql.h"
+#include "base/toll.h"
 #include "base/wakeup.h"
 #include "capture/feed.h"
 #include "capture/forward.h"
@@ -104,7 +105,8 @@ prepare_live(Feed *feed)
 		Definition *downstream = lfirst(cell);
 
 		/* It would get our partial rows, past any row_filter. */
-		if (downstream->kind != KIND_LIVE || downstream->owner != feed->def->owner)
+		if (downstream->kind != KIND_LIVE || definition_is_sliced(downstream) ||
+			downstream->owner != feed->def->owner)
 			continue;
 		feed_watch(feed, downstream->defid);
 		feed->downstream = lappend_oid(feed->downstream, downstream->relid);
@@ -181,7 +183,7 @@ build_feed(CacheEntry *entry, Oid relid)
 	OwnerContext context;
 	Feed *feed;
 
-	if (def == NULL)
+	if (def == NULL || definition_is_sliced(def))
 		return NULL;
 	feed = palloc(sizeof(Feed));
 	*feed = (Feed){.context = entry->context, .def = def, .entry = entry};
@@ -221,7 +223,7 @@ follows(const Feed *feed, Change change, Cause cause)
 			return (change == CHANGE_INSERT || change == CHANGE_ATTACH) && cause == CAUSE_USER;
 		case KIND_STATE_TABLE:
 			return change != CHANGE_DELETE && change != CHANGE_LOSS &&
-				   (cause == CAUSE_USER || cause == CAUSE_REPLACE);
+				   (cause != CAUSE_MERGE || change == CHANGE_INSERT);
 	}
 	pg_unreachable();
 }
@@ -363,7 +365,9 @@ push_as_owner(Feed *feed, RowBlock *block, Sign sign, Change change, Cause cause
 {
 	ErrorContextCallback errors = {error_context_stack, name_the_view, feed->def};
 	OwnerContext context;
+	instr_time start;
 
+	INSTR_TIME_SET_CURRENT(start);
 	feed->entry->busy = true;
 	error_context_stack = &errors;
 	owner_enter(&context, feed->def->owner, feed->settings);
@@ -374,6 +378,7 @@ push_as_owner(Feed *feed, RowBlock *block, Sign sign, Change change, Cause cause
 	owner_leave(&context);
 	error_context_stack = errors.previous;
 	feed->entry->busy = false;
+	toll_add(feed->def->relid, start);
 }
 
 void

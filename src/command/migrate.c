@@ -80,11 +80,6 @@ replace_helpers(Definition *def)
 static void
 migrate_live(Definition *def, bool keeps_query)
 {
-	sql_run("ALTER FOREIGN TABLE %s ADD unknown pg_catalog.int2[]",
-			definition_part_sql(def, PART_PENDING));
-	if (!OidIsValid(definition_part(def, PART_UNMERGED)))
-		sql_run("CREATE FOREIGN TABLE %s (keys matview_ch.key_set) SERVER matview_ch",
-				definition_part_sql(def, PART_UNMERGED));
 	if (keeps_query && OidIsValid(def->source))
 	{
 		replace_helpers(def);
@@ -114,6 +109,9 @@ migrate_state_table(Definition *def)
 		definition_store_view(def, PART_BLOCK, engine_block_sql(engine));
 	engine_store_ttl(def, engine, expression_load(def, PART_TTL));
 	engine_create_final(def, engine_load(def));
+
+	/* Readers now rely on the inbox, which 0.1.0 may have let miss keys. */
+	gap_record_alone(def, GAP_TRIGGERS);
 	incremental_follow_target(def->relid);
 }
 
@@ -171,6 +169,7 @@ migrate_definition(Definition *def, bool keeps_query)
 	stop_truncation(definition_part(def, PART_INBOX));
 	definition_store(def);
 	guard_storage(def);
+	view_refuse_writes(def);
 	privacy_protect_storage(def);
 	owner_leave(&context);
 }
@@ -254,10 +253,18 @@ migrate_before_grant(GrantStmt *grant)
 {
 	ListCell *cell;
 
-	if (grant->objtype != OBJECT_FUNCTION || grant->targtype != ACL_TARGET_OBJECT ||
-		!restore_in_session())
+	if (grant->targtype != ACL_TARGET_OBJECT || !restore_in_session())
 		return;
-	foreach (cell, grant->objects)
+
+	/* A migrated view has lost its foreign tables.  A grant on its totals gives as little. */
+	foreach (cell, grant->objtype == OBJECT_TABLE ? grant->objects : NIL)
+	{
+		RangeVar *name = lfirst(cell);
+
+		if (part_is_name(name->relname) && !OidIsValid(RangeVarGetRelid(name, NoLock, true)))
+			name->relname = part_sibling_name(name->relname, PART_TOTALS);
+	}
+	foreach (cell, grant->objtype == OBJECT_FUNCTION ? grant->objects : NIL)
 	{
 		ObjectWithArgs *function = lfirst(cell);
 

@@ -27,16 +27,20 @@
 #include "utils/syscache.h"
 
 #include "base/compat.h"
+#include "base/patience.h"
 #include "base/progress.h"
 #include "base/sql.h"
 #include "capture/capture.h"
 #include "capture/guard.h"
+#include "command/command.h"
 #include "command/migrate.h"
+#include "command/readers.h"
 #include "command/set_engine.h"
 #include "ddl/advice.h"
 #include "ddl/cascade.h"
 #include "ddl/ddl.h"
 #include "ddl/meaning.h"
+#include "ddl/retype.h"
 #include "ddl/source.h"
 #include "ddl/tamper.h"
 #include "definition/dependents.h"
@@ -48,6 +52,8 @@
 #include "refreshable/timetable.h"
 #include "view/drop.h"
 #include "view/privacy.h"
+#include "view/reshape.h"
+#include "view/view.h"
 
 /* In the order in which they are acted on, so that nothing is done for a doomed view. */
 typedef enum NoteKind
@@ -58,6 +64,7 @@ typedef enum NoteKind
 	NOTE_RULE,		 /* `object` is a new rule, which may name a source */
 	NOTE_TRIGGER,	 /* the view `object` has a new trigger, which may be a seal */
 	NOTE_CAPTURE,	 /* a user has made or dropped one of our triggers on the table `object` */
+	NOTE_RETYPED,	 /* `retyping` is under way */
 	NOTE_MEANING,	 /* `meanings` may change */
 	NOTE_SUBSCRIBED, /* def->relid is a state table whose subscription may end */
 } NoteKind;
@@ -75,10 +82,11 @@ typedef struct Note
 
 	Definition *def;
 	Oid object;
-	Oid root_source;
+	List *tables;
 	bool is_spared; /* by a cascade */
 	SourceLink *link;
 	List *meanings;
+	Retyping *retyping;
 } Note;
 
 /* In TopTransactionContext. */
@@ -131,7 +139,7 @@ note_dropped(Definition *def, Oid relid, Node *statement)
 	note->object = relid;
 	if (!definition_format_is_known(def))
 		return;
-	note->root_source = definition_root_source(def);
+	note->tables = definition_tables(def);
 	note->is_spared = statement == NULL && !drops_everything && history_is_only_copy(def);
 }
 
@@ -195,7 +203,7 @@ is_of_interest(ObjectAccessType access, Oid classid, int subid, void *arg)
 		return (is_rule_or_trigger || classid == RelationRelationId) && subid == 0 &&
 			   !(((ObjectAccessDrop *) arg)->dropflags & PERFORM_DELETION_INTERNAL);
 	if (access == OAT_POST_CREATE)
-		return is_rule_or_trigger && !definition_is_being_stored();
+		return is_rule_or_trigger && !definition_is_being_stored() && !reshape_is_storing();
 	return access == OAT_POST_ALTER && classid == InheritsRelationId;
 }
 
@@ -265,6 +273,10 @@ lock_subject(RangeVar *name, bool drops)
 
 	/* Readers would queue behind us for as long as we waited for a worker's job. */
 	progress_interrupt(relid, INTERRUPTED_TO_YIELD);
+	if (drops)
+		patience_lock(patience_want(NIL, relid, AccessExclusiveLock));
+	else
+		view_lock(def);
 	return definition_find(RangeVarGetRelid(name, AccessExclusiveLock, true));
 }
 
@@ -311,7 +323,7 @@ before_drop(DropStmt *drop)
 		drops_everything = true;
 		foreach (cell, definition_list())
 		{
-			drop_definition(lfirst(cell), definition_root_source(lfirst(cell)), DROP_CASCADE);
+			drop_definition(lfirst(cell), definition_tables(lfirst(cell)), DROP_CASCADE);
 			engine_outlive_extension(lfirst(cell));
 		}
 	}
@@ -372,6 +384,38 @@ before_meaning_change(Node *statement)
 	MemoryContextSwitchTo(old);
 }
 
+/* Views that are to keep the totals of a partition must have read it before it goes. */
+static void
+before_loss(Node *statement)
+{
+	ListCell *cell;
+
+	if (IsA(statement, DropStmt) && ((DropStmt *) statement)->removeType == OBJECT_TABLE)
+	{
+		foreach (cell, ((DropStmt *) statement)->objects)
+			view_finish_fills(definition_owned_relation(makeRangeVarFromNameList(lfirst(cell))));
+	}
+	else if (IsA(statement, AlterTableStmt) && ((AlterTableStmt *) statement)->cmds != NIL &&
+			 linitial_node(AlterTableCmd, ((AlterTableStmt *) statement)->cmds)->subtype ==
+				 AT_DetachPartition)
+		view_finish_fills(definition_owned_relation(((AlterTableStmt *) statement)->relation));
+}
+
+static void
+before_columns_change(Node *statement)
+{
+	MemoryContext old = MemoryContextSwitchTo(TopTransactionContext);
+	Retyping *retyping =
+		IsA(statement, AlterTableStmt) ? retype_begin((AlterTableStmt *) statement) : NULL;
+
+	if (retyping != NULL)
+		take_note(NOTE_RETYPED, statement)->retyping = retyping;
+	MemoryContextSwitchTo(old);
+	engine_before_ddl(statement);
+	if (retyping != NULL)
+		retype_hide(retyping);
+}
+
 void
 ddl_command_start(Node *statement)
 {
@@ -380,6 +424,7 @@ ddl_command_start(Node *statement)
 	if (IsA(statement, AlterTableStmt))
 		migrate_before_alter((AlterTableStmt *) statement);
 	tamper_refuse(statement);
+	before_loss(statement);
 	cascade_prepare(statement);
 	if (IsA(statement, DropStmt))
 		before_drop((DropStmt *) statement);
@@ -391,7 +436,8 @@ ddl_command_start(Node *statement)
 		before_subscription_change(statement);
 	else if (IsA(statement, GrantStmt))
 		migrate_before_grant((GrantStmt *) statement);
-	engine_before_ddl(statement);
+	before_columns_change(statement);
+	cascade_refuse_restricted(statement);
 	advice_refuse_doomed(statement);
 	before_meaning_change(statement);
 	if (moved != NULL)
@@ -468,7 +514,11 @@ follow_rule(Oid relid)
 	definition_check_handwritten(relid);
 	tamper_refuse_rule(relid);
 	if (get_rel_relkind(relid) == RELKIND_VIEW && definition_peek(relid) == NULL)
+	{
+		if (!restore_in_session())
+			readers_renew_sliced(relid);
 		source_follow_access(relid);
+	}
 }
 
 static bool
@@ -496,13 +546,14 @@ follow_drop(const Note *note, Node *statement, List **dropped)
 		cascade_refuse(def);
 	*dropped = lappend_oid(*dropped, def->relid);
 	drop_announce(def);
-	drop_definition(def, note->root_source, behavior_of(statement));
+	drop_definition(def, note->tables, behavior_of(statement));
 }
 
 void
 ddl_command_end(Node *statement)
 {
 	List *dropped = NIL;
+	Retyping *retyping = NULL;
 	Note *note;
 
 	while ((note = next_note(statement)) != NULL)
@@ -526,6 +577,9 @@ ddl_command_end(Node *statement)
 			case NOTE_CAPTURE:
 				source_follow_trigger(note->object);
 				break;
+			case NOTE_RETYPED:
+				retype_parse_anew(retyping = note->retyping);
+				break;
 			case NOTE_MEANING:
 				meaning_after(note->meanings);
 				break;
@@ -535,7 +589,9 @@ ddl_command_end(Node *statement)
 				break;
 		}
 
-	engine_after_ddl(statement);
+	engine_after_ddl(statement, retype_keeps_values(retyping));
+	if (retyping != NULL)
+		retype_end(retyping);
 	if (IsA(statement, AlterTableStmt))
 		source_after_alter((AlterTableStmt *) statement);
 	else if (IsA(statement, GrantStmt) && ((GrantStmt *) statement)->objtype == OBJECT_SCHEMA &&
@@ -543,6 +599,8 @@ ddl_command_end(Node *statement)
 		migrate_all(DEBUG1);
 	else if (IsA(statement, GrantStmt))
 		privacy_follow_grant((GrantStmt *) statement);
+	else if (IsA(statement, RenameStmt) && ((RenameStmt *) statement)->renameType == OBJECT_COLUMN)
+		source_follow_columns(RangeVarGetRelid(((RenameStmt *) statement)->relation, NoLock, true));
 	else if (IsA(statement, RenameStmt) && ((RenameStmt *) statement)->renameType == OBJECT_SCHEMA)
 		timetable_follow_schema(((RenameStmt *) statement)->subname,
 								((RenameStmt *) statement)->newname);

@@ -21,6 +21,7 @@
 #include "refreshable/attempt.h"
 #include "refreshable/outlook.h"
 #include "view/merge_step.h"
+#include "view/tuning.h"
 
 typedef struct Work
 {
@@ -47,7 +48,8 @@ job_applies(const Definition *def, JobKind kind)
 {
 	if (kind == JOB_REFRESH || def->kind == KIND_REFRESHABLE)
 		return kind == JOB_REFRESH && def->kind == KIND_REFRESHABLE;
-	return OidIsValid(definition_part(def, kind == JOB_MERGE ? PART_INBOX : PART_TTL));
+	return OidIsValid(definition_part(def, kind == JOB_MERGE ? PART_INBOX : PART_TTL)) ||
+		   definition_option(def, OPTION_SLIDES) != NULL;
 }
 
 static void
@@ -160,9 +162,11 @@ record_failure(Work *work, ErrorData *error)
 	Interruption interruption = cancelled ? progress_interruption() : INTERRUPTED_NOT;
 	const char *message = interruption == INTERRUPTED_BY_USER ? "cancelled" : error->message;
 	Outcome outcome = outcome_of(work, error->sqlerrcode, message);
+	int timeout = tuning_timeout(work->def);
 
 	/* Meant for the statement that called us, not for one of its jobs. */
-	if (cancelled && interruption == INTERRUPTED_NOT && MyBackendType != B_BG_WORKER)
+	if (cancelled && interruption == INTERRUPTED_NOT && MyBackendType != B_BG_WORKER &&
+		!(timeout > 0 && TimestampDifferenceExceeds(work->start_time, outcome.end_time, timeout)))
 		ReThrowError(error);
 
 	if (interruption == INTERRUPTED_TO_YIELD ||

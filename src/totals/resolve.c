@@ -8,19 +8,15 @@
  */
 #include "postgres.h"
 
-#include "access/genam.h"
-#include "access/stratnum.h"
 #include "access/table.h"
 #include "access/tableam.h"
 #include "miscadmin.h"
-#include "utils/lsyscache.h"
 #include "utils/memutils.h"
 #include "utils/snapmgr.h"
 
 #include "base/compat.h"
-#include "base/sql.h"
+#include "overlay/key_scan.h"
 #include "totals/resolve.h"
-#include "totals/snapshot.h"
 
 #define BATCH_GROUPS 12
 
@@ -34,17 +30,14 @@ struct Resolver
 	bool started;
 	TupleTableSlot *row; /* the next from the queue; NULL at its end */
 
-	/* For finding merged rows, unless the totals come afresh from the source. */
-	bool afresh;
-	Relation rows;
-	Relation index;
-	IndexScanDesc scan;
-	ScanKeyData scan_keys[INDEX_MAX_KEYS];
-	TupleTableSlot *stored;
+	KeyScan *merged; /* NULL if it ignores them */
+	bool ignores_merged;
+	bool leaves_stale;
 
 	MemoryContext batch_context;
 	List *batch;
 	int position;
+	int64 recomputed;
 };
 
 Resolver *
@@ -61,6 +54,16 @@ resolver_begin(Rollup *rollup, Snapshot snapshot, const KeyOrder *order, int nor
 	return resolver;
 }
 
+Resolver *
+resolver_begin_without_source(Rollup *rollup, Snapshot snapshot, bool ignores_merged)
+{
+	Resolver *resolver = resolver_begin(rollup, snapshot, NULL, 0);
+
+	resolver->leaves_stale = true;
+	resolver->ignores_merged = ignores_merged;
+	return resolver;
+}
+
 void
 resolver_add(Resolver *resolver, HeapTuple row)
 {
@@ -68,112 +71,70 @@ resolver_add(Resolver *resolver, HeapTuple row)
 }
 
 void
-resolver_borrow(Resolver *resolver, const RowGroups *groups, ExprState *filter)
+resolver_add_computed(Resolver *resolver, TupleTableSlot *row)
 {
-	queue_borrow(resolver->queue, groups, filter);
+	queue_add_computed(resolver->queue, row);
 }
 
-static void
-add_recomputed(TupleTableSlot *row, void *arg)
+const KeySet *
+resolver_keys(const Resolver *resolver)
 {
-	Resolver *resolver = arg;
+	return queue_keys(resolver->queue);
+}
+
+/* A row with no measures adds nothing, but has its group resolved. */
+void
+resolver_add_merged(Resolver *resolver, List *conditions)
+{
 	const Rollup *rollup = resolver->rollup;
+	Relation rows = table_open(rollup->rows, AccessShareLock);
+	TableScanDesc scan = table_beginscan(rows, resolver->snapshot, 0, NULL);
+	TupleTableSlot *stored = table_slot_create(rows, NULL);
+	TupleTableSlot *row =
+		ExecStoreAllNullTuple(MakeSingleTupleTableSlot(rollup->desc, &TTSOpsVirtual));
+	ExprState *filter = ExecInitQual(conditions, NULL);
+	ExprContext *econtext = CreateStandaloneExprContext();
 
-	slot_getallattrs(row);
-
-	/* The queue has no place for them, and the final step would take them for groups without
-	 * values. */
-	if (row->tts_nvalid > rollup->ncolumns && !row->tts_isnull[rollup->ncolumns])
-		ereport(ERROR, errcode(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE),
-				errmsg("cannot read live view \"%s\" until it has been filled", rollup->def->name),
-				errdetail("Some of the history that it rolls up lacks a measure."),
-				errhint("Call wait_view() or optimize(), outside any trigger on its source."));
-	queue_add_computed(resolver->queue,
-					   rollup_fill_slot(resolver->rollup, resolver->row, row->tts_values,
-										row->tts_isnull,
-										(NullableDatum){Int16GetDatum(SIGN_ADDED), false}));
+	econtext->ecxt_scantuple = stored;
+	row->tts_values[rollup->ncolumns] = Int16GetDatum(SIGN_ADDED);
+	row->tts_isnull[rollup->ncolumns] = false;
+	while (table_scan_getnextslot(scan, ForwardScanDirection, stored))
+	{
+		if (!ExecQualAndReset(filter, econtext))
+			continue;
+		for (int i = 0; i < rollup->nkeys; i++)
+			row->tts_values[i] = slot_getattr(stored, i + 1, &row->tts_isnull[i]);
+		queue_add_computed(resolver->queue, row);
+	}
+	ExecDropSingleTupleTableSlot(row);
+	ExecDropSingleTupleTableSlot(stored);
+	table_endscan(scan);
+	table_close(rows, NoLock);
 }
 
 void
-resolver_start_afresh(Resolver *resolver, Node *condition)
+resolver_narrow(Resolver *resolver, const Bitmapset *columns)
 {
-	OwnerContext context;
+	tally_narrow(&resolver->tally, columns);
+}
 
-	resolver->afresh = true;
-	resolver->row = MakeSingleTupleTableSlot(resolver->rollup->desc, &TTSOpsVirtual);
-	PushActiveSnapshot(resolver->snapshot);
-	definition_enter(&context, resolver->rollup->def);
-	sql_run_query(rollup_block_where(resolver->rollup, condition),
-				  sql_row_receiver(add_recomputed, resolver));
-	owner_leave(&context);
-	PopActiveSnapshot();
-	snapshot_check_source(resolver->rollup, resolver->snapshot);
+int64
+resolver_count_recomputed(const Resolver *resolver)
+{
+	return resolver->recomputed;
 }
 
 static void
 open_rows(Resolver *resolver)
 {
 	const Rollup *rollup = resolver->rollup;
-	Relation index;
 
-	resolver->rows = table_open(rollup->rows, AccessShareLock);
-	resolver->stored = table_slot_create(resolver->rows, NULL);
-	if (rollup->nkeys == 0)
-		return;
-	if (!OidIsValid(rollup->index))
+	if (rollup->nkeys > 0 && !OidIsValid(rollup->index))
 		ereport(ERROR, errcode(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE),
 				errmsg("live view \"%s\" lacks the index on its keys", rollup->def->name),
 				errhint("Call rebuild_view() or accept_view()."));
-
-	index = resolver->index = index_open(rollup->index, AccessShareLock);
-	resolver->scan =
-		compat_index_beginscan(resolver->rows, index, resolver->snapshot, rollup->nkeys);
-	for (int i = 0; i < rollup->nkeys; i++)
-	{
-		Oid equals = get_opfamily_member(index->rd_opfamily[i], index->rd_opcintype[i],
-										 index->rd_opcintype[i], BTEqualStrategyNumber);
-
-		ScanKeyEntryInitialize(&resolver->scan_keys[i], 0, i + 1, BTEqualStrategyNumber, InvalidOid,
-							   index->rd_indcollation[i], get_opcode(equals), (Datum) 0);
-	}
-}
-
-static void
-add_only_row(Resolver *resolver, Total *total)
-{
-	TableScanDesc scan = table_beginscan(resolver->rows, resolver->snapshot, 0, NULL);
-
-	if (table_scan_getnextslot(scan, ForwardScanDirection, resolver->stored))
-		tally_add_stored(&resolver->tally, total, resolver->stored);
-	ExecClearTuple(resolver->stored);
-	table_endscan(scan);
-}
-
-static void
-add_stored_row(Resolver *resolver, Total *total)
-{
-	int nkeys = resolver->rollup->nkeys;
-	MemoryContext old;
-	bool found;
-
-	if (nkeys == 0)
-	{
-		add_only_row(resolver, total);
-		return;
-	}
-	for (int i = 0; i < nkeys; i++)
-	{
-		resolver->scan_keys[i].sk_flags = total->nulls[i] ? SK_ISNULL | SK_SEARCHNULL : 0;
-		resolver->scan_keys[i].sk_argument = total->values[i];
-	}
-
-	/* An index scan allocates on first use what it keeps to its end. */
-	old = MemoryContextSwitchTo(GetMemoryChunkContext(resolver));
-	index_rescan(resolver->scan, resolver->scan_keys, nkeys, NULL, 0);
-	found = index_getnext_slot(resolver->scan, ForwardScanDirection, resolver->stored);
-	MemoryContextSwitchTo(old);
-	if (found)
-		tally_add_stored(&resolver->tally, total, resolver->stored);
+	resolver->merged =
+		key_scan_begin(rollup->rows, rollup->index, rollup->nkeys, resolver->snapshot);
 }
 
 static bool
@@ -211,12 +172,15 @@ static Total *
 resolve_group(Resolver *resolver)
 {
 	Total *total = tally_start(&resolver->tally, resolver->row);
+	TupleTableSlot *stored;
 	bool more = true;
 
 	while (more && tally_sign_of(&resolver->tally, resolver->row) != SIGN_ADDED)
 		more = tally_row(resolver, total);
-	if (!resolver->afresh)
-		add_stored_row(resolver, total);
+	if (resolver->merged != NULL)
+		key_scan_seek(resolver->merged, total->values, total->nulls);
+	if (resolver->merged != NULL && (stored = key_scan_next(resolver->merged)) != NULL)
+		tally_add_stored(&resolver->tally, total, stored);
 	while (more)
 		more = tally_row(resolver, total);
 	tally_finish(&resolver->tally, total);
@@ -240,7 +204,7 @@ resolve_batch(Resolver *resolver)
 		Total *total = resolve_group(resolver);
 
 		resolver->batch = lappend(resolver->batch, total);
-		if (total->stale && !resolver->afresh)
+		if (total->stale && !resolver->leaves_stale)
 			stale = lappend(stale, total);
 	}
 	accumulator_memory_reset(&rollup->memory);
@@ -249,6 +213,7 @@ resolve_batch(Resolver *resolver)
 
 	if (stale != NIL)
 	{
+		resolver->recomputed += list_length(stale);
 		PushActiveSnapshot(resolver->snapshot);
 		total_recompute(rollup, stale);
 		PopActiveSnapshot();
@@ -263,7 +228,7 @@ resolver_next(Resolver *resolver)
 	if (!resolver->started)
 	{
 		resolver->started = true;
-		if (advance(resolver) && !resolver->afresh)
+		if (advance(resolver) && !resolver->ignores_merged)
 			open_rows(resolver);
 	}
 	if (resolver->position == list_length(resolver->batch))
@@ -281,16 +246,8 @@ resolver_next(Resolver *resolver)
 void
 resolver_end(Resolver *resolver)
 {
-	if (resolver->scan != NULL)
-	{
-		index_endscan(resolver->scan);
-		index_close(resolver->index, NoLock);
-	}
-	if (resolver->rows != NULL)
-	{
-		ExecDropSingleTupleTableSlot(resolver->stored);
-		table_close(resolver->rows, NoLock);
-	}
+	if (resolver->merged != NULL)
+		key_scan_end(resolver->merged);
 	queue_end(resolver->queue);
 	MemoryContextDelete(resolver->batch_context);
 }
