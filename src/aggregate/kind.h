@@ -36,7 +36,11 @@
 	KIND(20, state_group_uniq_array)                                                               \
 	KIND(21, state_group_uniq_array_array)                                                         \
 	KIND(22, state_top_k)                                                                          \
-	KIND(23, state_sum_map)
+	KIND(23, state_sum_map)                                                                        \
+	KIND(24, state_min_map)                                                                        \
+	KIND(25, state_max_map)                                                                        \
+	KIND(26, state_window_funnel)                                                                  \
+	KIND(27, state_retention)
 
 #define STATE_MAX_ARGUMENTS 2
 
@@ -72,7 +76,13 @@ typedef struct Parameter
 	Oid type; /* InvalidOid if there is none */
 	Datum value;
 	bool is_discrete; /* a quantile is one of the values */
+	uint8 modes;	  /* of windowFunnel */
 } Parameter;
+
+/* The steps must have nothing between them; must have later times; end at a repeated one. */
+#define FUNNEL_STRICT_ORDER 1
+#define FUNNEL_STRICT_INCREASE 2
+#define FUNNEL_STRICT_DEDUPLICATION 4
 
 /*
  * write() and finish() may be followed by any other call, as in a window, so

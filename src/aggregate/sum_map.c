@@ -1,6 +1,6 @@
 /*
  * sum_map.c
- *	  The state of sumMap: a numeric total for each key of jsonb objects.
+ *	  The states of sumMap, minMap and maxMap: a number for each key of jsonb objects.
  */
 #include "postgres.h"
 
@@ -17,7 +17,11 @@ add_pair(Set *set, const Key *key, Datum number)
 
 	if (member->value != (Datum) 0)
 	{
-		number = DirectFunctionCall2(numeric_add, member->value, number);
+		PGFunction fold = set->base.kind == &state_sum_map	 ? numeric_add
+						  : set->base.kind == &state_min_map ? numeric_smaller
+															 : numeric_larger;
+
+		number = DirectFunctionCall2(fold, member->value, number);
 		set->nbytes -= value_size(numeric, member->value);
 	}
 	value_replace(numeric, &member->value, number, set->base.context);
@@ -103,14 +107,13 @@ map_finish(Accumulator *accumulator, const Parameter *parameter, bool *isnull)
 	return JsonbPGetDatum(JsonbValueToJsonb(pushJsonbValue(&builder, WJB_END_OBJECT, NULL)));
 }
 
-const StateKind state_sum_map = {
-	.name = "summap",
-	.size = sizeof(Set),
-	.nvalues = 1,
-	.types = STATE_TYPES(JSONBOID),
-	.alternative = "topK",
-	.add = map_add,
-	.merge = map_merge,
-	.write = map_write,
-	.finish = map_finish,
-};
+#define MAP_KIND(its_name)                                                                         \
+	{                                                                                              \
+		.name = (its_name), .size = sizeof(Set), .nvalues = 1, .types = STATE_TYPES(JSONBOID),     \
+		.alternative = "topK", .add = map_add, .merge = map_merge, .write = map_write,             \
+		.finish = map_finish                                                                       \
+	}
+
+const StateKind state_sum_map = MAP_KIND("summap");
+const StateKind state_min_map = MAP_KIND("minmap");
+const StateKind state_max_map = MAP_KIND("maxmap");

@@ -85,7 +85,8 @@ vet_aggregate(Oid aggregate, List *arguments, Oid collation)
 		return;
 	if (info.form == STATE_FORM_PLAIN || info.form == STATE_FORM_STATE)
 		vet_values(kind_of_aggregate(aggregate), &info, arguments, collation);
-	if (list_length(arguments) > info.nvalues)
+	if (list_length(arguments) > info.nvalues &&
+		kind_of_aggregate(aggregate) != &state_window_funnel)
 		vet_parameter(llast(arguments));
 }
 
@@ -111,7 +112,9 @@ vet_node(Node *node, void *context)
 	else if (IsA(node, WindowFunc))
 		vet_aggregate(((WindowFunc *) node)->winfnoid, ((WindowFunc *) node)->args,
 					  ((WindowFunc *) node)->inputcollid);
-	else if (IsA(node, FuncExpr) && finalizes_with_parameter((FuncExpr *) node))
+	else if (IsA(node, FuncExpr) && finalizes_with_parameter((FuncExpr *) node) &&
+			 exprType(node) !=
+				 INT2OID) /* which may be a funnel's, with a window for its parameter */
 		vet_parameter(lsecond(((FuncExpr *) node)->args));
 	return expression_tree_walker(node, vet_node, context);
 }

@@ -9,6 +9,7 @@
 #include "api/statements.h"
 #include "base/settings.h"
 #include "capture/moved.h"
+#include "command/unlisted.h"
 #include "ddl/ddl.h"
 #include "definition/writes.h"
 #include "dialect/query/query_settings.h"
@@ -41,6 +42,7 @@ _PG_init(void)
 	overlay_register(&totals_provider);
 	overlay_register(&slice_provider);
 	overlay_register(&engine_provider);
+	unlisted_init();
 	worker_init();
 	statements_init();
 }

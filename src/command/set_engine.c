@@ -215,7 +215,7 @@ mention_unmerged_numbers(const Engine *engine)
 		Form_pg_attribute attribute = TupleDescAttr(engine->desc, i);
 
 		if (engine->columns[i].role == ROLE_KEPT && !engine->columns[i].places_row &&
-			!engine->columns[i].is_serial &&
+			!engine->columns[i].is_serial && !attribute->attidentity &&
 			TypeCategory(attribute->atttypid) == TYPCATEGORY_NUMERIC)
 			ereport(NOTICE,
 					errmsg("column \"%s\" will keep just one of its values in a merge",

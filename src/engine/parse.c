@@ -39,7 +39,9 @@ static const char *const repeatable_aggregates[] = {
 	"groupbitor",
 	"groupuniqarrayarray",
 	"max",
+	"maxmap",
 	"min",
+	"minmap",
 	"range_agg",
 	"range_intersect_agg",
 	"string_agg",
@@ -48,6 +50,7 @@ static const char *const repeatable_aggregates[] = {
 	"bool_sum", /* from here on, those of the dialect */
 	"fold_map",
 	"grouparrayarray",
+	"sum_nested",
 };
 
 static void

@@ -139,6 +139,10 @@ perform(void *arg)
 	Hold hold = outlook_hold(work->def);
 
 	Assert(job_lock_is_ours(work->def->relid));
+	/* optimize() still merges a table that has been stopped. */
+	if (hold == HOLD_NONE && !work->wait && work->def->kind == KIND_STATE_TABLE &&
+		run_command_since(work->def, COMMAND_STOP) != TIME_NEVER)
+		hold = HOLD_STOPPED;
 	if (hold != HOLD_NONE)
 	{
 		work->report.result = hold == HOLD_RESTORING ? JOB_BUSY : JOB_IDLE;

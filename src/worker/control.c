@@ -25,13 +25,14 @@
 #include "worker/control.h"
 
 static Definition *
-require_refreshable(Oid relid)
+require_job(Oid relid, bool may_merge)
 {
 	Definition *def;
 
 	definition_check_ownership(relid);
 	def = run_lock_find(relid);
-	if (def != NULL && def->kind == KIND_REFRESHABLE)
+	if (def != NULL &&
+		(def->kind == KIND_REFRESHABLE || (may_merge && def->kind == KIND_STATE_TABLE)))
 		return def;
 	ereport(ERROR, errcode(ERRCODE_WRONG_OBJECT_TYPE),
 			errmsg("%s is not a refreshable view", sql_relation_name(relid)),
@@ -47,16 +48,16 @@ require_refreshable(Oid relid)
  * to end such a job; the definition's view gets renamed too, so lock that.
  */
 static Definition *
-lock_name(Oid relid)
+lock_name(Oid relid, bool may_merge)
 {
-	Definition *def = require_refreshable(relid);
+	Definition *def = require_job(relid, may_merge);
 	Oid locked = InvalidOid;
 
 	while (def->defid != locked)
 	{
 		locked = def->defid;
 		LockRelationOid(locked, AccessShareLock);
-		def = require_refreshable(relid);
+		def = require_job(relid, may_merge);
 	}
 	return def;
 }
@@ -68,13 +69,13 @@ lock_names(Oid relid)
 	ListCell *cell;
 
 	if (OidIsValid(relid))
-		return list_make1(lock_name(relid));
+		return list_make1(lock_name(relid, true));
 	foreach (cell, definition_list())
 	{
 		Definition *def = lfirst(cell);
 
 		if (def->kind == KIND_REFRESHABLE && has_privs_of_role(GetUserId(), def->owner))
-			defs = lappend(defs, lock_name(def->relid));
+			defs = lappend(defs, lock_name(def->relid, false));
 	}
 	return defs;
 }
@@ -83,15 +84,15 @@ void
 control_refresh_now(Oid relid, const char *scope)
 {
 	/* Ownership is checked before the locks, which a stranger must not queue for, and after. */
-	refresh_wait_for_readers(require_refreshable(relid));
+	refresh_wait_for_readers(require_job(relid, false));
 	run_lock(relid);
-	attempt_now(require_refreshable(relid), scope);
+	attempt_now(require_job(relid, false), scope);
 }
 
 void
 control_queue_refresh(Oid relid)
 {
-	run_command_add(lock_name(relid), COMMAND_REFRESH);
+	run_command_add(lock_name(relid, false), COMMAND_REFRESH);
 	wakeup_job_at_commit(relid);
 }
 
@@ -124,7 +125,7 @@ cancel_refresh(const Definition *def)
 void
 control_cancel(Oid relid)
 {
-	cancel_refresh(require_refreshable(relid));
+	cancel_refresh(require_job(relid, false));
 }
 
 void
@@ -155,5 +156,7 @@ control_start(Oid relid)
 
 		run_command_remove(run_command_claim(def, COMMAND_STOP));
 		wakeup_job_at_commit(def->relid);
+		if (def->kind == KIND_STATE_TABLE)
+			wakeup_merge_at_commit(def->relid);
 	}
 }
