@@ -62,7 +62,10 @@ SELECT view, status, last_success_time, last_success_duration_ms FROM view_refre
 \echo '=== 6. A query on the table uses a live view by itself, and is not changed for it\n'
 \ir rewriting.sql
 
-\echo '=== 7. Drop the oldest month of raw rows: its totals and distinct routes stay\n'
+\echo '=== 7. A join is live too, whichever of its tables changes\n'
+\ir join.sql
+
+\echo '=== 8. Drop the oldest month of raw rows: its totals and distinct routes stay\n'
 DROP TABLE :"first_partition";
 SELECT count(*) AS raw_rows FROM flights WHERE date_trunc('month', departed_at) = :'first_month';
 :one_airport ORDER BY 1;

@@ -24,6 +24,7 @@
 #include "capture/capture.h"
 #include "capture/guard.h"
 #include "capture/returning.h"
+#include "command/command.h"
 #include "command/migrate.h"
 #include "command/set_engine.h"
 #include "definition/expression.h"
@@ -202,6 +203,37 @@ migrate_relation(void *relid)
 		migrate_definition(def, true);
 }
 
+/* Its totals were chosen when there was no other plan. */
+static void
+replan_relation(void *relid)
+{
+	Definition *def = definition_find(*(Oid *) relid);
+	ViewRequest request = {.refills = true};
+	OwnerContext context;
+	bool gains;
+
+	definition_enter(&context, def);
+	gains = live_design(def, definition_part_query(def, PART_QUERY), &request) != NULL;
+	owner_leave(&context);
+	if (gains)
+		view_alter(def->relid, &request);
+}
+
+static ErrorData *
+try_one(void (*step)(void *relid), Oid relid)
+{
+	bool was_creating = creating_extension;
+	ErrorData *error;
+
+	/* Or its parts would become members of the extension, which pg_dump leaves out. */
+	creating_extension = false;
+	error = subtransaction_try(step, &relid);
+	creating_extension = was_creating;
+	if (error != NULL && error->sqlerrcode == ERRCODE_QUERY_CANCELED)
+		ReThrowError(error);
+	return error;
+}
+
 static void
 try_each(List *defs, int elevel)
 {
@@ -210,20 +242,10 @@ try_each(List *defs, int elevel)
 	foreach (cell, defs)
 	{
 		Definition *def = lfirst(cell);
-		bool was_creating = creating_extension;
 		ErrorData *error;
 
-		if (def->format == FORMAT_CURRENT || !has_privs_of_role(GetUserId(), def->owner))
-			continue;
-
-		/* Or its parts would become members of the extension, which pg_dump leaves out. */
-		creating_extension = false;
-		error = subtransaction_try(migrate_relation, &def->relid);
-		creating_extension = was_creating;
-
-		if (error != NULL && error->sqlerrcode == ERRCODE_QUERY_CANCELED)
-			ReThrowError(error);
-		if (error != NULL)
+		if (def->format != FORMAT_CURRENT && has_privs_of_role(GetUserId(), def->owner) &&
+			(error = try_one(migrate_relation, def->relid)) != NULL)
 			ereport(elevel, errcode(error->sqlerrcode),
 					errmsg("could not migrate %s: %s", definition_name_sql(def), error->message),
 					errdetail("It goes on working as it did, without what is new in this release."),
@@ -234,7 +256,20 @@ try_each(List *defs, int elevel)
 void
 migrate_all(int elevel)
 {
+	ListCell *cell;
+
 	try_each(definition_list(), elevel);
+	foreach (cell, definition_list())
+	{
+		Definition *def = lfirst(cell);
+		ErrorData *error;
+
+		if (def->kind == KIND_LIVE && def->format == FORMAT_CURRENT && OidIsValid(def->source) &&
+			has_privs_of_role(GetUserId(), def->owner) &&
+			(error = try_one(replan_relation, def->relid)) != NULL)
+			ereport(NOTICE, errmsg("live view %s keeps its plan: %s", definition_name_sql(def),
+								   error->message));
+	}
 }
 
 /* Of two sessions that seal a view and the one that it reads, the second must see both. */

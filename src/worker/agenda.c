@@ -199,6 +199,8 @@ note_success(Entry *entry, JobKind kind, const JobReport *report, TimestampTz no
 		entry->tasks[kind].due = now;
 	else if (kind == JOB_EXPIRE && expiry->applies)
 		plan_expiry(expiry, report, now);
+	else if (kind == JOB_MERGE) /* one that runs a whole query each time leaves others their turn */
+		merge->not_before = now + report->duration_us;
 	if (kind == JOB_MERGE && report->rows > 0 && expiry->applies)
 		expiry->due = Min(expiry->due, now);
 
