@@ -13,6 +13,7 @@
 #include "nodes/makefuncs.h"
 #include "nodes/nodeFuncs.h"
 #include "optimizer/optimizer.h"
+#include "optimizer/tlist.h"
 #include "parser/parsetree.h"
 #include "utils/builtins.h"
 #include "utils/float.h"
@@ -46,6 +47,10 @@
 #define LEAST_QUERY_COST 100
 #define COARSE_WEIGHT 0.5
 #define INDEX_WEIGHT 0.005
+
+/* Keys of several columns are looked up column by column, which finds more than the planner thinks.
+ */
+#define COLUMN_WEIGHT 0.03
 
 /*
  * Slices that would be more than this share of the largest table's rows are made
@@ -142,18 +147,34 @@ is_timestamp(Node *expr)
 							  getBaseType(exprType(expr)) == TIMESTAMPTZOID);
 }
 
-/* Without statistics, the planner would take a time for one of 200 values. */
+/* Pricing may have put the body there, which runs as the owner and is no part of the final step. */
+static void
+forget_totals(Split *split)
+{
+	*rt_fetch(split->totals, split->level->rtable) =
+		(RangeTblEntry){T_RangeTblEntry, .rtekind = RTE_RESULT};
+}
+
+/*
+ * Without statistics, the planner would take a time for one of 200 values.  Nor has it
+ * any for a join with the totals, so the size of what readers must join counts too.
+ */
 static double
 score_totals(const Definition *def, Split *split, Cost query_cost)
 {
+	Cost read_cost = final_step_cost(def, split, split->block, list_length(split->columns));
+	double joined = 0;
 	ListCell *cell;
 
 	foreach (cell, split->columns)
 		if (((StoredColumn *) lfirst(cell))->kind == STORED_KEY &&
 			is_timestamp(((StoredColumn *) lfirst(cell))->expr))
 			return READ_WEIGHT;
-	return READ_WEIGHT * final_step_cost(def, split, split->block, list_length(split->columns)) /
-		   query_cost;
+	forget_totals(split);
+	foreach (cell, sql_query_relations(split->final))
+		joined += path_table_rows(lfirst_oid(cell));
+	return READ_WEIGHT * read_cost / query_cost +
+		   joined / (joined + path_table_rows(split->source) + 1);
 }
 
 /* The share of changes that make a group be summed again from all of its slices. */
@@ -170,19 +191,32 @@ chance_of_resumming(List *columns)
 	return chance;
 }
 
+/* Neighbouring rows share their buckets of time, but few other values. */
+static double
+groups_of_neighbours(const Form *form)
+{
+	Query *rows = copyObject(form->rows);
+	ListCell *cell;
+
+	foreach (cell, rows->groupClause)
+	{
+		int place = get_sortgroupclause_tle(lfirst(cell), rows->targetList)->resno - 1;
+
+		if (bucket_analyze(((StoredColumn *) list_nth(form->split->columns, place))->expr) != NULL)
+			rows->groupClause = foreach_delete_current(rows->groupClause, cell);
+	}
+	return rows->groupClause ? run_plan(rows, NULL)->planTree->plan_rows : 1;
+}
+
 /* The key as one that neighbouring rows share, if that should leave far fewer slices; else NULL. */
 static Node *
 wider_key(const Design *design, double largest)
 {
 	Node *key = linitial(design->keys);
-	bool compresses = run_plan(design->form->rows, NULL)->planTree->plan_rows <= FEW_GROUPS;
-	ListCell *cell;
 
-	foreach (cell, design->form->split->columns)
-		compresses |= ((StoredColumn *) lfirst(cell))->kind == STORED_KEY &&
-					  bucket_analyze(((StoredColumn *) lfirst(cell))->expr) != NULL;
-	if (!design->sums_slices || design->nkeys > 1 || !IsA(key, Var) || !compresses ||
-		(design->rows < MANY_SLICES * largest && !is_timestamp(key)))
+	if (!design->sums_slices || design->nkeys > 1 || !IsA(key, Var) ||
+		(design->rows < MANY_SLICES * largest && !is_timestamp(key)) ||
+		groups_of_neighbours(design->form) > FEW_GROUPS)
 		return NULL;
 	if (exprType(key) == INT4OID || exprType(key) == INT8OID)
 		return template_expand(psprintf("$1 & '%d'::%s", -WIDTH, format_type_be(exprType(key))),
@@ -260,7 +294,7 @@ count_keys(const Design *design)
 				: 1;
 }
 
-/* Once a backlog costs the whole query, what one change costs still tells designs apart. */
+/* A backlog costs the whole query at most.  What one change costs then tells designs apart. */
 static void
 score(Design *design, Cost query_cost, Cost read_cost)
 {
@@ -285,10 +319,12 @@ score(Design *design, Cost query_cost, Cost read_cost)
 		backlog += OidIsValid(input->table) ? BACKLOG * input->table_rows * share : share;
 		one += input->table_rows / total * share;
 	}
-	design->score = READ_WEIGHT * read_cost / query_cost + Min(backlog, 1) + one +
+	design->score = READ_WEIGHT * read_cost / query_cost + backlog / (1 + backlog) + one +
 					STORAGE_WEIGHT * stored / total + COARSE_WEIGHT / count_keys(design) +
-					INDEX_WEIGHT * list_length(design->missing) +
+					INDEX_WEIGHT * list_length(design->missing) + COLUMN_WEIGHT * design->nkeys +
 					(design->form->split->block ? 0 : WITHOUT_TOTALS);
+	elog(DEBUG1, "score %.3f for %s by %s", design->score,
+		 design->form->split->block ? "totals" : "rows", design_key_text(design));
 }
 
 static int
@@ -348,9 +384,7 @@ try_helpers(void *arg)
 	Design *design = linitial(choice->designs);
 	Split *split = design->form ? design->form->split : split_query(choice->def, choice->query);
 
-	/* Pricing may have put the body there, which runs as the owner and needs none. */
-	*rt_fetch(split->totals, split->level->rtable) =
-		(RangeTblEntry){T_RangeTblEntry, .rtekind = RTE_RESULT};
+	forget_totals(split);
 	(void) helper_pin(choice->def, split->final);
 }
 
@@ -392,6 +426,7 @@ design_choose(const Definition *def, Query *query, InputCheck check, const void 
 	{
 		if (!reads_one_table(choice.split))
 			totals.score = score_totals(def, choice.split, Max(run_cost(run_plan(query, NULL)), 1));
+		elog(DEBUG1, "score %.3f for totals alone", totals.score);
 		choice.designs = list_make1(&totals);
 		if (totals.score <= READ_WEIGHT * QUICK_READ && refusal_of(try_helpers, &choice) == NULL)
 			return NULL;
