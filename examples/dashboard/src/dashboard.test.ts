@@ -74,9 +74,9 @@ test("markup in the data stays text", async () => {
 });
 
 test("a failed read is shown, and the page recovers", async () => {
-  await pool.query("ALTER VIEW days RENAME TO away");
+  await pool.query("ALTER VIEW days RENAME TO away; NOTIFY flights");
   await page.getByText('Not updating: relation "days" does not exist').waitFor();
-  await pool.query("ALTER VIEW away RENAME TO days");
+  await pool.query("ALTER VIEW away RENAME TO days; NOTIFY flights");
   await page.getByText("Updated at").waitFor();
 });
 

@@ -50,6 +50,10 @@ function fillTable(table: HTMLTableElement, rows: Row[]): void {
   }
 }
 
+function showFailure(message: string): void {
+  Object.assign(element("state"), { textContent: `Not updating: ${message}`, className: "failed" });
+}
+
 async function update(): Promise<void> {
   const state = element("state");
   try {
@@ -65,10 +69,22 @@ async function update(): Promise<void> {
       fillTable(element(id), snapshot[id]);
     }
   } catch (error) {
-    state.textContent = `Not updating: ${(error as Error).message}`;
-    state.className = "failed";
+    showFailure((error as Error).message);
   }
-  setTimeout(update, 250);
 }
 
-await update();
+// One read at a time, and one more for all the changes that come meanwhile.
+let reads = Promise.resolve();
+let isQueued = false;
+
+const changes = new EventSource("changes");
+changes.onerror = () => showFailure("the server is gone");
+changes.onmessage = () => {
+  if (!isQueued) {
+    isQueued = true;
+    reads = reads.then(() => {
+      isQueued = false;
+      return update();
+    });
+  }
+};
