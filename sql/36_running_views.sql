@@ -1,4 +1,4 @@
--- Moving totals in, refusing writes, and what the monitoring views say of a view's running.
+-- Moving and widening totals, refusing writes, and more for the monitoring views.
 
 CREATE FUNCTION matview_ch.add_history(view regclass, totals text) RETURNS void
 	LANGUAGE c AS 'MODULE_PATHNAME', 'matview_ch_add_history';
@@ -16,4 +16,27 @@ COMMENT ON FUNCTION matview_ch.settings_of IS 'internal: the settings that a vie
 CREATE FUNCTION matview_ch.toll_of(relation regclass, OUT blocks bigint, OUT milliseconds float8)
 	LANGUAGE c STABLE STRICT AS 'MODULE_PATHNAME', 'matview_ch_toll_of';
 COMMENT ON FUNCTION matview_ch.toll_of IS 'internal: what a view has cost its writers';
+
+-- So that the states in a view's history can follow an integer column that is widened.
+DO $do$
+DECLARE
+	narrow text;
+	wide text;
+BEGIN
+	FOR narrow, wide IN
+		SELECT a || suffix, b || suffix
+		FROM (VALUES ('int2', 'int4'), ('int2', 'int8'), ('int4', 'int8')) AS pair (a, b),
+			 unnest(ARRAY['_state', '_array_state']) AS suffix
+	LOOP
+		EXECUTE format($$
+			CREATE FUNCTION matview_ch._%2$s_widen(matview_ch.%1$s) RETURNS matview_ch.%2$s
+				AS 'MODULE_PATHNAME', 'state_widen' LANGUAGE c IMMUTABLE STRICT PARALLEL SAFE;
+			CREATE CAST (matview_ch.%1$s AS matview_ch.%2$s)
+				WITH FUNCTION matview_ch._%2$s_widen(matview_ch.%1$s);
+			COMMENT ON FUNCTION matview_ch._%2$s_widen(matview_ch.%1$s) IS 'widen the integers of a state';
+			COMMENT ON CAST (matview_ch.%1$s AS matview_ch.%2$s) IS 'widens the integers of a state';
+			$$, narrow, wide);
+	END LOOP;
+END
+$do$;
 

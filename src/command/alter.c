@@ -141,7 +141,7 @@ change_query(Definition *def, Query *query, const ViewRequest *request)
 
 	/* Whoever follows types goes through all of the readers itself. */
 	if (!request->follows_types)
-		readers_renew_changed(others, rest);
+		readers_renew_changed(others, built_on, rest);
 }
 
 /* What it has stored must be computed again, so it must be possible to. */

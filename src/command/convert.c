@@ -198,7 +198,7 @@ convert(Oid relid, Definition *old, DefinitionKind kind, ViewRequest *request)
 		put_rows(def, rows);
 	index_create_again(def, indexes);
 	readers_renew(built_on, *request);
-	readers_renew_changed(others, *request);
+	readers_renew_changed(others, built_on, *request);
 	privacy_follow_relation(relid);
 	owner_leave(&context);
 	guise_end();

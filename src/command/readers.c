@@ -4,6 +4,9 @@
  */
 #include "postgres.h"
 
+#include "rewrite/rewriteSupport.h"
+#include "utils/syscache.h"
+
 #include "base/guise.h"
 #include "base/sql.h"
 #include "command/command.h"
@@ -15,6 +18,14 @@ typedef struct Errand
 	const Definition *def;
 	ViewRequest request;
 } Errand;
+
+static ItemPointerData
+version_of(const Definition *def)
+{
+	return SearchSysCacheCopy2(RULERELNAME, ObjectIdGetDatum(definition_part(def, PART_QUERY)),
+							   CStringGetDatum(ViewSelectRuleName))
+		->t_self;
+}
 
 /* A view has all the readers of those that read it, and more. */
 List *
@@ -39,7 +50,7 @@ readers_among(List *defs)
 		while (place < list_length(counts) && list_nth_int(counts, place) >= count)
 			place++;
 		reader = palloc(sizeof(ViewReader));
-		*reader = (ViewReader){def->relid, query};
+		*reader = (ViewReader){def->relid, query, version_of(def)};
 		readers = list_insert_nth(readers, place, reader);
 		counts = list_insert_nth_int(counts, place, count);
 		relids = lappend_oid(relids, def->relid);
@@ -142,17 +153,25 @@ readers_renew(List *readers, ViewRequest how)
 }
 
 void
-readers_renew_changed(List *readers, ViewRequest how)
+readers_renew_changed(List *readers, List *except, ViewRequest how)
 {
+	List *done = NIL;
 	ListCell *cell;
 
+	foreach (cell, except)
+		done = lappend_oid(done, ((ViewReader *) lfirst(cell))->relid);
 	how.follows_types = true;
 	foreach (cell, readers)
 	{
 		ViewReader *reader = lfirst(cell);
 		Definition *def = definition_find(reader->relid);
+		ItemPointerData version;
 
-		if (def != NULL && !equal(reader->tree, sql_view_query(definition_part(def, PART_QUERY))))
+		if (def == NULL || list_member_oid(done, def->relid) ||
+			!OidIsValid(definition_part(def, PART_QUERY)))
+			continue;
+		version = version_of(def);
+		if (!ItemPointerEquals(&version, &reader->version))
 			readers_renew(list_make1(reader), how);
 	}
 }

@@ -12,8 +12,9 @@
 typedef struct ViewReader
 {
 	Oid relid;
-	Query *tree; /* its query when it was listed */
-	char *query; /* set while it is detached */
+	Query *tree;			 /* its query when it was listed */
+	ItemPointerData version; /* of the rule that held it */
+	char *query;			 /* set while it is detached */
 } ViewReader;
 
 /* Those of these definitions that have a query, once each, and before those that read them. */
@@ -26,8 +27,8 @@ extern List *readers_built_on(Oid relid);
 extern void readers_detach(List *readers, ViewRequest how);
 extern void readers_renew(List *readers, ViewRequest how);
 
-/* The same for those whose queries reshape_view() has changed since they were listed. */
-extern void readers_renew_changed(List *readers, ViewRequest how);
+/* The same for those whose queries reshape_view() has parsed anew since they were listed. */
+extern void readers_renew_changed(List *readers, List *except, ViewRequest how);
 
 /* view_alter() for a caller who need not own the view. */
 extern void readers_alter(const Definition *def, const ViewRequest *request);

@@ -183,7 +183,7 @@ hide_whole(Retyping *retyping, const Definition *def)
 			lappend_oid(retyping->hidden, ((PartObject *) lfirst(cell))->address.objectId);
 }
 
-/* A plain view that none of ours reads is left to core, as is one that we could not make anew. */
+/* A plain view that none of ours reads is left to core. */
 static void
 consider(Retyping *retyping, Oid viewid)
 {
@@ -200,8 +200,7 @@ consider(Retyping *retyping, Oid viewid)
 		hide_whole(retyping, def);
 		return;
 	}
-	if (def != NULL && (!definition_format_is_known(def) ||
-						(def->kind == KIND_LIVE && !OidIsValid(definition_part(def, PART_QUERY)))))
+	if (def != NULL && !definition_format_is_known(def))
 		return;
 
 	readers = definition_list_readers(def ? def->relid : viewid);
@@ -311,11 +310,10 @@ retype_begin(AlterTableStmt *statement)
 }
 
 /* Moves the hidden objects' dependencies on a column from one number to another. */
-static List *
+static void
 renumber(const Retyping *retyping, Oid table, int from, int to)
 {
 	Relation depend = table_open(DependRelationId, RowExclusiveLock);
-	List *viewids = NIL;
 	ScanKeyData keys[3];
 	SysScanDesc scan;
 	HeapTuple tuple;
@@ -331,20 +329,17 @@ renumber(const Retyping *retyping, Oid table, int from, int to)
 	{
 		Form_pg_depend row = (Form_pg_depend) GETSTRUCT(tuple);
 		bool is_rule = row->classid == RewriteRelationId;
-		Oid holder = is_rule ? dependents_relation_of(row->classid, row->objid) : row->objid;
+		Oid holder = is_rule ? reshape_view_of_rule(row->objid) : row->objid;
 
 		if ((!is_rule && row->classid != ProcedureRelationId) ||
 			(to > from && !list_member_oid(retyping->hidden, holder)))
 			continue;
 		row->refobjsubid = to;
 		CatalogTupleUpdate(depend, &tuple->t_self, tuple);
-		if (is_rule)
-			viewids = lappend_oid(viewids, holder);
 	}
 	systable_endscan(scan);
 	table_close(depend, RowExclusiveLock);
 	CommandCounterIncrement();
-	return viewids;
 }
 
 void
@@ -360,25 +355,22 @@ retype_hide(Retyping *retyping)
 	{
 		ObjectAddress *column = lfirst(cell);
 
-		(void) renumber(retyping, column->objectId, column->objectSubId,
-						column->objectSubId + HIDDEN);
+		renumber(retyping, column->objectId, column->objectSubId, column->objectSubId + HIDDEN);
 	}
 }
 
 void
 retype_parse_anew(const Retyping *retyping)
 {
-	List *viewids = NIL;
 	ListCell *cell;
 
 	foreach (cell, retyping->columns)
 	{
 		ObjectAddress *column = lfirst(cell);
 
-		viewids = list_concat(viewids, renumber(retyping, column->objectId,
-												column->objectSubId + HIDDEN, column->objectSubId));
+		renumber(retyping, column->objectId, column->objectSubId + HIDDEN, column->objectSubId);
 	}
-	reshape_follow(viewids);
+	reshape_follow(retyping->columns, retyping->how.keeps_values);
 }
 
 void

@@ -22,6 +22,7 @@
 
 #include "base/settings.h"
 #include "base/sql.h"
+#include "base/wakeup.h"
 #include "capture/capture.h"
 #include "capture/privileges.h"
 #include "capture/stale.h"
@@ -234,6 +235,31 @@ retire_for(Definition *def, Query *query, const ViewRequest *request, bool *keep
 	return rows_may_differ;
 }
 
+/*
+ * Gives new measures to the groups whose rows are all there.  Readers and a worker can do
+ * that as well, since recomputing leaves any other group as it is.  But whether a discarded
+ * aggregate may go depends on the outcome.
+ */
+static void
+catch_up(const Definition *def, const AttrMap *map, bool now)
+{
+	Rollup *rollup = live_lock(def, true);
+	char *keys = stored_column_list(rollup->columns, rollup->nkeys, NULL);
+	const char *comma = rollup->nkeys > 0 ? "," : "";
+
+	for (int i = 0; i < map->maplen - 1; i++)
+		now |= map->attnums[i] == InvalidAttrNumber;
+	if (now)
+	{
+		live_catch_up(rollup, COVERS_ALL);
+		return;
+	}
+	sql_run_at(GetLatestSnapshot(), "INSERT INTO %s (%s%s rows, sign) SELECT %s%s 0, %d FROM %s",
+			   sql_relation_name(rollup->inbox), keys, comma, keys, comma, SIGN_STALE,
+			   sql_relation_name(rollup->rows));
+	wakeup_job_at_commit(def->relid);
+}
+
 static void
 replace_query(Definition *def, Query *query, const ViewRequest *request)
 {
@@ -253,9 +279,9 @@ replace_query(Definition *def, Query *query, const ViewRequest *request)
 	ObjectAddressSet(old_rows, RelationRelationId, dismantle(def, keeps_rows));
 	split = split_query(def, view_store_query(def, query));
 	live_attach(def, split, request);
-	map = live_match_columns(def, old_rows.objectId, split,
-							 request->follows_types &&
-								 live_has_same_columns(old_rows.objectId, split));
+	/* Over other types its text has other casts. */
+	if (!request->follows_types || (map = live_match_in_order(old_rows.objectId, split)) == NULL)
+		map = live_match_columns(def, old_rows.objectId, split);
 	same_files = live_has_same_files(def);
 	live_forget_columns(def);
 	live_build(def, split, request);
@@ -272,18 +298,20 @@ replace_query(Definition *def, Query *query, const ViewRequest *request)
 	}
 	live_index_keys(def);
 	live_carry_indexes(def, old_rows.objectId, map);
+	if (keeps_rows)
+		live_merge_all(def);
 
-	if (subtracts && (rows_may_differ || adds_measures(split, map)))
+	if (subtracts && rows_may_differ)
 	{
 		if (request->wait_given && !request->wait && !request->follows_upstream)
 			ereport(NOTICE,
 					errmsg("live view \"%s\" is changed at once, even without wait", def->name),
 					errdetail("Its history must be told from the rows that its source has now."));
-		if (rows_may_differ)
-			live_recount(def, old_rows.objectId, split, map,
-						 request->follows_upstream || def->source == old_source, same_files);
-		live_catch_up(live_lock(def, true), COVERS_ALL);
+		live_recount(def, old_rows.objectId, split, map,
+					 request->follows_upstream || def->source == old_source, same_files);
 	}
+	if (subtracts && (rows_may_differ || adds_measures(split, map)))
+		catch_up(def, map, rows_may_differ || !request->wait_given || request->wait);
 	if (keeps_rows)
 		live_refuse_edits(def, old_rows.objectId, split, map, old_names);
 	if (keeps_rows && gap != GAP_NONE)

@@ -26,6 +26,7 @@
 #include "base/compat.h"
 #include "base/sql.h"
 #include "definition/expression.h"
+#include "inbox/sign.h"
 #include "live/live.h"
 #include "split/stored.h"
 #include "view/index.h"
@@ -129,9 +130,44 @@ live_has_same_columns(Oid rows, const Split *split)
 	return get_attnum(rows, STORED_UNKNOWN) == list_length(split->columns) + 1;
 }
 
-/* One query over other types has other casts in its text, so it is matched `by_name`. */
+/* "sum" for the column sum_2. */
+static String *
+kind_in_name(const char *column)
+{
+	return makeString(pnstrdup(column, strcspn(column, "_")));
+}
+
+/* The same query has the same columns over other types, except that only float sums have peaks. */
 AttrMap *
-live_match_columns(const Definition *def, Oid old_rows, const Split *split, bool by_name)
+live_match_in_order(Oid old_rows, const Split *split)
+{
+	List *old = view_column_names(old_rows);
+	AttrMap *map = make_attrmap(list_length(old));
+	int count = list_length(split->columns);
+	int new = 0;
+
+	for (int i = 0; i < map->maplen - 1; i++)
+	{
+		String *kind = kind_in_name(strVal(list_nth(old, i)));
+		bool is_peak = strcmp(strVal(kind), "peak") == 0;
+
+		if (!is_peak && new < count &&
+			((StoredColumn *) list_nth(split->columns, new))->kind == STORED_PEAK)
+			new ++;
+		if (new < count &&
+			equal(kind, kind_in_name(stored_column_name(list_nth(split->columns, new)))))
+			map->attnums[i] = ++new;
+		else if (!is_peak)
+			return NULL;
+	}
+	return new == count || (new == count - 1 &&
+							((StoredColumn *) llast(split->columns))->kind == STORED_PEAK)
+			   ? map
+			   : NULL;
+}
+
+AttrMap *
+live_match_columns(const Definition *def, Oid old_rows, const Split *split)
 {
 	Relation table = table_open(old_rows, NoLock);
 	AttrMap *map = make_attrmap(RelationGetNumberOfAttributes(table));
@@ -151,8 +187,7 @@ live_match_columns(const Definition *def, Oid old_rows, const Split *split, bool
 
 			if (map->attnums[i] == InvalidAttrNumber && old != NULL &&
 				strncmp(name, kind, strcspn(kind, "_")) == 0 &&
-				(by_name ? strcmp(name, kind) == 0
-						 : column->kind == STORED_ROWS || strcmp(old, meaning) == 0))
+				(column->kind == STORED_ROWS || strcmp(old, meaning) == 0))
 			{
 				map->attnums[i] = foreach_current_index(cell) + 1;
 				break;
@@ -188,11 +223,38 @@ check_keys(const Definition *def, Oid old_rows, const Split *split, const AttrMa
 			errhint("Keep its keys, and only add to GROUP BY; or create another view."));
 }
 
+static bool
+is_cast(Oid old_rows, AttrNumber origin, Node *expr)
+{
+	Oid type;
+	int32 typmod;
+	Oid collation;
+
+	get_atttypetypmodcoll(old_rows, origin, &type, &typmod, &collation);
+	return type != exprType(expr) || typmod != exprTypmod(expr) || collation != exprCollation(expr);
+}
+
+/* The old column that gives a new one its value.  A sum that becomes a float is its own peak. */
+static AttrNumber
+origin_for(const Split *split, const AttrMap *map, int position)
+{
+	StoredColumn *column = list_nth(split->columns, position);
+	AttrNumber origin = live_origin_of(map, position + 1);
+
+	if (origin == InvalidAttrNumber && column->kind == STORED_PEAK)
+		return live_origin_of(map,
+							  stored_column_find(split->columns, STORED_SUM, column->number) + 1);
+	return origin;
+}
+
+/* Keys that are cast may become equal, so such groups go through the inbox if they can. */
 void
 live_carry_rows(const Definition *def, Oid old_rows, const Split *split, const AttrMap *map)
 {
 	List *values = NIL;
 	List *unknown = NIL;
+	bool casts_keys = false;
+	char *unknown_sql;
 	ListCell *cell;
 
 	check_keys(def, old_rows, split, map);
@@ -200,24 +262,32 @@ live_carry_rows(const Definition *def, Oid old_rows, const Split *split, const A
 	{
 		StoredColumn *column = lfirst(cell);
 		int attnum = foreach_current_index(cell) + 1;
-		AttrNumber origin = live_origin_of(map, attnum);
+		AttrNumber origin = origin_for(split, map, attnum - 1);
+		char *value = psprintf("%s::%s", origin ? get_attname(old_rows, origin, false) : "NULL",
+							   sql_type_name(exprType(column->expr), -1));
 
-		values = lappend(values,
-						 psprintf("%s::%s", origin ? get_attname(old_rows, origin, false) : "NULL",
-								  sql_type_name(exprType(column->expr), -1)));
-		if (column->kind != STORED_KEY)
+		values = lappend(values, column->kind == STORED_PEAK ? psprintf("pg_catalog.abs(%s)", value)
+															 : value);
+		if (column->kind == STORED_KEY)
+			casts_keys |= origin && is_cast(old_rows, origin, column->expr);
+		else
 			unknown = lappend(
 				unknown,
 				origin ? psprintf("CASE WHEN %d OPERATOR(pg_catalog.=) ANY (unknown) THEN %d END",
 								  origin, attnum)
 					   : psprintf("%d", attnum));
 	}
+	unknown_sql =
+		psprintf("NULLIF(pg_catalog.array_remove(ARRAY[%s], NULL), '{}')", sql_join(unknown, ", "));
 	CommandCounterIncrement();
-	sql_run_at(
-		GetLatestSnapshot(),
-		"INSERT INTO %s SELECT %s, NULLIF(pg_catalog.array_remove(ARRAY[%s], NULL), '{}') FROM %s",
-		definition_part_sql(def, PART_ROWS), sql_join(values, ", "), sql_join(unknown, ", "),
-		sql_relation_name(old_rows));
+	sql_run_at(GetLatestSnapshot(),
+			   "INSERT INTO %s SELECT %s, %s FROM %s WHERE %s OR %s IS NOT NULL",
+			   definition_part_sql(def, PART_ROWS), sql_join(values, ", "), unknown_sql,
+			   sql_relation_name(old_rows), casts_keys ? "false" : "true", unknown_sql);
+	if (casts_keys)
+		sql_run_at(GetLatestSnapshot(), "INSERT INTO %s SELECT %s, %d FROM %s WHERE %s IS NULL",
+				   definition_part_sql(def, PART_INBOX), sql_join(values, ", "), SIGN_ADDED,
+				   sql_relation_name(old_rows), unknown_sql);
 }
 
 /* False if it uses a column that is gone, or one whose type has changed under an expression. */
@@ -278,13 +348,6 @@ live_carry_indexes(const Definition *def, Oid old_rows, const AttrMap *map)
 		index_close(index, NoLock);
 	}
 	table_close(table, NoLock);
-}
-
-/* "sum" for the column sum_2. */
-static String *
-kind_in_name(const char *column)
-{
-	return makeString(pnstrdup(column, strcspn(column, "_")));
 }
 
 /*

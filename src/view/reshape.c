@@ -30,6 +30,7 @@
 #include "nodes/nodeFuncs.h"
 #include "parser/parse_coerce.h"
 #include "parser/parse_relation.h"
+#include "rewrite/rewriteSupport.h"
 #include "utils/acl.h"
 #include "utils/builtins.h"
 #include "utils/lsyscache.h"
@@ -43,6 +44,7 @@
 #include "definition/definition.h"
 #include "definition/dependents.h"
 #include "definition/part.h"
+#include "engine/engine.h"
 #include "view/reshape.h"
 #include "view/view.h"
 
@@ -137,20 +139,29 @@ reshape_on_behalf_of(Oid viewid, void (*body)(void *arg), void *arg)
 	PG_END_TRY();
 }
 
-/* Is its rule for its kind to make anew, rather than for us to parse? */
+/* Is its rule for a live view's kind to make anew, from the query that the view is about to get? */
 static bool
-is_derived(Oid viewid)
+is_derived(Oid viewid, const Definition *def)
 {
-	static const Part written[] = {PART_QUERY, PART_SCOPE, PART_ROW_FILTER, PART_ENGINE,
-								   PART_TOTALS};
-	Definition *def = definition_peek(viewid);
+	static const Part parsed[] = {PART_DEFINITION, PART_QUERY, PART_TTL, PART_ROW_FILTER,
+								  PART_TOTALS};
 
-	if (def == NULL)
+	if (def == NULL || def->kind != KIND_LIVE || !OidIsValid(definition_part(def, PART_QUERY)))
 		return false;
-	for (size_t i = 0; i < lengthof(written); i++)
-		if (viewid == definition_part(def, written[i]))
+	for (size_t i = 0; i < lengthof(parsed); i++)
+		if (viewid == definition_part(def, parsed[i]))
 			return false;
-	return def->kind == KIND_LIVE ? viewid != definition_part(def, PART_TTL) : viewid != def->relid;
+	return true;
+}
+
+static char *
+empty_select(TupleDesc desc)
+{
+	List *columns = NIL;
+
+	for (int i = 0; i < desc->natts; i++)
+		columns = lappend(columns, engine_as_column_sql(TupleDescAttr(desc, i), "NULL"));
+	return psprintf("SELECT %s WHERE false", sql_join(columns, ", "));
 }
 
 /* USING, IN, NULLIF and the like cannot name an operator's schema. */
@@ -175,7 +186,7 @@ collect_operator_schemas(Node *node, List **schemas)
 
 /* Not under the caller's search_path, by which it could put its own code in another's view. */
 static Follower *
-take_text(Oid viewid)
+take_text(Oid viewid, const Definition *def)
 {
 	Follower *follower = palloc(sizeof(Follower));
 	List *schemas = list_make1_oid(PG_CATALOG_NAMESPACE);
@@ -188,6 +199,10 @@ take_text(Oid viewid)
 	patience_lock(patience_want(NIL, viewid, AccessExclusiveLock));
 	view = relation_open(viewid, NoLock);
 	query = sql_view_query(viewid);
+
+	/* What a state table derives from its ttl follows that expression. */
+	if (def != NULL && viewid == definition_part(def, PART_TTL))
+		query->targetList = list_truncate(query->targetList, 1);
 	(void) collect_operator_schemas((Node *) query, &schemas);
 	foreach (cell, schemas)
 		path = lappend(path,
@@ -196,16 +211,20 @@ take_text(Oid viewid)
 		viewid, view->rd_rel->relowner,
 		list_make1(makeDefElem("search_path",
 							   (Node *) makeString(sql_join(lappend(path, "pg_temp"), ", ")), -1))};
-	relation_close(view, NoLock);
-
 	owner_enter(&context, follower->owner, follower->settings);
-	follower->text = view_query_text(query);
+	follower->text =
+		is_derived(viewid, def) ? empty_select(RelationGetDescr(view)) : view_query_text(query);
 	owner_leave(&context);
+	relation_close(view, NoLock);
 	return follower;
 }
 
+/*
+ * A rule that is left with the old types would take one type's bytes for another's.  So
+ * a derived one is emptied until it is made anew, unless the bytes are `alike`.
+ */
 static List *
-take_texts(List *viewids)
+take_texts(List *viewids, bool alike)
 {
 	List *followers = NIL;
 	ListCell *cell;
@@ -214,9 +233,33 @@ take_texts(List *viewids)
 	list_sort(viewids, list_oid_cmp);
 	list_deduplicate_oid(viewids);
 	foreach (cell, viewids)
-		if (get_rel_relkind(lfirst_oid(cell)) == RELKIND_VIEW && !is_derived(lfirst_oid(cell)))
-			followers = lappend(followers, take_text(lfirst_oid(cell)));
+	{
+		Definition *def = definition_peek(lfirst_oid(cell));
+
+		if (get_rel_relkind(lfirst_oid(cell)) == RELKIND_VIEW &&
+			!(alike && is_derived(lfirst_oid(cell), def)))
+			followers = lappend(followers, take_text(lfirst_oid(cell), def));
+	}
 	return followers;
+}
+
+/* The same for a function that is a part: without a body it can only fail. */
+static void
+empty_function(const ObjectAddress *dependent, void *arg)
+{
+	Relation catalog;
+	HeapTuple tuple;
+
+	if (dependent->classId != ProcedureRelationId)
+		return;
+	catalog = table_open(ProcedureRelationId, RowExclusiveLock);
+	tuple = SearchSysCacheCopy1(PROCOID, ObjectIdGetDatum(dependent->objectId));
+	CatalogTupleUpdate(catalog, &tuple->t_self,
+					   heap_modify_tuple_by_cols(tuple, RelationGetDescr(catalog), 1,
+												 &(int){Anum_pg_proc_prosqlbody}, &(Datum){0},
+												 &(bool){true}));
+	table_close(catalog, RowExclusiveLock);
+	CommandCounterIncrement();
 }
 
 /* CREATE OR REPLACE VIEW would ask for the CREATE privilege, and reset the view's options. */
@@ -256,30 +299,72 @@ parse_each(List *followers)
 }
 
 void
-reshape_follow(List *viewids)
+reshape_follow(List *columns, bool alike)
 {
-	parse_each(take_texts(viewids));
+	List *viewids = NIL;
+	ListCell *cell;
+
+	foreach (cell, columns)
+	{
+		ObjectAddress *column = lfirst(cell);
+
+		viewids = list_concat(viewids, dependents_by_column(column->objectId, column->objectSubId));
+		if (!alike)
+			dependents_visit(column, empty_function, NULL);
+	}
+	parse_each(take_texts(viewids, alike));
+}
+
+Oid
+reshape_view_of_rule(Oid rule)
+{
+	Oid relid = dependents_relation_of(RewriteRelationId, rule);
+
+	return get_rel_relkind(relid) == RELKIND_VIEW &&
+				   get_rewrite_oid(relid, ViewSelectRuleName, true) == rule
+			   ? relid
+			   : InvalidOid;
 }
 
 /* A function's body, a policy or one of core's materialized views cannot be parsed anew. */
 static void
-refuse_fixed(const ObjectAddress *dependent, void *column)
+refuse_fixed(const ObjectAddress *dependent, void *viewid)
 {
-	Oid viewid = ((ObjectAddress *) column)->objectId;
 	ObjectAddress named = *dependent;
 
-	if (dependent->classId == RewriteRelationId)
-		ObjectAddressSet(named, RelationRelationId,
-						 dependents_relation_of(RewriteRelationId, dependent->objectId));
-	if (named.classId == RelationRelationId
-			? get_rel_relkind(named.objectId) == RELKIND_VIEW
-			: named.classId == ProcedureRelationId &&
-				  strncmp(get_func_name(named.objectId), "_mv_", 4) == 0)
+	if (dependent->classId == ProcedureRelationId &&
+		strncmp(get_func_name(dependent->objectId), "_mv_", 4) == 0)
 		return;
+	if (dependent->classId == RewriteRelationId)
+	{
+		Oid relid = dependents_relation_of(RewriteRelationId, dependent->objectId);
+
+		if (OidIsValid(reshape_view_of_rule(dependent->objectId)))
+			return;
+		if (get_rel_relkind(relid) == RELKIND_MATVIEW)
+			ObjectAddressSet(named, RelationRelationId, relid);
+	}
 	ereport(ERROR, errcode(ERRCODE_DEPENDENT_OBJECTS_STILL_EXIST),
 			errmsg("cannot keep %s: the columns of %s change", getObjectDescription(&named, false),
-				   describe(viewid)),
+				   describe(*(Oid *) viewid)),
 			errhint("Drop it first, and create it again afterwards."));
+}
+
+/* Could a rule that was made for the old columns read the new ones without harm? */
+static bool
+have_like_bytes(TupleDesc old, TupleDesc new)
+{
+	bool alike = new->natts >= old->natts;
+
+	for (int i = 0; alike && i < old->natts; i++)
+	{
+		Form_pg_attribute a = TupleDescAttr(old, i);
+		Form_pg_attribute b = TupleDescAttr(new, i);
+
+		alike = IsBinaryCoercible(a->atttypid, b->atttypid) &&
+				IsBinaryCoercible(b->atttypid, a->atttypid);
+	}
+	return alike;
 }
 
 /* What a column has besides its type, and keeps under its name. */
@@ -307,7 +392,6 @@ remove_columns(Relation view)
 							   GetComment(viewid, RelationRelationId, attnum),
 							   isnull ? NULL : DatumGetAclPCopy(acl)};
 		columns = lappend(columns, column);
-		RemoveAttrDefault(viewid, attnum, DROP_RESTRICT, false, true);
 		DeleteComments(viewid, RelationRelationId, attnum);
 		deleteSharedDependencyRecordsFor(RelationRelationId, viewid, attnum);
 	}
@@ -379,27 +463,36 @@ reshape_view(Oid viewid, Query *query)
 	List *followers;
 	List *columns;
 	Relation view;
+	bool alike;
 	Oid owner;
 	ListCell *cell;
 
 	if (changed == NIL)
 		return;
-	CheckAttributeNamesTypes(desc, RELKIND_VIEW, 0);
-	foreach (cell, changed)
-	{
-		ObjectAddress column = {RelationRelationId, viewid, lfirst_int(cell)};
-
-		dependents_visit(&column, refuse_fixed, &column);
-	}
-	followers = take_texts(list_difference_oid(dependents_by_rule(viewid), list_make1_oid(viewid)));
-
 	view = relation_open(viewid, NoLock);
+	CheckAttributeNamesTypes(desc, RELKIND_VIEW, 0);
 	CheckTableNotInUse(view, "change the columns of");
 	find_composite_type_dependencies(view->rd_rel->reltype, view, NULL);
+	alike = have_like_bytes(RelationGetDescr(view), desc);
+
+	/* A default would be lost, even that of a column which stays. */
+	for (int attnum = 1; attnum <= RelationGetNumberOfAttributes(view); attnum++)
+	{
+		ObjectAddress column = {RelationRelationId, viewid, attnum};
+
+		if (!list_member_int(changed, attnum) &&
+			!TupleDescAttr(RelationGetDescr(view), attnum - 1)->atthasdef)
+			continue;
+		dependents_visit(&column, refuse_fixed, &viewid);
+		if (!alike)
+			dependents_visit(&column, empty_function, NULL);
+	}
+	followers =
+		take_texts(list_difference_oid(dependents_by_rule(viewid), list_make1_oid(viewid)), alike);
+
 	owner = view->rd_rel->relowner;
 	columns = remove_columns(view);
 	relation_close(view, NoLock);
-
 	replace_columns(viewid, desc);
 	foreach (cell, columns)
 		give_back(viewid, owner, lfirst(cell));

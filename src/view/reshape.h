@@ -20,8 +20,11 @@ extern bool reshape_only_adds(Oid viewid, Query *query);
 /* Gives a view the query's columns.  The caller then gives it the query. */
 extern void reshape_view(Oid viewid, Query *query);
 
-/* For views whose rules read columns that have changed type. */
-extern void reshape_follow(List *viewids);
+/* For a table's columns (ObjectAddresses) that have changed type.  `alike`: not their bytes. */
+extern void reshape_follow(List *columns, bool alike);
+
+/* The view whose query this rule is; invalid for any other rule. */
+extern Oid reshape_view_of_rule(Oid rule);
 
 /* Gives a table's columns the types of the query's of their names.  `value` is for USING. */
 extern void reshape_table(Oid table, List *target_list, const char *value);

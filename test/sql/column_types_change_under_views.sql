@@ -116,5 +116,26 @@ ALTER TABLE orders DROP item CASCADE, ALTER qty TYPE float8;
 SELECT view, status FROM views WHERE database = 'retyped' ORDER BY 1;
 SELECT * FROM check_view('shops');
 
+-- History whose keys become equal, whose sums change their kind, and whose states widen
+CREATE TABLE readings (at timestamp, sensor int, level real, n int);
+INSERT INTO readings VALUES ('2025-01-01 01:00', 1, 1.5, 1), ('2025-01-01 02:00', 2, 2, 2);
+CREATE MATERIALIZED VIEW levels WITH (matview_ch.live, matview_ch.on_change = keep_history) AS
+	SELECT at, sum(level) AS level, sum(n) AS n, argMax(sensor, level) AS highest, groupUniqArray(sensor) AS sensors
+	FROM readings GROUP BY 1;
+TRUNCATE readings;
+ALTER TABLE readings ALTER at TYPE date, ALTER sensor TYPE bigint, ALTER level TYPE numeric, ALTER n TYPE float8;
+INSERT INTO readings VALUES ('2025-01-01', 5000000000, 0.25, 0.5);
+TABLE levels;
+
+-- A live view that joins one whose columns move, and a view with a rule of its own
+CREATE MATERIALIZED VIEW sizes WITH (matview_ch.live) AS SELECT item, count(*) AS n FROM items GROUP BY 1;
+CREATE MATERIALIZED VIEW joining WITH (matview_ch.live) AS
+	SELECT name, sum(n) FROM items JOIN sizes USING (item) GROUP BY 1;
+CREATE OR REPLACE VIEW sizes AS SELECT 'x' AS tag, 1.5 * count(*) AS n, item FROM items GROUP BY 3;
+SELECT * FROM joining ORDER BY 1;
+CREATE VIEW writable AS SELECT n FROM sizes;
+CREATE RULE nothing AS ON INSERT TO writable WHERE NEW.n > 0 DO INSTEAD NOTHING;
+CREATE OR REPLACE VIEW sizes AS SELECT 'x' AS tag, count(*) AS n, item FROM items GROUP BY 3;
+
 DROP SCHEMA retyped CASCADE;
 DROP ROLE regress_retyped_other;

@@ -53,7 +53,15 @@ SELECT * FROM kept ORDER BY day, browser;
 SELECT * FROM ignoring ORDER BY day, browser;
 TABLE overall;
 SELECT alter_view('kept', query => :'query');
-DROP VIEW overall, kept, ignoring;
+
+-- A new aggregate can be left to readers and the next merge.
+DROP VIEW overall;
+SELECT alter_view('kept', query => replace(:'finer', 'browser', 'browser, min(ms) AS best'), wait => false);
+SELECT unmerged_rows FROM views WHERE relation = 'kept'::regclass;
+SELECT * FROM kept ORDER BY day, browser;
+REFRESH MATERIALIZED VIEW kept;
+SELECT * FROM kept ORDER BY day, browser;
+DROP VIEW kept, ignoring;
 
 -- It takes older totals, which roll up and go on counting.
 CREATE MATERIALIZED VIEW daily WITH (matview_ch.live, matview_ch.on_change = keep_history) AS
