@@ -78,6 +78,16 @@ owner_leave(const OwnerContext *context)
 	SetUserIdAndSecContext(context->saved_user, context->saved_security);
 }
 
+void
+owner_ignore_forced_policies(void)
+{
+	Oid owner;
+	int security;
+
+	GetUserIdAndSecContext(&owner, &security);
+	SetUserIdAndSecContext(owner, security | SECURITY_NOFORCE_RLS);
+}
+
 bool
 owner_allow_deferring(void)
 {

@@ -22,6 +22,9 @@ typedef struct OwnerContext
 extern void owner_enter(OwnerContext *context, Oid owner, List *settings);
 extern void owner_leave(const OwnerContext *context);
 
+/* Until owner_leave(), FORCE ROW LEVEL SECURITY hides no row of the owner's own tables. */
+extern void owner_ignore_forced_policies(void);
+
 /* Lifts the restriction until owner_leave(), if the transaction will commit as the owner anyway. */
 extern bool owner_allow_deferring(void);
 

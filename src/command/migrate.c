@@ -109,6 +109,9 @@ migrate_state_table(Definition *def)
 		definition_store_view(def, PART_BLOCK, engine_block_sql(engine));
 	engine_store_ttl(def, engine, expression_load(def, PART_TTL));
 	engine_create_final(def, engine_load(def));
+
+	/* Readers now rely on the inbox, which 0.1.0 may have let miss keys. */
+	gap_record_alone(def, GAP_TRIGGERS);
 	incremental_follow_target(def->relid);
 }
 

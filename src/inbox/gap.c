@@ -8,6 +8,7 @@
 #include "access/table.h"
 #include "access/tableam.h"
 #include "commands/trigger.h"
+#include "utils/builtins.h"
 #include "utils/lsyscache.h"
 #include "utils/snapmgr.h"
 
@@ -35,7 +36,8 @@ static const char *const causes[] = {
 static Oid
 table_of(const Definition *def)
 {
-	return definition_part(def, def->kind == KIND_LIVE ? PART_INBOX : PART_GAPS);
+	return definition_part(
+		def, def->kind == KIND_LIVE || def->kind == KIND_STATE_TABLE ? PART_INBOX : PART_GAPS);
 }
 
 /* The owner can alter the table, and we read and write its heap directly. */
@@ -50,7 +52,8 @@ open_table(const Definition *def, LOCKMODE mode)
 	table = OidIsValid(table_of(def)) ? table_open(table_of(def), mode) : NULL;
 	desc = table ? RelationGetDescr(table) : NULL;
 	if (table == NULL || table->rd_rel->relkind != RELKIND_RELATION || desc->natts == 0 ||
-		TupleDescAttr(desc, desc->natts - 1)->atttypid != INT2OID)
+		TupleDescAttr(desc, desc->natts - 1)->atttypid !=
+			(def->kind == KIND_STATE_TABLE ? TEXTOID : INT2OID))
 		ereport(ERROR, errcode(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE),
 				errmsg("the internal tables of view \"%s\" are not as they should be", def->name),
 				errhint("Call rebuild_view(), or create the view again."));
@@ -65,7 +68,9 @@ insert_mark(const Definition *def, int16 mark)
 		ExecStoreAllNullTuple(MakeSingleTupleTableSlot(RelationGetDescr(table), &TTSOpsVirtual));
 	int last = RelationGetNumberOfAttributes(table) - 1;
 
-	row->tts_values[last] = Int16GetDatum(mark);
+	/* A state table has all of its rows, and only its inbox may lack keys: see engine/engine.h. */
+	row->tts_values[last] =
+		def->kind == KIND_STATE_TABLE ? CStringGetTextDatum("") : Int16GetDatum(mark);
 	row->tts_isnull[last] = false;
 	simple_table_tuple_insert(table, row);
 	ExecDropSingleTupleTableSlot(row);
@@ -79,14 +84,14 @@ gap_mark_stale(const Definition *def)
 	insert_mark(def, SIGN_ALL_STALE);
 }
 
-/* A state table reads its own rows, and so misses none. */
 void
 gap_record_alone(const Definition *def, Gap gap)
 {
-	if (def->kind == KIND_STATE_TABLE || definition_is_subscribed(def))
+	if (definition_is_subscribed(def) ||
+		(def->kind == KIND_STATE_TABLE && !OidIsValid(table_of(def))))
 		return;
 	insert_mark(def, history_can_be_refilled(def) ? SIGN_ALL_STALE : (int16) gap);
-	if (def->kind == KIND_LIVE)
+	if (def->kind == KIND_LIVE || def->kind == KIND_STATE_TABLE)
 		wakeup_merge_at_commit(def->relid);
 }
 
@@ -116,7 +121,7 @@ scan_gaps(const Definition *def, Gap only, Snapshot snapshot, bool clears)
 	TableScanDesc scan;
 	Relation table;
 
-	if (!OidIsValid(table_of(def)))
+	if (def->kind == KIND_STATE_TABLE || !OidIsValid(table_of(def)))
 		return GAP_NONE;
 	table = open_table(def, clears ? RowExclusiveLock : AccessShareLock);
 	snapshot = RegisterSnapshot(snapshot ? snapshot : GetLatestSnapshot());

@@ -1,0 +1,93 @@
+/*
+ * rewrite_functions.c
+ *    The SQL functions that rewritten queries call, and that say why one is not rewritten.
+ */
+#include "postgres.h"
+
+#include "funcapi.h"
+#include "parser/analyze.h"
+#include "parser/parser.h"
+#include "utils/builtins.h"
+#include "utils/timestamp.h"
+
+#include "rewrite/grain.h"
+#include "rewrite/rewrite.h"
+
+PG_FUNCTION_INFO_V1(matview_ch_bucket_bound);
+PG_FUNCTION_INFO_V1(matview_ch_explain_statement);
+
+/* A scan calls it for each row, with the same arguments. */
+typedef struct LastCall
+{
+	int64 numbers[5];
+	char zone[TZ_STRLEN_MAX + 1];
+	Timestamp result;
+} LastCall;
+
+static Timestamp
+move_bound(const LastCall *call)
+{
+	int64 strategy = call->numbers[1];
+	int64 months = call->numbers[2];
+	Grain grain = {.zone = pg_tzset(call->zone),
+				   .months = (int) months,
+				   .width = call->numbers[3],
+				   .origin = call->numbers[4]};
+
+	if (grain.zone == NULL || strategy < 1 || strategy > BTMaxStrategyNumber ||
+		(months != 0
+			 ? months < 0 || MONTHS_PER_YEAR % months != 0
+			 : grain.origin < 0 || grain.origin >= grain.width || grain.width > GRAIN_MAX_WIDTH))
+		ereport(ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
+				errmsg("the arguments of bucket_bound() describe no buckets"));
+	return grain_move_bound(&grain, call->numbers[0], (StrategyNumber) strategy);
+}
+
+Datum
+matview_ch_bucket_bound(PG_FUNCTION_ARGS)
+{
+	LastCall *last = fcinfo->flinfo->fn_extra;
+	LastCall call;
+
+	for (size_t i = 0; i < lengthof(call.numbers); i++)
+		call.numbers[i] = PG_GETARG_INT64(i);
+	text_to_cstring_buffer(PG_GETARG_TEXT_PP(5), call.zone, sizeof(call.zone));
+	if (last == NULL || memcmp(last->numbers, call.numbers, sizeof(call.numbers)) != 0 ||
+		strcmp(last->zone, call.zone) != 0)
+	{
+		call.result = move_bound(&call);
+		if (last == NULL)
+			last = fcinfo->flinfo->fn_extra =
+				MemoryContextAlloc(fcinfo->flinfo->fn_mcxt, sizeof(LastCall));
+		*last = call;
+	}
+	PG_RETURN_TIMESTAMP(last->result);
+}
+
+Datum
+matview_ch_explain_statement(PG_FUNCTION_ARGS)
+{
+	ReturnSetInfo *result = (ReturnSetInfo *) fcinfo->resultinfo;
+	char *source = text_to_cstring(PG_GETARG_TEXT_PP(0));
+	List *statements = raw_parser(source, RAW_PARSE_DEFAULT);
+	Oid *types = NULL;
+	int ntypes = 0;
+	Query *query = NULL;
+	ListCell *cell;
+
+	if (list_length(statements) == 1 && IsA(linitial_node(RawStmt, statements)->stmt, SelectStmt))
+		query = parse_analyze_varparams(linitial(statements), source, &types, &ntypes, NULL);
+	if (query == NULL || query->commandType != CMD_SELECT || query->hasModifyingCTE)
+		ereport(ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
+				errmsg("query must be one SELECT statement that changes nothing"));
+
+	InitMaterializedSRF(fcinfo, 0);
+	foreach (cell, rewrite_explain(query))
+	{
+		DefElem *row = lfirst(cell);
+		Datum values[] = {CStringGetTextDatum(row->defname), CStringGetTextDatum(strVal(row->arg))};
+
+		tuplestore_putvalues(result->setResult, result->setDesc, values, (bool[]){false, false});
+	}
+	return (Datum) 0;
+}
