@@ -90,7 +90,8 @@ run_errand(void *arg)
 
 /* Another owner's fill or refresh could fail with words that are not for this user. */
 static void
-give_query(const Definition *def, const char *query, Query *former, const ViewRequest *how)
+give_query(const Definition *def, const char *query, const ViewReader *reader,
+		   const ViewRequest *how)
 {
 	Errand errand = {def,
 					 {.query = query,
@@ -98,7 +99,8 @@ give_query(const Definition *def, const char *query, Query *former, const ViewRe
 					  .wait = how->wait,
 					  .follows_upstream = true,
 					  .follows_types = how->follows_types,
-					  .former = former,
+					  .former = reader->tree,
+					  .refills = reader->refills && view_option_is_set(query),
 					  .keeps_values = how->keeps_values}};
 
 	check_stack_depth();
@@ -131,7 +133,7 @@ readers_detach(List *readers, ViewRequest how)
 		Definition *def = definition_require(reader->relid, AccessExclusiveLock);
 
 		reader->query = query_of(def);
-		give_query(def, "", reader->tree, &how);
+		give_query(def, "", reader, &how);
 	}
 }
 
@@ -147,7 +149,7 @@ readers_renew(List *readers, ViewRequest how)
 
 		if (def == NULL)
 			continue;
-		give_query(def, reader->query ? reader->query : query_of(def), reader->tree, &how);
+		give_query(def, reader->query ? reader->query : query_of(def), reader, &how);
 		reader->query = NULL;
 	}
 }

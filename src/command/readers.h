@@ -14,6 +14,7 @@ typedef struct ViewReader
 	Oid relid;
 	Query *tree;			 /* its query when it was listed */
 	ItemPointerData version; /* of the rule that held it */
+	bool refills;			 /* whatever history it holds */
 	char *query;			 /* set while it is detached */
 } ViewReader;
 

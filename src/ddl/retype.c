@@ -41,7 +41,6 @@
 #include "base/progress.h"
 #include "base/sql.h"
 #include "command/readers.h"
-#include "ddl/advice.h"
 #include "ddl/retype.h"
 #include "definition/definition.h"
 #include "definition/dependents.h"
@@ -111,22 +110,30 @@ keeps_values(Oid table, AttrNumber attnum, const AlterTableCmd *command)
 }
 
 static bool
-is_exact_number(Oid type)
+is_integer(Oid type)
 {
-	return type == INT2OID || type == INT4OID || type == INT8OID || type == NUMERICOID;
+	return type == INT2OID || type == INT4OID || type == INT8OID;
 }
 
-/* Such a state tells values apart by a hash, which only kindred types share. */
+/* A state records the types of its values, and merges only with those of kindred ones. */
 static bool
-counts_distinct(Node *node, AttrNumber *attnum)
+has_unlike_states(Oid block, AttrNumber attnum, Oid old, Oid new)
 {
-	Bitmapset *read = NULL;
+	ListCell *cell;
 
-	if (node == NULL || !IsA(node, Aggref))
-		return expression_tree_walker(node, counts_distinct, attnum);
-	pull_varattnos((Node *) ((Aggref *) node)->args, 1, &read);
-	return bms_is_member(*attnum - FirstLowInvalidHeapAttributeNumber, read) &&
-		   strncmp(get_func_name(((Aggref *) node)->aggfnoid), "uniq", strlen("uniq")) == 0;
+	if (old == new || (is_integer(old) && is_integer(new)) || (is_text(old) && is_text(new)))
+		return false;
+	foreach (cell, stored_columns_of(sql_view_query(block)))
+	{
+		StoredColumn *column = lfirst(cell);
+		Bitmapset *read = NULL;
+
+		if (column->kind == STORED_STATE && IsA(column->expr, Aggref))
+			pull_varattnos((Node *) ((Aggref *) column->expr)->args, 1, &read);
+		if (bms_is_member(attnum - FirstLowInvalidHeapAttributeNumber, read))
+			return true;
+	}
+	return false;
 }
 
 /* Totals whose rows are gone can only be cast.  Would that be wrong for this view's? */
@@ -143,33 +150,36 @@ cast_misleads(const Definition *def, Oid table, const AlterTableCmd *command)
 	block = definition_part(def, PART_BLOCK);
 	if (def->source != table || !list_member_oid(dependents_by_column(table, attnum), block))
 		return false;
-	return !only_casts(command) ||
-		   (old != new && !(is_exact_number(old) && is_exact_number(new)) &&
-			!(is_text(old) && is_text(new)) &&
-			counts_distinct((Node *) sql_view_query(block)->targetList, &attnum));
+	return !only_casts(command) || has_unlike_states(block, attnum, old, new);
 }
 
-static void
-refuse_to_mix(const Definition *def, Oid table, const AlterTableCmd *command)
+/* A view whose totals cannot be cast is filled anew, if that gives it all of them again. */
+static bool
+must_refill(const Definition *def, Oid table, const AlterTableCmd *command)
 {
+	int lost = COVERS_NONE | COVERS_SOME;
 	OwnerContext context;
 
 	if (def->kind != KIND_LIVE || !history_is_held(def) || !cast_misleads(def, table, command))
-		return;
+		return false;
+	if (history_policy(def) == ON_CHANGE_IGNORE)
+		lost |= COVERS_ALL | COVERS_MORE;
 	definition_enter(&context, def);
-	if (live_has_groups(
-			live_lock(def, true), NULL,
-			COVERS_NONE | COVERS_SOME |
-				(history_policy(def) == ON_CHANGE_IGNORE ? COVERS_ALL | COVERS_MORE : 0)))
+	if (live_has_groups(live_lock(def, true), NULL, lost))
 		ereport(
 			ERROR, errcode(ERRCODE_DEPENDENT_OBJECTS_STILL_EXIST),
 			errmsg(
 				"cannot convert the history of live view \"%s\" to the new values of column \"%s\"",
 				def->name, command->name),
 			errdetail(
-				"It has totals that cannot be computed again, and a cast would not make them agree with new ones."),
-			errhint(ADVICE_DETACH " They are then cast all the same."));
+				"It has totals that cannot be computed again, and would not agree with new ones."),
+			only_casts(command)
+				? errhint(
+					  "First give the view a query without its sketches and states of that column.")
+				: errhint(
+					  "Change the type without USING, and then UPDATE the rows; the older totals are only cast."));
 	owner_leave(&context);
+	return true;
 }
 
 static void
@@ -266,12 +276,10 @@ lock_all(const Retyping *retyping)
 static bool
 must_detach(const Retyping *retyping, const Definition *def)
 {
-	Oid source = definition_root_source(def);
-
 	if (def->kind != KIND_LIVE)
-		return def->kind == KIND_REFRESHABLE && OidIsValid(source);
-	return !retyping->how.keeps_values && OidIsValid(source) &&
-		   source == tree_root(retyping->table);
+		return def->kind == KIND_REFRESHABLE && OidIsValid(def->source);
+	return !retyping->how.keeps_values &&
+		   list_member_oid(definition_tables(def), tree_root(retyping->table));
 }
 
 Retyping *
@@ -301,7 +309,7 @@ retype_begin(AlterTableStmt *statement)
 		Definition *def = definition_require(((ViewReader *) lfirst(cell))->relid, NoLock);
 
 		foreach (command, commands)
-			refuse_to_mix(def, table, lfirst(command));
+			((ViewReader *) lfirst(cell))->refills |= must_refill(def, table, lfirst(command));
 		if (must_detach(retyping, def))
 			detached = lappend(detached, lfirst(cell));
 	}

@@ -222,7 +222,7 @@ retire_for(Definition *def, Query *query, const ViewRequest *request, bool *keep
 	Split *trial;
 	bool rows_may_differ;
 
-	*keeps_rows = history_is_held(def);
+	*keeps_rows = history_is_held(def) && !request->refills;
 	if (!is_attached(def))
 		return true;
 	trial = split_query(def, query);

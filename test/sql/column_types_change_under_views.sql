@@ -120,12 +120,13 @@ SELECT * FROM check_view('shops');
 CREATE TABLE readings (at timestamp, sensor int, level real, n int);
 INSERT INTO readings VALUES ('2025-01-01 01:00', 1, 1.5, 1), ('2025-01-01 02:00', 2, 2, 2);
 CREATE MATERIALIZED VIEW levels WITH (matview_ch.live, matview_ch.on_change = keep_history) AS
-	SELECT at, sum(level) AS level, sum(n) AS n, argMax(sensor, level) AS highest, groupUniqArray(sensor) AS sensors
+	SELECT at, sum(level) AS level, sum(n) AS n, argMax(sensor, sensor) AS highest, groupUniqArray(sensor) AS sensors
 	FROM readings GROUP BY 1;
 TRUNCATE readings;
 ALTER TABLE readings ALTER at TYPE date, ALTER sensor TYPE bigint, ALTER level TYPE numeric, ALTER n TYPE float8;
 INSERT INTO readings VALUES ('2025-01-01', 5000000000, 0.25, 0.5);
 TABLE levels;
+ALTER TABLE readings ALTER sensor TYPE text;
 
 -- A live view that joins one whose columns move, and a view with a rule of its own
 CREATE MATERIALIZED VIEW sizes WITH (matview_ch.live) AS SELECT item, count(*) AS n FROM items GROUP BY 1;
@@ -136,6 +137,23 @@ SELECT * FROM joining ORDER BY 1;
 CREATE VIEW writable AS SELECT n FROM sizes;
 CREATE RULE nothing AS ON INSERT TO writable WHERE NEW.n > 0 DO INSTEAD NOTHING;
 CREATE OR REPLACE VIEW sizes AS SELECT 'x' AS tag, count(*) AS n, item FROM items GROUP BY 3;
+
+-- A view that is kept in slices
+CREATE TABLE people (id int PRIMARY KEY, name varchar(5));
+CREATE TABLE visits (person int, minutes int);
+INSERT INTO people VALUES (1, 'ann'), (2, 'bo');
+INSERT INTO visits VALUES (1, 10), (1, 20), (3, 5);
+CREATE MATERIALIZED VIEW medians WITH (matview_ch.live) AS
+	SELECT name, percentile_disc(0.5) WITHIN GROUP (ORDER BY minutes) AS median
+	FROM people FULL JOIN visits ON id = person GROUP BY 1;
+CREATE INDEX medians_median ON medians (median);
+CREATE VIEW longest AS SELECT max(median) FROM medians;
+ALTER TABLE people ALTER name TYPE varchar(20);
+SELECT status FROM views WHERE relation = 'medians'::regclass;
+ALTER TABLE visits ALTER minutes TYPE numeric USING minutes / 4.0, ALTER person TYPE bigint;
+INSERT INTO people VALUES (3, 'christopher');
+SELECT * FROM check_view('medians');
+SELECT round(max, 2), to_regclass('medians_median') FROM longest;
 
 DROP SCHEMA retyped CASCADE;
 DROP ROLE regress_retyped_other;

@@ -155,6 +155,17 @@ ALTER MATERIALIZED VIEW fresh SET (matview_ch.refresh = 'MANUAL');
 ALTER MATERIALIZED VIEW stored_on_old SET (matview_ch.refresh = 'MANUAL', fillfactor = 80);
 TABLE ours;
 
+-- So does one whose query takes slices.
+CREATE MATERIALIZED VIEW lists AS SELECT shop, string_agg(day::text, '' ORDER BY day) AS days FROM sales GROUP BY 1;
+CREATE INDEX ON lists (days) INCLUDE (shop) WHERE shop <> 'z';
+SET client_min_messages = warning;
+ALTER MATERIALIZED VIEW lists SET (matview_ch.live);
+RESET client_min_messages;
+INSERT INTO sales VALUES ('c', 9, 1, NULL);
+ALTER MATERIALIZED VIEW lists SET (matview_ch.refresh = 'MANUAL');
+SELECT * FROM lists ORDER BY 1;
+SELECT * FROM indexes WHERE indexname ~ 'lists';
+
 -- DROP takes both sorts at once, in any order.
 DROP VIEW on_old;
 DROP MATERIALIZED VIEW old;
