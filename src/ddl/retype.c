@@ -212,6 +212,11 @@ consider(Retyping *retyping, Oid viewid)
 	}
 	if (def != NULL && !definition_format_is_known(def))
 		return;
+	if (def != NULL && def->kind == KIND_SHARDED)
+		ereport(
+			ERROR, errcode(ERRCODE_FEATURE_NOT_SUPPORTED),
+			errmsg("cannot alter type of a column that view \"%s\" reads on the shards", def->name),
+			errhint("Drop the view, change the column everywhere, and create the view again."));
 
 	readers = definition_list_readers(def ? def->relid : viewid);
 	if (def != NULL)

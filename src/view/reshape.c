@@ -146,7 +146,7 @@ is_derived(Oid viewid, const Definition *def)
 	static const Part parsed[] = {PART_DEFINITION, PART_QUERY, PART_TTL, PART_ROW_FILTER,
 								  PART_TOTALS};
 
-	if (def == NULL || def->kind != KIND_LIVE || !OidIsValid(definition_part(def, PART_QUERY)))
+	if (def == NULL || !definition_is_live(def) || !OidIsValid(definition_part(def, PART_QUERY)))
 		return false;
 	for (size_t i = 0; i < lengthof(parsed); i++)
 		if (viewid == definition_part(def, parsed[i]))
