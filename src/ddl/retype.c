@@ -177,7 +177,7 @@ must_refill(const Definition *def, Oid table, const AlterTableCmd *command)
 				? errhint(
 					  "First give the view a query without its sketches and states of that column.")
 				: errhint(
-					  "Change the type without USING, and then UPDATE the rows; the older totals are only cast."));
+					  "Use only a cast, which the older totals get too, and then UPDATE the rows."));
 	owner_leave(&context);
 	return true;
 }
