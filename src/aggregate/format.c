@@ -159,3 +159,18 @@ format_write(Accumulator *accumulator)
 	SET_VARSIZE(out.buffer.data, out.buffer.len);
 	return (bytea *) out.buffer.data;
 }
+
+bytea *
+format_relabel(const bytea *state, const ValueType *type)
+{
+	bytea *copy = DatumGetByteaPCopy(PointerGetDatum(state));
+	uint8 *bytes = (uint8 *) VARDATA(copy);
+	Size length = VARSIZE(copy) - VARHDRSZ;
+	bool compressed = format_header(VARDATA(copy), length).compressed;
+	uint32 sum;
+
+	bytes[3] = type->code | (compressed ? FORMAT_COMPRESSED : 0);
+	sum = little_endian_32(checksum(VARDATA(copy), length - CHECKSUM_SIZE));
+	memcpy(bytes + length - CHECKSUM_SIZE, &sum, CHECKSUM_SIZE);
+	return copy;
+}

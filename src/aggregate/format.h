@@ -25,4 +25,7 @@ extern Reader format_payload(const StateHeader *header, const char *data, Size l
 
 extern bytea *format_write(Accumulator *accumulator);
 
+/* A copy that says it is of another type, whose values must be written alike. */
+extern bytea *format_relabel(const bytea *state, const ValueType *type);
+
 #endif

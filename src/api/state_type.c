@@ -17,6 +17,7 @@ PG_FUNCTION_INFO_V1(state_out);
 PG_FUNCTION_INFO_V1(state_recv);
 PG_FUNCTION_INFO_V1(state_send);
 PG_FUNCTION_INFO_V1(state_from_bytea);
+PG_FUNCTION_INFO_V1(state_widen);
 PG_FUNCTION_INFO_V1(state_kind);
 PG_FUNCTION_INFO_V1(state_finalize);
 
@@ -76,6 +77,17 @@ Datum
 state_from_bytea(PG_FUNCTION_ARGS)
 {
 	return return_checked(fcinfo, PG_GETARG_BYTEA_PP(0));
+}
+
+/* Integers of all sizes are written alike. */
+Datum
+state_widen(PG_FUNCTION_ARGS)
+{
+	StateType type;
+
+	if (!state_type_lookup(get_func_rettype(fcinfo->flinfo->fn_oid), &type))
+		elog(ERROR, "function %u does not return a state", fcinfo->flinfo->fn_oid);
+	return return_checked(fcinfo, format_relabel(PG_GETARG_BYTEA_PP(0), type.type));
 }
 
 Datum

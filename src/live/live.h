@@ -115,8 +115,10 @@ extern void live_forget_columns(Definition *def);
 extern AttrNumber live_origin_of(const AttrMap *map, AttrNumber attnum);
 
 /* For each column of the old merged rows, its number in the new ones, or 0. */
-extern AttrMap *live_match_columns(const Definition *def, Oid old_rows, const Split *split,
-								   bool by_name);
+extern AttrMap *live_match_columns(const Definition *def, Oid old_rows, const Split *split);
+
+/* The same by their places; NULL if their kinds do not line up. */
+extern AttrMap *live_match_in_order(Oid old_rows, const Split *split);
 
 /* Has an attached view all the totals that a new query needs?  `exactly`: and no others, in order.
  */

@@ -324,6 +324,13 @@ look_through_subquery(Split *split, Query *subquery)
 	else if (split_aggregates(subquery) || subquery->distinctClause ||
 			 !split_aggregates(split->level) || subquery->setOperations)
 		split->level = subquery;
+	else if (subquery->hasTargetSRFs)
+		split_refuse("aggregates over a subquery that selects a set-returning function", NULL,
+					 "Call the function in the main query's FROM.  " HINT_REFRESHABLE);
+	else if (subquery->hasWindowFuncs || subquery->limitCount || subquery->limitOffset)
+		split_refuse(psprintf("aggregates over a subquery with %s",
+							  subquery->hasWindowFuncs ? "a window function" : "LIMIT or OFFSET"),
+					 "One row can change what it gives for the others.", HINT_REFRESHABLE);
 	else
 		split_refuse("aggregates over a subquery that does more than select from one table", NULL,
 					 "Move the subquery's joins into the main query.  " HINT_REFRESHABLE);

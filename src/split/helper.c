@@ -16,6 +16,7 @@
 #include "nodes/nodeFuncs.h"
 #include "optimizer/tlist.h"
 #include "utils/builtins.h"
+#include "utils/fmgroids.h"
 #include "utils/guc.h"
 #include "utils/lsyscache.h"
 #include "utils/ruleutils.h"
@@ -229,6 +230,29 @@ is_own_aggregate(const Definition *def, Node *node)
 	return false;
 }
 
+/* Such a function is stable only because it reads its columns from text. */
+static bool
+reads_json_alike(RangeTblFunction *function)
+{
+	FuncExpr *call = (FuncExpr *) function->funcexpr;
+	ListCell *cell;
+
+	if (!IsA(call, FuncExpr) ||
+		(call->funcid != F_JSON_TO_RECORD && call->funcid != F_JSON_TO_RECORDSET &&
+		 call->funcid != F_JSONB_TO_RECORD && call->funcid != F_JSONB_TO_RECORDSET))
+		return false;
+	foreach (cell, function->funccoltypes)
+	{
+		Oid input;
+		Oid parameter;
+
+		getTypeInputInfo(lfirst_oid(cell), &input, &parameter);
+		if (!stability_is_fixed(input))
+			return false;
+	}
+	return true;
+}
+
 static Node *
 pin_node(Node *node, void *def)
 {
@@ -238,6 +262,13 @@ pin_node(Node *node, void *def)
 		return NULL;
 	if (IsA(node, Query))
 		return (Node *) query_tree_mutator((Query *) node, pin_node, def, QTW_IGNORE_JOINALIASES);
+	if (IsA(node, RangeTblFunction) && reads_json_alike((RangeTblFunction *) node))
+	{
+		RangeTblFunction *function = copyObject((RangeTblFunction *) node);
+
+		function->funcexpr = expression_tree_mutator(function->funcexpr, pin_node, def);
+		return (Node *) function;
+	}
 	node = expression_tree_mutator(node, pin_node, def);
 
 	/* The query has been checked, so only an upstream view's helpers are unstable. */

@@ -298,6 +298,11 @@ measure_ours(const Measuring *call, const StateAggregateInfo *info)
 
 	if (contain_var_clause((Node *) parameters))
 		refuse_aggregate(call, "Its parameter must be a constant.");
+
+	/* It picks one of its values, which are arrays, rather than collecting them. */
+	if (OidIsValid(element) && call->aggref->aggtype == exprType(linitial(call->arguments)) &&
+		strstr(info->name, "array") == NULL)
+		element = InvalidOid;
 	if (info->form == STATE_FORM_PLAIN &&
 		!state_can_store(OidIsValid(element) ? element : call->aggref->aggtype))
 		refuse_aggregate(call, "No state holds values of that type; cast them to text.");

@@ -63,7 +63,7 @@ sub row_queries
 }
 
 # dumped_objects(NODE, DATABASE, OPTION...) gives the entries of a dump of the schema,
-# less the names of internal indexes, and the OIDs and transaction IDs that
+# less the names that we choose for indexes, and the OIDs and transaction IDs that
 # --binary-upgrade adds.
 sub dumped_objects
 {
@@ -72,7 +72,7 @@ sub dumped_objects
 
 	croak $dump if $dump =~ /^pg_dump/m;
 	$dump =~ s/^.*(?:binary_upgrade_|relfrozenxid).*\n|^(?:\\(?:un)?restrict|WHERE oid|--(?! Name)).*\n|^\n//mg;
-	$dump =~ s/^(CREATE (?:UNIQUE )?INDEX) (?:_\S+|"_[^"]+")/$1/mg;
+	$dump =~ s/^(CREATE (?:UNIQUE )?INDEX) (?:_\S+|\S+_idx|"_[^"]+")/$1/mg;
 	return [ split /^-- Name.*\n/m, $dump ];
 }
 

@@ -361,11 +361,13 @@ ChColumn *
 ch_require_column(const ChTable *table, const char *name, ChSpot spot)
 {
 	ChColumn *column = ch_find_column(table, name);
+	Definition *whole = column ? NULL : definition_of_part(table->relid);
 
 	if (!column)
 		ch_report(spot, ERRCODE_UNDEFINED_COLUMN,
 				  strchr(name, '(') || strchr(name, '.') ? "Name the result column with AS." : NULL,
-				  "table \"%s\" has no column \"%s\"", table->name, name);
+				  "%s \"%s\" has no column \"%s\"", whole ? "view" : "table",
+				  whole ? whole->name : table->name, name);
 	return column;
 }
 
