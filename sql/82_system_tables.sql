@@ -49,7 +49,8 @@ FROM pg_class AS c
 			 ELSE c.oid END
 WHERE c.relkind IN ('r', 'p', 'v', 'm', 'f') AND NOT c.relispartition
   AND NOT starts_with(c.relname, '_mv_') AND NOT matview_ch.is_detached(c.oid)
-  AND NOT starts_with(n.nspname, 'pg_') AND n.nspname NOT IN ('information_schema', 'matview_ch');
+  AND NOT starts_with(n.nspname, 'pg_')
+  AND n.nspname NOT IN ('information_schema', 'matview_ch', 'matview_ch_run');
 COMMENT ON VIEW matview_ch.system_tables IS 'system.tables in ClickHouse''s dialect';
 COMMENT ON COLUMN matview_ch.system_tables.total_rows IS 'matview_ch: Nullable(UInt64)';
 COMMENT ON COLUMN matview_ch.system_tables.total_bytes IS 'matview_ch: Nullable(UInt64)';
@@ -115,15 +116,3 @@ COMMENT ON VIEW matview_ch.system_settings IS 'system.settings in ClickHouse''s 
 GRANT SELECT ON matview_ch.system_tables, matview_ch.system_materialized_views,
 	matview_ch.system_view_refreshes, matview_ch.system_merges, matview_ch.system_mutations,
 	matview_ch.system_settings TO PUBLIC;
-
-
-CREATE FUNCTION matview_ch.dialect_functions() RETURNS TABLE (name text, kind text)
-	LANGUAGE c IMMUTABLE STRICT PARALLEL SAFE AS 'MODULE_PATHNAME', 'matview_ch_dialect_functions';
-COMMENT ON FUNCTION matview_ch.dialect_functions
-	IS 'internal: the rows of the dialect''s tables of functions';
-
-CREATE VIEW matview_ch.system_functions AS
-SELECT DISTINCT name, (kind = 'Aggregates')::integer::smallint AS is_aggregate, kind AS categories
-FROM matview_ch.dialect_functions();
-COMMENT ON VIEW matview_ch.system_functions IS 'system.functions in ClickHouse''s dialect';
-GRANT SELECT ON matview_ch.system_functions TO PUBLIC;

@@ -15,6 +15,7 @@
 #include "utils/guc.h"
 #include "utils/lsyscache.h"
 
+#include "base/citus.h"
 #include "base/owner.h"
 #include "base/sql.h"
 
@@ -76,6 +77,17 @@ owner_leave(const OwnerContext *context)
 {
 	AtEOXact_GUC(false, context->nest_level);
 	SetUserIdAndSecContext(context->saved_user, context->saved_security);
+	citus_stay_sequential();
+}
+
+void
+owner_ignore_forced_policies(void)
+{
+	Oid owner;
+	int security;
+
+	GetUserIdAndSecContext(&owner, &security);
+	SetUserIdAndSecContext(owner, security | SECURITY_NOFORCE_RLS);
 }
 
 bool

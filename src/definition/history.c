@@ -51,7 +51,10 @@ history_set_policy(Definition *def, OnChange policy)
 bool
 history_can_be_refilled(const Definition *def)
 {
-	return def->kind == KIND_LIVE && OidIsValid(def->source) && !history_is_held(def);
+	return def->kind == KIND_LIVE &&
+		   (OidIsValid(def->source) ||
+			(definition_is_sliced(def) && OidIsValid(definition_part(def, PART_QUERY)))) &&
+		   !history_is_held(def);
 }
 
 bool
@@ -65,6 +68,8 @@ history_is_replaced(const Definition *def)
 bool
 history_is_only_copy(const Definition *def)
 {
+	if (def->kind == KIND_SHARDED)
+		return history_is_held(def);
 	if (def->kind == KIND_LIVE)
 		return !history_can_be_refilled(def);
 	return OidIsValid(def->target) && def->target == definition_part(def, PART_ROWS) &&

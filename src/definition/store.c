@@ -13,6 +13,7 @@
 #include "utils/builtins.h"
 #include "utils/inval.h"
 
+#include "base/citus.h"
 #include "base/sql.h"
 #include "base/wakeup.h"
 #include "definition/definition.h"
@@ -77,6 +78,9 @@ definition_text(const Definition *def)
 	if (OidIsValid(def->source))
 		appendStringInfo(&text, ", matview_ch.watched('%u'::pg_catalog.regclass) AS source",
 						 def->source);
+	foreach (cell, def->inputs)
+		appendStringInfo(&text, ", matview_ch.watched('%u'::pg_catalog.regclass) AS input_%d",
+						 lfirst_oid(cell), foreach_current_index(cell) + 1);
 	if (OidIsValid(def->target))
 		appendStringInfo(&text, ", '%u'::pg_catalog.regclass AS target", def->target);
 	foreach (cell, list_concat(options, def->settings))
@@ -139,7 +143,11 @@ definition_update(Definition *def)
 void
 definition_announce(const Definition *def)
 {
+	ListCell *cell;
+
 	CacheInvalidateRelcacheByRelid(def->relid);
+	foreach (cell, def->inputs)
+		CacheInvalidateRelcacheByRelid(lfirst_oid(cell));
 	if (OidIsValid(def->source))
 		CacheInvalidateRelcacheByRelid(def->source);
 	wakeup_definitions_at_commit();
@@ -167,7 +175,8 @@ definition_drop_part(const Definition *def, Part part)
 	ListCell *cell;
 
 	foreach (cell, part_list(def->namespace, def->name, def->owner))
-		if (((PartObject *) lfirst(cell))->part == part)
+		if (((PartObject *) lfirst(cell))->part == part &&
+			!citus_drop_with_copies(&((PartObject *) lfirst(cell))->address))
 			add_exact_object_address(&((PartObject *) lfirst(cell))->address, objects);
 
 	/* As an internal drop, this does not take the rest of the view along. */

@@ -48,7 +48,9 @@ job_applies(const Definition *def, JobKind kind)
 {
 	if (kind == JOB_REFRESH || def->kind == KIND_REFRESHABLE)
 		return kind == JOB_REFRESH && def->kind == KIND_REFRESHABLE;
-	return OidIsValid(definition_part(def, kind == JOB_MERGE ? PART_INBOX : PART_TTL));
+	return def->kind != KIND_SHARDED &&
+		   (OidIsValid(definition_part(def, kind == JOB_MERGE ? PART_INBOX : PART_TTL)) ||
+			definition_option(def, OPTION_SLIDES) != NULL);
 }
 
 static void
@@ -137,6 +139,10 @@ perform(void *arg)
 	Hold hold = outlook_hold(work->def);
 
 	Assert(job_lock_is_ours(work->def->relid));
+	/* optimize() still merges a table that has been stopped. */
+	if (hold == HOLD_NONE && !work->wait && work->def->kind == KIND_STATE_TABLE &&
+		run_command_since(work->def, COMMAND_STOP) != TIME_NEVER)
+		hold = HOLD_STOPPED;
 	if (hold != HOLD_NONE)
 	{
 		work->report.result = hold == HOLD_RESTORING ? JOB_BUSY : JOB_IDLE;

@@ -22,6 +22,7 @@
 
 #include "base/settings.h"
 #include "base/sql.h"
+#include "base/wakeup.h"
 #include "capture/capture.h"
 #include "capture/privileges.h"
 #include "capture/stale.h"
@@ -138,7 +139,7 @@ detach(Definition *def, const ViewRequest *request)
 				errmsg("cannot detach live view \"%s\", which live view \"%s\" reads", def->name,
 					   ((Definition *) linitial(readers))->name),
 				errhint("Detach that one first."));
-	capture_lock_for_release(root, def);
+	capture_lock_for_release(definition_tables(def), def);
 	retire_query(def, !request->follows_upstream || history_is_held(def), true);
 	capture_release(root);
 }
@@ -221,7 +222,7 @@ retire_for(Definition *def, Query *query, const ViewRequest *request, bool *keep
 	Split *trial;
 	bool rows_may_differ;
 
-	*keeps_rows = history_is_held(def);
+	*keeps_rows = history_is_held(def) && !request->refills;
 	if (!is_attached(def))
 		return true;
 	trial = split_query(def, query);
@@ -232,6 +233,31 @@ retire_for(Definition *def, Query *query, const ViewRequest *request, bool *keep
 	*keeps_rows = *keeps_rows || can_be_copied(def, trial, request);
 	retire_query(def, *keeps_rows, rows_may_differ);
 	return rows_may_differ;
+}
+
+/*
+ * Gives new measures to the groups whose rows are all there.  Readers and a worker can do
+ * that as well, since recomputing leaves any other group as it is.  But whether a discarded
+ * aggregate may go depends on the outcome.
+ */
+static void
+catch_up(const Definition *def, const AttrMap *map, bool now)
+{
+	Rollup *rollup = live_lock(def, true);
+	char *keys = stored_column_list(rollup->columns, rollup->nkeys, NULL);
+	const char *comma = rollup->nkeys > 0 ? "," : "";
+
+	for (int i = 0; i < map->maplen - 1; i++)
+		now |= map->attnums[i] == InvalidAttrNumber;
+	if (now)
+	{
+		live_catch_up(rollup, COVERS_ALL);
+		return;
+	}
+	sql_run_at(GetLatestSnapshot(), "INSERT INTO %s (%s%s rows, sign) SELECT %s%s 0, %d FROM %s",
+			   sql_relation_name(rollup->inbox), keys, comma, keys, comma, SIGN_STALE,
+			   sql_relation_name(rollup->rows));
+	wakeup_job_at_commit(def->relid);
 }
 
 static void
@@ -253,9 +279,9 @@ replace_query(Definition *def, Query *query, const ViewRequest *request)
 	ObjectAddressSet(old_rows, RelationRelationId, dismantle(def, keeps_rows));
 	split = split_query(def, view_store_query(def, query));
 	live_attach(def, split, request);
-	map = live_match_columns(def, old_rows.objectId, split,
-							 request->follows_types &&
-								 live_has_same_columns(old_rows.objectId, split));
+	/* Over other types its text has other casts. */
+	if (!request->follows_types || (map = live_match_in_order(old_rows.objectId, split)) == NULL)
+		map = live_match_columns(def, old_rows.objectId, split);
 	same_files = live_has_same_files(def);
 	live_forget_columns(def);
 	live_build(def, split, request);
@@ -272,18 +298,22 @@ replace_query(Definition *def, Query *query, const ViewRequest *request)
 	}
 	live_index_keys(def);
 	live_carry_indexes(def, old_rows.objectId, map);
+	live_drop_own_indexes(def);
+	live_index_order(def);
+	if (keeps_rows)
+		live_merge_all(def);
 
-	if (subtracts && (rows_may_differ || adds_measures(split, map)))
+	if (subtracts && rows_may_differ)
 	{
 		if (request->wait_given && !request->wait && !request->follows_upstream)
 			ereport(NOTICE,
 					errmsg("live view \"%s\" is changed at once, even without wait", def->name),
 					errdetail("Its history must be told from the rows that its source has now."));
-		if (rows_may_differ)
-			live_recount(def, old_rows.objectId, split, map,
-						 request->follows_upstream || def->source == old_source, same_files);
-		live_catch_up(live_lock(def, true), COVERS_ALL);
+		live_recount(def, old_rows.objectId, split, map,
+					 request->follows_upstream || def->source == old_source, same_files);
 	}
+	if (subtracts && (rows_may_differ || adds_measures(split, map)))
+		catch_up(def, map, rows_may_differ || !request->wait_given || request->wait);
 	if (keeps_rows)
 		live_refuse_edits(def, old_rows.objectId, split, map, old_names);
 	if (keeps_rows && gap != GAP_NONE)
@@ -308,7 +338,7 @@ split_if_amendable(const Definition *def, Query *query, const ViewRequest *reque
 {
 	Split *split;
 
-	if (!is_attached(def) ||
+	if (!is_attached(def) || live_design(def, query, request) != NULL ||
 		(!request->follows_upstream &&
 		 strcmp(sql_query_text(query), sql_query_text(view_require_query(def))) == 0))
 		return NULL;
@@ -348,6 +378,8 @@ live_amend(Definition *def, Query *query, const ViewRequest *request)
 			reshape_table(part->objectId, split->block->targetList, NULL);
 	}
 	live_regenerate(def);
+	live_drop_own_indexes(def);
+	live_index_order(def);
 	if (ttl != NULL)
 		live_set_ttl(def, request->ttl ? request->ttl : ttl);
 
@@ -366,6 +398,7 @@ live_alter(Definition *def, Query *query, const ViewRequest *request)
 	OnChange policy =
 		request->on_change ? history_parse_policy(request->on_change) : history_policy(def);
 	const char *ttl = request->ttl;
+	Design *design;
 
 	/* Both are part of the view that readers use, who must be waited for before its writers. */
 	if (ttl != NULL || policy != history_policy(def))
@@ -375,6 +408,11 @@ live_alter(Definition *def, Query *query, const ViewRequest *request)
 	 */
 	if (policy != history_policy(def) && policy == ON_CHANGE_MAINTAIN)
 		change_policy(def, policy);
+	if (query != NULL && (design = live_design(def, query, request)) != NULL)
+	{
+		live_start_over(def, query, design, request);
+		return;
+	}
 	if (query != NULL)
 	{
 		replace_query(def, query, request);
@@ -392,7 +430,8 @@ live_alter(Definition *def, Query *query, const ViewRequest *request)
 
 		block_writers(def);
 		foreach (cell, definition_list_by_source(def->relid))
-			live_merge_all(lfirst(cell));
+			if (!definition_is_sliced(lfirst(cell)))
+				live_merge_all(lfirst(cell));
 		live_set_ttl(def, ttl);
 	}
 }

@@ -16,6 +16,7 @@
 #include "nodes/nodeFuncs.h"
 #include "optimizer/tlist.h"
 #include "utils/builtins.h"
+#include "utils/fmgroids.h"
 #include "utils/guc.h"
 #include "utils/lsyscache.h"
 #include "utils/ruleutils.h"
@@ -27,6 +28,12 @@
 #include "split/splitter.h"
 #include "split/stability.h"
 #include "split/template.h"
+
+static bool
+is_draft(const Definition *def)
+{
+	return !OidIsValid(def->namespace);
+}
 
 static Oid
 find_helper(const Definition *def, int number)
@@ -223,6 +230,29 @@ is_own_aggregate(const Definition *def, Node *node)
 	return false;
 }
 
+/* Such a function is stable only because it reads its columns from text. */
+static bool
+reads_json_alike(RangeTblFunction *function)
+{
+	FuncExpr *call = (FuncExpr *) function->funcexpr;
+	ListCell *cell;
+
+	if (!IsA(call, FuncExpr) ||
+		(call->funcid != F_JSON_TO_RECORD && call->funcid != F_JSON_TO_RECORDSET &&
+		 call->funcid != F_JSONB_TO_RECORD && call->funcid != F_JSONB_TO_RECORDSET))
+		return false;
+	foreach (cell, function->funccoltypes)
+	{
+		Oid input;
+		Oid parameter;
+
+		getTypeInputInfo(lfirst_oid(cell), &input, &parameter);
+		if (!stability_is_fixed(input))
+			return false;
+	}
+	return true;
+}
+
 static Node *
 pin_node(Node *node, void *def)
 {
@@ -232,6 +262,13 @@ pin_node(Node *node, void *def)
 		return NULL;
 	if (IsA(node, Query))
 		return (Node *) query_tree_mutator((Query *) node, pin_node, def, QTW_IGNORE_JOINALIASES);
+	if (IsA(node, RangeTblFunction) && reads_json_alike((RangeTblFunction *) node))
+	{
+		RangeTblFunction *function = copyObject((RangeTblFunction *) node);
+
+		function->funcexpr = expression_tree_mutator(function->funcexpr, pin_node, def);
+		return (Node *) function;
+	}
 	node = expression_tree_mutator(node, pin_node, def);
 
 	/* The query has been checked, so only an upstream view's helpers are unstable. */
@@ -250,13 +287,16 @@ pin_node(Node *node, void *def)
 Query *
 helper_pin(const Definition *def, Query *query)
 {
-	return (Query *) pin_node((Node *) query, unconstify(Definition *, def));
+	return is_draft(def) ? query
+						 : (Query *) pin_node((Node *) query, unconstify(Definition *, def));
 }
 
 Node *
 helper_pin_final(const Definition *def, Node *call)
 {
-	return stability_of_node(call) == STABILITY_FIXED ? call : pin_call(def, call, STABILITY_OWNER);
+	return is_draft(def) || stability_of_node(call) == STABILITY_FIXED
+			   ? call
+			   : pin_call(def, call, STABILITY_OWNER);
 }
 
 Node *
@@ -361,10 +401,13 @@ call_aggregate(const Definition *def, Oid aggfnoid, List *arguments, Oid state_t
 Node *
 helper_partial(const Definition *def, Aggref *aggref, Oid state_type)
 {
-	Node *partial =
+	Node *partial;
+
+	if (is_draft(def))
+		return (Node *) makeNullConst(state_type, -1, get_typcollation(state_type));
+	partial =
 		call_aggregate(def, aggref->aggfnoid, get_tlist_exprs(aggref->args, false), state_type,
 					   accumulator_catalog_row(aggref->aggfnoid)->aggtransfn, false);
-
 	castNode(Aggref, partial)->aggfilter = aggref->aggfilter;
 	return partial;
 }
@@ -375,6 +418,8 @@ helper_combine(const Definition *def, Oid aggfnoid, Node *state)
 	Oid combine = accumulator_catalog_row(aggfnoid)->aggcombinefn;
 	List *arguments = list_make1(state);
 
+	if (is_draft(def))
+		split_refuse("this aggregate here", NULL, HINT_REFRESHABLE);
 	if (!stability_is_fixed(combine))
 	{
 		Node *body =

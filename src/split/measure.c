@@ -298,6 +298,11 @@ measure_ours(const Measuring *call, const StateAggregateInfo *info)
 
 	if (contain_var_clause((Node *) parameters))
 		refuse_aggregate(call, "Its parameter must be a constant.");
+
+	/* It picks one of its values, which are arrays, rather than collecting them. */
+	if (OidIsValid(element) && call->aggref->aggtype == exprType(linitial(call->arguments)) &&
+		strstr(info->name, "array") == NULL)
+		element = InvalidOid;
 	if (info->form == STATE_FORM_PLAIN &&
 		!state_can_store(OidIsValid(element) ? element : call->aggref->aggtype))
 		refuse_aggregate(call, "No state holds values of that type; cast them to text.");
@@ -366,7 +371,7 @@ measure_fold(const Measuring *call)
 	Oid type = resolve_aggregate_transtype(aggregate->aggfnoid, aggregate->aggtranstype, argtypes,
 										   get_aggregate_argtypes(call->aggref, argtypes));
 
-	if (!OidIsValid(aggregate->aggcombinefn))
+	if (!OidIsValid(aggregate->aggcombinefn) || (finishes && splitter->is_joined))
 		refuse_aggregate(call, "It has no combine function, so partial results cannot be merged.");
 	if (get_typtype(type) == TYPTYPE_PSEUDO ||
 		(finishes && aggregate->aggfnoid < FirstNormalObjectId))

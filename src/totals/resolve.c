@@ -30,7 +30,9 @@ struct Resolver
 	bool started;
 	TupleTableSlot *row; /* the next from the queue; NULL at its end */
 
-	KeyScan *merged;
+	KeyScan *merged; /* NULL if it ignores them */
+	bool ignores_merged;
+	bool leaves_stale;
 
 	MemoryContext batch_context;
 	List *batch;
@@ -49,6 +51,16 @@ resolver_begin(Rollup *rollup, Snapshot snapshot, const KeyOrder *order, int nor
 	resolver->queue = queue_begin(rollup, order, norder);
 	resolver->batch_context =
 		AllocSetContextCreate(CurrentMemoryContext, "matview_ch totals", ALLOCSET_DEFAULT_SIZES);
+	return resolver;
+}
+
+Resolver *
+resolver_begin_without_source(Rollup *rollup, Snapshot snapshot, bool ignores_merged)
+{
+	Resolver *resolver = resolver_begin(rollup, snapshot, NULL, 0);
+
+	resolver->leaves_stale = true;
+	resolver->ignores_merged = ignores_merged;
 	return resolver;
 }
 
@@ -165,8 +177,9 @@ resolve_group(Resolver *resolver)
 
 	while (more && tally_sign_of(&resolver->tally, resolver->row) != SIGN_ADDED)
 		more = tally_row(resolver, total);
-	key_scan_seek(resolver->merged, total->values, total->nulls);
-	if ((stored = key_scan_next(resolver->merged)) != NULL)
+	if (resolver->merged != NULL)
+		key_scan_seek(resolver->merged, total->values, total->nulls);
+	if (resolver->merged != NULL && (stored = key_scan_next(resolver->merged)) != NULL)
 		tally_add_stored(&resolver->tally, total, stored);
 	while (more)
 		more = tally_row(resolver, total);
@@ -191,7 +204,7 @@ resolve_batch(Resolver *resolver)
 		Total *total = resolve_group(resolver);
 
 		resolver->batch = lappend(resolver->batch, total);
-		if (total->stale)
+		if (total->stale && !resolver->leaves_stale)
 			stale = lappend(stale, total);
 	}
 	accumulator_memory_reset(&rollup->memory);
@@ -215,7 +228,7 @@ resolver_next(Resolver *resolver)
 	if (!resolver->started)
 	{
 		resolver->started = true;
-		if (advance(resolver))
+		if (advance(resolver) && !resolver->ignores_merged)
 			open_rows(resolver);
 	}
 	if (resolver->position == list_length(resolver->batch))

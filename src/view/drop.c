@@ -11,6 +11,7 @@
 #include "utils/builtins.h"
 #include "utils/lsyscache.h"
 
+#include "base/citus.h"
 #include "base/progress.h"
 #include "base/wakeup.h"
 #include "capture/capture.h"
@@ -18,6 +19,7 @@
 #include "definition/job_lock.h"
 #include "definition/run_state.h"
 #include "view/drop.h"
+#include "view/view.h"
 
 /* A table, or one of core's materialized views, is the user's and outlives its definition. */
 static bool
@@ -45,7 +47,8 @@ add_parts(ObjectAddresses *objects, const Definition *def, bool first_only)
 	{
 		PartObject *object = lfirst(cell);
 
-		if (!first_only || part_goes_first(object->part))
+		if ((!first_only || part_goes_first(object->part)) &&
+			!citus_drop_with_copies(&object->address))
 			add_exact_object_address(&object->address, objects);
 	}
 }
@@ -61,7 +64,7 @@ drop_prepare(Definition *def, DropBehavior behavior)
 
 	if (!is_our_view(def))
 	{
-		drop_definition(def, definition_root_source(def), behavior);
+		drop_definition(def, definition_tables(def), behavior);
 		return;
 	}
 	objects = new_object_addresses();
@@ -71,7 +74,7 @@ drop_prepare(Definition *def, DropBehavior behavior)
 }
 
 static void
-drop(const Definition *def, Oid root_source, DropBehavior behavior, bool keeps_view)
+drop(const Definition *def, List *tables, DropBehavior behavior, bool keeps_view)
 {
 	ObjectAddresses *objects = new_object_addresses();
 	ObjectAddress view;
@@ -88,9 +91,10 @@ drop(const Definition *def, Oid root_source, DropBehavior behavior, bool keeps_v
 	job_lock(def->relid);
 
 	/* Writers lock the source and then the storage, so we must too. */
-	if (OidIsValid(root_source))
-		capture_lock_for_release(root_source, def);
+	capture_lock_for_release(tables, def);
 
+	if (def->kind == KIND_SHARDED)
+		view_kind(def)->drop(def);
 	defs = with_nested_definitions(def);
 	foreach (cell, defs)
 		add_parts(objects, lfirst(cell), false);
@@ -102,20 +106,20 @@ drop(const Definition *def, Oid root_source, DropBehavior behavior, bool keeps_v
 		run_state_forget_view(lfirst(cell));
 	returning_forget(def);
 	wakeup_definitions_at_commit();
-	if (OidIsValid(root_source))
-		capture_release(root_source);
+	foreach (cell, tables)
+		capture_release(lfirst_oid(cell));
 }
 
 void
-drop_definition(const Definition *def, Oid root_source, DropBehavior behavior)
+drop_definition(const Definition *def, List *tables, DropBehavior behavior)
 {
-	drop(def, root_source, behavior, false);
+	drop(def, tables, behavior, false);
 }
 
 void
 drop_all_but_view(const Definition *def)
 {
-	drop(def, definition_root_source(def), DROP_RESTRICT, true);
+	drop(def, definition_tables(def), DROP_RESTRICT, true);
 }
 
 /* For a view that goes by a cascade, of which core knows only the parts. */

@@ -4,6 +4,8 @@
  */
 #include "postgres.h"
 
+#include "utils/builtins.h"
+
 #include "definition/expression.h"
 #include "view/view.h"
 
@@ -11,6 +13,7 @@ static const ViewKind *const kinds[KIND_STATE_TABLE] = {
 	[KIND_LIVE] = &live_kind,
 	[KIND_INCREMENTAL] = &incremental_kind,
 	[KIND_REFRESHABLE] = &refreshable_kind,
+	[KIND_SHARDED] = &sharded_kind,
 };
 
 #define ONLY(kind) (1U << (kind))
@@ -21,14 +24,17 @@ static const ViewKind *const kinds[KIND_STATE_TABLE] = {
 const ViewOption view_options[] = {
 	{FIELD(refresh), ONLY(KIND_REFRESHABLE), PART_DEFINITION,
 	 "To change its kind, use ALTER MATERIALIZED VIEW ... SET (matview_ch.refresh = ...)."},
-	{FIELD(on_change), ONLY(KIND_LIVE), PART_DEFINITION,
+	{FIELD(on_change), ONLY(KIND_LIVE) | ONLY(KIND_SHARDED), PART_DEFINITION,
 	 "Only live views, which have neither target nor refresh, follow changes to their source."},
 	{FIELD(scope), ONLY(KIND_REFRESHABLE), PART_SCOPE,
 	 "Pass the scope to rebuild_view() or check_view()."},
-	{FIELD(ttl), ONLY(KIND_LIVE), PART_TTL, "Give the view's target a ttl with set_engine()."},
+	{FIELD(ttl), ONLY(KIND_LIVE) | ONLY(KIND_SHARDED), PART_TTL,
+	 "Give the view's target a ttl with set_engine()."},
 	{FIELD(row_filter), ~0U, PART_ROW_FILTER},
 	{FIELD(notify), ONLY(KIND_LIVE) | ONLY(KIND_REFRESHABLE), PART_DEFINITION,
 	 "Put a trigger on the view's target.", true},
+	{FIELD(rewrite), ONLY(KIND_LIVE), PART_DEFINITION,
+	 "Only live views are used by queries on their tables.", true},
 	{NULL},
 };
 
@@ -39,7 +45,7 @@ view_kind(const Definition *def)
 		ereport(ERROR, errcode(ERRCODE_WRONG_OBJECT_TYPE),
 				errmsg("\"%s\" is a state table, not a view", def->name),
 				errhint("Change it with set_engine(), and merge it with optimize()."));
-	return kinds[def->kind];
+	return definition_is_sliced(def) ? &sliced_kind : kinds[def->kind];
 }
 
 void
@@ -63,7 +69,13 @@ bool
 view_set_options(Definition *def, ViewRequest *request)
 {
 	List *before = copyObject(def->options);
+	bool rewrite = true;
 
+	if (view_option_is_set(request->rewrite) && !parse_bool(request->rewrite, &rewrite))
+		ereport(ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
+				errmsg("rewrite requires a Boolean value"));
+	if (request->rewrite != NULL)
+		request->rewrite = rewrite ? "" : "off";
 	if (request->notify != NULL && strlen(request->notify) >= NAMEDATALEN)
 		ereport(ERROR, errcode(ERRCODE_NAME_TOO_LONG),
 				errmsg("channel name \"%s\" is too long", request->notify),
