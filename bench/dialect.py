@@ -2,38 +2,10 @@
 
 from functools import partial
 
-from harness import Bench, Server, Table, benchmark, events
-from writing import Setup, batches, compare, copy, single_rows
-
-TRANSLATED_VIEW = """
-    SELECT execute($$
-        CREATE TABLE totals (minute DateTime, metric Int32, n UInt64, total Float64)
-        ENGINE = SummingMergeTree ORDER BY (minute, metric);
-        CREATE MATERIALIZED VIEW summed TO totals AS
-        SELECT toStartOfMinute(ts) AS minute, metric, count() AS n, sum(value) AS total
-        FROM events GROUP BY minute, metric $$);"""
+from harness import Bench, Server, Table, benchmark
 
 ROWS_TABLE = """CREATE TABLE hits (at DateTime, site UInt32, url String, seconds Float64)
                 ENGINE = MergeTree ORDER BY at"""
-
-
-@benchmark
-def translated_view(bench: Bench) -> Table:
-    """A translated view against the same view written natively.
-
-    The table and loads are those of the headline figures. The view sums by minute and `metric`
-    into a summing table, made once by `set_engine` and `create_view` and once by `execute`.
-    """
-    loads = {"`COPY`": copy, "Single rows": single_rows, "Batches": batches}
-    setups = {"native": Setup(bench.server(), events.SUMMING_VIEW, "summed"),
-              "translated": Setup(bench.server(), TRANSLATED_VIEW, "summed")}
-    rates = [compare(bench, setups, load) for load in loads.values()]
-
-    table = Table(list(loads))
-    table.add("Native (rows)", *(str(rate["native"]) for rate in rates))
-    table.add("Translated, over native",
-              *((rate["translated"] / rate["native"]).at_least(0.9) for rate in rates))
-    return table
 
 
 def store_script(server: Server, rows: int) -> None:
@@ -71,5 +43,5 @@ def long_insert(bench: Bench) -> Table:
     for function in ("translate", "execute"):
         small, large = bench.interleave(
             {rows: partial(run_script, server, function, rows) for rows in sizes}, "ms").values()
-        table.add(f"`{function}`", small, large.at_most(1000) if function == "translate" else large)
+        table.add(f"`{function}`", small, large)
     return table

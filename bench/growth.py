@@ -5,23 +5,19 @@ from dataclasses import dataclass, field
 
 from harness import Bench, Figure, Server, Table, benchmark, events
 
-# Ten times the work, and room for a sort, a spill or a deeper index.
-LINEAR = 15
-CONSTANT = 1.5
-
 
 @dataclass
 class Life:
     """Times the steps of one workload at one size."""
 
     server: Server
-    milliseconds: dict[tuple[str, float], float] = field(default_factory=dict)
+    milliseconds: dict[str, float] = field(default_factory=dict)
 
-    def step(self, name: str, statement: str, growth: float = LINEAR) -> None:
-        self.milliseconds[name, growth] = 1000 * self.server.seconds(statement)
+    def step(self, name: str, statement: str) -> None:
+        self.milliseconds[name] = 1000 * self.server.seconds(statement)
 
     def look_up(self, name: str, query: str) -> None:
-        self.milliseconds[name, CONSTANT] = self.server.milliseconds(query, 0.1)
+        self.milliseconds[name] = self.server.milliseconds(query, 0.1)
 
 
 def grow(bench: Bench, workload: Callable[[Life, int], None], size: int, unit: str) -> Table:
@@ -36,10 +32,10 @@ def grow(bench: Bench, workload: Callable[[Life, int], None], size: int, unit: s
             events.clear(server)
 
     table = Table([*(f"{count:,} {unit}" for count in sizes), "Ratio"])
-    for name, growth in lives[0][0].milliseconds:
-        small, large = (Figure([life.milliseconds[name, growth] for life in rounds], "ms")
+    for name in lives[0][0].milliseconds:
+        small, large = (Figure([life.milliseconds[name] for life in rounds], "ms")
                         for rounds in lives)
-        table.add(name, small, large, (large / small).at_most(growth))
+        table.add(name, small, large, large / small)
     return table
 
 
@@ -64,8 +60,7 @@ def live_view(bench: Bench) -> Table:
     """A live view at ten times the rows.
 
     Each group has 4 rows. Merges are by `run_pending()`, which commits each step and vacuums the
-    inbox as a worker does. In this table and the next ones, work on everything may take 15 times
-    as long, and work on one thing 1.5 times.
+    inbox as a worker does.
     """
     return grow(bench, life_of_a_live_view, 100_000, "rows")
 

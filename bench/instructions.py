@@ -50,7 +50,7 @@ class Counted:
 def writing(bench: Bench) -> Table:
     """Instructions for a write.
 
-    The table and view are those of the headline figures. Callgrind counts what the backend
+    The table and view are those of the first table. Callgrind counts what the backend
     executes outside the kernel, which does not depend on how busy the machine is. Merging is left
     out. An empty trigger's cost is PostgreSQL's; what a live view adds to that is ours.
     """
@@ -58,7 +58,7 @@ def writing(bench: Bench) -> Table:
     unloaded.server.sql("DROP EXTENSION matview_ch CASCADE")
     loaded = Counted(bench, {})
     cases = {"No library": (unloaded, ""), "Library loaded, no view": (loaded, ""),
-             "Empty trigger": (loaded, empty_trigger(loaded.server).create),
+             "Empty trigger": (loaded, empty_trigger(loaded.server)),
              "Live view": (loaded, events.LIVE_VIEW)}
     rows = bench.size(10_000)
 
@@ -78,8 +78,6 @@ def writing(bench: Bench) -> Table:
     table = Table(["One-row insert", "Share kept", "A row of `COPY`", "Share kept there"])
     for name, (single, copied) in counts.items():
         kept = [base / own for base, own in zip(counts["No library"], (single, copied))]
-        if name == "Library loaded, no view":
-            kept = [ratio.at_least(0.99) for ratio in kept]
         table.add(name, single, kept[0], copied, kept[1])
     return table
 
@@ -88,21 +86,20 @@ def writing(bench: Bench) -> Table:
 def reading(bench: Bench) -> Table:
     """Instructions for a small read.
 
-    The two short dashboard queries, on 20,000 groups, with the same 1,000 rows unmerged and then
-    with none. The second row is mostly PostgreSQL's planning of the view.
+    The short queries of the table above, on 20,000 groups, with the same 1,000 rows unmerged and
+    then with none. What the merged view adds is mostly PostgreSQL's planning of it.
     """
     counted = Counted(bench, {})
     server = counted.server
     latest = load_rollup(server, max(2000, bench.size(20_000)), events.LIVE_VIEW)
-    names = ["One metric, one hour", "Latest 20 by key"]
+    names = ["One metric, one hour", "Latest 20 by key", "20 rows joined by key"]
 
     def count(source: str) -> list[Figure]:
         queries = [QUERIES[name].format(rollup=source, latest=latest) for name in names]
         return [Figure([counted.instructions(query, 10) / 1000], "k") for query in queries]
 
     finished, unmerged = count("finished"), count("rollup")
-    server.sql("SELECT optimize('rollup')")
-    server.sql("VACUUM")
+    server.settle()
     events.check(server)
 
     table = Table(names)

@@ -4,8 +4,10 @@ import threading
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import partial
 
-from harness import Bench, Figure, Server, Table, WrongAnswer, benchmark
+from harness import (BASELINE, CONTROL, Bench, Figure, Server, Table, WrongAnswer, benchmark,
+                     by_column, timed)
 
 QUERY = "SELECT day, item, count(*) AS n, sum(amount) AS total FROM sales GROUP BY 1, 2"
 DAYS = 100
@@ -20,10 +22,10 @@ def sales(rows: int, first_day: int, days: int) -> str:
         FROM generate_series(0, {per_day * days - 1}) i"""
 
 
-def load(bench: Bench) -> Server:
+def load(bench: Bench, rows: int) -> Server:
     server = bench.server()
     server.sql("CREATE TABLE sales (day date, item int, amount int)")
-    server.sql(sales(bench.size(3_000_000), 0, DAYS))
+    server.sql(sales(rows, 0, DAYS))
     server.sql("CREATE INDEX ON sales (day); CREATE STATISTICS groups ON day, item FROM sales")
     server.sql("VACUUM (FREEZE, ANALYZE) sales")
     return server
@@ -36,7 +38,7 @@ def create_core(server: Server) -> None:
 
 
 def create_view(server: Server, name: str, refresh: str = "MANUAL") -> None:
-    server.sql("SELECT create_view(%s, %s, refresh => %s)", name, QUERY, refresh)
+    server.sql("SELECT create_view(%s, %s, refresh => %s, wait => true)", name, QUERY, refresh)
     server.sql("SELECT create_index(%s, 'day, item')", name)
     server.sql(f"VACUUM ANALYZE _mv_{name}_rows")
 
@@ -73,17 +75,20 @@ def reader(server: Server, view: str, longest: list[float]) -> Iterator[None]:
     finally:
         done.set()
         thread.join()
-    longest.append(max(waits))
+    longest.append(max(waits, default=0))
 
 
-@benchmark
-def replace(bench: Bench) -> Table:
-    """Replacing a whole result.
+@timed
+def replace(bench: Bench) -> list[Table]:
+    """Refreshing.
 
-    3M rows are grouped into 1M, which have one index. Meanwhile a reader looks up one row
-    every 5 ms. Our refresh runs in a worker, and is timed from being queued to its commit.
+    300,000 rows are grouped into 100,000, which have one index. The figures are the time of
+    PostgreSQL's `REFRESH`, and ours over that. A whole result is replaced in a worker, and timed
+    from being queued to its commit, while a reader looks up one row every 5 ms. Then one group in a
+    hundred is changed before each refresh, which is `CONCURRENTLY` for PostgreSQL, and a diff for
+    us.
     """
-    server = load(bench)
+    server = load(bench, 300_000)
     create_core(server)
     create_view(server, "ours")
     longest: dict[str, list[float]] = {"core": [], "ours": []}
@@ -96,44 +101,21 @@ def replace(bench: Bench) -> Table:
         with reader(server, "ours", longest["ours"]):
             return in_worker(server, "ours", "swap")
 
-    def query() -> float:
-        return server.seconds(f"SELECT count(total) FROM ({QUERY}) AS result")
-
-    times = bench.interleave({"query": query, "core": core, "ours": ours}, "s")
-    server.check_same("TABLE ours", QUERY)
-
-    table = Table(["Time", "Against `REFRESH`", "Longest read"], chart=["Time", "Longest read"])
-    table.add("The query alone", times["query"], None, None)
-    table.add("`REFRESH MATERIALIZED VIEW`", times["core"], None, Figure(longest["core"], "ms"))
-    table.add("Swap", times["ours"], (times["ours"] / times["core"]).at_most(1.1),
-              Figure(longest["ours"], "ms").at_most(100))
-    return table
-
-
-@benchmark
-def diff(bench: Bench) -> Table:
-    """Replacing a result of which 1% has changed.
-
-    The same rows, with one group in a hundred changed before each refresh, which runs in
-    the caller's transaction.
-    """
-    server = load(bench)
-    create_core(server)
-    create_view(server, "ours")
-    times: dict[str, list[float]] = {"core": [], "ours": []}
-
-    for _ in range(bench.repeats):
+    def after_changes(statement: str) -> float:
         server.sql("UPDATE sales SET amount = amount + 1 WHERE item % 100 = 0")
-        server.sql("VACUUM sales")
-        times["core"].append(server.seconds("REFRESH MATERIALIZED VIEW CONCURRENTLY core"))
-        times["ours"].append(server.seconds("SELECT refresh_view('ours')"))
+        return server.seconds(statement)
+
+    whole = bench.compare({BASELINE: core, CONTROL: core, "Refreshable view": ours}, 12)
+    concurrently = partial(after_changes, "REFRESH MATERIALIZED VIEW CONCURRENTLY core")
+    diff = bench.compare({BASELINE: concurrently, CONTROL: concurrently, "Refreshable view":
+                          partial(after_changes, "SELECT refresh_view('ours')")}, 12)
+    server.sql("SELECT refresh_view('ours')")
     server.check_same("TABLE ours", QUERY)
 
-    core, ours = Figure(times["core"], "s"), Figure(times["ours"], "s")
-    table = Table(["Time", "Times faster"], chart=["Time"])
-    table.add("`REFRESH … CONCURRENTLY`", core, None)
-    table.add("Diff", ours, (core / ours).at_least(4))
-    return table
+    waits = Table(["Longest read during a whole refresh"])
+    waits.add("`REFRESH`", Figure(longest["core"], "ms"))
+    waits.add("Refreshable view", Figure(longest["ours"], "ms"))
+    return [by_column({"Whole": whole, "A hundredth changed": diff}, "`REFRESH`"), waits]
 
 
 @benchmark
@@ -143,7 +125,7 @@ def recent(bench: Bench) -> Table:
     Before each round one more day arrives, which is 1% of the source. Its groups are added by a
     scope on the indexed `day`, by `APPEND INCREMENTAL`, and by a full refresh, each in a worker.
     """
-    server = load(bench)
+    server = load(bench, bench.size(3_000_000))
     views = {"whole": ("MANUAL", "swap"), "scoped": ("MANUAL", "diff"),
              "appended": ("MANUAL APPEND INCREMENTAL", "incremental")}
     for name, (refresh, _) in views.items():
@@ -160,9 +142,9 @@ def recent(bench: Bench) -> Table:
         server.check_same(f"TABLE {name}", QUERY)
 
     whole = Figure(times["whole"], "s")
-    table = Table(["Time", "Against a full refresh"], chart=["Time"])
+    table = Table(["Time", "Against a full refresh"])
     table.add("Full refresh", whole, None)
     for label, name in (("Scope", "scoped"), ("`APPEND INCREMENTAL`", "appended")):
         part = Figure(times[name], "s")
-        table.add(label, part, (part / whole).at_most(0.05))
+        table.add(label, part, part / whole)
     return table

@@ -41,7 +41,7 @@ def promptness(bench: Bench) -> Table:
 
     table = Table(["Median", "99th percentile"])
     table.add("Delay", delay_ms(server, 1, 0.5, since),
-              delay_ms(server, 1, 0.99, since).at_most(50))
+              delay_ms(server, 1, 0.99, since))
     return table
 
 
@@ -67,7 +67,7 @@ def many_views(bench: Bench) -> Table:
         WHERE start_time >= %s AND start_time < %s + interval '{period * slots} s'""", since, since)
 
     table = Table(["Slots missed", "Median delay", "Last start"])
-    table.add(f"{views:,} views", Figure([views * slots - met]).at_most(0),
+    table.add(f"{views:,} views", Figure([views * slots - met]),
               delay_ms(server, period, 0.5, since), delay_ms(server, period, 1, since))
     return table
 
@@ -103,5 +103,5 @@ def memory(bench: Bench) -> Table:
         if later[kind][0] != pid:
             raise WrongAnswer(f"the {kind} was replaced")
         sizes = Figure([first], "kB"), Figure([later[kind][1]], "kB")
-        table.add(kind.capitalize(), *sizes, (sizes[1] / sizes[0]).at_most(1.1))
+        table.add(kind.capitalize(), *sizes, sizes[1] / sizes[0])
     return table

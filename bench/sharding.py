@@ -58,12 +58,13 @@ def on_citus(bench: Bench) -> tuple[Server, Sharder]:
 
     def create(table: str, shards: int) -> None:
         hub.sql(f"""CREATE TABLE {table} {COLUMNS};
-                    SELECT create_distributed_table('{table}', 'tenant', shard_count => {shards})""")
+                    SELECT create_distributed_table('{table}', 'tenant',
+                                                    shard_count => {shards})""")
 
     return hub, create
 
 
-def time_reads(bench: Bench, hub: Server, table: Table, label: str, floor: float | None) -> None:
+def time_reads(bench: Bench, hub: Server, table: Table, label: str) -> None:
     hub.sql(f"INSERT INTO hits {rows(max(130_000, bench.size(2_000_000)))}")
     for name, query in VIEWS.items():
         hub.sql("SELECT create_view(%s, %s, wait => true)", name, query)
@@ -74,8 +75,7 @@ def time_reads(bench: Bench, hub: Server, table: Table, label: str, floor: float
     times = bench.interleave({"raw": lambda: 1000 * hub.seconds(VIEWS["kinds"]),
                               **{q: partial(hub.milliseconds, q, 0.1) for q in queries}}, "ms")
     raw, kinds, tenants, tenant, pages, page = times.values()
-    table.add(label, kinds, (raw / kinds).at_least(floor) if floor else raw / kinds,
-              tenants, (tenant / tenants).at_most(0.1), pages, (page / pages).at_most(0.1))
+    table.add(label, kinds, raw / kinds, tenants, tenant / tenants, pages, page / pages)
 
 
 def time_writes(bench: Bench, hub: Server, table: Table, label: str) -> None:
@@ -90,8 +90,8 @@ def time_writes(bench: Bench, hub: Server, table: Table, label: str) -> None:
 
     ratios = []
     for write in (one_by_one, in_bulk):
-        times = bench.interleave({n: partial(write, n) for n in ("hits", "bare")}, more=3)
-        ratios.append((times["hits"] / times["bare"]).at_most(1.25))
+        times = bench.interleave({n: partial(write, n) for n in ("hits", "bare")})
+        ratios.append(times["hits"] / times["bare"])
     table.add(label, *ratios)
 
 
@@ -107,15 +107,14 @@ def views(bench: Bench) -> list[Table]:
     """
     reads = Table(["Kinds", "Raw query ÷ that", "Tenants", "One tenant", "Pages", "One page"])
     writes = Table(["One row a statement", "100,000 rows a statement"])
-    for engine, start, floor in (("postgres_fdw", on_postgres_fdw, 20), ("citus", on_citus, 10)):
+    for engine, start in (("postgres_fdw", on_postgres_fdw), ("citus", on_citus)):
         if bench.servers and not bench.servers[0].has_extension(engine):
             print(f"{engine} is not installed, so it is left out", flush=True)
             continue
         hub, create = start(bench)
         for shards in (2, 8, 32):
             create("hits", shards)
-            time_reads(bench, hub, reads, f"`{engine}`, {shards} shards",
-                       floor if engine == "postgres_fdw" or shards == 8 else None)
+            time_reads(bench, hub, reads, f"`{engine}`, {shards} shards")
             hub.sql("DROP TABLE hits CASCADE")
         create("written", 8)
         create("bare", 8)

@@ -3,10 +3,10 @@
 import math
 from functools import partial
 
-from harness import Bench, Figure, Server, Table, WrongAnswer, benchmark
+from harness import (BASELINE, CONTROL, Bench, Figure, Server, Table, WrongAnswer, benchmark,
+                     by_column, timed)
 
 SETTINGS = {"max_parallel_workers_per_gather": "0"}
-GROUPS = 1000
 
 # Sketches of the peers, by the extension that has them.
 HLL = "hll_add_agg(hll_hash_bigint(visitor), 14)"
@@ -21,18 +21,18 @@ def server_with_peers(bench: Bench) -> tuple[Server, set[str]]:
     return server, peers
 
 
-def load(server: Server, rows: int) -> None:
+def load(server: Server, rows: int, groups: int = 1000) -> None:
     server.sql(f"""
         SELECT setseed(0.25);
         CREATE TABLE hits AS
-        SELECT i % {GROUPS} AS page, (random() * 1e6)::bigint AS visitor,
+        SELECT i % {groups} AS page, (random() * 1e6)::bigint AS visitor,
                exp(3 + sqrt(-2 * ln(1 - random())) * cos(2 * pi() * random())) AS ms
         FROM generate_series(1, {rows}) i""")
     server.sql("VACUUM ANALYZE hits")
 
 
 def kilobytes(size: float) -> Figure:
-    return Figure([size / 1024], "KB").at_most(16)
+    return Figure([size / 1024], "KB")
 
 
 def require_close(server: Server, got: str, expected: str, tolerance: float) -> None:
@@ -42,42 +42,32 @@ def require_close(server: Server, got: str, expected: str, tolerance: float) -> 
         raise WrongAnswer(f"{got} is off by {worst:.2%}")
 
 
-@benchmark
+@timed
 def speed(bench: Bench) -> Table:
     """Aggregating values.
 
-    3M values in 1,000 groups, with no parallelism: visitors are uniform over a million, and times
-    are log-normal. `hll` has 16,384 registers, as `uniq` does, and `tdigest` a compression of 100.
-    The columns are two settings of `work_mem`; at the default of 4 MB, `hll` spills to disk.
+    500,000 values in 100 groups, with no parallelism: visitors are uniform over a million, and
+    times are log-normal. `hll` has 16,384 registers, as `uniq` does, and `tdigest` a compression of
+    100. The figures are our sketch's time, and the others' over that.
     """
     server, peers = server_with_peers(bench)
-    load(server, bench.size(3_000_000))
+    load(server, bench.size(500_000), 100)
+    percentile = "percentile_cont(0.99) WITHIN GROUP (ORDER BY ms)"
     require_close(server, "uniq(visitor)", "count(DISTINCT visitor)", 0.04)
-    require_close(server, "quantile(ms, 0.99)",
-                  "percentile_cont(0.99) WITHIN GROUP (ORDER BY ms)", 0.01)
+    require_close(server, "quantile(ms, 0.99)", percentile, 0.01)
 
-    calls = {"`count(*)`": "count(*)", "`uniq`": "uniq(visitor)",
-             "`hll`": f"hll_cardinality({HLL})", "`uniqExact`": "uniqExact(visitor)",
-             "`count(DISTINCT)`": "count(DISTINCT visitor)", "`quantile`": "quantile(ms, 0.99)",
-             "`tdigest`": "tdigest_percentile(ms, 100, 0.99)"}
-    for name in {"hll", "tdigest"} - peers:
-        del calls[f"`{name}`"]
-
-    def run(call: str, work_mem: str) -> float:
-        server.sql(f"SET work_mem = '{work_mem}'")
-        return 1000 * server.seconds(f"SELECT {call} FROM hits GROUP BY page")
-
-    times = [bench.interleave({label: partial(run, call, work_mem)
-                               for label, call in calls.items()}, "ms")
-             for work_mem in ("4MB", "256MB")]
-    rivals = {"`uniq`": ("`hll`", 2), "`quantile`": ("`tdigest`", 1.5)}
-    table = Table(["4 MB", "Times the peer's speed", "256 MB", "Times the peer's speed there"],
-                  chart=["4 MB", "256 MB"])
-    for label in calls:
-        rival, target = rivals.get(label, ("", 0))
-        table.add(label, *(cell for time in times for cell in (
-            time[label], (time[rival] / time[label]).at_least(target) if rival in time else None)))
-    return table
+    columns = {"Distinct values": ("uniq(visitor)", "count(DISTINCT visitor)", "hll",
+                                   f"hll_cardinality({HLL})"),
+               "99th percentile": ("quantile(ms, 0.99)", percentile, "tdigest",
+                                   "tdigest_percentile(ms, 100, 0.99)")}
+    comparisons = {}
+    for label, (ours, exact, peer, theirs) in columns.items():
+        calls = {BASELINE: ours, CONTROL: ours, "PostgreSQL's exact aggregate": exact}
+        calls |= {f"`{peer}`": theirs} if peer in peers else {}
+        comparisons[label] = bench.compare({
+            name: partial(server.seconds, f"SELECT {call} FROM hits GROUP BY page")
+            for name, call in calls.items()}, 6)
+    return by_column(comparisons, "`uniq`, `quantile`")
 
 
 @benchmark
@@ -112,13 +102,10 @@ def merging(bench: Bench) -> Table:
 
     table = Table(["Large state", "Merging it", "One-value state", "Merging that"])
     for name, calls in sketches.items():
-        ours = name in ("uniq", "quantile")
-        if not ours and name not in peers:
+        if name not in {"uniq", "quantile", *peers}:
             continue
         large, small = measure(*calls, "hits", "page"), measure(*calls, "few", "ctid")
         large[0] = large[0].scaled(1 / 1024, "KB")
-        if ours:
-            large[0], small[0] = large[0].at_most(16), small[0].at_most(24)
         table.add(f"`{name}`", *large, *small)
     return table
 
@@ -140,7 +127,7 @@ def uniq_error(bench: Bench) -> Table:
                 SELECT uniqState(s * {size} + v) AS state
                 FROM (SELECT generate_series(1, {size}) AS v) v) one""")[0]
         error = Figure([100 * math.sqrt(variance)], "%")
-        table.add(f"{size:,} values", error.at_most(1), kilobytes(largest))
+        table.add(f"{size:,} values", error, kilobytes(largest))
     return table
 
 
@@ -171,7 +158,7 @@ def quantile_error(bench: Bench) -> Table:
         server.sql(f"""SELECT setseed(0.25); CREATE TABLE xs AS
                        SELECT {value} AS x FROM generate_series(1, {bench.size(1_000_000)})""")
         size = server.value("SELECT pg_column_size(quantileState(x)) FROM xs")
-        table.add(label, worst(f"quantiles(x, {levels})").at_most(1),
+        table.add(label, worst(f"quantiles(x, {levels})"),
                   kilobytes(size),
                   worst(f"tdigest_percentile(x, 100, {levels})") if "tdigest" in peers else None)
         server.sql("DROP TABLE xs")

@@ -1,58 +1,50 @@
-"""What merging and expiring a state table cost."""
+"""What merging a state table costs, beside a live view."""
 
 from functools import partial
 
-from harness import Bench, Server, Table, WrongAnswer, benchmark
+from harness import BASELINE, CONTROL, Bench, Server, Table, WrongAnswer, by_column, timed
 
-METRICS = 100
-ENGINES = {
-    "`summing`": ("n bigint", "1", "'summing'"),
-    "`aggregating`": ("n int8_state", "(SELECT uniqState(1))", "'aggregating'"),
-    "`replacing`": ("n bigint", "1", "'replacing'"),
-}
-
-
-def load(server: Server, table: str, column: str, value: str, options: str, groups: int) -> None:
-    server.sql(f"""
-        CREATE TABLE {table} (minute timestamptz, metric int, {column});
-        INSERT INTO {table} SELECT date_trunc('day', now()) + i / {METRICS} * interval '1 minute',
-                                   i % {METRICS}, {value}
-                            FROM generate_series(0, {groups - 1}) i;
-        SELECT set_engine('{table}', {options}, order_by => 'minute, metric')""")
-    server.sql(f"VACUUM ANALYZE {table}")
+ROWS = """SELECT timestamptz '2025-01-01' + i / 100 * interval '1 minute' AS minute,
+                 i % 100 AS metric, {} AS n FROM generate_series(0, {}, {}) i"""
+ENGINES = {"`summing`": ("1::bigint", "'summing'"),
+           "`aggregating`, of `uniq`": ("(SELECT uniqState(1))", "'aggregating'"),
+           "`replacing`": ("1::bigint", "'replacing'")}
 
 
-def optimize(server: Server, table: str, insert: str, groups: int) -> float:
-    server.sql(insert)
-    seconds = server.seconds(f"SELECT optimize('{table}')")
-    if server.value(f"SELECT count(*) FROM {table}") != groups:
-        raise WrongAnswer(f"{table} does not have one row for each group")
-    server.sql("VACUUM")
-    return 1000 * seconds
+def merge(server: Server, table: str, merged: str, value: str, groups: int) -> float:
+    server.sql(f"INSERT INTO {table} (minute, metric, n) {ROWS.format(value, groups - 1, 10)}")
+    seconds = server.seconds(f"SELECT optimize('{merged}')")
+    if server.value("SELECT sum(unmerged_rows) FROM merges") != 0:
+        raise WrongAnswer(f"{merged} is not merged")
+    server.sql("VACUUM (SKIP_LOCKED) " + server.value(
+        "SELECT string_agg(relname, ', ') FROM pg_class WHERE relkind = 'r' AND relname ~ %s",
+        f"^(_mv_)?{merged}(_rows|_inbox)?$"))
+    return seconds
 
 
-@benchmark
+@timed
 def merging(bench: Bench) -> Table:
-    """Merging a state table.
+    """Merging.
 
-    `optimize` after 10,000 new rows, one for each of 10,000 existing groups, in tables of 100,000
-    and of 1M groups. The last row expires 10,000 rows instead.
+    `optimize` after 10,000 new rows, one for each tenth of 100,000 groups. The figures are a live
+    view's time, and the state tables' over that.
     """
-    server = bench.server({"matview_ch.background": "off"})
-    new, small = bench.size(10_000), bench.size(100_000)
-    cases = {**ENGINES, "`ttl`": ("n bigint", "1", "'plain', ttl => $$minute + '30 days'$$")}
+    server = bench.server({"matview_ch.background": "off", "autovacuum": "off"})
+    groups, trials = bench.size(100_000), {}
+    for number, name in enumerate((BASELINE, CONTROL)):
+        server.sql(f"""CREATE TABLE source_{number} AS {ROWS.format("1::int", groups - 1, 1)};
+                       SELECT create_view('live_{number}',
+                           'SELECT minute, metric, sum(n) FROM source_{number} GROUP BY 1, 2',
+                           wait => true)""")
+        trials[name] = partial(merge, server, f"source_{number}", f"live_{number}", "1", groups)
+    for number, (name, (value, engine)) in enumerate(ENGINES.items()):
+        server.sql(f"""CREATE TABLE state_{number} AS {ROWS.format(value, groups - 1, 1)};
+                       SELECT set_engine('state_{number}', {engine},
+                                         order_by => 'minute, metric')""")
+        trials[name] = partial(merge, server, f"state_{number}", f"state_{number}", value, groups)
+    server.settle()
 
-    table = Table([f"{small:,} groups", f"{10 * small:,} groups", "Ratio"], chart=["Ratio"])
-    for label, (column, value, options) in cases.items():
-        age = "1 year" if label == "`ttl`" else "0"
-        trials = {}
-        for name, groups in {"small": small, "large": 10 * small}.items():
-            load(server, name, column, value, options, groups)
-            insert = f"""INSERT INTO {name} (minute, metric, n)
-                         SELECT minute - interval '{age}', metric, {value} FROM {name}
-                         ORDER BY minute DESC, metric LIMIT {new}"""
-            trials[name] = partial(optimize, server, name, insert, groups)
-        times = bench.interleave(trials, "ms")
-        table.add(label, *times.values(), (times["large"] / times["small"]).at_most(1.5))
-        server.sql("DROP TABLE small, large")
-    return table
+    comparison = bench.compare(trials, 10)
+    for number in range(len(ENGINES)):
+        server.check_same(f"SELECT count(*) FROM state_{number}", f"SELECT {groups}")
+    return by_column({"10,000 rows": comparison}, "Live view")

@@ -1,12 +1,13 @@
 """What a workload file uses.
 
-Each file of bench/ is a section of docs/performance.md, and each function in
-it that is marked @benchmark gives a table, or a list of them.  The function's
+Each function that is marked @benchmark or @timed gives a table, or a list of them.  Its
 docstring is published too: the first line as the heading, the rest as the method.
 """
 
+from harness.comparison import BASELINE, CONTROL, Comparison, Trial, by_column, paced
 from harness.figures import Cell, Figure, Table
-from harness.runner import Bench, benchmark
+from harness.runner import Bench, benchmark, timed
 from harness.server import Server, WrongAnswer
 
-__all__ = ["Bench", "Cell", "Figure", "Server", "Table", "WrongAnswer", "benchmark"]
+__all__ = ["BASELINE", "CONTROL", "Bench", "Cell", "Comparison", "Figure", "Server", "Table",
+           "Trial", "WrongAnswer", "benchmark", "by_column", "paced", "timed"]

@@ -7,21 +7,19 @@ from contextlib import ExitStack
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from harness.server import ROOT
-
-MODULES = ROOT / "build/node_modules"
+from harness.comparison import Trial, paced
 
 
-def is_installed() -> bool:
-    return (MODULES / "chdb").exists()
+def is_installed(prefix: Path) -> bool:
+    return (prefix / "node_modules/chdb").exists()
 
 
 class ClickHouse:
-    def __init__(self, cleanup: ExitStack) -> None:
+    def __init__(self, cleanup: ExitStack, prefix: Path) -> None:
         directory = cleanup.enter_context(TemporaryDirectory())
         self._process = cleanup.enter_context(subprocess.Popen(
             ["node", Path(__file__).with_suffix(".cjs"), f"{directory}/data"],
-            env={**os.environ, "NODE_PATH": str(MODULES), "TZ": "UTC"},
+            env={**os.environ, "NODE_PATH": f"{prefix}/node_modules", "TZ": "UTC"},
             stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True))
 
     def _run(self, statement: str) -> tuple[float, str]:
@@ -36,6 +34,5 @@ class ClickHouse:
     def rows(self, query: str) -> list[tuple[str, ...]]:
         return [tuple(line.split("\t")) for line in self._run(query)[1].splitlines()]
 
-    def milliseconds(self, query: str, patience: float) -> float:
-        runs = max(1, round(patience / self.seconds(query)))
-        return 1000 * sum(self.seconds(query) for _ in range(runs)) / runs
+    def reading(self, query: str) -> Trial:
+        return paced(lambda runs: sum(self.seconds(query) for _ in range(runs)) / runs, 0.01)

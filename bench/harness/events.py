@@ -17,7 +17,7 @@ def rollup(source: str = "events", minute: str = MINUTE) -> str:
                FROM {source} GROUP BY 1, 2"""
 
 
-LIVE_VIEW = f"SELECT create_view('rollup', $${rollup()}$$);"
+LIVE_VIEW = f"SELECT create_view('rollup', $${rollup()}$$, wait => true);"
 
 SUMMING_VIEW = f"""
     CREATE TABLE totals (minute timestamptz, metric int, n bigint, total float8);

@@ -1,7 +1,7 @@
-"""Writes a benchmark's table and chart into docs/performance.md.
+"""Writes a benchmark's tables into docs/performance.md.
 
 It owns the text between "<!-- bench NAME -->" and "<!-- end -->", and leaves
-the rest of the page alone.  A benchmark that has no place yet goes last.
+the rest of the page alone.  A benchmark that has no such place is not published.
 """
 
 import os
@@ -14,7 +14,6 @@ from harness.runner import Bench, Benchmark
 from harness.server import ROOT
 
 PAGE = ROOT / "docs/performance.md"
-LAST_HEADING = "## Running it yourself"
 
 
 def conditions(bench: Bench) -> str:
@@ -26,22 +25,10 @@ def conditions(bench: Bench) -> str:
 
 
 def publish(benchmark: Benchmark, bench: Bench, tables: list[Table]) -> None:
-    parts = [f"### {benchmark.title}", benchmark.method]
-    for number, table in enumerate(tables, 1):
-        parts.append(table.markdown())
-        if table.chart:
-            chart = f"charts/{benchmark.name}{f'-{number}' if len(tables) > 1 else ''}.svg"
-            (PAGE.parent / "charts").mkdir(exist_ok=True)
-            table.draw(PAGE.parent / chart)
-            parts.append(f"![{benchmark.title}]({chart})")
-    scale = f" SCALE={bench.scale:g}" if bench.scale != 1 else ""
-    parts.append(f"`make bench BENCH={benchmark.name} REPEATS={bench.repeats}{scale}`; "
-                 f"{conditions(bench)}.")
-
     start, end = f"<!-- bench {benchmark.name} -->\n", "<!-- end -->\n"
-    page = PAGE.read_text()
-    if start not in page:
-        page = page.replace(LAST_HEADING, f"{start}{end}\n{LAST_HEADING}")
-    before, _, rest = page.partition(start)
-    after = rest.partition(end)[2]
-    PAGE.write_text(before + start + "\n\n".join(parts) + "\n" + end + after)
+    before, found, rest = PAGE.read_text().partition(start)
+    if not found:
+        return
+    parts = [f"### {benchmark.title}", benchmark.method, *(table.markdown() for table in tables),
+             f"`make bench BENCH={benchmark.name}`; {conditions(bench)}."]
+    PAGE.write_text(before + start + "\n\n".join(parts) + "\n" + end + rest.partition(end)[2])

@@ -9,8 +9,9 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TypeVar
 
+from harness.comparison import Comparison, Trial, compare
 from harness.figures import Figure, Table
-from harness.server import ROOT, Server, pg_config
+from harness.server import PEERS, ROOT, Server, pg_config
 
 Key = TypeVar("Key")
 
@@ -22,6 +23,8 @@ class Bench:
     scale: float
     repeats: int
     data: Path
+    peers: Path
+    patience: float
     cleanup: ExitStack = field(default_factory=ExitStack)
     servers: list[Server] = field(default_factory=list)
 
@@ -29,32 +32,32 @@ class Bench:
         """A number of rows, views or seconds, at this run's scale."""
         return max(1, round(full * self.scale))
 
-    def server(self, settings: Mapping[str, str] | None = None, wrapper: str = "") -> Server:
+    def server(self, settings: Mapping[str, str] | None = None, wrapper: str = "",
+               with_peers: bool = False) -> Server:
         """A new server with the extension preloaded and created, run under `wrapper`."""
-        server = Server(f"bench-{os.getpid()}-{len(self.servers)}", settings or {}, wrapper)
+        settings = dict(settings or {})
+        if with_peers:
+            paths = [pg_config("--pkglibdir"), f"{self.peers}{pg_config('--pkglibdir')}"]
+            found = [name for name in PEERS
+                     if any(Path(path, f"{name}.so").exists() for path in paths)]
+            settings |= {"shared_preload_libraries": ",".join(["matview_ch", *found]),
+                         "dynamic_library_path": f"$libdir:{paths[1]}",
+                         "timescaledb.telemetry_level": "off",
+                         "timescaledb.max_background_workers": "0"}
+        server = Server(f"bench-{os.getpid()}-{len(self.servers)}", settings, wrapper, self.cleanup)
         self.servers.append(server)
-        self.cleanup.callback(server.stop)
+        if with_peers:
+            server.link(self.peers)
         return server
 
-    def peer(self, extension: str) -> Server | None:
-        """A server with another extension instead, in schema `peer`; None if not installed."""
-        if not Path(pg_config("--sharedir"), "extension", f"{extension}.control").exists():
-            print(f"{extension} is not installed, so it is left out", flush=True)
-            return None
-        server = self.server({"shared_preload_libraries": extension,
-                              "timescaledb.telemetry_level": "off"})
-        server.sql("DROP EXTENSION matview_ch CASCADE; CREATE SCHEMA peer")
-        schema = server.value("""SELECT coalesce(schema, 'peer')
-                                 FROM pg_available_extension_versions WHERE name = %s""", extension)
-        server.sql(f"CREATE EXTENSION {extension} SCHEMA {schema}")
-        return server
+    def compare(self, trials: Mapping[str, Trial], seconds: float, rounds: int = 0) -> Comparison:
+        return compare(trials, seconds * self.patience, rounds)
 
-    def interleave(self, trials: Mapping[Key, Callable[[], float]],
-                   unit: str = "", more: int = 1) -> dict[Key, Figure]:
-        """Runs every trial once in each round, in alternating order; `more` multiplies rounds."""
+    def interleave(self, trials: Mapping[Key, Trial], unit: str = "") -> dict[Key, Figure]:
+        """A few rounds in alternating order, with no control: for a first look."""
         samples: dict[Key, list[float]] = {key: [] for key in trials}
         order = list(trials)
-        for _ in range(self.repeats * more):
+        for _ in range(self.repeats):
             for key in order:
                 samples[key].append(trials[key]())
             order.reverse()
@@ -70,6 +73,7 @@ class Benchmark:
     title: str
     method: str
     workload: Workload
+    is_timed: bool
 
     def run(self, bench: Bench) -> list[Table]:
         tables = self.workload(bench)
@@ -79,11 +83,16 @@ class Benchmark:
 _benchmarks: list[Benchmark] = []
 
 
-def benchmark(function: Workload) -> Workload:
+def benchmark(function: Workload, is_timed: bool = False) -> Workload:
     title, _, method = (inspect.getdoc(function) or function.__name__).partition("\n")
     name = f"{function.__module__}.{function.__name__}"
-    _benchmarks.append(Benchmark(name, title.rstrip("."), method.strip(), function))
+    _benchmarks.append(Benchmark(name, title.rstrip("."), method.strip(), function, is_timed))
     return function
+
+
+def timed(function: Workload) -> Workload:
+    """Marks one of the comparisons that are run by default."""
+    return benchmark(function, True)
 
 
 def all_benchmarks() -> list[Benchmark]:
