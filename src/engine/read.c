@@ -209,6 +209,14 @@ start_pass(OverlayScan *scan)
 }
 
 static bool
+find_horizon(OverlayScan *scan, int64 rows, Datum *value)
+{
+	Unmerged *inbox = ((Reading *) scan->state)->inbox;
+
+	return inbox != NULL && unmerged_horizon(inbox, scan->order[0], rows, value);
+}
+
+static bool
 merge_key(Reading *reading, const Datum *values, const bool *nulls, TupleTableSlot *merged)
 {
 	TupleTableSlot *row;
@@ -279,6 +287,7 @@ const OverlayProvider engine_provider = {
 	.open = open_table,
 	.start = start_pass,
 	.next = next_row,
+	.horizon = find_horizon,
 	.finish = finish_pass,
 	.explain = explain_table,
 };

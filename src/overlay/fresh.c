@@ -8,16 +8,19 @@
  */
 #include "postgres.h"
 
-#include "overlay/fresh.h"
-
 #include "access/parallel.h"
 #include "miscadmin.h"
+#include "nodes/makefuncs.h"
 #include "nodes/nodeFuncs.h"
 #include "storage/sharedfileset.h"
 #include "utils/memutils.h"
 
 #include "base/compat.h"
 #include "overlay/fresh.h"
+
+/* The unmerged rows before the first horizon, and how much further each next one is. */
+#define FIRST_HORIZON_ROWS 64
+#define HORIZON_GROWTH 8
 
 /* A SharedTuplestore follows, and then the flat keys. */
 typedef struct SharedFresh
@@ -101,9 +104,38 @@ fresh_close(Fresh *fresh)
 	fresh->is_kept = false;
 }
 
+static Expr *
+comes_before(const Fresh *fresh, Datum value)
+{
+	KeyOrder order = fresh->scan.order[0];
+	Node *key = list_nth(overlay_private(fresh->node, PRIVATE_KEYS), order.key);
+	Oid type = exprType(key);
+	Expr *test = make_opclause(
+		key_order_operator(order, type), BOOLOID, false,
+		(Expr *) makeVar(1, order.key + 1, type, exprTypmod(key), InvalidOid, 0),
+		(Expr *) makeConst(type, -1, InvalidOid, get_typlen(type), value, false, true), InvalidOid,
+		InvalidOid);
+
+	set_opfuncid((OpExpr *) test);
+	return test;
+}
+
+static Expr *
+comes_after(const Fresh *fresh, Datum value)
+{
+	Expr *before = comes_before(fresh, value);
+	NullTest *is_null = makeNode(NullTest);
+
+	if (fresh->scan.order[0].nulls_first)
+		return make_notclause(before);
+	is_null->arg = linitial(((OpExpr *) before)->args);
+	is_null->nulltesttype = IS_NULL;
+	return make_orclause(list_make2(make_notclause(before), is_null));
+}
+
 /* This leaves the pass's memory context current. */
 static MemoryContext
-ask_provider(Fresh *fresh, bool is_narrow)
+ask_provider(Fresh *fresh, bool is_narrow, const Datum *from)
 {
 	OverlayScan *scan = &fresh->scan;
 	MemoryContext old;
@@ -114,6 +146,10 @@ ask_provider(Fresh *fresh, bool is_narrow)
 	fresh->is_narrow = is_narrow;
 	fresh->in_pass = true;
 	scan->conditions = bind_tests(fresh, PRIVATE_KEY_TESTS);
+	if (from != NULL)
+		scan->conditions = lappend(scan->conditions, comes_after(fresh, *from));
+	if (fresh->has_horizon)
+		scan->conditions = lappend(scan->conditions, comes_before(fresh, fresh->horizon));
 	scan->touched = NULL;
 	scan->everything = false;
 	fresh->provider->start(scan);
@@ -175,7 +211,7 @@ make_slot(const Fresh *fresh)
 static void
 keep_answer(Fresh *fresh)
 {
-	MemoryContext old = ask_provider(fresh, false);
+	MemoryContext old = ask_provider(fresh, false, NULL);
 	TupleTableSlot *slot = make_slot(fresh);
 
 	if (overlay_private(fresh->node, PRIVATE_LOOKUPS) != NIL)
@@ -199,6 +235,38 @@ keep_answer(Fresh *fresh)
 	MemoryContextSwitchTo(old);
 }
 
+static bool
+start_narrow_pass(Fresh *fresh, const Datum *from)
+{
+	OverlayScan *scan = &fresh->scan;
+
+	fresh->has_horizon = scan->may_stop && scan->norder > 0 && fresh->provider->horizon != NULL &&
+						 fresh->provider->horizon(scan, fresh->horizon_rows, &fresh->horizon);
+
+	/* The inbox may have changed since the last was found. */
+	if (fresh->has_horizon && from != NULL)
+		fresh->has_horizon = DatumGetBool(OidFunctionCall2(
+			((OpExpr *) comes_before(fresh, *from))->opfuncid, *from, fresh->horizon));
+	MemoryContextSwitchTo(ask_provider(fresh, true, from));
+
+	/* The table's scan could not take over again at the horizon. */
+	if (fresh->has_horizon && scan->everything)
+	{
+		fresh->has_horizon = false;
+		MemoryContextSwitchTo(ask_provider(fresh, true, from));
+	}
+	return scan->rows == NULL && scan->norder > 0;
+}
+
+bool
+fresh_go_further(Fresh *fresh)
+{
+	Datum from = fresh->horizon;
+
+	fresh->horizon_rows *= HORIZON_GROWTH;
+	return start_narrow_pass(fresh, &from);
+}
+
 bool
 fresh_start(Fresh *fresh)
 {
@@ -206,6 +274,8 @@ fresh_start(Fresh *fresh)
 		list_nth(overlay_private(fresh->node, PRIVATE_KEY_TESTS), TESTS_VARYING) != NIL;
 	int lookups = fresh->provider->lookups;
 
+	fresh->has_horizon = false;
+	fresh->horizon_rows = FIRST_HORIZON_ROWS;
 	if (fresh->shared != NULL)
 	{
 		if (fresh->shared_rows != NULL)
@@ -214,10 +284,7 @@ fresh_start(Fresh *fresh)
 	}
 	if (!fresh->is_kept &&
 		fresh->passes++ < (keys_vary && !fresh->scan.everything ? lookups : Min(lookups, 1)))
-	{
-		MemoryContextSwitchTo(ask_provider(fresh, true));
-		return fresh->scan.rows == NULL && fresh->scan.norder > 0;
-	}
+		return start_narrow_pass(fresh, NULL);
 
 	if (!fresh->is_kept)
 		keep_answer(fresh);
@@ -231,7 +298,8 @@ fresh_start(Fresh *fresh)
 Size
 fresh_prepare_sharing(Fresh *fresh)
 {
-	MemoryContextSwitchTo(ask_provider(fresh, false));
+	fresh->has_horizon = false;
+	MemoryContextSwitchTo(ask_provider(fresh, false, NULL));
 	return SHARED_KEYS_OFFSET + (fresh->scan.touched ? key_set_flat_size(fresh->scan.touched) : 0);
 }
 

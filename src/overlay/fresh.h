@@ -26,6 +26,11 @@ typedef struct Fresh
 	bool is_kept;	/* its answer serves all later passes */
 	HeldRows *held; /* the rows of that answer, if a join looks some up */
 
+	/* The pass is only for the keys that come before `horizon`. */
+	bool has_horizon;
+	Datum horizon;
+	int64 horizon_rows;
+
 	/* In a parallel scan. */
 	struct SharedFresh *shared;
 	SharedTuplestoreAccessor *shared_rows;
@@ -35,6 +40,9 @@ extern void fresh_open(Fresh *fresh, CustomScanState *node);
 
 /* Sets scan.touched and scan.everything.  True if the rows will come in scan.order. */
 extern bool fresh_start(Fresh *fresh);
+
+/* The same for the keys from the horizon on. */
+extern bool fresh_go_further(Fresh *fresh);
 
 /* Fills a virtual slot of the table's type, until the next call.  False after the last. */
 extern bool fresh_next(Fresh *fresh, TupleTableSlot *slot);

@@ -74,6 +74,13 @@ typedef struct OverlayProvider
 	 */
 	bool (*next)(OverlayScan *scan, TupleTableSlot *slot);
 
+	/*
+	 * A value of the first key in `order`, if it is passed by value, before which about so many
+	 * unmerged rows come; false if there is none.  A reader who may stop then starts with a pass
+	 * for those keys alone, for which the provider must give no more rows than it is asked for.
+	 */
+	bool (*horizon)(OverlayScan *scan, int64 rows, Datum *value);
+
 	/* Releases what a pass holds besides memory.  `touched` must stay as it is. */
 	void (*finish)(OverlayScan *scan);
 

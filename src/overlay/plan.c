@@ -26,6 +26,7 @@
 
 static List *providers = NIL;
 static set_rel_pathlist_hook_type next_pathlist_hook;
+static get_relation_info_hook_type next_info_hook;
 
 /* That of overlaid(), once the planner has met a call. */
 static Oid marker_function = InvalidOid;
@@ -442,10 +443,48 @@ add_overlays(PlannerInfo *root, RelOptInfo *rel, Index relid, RangeTblEntry *rte
 	}
 }
 
+typedef struct MarkerSearch
+{
+	PlannerInfo *root;
+	Oid table;
+} MarkerSearch;
+
+static bool
+marks_table(Node *node, void *context)
+{
+	MarkerSearch *search = context;
+	List *columns = node != NULL && is_marker(node) ? pull_vars_of_level(node, 0) : NIL;
+
+	if (columns != NIL && IsA(linitial(columns), Var))
+		return planner_rt_fetch(linitial_node(Var, columns)->varno, search->root)->relid ==
+			   search->table;
+	return expression_tree_walker(node, marks_table, context);
+}
+
+/* From 18, a table that is joined to itself by a unique index is scanned once, overlay or not. */
+static void
+forbid_removing_self_joins(PlannerInfo *root, Oid table, bool has_children, RelOptInfo *rel)
+{
+	int uses = 0;
+	ListCell *cell;
+
+	if (next_info_hook != NULL)
+		next_info_hook(root, table, has_children, rel);
+	foreach (cell, rel->reloptkind == RELOPT_BASEREL && OidIsValid(marker_function)
+					   ? root->parse->rtable
+					   : NIL)
+		uses += lfirst_node(RangeTblEntry, cell)->relid == table;
+	if (uses > 1 && marks_table((Node *) root->parse->jointree, &(MarkerSearch){root, table}))
+		foreach (cell, rel->indexlist)
+			lfirst_node(IndexOptInfo, cell)->immediate = false;
+}
+
 void
 overlay_init(void)
 {
 	RegisterCustomScanMethods(&overlay_scan_methods);
 	next_pathlist_hook = set_rel_pathlist_hook;
 	set_rel_pathlist_hook = add_overlays;
+	next_info_hook = get_relation_info_hook;
+	get_relation_info_hook = forbid_removing_self_joins;
 }

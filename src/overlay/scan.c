@@ -25,6 +25,7 @@ typedef struct Stream
 	ExprState *qual;
 	bool is_waiting; /* that row is yet to be returned */
 	bool is_stale;	 /* or rather to be left out, once the fresh rows before it have been */
+	bool is_beyond;	 /* or to be judged by a later pass, since it is past the horizon */
 	bool has_ended;
 	Datum *sort_values;
 	bool *sort_nulls;
@@ -143,6 +144,38 @@ is_touched(OverlayState *state, ExprContext *econtext)
 	return found;
 }
 
+static void
+prepare_comparators(OverlayState *state)
+{
+	List *keys = overlay_private(&state->base, PRIVATE_SORT_KEYS);
+	MemoryContext context = state->base.ss.ps.state->es_query_cxt;
+	ListCell *cell;
+
+	state->comparators =
+		MemoryContextAllocZero(context, sizeof(SortSupportData) * list_length(keys));
+	foreach (cell, keys)
+	{
+		SortSupport comparator = &state->comparators[foreach_current_index(cell)];
+
+		comparator->ssup_cxt = context;
+		comparator->ssup_collation = lsecond_oid(lfirst(cell));
+		comparator->ssup_nulls_first = lthird_oid(lfirst(cell));
+		PrepareSortSupportFromOrderingOp(linitial_oid(lfirst(cell)), comparator);
+	}
+}
+
+static pg_noinline bool
+is_beyond_horizon(OverlayState *state)
+{
+	Stream *stream = &state->stored;
+
+	if (state->comparators == NULL)
+		prepare_comparators(state);
+	evaluate(state->sorted, stream->econtext, stream->sort_values, stream->sort_nulls);
+	return ApplySortComparator(stream->sort_values[0], stream->sort_nulls[0], state->fresh.horizon,
+							   false, state->comparators) >= 0;
+}
+
 static inline void
 reset_row_memory(ExprContext *econtext)
 {
@@ -176,13 +209,19 @@ next_stored(OverlayState *state)
 		ExecStoreAllNullTuple(slot);
 	do
 	{
-		TupleTableSlot *row = ExecProcNode(state->child);
+		if (likely(!stream->is_beyond))
+		{
+			TupleTableSlot *row = ExecProcNode(state->child);
 
-		if (TupIsNull(row))
-			return false;
-		slot_getsomeattrs(row, width);
-		copy_values(slot->tts_values, slot->tts_isnull, row->tts_values, row->tts_isnull, width);
+			if (TupIsNull(row))
+				return false;
+			slot_getsomeattrs(row, width);
+			copy_values(slot->tts_values, slot->tts_isnull, row->tts_values, row->tts_isnull,
+						width);
+		}
 		reset_row_memory(stream->econtext);
+		if ((stream->is_beyond = unlikely(state->fresh.has_horizon) && is_beyond_horizon(state)))
+			return true;
 		stream->is_stale =
 			touched != NULL &&
 			(state->keys != NIL || key_set_may_have(touched, slot->tts_values, slot->tts_isnull)) &&
@@ -204,26 +243,6 @@ next_fresh(OverlayState *state)
 	} while (!qualifies(state, &state->touched));
 	evaluate(state->sorted, econtext, state->touched.sort_values, state->touched.sort_nulls);
 	return true;
-}
-
-static void
-prepare_comparators(OverlayState *state)
-{
-	List *keys = overlay_private(&state->base, PRIVATE_SORT_KEYS);
-	MemoryContext context = state->base.ss.ps.state->es_query_cxt;
-	ListCell *cell;
-
-	state->comparators =
-		MemoryContextAllocZero(context, sizeof(SortSupportData) * list_length(keys));
-	foreach (cell, keys)
-	{
-		SortSupport comparator = &state->comparators[foreach_current_index(cell)];
-
-		comparator->ssup_cxt = context;
-		comparator->ssup_collation = lsecond_oid(lfirst(cell));
-		comparator->ssup_nulls_first = lthird_oid(lfirst(cell));
-		PrepareSortSupportFromOrderingOp(linitial_oid(lfirst(cell)), comparator);
-	}
 }
 
 static void
@@ -321,13 +340,28 @@ stored_comes_first(OverlayState *state)
 	return order <= 0;
 }
 
-static pg_noinline void
-start_pass(OverlayState *state)
+static void
+end_pass(OverlayState *state)
 {
-	state->must_sort = !fresh_start(&state->fresh) && state->sorted != NIL;
+	if (state->sort != NULL)
+		tuplesort_end(state->sort);
+	state->sort = NULL;
+	state->has_started = false;
+}
+
+static pg_noinline void
+start_pass(OverlayState *state, bool goes_further)
+{
+	bool in_order;
+
+	end_pass(state);
+	in_order = goes_further ? fresh_go_further(&state->fresh) : fresh_start(&state->fresh);
+	state->must_sort = !in_order && state->sorted != NIL;
 	state->has_started = true;
 	state->stored.is_waiting = state->touched.is_waiting = state->touched.has_ended = false;
-	state->stored.has_ended = state->fresh.scan.everything;
+	state->stored.is_beyond &= goes_further;
+	state->stored.has_ended =
+		(goes_further && state->stored.has_ended) || state->fresh.scan.everything;
 }
 
 static pg_noinline TupleTableSlot *
@@ -335,22 +369,31 @@ next_in_order(OverlayState *state)
 {
 	Stream *stored = &state->stored;
 	Stream *touched = &state->touched;
-	Stream *first;
 
-	do
+	for (;;)
 	{
+		Stream *first;
+
 		if (!stored->is_waiting && !stored->has_ended)
 			stored->has_ended = !(stored->is_waiting = next_stored(state));
 		if (!touched->is_waiting && !touched->has_ended)
 			touched->has_ended =
 				!(touched->is_waiting = state->must_sort ? next_sorted(state) : next_fresh(state));
-		if (!stored->is_waiting && !touched->is_waiting)
+		first = stored->is_waiting && !stored->is_beyond &&
+						(!touched->is_waiting || stored_comes_first(state))
+					? stored
+					: touched;
+		if (!first->is_waiting && !state->fresh.has_horizon)
 			return NULL;
-		first = !touched->is_waiting || (stored->is_waiting && stored_comes_first(state)) ? stored
-																						  : touched;
-		first->is_waiting = false;
-	} while (first->is_stale);
-	return first->econtext->ecxt_scantuple;
+		if (!first->is_waiting)
+			start_pass(state, true);
+		else
+		{
+			first->is_waiting = false;
+			if (!first->is_stale)
+				return first->econtext->ecxt_scantuple;
+		}
+	}
 }
 
 /*
@@ -400,7 +443,7 @@ next_row(CustomScanState *node)
 	else
 	{
 		if (unlikely(!state->has_started))
-			start_pass(state);
+			start_pass(state, false);
 		if (state->sorted == NIL && !state->stored.has_ended &&
 			!(state->stored.has_ended = !next_stored(state)))
 			row = state->stored.econtext->ecxt_scantuple;
@@ -412,15 +455,6 @@ next_row(CustomScanState *node)
 	reset_row_memory(econtext);
 	econtext->ecxt_scantuple = row;
 	return ExecProject(node->ss.ps.ps_ProjInfo);
-}
-
-static void
-end_pass(OverlayState *state)
-{
-	if (state->sort != NULL)
-		tuplesort_end(state->sort);
-	state->sort = NULL;
-	state->has_started = false;
 }
 
 static void

@@ -3,13 +3,11 @@
  *    Finding the rows of an inbox whose keys a reader wants.
  *
  * An inbox has no index, for its writers' sake.  Instead each backend notes two bytes
- * of the hash of each key on a page, whoever can see the row, and trusts those for as
- * long as the page keeps its LSN.  A reader who names a key then looks at each
- * page's header, and at few rows.
+ * of the hash of each key on a page, whoever can see the row, and the page's range of
+ * times and numbers.  It trusts those for as long as the page keeps its LSN.  A reader
+ * who names a key or a range then looks at each page's header, and at few rows.
  */
 #include "postgres.h"
-
-#include "overlay/unmerged.h"
 
 #include "access/genam.h"
 #include "access/heapam.h"
@@ -17,6 +15,7 @@
 #include "access/tableam.h"
 #include "access/xlog.h"
 #include "catalog/indexing.h"
+#include "lib/binaryheap.h"
 #include "miscadmin.h"
 #include "nodes/nodeFuncs.h"
 #include "storage/bufmgr.h"
@@ -35,12 +34,19 @@
 #define PLANES_PER_KEY 2
 #define MAX_PLANES (PLANES_PER_KEY * INDEX_MAX_KEYS)
 
+typedef struct KeyRange
+{
+	bool is_known; /* only for a type that is passed by value, and if no key is NULL */
+	Datum ends[2];
+} KeyRange;
+
 typedef struct PageNotes
 {
 	XLogRecPtr lsn;
 	Buffer buffer; /* where it last was */
 	uint16 nrows;
-	bool is_opaque; /* every reader must look at all of its rows */
+	bool is_opaque;	  /* every reader must look at all of its rows */
+	KeyRange *ranges; /* in one allocation with the planes */
 	uint8 *planes;
 } PageNotes;
 
@@ -70,6 +76,14 @@ typedef struct ByteSet
 	bool has[256];
 } ByteSet;
 
+/* A condition that a key is less or greater than a value. */
+typedef struct Bound
+{
+	int key;
+	FmgrInfo holds;
+	Datum value;
+} Bound;
+
 typedef struct Search
 {
 	Unmerged *unmerged;
@@ -78,6 +92,7 @@ typedef struct Search
 	InboxVisitor visit;
 	void *arg;
 
+	List *bounds;
 	int nplanes; /* those that the conditions say something about; the best comes first */
 	int planes[MAX_PLANES];
 	ByteSet *wanted[MAX_PLANES];
@@ -158,7 +173,8 @@ static TypeCacheEntry *
 type_of_key(const Unmerged *unmerged, int key)
 {
 	return lookup_type_cache(TupleDescAttr(unmerged->notes->desc, key)->atttypid,
-							 TYPECACHE_HASH_OPFAMILY | TYPECACHE_HASH_PROC_FINFO);
+							 TYPECACHE_HASH_OPFAMILY | TYPECACHE_HASH_PROC_FINFO |
+								 TYPECACHE_CMP_PROC_FINFO);
 }
 
 static void
@@ -267,6 +283,36 @@ choose_planes(Search *search)
 	}
 }
 
+static void
+choose_bounds(Search *search)
+{
+	ListCell *cell;
+
+	foreach (cell, search->conditions)
+	{
+		OpExpr *test = lfirst(cell);
+
+		for (int key = 0; IsA(test, OpExpr) && key < search->unmerged->nkeys; key++)
+		{
+			Bound *bound;
+			int strategy;
+
+			if (!is_key(linitial(test->args), key) ||
+				lsecond_node(Const, test->args)->constisnull ||
+				!TupleDescAttr(search->unmerged->notes->desc, key)->attbyval)
+				continue;
+			strategy =
+				get_op_opfamily_strategy(test->opno, type_of_key(search->unmerged, key)->btree_opf);
+			if (strategy == InvalidStrategy || strategy == BTEqualStrategyNumber)
+				continue;
+			bound = palloc(sizeof(Bound));
+			*bound = (Bound){key, .value = lsecond_node(Const, test->args)->constvalue};
+			fmgr_info(test->opfuncid, &bound->holds);
+			search->bounds = lappend(search->bounds, bound);
+		}
+	}
+}
+
 static HeapTupleData
 row_at(Relation inbox, Buffer buffer, OffsetNumber offset)
 {
@@ -295,9 +341,30 @@ load_keys(const Unmerged *unmerged, HeapTuple row)
 	return has_key;
 }
 
+static inline int
+compare_values(TypeCacheEntry *type, Datum a, Datum b)
+{
+	return DatumGetInt32(FunctionCall2(&type->cmp_proc_finfo, a, b));
+}
+
+static void
+widen_range(KeyRange *range, TypeCacheEntry *type, bool is_first, Datum value, bool isnull)
+{
+	if (is_first)
+		*range = (KeyRange){type->typbyval && OidIsValid(type->cmp_proc), {value, value}};
+	range->is_known &= !isnull;
+	if (!range->is_known || value == range->ends[1])
+		return;
+	if (compare_values(type, value, range->ends[1]) > 0)
+		range->ends[1] = value;
+	else if (compare_values(type, value, range->ends[0]) < 0)
+		range->ends[0] = value;
+}
+
 /* A dead row's TOAST may be gone, so a key that is kept there is not hashed. */
 static void
-note_row(const Unmerged *unmerged, TypeCacheEntry **types, PageNotes *notes, HeapTuple row)
+note_row(const Unmerged *unmerged, TypeCacheEntry **types, PageNotes *notes, HeapTuple row,
+		 bool is_first)
 {
 	TupleTableSlot *keys = unmerged->econtext->ecxt_scantuple;
 	uint8 *byte = notes->planes + ItemPointerGetOffsetNumber(&row->t_self) - 1;
@@ -308,6 +375,8 @@ note_row(const Unmerged *unmerged, TypeCacheEntry **types, PageNotes *notes, Hea
 		Form_pg_attribute column = TupleDescAttr(unmerged->notes->desc, key);
 		uint32 hash = 0;
 
+		widen_range(&notes->ranges[key], types[key], is_first, keys->tts_values[key],
+					keys->tts_isnull[key]);
 		if (!keys->tts_isnull[key] && column->attlen == -1 &&
 			VARATT_IS_EXTERNAL(DatumGetPointer(keys->tts_values[key])))
 			notes->is_opaque = true;
@@ -330,8 +399,8 @@ note_page(const Unmerged *unmerged, Relation inbox, Buffer buffer, PageNotes *no
 	XLogRecPtr lsn;
 	int count = 0;
 
-	if (notes->planes != NULL)
-		pfree(notes->planes);
+	if (notes->ranges != NULL)
+		pfree(notes->ranges);
 	LockBuffer(buffer, BUFFER_LOCK_SHARE);
 	lsn = BufferGetLSNAtomic(buffer);
 	*notes = (PageNotes){InvalidXLogRecPtr, buffer, PageGetMaxOffsetNumber(page)};
@@ -341,13 +410,15 @@ note_page(const Unmerged *unmerged, Relation inbox, Buffer buffer, PageNotes *no
 	LockBuffer(buffer, BUFFER_LOCK_UNLOCK);
 
 	notes->nrows = count > 0 ? notes->nrows : 0;
-	notes->planes = MemoryContextAllocZero(unmerged->notes->context,
-										   notes->nrows * PLANES_PER_KEY * unmerged->nkeys);
+	notes->ranges = MemoryContextAllocZero(unmerged->notes->context,
+										   (sizeof(KeyRange) + notes->nrows * PLANES_PER_KEY) *
+											   unmerged->nkeys);
+	notes->planes = (uint8 *) (notes->ranges + unmerged->nkeys);
 	for (int key = 0; key < unmerged->nkeys; key++)
 		types[key] = type_of_key(unmerged, key);
 	old = MemoryContextSwitchTo(unmerged->econtext->ecxt_per_tuple_memory);
 	for (int i = 0; i < count; i++)
-		note_row(unmerged, types, notes, &rows[i]);
+		note_row(unmerged, types, notes, &rows[i], i == 0);
 	MemoryContextSwitchTo(old);
 	ResetExprContext(unmerged->econtext);
 	notes->lsn = lsn;
@@ -364,18 +435,39 @@ check_page(const Unmerged *unmerged, Relation inbox, BlockNumber block, PageNote
 	ReleaseBuffer(notes->buffer);
 }
 
+static bool
+is_out_of_bounds(const Search *search, const PageNotes *notes)
+{
+	ListCell *cell;
+
+	foreach (cell, notes->is_opaque ? NIL : search->bounds)
+	{
+		Bound *bound = lfirst(cell);
+		const KeyRange *range = &notes->ranges[bound->key];
+
+		if (range->is_known &&
+			!DatumGetBool(FunctionCall2(&bound->holds, range->ends[0], bound->value)) &&
+			!DatumGetBool(FunctionCall2(&bound->holds, range->ends[1], bound->value)))
+			return true;
+	}
+	return false;
+}
+
 /* The offsets of the rows that the notes do not rule out. */
 static int
 find_candidates(const Search *search, const PageNotes *notes, OffsetNumber *offsets)
 {
 	const uint8 *first = notes->planes + search->planes[0] * notes->nrows;
+	bool takes_all = notes->is_opaque || search->nplanes == 0;
 	int count = 0;
 
+	if (is_out_of_bounds(search, notes))
+		return 0;
 	for (int row = 0; row < notes->nrows; row++)
 	{
 		int i = 0;
 
-		if (search->only_byte >= 0 && !notes->is_opaque)
+		if (search->only_byte >= 0 && !takes_all)
 		{
 			const uint8 *found = memchr(first + row, search->only_byte, notes->nrows - row);
 
@@ -383,12 +475,12 @@ find_candidates(const Search *search, const PageNotes *notes, OffsetNumber *offs
 				break;
 			row = found - first;
 		}
-		else if (!search->wanted[0]->has[first[row]] && !notes->is_opaque)
+		else if (!takes_all && !search->wanted[0]->has[first[row]])
 			continue;
 		while (i < search->nplanes &&
 			   search->wanted[i]->has[notes->planes[search->planes[i] * notes->nrows + row]])
 			i++;
-		if (i == search->nplanes || notes->is_opaque)
+		if (i == search->nplanes || takes_all)
 			offsets[count++] = row + 1;
 	}
 	return count;
@@ -447,10 +539,25 @@ search_page(Search *search, Relation inbox, BlockNumber block, const PageNotes *
 	return more;
 }
 
-static void
-search_pages(Search *search, Relation inbox, BlockNumber npages)
+static BlockNumber
+count_pages(const Unmerged *unmerged, Relation inbox)
 {
-	Unmerged *unmerged = search->unmerged;
+	return unmerged->npages != InvalidBlockNumber ? unmerged->npages
+												  : RelationGetNumberOfBlocks(inbox);
+}
+
+/* A serializable reader's conflicts with writers are found by a scan. */
+static bool
+can_use_notes(const Unmerged *unmerged, Relation inbox, BlockNumber npages)
+{
+	return npages > 0 && !IsolationIsSerializable() && RelationNeedsWAL(inbox) &&
+		   (Size) npages * MaxHeapTuplesPerPage * PLANES_PER_KEY * unmerged->nkeys <=
+			   get_hash_memory_limit();
+}
+
+static void
+check_pages(Unmerged *unmerged, Relation inbox, BlockNumber npages)
+{
 	InboxNotes *notes = unmerged->notes;
 
 	if (npages > notes->npages)
@@ -464,8 +571,6 @@ search_pages(Search *search, Relation inbox, BlockNumber npages)
 		CHECK_FOR_INTERRUPTS();
 		if (unmerged->npages == InvalidBlockNumber || notes->pages[block].lsn == InvalidXLogRecPtr)
 			check_page(unmerged, inbox, block, &notes->pages[block]);
-		if (!search_page(search, inbox, block, &notes->pages[block]))
-			return;
 	}
 
 	/* A standby's inbox may shrink between two searches. */
@@ -477,28 +582,82 @@ void
 unmerged_search(Unmerged *unmerged, List *conditions, InboxVisitor visit, void *arg)
 {
 	Search search = {unmerged, list_copy(conditions), NULL, visit, arg};
-	Size page_notes = MaxHeapTuplesPerPage * PLANES_PER_KEY * unmerged->nkeys;
 	Relation inbox;
-	BlockNumber npages = unmerged->npages;
+	BlockNumber npages;
 
-	if (npages == 0)
+	if (unmerged->npages == 0)
 		return;
 	inbox = table_open(unmerged->inbox, AccessShareLock);
-	if (npages == InvalidBlockNumber)
-		npages = RelationGetNumberOfBlocks(inbox);
-
-	/* A serializable reader's conflicts with writers are found by a scan. */
-	if (!IsolationIsSerializable() && npages > 0 && RelationNeedsWAL(inbox) &&
-		npages * page_notes <= get_hash_memory_limit())
+	if (can_use_notes(unmerged, inbox, npages = count_pages(unmerged, inbox)))
+	{
 		choose_planes(&search);
-	if (search.nplanes > 0)
-		search_pages(&search, inbox, npages);
+		choose_bounds(&search);
+	}
+	if (search.nplanes > 0 || search.bounds != NIL)
+	{
+		check_pages(unmerged, inbox, npages);
+		for (BlockNumber block = 0;
+			 block < npages && search_page(&search, inbox, block, &unmerged->notes->pages[block]);
+			 block++)
+			CHECK_FOR_INTERRUPTS();
+	}
 	else if (npages > 0 || IsolationIsSerializable())
 		scan_heap(inbox, unmerged->snapshot, unmerged->econtext->ecxt_per_tuple_memory,
 				  conditions ? filter_row : visit, conditions ? &search : arg);
 	else
 		unmerged->npages = 0;
 	unmerged_close_inbox(inbox);
+}
+
+typedef struct PageOrder
+{
+	KeyOrder order;
+	TypeCacheEntry *type;
+} PageOrder;
+
+static Datum
+first_on_page(Datum page, KeyOrder order)
+{
+	return ((PageNotes *) DatumGetPointer(page))->ranges[order.key].ends[order.descending];
+}
+
+/* The heap puts the greatest first. */
+static int
+compare_pages(Datum a, Datum b, void *arg)
+{
+	const PageOrder *by = arg;
+
+	return compare_values(by->type, first_on_page(by->order.descending ? a : b, by->order),
+						  first_on_page(by->order.descending ? b : a, by->order));
+}
+
+/* It is the first key of the page that comes after those with so many rows. */
+bool
+unmerged_horizon(Unmerged *unmerged, KeyOrder order, int64 rows, Datum *value)
+{
+	Relation inbox = table_open(unmerged->inbox, AccessShareLock);
+	BlockNumber npages = count_pages(unmerged, inbox);
+	PageOrder by = {order, type_of_key(unmerged, order.key)};
+	bool found = npages > 1 && by.type->typbyval && can_use_notes(unmerged, inbox, npages);
+	binaryheap *pages;
+
+	if (found)
+		check_pages(unmerged, inbox, npages);
+	unmerged_close_inbox(inbox);
+	if (!found)
+		return false;
+
+	pages = binaryheap_allocate(npages, compare_pages, &by);
+	for (PageNotes *page = unmerged->notes->pages; page < unmerged->notes->pages + npages; page++)
+		if (page->nrows > 0 && (found &= page->ranges[order.key].is_known && !page->is_opaque))
+			binaryheap_add_unordered(pages, PointerGetDatum(page));
+	binaryheap_build(pages);
+	while (rows > 0 && !binaryheap_empty(pages))
+		rows -= ((PageNotes *) DatumGetPointer(binaryheap_remove_first(pages)))->nrows;
+	if ((found &= !binaryheap_empty(pages)))
+		*value = first_on_page(binaryheap_first(pages), order);
+	binaryheap_free(pages);
+	return found;
 }
 
 /* A table is made together with this row of pg_attribute, which no command of users changes. */

@@ -10,6 +10,8 @@
 #include "utils/relcache.h"
 #include "utils/snapshot.h"
 
+#include "overlay/key_walk.h"
+
 typedef struct Unmerged Unmerged;
 
 /* It may use the current memory context for one row, and returns false to end the scan. */
@@ -20,6 +22,9 @@ extern Unmerged *unmerged_open(Oid inbox, int nkeys, Snapshot snapshot);
 
 /* Visits the rows that meet an OverlayScan's conditions, and those with NULL for all keys. */
 extern void unmerged_search(Unmerged *unmerged, List *conditions, InboxVisitor visit, void *arg);
+
+/* For an OverlayProvider's horizon(). */
+extern bool unmerged_horizon(Unmerged *unmerged, KeyOrder order, int64 rows, Datum *value);
 
 /* Visits all rows of any heap. */
 extern void unmerged_scan(Oid inbox, Snapshot snapshot, InboxVisitor visit, void *arg);

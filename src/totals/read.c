@@ -285,6 +285,15 @@ start_pass(OverlayScan *scan)
 }
 
 static bool
+find_horizon(OverlayScan *scan, int64 rows, Datum *value)
+{
+	Reading *reading = scan->state;
+
+	return !reading->rollup->blind && !reading->began_in_write &&
+		   unmerged_horizon(reading->inbox, scan->order[0], rows, value);
+}
+
+static bool
 next_total(OverlayScan *scan, TupleTableSlot *slot)
 {
 	Resolver *resolver = ((Reading *) scan->state)->resolver;
@@ -322,6 +331,7 @@ const OverlayProvider totals_provider = {
 	.open = open_totals,
 	.start = start_pass,
 	.next = next_total,
+	.horizon = find_horizon,
 	.finish = finish_pass,
 	.explain = explain_totals,
 };

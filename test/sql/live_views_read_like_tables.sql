@@ -55,6 +55,22 @@ SELECT a, b, top FROM finished WHERE top % 500 < 2 ORDER BY a, b;
 RESET ALL;
 \i test/lib/live_session.sql
 
+-- A reader who may stop goes through keys that came in order a few pages at a time.
+CREATE TABLE ticks (a int, b text, v int);
+INSERT INTO ticks SELECT nullif(i, 0), 'b1', 1 FROM generate_series(0, 1500) AS i;
+CALL keep('rising', 'SELECT a, b, sum(v) AS n, max(v) AS top FROM ticks GROUP BY 1, 2');
+VACUUM ANALYZE _mv_rising_rows;
+INSERT INTO ticks SELECT 200 + i / 3, 'b' || i % 3, i FROM generate_series(0, 149) AS i;
+DO $$ BEGIN FOR i IN 300..2500 LOOP INSERT INTO ticks VALUES (i, 'b1', 2); END LOOP; END $$;
+CREATE TABLE risen AS SELECT a, b, sum(v) AS n, max(v) AS top FROM ticks GROUP BY 1, 2;
+TRUNCATE questions;
+INSERT INTO questions SELECT format('SELECT * FROM %%1$s %s ORDER BY %s LIMIT %s', condition, direction, count)
+FROM unnest('{"", "WHERE a < 1400 AND 6 / (n - (a > 300)::int) > 0 AND a > 300"}'::text[]) AS condition,
+	 unnest('{"a, b", "a DESC, b DESC"}'::text[]) AS direction, unnest('{5, 700, 9999}'::int[]) AS count;
+SELECT compare('rising', 'risen');
+SELECT substring(line FROM '\d+')::int < 400
+FROM counts('SELECT * FROM rising ORDER BY a DESC LIMIT 5') AS line WHERE line ~ 'Unmerged';
+
 -- A backlog that is as large as the source is not worth merging.
 CALL keep('each_row', 'SELECT v AS id, count(*) FROM events WHERE a = -1 GROUP BY 1');
 INSERT INTO events SELECT -1, 'b', i FROM generate_series(1, 3000) AS i;

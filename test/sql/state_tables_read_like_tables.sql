@@ -83,6 +83,12 @@ INSERT INTO pair VALUES (1, 10), (1, 20) RETURNING peek();
 DROP INDEX pair_k_idx;
 SELECT * FROM final(NULL::pair);
 
+-- Joined to its own rows, it is still merged.
+CREATE TABLE numbered (id serial PRIMARY KEY, k int, n int);
+SELECT set_engine('numbered', 'summing', order_by => 'k');
+INSERT INTO numbered (k, n) VALUES (1, 1), (1, 2);
+SELECT stored.n, merged.n FROM numbered AS stored JOIN final(NULL::numbered) AS merged USING (id);
+
 -- A policy sees merged rows, and a reader's function none that it hides.
 CREATE ROLE regress_state_reader;
 GRANT SELECT ON sums TO regress_state_reader;
