@@ -259,7 +259,9 @@ migrate_all(int elevel)
 	ListCell *cell;
 
 	try_each(definition_list(), elevel);
-	foreach (cell, definition_list())
+
+	/* A restore goes on to use the parts that its dump names. */
+	foreach (cell, restore_in_session() ? NIL : definition_list())
 	{
 		Definition *def = lfirst(cell);
 		ErrorData *error;

@@ -12,8 +12,8 @@
 extern void migrate_definition(Definition *def, bool keeps_query);
 
 /*
- * These two leave a definition as it is, and working, if it cannot be migrated yet.  Only the
- * first also gives views better plans, since a restore goes on to use the parts that it knows.
+ * These two leave a definition as it is, and working, if it cannot be migrated yet.  The first
+ * also gives views better plans.
  */
 extern void migrate_all(int elevel);
 extern void migrate_restored(const Definition *def);

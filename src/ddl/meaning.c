@@ -87,11 +87,13 @@ may_change_meaning(Node *statement)
 	}
 }
 
-/* That whose results it stores.  A live view that a sliced one reads gives it all of its own. */
+/* That whose results it stores.  A live view that a sliced one reads adds its own, and its views'.
+ */
 static List *
 stored_queries(const Definition *def)
 {
 	List *queries = NIL;
+	List *seen = list_copy(def->inputs);
 	ListCell *cell;
 
 	if (!definition_is_sliced(def))
@@ -102,6 +104,13 @@ stored_queries(const Definition *def)
 			definition_find(lfirst_oid(cell)) != NULL)
 			queries = lappend(queries, sql_view_query(definition_part(
 										   definition_find(lfirst_oid(cell)), PART_QUERY)));
+	for (int i = 0; i < list_length(queries); i++)
+		foreach (cell, list_difference_oid(sql_query_relations(list_nth(queries, i)), seen))
+		{
+			seen = lappend_oid(seen, lfirst_oid(cell));
+			if (get_rel_relkind(lfirst_oid(cell)) == RELKIND_VIEW)
+				queries = lappend(queries, sql_view_query(lfirst_oid(cell)));
+		}
 	return list_concat(list_truncate(input_statements(def), 1), queries);
 }
 
@@ -177,7 +186,7 @@ static void
 refuse_unstable(const Definition *def)
 {
 	List *queries = def->kind == KIND_LIVE ? stored_queries(def) : NIL;
-	const char *culprit = queries ? expand_instability(linitial(queries)) : NULL;
+	const char *culprit = expand_instability((Node *) queries);
 
 	if (culprit != NULL)
 		ereport(ERROR, errcode(ERRCODE_DEPENDENT_OBJECTS_STILL_EXIST),

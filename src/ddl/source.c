@@ -289,13 +289,16 @@ source_follow_columns(Oid relid)
 {
 	ListCell *cell;
 
-	foreach (cell, OidIsValid(relid) ? definition_list_by_source(relid) : NIL)
-		if (definition_option(lfirst(cell), OPTION_WHOLE_ROWS) != NULL)
-		{
-			job_lock(((Definition *) lfirst(cell))->relid);
-			gap_record_alone(lfirst(cell), GAP_WRITTEN);
-			snapshot_shut_out(lfirst(cell));
-		}
+	foreach (cell, OidIsValid(relid) ? definition_list_readers(relid) : NIL)
+	{
+		Definition *def = lfirst(cell);
+
+		if (definition_option(def, OPTION_WHOLE_ROWS) == NULL)
+			continue;
+		job_lock(def->relid);
+		gap_record_alone(def, GAP_WRITTEN);
+		snapshot_shut_out(def);
+	}
 }
 
 void
@@ -357,7 +360,9 @@ source_after_alter(AlterTableStmt *statement)
 				break;
 			case AT_ChangeOwner:
 			case AT_DisableRowSecurity:
-				if (definition_of_part(relid) == NULL || !InSecurityRestrictedOperation())
+				if (get_rel_relkind(relid) == RELKIND_VIEW && definition_peek(relid) == NULL)
+					source_follow_access(relid);
+				else if (definition_of_part(relid) == NULL || !InSecurityRestrictedOperation())
 					privacy_follow_relation(relid);
 				break;
 			default:

@@ -6,6 +6,7 @@
 #define MATVIEW_CH_ENGINE_STEP_H
 
 #include "executor/spi.h"
+#include "utils/array.h"
 
 #include "engine/combine.h"
 #include "overlay/key_set.h"

@@ -18,12 +18,6 @@
 #include "split/published.h"
 #include "view/index.h"
 
-typedef struct Ordering
-{
-	const Definition *def;
-	char *columns;
-} Ordering;
-
 static List *
 indexes_of(Oid table)
 {
@@ -34,15 +28,29 @@ indexes_of(Oid table)
 	return indexes;
 }
 
+static void
+run_command(void *command)
+{
+	sql_run("%s", (char *) command);
+}
+
+/* Nobody has asked for it, so a value that it cannot take must not fail the command. */
 void
 live_create_own_index(const Definition *def, Part part, const char *columns)
 {
 	Oid table = definition_part(def, part);
 	List *before = indexes_of(table);
+	ErrorData *error = subtransaction_try(
+		run_command, psprintf("CREATE INDEX ON %s (%s)", sql_relation_name(table), columns));
 
-	sql_run("CREATE INDEX ON %s (%s)", sql_relation_name(table), columns);
-	CreateComments(linitial_oid(list_difference_oid(indexes_of(table), before)), RelationRelationId,
-				   0, OWN_INDEX_COMMENT);
+	if (error == NULL)
+		CreateComments(linitial_oid(list_difference_oid(indexes_of(table), before)),
+					   RelationRelationId, 0, OWN_INDEX_COMMENT);
+	else if (error->sqlerrcode != ERRCODE_PROGRAM_LIMIT_EXCEEDED &&
+			 ERRCODE_TO_CATEGORY(error->sqlerrcode) != ERRCODE_DATA_EXCEPTION &&
+			 ERRCODE_TO_CATEGORY(error->sqlerrcode) !=
+				 ERRCODE_SYNTAX_ERROR_OR_ACCESS_RULE_VIOLATION)
+		ReThrowError(error);
 	CommandCounterIncrement();
 }
 
@@ -111,20 +119,11 @@ order_of(const Definition *def)
 										: sql_join(list_truncate(columns, INDEX_MAX_KEYS), ", ");
 }
 
-static void
-try_index(void *arg)
-{
-	live_create_own_index(((Ordering *) arg)->def, PART_ROWS, ((Ordering *) arg)->columns);
-}
-
-/* Nobody has asked for it, so a value that it cannot take must not fail the command. */
 void
 live_index_order(const Definition *def)
 {
-	Ordering ordering = {def, order_of(def)};
-	ErrorData *error = ordering.columns ? subtransaction_try(try_index, &ordering) : NULL;
-	if (error != NULL && error->sqlerrcode != ERRCODE_PROGRAM_LIMIT_EXCEEDED &&
-		ERRCODE_TO_CATEGORY(error->sqlerrcode) != ERRCODE_DATA_EXCEPTION &&
-		ERRCODE_TO_CATEGORY(error->sqlerrcode) != ERRCODE_SYNTAX_ERROR_OR_ACCESS_RULE_VIOLATION)
-		ReThrowError(error);
+	char *columns = order_of(def);
+
+	if (columns != NULL)
+		live_create_own_index(def, PART_ROWS, columns);
 }

@@ -107,7 +107,7 @@ create_log(const Definition *def, const Design *design)
 			types, harmless_carrier(exprType(
 					   (Node *) list_nth_node(TargetEntry, design->body->targetList, i)->expr)));
 	foreach (cell, design->inputs)
-		input_place(input_read(sql_parse_select(((InputPlan *) lfirst(cell))->statement)), &types);
+		input_place(input_parse(((InputPlan *) lfirst(cell))->statement), &types);
 	foreach (cell, types)
 		columns = lappend(columns, psprintf("value_%d %s", foreach_current_index(cell) + 1,
 											sql_type_name(lfirst_oid(cell), -1)));
@@ -167,6 +167,17 @@ first_rows(const Design *design)
 	return body;
 }
 
+static bool
+reads_whole_row(Node *node, void *context)
+{
+	if (node == NULL)
+		return false;
+	if (IsA(node, Query))
+		return query_tree_walker((Query *) node, reads_whole_row, NULL, 0);
+	return IsA(node, Var) ? ((Var *) node)->varattno == InvalidAttrNumber
+						  : expression_tree_walker(node, reads_whole_row, NULL);
+}
+
 /* As a function's statements, they follow renames and protect what they use, and are no relation.
  */
 static void
@@ -182,9 +193,9 @@ store_plan(Definition *def, const Design *design)
 		statements = lappend(statements, input->statement);
 		if (!OidIsValid(input->table))
 			definition_set_option(def, OPTION_SLIDES, "on");
-		if (bms_is_member(InvalidAttrNumber - FirstLowInvalidHeapAttributeNumber, input->used))
-			definition_set_option(def, OPTION_WHOLE_ROWS, "on");
 	}
+	if (reads_whole_row((Node *) design->trace->query, NULL))
+		definition_set_option(def, OPTION_WHOLE_ROWS, "on");
 	sql_run("CREATE FUNCTION %s() RETURNS pg_catalog.void LANGUAGE sql BEGIN ATOMIC %s; END",
 			definition_part_sql(def, PART_PLAN), sql_join(statements, ";\n"));
 	definition_set_option(def, OPTION_SLICE_KEYS, psprintf("%d", design->nkeys));

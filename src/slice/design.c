@@ -121,11 +121,13 @@ draft_of(const Definition *def)
 static Cost
 final_step_cost(const Definition *def, Split *split, Query *stored, int ncolumns)
 {
-	List *columns = NIL;
+	Plan *rows = run_plan(stored, NULL)->planTree;
 	List *aliases = NIL;
+	List *columns;
+	PlannedStmt *whole;
 	char *text;
 
-	for (int i = 1; i <= list_length(stored->targetList); i++)
+	for (int i = 1; i <= count_nonjunk_tlist_entries(stored->targetList); i++)
 		aliases = lappend(aliases, psprintf("c%d", i));
 	columns = list_truncate(list_copy(aliases), ncolumns);
 	text = psprintf("SELECT %s%s FROM (%s) AS s (%s) OFFSET 0", sql_join(columns, ", "),
@@ -134,10 +136,8 @@ final_step_cost(const Definition *def, Split *split, Query *stored, int ncolumns
 	if (split->copies)
 		text = psprintf("SELECT once.* FROM (%s) AS once, matview_ch.copies(1, once.c%d)", text,
 						ncolumns);
-	return Max(0, run_cost(run_plan(sql_parse_select(split_final_sql(draft_of(def), split, text)),
-									NULL)) -
-					  run_cost(run_plan(stored, NULL))) +
-		   2 * cpu_tuple_cost * run_plan(stored, NULL)->planTree->plan_rows;
+	whole = run_plan(sql_parse_select(split_final_sql(draft_of(def), split, text)), NULL);
+	return Max(0, run_cost(whole) - rows->total_cost) + 2 * cpu_tuple_cost * rows->plan_rows;
 }
 
 static bool
@@ -388,17 +388,13 @@ try_helpers(void *arg)
 	(void) helper_pin(choice->def, split->final);
 }
 
-/* Anything else, such as a cancel or a deadlock, says nothing about the query. */
 static ErrorData *
 refusal_of(void (*attempt)(void *arg), Choice *choice)
 {
 	ErrorData *error = subtransaction_try(attempt, choice);
 
-	if (error != NULL && error->sqlerrcode != ERRCODE_FEATURE_NOT_SUPPORTED &&
-		ERRCODE_TO_CATEGORY(error->sqlerrcode) != ERRCODE_SYNTAX_ERROR_OR_ACCESS_RULE_VIOLATION)
-		ReThrowError(error);
 	if (error != NULL)
-		elog(DEBUG1, "not this plan: %s", error->message);
+		split_require_refusal(error);
 	return error;
 }
 

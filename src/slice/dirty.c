@@ -216,8 +216,10 @@ follow_path(Search *search, Input *input, const KeySet *values)
 			run_keep(&input->prepared, entry, plan, values->count);
 	}
 	spend(search, cost);
-	if (!search->dirty.keys->everything)
-		run_visit(plan, params, add_found_key, search);
+
+	/* The value that it fails on may be a deleted row's, which the query never meets. */
+	if (!search->dirty.keys->everything && !run_try(plan, params, add_found_key, search))
+		search->dirty.keys->everything = true;
 }
 
 static void
@@ -237,7 +239,7 @@ static Dirty
 search_log(Search *search)
 {
 	Slicing *slicing = search->slicing;
-	bool misses_changes = slicing->blind;
+	bool misses_changes = slicing->blind || slicing_is_restricted(slicing);
 	bool has_clock = false;
 	ListCell *cell;
 

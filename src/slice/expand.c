@@ -8,7 +8,9 @@
 #include "nodes/makefuncs.h"
 #include "nodes/nodeFuncs.h"
 #include "utils/fmgroids.h"
+#include "utils/lsyscache.h"
 #include "utils/rls.h"
+#include "utils/typcache.h"
 
 #include "base/sql.h"
 #include "slice/expand.h"
@@ -155,12 +157,12 @@ stop_clock(Node *node, void *context)
 }
 
 const char *
-expand_instability(Query *query)
+expand_instability(Node *queries)
 {
+	Node *stopped = stop_clock(use_one_clock(queries, NULL), NULL);
 	const char *culprit;
 
-	return stability_of(stop_clock((Node *) query, NULL), &culprit) == STABILITY_NONE ? culprit
-																					  : NULL;
+	return stability_of(stopped, &culprit) == STABILITY_NONE ? culprit : NULL;
 }
 
 Query *
@@ -239,6 +241,32 @@ open_views(Node *node, void *context)
 	return false;
 }
 
+/* A subquery's whole row is only a record.  Where an outer join has no row, it must stay NULL. */
+static Node *
+keep_row_types(Node *node, void *context)
+{
+	Var *var = (Var *) node;
+	RowExpr *row;
+	TupleDesc desc;
+
+	if (node != NULL && IsA(node, Query))
+		return (Node *) query_tree_mutator((Query *) node, keep_row_types, NULL, 0);
+	if (node == NULL || !IsA(node, Var) || var->varattno != InvalidAttrNumber ||
+		get_rel_relkind(get_typ_typrelid(var->vartype)) != RELKIND_VIEW)
+		return expression_tree_mutator(node, keep_row_types, NULL);
+
+	row = makeNode(RowExpr);
+	row->row_typeid = var->vartype;
+	row->row_format = COERCE_EXPLICIT_CAST;
+	desc = lookup_rowtype_tupdesc_copy(var->vartype, -1);
+	for (int i = 0; i < desc->natts; i++)
+		row->args =
+			lappend(row->args, makeVar(var->varno, i + 1, TupleDescAttr(desc, i)->atttypid,
+									   TupleDescAttr(desc, i)->atttypmod,
+									   TupleDescAttr(desc, i)->attcollation, var->varlevelsup));
+	return template_expand("CASE WHEN num_nulls($1) = 0 THEN $2 END", list_make2(var, row), NULL);
+}
+
 Query *
 expand_query(const Definition *def, Query *query)
 {
@@ -246,8 +274,9 @@ expand_query(const Definition *def, Query *query)
 
 	query = expand_reparse(query);
 	(void) open_views((Node *) query, &(Opening){def, def->owner});
-	query = (Query *) use_one_clock((Node *) without_ctes(query, false), NULL);
-	if ((culprit = expand_instability(query)) != NULL)
+	query = (Query *) keep_row_types((Node *) without_ctes(query, false), NULL);
+	query = (Query *) use_one_clock((Node *) query, NULL);
+	if ((culprit = expand_instability((Node *) query)) != NULL)
 		split_refuse(
 			culprit, "Its result can change while the rows stay the same.",
 			"Apply it when you read the view; a function of your own must be IMMUTABLE.  " HINT_REFRESHABLE);

@@ -19,8 +19,8 @@ extern Query *expand_shared_ctes(Query *query);
 
 extern bool expand_reads_clock(Node *node);
 
-/* Names what makes an expanded query unstable, other than the clock; NULL if nothing does. */
-extern const char *expand_instability(Query *query);
+/* Names what makes queries unstable, other than the clock; NULL if nothing does. */
+extern const char *expand_instability(Node *queries);
 
 /* Through its text, so that its relations are locked and have all of their present columns. */
 extern Query *expand_reparse(Query *query);

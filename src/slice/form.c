@@ -62,10 +62,10 @@ store_rows(Query *final, Query *level, bool stores_limited)
 	List *kept = NIL;
 	ListCell *cell;
 
-	driver_flatten_joins(rows);
-	driver_rebuild_joins(rows);
 	if (!stores_limited)
 	{
+		driver_flatten_joins(rows);
+		driver_rebuild_joins(rows);
 		reader.limitCount = rows->limitCount;
 		reader.limitOffset = rows->limitOffset;
 		reader.limitOption = rows->limitOption;
@@ -74,7 +74,10 @@ store_rows(Query *final, Query *level, bool stores_limited)
 		rows->sortClause = rows->hasDistinctOn ? rows->sortClause : NIL;
 	}
 
-	/* The keys of a window or a group may not be among the results, and can still cut them up. */
+	/*
+	 * The keys of a window or a group may not be among the results, and can still cut them up.
+	 * But DISTINCT would then cover them too.
+	 */
 	foreach (cell, rows->targetList)
 		if (lfirst_node(TargetEntry, cell)->resjunk && !is_sorted_by(level, lfirst(cell)))
 			dropped = lappend(dropped, lfirst(cell));
@@ -88,7 +91,8 @@ store_rows(Query *final, Query *level, bool stores_limited)
 		read->resno = column->resno = foreach_current_index(cell) + 1;
 		read->expr = (Expr *) makeVarFromTargetEntry(1, column);
 		read->ressortgroupref = is_sorted_by(level, column) ? column->ressortgroupref : 0;
-		column->resjunk = false;
+		column->resjunk = column->resno > list_length(kept) && rows->distinctClause != NIL &&
+						  !rows->hasDistinctOn;
 		column->resname = psprintf("value_%d", column->resno);
 		if (column->resno > list_length(kept))
 			continue;
@@ -105,7 +109,7 @@ store_rows(Query *final, Query *level, bool stores_limited)
 	form->split = palloc(sizeof(Split));
 	*form->split = (Split){.final = final, .level = level, .totals = 1};
 	form->rows = expand_reparse(rows);
-	form->nkeyable = list_length(rows->targetList);
+	form->nkeyable = count_nonjunk_tlist_entries(rows->targetList);
 	form->takes_more = !split_aggregates(rows) && !rows->setOperations && !rows->distinctClause &&
 					   !rows->hasWindowFuncs;
 	form->only_orders = level == final;
@@ -179,13 +183,8 @@ form_list(const Definition *def, Query *query)
 				split_absorb_subquery(attempt.level = split_only_subquery(attempt.level)->subquery);
 			goes_deeper = split_only_subquery(attempt.level) != NULL;
 
-			error = subtransaction_try(totals ? try_totals : try_rows, &attempt);
-			if (error != NULL && error->sqlerrcode != ERRCODE_FEATURE_NOT_SUPPORTED &&
-				ERRCODE_TO_CATEGORY(error->sqlerrcode) !=
-					ERRCODE_SYNTAX_ERROR_OR_ACCESS_RULE_VIOLATION)
-				ReThrowError(error);
-			if (error != NULL)
-				elog(DEBUG1, "no slices of this form: %s", error->message);
+			if ((error = subtransaction_try(totals ? try_totals : try_rows, &attempt)) != NULL)
+				split_require_refusal(error);
 			if (error != NULL || attempt.form == NULL)
 				continue;
 			attempt.form->depth = depth;
@@ -203,8 +202,11 @@ form_body(const Form *form, List *keys, bool *is_finer)
 	List *keyed = NIL;
 	ListCell *cell;
 
-	driver_flatten_joins(rows);
-	driver_rebuild_joins(rows);
+	if (keys != NIL)
+	{
+		driver_flatten_joins(rows);
+		driver_rebuild_joins(rows);
+	}
 	*is_finer = false;
 	foreach (cell, keys)
 	{
@@ -230,7 +232,7 @@ form_body(const Form *form, List *keys, bool *is_finer)
 										  foreach_current_index(cell) + 1)
 							   : psprintf("s.c%d AS %s", lfirst_int(cell),
 										  (char *) list_nth(form->names, lfirst_int(cell) - 1)));
-	for (int i = 1; i <= list_length(rows->targetList); i++)
+	for (int i = 1; i <= count_nonjunk_tlist_entries(rows->targetList); i++)
 	{
 		aliases = lappend(aliases, psprintf("c%d", i));
 		if (i <= list_length(form->names) && (*is_finer || !list_member_int(keyed, i)))

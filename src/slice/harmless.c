@@ -7,6 +7,7 @@
 #include "postgres.h"
 
 #include "access/transam.h"
+#include "catalog/pg_collation.h"
 #include "catalog/pg_proc.h"
 #include "catalog/pg_type.h"
 #include "nodes/nodeFuncs.h"
@@ -18,7 +19,8 @@
 #include "base/compat.h"
 #include "slice/harmless.h"
 
-/* Core's functions that cannot fail while all but this argument are constants. */
+/* Core's functions that fail at most at the ends of a type's range, if all but this argument are
+ * constants. */
 static const struct
 {
 	const char *name;
@@ -50,15 +52,33 @@ is_total(const char *name, List *arguments)
 
 /* A pattern fails only by ending in its escape. */
 static bool
-is_plain_like(Oid function, List *arguments, Oid collation)
+is_plain_like(Oid function, List *arguments)
 {
 	Const *pattern = llast(arguments);
 
 	return (function == F_TEXTLIKE || function == F_TEXTNLIKE || function == F_BPCHARLIKE ||
 			function == F_BPCHARNLIKE) &&
-		   get_collation_isdeterministic(collation) && IsA(pattern, Const) &&
-		   !pattern->constisnull && pattern->consttype == TEXTOID &&
+		   IsA(pattern, Const) && !pattern->constisnull && pattern->consttype == TEXTOID &&
 		   strchr(TextDatumGetCString(pattern->constvalue), '\\') == NULL;
+}
+
+/* The one that the parser would give the call, once folding has dropped any COLLATE clause. */
+static Oid
+implied_collation(List *arguments)
+{
+	Oid implied = InvalidOid;
+	ListCell *cell;
+
+	foreach (cell, arguments)
+	{
+		Oid own = exprCollation(lfirst(cell));
+
+		if (!OidIsValid(implied) || (implied == DEFAULT_COLLATION_OID && OidIsValid(own)))
+			implied = own;
+		else if (OidIsValid(own) && own != DEFAULT_COLLATION_OID && own != implied)
+			return InvalidOid;
+	}
+	return implied;
 }
 
 static bool
@@ -68,10 +88,12 @@ call_is_harmless(Oid function, Oid operator, List * arguments, Oid collation, bo
 	Oid right;
 
 	if (function >= FirstGenbkiObjectId || arguments == NIL ||
+		collation != implied_collation(arguments) ||
 		(for_writers && func_volatile(function) != PROVOLATILE_IMMUTABLE) ||
 		(!OidIsValid(collation) && type_is_collatable(exprType(linitial(arguments)))))
 		return false;
-	if (get_func_leakproof(function) || is_plain_like(function, arguments, collation))
+	if ((!OidIsValid(collation) || get_collation_isdeterministic(collation)) &&
+		(get_func_leakproof(function) || is_plain_like(function, arguments)))
 		return true;
 
 	/* Comparing containers may call anyone's code. */
@@ -97,10 +119,11 @@ may_harm(Node *node, void *for_writers)
 	{
 		case T_Var:
 			return ((Var *) node)->varattno <= 0;
+		case T_Const:
+			return exprCollation(node) != get_typcollation(exprType(node));
 		case T_BoolExpr:
 		case T_BooleanTest:
 		case T_CoalesceExpr:
-		case T_Const:
 		case T_List:
 		case T_NullTest:
 			harmless = true;

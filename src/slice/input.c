@@ -46,7 +46,8 @@ is_row_of(Node *expr, Query *changed)
 								  : IsA(expr, Var) && ((Var *) expr)->varattno > 0;
 }
 
-Input *
+/* NULL if the statement does not have the form. */
+static Input *
 input_read(Query *statement)
 {
 	Input *input = palloc0(sizeof(Input));
@@ -84,6 +85,16 @@ input_read(Query *statement)
 		input->columns[i].by_image = true;
 		input->is_key &= key != NULL && IsA(key, Var) && key->varattno == i + 1;
 	}
+	return input;
+}
+
+Input *
+input_parse(const char *statement)
+{
+	Input *input = input_read(sql_parse_select(statement));
+
+	if (input == NULL)
+		elog(ERROR, "unusable input of a live view: %s", statement);
 	return input;
 }
 

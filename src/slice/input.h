@@ -43,8 +43,8 @@ typedef struct Input
 	Prepared prepared;
 } Input;
 
-/* NULL if the statement does not have that form. */
-extern Input *input_read(Query *statement);
+/* For a statement that path.c has just written. */
+extern Input *input_parse(const char *statement);
 
 /* Gives each value the log's first free column of its type.  Appends to `types` if there is none.
  */

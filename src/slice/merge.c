@@ -222,8 +222,8 @@ merge_locked(Slicing *slicing, MergeStep *step, bool fills)
 	Merge merge = {slicing};
 	Dirty dirty;
 
-	/* Until the triggers are back, whatever it computed would be out of date at once. */
-	if (lacks_triggers(slicing))
+	/* Until that is put right, whatever it computed would be out of date at once. */
+	if (lacks_triggers(slicing) || slicing_is_restricted(slicing))
 		return MERGE_DONE;
 	dirty = dirty_take(slicing, fills ? PG_INT64_MAX : step->limit);
 	if (fills || (dirty.keys != NULL && dirty.keys->everything))

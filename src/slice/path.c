@@ -137,8 +137,15 @@ plan_for(const Mention *mention, List *conditions)
 	ListCell *cell;
 
 	foreach (cell, mention->filters)
-		if (harmless_for_writers(lfirst(cell)))
-			conditions = lappend(conditions, text_of(mention, lfirst(cell), "t"));
+		conditions = lappend(conditions, text_of(mention, lfirst(cell), "t"));
+
+	/* Writers get the text, in which a folded constant may be a call again. */
+	foreach (cell, conditions)
+		if (!harmless_for_writers(
+				sql_parse_select(psprintf("SELECT FROM %s AS t WHERE %s",
+										  sql_relation_name(mention->relid), (char *) lfirst(cell)))
+					->jointree->quals))
+			conditions = foreach_delete_current(conditions, cell);
 	*plan = (InputPlan){mention->relid,
 						.leads_to_all = true,
 						.keys = "",
@@ -180,7 +187,7 @@ own_exprs(const Link *link, int nkeys)
 static void
 price(InputPlan *plan, Cost slice_cost)
 {
-	Input *input = input_read(sql_parse_select(statement_of(plan)));
+	Input *input = input_parse(statement_of(plan));
 	KeySet *one = key_set_create(input->columns, input->nvalues);
 	bool nulls[MAX_INPUT_VALUES];
 	PlannedStmt *path;

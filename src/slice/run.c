@@ -4,6 +4,7 @@
  */
 #include "postgres.h"
 
+#include "access/xact.h"
 #include "executor/executor.h"
 #include "jit/jit.h"
 #include "optimizer/cost.h"
@@ -18,6 +19,7 @@
 
 #include "base/compat.h"
 #include "base/sql.h"
+#include "base/subtransaction.h"
 #include "slice/harmless.h"
 #include "slice/run.h"
 #include "split/timeless.h"
@@ -173,6 +175,36 @@ run_visit(PlannedStmt *plan, ParamListInfo params, SliceVisitor visitor, void *a
 	ExecutorEnd(desc);
 	FreeQueryDesc(desc);
 	MemoryContextDelete(visit.context);
+}
+
+typedef struct Run
+{
+	PlannedStmt *plan;
+	ParamListInfo params;
+	SliceVisitor visit;
+	void *arg;
+} Run;
+
+static void
+visit_run(void *arg)
+{
+	Run *run = arg;
+
+	run_visit(run->plan, run->params, run->visit, run->arg);
+}
+
+bool
+run_try(PlannedStmt *plan, ParamListInfo params, SliceVisitor visit, void *arg)
+{
+	Run run = {plan, params, visit, arg};
+	ErrorData *error = NULL;
+
+	if (IsInParallelMode())
+		visit_run(&run);
+	else if ((error = subtransaction_try(visit_run, &run)) != NULL &&
+			 ERRCODE_TO_CATEGORY(error->sqlerrcode) != ERRCODE_DATA_EXCEPTION)
+		ReThrowError(error);
+	return error == NULL;
 }
 
 bool

@@ -43,6 +43,9 @@ extern ParamListInfo run_fix_params(ParamListInfo params);
 typedef bool (*SliceVisitor)(TupleTableSlot *row, void *arg);
 extern void run_visit(PlannedStmt *plan, ParamListInfo params, SliceVisitor visit, void *arg);
 
+/* The same, but false if it fails on some value.  In parallel mode no error can be caught. */
+extern bool run_try(PlannedStmt *plan, ParamListInfo params, SliceVisitor visit, void *arg);
+
 extern Node *run_param(int number, Oid type, Oid collation);
 
 /* A visitor that puts them in a tuplestore. */

@@ -15,6 +15,7 @@
 #include "utils/builtins.h"
 #include "utils/lsyscache.h"
 #include "utils/memutils.h"
+#include "utils/rls.h"
 #include "utils/snapmgr.h"
 #include "utils/typcache.h"
 
@@ -25,6 +26,7 @@
 #include "slice/harmless.h"
 #include "slice/restrict.h"
 #include "slice/slicing.h"
+#include "split/splitter.h"
 #include "split/timeless.h"
 #include "totals/rollup.h"
 
@@ -172,13 +174,15 @@ slicing_open(Oid relid)
 	return cache_lookup(build_slicing, relid)->value;
 }
 
-static Node *
-in_terms_of(Node *node, void *body)
+bool
+slicing_is_restricted(const Slicing *slicing)
 {
-	if (node == NULL || !IsA(node, Var))
-		return expression_tree_mutator(node, in_terms_of, body);
-	return (Node *) copyObject(
-		get_tle_by_resno(((Query *) body)->targetList, ((Var *) node)->varattno)->expr);
+	ListCell *cell;
+
+	foreach (cell, slicing->tables)
+		if (check_enable_rls(lfirst_oid(cell), slicing->def->owner, true) == RLS_ENABLED)
+			return true;
+	return false;
 }
 
 Query *
@@ -191,7 +195,7 @@ slicing_query(const Slicing *slicing, Node *condition)
 	query = copyObject(slicing->first_rows);
 	if (query->limitCount == NULL)
 		query->jointree->quals =
-			make_and_qual(query->jointree->quals, in_terms_of(condition, query));
+			make_and_qual(query->jointree->quals, split_in_terms_of(condition, query));
 	return query;
 }
 
@@ -262,6 +266,10 @@ slicing_compute(Slicing *slicing, const KeySet *keys, Budget *budget, SliceVisit
 	}
 	if (budget != NULL && !slicing_affords(budget, cost, RECOMPUTING_SHARE))
 		return false;
+
+	/* Which groups a slice has a part in is known only from its rows, so it may not be needed. */
+	if (budget != NULL && budget->condition != NULL && slicing->sums_slices)
+		return run_try(plan, params, sift, &(Sieve){keys, 0, visit, arg});
 	run_visit(plan, params, sift, &(Sieve){keys, 0, visit, arg});
 	return true;
 }

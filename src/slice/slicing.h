@@ -66,4 +66,7 @@ extern bool slicing_compute(Slicing *slicing, const KeySet *keys, Budget *budget
 extern void slicing_scan(const Slicing *slicing, const KeySet *keys, int first, SliceVisitor visit,
 						 void *arg);
 
+/* Have policies come to apply to its owner?  No log tells what they hide. */
+extern bool slicing_is_restricted(const Slicing *slicing);
+
 #endif

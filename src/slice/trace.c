@@ -55,7 +55,9 @@ static void push_into_query(Trace *trace, Query *query, Fact fact);
 Node *
 trace_bare(Node *expr)
 {
-	while (IsA(expr, RelabelType))
+	while (IsA(expr, RelabelType) &&
+		   harmless_carrier(exprType(expr)) ==
+			   harmless_carrier(exprType((Node *) ((RelabelType *) expr)->arg)))
 		expr = (Node *) ((RelabelType *) expr)->arg;
 	return expr;
 }
@@ -96,15 +98,6 @@ entry_of(Node *expr)
 	Var *column = sole_column(expr);
 
 	return column != NULL && column->varlevelsup == 0 ? (int) column->varno : 0;
-}
-
-static Node *
-from_outputs(Node *node, void *query)
-{
-	if (node == NULL || !IsA(node, Var))
-		return expression_tree_mutator(node, from_outputs, query);
-	return (Node *) copyObject(
-		get_tle_by_resno(((Query *) query)->targetList, ((Var *) node)->varattno)->expr);
 }
 
 static Node *
@@ -163,7 +156,7 @@ origin_of(const Walk *walk, Node *expr, Node **own)
 		if (rte->rtekind != RTE_SUBQUERY || rte->subquery->setOperations != NULL)
 			return mention != NULL && !mention->may_be_gone ? mention : NULL;
 		level = rte->subquery;
-		expr = from_outputs(expr, level);
+		expr = split_in_terms_of(expr, level);
 	}
 	return NULL;
 }
@@ -305,7 +298,8 @@ compares_as_grouped(const Fact *fact, Node *value)
 typedef struct Grouping
 {
 	const Fact *fact;
-	List *exprs; /* NIL for all columns */
+	List *exprs;  /* NIL for all columns */
+	List *rolled; /* those that some grouping set leaves NULL */
 } Grouping;
 
 /* Could the fact hold for one row of a group, and not for another?  1.0 and 1.00 are one group. */
@@ -316,6 +310,8 @@ splits_groups(Node *node, void *context)
 
 	if (node == NULL)
 		return false;
+	if (list_member(grouping->rolled, node))
+		return true;
 	if (grouping->exprs ? list_member(grouping->exprs, node) : IsA(node, Var))
 		return !compares_as_grouped(grouping->fact, node) &&
 			   !key_equality_is_identity(exprType(node), exprCollation(node));
@@ -337,6 +333,10 @@ keeps_groups_whole(Query *query, const Fact *fact, List *clauses)
 								lookup_type_cache(exprType(expr), TYPECACHE_EQ_OPR)->eq_opr)
 			grouping.exprs = lappend(grouping.exprs, expr);
 	}
+	foreach (cell, query->groupingSets ? list_difference(query->groupClause, clauses) : NIL)
+		grouping.rolled =
+			lappend(grouping.rolled,
+					plain(query, get_sortgroupclause_expr(lfirst(cell), query->targetList)));
 	return grouping.exprs != NIL && !splits_groups(fact->expr, &grouping);
 }
 
@@ -373,7 +373,7 @@ push_into_branches(Trace *trace, Query *query, Fact fact)
 
 		foreach (cell, is_alike ? pull_vars_of_level(fact.expr, 0) : NIL)
 		{
-			Node *output = from_outputs(lfirst(cell), subquery);
+			Node *output = split_in_terms_of(lfirst(cell), subquery);
 
 			is_alike &= exprType(output) == exprType(lfirst(cell)) &&
 						exprCollation(output) == exprCollation(lfirst(cell));
@@ -398,7 +398,7 @@ push_into_query(Trace *trace, Query *query, Fact fact)
 		return;
 	}
 
-	if ((fact.expr = plain(query, from_outputs(fact.expr, query))) == NULL ||
+	if ((fact.expr = plain(query, split_in_terms_of(fact.expr, query))) == NULL ||
 		(split_aggregates(query) &&
 		 !keeps_groups_whole(query, &fact, common_group_clauses(query))) ||
 		(query->distinctClause != NIL && !keeps_groups_whole(query, &fact, query->distinctClause)))
@@ -532,6 +532,10 @@ learn_from_cutoff(const Walk *walk, OpExpr *test)
 		if (follows_time(clock.value) &&
 			(clock.mention = origin_of(walk, list_nth(test->args, 1 - side), &clock.own)) != NULL)
 		{
+			/* A later time of day is not always a later time. */
+			if (getBaseType(exprType(clock.own)) == TIMESTAMPTZOID &&
+				exprType(clock.value) == TIMESTAMPOID)
+				clock.value = template_cast(clock.value, TIMESTAMPTZOID, -1);
 			add_clock(walk->trace, clock);
 			return true;
 		}

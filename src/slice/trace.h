@@ -64,7 +64,7 @@ typedef struct Trace
 /* Takes a result of expand_query().  Unless `def` is NULL, it goes on into live views. */
 extern Trace *trace_query(const Definition *def, Query *query, int nkeys);
 
-/* The expression without binary-compatible casts around it. */
+/* The expression without the casts around it that change nothing, not even what is equal. */
 extern Node *trace_bare(Node *expr);
 
 #endif

@@ -60,9 +60,16 @@ read_directly(Node *node, void *context)
 	return node;
 }
 
+/* A join's whole row would lose the names of its fields when it is written out. */
 static Node *
 flatten(Query *level, Node *node)
 {
+	ListCell *cell;
+
+	foreach (cell, pull_vars_of_level((Node *) list_make1(node), 0))
+		if (lfirst_node(Var, cell)->varattno == InvalidAttrNumber &&
+			rt_fetch(lfirst_node(Var, cell)->varno, level->rtable)->rtekind == RTE_JOIN)
+			split_refuse("a whole row of a join", NULL, "Name the columns.");
 	return read_directly(flatten_join_alias_vars(NULL, level, node), NULL);
 }
 

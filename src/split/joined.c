@@ -35,12 +35,11 @@ split_only_subquery(Query *level)
 			   : NULL;
 }
 
-/* For expressions without subqueries, on the one entry that `query` is. */
-static Node *
-in_terms_of(Node *node, void *query)
+Node *
+split_in_terms_of(Node *node, void *query)
 {
 	if (node == NULL || !IsA(node, Var))
-		return expression_tree_mutator(node, in_terms_of, query);
+		return expression_tree_mutator(node, split_in_terms_of, query);
 	return (Node *) copyObject(
 		get_tle_by_resno(((Query *) query)->targetList, ((Var *) node)->varattno)->expr);
 }
@@ -49,11 +48,11 @@ in_terms_of(Node *node, void *query)
 static void
 absorb(Query *level, Query *rows)
 {
-	level->targetList = (List *) in_terms_of((Node *) level->targetList, rows);
-	level->havingQual = in_terms_of(level->havingQual, rows);
+	level->targetList = (List *) split_in_terms_of((Node *) level->targetList, rows);
+	level->havingQual = split_in_terms_of(level->havingQual, rows);
 	level->jointree = makeFromExpr(
 		rows->jointree->fromlist,
-		make_and_qual(rows->jointree->quals, in_terms_of(level->jointree->quals, rows)));
+		make_and_qual(rows->jointree->quals, split_in_terms_of(level->jointree->quals, rows)));
 	level->rtable = rows->rtable;
 	level->cteList = rows->cteList;
 	level->hasRecursive = rows->hasRecursive;
@@ -149,4 +148,14 @@ split_joined(const Definition *def, Query *final, Query *level)
 								   foreach_current_index(cell))
 				->expr;
 	return split;
+}
+
+/* Anything else, such as a cancel or a deadlock, says nothing about the query. */
+void
+split_require_refusal(ErrorData *error)
+{
+	if (error->sqlerrcode != ERRCODE_FEATURE_NOT_SUPPORTED &&
+		ERRCODE_TO_CATEGORY(error->sqlerrcode) != ERRCODE_SYNTAX_ERROR_OR_ACCESS_RULE_VIOLATION)
+		ReThrowError(error);
+	elog(DEBUG1, "not this plan: %s", error->message);
 }

@@ -83,4 +83,10 @@ extern Node *measure_is_unknown(Splitter *splitter, Node *reader, Node *filter);
 /* The expression, but NULL in that case. */
 extern Node *measure_unless_unknown(Splitter *splitter, Node *result, Node *filter);
 
+/* An expression without subqueries on a Query's outputs, in terms of what that reads. */
+extern Node *split_in_terms_of(Node *node, void *query);
+
+/* Is it about a query that cannot be kept in the way that was tried?  Throws it again if not. */
+extern void split_require_refusal(ErrorData *error);
+
 #endif

@@ -14,8 +14,10 @@
 #include "catalog/pg_proc.h"
 #include "catalog/pg_type.h"
 #include "nodes/nodeFuncs.h"
+#include "optimizer/optimizer.h"
 #include "parser/parse_coerce.h"
 #include "utils/builtins.h"
+#include "utils/fmgroids.h"
 #include "utils/lsyscache.h"
 #include "utils/ruleutils.h"
 #include "utils/syscache.h"
@@ -99,22 +101,32 @@ judge_by_name(const char *name)
 	return STABILITY_NONE;
 }
 
-/* An aggregate's own row of pg_proc says nothing about the code that it runs. */
-static bool
-runs_compiled_code(Form_pg_proc proc)
+/*
+ * An aggregate's own row of pg_proc says nothing about the code that it runs.  Its functions
+ * are mostly left VOLATILE for no reason, but one is made STABLE because it reads something.
+ */
+static Stability
+judge_code(Form_pg_proc proc)
 {
-	Form_pg_aggregate aggregate;
+	Form_pg_aggregate row;
+	Stability stability = STABILITY_FIXED;
+	ListCell *cell;
 
 	/* Only a superuser can make these. */
 	if (proc->prokind != PROKIND_AGGREGATE)
-		return proc->prolang == INTERNALlanguageId || proc->prolang == ClanguageId;
-
-	aggregate = accumulator_catalog_row(proc->oid);
-	return stability_is_fixed(aggregate->aggtransfn) && stability_is_fixed(aggregate->aggfinalfn) &&
-		   stability_is_fixed(aggregate->aggcombinefn) &&
-		   stability_is_fixed(aggregate->aggmtransfn) &&
-		   stability_is_fixed(aggregate->aggminvtransfn) &&
-		   stability_is_fixed(aggregate->aggmfinalfn);
+		return proc->prolang == INTERNALlanguageId || proc->prolang == ClanguageId
+				   ? STABILITY_FIXED
+				   : STABILITY_OWNER;
+	row = accumulator_catalog_row(proc->oid);
+	foreach (cell,
+			 list_concat(list_make3_oid(row->aggtransfn, row->aggfinalfn, row->aggcombinefn),
+						 list_make3_oid(row->aggmtransfn, row->aggminvtransfn, row->aggmfinalfn)))
+		if (!stability_is_fixed(lfirst_oid(cell)))
+			stability = Max(stability, stability_of_function(lfirst_oid(cell)) == STABILITY_NONE &&
+											   func_volatile(lfirst_oid(cell)) == PROVOLATILE_STABLE
+										   ? STABILITY_NONE
+										   : STABILITY_OWNER);
+	return stability;
 }
 
 bool
@@ -139,11 +151,11 @@ stability_of_function(Oid funcid)
 	/* catch_up() writes, but depends on nothing. */
 	if (proc->provolatile == PROVOLATILE_IMMUTABLE ||
 		(ours && strcmp(NameStr(proc->proname), "catch_up") == 0))
-		stability = funcid < FirstNormalObjectId || ours || runs_compiled_code(proc)
-						? STABILITY_FIXED
-						: STABILITY_OWNER;
+		stability = funcid < FirstNormalObjectId || ours ? STABILITY_FIXED : judge_code(proc);
 	else if (proc->provolatile == PROVOLATILE_VOLATILE || funcid >= FirstNormalObjectId)
 		stability = STABILITY_NONE;
+	else if (funcid == F_TIMETZ_TIMESTAMPTZ) /* its namesake for a time reads today's date */
+		stability = STABILITY_ZONE;
 	else
 		stability = judge_by_name(NameStr(proc->proname));
 	ReleaseSysCache(tuple);
@@ -230,8 +242,19 @@ judge_node(Node *node, Finding *finding)
 static bool
 judge_tree(Node *node, void *finding)
 {
+	FuncExpr *call = (FuncExpr *) node;
+
 	if (node == NULL)
 		return false;
+
+	/* Defaults are put in only when a query is planned. */
+	if (IsA(node, FuncExpr) && list_length(call->args) < get_func_nargs(call->funcid))
+		judge_tree((Node *) list_difference(
+					   expand_function_arguments(
+						   call->args, false, call->funcresulttype,
+						   SearchSysCacheCopy1(PROCOID, ObjectIdGetDatum(call->funcid))),
+					   call->args),
+				   finding);
 	if (IsA(node, Query))
 		return query_tree_walker((Query *) node, judge_tree, finding, 0);
 	judge_node(node, finding);

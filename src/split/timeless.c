@@ -73,17 +73,30 @@ word_for_the_clock(const text *value)
 	return NULL;
 }
 
+static bool
+reads_json(Node *node)
+{
+	const char *name = IsA(node, FuncExpr) ? get_func_name(((FuncExpr *) node)->funcid) : "";
+
+	return strstr(name, "_populate_record") != NULL || strstr(name, "_to_record") != NULL;
+}
+
 bool
 timeless_is_broken_by(Node *node)
 {
 	Const *constant = casts_text_to_time(node) ? (Const *) ((CoerceViaIO *) node)->arg : NULL;
+	ListCell *cell;
 
 	/* Nothing tells which words of a row's text, or of a document, are to be times. */
-	if (constant != NULL
-			? type_is_rowtype(exprType(node)) && !IsA(constant, Const)
-			: IsA(node, FuncExpr) &&
-				  strstr(get_func_name(((FuncExpr *) node)->funcid), "_populate_record") != NULL &&
-				  holds_times(exprType(node)))
+	foreach (cell,
+			 IsA(node, TableFunc) ? ((TableFunc *) node)->coltypes
+			 : IsA(node, RangeTblFunction) && reads_json(((RangeTblFunction *) node)->funcexpr)
+				 ? ((RangeTblFunction *) node)->funccoltypes
+				 : NIL)
+		if (holds_times(lfirst_oid(cell)))
+			return true;
+	if (constant != NULL ? type_is_rowtype(exprType(node)) && !IsA(constant, Const)
+						 : reads_json(node) && holds_times(exprType(node)))
 		return true;
 	return constant != NULL && IsA(constant, Const) && !constant->constisnull &&
 		   constant->constlen == -1 &&
@@ -107,6 +120,11 @@ guard_casts(Node *node, void *function)
 {
 	if (node == NULL)
 		return NULL;
+	if (IsA(node, Query))
+	{
+		compat_flatten_group_exprs((Query *) node);
+		return (Node *) query_tree_mutator((Query *) node, guard_casts, function, 0);
+	}
 	node = expression_tree_mutator(node, guard_casts, function);
 	if (casts_text_to_time(node))
 	{
@@ -125,9 +143,6 @@ timeless_guard(Query *query)
 	Oid type = TEXTOID;
 	Oid function = sql_own_function("timeless", 1, &type);
 
-	if (!OidIsValid(function))
-		return query;
-	query = copyObject(query);
-	compat_flatten_group_exprs(query);
-	return query_tree_mutator(query, guard_casts, &function, QTW_IGNORE_RANGE_TABLE);
+	return OidIsValid(function) ? (Query *) guard_casts((Node *) copyObject(query), &function)
+								: query;
 }

@@ -12,6 +12,7 @@
 
 #include "base/sql.h"
 #include "slice/expand.h"
+#include "slice/trace.h"
 #include "view/row_security.h"
 
 bool
@@ -109,9 +110,10 @@ row_security_follow_relation(Oid relid)
 		if (!definition_is_sliced(def))
 			continue;
 
-		/* It reads the tables of plain views itself. */
+		/* It reads the tables of plain views itself, and follows those of live ones. */
 		definition_enter(&context, def);
-		row_security_check_query(def, expand_query(def, query), &unchanged);
+		row_security_check_query(def, trace_query(def, expand_query(def, query), 0)->query,
+								 &unchanged);
 		owner_leave(&context);
 	}
 	foreach (cell, definition_list_by_target(relid))

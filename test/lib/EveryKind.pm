@@ -42,6 +42,15 @@ sub create_kinds
 			SELECT name, sum(amount) FROM events JOIN names USING (k) GROUP BY name $$);
 		SELECT create_view('recent', ttl => $$day + interval '2 days'$$, on_change => 'keep_history',
 			query => 'SELECT ts::date AS day, count(*) FROM sales GROUP BY 1');
+		SELECT create_view('matched', $$
+			SELECT k, name, count(amount), percentile_disc(0.5) WITHIN GROUP (ORDER BY amount)
+			FROM events FULL JOIN names USING (k) GROUP BY k, name $$);
+		SELECT create_view('buyers', $$
+			SELECT count(*), sum(amount), max(amount) FROM events e
+			WHERE EXISTS (SELECT FROM sales s WHERE s.u = e.u AND s.k = e.k) $$);
+		SELECT create_view('lately', $$
+			SELECT k, count(*) FROM sales WHERE ts > now() - interval '5 days' GROUP BY k $$);
+		SELECT create_view('busiest', 'SELECT k, max(n), count(*) FROM totals GROUP BY k');
 		GRANT USAGE ON SCHEMA app TO reader;
 		GRANT SELECT ON named TO reader;
 
@@ -146,6 +155,19 @@ my @always = (
 		'recent',
 		"SELECT * FROM recent WHERE day $unexpired",
 		"SELECT ts::date, count(*) FROM sales WHERE ts $unexpired GROUP BY 1"
+	],
+	[
+		'matched', 'TABLE matched',
+		'SELECT k, name, count(amount), percentile_disc(0.5) WITHIN GROUP (ORDER BY amount) FROM events FULL JOIN names USING (k) GROUP BY 1, 2'
+	],
+	[
+		'buyers', 'TABLE buyers',
+		'SELECT count(*), sum(amount), max(amount) FROM events WHERE (u, k) IN (SELECT u, k FROM sales)'
+	],
+	[ 'lately', 'TABLE lately', "SELECT k, count(*) FROM sales WHERE ts $unexpired GROUP BY k" ],
+	[
+		'busiest', 'TABLE busiest',
+		'SELECT k, max(n), count(*) FROM (SELECT k, count(*) AS n FROM events GROUP BY k, ts::date) d GROUP BY k'
 	],
 	[ 'sums', 'SELECT * FROM final(NULL::sums)', $by_key ],
 	[ 'sums_mv', 'TABLE sums_mv', $by_key ],

@@ -29,7 +29,9 @@ my $sources = <<~'SQL';
 	SQL
 
 my $live = 'SELECT k, count(*) AS n, sum(v) AS total, max(v) AS peak, uniqExact(v) AS kinds FROM events GROUP BY k';
+my $joined = 'SELECT k % 2 AS odd, count(*), max(e.v) FROM events e FULL JOIN clicks c USING (k, v) GROUP BY 1';
 my $views = <<~"SQL";
+	SELECT create_view('joined', '$joined');
 	SELECT create_view('live', '$live');
 	SELECT create_view('rolled', 'SELECT k % 2 AS odd, sum(n) AS n FROM live GROUP BY 1');
 	CREATE TABLE totals (k int, n bigint, total bigint);
@@ -49,6 +51,7 @@ my $views = <<~"SQL";
 	SQL
 my %always = (
 	live => $live,
+	joined => $joined,
 	rolled => 'SELECT k % 2, count(*) FROM events GROUP BY 1',
 	summed => 'SELECT k, count(*), sum(v) FROM clicks GROUP BY k',
 	cascaded => 'SELECT count(*) FROM clicks',
@@ -158,7 +161,7 @@ catch_up();
 $primary->wait_for_catchup($standby);
 is_exact($subscriber, 'mirror', 'in mirror before a merge');
 is_exact($standby, 'postgres', 'on the standby before a merge');
-is($standby->safe_psql('postgres', <<~'SQL'), '8|t|0|5', 'a standby can watch and check its views');
+is($standby->safe_psql('postgres', <<~'SQL'), '9|t|0|5', 'a standby can watch and check its views');
 	SELECT (SELECT count(*) FROM views), (SELECT bool_and(unmerged_rows > 0) FROM merges WHERE view <> 'passage'),
 		   (SELECT count(*) FROM check_view('live')) + (SELECT count(*) FROM check_view('cascaded')),
 		   (SELECT count(*) FROM final(NULL::totals))

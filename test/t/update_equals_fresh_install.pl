@@ -147,7 +147,11 @@ sub goes_on_as_fresh
 {
 	my ($database, $done) = @_;
 
+	sql($node, q{SELECT matview_ch.optimize('app.named')}, $database) if $database eq 'updated_and_restored';
 	is_as_fresh($database, $done);
+
+	# A restore leaves each view the plan that it had.
+	sql($node, 'SET client_min_messages = warning; SELECT matview_ch.migrate()', $database) if $database =~ /^kept|^restored/;
 	has_fresh_schema($database, $done);
 	is_same_set(members($node, $database), members($node, 'bare'), "$database: the extension's members");
 	for my $step ($done + 1 .. $#steps)
