@@ -158,6 +158,10 @@ create_materialized_view(const Call *call, CreateTableAsStmt *statement)
 	follow_with_data(call, into->skipData, &wish.request);
 	wish.request.query = query_text(call, (Node *) into->viewQuery, into->colNames);
 	ch_follow_new_query(view_create(into->rel, &wish.request, wish.or_replace));
+
+	/* SPI expects a count of rows from this statement. */
+	if (call->context != PROCESS_UTILITY_TOPLEVEL && call->completion != NULL)
+		SetQueryCompletion(call->completion, CMDTAG_SELECT, 0);
 	return true;
 }
 

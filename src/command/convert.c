@@ -159,14 +159,26 @@ define_anew(Oid relid, const Definition *old, DefinitionKind kind)
 	return def;
 }
 
+/* They may have looked through it, to its totals or its target. */
+static List *
+live_readers(Oid relid)
+{
+	List *defs = definition_list_readers(relid);
+	ListCell *cell;
+
+	foreach (cell, defs)
+		if (!definition_is_live(lfirst(cell)))
+			defs = foreach_delete_current(defs, cell);
+	return readers_among(defs);
+}
+
 /* `old` is NULL for one of core's materialized views that has no schedule. */
 static void
 convert(Oid relid, Definition *old, DefinitionKind kind, ViewRequest *request)
 {
 	bool is_core = get_rel_relkind(relid) == RELKIND_MATVIEW;
 	Definition *def = define_anew(relid, old, kind);
-	List *built_on = list_concat(readers_built_on(relid),
-								 old ? readers_built_on(definition_part(old, PART_ROWS)) : NIL);
+	List *built_on = live_readers(relid);
 	List *others = readers_among(definition_list_readers(relid));
 	Tuplestorestate *rows = NULL;
 	OwnerContext context;

@@ -287,6 +287,15 @@ must_detach(const Retyping *retyping, const Definition *def)
 		   list_member_oid(definition_tables(def), tree_root(retyping->table));
 }
 
+static bool
+is_table(Oid relid)
+{
+	char relkind = get_rel_relkind(relid);
+
+	return relkind == RELKIND_RELATION || relkind == RELKIND_PARTITIONED_TABLE ||
+		   relkind == RELKIND_FOREIGN_TABLE;
+}
+
 Retyping *
 retype_begin(AlterTableStmt *statement)
 {
@@ -301,8 +310,7 @@ retype_begin(AlterTableStmt *statement)
 		if (lfirst_node(AlterTableCmd, cell)->subtype == AT_AlterColumnType)
 			commands = lappend(commands, lfirst(cell));
 	table = commands ? definition_owned_relation(statement->relation) : InvalidOid;
-	if (!OidIsValid(table) || get_rel_relkind(table) == RELKIND_VIEW ||
-		(retyping = survey(table, commands)) == NULL)
+	if (!is_table(table) || (retyping = survey(table, commands)) == NULL)
 		return NULL;
 	lock_all(retyping);
 	if ((retyping = survey(table, commands)) == NULL)

@@ -166,6 +166,22 @@ ALTER MATERIALIZED VIEW lists SET (matview_ch.refresh = 'MANUAL');
 SELECT * FROM lists ORDER BY 1;
 SELECT * FROM indexes WHERE indexname ~ 'lists';
 
+-- What was built on a view's target follows the view, and an ordinary role can do all this.
+GRANT TRIGGER, INSERT ON sales TO regress_statements_owner;
+SET ROLE regress_statements_owner;
+CREATE TABLE counts (shop text, n bigint);
+DO $$BEGIN
+	CREATE MATERIALIZED VIEW counted WITH (matview_ch.refresh = 'MANUAL', matview_ch.target = counts) AS
+		SELECT shop, count(*) AS n FROM sales GROUP BY 1;
+END$$;
+CREATE MATERIALIZED VIEW all_counted AS SELECT sum(n) FROM counted;
+ALTER MATERIALIZED VIEW all_counted SET (matview_ch.live);
+ALTER TABLE counts ALTER n TYPE numeric;
+ALTER MATERIALIZED VIEW counted SET (matview_ch.live);
+INSERT INTO sales VALUES ('d', 1, 1, NULL);
+SELECT (TABLE all_counted) AS counted, (SELECT sum(n) FROM counts) AS in_target, count(*) FROM sales;
+RESET ROLE;
+
 -- DROP takes both sorts at once, in any order.
 DROP VIEW on_old;
 DROP MATERIALIZED VIEW old;
