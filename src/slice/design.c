@@ -162,7 +162,8 @@ forget_totals(Split *split)
 static double
 score_totals(const Definition *def, Split *split, Cost query_cost)
 {
-	Cost read_cost = final_step_cost(def, split, split->block, list_length(split->columns));
+	Cost read_cost = final_step_cost(def, split, sql_parse_select(sql_query_text(split->block)),
+									 list_length(split->columns));
 	double joined = 0;
 	ListCell *cell;
 

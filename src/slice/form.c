@@ -70,7 +70,7 @@ store_rows(Query *final, Query *level, bool stores_limited)
 		reader.limitOffset = rows->limitOffset;
 		reader.limitOption = rows->limitOption;
 		rows->limitCount = rows->limitOffset = NULL;
-		rows->limitOption = LIMIT_OPTION_DEFAULT;
+		rows->limitOption = LIMIT_OPTION_COUNT;
 		rows->sortClause = rows->hasDistinctOn ? rows->sortClause : NIL;
 	}
 

@@ -81,7 +81,7 @@ prepare_queries(Slicing *slicing, List *statements)
 	slicing->body = copyObject(slicing->first_rows);
 	slicing->body->sortClause = NIL;
 	slicing->body->limitCount = NULL;
-	slicing->body->limitOption = LIMIT_OPTION_DEFAULT;
+	slicing->body->limitOption = LIMIT_OPTION_COUNT;
 	slicing_require(slicing, list_length(slicing->body->targetList) == slicing->desc->natts);
 	foreach (cell, slicing->body->targetList)
 		slicing_require(
