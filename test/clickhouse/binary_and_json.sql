@@ -15,6 +15,9 @@ SELECT text, body = body FROM events ORDER BY id;
 SELECT body.error, body.tags, body.rows::String, body.error.at, body.B, body.n::Float64, body.n IS NULL, CAST(body.on, 'Nullable(Date)'), JSONExtractString(body, 'error', 'kind') FROM events ORDER BY id;
 SELECT * FROM kinds ORDER BY ALL;
 SELECT body, body.tags FROM events WHERE id = 3 FORMAT JSONEachRow;
+CREATE TABLE typed (id UInt8, j JSON(max_dynamic_paths = 1, a.b UInt8, `s t` LowCardinality(String), n Nullable(Int8), l Array(String), ok Bool)) ENGINE = MergeTree ORDER BY id;
+INSERT INTO typed VALUES (1, '{"a": {"b": "12"}, "s t": "2025-01-02T00:00:00Z", "x": 1, "l": [1, "x"], "n": -1, "ok": true}'), (2, '{}');
+SELECT j, toJSONString(j), j.a.b + 1, j.`s t`, j.n, j.l, j.ok, j.x FROM typed ORDER BY id;
 
 CREATE TABLE codes (counts Map(Int16, UInt32), seen Map(Date, String), kinds Map(Enum8('a' = 1), Array(UInt8))) ENGINE = MergeTree ORDER BY tuple();
 INSERT INTO codes VALUES ({-1: 1, 9: 2, 10: 3}, {'2025-01-02': 'x'}, {'a': [1]}), ({9: 5}, {}, {});

@@ -29,6 +29,10 @@ SELECT * FROM cars FINAL ORDER BY id;
 SELECT id, fuel, finalizeAggregation(place) FROM latest FINAL ORDER BY id;
 OPTIMIZE TABLE cars FINAL;
 SELECT * FROM cars ORDER BY id;
+CREATE TABLE peaks (k UInt8, top SimpleAggregateFunction(max, Nullable(Float64))) ENGINE = AggregatingMergeTree ORDER BY k;
+INSERT INTO peaks VALUES (1, nan), (2, 1), (3, nan), (4, NULL);
+INSERT INTO peaks VALUES (1, 1), (2, nan), (3, NULL), (4, NULL), (1, 2);
+SELECT * FROM peaks FINAL ORDER BY k;
 
 CREATE TABLE stock (k UInt8, n UInt8, sizeMap Nested(size UInt8, shelfID String, count Int32, worth Float64), notes Nested(a UInt8, b UInt8)) ENGINE = SummingMergeTree ORDER BY k;
 INSERT INTO stock VALUES (1, 1, [10, 9, 9], ['a', 'a', 'b'], [1, 2, 3], [0.5, 0, 0], [1], [1]), (2, 1, [1], [''], [1], [0], [], []);

@@ -24,7 +24,7 @@ SELECT outcome(script) FROM unnest(ARRAY[
 	'SELECT * FROM t ANY JOIN t AS u ON t.i < u.i', 'SELECT DISTINCT * FROM t LIMIT 1 BY i',
 	'SELECT i FROM t ORDER BY i WITH FILL, n WITH FILL', 'SELECT (SELECT 1 FROM numbers(1) WHERE number = i) FROM t',
 	'SELECT * FROM (SELECT count() FROM t WITH TOTALS)', 'SELECT * FROM system.parts', 'SELECT 1 SETTINGS transform_null_in = 1',
-	'CREATE TABLE u (a Map(DateTime, Int8)) ENGINE = Log', 'CREATE TABLE u (a JSON(b Int8)) ENGINE = Log; SELECT a.b FROM u',
+	'CREATE TABLE u (a Map(DateTime, Int8)) ENGINE = Log', 'CREATE TABLE u (a JSON(SKIP c)) ENGINE = Log; SELECT a.b FROM u',
 	'CREATE TABLE u (a Int8) ENGINE = Kafka',
 	'CREATE TABLE u (i UInt8 DEFAULT 5) ENGINE = Distributed(c, d, t)',
 	'CREATE MATERIALIZED VIEW v TO t AS SELECT i FROM merge(''^t$'')',
@@ -49,6 +49,10 @@ SELECT outcome(script) FROM unnest(ARRAY[
 	'SELECT finalizeAggregation(maxState(toDateTime64(''2025-01-01 00:00:00.000000001'', 9)))',
 	'CREATE MATERIALIZED VIEW v TO t AS SELECT 1 AS i FROM t UNION ALL SELECT 2 AS i FROM t']) AS script;
 
+-- A header may differ from the names in case and blanks, and lines may end as on Windows.
+SELECT outcome(E'CREATE TABLE u (a Int8, b Int8) ENGINE = Log; INSERT INTO u FORMAT TSVWithNames\r\n B \tA\r\n1\t2\r\n');
+SELECT outcome('SELECT * FROM u; DROP TABLE u');
+
 -- The label of an enum will do where a literal is needed.
 SELECT outcome($$SELECT splitByChar(CAST(',' AS Enum8(',' = 1)), 'a,b'), toHour(toDateTime(0), CAST('UTC' AS Enum8('UTC' = 1)))$$);
 
@@ -58,7 +62,8 @@ SELECT outcome(script) FROM unnest(ARRAY[
 	'SELECT 1 SELECT 2', 'CREATE TABLE u\n(a Int8)', 'SELECT sum(i) AS i, max(i) FROM t', 'SELECT 1 AS a, 2 AS a',
 	'SELECT formatDateTime(now(), ''%é'')', 'SELECT formatDateTime(now(), ''100%'')',
 	'SELECT s + 1 FROM t', 'SELECT if(i, s, p) FROM t', 'SELECT lower()', 'INSERT INTO t VALUES (1)',
-	'SELECT maxMerge(x) FROM (SELECT minState(i) AS x FROM t)', 'DROP VIEW t', 'USE nowhere',
+	'SELECT maxMerge(x) FROM (SELECT minState(i) AS x FROM t)', 'DROP VIEW t',
+	E'INSERT INTO t FORMAT CSVWithNames\ni;s\n1;a', E'INSERT INTO t (i) FORMAT TSV\n1\r2', 'USE nowhere',
 	'CREATE MATERIALIZED VIEW v TO t AS SELECT i + 1 FROM t',
 	'CREATE TABLE u (a Int8 DEFAULT b, b Int8 DEFAULT a) ENGINE = Log',
 	'CREATE TABLE u (' || repeat('x', 64) || ' Int8) ENGINE = Log']) AS script;

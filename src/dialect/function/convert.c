@@ -129,7 +129,8 @@ to_string(ChScope *scope, ChValue *value, const ChType *type)
 			ch_check_printable(value->type, scope->spot);
 			if (!value->type->is_json)
 				return ch_as_stable(cast(value, type));
-			return ch_make(type, LEVEL_ATOM, "matview_ch.to_text(%v, 'JSON')", value);
+			return ch_make(type, LEVEL_ATOM, "matview_ch.to_text(%v, %q)", value,
+						   ch_type_text(value->type));
 		case CH_STATE:
 		case CH_INTERVAL:
 			cannot_convert(scope, value, type);

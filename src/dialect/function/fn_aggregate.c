@@ -641,6 +641,9 @@ ch_simple_state_rule(const ChType *type, const char *column, bool is_coarse)
 	parse_name(type->function, &use);
 	if (folds_maps(use.aggregate, type))
 		return psprintf("matview_ch.fold_map(%s, '%.3s')", column, type->function);
+	/* To PostgreSQL, NaN is the greatest of all. */
+	if (type->kind == CH_FLOAT && strcmp(type->function, "max") == 0)
+		return psprintf("matview_ch.argMin(%s, -%s)", column, column);
 	if (use.has_array)
 		function = "matview_ch.groupArrayArray";
 	else if (type->kind == CH_BOOL && use.aggregate->family != FAMILY_PICK)

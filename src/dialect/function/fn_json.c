@@ -188,10 +188,23 @@ ch_json_member(ChScope *scope, ChValue *json, const char *name)
 							 psprintf("%s.%s", ((ChValue *) lsecond(json->parts))->literal, name)))
 			: list_make2(json, ch_literal(&ch_string, name));
 	ChValue *member = ch_fill(&ch_dynamic, "matview_ch.json_member(%L)", parts);
+	const ChType *root = ((ChValue *) linitial(parts))->type;
+	ListCell *path;
+	ListCell *type;
 
 	ch_check_printable(json->type, scope->spot);
 	if (json->type->bits && !json->parts)
 		ch_wrong_argument(scope, "tupleElement", json);
+	forboth (path, root->parameters, type, root->arguments)
+	{
+		if (strcmp(lfirst(path), ((ChValue *) lsecond(parts))->literal) == 0)
+			return extract_as(scope,
+							  list_make1(ch_make(&ch_string, LEVEL_ATOM, "%a::text",
+												 ch_typed(ch_make(&ch_string, LEVEL_ATOM,
+																  "coalesce(%v, 'null')", member),
+														  &ch_string))),
+							  lfirst(type));
+	}
 	member->parts = parts;
 	return member;
 }

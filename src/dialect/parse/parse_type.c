@@ -28,21 +28,28 @@ parse_type_argument(ChParser *p)
 	return ch_make_node(NODE_TUPLE, NULL, list_make2(node, number), ch_since(p, node->spot));
 }
 
-/* Their text, unless they only say how ClickHouse stores the type. */
-static const char *
+/* Gives the types of paths, with the paths for aliases.  Settings only say how ClickHouse stores
+ * it. */
+static List *
 parse_json_options(ChParser *p)
 {
-	ChSpot spot = ch_here(p);
-	bool names_paths = false;
+	List *paths = NIL;
 
-	ch_expect(p, "(");
 	do
 	{
-		names_paths |= !ch_at(p, ")") && !ch_token_is(ch_peek(p, 1), "=");
+		const char *path =
+			ch_at(p, ")") || ch_token_is(ch_peek(p, 1), "=") ? NULL : ch_parse_column_name(p)->name;
+
+		if (path && pg_strcasecmp(path, "SKIP") == 0)
+			paths = lappend(paths, ch_make_node(NODE_TYPE, "Nothing", NIL, ch_here(p)));
+		else if (path)
+			paths = lappend(paths, ch_parse_type(p));
+		if (path)
+			((ChNode *) llast(paths))->alias = path;
 		ch_skip_item(p);
 	} while (ch_accept(p, ","));
 	ch_expect(p, ")");
-	return names_paths ? ch_spot_text(ch_since(p, spot)) : NULL;
+	return paths;
 }
 
 ChNode *
@@ -50,15 +57,13 @@ ch_parse_type(ChParser *p)
 {
 	ChSpot spot = ch_here(p);
 	const char *name;
-	const char *paths = NULL;
 	List *args = NIL;
-	ChNode *type;
 
 	name = ch_expect_token(p, TOKEN_WORD, "a type");
 	ch_descend(p);
 
-	if (pg_strcasecmp(name, "JSON") == 0 && ch_at(p, "("))
-		paths = parse_json_options(p);
+	if (pg_strcasecmp(name, "JSON") == 0 && ch_accept(p, "("))
+		args = parse_json_options(p);
 	if (!ch_accept(p, "( )") && ch_accept(p, "("))
 	{
 		do
@@ -67,7 +72,5 @@ ch_parse_type(ChParser *p)
 		ch_expect(p, ")");
 	}
 	p->depth--;
-	type = ch_make_node(NODE_TYPE, name, args, ch_since(p, spot));
-	type->qualifier = paths;
-	return type;
+	return ch_make_node(NODE_TYPE, name, args, ch_since(p, spot));
 }

@@ -15,6 +15,7 @@ typedef struct JsonPath
 {
 	char *name;
 	JsonbValue value;
+	const ChType *type; /* if the column gives it one */
 } JsonPath;
 
 static bool
@@ -57,6 +58,44 @@ compare_paths(const ListCell *a, const ListCell *b)
 
 static void write_value(StringInfo out, JsonbValue *value, bool as_json, bool is_quoted);
 
+/* A value whose path has a type is converted to that, and is its zero if it is missing. */
+static void
+write_member(StringInfo out, JsonbValue *value, const ChType *type)
+{
+	char *text;
+	Datum datum;
+
+	if (!type || (value->type == jbvNull && type->is_nullable))
+		write_value(out, value, true, true);
+	else if (type->kind == CH_ARRAY)
+	{
+		appendStringInfoChar(out, '[');
+		for (uint32 i = 0; value->type == jbvBinary && !is_object(value) &&
+						   i < JsonContainerSize(value->val.binary.data);
+			 i++)
+		{
+			appendStringInfoString(out, i > 0 ? "," : "");
+			write_member(out, getIthJsonbValueFromContainer(value->val.binary.data, i),
+						 type->element);
+		}
+		appendStringInfoChar(out, ']');
+	}
+	else
+	{
+		text = value->type == jbvString	 ? pnstrdup(value->val.string.val, value->val.string.len)
+			   : value->type != jbvNull	 ? JsonbToCString(NULL, &JsonbValueToJsonb(value)->root, 0)
+			   : type->kind == CH_STRING ? ""
+										 : "0";
+		if (!ch_is_number(type))
+			ch_format_json_string(out, text);
+		else if (ch_scan(text, type, &datum))
+			ch_format(out, datum, ch_type_oid(type), type);
+		else
+			ereport(ERROR, errcode(ERRCODE_INVALID_TEXT_REPRESENTATION),
+					errmsg("\"%s\" is not a value of type %s", text, ch_type_text(type)));
+	}
+}
+
 /* Writes the paths from `first` on that share its first `length` bytes, and returns where they end.
  */
 static int
@@ -79,10 +118,40 @@ write_object(StringInfo out, List *paths, int first, size_t length)
 		if (path->name[length + key_length] == '.')
 			i = write_object(out, paths, i, length + key_length + 1);
 		else
-			write_value(out, &((JsonPath *) list_nth(paths, i++))->value, true, true);
+		{
+			write_member(out, &path->value, path->type);
+			i++;
+		}
 	}
 	appendStringInfoChar(out, '}');
 	return i;
+}
+
+static char *
+object_text(JsonbContainer *object, const ChType *type)
+{
+	List *paths = collect_paths(NIL, object, "", NULL);
+	StringInfoData text;
+	ListCell *name;
+	ListCell *cell;
+
+	foreach (name, type->parameters)
+	{
+		JsonPath *path = NULL;
+
+		foreach (cell, paths)
+			path =
+				strcmp(((JsonPath *) lfirst(cell))->name, lfirst(name)) == 0 ? lfirst(cell) : path;
+		if (!path)
+			paths = lappend(paths,
+							path = memcpy(palloc(sizeof(JsonPath)),
+										  &(JsonPath){lfirst(name), {jbvNull}}, sizeof(JsonPath)));
+		path->type = list_nth(type->arguments, foreach_current_index(name));
+	}
+	initStringInfo(&text);
+	list_sort(paths, compare_paths);
+	write_object(&text, paths, 0, 0);
+	return text.data;
 }
 
 static char *
@@ -127,13 +196,9 @@ write_value(StringInfo out, JsonbValue *value, bool as_json, bool is_quoted)
 											  : string_text(value));
 	else if (is_object(value))
 	{
-		List *paths = collect_paths(NIL, value->val.binary.data, "", NULL);
-		StringInfoData text;
+		char *text = object_text(value->val.binary.data, &ch_dynamic);
 
-		initStringInfo(&text);
-		list_sort(paths, compare_paths);
-		write_object(&text, paths, 0, 0);
-		appendStringInfoString(out, is_quoted && !as_json ? ch_quote_string(text.data) : text.data);
+		appendStringInfoString(out, is_quoted && !as_json ? ch_quote_string(text) : text);
 	}
 	else if (value->type == jbvBinary)
 		write_array(out, value->val.binary.data, as_json);
@@ -153,13 +218,16 @@ write_value(StringInfo out, JsonbValue *value, bool as_json, bool is_quoted)
 }
 
 void
-ch_format_dynamic(StringInfo out, Jsonb *jsonb, bool as_json)
+ch_format_dynamic(StringInfo out, Jsonb *jsonb, const ChType *type, bool as_json)
 {
 	JsonbValue value;
 
 	if (!JsonbExtractScalar(&jsonb->root, &value))
 		JsonbToJsonbValue(jsonb, &value);
-	write_value(out, &value, as_json, false);
+	if (is_object(&value))
+		appendStringInfoString(out, object_text(&jsonb->root, type));
+	else
+		write_value(out, &value, as_json, false);
 }
 
 PG_FUNCTION_INFO_V1(matview_ch_json_member);

@@ -39,7 +39,7 @@ extern void ch_format_json_string(StringInfo out, const char *text);
 extern void ch_format_float(StringInfo out, double value, bool is_single);
 
 /* json_column.c */
-extern void ch_format_dynamic(StringInfo out, Jsonb *value, bool as_json);
+extern void ch_format_dynamic(StringInfo out, Jsonb *value, const ChType *type, bool as_json);
 
 /* format_time.c.  Gives NULL, or else the first specifier that means nothing. */
 extern const char *ch_format_time(StringInfo out, TimestampTz instant, pg_tz *zone,

@@ -170,7 +170,7 @@ ch_format(StringInfo out, Datum value, Oid oid, const ChType *type)
 			out, ch_to_local(ch_nanotime_instant(DatumGetInt64(value)), ch_zone(type->zone)),
 			ch_nanotime_digits(DatumGetInt64(value)), type->scale);
 	else if (oid == JSONBOID && type->is_json)
-		ch_format_dynamic(out, DatumGetJsonbP(value), false);
+		ch_format_dynamic(out, DatumGetJsonbP(value), type, false);
 	else if (oid == BYTEAOID && pg_verifymbstr(VARDATA_ANY(DatumGetByteaPP(value)),
 											   VARSIZE_ANY_EXHDR(DatumGetByteaPP(value)), true))
 		appendStringInfoString(out, TextDatumGetCString(value));
@@ -205,7 +205,7 @@ ch_format_json(StringInfo out, const ChItem *item)
 
 	if (!item->is_null && item->oid == JSONBOID && type->is_json)
 	{
-		ch_format_dynamic(out, DatumGetJsonbP(item->value), true);
+		ch_format_dynamic(out, DatumGetJsonbP(item->value), type, true);
 		return;
 	}
 	if (item->is_null || !ch_items_in(item, &items))

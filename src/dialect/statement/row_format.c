@@ -206,7 +206,7 @@ take_row(RowReader *reader, List **keys, List **fields)
 	}
 	do
 	{
-		size_t length = strcspn(reader->at, "\t\n");
+		size_t length = strcspn(reader->at, reader->layout == LAYOUT_TSV ? "\t\r\n" : "\t\n");
 
 		if (reader->layout == LAYOUT_CSV)
 			*fields = lappend(*fields, take_csv_field(reader));
@@ -218,8 +218,9 @@ take_row(RowReader *reader, List **keys, List **fields)
 	} while (*reader->at == separator && reader->at++);
 	reader->at += *reader->at == '\r';
 	if (*reader->at != '\0' && *reader->at++ != '\n')
-		ch_error(reader->spot, ERRCODE_BAD_COPY_FILE_FORMAT,
-				 "text after a quoted field in the row");
+		ch_error(reader->spot, ERRCODE_BAD_COPY_FILE_FORMAT, "%s in the row",
+				 reader->at[-2] == '\r' ? "carriage return without a line feed"
+										: "text after a quoted field");
 	return true;
 }
 
@@ -255,6 +256,38 @@ field_node(const RowReader *reader, const char *field, const ChType *type)
 		return ch_make_node(NODE_NULL, "NULL", NIL, reader->spot);
 	return ch_node_of_text(ch_is_container(type) ? field : plain_text(reader, field), type,
 						   reader->spot);
+}
+
+/*
+ * Gives the names of a header the spelling of their columns, where they differ in
+ * case or blanks.  If none is a column's, each row would be all defaults.
+ */
+static void
+match_header(const RowReader *reader, const ChTable *table, List *header)
+{
+	bool is_known = false;
+	ListCell *name;
+	ListCell *cell;
+
+	foreach (name, header)
+	{
+		const char *text = lfirst(name) ? lfirst(name) : "";
+		const char *start = text + strspn(text, " ");
+
+		foreach (cell, ch_find_column(table, text) ? NIL : table->columns)
+		{
+			const char *own = ((ChColumn *) lfirst(cell))->name;
+
+			if (pg_strncasecmp(own, start, strlen(own)) == 0 &&
+				start[strlen(own) + strspn(start + strlen(own), " ")] == '\0')
+				lfirst(name) = (char *) own;
+		}
+		is_known |= lfirst(name) && ch_find_column(table, lfirst(name));
+	}
+	if (!is_known)
+		ch_report(reader->spot, ERRCODE_BAD_COPY_FILE_FORMAT,
+				  "The first row must have the names, with the format's separator.",
+				  "header names no column of table \"%s\"", table->name);
 }
 
 /* Like ClickHouse, it passes over the names that are no column's. */
@@ -313,6 +346,8 @@ ch_read_rows(const ChStatement *statement, const ChTable *table, List *columns)
 			is_header &= lfirst(cell) && ch_find_column(table, lfirst(cell));
 		foreach (cell, line == 0 && (is_header || format->header_lines > 0) ? fields : NIL)
 			header = lappend(header, (char *) plain_text(&reader, lfirst(cell)));
+		if (line == 0 && header)
+			match_header(&reader, table, header);
 		if (!is_header && line >= format->header_lines)
 			rows = lappend(rows, row_node(&reader, columns, header ? header : keys, fields,
 										  header || format->layout == LAYOUT_JSON_OBJECT));

@@ -141,7 +141,14 @@ finish_container(ChType *type, const ChNode *node)
 static const ChType *
 finish_json(ChType *type, const ChNode *node)
 {
-	type->unit = node->qualifier;
+	ListCell *cell;
+
+	foreach (cell, node->args)
+	{
+		type->parameters = lappend(type->parameters, (char *) ((ChNode *) lfirst(cell))->alias);
+		type->arguments =
+			lappend(type->arguments, (ChType *) ch_undecorated(ch_type_from_node(lfirst(cell))));
+	}
 	return type;
 }
 
@@ -260,7 +267,7 @@ static const Spelling spellings[] = {
 	{"SimpleAggregateFunction", {0}, 2, 2, finish_simple_state},
 	{"Nullable", {0}, 1, 1, finish_nullable},
 	{"LowCardinality", {0}, 1, 1, finish_low_cardinality},
-	{"JSON", {CH_FOREIGN, .is_json = true, .sql_name = "jsonb"}, 0, 0, finish_json},
+	{"JSON", {CH_FOREIGN, .is_json = true, .sql_name = "jsonb"}, 0, CH_MAX_COLUMNS, finish_json},
 	{"Dynamic", {CH_FOREIGN, 1, .is_nullable = true, .is_json = true, .sql_name = "jsonb"}},
 	{"TINYINT", {CH_INT, 8, true}},
 	{"SMALLINT", {CH_INT, 16, true}},
@@ -383,7 +390,12 @@ type_arguments(const ChType *type)
 														 sql_join(type->parameters, ", "))
 											  : (char *) type->function);
 	foreach (cell, type->arguments)
-		args = lappend(args, ch_type_text(lfirst(cell)));
+		args = lappend(args, type->is_json
+								 ? psprintf("%s %s",
+											ch_readable_name(list_nth(type->parameters,
+																	  foreach_current_index(cell))),
+											ch_type_text(lfirst(cell)))
+								 : ch_type_text(lfirst(cell)));
 	return args;
 }
 
@@ -395,7 +407,9 @@ ch_type_text(const ChType *type)
 	char *text;
 
 	if (type->is_json)
-		return type->unit ? psprintf("JSON%s", type->unit) : type->bits ? "Dynamic" : "JSON";
+		return type->arguments ? psprintf("JSON(%s)", sql_join(type_arguments(type), ", "))
+			   : type->bits	   ? "Dynamic"
+							   : "JSON";
 	if (type->kind == CH_FOREIGN || (type->kind == CH_STATE && !type->function))
 		return pstrdup(type->sql_name);
 	if (type->kind == CH_INTERVAL)

@@ -313,11 +313,21 @@ ch_sum_type(const ChType *type)
 	return type->kind == CH_FLOAT ? &ch_float64 : ch_int_type(64, type->is_signed);
 }
 
-/* ClickHouse would convert the values at those paths, and add or drop some. */
+/* jsonb keeps what SKIP leaves out, and other types would need converting. */
 void
 ch_check_printable(const ChType *type, ChSpot spot)
 {
-	if (type->is_json && type->unit)
-		ch_refuse(spot, "reading JSON that gives paths types, or skips them",
-				  "The column is jsonb, which plain SQL reads.");
+	ListCell *cell;
+
+	foreach (cell, type->is_json ? type->arguments : NIL)
+	{
+		const ChType *path = lfirst(cell);
+
+		path = path->kind == CH_ARRAY ? path->element : path;
+		if (path->kind != CH_STRING && !ch_is_number(path))
+			ch_refuse(
+				spot,
+				"reading JSON that has SKIP, or paths of other types than strings and numbers",
+				"The column is jsonb, which plain SQL reads.");
+	}
 }

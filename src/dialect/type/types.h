@@ -50,7 +50,7 @@ typedef struct ChType
 	int size;	  /* a Decimal's precision; a FixedString's length */
 	int scale;	  /* digits after the point */
 	const char *zone;
-	const char *unit;			  /* an interval's; the paths that JSON gives types to, or skips */
+	const char *unit;
 	List *labels;				  /* in the order of their numbers */
 	const struct ChType *element; /* of an array; a map's values; what a state holds */
 	const struct ChType *key;	  /* of a map; jsonb holds its text */
@@ -62,8 +62,8 @@ typedef struct ChType
 
 	/* A state's function, or for any other kind that of SimpleAggregateFunction. */
 	const char *function;
-	List *parameters; /* strings */
-	List *arguments;  /* ChTypes */
+	List *parameters; /* strings; also the paths of JSON that have types */
+	List *arguments;  /* ChTypes; also those of the paths, where Nothing stands for SKIP */
 } ChType;
 
 extern const ChType ch_nothing, ch_bool, ch_uint8, ch_uint16, ch_uint32, ch_uint64, ch_int32,
