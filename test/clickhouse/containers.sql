@@ -49,3 +49,4 @@ SELECT arraySort(seen), arraySort(ids), top, sums, finalizeAggregation(counts), 
 SELECT CAST(toString(version) AS Tuple(String, UInt16)), CAST(toString(grid) AS Array(Array(Nullable(Float32)))),
     CAST('[]', 'Array(String)') FROM builds WHERE id < 3 ORDER BY id;
 SELECT CAST('[1, [2]]' AS Array(Int8)); -- error
+SELECT sumArray([1, 2]), finalizeAggregation(uniqArrayState([1, 1])), count();

@@ -57,3 +57,17 @@ INSERT INTO buffered VALUES (3, 1, 'c');
 SELECT buffered.note, count() FROM buffered GROUP BY ALL ORDER BY ALL;
 DROP TABLE buffered;
 SELECT count() FROM log_c;
+
+CREATE TABLE nets (prefix String, owner String) ENGINE = MergeTree ORDER BY prefix;
+INSERT INTO nets VALUES ('10.0.0.0/8', 'wide'), ('10.1.0.0/16', 'narrow'), ('10.1.2.3', 'host'), ('2001:DB8::/32', 'six'), ('::ffff:10.1.2.0/120', 'mapped');
+CREATE DICTIONARY owners (prefix String, owner String DEFAULT '?') PRIMARY KEY prefix SOURCE(CLICKHOUSE(TABLE nets)) LAYOUT(IP_TRIE) LIFETIME(0);
+SELECT a, dictGet('owners', 'owner', toIPv4(a)), dictGetString('owners', 'owner', tuple(IPv4StringToNum(a))), dictHas('owners', toIPv6(a))
+FROM (SELECT arrayJoin(['10.0.0.1', '10.1.9.9', '10.1.2.3', '10.1.2.4', '11.0.0.0', '0.0.0.0', '255.255.255.255']) AS a) ORDER BY a;
+SELECT dictGet('owners', 'owner', toIPv6('2001:db8::1')), dictGetOrNull('owners', 'owner', toIPv6('2001:db9::1'));
+SELECT count() FROM dictionary('owners');
+CREATE VIEW owned AS SELECT count() AS n FROM dictionary(owners);
+ALTER TABLE nets ADD COLUMN since Date;
+SELECT * FROM owned;
+CREATE TABLE allowed (owner String) ENGINE = Set;
+INSERT INTO allowed VALUES ('six'), ('six'), ('host');
+SELECT prefix FROM nets WHERE owner IN allowed ORDER BY prefix;

@@ -14,6 +14,7 @@ SELECT day, sum(n), 'sold' FROM sales GROUP BY day ORDER BY day WITH FILL;
 SELECT shop, day, sum(n) FROM sales GROUP BY shop, day ORDER BY shop DESC, day WITH FILL FROM toDate('2025-02-01') TO toDate('2025-02-05') STEP 2;
 SELECT day, shop, price FROM sales WHERE shop = 'east' ORDER BY day WITH FILL FROM toDate('2025-01-29') INTERPOLATE (price);
 SELECT day, shop, price FROM sales WHERE shop = 'west' ORDER BY day DESC WITH FILL STEP -3 INTERPOLATE;
+SELECT day, shop, price FROM sales WHERE shop = 'east' ORDER BY day WITH FILL FROM toDate('2025-01-29') INTERPOLATE (shop AS 'none', price);
 SELECT day FROM sales WHERE n = 1 ORDER BY day WITH FILL TO toDate('2025-05-01') STEP INTERVAL 1 MONTH;
 SELECT shop FROM sales ORDER BY n WITH FILL STEP 100, shop;
 SELECT n FROM sales ORDER BY n WITH FILL LIMIT 3 OFFSET 2;

@@ -516,9 +516,19 @@ ch_reduce_arrays(const ChCall *call)
 static ChValue *
 aggregate_elements(Use *use, List *arrays)
 {
-	ChValue *array = NULL;
+	const ChSelect *select = use->scope->select;
+	ChValue *array = arrays ? linitial(arrays) : NULL;
 	ListCell *cell;
 
+	/* An aggregate that reads no column would belong to the subquery of reduce(). */
+	if (array && !array->reads_row && !(use->filter && use->filter->reads_row) &&
+		(use->form == FORM_STATE || strcmp(use->aggregate->name, "groupArray") != 0))
+	{
+		if (select->from || select->where || use->filter)
+			ch_refuse(use->scope->spot, "-Array of a constant here",
+					  "Make it a column of a subquery.");
+		return reduce(use, arrays);
+	}
 	foreach (cell, arrays)
 	{
 		const ChType *type = ch_undecorated((array = lfirst(cell))->type);

@@ -2,8 +2,8 @@
  * parse_dictionary.c
  *    Parses CREATE DICTIONARY.
  *
- * The keys become the ORDER BY of an engine, and the ends of a range its
- * arguments.  The source becomes `other` and `expr`, or the query in `word`.
+ * The keys become the ORDER BY of an engine.  Its arguments are the ends of a range,
+ * or the word IP_TRIE.  The source becomes `other` and `expr`, or the query in `word`.
  */
 #include "postgres.h"
 
@@ -57,13 +57,9 @@ parse_source(ChParser *p, ChStatement *statement)
 
 /* The others only say how ClickHouse stores the rows. */
 static const ChRefusal refused_layouts[] = {
-	{"IP_TRIE", "Join the table ON isIPAddressInRange()."},
-	{"REGEXP_TREE", NULL},
-	{"POLYGON", NULL},
-	{"POLYGON_SIMPLE", NULL},
-	{"POLYGON_INDEX_EACH", NULL},
-	{"POLYGON_INDEX_CELL", NULL},
-	{NULL},
+	{"REGEXP_TREE", NULL},		  {"POLYGON", NULL},
+	{"POLYGON_SIMPLE", NULL},	  {"POLYGON_INDEX_EACH", NULL},
+	{"POLYGON_INDEX_CELL", NULL}, {NULL},
 };
 
 static void
@@ -89,6 +85,8 @@ parse_clause(ChParser *p, ChStatement *statement)
 		if (ch_token_is(ch_peek(p, 2), "RANGE_LOOKUP_STRATEGY") &&
 			strcmp(ch_peek(p, 3)->text, "min") != 0)
 			ch_refuse(ch_here(p), "such a range_lookup_strategy", NULL);
+		if (ch_at(p, "IP_TRIE"))
+			statement->engine->args = list_make1(ch_parse_expr_text("IP_TRIE"));
 		ch_check_refusals_within(p, "LAYOUT ", refused_layouts, "");
 		ch_skip_item(p);
 	}

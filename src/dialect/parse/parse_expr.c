@@ -385,8 +385,8 @@ quote_unit(const char *function, List *args)
 		unit->kind = NODE_STRING;
 }
 
-static ChName *
-dictionary_name(const ChNode *node)
+ChName *
+ch_dictionary_name(const ChNode *node)
 {
 	const char *name = ch_name_argument(node) ? ch_name_argument(node) : "";
 	const char *point = strchr(name, '.');
@@ -429,7 +429,7 @@ parse_call(ChParser *p, ChSpot spot)
 	call->parameters = parameters;
 	call->is_distinct = is_distinct;
 	if (args && (strncmp(name, "dictGet", strlen("dictGet")) == 0 || strcmp(name, "dictHas") == 0))
-		p->tables = lappend(p->tables, call->dictionary = dictionary_name(linitial(args)));
+		p->tables = lappend(p->tables, call->dictionary = ch_dictionary_name(linitial(args)));
 	if (ch_accept(p, "OVER"))
 		call->window = ch_parse_window(p);
 	call->spot = ch_since(p, spot);

@@ -162,6 +162,14 @@ parse_table_call(ChParser *p, ChFromItem *item)
 		*item->table = (ChName){ch_since(p, item->spot),
 								list_length(args) == 2 ? ch_name_argument(linitial(args)) : NULL,
 								last->text, .is_pattern = true};
+	else if (list_length(args) == 1 && strcmp(item->table->name, "dictionary") == 0)
+	{
+		ChName *name = ch_dictionary_name(last);
+
+		*item->table =
+			(ChName){ch_since(p, item->spot),
+					 name->database ? name->database : item->table->database, name->name};
+	}
 	else if (last && last->kind == NODE_CALL && strcmp(last->text, "equals") == 0)
 		item->arguments = args;
 	else
@@ -380,11 +388,12 @@ parse_interpolate(ChParser *p)
 	for (bool more = ch_accept(p, "("); more; more = ch_accept(p, ","))
 	{
 		ChNode *name = ch_parse_expr(p);
+		ChNode *value = ch_accept(p, "AS") ? ch_parse_expr(p) : name;
 
-		if (name->kind != NODE_NAME ||
-			(ch_accept(p, "AS") && !ch_is_name_in(ch_parse_expr(p), name->text)))
-			ch_refuse(name->spot, "INTERPOLATE with an expression",
+		if (name->kind != NODE_NAME || (ch_names_in(value) && !ch_is_name_in(value, name->text)))
+			ch_refuse(name->spot, "INTERPOLATE with an expression on columns",
 					  "A column's name alone repeats its last value.");
+		name->parameters = ch_names_in(value) ? NIL : list_make1(value);
 		names->args = lappend(names->args, name);
 	}
 	if (names->args)

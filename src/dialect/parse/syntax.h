@@ -154,7 +154,7 @@ typedef struct ChSelect
 	List *windows;
 	ChNode *qualify;
 	List *order_by;
-	ChNode *interpolate; /* a tuple of names; empty for all */
+	ChNode *interpolate; /* a tuple of names, with any constant as `parameters`; empty for all */
 	ChLimit limit_each;	 /* LIMIT ... BY `limit_by` */
 	List *limit_by;
 	ChLimit limit;

@@ -17,7 +17,8 @@ List *
 ch_dictionary_keys(const ChTable *dictionary)
 {
 	const ChEngine *engine = dictionary->engine;
-	List *names = list_concat_copy(ch_key_parts(engine->order_by), engine->args);
+	List *names = list_concat_copy(ch_key_parts(engine->order_by),
+								   ch_has_ranges(dictionary) ? engine->args : NIL);
 	ListCell *cell;
 
 	foreach (cell, names)
@@ -27,22 +28,52 @@ ch_dictionary_keys(const ChTable *dictionary)
 	return names;
 }
 
+/* Those of the values that it is searched by. */
+static List *
+sought_types(const ChTable *dictionary)
+{
+	List *columns = ch_dictionary_keys(dictionary);
+	ListCell *cell;
+
+	if (ch_has_networks(dictionary))
+		return list_make1((ChType *) ch_type_from_text("IPv6"));
+	foreach (cell, columns)
+		lfirst(cell) = (ChType *) ((ChColumn *) lfirst(cell))->type;
+	return ch_has_ranges(dictionary) ? list_delete_last(columns) : columns;
+}
+
 /* Its name, with the types of its arguments. */
 char *
 ch_dictionary_function_sql(const ChTable *dictionary)
 {
-	List *columns = ch_dictionary_keys(dictionary);
 	List *types = list_make1(ch_table_sql(dictionary));
+	ListCell *cell;
 
-	for (int i = 0; i < list_length(columns) - (dictionary->engine->args != NIL); i++)
-		types = lappend(types, (char *) ch_type_sql(((ChColumn *) list_nth(columns, i))->type));
+	foreach (cell, sought_types(dictionary))
+		types = lappend(types, (char *) ch_type_sql(lfirst(cell)));
 	return psprintf("%s.dict_get(%s)", quote_identifier(dictionary->database),
 					sql_join(types, ", "));
 }
 
+/* The smallest network that holds the address wins.  IPv4 is a part of IPv6. */
+static char *
+network_search_sql(const ChTable *dictionary)
+{
+	List *keys = ch_dictionary_keys(dictionary);
+	const ChColumn *key = linitial(keys);
+
+	if (list_length(keys) > 1 || key->type->kind != CH_STRING)
+		ch_error(dictionary->engine->spot, ERRCODE_INVALID_TABLE_DEFINITION,
+				 "key of an IP_TRIE dictionary must be one string");
+	return psprintf(
+		"%1$s::inet >>= $2 OR %1$s::inet >>= CASE WHEN $2 <<= '::ffff:0:0/96' THEN '0.0.0.0'::inet + ($2 - '::ffff:0:0'::inet) END"
+		" ORDER BY masklen(%1$s::inet) - 48 * family(%1$s::inet) DESC",
+		quote_identifier(key->name));
+}
+
 /* Of the ranges that hold a value, the one that starts first wins.  A NULL end is open. */
-void
-ch_emit_dictionary_function(ChScript *script, const ChTable *dictionary)
+static char *
+key_search_sql(ChScript *script, const ChTable *dictionary)
 {
 	ChScope *scope = ch_scope_new(script, dictionary->engine->spot);
 	int nkeys = list_length(ch_key_parts(dictionary->engine->order_by));
@@ -67,12 +98,19 @@ ch_emit_dictionary_function(ChScript *script, const ChTable *dictionary)
 		if (i >= nkeys)
 			order = lappend(order, psprintf("%s%s", column->sql, i == nkeys ? " NULLS FIRST" : ""));
 	}
+	return psprintf("%s%s%s", ch_chain(&ch_bool, LEVEL_AND, " AND ", conditions)->sql,
+					order ? " ORDER BY " : "", sql_join(order, ", "));
+}
+
+void
+ch_emit_dictionary_function(ChScript *script, const ChTable *dictionary)
+{
 	ch_emit(script,
 			"CREATE FUNCTION %1$s RETURNS %2$s LANGUAGE sql STABLE PARALLEL SAFE\n"
-			"RETURN (SELECT _mv_row FROM %2$s AS _mv_row WHERE %3$s%4$s%5$s LIMIT 1)",
+			"RETURN (SELECT _mv_row FROM %2$s AS _mv_row WHERE %3$s LIMIT 1)",
 			ch_dictionary_function_sql(dictionary), ch_table_sql(dictionary),
-			ch_chain(&ch_bool, LEVEL_AND, " AND ", conditions)->sql, order ? " ORDER BY " : "",
-			sql_join(order, ", "));
+			ch_has_networks(dictionary) ? network_search_sql(dictionary)
+										: key_search_sql(script, dictionary));
 }
 
 static ChTable *
@@ -98,8 +136,8 @@ named_dictionary(const ChCall *call)
 static ChValue *
 find_row(const ChCall *call, const ChTable *dictionary, int first, int nrest, List **keys)
 {
-	List *columns = ch_dictionary_keys(dictionary);
-	bool has_range = dictionary->engine->args != NIL;
+	List *columns = sought_types(dictionary);
+	bool has_range = ch_has_ranges(dictionary);
 	ChValue *key;
 	ListCell *cell;
 
@@ -112,13 +150,12 @@ find_row(const ChCall *call, const ChTable *dictionary, int first, int nrest, Li
 											: list_make1(key);
 	if (has_range)
 		*keys = lappend(*keys, ch_expression(call->scope, ch_arg(call->node, first + 1)));
-	if (list_length(*keys) != list_length(columns) - has_range)
+	if (list_length(*keys) != list_length(columns))
 		ch_error(call->node->spot, ERRCODE_DATATYPE_MISMATCH,
 				 "key does not have as many parts as that of the dictionary");
-	columns = list_truncate(columns, list_length(*keys));
 	foreach (cell, columns)
 	{
-		const ChType *type = ((ChColumn *) lfirst(cell))->type;
+		const ChType *type = lfirst(cell);
 
 		/* A number that the column cannot hold is not in it. */
 		key = list_nth(*keys, foreach_current_index(cell));
@@ -126,6 +163,8 @@ find_row(const ChCall *call, const ChTable *dictionary, int first, int nrest, Li
 			key = ch_make(type, LEVEL_ATOM, "CASE WHEN %a BETWEEN %v AND %v THEN %a::%t END",
 						  ch_number(key), ch_integer(ch_int_min(type)),
 						  ch_integer(ch_int_max(type)), ch_number(key), type);
+		else if (ch_has_networks(dictionary) && key->type->kind == CH_INT)
+			key = ch_convert(call->scope, key, ch_type_from_text("IPv4"));
 		lfirst(cell) = ch_exact(ch_convert(call->scope, key, type));
 	}
 	return ch_as_stable(ch_make(&ch_uint8, LEVEL_ATOM, "(%s.dict_get(NULL::%s, %L))",

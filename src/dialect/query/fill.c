@@ -85,9 +85,24 @@ shown_key(const ChField *field, List *values)
 	return -1;
 }
 
+static ChValue *
+interpolated_constant(ChScope *scope, const char *column)
+{
+	ListCell *cell;
+
+	foreach (cell, scope->select->interpolate->args)
+	{
+		const ChNode *name = lfirst(cell);
+
+		if (name->parameters && ch_is_name_in(name, column))
+			return ch_expression(scope, linitial(name->parameters));
+	}
+	return NULL;
+}
+
 /* INTERPOLATE: a given row and the added ones after it make a run, which has its values. */
 static void
-repeat_values(ChRows *rows, List *fields, const char *order)
+repeat_values(ChScope *scope, ChRows *rows, List *fields, const char *order)
 {
 	ListCell *cell;
 
@@ -100,10 +115,15 @@ repeat_values(ChRows *rows, List *fields, const char *order)
 	foreach (cell, fields)
 	{
 		ChField *field = lfirst(cell);
+		ChValue *constant = interpolated_constant(scope, field->name);
 
 		field->value = ch_held_as(
-			ch_make(field->value->type, LEVEL_ATOM,
-					"first_value(%v) OVER (PARTITION BY _mv_run ORDER BY _mv_added)", field->value),
+			constant
+				? ch_make(field->value->type, LEVEL_ATOM, "CASE WHEN _mv_added THEN %v ELSE %v END",
+						  ch_exact(ch_convert(scope, constant, field->value->type)), field->value)
+				: ch_make(field->value->type, LEVEL_ATOM,
+						  "first_value(%v) OVER (PARTITION BY _mv_run ORDER BY _mv_added)",
+						  field->value),
 			field->value->oid);
 		field->value->has_window = true;
 	}
@@ -189,6 +209,6 @@ ch_fill_rows(ChScope *scope, ChRows *rows, List *keys, List *values)
 		"");
 	order = (char *) ch_make(&ch_uint8, LEVEL_ATOM, " ORDER BY %L", sorting)->sql;
 	if (repeated)
-		repeat_values(rows, repeated, order);
+		repeat_values(scope, rows, repeated, order);
 	return order;
 }

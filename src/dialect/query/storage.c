@@ -27,6 +27,7 @@ static const ChEngineName engine_names[] = {
 	{"Log", ENGINE_PLAIN},
 	{"TinyLog", ENGINE_PLAIN},
 	{"StripeLog", ENGINE_PLAIN},
+	{"Set", ENGINE_PLAIN},
 	{"Distributed", ENGINE_PLAIN, 5, .name_argument = 3},
 	{"Buffer", ENGINE_PLAIN, 12, .name_argument = 2},
 	{"Merge", ENGINE_PLAIN, 2, .name_argument = 2},

@@ -157,14 +157,17 @@ static char *
 source_query(ChScript *script, const ChStatement *statement, ChTable *view)
 {
 	List *sought = ch_dictionary_keys(view);
-	int nkeys = list_length(sought) - list_length(view->engine->args);
+	int nkeys = list_length(ch_key_parts(view->engine->order_by));
 
 	/* ClickHouse's order of columns: the range comes after a key that is one number, else first. */
 	if (nkeys > 1 || ((ChColumn *) linitial(sought))->type->kind != CH_INT)
 		sought =
 			list_concat(list_copy_tail(sought, nkeys), list_truncate(list_copy(sought), nkeys));
 	view->columns = list_concat_unique_ptr(list_copy(sought), view->columns);
-	return psprintf("SELECT * FROM (%s\n) LIMIT 1 BY %s",
+
+	/* LIMIT BY would keep a search for a network from the source's index. */
+	return psprintf(ch_has_networks(view) ? "SELECT * FROM (%s\n)"
+										  : "SELECT * FROM (%s\n) LIMIT 1 BY %s",
 					statement->word ? statement->word : table_query(script, statement),
 					ch_column_list_text(sought));
 }

@@ -95,12 +95,14 @@ dictionary_text(const ChTable *table, const char *separator)
 		psprintf("PRIMARY KEY %s", ch_spot_text(engine->order_by->spot)),
 		psprintf("SOURCE(CLICKHOUSE(QUERY %s))", ch_quote_string(table->query)));
 
-	if (list_length(engine->args) == 2)
+	if (ch_has_ranges(table))
 		clauses =
 			lappend(clauses, psprintf("RANGE(MIN %s MAX %s)", ch_spot_text(ch_arg(engine, 0)->spot),
 									  ch_spot_text(ch_arg(engine, 1)->spot)));
-	return sql_join(lappend(clauses, engine->args ? "LAYOUT(COMPLEX_KEY_RANGE_HASHED()) LIFETIME(0)"
-												  : "LAYOUT(COMPLEX_KEY_DIRECT())"),
+	return sql_join(lappend(clauses, ch_has_ranges(table)
+										 ? "LAYOUT(COMPLEX_KEY_RANGE_HASHED()) LIFETIME(0)"
+									 : ch_has_networks(table) ? "LAYOUT(IP_TRIE()) LIFETIME(0)"
+															  : "LAYOUT(COMPLEX_KEY_DIRECT())"),
 					separator);
 }
 
