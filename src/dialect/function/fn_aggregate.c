@@ -516,9 +516,19 @@ ch_reduce_arrays(const ChCall *call)
 static ChValue *
 aggregate_elements(Use *use, List *arrays)
 {
-	ChValue *array = NULL;
+	const ChSelect *select = use->scope->select;
+	ChValue *array = arrays ? linitial(arrays) : NULL;
 	ListCell *cell;
 
+	/* An aggregate that reads no column would belong to the subquery of reduce(). */
+	if (array && !array->reads_row && !(use->filter && use->filter->reads_row) &&
+		(use->form == FORM_STATE || strcmp(use->aggregate->name, "groupArray") != 0))
+	{
+		if (select->from || select->where || use->filter)
+			ch_refuse(use->scope->spot, "-Array of a constant here",
+					  "Make it a column of a subquery.");
+		return reduce(use, arrays);
+	}
 	foreach (cell, arrays)
 	{
 		const ChType *type = ch_undecorated((array = lfirst(cell))->type);
@@ -641,6 +651,9 @@ ch_simple_state_rule(const ChType *type, const char *column, bool is_coarse)
 	parse_name(type->function, &use);
 	if (folds_maps(use.aggregate, type))
 		return psprintf("matview_ch.fold_map(%s, '%.3s')", column, type->function);
+	/* To PostgreSQL, NaN is the greatest of all. */
+	if (type->kind == CH_FLOAT && strcmp(type->function, "max") == 0)
+		return psprintf("matview_ch.argMin(%s, -%s)", column, column);
 	if (use.has_array)
 		function = "matview_ch.groupArrayArray";
 	else if (type->kind == CH_BOOL && use.aggregate->family != FAMILY_PICK)
