@@ -160,7 +160,8 @@ BEGIN
 					ELSE format('ARRAY[%L::%s]', value, typname) END, ', ' ORDER BY o), '*')
 				FROM unnest(proargtypes) WITH ORDINALITY u (t, o)
 				LEFT JOIN (examples JOIN pg_type ON pg_type.oid = type) ON t IN (type, typarray)) AS arguments,
-			CASE WHEN proname ~ '^quantiles(tdigest)?state' THEN ', ''{0.5}''::float8[]' END AS levels
+			CASE WHEN proname ~ '^quantiles(tdigest)?state' THEN ', ''{0.5}''::float8[]'
+				WHEN proname = 'windowfunnelstate' THEN ', 1::float8' END AS levels
 		FROM pg_proc WHERE pronamespace = 'matview_ch'::regnamespace AND prokind = 'a'
 			AND proname ~ '(?<!merge)state$'
 	LOOP
