@@ -72,7 +72,7 @@ class_of(Oid relid)
 static bool
 has_identity(Node *expr)
 {
-	Oid type = exprType(expr);
+	Oid type = type_is_array(exprType(expr)) ? get_element_type(exprType(expr)) : exprType(expr);
 	const char *name = IsA(expr, FuncExpr) && ((FuncExpr *) expr)->funcid < FirstGenbkiObjectId
 						   ? get_func_name(((FuncExpr *) expr)->funcid)
 						   : "";
@@ -130,6 +130,7 @@ candidate_equalities(List *conditions)
 			OpExpr *first = list_nth(equalities, i);
 			OpExpr *second = list_nth(equalities, j);
 
+			CHECK_FOR_INTERRUPTS();
 			if (equal(get_rightop(first), get_leftop(second)))
 				equalities =
 					add_equality(equalities, first, get_leftop(first), get_rightop(second));

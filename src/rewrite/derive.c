@@ -8,6 +8,8 @@
 
 #include "access/transam.h"
 #include "catalog/pg_aggregate.h"
+#include "catalog/pg_inherits.h"
+#include "catalog/pg_statistic.h"
 #include "catalog/pg_type.h"
 #include "nodes/makefuncs.h"
 #include "nodes/nodeFuncs.h"
@@ -254,24 +256,38 @@ derive_variance(Call *call)
 				  NULL);
 }
 
+static int64
+width_of(const Match *match, Node *value)
+{
+	Oid table = IsA(value, Var)
+					? rt_fetch(((Var *) value)->varno, match->level->query->rtable)->relid
+					: InvalidOid;
+	HeapTuple row = OidIsValid(table) ? SearchSysCache3(STATRELATTINH, ObjectIdGetDatum(table),
+														Int16GetDatum(((Var *) value)->varattno),
+														BoolGetDatum(has_subclass(table)))
+									  : NULL;
+	int64 width = get_typavgwidth(exprType(value), exprTypmod(value));
+
+	if (row == NULL)
+		return width;
+	width = Max(width, ((Form_pg_statistic) GETSTRUCT(row))->stawidth);
+	ReleaseSysCache(row);
+	return width;
+}
+
 /* Core counts any number of distinct values, and a state only so many. */
 static Node *
 derive_distinct(Call *call)
 {
-	Node *value = linitial(call->arguments);
 	Node *count = from_state(call, "uniqexact", "", call->arguments, NIL, true);
-	int64 width = get_typavgwidth(exprType(value), exprTypmod(value));
+	int64 limit;
 
 	if (count == NULL || !call->match->regroups || !call->match->is_large)
 		return count;
-	if (IsA(value, Var))
-		width = Max(width,
-					get_attavgwidth(
-						rt_fetch(((Var *) value)->varno, call->match->level->query->rtable)->relid,
-						((Var *) value)->varattno));
+	limit = (int64) STATE_MAX_BYTES / (2 * width_of(call->match, linitial(call->arguments)));
 	forbid_excess(call->match,
 				  psprintf("sum(matview_ch.finalizeaggregation($1)) > " INT64_FORMAT,
-						   Min(STATE_MAX_VALUES, (int64) STATE_MAX_BYTES / (2 * width))),
+						   Min(limit, STATE_MAX_VALUES)),
 				  list_make1(call->measure->value));
 	return count;
 }

@@ -328,16 +328,10 @@ lowered(List *conditions, int levels)
 	return conditions;
 }
 
-static Node *
-any_of(List *conditions)
-{
-	return list_length(conditions) == 1 ? linitial(conditions) : make_orclause(conditions);
-}
-
 static Query *
 select_edges(const Match *match)
 {
-	List *conditions = list_make2(any_of(match->ragged), any_of(match->edges));
+	List *conditions = list_make2(make_orclause(match->ragged), make_orclause(match->edges));
 	List *exprs = NIL;
 	Bitmapset *keys = NULL;
 	Query *edges;

@@ -16,6 +16,9 @@
 #include "base/compat.h"
 #include "rewrite/level.h"
 
+/* A WITH query is merged for each reference, so a chain of them can grow exponentially. */
+#define MAX_MERGES 16
+
 typedef struct Visit
 {
 	LevelVisitor visit;
@@ -362,8 +365,9 @@ level_normalize(Query *query, List *outer, ParamListInfo params)
 	if (query->groupingSets == NIL)
 		compat_flatten_group_exprs(query);
 	flatten_joins(query);
-	while (merge_any_subquery(query, outer, (Node **) &query->jointree))
-		CHECK_FOR_INTERRUPTS();
+	for (int i = 0; i < MAX_MERGES; i++)
+		if (!merge_any_subquery(query, outer, (Node **) &query->jointree))
+			break;
 	take_apart(level, (Node *) query->jointree);
 	query->jointree = NULL;
 

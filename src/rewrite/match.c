@@ -162,18 +162,19 @@ take_conditions(Match *match)
 static Node *
 pinned_by(Node *condition)
 {
-	for (int side = 0; is_opclause(condition) && side < list_length(((OpExpr *) condition)->args);
-		 side++)
-	{
-		OpExpr *test = (OpExpr *) condition;
-		Node *key = strip_implicit_coercions(list_nth(test->args, side));
+	OpExpr *test = (OpExpr *) condition;
+	ListCell *cell;
 
-		if (IsA(key, Var) && ((Var *) key)->varlevelsup == 0 &&
-			list_length(pull_vars_of_level(condition, 0)) == 1 &&
+	foreach (cell, is_opclause(condition) ? test->args : NIL)
+	{
+		Node *key = IsA(lfirst(cell), RelabelType) ? (Node *) lfirst_node(RelabelType, cell)->arg
+												   : lfirst(cell);
+		Oid family = lookup_type_cache(exprType(key), TYPECACHE_BTREE_OPFAMILY)->btree_opf;
+
+		if (equal(pull_vars_of_level(condition, 0), list_make1(key)) &&
 			test->inputcollid == exprCollation(key) &&
-			exprType(linitial(test->args)) == exprType(llast(test->args)) &&
-			(key == list_nth(test->args, side) || IsA(list_nth(test->args, side), RelabelType)) &&
-			test->opno == lookup_type_cache(exprType(key), TYPECACHE_EQ_OPR)->eq_opr)
+			get_op_opfamily_strategy(test->opno, family) == BTEqualStrategyNumber &&
+			op_volatile(test->opno) == PROVOLATILE_IMMUTABLE)
 			return key;
 	}
 	return NULL;
@@ -259,8 +260,7 @@ add_probes(Match *match)
 		Query *probe = keys_select(match, NIL, conditions);
 
 		probe->hasAggs = true;
-		probe->havingQual =
-			(Node *) make_orclause(lappend(match->excesses, makeBoolConst(false, false)));
+		probe->havingQual = (Node *) make_orclause(match->excesses);
 		match->probes = lappend(match->probes, probe);
 	}
 }

@@ -61,6 +61,14 @@ SELECT served($$SELECT sum(CASE WHEN shop = 1 THEN cents ELSE 0 END), max(CASE W
 SELECT served($$SELECT shop, uniq(buyer), quantile(cents, 0.9) FROM sales GROUP BY 1$$);
 SELECT served($$SELECT count(DISTINCT buyer) FROM sales$$);
 
+-- Not if the distinct values may be more than a state holds, as they would if each had a megabyte.
+BEGIN;
+SET LOCAL seq_page_cost = 0.001;
+SELECT served($$SELECT count(DISTINCT buyer) FROM sales$$);
+UPDATE pg_statistic SET stawidth = 1e6 WHERE starelid = 'sales'::regclass;
+SELECT served($$SELECT count(DISTINCT buyer) FROM sales$$);
+ROLLBACK;
+
 -- What is on top.
 SELECT served($$SELECT item, rank() OVER (ORDER BY sum(cents)) FROM sales GROUP BY 1 HAVING count(*) > 3 ORDER BY 2 LIMIT 1$$);
 SELECT served($$SELECT shop, at::date, grouping(shop, at::date), count(*) FROM sales GROUP BY CUBE (1, 2) HAVING shop IS NULL$$);
@@ -145,6 +153,25 @@ DROP VIEW daily, hourly;
 SELECT create_view('weekly', $$SELECT date_trunc('week', at), count(*) FROM sales GROUP BY 1$$);
 SELECT served($$SELECT extract(week FROM at), count(*) FROM sales GROUP BY 1$$);
 SELECT served($$SELECT date_trunc('month', at), count(*) FROM sales GROUP BY 1$$);
+
+-- Keys of other types, and statements of other kinds.
+CREATE DOMAIN grade AS int CHECK (VALUE > 0);
+CREATE TABLE posts (grade grade, tags text[], score float8, code char(3), seen int8, twice int GENERATED ALWAYS AS (grade * 2) STORED);
+CREATE TABLE drafts () INHERITS (posts);
+INSERT INTO posts SELECT 1 + i % 2, ARRAY['a', chr(98 + i % 3)], 0.0::float8 * (i % 2 - 0.5), 'x', 1700000000 + i * 60 FROM generate_series(1, 3000) i;
+INSERT INTO drafts VALUES (3, '{z}', 1, 'y', 0);
+SELECT create_view('kinds', $$SELECT grade, tags, score, code, twice, date_trunc('day', to_timestamp(seen)), count(*) FROM posts GROUP BY 1, 2, 3, 4, 5, 6$$);
+ANALYZE posts;
+SELECT served($$SELECT grade, pg_typeof(grade), twice, count(*) FROM posts WHERE 'b' = ANY (tags) AND score < 1 GROUP BY 1, 3$$);
+SELECT served($$SELECT unnest(tags), code || '.', count(*) FROM posts GROUP BY 1, 2$$);
+SELECT served($$SELECT date_trunc('year', to_timestamp(seen)), count(*) FROM posts GROUP BY 1$$);
+SELECT served($$SELECT score::text, count(*) FROM posts GROUP BY 1$$);
+SELECT served($$SELECT count(*), count(DISTINCT b.grade) FROM posts AS a JOIN posts AS b ON b.seen = 0 AND a.grade < b.grade$$);
+SELECT served($$SELECT x, y, count(*) FROM (SELECT grade AS x, grade AS y FROM posts) AS s GROUP BY GROUPING SETS (x, y)$$);
+SELECT served($$SELECT (SELECT max(grade)) FROM posts$$);
+SELECT reads($$INSERT INTO posts (grade, seen) SELECT grade, count(*) FROM posts WHERE code = 'y' GROUP BY 1$$);
+SELECT reads($$UPDATE shops SET staff = (SELECT count(*) FROM posts WHERE grade = shop)$$);
+SELECT array_agg(staff ORDER BY shop) FROM shops;
 
 -- Through the dialect, whose avg() is of floats: exact while their sums are.
 SELECT execute($$CREATE TABLE clicks (ts DateTime, site UInt32, ms UInt64) ENGINE = MergeTree ORDER BY ts$$);

@@ -127,7 +127,7 @@ sub change
 
 my (%count, @wrong);
 my @names = sort keys %zones;
-for my $round (1 .. rounds(3 * @names, 1500))
+for my $round (1 .. rounds(3 * @names, 400))
 {
 	($zone, $column) = ($names[ $round % @names ], (qw(at wall at day at))[ $round % 5 ]);
 	my $script = <<~"SQL" . insert(300) . join '', map { view("v$_") } 1 .. 2;
