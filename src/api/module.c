@@ -9,10 +9,15 @@
 #include "api/statements.h"
 #include "base/settings.h"
 #include "capture/moved.h"
+#include "command/unlisted.h"
 #include "ddl/ddl.h"
 #include "definition/writes.h"
 #include "dialect/query/query_settings.h"
+#include "engine/engine.h"
 #include "overlay/overlay.h"
+#include "rewrite/rewrite.h"
+#include "shard/shard.h"
+#include "slice/slice.h"
 #include "totals/read.h"
 #include "totals/secrecy.h"
 #include "worker/worker.h"
@@ -24,14 +29,20 @@ PGDLLEXPORT void _PG_init(void);
 void
 _PG_init(void)
 {
-	ch_define_settings(); /* first, since the next reserves the prefix */
+	/* These two come first, since the next reserves the prefix of their settings. */
+	ch_define_settings();
+	rewrite_init();
 	settings_init();
 	ddl_init();
+	shard_init();
 	moved_init();
 	writes_init();
 	secrecy_init();
 	overlay_init();
 	overlay_register(&totals_provider);
+	overlay_register(&slice_provider);
+	overlay_register(&engine_provider);
+	unlisted_init();
 	worker_init();
 	statements_init();
 }

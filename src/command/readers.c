@@ -53,7 +53,7 @@ readers_built_on(Oid relid)
 	List *defs = OidIsValid(relid) ? definition_list_by_source(relid) : NIL;
 
 	for (int i = 0; i < list_length(defs); i++)
-		if (((Definition *) list_nth(defs, i))->kind == KIND_LIVE)
+		if (definition_is_live(list_nth(defs, i)))
 			defs = list_concat(
 				defs, definition_list_by_source(((Definition *) list_nth(defs, i))->relid));
 	return readers_among(defs);
@@ -155,4 +155,16 @@ readers_renew_changed(List *readers, ViewRequest how)
 		if (def != NULL && !equal(reader->tree, sql_view_query(definition_part(def, PART_QUERY))))
 			readers_renew(list_make1(reader), how);
 	}
+}
+
+void
+readers_renew_sliced(Oid relid)
+{
+	List *defs = definition_list_readers(relid);
+	ListCell *cell;
+
+	foreach (cell, defs)
+		if (!definition_is_sliced(lfirst(cell)))
+			defs = foreach_delete_current(defs, cell);
+	readers_renew(readers_among(defs), (ViewRequest){0});
 }

@@ -19,10 +19,12 @@
 #include "utils/rel.h"
 #include "utils/snapmgr.h"
 
+#include "base/citus.h"
 #include "base/compat.h"
 #include "base/sql.h"
 #include "base/wakeup.h"
 #include "capture/capture.h"
+#include "capture/guard.h"
 #include "command/set_engine.h"
 #include "definition/expression.h"
 #include "definition/identity.h"
@@ -54,6 +56,7 @@ check_table(Relation rel)
 		IsSystemRelation(rel) || rel->rd_rel->relpersistence == RELPERSISTENCE_TEMP)
 		refuse_table(rel, "It is not an ordinary or partitioned table that outlasts the session.",
 					 "Set the engine on such a table; for a view, on its target.");
+	citus_refuse(RelationGetRelid(rel), "a state table");
 	if (tree_parents(RelationGetRelid(rel)) != NIL)
 		refuse_table(rel, "It is a partition or inheritance child.",
 					 "Set the engine on the parent.");
@@ -173,16 +176,6 @@ ensure_index(const Definition *def, List *exprs)
 		elog(ERROR, "new index of \"%s\" does not match its key", def->name);
 }
 
-/* The table is locked, but may have rows that the transaction's snapshot does not show. */
-void
-engine_queue_unmerged(const Definition *def, const Engine *engine)
-{
-	Assert(definition_is_entered(def));
-	sql_run_at(GetLatestSnapshot(), "INSERT INTO %s %s", definition_part_sql(def, PART_INBOX),
-			   engine_unmerged_sql(engine));
-	wakeup_merge_at_commit(def->relid);
-}
-
 static void
 create_inbox(Definition *def, const Engine *engine)
 {
@@ -194,6 +187,7 @@ create_inbox(Definition *def, const Engine *engine)
 	sql_run("CREATE TABLE %s USING heap WITH (" NO_TRUNCATION ") AS TABLE %s WITH NO DATA", inbox,
 			definition_part_sql(def, PART_BLOCK));
 	identity_provide(definition_part(def, PART_INBOX));
+	guard_storage(def);
 	privacy_protect_storage(def);
 	engine_queue_unmerged(def, engine);
 }
@@ -221,7 +215,7 @@ mention_unmerged_numbers(const Engine *engine)
 		Form_pg_attribute attribute = TupleDescAttr(engine->desc, i);
 
 		if (engine->columns[i].role == ROLE_KEPT && !engine->columns[i].places_row &&
-			!engine->columns[i].is_serial &&
+			!engine->columns[i].is_serial && !attribute->attidentity &&
 			TypeCategory(attribute->atttypid) == TYPCATEGORY_NUMERIC)
 			ereport(NOTICE,
 					errmsg("column \"%s\" will keep just one of its values in a merge",

@@ -41,6 +41,8 @@ static const struct
 	[PART_ROW_FILTER] = {"filter", RELATION, true},
 	[PART_ENGINE] = {"engine", RELATION, true},
 	[PART_ROWS] = {"rows", RELATION, false},
+	[PART_SLICES] = {"slices", RELATION, false},
+	[PART_PLAN] = {"plan", FUNCTION, true},
 	[PART_INBOX] = {"inbox", RELATION, false},
 	[PART_GAPS] = {"gaps", RELATION, false},
 	[PART_PRESENT] = {"present", RELATION, false},
@@ -48,6 +50,7 @@ static const struct
 	[PART_PENDING] = {"pending", RELATION, false},
 	[PART_UNMERGED] = {"unmerged", RELATION, false},
 	[PART_TOTALS] = {"totals", RELATION, false},
+	[PART_TEMPLATE] = {"template", RELATION, false},
 	[PART_FINAL] = {"final", FUNCTION, true},
 	[PART_HELPER] = {"helper", NUMBERED_FUNCTIONS, false},
 };

@@ -22,6 +22,8 @@ typedef enum Part
 	PART_ROW_FILTER,
 	PART_ENGINE,   /* view: a state table's keys and merge rules */
 	PART_ROWS,	   /* table: merged rows, or a target that the view owns */
+	PART_SLICES,   /* table: the partial aggregates of each slice, if the merged rows sum them */
+	PART_PLAN,	   /* function: a sliced view's body and inputs; see slice/input.h */
 	PART_INBOX,	   /* table: what writers append */
 	PART_GAPS,	   /* table: for a view with a target, what it has missed; see inbox/gap.h */
 	PART_PRESENT,  /* table: a detached live view's totals of the rows that its source had */
@@ -29,8 +31,9 @@ typedef enum Part
 	PART_UNMERGED, /* the same: the set of their keys */
 	PART_PASS,	 /* foreign table: what a helper wants to see before it lends the owner's rights */
 	PART_TOTALS, /* view: merged rows overlaid with those of the inbox's groups */
-	PART_FINAL,	 /* function: a state table as if merged */
-	PART_HELPER, /* functions and aggregates, numbered: see split/helper.h */
+	PART_TEMPLATE, /* view: what Citus copies to its nodes; see shard/placements.c */
+	PART_FINAL,	   /* function: a state table as if merged */
+	PART_HELPER,   /* functions and aggregates, numbered: see split/helper.h */
 } Part;
 
 #define NUM_PARTS (PART_HELPER + 1)
