@@ -16,6 +16,7 @@
 #include "base/subtransaction.h"
 #include "definition/definition.h"
 #include "live/live.h"
+#include "rewrite/rewrite.h"
 #include "view/view.h"
 #include "worker/status.h"
 
@@ -60,7 +61,9 @@ matview_ch_explain_view(PG_FUNCTION_ARGS)
 					  ? sql_query_text(sql_view_query(relid))
 					  : psprintf("TABLE %s", sql_relation_name(relid));
 		query = view_parse_query(sql);
-		live_explain_query(query, result->setResult, result->setDesc);
+		live_explain_query(copyObject(query), result->setResult, result->setDesc);
+		if (!OidIsValid(relid))
+			rewrite_explain(query, result->setResult, result->setDesc);
 	}
 	return (Datum) 0;
 }

@@ -73,7 +73,6 @@ matview_ch_explain_statement(PG_FUNCTION_ARGS)
 	Oid *types = NULL;
 	int ntypes = 0;
 	Query *query = NULL;
-	ListCell *cell;
 
 	if (list_length(statements) == 1 && IsA(linitial_node(RawStmt, statements)->stmt, SelectStmt))
 		query = parse_analyze_varparams(linitial(statements), source, &types, &ntypes, NULL);
@@ -82,12 +81,6 @@ matview_ch_explain_statement(PG_FUNCTION_ARGS)
 				errmsg("query must be one SELECT statement that changes nothing"));
 
 	InitMaterializedSRF(fcinfo, 0);
-	foreach (cell, rewrite_explain(query))
-	{
-		DefElem *row = lfirst(cell);
-		Datum values[] = {CStringGetTextDatum(row->defname), CStringGetTextDatum(strVal(row->arg))};
-
-		tuplestore_putvalues(result->setResult, result->setDesc, values, (bool[]){false, false});
-	}
+	rewrite_explain(query, result->setResult, result->setDesc);
 	return (Datum) 0;
 }

@@ -326,14 +326,21 @@ advise(Query *query, List *outer, void *arg)
 		propose(arg, level);
 }
 
-List *
-rewrite_explain(Query *query)
+void
+rewrite_explain(Query *query, Tuplestorestate *result, TupleDesc desc)
 {
 	Advice advice = {sql_rewrite(query)};
+	ListCell *cell;
 
 	level_visit(advice.query, advise, &advice);
 	if (advice.rows == NIL)
 		say(&advice, "no proposal",
 			"Only a query that aggregates, or has DISTINCT, can use a view.");
-	return advice.rows;
+	foreach (cell, advice.rows)
+	{
+		DefElem *row = lfirst(cell);
+		Datum values[] = {CStringGetTextDatum(row->defname), CStringGetTextDatum(strVal(row->arg))};
+
+		tuplestore_putvalues(result, desc, values, (bool[]){false, false});
+	}
 }

@@ -39,6 +39,8 @@
 #include "overlay/unmerged.h"
 #include "rewrite/candidate.h"
 #include "rewrite/level.h"
+#include "slice/harmless.h"
+#include "slice/slicing.h"
 #include "split/stored.h"
 #include "split/template.h"
 #include "totals/snapshot.h"
@@ -215,7 +217,7 @@ measure_through_upstream(Node *expr, Candidate *upstream)
 }
 
 static void
-offer_columns(Candidate *view, Level *block, List *columns, Candidate *upstream)
+offer_columns(Candidate *view, List *meanings, List *columns, Candidate *upstream)
 {
 	List *equalities = candidate_equalities(view->conditions);
 	ListCell *cell;
@@ -224,15 +226,12 @@ offer_columns(Candidate *view, Level *block, List *columns, Candidate *upstream)
 	{
 		StoredColumn *column = lfirst(cell);
 		int peak = stored_column_find(columns, STORED_PEAK, column->number);
-		Node *meaning = (Node *) list_nth_node(TargetEntry, block->query->targetList,
-											   foreach_current_index(cell))
-							->expr;
+		Node *meaning = list_nth(meanings, foreach_current_index(cell));
 		Node *value = (Node *) makeVar(1, foreach_current_index(cell) + 1, exprType(column->expr),
 									   exprTypmod(column->expr), exprCollation(column->expr), 0);
 		ListCell *equality;
 		Offer *measure;
 
-		meaning = level_renumber(meaning, level_tables(block), NIL);
 		if (column->kind == STORED_KEY)
 		{
 			view->nkeys++;
@@ -308,6 +307,64 @@ distrust(Candidate *view, List *tables)
 
 static const char *describe(Candidate *view);
 
+/* The block's range table indexes in the order of a Candidate's; NIL if it has anything else. */
+static List *
+number_tables(const Level *block)
+{
+	List *tables = level_tables(block);
+	List *joins = NIL;
+	ListCell *cell;
+
+	if (block->query->hasSubLinks || list_length(tables) != list_length(block->items))
+		return NIL;
+	foreach (cell, block->outer_joins)
+	{
+		tables = lappend_int(tables, level_joined_table(block, lfirst(cell)));
+		joins = lappend_int(joins, lfirst_node(JoinExpr, cell)->rtindex);
+	}
+	foreach (cell, tables)
+		if (lfirst_int(cell) == 0 || !rt_fetch(lfirst_int(cell), block->query->rtable)->inh)
+			return NIL;
+	return list_concat(tables, joins);
+}
+
+Node *
+candidate_work_of(Node *meaning)
+{
+	if (!IsA(meaning, Aggref))
+		return meaning;
+	return (Node *) list_make2(get_tlist_exprs(((Aggref *) meaning)->args, false),
+							   ((Aggref *) meaning)->aggfilter);
+}
+
+/* Arithmetic on numeric overflows only past 131,072 digits. */
+static bool
+may_fail(Node *node, void *context)
+{
+	Oid function = node == NULL			 ? InvalidOid
+				   : IsA(node, OpExpr)	 ? get_opcode(((OpExpr *) node)->opno)
+				   : IsA(node, FuncExpr) ? ((FuncExpr *) node)->funcid
+										 : InvalidOid;
+
+	if (!contain_var_clause(node) || harmless_for_readers(node))
+		return false;
+	if (IsA(node, List) || IsA(node, CaseExpr) || IsA(node, NullIfExpr) ||
+		function == F_NUMERIC_ADD || function == F_NUMERIC_SUB || function == F_NUMERIC_MUL ||
+		function == F_NUMERIC_INT4 || function == F_NUMERIC_INT8)
+		return expression_tree_walker(node, may_fail, context);
+	return true;
+}
+
+static void
+find_hazards(Candidate *view, List *meanings)
+{
+	ListCell *cell;
+
+	foreach (cell, list_concat(list_concat_copy(meanings, view->conditions), view->joins))
+		if (may_fail(candidate_work_of(lfirst(cell)), NULL))
+			view->hazards = lappend(view->hazards, candidate_work_of(lfirst(cell)));
+}
+
 static const char *
 describe_upstream(Candidate *view, Candidate *upstream)
 {
@@ -315,6 +372,8 @@ describe_upstream(Candidate *view, Candidate *upstream)
 
 	if (refusal != NULL)
 		return psprintf("It rolls up view \"%s\".  %s", upstream->def->name, refusal);
+	if (definition_is_sliced(upstream->def))
+		return "It rolls up a view that joins.";
 	if (!equal(deciding_settings(upstream->def), deciding_settings(view->def)))
 		return "It rolls up a view that has other settings.";
 	view->chain = list_concat(view->chain, upstream->chain);
@@ -331,6 +390,8 @@ describe(Candidate *view)
 	const char *refusal;
 	Query *query;
 	Level *block;
+	List *numbers;
+	List *meanings;
 	ListCell *cell;
 
 	check_stack_depth();
@@ -356,21 +417,27 @@ describe(Candidate *view)
 		return "Its owner lacks a privilege that it needs.";
 
 	block = level_normalize(query, NIL, NULL);
-	if (block == NULL || block->outer_joins != NIL || block->query->hasSubLinks ||
-		(!upstream.def && list_length(level_tables(block)) != list_length(block->items)))
-		return "It does more than join tables by inner joins.";
-	view->conditions =
-		(List *) level_renumber((Node *) block->conditions, level_tables(block), NIL);
+	if (block == NULL || (numbers = number_tables(block)) == NIL)
+		return "It does more than join whole tables by inner and left joins.";
+	view->conditions = (List *) level_renumber((Node *) block->conditions, numbers, NIL);
+	foreach (cell, block->outer_joins)
+		view->joins = lappend(view->joins, make_ands_implicit((Expr *) level_renumber(
+											   lfirst_node(JoinExpr, cell)->quals, numbers, NIL)));
 	if (upstream.def != NULL)
 		view->conditions = list_concat(
 			(List *) through_upstream((Node *) view->conditions, &upstream), upstream.conditions);
 	else
-		foreach (cell, level_tables(block))
-			view->tables =
-				lappend_oid(view->tables, rt_fetch(lfirst_int(cell), block->query->rtable)->relid);
-	view->stability = stability_of((Node *) view->conditions, NULL);
+		for (int i = 0; i < list_length(numbers) - list_length(view->joins); i++)
+			view->tables = lappend_oid(
+				view->tables, rt_fetch(list_nth_int(numbers, i), block->query->rtable)->relid);
+
+	view->stability = stability_of((Node *) list_make2(view->conditions, view->joins), NULL);
 	view->zone = pg_tzset(stored_setting(def, "TimeZone"));
-	offer_columns(view, block, stored_columns_of(query), upstream.def ? &upstream : NULL);
+	meanings = (List *) level_renumber((Node *) get_tlist_exprs(block->query->targetList, false),
+									   numbers, NIL);
+	offer_columns(view, meanings, stored_columns_of(query), upstream.def ? &upstream : NULL);
+	if (definition_is_sliced(def))
+		find_hazards(view, meanings);
 	return NULL;
 }
 
@@ -527,8 +594,9 @@ candidate_agrees(const Candidate *view, Stability stability)
 {
 	ListCell *cell;
 
-	if (stability == STABILITY_FIXED || stability == STABILITY_NONE)
-		return stability == STABILITY_FIXED;
+	/* The only thing beyond settings that a view may depend on is its reader's now(). */
+	if (stability == STABILITY_FIXED)
+		return true;
 	foreach (cell, stability > STABILITY_ZONE ? deciding_settings(view->def) : NIL)
 	{
 		DefElem *setting = lfirst(cell);
@@ -585,7 +653,7 @@ typedef struct Inspection
 {
 	const Candidate *view;
 	Snapshot snapshot;
-	const Rollup *rollup;
+	TupleDesc desc; /* the inbox's */
 	bool is_filled;
 } Inspection;
 
@@ -593,8 +661,10 @@ static bool
 inspect_row(HeapTuple row, void *arg)
 {
 	Inspection *inspection = arg;
+	bool isnull;
+	Datum sign = heap_getattr(row, inspection->desc->natts, inspection->desc, &isnull);
 
-	return inspection->is_filled = !rollup_marks_everything(inspection->rollup, row);
+	return inspection->is_filled = sign_of(sign, isnull) != SIGN_ALL_STALE;
 }
 
 /* A mark has no keys, so asking for few of those spares looking at most rows. */
@@ -602,21 +672,48 @@ static void
 inspect(void *arg)
 {
 	Inspection *inspection = arg;
-	const Rollup *rollup = inspection->rollup = rollup_open(inspection->view->def->relid);
+	const Candidate *view = inspection->view;
 	NullTest *keyless = makeNode(NullTest);
+	const Rollup *rollup;
 	ListCell *cell;
 
-	foreach (cell, inspection->view->chain)
+	if (definition_is_sliced(view->def))
 	{
-		const Rollup *member = rollup_open(lfirst_oid(cell));
+		const Slicing *slicing = slicing_open(view->def->relid);
 
-		snapshot_check_reader(member->def, member->rows, inspection->snapshot);
+		snapshot_check_reader(view->def, slicing->rows, inspection->snapshot);
+		inspection->desc = slicing->log_desc;
+		unmerged_scan(slicing->log, inspection->snapshot, inspect_row, inspection);
+		return;
 	}
+	foreach (cell, view->chain)
+	{
+		rollup = rollup_open(lfirst_oid(cell));
+		snapshot_check_reader(rollup->def, rollup->rows, inspection->snapshot);
+	}
+	rollup = rollup_open(view->def->relid);
+	inspection->desc = rollup->desc;
 	if (rollup->nkeys > 0)
 		keyless->arg =
 			(Expr *) makeVar(1, 1, rollup->keys[0].type, -1, rollup->keys[0].collation, 0);
 	unmerged_search(unmerged_open(rollup->inbox, rollup->nkeys, inspection->snapshot),
 					keyless->arg ? list_make1(keyless) : NIL, inspect_row, inspection);
+}
+
+static bool
+note_row(HeapTuple row, void *found)
+{
+	*(bool *) found = true;
+	return false;
+}
+
+bool
+candidate_has_backlog(const Candidate *view, Snapshot snapshot)
+{
+	bool found = false;
+
+	unmerged_scan(definition_part(view->def, PART_INBOX), snapshot, note_row, &found);
+	return found;
 }
 
 bool

@@ -33,7 +33,8 @@ typedef struct Candidate
 	List *chain;		 /* the OIDs of this view and of those that it rolls up */
 	const char *refusal; /* a sentence, if it can serve no query; the rest is then unset */
 
-	List *tables; /* OIDs */
+	List *tables; /* OIDs; the last are left-joined, and the joins have the numbers after them */
+	List *joins;  /* for each of those, a list of the conditions in its ON */
 	List *conditions;
 	Stability stability; /* of those */
 	List *keys;			 /* Offers; a column may have several */
@@ -41,6 +42,8 @@ typedef struct Candidate
 	int nkeys;
 	Bitmapset *tested;	 /* the columns of the table asked about that keys and conditions read, */
 	Bitmapset *bucketed; /* and those of which keys are buckets */
+	List
+		*hazards; /* what a reader may find to fail on a row, since its writer did not compute it */
 	pg_tz *zone;
 	Query *totals;
 	Cost size;			   /* roughly, of reading all its totals */
@@ -70,6 +73,12 @@ extern bool candidate_is_being_written(const Candidate *view, Snapshot snapshot)
 
 /* Are its stored totals those of the rows that the snapshot shows?  It must be locked. */
 extern bool candidate_is_current(const Candidate *view, Snapshot snapshot);
+
+/* What computing a key or a measure computes for each row, in the form of `hazards`. */
+extern Node *candidate_work_of(Node *meaning);
+
+/* Does the snapshot show changes that have not been merged? */
+extern bool candidate_has_backlog(const Candidate *view, Snapshot snapshot);
 
 /* The equalities of columns that follow from these by transitivity, in both directions. */
 extern List *candidate_equalities(List *conditions);

@@ -111,7 +111,8 @@ is_never_null(const Match *match, Node *value)
 	if (IsA(value, Const))
 		return !((Const *) value)->constisnull;
 	if (!IsA(value, Var) || column->varlevelsup > 0 || column->varattno <= 0 ||
-		!list_member_int(match->tables, column->varno))
+		!list_member_int(match->tables, column->varno) ||
+		!list_member_int(level_tables(match->level), column->varno))
 		return false;
 
 	/* A child that is no partition can drop the constraint. */

@@ -29,6 +29,7 @@ typedef enum GuardField
 	GUARD_VIEWS,
 	GUARD_TABLES, /* one of each view's */
 	GUARD_PROBES,
+	GUARD_TRIALS, /* for each view, a Query or NULL */
 } GuardField;
 
 bool guard_setting_rewrite = true;
@@ -82,6 +83,7 @@ guard_attach(PlannedStmt *plan, Query *original, int options, List *matches)
 	List *views = NIL;
 	List *tables = NIL;
 	List *probes = NIL;
+	List *trials = NIL;
 	ListCell *cell;
 	ListCell *probe;
 
@@ -91,14 +93,16 @@ guard_attach(PlannedStmt *plan, Query *original, int options, List *matches)
 
 		views = lappend_oid(views, match->view->def->relid);
 		tables = lappend_oid(tables, linitial_oid(match->view->tables));
+		trials = lappend(trials, match->trial);
 		plan->relationOids = list_concat(plan->relationOids, match->view->chain);
 		foreach (probe, match->probes)
 			probes = lappend(probes, standard_planner(copyObject(lfirst(probe)), "", 0, NULL));
 	}
 	guard->rtekind = RTE_VALUES;
 	guard->eref = makeAlias(GUARD_ALIAS, NIL);
-	guard->values_lists = lappend(
-		list_make5(original, list_make1_int(options), describe_session(), views, tables), probes);
+	guard->values_lists =
+		list_concat(list_make3(original, list_make1_int(options), describe_session()),
+					list_make4(views, tables, probes, trials));
 	plan->rtable = lappend(plan->rtable, guard);
 	plan->dependsOnRole = true;
 }
@@ -130,22 +134,6 @@ guard_views(const PlannedStmt *plan)
 	return field_of(plan, GUARD_VIEWS);
 }
 
-static bool
-can_serve(Oid relid, Oid table, Snapshot snapshot)
-{
-	ListCell *cell;
-
-	foreach (cell, candidates_of(table))
-	{
-		Candidate *view = lfirst(cell);
-
-		if (view->def->relid == relid)
-			return view->refusal == NULL && candidate_try_lock(view) &&
-				   candidate_is_current(view, snapshot);
-	}
-	return false;
-}
-
 /* The statement's own plan has locked all that a probe reads. */
 static bool
 finds_row(PlannedStmt *probe, const QueryDesc *statement)
@@ -163,11 +151,45 @@ finds_row(PlannedStmt *probe, const QueryDesc *statement)
 	return found;
 }
 
+typedef struct Trial
+{
+	Query *query;
+	const QueryDesc *statement;
+} Trial;
+
+static void
+run_trial(void *arg)
+{
+	Trial *trial = arg;
+
+	finds_row(standard_planner(copyObject(trial->query), "", 0, NULL), trial->statement);
+}
+
+static bool
+can_serve(Oid relid, Oid table, Trial trial)
+{
+	Snapshot snapshot = trial.statement->snapshot;
+	ListCell *cell;
+
+	foreach (cell, candidates_of(table))
+	{
+		Candidate *view = lfirst(cell);
+
+		if (view->def->relid == relid)
+			return view->refusal == NULL && candidate_try_lock(view) &&
+				   candidate_is_current(view, snapshot) &&
+				   (trial.query == NULL || !candidate_has_backlog(view, snapshot) ||
+					candidate_try(run_trial, &trial) == NULL);
+	}
+	return false;
+}
+
 /* The executor checks privileges on only those functions that the plan still calls. */
 bool
 guard_holds(const QueryDesc *statement, int eflags)
 {
 	const PlannedStmt *plan = statement->plannedstmt;
+	bool runs = !(eflags & EXEC_FLAG_EXPLAIN_ONLY);
 	ListCell *view;
 	ListCell *table;
 	ListCell *cell;
@@ -175,10 +197,12 @@ guard_holds(const QueryDesc *statement, int eflags)
 	if (!guard_allows_rewriting() || !equal(field_of(plan, GUARD_SESSION), describe_session()) ||
 		!guard_may_call_all(field_of(plan, GUARD_ORIGINAL)))
 		return false;
-	forboth (view, field_of(plan, GUARD_VIEWS), table, field_of(plan, GUARD_TABLES))
-		if (!can_serve(lfirst_oid(view), lfirst_oid(table), statement->snapshot))
+	forthree (view, field_of(plan, GUARD_VIEWS), table, field_of(plan, GUARD_TABLES), cell,
+			  field_of(plan, GUARD_TRIALS))
+		if (!can_serve(lfirst_oid(view), lfirst_oid(table),
+					   (Trial){runs ? lfirst(cell) : NULL, statement}))
 			return false;
-	foreach (cell, eflags & EXEC_FLAG_EXPLAIN_ONLY ? NIL : (List *) field_of(plan, GUARD_PROBES))
+	foreach (cell, !runs ? NIL : (List *) field_of(plan, GUARD_PROBES))
 		if (finds_row(lfirst(cell), statement))
 			return false;
 	return true;

@@ -57,6 +57,17 @@ keys_output(Match *match, Node *on_tables, Node *on_totals, bool is_key)
 	return make_column(list_length(match->level->query->rtable) + 1, number + 1, output->on_totals);
 }
 
+List *
+keys_work(const Match *match)
+{
+	List *work = NIL;
+	ListCell *cell;
+
+	foreach (cell, match->outputs)
+		work = lappend(work, candidate_work_of(((Output *) lfirst(cell))->on_tables));
+	return work;
+}
+
 Offer *
 keys_find(const Match *match, Node *expr)
 {

@@ -110,21 +110,29 @@ typedef struct Renumbering
 	List *to;
 } Renumbering;
 
-static Node *
-renumber(Node *node, void *context)
+static int
+new_number(const Renumbering *numbers, int old)
 {
-	Renumbering *numbers = context;
-	int count = Max(list_length(numbers->from), list_length(numbers->to));
+	for (int i = 0; i < Max(list_length(numbers->from), list_length(numbers->to)); i++)
+		if (old == (numbers->from ? list_nth_int(numbers->from, i) : i + 1))
+			return numbers->to ? list_nth_int(numbers->to, i) : i + 1;
+	return old;
+}
+
+static Node *
+renumber(Node *node, void *numbers)
+{
+	Bitmapset *joins = NULL;
 	Var *var;
 
-	if (node == NULL || !IsA(node, Var))
-		return expression_tree_mutator(node, renumber, context);
+	if (node == NULL || !IsA(node, Var) || ((Var *) node)->varlevelsup > 0)
+		return expression_tree_mutator(node, renumber, numbers);
 	var = copyObject((Var *) node);
-	for (int i = 0; var->varlevelsup == 0 && i < count; i++)
-		if ((int) ((Var *) node)->varno == (numbers->from ? list_nth_int(numbers->from, i) : i + 1))
-			var->varno = numbers->to ? list_nth_int(numbers->to, i) : i + 1;
-	var->varnosyn = var->varno;
+	var->varnosyn = var->varno = new_number(numbers, var->varno);
 	var->varattnosyn = var->varattno;
+	for (int join = -1; (join = bms_next_member(compat_nulling_joins(var), join)) >= 0;)
+		joins = bms_add_member(joins, new_number(numbers, join));
+	compat_set_nulling_joins(var, joins);
 	return (Node *) var;
 }
 
@@ -157,15 +165,30 @@ level_aggregate(const Level *level, List *tables, List *exprs, Bitmapset *keys, 
 {
 	Query *query = level_make_select((List *) level_renumber((Node *) exprs, tables, NIL),
 									 (List *) level_renumber((Node *) conditions, tables, NIL));
+	Renumbering numbers = {tables, NIL};
+	List *items = NIL;
+	List *joins = NIL;
 	ListCell *cell;
 
 	query->hasAggs = true;
 	foreach (cell, tables)
 	{
 		compat_copy_entry(query, level->query, rt_fetch(lfirst_int(cell), level->query->rtable));
-		query->jointree->fromlist =
-			lappend(query->jointree->fromlist, level_make_reference(list_length(query->rtable)));
+		if (list_member_int(level_tables(level), lfirst_int(cell)))
+			items = lappend(items, level_make_reference(list_length(query->rtable)));
 	}
+	foreach (cell, level->outer_joins)
+	{
+		JoinExpr *join = lfirst(cell);
+
+		if (!list_member_int(tables, join->rtindex))
+			continue;
+		join = (JoinExpr *) renumber((Node *) join, &numbers);
+		join->rarg = level_make_reference(new_number(&numbers, level_joined_table(level, join)));
+		join->rtindex = new_number(&numbers, join->rtindex);
+		joins = lappend(joins, join);
+	}
+	query->jointree->fromlist = level_join(items, joins);
 	for (int i = -1; (i = bms_next_member(keys, i)) >= 0;)
 	{
 		TargetEntry *key = list_nth(query->targetList, i);
@@ -384,6 +407,14 @@ level_normalize(Query *query, List *outer, ParamListInfo params)
 	return level;
 }
 
+static int
+table_of(const Level *level, const Node *item)
+{
+	int index = IsA(item, RangeTblRef) ? ((const RangeTblRef *) item)->rtindex : 0;
+
+	return index > 0 && rt_fetch(index, level->query->rtable)->rtekind == RTE_RELATION ? index : 0;
+}
+
 List *
 level_tables(const Level *level)
 {
@@ -391,12 +422,27 @@ level_tables(const Level *level)
 	ListCell *cell;
 
 	foreach (cell, level->items)
-	{
-		RangeTblRef *item = lfirst(cell);
-
-		if (IsA(item, RangeTblRef) &&
-			rt_fetch(item->rtindex, level->query->rtable)->rtekind == RTE_RELATION)
-			tables = lappend_int(tables, item->rtindex);
-	}
+		if (table_of(level, lfirst(cell)) > 0)
+			tables = lappend_int(tables, table_of(level, lfirst(cell)));
 	return tables;
+}
+
+int
+level_joined_table(const Level *level, const JoinExpr *join)
+{
+	return table_of(level, join->rarg);
+}
+
+List *
+level_join(List *items, List *outer_joins)
+{
+	ListCell *cell;
+
+	foreach (cell, outer_joins)
+	{
+		lfirst_node(JoinExpr, cell)->larg =
+			list_length(items) == 1 ? linitial(items) : makeFromExpr(items, NULL);
+		items = list_make1(lfirst(cell));
+	}
+	return items;
 }

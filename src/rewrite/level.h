@@ -47,13 +47,20 @@ extern Level *level_normalize(Query *query, List *outer, ParamListInfo params);
 /* The range table indexes of the items that are relations. */
 extern List *level_tables(const Level *level);
 
+/* What an outer join has on its right, if that is a relation; else 0. */
+extern int level_joined_table(const Level *level, const JoinExpr *join);
+
+/* Puts the parts of a FROM together again.  It changes the joins. */
+extern List *level_join(List *items, List *outer_joins);
+
 /* A copy, in which the Vars of each index in `from` have that in `to`.  NIL is 1, 2, ... */
 extern Node *level_renumber(Node *node, List *from, List *to);
 
 /* Has it neither subqueries nor columns of outer levels? */
 extern bool level_is_self_contained(Node *expr);
 
-/* SELECT `exprs` FROM those of a level's tables WHERE `conditions` GROUP BY those at `keys`. */
+/* SELECT `exprs` FROM those of a level's tables and outer joins WHERE `conditions` GROUP BY those
+ * at `keys`. */
 extern Query *level_aggregate(const Level *level, List *tables, List *exprs, Bitmapset *keys,
 							  List *conditions);
 

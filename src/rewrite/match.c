@@ -16,9 +16,10 @@
 #include "base/compat.h"
 #include "base/sql.h"
 #include "rewrite/match.h"
+#include "split/template.h"
 
 /* How many ways are tried of pairing the tables of a self-join. */
-#define MAX_PAIRINGS 24
+#define MAX_PAIRINGS 64
 
 void
 match_refuse(Match *match, const char *refusal, Node *culprit)
@@ -180,6 +181,13 @@ pinned_by(Node *condition)
 	return NULL;
 }
 
+static bool
+joins_more(const Match *match)
+{
+	return list_length(match->level->items) + 2 * list_length(match->level->outer_joins) >
+		   list_length(match->tables);
+}
+
 /* Is each group of the result one of the view's? */
 static bool
 has_same_groups(const Match *match, List *groups)
@@ -189,7 +197,7 @@ has_same_groups(const Match *match, List *groups)
 	ListCell *cell;
 
 	if (groups == NIL || level->query->groupingSets != NIL || level->query->hasTargetSRFs ||
-		level->outer_joins != NIL || list_length(level->items) > list_length(match->tables))
+		joins_more(match))
 		return false;
 	foreach (cell, groups)
 	{
@@ -208,11 +216,34 @@ map_lateral_part(Node *node, void *match)
 	return keys_map(match, node, false);
 }
 
+static List *
+map_range_table(Match *match)
+{
+	List *rtable = NIL;
+	ListCell *cell;
+
+	foreach (cell, match->level->query->rtable)
+	{
+		RangeTblEntry *rte =
+			memcpy(palloc(sizeof(RangeTblEntry)), lfirst(cell), sizeof(RangeTblEntry));
+
+		/* The planner would look for the outer joins that the view has made. */
+		if (list_member_int(match->tables, foreach_current_index(cell) + 1))
+			rte->jointype = JOIN_INNER;
+		if (rte->lateral)
+			rte = linitial(range_table_mutator(list_make1(rte), map_lateral_part, match, 0));
+		rtable = lappend(rtable, rte);
+	}
+	return rtable;
+}
+
 static FromExpr *
 join_with_totals(Match *match, List *conditions)
 {
 	const Level *level = match->level;
 	List *items = list_make1(level_make_reference(list_length(level->query->rtable) + 1));
+	List *joins = NIL;
+	Node *quals;
 	ListCell *cell;
 
 	foreach (cell, level->items)
@@ -221,15 +252,10 @@ join_with_totals(Match *match, List *conditions)
 		else if (!list_member_int(match->tables, lfirst_node(RangeTblRef, cell)->rtindex))
 			items = lappend(items, lfirst(cell));
 	foreach (cell, level->outer_joins)
-	{
-		JoinExpr *join = (JoinExpr *) keys_map(match, lfirst(cell), false);
-
-		if (join != NULL)
-			join->larg = list_length(items) == 1 ? linitial(items) : makeFromExpr(items, NULL);
-		items = list_make1(join);
-	}
-	return makeFromExpr(
-		items, conditions ? keys_map(match, (Node *) make_ands_explicit(conditions), false) : NULL);
+		if (!list_member_int(match->tables, lfirst_node(JoinExpr, cell)->rtindex))
+			joins = lappend(joins, keys_map(match, lfirst(cell), false));
+	quals = conditions ? keys_map(match, (Node *) make_ands_explicit(conditions), false) : NULL;
+	return match->refusal ? NULL : makeFromExpr(level_join(items, joins), quals);
 }
 
 static List *
@@ -241,6 +267,18 @@ map_groups(Match *match, List *groups)
 	foreach (cell, groups)
 		mapped = lappend(mapped, keys_map(match, lfirst(cell), true));
 	return mapped;
+}
+
+/* Could reading the view fail where the query as written would not? */
+static bool
+has_hazards(const Match *match)
+{
+	List *hazards = (List *) level_renumber((Node *) match->view->hazards, NIL, match->tables);
+
+	if (match->on_totals != NIL || joins_more(match) ||
+		list_length(match->on_tables) < list_length(match->level->conditions))
+		return hazards != NIL;
+	return list_difference(hazards, list_concat(keys_work(match), match->on_tables)) != NIL;
 }
 
 static void
@@ -255,6 +293,12 @@ add_probes(Match *match)
 	foreach (cell, match->eras)
 		match->probes = lappend(
 			match->probes, keys_select(match, NIL, lcons(lfirst(cell), list_copy(conditions))));
+	if (has_hazards(match))
+	{
+		match->trial = keys_select(match, NIL, conditions);
+		match->trial->limitCount = template_expand("1::int8", NIL, NULL);
+		match->trial->limitOption = LIMIT_OPTION_COUNT;
+	}
 	if (match->excesses != NIL)
 	{
 		Query *probe = keys_select(match, NIL, conditions);
@@ -276,7 +320,6 @@ rewrite(Match *match)
 	List **set_keys;
 	List *mapped;
 	bool regroups;
-	ListCell *cell;
 
 	if (match->refusal != NULL)
 		return;
@@ -284,14 +327,7 @@ rewrite(Match *match)
 	regroups = match->regroups;
 
 	query->jointree = join_with_totals(match, others);
-	query->rtable = NIL;
-	foreach (cell, original->rtable)
-		query->rtable = list_concat(
-			query->rtable,
-			lfirst_node(RangeTblEntry, cell)->lateral
-				? range_table_mutator(list_make1(lfirst(cell)), map_lateral_part, match, 0)
-				: list_make1(
-					  memcpy(palloc(sizeof(RangeTblEntry)), lfirst(cell), sizeof(RangeTblEntry))));
+	query->rtable = map_range_table(match);
 	if ((set_keys = compat_group_exprs(query)) != NULL)
 	{
 		*set_keys = map_groups(match, *set_keys);
@@ -342,32 +378,69 @@ keys_on(const Candidate *view, List *tables)
 	return keys;
 }
 
+/* Appends the numbers of the level's outer joins that are the view's.  NIL if one differs. */
+static List *
+pair_joins(const Level *level, const Candidate *view, List *tables)
+{
+	List *numbers = list_copy(tables);
+	List *wanted = NIL;
+	ListCell *table;
+	ListCell *cell;
+	ListCell *given;
+
+	for_each_from (table, tables, list_length(tables) - list_length(view->joins))
+		foreach (cell, level->outer_joins)
+			if (level_joined_table(level, lfirst(cell)) == lfirst_int(table))
+			{
+				numbers = lappend_int(numbers, lfirst_node(JoinExpr, cell)->rtindex);
+				wanted = lappend(wanted,
+								 make_ands_implicit((Expr *) lfirst_node(JoinExpr, cell)->quals));
+			}
+	forboth (cell, wanted, given, (List *) level_renumber((Node *) view->joins, NIL, numbers))
+		if (!predicate_implied_by(lfirst(cell), lfirst(given), false) ||
+			!predicate_implied_by(lfirst(given), lfirst(cell), false))
+			return NIL;
+	return numbers;
+}
+
+static void
+try_pairing(Match *match, List *tables)
+{
+	List *numbers = pair_joins(match->level, match->view, tables);
+	Match start = {match->level, match->view, match->is_large, numbers,
+				   keys_on(match->view, numbers)};
+
+	*match = start;
+	if (numbers == NIL)
+		match_refuse(match, "One of its outer joins has other conditions.", NULL);
+	else
+		rewrite(match);
+
+	/* An aggregate has turned out to need regrouping, which those before it did not know. */
+	if (match->refusal == NULL && match->result == NULL)
+	{
+		*match = start;
+		match->regroups = true;
+		rewrite(match);
+	}
+}
+
 /* Gives the view's next table each of the level's in turn.  `match` keeps the last try. */
 static void
 pair_tables(Match *match, List *tables, int *tries)
 {
 	const Level *level = match->level;
 	const Candidate *view = match->view;
+	int left = list_length(view->tables) - list_length(tables);
+	List *choices = left > list_length(view->joins) ? level_tables(level) : NIL;
 	ListCell *cell;
 
-	if (list_length(tables) == list_length(view->tables))
-	{
-		Match start = {level, view, match->is_large, tables, keys_on(view, tables)};
-
-		++*tries;
-		*match = start;
-		rewrite(match);
-
-		/* An aggregate has turned out to need regrouping, which those before it did not know. */
-		if (match->refusal == NULL && match->result == NULL)
-		{
-			*match = start;
-			match->regroups = true;
-			rewrite(match);
-		}
-		return;
-	}
-	foreach (cell, list_difference_int(level_tables(level), tables))
+	if (left == 0)
+		try_pairing(match, tables);
+	foreach (cell, left > 0 && left <= list_length(view->joins) ? level->outer_joins : NIL)
+		if (level_joined_table(level, lfirst(cell)) > 0)
+			choices = lappend_int(choices, level_joined_table(level, lfirst(cell)));
+	foreach (cell, list_difference_int(choices, tables))
 	{
 		int index = lfirst_int(cell);
 
@@ -393,8 +466,6 @@ match_view(const Level *level, const Candidate *view, bool is_large)
 	if (match->refusal == NULL)
 		pair_tables(match, NIL, &tries);
 	if (match->result == NULL)
-		match_refuse(match,
-					 "The query lacks one of its tables, or has it on the nullable side of a join.",
-					 NULL);
+		match_refuse(match, "The query lacks one of its tables, or joins it in another way.", NULL);
 	return match;
 }

@@ -16,7 +16,7 @@ typedef struct Match
 	const Level *level;
 	const Candidate *view;
 	bool is_large; /* the query as written may read millions of rows */
-	List *tables;  /* the level's range table index for each of the view's */
+	List *tables;  /* the level's range table index for each of the view's tables and joins */
 	List *keys;	   /* the view's, on those */
 
 	/* The first thing that went wrong: a sentence with %s for the expression, if there is one. */
@@ -24,6 +24,7 @@ typedef struct Match
 	Node *culprit;
 
 	Query *result;
+	Query *trial; /* a SELECT that must not fail then, if the view has a backlog */
 	List *probes; /* SELECTs that must have no rows when the statement starts */
 
 	/* Work in progress. */
@@ -52,6 +53,9 @@ extern void match_refuse(Match *match, const char *refusal, Node *culprit);
 
 /* keys.c: the Var that reads an output.  A measure's `on_tables` is an aggregate. */
 extern Node *keys_output(Match *match, Node *on_tables, Node *on_totals, bool is_key);
+
+/* What the outputs would compute for each row of the tables. */
+extern List *keys_work(const Match *match);
 
 /* The subquery that gives the outputs. */
 extern Query *keys_subquery(Match *match);

@@ -6,14 +6,15 @@
 #define MATVIEW_CH_REWRITE_REWRITE_H
 
 #include "nodes/parsenodes.h"
+#include "utils/tuplestore.h"
 
 /* Before settings_init(), which reserves the prefix. */
 extern void rewrite_init(void);
 
 /*
  * For a parsed SELECT: whether each live view of its tables serves it, or why not, and the view
- * that would.  The result is DefElems, of a topic and a String.
+ * that would.  It adds rows of a topic and a detail.
  */
-extern List *rewrite_explain(Query *query);
+extern void rewrite_explain(Query *query, Tuplestorestate *result, TupleDesc desc);
 
 #endif

@@ -77,10 +77,10 @@ my @measures = ('count(v)', 'sum(v)', 'avg(v)', 'min(v)', 'max(price)', 'sum(pri
 sub view
 {
 	my ($name) = @_;
-	my @keys = (some(0.85, 'k'), some(0.6, 's'), bucket('15 min', 'hour', 'hour', 'hour', 'day', 'day', 'week', 'month'));
+	my $from = pick('t', 't', 't', 't WHERE v <> 3', 'dim JOIN t USING (k)', 't LEFT JOIN dim USING (k)');
+	my @keys = (some(0.85, 'k', $from =~ /dim/x ? 'label' : ()), some(0.6, 's'), bucket('15 min', 'hour', 'hour', 'hour', 'day', 'day', 'week', 'month'));
 	my @columns = (@keys, 'count(*)', some(0.9, @measures));
 	my $list = join ', ', map { "$columns[$_] AS c$_" } 0 .. $#columns;
-	my $from = pick('t', 't', 't', 't WHERE v <> 3', 't JOIN dim USING (k)');
 
 	return sprintf qq{SET TimeZone = '%s'; SELECT FROM create_view('$name', \$\$SELECT $list FROM $from GROUP BY %s\$\$);\n},
 	  pick($zone, $zone, 'UTC'), join ', ', 1 .. @keys;
