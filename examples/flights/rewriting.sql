@@ -6,7 +6,7 @@
 \timing off
 \set ECHO none
 SET client_min_messages = warning;
-SELECT detail AS proposal FROM explain_statement(:'report') WHERE topic = 'proposal' \gset
+SELECT detail AS proposal FROM explain_view(:'report') WHERE topic = 'proposal' \gset
 \set ECHO queries
 :proposal
 \timing on

@@ -5,11 +5,15 @@
 #include "postgres.h"
 
 #include "funcapi.h"
+#include "miscadmin.h"
 #include "parser/analyze.h"
 #include "parser/parser.h"
+#include "utils/acl.h"
 #include "utils/builtins.h"
 #include "utils/timestamp.h"
 
+#include "base/guise.h"
+#include "base/owner.h"
 #include "rewrite/grain.h"
 #include "rewrite/rewrite.h"
 
@@ -64,11 +68,9 @@ matview_ch_bucket_bound(PG_FUNCTION_ARGS)
 	PG_RETURN_TIMESTAMP(last->result);
 }
 
-Datum
-matview_ch_explain_statement(PG_FUNCTION_ARGS)
+static Query *
+parse_with_parameters(const char *source)
 {
-	ReturnSetInfo *result = (ReturnSetInfo *) fcinfo->resultinfo;
-	char *source = text_to_cstring(PG_GETARG_TEXT_PP(0));
 	List *statements = raw_parser(source, RAW_PARSE_DEFAULT);
 	Oid *types = NULL;
 	int ntypes = 0;
@@ -79,8 +81,27 @@ matview_ch_explain_statement(PG_FUNCTION_ARGS)
 	if (query == NULL || query->commandType != CMD_SELECT || query->hasModifyingCTE)
 		ereport(ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
 				errmsg("query must be one SELECT statement that changes nothing"));
+	return query;
+}
 
+/* Parsing and planning can run a query's functions, which must get no rights but their author's. */
+Datum
+matview_ch_explain_statement(PG_FUNCTION_ARGS)
+{
+	ReturnSetInfo *result = (ReturnSetInfo *) fcinfo->resultinfo;
+	char *source = text_to_cstring(PG_GETARG_TEXT_PP(0));
+	Oid author = PG_GETARG_OID(1);
+	OwnerContext context;
+
+	if (!has_privs_of_role(GetUserId(), author))
+		ereport(
+			ERROR, errcode(ERRCODE_INSUFFICIENT_PRIVILEGE),
+			errmsg("must have the privileges of role \"%s\"", GetUserNameFromId(author, false)));
 	InitMaterializedSRF(fcinfo, 0);
-	rewrite_explain(query, result->setResult, result->setDesc);
+	guise_begin(author);
+	owner_enter(&context, author, NIL);
+	rewrite_explain(parse_with_parameters(source), result->setResult, result->setDesc);
+	owner_leave(&context);
+	guise_end();
 	return (Datum) 0;
 }

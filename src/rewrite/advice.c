@@ -287,8 +287,8 @@ propose(Advice *advice, const Level *level)
 static const char *
 verdict_on(const Advice *advice, const Candidate *view)
 {
-	if (!guard_setting_rewrite)
-		return "It could serve the query, but matview_ch.rewrite is off.";
+	if (!guard_allows_rewriting())
+		return "It could serve the query, but rewriting is off.";
 	if (!candidate_try_lock(view) || !candidate_is_current(view, GetActiveSnapshot()))
 		return "It could serve the query, but is being filled or changed, or is newer than the snapshot.";
 	if (list_member_oid(

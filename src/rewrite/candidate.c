@@ -406,7 +406,8 @@ describe(Candidate *view)
 		return "It has not been brought to the present format.";
 	if (definition_is_subscribed(def))
 		return "A subscription fills it.";
-	if ((query = sql_view_query(definition_part(def, PART_BLOCK))) == NULL)
+	if ((query = sql_view_query(definition_part(def, PART_BLOCK))) == NULL ||
+		!OidIsValid(definition_part(def, PART_TOTALS)))
 		return "It stores its rows, and no totals.";
 
 	refusal = upstream.def ? describe_upstream(view, &upstream)
@@ -465,12 +466,15 @@ name_storage(Node *node, void *context)
 	return false;
 }
 
+/* Folding constants runs the view's code. */
 static void
 prepare(void *arg)
 {
 	Candidate *view = arg;
 	Definition *def = view->def;
+	OwnerContext context;
 
+	definition_enter(&context, def);
 	if (definition_option(def, "rewrite") != NULL)
 		view->refusal = "Its option rewrite is off.";
 	else if (OidIsValid(definition_part(def, PART_ROW_FILTER)))
@@ -478,11 +482,10 @@ prepare(void *arg)
 	else if ((view->refusal = describe(view)) == NULL)
 	{
 		view->totals = sql_view_query(definition_part(def, PART_TOTALS));
-		if (view->totals == NULL)
-			view->refusal = "It stores its rows, and no totals.";
 		name_storage((Node *) view->totals, view);
 		setRuleCheckAsUser((Node *) view->totals, def->owner);
 	}
+	owner_leave(&context);
 }
 
 int
@@ -526,13 +529,12 @@ build_candidates(CacheEntry *entry, Oid table)
 	foreach (cell, definition_list_readers(table))
 	{
 		Candidate *view = palloc(sizeof(Candidate));
-		ErrorData *error;
 
 		*view = (Candidate){entry, lfirst(cell)};
 		if (view->def->kind != KIND_LIVE)
 			continue;
 		cache_watch(entry, view->def->relid);
-		if ((error = candidate_try(prepare, view)) != NULL)
+		if (candidate_try(prepare, view) != NULL)
 			view->refusal = "Its internal objects could not be read.";
 		else if (view->refusal == NULL && !list_member_oid(view->tables, table))
 			continue;

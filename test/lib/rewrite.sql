@@ -55,7 +55,8 @@ BEGIN
 	END IF;
 	read := reads(query);
 	IF read = 'no view' AND query ~ '^(SELECT|WITH)' THEN
-		read := read || coalesce((SELECT ', by cost' FROM explain_statement(query) WHERE detail ~ 'cheaper' LIMIT 1), '');
+		read := read || coalesce((SELECT ', though one fits' FROM explain_statement(query, current_user::regrole)
+								  WHERE detail ~ '^It could' LIMIT 1), '');
 	END IF;
 	RETURN read || CASE got WHEN '{}' THEN ', no rows' ELSE '' END;
 END $$;

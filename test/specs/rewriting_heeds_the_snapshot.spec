@@ -26,6 +26,7 @@ teardown
 session reader
 setup
 {
+	LOAD 'matview_ch';
 	SET matview_ch.rewrite = on;
 	PREPARE total AS SELECT sum(v) FROM t;
 }

@@ -11,9 +11,9 @@ SELECT create_view('days', 'SELECT at::date, line, fee, count(*), sum(secs), sum
 	   create_view('longs', 'SELECT line, count(*) FROM calls WHERE secs > 30 GROUP BY 1');
 
 CREATE FUNCTION why(query text) RETURNS SETOF text LANGUAGE sql
-AS $$ SELECT topic || ': ' || detail FROM explain_statement(query) WHERE topic <> 'proposal' ORDER BY 1 $$;
+AS $$ SELECT topic || ': ' || detail FROM explain_view(query) WHERE topic ~ '^(view |no proposal)' ORDER BY 1 $$;
 SELECT why('SELECT count(*) FROM calls WHERE secs > 30');
-SELECT why('SELECT line, sum(secs) FROM calls WHERE line = $1 GROUP BY 1');
+SELECT why('SELECT line, sum(secs) FROM calls WHERE line = 2 GROUP BY 1');
 SELECT why($$SELECT date_trunc('hour', at), count(*) FROM calls GROUP BY 1$$);
 SELECT why('SELECT max(secs) FROM calls');
 SELECT why('SELECT sum(db) FROM calls');
@@ -32,7 +32,7 @@ DECLARE
 	statement text;
 	result text;
 BEGIN
-	FOR statement IN SELECT detail FROM explain_statement(query) WHERE topic = 'proposal' LOOP
+	FOR statement IN SELECT detail FROM explain_view(query) WHERE topic = 'proposal' LOOP
 		EXECUTE statement;
 	END LOOP;
 	result := served(query) || (SELECT ': ' || string_agg(attname, ', ' ORDER BY attnum) FROM pg_attribute

@@ -27,7 +27,7 @@ SELECT num_nonnulls(create_view('kept', :'doors', on_change => 'keep_history'),
 					create_view('refreshed', :'doors', refresh => 'EVERY 1 YEAR'));
 SELECT FROM alter_view('expired', ttl => '') AS a, alter_view('detached', query => '') AS b;
 SELECT served(:'doors');
-SELECT topic, detail FROM explain_statement(:'doors') ORDER BY 1;
+SELECT topic, detail FROM explain_view(:'doors') WHERE topic ~ '^view ' ORDER BY 1;
 DROP VIEW kept, ignoring, expiring, downstream, expired, filtered, detached, refreshed;
 
 -- The option and the setting, which prepared statements heed too.

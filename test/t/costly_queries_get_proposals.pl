@@ -3,7 +3,7 @@ use strict;
 use warnings;
 
 use lib 'test/lib';
-use MatviewTest qw(start_node has_extension sql);
+use MatviewTest qw(start_node has_extension sql sql_error);
 use Test::More;
 
 plan skip_all => 'pg_stat_statements is not installed' if !has_extension('pg_stat_statements');
@@ -40,5 +40,18 @@ for my $i (0 .. $#queries)
 	like(sql($node, "EXPLAIN $queries[$i]"), qr/_mv_hits_totals/, "query $i uses a view");
 	is(sql($node, "SELECT * FROM ($queries[$i]) AS q ORDER BY 1"), $answers[$i], 'and has its answer');
 }
+
+# Looking at a query folds its constants.
+sql($node, <<~'SQL');
+	GRANT CREATE ON SCHEMA public TO stranger;
+	GRANT SELECT ON hits TO stranger;
+	SET ROLE stranger;
+	CREATE FUNCTION who() RETURNS int LANGUAGE plpgsql IMMUTABLE AS $$ BEGIN RAISE WARNING 'run by %', current_user; RETURN 1; END $$;
+	SELECT min(ms) FROM hits WHERE ms > who();
+	SQL
+my %runners = map { $_ => 1 } sql_error($node, $list) =~ /run\ by\ (\w+)/gx;
+is(join(',', keys %runners), 'stranger', "a query's functions run with its own role's rights");
+like(sql_error($node, q{SET ROLE stranger; SELECT matview_ch.explain_statement('SELECT', session_user::regrole)}),
+	qr/must have the privileges of role/, 'and no one can borrow a role for that');
 
 done_testing();
