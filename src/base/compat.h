@@ -292,6 +292,15 @@ compat_group_exprs(Query *query)
 	return NULL;
 }
 
+/* From 16, a Var knows the outer joins that can make it NULL. */
+#if PG_VERSION_NUM >= 160000
+#define compat_nulling_joins(var) ((var)->varnullingrels)
+#define compat_set_nulling_joins(var, joins) ((var)->varnullingrels = (joins))
+#else
+#define compat_nulling_joins(var) NULL
+#define compat_set_nulling_joins(var, joins) ((void) (joins))
+#endif
+
 /* From 18, NOT NULL can be NOT VALID. */
 static inline bool
 compat_is_not_null(TupleDesc desc, AttrNumber attnum)
