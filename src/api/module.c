@@ -9,6 +9,7 @@
 #include "api/statements.h"
 #include "base/settings.h"
 #include "capture/moved.h"
+#include "capture/reclaim.h"
 #include "command/unlisted.h"
 #include "ddl/ddl.h"
 #include "definition/writes.h"
@@ -36,6 +37,7 @@ _PG_init(void)
 	ddl_init();
 	shard_init();
 	moved_init();
+	reclaim_init();
 	writes_init();
 	secrecy_init();
 	overlay_init();

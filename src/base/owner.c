@@ -65,8 +65,11 @@ owner_enter(OwnerContext *context, Oid owner, List *settings)
 		DefElem *setting = lfirst(cell);
 		const char *value = strVal(setting->arg);
 
-		/* Restoring a setting costs a small insert more than all the rest of this. */
-		if (strcmp(GetConfigOption(setting->defname, false, false), value) != 0)
+		/* Restoring a setting, or even looking one up, costs a small insert much. */
+		if (strcmp(strcmp(setting->defname, "TimeZone") == 0
+					   ? pg_get_timezone_name(session_timezone)
+					   : GetConfigOption(setting->defname, false, false),
+				   value) != 0)
 			(void) set_config_option(setting->defname, value, PGC_USERSET, PGC_S_SESSION,
 									 GUC_ACTION_SAVE, true, 0, false);
 	}
@@ -78,6 +81,16 @@ owner_leave(const OwnerContext *context)
 	AtEOXact_GUC(false, context->nest_level);
 	SetUserIdAndSecContext(context->saved_user, context->saved_security);
 	citus_stay_sequential();
+}
+
+void
+owner_ignore_forced_policies(void)
+{
+	Oid owner;
+	int security;
+
+	GetUserIdAndSecContext(&owner, &security);
+	SetUserIdAndSecContext(owner, security | SECURITY_NOFORCE_RLS);
 }
 
 void

@@ -152,6 +152,8 @@ average(Node *sum, Node *count)
 {
 	bool exact = exprType(sum) == INT8OID || exprType(sum) == NUMERICOID;
 
+	if (exprType(sum) == INT8OID && exprType(count) == INT8OID && sql_extension_is_updated())
+		return template_expand("matview_ch.mean_of($1, $2)", list_make2(sum, count), NULL);
 	return template_expand(exact ? "$1::numeric / $2::numeric" : "$1 / $2::float8",
 						   list_make2(sum, count), NULL);
 }
