@@ -93,16 +93,6 @@ owner_ignore_forced_policies(void)
 	SetUserIdAndSecContext(owner, security | SECURITY_NOFORCE_RLS);
 }
 
-void
-owner_ignore_forced_policies(void)
-{
-	Oid owner;
-	int security;
-
-	GetUserIdAndSecContext(&owner, &security);
-	SetUserIdAndSecContext(owner, security | SECURITY_NOFORCE_RLS);
-}
-
 bool
 owner_allow_deferring(void)
 {
