@@ -254,7 +254,7 @@ static bool
 has_wanted_kind(Oid relid, const Definition *def, const ViewRequest *request, bool live,
 				DefinitionKind *kind)
 {
-	bool is_core = get_rel_relkind(relid) == RELKIND_MATVIEW;
+	bool is_core = def == NULL || get_rel_relkind(relid) == RELKIND_MATVIEW;
 	bool refreshes = request->refresh != NULL ? view_option_is_set(request->refresh)
 											  : def != NULL && def->kind == KIND_REFRESHABLE;
 

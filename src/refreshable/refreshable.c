@@ -88,7 +88,9 @@ static void
 publish(Definition *def, Query *query, const ViewRequest *request)
 {
 	Relation target = refresh_open_target(def);
-	char *select = layout_design(def, query, target);
+	bool in_order = request->replacing ||
+					(request->follows_upstream && definition_option(def, POSITIONS_OPTION) == NULL);
+	char *select = layout_design(def, query, target, in_order);
 
 	table_close(target, NoLock);
 	if (!owns_target(def))

@@ -28,7 +28,7 @@ CREATE MATERIALIZED VIEW kept WITH (matview_ch.live, matview_ch.on_change = keep
 	SELECT lower(shop) AS shop, at::date AS day, sum(qty) FILTER (WHERE qty > 0) AS qty, uniq(item) AS items
 	FROM orders GROUP BY 1, 2;
 CREATE MATERIALIZED VIEW named WITH (matview_ch.live) AS
-	SELECT name, sum(qty) AS qty FROM orders JOIN items USING (item) GROUP BY 1;
+	SELECT name, sum(qty) AS qty FROM orders JOIN items ON items.item = orders.item GROUP BY 1;
 CREATE VIEW recent AS SELECT shop, qty FROM orders WHERE at >= '2025-02-01';
 CREATE MATERIALIZED VIEW feed WITH (matview_ch.target = sums) AS SELECT shop, sum(qty) AS qty FROM orders GROUP BY 1;
 CREATE MATERIALIZED VIEW log WITH (matview_ch.refresh = 'MANUAL APPEND INCREMENTAL') AS SELECT shop, qty FROM orders;

@@ -23,8 +23,9 @@ DROP VIEW copy;
 :again
 SELECT * FROM copy ORDER BY 1;
 ALTER MATERIALIZED VIEW copy RESET (matview_ch.scope);
-CREATE OR REPLACE VIEW copy AS SELECT day AS d, avg(ms) AS mean FROM hits GROUP BY 1;
-SELECT * FROM copy ORDER BY 1;
+CREATE OR REPLACE VIEW copy AS SELECT min(site) AS site, day AS d, avg(ms) AS mean FROM hits GROUP BY 2;
+ALTER TABLE hits ALTER site TYPE varchar;
+SELECT * FROM copy ORDER BY 2;
 DROP VIEW copy;
 
 -- With a target, the call has the target's names.
