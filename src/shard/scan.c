@@ -308,7 +308,6 @@ static void
 gather(ForeignScanState *node)
 {
 	Gathering *gathering = node->fdw_state;
-	MemoryContext old = MemoryContextSwitchTo(gathering->context);
 	List *conditions = conditions_of(node, true);
 	OwnerContext context;
 	Wanted wanted;
@@ -328,7 +327,6 @@ gather(ForeignScanState *node)
 	}
 	PG_END_TRY();
 	owner_leave(&context);
-	MemoryContextSwitchTo(old);
 }
 
 /* The totals show what HAVING and row_filter hide, so no grant opens them. */
@@ -356,16 +354,18 @@ begin_scan(ForeignScanState *node, int eflags)
 	node->fdw_state = gathering;
 }
 
+/* A total that comes from disk is the slot's to free, and must outlast the caller's memory. */
 static TupleTableSlot *
 next_total(ForeignScanState *node)
 {
 	Gathering *gathering = node->fdw_state;
+	MemoryContext old = MemoryContextSwitchTo(gathering->context);
 
 	if (gathering->totals == NULL)
 		gather(node);
-	if (!tuplestore_gettupleslot(gathering->totals, true, false, gathering->slot))
-		return ExecClearTuple(node->ss.ss_ScanTupleSlot);
-	return ExecCopySlot(node->ss.ss_ScanTupleSlot, gathering->slot);
+	(void) tuplestore_gettupleslot(gathering->totals, true, false, gathering->slot);
+	MemoryContextSwitchTo(old);
+	return gathering->slot;
 }
 
 static void

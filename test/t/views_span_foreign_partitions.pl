@@ -125,6 +125,10 @@ is_same_rows($hub,
 is_same_rows($hub, "SELECT tenant, day, n FROM days WHERE $_", "WITH d AS MATERIALIZED (TABLE days) SELECT tenant, day, n FROM d WHERE $_", "WHERE $_")
   for q{day < date '2025-03-03' AND tenant <> 4}, q{day = '2025-03-01 18:30+00' OR tenant > 28}, 'day IS NULL';
 
+is(sql($hub, q{BEGIN; SELECT FROM create_view('many', 'SELECT at, uniqState(tenant), quantileState(ms), avgState(ms), sumState(amount), maxState(kind) FROM sales GROUP BY 1');
+	SET LOCAL work_mem = 64; SELECT count(many) - (SELECT count(*) FROM (SELECT DISTINCT at FROM sales) AS times) FROM many; ROLLBACK}), '0',
+	'totals may outgrow work_mem');
+
 is(sql($hub, q{SELECT kind, status, unmerged_rows = (SELECT sum(unmerged_rows) FROM shards WHERE view = 'days') FROM views WHERE view = 'days'}),
 	'live|Active|t', 'views adds up the backlog');
 sql($hub, q{SELECT optimize('days')});
