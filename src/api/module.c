@@ -12,7 +12,10 @@
 #include "ddl/ddl.h"
 #include "definition/writes.h"
 #include "dialect/query/query_settings.h"
+#include "engine/engine.h"
 #include "overlay/overlay.h"
+#include "rewrite/rewrite.h"
+#include "slice/slice.h"
 #include "totals/read.h"
 #include "totals/secrecy.h"
 #include "worker/worker.h"
@@ -24,7 +27,9 @@ PGDLLEXPORT void _PG_init(void);
 void
 _PG_init(void)
 {
-	ch_define_settings(); /* first, since the next reserves the prefix */
+	/* These two come first, since the next reserves the prefix of their settings. */
+	ch_define_settings();
+	rewrite_init();
 	settings_init();
 	ddl_init();
 	moved_init();
@@ -32,6 +37,8 @@ _PG_init(void)
 	secrecy_init();
 	overlay_init();
 	overlay_register(&totals_provider);
+	overlay_register(&slice_provider);
+	overlay_register(&engine_provider);
 	worker_init();
 	statements_init();
 }

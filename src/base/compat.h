@@ -28,6 +28,7 @@
 #include "storage/lock.h"
 #include "utils/acl.h"
 #include "utils/guc.h"
+#include "utils/lsyscache.h"
 #include "utils/rel.h"
 #include "utils/tuplesort.h"
 
@@ -257,6 +258,48 @@ compat_make_subquery_entry(RangeTblEntry *entry, Query *subquery)
 							 .inFromCl = entry->inFromCl};
 }
 
+/* Appends a copy of one query's range table entry to another's, with the privileges that it needs.
+ */
+static inline void
+compat_copy_entry(Query *to, const Query *from, RangeTblEntry *entry)
+{
+	RangeTblEntry *copy = copyObject(entry);
+
+	to->rtable = lappend(to->rtable, copy);
+#if PG_VERSION_NUM >= 160000
+	if (entry->perminfoindex == 0)
+		return;
+	to->rteperminfos =
+		lappend(to->rteperminfos, copyObject(getRTEPermissionInfo(from->rteperminfos, entry)));
+	copy->perminfoindex = list_length(to->rteperminfos);
+#endif
+}
+
+/* Where the grouped expressions are, if they have not been put back; else NULL. */
+static inline List **
+compat_group_exprs(Query *query)
+{
+#if PG_VERSION_NUM >= 180000
+	foreach_node(RangeTblEntry, entry, query->rtable)
+	{
+		if (entry->rtekind == RTE_GROUP)
+			return &entry->groupexprs;
+	}
+#endif
+	return NULL;
+}
+
+/* From 18, NOT NULL can be NOT VALID. */
+static inline bool
+compat_is_not_null(TupleDesc desc, AttrNumber attnum)
+{
+#if PG_VERSION_NUM >= 180000
+	return TupleDescCompactAttr(desc, attnum - 1)->attnullability == ATTNULLABLE_VALID;
+#else
+	return TupleDescAttr(desc, attnum - 1)->attnotnull;
+#endif
+}
+
 /* Gives an executor state the range table that was built in `pstate`, of one entry. */
 static inline void
 compat_init_range_table(EState *estate, ParseState *pstate)
@@ -362,5 +405,48 @@ compat_drop_file_at_commit(Oid tablespace, Oid filenode)
 #define heap_form_minimal_tuple(desc, values, nulls, extra)                                        \
 	heap_form_minimal_tuple(desc, values, nulls)
 #endif
+
+/* An expression of a query level, on the inputs of its joins and without references to its groups.
+ */
+static inline Node *
+compat_flatten_vars(Query *level, Node *expr)
+{
+#if PG_VERSION_NUM >= 180000
+	if (level->hasGroupRTE)
+		expr = flatten_group_exprs(NULL, level, expr);
+#endif
+	return flatten_join_alias_vars(NULL, level, expr);
+}
+
+/* Is it one of a B-tree's comparisons, or the negator of its equality? */
+static inline bool
+compat_operator_orders(Oid operator)
+{
+#if PG_VERSION_NUM >= 180000
+	return get_op_index_interpretation(operator) != NIL;
+#else
+	return get_op_btree_interpretation(operator) != NIL;
+#endif
+}
+
+/* From 18, a generated column may be absent from the stored row. */
+static inline bool
+compat_column_is_virtual(Oid relid, AttrNumber attnum)
+{
+#if PG_VERSION_NUM >= 180000
+	return get_attgenerated(relid, attnum) == ATTRIBUTE_GENERATED_VIRTUAL;
+#else
+	return false;
+#endif
+}
+
+/* For a query that takes over another's range table. */
+static inline void
+compat_take_permissions(Query *query, const Query *from)
+{
+#if PG_VERSION_NUM >= 160000
+	query->rteperminfos = from->rteperminfos;
+#endif
+}
 
 #endif

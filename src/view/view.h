@@ -20,6 +20,7 @@ typedef struct ViewRequest
 	const char *ttl;
 	const char *row_filter;
 	const char *notify;
+	const char *rewrite;
 	Oid target;
 	bool populate_given;
 	bool populate;
@@ -109,6 +110,7 @@ typedef struct ViewKind
 
 /* Each is defined in its kind's folder, and reached only through view_kind(). */
 extern const ViewKind live_kind;
+extern const ViewKind sliced_kind;
 extern const ViewKind incremental_kind;
 extern const ViewKind refreshable_kind;
 
