@@ -32,6 +32,9 @@ BEGIN
 
 	IF r.action = 'whoami' THEN
 		RETURN current_user;
+	ELSIF r.action = 'may be' THEN
+		RETURN pg_has_role(session_user, holder, CASE WHEN current_setting('server_version_num')::int < 160000
+													  THEN 'MEMBER' ELSE 'SET' END);
 	ELSIF r.action = 'keep' THEN
 		-- Its name changes with its query and its table's name, and its history must stay.
 		SELECT oid, relname INTO subject, former FROM pg_class
@@ -47,18 +50,27 @@ BEGIN
 			IF former <> r.name THEN
 				EXECUTE format('ALTER VIEW %s RENAME TO %I', subject, r.name);
 			END IF;
-			EXECUTE format('ALTER VIEW %s SET SCHEMA %I', subject, r.schema);
+			IF (SELECT relnamespace FROM pg_class WHERE oid = subject) <> quote_ident(r.schema)::regnamespace THEN
+				EXECUTE format('ALTER VIEW %s SET SCHEMA %I', subject, r.schema);
+			END IF;
 		END IF;
 
-		-- Only its totals are read, so its own rows need be shown to no one.
-		PERFORM set_config('search_path', r.settings::jsonb ->> 'search_path', true);
-		subject := matview_ch.create_view(
-			format('%I.%I', r.schema, r.name), r.query, on_change => r.on_change, ttl => r.ttl,
-			row_filter => 'false', populate => r.populate, wait => r.wait,
-			or_replace => subject IS NOT NULL, settings => r.settings::jsonb - 'search_path');
-		IF r.columns <> (SELECT string_agg(attname, ', ' ORDER BY attnum) FROM pg_attribute
-						 WHERE attrelid = format('%I.%I', r.schema, '_mv_' || r.name || '_totals')::regclass
-						   AND attnum > 0 AND attname <> 'unknown') THEN
+		-- Only its totals are read, so its own rows need be shown to no one.  The view stores the
+		-- search_path, under which nothing else here is to be resolved.
+		EXECUTE format(
+			'SELECT matview_ch.create_view(%L, %L, on_change => %L, ttl => %L, row_filter => ''false'',
+				populate => %L, wait => %L, or_replace => %L, settings => %L)
+			 FROM pg_catalog.set_config(''search_path'', %L, true)',
+			format('%I.%I', r.schema, r.name), r.query, r.on_change, r.ttl, r.populate, r.wait,
+			subject IS NOT NULL, r.settings::jsonb - 'search_path', r.settings::jsonb ->> 'search_path');
+		SET LOCAL search_path = pg_catalog, pg_temp;
+
+		subject := format('%I.%I', r.schema, '_mv_' || r.name || '_totals');
+		IF (SELECT relkind FROM pg_class WHERE oid = subject) = 'f' THEN
+			RAISE 'its table is sharded in its turn'
+				USING ERRCODE = 'feature_not_supported', HINT = 'Attach those shards to the coordinator''s table.';
+		ELSIF r.columns <> (SELECT string_agg(attname, ', ' ORDER BY attnum) FROM pg_attribute
+							WHERE attrelid = subject AND attnum > 0 AND attname <> 'unknown') THEN
 			RAISE 'it would store other totals than the coordinator reads'
 				USING ERRCODE = 'feature_not_supported', HINT = 'Install one release on all servers.';
 		END IF;
@@ -97,7 +109,21 @@ COMMENT ON VIEW matview_ch.shard_requests IS 'internal: passes what is inserted 
 GRANT SELECT, INSERT ON matview_ch.shard_requests TO PUBLIC;
 
 CREATE FUNCTION matview_ch.answer_shard_request() RETURNS trigger
-	LANGUAGE plpgsql AS 'BEGIN NEW.answer := matview_ch.serve_shard(NEW.request); RETURN NEW; END';
+	LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp SET lock_timeout = '10s'
+AS $$
+DECLARE
+	own_role text := current_setting('role');
+BEGIN
+	-- The coordinator holds other shards meanwhile, and no server would see a deadlock among its
+	-- connections.  But these keep no writer out, and wait for a job.
+	IF NEW.request ->> 'action' IN ('rebuild', 'accept', 'optimize', 'wait') THEN
+		SET LOCAL lock_timeout TO DEFAULT;
+	END IF;
+	PERFORM set_config('role', coalesce(NEW.request ->> 'role', own_role), true);
+	NEW.answer := matview_ch.serve_shard(NEW.request);
+	PERFORM set_config('role', own_role, true);
+	RETURN NEW;
+END $$;
 COMMENT ON FUNCTION matview_ch.answer_shard_request IS 'internal: the trigger of shard_requests';
 CREATE TRIGGER answer INSTEAD OF INSERT ON matview_ch.shard_requests
 	FOR EACH ROW EXECUTE FUNCTION matview_ch.answer_shard_request();

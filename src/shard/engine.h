@@ -76,7 +76,7 @@ extern QueryDesc *placements_plan(Query *select, DestReceiver *dest);
 /* On any node: makes the views of what may be a new shard, and makes or drops those of a template.
  */
 extern void placements_follow_table(Oid relid);
-extern void placements_fill_template(Oid viewid);
+extern void placements_fill_template(Oid viewid, bool missing_ok);
 extern void placements_clear_template(Oid viewid);
 
 /* sharded.c */
@@ -86,6 +86,9 @@ extern Oid sharded_source(const Definition *def);
 
 /* Does it, or a view that it rolls up, keep the totals of rows that are gone? */
 extern bool sharded_holds_history(const Definition *def);
+
+/* Locks the view, and its table as the shards are about to lock theirs. */
+extern void sharded_lock(const Definition *def, LOCKMODE mode);
 
 /* Makes whatever its shards lack. */
 extern void sharded_place(Definition *def, const Placing *placing);

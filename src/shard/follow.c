@@ -27,7 +27,7 @@
 
 static object_access_hook_type next_object_access_hook;
 
-/* What the last CREATE VIEW made, until a command moves a relation. */
+/* What the last CREATE VIEW made, until a command alters a relation. */
 static Oid newest_view = InvalidOid;
 
 static void
@@ -49,6 +49,14 @@ all_views(void)
 	if (OidIsValid(server.objectId))
 		dependents_visit(&server, collect_view, &views);
 	return views;
+}
+
+static Definition *
+sharded_view(Oid relid)
+{
+	Definition *def = get_rel_relkind(relid) == RELKIND_VIEW ? definition_find(relid) : NULL;
+
+	return def != NULL && def->kind == KIND_SHARDED ? def : NULL;
 }
 
 static Oid
@@ -155,6 +163,8 @@ before_drop_relation(RangeVar *name)
 		!(object_ownercheck(RelationRelationId, relid, GetUserId()) ||
 		  object_ownercheck(NamespaceRelationId, get_rel_namespace(relid), GetUserId())))
 		return;
+	if (sharded_view(relid) != NULL)
+		sharded_lock(sharded_view(relid), AccessExclusiveLock);
 	if (citus_is_converting())
 		refuse_conversion(relid);
 	whole = definition_of_part(tree_root(relid));
@@ -247,14 +257,6 @@ before_drop(DropStmt *drop)
 	}
 }
 
-static Definition *
-sharded_view(Oid relid)
-{
-	Definition *def = get_rel_relkind(relid) == RELKIND_VIEW ? definition_find(relid) : NULL;
-
-	return def != NULL && def->kind == KIND_SHARDED ? def : NULL;
-}
-
 /*
  * A template's views are made anew afterwards.  But a superuser who has only just made one, for a
  * new node, is not to drop the views that it claims.  `heir` is invalid if the schema changes.
@@ -270,7 +272,7 @@ before_move(Oid relid, Oid heir)
 	if (def != NULL && OidIsValid(heir) && heir != def->owner &&
 		is_member_of_role(GetUserId(), heir))
 	{
-		LockRelationOid(relid, AccessExclusiveLock);
+		sharded_lock(def, ShareRowExclusiveLock);
 		partitions_give(def, heir);
 	}
 }
@@ -306,7 +308,8 @@ shard_table_to_be(Node *statement)
 	if (IsA(statement, CreateForeignTableStmt) && create->base.partbound != NULL &&
 		partitions_can_be_on(get_foreign_server_oid(create->servername, false)))
 		parent = definition_owned_relation(linitial(create->base.inhRelations));
-	else if (IsA(statement, AlterTableStmt) && alter->cmds != NIL && linitial_node(AlterTableCmd, alter->cmds)->subtype == AT_AttachPartition)
+	else if (IsA(statement, AlterTableStmt) && alter->cmds != NIL &&
+			 linitial_node(AlterTableCmd, alter->cmds)->subtype == AT_AttachPartition)
 	{
 		Oid partition = definition_owned_relation(
 			((PartitionCmd *) linitial_node(AlterTableCmd, alter->cmds)->def)->name);
@@ -376,7 +379,12 @@ after_alter(AlterTableStmt *statement)
 		else if (command->subtype == AT_ChangeOwner && sharded_view(relid) != NULL)
 			after_move(sharded_view(relid));
 		else if (command->subtype == AT_ChangeOwner && get_rel_relkind(relid) == RELKIND_VIEW)
-			placements_fill_template(relid);
+			placements_fill_template(relid, true);
+		else if (command->subtype == AT_SetRelOptions)
+		{
+			newest_view = InvalidOid;
+			placements_fill_template(relid, false);
+		}
 		else if (command->subtype == AT_ChangeOwner)
 			placements_follow_table(relid);
 	}
@@ -405,7 +413,7 @@ after_new_schema(AlterObjectSchemaStmt *statement)
 		after_move(sharded_view(relid));
 	else
 		follow_table(relid, false, false);
-	placements_fill_template(relid);
+	placements_fill_template(relid, true);
 }
 
 static void
@@ -476,6 +484,7 @@ watch_triggers(ObjectAccessType access, Oid classid, Oid objectid, int subid, vo
 {
 	Form_pg_trigger trigger;
 	List *views;
+	ListCell *cell;
 
 	if (next_object_access_hook)
 		next_object_access_hook(access, classid, objectid, subid, arg);
@@ -486,6 +495,9 @@ watch_triggers(ObjectAccessType access, Oid classid, Oid objectid, int subid, vo
 		return;
 	views = list_concat(definition_list_by_source(tree_root(trigger->tgrelid)),
 						definition_list_writers(trigger->tgrelid));
+	foreach (cell, definition_list_readers(trigger->tgrelid))
+		if (((Definition *) lfirst(cell))->kind == KIND_INCREMENTAL)
+			views = lappend(views, lfirst(cell));
 	if (views != NIL)
 		ereport(
 			ERROR, errcode(ERRCODE_DEPENDENT_OBJECTS_STILL_EXIST),

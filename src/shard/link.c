@@ -20,6 +20,7 @@
 #include "catalog/pg_class.h"
 #include "catalog/pg_foreign_server.h"
 #include "catalog/pg_inherits.h"
+#include "catalog/pg_user_mapping.h"
 #include "commands/defrem.h"
 #include "foreign/foreign.h"
 #include "miscadmin.h"
@@ -28,6 +29,7 @@
 #include "utils/acl.h"
 #include "utils/builtins.h"
 #include "utils/lsyscache.h"
+#include "utils/syscache.h"
 
 #include "base/compat.h"
 #include "base/sql.h"
@@ -85,7 +87,7 @@ link_server_name(const Link *link)
 void
 link_note_query(Definition *def)
 {
-	Query *block = definition_part_query(def, PART_BLOCK);
+	Query *block = request_block(def);
 	char *rows = request_query(block, false, "", "");
 
 	block->jointree->quals = NULL;
@@ -319,19 +321,13 @@ link_status_sql(const Link *link)
  * The table for requests lasts only for one.  It is made with a superuser's rights, so that
  * ending a shard's view needs no privilege on a schema.
  */
-char *
-link_ask(const Link *link, List *request)
+static char *
+send_as(Oid role, const Link *link, List *request)
 {
-	char *json = request_json(request_add(list_copy(request), "name", link->name));
-	char *table = psprintf("matview_ch.request_%d", MyProcPid);
+	char *name = psprintf("request_%d", MyProcPid);
+	char *table = quote_qualified_identifier(EXTENSION_SCHEMA, name);
 	OwnerContext context;
 	List *rows;
-
-	if (link_is_local(link))
-		return request_serve(json);
-	if (object_aclcheck(ForeignServerRelationId, link->server, GetUserId(), ACL_USAGE) !=
-		ACLCHECK_OK)
-		aclcheck_error(ACLCHECK_NO_PRIV, OBJECT_FOREIGN_SERVER, link_server_name(link));
 
 	owner_enter(&context, BOOTSTRAP_SUPERUSERID, list_make1(owner_empty_search_path()));
 	sql_run(
@@ -339,9 +335,49 @@ link_ask(const Link *link, List *request)
 		"OPTIONS (table_name 'shard_requests', updatable 'true'); GRANT SELECT, INSERT ON %s TO PUBLIC",
 		table, quote_identifier(link_server_name(link)), table);
 	owner_leave(&context);
-	rows = request_rows(
-		psprintf("INSERT INTO %s (request) VALUES (%s) RETURNING answer", table, json));
-	link_drop(&(Link){.relid = get_relname_relid(strchr(table, '.') + 1,
-												 get_namespace_oid(EXTENSION_SCHEMA, false))});
+	owner_enter(&context, role, list_make1(owner_empty_search_path()));
+	rows = request_rows(psprintf("INSERT INTO %s (request) VALUES (%s) RETURNING answer", table,
+								 request_json(request)));
+	owner_leave(&context);
+	link_drop(
+		&(Link){.relid = get_relname_relid(name, get_namespace_oid(EXTENSION_SCHEMA, false))});
 	return rows ? *(char **) linitial(rows) : NULL;
+}
+
+/* postgres_fdw has a connection for each. */
+static Oid
+mapping_of(Oid role, Oid server)
+{
+	Oid mapping = GetSysCacheOid2(USERMAPPINGUSERSERVER, Anum_pg_user_mapping_oid,
+								  ObjectIdGetDatum(role), ObjectIdGetDatum(server));
+
+	return OidIsValid(mapping) || !OidIsValid(role) ? mapping : mapping_of(InvalidOid, server);
+}
+
+/*
+ * A command on a table may bear on views of several owners, whose connections would wait for each
+ * other's locks and for the caller's.  So the caller's is used, if it can take on the owner's role.
+ */
+char *
+link_ask(const Link *link, List *request)
+{
+	Oid caller = GetOuterUserId();
+	Oid mapping = mapping_of(caller, link->server);
+
+	request = request_add(list_copy(request), "name", link->name);
+	if (link_is_local(link))
+		return request_serve(request_json(request));
+	if (object_aclcheck(ForeignServerRelationId, link->server, GetUserId(), ACL_USAGE) !=
+		ACLCHECK_OK)
+		aclcheck_error(ACLCHECK_NO_PRIV, OBJECT_FOREIGN_SERVER, link_server_name(link));
+
+	if (OidIsValid(mapping) && mapping != mapping_of(GetUserId(), link->server))
+	{
+		char *owner = send_as(GetUserId(), link, list_make2("action", "whoami"));
+		char *may = send_as(caller, link, list_make4("action", "may be", "owner", owner));
+
+		if (may != NULL && strcmp(may, "true") == 0)
+			return send_as(caller, link, request_add(request, "role", owner));
+	}
+	return send_as(GetUserId(), link, request);
 }

@@ -58,7 +58,7 @@ extern void link_drop(Link *link);
 extern char *link_totals_sql(const Link *link);
 extern char *link_status_sql(const Link *link);
 
-/* Has the shard do a request to that view, under the current user's mapping.  Returns its answer.
+/* Has the shard do a request to that view, as the current user's role there.  Returns its answer.
  */
 extern char *link_ask(const Link *link, List *request);
 

@@ -138,8 +138,7 @@ keep_request(const Definition *def, const Link *link, const Placing *placing, bo
 	request = request_add(request, "source", link->table);
 	request = request_add(request, "must_exist", must_exist ? "true" : NULL);
 	return request_add(request, "query",
-					   request_query(definition_part_query(def, PART_BLOCK),
-									 OidIsValid(def->source), "", link->from));
+					   request_query(request_block(def), OidIsValid(def->source), "", link->from));
 }
 
 /* A shard that is down must not keep its partition, or the view, from being dropped. */

@@ -181,7 +181,7 @@ placed_here(Oid source, bool missing_ok)
 }
 
 void
-placements_fill_template(Oid viewid)
+placements_fill_template(Oid viewid, bool missing_ok)
 {
 	Oid source = get_rel_relkind(viewid) == RELKIND_VIEW ? source_of(viewid) : InvalidOid;
 	OwnerContext context;
@@ -195,7 +195,7 @@ placements_fill_template(Oid viewid)
 	enter_as_owner(&context, viewid);
 	foreach (template, all_templates())
 		foreach (shard,
-				 source_of(lfirst_oid(template)) == source ? placed_here(source, false) : NIL)
+				 source_of(lfirst_oid(template)) == source ? placed_here(source, missing_ok) : NIL)
 			(void) keep(lfirst_oid(template), lfirst_oid(shard));
 	owner_leave(&context);
 }
@@ -257,15 +257,15 @@ placements_follow_table(Oid relid)
 }
 
 /*
- * A node that is being added gets each view as a superuser, and then hears whose it is.  So it is
- * that second command on which nodes act.
+ * A node that is being added gets each view as a superuser, and only then hears whose it is.  So
+ * nodes act on ALTER VIEW, and never on CREATE VIEW.
  */
 void
 placements_place(Definition *def, Oid source, List *arguments)
 {
 	Definition *upstream = definition_upstream(def);
 	char *template = definition_part_sql(def, PART_TEMPLATE);
-	char *query = request_query(definition_part_query(def, PART_BLOCK), upstream != NULL,
+	char *query = request_query(request_block(def), upstream != NULL,
 								psprintf(", matview_ch.for_each_shard(%s) AS request",
 										 request_json(list_concat(request_keep(def), arguments))),
 								upstream ? definition_part_sql(upstream, PART_TEMPLATE)
@@ -280,16 +280,15 @@ placements_place(Definition *def, Oid source, List *arguments)
 				"Following a Citus table's changes takes the SELECT and TRIGGER privileges on it."),
 			errhint("Have them granted, or use a refreshable view."));
 
-	citus_run_everywhere(psprintf("CREATE VIEW %s WITH (security_invoker) AS %s", template, query));
+	citus_run_everywhere(psprintf("CREATE VIEW %s AS %s", template, query));
 	if (!citus_has_copied(definition_part(def, PART_TEMPLATE)))
 		ereport(
 			ERROR, errcode(ERRCODE_FEATURE_NOT_SUPPORTED),
 			errmsg("Citus did not send the query of view \"%s\" to its nodes", def->name),
 			errhint(
 				"Use only objects that Citus can distribute, and leave citus.create_object_propagation at its default."));
-	citus_run_everywhere(psprintf("ALTER VIEW %s OWNER TO %s", template,
-								  quote_identifier(GetUserNameFromId(def->owner, false))));
-	placements_fill_template(definition_part(def, PART_TEMPLATE));
+	citus_run_everywhere(psprintf("ALTER VIEW %s SET (security_invoker = true)", template));
+	placements_fill_template(definition_part(def, PART_TEMPLATE), false);
 }
 
 /* Citus has a connection for each role, so it is as the caller if possible, who may hold locks. */

@@ -6,12 +6,15 @@
 
 #include "executor/spi.h"
 #include "miscadmin.h"
+#include "nodes/nodeFuncs.h"
 #include "utils/builtins.h"
 #include "utils/json.h"
 
+#include "base/accumulator.h"
 #include "base/sql.h"
 #include "definition/expression.h"
 #include "shard/request.h"
+#include "split/helper.h"
 #include "split/published.h"
 #include "split/stored.h"
 
@@ -64,6 +67,47 @@ request_keep(const Definition *def)
 							  sql_expression_text(published_to_stored(def, ttl, "ttl"),
 												  definition_part(def, PART_TOTALS), NULL));
 	return request_add(request, "columns", stored_column_list(columns, list_length(columns), NULL));
+}
+
+/* If the block has this call's partial results, gives it the call. */
+static bool
+restore_aggregate(Node *node, void *context)
+{
+	const Definition *def = linitial(context);
+	TargetEntry *column = lsecond(context);
+	Aggref *partial = (Aggref *) column->expr;
+	Aggref *call = (Aggref *) node;
+
+	if (node == NULL)
+		return false;
+	if (IsA(node, Query))
+		return query_tree_walker((Query *) node, restore_aggregate, context, 0);
+	if (!IsA(node, Aggref))
+		return expression_tree_walker(node, restore_aggregate, context);
+	if (!OidIsValid(accumulator_catalog_row(call->aggfnoid)->aggfinalfn) ||
+		!equal(call->aggargtypes, partial->aggargtypes) ||
+		accumulator_catalog_row(call->aggfnoid)->aggtransfn !=
+			accumulator_catalog_row(partial->aggfnoid)->aggtransfn ||
+		castNode(Aggref, helper_partial(def, call, partial->aggtype))->aggfnoid !=
+			partial->aggfnoid)
+		return false;
+	partial->aggfnoid = call->aggfnoid;
+	partial->aggtype = call->aggtype;
+	return true;
+}
+
+Query *
+request_block(const Definition *def)
+{
+	Query *block = definition_part_query(def, PART_BLOCK);
+	ListCell *cell;
+
+	foreach (cell, block->targetList)
+		if (strncmp(lfirst_node(TargetEntry, cell)->resname, "fold_", 5) == 0 &&
+			IsA(lfirst_node(TargetEntry, cell)->expr, Aggref))
+			(void) restore_aggregate((Node *) definition_part_query(def, PART_QUERY),
+									 list_make2(unconstify(Definition *, def), lfirst(cell)));
+	return block;
 }
 
 Oid
@@ -150,5 +194,6 @@ request_blame(ErrorData *error, const Definition *def, const char *shard, const 
 	error->message =
 		psprintf("shard \"%s\"%s of view \"%s\": %s", shard,
 				 server ? psprintf(" (on server \"%s\")", server) : "", def->name, error->message);
+	error->context = NULL; /* it would quote the whole request */
 	return error;
 }

@@ -27,6 +27,9 @@ request_add(List *request, const char *name, const char *value)
 /* The request to make or alter a shard's view, but for its name, source and query. */
 extern List *request_keep(const Definition *def);
 
+/* Its block, with a user's aggregates in place of the helpers that a shard makes for itself. */
+extern Query *request_block(const Definition *def);
+
 /* The query that makes a shard store a block's columns.  `from` stands for the block's table. */
 extern char *request_query(Query *block, bool rolls_up, const char *more_columns, const char *from);
 
@@ -42,7 +45,7 @@ extern void request_store_row(TupleTableSlot *slot, void *store);
 /* Has this server do a request, given as SQL, and returns its answer. */
 extern char *request_serve(const char *sql);
 
-/* Puts the shard's name in an error's message. */
+/* Puts the shard's name in an error's message, and drops its context. */
 extern ErrorData *request_blame(ErrorData *error, const Definition *def, const char *shard,
 								const char *server);
 

@@ -104,6 +104,12 @@ can_be_sent(Node *node, Oid relid)
 static void
 estimate_size(PlannerInfo *root, RelOptInfo *rel, Oid relid)
 {
+	/* Its children would give the same totals again. */
+	if (IS_OTHER_REL(rel) && root->append_rel_array[rel->relid]->parent_reloid == relid)
+		ereport(
+			ERROR, errcode(ERRCODE_FEATURE_NOT_SUPPORTED),
+			errmsg("cannot read \"%s\" together with its children", get_rel_name(relid)),
+			errdetail("These are the totals of a sharded view, which cannot itself be a shard."));
 	rel->tuples = ASSUMED_TOTALS;
 	rel->rows = clamp_row_est(
 		rel->tuples * clauselist_selectivity(root, rel->baserestrictinfo, 0, JOIN_INNER, NULL));
@@ -207,6 +213,10 @@ rows_behind(const Definition *def, Node *conditions)
 	if (rows == NULL)
 		return NULL;
 	compat_flatten_group_exprs(rows);
+
+	/* Its history may have been counted by another WHERE. */
+	if (sharded_holds_history(def))
+		rows->jointree->quals = NULL;
 	conditions =
 		make_and_qual(rows->jointree->quals, scope_substitute(conditions, rows->targetList));
 	conditions = (Node *) make_ands_explicit(

@@ -17,6 +17,7 @@
 
 #include "aggregate/vet.h"
 #include "base/citus.h"
+#include "base/patience.h"
 #include "base/sql.h"
 #include "definition/expression.h"
 #include "live/live.h"
@@ -29,7 +30,7 @@
 #include "view/cycle.h"
 
 /* With this, a shard's view has a name that needs no cutting in those of its parts. */
-#define PREFIX_NAME_LENGTH 17
+#define PREFIX_NAME_LENGTH 10
 
 static bool
 is_sharded(Oid relid)
@@ -86,6 +87,17 @@ lock_source(const Definition *def)
 	return source;
 }
 
+/*
+ * Shards are locked one after another, and no server would see a deadlock with a transaction that
+ * uses them in another order.  So those that go through this one are kept out first.
+ */
+void
+sharded_lock(const Definition *def, LOCKMODE mode)
+{
+	patience_lock(patience_want(patience_want(NIL, def->relid, AccessExclusiveLock),
+								sharded_source(def), mode));
+}
+
 static void
 choose_prefix(Definition *def)
 {
@@ -95,7 +107,7 @@ choose_prefix(Definition *def)
 		if (strchr("abcdefghijklmnopqrstuvwxyz0123456789", *c) == NULL)
 			*c = '_';
 	definition_set_option(def, OPTION_PREFIX,
-						  psprintf("%s_%08x", name, pg_prng_uint32(&pg_global_prng_state)));
+						  psprintf("_shard_%s_%08x", name, pg_prng_uint32(&pg_global_prng_state)));
 }
 
 /* Where a partitioned table has its rows, in a form that is equal for tables that agree. */
@@ -132,25 +144,6 @@ check_joins(Query *query, Oid source)
 	}
 }
 
-/* A shard could not name the helper that stores such an aggregate's partial results. */
-static void
-check_aggregates(const Definition *def, const Split *split)
-{
-	ListCell *cell;
-
-	foreach (cell, split->columns)
-	{
-		StoredColumn *column = lfirst(cell);
-
-		if (column->kind == STORED_FOLD && IsA(column->expr, Aggref) &&
-			strncmp(get_func_name(((Aggref *) column->expr)->aggfnoid),
-					part_name(def->name, PART_HELPER),
-					strlen(part_name(def->name, PART_HELPER))) == 0)
-			split_refuse("an aggregate with a final function of its own on a sharded table", NULL,
-						 "Use one that returns its state, and call the final function on that.");
-	}
-}
-
 /* Returns how its rows would come from the totals of one shard, by which it can be rolled up. */
 static const char *
 attach(Definition *def, Query *query)
@@ -160,7 +153,6 @@ attach(Definition *def, Query *query)
 
 	whole.kind = KIND_LIVE;
 	split = split_query(&whole, query);
-	check_aggregates(def, split);
 	state_vet_calls((Node *) split->block);
 	if (get_rel_relkind(split->source) == RELKIND_VIEW ? !is_sharded(split->source)
 													   : get_rel_relispartition(split->source))
@@ -172,13 +164,9 @@ attach(Definition *def, Query *query)
 	cycle_check(def, query);
 	definition_store_view(def, PART_BLOCK, sql_query_text(split->block));
 	link_note_query(def);
-	check_joins(query, lock_source(def));
-
-	if (split->level != split->final)
-		return FINAL_STEP_NESTED;
-	return split->regroups || split->copies || list_length(split->level->rtable) > 1
-			   ? FINAL_STEP_REGROUPS
-			   : FINAL_STEP_ONE_TO_ONE;
+	check_joins(query, sharded_source(def));
+	sharded_lock(def, ShareRowExclusiveLock);
+	return live_final_step_of(split);
 }
 
 static void
@@ -315,7 +303,7 @@ create(Definition *def, Query *query, const ViewRequest *request)
 static void
 detach(Definition *def, bool tells_shards)
 {
-	Oid source = lock_source(def);
+	Oid source = sharded_source(def);
 	List *readers = definition_list_by_source(def->relid);
 
 	if (readers != NIL)
@@ -343,7 +331,8 @@ alter(Definition *def, Query *query, const ViewRequest *request)
 	if (request->query == NULL && request->ttl == NULL && request->settings == NIL &&
 		policy == history_policy(def))
 		return;
-	LockRelationOid(def->relid, AccessExclusiveLock);
+	sharded_lock(def, request->query != NULL && query == NULL ? AccessExclusiveLock
+															  : ShareRowExclusiveLock);
 	if (policy == ON_CHANGE_MAINTAIN && history_policy(def) != policy &&
 		partitions_have_left(def, InvalidOid))
 		ereport(ERROR, errcode(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE),
@@ -489,6 +478,7 @@ drop(const Definition *def)
 {
 	OwnerContext context;
 
+	sharded_lock(def, AccessExclusiveLock);
 	placements_drop(def);
 	definition_enter(&context, def);
 	partitions_drop(def);

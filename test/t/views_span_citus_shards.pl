@@ -66,6 +66,7 @@ for my $table (qw(sales kinds))
 {
 	like(sql_error($hub, "SELECT $_"), qr/ERROR: .*Citus table "$table"/, "refused: $_")
 	  for "create_view('no', 'SELECT count(*) AS n FROM $table', target => 'copies')",
+	  "create_view('no', 'SELECT count(*) AS n FROM plain, $table', target => 'copies')",
 	  "create_view('no', 'SELECT kind FROM $table', refresh => 'EVERY 1 HOUR APPEND INCREMENTAL')",
 	  "create_view('no', 'SELECT tenant::text AS kind FROM plain', target => '$table')",
 	  "create_view('no', 'SELECT tenant::text AS kind FROM plain', target => '$table', refresh => 'MANUAL')",
@@ -84,6 +85,13 @@ for my $table (qw(copies plain))
 	  for "create_distributed_table('$table', '$column')", "create_reference_table('$table')", "citus_add_local_table_to_metadata('$table')";
 }
 is(sql($hub, 'INSERT INTO plain VALUES (1), (2); SELECT n, (TABLE local) FROM copies'), '2|2', 'and those views go on');
+
+my $joined = 'SELECT tenant, count(*), max(plan) FROM plain JOIN plans USING (tenant) GROUP BY 1';
+sql($hub, "SELECT create_view('joined', '$joined'); INSERT INTO plain SELECT i % 9 FROM generate_series(1, 5000) AS i; ANALYZE plain; DELETE FROM plans WHERE tenant = 4");
+is(sql($hub, 'TABLE joined ORDER BY 1'), sql($hub, "$joined ORDER BY 1"), 'a view of a local table joins a distributed one on reading');
+like(sql_error($hub, q{SELECT create_view('no', 'SELECT tenant FROM plain UNION SELECT tenant FROM plans')}), qr/ERROR: .*(Citus|UNION)/,
+	'but none follows it as an input');
+sql($hub, 'DROP VIEW joined');
 
 # Live views
 
@@ -120,7 +128,7 @@ sub count_views
 {
 	my ($pattern) = @_;
 
-	return join ',', map { sql($_, "SELECT count(*) FROM views WHERE view ~ '^${pattern}_[0-9a-f]{8}_'") } $hub, $first, $second;
+	return join ',', map { sql($_, "SELECT count(*) FROM views WHERE view ~ '^_shard_${pattern}_[0-9a-f]{8}_'") } $hub, $first, $second;
 }
 
 sub write_some
@@ -191,7 +199,7 @@ all_agree('after one is split');
 sql($hub, 'CALL citus_cleanup_orphaned_resources()');
 is(count_views('days'), '1,4,1', 'each shard has one view');
 
-sql($second, 'DROP VIEW ' . sql($second, q{SELECT relation FROM views WHERE view ~ '^kinds_seen_'}));
+sql($second, 'DROP VIEW ' . sql($second, q{SELECT relation FROM views WHERE view ~ '^_shard_kinds_seen_'}));
 like(sql_error($hub, 'TABLE kinds_seen'), qr/ERROR: +shard \S*sales_\d+ lacks its view/, 'a shard without its view is named');
 is(sql($hub, q{SELECT status FROM views WHERE view = 'kinds_seen'}), 'Broken', 'and shown');
 sql($hub, q{SELECT rebuild_view('kinds_seen')});
@@ -211,6 +219,21 @@ my $port = $second->port;
 like(sql_error($hub, 'TABLE everything'), qr/ERROR: .*:$port/, 'a node that is down is named');
 is(sql($hub, q{SELECT count(*) FROM shards WHERE view = 'days' AND status = 'Unreachable'}), '1', 'and shown');
 $second->start;
+
+# Dump and restore
+
+my $dump = $hub->basedir . '/dump.sql';
+$hub->command_ok([ 'pg_dump', '-f', $dump, '-T', '_shard_*', '-T', '_mv__shard_*', 'postgres' ], 'the coordinator is dumped');
+sql($_, 'CREATE DATABASE restored') for $hub, $first;
+sql($first, 'CREATE EXTENSION citus', 'restored');
+$hub->command_ok([ 'psql', '-qX', '-v', 'ON_ERROR_STOP=1', '-f', $dump, 'restored' ], 'and restored');
+like(sql_error($hub, 'TABLE everything', 'restored'), qr/ERROR: .*has no totals/, 'a view waits for its table to be distributed');
+is( sql($hub, <<~"SQL", 'restored') =~ s/.*\n//sr, sql($hub, 'TABLE everything'), 'and is then rebuilt');
+	SELECT citus_set_coordinator_host($hub_at), citus_add_node($first_at);
+	SELECT create_distributed_table('sales', 'tenant');
+	SELECT rebuild_view('everything');
+	TABLE everything;
+	SQL
 
 # The other kinds of table
 

@@ -16,6 +16,11 @@ my ($hub, $east, $west) = map { start_node($_, conf => $conf) } qw(hub east west
 my $columns = '(tenant int NOT NULL, at timestamptz, kind text, amount numeric, ms float8)';
 sql($_, 'CREATE ROLE alice LOGIN; CREATE ROLE reader; GRANT CREATE ON SCHEMA public TO alice') for $hub, $east, $west;
 sql($_, "CREATE TABLE sales $columns; GRANT ALL ON sales TO alice") for $east, $west;
+my $aggregates = <<~'SQL';
+	CREATE AGGREGATE negated(int) (sfunc = int4larger, combinefunc = int4larger, stype = int, finalfunc = int4um);
+	CREATE AGGREGATE negated_from_99(int) (sfunc = int4larger, combinefunc = int4larger, stype = int, finalfunc = int4um, initcond = 99);
+	SQL
+sql($_, $aggregates) for $hub, $east, $west;
 sql($hub, 'CREATE EXTENSION postgres_fdw');
 for my $shard ($east, $west)
 {
@@ -25,6 +30,7 @@ for my $shard ($east, $west)
 		CREATE SERVER $name FOREIGN DATA WRAPPER postgres_fdw
 		  OPTIONS (host '$host', port '$port', dbname 'postgres', batch_size '100');
 		CREATE USER MAPPING FOR PUBLIC SERVER $name OPTIONS (password_required 'false');
+		CREATE USER MAPPING FOR alice SERVER $name OPTIONS (user 'alice', password_required 'false');
 		GRANT USAGE ON FOREIGN SERVER $name TO alice;
 		SQL
 }
@@ -62,7 +68,7 @@ my %queries = (
 			   bool_and(ms < 3), sum(ms) FILTER (WHERE tenant > 5), uniq(tenant), quantileExact(amount, 0.9)
 		FROM sales WHERE amount > 2 GROUP BY ROLLUP (kind) HAVING count(*) > 3
 		SQL
-	everything => 'SELECT count(*), max(ms) FROM sales',
+	everything => 'SELECT count(*), max(ms), negated(tenant), negated_from_99(tenant) FROM sales',
 	large => 'SELECT kind, amount FROM sales WHERE amount > 38',
 	labels => 'SELECT k.kind, k.label, sum(amount) FROM sales JOIN kinds AS k USING (kind) GROUP BY k.kind',
 	tenants => 'SELECT tenant, sum(n) AS n, sum(total) AS total, max(most) AS most, uniqMergeState(amounts) AS amounts FROM days GROUP BY 1',
@@ -148,6 +154,12 @@ sql($hub, q{BEGIN; SELECT alter_view('everything', query => 'SELECT sum(amount) 
 all_agree('a rollback reaches the shards');
 is(count_views(), '7,7,7', 'and leaves nothing there');
 
+# Each of these transactions holds one shard while it waits for the other.
+$hub->pgbench('-n -c 3 -t 25', 0, [qr/processed: 75\/75/], [], 'views come and go under writers of several shards', {
+	'writes@4' => 'BEGIN; INSERT INTO sales (tenant) VALUES (11); INSERT INTO sales (tenant) VALUES (1); COMMIT;',
+	'views@1' => q{SELECT create_view('brief' || :client_id, 'SELECT count(*) FROM sales'); DROP VIEW brief:client_id;} =~ s/; /;\n/r });
+all_agree('and the others stay right');
+
 # Changing the shards
 
 sql($west, "CREATE TABLE more (tenant int, at timestamptz, sort text, amount int, ms float8); INSERT INTO more @{[ rows(31, 50) ]}");
@@ -161,7 +173,7 @@ sql($hub, <<~"SQL");
 	ALTER TABLE sales_rest_0 RENAME TO sales_rest_all;
 	SQL
 all_agree('after shards are added');
-sql($east, 'CREATE TABLE copy AS SELECT * FROM sales WHERE amount < 20');
+sql($east, 'CREATE TABLE copy AS SELECT * FROM sales WHERE amount < 20; GRANT ALL ON copy TO alice');
 sql($hub, q{ALTER FOREIGN TABLE sales_east OPTIONS (SET table_name 'copy')});
 all_agree('after a partition is pointed at another table');
 sql($hub, <<~'SQL');
@@ -183,11 +195,17 @@ like(sql_error($hub, q{ALTER SERVER west OPTIONS (SET dbname 'spare')}), qr/WARN
 	'a server that is pointed at a database without the extension is named');
 like(sql_error($hub, $_), qr/ERROR: +shard "sales_west" \(on server "west"\)/, "and again by: $_")
   for 'TABLE days', q{SELECT create_view('none', 'SELECT count(*) FROM sales')};
-sql($west, 'CREATE EXTENSION matview_ch', 'spare');
+sql($west, "CREATE EXTENSION matview_ch; $aggregates", 'spare');
 sql($hub, join '', map {"SELECT rebuild_view('$_');"} qw(days kinds_seen everything large labels));
 all_agree('rebuild_view makes what a shard lacks');
 sql($hub, q{ALTER SERVER west OPTIONS (SET dbname 'postgres')});
 all_agree('and the server can be pointed back');
+my $definition = sql($east, q{SELECT relname FROM pg_class WHERE relname ~ '^_mv__shard_everything_.*_definition$'});
+my $restoring = "SET check_function_bodies = off; SELECT FROM set_config('search_path', '', false); CREATE OR REPLACE VIEW public.$definition AS ";
+my $text = sql($east, "SET search_path = ''; SELECT pg_get_viewdef('public.$definition')");
+sql($east, $restoring . $text =~ s/2 AS format/99 AS format/r);
+like(sql_error($hub, 'TABLE everything'), qr/ERROR: +shard "sales_east" .*unknown format 99/, 'a shard of another format is named');
+sql($east, $restoring . $text);
 like(sql_error($east, q{INSERT INTO shard_requests VALUES ('{"format": "3", "action": "keep"}')}), qr/has format 2, and .* has format 3/,
 	'a shard refuses another format');
 
@@ -214,9 +232,9 @@ sql($hub, <<~'SQL');
 all_agree('a chain can be given to a role that is no superuser');
 is(sql($hub, "SET ROLE reader; SET app.tenant = 12; TABLE mine"), sql($hub, 'SELECT 12, count(*) FROM sales WHERE tenant = 12'),
 	'a reader needs only the view, and gets what row_filter allows');
-is(sql($hub, q{SELECT count(*) FROM pg_class WHERE relname ~ '^_mv_+mine_' AND relkind IN ('r', 'f') AND relname ~ '(totals|link|late|status|rows|inbox)$'
+is(sql($hub, q{SELECT count(*) FROM pg_class WHERE relname ~ '^_mv_(_shard_)?mine_' AND relkind IN ('r', 'f') AND relname ~ '(totals|link|late|status|rows|inbox)$'
 	AND has_table_privilege('blanket', oid, 'SELECT')}), '0', 'a grant on all tables opens no totals');
-is(sql($hub, 'SET ROLE blanket; TABLE ' . sql($hub, q{SELECT relation FROM views WHERE view ~ '^mine_'})), '', 'nor the view of a local shard');
+is(sql($hub, 'SET ROLE blanket; TABLE ' . sql($hub, q{SELECT relation FROM views WHERE view ~ '^_shard_mine_'})), '', 'nor the view of a local shard');
 
 my $prefix = sql($hub, 'SELECT prefix FROM _mv_mine_definition');
 like(sql_error($east, qq{SET ROLE reader; INSERT INTO shard_requests VALUES ('{"format": "2", "action": "drop", "prefix": "$prefix", "owner": "alice"}')}),
@@ -240,7 +258,7 @@ all_agree('maintained views lose what the table does');
 is_same_rows($hub, 'TABLE kept', 'TABLE before', 'and keep_history keeps it');
 sql($hub, <<~'SQL');
 	ALTER TABLE sales ATTACH PARTITION sales_west FOR VALUES FROM (10) TO (20);
-	SELECT alter_view('kept', query => 'SELECT tenant, count(*) AS n, max(amount) FROM sales WHERE tenant < 99 GROUP BY 1');
+	SELECT alter_view('kept', query => 'SELECT tenant, count(*) AS n, max(amount) FROM sales WHERE tenant <> 99 GROUP BY 1');
 	INSERT INTO sales (tenant) VALUES (1), (11);
 	UPDATE before SET n = n + 1 WHERE tenant IN (1, 11);
 	SQL
@@ -251,6 +269,14 @@ like(sql_error($hub, q{ALTER FOREIGN TABLE sales_east OPTIONS (SET table_name 'c
 	'history is not left behind');
 like(sql_error($hub, $_), qr/ERROR: .*(history|have left)/s, "refused: $_")
   for q{SELECT rebuild_view('kept')}, q{SELECT alter_view('kept', on_change => 'maintain')}, 'DROP SERVER east CASCADE';
+
+is( sql($hub, <<~'SQL'), 't', 'a new WHERE does not prune the history of the old one');
+	BEGIN;
+	SELECT FROM create_view('narrowed', 'SELECT count(*) AS n FROM sales', on_change => 'ignore');
+	SELECT FROM alter_view('narrowed', query => 'SELECT count(*) AS n FROM sales WHERE tenant = 1');
+	SELECT n = (SELECT count(*) FROM sales) FROM narrowed;
+	ROLLBACK;
+	SQL
 
 # Dump and restore
 
@@ -293,7 +319,19 @@ is( sql($hub, <<~'SQL'), "1|10\n2|20\n30\n33.5", 'its views move to the shards')
 like(sql_error($hub, 'ALTER TABLE visits ALTER n TYPE int'), qr/used by a view/, 'a type changes only while the view is detached');
 like(sql_error($hub, q{SELECT create_view('no', 'SELECT count(*) FROM sales JOIN visits ON site = tenant')}), qr/"visits", which is not colocated/,
 	'a join of tables that are sharded apart is refused');
-sql($hub, 'DROP TABLE visits CASCADE');
+
+my ($host, $port) = ($hub->host, $hub->port);
+like(sql_error($west, <<~"SQL"), qr/ERROR: +shard "visits" .*sharded in its turn/, 'a shard cannot have shards');
+	CREATE EXTENSION postgres_fdw;
+	CREATE SERVER hub FOREIGN DATA WRAPPER postgres_fdw OPTIONS (host '$host', port '$port', dbname 'postgres');
+	CREATE USER MAPPING FOR PUBLIC SERVER hub;
+	CREATE FOREIGN TABLE visits (site int) SERVER hub;
+	SELECT create_view('no', 'SELECT count(*) FROM visits');
+	SQL
+like(sql_error($hub, 'TABLE _mv_sites_totals'), qr/together with its children/, 'and totals are never read twice');
+
+sql($hub, q{SELECT alter_view('sites', on_change => 'keep_history'); DROP TABLE visits CASCADE});
+is(sql($hub, 'SELECT sum(n) FROM sites; DROP VIEW sites'), '33.5', 'history outlives the table');
 
 # Dropping
 
