@@ -4,6 +4,9 @@
  */
 #include "postgres.h"
 
+#include "rewrite/rewriteSupport.h"
+#include "utils/syscache.h"
+
 #include "base/guise.h"
 #include "base/sql.h"
 #include "command/command.h"
@@ -15,6 +18,14 @@ typedef struct Errand
 	const Definition *def;
 	ViewRequest request;
 } Errand;
+
+static ItemPointerData
+version_of(const Definition *def)
+{
+	return SearchSysCacheCopy2(RULERELNAME, ObjectIdGetDatum(definition_part(def, PART_QUERY)),
+							   CStringGetDatum(ViewSelectRuleName))
+		->t_self;
+}
 
 /* A view has all the readers of those that read it, and more. */
 List *
@@ -39,7 +50,7 @@ readers_among(List *defs)
 		while (place < list_length(counts) && list_nth_int(counts, place) >= count)
 			place++;
 		reader = palloc(sizeof(ViewReader));
-		*reader = (ViewReader){def->relid, query};
+		*reader = (ViewReader){def->relid, query, version_of(def)};
 		readers = list_insert_nth(readers, place, reader);
 		counts = list_insert_nth_int(counts, place, count);
 		relids = lappend_oid(relids, def->relid);
@@ -79,7 +90,8 @@ run_errand(void *arg)
 
 /* Another owner's fill or refresh could fail with words that are not for this user. */
 static void
-give_query(const Definition *def, const char *query, Query *former, const ViewRequest *how)
+give_query(const Definition *def, const char *query, const ViewReader *reader,
+		   const ViewRequest *how)
 {
 	Errand errand = {def,
 					 {.query = query,
@@ -87,7 +99,8 @@ give_query(const Definition *def, const char *query, Query *former, const ViewRe
 					  .wait = how->wait,
 					  .follows_upstream = true,
 					  .follows_types = how->follows_types,
-					  .former = former,
+					  .former = reader->tree,
+					  .refills = reader->refills && view_option_is_set(query),
 					  .keeps_values = how->keeps_values}};
 
 	check_stack_depth();
@@ -120,7 +133,7 @@ readers_detach(List *readers, ViewRequest how)
 		Definition *def = definition_require(reader->relid, AccessExclusiveLock);
 
 		reader->query = query_of(def);
-		give_query(def, "", reader->tree, &how);
+		give_query(def, "", reader, &how);
 	}
 }
 
@@ -136,23 +149,31 @@ readers_renew(List *readers, ViewRequest how)
 
 		if (def == NULL)
 			continue;
-		give_query(def, reader->query ? reader->query : query_of(def), reader->tree, &how);
+		give_query(def, reader->query ? reader->query : query_of(def), reader, &how);
 		reader->query = NULL;
 	}
 }
 
 void
-readers_renew_changed(List *readers, ViewRequest how)
+readers_renew_changed(List *readers, List *except, ViewRequest how)
 {
+	List *done = NIL;
 	ListCell *cell;
 
+	foreach (cell, except)
+		done = lappend_oid(done, ((ViewReader *) lfirst(cell))->relid);
 	how.follows_types = true;
 	foreach (cell, readers)
 	{
 		ViewReader *reader = lfirst(cell);
 		Definition *def = definition_find(reader->relid);
+		ItemPointerData version;
 
-		if (def != NULL && !equal(reader->tree, sql_view_query(definition_part(def, PART_QUERY))))
+		if (def == NULL || list_member_oid(done, def->relid) ||
+			!OidIsValid(definition_part(def, PART_QUERY)))
+			continue;
+		version = version_of(def);
+		if (!ItemPointerEquals(&version, &reader->version))
 			readers_renew(list_make1(reader), how);
 	}
 }

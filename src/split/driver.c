@@ -60,9 +60,16 @@ read_directly(Node *node, void *context)
 	return node;
 }
 
+/* A join's whole row would lose the names of its fields when it is written out. */
 static Node *
 flatten(Query *level, Node *node)
 {
+	ListCell *cell;
+
+	foreach (cell, pull_vars_of_level((Node *) list_make1(node), 0))
+		if (lfirst_node(Var, cell)->varattno == InvalidAttrNumber &&
+			rt_fetch(lfirst_node(Var, cell)->varno, level->rtable)->rtekind == RTE_JOIN)
+			split_refuse("a whole row of a join", NULL, "Name the columns.");
 	return read_directly(flatten_join_alias_vars(NULL, level, node), NULL);
 }
 
@@ -324,6 +331,13 @@ look_through_subquery(Split *split, Query *subquery)
 	else if (split_aggregates(subquery) || subquery->distinctClause ||
 			 !split_aggregates(split->level) || subquery->setOperations)
 		split->level = subquery;
+	else if (subquery->hasTargetSRFs)
+		split_refuse("aggregates over a subquery that selects a set-returning function", NULL,
+					 "Call the function in the main query's FROM.  " HINT_REFRESHABLE);
+	else if (subquery->hasWindowFuncs || subquery->limitCount || subquery->limitOffset)
+		split_refuse(psprintf("aggregates over a subquery with %s",
+							  subquery->hasWindowFuncs ? "a window function" : "LIMIT or OFFSET"),
+					 "One row can change what it gives for the others.", HINT_REFRESHABLE);
 	else
 		split_refuse("aggregates over a subquery that does more than select from one table", NULL,
 					 "Move the subquery's joins into the main query.  " HINT_REFRESHABLE);

@@ -155,6 +155,33 @@ ALTER MATERIALIZED VIEW fresh SET (matview_ch.refresh = 'MANUAL');
 ALTER MATERIALIZED VIEW stored_on_old SET (matview_ch.refresh = 'MANUAL', fillfactor = 80);
 TABLE ours;
 
+-- So does one whose query takes slices.
+CREATE MATERIALIZED VIEW lists AS SELECT shop, string_agg(day::text, '' ORDER BY day) AS days FROM sales GROUP BY 1;
+CREATE INDEX ON lists (days) INCLUDE (shop) WHERE shop <> 'z';
+SET client_min_messages = warning;
+ALTER MATERIALIZED VIEW lists SET (matview_ch.live);
+RESET client_min_messages;
+INSERT INTO sales VALUES ('c', 9, 1, NULL);
+ALTER MATERIALIZED VIEW lists SET (matview_ch.refresh = 'MANUAL');
+SELECT * FROM lists ORDER BY 1;
+SELECT * FROM indexes WHERE indexname ~ 'lists';
+
+-- What was built on a view's target follows the view, and an ordinary role can do all this.
+GRANT TRIGGER, INSERT ON sales TO regress_statements_owner;
+SET ROLE regress_statements_owner;
+CREATE TABLE counts (shop text, n bigint);
+DO $$BEGIN
+	CREATE MATERIALIZED VIEW counted WITH (matview_ch.refresh = 'MANUAL', matview_ch.target = counts) AS
+		SELECT shop, count(*) AS n FROM sales GROUP BY 1;
+END$$;
+CREATE MATERIALIZED VIEW all_counted AS SELECT sum(n) FROM counted;
+ALTER MATERIALIZED VIEW all_counted SET (matview_ch.live);
+ALTER TABLE counts ALTER n TYPE numeric;
+ALTER MATERIALIZED VIEW counted SET (matview_ch.live);
+INSERT INTO sales VALUES ('d', 1, 1, NULL);
+SELECT (TABLE all_counted) AS counted, (SELECT sum(n) FROM counts) AS in_target, count(*) FROM sales;
+RESET ROLE;
+
 -- DROP takes both sorts at once, in any order.
 DROP VIEW on_old;
 DROP MATERIALIZED VIEW old;
