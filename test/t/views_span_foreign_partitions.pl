@@ -201,11 +201,17 @@ all_agree('rebuild_view makes what a shard lacks');
 sql($hub, q{ALTER SERVER west OPTIONS (SET dbname 'postgres')});
 all_agree('and the server can be pointed back');
 my $definition = sql($east, q{SELECT relname FROM pg_class WHERE relname ~ '^_mv__shard_everything_.*_definition$'});
-my $restoring = "SET check_function_bodies = off; SELECT FROM set_config('search_path', '', false); CREATE OR REPLACE VIEW public.$definition AS ";
-my $text = sql($east, "SET search_path = ''; SELECT pg_get_viewdef('public.$definition')");
-sql($east, $restoring . $text =~ s/2 AS format/99 AS format/r);
+my $text = sql($east, "SELECT pg_get_viewdef('$definition')");
+my $redefine = <<~"SQL";
+	ALTER EVENT TRIGGER matview_ch_ddl_start DISABLE;
+	ALTER EVENT TRIGGER matview_ch_ddl_end DISABLE;
+	CREATE OR REPLACE VIEW $definition AS $text
+	ALTER EVENT TRIGGER matview_ch_ddl_start ENABLE ALWAYS;
+	ALTER EVENT TRIGGER matview_ch_ddl_end ENABLE ALWAYS;
+	SQL
+sql($east, $redefine =~ s/2 AS format/99 AS format/r);
 like(sql_error($hub, 'TABLE everything'), qr/ERROR: +shard "sales_east" .*unknown format 99/, 'a shard of another format is named');
-sql($east, $restoring . $text);
+sql($east, $redefine);
 like(sql_error($east, q{INSERT INTO shard_requests VALUES ('{"format": "3", "action": "keep"}')}), qr/has format 2, and .* has format 3/,
 	'a shard refuses another format');
 
