@@ -10,6 +10,7 @@
 
 #include "access/table.h"
 #include "access/xact.h"
+#include "catalog/namespace.h"
 #include "catalog/pg_class.h"
 #include "miscadmin.h"
 #include "parser/analyze.h"
@@ -75,7 +76,9 @@ adjust_copy(PlannedStmt *plan, const char *text, bool read_only_tree, ProcessUti
 {
 	CopyStmt *copy = (CopyStmt *) plan->utilityStmt;
 
+	/* Citus sends its intermediate results as if to a table, which does not exist. */
 	if (IsA(copy, CopyStmt) && copy->relation != NULL && copy->attlist == NIL &&
+		OidIsValid(RangeVarGetRelid(copy->relation, NoLock, true)) &&
 		!(copy->is_from && XactReadOnly) && (copy = copy_without_numbers(copy)) != NULL)
 	{
 		plan = memcpy(palloc(sizeof(PlannedStmt)), plan, sizeof(PlannedStmt));

@@ -21,6 +21,7 @@
 #include "utils/rel.h"
 #include "utils/snapmgr.h"
 
+#include "base/citus.h"
 #include "base/sql.h"
 #include "definition/tree.h"
 #include "definition/triggers.h"
@@ -87,7 +88,7 @@ triggers_inspect(Oid top, Snapshot snapshot)
 {
 	Relation triggers = table_open(TriggerRelationId, AccessShareLock);
 	Oid function = sql_own_function("capture", 0, NULL);
-	TreeHealth health = {0};
+	TreeHealth health = {.missing = citus_table(top) != NULL}; /* 0.1.0 took such a source */
 	List *tables;
 	ListCell *cell;
 

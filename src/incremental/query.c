@@ -11,6 +11,7 @@
 #include "parser/parsetree.h"
 #include "utils/lsyscache.h"
 
+#include "base/citus.h"
 #include "base/compat.h"
 #include "base/sql.h"
 #include "incremental/incremental.h"
@@ -147,7 +148,10 @@ incremental_source(Query *query)
 {
 	Walk walk = {.source = leftmost_of_query(query, NIL)};
 	Definition *view;
+	ListCell *cell;
 
+	foreach (cell, sql_query_relations(sql_rewrite(query)))
+		citus_refuse(lfirst_oid(cell), "read by an incremental view");
 	if (!OidIsValid(walk.source))
 		ereport(ERROR, errcode(ERRCODE_INVALID_OBJECT_DEFINITION),
 				errmsg("an incremental view's query must have a table in FROM"),

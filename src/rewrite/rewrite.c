@@ -14,6 +14,7 @@
 #include "utils/plancache.h"
 #include "utils/snapmgr.h"
 
+#include "base/citus.h"
 #include "base/compat.h"
 #include "rewrite/guard.h"
 #include "rewrite/match.h"
@@ -117,13 +118,27 @@ has_likely_view(const Query *query)
 	return false;
 }
 
+/* Citus turns a query back into text, which a rewritten one is not fit for. */
+static bool
+reads_citus_table(const Query *query)
+{
+	ListCell *cell;
+
+	foreach (cell, query->rtable)
+		if (lfirst_node(RangeTblEntry, cell)->rtekind == RTE_RELATION &&
+			citus_table(lfirst_node(RangeTblEntry, cell)->relid) != NULL)
+			return true;
+	return false;
+}
+
 static inline bool
 is_worth_a_search(Query *query)
 {
 	if (!any_level(query, level_groups))
 		return false;
 	has_passed_views_by |= !guard_setting_rewrite;
-	return guard_allows_rewriting() && any_level(query, has_likely_view);
+	return guard_allows_rewriting() && any_level(query, has_likely_view) &&
+		   !any_level(query, reads_citus_table);
 }
 
 static Cost

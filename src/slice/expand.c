@@ -194,6 +194,9 @@ open_view(Opening opening, RangeTblEntry *rte)
 	if (other != NULL && other->kind == KIND_INCREMENTAL)
 		split_refuse(psprintf("incremental view \"%s\"", other->name), NULL,
 					 "Read its target instead.");
+	if (other != NULL && other->kind == KIND_SHARDED)
+		split_refuse(psprintf("sharded view \"%s\" except to roll it up or join it", other->name),
+					 "Its changes happen on other servers.", HINT_REFRESHABLE);
 	if (other != NULL && other->kind == KIND_LIVE)
 		return;
 
