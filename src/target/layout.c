@@ -18,8 +18,6 @@
 #include "target/layout.h"
 #include "target/match.h"
 
-#define POSITIONS_OPTION "positions"
-
 /* As in ClickHouse, a view on a user's table has the query's columns, order and types. */
 static char *
 query_columns(Query *query, Relation target, List *attnums)
@@ -45,7 +43,7 @@ query_columns(Query *query, Relation target, List *attnums)
 
 /* A view with a table of its own has that table's columns, less the tie-breaker of an engine. */
 static char *
-table_columns(Definition *def, Relation target, List *attnums)
+table_columns(Definition *def, Relation target, List *attnums, bool query_first)
 {
 	List *shown = NIL;
 	StringInfoData positions;
@@ -61,6 +59,8 @@ table_columns(Definition *def, Relation target, List *attnums)
 			shown = lappend_int(shown, i + 1);
 	}
 
+	if (query_first)
+		shown = list_union_int(attnums, shown);
 	initStringInfo(&positions);
 	foreach (cell, attnums)
 	{
@@ -68,7 +68,8 @@ table_columns(Definition *def, Relation target, List *attnums)
 		ListCell *column;
 
 		foreach (column, shown)
-			position += lfirst_int(column) <= lfirst_int(cell);
+			if (lfirst_int(column) == lfirst_int(cell))
+				position = foreach_current_index(column) + 1;
 		in_order &= position == foreach_current_index(cell) + 1;
 		appendStringInfo(&positions, "%s%d", positions.len > 0 ? "," : "", position);
 	}
@@ -77,7 +78,7 @@ table_columns(Definition *def, Relation target, List *attnums)
 }
 
 char *
-layout_design(Definition *def, Query *query, Relation target)
+layout_design(Definition *def, Query *query, Relation target, bool query_first)
 {
 	List *attnums = target_match(query, target);
 
@@ -87,7 +88,7 @@ layout_design(Definition *def, Query *query, Relation target)
 				errhint("Select at least one."));
 	return psprintf("SELECT %s FROM %s",
 					def->target == definition_part(def, PART_ROWS)
-						? table_columns(def, target, attnums)
+						? table_columns(def, target, attnums, query_first)
 						: query_columns(query, target, attnums),
 					sql_relation_name(def->target));
 }

@@ -14,8 +14,13 @@
 
 #include "definition/definition.h"
 
-/* Matches the query to the target, sets the option, and returns the SELECT to publish. */
-extern char *layout_design(Definition *def, Query *query, Relation target);
+#define POSITIONS_OPTION "positions"
+
+/*
+ * Matches the query to the target, sets the option, and returns the SELECT to publish.
+ * With `query_first`, a table of its own is shown in the query's order too.
+ */
+extern char *layout_design(Definition *def, Query *query, Relation target, bool query_first);
 
 /* The view's columns, as TargetEntries on the target as varno 1. */
 extern List *layout_view_columns(const Definition *def);
