@@ -40,6 +40,7 @@ typedef struct BlockGroup
 {
 	Datum *keys;
 	bool *nulls;
+	struct BlockGroup *next; /* in the order in which they came */
 	Accumulation *states;
 	bool *spared; /* of an update: the aggregates that no row has changed */
 } BlockGroup;
@@ -453,6 +454,7 @@ start_group(Program *program, const BlockGroup *row)
 		palloc(sizeof(BlockGroup) + (sizeof(Accumulation) + sizeof(bool)) * naggregates +
 			   (sizeof(Datum) + sizeof(bool)) * nkeys);
 
+	group->next = NULL;
 	group->states = (Accumulation *) (group + 1);
 	group->keys = (Datum *) (group->states + naggregates);
 	group->nulls = (bool *) (group->keys + nkeys);
@@ -535,17 +537,14 @@ send_group(Program *program, const BlockGroup *group, DestReceiver *dest, Memory
 		send_row(program, dest, caller);
 }
 
+/* Times that came in order then lie on few pages, which readers take advantage of. */
 static void
-send_groups(Program *program, groups_hash *table, DestReceiver *dest, MemoryContext caller)
+send_groups(Program *program, const BlockGroup *first, DestReceiver *dest, MemoryContext caller)
 {
-	groups_iterator iterator;
-	GroupEntry *entry;
-
-	groups_start_iterate(table, &iterator);
-	while ((entry = groups_iterate(table, &iterator)) != NULL)
+	for (const BlockGroup *group = first; group != NULL; group = group->next)
 	{
 		CHECK_FOR_INTERRUPTS();
-		send_group(program, entry->group, dest, caller);
+		send_group(program, group, dest, caller);
 	}
 	accumulator_memory_reset(&program->memory);
 }
@@ -640,6 +639,8 @@ run_hashed(Program *program, RowBlock *block, DestReceiver *dest, MemoryContext 
 {
 	MemoryContext lasting = program->memory.lasting->ecxt_per_tuple_memory;
 	groups_hash *table = NULL;
+	BlockGroup *first = NULL;
+	BlockGroup **end = NULL;
 	uint64 rows = 0;
 
 	while (next_row(program, block, caller))
@@ -651,10 +652,16 @@ run_hashed(Program *program, RowBlock *block, DestReceiver *dest, MemoryContext 
 		if (send_if_huge(program, block, &row, dest, caller))
 			continue;
 		if (table == NULL)
+		{
 			table = groups_create(lasting, 64, program);
+			end = &first;
+		}
 		entry = groups_insert(table, &row, &found);
 		if (!found)
-			entry->group = start_group(program, &row);
+		{
+			*end = entry->group = start_group(program, &row);
+			end = &entry->group->next;
+		}
 		add_to_group(program, block, entry->group, &row);
 
 		/* Half, since the table and the context's blocks both grow by doubling. */
@@ -662,12 +669,12 @@ run_hashed(Program *program, RowBlock *block, DestReceiver *dest, MemoryContext 
 			(MemoryContextMemAllocated(lasting, true) > (Size) work_mem * 1024 / 2 ||
 			 (!program->hashes_keys && table->members > MAX_UNHASHED_GROUPS)))
 		{
-			send_groups(program, table, dest, caller);
+			send_groups(program, first, dest, caller);
 			table = NULL;
 		}
 	}
 	if (table != NULL)
-		send_groups(program, table, dest, caller);
+		send_groups(program, first, dest, caller);
 }
 
 void

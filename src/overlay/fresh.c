@@ -151,7 +151,8 @@ ask_provider(Fresh *fresh, bool is_narrow, const Datum *from)
 	if (fresh->has_horizon)
 		scan->conditions = lappend(scan->conditions, comes_before(fresh, fresh->horizon));
 	scan->touched = NULL;
-	scan->everything = false;
+	scan->addresses = NULL;
+	scan->everything = scan->met_all = false;
 	fresh->provider->start(scan);
 	if (scan->touched != NULL && scan->touched->count == 0)
 		scan->touched = NULL;

@@ -79,6 +79,17 @@ key_scan_next(KeyScan *scan)
 	return found ? scan->row : NULL;
 }
 
+TupleTableSlot *
+key_scan_fetch(KeyScan *scan, ItemPointer address)
+{
+	Snapshot snapshot = scan->by_index ? scan->by_index->xs_snapshot : scan->all_rows->rs_snapshot;
+
+	return ItemPointerIsValid(address) &&
+				   table_tuple_fetch_row_version(scan->table, address, snapshot, scan->row)
+			   ? scan->row
+			   : NULL;
+}
+
 void
 key_scan_end(KeyScan *scan)
 {

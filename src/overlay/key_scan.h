@@ -17,6 +17,9 @@ extern void key_scan_seek(KeyScan *scan, const Datum *values, const bool *nulls)
 
 /* NULL after the key's last row. */
 extern TupleTableSlot *key_scan_next(KeyScan *scan);
+
+/* Instead of those two: the row at an address, if that is valid. */
+extern TupleTableSlot *key_scan_fetch(KeyScan *scan, ItemPointer address);
 extern void key_scan_end(KeyScan *scan);
 
 #endif

@@ -24,6 +24,7 @@ typedef enum OverlayPrivate
 	PRIVATE_KEY_ORDER, /* the same order as three integers for each KeyOrder, if it is one of keys
 						*/
 	PRIVATE_LOOKUPS,   /* for each of EXPRS_SOUGHT: a column, a collation and two hash functions */
+	PRIVATE_MEETS_ALL, /* whether the table's scan gives every row that passes the key tests */
 } OverlayPrivate;
 
 /* Its custom_exprs, each of which is a list. */

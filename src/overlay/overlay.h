@@ -44,6 +44,13 @@ typedef struct OverlayScan
 	const KeySet *touched;
 	bool everything;	   /* every key is touched, so the table is not scanned */
 	Tuplestorestate *rows; /* the fresh rows, in any order.  The overlay ends it */
+
+	/*
+	 * For a table with one row for each key, start() may give an invalid address for each touched
+	 * key.  If `met_all` is set by the first next(), each key that has a row has its address.
+	 */
+	ItemPointer addresses;
+	bool met_all;
 } OverlayScan;
 
 typedef struct OverlayProvider

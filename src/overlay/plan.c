@@ -290,6 +290,18 @@ take_filter(Plan *scan, List *on_keys, bool joins)
 	return list_concat(list_intersection(on_keys, filter), list_difference(filter, on_keys));
 }
 
+/* Call it before take_filter(). */
+static bool
+meets_all(RelOptInfo *rel, Plan *scan, List *others)
+{
+	ListCell *cell;
+
+	foreach (cell, rel->indexlist)
+		if (lfirst_node(IndexOptInfo, cell)->indpred != NIL)
+			return false;
+	return list_difference(others, scan->qual) == NIL;
+}
+
 static Plan *
 make_plan(PlannerInfo *root, RelOptInfo *rel, CustomPath *path, List *target_list,
 		  List *restrictions, List *children)
@@ -306,6 +318,7 @@ make_plan(PlannerInfo *root, RelOptInfo *rel, CustomPath *path, List *target_lis
 	List *attnums = NIL;
 	List *others = NIL;
 	List *on_keys;
+	bool is_whole;
 	ListCell *cell;
 
 	ChangeVarNodes((Node *) draft.keys, 1, rel->relid, 0);
@@ -318,6 +331,7 @@ make_plan(PlannerInfo *root, RelOptInfo *rel, CustomPath *path, List *target_lis
 	/* The conditions that read no column are checked above the overlay. */
 	if (IsA(scan, Result))
 		scan = outerPlan(scan);
+	is_whole = meets_all(rel, scan, others);
 	scan->targetlist = stored_target_list(root, rel, scan, draft.columns);
 
 	plan->scan.scanrelid = rel->relid;
@@ -333,6 +347,7 @@ make_plan(PlannerInfo *root, RelOptInfo *rel, CustomPath *path, List *target_lis
 				   makeBoolean(root->tuple_fraction > 0), keys, attnums),
 		list_make5(draft.key_tests, draft.other_tests, draft.sort_keys, draft.key_order,
 				   draft.lookups));
+	plan->custom_private = lappend(plan->custom_private, makeBoolean(is_whole));
 	return &plan->scan.plan;
 }
 

@@ -38,6 +38,7 @@ typedef struct OverlayState
 	Fresh fresh;
 	bool is_open;
 	bool has_started;
+	bool meets_all; /* so far, it has the address of each touched key's row */
 	Stream stored;
 	Stream touched;
 
@@ -134,14 +135,20 @@ is_touched(OverlayState *state, ExprContext *econtext)
 	TupleTableSlot *row = econtext->ecxt_scantuple;
 	Datum values[INDEX_MAX_KEYS];
 	bool nulls[INDEX_MAX_KEYS];
-	bool found;
+	OverlayScan *scan = &state->fresh.scan;
+	int number;
 
 	if (state->keys != NIL)
 		evaluate(state->keys, econtext, values, nulls);
-	found = key_set_find(state->fresh.scan.touched, state->keys ? values : row->tts_values,
-						 state->keys ? nulls : row->tts_isnull) >= 0;
+	number = key_set_find(scan->touched, state->keys ? values : row->tts_values,
+						  state->keys ? nulls : row->tts_isnull);
 	MemoryContextSwitchTo(old);
-	return found;
+	if (number >= 0 && state->meets_all)
+	{
+		scan->addresses[number] = ((ScanState *) state->child)->ss_ScanTupleSlot->tts_tid;
+		state->meets_all = ItemPointerIsValid(&scan->addresses[number]);
+	}
+	return number >= 0;
 }
 
 static void
@@ -214,7 +221,10 @@ next_stored(OverlayState *state)
 			TupleTableSlot *row = ExecProcNode(state->child);
 
 			if (TupIsNull(row))
+			{
+				state->fresh.scan.met_all = state->meets_all;
 				return false;
+			}
 			slot_getsomeattrs(row, width);
 			copy_values(slot->tts_values, slot->tts_isnull, row->tts_values, row->tts_isnull,
 						width);
@@ -358,6 +368,9 @@ start_pass(OverlayState *state, bool goes_further)
 	in_order = goes_further ? fresh_go_further(&state->fresh) : fresh_start(&state->fresh);
 	state->must_sort = !in_order && state->sorted != NIL;
 	state->has_started = true;
+	state->meets_all = state->fresh.scan.addresses != NULL && state->fresh.is_narrow &&
+					   state->sorted == NIL && !state->base.ss.ps.plan->parallel_aware &&
+					   boolVal(overlay_private(&state->base, PRIVATE_MEETS_ALL));
 	state->stored.is_waiting = state->touched.is_waiting = state->touched.has_ended = false;
 	state->stored.is_beyond &= goes_further;
 	state->stored.has_ended =

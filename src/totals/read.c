@@ -281,6 +281,8 @@ start_pass(OverlayScan *scan)
 		reading->unmerged_groups += scan->touched->count;
 		if ((scan->everything = scan->touched->everything))
 			resolver_add_merged(reading->resolver, scan->conditions);
+		else
+			scan->addresses = palloc0(sizeof(ItemPointerData) * scan->touched->count);
 	}
 }
 
@@ -299,6 +301,8 @@ next_total(OverlayScan *scan, TupleTableSlot *slot)
 	Resolver *resolver = ((Reading *) scan->state)->resolver;
 	Total *total;
 
+	if (scan->met_all)
+		resolver_use_addresses(resolver, scan->addresses);
 	do
 		total = resolver ? resolver_next(resolver) : NULL;
 	while (total != NULL && total->gone);

@@ -31,6 +31,7 @@ struct Resolver
 	TupleTableSlot *row; /* the next from the queue; NULL at its end */
 
 	KeyScan *merged; /* NULL if it ignores them */
+	ItemPointer addresses;
 	bool ignores_merged;
 	bool leaves_stale;
 
@@ -113,6 +114,12 @@ resolver_add_merged(Resolver *resolver, List *conditions)
 }
 
 void
+resolver_use_addresses(Resolver *resolver, ItemPointer addresses)
+{
+	resolver->addresses = addresses;
+}
+
+void
 resolver_narrow(Resolver *resolver, const Bitmapset *columns)
 {
 	tally_narrow(&resolver->tally, columns);
@@ -168,6 +175,17 @@ tally_row(Resolver *resolver, const Total *total)
 	return advance(resolver) && is_of_group(resolver, total);
 }
 
+static TupleTableSlot *
+find_merged_row(Resolver *resolver, const Total *total)
+{
+	if (resolver->addresses != NULL)
+		return key_scan_fetch(resolver->merged,
+							  &resolver->addresses[key_set_find(resolver_keys(resolver),
+																total->values, total->nulls)]);
+	key_scan_seek(resolver->merged, total->values, total->nulls);
+	return key_scan_next(resolver->merged);
+}
+
 static Total *
 resolve_group(Resolver *resolver)
 {
@@ -177,9 +195,7 @@ resolve_group(Resolver *resolver)
 
 	while (more && tally_sign_of(&resolver->tally, resolver->row) != SIGN_ADDED)
 		more = tally_row(resolver, total);
-	if (resolver->merged != NULL)
-		key_scan_seek(resolver->merged, total->values, total->nulls);
-	if (resolver->merged != NULL && (stored = key_scan_next(resolver->merged)) != NULL)
+	if (resolver->merged != NULL && (stored = find_merged_row(resolver, total)) != NULL)
 		tally_add_stored(&resolver->tally, total, stored);
 	while (more)
 		more = tally_row(resolver, total);

@@ -33,6 +33,9 @@ extern void resolver_add_computed(Resolver *resolver, TupleTableSlot *row);
 extern const KeySet *resolver_keys(const Resolver *resolver);
 extern void resolver_add_merged(Resolver *resolver, List *conditions);
 
+/* Spares it the index: these are the merged rows of resolver_keys(), or invalid. */
+extern void resolver_use_addresses(Resolver *resolver, ItemPointer addresses);
+
 /* Lets it leave NULL, and not recompute, the measures that have none of these column numbers. */
 extern void resolver_narrow(Resolver *resolver, const Bitmapset *columns);
 

@@ -15,8 +15,16 @@ SELECT compare('sums', 'finished');
 INSERT INTO events SELECT nullif(i % 320, 0), nullif('b' || i % 5, 'b0'), i % 9 FROM generate_series(1, 1500) AS i;
 DELETE FROM events WHERE v > 4100 OR a = 21;
 UPDATE events SET v = 3 WHERE a = 14;
+INSERT INTO events VALUES (1, 'b1', 3999);
 REFRESH MATERIALIZED VIEW finished;
 SELECT compare('sums', 'finished');
+
+-- An index may lack a merged row that the group's total would put in it.
+CREATE INDEX few ON _mv_sums_rows (key_1) WHERE max_3 > 3000;
+SET enable_seqscan = off;
+SELECT (SELECT sum(n) FROM sums WHERE a < 50 AND top > 3001) = (SELECT sum(n) FROM finished WHERE a < 50 AND top > 3001);
+RESET enable_seqscan;
+DROP INDEX few;
 
 -- The notes on the inbox's pages follow writes, and its rows' places being used again.
 SELECT optimize('sums');
