@@ -53,3 +53,21 @@ CREATE TABLE names (raw String, name String) ENGINE = Memory AS SELECT '9', 'nin
 INSERT INTO readings VALUES ('9', 1);
 SELECT * FROM named ORDER BY value;
 SELECT arrayJoin(arraySort(groupArray(name))), count() FROM named;
+
+-- A migration renames columns first, and mends the view afterwards.
+CREATE TABLE gauges (k UInt8, a UInt8, b UInt8) ENGINE = MergeTree ORDER BY k;
+CREATE TABLE copies (k UInt8, total UInt16) ENGINE = MergeTree ORDER BY k;
+CREATE MATERIALIZED VIEW copier TO copies AS SELECT k, a + b AS total FROM gauges;
+ALTER TABLE gauges RENAME COLUMN a TO first;
+INSERT INTO gauges VALUES (1, 1, 1); -- error
+ALTER TABLE gauges RENAME COLUMN first TO a;
+INSERT INTO gauges VALUES (2, 1, 2);
+ALTER TABLE gauges RENAME COLUMN a TO x, RENAME COLUMN b TO y;
+ALTER TABLE gauges ADD COLUMN z UInt8;
+ALTER TABLE copier MODIFY QUERY SELECT k, x + y + z AS total FROM gauges;
+INSERT INTO gauges VALUES (3, 1, 2, 4);
+ALTER TABLE gauges DROP COLUMN z; -- error
+ALTER TABLE copies RENAME COLUMN total TO sum;
+ALTER TABLE copier MODIFY QUERY SELECT k, x + y + z AS sum FROM gauges;
+INSERT INTO gauges VALUES (4, 1, 2, 5);
+SELECT * FROM copies ORDER BY k;

@@ -71,3 +71,4 @@ SELECT * FROM owned;
 CREATE TABLE allowed (owner String) ENGINE = Set;
 INSERT INTO allowed VALUES ('six'), ('six'), ('host');
 SELECT prefix FROM nets WHERE owner IN allowed ORDER BY prefix;
+CREATE DICTIONARY keyless (k UInt8) PRIMARY KEY () SOURCE(CLICKHOUSE(TABLE nets)) LAYOUT(FLAT()) LIFETIME(0); -- error

@@ -113,6 +113,8 @@ ch_parse_dictionary(ChParser *p, ChStatement *statement)
 		memcpy(palloc(sizeof(ChEngine)), &(ChEngine){spot, "Dictionary"}, sizeof(ChEngine));
 	statement->engine->order_by =
 		ch_parse_expr_text(psprintf("(%s)", ch_spot_text(ch_since(p, spot))));
+	if (!ch_key_parts(statement->engine->order_by))
+		ch_error(spot, ERRCODE_INVALID_TABLE_DEFINITION, "key of a dictionary cannot be empty");
 
 	while (ch_peek(p, 0)->kind != TOKEN_END)
 	{

@@ -33,7 +33,6 @@ extern bool ch_scan(const char *text, const ChType *type, Datum *value);
 
 /* write_text.c.  `oid` is the type that the value really has. */
 extern void ch_format(StringInfo out, Datum value, Oid oid, const ChType *type);
-extern void ch_format_quoted(StringInfo out, const ChItem *item);
 extern void ch_format_json(StringInfo out, const ChItem *item);
 extern void ch_format_json_string(StringInfo out, const char *text);
 extern void ch_format_float(StringInfo out, double value, bool is_single);

@@ -112,8 +112,8 @@ format_by_output_function(StringInfo out, Datum value, Oid oid)
 }
 
 /* As inside an array, where whatever is not a number is quoted. */
-void
-ch_format_quoted(StringInfo out, const ChItem *item)
+static void
+format_quoted(StringInfo out, const ChItem *item)
 {
 	int start = out->len;
 	char *quoted;
@@ -139,7 +139,7 @@ format_items(StringInfo out, ChKind kind, List *items)
 	{
 		if (i > 0)
 			appendStringInfoChar(out, kind == CH_MAP && i % 2 == 1 ? ':' : ',');
-		ch_format_quoted(out, list_nth(items, i));
+		format_quoted(out, list_nth(items, i));
 	}
 	appendStringInfoChar(out, brackets[1]);
 }

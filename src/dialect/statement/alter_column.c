@@ -438,7 +438,8 @@ ch_rename_column(ChScript *script, const ChStatement *statement)
 	if (ch_find_column(table, name) || ch_find_alias(table, name))
 		ch_error(definition->spot, ERRCODE_DUPLICATE_COLUMN, "column \"%s\" already exists", name);
 	ch_release_views(script, table, CH_CHANGES_COLUMN, column->name);
-	ch_release_views(script, table, CH_ADDS_COLUMN, name);
+	ch_release_views(script, table, CH_CHANGES_COLUMN, name);
+	ch_let_views_break(script);
 	if (!column->is_alias)
 		ch_emit(script, "ALTER TABLE %s RENAME COLUMN %s TO %s", ch_table_sql(table),
 				quote_identifier(column->name), quote_identifier(name));

@@ -23,6 +23,7 @@ typedef struct Released
 {
 	ChTable *view;
 	bool is_dropped;
+	bool may_break;
 	List *grants; /* commands */
 } Released;
 
@@ -209,8 +210,8 @@ has_pattern(const ChStatement *query)
 }
 
 /*
- * Without a table that it joins, a view must not silently miss rows.  As in
- * ClickHouse, its refreshes, or the inserts into its source, fail until one is back.
+ * Without a table or a column that it reads, a view must not silently miss rows.  As in
+ * ClickHouse, its refreshes, or the inserts into its source, fail until it is mended.
  */
 static char *
 failing_query(ChScript *script, const ChTable *view, const ChStatement *query,
@@ -221,17 +222,28 @@ failing_query(ChScript *script, const ChTable *view, const ChStatement *query,
 		def && OidIsValid(def->source) ? ch_table_by_oid(script, def->source) : NULL;
 
 	/* Of a view that the script has yet to create, we can only tell a lone table for the source. */
-	if (!def && view->kind == CH_INCREMENTAL_VIEW && list_length(query->tables) > 1)
-		ch_refuse(query->spot,
-				  "translating the DROP of a table that a view of the same script joins",
+	if (!def && view->kind == CH_INCREMENTAL_VIEW && (list_length(query->tables) > 1 || !dropped))
+		ch_refuse(query->spot, "translating a change that breaks a view of the same script",
 				  "Use execute().");
 	if (view->kind == CH_INCREMENTAL_VIEW && (!source || source == dropped || view->is_detached))
 		return "";
-	return psprintf("SELECT %s%s%s WHERE matview_ch.throw_if(true, %s) = 0",
-					null_columns_sql(view, true), view->kind == CH_INCREMENTAL_VIEW ? " FROM " : "",
-					view->kind == CH_INCREMENTAL_VIEW ? ch_table_sql(source) : "",
-					quote_literal_cstr(
-						psprintf("view %s reads a table that is not there", ch_table_sql(view))));
+	return psprintf(
+		"SELECT %s%s%s WHERE matview_ch.throw_if(true, %s) = 0", null_columns_sql(view, true),
+		view->kind == CH_INCREMENTAL_VIEW ? " FROM " : "",
+		view->kind == CH_INCREMENTAL_VIEW ? ch_table_sql(source) : "",
+		quote_literal_cstr(
+			psprintf("view %s reads a table or a column that is not there", ch_table_sql(view))));
+}
+
+/* A materialized view gets `stand_in` instead, and a plain one fails to be read. */
+static void
+take_query(ChScript *script, const ChTable *view, const char *stand_in)
+{
+	if (view->target)
+		ch_emit(script, "SELECT matview_ch.alter_view(%s, query => %s)", ch_table_literal(view),
+				quote_literal_cstr(stand_in));
+	else
+		ch_emit(script, "SELECT matview_ch.replace_query(%s, NULL)", ch_table_literal(view));
 }
 
 static void
@@ -250,12 +262,9 @@ release_if_it_reads(ChScript *script, ChTable *view, const ChTable *table, ChCha
 
 	if (released(script, view)->is_dropped || !is_in_the_way)
 		return;
-	if (view->target)
-		ch_emit(script, "SELECT matview_ch.alter_view(%s, query => %s)", ch_table_literal(view),
-				quote_literal_cstr(
-					change == CH_DROPS_TABLE ? failing_query(script, view, query, table) : ""));
-	else
-		ch_emit(script, "SELECT matview_ch.replace_query(%s, NULL)", ch_table_literal(view));
+	take_query(script, view,
+			   view->target && change == CH_DROPS_TABLE ? failing_query(script, view, query, table)
+														: "");
 
 	/* That has removed the text, which must outlast a DROP. */
 	if (change == CH_DROPS_TABLE)
@@ -360,6 +369,16 @@ retranslate_plain(void *arguments)
 	ch_retranslate_in_zone(linitial(arguments), lsecond(arguments), false);
 }
 
+/* ClickHouse lets RENAME COLUMN break materialized views too. */
+void
+ch_let_views_break(ChScript *script)
+{
+	ListCell *cell;
+
+	foreach (cell, script->released)
+		((Released *) lfirst(cell))->may_break = !((Released *) lfirst(cell))->is_dropped;
+}
+
 /* As in ClickHouse, a change may break a plain view, which a migration goes on to replace. */
 static void
 retranslate_or_break(ChScript *script, ChTable *view)
@@ -372,11 +391,13 @@ retranslate_or_break(ChScript *script, ChTable *view)
 	if (ERRCODE_TO_CATEGORY(error->sqlerrcode) != ERRCODE_SYNTAX_ERROR_OR_ACCESS_RULE_VIOLATION)
 		ReThrowError(error);
 	ereport(WARNING, errcode(error->sqlerrcode),
-			errmsg("view \"%s\" can no longer be read", view->name),
+			errmsg("view \"%s\" fails until it is mended", view->name),
 			errdetail("Its query fails: %s.", error->message));
 	script->depth = 0;
 	script->steps = list_truncate(script->steps, nsteps);
-	ch_emit(script, "SELECT matview_ch.replace_query(%s, NULL)", ch_table_literal(view));
+	take_query(script, view,
+			   view->target ? failing_query(script, view, ch_parse_query_text(view->query), NULL)
+							: "");
 	ch_comment_on_table(script, view);
 }
 
@@ -416,7 +437,7 @@ ch_rebind_views(ChScript *script, const ChTable *table)
 		view->detached_sql = NULL;
 		if (view->is_detached && view->kind == CH_INCREMENTAL_VIEW)
 			ch_comment_on_table(script, view);
-		else if (view->kind == CH_VIEW)
+		else if (view->kind == CH_VIEW || entry->may_break)
 			retranslate_or_break(script, view);
 		else
 			ch_retranslate_in_zone(script, view, entry->is_dropped);

@@ -94,6 +94,7 @@ typedef enum ChChange
  */
 extern void ch_release_views(ChScript *script, ChTable *table, ChChange change, const char *column);
 extern void ch_rebind_views(ChScript *script, const ChTable *table);
+extern void ch_let_views_break(ChScript *script);
 extern void ch_rebind_patterns(ChScript *script);
 extern bool ch_has_all_tables(ChScript *script, const ChStatement *query);
 extern void ch_emit_failing_view(ChScript *script, const ChTable *view);
