@@ -287,8 +287,8 @@ propose(Advice *advice, const Level *level)
 static const char *
 verdict_on(const Advice *advice, const Candidate *view)
 {
-	if (!guard_setting_rewrite)
-		return "It could serve the query, but matview_ch.rewrite is off.";
+	if (!guard_allows_rewriting())
+		return "It could serve the query, but rewriting is off.";
 	if (!candidate_try_lock(view) || !candidate_is_current(view, GetActiveSnapshot()))
 		return "It could serve the query, but is being filled or changed, or is newer than the snapshot.";
 	if (list_member_oid(
@@ -326,14 +326,21 @@ advise(Query *query, List *outer, void *arg)
 		propose(arg, level);
 }
 
-List *
-rewrite_explain(Query *query)
+void
+rewrite_explain(Query *query, Tuplestorestate *result, TupleDesc desc)
 {
 	Advice advice = {sql_rewrite(query)};
+	ListCell *cell;
 
 	level_visit(advice.query, advise, &advice);
 	if (advice.rows == NIL)
 		say(&advice, "no proposal",
 			"Only a query that aggregates, or has DISTINCT, can use a view.");
-	return advice.rows;
+	foreach (cell, advice.rows)
+	{
+		DefElem *row = lfirst(cell);
+		Datum values[] = {CStringGetTextDatum(row->defname), CStringGetTextDatum(strVal(row->arg))};
+
+		tuplestore_putvalues(result, desc, values, (bool[]){false, false});
+	}
 }
