@@ -11,8 +11,6 @@
 #include "port/pg_bitutils.h"
 #include "port/pg_bswap.h"
 
-#define VARINT_MAX_BYTES 10
-
 /*
  * "local" marks bytes that only pass between the processes of one query.  They
  * may hold OIDs and raw datums, which a stored state never does.

@@ -325,7 +325,7 @@ lock_rows(RunTable table, const char *schema, const char *view)
 	return run_table_rows(table, schema, view);
 }
 
-void
+static void
 run_state_forget(const char *schema, const char *view)
 {
 	ListCell *cell;
@@ -336,7 +336,8 @@ run_state_forget(const char *schema, const char *view)
 		run_table_delete(table, lock_rows(table, schema, view));
 }
 
-void
+/* For a view that went along with its schema, whose name is no longer known. */
+static void
 run_state_forget_dropped_schemas(void)
 {
 	for (RunTable table = 0; table < RUN_LOG; table++)

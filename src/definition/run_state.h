@@ -61,15 +61,11 @@ extern void run_outcome_log(const Definition *def, const Outcome *outcome, const
 							int64 retry, const char *method);
 
 /*
- * These keep the state with its view, or with all those of a schema if `view`
+ * Keeps the state with its view, or with all those of a schema if `view`
  * is NULL.  Hold the job lock of every view concerned.
  */
-extern void run_state_forget(const char *schema, const char *view);
 extern void run_state_move(const char *schema, const char *view, const char *new_schema,
 						   const char *new_view);
-
-/* For a view that went along with its schema, whose name is no longer known. */
-extern void run_state_forget_dropped_schemas(void);
 
 /* For a definition that is being dropped.  It takes the job lock. */
 extern void run_state_forget_view(const Definition *def);

@@ -39,7 +39,7 @@ key_scan_begin(Oid table, Oid index_oid, int nkeys, Snapshot snapshot)
 		scan->all_rows = table_beginscan(scan->table, snapshot, 0, NULL);
 	else
 		scan->by_index = compat_index_beginscan(scan->table, index, snapshot, nkeys);
-	for (int i = 0; i < nkeys; i++)
+	for (int i = 0; index != NULL && i < nkeys; i++)
 	{
 		Oid equals = get_opfamily_member(index->rd_opfamily[i], index->rd_opcintype[i],
 										 index->rd_opcintype[i], BTEqualStrategyNumber);

@@ -12,6 +12,7 @@
 #include "utils/memutils.h"
 #include "utils/snapmgr.h"
 
+#include "definition/job_lock.h"
 #include "definition/writes.h"
 #include "slice/dirty.h"
 

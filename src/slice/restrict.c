@@ -39,8 +39,9 @@ integer_of(Datum value, Oid type)
 	return type == INT8OID ? DatumGetInt64(value) : DatumGetInt32(value);
 }
 
-int64
-restrict_width(Node *key)
+/* The values that a key stands for: 1, or as many as its mask lets through. */
+static int64
+width_of(Node *key)
 {
 	OpExpr *masked = (OpExpr *) key;
 	Oid function = IsA(key, OpExpr) ? get_opcode(masked->opno) : InvalidOid;
@@ -62,7 +63,7 @@ restrict_find_widths(const Trace *trace, int64 *widths)
 		widths[i] = 1;
 		foreach (cell, trace->mentions)
 			if (((Mention *) lfirst(cell))->keys[i] != NULL)
-				widths[i] = Max(widths[i], restrict_width(((Mention *) lfirst(cell))->keys[i]));
+				widths[i] = Max(widths[i], width_of(((Mention *) lfirst(cell))->keys[i]));
 	}
 }
 
@@ -85,10 +86,11 @@ restrict_params(const KeySet *keys, const int64 *widths)
 			{
 				int64 value =
 					integer_of(key_entry_value(keys, key_set_entry(keys, j), i), type) | k;
+				Datum datum = Int32GetDatum(value);
 
-				accumArrayResult(values,
-								 type == INT8OID ? Int64GetDatum(value) : Int32GetDatum(value),
-								 false, type, CurrentMemoryContext);
+				if (type == INT8OID)
+					datum = Int64GetDatum(value);
+				accumArrayResult(values, datum, false, type, CurrentMemoryContext);
 			}
 		params->params[keys->ncolumns + i].ptype = get_array_type(type);
 		params->params[keys->ncolumns + i].value =
@@ -182,7 +184,7 @@ condition_on_key(Restriction *restriction, Node *key, int column)
 	Node *ranges = bucket ? within_ranges(restriction, bucket, column) : NULL;
 	Node *condition;
 
-	if (restriction->widths[column] > 1 && restrict_width(key) == restriction->widths[column])
+	if (restriction->widths[column] > 1 && width_of(key) == restriction->widths[column])
 		condition = is_among(restriction, key = get_leftop(key), restriction->nkeys + column + 1);
 	else
 		condition = is_among(restriction, key, column + 1);

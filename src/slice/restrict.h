@@ -8,8 +8,6 @@
 #include "slice/run.h"
 #include "slice/trace.h"
 
-/* The values that each key column stands for: 1, or as many as its mask lets through. */
-extern int64 restrict_width(Node *key);
 
 /*
  * Changes the traced query so that it gives the slices of `keys`, and perhaps

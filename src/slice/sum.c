@@ -104,7 +104,7 @@ sum_slices(const Slicing *slicing, const KeySet *keys, Tuplestorestate *fresh, T
 											sizeof(ItemPointerData)));
 		}
 	resolver_end(summing.resolver);
-	if (stale->count == 0)
+	if (places == NIL)
 		return;
 
 	summing = (Summing){
