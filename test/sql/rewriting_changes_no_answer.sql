@@ -152,6 +152,15 @@ SELECT rebuild_view('shifts');
 SELECT min(shifted) FROM shifts;
 DROP VIEW shifts;
 
+-- A function that changes is not remembered as it was, by the plan of one that calls it.
+CREATE FUNCTION step() RETURNS int IMMUTABLE RETURN 10;
+CREATE FUNCTION stepped(n int) RETURNS int LANGUAGE plpgsql IMMUTABLE AS 'BEGIN RETURN n / rewriting.step(); END';
+SELECT create_view('steps', 'SELECT stepped(secs), count(*) FROM visits GROUP BY 1');
+CREATE OR REPLACE FUNCTION step() RETURNS int IMMUTABLE RETURN 25;
+SELECT FROM optimize('steps');
+SELECT served('SELECT max(stepped(secs)) FROM visits'), max(stepped(secs)) FROM visits;
+DROP VIEW steps;
+
 -- Under SERIALIZABLE it would conflict with writers of other rows.
 BEGIN ISOLATION LEVEL SERIALIZABLE;
 SELECT served(:'doors'), served('SELECT count(*) FROM visits WHERE door = 1');
