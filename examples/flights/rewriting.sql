@@ -9,6 +9,9 @@ SET client_min_messages = warning;
 SELECT detail AS proposal FROM explain_view(:'report') WHERE topic = 'proposal' \gset
 \set ECHO queries
 :proposal
+\o /dev/null
+SELECT wait_view('flights_totals');
+\o
 \timing on
 :report;
 \timing off

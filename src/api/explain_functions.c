@@ -51,6 +51,7 @@ matview_ch_explain_view(PG_FUNCTION_ARGS)
 					 result->setDesc);
 	else
 	{
+		OwnerContext context;
 		Query *query;
 
 		/* Of any other view, it says how its query would be kept. */
@@ -61,7 +62,11 @@ matview_ch_explain_view(PG_FUNCTION_ARGS)
 					  ? sql_query_text(sql_view_query(relid))
 					  : psprintf("TABLE %s", sql_relation_name(relid));
 		query = view_parse_query(sql);
+
+		/* As for create_view(), whose estimates are of the tables, and not of other views. */
+		owner_enter(&context, GetUserId(), NIL);
 		live_explain_query(copyObject(query), result->setResult, result->setDesc);
+		owner_leave(&context);
 		if (!OidIsValid(relid))
 			rewrite_explain(query, result->setResult, result->setDesc);
 	}

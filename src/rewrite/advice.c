@@ -310,15 +310,18 @@ advise(Query *query, List *outer, void *arg)
 	foreach (cell, level ? match_candidates(level) : NIL)
 	{
 		Candidate *view = lfirst(cell);
-		Match *match = obstacle ? NULL : match_view(level, view, false);
+		Datum name = DirectFunctionCall1(regclassout, ObjectIdGetDatum(view->def->relid));
+		const char *verdict = obstacle;
 
-		is_served |= match != NULL && match->result != NULL;
-		say(arg,
-			psprintf("view %s", DatumGetCString(DirectFunctionCall1(
-									regclassout, ObjectIdGetDatum(view->def->relid)))),
-			obstacle		? obstacle
-			: match->result ? verdict_on(arg, view)
-							: sentence(level, match->refusal, match->culprit));
+		if (verdict == NULL)
+		{
+			Match *match = match_view(level, view, false);
+
+			is_served |= match->result != NULL;
+			verdict = match->result ? verdict_on(arg, view)
+									: sentence(level, match->refusal, match->culprit);
+		}
+		say(arg, psprintf("view %s", DatumGetCString(name)), verdict);
 	}
 	if (obstacle != NULL)
 		say(arg, "no proposal", obstacle);
