@@ -104,6 +104,12 @@ can_be_sent(Node *node, Oid relid)
 static void
 estimate_size(PlannerInfo *root, RelOptInfo *rel, Oid relid)
 {
+	/* Its children would give the same totals again. */
+	if (IS_OTHER_REL(rel) && root->append_rel_array[rel->relid]->parent_reloid == relid)
+		ereport(
+			ERROR, errcode(ERRCODE_FEATURE_NOT_SUPPORTED),
+			errmsg("cannot read \"%s\" together with its children", get_rel_name(relid)),
+			errdetail("These are the totals of a sharded view, which cannot itself be a shard."));
 	rel->tuples = ASSUMED_TOTALS;
 	rel->rows = clamp_row_est(
 		rel->tuples * clauselist_selectivity(root, rel->baserestrictinfo, 0, JOIN_INNER, NULL));
@@ -207,6 +213,10 @@ rows_behind(const Definition *def, Node *conditions)
 	if (rows == NULL)
 		return NULL;
 	compat_flatten_group_exprs(rows);
+
+	/* Its history may have been counted by another WHERE. */
+	if (sharded_holds_history(def))
+		rows->jointree->quals = NULL;
 	conditions =
 		make_and_qual(rows->jointree->quals, scope_substitute(conditions, rows->targetList));
 	conditions = (Node *) make_ands_explicit(
@@ -308,7 +318,6 @@ static void
 gather(ForeignScanState *node)
 {
 	Gathering *gathering = node->fdw_state;
-	MemoryContext old = MemoryContextSwitchTo(gathering->context);
 	List *conditions = conditions_of(node, true);
 	OwnerContext context;
 	Wanted wanted;
@@ -328,7 +337,6 @@ gather(ForeignScanState *node)
 	}
 	PG_END_TRY();
 	owner_leave(&context);
-	MemoryContextSwitchTo(old);
 }
 
 /* The totals show what HAVING and row_filter hide, so no grant opens them. */
@@ -356,16 +364,18 @@ begin_scan(ForeignScanState *node, int eflags)
 	node->fdw_state = gathering;
 }
 
+/* A total that comes from disk is the slot's to free, and must outlast the caller's memory. */
 static TupleTableSlot *
 next_total(ForeignScanState *node)
 {
 	Gathering *gathering = node->fdw_state;
+	MemoryContext old = MemoryContextSwitchTo(gathering->context);
 
 	if (gathering->totals == NULL)
 		gather(node);
-	if (!tuplestore_gettupleslot(gathering->totals, true, false, gathering->slot))
-		return ExecClearTuple(node->ss.ss_ScanTupleSlot);
-	return ExecCopySlot(node->ss.ss_ScanTupleSlot, gathering->slot);
+	(void) tuplestore_gettupleslot(gathering->totals, true, false, gathering->slot);
+	MemoryContextSwitchTo(old);
+	return gathering->slot;
 }
 
 static void
