@@ -103,6 +103,10 @@ owner_allow_deferring(void)
 	if (owner != GetOuterUserId())
 		return false;
 	SetUserIdAndSecContext(owner, security & ~SECURITY_RESTRICTED_OPERATION);
+
+	/* It was the restriction that kept our queries from being answered by views. */
+	(void) set_config_option("matview_ch.rewrite", "off", PGC_USERSET, PGC_S_SESSION,
+							 GUC_ACTION_SAVE, true, 0, false);
 	return true;
 }
 

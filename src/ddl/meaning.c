@@ -8,10 +8,12 @@
 #include "postgres.h"
 
 #include "catalog/namespace.h"
+#include "catalog/pg_namespace.h"
 #include "commands/extension.h"
 #include "miscadmin.h"
 #include "nodes/parsenodes.h"
 #include "nodes/primnodes.h"
+#include "utils/inval.h"
 #include "utils/lsyscache.h"
 
 #include "base/compat.h"
@@ -178,6 +180,9 @@ refill(const Definition *def)
 	foreach (cell, definition_list_by_source(def->relid))
 		refill(lfirst(cell));
 	capture_block_tables(def);
+
+	/* This ends all cached plans, which do not depend on the calls that they have folded. */
+	CacheInvalidateCatalog(NamespaceRelationId);
 	gap_record_alone(def, GAP_TRIGGERS);
 	snapshot_shut_out(def);
 }

@@ -125,7 +125,8 @@ live_explain_query(Query *query, Tuplestorestate *result, TupleDesc desc)
 	if (design != NULL)
 		explain_slices(design, result, desc);
 	else
-		explain_totals(query, split->block, split->source, result, desc);
+		explain_totals(query, sql_parse_select(sql_query_text(split->block)), split->source, result,
+					   desc);
 }
 
 /* Planning may run the owner's functions, and so is done as the owner. */
