@@ -58,7 +58,8 @@ def on_citus(bench: Bench) -> tuple[Server, Sharder]:
 
     def create(table: str, shards: int) -> None:
         hub.sql(f"""CREATE TABLE {table} {COLUMNS};
-                    SELECT create_distributed_table('{table}', 'tenant', shard_count => {shards})""")
+                    SELECT create_distributed_table('{table}', 'tenant',
+                                                    shard_count => {shards})""")
 
     return hub, create
 

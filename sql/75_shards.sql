@@ -2,7 +2,8 @@
 -- Views over several servers.  But for the view "shards", none of it is for calling by hand.
 
 -- On a shard: does for the views of a coordinator what a user would do by hand, with the
--- caller's rights.  The names of a view's shard views all start with its prefix.
+-- caller's rights.  The names of a view's shard views all start with its prefix, and end in _x
+-- once the shard has renamed what they read.
 CREATE FUNCTION matview_ch.serve_shard(request jsonb) RETURNS text
 	LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp SET client_min_messages = warning
 AS $$
@@ -46,7 +47,9 @@ BEGIN
 			RAISE 'it does not have the history that the view kept there'
 				USING ERRCODE = 'object_not_in_prerequisite_state',
 				HINT = 'Move the shard together with its views, or call rebuild_view() with discard_history => true.';
-		ELSIF subject IS NOT NULL THEN
+		ELSIF subject IS NULL THEN
+			PERFORM matview_ch.serve_shard(request || jsonb_build_object('action', 'drop', 'name', r.name || '_x'));
+		ELSE
 			IF former <> r.name THEN
 				EXECUTE format('ALTER VIEW %s RENAME TO %I', subject, r.name);
 			END IF;
@@ -74,9 +77,10 @@ BEGIN
 			RAISE 'it would store other totals than the coordinator reads'
 				USING ERRCODE = 'feature_not_supported', HINT = 'Install one release on all servers.';
 		END IF;
-		RETURN former;
+		RETURN regexp_replace(former, '_x$', '');
 	ELSIF r.action = 'drop' THEN
-		FOREACH subject IN ARRAY CASE WHEN r.name IS NULL THEN kin ELSE array_remove(ARRAY[subject], NULL) END LOOP
+		FOR subject IN SELECT oid FROM pg_class
+					   WHERE oid = ANY (kin) AND coalesce(relname IN (r.name, r.name || '_x'), true) LOOP
 			EXECUTE format('DROP VIEW %s CASCADE', subject);
 		END LOOP;
 	ELSIF r.action = 'give' THEN

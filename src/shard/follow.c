@@ -23,6 +23,7 @@
 #include "definition/restore.h"
 #include "definition/tree.h"
 #include "shard/engine.h"
+#include "shard/link.h"
 #include "shard/request.h"
 
 static object_access_hook_type next_object_access_hook;
@@ -390,17 +391,58 @@ after_alter(AlterTableStmt *statement)
 	}
 }
 
+/*
+ * On a shard.  A coordinator names a table and its columns, and another may now get the name.  So
+ * the views that follow this one step aside, until serve_shard() finds them by their source.
+ */
+static void
+set_aside(Oid source, AttrNumber column)
+{
+	ListCell *cell;
+
+	check_stack_depth();
+	foreach (cell, definition_list_by_source(source))
+	{
+		Definition *def = lfirst(cell);
+		OwnerContext context;
+
+		if (!link_is_name(def->name) ||
+			(column != InvalidAttrNumber && !list_member_oid(dependents_by_column(source, column),
+															 definition_part(def, PART_QUERY))))
+			continue;
+		definition_enter(&context, def);
+		sql_run("ALTER VIEW %s RENAME TO %s_x", definition_name_sql(def), def->name);
+		owner_leave(&context);
+		set_aside(def->relid, InvalidAttrNumber);
+	}
+}
+
+static void
+follow_name(Oid relid, AttrNumber column)
+{
+	if (!OidIsValid(relid) || get_rel_relkind(relid) == RELKIND_VIEW)
+		return;
+	if (views_on(relid) != NIL)
+		follow_table(relid, false, false);
+	else
+		set_aside(relid, column);
+}
+
 static void
 after_rename(RenameStmt *statement)
 {
 	RangeVar *name = copyObject(statement->relation);
+	Oid relid;
 
 	if (statement->renameType == OBJECT_SCHEMA || statement->renameType == OBJECT_FOREIGN_SERVER)
 		place(views_on(InvalidOid), &(Placing){0});
-	if (name != NULL && statement->subname == NULL)
+	if (name == NULL || (statement->subname != NULL && statement->renameType != OBJECT_COLUMN))
+		return;
+	if (statement->subname == NULL)
 		name->relname = statement->newname;
-	if (name != NULL)
-		follow_table(RangeVarGetRelid(name, NoLock, true), false, false);
+	relid = RangeVarGetRelid(name, NoLock, true);
+	follow_name(relid,
+				statement->subname ? get_attnum(relid, statement->newname) : InvalidAttrNumber);
 }
 
 static void
@@ -411,8 +453,7 @@ after_new_schema(AlterObjectSchemaStmt *statement)
 
 	if (sharded_view(relid) != NULL)
 		after_move(sharded_view(relid));
-	else
-		follow_table(relid, false, false);
+	follow_name(relid, InvalidAttrNumber);
 	placements_fill_template(relid, true);
 }
 

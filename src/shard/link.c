@@ -18,6 +18,7 @@
 #include "catalog/namespace.h"
 #include "catalog/pg_authid.h"
 #include "catalog/pg_class.h"
+#include "catalog/pg_collation.h"
 #include "catalog/pg_foreign_server.h"
 #include "catalog/pg_inherits.h"
 #include "catalog/pg_user_mapping.h"
@@ -231,6 +232,14 @@ Link *
 link_find(List *links, const char *name)
 {
 	return find(links, name, NAMEDATALEN);
+}
+
+bool
+link_is_name(const char *name)
+{
+	return DatumGetBool(
+		DirectFunctionCall2Coll(textregexeq, C_COLLATION_OID, CStringGetTextDatum(name),
+								CStringGetTextDatum("^_shard_[a-z0-9_]*(_[0-9a-f]{8}){3}$")));
 }
 
 char *

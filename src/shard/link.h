@@ -42,6 +42,9 @@ extern Link *link_find(List *links, const char *name);
 extern Link *link_find_place(List *links, const char *name);
 extern char *link_stem(const char *name);
 
+/* Is a view with this name one that a link leads to? */
+extern bool link_is_name(const char *name);
+
 /* Has that view the columns of this one's present query? */
 extern bool link_has_same_columns(const Definition *def, const Link *link);
 

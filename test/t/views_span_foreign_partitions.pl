@@ -189,6 +189,16 @@ is(count_views(), '7,7,7', 'those that have left have no views');
 like(sql_error($hub, $_), qr/part of a sharded view/, "refused: $_") for 'DROP TRIGGER matview_ch_row ON sales_here',
   'DROP FOREIGN TABLE ' . sql($hub, q{SELECT min(inhrelid)::regclass FROM pg_inherits WHERE inhparent = '_mv_days_totals'::regclass}) . ' CASCADE';
 
+my $swap = 'ALTER TABLE sales RENAME TO swapped; ALTER TABLE copy RENAME TO sales; ALTER TABLE swapped RENAME TO copy';
+for (1, 2)
+{
+	sql($east, $swap);
+	like(sql_error($hub, "TABLE $_"), qr/ERROR: +shard "sales_east"/, "$_ does not follow a table whose name has gone to another") for qw(days whole);
+	sql($hub, join '', map {"SELECT rebuild_view('$_');"} qw(days kinds_seen everything large labels));
+	all_agree('until a rebuild');
+}
+is(count_views(), '7,7,7', 'which drops the views of the other table');
+
 sql($west, 'CREATE DATABASE spare');
 sql($west, "CREATE TABLE sales $columns; INSERT INTO sales @{[ rows(11, 7) ]}", 'spare');
 like(sql_error($hub, q{ALTER SERVER west OPTIONS (SET dbname 'spare')}), qr/WARNING: +shard "sales_west" \(on server "west"\) of view "days"/,
@@ -273,6 +283,12 @@ is_same_rows($hub, 'SELECT n FROM kept WHERE tenant = 25 UNION ALL TABLE kept_to
 	'SELECT n FROM before WHERE tenant = 25 UNION ALL SELECT sum(n) FROM before', 'history is not pruned, and is rolled up');
 like(sql_error($hub, q{ALTER FOREIGN TABLE sales_east OPTIONS (SET table_name 'copy')}), qr/ERROR: .*"sales_east".*does not have the history/,
 	'history is not left behind');
+for my $names ([qw(sales renamed)], [qw(renamed sales)])
+{
+	sql($east, "ALTER TABLE $names->[0] RENAME TO $names->[1]");
+	sql($hub, "ALTER FOREIGN TABLE sales_east OPTIONS (SET table_name '$names->[1]')");
+	is_same_rows($hub, 'TABLE kept', 'TABLE before', 'but follows a table that is renamed');
+}
 like(sql_error($hub, $_), qr/ERROR: .*(history|have left)/s, "refused: $_")
   for q{SELECT rebuild_view('kept')}, q{SELECT alter_view('kept', on_change => 'maintain')}, 'DROP SERVER east CASCADE';
 
@@ -322,7 +338,7 @@ is( sql($hub, <<~'SQL'), "1|10\n2|20\n30\n33.5", 'its views move to the shards')
 	END $$;
 	SELECT sum(n) FROM sites;
 	SQL
-like(sql_error($hub, 'ALTER TABLE visits ALTER n TYPE int'), qr/used by a view/, 'a type changes only while the view is detached');
+like(sql_error($hub, 'ALTER TABLE visits ALTER n TYPE int'), qr/cannot alter type of a column/, 'a type changes only while the view is detached');
 like(sql_error($hub, q{SELECT create_view('no', 'SELECT count(*) FROM sales JOIN visits ON site = tenant')}), qr/"visits", which is not colocated/,
 	'a join of tables that are sharded apart is refused');
 
