@@ -57,6 +57,17 @@ keys_output(Match *match, Node *on_tables, Node *on_totals, bool is_key)
 	return make_column(list_length(match->level->query->rtable) + 1, number + 1, output->on_totals);
 }
 
+List *
+keys_work(const Match *match)
+{
+	List *work = NIL;
+	ListCell *cell;
+
+	foreach (cell, match->outputs)
+		work = lappend(work, candidate_work_of(((Output *) lfirst(cell))->on_tables));
+	return work;
+}
+
 Offer *
 keys_find(const Match *match, Node *expr)
 {
@@ -328,16 +339,10 @@ lowered(List *conditions, int levels)
 	return conditions;
 }
 
-static Node *
-any_of(List *conditions)
-{
-	return list_length(conditions) == 1 ? linitial(conditions) : make_orclause(conditions);
-}
-
 static Query *
 select_edges(const Match *match)
 {
-	List *conditions = list_make2(any_of(match->ragged), any_of(match->edges));
+	List *conditions = list_make2(make_orclause(match->ragged), make_orclause(match->edges));
 	List *exprs = NIL;
 	Bitmapset *keys = NULL;
 	Query *edges;
