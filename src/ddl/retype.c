@@ -216,7 +216,8 @@ consider(Retyping *retyping, Oid viewid)
 		ereport(
 			ERROR, errcode(ERRCODE_FEATURE_NOT_SUPPORTED),
 			errmsg("cannot alter type of a column that view \"%s\" reads on the shards", def->name),
-			errhint("Drop the view, change the column everywhere, and create the view again."));
+			errhint(
+				"Detach the view with alter_view(query => ''), change the column everywhere, and give it its query again."));
 
 	readers = definition_list_readers(def ? def->relid : viewid);
 	if (def != NULL)
