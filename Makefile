@@ -94,9 +94,10 @@ lint:
 	@scripts/lint
 
 bench:
-	@scripts/setup bench $(if $(PUBLISH),charts)
+	@scripts/setup bench
 	@scripts/bench $(BENCH) $(if $(QUICK),--quick) $(if $(PUBLISH),--publish) \
-		$(SCALE:%=--scale=%) $(REPEATS:%=--repeats=%) $(if $(DATA),--data="$$DATA")
+		$(SCALE:%=--scale=%) $(PATIENCE:%=--patience=%) $(PEERS:%=--peers=%) \
+		$(if $(DATA),--data="$$DATA")
 
 dist deb distcheck:
 	@scripts/setup $@

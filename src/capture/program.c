@@ -459,7 +459,7 @@ start_group(Program *program, const BlockGroup *row)
 	group->keys = (Datum *) (group->states + naggregates);
 	group->nulls = (bool *) (group->keys + nkeys);
 	group->spared = group->nulls + nkeys;
-	for (int i = 0; i < nkeys; i++)
+	for (int i = 0; row != NULL && i < nkeys; i++)
 	{
 		const KeyColumn *column = &program->key_columns[i];
 

@@ -69,7 +69,7 @@ key_walk_begin(const KeySet *set, const KeyOrder *order, int norder)
 {
 	KeyWalk *walk =
 		palloc0(offsetof(KeyWalk, comparators) + sizeof(SortSupportData) * set->ncolumns);
-	KeyOrder whole[INDEX_MAX_KEYS];
+	KeyOrder whole[INDEX_MAX_KEYS] = {0};
 
 	key_order_complete(order, norder, whole, set->ncolumns);
 	for (int i = 0; set->count > 1 && i < set->ncolumns; i++)
