@@ -253,7 +253,7 @@ redirect_index(IndexStmt *statement)
 
 	/* A stronger lock would make its merges, and any alter_view(), wait for a concurrent build. */
 	if (def != NULL)
-		index_redirect(definition_require_owned(def->relid, AccessShareLock), statement);
+		index_redirect(view_prepare_index(def->relid, statement, AccessShareLock), statement);
 }
 
 static bool

@@ -123,10 +123,14 @@ matview_ch_check_view(PG_FUNCTION_ARGS)
 Datum
 matview_ch_create_index(PG_FUNCTION_ARGS)
 {
+	IndexStmt *index;
+
 	argument_require(fcinfo, 0, "view");
 	argument_require(fcinfo, 1, "columns");
 	PreventCommandIfReadOnly("create_index()");
-	index_create_on_columns(PG_GETARG_OID(0), argument_text(fcinfo, 1));
+	index = index_parse_columns(argument_text(fcinfo, 1));
+	index_create_on_view(view_prepare_index(PG_GETARG_OID(0), index, ShareUpdateExclusiveLock),
+						 index);
 	PG_RETURN_VOID();
 }
 

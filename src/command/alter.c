@@ -221,6 +221,8 @@ view_alter(Oid relid, const ViewRequest *given)
 	if (view_option_is_set(request.refresh))
 		request.refresh = timetable_qualify(def, request.refresh);
 
+	if (request.is_indexed)
+		definition_set_option(def, OPTION_INDEXED, "on");
 	old_settings = copyObject(def->settings);
 	if ((setting = tuning_apply(def, request.settings)) != NULL && OidIsValid(def->defid))
 		follow_setting(def, setting, &request);

@@ -13,6 +13,13 @@ extern void view_alter(Oid relid, const ViewRequest *request);
 /* As that, but it changes the view's kind or target if the request, or `live`, asks for others. */
 extern void view_change(Oid relid, ViewRequest *request, bool live);
 
+/* Gives a live view the plan in slices that it would get now, if it would get one. */
+extern void view_replan(Oid relid, bool is_indexed);
+
+/* Locks a view of the caller's, and if it can, gives it a plan under which it can have the index.
+ */
+extern Definition *view_prepare_index(Oid relid, const IndexStmt *index, LOCKMODE mode);
+
 extern void view_add_history(Oid relid, const char *totals);
 extern void view_rebuild(Oid relid, const char *scope, bool discards_history);
 extern void view_accept(Oid relid);

@@ -43,6 +43,13 @@ drop_helper(void *address)
 	performDeletion(address, DROP_RESTRICT, PERFORM_DELETION_INTERNAL);
 }
 
+static void
+lend_nothing(Oid helper)
+{
+	if (get_func_prokind(helper) == PROKIND_FUNCTION)
+		sql_run("ALTER FUNCTION %s SECURITY INVOKER", format_procedure_qualified(helper));
+}
+
 /*
  * Those of format 1 lent the owner's rights to anyone.  One that a view downstream
  * still calls loses them.  Later helpers use earlier ones, so those go first.
@@ -64,13 +71,8 @@ replace_helpers(Definition *def)
 	live_publish_placeholder(def, "false");
 	definition_drop_part(def, PART_BLOCK);
 	foreach (cell, helpers)
-	{
-		Oid funcid = ((ObjectAddress *) lfirst(cell))->objectId;
-
-		if (subtransaction_try(drop_helper, lfirst(cell)) != NULL &&
-			get_func_prokind(funcid) == PROKIND_FUNCTION)
-			sql_run("ALTER FUNCTION %s SECURITY INVOKER", format_procedure_qualified(funcid));
-	}
+		if (subtransaction_try(drop_helper, lfirst(cell)) != NULL)
+			lend_nothing(((ObjectAddress *) lfirst(cell))->objectId);
 
 	/* A ttl is mapped to the storage through the view, which must first read that again. */
 	expression_store(def, PART_TTL, NULL);
@@ -81,11 +83,20 @@ replace_helpers(Definition *def)
 static void
 migrate_live(Definition *def, bool keeps_query)
 {
+	ListCell *cell;
+
 	if (keeps_query && OidIsValid(def->source))
 	{
 		replace_helpers(def);
 		live_regenerate(def);
 	}
+
+	/* A detached view has no query to make new ones from, but they need not lend its rights. */
+	foreach (cell, keeps_query && !OidIsValid(def->source)
+					   ? part_list(def->namespace, def->name, def->owner)
+					   : NIL)
+		if (((PartObject *) lfirst(cell))->part == PART_HELPER)
+			lend_nothing(((PartObject *) lfirst(cell))->address.objectId);
 }
 
 /* A restore may not have sealed its target's engine yet.  If it does, that will come here again. */
@@ -207,16 +218,7 @@ migrate_relation(void *relid)
 static void
 replan_relation(void *relid)
 {
-	Definition *def = definition_find(*(Oid *) relid);
-	ViewRequest request = {.refills = true};
-	OwnerContext context;
-	bool gains;
-
-	definition_enter(&context, def);
-	gains = live_design(def, definition_part_query(def, PART_QUERY), &request) != NULL;
-	owner_leave(&context);
-	if (gains)
-		view_alter(def->relid, &request);
+	view_replan(*(Oid *) relid, false);
 }
 
 static ErrorData *

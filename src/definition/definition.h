@@ -139,6 +139,9 @@ extern bool definition_is_sliced(const Definition *def);
 /* Set if it reads whole rows, whose meaning changes with any column of their table. */
 #define OPTION_WHOLE_ROWS "whole_rows"
 
+/* An index has needed a plan in which each column follows from one stored row. */
+#define OPTION_INDEXED "indexed"
+
 extern const char *definition_kind_name(DefinitionKind kind);
 extern const char *definition_option(const Definition *def, const char *name); /* NULL if unset */
 extern void definition_set_option(Definition *def, const char *name, const char *value);

@@ -368,7 +368,9 @@ try_slices(void *arg)
 							 : final_step_cost(def, candidate->split, candidate->rows,
 											   list_length(candidate->names));
 
-		foreach (cell, form_keys(candidate))
+		foreach (cell, candidate->only_orders || !definition_option(def, OPTION_INDEXED)
+						   ? form_keys(candidate)
+						   : NIL)
 		{
 			CHECK_FOR_INTERRUPTS();
 			designs = lappend(designs, design_for(def, candidate, lfirst(cell)));
@@ -423,6 +425,10 @@ design_choose(const Definition *def, Query *query, InputCheck check, const void 
 	{
 		if (!reads_one_table(choice.split))
 			totals.score = score_totals(def, choice.split, Max(run_cost(run_plan(query, NULL)), 1));
+		if (definition_option(def, OPTION_INDEXED) != NULL &&
+			(!reads_one_table(choice.split) || choice.split->regroups ||
+			 choice.split->level->hasWindowFuncs))
+			totals.score = get_float8_infinity();
 		elog(DEBUG1, "score %.3f for totals alone", totals.score);
 		choice.designs = list_make1(&totals);
 		if (totals.score <= READ_WEIGHT * QUICK_READ && refusal_of(try_helpers, &choice) == NULL)

@@ -253,19 +253,24 @@ try_parsing(void *command)
 	(void) parse_index(command);
 }
 
-/* `columns` is what stands in the parentheses, or all that follows the table's name. */
-void
-index_create_on_columns(Oid relid, const char *columns)
+IndexStmt *
+index_parse_columns(const char *columns)
 {
-	Definition *def = definition_require_owned(relid, ShareUpdateExclusiveLock);
 	char *command = psprintf("CREATE INDEX ON storage %s", columns);
+
+	if (subtransaction_try(try_parsing, command) != NULL)
+		command = psprintf("CREATE INDEX ON storage (%s\n)", columns);
+	return parse_index(command);
+}
+
+void
+index_create_on_view(const Definition *def, IndexStmt *index)
+{
 	OwnerContext context;
 
 	(void) view_kind(def);
-	if (subtransaction_try(try_parsing, command) != NULL)
-		command = psprintf("CREATE INDEX ON storage (%s\n)", columns);
 	definition_enter(&context, def);
-	create_on_view(&(Work){def, parse_index(command)});
+	create_on_view(&(Work){def, index});
 	owner_leave(&context);
 }
 
@@ -275,6 +280,20 @@ map_one(void *arg)
 	Work *work = arg;
 
 	(void) map_to_storage(work->def, work->index);
+}
+
+bool
+index_is_beyond_storage(const Definition *def, const IndexStmt *index)
+{
+	OwnerContext context;
+	ErrorData *error;
+
+	definition_enter(&context, def);
+	error = subtransaction_try(map_one, &(Work){def, (IndexStmt *) copyObject(index)});
+	owner_leave(&context);
+	if (error != NULL && ERRCODE_TO_CATEGORY(error->sqlerrcode) == ERRCODE_OPERATOR_INTERVENTION)
+		ReThrowError(error);
+	return error != NULL && error->sqlerrcode == ERRCODE_FEATURE_NOT_SUPPORTED;
 }
 
 /* From what an index on each of the view's columns would have, back to that column. */

@@ -7,7 +7,12 @@
 
 #include "definition/definition.h"
 
-extern void index_create_on_columns(Oid relid, const char *columns);
+/* For create_index(). */
+extern IndexStmt *index_parse_columns(const char *columns);
+extern void index_create_on_view(const Definition *def, IndexStmt *index);
+
+/* Does it need a column that the view computes on reading? */
+extern bool index_is_beyond_storage(const Definition *def, const IndexStmt *index);
 
 /* Turns a parsed CREATE INDEX on the view into one on its storage. */
 extern void index_redirect(const Definition *def, IndexStmt *index);

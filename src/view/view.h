@@ -29,6 +29,7 @@ typedef struct ViewRequest
 	List *settings;	 /* DefElems, to store in place of the session's; with no value, to remove */
 	bool is_cascade; /* it is being detached without having been asked */
 	bool refills;	 /* nothing that it stores is right for the new query, whatever it looks like */
+	bool is_indexed; /* see OPTION_INDEXED */
 	bool replacing;	 /* from or_replace: `query` is NULL if unchanged */
 
 	/*

@@ -76,6 +76,14 @@ DELETE FROM items WHERE order_id = 9 AND qty > 1;
 SET enable_seqscan = off;
 SELECT id FROM baskets WHERE share = 100 AND id < 20;
 RESET enable_seqscan;
+CALL keep('ranks', 'SELECT product, rank() OVER (ORDER BY sum(qty)) FROM items GROUP BY 1');
+CALL keep('by_zone', 'SELECT zone, count(*) FROM orders JOIN tenants t ON t.id = tenant GROUP BY 1');
+SELECT view, plan FROM views WHERE view IN ('ranks', 'by_zone') ORDER BY 1;
+CREATE INDEX ON ranks (rank);
+SELECT create_index('by_zone', 'zone, count');
+SELECT view, plan FROM views WHERE view IN ('ranks', 'by_zone') ORDER BY 1;
+SELECT verify();
+DROP VIEW ranks, by_zone;
 
 -- An error in the query fails no writer, no other slice's merge, and only the reads that need it.
 INSERT INTO items VALUES (11, 1, 0, 1), (12, 1, 100, 1);
