@@ -1,11 +1,32 @@
 
 -- Views over several servers.  But for the view "shards", none of it is for calling by hand.
 
+-- By their locales, since "default" differs between databases.  Only a view's rule has those of its
+-- expressions, and the catalogs' columns differ between versions.
+CREATE FUNCTION matview_ch.collations_of(block regclass) RETURNS text
+	LANGUAGE sql STABLE STRICT SET search_path = pg_catalog, pg_temp
+AS $$
+	WITH used (oid) AS (
+		SELECT attcollation FROM pg_attribute WHERE attrelid = block AND attname ^@ 'key_'
+		UNION
+		SELECT (regexp_matches(ev_action, ':inputcollid ([0-9]+)', 'g'))[1]::oid FROM pg_rewrite WHERE ev_class = block)
+	SELECT string_agg(DISTINCT translate(lower(locale COLLATE "C"), '-', ''), ', ')
+	FROM used JOIN pg_collation AS c USING (oid), to_jsonb(c) AS named,
+		 pg_database AS d, to_jsonb(d) AS db,
+		 concat(CASE WHEN collprovider = 'd'
+					 THEN coalesce(db ->> 'daticulocale', db ->> 'datlocale', datcollate || '/' || datctype)
+					 ELSE coalesce(named ->> 'colliculocale', named ->> 'colllocale', collcollate || '/' || collctype) END,
+				CASE WHEN NOT collisdeterministic THEN ' (nondeterministic)' END) AS locale
+	WHERE datname = current_database()
+$$;
+COMMENT ON FUNCTION matview_ch.collations_of IS 'internal: the collations on which a view''s totals depend';
+
 -- On a shard: does for the views of a coordinator what a user would do by hand, with the
 -- caller's rights.  The names of a view's shard views all start with its prefix, and end in _x
--- once the shard has renamed what they read.
+-- once the shard has renamed or dropped what they read.
 CREATE FUNCTION matview_ch.serve_shard(request jsonb) RETURNS text
 	LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp SET client_min_messages = warning
+	SET standard_conforming_strings = on
 AS $$
 DECLARE
 	r record;
@@ -13,12 +34,13 @@ DECLARE
 	kin regclass[];
 	subject regclass;
 	former text;
+	odd text;
 BEGIN
 	SELECT * INTO r FROM jsonb_to_record(request) AS _ (
 		format text, action text, prefix text, schema name, name name, stem text, source text,
 		query text, columns text, on_change text, ttl text, settings text, populate boolean,
 		wait boolean, must_exist boolean, scope text, discard_history boolean, timeout interval,
-		owner name, heir name);
+		owner name, heir name, outputs text, collations text, discreet boolean);
 	IF r.format IS DISTINCT FROM '2' THEN
 		RAISE 'its matview_ch has format 2, and that of the coordinator has format %', r.format
 			USING ERRCODE = 'feature_not_supported', HINT = 'Install one release on all servers.';
@@ -31,12 +53,29 @@ BEGIN
 				   AND relkind = 'v' AND relowner = holder);
 	subject := (SELECT oid FROM pg_class WHERE oid = ANY (kin) AND relname = r.name LIMIT 1);
 
+	IF r.action = 'detach' AND subject IS NULL THEN
+		FOR subject IN SELECT oid FROM pg_class WHERE oid = ANY (kin) AND relname = r.name || '_x' LOOP
+			EXECUTE format('ALTER VIEW %s RENAME TO %I', subject, r.name);
+			RETURN matview_ch.serve_shard(request);
+		END LOOP;
+	END IF;
+
 	IF r.action = 'whoami' THEN
 		RETURN current_user;
 	ELSIF r.action = 'may be' THEN
 		RETURN pg_has_role(session_user, holder, CASE WHEN current_setting('server_version_num')::int < 160000
 													  THEN 'MEMBER' ELSE 'SET' END);
 	ELSIF r.action = 'keep' THEN
+		-- postgres_fdw reads a value as text, from which a cast of these types can differ.
+		SELECT format('column "%s" has type %s', attname, atttypid::regtype) INTO odd
+		FROM pg_attribute JOIN pg_type AS t ON t.oid = atttypid
+		WHERE attrelid = r.source::regclass AND typoutput::text <> r.outputs::jsonb ->> attname
+		  AND typoutput::text ~ '^(float[48]|bool|bpchar|(cash|inet|timetz|timestamptz)_)out$';
+		IF FOUND THEN
+			RAISE 'its %, and the coordinator''s has another', odd
+				USING ERRCODE = 'datatype_mismatch', HINT = 'Give both the same type.';
+		END IF;
+
 		-- Its name changes with its query and its table's name, and its history must stay.
 		SELECT oid, relname INTO subject, former FROM pg_class
 		WHERE oid = ANY (kin) AND (SELECT r.source::regclass = ANY (sources) OR
@@ -68,6 +107,13 @@ BEGIN
 			subject IS NOT NULL, r.settings::jsonb - 'search_path', r.settings::jsonb ->> 'search_path');
 		SET LOCAL search_path = pg_catalog, pg_temp;
 
+		odd := matview_ch.collations_of(format('%I.%I', r.schema, '_mv_' || r.name || '_query'));
+		IF odd <> r.collations THEN
+			RAISE 'it would use the collations %, and the coordinator uses %', odd, r.collations
+				USING ERRCODE = 'collation_mismatch',
+				HINT = 'Give the columns the same collation on both, or follow each in the query with COLLATE.';
+		END IF;
+
 		subject := format('%I.%I', r.schema, '_mv_' || r.name || '_totals');
 		IF (SELECT relkind FROM pg_class WHERE oid = subject) = 'f' THEN
 			RAISE 'its table is sharded in its turn'
@@ -79,6 +125,9 @@ BEGIN
 		END IF;
 		RETURN regexp_replace(former, '_x$', '');
 	ELSIF r.action = 'drop' THEN
+		IF subject IS NULL AND EXISTS (SELECT FROM pg_class WHERE relname = r.name AND relowner <> holder) THEN
+			RAISE 'its view belongs to another role than %', holder USING ERRCODE = 'insufficient_privilege';
+		END IF;
 		FOR subject IN SELECT oid FROM pg_class
 					   WHERE oid = ANY (kin) AND coalesce(relname IN (r.name, r.name || '_x'), true) LOOP
 			EXECUTE format('DROP VIEW %s CASCADE', subject);
@@ -100,7 +149,16 @@ BEGIN
 			WHEN 'check' THEN RETURN (SELECT jsonb_agg(c) FROM matview_ch.check_view(subject, r.scope) AS c);
 			WHEN 'accept' THEN PERFORM matview_ch.accept_view(subject);
 			WHEN 'optimize' THEN PERFORM matview_ch.optimize(subject);
-			WHEN 'wait' THEN PERFORM matview_ch.wait_view(subject, r.timeout);
+			WHEN 'wait' THEN
+				BEGIN
+					PERFORM matview_ch.wait_view(subject, r.timeout);
+				EXCEPTION WHEN OTHERS THEN
+					IF r.discreet AND SQLSTATE <> '55P03' THEN
+						RAISE 'its work failed, and only the view''s owner can see why'
+							USING ERRCODE = 'object_not_in_prerequisite_state';
+					END IF;
+					RAISE;
+				END;
 		END CASE;
 	END IF;
 	RETURN NULL;
@@ -108,7 +166,8 @@ END $$;
 COMMENT ON FUNCTION matview_ch.serve_shard IS 'internal: acts on a shard''s view for a coordinator';
 
 -- postgres_fdw calls no function, but it inserts rows, and does so in its remote transaction.
-CREATE VIEW matview_ch.shard_requests AS SELECT NULL::jsonb AS request, NULL::text AS answer WHERE false;
+CREATE VIEW matview_ch.shard_requests AS
+SELECT NULL::jsonb AS request, NULL::text AS answer, NULL::boolean AS holds WHERE false;
 COMMENT ON VIEW matview_ch.shard_requests IS 'internal: passes what is inserted to serve_shard';
 GRANT SELECT, INSERT ON matview_ch.shard_requests TO PUBLIC;
 
@@ -126,6 +185,9 @@ BEGIN
 	PERFORM set_config('role', coalesce(NEW.request ->> 'role', own_role), true);
 	NEW.answer := matview_ch.serve_shard(NEW.request);
 	PERFORM set_config('role', own_role, true);
+	NEW.holds := (SELECT true FROM pg_locks
+				  WHERE pid = pg_backend_pid() AND locktype = 'relation'
+					AND mode IN ('ShareRowExclusiveLock', 'AccessExclusiveLock') LIMIT 1);
 	RETURN NEW;
 END $$;
 COMMENT ON FUNCTION matview_ch.answer_shard_request IS 'internal: the trigger of shard_requests';
@@ -152,6 +214,7 @@ COMMENT ON FUNCTION matview_ch.for_each_shard IS 'internal: marks a view as a te
 CREATE FUNCTION matview_ch.shard_totals(member regclass, prefix text, columns text, condition text)
 	RETURNS SETOF record
 	LANGUAGE plpgsql IMMUTABLE STRICT PARALLEL RESTRICTED SET search_path = pg_catalog, pg_temp
+	SET standard_conforming_strings = on
 AS $$
 DECLARE
 	shard regclass := coalesce(pg_partition_root(member), member);

@@ -13,6 +13,8 @@
 #include "catalog/pg_class.h"
 #include "catalog/pg_namespace.h"
 #include "executor/spi.h"
+#include "miscadmin.h"
+#include "storage/lock.h"
 #include "utils/builtins.h"
 #include "utils/fmgroids.h"
 #include "utils/guc.h"
@@ -20,6 +22,7 @@
 #include "utils/rel.h"
 
 #include "base/citus.h"
+#include "base/compat.h"
 #include "base/sql.h"
 
 #define PROPAGATION "citus.enable_ddl_propagation"
@@ -106,6 +109,36 @@ citus_is_converting(void)
 		   strcmp(GetConfigOptionResetString(name), "on") == 0;
 }
 
+static bool
+is_locked(Oid relid, LOCKMODE mode)
+{
+	LOCKTAG tag;
+
+	SET_LOCKTAG_RELATION(tag, MyDatabaseId, relid);
+	return LockHeldByMe(&tag, mode, false);
+}
+
+/* It has locked the table, and drawn the number with which the name ends. */
+bool
+citus_is_taking_over(Oid relid, const char *new_name)
+{
+	const char *id = strrchr(new_name, '_');
+
+	return id != NULL && strspn(id + 1, "0123456789") == strlen(id + 1) &&
+		   citus_table(relid) == NULL && is_locked(relid, AccessExclusiveLock) &&
+		   is_locked(get_relname_relid("pg_dist_shardid_seq", PG_CATALOG_NAMESPACE),
+					 RowExclusiveLock);
+}
+
+bool
+citus_keeps_writers_out(Oid relid)
+{
+	for (LOCKMODE mode = ShareLock; mode <= AccessExclusiveLock; mode++)
+		if (is_locked(relid, mode))
+			return true;
+	return false;
+}
+
 static void
 set_propagation(const char *value)
 {
@@ -128,6 +161,8 @@ citus_run_everywhere(const char *sql)
 
 	ran_everywhere = GetTopTransactionId();
 	set_propagation("on");
+	(void) set_config_option("standard_conforming_strings", "on", PGC_USERSET, PGC_S_SESSION,
+							 GUC_ACTION_SAVE, true, 0, false);
 	is_running_ours = true;
 	PG_TRY();
 	{

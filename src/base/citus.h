@@ -26,6 +26,12 @@ extern bool citus_has_copied(Oid viewid);
 /* Is this one of the commands by which Citus replaces a table with a new one? */
 extern bool citus_is_converting(void);
 
+/* Is it giving a local table that name, to make it a shard? */
+extern bool citus_is_taking_over(Oid relid, const char *new_name);
+
+/* Has this transaction locked it against writers, as it then has on the nodes? */
+extern bool citus_keeps_writers_out(Oid relid);
+
 /* Until AtEOXact_GUC() of the current level, Citus copies nothing to those nodes. */
 extern void citus_keep_local(void);
 

@@ -7,11 +7,15 @@
  */
 #include "postgres.h"
 
+#include "catalog/dependency.h"
 #include "catalog/namespace.h"
 #include "catalog/objectaccess.h"
 #include "catalog/partition.h"
+#include "catalog/pg_extension.h"
+#include "catalog/pg_foreign_data_wrapper.h"
 #include "catalog/pg_inherits.h"
 #include "catalog/pg_trigger.h"
+#include "commands/extension.h"
 #include "foreign/foreign.h"
 #include "storage/lmgr.h"
 #include "utils/builtins.h"
@@ -23,6 +27,7 @@
 #include "definition/restore.h"
 #include "definition/tree.h"
 #include "shard/engine.h"
+#include "shard/hold.h"
 #include "shard/link.h"
 #include "shard/request.h"
 
@@ -208,16 +213,40 @@ before_drop_server(Oid server)
 					"Drop the view, or detach the partitions and call rebuild_view() with scope => 'true'."));
 }
 
-/* By the end of such a command, a view's links are gone, and its shards could not be told. */
+/* By the end of such a command, a view's links are gone, and its shards could not be told.  If both
+ * are invalid, all go. */
 static void
 before_drop_views(Oid namespace, Oid owner)
 {
 	ListCell *cell;
 
 	foreach (cell, all_views())
-		if (((Definition *) lfirst(cell))->namespace == namespace ||
+		if ((!OidIsValid(namespace) && !OidIsValid(owner)) ||
+			((Definition *) lfirst(cell))->namespace == namespace ||
 			((Definition *) lfirst(cell))->owner == owner)
 			sharded_kind.drop(lfirst(cell));
+}
+
+/* The servers of a wrapper, of an extension's, or of an owner go with it. */
+static void
+before_drop_servers(Oid wrapper, Oid extension, Oid owner)
+{
+	List *servers = NIL;
+	ListCell *view;
+	ListCell *cell;
+
+	foreach (view, all_views())
+		foreach (cell, link_list(lfirst(view)))
+			servers = list_append_unique_oid(servers, ((Link *) lfirst(cell))->server);
+	foreach (cell, servers)
+	{
+		ForeignServer *server = GetForeignServer(lfirst_oid(cell));
+
+		if (server->fdwid == wrapper || server->owner == owner ||
+			(OidIsValid(extension) &&
+			 getExtensionOfObject(ForeignDataWrapperRelationId, server->fdwid) == extension))
+			before_drop_server(server->serverid);
+	}
 }
 
 static void
@@ -244,7 +273,24 @@ before_drop(DropStmt *drop)
 				object = get_namespace_oid(strVal(lfirst(cell)), true);
 				if (drop->behavior == DROP_CASCADE && OidIsValid(object) &&
 					object_ownercheck(NamespaceRelationId, object, GetUserId()))
-					before_drop_views(object, InvalidOid);
+					before_drop_views(
+						strcmp(strVal(lfirst(cell)), EXTENSION_SCHEMA) == 0 ? InvalidOid : object,
+						InvalidOid);
+				break;
+			case OBJECT_EXTENSION:
+				object = get_extension_oid(strVal(lfirst(cell)), true);
+				if (drop->behavior != DROP_CASCADE || !OidIsValid(object) ||
+					!object_ownercheck(ExtensionRelationId, object, GetUserId()))
+					break;
+				if (strcmp(strVal(lfirst(cell)), EXTENSION_NAME) == 0)
+					before_drop_views(InvalidOid, InvalidOid);
+				else
+					before_drop_servers(InvalidOid, object, InvalidOid);
+				break;
+			case OBJECT_FDW:
+				if (drop->behavior == DROP_CASCADE && superuser())
+					before_drop_servers(get_foreign_data_wrapper_oid(strVal(lfirst(cell)), true),
+										InvalidOid, InvalidOid);
 				break;
 			case OBJECT_FOREIGN_SERVER:
 				object = get_foreign_server_oid(strVal(lfirst(cell)), true);
@@ -333,6 +379,13 @@ shard_command_start(Node *statement)
 	else if (IsA(statement, CreateTrigStmt) &&
 			 strcmp(((CreateTrigStmt *) statement)->trigname, ALONE_TRIGGER) == 0)
 		refuse_internal("create trigger", ALONE_TRIGGER);
+	else if (IsA(statement, RenameStmt) && ((RenameStmt *) statement)->renameType == OBJECT_TABLE)
+	{
+		Oid relid = definition_owned_relation(((RenameStmt *) statement)->relation);
+
+		if (citus_is_taking_over(relid, ((RenameStmt *) statement)->newname))
+			refuse_conversion(relid);
+	}
 	else if (IsA(statement, AlterObjectSchemaStmt) &&
 			 ((AlterObjectSchemaStmt *) statement)->relation != NULL)
 		before_move(definition_owned_relation(((AlterObjectSchemaStmt *) statement)->relation),
@@ -340,7 +393,11 @@ shard_command_start(Node *statement)
 
 	foreach (cell, IsA(statement, DropOwnedStmt) ? ((DropOwnedStmt *) statement)->roles : NIL)
 		if (has_privs_of_role(GetUserId(), get_rolespec_oid(lfirst(cell), false)))
+		{
 			before_drop_views(InvalidOid, get_rolespec_oid(lfirst(cell), false));
+			if (((DropOwnedStmt *) statement)->behavior == DROP_CASCADE)
+				before_drop_servers(InvalidOid, InvalidOid, get_rolespec_oid(lfirst(cell), false));
+		}
 
 	foreach (cell, IsA(statement, AlterTableStmt) ? ((AlterTableStmt *) statement)->cmds : NIL)
 	{
@@ -391,6 +448,20 @@ after_alter(AlterTableStmt *statement)
 	}
 }
 
+/* A partition that is here is cut off together with its coordinator's view, which goes on reading.
+ */
+void
+shard_step_aside(const Definition *def)
+{
+	OwnerContext context;
+
+	if (!link_is_name(def->name) || tree_stands_alone(definition_root_source(def)))
+		return;
+	definition_enter(&context, def);
+	sql_run("ALTER VIEW %s RENAME TO %s_x", definition_name_sql(def), def->name);
+	owner_leave(&context);
+}
+
 /*
  * On a shard.  A coordinator names a table and its columns, and another may now get the name.  So
  * the views that follow this one step aside, until serve_shard() finds them by their source.
@@ -404,15 +475,12 @@ set_aside(Oid source, AttrNumber column)
 	foreach (cell, definition_list_by_source(source))
 	{
 		Definition *def = lfirst(cell);
-		OwnerContext context;
 
 		if (!link_is_name(def->name) ||
 			(column != InvalidAttrNumber && !list_member_oid(dependents_by_column(source, column),
 															 definition_part(def, PART_QUERY))))
 			continue;
-		definition_enter(&context, def);
-		sql_run("ALTER VIEW %s RENAME TO %s_x", definition_name_sql(def), def->name);
-		owner_leave(&context);
+		shard_step_aside(def);
 		set_aside(def->relid, InvalidAttrNumber);
 	}
 }
@@ -570,4 +638,5 @@ shard_init(void)
 	object_access_hook = watch_triggers;
 	RegisterXactCallback(forget_with_transaction, NULL);
 	RegisterSubXactCallback(forget_with_subtransaction, NULL);
+	hold_init();
 }

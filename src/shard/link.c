@@ -3,10 +3,11 @@
  *    Where a partition's totals are, and the foreign tables through which they are read.
  *
  * A shard's view is named <prefix>_<place>_<columns><rows>, for checksums of
- * where its table is, of what it stores, and of which rows it counts and what
- * their columns are called there.  So a read finds no totals rather than wrong
- * ones if a partition has changed unseen, if a shard or the coordinator has been
- * restored to another time, or if only some of them committed a change.
+ * where its table is, of what it stores, and of which rows it counts, under what
+ * options, and what their columns are called there.  So a read finds no totals
+ * rather than wrong ones if a partition has changed unseen, if a shard or the
+ * coordinator has been restored to another time, or if only some of them
+ * committed a change.
  *
  * A link is a child of PART_TOTALS, which is how a dump keeps them together.
  * Its own child reads the status of its shard's view.
@@ -21,7 +22,6 @@
 #include "catalog/pg_collation.h"
 #include "catalog/pg_foreign_server.h"
 #include "catalog/pg_inherits.h"
-#include "catalog/pg_user_mapping.h"
 #include "commands/defrem.h"
 #include "foreign/foreign.h"
 #include "miscadmin.h"
@@ -30,11 +30,11 @@
 #include "utils/acl.h"
 #include "utils/builtins.h"
 #include "utils/lsyscache.h"
-#include "utils/syscache.h"
 
 #include "base/compat.h"
 #include "base/sql.h"
 #include "live/live.h"
+#include "shard/hold.h"
 #include "shard/link.h"
 #include "shard/request.h"
 #include "split/stored.h"
@@ -89,7 +89,8 @@ void
 link_note_query(Definition *def)
 {
 	Query *block = request_block(def);
-	char *rows = request_query(block, false, "", "");
+	char *rows =
+		psprintf("%s %s", request_query(block, false, "", ""), request_object(request_keep(def)));
 
 	block->jointree->quals = NULL;
 	definition_set_option(
@@ -119,6 +120,8 @@ map_columns(Link *link, Query *block, StringInfo names)
 		Oid type;
 		int32 typmod;
 		Oid collation;
+		Oid output;
+		bool is_varlena;
 
 		get_atttypetypmodcoll(link->partition, attnum, &type, &typmod, &collation);
 		type = getBaseTypeAndTypmod(type, &typmod);
@@ -127,6 +130,8 @@ map_columns(Link *link, Query *block, StringInfo names)
 			there =
 				option_of(GetForeignColumnOptions(link->partition, attnum), "column_name", name);
 			appendStringInfo(names, " %s", there);
+			getTypeOutputInfo(type, &output, &is_varlena);
+			link->outputs = request_add(link->outputs, there, get_func_name(output));
 		}
 		columns = lappend(columns, psprintf("%s::%s AS %s", quote_identifier(there),
 											sql_type_name(type, typmod), quote_identifier(name)));
@@ -183,6 +188,8 @@ link_wanted(const Definition *def, List *partitions)
 	ListCell *cell;
 
 	check_stack_depth();
+	if (block == NULL)
+		elog(ERROR, "the definition of \"%s\" is incomplete", def->name);
 	compat_flatten_group_exprs(block);
 	foreach (cell, partitions)
 		if (get_rel_relkind(lfirst_oid(cell)) != RELKIND_PARTITIONED_TABLE)
@@ -211,7 +218,7 @@ link_list(const Definition *def)
 		while (link->age > LINK_FIRST &&
 			   (label == NULL || strstr(label, age_labels[link->age]) == NULL))
 			link->age--;
-		if (link->name != NULL && strlen(link->name) > VERSION_LENGTH)
+		if (link->name != NULL && link_is_name(link->name))
 			links = lappend(links, link);
 	}
 	return links;
@@ -264,7 +271,9 @@ link_is_current(const Link *link, const Link *wanted)
 bool
 link_has_same_columns(const Definition *def, const Link *link)
 {
-	return strncmp(strrchr(link->name, '_') + 1, definition_option(def, OPTION_VERSION), 4) == 0;
+	const char *version = definition_option(def, OPTION_VERSION);
+
+	return version != NULL && strncmp(strrchr(link->name, '_') + 1, version, 4) == 0;
 }
 
 /* Returns its name, as SQL. */
@@ -309,6 +318,7 @@ link_drop(Link *link)
 char *
 link_totals_sql(const Link *link)
 {
+	hold_check_read(link);
 	return link_is_local(link)
 			   ? quote_qualified_identifier(link->schema, part_name(link->name, PART_TOTALS))
 			   : psprintf("ONLY %s", sql_relation_name(link->relid));
@@ -319,6 +329,7 @@ link_status_sql(const Link *link)
 {
 	List *children = find_inheritance_children(link->relid, AccessShareLock);
 
+	hold_check_read(link);
 	return psprintf(
 		"SELECT (SELECT ARRAY[status, status_detail, unmerged_rows::pg_catalog.text, "
 		"total_bytes::pg_catalog.text] FROM %s WHERE view OPERATOR(pg_catalog.=) %s LIMIT 1)",
@@ -331,7 +342,7 @@ link_status_sql(const Link *link)
  * ending a shard's view needs no privilege on a schema.
  */
 static char *
-send_as(Oid role, const Link *link, List *request)
+send_as(Oid role, const Link *link, List *request, Oid source)
 {
 	char *name = psprintf("request_%d", MyProcPid);
 	char *table = quote_qualified_identifier(EXTENSION_SCHEMA, name);
@@ -340,27 +351,19 @@ send_as(Oid role, const Link *link, List *request)
 
 	owner_enter(&context, BOOTSTRAP_SUPERUSERID, list_make1(owner_empty_search_path()));
 	sql_run(
-		"CREATE FOREIGN TABLE %s (request jsonb, answer text) SERVER %s "
+		"CREATE FOREIGN TABLE %s (request jsonb, answer text, holds boolean) SERVER %s "
 		"OPTIONS (table_name 'shard_requests', updatable 'true'); GRANT SELECT, INSERT ON %s TO PUBLIC",
 		table, quote_identifier(link_server_name(link)), table);
 	owner_leave(&context);
 	owner_enter(&context, role, list_make1(owner_empty_search_path()));
-	rows = request_rows(psprintf("INSERT INTO %s (request) VALUES (%s) RETURNING answer", table,
-								 request_json(request)));
+	rows = request_rows(psprintf("INSERT INTO %s (request) VALUES (%s) RETURNING answer, holds",
+								 table, request_json(request)));
 	owner_leave(&context);
 	link_drop(
 		&(Link){.relid = get_relname_relid(name, get_namespace_oid(EXTENSION_SCHEMA, false))});
+	if (rows != NIL && OidIsValid(source) && ((char **) linitial(rows))[1] != NULL)
+		hold_note(role, link, source);
 	return rows ? *(char **) linitial(rows) : NULL;
-}
-
-/* postgres_fdw has a connection for each. */
-static Oid
-mapping_of(Oid role, Oid server)
-{
-	Oid mapping = GetSysCacheOid2(USERMAPPINGUSERSERVER, Anum_pg_user_mapping_oid,
-								  ObjectIdGetDatum(role), ObjectIdGetDatum(server));
-
-	return OidIsValid(mapping) || !OidIsValid(role) ? mapping : mapping_of(InvalidOid, server);
 }
 
 /*
@@ -368,10 +371,10 @@ mapping_of(Oid role, Oid server)
  * other's locks and for the caller's.  So the caller's is used, if it can take on the owner's role.
  */
 char *
-link_ask(const Link *link, List *request)
+link_ask(const Link *link, List *request, Oid source)
 {
 	Oid caller = GetOuterUserId();
-	Oid mapping = mapping_of(caller, link->server);
+	Oid mapping = hold_mapping(caller, link->server);
 
 	request = request_add(list_copy(request), "name", link->name);
 	if (link_is_local(link))
@@ -380,13 +383,14 @@ link_ask(const Link *link, List *request)
 		ACLCHECK_OK)
 		aclcheck_error(ACLCHECK_NO_PRIV, OBJECT_FOREIGN_SERVER, link_server_name(link));
 
-	if (OidIsValid(mapping) && mapping != mapping_of(GetUserId(), link->server))
+	if (OidIsValid(mapping) && mapping != hold_mapping(GetUserId(), link->server))
 	{
-		char *owner = send_as(GetUserId(), link, list_make2("action", "whoami"));
-		char *may = send_as(caller, link, list_make4("action", "may be", "owner", owner));
+		char *owner = send_as(GetUserId(), link, list_make2("action", "whoami"), InvalidOid);
+		char *may =
+			send_as(caller, link, list_make4("action", "may be", "owner", owner), InvalidOid);
 
 		if (may != NULL && strcmp(may, "true") == 0)
-			return send_as(caller, link, request_add(request, "role", owner));
+			return send_as(caller, link, request_add(request, "role", owner), source);
 	}
-	return send_as(GetUserId(), link, request);
+	return send_as(GetUserId(), link, request, source);
 }

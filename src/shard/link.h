@@ -21,15 +21,16 @@ typedef struct Link
 	char *schema;
 	char *name;
 
-	Oid partition; /* these three are for the former */
+	Oid partition; /* these four are for the former */
 	char *table;   /* its name on the shard */
 	char *from;	   /* the same with the partition's columns, for a FROM clause */
+	List *outputs; /* those columns' names there, each with its type's output function here */
 
 	Oid relid; /* and these for the latter */
 	LinkAge age;
 } Link;
 
-/* Checksums of the view's query, which the first puts in its options. */
+/* Puts in its options checksums of all that its shards are told. */
 #define OPTION_VERSION "version"
 extern void link_note_query(Definition *def);
 
@@ -61,8 +62,7 @@ extern void link_drop(Link *link);
 extern char *link_totals_sql(const Link *link);
 extern char *link_status_sql(const Link *link);
 
-/* Has the shard do a request to that view, as the current user's role there.  Returns its answer.
- */
-extern char *link_ask(const Link *link, List *request);
+/* Has a shard of `source` do a request, as the current user's role there.  Returns its answer. */
+extern char *link_ask(const Link *link, List *request, Oid source);
 
 #endif

@@ -85,7 +85,7 @@ ask(void *arg)
 {
 	Errand *errand = arg;
 
-	errand->answer = link_ask(errand->link, errand->request);
+	errand->answer = link_ask(errand->link, errand->request, sharded_source(errand->def));
 }
 
 /* If `consequence` is given, a failure is a warning that says so, and gives false. */
@@ -136,6 +136,11 @@ keep_request(const Definition *def, const Link *link, const Placing *placing, bo
 	request = request_add(request, "schema", link->schema);
 	request = request_add(request, "stem", link_stem(link->name));
 	request = request_add(request, "source", link->table);
+	request = request_add(request, "outputs", request_object(link->outputs));
+	request = request_add(
+		request, "collations",
+		*(char **) linitial(request_rows(
+			psprintf("SELECT matview_ch.collations_of('%u')", definition_part(def, PART_BLOCK)))));
 	request = request_add(request, "must_exist", must_exist ? "true" : NULL);
 	return request_add(request, "query",
 					   request_query(request_block(def), OidIsValid(def->source), "", link->from));

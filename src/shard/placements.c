@@ -83,7 +83,7 @@ owner_of(Oid viewid)
 static void
 enter_as_owner(OwnerContext *context, Oid viewid)
 {
-	owner_enter(context, owner_of(viewid), list_make1(owner_empty_search_path()));
+	request_enter(context, owner_of(viewid), NIL);
 }
 
 static void
@@ -313,18 +313,8 @@ placements_drop(const Definition *def)
 static bool
 has_locked_nodes(const Definition *def, Oid source)
 {
-	Oid relids[] = {source, definition_part(def, PART_TEMPLATE)};
-
-	for (size_t i = 0; i < lengthof(relids); i++)
-		for (LOCKMODE mode = ShareLock; mode <= AccessExclusiveLock; mode++)
-		{
-			LOCKTAG tag;
-
-			SET_LOCKTAG_RELATION(tag, MyDatabaseId, relids[i]);
-			if (LockHeldByMe(&tag, mode, false))
-				return true;
-		}
-	return false;
+	return citus_keeps_writers_out(source) ||
+		   citus_keeps_writers_out(definition_part(def, PART_TEMPLATE));
 }
 
 /* Rows of shard, server, success and answer. */

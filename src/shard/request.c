@@ -6,6 +6,7 @@
 
 #include "executor/spi.h"
 #include "miscadmin.h"
+#include "nodes/makefuncs.h"
 #include "nodes/nodeFuncs.h"
 #include "utils/builtins.h"
 #include "utils/json.h"
@@ -18,6 +19,27 @@
 #include "split/published.h"
 #include "split/stored.h"
 
+void
+request_enter(OwnerContext *context, Oid role, List *settings)
+{
+	DefElem *strings = makeDefElem("standard_conforming_strings", (Node *) makeString("on"), -1);
+
+	owner_enter(context, role,
+				list_concat_copy(settings, list_make2(owner_empty_search_path(), strings)));
+}
+
+char *
+request_expression(const Definition *def, Node *expr)
+{
+	OwnerContext context;
+	char *text;
+
+	request_enter(&context, GetUserId(), NIL);
+	text = expr ? sql_expression_text(expr, definition_part(def, PART_TOTALS), NULL) : NULL;
+	owner_leave(&context);
+	return text;
+}
+
 List *
 request_new(const Definition *def, const char *action)
 {
@@ -25,8 +47,8 @@ request_new(const Definition *def, const char *action)
 					  unconstify(char *, definition_option(def, OPTION_PREFIX)));
 }
 
-static char *
-json_of(List *pairs)
+char *
+request_object(List *pairs)
 {
 	StringInfoData json;
 
@@ -34,8 +56,9 @@ json_of(List *pairs)
 	for (int i = 0; i < list_length(pairs); i += 2)
 		if (list_nth(pairs, i + 1) != NULL)
 		{
-			appendStringInfo(&json, "%s\"%s\": ", json.len > 0 ? ", " : "",
-							 (char *) list_nth(pairs, i));
+			appendStringInfoString(&json, json.len > 0 ? ", " : "");
+			escape_json(&json, list_nth(pairs, i));
+			appendStringInfoString(&json, ": ");
 			escape_json(&json, list_nth(pairs, i + 1));
 		}
 	return psprintf("{%s}", json.data);
@@ -45,7 +68,7 @@ char *
 request_json(List *request)
 {
 	return quote_literal_cstr(
-		json_of(request_add(list_copy(request), "format", CppAsString2(FORMAT_CURRENT))));
+		request_object(request_add(list_copy(request), "format", CppAsString2(FORMAT_CURRENT))));
 }
 
 List *
@@ -60,12 +83,11 @@ request_keep(const Definition *def)
 	foreach (cell, def->settings)
 		settings = request_add(settings, lfirst_node(DefElem, cell)->defname,
 							   strVal(lfirst_node(DefElem, cell)->arg));
-	request = request_add(request, "settings", json_of(settings));
+	request = request_add(request, "settings", request_object(settings));
 	request = request_add(request, "on_change", definition_option(def, "on_change"));
 	if (ttl != NULL)
 		request = request_add(request, "ttl",
-							  sql_expression_text(published_to_stored(def, ttl, "ttl"),
-												  definition_part(def, PART_TOTALS), NULL));
+							  request_expression(def, published_to_stored(def, ttl, "ttl")));
 	return request_add(request, "columns", stored_column_list(columns, list_length(columns), NULL));
 }
 
@@ -103,7 +125,8 @@ request_block(const Definition *def)
 	ListCell *cell;
 
 	foreach (cell, block->targetList)
-		if (strncmp(lfirst_node(TargetEntry, cell)->resname, "fold_", 5) == 0 &&
+		if (lfirst_node(TargetEntry, cell)->resname != NULL &&
+			strncmp(lfirst_node(TargetEntry, cell)->resname, "fold_", 5) == 0 &&
 			IsA(lfirst_node(TargetEntry, cell)->expr, Aggref))
 			(void) restore_aggregate((Node *) definition_part_query(def, PART_QUERY),
 									 list_make2(unconstify(Definition *, def), lfirst(cell)));
@@ -113,6 +136,8 @@ request_block(const Definition *def)
 Oid
 request_table_of(Query *block)
 {
+	if (block == NULL || list_length(block->rtable) == 0)
+		elog(ERROR, "the block of a sharded view reads no table");
 	return linitial_node(RangeTblEntry, block->rtable)->relid;
 }
 
@@ -131,7 +156,7 @@ request_query(Query *block, bool rolls_up, const char *more_columns, const char 
 	char *condition;
 	ListCell *cell;
 
-	owner_enter(&context, GetUserId(), list_make1(owner_empty_search_path()));
+	request_enter(&context, GetUserId(), NIL);
 	foreach (cell, stored_columns_of(block))
 	{
 		StoredColumn *column = lfirst(cell);

@@ -14,9 +14,16 @@
 /* What the names of its shards' views start with; it is unlike any other view's. */
 #define OPTION_PREFIX "prefix"
 
+/* As owner_enter(), and SQL text then means the same on every server. */
+extern void request_enter(OwnerContext *context, Oid role, List *settings);
+
+/* An expression on the view's totals, as such text; NULL for NULL. */
+extern char *request_expression(const Definition *def, Node *expr);
+
 /* A request is a list of names and values.  A NULL value is left out. */
 extern List *request_new(const Definition *def, const char *action);
-extern char *request_json(List *request);
+extern char *request_json(List *request); /* an SQL literal */
+extern char *request_object(List *pairs); /* a value of a request */
 
 static inline List *
 request_add(List *request, const char *name, const char *value)

@@ -170,11 +170,13 @@ evaluate(Node *node, void *context)
 							  isnull, by_value);
 }
 
+/* Has it a parameter that EXPLAIN cannot know? */
 static bool
-has_executor_param(Node *node, void *context)
+lacks_value(Node *node, void *given)
 {
-	return node != NULL && ((IsA(node, Param) && ((Param *) node)->paramkind == PARAM_EXEC) ||
-							expression_tree_walker(node, has_executor_param, context));
+	return node != NULL &&
+		   ((IsA(node, Param) && (((Param *) node)->paramkind == PARAM_EXEC || given == NULL)) ||
+			expression_tree_walker(node, lacks_value, given));
 }
 
 /* Comparing a date with a time heeds the reader's zone, so a range stands in for that. */
@@ -190,7 +192,7 @@ conditions_of(ForeignScanState *node, bool is_running)
 		TimeRange range;
 		Node *key;
 
-		if (!is_running && has_executor_param(lfirst(cell), NULL))
+		if (!is_running && lacks_value(lfirst(cell), node->ss.ps.state->es_param_list_info))
 			continue;
 		condition = eval_const_expressions(NULL, evaluate(lfirst(cell), node));
 		if (!contain_mutable_functions(condition))
@@ -208,11 +210,18 @@ rows_behind(const Definition *def, Node *conditions)
 {
 	Definition *upstream = definition_upstream(def);
 	Query *rows = definition_part_query(def, PART_BLOCK);
+	ListCell *cell;
 
 	check_stack_depth();
 	if (rows == NULL)
 		return NULL;
 	compat_flatten_group_exprs(rows);
+
+	/* The owner can alter the foreign table. */
+	foreach (cell, pull_vars_of_level(conditions, 0))
+		if (lfirst_node(Var, cell)->varattno < 1 ||
+			lfirst_node(Var, cell)->varattno > list_length(rows->targetList))
+			elog(ERROR, "the totals of \"%s\" have a column that its block lacks", def->name);
 
 	/* Its history may have been counted by another WHERE. */
 	if (sharded_holds_history(def))
@@ -271,12 +280,6 @@ select_sql(ForeignScanState *node, List *conditions, Wanted *wanted)
 	return placements_select(def, source, wanted);
 }
 
-static void
-enter(OwnerContext *context, const Definition *def)
-{
-	owner_enter(context, def->owner, lappend(list_copy(def->settings), owner_empty_search_path()));
-}
-
 /* postgres_fdw quotes its query in the context.  If it has not got that far, it names the server.
  */
 static void
@@ -324,7 +327,7 @@ gather(ForeignScanState *node)
 	char *sql;
 
 	gathering->totals = tuplestore_begin_heap(false, false, work_mem);
-	enter(&context, gathering->def);
+	request_enter(&context, gathering->def->owner, gathering->def->settings);
 	sql = select_sql(node, conditions, &wanted);
 	PG_TRY();
 	{
@@ -348,14 +351,16 @@ begin_scan(ForeignScanState *node, int eflags)
 	Gathering *gathering = palloc0(sizeof(Gathering));
 
 	if (def == NULL || def->kind != KIND_SHARDED ||
-		definition_part(def, PART_TOTALS) != RelationGetRelid(totals))
+		definition_part(def, PART_TOTALS) != RelationGetRelid(totals) ||
+		definition_option(def, OPTION_PREFIX) == NULL)
 		ereport(ERROR, errcode(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE),
 				errmsg("\"%s\" is not the totals of a complete sharded view",
 					   RelationGetRelationName(totals)),
 				errhint("If the view is being restored, wait for that to end."));
 	if (!has_privs_of_role(compat_foreign_scan_user(node), def->owner))
 		aclcheck_error(ACLCHECK_NO_PRIV, OBJECT_FOREIGN_TABLE, RelationGetRelationName(totals));
-	secrecy_note_reader(node->ss.ps.state, def);
+	if (OidIsValid(definition_part(def, PART_ROW_FILTER)))
+		secrecy_note_reader(node->ss.ps.state, def);
 	gathering->def = def;
 	gathering->context =
 		AllocSetContextCreate(CurrentMemoryContext, "matview_ch shards", ALLOCSET_DEFAULT_SIZES);
@@ -413,7 +418,7 @@ explain_scan(ForeignScanState *node, struct ExplainState *es)
 	if (!has_privs_of_role(GetUserId(), def->owner))
 		return;
 	conditions = conditions_of(node, false);
-	enter(&context, def);
+	request_enter(&context, def->owner, def->settings);
 	sql = select_sql(node, conditions, &wanted);
 	if (sql != NULL)
 	{

@@ -41,6 +41,9 @@ extern ShardStatus shard_summary(const Definition *def);
 /* The table to which a command is about to add a partition of postgres_fdw; mostly invalid. */
 extern Oid shard_table_to_be(Node *statement);
 
+/* If it is a shard's view, keeps its coordinator from reading it, as it is about to miss rows. */
+extern void shard_step_aside(const Definition *def);
+
 /* Call these first and last when following a DDL command. */
 extern void shard_command_start(Node *statement);
 extern void shard_command_end(Node *statement);

@@ -41,6 +41,12 @@ is_sharded(Oid relid)
 			   : citus_table(relid) != NULL || partitions_are_shards(relid);
 }
 
+static void
+explain_limits(void *name)
+{
+	errcontext("view \"%s\" reads what is sharded, and so cannot be kept in slices", (char *) name);
+}
+
 bool
 shard_drives(const Definition *def, Query *query)
 {
@@ -50,7 +56,11 @@ shard_drives(const Definition *def, Query *query)
 	foreach (cell, sql_query_relations(query))
 		if (is_sharded(lfirst_oid(cell)))
 		{
+			ErrorContextCallback errors = {error_context_stack, explain_limits, pstrdup(def->name)};
+
+			error_context_stack = &errors;
 			driver_find(&(Splitter){def, &split});
+			error_context_stack = errors.previous;
 			return is_sharded(split.source);
 		}
 	return false;
@@ -149,10 +159,13 @@ static const char *
 attach(Definition *def, Query *query)
 {
 	Definition whole = *def;
+	ErrorContextCallback errors = {error_context_stack, explain_limits, pstrdup(def->name)};
 	Split *split;
 
 	whole.kind = KIND_LIVE;
+	error_context_stack = &errors;
 	split = split_query(&whole, query);
+	error_context_stack = errors.previous;
 	state_vet_calls((Node *) split->block);
 	if (get_rel_relkind(split->source) == RELKIND_VIEW ? !is_sharded(split->source)
 													   : get_rel_relispartition(split->source))
@@ -163,7 +176,6 @@ attach(Definition *def, Query *query)
 	def->source = get_rel_relkind(split->source) == RELKIND_VIEW ? split->source : InvalidOid;
 	cycle_check(def, query);
 	definition_store_view(def, PART_BLOCK, sql_query_text(split->block));
-	link_note_query(def);
 	check_joins(query, sharded_source(def));
 	sharded_lock(def, ShareRowExclusiveLock);
 	return live_final_step_of(split);
@@ -294,6 +306,7 @@ create(Definition *def, Query *query, const ViewRequest *request)
 	create_totals(def);
 	publish(def, NULL, request);
 	set_ttl(def, request->ttl);
+	link_note_query(def);
 	definition_store(def);
 
 	sharded_place(def, &placing);
@@ -304,13 +317,8 @@ static void
 detach(Definition *def, bool tells_shards)
 {
 	Oid source = sharded_source(def);
-	List *readers = definition_list_by_source(def->relid);
 
-	if (readers != NIL)
-		ereport(ERROR, errcode(ERRCODE_DEPENDENT_OBJECTS_STILL_EXIST),
-				errmsg("cannot detach live view \"%s\", which live view \"%s\" reads", def->name,
-					   ((Definition *) linitial(readers))->name),
-				errhint("Detach that one first."));
+	live_check_detachable(def);
 	if (tells_shards && OidIsValid(source) && citus_table(source) == NULL)
 		partitions_command(def, source, request_new(def, "detach"));
 	placements_drop(def);
@@ -357,6 +365,7 @@ alter(Definition *def, Query *query, const ViewRequest *request)
 		(void) view_require_query(def);
 		publish(def, NULL, request);
 		set_ttl(def, request->ttl ? request->ttl : expression_text(def, PART_TTL));
+		link_note_query(def);
 	}
 	definition_store(def);
 	sharded_place(def, &placing);
@@ -377,14 +386,16 @@ shard_command(const Definition *def, const char *action, List *arguments)
 	owner_leave(&context);
 }
 
+/* A mere reader may wait, but is not to see why a shard's job has failed. */
 void
 shard_wait(const Definition *def, TimestampTz deadline)
 {
 	long left = TimestampDifferenceMilliseconds(GetCurrentTimestamp(), deadline);
 
-	shard_command(
-		def, "wait",
-		request_add(NIL, "timeout", deadline == DT_NOEND ? NULL : psprintf("%ld ms", left)));
+	shard_command(def, "wait",
+				  list_make4("timeout", deadline == DT_NOEND ? NULL : psprintf("%ld ms", left),
+							 "discreet",
+							 has_privs_of_role(GetUserId(), def->owner) ? NULL : "true"));
 }
 
 static bool
@@ -406,9 +417,7 @@ add_scope(List *request, const Definition *def, const char *text)
 					  ? on_keys(def, expression_parse(def, PART_SCOPE, text), "scope")
 					  : NULL;
 
-	return request_add(request, "scope",
-					   scope ? sql_expression_text(scope, definition_part(def, PART_TOTALS), NULL)
-							 : NULL);
+	return request_add(request, "scope", request_expression(def, scope));
 }
 
 static void
@@ -455,6 +464,7 @@ check(const Definition *def, const char *scope, Tuplestorestate *result)
 static void
 accept_history(Definition *def)
 {
+	sharded_place(def, &(Placing){.is_whole = true});
 	shard_command(def, "accept", NIL);
 }
 

@@ -77,11 +77,12 @@ like(sql_error($hub, q{SELECT create_view('no', 'SELECT count(*) FROM sales JOIN
 	'a join of tables that are sharded apart is refused');
 
 sql($hub, q{SELECT create_view('counts', 'SELECT count(*) AS n FROM plain', target => 'copies'), create_view('local', 'SELECT count(*) FROM plain')});
-for my $table (qw(copies plain))
+sql($hub, q{CREATE TABLE input (n bigint); SELECT create_view('sliced', 'SELECT tenant FROM plain UNION SELECT n FROM input')});
+for my $table (qw(copies plain input))
 {
 	my $column = $table eq 'plain' ? 'tenant' : 'n';
 
-	like(sql_error($hub, "SET citus.enable_unsafe_triggers = on; SELECT $_"), qr/ERROR: /, "refused later: $_")
+	like(sql_error($hub, "SET citus.enable_unsafe_triggers = on; SELECT $_"), qr/ERROR: +Citus cannot (manage|replace) table "$table"/, "refused later: $_")
 	  for "create_distributed_table('$table', '$column')", "create_reference_table('$table')", "citus_add_local_table_to_metadata('$table')";
 }
 is(sql($hub, 'INSERT INTO plain VALUES (1), (2); SELECT n, (TABLE local) FROM copies'), '2|2', 'and those views go on');
@@ -89,9 +90,9 @@ is(sql($hub, 'INSERT INTO plain VALUES (1), (2); SELECT n, (TABLE local) FROM co
 my $joined = 'SELECT tenant, count(*), max(plan) FROM plain JOIN plans USING (tenant) GROUP BY 1';
 sql($hub, "SELECT create_view('joined', '$joined'); INSERT INTO plain SELECT i % 9 FROM generate_series(1, 5000) AS i; ANALYZE plain; DELETE FROM plans WHERE tenant = 4");
 is(sql($hub, 'TABLE joined ORDER BY 1'), sql($hub, "SET matview_ch.rewrite = on; $joined ORDER BY 1"), 'a view of a local table joins a distributed one on reading');
-like(sql_error($hub, q{SELECT create_view('no', 'SELECT tenant FROM plain UNION SELECT tenant FROM plans')}), qr/ERROR: .*(Citus|UNION)/,
+like(sql_error($hub, q{SELECT create_view('no', 'SELECT tenant FROM plain UNION SELECT tenant FROM plans')}), qr/ERROR: .*reads what is sharded/s,
 	'but none follows it as an input');
-sql($hub, 'DROP VIEW joined');
+sql($hub, 'DROP VIEW joined, sliced');
 
 # Live views
 
@@ -156,6 +157,16 @@ like(sql($hub, "EXPLAIN (COSTS OFF) SELECT n FROM $_ WHERE tenant = 12"), qr/Tas
 is_same_rows($hub, "SELECT tenant, day, n FROM days WHERE $_", "WITH d AS MATERIALIZED (TABLE days) SELECT tenant, day, n FROM d WHERE $_", "WHERE $_")
   for 'tenant = 12', q{tenant IN (1, 2, 99) AND day < date '2025-03-03'}, q{tenant = ANY ('{}')}, q{tenant = ANY ('{NULL}')},
   'tenant = (SELECT 1) AND tenant = (SELECT 2)', 'tenant IN (1, 2) AND tenant IN (3, 13)', 'tenant = (SELECT NULL::int)', 'tenant IS NULL';
+
+is( sql($hub, <<~'SQL'), '1', 'a backslash reaches the shards, in a query and in a condition');
+	BEGIN;
+	SET LOCAL citus.multi_shard_modify_mode TO 'sequential';
+	INSERT INTO sales (tenant, kind) VALUES (1, 'x\y');
+	SET LOCAL standard_conforming_strings = off;
+	SELECT FROM create_view('paths', $$SELECT kind, count(*) FROM sales WHERE kind = E'x\\y' GROUP BY 1$$);
+	SELECT count FROM paths WHERE kind = E'x\\y';
+	ROLLBACK;
+	SQL
 
 sql($hub, q{SELECT optimize('days'), rebuild_view('tenants'), wait_view('days')});
 is(sql($hub, q{SELECT status, unmerged_rows, (SELECT count(*) FROM shards WHERE view = 'days' AND status = 'Active') FROM views WHERE view = 'days'}),

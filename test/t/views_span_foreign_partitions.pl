@@ -142,10 +142,23 @@ is(sql($hub, q{SELECT status_detail FROM views WHERE view = 'days'}),
 	"sales_east on east: Active, 0 unmerged\nsales_west on west: Active, 0 unmerged\nsales_here on this server: Active, 0 unmerged",
 	'and shows each shard, which optimize has merged');
 
+is(sql($hub, "$zone; " . q{BEGIN; SELECT FROM create_view('latest', $$SELECT to_char(min(at), 'HH24:MI') FROM sales$$); SET TimeZone = 'UTC'; TABLE latest; ROLLBACK}),
+	'05:47', 'the last step has the stored settings too');
+
 # Changing the view
 
 $queries{days} =~ s/count\(\*\) AS n/sum(ms) AS ms, count(*) AS n/;
-sql($hub, "$zone; SELECT create_view('days', \$\$$queries{days}\$\$, or_replace => true)");
+
+# postgres_fdw keeps one snapshot, and a busy shard commits after that.
+sql($hub, <<~"SQL");
+	$zone;
+	BEGIN;
+	SELECT count(*) FROM sales;
+	\\! psql -Xq -d "@{[ $east->connstr('postgres') ]}" -c "INSERT INTO sales VALUES (1, '2025-03-02')"
+	SELECT create_view('days', \$\$$queries{days}\$\$, or_replace => true);
+	COMMIT;
+	SQL
+is(sql($hub, 'SELECT sum(n) - (SELECT count(*) FROM sales) FROM whole'), '0', 'roll-ups are made anew on a shard that is being written');
 sql($hub, q{SELECT rebuild_view('days', $$day > '2025-03-03'$$), rebuild_view('whole'), wait_view('days'), accept_view('days')});
 sql($hub, 'CREATE SCHEMA other; ALTER VIEW large SET SCHEMA other; ALTER VIEW other.large RENAME TO big; '
 	  . 'ALTER SCHEMA other RENAME TO another; ALTER VIEW another.big SET SCHEMA public; ALTER VIEW big RENAME TO large; DROP SCHEMA another');
@@ -256,6 +269,59 @@ my $prefix = sql($hub, 'SELECT prefix FROM _mv_mine_definition');
 like(sql_error($east, qq{SET ROLE reader; INSERT INTO shard_requests VALUES ('{"format": "2", "action": "drop", "prefix": "$prefix", "owner": "alice"}')}),
 	qr/must be owner/, 'a request to a shard has only the rights of its sender');
 
+like(sql_error($hub, 'SET ROLE reader; SET app.tenant = 12; SELECT (tenant || $$x$$)::int FROM mine'), qr/withheld/, 'row_filter withholds errors');
+like(sql_error($hub, 'GRANT SELECT ON large TO reader; SET ROLE reader; SELECT (amount || $$x$$)::int FROM large'), qr/invalid input syntax/, 'and nothing else does');
+
+# A transaction has a connection for each user mapping.
+my $changed = "SET statement_timeout = '60s'; BEGIN; SELECT alter_view('mine', on_change => 'ignore')";
+like(sql_error($hub, $_), qr/ERROR: .*another user mapping/, "no wait for itself: $_")
+  for "$changed; SET app.tenant = 1; TABLE mine",
+  "SET statement_timeout = '60s'; BEGIN; ALTER VIEW large OWNER TO alice; TABLE large",
+  map {"SET ROLE alice; $changed; RESET ROLE; $_"} 'INSERT INTO sales (tenant) VALUES (1)', 'DELETE FROM sales_east', "COPY sales FROM '/dev/null'";
+is(sql_error($hub, "$changed; INSERT INTO sales (tenant) VALUES (1); ROLLBACK; BEGIN; SAVEPOINT s; SET ROLE alice; SELECT alter_view('mine', on_change => 'ignore'); "
+	  . 'ROLLBACK TO s; INSERT INTO sales (tenant) VALUES (1); ROLLBACK'), '', 'but one connection may do both, and a savepoint lets go');
+
+# Shards that differ from the coordinator
+
+sql($east, <<~'SQL');
+	CREATE COLLATION other (provider = libc, locale = 'POSIX');
+	CREATE TABLE odd (word text COLLATE other, f float4, at timestamptz, path text);
+	INSERT INTO odd VALUES ('a', 0.1, '2025-03-01 20:00+00', 'x\y');
+	SQL
+sql($hub, 'CREATE FOREIGN TABLE odd (path text, at timestamptz, f float8, word text) SERVER east');
+like(sql_error($hub, "SELECT create_view('no', 'SELECT $_ FROM odd')"), qr/ERROR: +shard "odd" .*(collations posix|"f" has type real)/, "refused: $_")
+  for 'max(word)', 'DISTINCT word', 'sum(f)';
+is( sql($hub, <<~'SQL'), 'a|2025-03-01', 'COLLATE settles a collation, and a backslash reaches the shard');
+	SET standard_conforming_strings = off;
+	SELECT FROM create_view('odds', $$SELECT max(word COLLATE "C"), at::date FROM odd WHERE path = E'x\\y' GROUP BY 2$$);
+	TABLE odds;
+	SQL
+is(sql($hub, q{SELECT alter_view('odds', settings => '{"TimeZone": "Asia/Tokyo"}'); TABLE odds}), 'a|2025-03-02', 'a setting can be changed');
+
+my $first_name = sql($east, q{SELECT view FROM views WHERE view ~ '^_shard_odds_'});
+sql($hub, q{SELECT alter_view('odds', on_change => 'keep_history'); GRANT SELECT ON odds TO reader});
+is(sql($east, "SELECT to_regclass('$first_name')"), '', 'a coordinator with the old options would find no totals');
+sql($east, 'DROP TABLE odd CASCADE; CREATE TABLE odd (word text, at timestamptz, path text)');
+like(sql_error($hub, 'SET ROLE reader; TABLE odds'), qr/ERROR: +shard "odd"/, 'a shard whose table was replaced is named, to any reader');
+sql($hub, q{SELECT accept_view('odds')});
+sql($east, q{INSERT INTO odd VALUES ('b', '2025-03-05 00:00+00', 'x\y')});
+is(sql($hub, 'TABLE odds ORDER BY 1'), "a|2025-03-02\nb|2025-03-05", 'until accept_view has it follow the new one');
+sql($east, 'DROP TABLE odd CASCADE');
+is(sql($hub, 'DROP FOREIGN TABLE odd CASCADE; SELECT count(*) FROM odds; DROP VIEW odds'), '2', 'history stays if the shard drops its table first');
+
+# No change on a shard would reach a view in slices.
+
+sql($hub, <<~'SQL');
+	CREATE VIEW plain_days AS TABLE days;
+	CREATE TABLE later (kind text) PARTITION BY LIST (kind);
+	SELECT create_view('sliced', 'SELECT kind FROM kinds UNION SELECT kind FROM later');
+	SQL
+like(sql_error($hub, "SELECT create_view('no', 'SELECT label FROM kinds UNION SELECT tenant::text FROM $_')"), qr/ERROR: .*(is sharded|sharded view)/s, "$_ is no input of slices")
+  for qw(sales days plain_days);
+like(sql_error($hub, q{CREATE FOREIGN TABLE later_a PARTITION OF later FOR VALUES IN ('a') SERVER east OPTIONS (table_name 'sales')}),
+	qr/ERROR: .*view "sliced" reads what is sharded/s, 'nor can an input be sharded later');
+sql($hub, 'DROP VIEW sliced, plain_days');
+
 # History
 
 sql($hub, <<~'SQL');
@@ -290,7 +356,8 @@ for my $names ([qw(sales renamed)], [qw(renamed sales)])
 	is_same_rows($hub, 'TABLE kept', 'TABLE before', 'but follows a table that is renamed');
 }
 like(sql_error($hub, $_), qr/ERROR: .*(history|have left)/s, "refused: $_")
-  for q{SELECT rebuild_view('kept')}, q{SELECT alter_view('kept', on_change => 'maintain')}, 'DROP SERVER east CASCADE';
+  for q{SELECT rebuild_view('kept')}, q{SELECT alter_view('kept', on_change => 'maintain')}, 'DROP SERVER east CASCADE',
+  'DROP EXTENSION postgres_fdw CASCADE';
 
 is( sql($hub, <<~'SQL'), 't', 'a new WHERE does not prune the history of the old one');
 	BEGIN;
@@ -368,5 +435,16 @@ all_agree('views outlive a server');
 sql($hub, 'DROP OWNED BY alice; DROP TABLE sales CASCADE');
 is(count_views(), '0,0,0', 'and leave nothing on the shards when they go');
 is(sql($hub, q{SELECT count(*) FROM pg_class WHERE relname ~ '^_mv_'}), '0', 'or here');
+
+sql($east, 'CREATE TABLE last (n int)');
+sql($hub, <<~'SQL');
+	CREATE FOREIGN TABLE last (n int) SERVER east;
+	SELECT create_view('a', 'SELECT n, count(*) FROM last GROUP BY 1'), create_view('b', 'SELECT count(*) FROM last');
+	SELECT create_view('c', 'SELECT sum(count) FROM a'), create_view('d', 'SELECT max(n) FROM last');
+	SQL
+sql($east, 'ALTER VIEW ' . sql($east, q{SELECT relation FROM views WHERE view ~ '^_shard_d_'}) . ' OWNER TO reader');
+like(sql_error($hub, 'DROP VIEW d'), qr/WARNING: .*another role.*is left as it is/s, 'a view that cannot be dropped on a shard is named');
+sql($hub, 'DROP EXTENSION matview_ch CASCADE');
+is(sql($east, q{SELECT string_agg(left(view, 8), ' ') FROM views}), '_shard_d', 'the others go with the extension');
 
 done_testing();
