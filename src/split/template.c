@@ -15,10 +15,40 @@
 #include "base/owner.h"
 #include "split/template.h"
 
+/*
+ * Collations are assigned with these in the place of the arguments.  Once constants are folded, an
+ * argument has no COLLATE from which to derive its own again.  No real Param's number is negative.
+ */
+static Node *
+stand_in(Node *argument, int number)
+{
+	Param *param;
+
+	if (IsA(argument, Const))
+		return copyObject(argument);
+	param = makeNode(Param);
+	param->paramid = -number;
+	param->paramtype = exprType(argument);
+	param->paramtypmod = exprTypmod(argument);
+	param->paramcollid = exprCollation(argument);
+	param->location = -1;
+	return (Node *) param;
+}
+
+static Node *
+fill_in(Node *node, void *arguments)
+{
+	if (node != NULL && IsA(node, Param) && ((Param *) node)->paramid < 0)
+		return copyObject(list_nth(arguments, -((Param *) node)->paramid - 1));
+	if (node != NULL && IsA(node, Query))
+		return (Node *) query_tree_mutator((Query *) node, fill_in, arguments, 0);
+	return expression_tree_mutator(node, fill_in, arguments);
+}
+
 static Node *
 resolve_argument(ParseState *pstate, ParamRef *reference)
 {
-	return copyObject(list_nth(pstate->p_ref_hook_state, reference->number - 1));
+	return stand_in(list_nth(pstate->p_ref_hook_state, reference->number - 1), reference->number);
 }
 
 static bool
@@ -53,6 +83,7 @@ template_expand(const char *text, List *arguments, Node *filter)
 	assign_expr_collations(pstate, expr);
 	free_parsestate(pstate);
 
+	expr = fill_in(expr, arguments);
 	if (filter != NULL)
 		add_filter(expr, filter);
 	return expr;
@@ -65,10 +96,10 @@ template_cast(Node *expr, Oid type, int32 typmod)
 
 	if (exprType(expr) == type && (typmod == -1 || exprTypmod(expr) == typmod))
 		return expr;
-	cast = coerce_to_target_type(NULL, expr, exprType(expr), type, typmod, COERCION_EXPLICIT,
-								 COERCE_EXPLICIT_CAST, -1);
+	cast = coerce_to_target_type(NULL, stand_in(expr, 1), exprType(expr), type, typmod,
+								 COERCION_EXPLICIT, COERCE_EXPLICIT_CAST, -1);
 	if (cast == NULL)
 		elog(ERROR, "cannot cast type %u to type %u", exprType(expr), type);
 	assign_expr_collations(NULL, cast);
-	return cast;
+	return fill_in(cast, list_make1(expr));
 }
