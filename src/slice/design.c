@@ -337,6 +337,31 @@ compare_scores(const ListCell *a, const ListCell *b)
 	return (first > second) - (first < second);
 }
 
+/*
+ * Totals in the same slices as the best design's rows cost only a few more sums, and can answer
+ * queries on the tables.  Not with a subquery, though; and for a LIMIT, rows may have an index.
+ */
+static List *
+prefer_totals(List *designs)
+{
+	Design *best = linitial(designs);
+	ListCell *cell;
+
+	if (best->nkeys == 0 || best->form->split->block != NULL || !best->form->only_orders ||
+		best->form->split->level->limitCount != NULL)
+		return designs;
+	foreach (cell, designs)
+	{
+		Design *other = lfirst(cell);
+		Query *block = other->nkeys > 0 ? other->form->split->block : NULL;
+
+		if (block != NULL && !block->hasSubLinks && other->form->only_orders &&
+			strcmp(design_key_text(other), design_key_text(best)) == 0)
+			return lcons(other, list_delete_cell(designs, cell));
+	}
+	return designs;
+}
+
 static void
 try_totals(void *arg)
 {
@@ -431,8 +456,10 @@ design_choose(const Definition *def, Query *query, InputCheck check, const void 
 	if ((error = refusal_of(try_slices, &choice)) != NULL && choice.designs == NIL)
 		ReThrowError(error);
 
-	/* The whole query as the body leaves the final step nothing to refuse. */
 	list_sort(choice.designs, compare_scores);
+	choice.designs = prefer_totals(choice.designs);
+
+	/* The whole query as the body leaves the final step nothing to refuse. */
 	while (list_length(choice.designs) > 1 && refusal_of(try_helpers, &choice) != NULL)
 		choice.designs = list_delete_first(choice.designs);
 	if ((design = linitial(choice.designs)) == &totals)
