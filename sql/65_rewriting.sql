@@ -14,6 +14,11 @@ CREATE FUNCTION matview_ch.bucket_bound(
 COMMENT ON FUNCTION matview_ch.bucket_bound(timestamp, bigint, bigint, bigint, bigint, text)
 	IS 'internal: a bound of a range, moved inwards to the nearest bucket';
 
+CREATE FUNCTION matview_ch.near_bound(bound anyelement, upwards boolean) RETURNS anyelement
+	LANGUAGE c IMMUTABLE STRICT PARALLEL SAFE AS 'MODULE_PATHNAME', 'matview_ch_near_bound';
+COMMENT ON FUNCTION matview_ch.near_bound
+	IS 'internal: the nearest date or timestamp, in one direction, that any time zone can show';
+
 CREATE FUNCTION matview_ch.explain_statement(query text, author regrole)
 	RETURNS TABLE (topic text, detail text)
 	LANGUAGE c STRICT AS 'MODULE_PATHNAME', 'matview_ch_explain_statement';

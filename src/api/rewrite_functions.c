@@ -4,12 +4,14 @@
  */
 #include "postgres.h"
 
+#include "catalog/pg_type.h"
 #include "funcapi.h"
 #include "miscadmin.h"
 #include "parser/analyze.h"
 #include "parser/parser.h"
 #include "utils/acl.h"
 #include "utils/builtins.h"
+#include "utils/date.h"
 #include "utils/timestamp.h"
 
 #include "base/guise.h"
@@ -18,7 +20,11 @@
 #include "rewrite/rewrite.h"
 
 PG_FUNCTION_INFO_V1(matview_ch_bucket_bound);
+PG_FUNCTION_INFO_V1(matview_ch_near_bound);
 PG_FUNCTION_INFO_V1(matview_ch_explain_statement);
+
+/* No change of time zone moves a time this far. */
+#define SAFE_MARGIN (30 * USECS_PER_DAY)
 
 /* A scan calls it for each row, with the same arguments. */
 typedef struct LastCall
@@ -66,6 +72,35 @@ matview_ch_bucket_bound(PG_FUNCTION_ARGS)
 		*last = call;
 	}
 	PG_RETURN_TIMESTAMP(last->result);
+}
+
+/* Infinity is the next safe value beyond each end. */
+static int64
+round_to_safe(int64 time, int64 unit, int64 infinity, bool upwards)
+{
+	int64 first = (MIN_TIMESTAMP + SAFE_MARGIN) / unit;
+	int64 last = (END_TIMESTAMP - SAFE_MARGIN) / unit;
+
+	if (time < first && time != ~infinity)
+		return upwards ? first : ~infinity;
+	if (time > last && time != infinity)
+		return upwards ? infinity : last;
+	return time;
+}
+
+Datum
+matview_ch_near_bound(PG_FUNCTION_ARGS)
+{
+	Oid type = get_fn_expr_argtype(fcinfo->flinfo, 0);
+	bool upwards = PG_GETARG_BOOL(1);
+
+	if (type == DATEOID)
+		PG_RETURN_DATEADT(
+			(DateADT) round_to_safe(PG_GETARG_DATEADT(0), USECS_PER_DAY, DATEVAL_NOEND, upwards));
+	if (type != TIMESTAMPOID && type != TIMESTAMPTZOID)
+		ereport(ERROR, errcode(ERRCODE_DATATYPE_MISMATCH),
+				errmsg("near_bound() takes a date or a timestamp"));
+	PG_RETURN_TIMESTAMP(round_to_safe(PG_GETARG_TIMESTAMP(0), 1, DT_NOEND, upwards));
 }
 
 static Query *

@@ -22,6 +22,7 @@
 #include "definition/tree.h"
 #include "rewrite/guard.h"
 #include "rewrite/match.h"
+#include "rewrite/ready.h"
 #include "rewrite/rewrite.h"
 #include "split/template.h"
 #include "view/row_security.h"
@@ -289,7 +290,7 @@ verdict_on(const Advice *advice, const Candidate *view)
 {
 	if (!guard_allows_rewriting())
 		return "It could serve the query, but rewriting is off.";
-	if (!candidate_try_lock(view) || !candidate_is_current(view, GetActiveSnapshot()))
+	if (!ready_try_lock(view) || !ready_is_current(view, GetActiveSnapshot()))
 		return "It could serve the query, but is being filled or changed, or is newer than the snapshot.";
 	if (list_member_oid(
 			guard_views(pg_plan_query(copyObject(advice->query), "", CURSOR_OPT_PARALLEL_OK, NULL)),
@@ -302,12 +303,17 @@ static void
 advise(Query *query, List *outer, void *arg)
 {
 	Level *level = level_normalize(query, outer, NULL);
-	const char *obstacle = level ? match_level_obstacle(level)
-								 : "The query has an outer join beside a LATERAL or FULL one.";
+	const char *obstacle;
 	bool is_served = false;
 	ListCell *cell;
 
-	foreach (cell, level ? match_candidates(level) : NIL)
+	if (level == NULL)
+	{
+		say(arg, "no proposal", "The query has an outer join beside a LATERAL or FULL one.");
+		return;
+	}
+	obstacle = match_level_obstacle(level);
+	foreach (cell, match_candidates(level))
 	{
 		Candidate *view = lfirst(cell);
 		Datum name = DirectFunctionCall1(regclassout, ObjectIdGetDatum(view->def->relid));

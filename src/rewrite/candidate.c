@@ -16,11 +16,9 @@
 #include "optimizer/tlist.h"
 #include "parser/parsetree.h"
 #include "rewrite/rewriteDefine.h"
-#include "storage/lmgr.h"
 #include "utils/fmgroids.h"
 #include "utils/inval.h"
 #include "utils/lsyscache.h"
-#include "utils/snapmgr.h"
 #include "utils/syscache.h"
 #include "utils/typcache.h"
 
@@ -34,16 +32,11 @@
 #include "definition/subscribed.h"
 #include "definition/tree.h"
 #include "definition/triggers.h"
-#include "definition/writes.h"
 #include "inbox/gap.h"
-#include "overlay/unmerged.h"
 #include "rewrite/candidate.h"
 #include "rewrite/level.h"
 #include "slice/harmless.h"
-#include "slice/slicing.h"
 #include "split/stored.h"
-#include "split/template.h"
-#include "totals/snapshot.h"
 
 /* Tables that were lately found to have no triggers, and so no views. */
 static Oid untriggered[64];
@@ -216,6 +209,24 @@ measure_through_upstream(Node *expr, Candidate *upstream)
 	return (Node *) inner;
 }
 
+bool
+candidate_is_integer_as_float(Node *value)
+{
+	Oid cast = IsA(value, FuncExpr) ? ((FuncExpr *) value)->funcid : InvalidOid;
+
+	return cast == F_FLOAT8_INT2 || cast == F_FLOAT8_INT4 || cast == F_FLOAT8_INT8;
+}
+
+/* Changes that make a total fail stay unmerged.  Bit strings fail if their lengths differ. */
+static bool
+may_fail_to_merge(StoredKind kind, Aggref *measure)
+{
+	if (kind == STORED_FOLD)
+		return measure->aggfnoid >= FirstGenbkiObjectId || measure->aggtype == BITOID;
+	return kind == STORED_SUM && measure->aggtype != INT8OID && measure->aggtype != NUMERICOID &&
+		   !candidate_is_integer_as_float((Node *) linitial_node(TargetEntry, measure->args)->expr);
+}
+
 static void
 offer_columns(Candidate *view, List *meanings, List *columns, Candidate *upstream)
 {
@@ -234,7 +245,7 @@ offer_columns(Candidate *view, List *meanings, List *columns, Candidate *upstrea
 
 		if (column->kind == STORED_KEY)
 		{
-			view->nkeys++;
+			view->nkeys += !IsA(meaning, Const);
 			offer_key(view, upstream ? through_upstream(meaning, upstream) : meaning, value, NULL);
 			foreach (equality, equalities)
 				if (equal(get_leftop(lfirst(equality)), meaning) && has_identity(meaning))
@@ -249,6 +260,8 @@ offer_columns(Candidate *view, List *meanings, List *columns, Candidate *upstrea
 			continue;
 		measure = make_offer(meaning, value);
 		measure->aggregate = sql_function_name(((Aggref *) meaning)->aggfnoid);
+		measure->may_fail = may_fail_to_merge(column->kind, (Aggref *) meaning);
+		view->has_hazards |= measure->may_fail && definition_is_sliced(view->def);
 		if (peak >= 0)
 			measure->peak = (Node *) makeVar(1, peak + 1, FLOAT8OID, -1, InvalidOid, 0);
 		view->measures = lappend(view->measures, measure);
@@ -328,15 +341,6 @@ number_tables(const Level *block)
 	return list_concat(tables, joins);
 }
 
-Node *
-candidate_work_of(Node *meaning)
-{
-	if (!IsA(meaning, Aggref))
-		return meaning;
-	return (Node *) list_make2(get_tlist_exprs(((Aggref *) meaning)->args, false),
-							   ((Aggref *) meaning)->aggfilter);
-}
-
 /* Arithmetic on numeric overflows only past 131,072 digits. */
 static bool
 may_fail(Node *node, void *context)
@@ -346,23 +350,15 @@ may_fail(Node *node, void *context)
 				   : IsA(node, FuncExpr) ? ((FuncExpr *) node)->funcid
 										 : InvalidOid;
 
+	if (node != NULL && (IsA(node, Aggref) || IsA(node, TargetEntry) || IsA(node, List)))
+		return expression_tree_walker(node, may_fail, context);
 	if (!contain_var_clause(node) || harmless_for_readers(node))
 		return false;
-	if (IsA(node, List) || IsA(node, CaseExpr) || IsA(node, NullIfExpr) ||
-		function == F_NUMERIC_ADD || function == F_NUMERIC_SUB || function == F_NUMERIC_MUL ||
-		function == F_NUMERIC_INT4 || function == F_NUMERIC_INT8)
+	if (IsA(node, CaseExpr) || IsA(node, NullIfExpr) || function == F_NUMERIC_ADD ||
+		function == F_NUMERIC_SUB || function == F_NUMERIC_MUL || function == F_NUMERIC_INT4 ||
+		function == F_NUMERIC_INT8)
 		return expression_tree_walker(node, may_fail, context);
 	return true;
-}
-
-static void
-find_hazards(Candidate *view, List *meanings)
-{
-	ListCell *cell;
-
-	foreach (cell, list_concat(list_concat_copy(meanings, view->conditions), view->joins))
-		if (may_fail(candidate_work_of(lfirst(cell)), NULL))
-			view->hazards = lappend(view->hazards, candidate_work_of(lfirst(cell)));
 }
 
 static const char *
@@ -437,8 +433,9 @@ describe(Candidate *view)
 	meanings = (List *) level_renumber((Node *) get_tlist_exprs(block->query->targetList, false),
 									   numbers, NIL);
 	offer_columns(view, meanings, stored_columns_of(query), upstream.def ? &upstream : NULL);
-	if (definition_is_sliced(def))
-		find_hazards(view, meanings);
+	view->has_hazards |=
+		definition_is_sliced(def) &&
+		may_fail((Node *) list_make3(meanings, view->conditions, view->joins), NULL);
 	return NULL;
 }
 
@@ -607,126 +604,4 @@ candidate_agrees(const Candidate *view, Stability stability)
 			return false;
 	}
 	return grain_zone(view->zone) == grain_zone(session_timezone);
-}
-
-/* Whoever changes a view locks it before its parts. */
-bool
-candidate_try_lock(const Candidate *view)
-{
-	ListCell *cell;
-
-	foreach (cell, list_concat_copy(view->chain, sql_query_relations(view->totals)))
-		if (!ConditionalLockRelationOid(lfirst_oid(cell), AccessShareLock))
-			return false;
-	return view->entry->valid;
-}
-
-bool
-candidate_is_being_written(const Candidate *view, Snapshot snapshot)
-{
-	ListCell *cell;
-
-	foreach (cell, view->tables)
-		if (writes_are_open(lfirst_oid(cell), ~0, snapshot))
-			return true;
-	return false;
-}
-
-/* A query goes by the newest partitions and files, whatever its snapshot, and totals do not. */
-static bool
-sees_shape_of(Oid table, Snapshot snapshot)
-{
-	List *members = tree_members_at(table, NULL, NULL);
-	ListCell *cell;
-
-	foreach (cell, members)
-	{
-		HeapTuple row = SearchSysCacheCopy1(RELOID, ObjectIdGetDatum(lfirst_oid(cell)));
-
-		if (row == NULL ||
-			(!TransactionIdIsCurrentTransactionId(HeapTupleHeaderGetXmin(row->t_data)) &&
-			 XidInMVCCSnapshot(HeapTupleHeaderGetXmin(row->t_data), snapshot)))
-			return false;
-	}
-	return equal(members, tree_members_at(table, snapshot, NULL));
-}
-
-typedef struct Inspection
-{
-	const Candidate *view;
-	Snapshot snapshot;
-	TupleDesc desc; /* the inbox's */
-	bool is_filled;
-} Inspection;
-
-static bool
-inspect_row(HeapTuple row, void *arg)
-{
-	Inspection *inspection = arg;
-	bool isnull;
-	Datum sign = heap_getattr(row, inspection->desc->natts, inspection->desc, &isnull);
-
-	return inspection->is_filled = sign_of(sign, isnull) != SIGN_ALL_STALE;
-}
-
-/* A mark has no keys, so asking for few of those spares looking at most rows. */
-static void
-inspect(void *arg)
-{
-	Inspection *inspection = arg;
-	const Candidate *view = inspection->view;
-	NullTest *keyless = makeNode(NullTest);
-	const Rollup *rollup;
-	ListCell *cell;
-
-	if (definition_is_sliced(view->def))
-	{
-		const Slicing *slicing = slicing_open(view->def->relid);
-
-		snapshot_check_reader(view->def, slicing->rows, inspection->snapshot);
-		inspection->desc = slicing->log_desc;
-		unmerged_scan(slicing->log, inspection->snapshot, inspect_row, inspection);
-		return;
-	}
-	foreach (cell, view->chain)
-	{
-		rollup = rollup_open(lfirst_oid(cell));
-		snapshot_check_reader(rollup->def, rollup->rows, inspection->snapshot);
-	}
-	rollup = rollup_open(view->def->relid);
-	inspection->desc = rollup->desc;
-	if (rollup->nkeys > 0)
-		keyless->arg =
-			(Expr *) makeVar(1, 1, rollup->keys[0].type, -1, rollup->keys[0].collation, 0);
-	unmerged_search(unmerged_open(rollup->inbox, rollup->nkeys, inspection->snapshot),
-					keyless->arg ? list_make1(keyless) : NIL, inspect_row, inspection);
-}
-
-static bool
-note_row(HeapTuple row, void *found)
-{
-	*(bool *) found = true;
-	return false;
-}
-
-bool
-candidate_has_backlog(const Candidate *view, Snapshot snapshot)
-{
-	bool found = false;
-
-	unmerged_scan(definition_part(view->def, PART_INBOX), snapshot, note_row, &found);
-	return found;
-}
-
-bool
-candidate_is_current(const Candidate *view, Snapshot snapshot)
-{
-	Inspection inspection = {view, snapshot, .is_filled = true};
-	ListCell *cell;
-
-	foreach (cell, TransactionIdPrecedes(snapshot->xmin, view->horizon) ? view->tables : NIL)
-		if (!sees_shape_of(lfirst_oid(cell), snapshot))
-			return false;
-	return !candidate_is_being_written(view, snapshot) &&
-		   candidate_try(inspect, &inspection) == NULL && inspection.is_filled;
 }

@@ -5,8 +5,6 @@
 #ifndef MATVIEW_CH_REWRITE_CANDIDATE_H
 #define MATVIEW_CH_REWRITE_CANDIDATE_H
 
-#include "utils/snapshot.h"
-
 #include "definition/cache.h"
 #include "definition/definition.h"
 #include "rewrite/grain.h"
@@ -24,6 +22,7 @@ typedef struct Offer
 
 	char *aggregate; /* qualified */
 	Node *peak;		 /* for a sum of floats, reads the greatest magnitude that it has had */
+	bool may_fail;	 /* as by overflowing, when a reader merges its changes */
 } Offer;
 
 typedef struct Candidate
@@ -39,11 +38,10 @@ typedef struct Candidate
 	Stability stability; /* of those */
 	List *keys;			 /* Offers; a column may have several */
 	List *measures;		 /* the same, starting with the count of rows */
-	int nkeys;
+	int nkeys;			 /* the columns that can tell groups apart */
 	Bitmapset *tested;	 /* the columns of the table asked about that keys and conditions read, */
 	Bitmapset *bucketed; /* and those of which keys are buckets */
-	List
-		*hazards; /* what a reader may find to fail on a row, since its writer did not compute it */
+	bool has_hazards;	 /* any read may fail on an unmerged row, which no writer has computed */
 	pg_tz *zone;
 	Query *totals;
 	Cost size;			   /* roughly, of reading all its totals */
@@ -64,21 +62,8 @@ extern bool candidate_may_test(const Candidate *view, Node *condition, int index
 /* Is an expression that depends on this much the same in the session as in the view? */
 extern bool candidate_agrees(const Candidate *view, Stability stability);
 
-/* Locks what a plan would read, if that takes no waiting. */
-extern bool candidate_try_lock(const Candidate *view);
-
-/* Is one of this backend's statements in the middle of writing its tables?  NULL is any snapshot.
- */
-extern bool candidate_is_being_written(const Candidate *view, Snapshot snapshot);
-
-/* Are its stored totals those of the rows that the snapshot shows?  It must be locked. */
-extern bool candidate_is_current(const Candidate *view, Snapshot snapshot);
-
-/* What computing a key or a measure computes for each row, in the form of `hazards`. */
-extern Node *candidate_work_of(Node *meaning);
-
-/* Does the snapshot show changes that have not been merged? */
-extern bool candidate_has_backlog(const Candidate *view, Snapshot snapshot);
+/* ClickHouse's avg() of integers is one of floats. */
+extern bool candidate_is_integer_as_float(Node *value);
 
 /* The equalities of columns that follow from these by transitivity, in both directions. */
 extern List *candidate_equalities(List *conditions);

@@ -15,7 +15,6 @@
 #include "nodes/nodeFuncs.h"
 #include "optimizer/tlist.h"
 #include "parser/parsetree.h"
-#include "utils/fmgroids.h"
 #include "utils/lsyscache.h"
 #include "utils/syscache.h"
 
@@ -73,6 +72,10 @@ find_measure(Call *call, const char *aggregate, List *arguments)
 			continue;
 		match->regroups |= rest != NIL;
 		call->measure = measure;
+
+		/* An exact state has a limit, which takes many rows to reach. */
+		if (measure->may_fail || (match->is_large && strstr(aggregate, "exact") != NULL))
+			match->fallible = list_append_unique(match->fallible, measure->value);
 		return keys_output(match, (Node *) stored, measure->value, false);
 	}
 	return NULL;
@@ -147,15 +150,6 @@ is_exact_number(Oid type)
 	return type == INT2OID || type == INT4OID || type == INT8OID || type == NUMERICOID;
 }
 
-/* ClickHouse's avg() of integers is one of floats. */
-static bool
-is_integer_as_float(Node *value)
-{
-	Oid cast = IsA(value, FuncExpr) ? ((FuncExpr *) value)->funcid : InvalidOid;
-
-	return cast == F_FLOAT8_INT2 || cast == F_FLOAT8_INT4 || cast == F_FLOAT8_INT8;
-}
-
 static Node *
 widened(Node *value)
 {
@@ -174,7 +168,7 @@ sum_of(Call *call, Node *value)
 {
 	Node *sum = total(call, "pg_catalog.sum", list_make1(value), "sum($1)");
 
-	if (sum != NULL && is_integer_as_float(value) && !derive_float_sums)
+	if (sum != NULL && candidate_is_integer_as_float(value) && !derive_float_sums)
 		forbid_excess(call->match, "sum($1 * $2::float8) > " EXACT_FLOAT_SUM,
 					  list_make2(call->measure->peak,
 								 ((Offer *) linitial(call->match->view->measures))->value));
@@ -376,8 +370,8 @@ rule_for(const Call *call, const char **refusal)
 		if (strcmp(call->name, core_rules[i].name) == 0)
 			rule = core_rules[i].rule;
 	if (rule != NULL)
-		rounds =
-			is_float(aggref->aggtype) && (rule == derive_variance || !is_integer_as_float(value));
+		rounds = is_float(aggref->aggtype) &&
+				 (rule == derive_variance || !candidate_is_integer_as_float(value));
 	else if (state_describe_aggregate(aggref->aggfnoid, &info))
 	{
 		rule = info.order_dependent ? NULL : derive_ours;
@@ -492,11 +486,12 @@ from_keys(const Call *call)
 	weighted = list_make2(linitial_node(TargetEntry, aggref->args)->expr,
 						  find_measure(&(Call){match}, "pg_catalog.count", NIL));
 	count = sums ? NULL
-				 : expand("coalesce(sum($2) FILTER (WHERE num_nonnulls($1) = 1), 0)::int8",
+				 : expand("coalesce(sum($2) FILTER (WHERE $1 IS DISTINCT FROM NULL), 0)::int8",
 						  weighted, (Node *) aggref->aggfilter);
 	if (counts)
 		return count;
-	sum = expand("sum($1::numeric * $2)", weighted, (Node *) aggref->aggfilter);
+	sum = expand(exprType(linitial(weighted)) == INT8OID ? "sum($1::numeric * $2)" : "sum($1 * $2)",
+				 weighted, (Node *) aggref->aggfilter);
 	return sums ? sum : average(sum, count);
 }
 

@@ -12,6 +12,7 @@
 #include "utils/builtins.h"
 #include "utils/datetime.h"
 #include "utils/fmgroids.h"
+#include "utils/formatting.h"
 #include "utils/lsyscache.h"
 #include "utils/typcache.h"
 
@@ -61,11 +62,12 @@ static const struct
 	const char *pattern;
 	const char *unit;
 } patterns[] = {
-	{"MI", "minute"}, {"HH24", "hour"},	  {"HH12", "hour"}, {"HH", "hour"},	  {"DDD", "day"},
-	{"DD", "day"},	  {"DAY", "day"},	  {"DY", "day"},	{"IYYY", "day"},  {"IW", "day"},
-	{"MM", "month"},  {"MONTH", "month"}, {"MON", "month"}, {"Q", "quarter"}, {"YYYY", "year"},
-	{"YY", "year"},	  {"FM", "year"},	  {"-", "year"},	{"/", "year"},	  {":", "year"},
-	{" ", "year"},	  {".", "year"},	  {"0", "year"},	{"1", "year"},
+	{"MI", "minute"},	{"HH24", "hour"}, {"HH12", "hour"}, {"HH", "hour"},		{"DDD", "day"},
+	{"DD", "day"},		{"DAY", "day"},	  {"DY", "day"},	{"Day", "day"},		{"Dy", "day"},
+	{"IYYY", "day"},	{"IW", "day"},	  {"MM", "month"},	{"MONTH", "month"}, {"MON", "month"},
+	{"Month", "month"}, {"Mon", "month"}, {"Q", "quarter"}, {"YYYY", "year"},	{"YY", "year"},
+	{"FM", "year"},		{"-", "year"},	  {"/", "year"},	{":", "year"},		{" ", "year"},
+	{".", "year"},		{"0", "year"},	  {"1", "year"},
 };
 
 static int64
@@ -242,6 +244,16 @@ read_unit(const char *name, bool as_field, Grain *cut)
 	return false;
 }
 
+/* In any other mixture of cases, to_char() would find other patterns. */
+static bool
+starts_with(const char *format, const char *pattern)
+{
+	size_t length = strlen(pattern);
+
+	return strncmp(format, pattern, length) == 0 ||
+		   strncmp(format, asc_tolower(pattern, length), length) == 0;
+}
+
 static bool
 read_format(const char *format, Grain *cut)
 {
@@ -251,7 +263,7 @@ read_format(const char *format, Grain *cut)
 	{
 		size_t i = 0;
 
-		while (pg_strncasecmp(format, patterns[i].pattern, strlen(patterns[i].pattern)) != 0)
+		while (!starts_with(format, patterns[i].pattern))
 			if (++i == lengthof(patterns))
 				return false;
 		format += strlen(patterns[i].pattern);

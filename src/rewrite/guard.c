@@ -3,10 +3,12 @@
  *    What a plan that reads totals rests on, and cannot know until it starts.
  *
  * A PlannedStmt has no field for an extension, so all this travels as a last
- * range table entry, of VALUES, to which nothing refers.
+ * range table entry, of VALUES, to which nothing refers.  Before it, under the same
+ * alias, come the tables that the query as written would lock and open.
  */
 #include "postgres.h"
 
+#include "access/table.h"
 #include "access/xact.h"
 #include "nodes/makefuncs.h"
 #include "nodes/nodeFuncs.h"
@@ -17,6 +19,7 @@
 #include "base/owner.h"
 #include "rewrite/guard.h"
 #include "rewrite/match.h"
+#include "rewrite/ready.h"
 
 /* No user can write this alias, which is too long for a name. */
 #define GUARD_ALIAS "matview_ch: the query as it was written, and what its rewritten plan rests on"
@@ -77,7 +80,8 @@ describe_session(void)
 }
 
 void
-guard_attach(PlannedStmt *plan, Query *original, int options, List *matches)
+guard_attach(PlannedStmt *plan, const PlannedStmt *as_written, Query *original, int options,
+			 List *matches)
 {
 	RangeTblEntry *guard = makeNode(RangeTblEntry);
 	List *views = NIL;
@@ -100,6 +104,16 @@ guard_attach(PlannedStmt *plan, Query *original, int options, List *matches)
 	}
 	guard->rtekind = RTE_VALUES;
 	guard->eref = makeAlias(GUARD_ALIAS, NIL);
+	foreach (cell, as_written->rtable)
+	{
+		RangeTblEntry *read = lfirst(cell);
+		RangeTblEntry table = {
+			T_RangeTblEntry,		  .rtekind = RTE_RELATION,			.relid = read->relid,
+			.relkind = read->relkind, .rellockmode = read->rellockmode, .eref = guard->eref};
+
+		if (read->rtekind == RTE_RELATION && read->relkind != RELKIND_VIEW)
+			plan->rtable = lappend(plan->rtable, copyObject(&table));
+	}
 	guard->values_lists =
 		list_concat(list_make3(original, list_make1_int(options), describe_session()),
 					list_make4(views, tables, probes, trials));
@@ -134,6 +148,21 @@ guard_views(const PlannedStmt *plan)
 	return field_of(plan, GUARD_VIEWS);
 }
 
+/* The executor closes them. */
+void
+guard_open_tables(EState *estate)
+{
+	ListCell *cell;
+
+	foreach (cell, estate->es_range_table)
+	{
+		RangeTblEntry *rte = lfirst(cell);
+
+		if (rte->rtekind == RTE_RELATION && strcmp(rte->eref->aliasname, GUARD_ALIAS) == 0)
+			estate->es_relations[foreach_current_index(cell)] = table_open(rte->relid, NoLock);
+	}
+}
+
 /* The statement's own plan has locked all that a probe reads. */
 static bool
 finds_row(PlannedStmt *probe, const QueryDesc *statement)
@@ -151,37 +180,42 @@ finds_row(PlannedStmt *probe, const QueryDesc *statement)
 	return found;
 }
 
-typedef struct Trial
+typedef struct Check
 {
-	Query *query;
 	const QueryDesc *statement;
-} Trial;
+	List *trials;
+	bool holds;
+} Check;
 
 static void
-run_trial(void *arg)
+run_checks(void *arg)
 {
-	Trial *trial = arg;
+	Check *check = arg;
+	ListCell *cell;
 
-	finds_row(standard_planner(copyObject(trial->query), "", 0, NULL), trial->statement);
+	foreach (cell, check->trials)
+		finds_row(standard_planner(copyObject(lfirst(cell)), "", 0, NULL), check->statement);
+	foreach (cell, (List *) field_of(check->statement->plannedstmt, GUARD_PROBES))
+		if (finds_row(lfirst(cell), check->statement))
+			return;
+	check->holds = true;
 }
 
-static bool
-can_serve(Oid relid, Oid table, Trial trial)
+/* NULL if it cannot serve. */
+static Candidate *
+find_ready(Oid relid, Oid table, Snapshot snapshot)
 {
-	Snapshot snapshot = trial.statement->snapshot;
 	ListCell *cell;
 
 	foreach (cell, candidates_of(table))
 	{
 		Candidate *view = lfirst(cell);
 
-		if (view->def->relid == relid)
-			return view->refusal == NULL && candidate_try_lock(view) &&
-				   candidate_is_current(view, snapshot) &&
-				   (trial.query == NULL || !candidate_has_backlog(view, snapshot) ||
-					candidate_try(run_trial, &trial) == NULL);
+		if (view->def->relid == relid && view->refusal == NULL && ready_try_lock(view) &&
+			ready_is_current(view, snapshot))
+			return view;
 	}
-	return false;
+	return NULL;
 }
 
 /* The executor checks privileges on only those functions that the plan still calls. */
@@ -189,21 +223,26 @@ bool
 guard_holds(const QueryDesc *statement, int eflags)
 {
 	const PlannedStmt *plan = statement->plannedstmt;
-	bool runs = !(eflags & EXEC_FLAG_EXPLAIN_ONLY);
-	ListCell *view;
+	Check check = {statement};
+	ListCell *relid;
 	ListCell *table;
-	ListCell *cell;
+	ListCell *trial;
 
 	if (!guard_allows_rewriting() || !equal(field_of(plan, GUARD_SESSION), describe_session()) ||
 		!guard_may_call_all(field_of(plan, GUARD_ORIGINAL)))
 		return false;
-	forthree (view, field_of(plan, GUARD_VIEWS), table, field_of(plan, GUARD_TABLES), cell,
+	forthree (relid, field_of(plan, GUARD_VIEWS), table, field_of(plan, GUARD_TABLES), trial,
 			  field_of(plan, GUARD_TRIALS))
-		if (!can_serve(lfirst_oid(view), lfirst_oid(table),
-					   (Trial){runs ? lfirst(cell) : NULL, statement}))
+	{
+		Candidate *view = find_ready(lfirst_oid(relid), lfirst_oid(table), statement->snapshot);
+
+		if (view == NULL)
 			return false;
-	foreach (cell, !runs ? NIL : (List *) field_of(plan, GUARD_PROBES))
-		if (finds_row(lfirst(cell), statement))
-			return false;
-	return true;
+		if (lfirst(trial) != NULL && ready_has_backlog(view, statement->snapshot))
+			check.trials = lappend(check.trials, lfirst(trial));
+	}
+	if ((eflags & EXEC_FLAG_EXPLAIN_ONLY) ||
+		(check.trials == NIL && field_of(plan, GUARD_PROBES) == NULL))
+		return true;
+	return candidate_try(run_checks, &check) == NULL && check.holds;
 }

@@ -14,7 +14,8 @@ extern bool guard_allows_rewriting(void);
 extern bool guard_may_call_all(Query *query);
 
 /* Makes the plan carry its query as written, and what its Matches have assumed. */
-extern void guard_attach(PlannedStmt *plan, Query *original, int options, List *matches);
+extern void guard_attach(PlannedStmt *plan, const PlannedStmt *as_written, Query *original,
+						 int options, List *matches);
 
 /* The query as written and the options for planning it; NULL if the plan was not rewritten. */
 extern Query *guard_original(const PlannedStmt *plan, int *options);
@@ -24,6 +25,9 @@ extern List *guard_views(const PlannedStmt *plan);
 
 /* Does a rewritten plan give its query's answer, in this statement? */
 extern bool guard_holds(const QueryDesc *statement, int eflags);
+
+/* Keeps in use the tables that the query as written would read, so that none can be truncated. */
+extern void guard_open_tables(EState *estate);
 
 extern bool guard_setting_rewrite;
 

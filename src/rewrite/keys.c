@@ -57,23 +57,13 @@ keys_output(Match *match, Node *on_tables, Node *on_totals, bool is_key)
 	return make_column(list_length(match->level->query->rtable) + 1, number + 1, output->on_totals);
 }
 
-List *
-keys_work(const Match *match)
-{
-	List *work = NIL;
-	ListCell *cell;
-
-	foreach (cell, match->outputs)
-		work = lappend(work, candidate_work_of(((Output *) lfirst(cell))->on_tables));
-	return work;
-}
-
 Offer *
 keys_find(const Match *match, Node *expr)
 {
 	ListCell *cell;
 
-	foreach (cell, match->keys)
+	/* A constant that is a key would become NULL wherever the view's columns do. */
+	foreach (cell, expr != NULL && IsA(expr, Const) ? NIL : match->keys)
 		if (equal(((Offer *) lfirst(cell))->meaning, expr) &&
 			candidate_agrees(match->view, ((Offer *) lfirst(cell))->stability))
 			return lfirst(cell);
@@ -330,12 +320,16 @@ keys_select(const Match *match, List *exprs, List *conditions)
 	return select;
 }
 
-/* `levels` is how far below the query's own level the conditions are going. */
+/* The level's columns go that far below it with the conditions, but its WITH queries stay. */
 static List *
 lowered(List *conditions, int levels)
 {
+	ListCell *cell;
+
 	conditions = copyObject(conditions);
-	IncrementVarSublevelsUp((Node *) conditions, levels, 1);
+	IncrementVarSublevelsUp((Node *) conditions, levels, 0);
+	foreach (cell, pull_vars_of_level((Node *) conditions, levels))
+		lfirst_node(Var, cell)->varlevelsup -= levels;
 	return conditions;
 }
 

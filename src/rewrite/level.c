@@ -231,8 +231,14 @@ can_merge(const Query *inner, const Query *outer)
 	ListCell *cell;
 
 	foreach (cell, outer->groupingSets ? columns : NIL)
-		if (!IsA(lfirst(cell), Var) || list_length(list_union(NIL, columns)) < list_length(columns))
+	{
+		Var *column = lfirst(cell);
+
+		if (!IsA(column, Var) || column->varlevelsup > 0 ||
+			rt_fetch(column->varno, inner->rtable)->rtekind == RTE_JOIN ||
+			list_length(list_union(NIL, columns)) < list_length(columns))
 			return false;
+	}
 	return inner->commandType == CMD_SELECT && !level_aggregates(inner) && !inner->distinctClause &&
 		   !inner->hasWindowFuncs && !inner->hasTargetSRFs && !inner->setOperations &&
 		   !inner->sortClause && !inner->limitCount && !inner->limitOffset && !inner->cteList &&
@@ -381,7 +387,7 @@ level_normalize(Query *query, List *outer, ParamListInfo params)
 	ListCell *cell;
 
 	query = copyObject(query);
-	*level = (Level){query, .root = makeNode(PlannerInfo)};
+	*level = (Level){query, .is_nested = outer != NIL, .root = makeNode(PlannerInfo)};
 	level->root->glob = makeNode(PlannerGlobal);
 	level->root->glob->boundParams = params;
 

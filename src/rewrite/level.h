@@ -14,6 +14,7 @@ typedef struct Level
 	List *items;	   /* parts of a join tree */
 	List *outer_joins; /* JoinExprs that lack their left input */
 	List *conditions;
+	bool is_nested;
 	PlannerInfo *root; /* only for folding constants */
 } Level;
 

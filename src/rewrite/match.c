@@ -140,12 +140,13 @@ take_conditions(Match *match)
 	foreach (cell, match->refusal ? NIL : local)
 	{
 		Node *condition = lfirst(cell);
-		bool is_given = predicate_implied_by(list_make1(condition), given, false);
+		bool is_given = !checkExprHasSubLink(condition) &&
+						predicate_implied_by(list_make1(condition), given, false);
 		Range *range = is_given ? NULL : range_of(match, condition);
 
 		if (range != NULL)
 			add_range(match, condition, range);
-		else if (!is_given && checkExprHasSubLink(condition))
+		else if (checkExprHasSubLink(condition))
 		{
 			others = lappend(others, condition);
 			continue;
@@ -269,18 +270,6 @@ map_groups(Match *match, List *groups)
 	return mapped;
 }
 
-/* Could reading the view fail where the query as written would not? */
-static bool
-has_hazards(const Match *match)
-{
-	List *hazards = (List *) level_renumber((Node *) match->view->hazards, NIL, match->tables);
-
-	if (match->on_totals != NIL || joins_more(match) ||
-		list_length(match->on_tables) < list_length(match->level->conditions))
-		return hazards != NIL;
-	return list_difference(hazards, list_concat(keys_work(match), match->on_tables)) != NIL;
-}
-
 static void
 add_probes(Match *match)
 {
@@ -293,9 +282,14 @@ add_probes(Match *match)
 	foreach (cell, match->eras)
 		match->probes = lappend(
 			match->probes, keys_select(match, NIL, lcons(lfirst(cell), list_copy(conditions))));
-	if (has_hazards(match))
+
+	/*
+	 * The query may not want the group that fails.  Slices are all recomputed before the first row.
+	 */
+	if (match->fallible != NIL || match->view->has_hazards)
+		match->trial = keys_select(match, match->fallible, conditions);
+	if (match->view->has_hazards)
 	{
-		match->trial = keys_select(match, NIL, conditions);
 		match->trial->limitCount = template_expand("1::int8", NIL, NULL);
 		match->trial->limitOption = LIMIT_OPTION_COUNT;
 	}
@@ -323,7 +317,10 @@ rewrite(Match *match)
 
 	if (match->refusal != NULL)
 		return;
-	match->regroups |= !has_same_groups(match, groups) || (others != NIL && query->havingQual);
+
+	/* Neither HAVING nor an outer query's condition may see a group that WHERE leaves out. */
+	match->regroups |= !has_same_groups(match, groups) ||
+					   (others != NIL && (query->havingQual || match->level->is_nested));
 	regroups = match->regroups;
 
 	query->jointree = join_with_totals(match, others);
@@ -343,9 +340,9 @@ rewrite(Match *match)
 	level_add_subquery(query, keys_subquery(match), match->view->def->name);
 	if (!regroups)
 	{
-		/* HAVING may fail on a group that WHERE leaves out. */
 		llast_node(RangeTblEntry, query->rtable)->security_barrier =
-			match->on_totals != NIL && contain_leaked_vars(query->havingQual);
+			match->on_totals != NIL &&
+			(match->level->is_nested || contain_leaked_vars(query->havingQual));
 		query->jointree->quals = make_and_qual(query->jointree->quals, query->havingQual);
 		query->havingQual = NULL;
 		query->groupClause = NIL;

@@ -37,6 +37,7 @@ typedef struct Match
 	List *floors;	/* the lower bounds among `on_totals` */
 	List *excesses; /* HAVING conditions, which the totals that are read must not meet */
 	List *eras;		/* the same for WHERE */
+	List *fallible; /* the measures that it reads, and that may fail to merge */
 } Match;
 
 /* match.c: never NULL, and has either a result or a refusal. */
@@ -53,9 +54,6 @@ extern void match_refuse(Match *match, const char *refusal, Node *culprit);
 
 /* keys.c: the Var that reads an output.  A measure's `on_tables` is an aggregate. */
 extern Node *keys_output(Match *match, Node *on_tables, Node *on_totals, bool is_key);
-
-/* What the outputs would compute for each row of the tables. */
-extern List *keys_work(const Match *match);
 
 /* The subquery that gives the outputs. */
 extern Query *keys_subquery(Match *match);

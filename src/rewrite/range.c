@@ -11,6 +11,7 @@
 #include "utils/timestamp.h"
 
 #include "base/compat.h"
+#include "base/sql.h"
 #include "rewrite/match.h"
 #include "split/template.h"
 
@@ -54,18 +55,25 @@ finest_key_of(const Match *match, Node *column)
 
 /*
  * The bound as a timestamp of the column's sort.  A time without a zone is compared with one that
- * has it by the session's clock, which around a change gives a `least` and a `greatest`.
+ * has it by the session's clock, which around a change gives a least and a greatest.
+ * So does a time that is too far off to convert, which core's comparisons take in their stride.
  */
 static Node *
-as_bound_of(Node *column, StrategyNumber strategy, Node *bound, const char *choice)
+as_bound_of(Node *column, StrategyNumber strategy, Node *bound, bool greatest)
 {
 	Oid type = exprType(column);
+	Oid types[] = {ANYELEMENTOID, BOOLOID};
 
+	if (type == DATEOID || exprType(bound) != type)
+		bound = (Node *) makeFuncExpr(sql_own_function("near_bound", lengthof(types), types),
+									  exprType(bound),
+									  list_make2(bound, makeBoolConst(greatest, false)), InvalidOid,
+									  InvalidOid, COERCE_EXPLICIT_CALL);
 	if (type != TIMESTAMPTZOID && exprType(bound) == TIMESTAMPTZOID && grain_zone(session_timezone))
 		bound = template_expand(psprintf("%s(($1 - interval '48 h')::timestamp + interval '48 h', "
 										 "$1::timestamp, "
 										 "($1 + interval '48 h')::timestamp - interval '48 h')",
-										 choice),
+										 greatest ? "greatest" : "least"),
 								list_make1(bound), NULL);
 	if (type == DATEOID &&
 		(strategy == BTGreaterStrategyNumber || strategy == BTLessEqualStrategyNumber))
@@ -86,12 +94,12 @@ cut(Match *match, Node *column, StrategyNumber strategy, Node *bound)
 		exprType(bound) != getBaseType(exprType(bound)))
 		return NULL;
 
-	inner = as_bound_of(column, strategy, bound, is_lower ? "greatest" : "least");
+	inner = as_bound_of(column, strategy, bound, is_lower);
 	range = palloc(sizeof(Range));
 	*range = (Range){key, strategy, grain_moved_bound(key->grain, inner, strategy)};
 	range->ragged =
 		grain_compare(range->moved, is_lower ? BTGreaterStrategyNumber : BTLessStrategyNumber,
-					  as_bound_of(column, strategy, bound, is_lower ? "least" : "greatest"));
+					  as_bound_of(column, strategy, bound, !is_lower));
 	if (assume_false(match, range->ragged))
 		*range = (Range){key, strategy, inner};
 	range->on_totals = grain_compare_key(key->grain, key->value, strategy, range->moved);

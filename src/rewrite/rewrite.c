@@ -18,6 +18,7 @@
 #include "base/compat.h"
 #include "rewrite/guard.h"
 #include "rewrite/match.h"
+#include "rewrite/ready.h"
 #include "rewrite/rewrite.h"
 
 /* A plan that costs less than this takes less time than making another. */
@@ -152,9 +153,9 @@ try_view(const Search *search, const Level *level, const Candidate *view)
 {
 	Match *match = match_view(level, view, cost_of(search->as_written) > LARGE_COST);
 
-	if (match->result == NULL || candidate_is_being_written(view, search->snapshot) ||
-		!candidate_try_lock(view) ||
-		(search->snapshot != NULL && !candidate_is_current(view, search->snapshot)))
+	if (match->result == NULL || ready_is_being_written(view, search->snapshot) ||
+		!ready_try_lock(view) ||
+		(search->snapshot != NULL && !ready_is_current(view, search->snapshot)))
 		return NULL;
 	return match;
 }
@@ -228,7 +229,8 @@ search_plans(void *arg)
 		site->first = site->best;
 	}
 	if (search->best != NULL && cost_of(search->best) < cost_of(search->as_written))
-		guard_attach(search->best, search->original, search->options, search->matches);
+		guard_attach(search->best, search->as_written, search->original, search->options,
+					 search->matches);
 	else
 		search->best = NULL;
 }
@@ -241,6 +243,11 @@ plan_with_views(Query *query, const char *text, int options, ParamListInfo param
 	Search search = {copyObject(query), text, options, params, snapshot};
 
 	search.as_written = plan_plainly(query, text, options, params);
+
+	/* A cursor that says nothing of SCROLL can go backward if its plan can. */
+	if ((options & CURSOR_OPT_FAST_PLAN) && !(options & CURSOR_OPT_NO_SCROLL) &&
+		ExecSupportsBackwardScan(search.as_written->planTree))
+		search.options |= CURSOR_OPT_SCROLL;
 	if (cost_of(search.as_written) < LOOKUP_COST || candidate_try(search_plans, &search) != NULL ||
 		search.best == NULL)
 		return search.as_written;
@@ -264,6 +271,8 @@ settle_plan(QueryDesc *statement, int eflags, Query *original, int options)
 {
 	if (guard_holds(statement, eflags))
 		return;
+	if (eflags & EXEC_FLAG_BACKWARD)
+		options |= CURSOR_OPT_SCROLL;
 	if (guard_allows_rewriting())
 	{
 		statement->plannedstmt = plan_with_views(copyObject(original), statement->sourceText,
@@ -296,8 +305,10 @@ start_statement(QueryDesc *statement, int eflags)
 		MemoryContextSwitchTo(old);
 	}
 	(next_start_hook ? next_start_hook : standard_ExecutorStart)(statement, eflags);
-	if (context != NULL)
-		MemoryContextSetParent(context, statement->estate->es_query_cxt);
+	if (context == NULL)
+		return;
+	MemoryContextSetParent(context, statement->estate->es_query_cxt);
+	guard_open_tables(statement->estate);
 }
 
 static void

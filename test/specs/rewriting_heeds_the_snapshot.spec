@@ -33,6 +33,8 @@ setup
 step snapshot	{ BEGIN ISOLATION LEVEL REPEATABLE READ; SELECT 1 AS begun; }
 step read		{ SELECT sum(v), reads('SELECT sum(v) FROM t') FROM t; }
 step prepared	{ EXECUTE total; }
+step count		{ SELECT count(k), reads('SELECT count(k) FROM t') FROM t; }
+step require_here	{ ALTER TABLE t ALTER k SET NOT NULL; }
 step merge_here	{ SELECT FROM matview_ch.optimize('totals'); }
 step done		{ COMMIT; }
 teardown		{ DEALLOCATE total; }
@@ -45,6 +47,9 @@ step merge		{ SELECT FROM matview_ch.optimize('totals'); }
 step detach		{ DROP TABLE t0; }
 step truncate	{ TRUNCATE t0; }
 step change		{ BEGIN; SELECT FROM matview_ch.alter_view('totals', query => 'SELECT k, sum(v), count(*) FROM t GROUP BY 1'); }
+step ungrouped	{ INSERT INTO t VALUES (NULL, 1); SELECT FROM matview_ch.create_view('total', 'SELECT count(*) FROM t'); }
+step mend		{ UPDATE t SET k = 1 WHERE k IS NULL; }
+step require	{ ALTER TABLE t ALTER k SET NOT NULL; }
 step commit		{ COMMIT; }
 
 # The snapshot is older than the view; than a write and its merge; than its own merge.
@@ -57,3 +62,7 @@ permutation create snapshot detach read done
 permutation create snapshot truncate read done
 
 permutation create read change read commit read
+
+# The snapshot has a NULL in a column that can have none.
+permutation ungrouped snapshot mend require count done count
+permutation ungrouped snapshot mend require_here count done count
