@@ -205,6 +205,9 @@ SKIP:
 	is_same_set(answers('updated', @{ $old{row_queries} }), $old{rows}, 'updated: rows are as the release gave them');
 	is_deeply([ attempt($node, 'updated', $times, $log) ], [ @old{qw(times log)} ], 'updated: so are times and the log');
 
+	is(sql($node, q{SELECT prosecdef FROM pg_proc WHERE proname = '_mv_detached_helper1'}, 'updated'),
+		'f', "updated: a detached view's helper no longer lends its owner's rights");
+
 	# What an update script creates belongs to the extension, and would be left out here.
 	is(client($node, 'pg_dump', 'updated', '-f', "$dir/updated.sql"), '', 'updated: dumps');
 	goes_on_as_fresh('updated', 0);
