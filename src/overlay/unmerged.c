@@ -1,11 +1,6 @@
 /*
  * unmerged.c
  *    Finding the rows of an inbox whose keys a reader wants.
- *
- * An inbox has no index, for its writers' sake.  Instead each backend notes two bytes
- * of the hash of each key on a page, whoever can see the row, and the page's range of
- * times and numbers.  It trusts those for as long as the page keeps its LSN.  A reader
- * who names a key or a range then looks at each page's header, and at few rows.
  */
 #include "postgres.h"
 
@@ -15,7 +10,6 @@
 #include "access/tableam.h"
 #include "access/xlog.h"
 #include "catalog/indexing.h"
-#include "lib/binaryheap.h"
 #include "miscadmin.h"
 #include "nodes/nodeFuncs.h"
 #include "storage/bufmgr.h"
@@ -27,48 +21,8 @@
 #include "utils/typcache.h"
 
 #include "base/compat.h"
-#include "definition/cache.h"
+#include "overlay/notes.h"
 #include "overlay/unmerged.h"
-
-/* A plane has one byte of one key's hash for each row of a page. */
-#define PLANES_PER_KEY 2
-#define MAX_PLANES (PLANES_PER_KEY * INDEX_MAX_KEYS)
-
-typedef struct KeyRange
-{
-	bool is_known; /* only for a type that is passed by value, and if no key is NULL */
-	Datum ends[2];
-} KeyRange;
-
-typedef struct PageNotes
-{
-	XLogRecPtr lsn;
-	Buffer buffer; /* where it last was */
-	uint16 nrows;
-	bool is_opaque;	  /* every reader must look at all of its rows */
-	KeyRange *ranges; /* in one allocation with the planes */
-	uint8 *planes;
-} PageNotes;
-
-typedef struct InboxNotes
-{
-	MemoryContext context;
-	TupleDesc desc;
-	BlockNumber npages;
-	PageNotes *pages;
-} InboxNotes;
-
-struct Unmerged
-{
-	Oid inbox;
-	int nkeys;
-	Snapshot snapshot;
-	InboxNotes *notes;
-	ExprContext *econtext;
-
-	/* Once these many pages' notes have been checked, they have all that the snapshot sees. */
-	BlockNumber npages;
-};
 
 /* The bytes that a plane may have for a row that is wanted. */
 typedef struct ByteSet
@@ -140,43 +94,6 @@ unmerged_scan(Oid relid, Snapshot snapshot, InboxVisitor visit, void *arg)
 	unmerged_close_inbox(inbox);
 }
 
-static void *
-build_notes(CacheEntry *entry, Oid relid)
-{
-	InboxNotes *notes = palloc0(sizeof(InboxNotes));
-	Relation inbox = table_open(relid, AccessShareLock);
-
-	notes->context = entry->context;
-	notes->desc = CreateTupleDescCopy(RelationGetDescr(inbox));
-	notes->pages = palloc(0);
-	unmerged_close_inbox(inbox);
-	return notes;
-}
-
-Unmerged *
-unmerged_open(Oid inbox, int nkeys, Snapshot snapshot)
-{
-	Unmerged *unmerged = palloc(sizeof(Unmerged));
-
-	*unmerged = (Unmerged){inbox,
-						   nkeys,
-						   snapshot,
-						   cache_lookup(build_notes, inbox)->value,
-						   CreateStandaloneExprContext(),
-						   InvalidBlockNumber};
-	unmerged->econtext->ecxt_scantuple =
-		ExecStoreAllNullTuple(MakeTupleTableSlot(unmerged->notes->desc, &TTSOpsVirtual));
-	return unmerged;
-}
-
-static TypeCacheEntry *
-type_of_key(const Unmerged *unmerged, int key)
-{
-	return lookup_type_cache(TupleDescAttr(unmerged->notes->desc, key)->atttypid,
-							 TYPECACHE_HASH_OPFAMILY | TYPECACHE_HASH_PROC_FINFO |
-								 TYPECACHE_CMP_PROC_FINFO);
-}
-
 static void
 add_hash(ByteSet *sets, uint32 hash)
 {
@@ -207,7 +124,7 @@ add_values(const Unmerged *unmerged, int key, Oid opno, List *arguments, bool in
 	Oid right;
 
 	if (!is_key(linitial(arguments), key) ||
-		!OidIsValid((type = type_of_key(unmerged, key))->hash_proc) ||
+		!OidIsValid((type = notes_type_of_key(unmerged, key))->hash_proc) ||
 		!op_in_opfamily(opno, type->hash_opf) || !get_op_hash_functions(opno, &left, &right) ||
 		left != type->hash_proc)
 		return false;
@@ -301,8 +218,8 @@ choose_bounds(Search *search)
 				lsecond_node(Const, test->args)->constisnull ||
 				!TupleDescAttr(search->unmerged->notes->desc, key)->attbyval)
 				continue;
-			strategy =
-				get_op_opfamily_strategy(test->opno, type_of_key(search->unmerged, key)->btree_opf);
+			strategy = get_op_opfamily_strategy(
+				test->opno, notes_type_of_key(search->unmerged, key)->btree_opf);
 			if (strategy == InvalidStrategy || strategy == BTEqualStrategyNumber)
 				continue;
 			bound = palloc(sizeof(Bound));
@@ -311,128 +228,6 @@ choose_bounds(Search *search)
 			search->bounds = lappend(search->bounds, bound);
 		}
 	}
-}
-
-static HeapTupleData
-row_at(Relation inbox, Buffer buffer, OffsetNumber offset)
-{
-	Page page = BufferGetPage(buffer);
-	ItemId item = PageGetItemId(page, offset);
-	HeapTupleData row = {.t_len = ItemIdGetLength(item),
-						 .t_tableOid = RelationGetRelid(inbox),
-						 .t_data = (HeapTupleHeader) PageGetItem(page, item)};
-
-	ItemPointerSet(&row.t_self, BufferGetBlockNumber(buffer), offset);
-	return row;
-}
-
-/* Returns false if all of the keys are NULL. */
-static inline bool
-load_keys(const Unmerged *unmerged, HeapTuple row)
-{
-	TupleTableSlot *slot = unmerged->econtext->ecxt_scantuple;
-	bool has_key = false;
-
-	for (int i = 0; i < unmerged->nkeys; i++)
-	{
-		slot->tts_values[i] = heap_getattr(row, i + 1, unmerged->notes->desc, &slot->tts_isnull[i]);
-		has_key |= !slot->tts_isnull[i];
-	}
-	return has_key;
-}
-
-static inline int
-compare_values(TypeCacheEntry *type, Datum a, Datum b)
-{
-	return DatumGetInt32(FunctionCall2(&type->cmp_proc_finfo, a, b));
-}
-
-static void
-widen_range(KeyRange *range, TypeCacheEntry *type, bool is_first, Datum value, bool isnull)
-{
-	if (is_first)
-		*range = (KeyRange){type->typbyval && OidIsValid(type->cmp_proc), {value, value}};
-	range->is_known &= !isnull;
-	if (!range->is_known || value == range->ends[1])
-		return;
-	if (compare_values(type, value, range->ends[1]) > 0)
-		range->ends[1] = value;
-	else if (compare_values(type, value, range->ends[0]) < 0)
-		range->ends[0] = value;
-}
-
-/* A dead row's TOAST may be gone, so a key that is kept there is not hashed. */
-static void
-note_row(const Unmerged *unmerged, TypeCacheEntry **types, PageNotes *notes, HeapTuple row,
-		 bool is_first)
-{
-	TupleTableSlot *keys = unmerged->econtext->ecxt_scantuple;
-	uint8 *byte = notes->planes + ItemPointerGetOffsetNumber(&row->t_self) - 1;
-
-	notes->is_opaque |= !load_keys(unmerged, row);
-	for (int key = 0; key < unmerged->nkeys; key++)
-	{
-		Form_pg_attribute column = TupleDescAttr(unmerged->notes->desc, key);
-		uint32 hash = 0;
-
-		widen_range(&notes->ranges[key], types[key], is_first, keys->tts_values[key],
-					keys->tts_isnull[key]);
-		if (!keys->tts_isnull[key] && column->attlen == -1 &&
-			VARATT_IS_EXTERNAL(DatumGetPointer(keys->tts_values[key])))
-			notes->is_opaque = true;
-		else if (!keys->tts_isnull[key] && OidIsValid(types[key]->hash_proc))
-			hash = DatumGetUInt32(FunctionCall1Coll(&types[key]->hash_proc_finfo,
-													column->attcollation, keys->tts_values[key]));
-		for (int i = 0; i < PLANES_PER_KEY; i++, byte += notes->nrows)
-			*byte = (uint8) (hash >> (BITS_PER_BYTE * i));
-	}
-}
-
-/* Rows that were there under the lock stay where they are while the page is pinned. */
-static void
-note_page(const Unmerged *unmerged, Relation inbox, Buffer buffer, PageNotes *notes)
-{
-	Page page = BufferGetPage(buffer);
-	HeapTupleData rows[MaxHeapTuplesPerPage];
-	TypeCacheEntry *types[INDEX_MAX_KEYS];
-	MemoryContext old;
-	XLogRecPtr lsn;
-	int count = 0;
-
-	if (notes->ranges != NULL)
-		pfree(notes->ranges);
-	LockBuffer(buffer, BUFFER_LOCK_SHARE);
-	lsn = BufferGetLSNAtomic(buffer);
-	*notes = (PageNotes){InvalidXLogRecPtr, buffer, PageGetMaxOffsetNumber(page)};
-	for (OffsetNumber offset = FirstOffsetNumber; offset <= notes->nrows; offset++)
-		if (ItemIdIsNormal(PageGetItemId(page, offset)))
-			rows[count++] = row_at(inbox, buffer, offset);
-	LockBuffer(buffer, BUFFER_LOCK_UNLOCK);
-
-	notes->nrows = count > 0 ? notes->nrows : 0;
-	notes->ranges = MemoryContextAllocZero(unmerged->notes->context,
-										   (sizeof(KeyRange) + notes->nrows * PLANES_PER_KEY) *
-											   unmerged->nkeys);
-	notes->planes = (uint8 *) (notes->ranges + unmerged->nkeys);
-	for (int key = 0; key < unmerged->nkeys; key++)
-		types[key] = type_of_key(unmerged, key);
-	old = MemoryContextSwitchTo(unmerged->econtext->ecxt_per_tuple_memory);
-	for (int i = 0; i < count; i++)
-		note_row(unmerged, types, notes, &rows[i], i == 0);
-	MemoryContextSwitchTo(old);
-	ResetExprContext(unmerged->econtext);
-	notes->lsn = lsn;
-}
-
-/* The LSN needs no lock, since whatever the snapshot sees was written before it was taken. */
-static void
-check_page(const Unmerged *unmerged, Relation inbox, BlockNumber block, PageNotes *notes)
-{
-	if (!BufferIsValid(notes->buffer) || !compat_read_recent_buffer(inbox, block, notes->buffer))
-		notes->buffer = ReadBuffer(inbox, block);
-	if (notes->lsn == InvalidXLogRecPtr || notes->lsn != PageGetLSN(BufferGetPage(notes->buffer)))
-		note_page(unmerged, inbox, notes->buffer, notes);
-	ReleaseBuffer(notes->buffer);
 }
 
 static bool
@@ -499,7 +294,7 @@ filter_row(HeapTuple row, void *arg)
 		search->filter = ExecInitQual(search->conditions, NULL);
 		MemoryContextSwitchTo(old);
 	}
-	return (load_keys(search->unmerged, row) && !ExecQual(search->filter, econtext)) ||
+	return (notes_load_keys(search->unmerged, row) && !ExecQual(search->filter, econtext)) ||
 		   search->visit(row, search->arg);
 }
 
@@ -522,7 +317,7 @@ search_page(Search *search, Relation inbox, BlockNumber block, const PageNotes *
 		if (offsets[i] <= PageGetMaxOffsetNumber(BufferGetPage(buffer)) &&
 			ItemIdIsNormal(PageGetItemId(BufferGetPage(buffer), offsets[i])))
 		{
-			rows[count] = row_at(inbox, buffer, offsets[i]);
+			rows[count] = notes_row_at(inbox, buffer, offsets[i]);
 			count += HeapTupleSatisfiesVisibility(&rows[count], search->unmerged->snapshot, buffer);
 		}
 	LockBuffer(buffer, BUFFER_LOCK_UNLOCK);
@@ -539,45 +334,6 @@ search_page(Search *search, Relation inbox, BlockNumber block, const PageNotes *
 	return more;
 }
 
-static BlockNumber
-count_pages(const Unmerged *unmerged, Relation inbox)
-{
-	return unmerged->npages != InvalidBlockNumber ? unmerged->npages
-												  : RelationGetNumberOfBlocks(inbox);
-}
-
-/* A serializable reader's conflicts with writers are found by a scan. */
-static bool
-can_use_notes(const Unmerged *unmerged, Relation inbox, BlockNumber npages)
-{
-	return npages > 0 && !IsolationIsSerializable() && RelationNeedsWAL(inbox) &&
-		   (Size) npages * MaxHeapTuplesPerPage * PLANES_PER_KEY * unmerged->nkeys <=
-			   get_hash_memory_limit();
-}
-
-static void
-check_pages(Unmerged *unmerged, Relation inbox, BlockNumber npages)
-{
-	InboxNotes *notes = unmerged->notes;
-
-	if (npages > notes->npages)
-	{
-		notes->pages = repalloc_huge(notes->pages, sizeof(PageNotes) * npages);
-		memset(notes->pages + notes->npages, 0, sizeof(PageNotes) * (npages - notes->npages));
-		notes->npages = npages;
-	}
-	for (BlockNumber block = 0; block < npages; block++)
-	{
-		CHECK_FOR_INTERRUPTS();
-		if (unmerged->npages == InvalidBlockNumber || notes->pages[block].lsn == InvalidXLogRecPtr)
-			check_page(unmerged, inbox, block, &notes->pages[block]);
-	}
-
-	/* A standby's inbox may shrink between two searches. */
-	if (!RecoveryInProgress())
-		unmerged->npages = npages;
-}
-
 void
 unmerged_search(Unmerged *unmerged, List *conditions, InboxVisitor visit, void *arg)
 {
@@ -588,14 +344,14 @@ unmerged_search(Unmerged *unmerged, List *conditions, InboxVisitor visit, void *
 	if (unmerged->npages == 0)
 		return;
 	inbox = table_open(unmerged->inbox, AccessShareLock);
-	if (can_use_notes(unmerged, inbox, npages = count_pages(unmerged, inbox)))
+	if (notes_can_serve(unmerged, inbox, npages = notes_count_pages(unmerged, inbox)))
 	{
 		choose_planes(&search);
 		choose_bounds(&search);
 	}
 	if (search.nplanes > 0 || search.bounds != NIL)
 	{
-		check_pages(unmerged, inbox, npages);
+		notes_bring_up_to_date(unmerged, inbox, npages);
 		for (BlockNumber block = 0;
 			 block < npages && search_page(&search, inbox, block, &unmerged->notes->pages[block]);
 			 block++)
@@ -607,57 +363,6 @@ unmerged_search(Unmerged *unmerged, List *conditions, InboxVisitor visit, void *
 	else
 		unmerged->npages = 0;
 	unmerged_close_inbox(inbox);
-}
-
-typedef struct PageOrder
-{
-	KeyOrder order;
-	TypeCacheEntry *type;
-} PageOrder;
-
-static Datum
-first_on_page(Datum page, KeyOrder order)
-{
-	return ((PageNotes *) DatumGetPointer(page))->ranges[order.key].ends[order.descending];
-}
-
-/* The heap puts the greatest first. */
-static int
-compare_pages(Datum a, Datum b, void *arg)
-{
-	const PageOrder *by = arg;
-
-	return compare_values(by->type, first_on_page(by->order.descending ? a : b, by->order),
-						  first_on_page(by->order.descending ? b : a, by->order));
-}
-
-/* It is the first key of the page that comes after those with so many rows. */
-bool
-unmerged_horizon(Unmerged *unmerged, KeyOrder order, int64 rows, Datum *value)
-{
-	Relation inbox = table_open(unmerged->inbox, AccessShareLock);
-	BlockNumber npages = count_pages(unmerged, inbox);
-	PageOrder by = {order, type_of_key(unmerged, order.key)};
-	bool found = npages > 1 && by.type->typbyval && can_use_notes(unmerged, inbox, npages);
-	binaryheap *pages;
-
-	if (found)
-		check_pages(unmerged, inbox, npages);
-	unmerged_close_inbox(inbox);
-	if (!found)
-		return false;
-
-	pages = binaryheap_allocate(npages, compare_pages, &by);
-	for (PageNotes *page = unmerged->notes->pages; page < unmerged->notes->pages + npages; page++)
-		if (page->nrows > 0 && (found &= page->ranges[order.key].is_known && !page->is_opaque))
-			binaryheap_add_unordered(pages, PointerGetDatum(page));
-	binaryheap_build(pages);
-	while (rows > 0 && !binaryheap_empty(pages))
-		rows -= ((PageNotes *) DatumGetPointer(binaryheap_remove_first(pages)))->nrows;
-	if ((found &= !binaryheap_empty(pages)))
-		*value = first_on_page(binaryheap_first(pages), order);
-	binaryheap_free(pages);
-	return found;
 }
 
 /* A table is made together with this row of pg_attribute, which no command of users changes. */
