@@ -77,7 +77,9 @@ def revenue(bench: Bench) -> list[Table]:
     # All but pg_ivm, which is far slower, write the same number of rows.
     def write(name: str, script: str) -> Trial:
         work = partial(shops[name].transaction_seconds, script)
-        return paced(work, 0.05, 5) if name == ivm else partial(work, bench.size(500))
+        if name == ivm:
+            return paced(work, 0.05, 5)
+        return partial(work, bench.size(500))
 
     writes = {}
     for label, script in changes(orders).items():

@@ -52,6 +52,7 @@ typedef struct Compiled
 	List *settings;
 	AccumulatorMemory memory;
 	TupleTableSlot *survivor; /* empty before the first row */
+	bool is_complete;		  /* no error cut it short */
 } Compiled;
 
 static TupleDesc
@@ -103,6 +104,7 @@ build_combiner(CacheEntry *entry, Oid relid)
 	combiner->keys = (List *) expression_planner((Expr *) combiner->engine->keys);
 	combiner->key_columns = key_set_columns_of(combiner->engine->keys);
 	combiner->nkeys = list_length(combiner->keys);
+	combiner->keys_call_users_code = stability_calls_users_code((Node *) combiner->engine->keys);
 	combiner->index = engine_find_index(relid, combiner->engine->keys);
 	combiner->inbox_desc = describe_inbox(combiner);
 	combiner->is_blind |= triggers_inspect(relid, NULL).missing || definition_is_subscribed(def);
@@ -237,6 +239,7 @@ compile(Combiner *combiner)
 		compiled->outlasts = compile_expression(
 			combiner, parse_expression(engine, engine_nonzero_sql(engine, false)));
 	owner_leave(&context);
+	compiled->is_complete = true;
 	combiner->entry->busy = false;
 	MemoryContextSwitchTo(old);
 }
@@ -245,7 +248,7 @@ void
 combiner_enter(OwnerContext *context, Combiner *combiner)
 {
 	Assert(engine_can_combine(combiner->engine));
-	if (combiner->compiled == NULL)
+	if (combiner->compiled == NULL || !combiner->compiled->is_complete)
 		compile(combiner);
 	owner_enter(context, combiner->def->owner, combiner->compiled->settings);
 }

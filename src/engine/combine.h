@@ -19,6 +19,7 @@ typedef struct Combiner
 	List *keys; /* planned */
 	KeyColumn *key_columns;
 	int nkeys;
+	bool keys_call_users_code;
 	Oid index;
 	Oid inbox;
 	TupleDesc inbox_desc;

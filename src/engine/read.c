@@ -12,6 +12,7 @@
 #include "catalog/partition.h"
 #include "commands/trigger.h"
 #include "miscadmin.h"
+#include "nodes/makefuncs.h"
 #include "nodes/nodeFuncs.h"
 #include "utils/lsyscache.h"
 #include "utils/memutils.h"
@@ -139,26 +140,41 @@ take_merged(TupleTableSlot *row, void *arg)
 	reading->recomputed_groups++;
 }
 
+/* A reader's values must not become text, since parsing it as the owner could run code. */
+static void
+restrict_to_wanted(const Reading *reading, Query *query)
+{
+	RangeTblEntry *from;
+	List *keys;
+
+	while ((from = linitial(query->rtable))->rtekind == RTE_SUBQUERY)
+		query = from->subquery;
+	keys = keys_in(from->relid, reading->combiner, reading->combiner->engine->keys);
+	query->jointree->quals = make_and_qual(
+		query->jointree->quals,
+		copyObject(key_expression(overlay_immutable(reading->scan->conditions), keys)));
+}
+
 /* The reader's policies apply to the merged rows, so none must hide rows from the merge. */
 static void
 merge_everything(Reading *reading)
 {
 	OverlayScan *scan = reading->scan;
 	const Engine *engine = reading->combiner->engine;
-	Node *wanted = key_expression(overlay_immutable(scan->conditions), engine->keys);
 	OwnerContext context;
 	char *in_table;
 	char *table;
+	Query *query;
 
 	scan->rows = tuplestore_begin_heap(false, false, work_mem);
 	PushActiveSnapshot(scan->estate->es_snapshot);
 	definition_enter(&context, reading->combiner->def);
 	owner_ignore_forced_policies();
 	table = engine_partition_sql(engine, RelationGetRelid(scan->table), &in_table);
-	sql_run_query(sql_parse_select(engine_final_sql(
-					  engine, psprintf("SELECT * FROM %s AS t WHERE %s AND %s", table, in_table,
-									   sql_expression_text(wanted, engine->relid, "t")))),
-				  sql_row_receiver(take_merged, reading));
+	query = sql_parse_select(
+		engine_final_sql(engine, psprintf("SELECT * FROM %s AS t WHERE %s", table, in_table)));
+	restrict_to_wanted(reading, query);
+	sql_run_query(query, sql_row_receiver(take_merged, reading));
 	owner_leave(&context);
 	PopActiveSnapshot();
 }
@@ -194,8 +210,11 @@ start_pass(OverlayScan *scan)
 
 	if (table != combiner->def->relid)
 		index = engine_find_index(table, keys_in(table, combiner, combiner->engine->keys));
-	if ((scan->everything =
-			 reading->keys->everything || (combiner->nkeys > 0 && !OidIsValid(index))))
+
+	/* The overlay would compute each stored row's key as the reader. */
+	scan->everything = reading->keys->everything || combiner->keys_call_users_code ||
+					   (combiner->nkeys > 0 && !OidIsValid(index));
+	if (scan->everything)
 	{
 		merge_everything(reading);
 		return;

@@ -209,6 +209,24 @@ make_slot(const Fresh *fresh)
 	return MakeSingleTupleTableSlot(RelationGetDescr(fresh->scan.table), &TTSOpsVirtual);
 }
 
+static List *
+bind_all_tests(const Fresh *fresh)
+{
+	return list_make2(bind_tests(fresh, PRIVATE_KEY_TESTS), bind_tests(fresh, PRIVATE_OTHER_TESTS));
+}
+
+/* A stable comparand, such as a setting, is evaluated anew for each pass, as by an index scan. */
+static bool
+question_has_changed(const Fresh *fresh)
+{
+	ExprContext *econtext = fresh->node->ss.ps.ps_ExprContext;
+	MemoryContext old = MemoryContextSwitchTo(econtext->ecxt_per_tuple_memory);
+	bool has_changed = !equal(bind_all_tests(fresh), fresh->kept_for);
+
+	MemoryContextSwitchTo(old);
+	return has_changed;
+}
+
 static void
 keep_answer(Fresh *fresh)
 {
@@ -232,6 +250,10 @@ keep_answer(Fresh *fresh)
 		fresh->scan.rows = rows;
 	}
 	fresh->is_kept = true;
+	fresh->kept_for =
+		contain_mutable_functions((Node *) overlay_exprs(fresh->node, EXPRS_COMPARANDS))
+			? bind_all_tests(fresh)
+			: NIL;
 	ExecDropSingleTupleTableSlot(slot);
 	MemoryContextSwitchTo(old);
 }
@@ -268,6 +290,24 @@ fresh_go_further(Fresh *fresh)
 	return start_narrow_pass(fresh, &from);
 }
 
+/* An accessor that stopped within a chunk cannot start again, so each pass has its own. */
+static void
+begin_shared_pass(Fresh *fresh)
+{
+	MemoryContext old;
+
+	ExecClearTuple(fresh->minimal);
+	sts_end_parallel_scan(fresh->shared_rows);
+	if (fresh->accessor_context == NULL)
+		fresh->accessor_context = AllocSetContextCreate(
+			fresh->scan.estate->es_query_cxt, "matview_ch shared rows", ALLOCSET_SMALL_SIZES);
+	MemoryContextReset(fresh->accessor_context);
+	old = MemoryContextSwitchTo(fresh->accessor_context);
+	fresh->shared_rows = sts_attach(SHARED_ROWS(fresh->shared), 0, &fresh->shared->files);
+	sts_begin_parallel_scan(fresh->shared_rows);
+	MemoryContextSwitchTo(old);
+}
+
 bool
 fresh_start(Fresh *fresh)
 {
@@ -280,9 +320,11 @@ fresh_start(Fresh *fresh)
 	if (fresh->shared != NULL)
 	{
 		if (fresh->shared_rows != NULL)
-			sts_begin_parallel_scan(fresh->shared_rows);
+			begin_shared_pass(fresh);
 		return false;
 	}
+	if (fresh->is_kept && fresh->kept_for != NIL && question_has_changed(fresh))
+		fresh_close(fresh);
 	if (!fresh->is_kept &&
 		fresh->passes++ < (keys_vary && !fresh->scan.everything ? lookups : Min(lookups, 1)))
 		return start_narrow_pass(fresh, NULL);

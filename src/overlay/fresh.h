@@ -24,6 +24,7 @@ typedef struct Fresh
 	bool in_pass;	/* the provider has yet to finish one */
 	bool is_narrow; /* it has been given the conditions that vary too */
 	bool is_kept;	/* its answer serves all later passes */
+	List *kept_for; /* as long as the tests, if they may change, are these */
 	HeldRows *held; /* the rows of that answer, if a join looks some up */
 
 	/* The pass is only for the keys that come before `horizon`. */
@@ -34,6 +35,7 @@ typedef struct Fresh
 	/* In a parallel scan. */
 	struct SharedFresh *shared;
 	SharedTuplestoreAccessor *shared_rows;
+	MemoryContext accessor_context;
 } Fresh;
 
 extern void fresh_open(Fresh *fresh, CustomScanState *node);

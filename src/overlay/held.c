@@ -7,8 +7,6 @@
  */
 #include "postgres.h"
 
-#include "overlay/held.h"
-
 #include "miscadmin.h"
 #include "storage/buffile.h"
 #include "utils/memutils.h"

@@ -358,6 +358,9 @@ overlay_path(Path *scan, List *private, bool is_partial)
 {
 	CustomPath *path = makeNode(CustomPath);
 
+	/* A partial index need not have the columns of its predicate, which the overlay reads. */
+	if (scan->pathtype == T_IndexOnlyScan && ((IndexPath *) scan)->indexinfo->indpred != NIL)
+		scan->pathtype = T_IndexScan;
 	path->path = *scan;
 	path->path.type = T_CustomPath;
 	path->path.pathtype = T_CustomScan;
@@ -462,6 +465,7 @@ typedef struct MarkerSearch
 {
 	PlannerInfo *root;
 	Oid table;
+	List *keys; /* of the marker that is found */
 } MarkerSearch;
 
 static bool
@@ -470,27 +474,50 @@ marks_table(Node *node, void *context)
 	MarkerSearch *search = context;
 	List *columns = node != NULL && is_marker(node) ? pull_vars_of_level(node, 0) : NIL;
 
-	if (columns != NIL && IsA(linitial(columns), Var))
-		return planner_rt_fetch(linitial_node(Var, columns)->varno, search->root)->relid ==
-			   search->table;
-	return expression_tree_walker(node, marks_table, context);
+	if (columns == NIL || !IsA(linitial(columns), Var))
+		return expression_tree_walker(node, marks_table, context);
+	search->keys = list_copy_tail(((FuncExpr *) node)->args, 1);
+	return planner_rt_fetch(linitial_node(Var, columns)->varno, search->root)->relid ==
+		   search->table;
 }
 
-/* From 18, a table that is joined to itself by a unique index is scanned once, overlay or not. */
-static void
-forbid_removing_self_joins(PlannerInfo *root, Oid table, bool has_children, RelOptInfo *rel)
+static bool
+has_all_keys(const IndexOptInfo *index, List *keys)
 {
+	ListCell *cell;
+
+	foreach (cell, keys)
+	{
+		bool found = false;
+
+		for (int i = 0; i < index->nkeycolumns && IsA(lfirst(cell), Var); i++)
+			found |= index->indexkeys[i] == lfirst_node(Var, cell)->varattno;
+		if (!found)
+			return false;
+	}
+	return true;
+}
+
+/*
+ * Fresh rows may break a unique index that lacks a key.  And from 18, a table that is
+ * joined to itself by any unique index is scanned once, overlay or not.
+ */
+static void
+distrust_unique_indexes(PlannerInfo *root, Oid table, bool has_children, RelOptInfo *rel)
+{
+	MarkerSearch search = {root, table};
 	int uses = 0;
 	ListCell *cell;
 
 	if (next_info_hook != NULL)
 		next_info_hook(root, table, has_children, rel);
-	foreach (cell, rel->reloptkind == RELOPT_BASEREL && OidIsValid(marker_function)
-					   ? root->parse->rtable
-					   : NIL)
+	if (rel->reloptkind != RELOPT_BASEREL || rel->indexlist == NIL ||
+		!OidIsValid(marker_function) || !marks_table((Node *) root->parse->jointree, &search))
+		return;
+	foreach (cell, root->parse->rtable)
 		uses += lfirst_node(RangeTblEntry, cell)->relid == table;
-	if (uses > 1 && marks_table((Node *) root->parse->jointree, &(MarkerSearch){root, table}))
-		foreach (cell, rel->indexlist)
+	foreach (cell, rel->indexlist)
+		if (uses > 1 || !has_all_keys(lfirst(cell), search.keys))
 			lfirst_node(IndexOptInfo, cell)->immediate = false;
 }
 
@@ -501,5 +528,5 @@ overlay_init(void)
 	next_pathlist_hook = set_rel_pathlist_hook;
 	set_rel_pathlist_hook = add_overlays;
 	next_info_hook = get_relation_info_hook;
-	get_relation_info_hook = forbid_removing_self_joins;
+	get_relation_info_hook = distrust_unique_indexes;
 }

@@ -104,15 +104,28 @@ reads_relation(Node *node, void *relid)
 	return expression_tree_walker(node, reads_relation, relid);
 }
 
+/* Records of any types can be compared, and a reader's own type may bring the reader's code. */
+static bool
+is_of_known_type(Oid opno, Node *operand, Oid type)
+{
+	Oid left;
+	Oid right;
+
+	op_input_types(opno, &left, &right);
+	return type == right ? type != RECORDOID : type == getBaseType(exprType(operand));
+}
+
 static List *
-as_arguments(Extraction *from, Oid opno, Oid collation, Node *left, Node *right)
+as_arguments(Extraction *from, Oid opno, Oid collation, Node *left, Node *right, bool is_list)
 {
 	int position = position_of(from->operands, left);
 	Node *operand = position < 0 ? NULL : list_nth(from->operands, position);
 	Param *parameter;
 
 	if (operand == NULL || exprCollation(operand) != collation ||
-		!op_in_opfamily(opno, family_of(operand)))
+		!op_in_opfamily(opno, family_of(operand)) ||
+		!is_of_known_type(opno, operand,
+						  is_list ? get_element_type(exprType(right)) : exprType(right)))
 		return NIL;
 	if (IsA(right, Const))
 		return list_make2(as_operand(from, left), right);
@@ -138,11 +151,11 @@ as_comparison(Extraction *from, const OpExpr *clause)
 	Node *left = linitial(clause->args);
 	Node *right = lsecond(clause->args);
 	Oid opno = clause->opno;
-	List *arguments = as_arguments(from, opno, clause->inputcollid, left, right);
+	List *arguments = as_arguments(from, opno, clause->inputcollid, left, right, false);
 
 	if (arguments == NIL && position_of(from->operands, right) >= 0)
-		arguments =
-			as_arguments(from, opno = get_commutator(opno), clause->inputcollid, right, left);
+		arguments = as_arguments(from, opno = get_commutator(opno), clause->inputcollid, right,
+								 left, false);
 	if (arguments == NIL)
 		return NULL;
 	return (Node *) make_opclause(opno, BOOLOID, false, linitial(arguments), lsecond(arguments),
@@ -177,7 +190,7 @@ as_test(Extraction *from, Node *clause)
 
 		*test = *(ScalarArrayOpExpr *) clause;
 		test->args = as_arguments(from, test->opno, test->inputcollid, linitial(test->args),
-								  lsecond(test->args));
+								  lsecond(test->args), true);
 		return test->args != NIL ? (Node *) test : NULL;
 	}
 	if (IsA(clause, OpExpr) && list_length(((OpExpr *) clause)->args) == 2)

@@ -85,6 +85,29 @@ INSERT INTO events SELECT -1, 'b', i FROM generate_series(1, 3000) AS i;
 SELECT counts('SELECT sum(count) FROM each_row');
 SELECT differences();
 
+CREATE TABLE hits (k int, v int);
+INSERT INTO hits SELECT i, 1 FROM generate_series(1, 2000) AS i;
+SELECT create_view('per_key', 'SELECT k, sum(v) AS n FROM hits GROUP BY 1');
+ANALYZE _mv_per_key_rows;
+INSERT INTO hits SELECT i, 100 FROM generate_series(1, 10) AS i;
+
+-- A setting in a condition may change between passes.
+SET regress.k = 1;
+SELECT set_config('regress.k', i::text, false), (SELECT n FROM per_key WHERE k = current_setting('regress.k')::int AND i > 0)
+FROM generate_series(1, 4) AS i;
+
+-- A parallel scan starts again after stopping among the fresh rows.
+BEGIN;
+SET LOCAL parallel_setup_cost = 0;
+SET LOCAL parallel_tuple_cost = 0;
+SET LOCAL min_parallel_table_scan_size = 0;
+SET LOCAL max_parallel_workers_per_gather = 2;
+SET LOCAL max_parallel_workers = 0;
+SET LOCAL enable_material = off;
+EXPLAIN (COSTS OFF) SELECT count(k) FROM generate_series(1, 3) LEFT JOIN (SELECT * FROM per_key WHERE n > 50 LIMIT 1) AS one ON true;
+SELECT count(k) FROM generate_series(1, 3) LEFT JOIN (SELECT * FROM per_key WHERE n > 50 LIMIT 1) AS one ON true;
+COMMIT;
+
 SELECT * FROM sums FOR UPDATE;
 SELECT overlaid('totals', a) FROM events;
 SELECT * FROM events WHERE overlaid('totals', a);

@@ -89,6 +89,21 @@ SELECT set_engine('numbered', 'summing', order_by => 'k');
 INSERT INTO numbered (k, n) VALUES (1, 1), (1, 2);
 SELECT stored.n, merged.n FROM numbered AS stored JOIN final(NULL::numbered) AS merged USING (id);
 
+-- Merged rows need not be unique where stored ones are.
+CREATE TABLE clashing (id int PRIMARY KEY, k int);
+SELECT set_engine('clashing', 'summing', order_by => 'k');
+INSERT INTO clashing VALUES (1, 1), (2, 1), (3, 2);
+SELECT count(k) FROM (VALUES (3), (4)) AS wanted (id) LEFT JOIN final(NULL::clashing) USING (id);
+
+-- An index of the rows that are not deleted lacks the column that says so.
+CREATE TABLE members (id int, gone boolean);
+SELECT set_engine('members', 'replacing', order_by => 'id', is_deleted => 'gone');
+CREATE INDEX ON members (id) WHERE gone IS NOT TRUE;
+INSERT INTO members SELECT i, i > 2 FROM generate_series(1, 2000) AS i;
+SELECT optimize('members');
+VACUUM ANALYZE members;
+SELECT id FROM final(NULL::members) ORDER BY 1;
+
 -- A policy sees merged rows, and a reader's function none that it hides.
 CREATE ROLE regress_state_reader;
 GRANT SELECT ON sums TO regress_state_reader;
@@ -99,5 +114,29 @@ SET ROLE regress_state_reader;
 SELECT * FROM final(NULL::sums) WHERE pry(a);
 RESET ROLE;
 SELECT * FROM finished WHERE a = 200 AND b = 'b2';
+
+-- The owner's key function runs as the owner, and a check of the reader's type as the reader.
+CREATE FUNCTION tenth(int) RETURNS int LANGUAGE plpgsql IMMUTABLE
+AS 'BEGIN ASSERT current_user = session_user; RETURN $1 / 10; END';
+CREATE TABLE tenths (k int, n int);
+SELECT set_engine('tenths', 'summing', order_by => 'tenth(k)');
+INSERT INTO tenths VALUES (1, 1), (2, 1);
+CREATE TYPE boxed AS (a int);
+CREATE TABLE boxes (k boxed, n int);
+SELECT set_engine('boxes', 'summing', order_by => 'k');
+INSERT INTO boxes SELECT ROW(i)::boxed, 1 FROM generate_series(1, 3000) AS i;
+CREATE DOMAIN readers_int AS int CHECK (current_user <> session_user);
+CREATE TYPE readers_box AS (a readers_int);
+GRANT SELECT ON tenths, boxes TO regress_state_reader;
+SET ROLE regress_state_reader;
+SELECT n FROM final(NULL::tenths);
+SET work_mem = '64kB';
+SET hash_mem_multiplier = 1;
+SELECT count(*) FROM final(NULL::boxes) WHERE k >= '(0)'::boxed OR k = '(1)'::readers_box;
+SELECT count(*) FROM final(NULL::boxes) WHERE k >= ROW(2);
+SELECT count(*) FROM final(NULL::boxes) WHERE k >= '(3)'::boxed;
+RESET work_mem;
+RESET hash_mem_multiplier;
+RESET ROLE;
 CALL clean_up();
 DROP ROLE regress_state_reader;
