@@ -31,7 +31,8 @@ def on_postgres_fdw(bench: Bench) -> tuple[Server, Sharder]:
     for shard in range(32):
         hub.sql(f"""CREATE SERVER s{shard} FOREIGN DATA WRAPPER postgres_fdw OPTIONS (
                         host '{nodes[shard % 2].directory}', port '5432', dbname 'postgres',
-                        async_capable 'true', fetch_size '10000', batch_size '1000');
+                        async_capable 'true', parallel_commit 'true', fetch_size '10000',
+                        batch_size '1000');
                     CREATE USER MAPPING FOR CURRENT_USER SERVER s{shard}""")
 
     def create(table: str, shards: int) -> None:

@@ -272,6 +272,11 @@ like(sql_error($east, qq{SET ROLE reader; INSERT INTO shard_requests VALUES ('{"
 like(sql_error($hub, 'SET ROLE reader; SET app.tenant = 12; SELECT (tenant || $$x$$)::int FROM mine'), qr/withheld/, 'row_filter withholds errors');
 like(sql_error($hub, 'GRANT SELECT ON large TO reader; SET ROLE reader; SELECT (amount || $$x$$)::int FROM large'), qr/invalid input syntax/, 'and nothing else does');
 
+sql($hub, q{SELECT create_view('failing', 'SELECT sum(1 / (tenant - 1)) FROM sales', wait => false); GRANT SELECT ON failing TO reader});
+like(sql_error($hub, q{SELECT wait_view('failing')}), qr/division by zero/, 'the owner sees why a shard has failed');
+like(sql_error($hub, q{SET ROLE reader; SELECT wait_view('failing')}), qr/only the view's owner can see why/, 'and a reader does not');
+sql($hub, 'DROP VIEW failing');
+
 # A transaction has a connection for each user mapping.
 my $changed = "SET statement_timeout = '60s'; BEGIN; SELECT alter_view('mine', on_change => 'ignore')";
 like(sql_error($hub, $_), qr/ERROR: .*another user mapping/, "no wait for itself: $_")
@@ -436,7 +441,7 @@ sql($hub, 'DROP OWNED BY alice; DROP TABLE sales CASCADE');
 is(count_views(), '0,0,0', 'and leave nothing on the shards when they go');
 is(sql($hub, q{SELECT count(*) FROM pg_class WHERE relname ~ '^_mv_'}), '0', 'or here');
 
-sql($east, 'CREATE TABLE last (n int)');
+sql($east, 'CREATE TABLE last (n int); GRANT ALL ON last TO reader');
 sql($hub, <<~'SQL');
 	CREATE FOREIGN TABLE last (n int) SERVER east;
 	SELECT create_view('a', 'SELECT n, count(*) FROM last GROUP BY 1'), create_view('b', 'SELECT count(*) FROM last');
