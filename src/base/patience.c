@@ -11,7 +11,9 @@
 #include "catalog/pg_inherits.h"
 #include "miscadmin.h"
 #include "storage/lmgr.h"
+#include "storage/proc.h"
 #include "utils/guc.h"
+#include "utils/resowner.h"
 #include "utils/syscache.h"
 
 #include "base/patience.h"
@@ -50,6 +52,15 @@ patience_want(List *wanted, Oid relid, LOCKMODE mode)
 	return wanted;
 }
 
+static void
+unlock(List *held)
+{
+	ListCell *cell;
+
+	foreach (cell, held)
+		UnlockRelationOid(((Wanted *) lfirst(cell))->relid, ((Wanted *) lfirst(cell))->mode);
+}
+
 static bool
 take_if_free(List *wanted)
 {
@@ -57,14 +68,11 @@ take_if_free(List *wanted)
 	{
 		Wanted *lock = list_nth(wanted, i);
 
-		if (ConditionalLockRelationOid(lock->relid, lock->mode))
-			continue;
-		while (--i >= 0)
+		if (!ConditionalLockRelationOid(lock->relid, lock->mode))
 		{
-			lock = list_nth(wanted, i);
-			UnlockRelationOid(lock->relid, lock->mode);
+			unlock(list_truncate(list_copy(wanted), i));
+			return false;
 		}
-		return false;
 	}
 	return true;
 }
@@ -108,13 +116,29 @@ patience_lock(List *wanted)
 
 	while (!take_if_free(wanted))
 	{
+		bool is_last = LockTimeout > 0 && LockTimeout <= try.moment_ms;
 		ErrorData *error;
 
+		if (is_last)
+			try.moment_ms = LockTimeout;
 		wait_for_holders(wanted);
 		if ((error = subtransaction_try(queue_for_a_moment, &try)) == NULL)
 			return;
-		if (error->sqlerrcode != ERRCODE_LOCK_NOT_AVAILABLE)
+		if (is_last || error->sqlerrcode != ERRCODE_LOCK_NOT_AVAILABLE)
 			ReThrowError(error);
 		try.moment_ms = Min(2 * try.moment_ms, LONGEST_MOMENT_MS);
 	}
+}
+
+/* Locks that a subtransaction took belong to the transaction, and only their owner can free them.
+ */
+void
+patience_lock_and_await(List *wanted, List *awaited)
+{
+	ResourceOwner owner = CurrentResourceOwner;
+
+	CurrentResourceOwner = CurTransactionResourceOwner;
+	patience_lock(list_concat_copy(wanted, awaited));
+	unlock(awaited);
+	CurrentResourceOwner = owner;
 }

@@ -14,4 +14,7 @@ extern List *patience_want(List *wanted, Oid relid, LOCKMODE mode);
 /* Takes them all.  While it waits for a long transaction, it holds none of them. */
 extern void patience_lock(List *wanted);
 
+/* The same, at a moment when the `awaited` locks are free too.  It does not keep those. */
+extern void patience_lock_and_await(List *wanted, List *awaited);
+
 #endif

@@ -177,6 +177,10 @@ empty_views(List *relids)
 		{
 			sql_run("TRUNCATE %s, %s", sql_relation_name(rows), sql_relation_name(feed->inbox));
 			empty_views(feed->downstream);
+
+			/* It is a merge that notifies, so leave it something to do. */
+			if (definition_option(feed->def, "notify") != NULL)
+				stale_mark_view(feed->def);
 		}
 		else
 			stale_mark(feed, NULL, true);

@@ -5,7 +5,9 @@
 #include "postgres.h"
 
 #include "access/relation.h"
+#include "catalog/namespace.h"
 #include "catalog/pg_class.h"
+#include "nodes/makefuncs.h"
 #include "storage/lmgr.h"
 #include "utils/lsyscache.h"
 #include "utils/rel.h"
@@ -17,6 +19,7 @@
 #include "capture/capture.h"
 #include "capture/guard.h"
 #include "capture/log.h"
+#include "capture/privileges.h"
 #include "command/command.h"
 #include "command/migrate.h"
 #include "command/readers.h"
@@ -33,30 +36,61 @@
 
 #define OPTION_CUT_OFF "cut_off"
 
+Definition *
+view_find_to_change(Oid relid)
+{
+	definition_check_ownership(relid);
+	LockRelationOid(relid, ShareUpdateExclusiveLock);
+	definition_check_ownership(relid);
+	return get_rel_relkind(relid) == RELKIND_MATVIEW ? definition_find(relid)
+													 : definition_require(relid, NoLock);
+}
+
+Definition *
+view_define_anew(Oid relid, DefinitionKind kind)
+{
+	Relation rel = relation_open(relid, NoLock);
+	Definition *def = definition_new(kind, RelationGetNamespace(rel), RelationGetRelationName(rel));
+
+	def->relid = relid;
+	def->owner = rel->rd_rel->relowner;
+	relation_close(rel, NoLock);
+	return def;
+}
+
+/* The other settings decide stored keys.  A query that stays must go on finding its operators. */
+void
+view_follow_search_path(Definition *def, ViewRequest *request, Query *stored, bool is_new)
+{
+	bool has_text = view_option_is_set(request->query);
+	OwnerContext context;
+	char *path;
+
+	for (const ViewOption *option = view_options; option->name != NULL; option++)
+		has_text |=
+			option->part != PART_DEFINITION && view_option_is_set(*view_option_in(request, option));
+	if (!has_text && !is_new)
+		return;
+	path = psprintf("%s%s", namespace_search_path[0] ? namespace_search_path : "pg_catalog",
+					view_operator_schemas(view_option_is_set(request->query) ? NULL : stored));
+	owner_enter(&context, GetUserId(),
+				list_make1(makeDefElem("search_path", (Node *) makeString(path), -1)));
+	owner_adopt_search_path(def->settings);
+	owner_leave(&context);
+}
+
 /* One of core's materialized views has no definition until it is first scheduled. */
 static Definition *
 lock_for_alter(Oid relid, const ViewRequest *request)
 {
-	Definition *def;
-	Relation rel;
-
-	definition_check_ownership(relid);
-	LockRelationOid(relid, ShareUpdateExclusiveLock);
-	definition_check_ownership(relid);
+	bool is_defined = view_find_to_change(relid) != NULL;
 
 	/* A worker would only finish what the new query discards. */
 	if (request->query != NULL && !request->replacing)
 		progress_interrupt(relid, INTERRUPTED_TO_YIELD);
 	job_lock(relid);
-	if (get_rel_relkind(relid) != RELKIND_MATVIEW || definition_find(relid) != NULL)
-		return definition_require(relid, NoLock);
-
-	rel = relation_open(relid, NoLock);
-	def = definition_new(KIND_REFRESHABLE, RelationGetNamespace(rel), RelationGetRelationName(rel));
-	def->relid = relid;
-	def->owner = rel->rd_rel->relowner;
-	relation_close(rel, NoLock);
-	return def;
+	return is_defined ? definition_require(relid, NoLock)
+					  : view_define_anew(relid, KIND_REFRESHABLE);
 }
 
 static bool
@@ -173,6 +207,19 @@ store_options(Definition *def)
 	definition_store(def);
 }
 
+/* An owner who has lost a privilege must not stop others' DDL.  It is its own job that fails. */
+static Query *
+parse_again(const Definition *def, ViewRequest *request)
+{
+	Query *query = sql_parse_select(request->query);
+
+	if (privileges_suffice(&(Definition){.owner = def->owner}, query, NULL))
+		return view_parse_query(request->query);
+	request->wait_given = true;
+	request->wait = false;
+	return query;
+}
+
 /* Returns the new query, if there is one, and takes the locks for it. */
 static Query *
 prepare_query(const Definition *def, ViewRequest *request)
@@ -182,7 +229,8 @@ prepare_query(const Definition *def, ViewRequest *request)
 	if (request->refills && request->query == NULL)
 		request->query = view_query_text(view_require_query(def));
 	if (view_option_is_set(request->query))
-		query = view_parse_query(request->query);
+		query = request->follows_upstream ? parse_again(def, request)
+										  : view_parse_query(request->query);
 	if (request->replacing && !request->refills)
 		query = drop_unchanged(def, request, query);
 	if (request->replacing)
@@ -190,8 +238,10 @@ prepare_query(const Definition *def, ViewRequest *request)
 	if (query != NULL)
 		view_decide_wait(def, query, request);
 
-	if (query != NULL && def->kind == KIND_LIVE)
-		view_lock(def);
+	if (query != NULL && def->kind != KIND_SHARDED)
+		view_lock_for_query(def, query);
+	else if (request->query != NULL && def->kind != KIND_SHARDED)
+		view_lock_all(NIL, list_make1(unconstify(Definition *, def)), NULL, true);
 	else if (request->query != NULL || request->row_filter != NULL)
 		patience_lock(patience_want(NIL, def->relid, AccessExclusiveLock));
 	if (request->query != NULL || request->row_filter != NULL)
@@ -211,9 +261,8 @@ view_alter(Oid relid, const ViewRequest *given)
 	List *old_settings;
 	const char *setting;
 	bool has_options;
-	bool has_text = view_option_is_set(request.query);
 	bool was_filtered = OidIsValid(definition_part(def, PART_ROW_FILTER));
-	List *old_relations = sql_query_relations(sql_view_query(definition_part(def, PART_QUERY)));
+	Query *old_query = sql_view_query(definition_part(def, PART_QUERY));
 
 	(void) view_kind(def);
 	migrate_definition(def, request.query == NULL || request.replacing);
@@ -227,12 +276,7 @@ view_alter(Oid relid, const ViewRequest *given)
 	has_options = view_set_options(def, &request) || list_difference(old_settings, def->settings) ||
 				  list_difference(def->settings, old_settings);
 
-	/* New text means what it does to the caller.  The other settings decide stored keys. */
-	for (const ViewOption *option = view_options; option->name != NULL; option++)
-		has_text |= option->part != PART_DEFINITION &&
-					view_option_is_set(*view_option_in(&request, option));
-	if (has_text)
-		owner_adopt_search_path(def->settings);
+	view_follow_search_path(def, &request, old_query, false);
 	guise_begin(def->owner);
 	definition_enter(&context, def);
 
@@ -242,7 +286,7 @@ view_alter(Oid relid, const ViewRequest *given)
 		view_kind(def)->alter(def, NULL, &request);
 	follow_cut(def, &request);
 	if (query != NULL && !request.follows_upstream && history_is_only_copy(def))
-		privacy_follow_query(def, old_relations);
+		privacy_follow_query(def, sql_query_relations(old_query));
 	if (request.row_filter != NULL &&
 		!expression_is_unchanged(def, PART_ROW_FILTER, request.row_filter))
 		change_row_filter(def, &request);
@@ -252,6 +296,9 @@ view_alter(Oid relid, const ViewRequest *given)
 		readers_renew_sliced(def->relid);
 	if (has_options)
 		store_options(def);
+	if ((query != NULL && !request.keeps_values) || request.ttl != NULL ||
+		request.row_filter != NULL)
+		tuning_notify(def);
 	guard_storage(def);
 	privacy_follow_relation(def->relid);
 	owner_leave(&context);
@@ -338,10 +385,8 @@ view_add_history(Oid relid, const char *totals)
 	owner_adopt_search_path(settings);
 	owner_enter(&context, def->owner, settings);
 	live_add_history(def, view_parse_query(totals));
-	log_everything(def->relid);
 	privacy_follow_query(def, NIL);
 	privacy_follow_relation(def->relid);
-	tuning_notify(def);
 	owner_leave(&context);
 	guise_end();
 }

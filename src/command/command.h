@@ -20,6 +20,16 @@ extern void view_accept(Oid relid);
 /* Before a table loses its rows: fills the views that are to keep their totals. */
 extern void view_finish_fills(Oid table);
 
+/* Locks a view that the caller owns.  NULL for one of core's that has no schedule. */
+extern Definition *view_find_to_change(Oid relid);
+
+/* A definition, not yet stored, for a relation that exists. */
+extern Definition *view_define_anew(Oid relid, DefinitionKind kind);
+
+/* Gives it the caller's search_path if it `is_new`, or if the request has text to be parsed. */
+extern void view_follow_search_path(Definition *def, ViewRequest *request, Query *stored,
+									bool is_new);
+
 /* For convert.c: makes the parts and rows of a new definition, and its view if there is none. */
 extern void view_build(Definition *def, ViewRequest *request);
 

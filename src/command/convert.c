@@ -13,6 +13,7 @@
 #include "catalog/heap.h"
 #include "catalog/indexing.h"
 #include "catalog/pg_am.h"
+#include "catalog/pg_rewrite.h"
 #include "catalog/pg_statistic_ext.h"
 #include "commands/tablecmds.h"
 #include "pgstat.h"
@@ -34,11 +35,13 @@
 #include "definition/job_lock.h"
 #include "definition/tree.h"
 #include "refreshable/refresh.h"
+#include "refreshable/timetable.h"
 #include "refreshable/write.h"
 #include "schedule/clause.h"
 #include "view/drop.h"
 #include "view/index.h"
 #include "view/privacy.h"
+#include "view/tuning.h"
 
 static void
 add_if_on_storage(const ObjectAddress *dependent, void *objects)
@@ -135,27 +138,65 @@ inherit(const Definition *old, const Definition *def, ViewRequest *request)
 {
 	if (request->query == NULL)
 		request->query = view_query_text(
-			view_name_columns(old ? view_require_query(old) : sql_view_query(def->relid),
-							  view_column_names(def->relid)));
+			view_name_columns(view_require_query(old ? old : def), view_column_names(def->relid)));
 	for (const ViewOption *option = view_options; old != NULL && option->name != NULL; option++)
 		if (*view_option_in(request, option) == NULL && (option->kinds & (1U << def->kind)))
 			*view_option_in(request, option) = view_option_of(old, option);
 }
 
-static Definition *
-define_anew(Oid relid, const Definition *old, DefinitionKind kind)
+/* The rows of a view have no system columns. */
+static void
+refuse_user_of_storage(const ObjectAddress *dependent, void *name)
 {
-	Relation rel = relation_open(relid, NoLock);
-	Definition *def = definition_new(kind, RelationGetNamespace(rel), RelationGetRelationName(rel));
+	ObjectAddress named = *dependent;
 
-	def->relid = relid;
-	def->owner = rel->rd_rel->relowner;
-	relation_close(rel, NoLock);
+	if (dependent->classId == RewriteRelationId)
+		ObjectAddressSet(named, RelationRelationId,
+						 dependents_relation_of(RewriteRelationId, dependent->objectId));
+	ereport(ERROR, errcode(ERRCODE_DEPENDENT_OBJECTS_STILL_EXIST),
+			errmsg("cannot keep %s, which uses a system column of \"%s\"",
+				   getObjectDescription(&named, false), (char *) name),
+			errhint("Drop it first, or have it use other columns."));
+}
+
+/* What the new kind cannot take along. */
+static void
+check_losses(const Definition *old, const Definition *def, const ViewRequest *request)
+{
+	Definition *dependent =
+		old && def->kind != KIND_REFRESHABLE ? timetable_find_dependent(old) : NULL;
+	Oid target = old ? old->target : InvalidOid;
+	Relation table;
+
+	for (int attnum = FirstLowInvalidHeapAttributeNumber + 1; attnum < 0; attnum++)
+		dependents_visit(&(ObjectAddress){RelationRelationId, def->relid, attnum},
+						 refuse_user_of_storage, def->name);
+	if (dependent != NULL)
+		ereport(
+			ERROR, errcode(ERRCODE_DEPENDENT_OBJECTS_STILL_EXIST),
+			errmsg("cannot change the kind of view \"%s\", whose refreshes view \"%s\" waits for",
+				   def->name, dependent->name),
+			errhint("First take it out of that view's DEPENDS ON."));
+
+	if (!OidIsValid(target) || target == request->target ||
+		target == definition_part(old, PART_ROWS))
+		return;
+	table = table_open(target, AccessShareLock);
+	if (RelationGetIndexList(table) != NIL)
+		ereport(WARNING,
+				errmsg("the indexes of table \"%s\" no longer serve view \"%s\"",
+					   RelationGetRelationName(table), def->name),
+				errhint("Create those that the view needs on it."));
+	table_close(table, NoLock);
+}
+
+static Definition *
+successor_of(Oid relid, const Definition *old, DefinitionKind kind)
+{
+	Definition *def = view_define_anew(relid, kind);
+
 	if (old != NULL)
-	{
 		def->settings = copyObject(old->settings);
-		owner_adopt_search_path(def->settings);
-	}
 	return def;
 }
 
@@ -174,19 +215,26 @@ live_readers(Oid relid)
 
 /* `old` is NULL for one of core's materialized views that has no schedule. */
 static void
-convert(Oid relid, Definition *old, DefinitionKind kind, ViewRequest *request)
+convert(Definition *old, Definition *def, ViewRequest *request)
 {
+	Oid relid = def->relid;
 	bool is_core = get_rel_relkind(relid) == RELKIND_MATVIEW;
-	Definition *def = define_anew(relid, old, kind);
-	List *built_on = live_readers(relid);
-	List *others = readers_among(definition_list_readers(relid));
 	Tuplestorestate *rows = NULL;
 	OwnerContext context;
+	List *built_on;
+	List *others;
 	List *indexes;
 
 	guise_begin(def->owner);
 	definition_enter(&context, def);
-	if (old != NULL && old->kind == KIND_LIVE && kind == KIND_REFRESHABLE &&
+	view_lock_all(
+		NIL, list_concat(list_make2(def, old ? old : def), definition_list_readers(relid)),
+		request->query ? sql_parse_select(request->query) : view_require_query(old ? old : def),
+		true);
+	check_losses(old, def, request);
+	built_on = live_readers(relid);
+	others = readers_among(definition_list_readers(relid));
+	if (old != NULL && old->kind == KIND_LIVE && def->kind == KIND_REFRESHABLE &&
 		request->query == NULL && !OidIsValid(request->target) && !request->populate_given &&
 		request->settings == NIL && !OidIsValid(definition_part(old, PART_TTL)) &&
 		!clause_parse(request->refresh)->append)
@@ -213,6 +261,7 @@ convert(Oid relid, Definition *old, DefinitionKind kind, ViewRequest *request)
 	readers_renew(built_on, *request);
 	readers_renew_changed(others, built_on, *request);
 	privacy_follow_relation(relid);
+	tuning_notify(def);
 	owner_leave(&context);
 	guise_end();
 }
@@ -243,8 +292,9 @@ view_spread(Oid table)
 	foreach (cell, views)
 	{
 		ViewReader *view = lfirst(cell);
+		Definition *old = definition_require(view->relid, NoLock);
 
-		convert(view->relid, definition_require(view->relid, NoLock), KIND_SHARDED,
+		convert(old, successor_of(view->relid, old, KIND_SHARDED),
 				&(ViewRequest){.query = view->query});
 	}
 }
@@ -269,20 +319,11 @@ has_wanted_kind(Oid relid, const Definition *def, const ViewRequest *request, bo
 		   (!request->replacing || def->target == definition_part(def, PART_ROWS));
 }
 
-static Definition *
-find_locked(Oid relid)
-{
-	definition_check_ownership(relid);
-	LockRelationOid(relid, ShareUpdateExclusiveLock);
-	definition_check_ownership(relid);
-	return get_rel_relkind(relid) == RELKIND_MATVIEW ? definition_find(relid)
-													 : definition_require(relid, NoLock);
-}
-
 void
 view_change(Oid relid, ViewRequest *request, bool live)
 {
-	Definition *def = find_locked(relid);
+	Definition *def = view_find_to_change(relid);
+	Definition *successor;
 	DefinitionKind kind;
 
 	if (has_wanted_kind(relid, def, request, live, &kind))
@@ -301,8 +342,13 @@ view_change(Oid relid, ViewRequest *request, bool live)
 
 	progress_interrupt(relid, INTERRUPTED_TO_YIELD);
 	job_lock(relid);
-	patience_lock(patience_want(NIL, relid, AccessExclusiveLock));
 	if (def != NULL)
 		migrate_definition(def, true);
-	convert(relid, def, kind, request);
+	successor = successor_of(relid, def, kind);
+	if (view_option_is_set(request->refresh))
+		request->refresh = timetable_qualify(successor, request->refresh);
+	view_follow_search_path(successor, request,
+							request->query ? NULL : view_require_query(def ? def : successor),
+							get_rel_relkind(relid) == RELKIND_MATVIEW);
+	convert(def, successor, request);
 }

@@ -101,7 +101,8 @@ give_query(const Definition *def, const char *query, const ViewReader *reader,
 					  .follows_types = how->follows_types,
 					  .former = reader->tree,
 					  .refills = reader->refills && view_option_is_set(query),
-					  .keeps_values = how->keeps_values}};
+					  .keeps_values = how->keeps_values,
+					  .truncates = how->truncates}};
 
 	check_stack_depth();
 	if (!has_privs_of_role(GetUserId(), def->owner))

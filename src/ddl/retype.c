@@ -32,6 +32,7 @@
 #include "parser/parse_coerce.h"
 #include "parser/parse_type.h"
 #include "storage/lockdefs.h"
+#include "utils/builtins.h"
 #include "utils/fmgroids.h"
 #include "utils/lsyscache.h"
 #include "utils/rel.h"
@@ -47,6 +48,7 @@
 #include "definition/history.h"
 #include "definition/part.h"
 #include "definition/tree.h"
+#include "split/stability.h"
 #include "totals/jobs.h"
 #include "view/reshape.h"
 #include "view/view.h"
@@ -112,28 +114,55 @@ keeps_values(Oid table, AttrNumber attnum, const AlterTableCmd *command)
 static bool
 is_integer(Oid type)
 {
+	type = getBaseType(type);
 	return type == INT2OID || type == INT4OID || type == INT8OID;
 }
 
-/* A state records the types of its values, and merges only with those of kindred ones. */
 static bool
-has_unlike_states(Oid block, AttrNumber attnum, Oid old, Oid new)
+reads_column(Node *expr, AttrNumber attnum)
 {
-	ListCell *cell;
+	Bitmapset *read = NULL;
 
-	if (old == new || (is_integer(old) && is_integer(new)) || (is_text(old) && is_text(new)))
+	pull_varattnos(expr, 1, &read);
+	return bms_is_member(attnum - FirstLowInvalidHeapAttributeNumber, read);
+}
+
+/* A quotient of integers is rounded, and one of other numbers is not. */
+static bool
+divides(Node *node, AttrNumber *attnum)
+{
+	if (node != NULL && IsA(node, OpExpr) && is_integer(exprType(node)) &&
+		strcmp(get_opname(((OpExpr *) node)->opno), "/") == 0 && reads_column(node, *attnum))
+		return true;
+	return expression_tree_walker(node, divides, attnum);
+}
+
+/* Is a cast of what is stored the same as what would be stored for the cast values? */
+static bool
+commutes_with_cast(const StoredColumn *column, AttrNumber attnum, Oid old, Oid new)
+{
+	Aggref *call = IsA(column->expr, Aggref) ? (Aggref *) column->expr : NULL;
+	Node *value = call && list_length(call->args) == 1 && call->aggfilter == NULL
+					  ? (Node *) linitial_node(TargetEntry, call->args)->expr
+					  : column->expr;
+	bool is_bare = IsA(strip_implicit_coercions(value), Var);
+	bool keeps_order = TypeCategory(old) == TypeCategory(new) &&
+					   TypeCategory(old) != TYPCATEGORY_ENUM &&
+					   TypeCategory(old) != TYPCATEGORY_USER;
+
+	if (!reads_column(column->expr, attnum) || old == new || (is_integer(old) && is_integer(new)) ||
+		(is_text(old) && is_text(new)))
+		return true;
+
+	/* A state records the types of its values, and merges with no others but those above. */
+	if (column->kind == STORED_STATE && call != NULL && reads_column((Node *) call->args, attnum))
 		return false;
-	foreach (cell, stored_columns_of(sql_view_query(block)))
-	{
-		StoredColumn *column = lfirst(cell);
-		Bitmapset *read = NULL;
-
-		if (column->kind == STORED_STATE && IsA(column->expr, Aggref))
-			pull_varattnos((Node *) ((Aggref *) column->expr)->args, 1, &read);
-		if (bms_is_member(attnum - FirstLowInvalidHeapAttributeNumber, read))
-			return true;
-	}
-	return false;
+	if (is_bare && (column->kind == STORED_KEY || column->kind == STORED_COUNT))
+		return true;
+	if (is_bare && (column->kind == STORED_MIN || column->kind == STORED_MAX))
+		return keeps_order;
+	return keeps_order && !divides(column->expr, &attnum) &&
+		   (new == NUMERICOID || can_coerce_type(1, &old, &new, COERCION_IMPLICIT));
 }
 
 /* Totals whose rows are gone can only be cast.  Would that be wrong for this view's? */
@@ -144,42 +173,86 @@ cast_misleads(const Definition *def, Oid table, const AlterTableCmd *command)
 	Oid old = get_atttype(table, attnum);
 	Oid new = typenameTypeId(NULL, castNode(ColumnDef, command->def)->typeName);
 	Oid block;
+	ListCell *cell;
 
 	while (definition_upstream(def) != NULL)
 		def = definition_upstream(def);
 	block = definition_part(def, PART_BLOCK);
 	if (def->source != table || !list_member_oid(dependents_by_column(table, attnum), block))
 		return false;
-	return !only_casts(command) || has_unlike_states(block, attnum, old, new);
+	foreach (cell, stored_columns_of(sql_view_query(block)))
+		if (!commutes_with_cast(lfirst(cell), attnum, old, new))
+			return true;
+	return !only_casts(command);
+}
+
+/* Rows are cast under the session's settings, and history under its view's.  One that differs. */
+static DefElem *
+disputed_setting(const Definition *def, Oid table, const AlterTableCmd *command)
+{
+	Oid old = get_atttype(table, get_attnum(table, command->name));
+	Oid new = typenameTypeId(NULL, castNode(ColumnDef, command->def)->typeName);
+	Stability stability = stability_of(
+		coerce_to_target_type(NULL, (Node *) makeVar(1, 1, old, -1, InvalidOid, 0), old, new, -1,
+							  COERCION_EXPLICIT, COERCE_EXPLICIT_CAST, -1),
+		NULL);
+	ListCell *cell;
+
+	foreach (cell, stability == STABILITY_FIXED ? NIL : def->settings)
+	{
+		DefElem *setting = lfirst(cell);
+		bool matters = stability == STABILITY_ZONE ? strcmp(setting->defname, "TimeZone") == 0
+												   : strcmp(setting->defname, "search_path") != 0 &&
+														 !owner_is_tuning(setting->defname);
+
+		if (matters &&
+			strcmp(strVal(setting->arg), GetConfigOption(setting->defname, false, false)) != 0)
+			return setting;
+	}
+	return NULL;
 }
 
 /* A view whose totals cannot be cast is filled anew, if that gives it all of them again. */
 static bool
 must_refill(const Definition *def, Oid table, const AlterTableCmd *command)
 {
+	AttrNumber attnum = get_attnum(table, command->name);
 	int lost = COVERS_NONE | COVERS_SOME;
+	DefElem *setting;
 	OwnerContext context;
+	bool misleads;
 
-	if (def->kind != KIND_LIVE || !history_is_held(def) || !cast_misleads(def, table, command))
+	if (attnum <= 0 || !history_is_only_copy(def))
+		return false;
+	misleads = def->kind == KIND_LIVE && history_is_held(def) && cast_misleads(def, table, command);
+	setting =
+		list_member_oid(dependents_by_column(table, attnum), definition_part(def, PART_QUERY)) ||
+				definition_upstream(def) != NULL
+			? disputed_setting(def, table, command)
+			: NULL;
+	if (!misleads && setting == NULL)
 		return false;
 	if (history_policy(def) == ON_CHANGE_IGNORE)
 		lost |= COVERS_ALL | COVERS_MORE;
 	definition_enter(&context, def);
-	if (live_has_groups(live_lock(def, true), NULL, lost))
+	if (def->kind == KIND_LIVE ? live_has_groups(live_lock(def, true), NULL, lost)
+							   : !tree_is_empty(def->target))
 		ereport(
 			ERROR, errcode(ERRCODE_DEPENDENT_OBJECTS_STILL_EXIST),
 			errmsg(
-				"cannot convert the history of live view \"%s\" to the new values of column \"%s\"",
-				def->name, command->name),
+				"cannot convert the history of %s view \"%s\" to the new values of column \"%s\"",
+				definition_kind_name(def->kind), def->name, command->name),
 			errdetail(
 				"It has totals that cannot be computed again, and would not agree with new ones."),
-			only_casts(command)
+			!misleads ? errhint("Run the command with the view's setting: SET %s = %s.",
+								setting->defname, quote_literal_cstr(strVal(setting->arg)))
+			: only_casts(command)
 				? errhint(
-					  "First give the view a query without its sketches and states of that column.")
+					  "First give the view a query without what it computes from that column, or create another view.")
 				: errhint(
 					  "Use only a cast, which the older totals get too, and then UPDATE the rows."));
 	owner_leave(&context);
-	return true;
+	return def->kind == KIND_LIVE;
 }
 
 static void
@@ -227,6 +300,19 @@ consider(Retyping *retyping, Oid viewid)
 	retyping->defs = list_concat(retyping->defs, def ? lcons(def, readers) : readers);
 }
 
+/* A sliced view's plan reads through other views, and may use columns that its query does not name.
+ */
+static void
+consider_plan(const ObjectAddress *dependent, void *retyping)
+{
+	char *name =
+		dependent->classId == ProcedureRelationId ? get_func_name(dependent->objectId) : NULL;
+
+	if (name != NULL && part_is_name(name))
+		consider(retyping, get_relname_relid(part_sibling_name(name, PART_DEFINITION),
+											 get_func_namespace(dependent->objectId)));
+}
+
 static void
 add_column(Retyping *retyping, List *tables, const AlterTableCmd *command)
 {
@@ -245,7 +331,9 @@ add_column(Retyping *retyping, List *tables, const AlterTableCmd *command)
 		retyping->columns = lappend(retyping->columns, column);
 		foreach (cell, dependents_by_column(column->objectId, column->objectSubId))
 			consider(retyping, lfirst_oid(cell));
+		dependents_visit(column, consider_plan, retyping);
 	}
+	retyping->how.truncates |= castNode(ColumnDef, command->def)->raw_default != NULL;
 	retyping->how.keeps_values &=
 		retyping->hidden == NIL || keeps_values(retyping->table, attnum, command);
 }
@@ -267,15 +355,12 @@ survey(Oid table, List *commands)
 static void
 lock_all(const Retyping *retyping)
 {
-	List *wanted = NIL;
 	ListCell *cell;
 
 	foreach (cell, retyping->defs)
-	{
 		progress_interrupt(((Definition *) lfirst(cell))->relid, INTERRUPTED_TO_YIELD);
-		wanted = patience_want(wanted, ((Definition *) lfirst(cell))->relid, AccessExclusiveLock);
-	}
-	patience_lock(patience_want(wanted, retyping->table, AccessExclusiveLock));
+	view_lock_all(patience_want(NIL, retyping->table, AccessExclusiveLock), retyping->defs, NULL,
+				  !retyping->how.keeps_values);
 }
 
 /* APPEND INCREMENTAL takes a query only while it is detached. */

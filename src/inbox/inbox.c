@@ -11,6 +11,7 @@
 #include "utils/snapmgr.h"
 
 #include "definition/definition.h"
+#include "definition/history.h"
 #include "definition/part.h"
 #include "inbox/inbox.h"
 #include "inbox/sign.h"
@@ -30,6 +31,7 @@ static int64
 count_inbox(const Definition *def, bool only_fills)
 {
 	Relation inbox = try_table_open(definition_part(def, PART_INBOX), AccessShareLock);
+	bool needs_rows = only_fills && history_is_held(def);
 	TupleTableSlot *slot;
 	TableScanDesc scan;
 	int64 rows = 0;
@@ -39,8 +41,9 @@ count_inbox(const Definition *def, bool only_fills)
 	slot = table_slot_create(inbox, NULL);
 	scan = table_beginscan(inbox, GetActiveSnapshot(), 0, NULL);
 	while (table_scan_getnextslot(scan, ForwardScanDirection, slot))
-		rows += only_fills ? has_sign(slot, SIGN_ALL_STALE)
-						   : def->kind != KIND_LIVE || !has_sign(slot, SIGN_CLOCK);
+		rows += only_fills
+					? has_sign(slot, SIGN_ALL_STALE) || (needs_rows && has_sign(slot, SIGN_STALE))
+					: def->kind != KIND_LIVE || !has_sign(slot, SIGN_CLOCK);
 	table_endscan(scan);
 	ExecDropSingleTupleTableSlot(slot);
 	table_close(inbox, AccessShareLock);

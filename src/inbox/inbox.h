@@ -28,7 +28,7 @@ typedef struct MergeStep
 /* Rows in the inbox under the active snapshot; 0 if there is no inbox. */
 extern int64 inbox_count(const Definition *def);
 
-/* Those of them that call for the whole view to be computed. */
+/* Those that call for the whole view to be computed, or for history while its rows are there. */
 extern int64 inbox_count_fills(const Definition *def);
 
 #endif

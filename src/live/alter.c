@@ -284,10 +284,13 @@ replace_query(Definition *def, Query *query, const ViewRequest *request)
 		map = live_match_columns(def, old_rows.objectId, split);
 	same_files = live_has_same_files(def);
 	live_forget_columns(def);
+	if (!keeps_rows)
+		definition_set_option(def, OPTION_GUESSED, NULL);
+	live_follow_guesses(def, old_rows.objectId, split, map);
 	live_build(def, split, request);
 
 	if (keeps_rows)
-		live_carry_rows(def, old_rows.objectId, split, map);
+		live_carry_rows(def, old_rows.objectId, split, map, request->truncates);
 	else
 	{
 		live_restore_expired(def);
@@ -297,9 +300,6 @@ replace_query(Definition *def, Query *query, const ViewRequest *request)
 			stale_mark_view(def);
 	}
 	live_index_keys(def);
-	live_carry_indexes(def, old_rows.objectId, map);
-	live_drop_own_indexes(def);
-	live_index_order(def);
 	if (keeps_rows)
 		live_merge_all(def);
 
@@ -320,6 +320,8 @@ replace_query(Definition *def, Query *query, const ViewRequest *request)
 		gap_record_alone(def, gap);
 	definition_drop_part(def, PART_PRESENT);
 	performDeletion(&old_rows, DROP_RESTRICT, PERFORM_DELETION_INTERNAL);
+	CommandCounterIncrement();
+	live_index_order(def);
 	if (OidIsValid(old_root))
 		capture_release(old_root);
 }
@@ -362,6 +364,7 @@ live_amend(Definition *def, Query *query, const ViewRequest *request)
 
 	if (split == NULL)
 		return false;
+	live_follow_guesses(def, definition_part(def, PART_ROWS), split, NULL);
 	live_attach(def, split, request);
 
 	/* As a plain view of its query it has the new columns, and holds on to no part. */

@@ -1,6 +1,6 @@
 /*
  * carry.c
- *    Carrying a live view's history and indexes over to a new query.
+ *    Carrying a live view's history over to a new query.
  *
  * An old stored column becomes the new one that has the same meaning: the text
  * of its expression.  Text, because the source may have been altered or
@@ -17,10 +17,12 @@
 #include "commands/tablecmds.h"
 #include "nodes/makefuncs.h"
 #include "nodes/nodeFuncs.h"
+#include "parser/parse_coerce.h"
 #include "parser/parse_utilcmd.h"
 #include "utils/builtins.h"
 #include "utils/lsyscache.h"
 #include "utils/rel.h"
+#include "utils/ruleutils.h"
 #include "utils/snapmgr.h"
 
 #include "base/compat.h"
@@ -29,6 +31,8 @@
 #include "inbox/sign.h"
 #include "live/live.h"
 #include "split/stored.h"
+#include "totals/jobs.h"
+#include "totals/rollup.h"
 #include "view/index.h"
 
 static char *meaning_of(const StoredColumn *column, Oid source);
@@ -60,7 +64,10 @@ meaning_of(const StoredColumn *column, Oid source)
 	char *definition;
 
 	owner_enter(&context, GetUserId(), list_make1(owner_empty_search_path()));
-	text = sql_expression_text(expr, source, NULL);
+
+	/* With even its outermost implicit cast, which a dump would make an explicit one. */
+	(void) sql_use_exact_literals();
+	text = deparse_expression(expr, deparse_context_for(get_rel_name(source), source), false, true);
 	owner_leave(&context);
 	if (column->kind != STORED_FOLD || !IsA(expr, Aggref) || strstr(text, "_helper") == NULL)
 		return text;
@@ -247,14 +254,48 @@ origin_for(const Split *split, const AttrMap *map, int position)
 	return origin;
 }
 
-/* Keys that are cast may become equal, so such groups go through the inbox if they can. */
+/* The inbox cannot say what is unknown, so that is put in once the groups are merged. */
 void
-live_carry_rows(const Definition *def, Oid old_rows, const Split *split, const AttrMap *map)
+live_add_groups(const Definition *def, const char *groups)
+{
+	Rollup *rollup = live_lock(def, true);
+	char *keys = stored_column_list(rollup->columns, rollup->nkeys, "given");
+	List *measures = NIL;
+	OwnerContext context;
+
+	sql_run_at(
+		GetLatestSnapshot(),
+		"INSERT INTO %s SELECT %s, %d FROM (%s) AS given WHERE rows OPERATOR(pg_catalog.>) 0",
+		sql_relation_name(rollup->inbox),
+		stored_column_list(rollup->columns, rollup->ncolumns, NULL), SIGN_ADDED, groups);
+	live_merge_all(def);
+
+	for (int i = rollup->nkeys + 1; i < rollup->ncolumns; i++)
+		measures = lappend(measures,
+						   psprintf("%1$s = CASE WHEN %2$d <> ALL (lost.numbers) THEN %1$s END, ",
+									stored_column_name(list_nth(rollup->columns, i)), i + 1));
+
+	/* Records, unlike their fields, are equal where both are NULL.  COALESCE keeps them whole. */
+	owner_enter(&context, def->owner, list_make1(owner_empty_search_path()));
+	sql_run_at(
+		GetLatestSnapshot(),
+		"UPDATE %s AS merged SET %s unknown = ARRAY(SELECT DISTINCT unnest(unknown || lost.numbers) ORDER BY 1) "
+		"FROM (SELECT ROW(%s) AS keys, array_agg(number) AS numbers FROM (%s) AS given, unnest(unknown) AS number"
+		" GROUP BY (%s) HAVING count(*) > 0) AS lost WHERE coalesce(ROW(%s)) = coalesce(lost.keys)",
+		sql_relation_name(rollup->rows), sql_join(measures, ""), keys, groups, keys,
+		stored_column_list(rollup->columns, rollup->nkeys, "merged"));
+	owner_leave(&context);
+}
+
+/* Keys that are cast may become equal.  Only if it `truncates` may a value be too long. */
+void
+live_carry_rows(const Definition *def, Oid old_rows, const Split *split, const AttrMap *map,
+				bool truncates)
 {
 	List *values = NIL;
 	List *unknown = NIL;
 	bool casts_keys = false;
-	char *unknown_sql;
+	char *groups;
 	ListCell *cell;
 
 	check_keys(def, old_rows, split, map);
@@ -263,11 +304,15 @@ live_carry_rows(const Definition *def, Oid old_rows, const Split *split, const A
 		StoredColumn *column = lfirst(cell);
 		int attnum = foreach_current_index(cell) + 1;
 		AttrNumber origin = origin_for(split, map, attnum - 1);
-		char *value = psprintf("%s::%s", origin ? get_attname(old_rows, origin, false) : "NULL",
-							   sql_type_name(exprType(column->expr), -1));
+		bool is_string = TypeCategory(exprType(column->expr)) == TYPCATEGORY_STRING;
 
-		values = lappend(values, column->kind == STORED_PEAK ? psprintf("pg_catalog.abs(%s)", value)
-															 : value);
+		values = lappend(
+			values,
+			psprintf("%s(%s::%s) AS %s", column->kind == STORED_PEAK ? "pg_catalog.abs" : "",
+					 origin ? get_attname(old_rows, origin, false) : "NULL",
+					 sql_type_name(exprType(column->expr),
+								   truncates || !is_string ? exprTypmod(column->expr) : -1),
+					 stored_column_name(column)));
 		if (column->kind == STORED_KEY)
 			casts_keys |= origin && is_cast(old_rows, origin, column->expr);
 		else
@@ -277,77 +322,18 @@ live_carry_rows(const Definition *def, Oid old_rows, const Split *split, const A
 								  origin, attnum)
 					   : psprintf("%d", attnum));
 	}
-	unknown_sql =
-		psprintf("NULLIF(pg_catalog.array_remove(ARRAY[%s], NULL), '{}')", sql_join(unknown, ", "));
+	groups = psprintf(
+		"SELECT %s, NULLIF(pg_catalog.array_remove(ARRAY[%s], NULL), '{}')::pg_catalog.int2[] AS unknown FROM %s",
+		sql_join(values, ", "), sql_join(unknown, ", "), sql_relation_name(old_rows));
 	CommandCounterIncrement();
-	sql_run_at(GetLatestSnapshot(),
-			   "INSERT INTO %s SELECT %s, %s FROM %s WHERE %s OR %s IS NOT NULL",
-			   definition_part_sql(def, PART_ROWS), sql_join(values, ", "), unknown_sql,
-			   sql_relation_name(old_rows), casts_keys ? "false" : "true", unknown_sql);
 	if (casts_keys)
-		sql_run_at(GetLatestSnapshot(), "INSERT INTO %s SELECT %s, %d FROM %s WHERE %s IS NULL",
-				   definition_part_sql(def, PART_INBOX), sql_join(values, ", "), SIGN_ADDED,
-				   sql_relation_name(old_rows), unknown_sql);
-}
-
-/* False if it uses a column that is gone, or one whose type has changed under an expression. */
-static bool
-can_carry(Relation index, Oid rows, const AttrMap *map)
-{
-	Oid old_rows = index->rd_index->indrelid;
-	ListCell *cell;
-
-	for (int i = 0; i < index->rd_index->indnatts; i++)
-		if (index->rd_index->indkey.values[i] > 0 &&
-			map->attnums[index->rd_index->indkey.values[i] - 1] == 0)
-			return false;
-	foreach (cell, pull_vars_of_level((Node *) list_make2(RelationGetIndexExpressions(index),
-														  RelationGetIndexPredicate(index)),
-									  0))
 	{
-		AttrNumber old = lfirst_node(Var, cell)->varattno;
-
-		if (old <= 0 || get_atttype(rows, map->attnums[old - 1]) != get_atttype(old_rows, old))
-			return false;
+		live_index_keys(def);
+		live_add_groups(def, groups);
 	}
-	return true;
-}
-
-void
-live_carry_indexes(const Definition *def, Oid old_rows, const AttrMap *map)
-{
-	Relation table = table_open(old_rows, AccessExclusiveLock);
-	Oid rows = definition_part(def, PART_ROWS);
-	ListCell *cell;
-
-	foreach (cell, RelationGetIndexList(table))
-	{
-		Relation index = index_open(lfirst_oid(cell), AccessShareLock);
-
-		if (!index->rd_index->indisunique && can_carry(index, rows, map))
-		{
-			IndexStmt *copy = generateClonedIndexStmt(NULL, index, map, NULL);
-			ListCell *element;
-
-			foreach (element, list_concat_copy(copy->indexParams, copy->indexIncludingParams))
-			{
-				IndexElem *column = lfirst(element);
-
-				if (column->name != NULL)
-					column->name = get_attname(
-						rows, map->attnums[get_attnum(old_rows, column->name) - 1], false);
-			}
-			copy->idxname = pstrdup(RelationGetRelationName(index));
-			copy->idxcomment = GetComment(lfirst_oid(cell), RelationRelationId, 0);
-			RenameRelationInternal(
-				lfirst_oid(cell), ChooseRelationName("_mv", NULL, "retired", def->namespace, false),
-				true, true);
-			CommandCounterIncrement();
-			index_define(rows, copy);
-		}
-		index_close(index, NoLock);
-	}
-	table_close(table, NoLock);
+	else
+		sql_run_at(GetLatestSnapshot(), "INSERT INTO %s %s", definition_part_sql(def, PART_ROWS),
+				   groups);
 }
 
 /*

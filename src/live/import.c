@@ -4,7 +4,7 @@
  *
  * They come as rows of the view, from which we work back to the stored columns.
  * Those that cannot be told are unknown.  A count that the view does not show is
- * guessed, but only where no column depends on its being right.
+ * guessed, and the definition says so, lest a later query depend on its being right.
  */
 #include "postgres.h"
 
@@ -14,13 +14,19 @@
 #include "utils/builtins.h"
 #include "utils/lsyscache.h"
 #include "utils/snapmgr.h"
+#include "utils/varlena.h"
 
 #include "base/sql.h"
+#include "capture/capture.h"
+#include "capture/feed.h"
+#include "capture/log.h"
+#include "definition/expression.h"
 #include "live/live.h"
 #include "split/published.h"
 #include "split/stored.h"
 #include "totals/jobs.h"
 #include "totals/rollup.h"
+#include "view/tuning.h"
 
 typedef struct Import
 {
@@ -146,6 +152,7 @@ check_column(const Import *import, const TargetEntry *written, bool is_given)
 		ereport(ERROR, errcode(ERRCODE_UNDEFINED_COLUMN),
 				errmsg("the totals for live view \"%s\" lack column \"%s\"", import->def->name,
 					   written->resname),
+				is_known ? errdetail("It says how many rows or values the totals stand for.") : 0,
 				errhint("Select it too."));
 }
 
@@ -185,13 +192,27 @@ work_back(Import *import, Query *totals)
 						 list_member_int(given, lfirst_node(TargetEntry, cell)->resno));
 }
 
+/* For the groups that a view gains, while its roll-ups need them.  Unlogged, it is not published.
+ */
+static char *
+create_gains(const Rollup *rollup)
+{
+	char *gains = definition_part_sql(rollup->def, PART_PRESENT);
+
+	sql_run("CREATE UNLOGGED TABLE %s (LIKE %s) USING heap", gains,
+			sql_relation_name(rollup->rows));
+	return gains;
+}
+
 static void
 insert_groups(const Import *import, Query *totals)
 {
+	char *gains = create_gains(import->rollup);
 	List *values = NIL;
 	List *unknown = NIL;
 	OwnerContext context;
-	uint64 short_of;
+	uint64 given;
+	uint64 added;
 
 	for (int i = 0; i < import->rollup->ncolumns; i++)
 	{
@@ -209,15 +230,15 @@ insert_groups(const Import *import, Query *totals)
 			unknown = lappend(unknown, psprintf("%d", i + 1));
 	}
 	owner_enter(&context, import->def->owner, list_make1(owner_empty_search_path()));
-	short_of = sql_run_at(
-		GetLatestSnapshot(),
-		"WITH given AS MATERIALIZED (%s), added AS (INSERT INTO %s SELECT %s, nullif('{%s}'::int2[], '{}') "
-		"FROM given WHERE %s > 0 ON CONFLICT DO NOTHING RETURNING 1) "
-		"SELECT WHERE (SELECT count(*) FROM given) > (SELECT count(*) FROM added)",
-		sql_query_text(totals), sql_relation_name(import->rollup->rows), sql_join(values, ", "),
-		sql_join(unknown, ","), import->values[import->rollup->nkeys]);
+	given =
+		sql_run_at(GetLatestSnapshot(),
+				   "INSERT INTO %s SELECT %s, nullif('{%s}'::int2[], '{}') FROM (%s) AS given",
+				   gains, sql_join(values, ", "), sql_join(unknown, ","), sql_query_text(totals));
+	added = sql_run_at(GetLatestSnapshot(),
+					   "INSERT INTO %s SELECT * FROM %s WHERE rows > 0 ON CONFLICT DO NOTHING",
+					   sql_relation_name(import->rollup->rows), gains);
 	owner_leave(&context);
-	if (short_of > 0)
+	if (added < given)
 		ereport(
 			ERROR, errcode(ERRCODE_UNIQUE_VIOLATION),
 			errmsg("some of these totals cannot be added to live view \"%s\"", import->def->name),
@@ -226,31 +247,125 @@ insert_groups(const Import *import, Query *totals)
 			errhint("Select only the totals from before the source's first rows, each once."));
 }
 
-/* What a view with history lacks, its upstream now covers. */
+/* The roll-ups add what their upstream has gained.  Their own history may be nowhere else. */
 static void
 pass_on(const Definition *def)
 {
+	Feed *feed = feed_open_any(def->relid);
 	ListCell *cell;
 
 	check_stack_depth();
-	foreach (cell, definition_list_by_source(def->relid))
+	foreach (cell, feed ? feed->downstream : NIL)
 	{
-		Definition *reader =
-			definition_require(((Definition *) lfirst(cell))->relid, AccessShareLock);
+		Definition *reader = definition_require(lfirst_oid(cell), AccessShareLock);
+		Rollup *rollup = live_lock(reader, true);
+		Query *block = rollup_block_where(rollup, NULL);
 		OwnerContext context;
+		char *gains;
 
 		definition_enter(&context, reader);
-		if (history_is_held(reader))
-			live_catch_up(live_lock(reader, true), COVERS_MORE);
-		else
-			live_fill(live_lock(reader, true), NULL);
-		owner_leave(&context);
+		gains = create_gains(rollup);
+		linitial_node(RangeTblEntry, block->rtable)->relid = definition_part(def, PART_PRESENT);
+		sql_run_at(GetLatestSnapshot(), "INSERT INTO %s %s", gains, sql_query_text(block));
+		live_add_groups(reader, psprintf("TABLE %s", gains));
 		pass_on(reader);
+		owner_leave(&context);
 	}
+	definition_drop_part(def, PART_PRESENT);
+	log_everything(def->relid);
+	tuning_notify(def);
+}
+
+static List *
+guesses_of(const Definition *def)
+{
+	const char *text = definition_option(def, OPTION_GUESSED);
+	List *names = NIL;
+
+	return text != NULL && SplitGUCList(pstrdup(text), ',', &names) ? names : NIL;
+}
+
+/* Does this level of a final step, whose totals are `varno`, read that column of theirs? */
+static bool
+reads_total(Query *level, int varno, AttrNumber attnum)
+{
+	ListCell *cell;
+
+	foreach (cell,
+			 pull_vars_of_level(
+				 (Node *) list_make3(level->targetList, level->jointree, level->havingQual), 0))
+		if ((int) lfirst_node(Var, cell)->varno == varno &&
+			lfirst_node(Var, cell)->varattno == attnum)
+			return true;
+	return false;
+}
+
+/* An average that was given makes the count behind it as good as known. */
+static void
+note_guesses(Definition *def, Import *import)
+{
+	List *names = guesses_of(def);
+	int known = list_length(names);
+
+	for (int i = 0; i < import->rollup->ncolumns; i++)
+		if (import->means[i] != NULL)
+			import->guessed = bms_del_member(import->guessed, import->rollup->measures[i].count);
+	for (int i = -1; (i = bms_next_member(import->guessed, i)) >= 0;)
+	{
+		char *name = stored_column_name(column_at(import, i));
+		bool is_noted = false;
+		ListCell *cell;
+
+		if (reads_total(expression_unfiltered_query(def), 1, i + 1))
+			ereport(
+				ERROR, errcode(ERRCODE_FEATURE_NOT_SUPPORTED),
+				errmsg(
+					"cannot add history to live view \"%s\", which uses a count that it does not show",
+					def->name),
+				errhint("Give the view a column for that count, and select it too."));
+		foreach (cell, names)
+			is_noted |= strcmp(lfirst(cell), name) == 0;
+		if (!is_noted)
+			names = lappend(names, name);
+	}
+	if (list_length(names) == known)
+		return;
+	definition_set_option(def, OPTION_GUESSED, sql_join(names, ","));
+	capture_block_tables(def);
+	definition_store(def);
 }
 
 void
-live_add_history(const Definition *def, Query *totals)
+live_follow_guesses(Definition *def, Oid old_rows, const Split *split, const AttrMap *map)
+{
+	List *names = NIL;
+	ListCell *cell;
+
+	foreach (cell, guesses_of(def))
+	{
+		AttrNumber attnum = get_attnum(old_rows, lfirst(cell));
+		StoredColumn *column;
+
+		if (attnum > 0 && map != NULL)
+			attnum = map->attnums[attnum - 1];
+		if (attnum <= 0 || attnum > list_length(split->columns))
+			continue;
+		column = list_nth(split->columns, attnum - 1);
+		if (reads_total(split->level, split->totals, attnum) ||
+			(split->copies && column->kind == STORED_ROWS))
+			ereport(
+				ERROR, errcode(ERRCODE_INVALID_OBJECT_DEFINITION),
+				errmsg("cannot give live view \"%s\" a count or an average that its history lacks",
+					   def->name),
+				errdetail("add_history() has given it totals without their counts."),
+				errhint("Create another view, and give it those totals with their counts."));
+		names = lappend(names, stored_column_name(column));
+	}
+	definition_set_option(def, OPTION_GUESSED, names ? sql_join(names, ",") : NULL);
+}
+
+void
+live_add_history(Definition *def, Query *totals)
 {
 	Import import = {def, live_lock(def, true)};
 
@@ -268,4 +383,5 @@ live_add_history(const Definition *def, Query *totals)
 	work_back(&import, totals);
 	insert_groups(&import, totals);
 	pass_on(def);
+	note_guesses(def, &import);
 }

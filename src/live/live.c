@@ -5,12 +5,14 @@
 #include "postgres.h"
 
 #include "catalog/pg_class.h"
+#include "nodes/makefuncs.h"
 #include "nodes/nodeFuncs.h"
 #include "optimizer/optimizer.h"
 #include "utils/snapmgr.h"
 
 #include "base/sql.h"
 #include "base/wakeup.h"
+#include "capture/capture.h"
 #include "capture/stale.h"
 #include "definition/expression.h"
 #include "definition/tree.h"
@@ -158,6 +160,13 @@ rebuild(Definition *def, const Rebuild *request)
 	if (feed != NULL)
 		stale_mark(feed, scope, false);
 	wakeup_job_at_commit(def->relid);
+	if (definition_option(def, OPTION_GUESSED) != NULL &&
+		(scope == NULL || equal(scope, makeBoolConst(true, false))))
+	{
+		definition_set_option(def, OPTION_GUESSED, NULL);
+		capture_block_tables(def);
+		definition_store(def);
+	}
 	if (request->gap == GAP_NONE)
 		return;
 

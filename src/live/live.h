@@ -100,7 +100,14 @@ extern void live_alter(Definition *def, Query *query, const ViewRequest *request
 extern bool live_amend(Definition *def, Query *query, const ViewRequest *request);
 
 /* import.c: adds groups, given as rows of the view.  Hold the job lock. */
-extern void live_add_history(const Definition *def, Query *totals);
+extern void live_add_history(Definition *def, Query *totals);
+
+/* The stored counts that were guessed for such groups. */
+#define OPTION_GUESSED "guessed"
+
+/* Refuses a new query that would use one, or else notes their new names.  `map` may be NULL. */
+extern void live_follow_guesses(Definition *def, Oid old_rows, const Split *split,
+								const AttrMap *map);
 
 /* While a view is detached, the options that start so say what it was. */
 #define OPTION_WAS "was_"
@@ -127,8 +134,10 @@ extern bool live_has_totals_for(const Definition *def, const Split *split, bool 
 /* Have the merged rows columns of the same names? */
 extern bool live_has_same_columns(Oid rows, const Split *split);
 extern void live_carry_rows(const Definition *def, Oid old_rows, const Split *split,
-							const AttrMap *map);
-extern void live_carry_indexes(const Definition *def, Oid old_rows, const AttrMap *map);
+							const AttrMap *map, bool truncates);
+
+/* Merges in what a SELECT gives, which has the columns of the merged rows.  Keys may repeat. */
+extern void live_add_groups(const Definition *def, const char *groups);
 
 /* Refuses to lose a measure's history by an edit.  `columns` are the names that the view had. */
 extern void live_refuse_edits(const Definition *def, Oid old_rows, const Split *split,

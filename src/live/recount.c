@@ -108,9 +108,10 @@ differences_sql(const Definition *def, Oid before, const Split *split, const Att
 		StoredColumn *column = lfirst(cell);
 		AttrNumber origin = live_origin_of(map, foreach_current_index(cell) + 1);
 
-		old = lappend(
-			old, psprintf("%s::%s AS %s", origin ? get_attname(before, origin, false) : "NULL",
-						  sql_type_name(exprType(column->expr), -1), stored_column_name(column)));
+		old = lappend(old,
+					  psprintf("%s::%s AS %s", origin ? get_attname(before, origin, false) : "NULL",
+							   sql_type_name(exprType(column->expr), exprTypmod(column->expr)),
+							   stored_column_name(column)));
 		digests = lappend(digests, origin ? digest_of(column) : "NULL");
 		results = lappend(results, column->kind == STORED_ROWS
 									   ? psprintf("CASE WHEN %s THEN rows END", is_certain)

@@ -206,6 +206,17 @@ rename_upstreams(Definition *def, const RangeVar *from, const RangeVar *to)
 	return changed;
 }
 
+Definition *
+timetable_find_dependent(const Definition *def)
+{
+	ListCell *cell;
+
+	foreach (cell, definition_list())
+		if (rename_upstreams(lfirst(cell), name_of(def), name_of(def)))
+			return lfirst(cell);
+	return NULL;
+}
+
 static void
 redirect_dependents(const RangeVar *from, const RangeVar *to)
 {

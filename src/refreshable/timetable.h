@@ -24,6 +24,9 @@ extern char *timetable_qualify(const Definition *def, const char *text);
  */
 extern void timetable_start(const Definition *def, bool populate, bool wait);
 
+/* One of the views that have this one in their DEPENDS ON, or NULL. */
+extern Definition *timetable_find_dependent(const Definition *def);
+
 /* Run state, and the DEPENDS ON lists of other views, follow a new name or schema. */
 extern void timetable_follow_move(const Definition *before, const Definition *after);
 extern void timetable_follow_schema(const char *old_name, const char *new_name);

@@ -24,6 +24,9 @@ typedef enum Field
 /* No month has a day 0, so that bit stands for "L" and "$". */
 #define LAST_DAY 0
 
+/* Added to a day of the week for the last such day of the month, as in "5L". */
+#define LAST_WEEK 8
+
 #define NO_MATCH PG_INT64_MAX
 
 struct Cron
@@ -142,6 +145,13 @@ read_range(Reader *reader, Field field, uint64 *values)
 	{
 		if (!read_value(reader, field, &first))
 			return false;
+		if (field == FIELD_WEEKDAY && (take(reader, 'L') || take(reader, 'l')))
+		{
+			*values |= BIT(LAST_WEEK + first % 7);
+			return true;
+		}
+		if (field == FIELD_WEEKDAY && *reader->next == '/')
+			first %= 7;
 		if (*reader->next != '-' && *reader->next != '/')
 			last = first;
 		else if (take(reader, '-') && !read_value(reader, field, &last))
@@ -237,13 +247,16 @@ matches_day(const Cron *cron, int julian_day)
 	int month;
 	int day;
 	bool by_date;
-	bool by_weekday = has(cron, FIELD_WEEKDAY, j2day(julian_day));
+	bool by_weekday;
+	int days_left;
 
 	j2date(julian_day, &year, &month, &day);
 	if (!has(cron, FIELD_MONTH, month))
 		return false;
-	by_date = has(cron, FIELD_DAY, day) ||
-			  (has(cron, FIELD_DAY, LAST_DAY) && day == day_tab[isleap(year)][month - 1]);
+	days_left = day_tab[isleap(year)][month - 1] - day;
+	by_date = has(cron, FIELD_DAY, day) || (has(cron, FIELD_DAY, LAST_DAY) && days_left == 0);
+	by_weekday = has(cron, FIELD_WEEKDAY, j2day(julian_day)) ||
+				 (has(cron, FIELD_WEEKDAY, LAST_WEEK + j2day(julian_day)) && days_left < 7);
 
 	/* As in every cron: if both fields restrict the day, either one will do. */
 	if (cron->starred[FIELD_DAY] || cron->starred[FIELD_WEEKDAY])

@@ -122,9 +122,18 @@ index_map_to_target(const Definition *def, IndexStmt *index, List *attnums)
 
 	forboth (name, view_column_names(def->relid), attnum, attnums)
 	{
-		renaming.from = lappend(renaming.from, column_named(strVal(lfirst(name))));
-		renaming.to =
-			lappend(renaming.to, makeString(get_attname(def->target, lfirst_int(attnum), false)));
+		List *fields = list_make3(makeString(get_namespace_name(def->namespace)),
+								  makeString(def->name), lfirst(name));
+
+		for (int skipped = 0; skipped < list_length(fields); skipped++)
+		{
+			ColumnRef *column = makeNode(ColumnRef);
+
+			column->fields = list_copy_tail(fields, skipped);
+			renaming.from = lappend(renaming.from, column);
+			renaming.to = lappend(renaming.to,
+								  makeString(get_attname(def->target, lfirst_int(attnum), false)));
+		}
 	}
 	rename_elements(index->indexParams, &renaming);
 	return def->target;

@@ -18,6 +18,7 @@
 #include "catalog/pg_collation.h"
 #include "catalog/pg_namespace.h"
 #include "catalog/pg_operator.h"
+#include "catalog/pg_policy.h"
 #include "catalog/pg_proc.h"
 #include "catalog/pg_rewrite.h"
 #include "catalog/pg_type.h"
@@ -55,9 +56,13 @@ typedef struct Follower
 	Oid owner;
 	List *settings;
 	char *text;
+	int height;		/* how many views read it, directly or not */
+	List **waiting; /* the followers that have yet to be parsed */
 } Follower;
 
 static bool storing = false;
+
+static void change_columns(Oid viewid, Query *query, List **waiting);
 
 bool
 reshape_is_storing(void)
@@ -76,7 +81,7 @@ is_same_column(Form_pg_attribute a, Form_pg_attribute b)
 static List *
 changed_columns(Oid viewid, TupleDesc new)
 {
-	Relation view = relation_open(viewid, AccessExclusiveLock);
+	Relation view = relation_open(viewid, AccessShareLock);
 	TupleDesc old = RelationGetDescr(view);
 	List *changed = NIL;
 
@@ -129,12 +134,13 @@ reshape_on_behalf_of(Oid viewid, void (*body)(void *arg), void *arg)
 			error->message = psprintf("%s%s: %s", prefix, name, error->message);
 		error->internalquery = NULL;
 		error->internalpos = 0;
+		error->context = NULL;
 		if (error->sqlerrcode == ERRCODE_UNDEFINED_COLUMN && error->hint == NULL)
 		{
 			error->sqlerrcode = ERRCODE_DEPENDENT_OBJECTS_STILL_EXIST;
 			error->hint = "Keep that column, or first change what reads it.";
 		}
-		ReThrowError(error);
+		ThrowErrorData(error);
 	}
 	PG_END_TRY();
 }
@@ -164,37 +170,15 @@ empty_select(TupleDesc desc)
 	return psprintf("SELECT %s WHERE false", sql_join(columns, ", "));
 }
 
-/* USING, IN, NULLIF and the like cannot name an operator's schema. */
-static bool
-collect_operator_schemas(Node *node, List **schemas)
-{
-	Oid opno = InvalidOid;
-
-	if (node == NULL)
-		return false;
-	if (IsA(node, Query))
-		return query_tree_walker((Query *) node, collect_operator_schemas, schemas, 0);
-	if (IsA(node, OpExpr) || IsA(node, DistinctExpr) || IsA(node, NullIfExpr))
-		opno = ((OpExpr *) node)->opno;
-	else if (IsA(node, ScalarArrayOpExpr))
-		opno = ((ScalarArrayOpExpr *) node)->opno;
-	if (OidIsValid(opno))
-		*schemas = list_append_unique_oid(
-			*schemas, get_object_namespace(&(ObjectAddress){OperatorRelationId, opno}));
-	return expression_tree_walker(node, collect_operator_schemas, schemas);
-}
-
 /* Not under the caller's search_path, by which it could put its own code in another's view. */
 static Follower *
 take_text(Oid viewid, const Definition *def)
 {
 	Follower *follower = palloc(sizeof(Follower));
-	List *schemas = list_make1_oid(PG_CATALOG_NAMESPACE);
-	List *path = NIL;
+	char *path;
 	OwnerContext context;
 	Relation view;
 	Query *query;
-	ListCell *cell;
 
 	patience_lock(patience_want(NIL, viewid, AccessExclusiveLock));
 	view = relation_open(viewid, NoLock);
@@ -203,14 +187,9 @@ take_text(Oid viewid, const Definition *def)
 	/* What a state table derives from its ttl follows that expression. */
 	if (def != NULL && viewid == definition_part(def, PART_TTL))
 		query->targetList = list_truncate(query->targetList, 1);
-	(void) collect_operator_schemas((Node *) query, &schemas);
-	foreach (cell, schemas)
-		path = lappend(path,
-					   unconstify(char *, quote_identifier(get_namespace_name(lfirst_oid(cell)))));
-	*follower = (Follower){
-		viewid, view->rd_rel->relowner,
-		list_make1(makeDefElem("search_path",
-							   (Node *) makeString(sql_join(lappend(path, "pg_temp"), ", ")), -1))};
+	path = psprintf("pg_catalog%s, pg_temp", view_operator_schemas(query));
+	*follower = (Follower){viewid, view->rd_rel->relowner,
+						   list_make1(makeDefElem("search_path", (Node *) makeString(path), -1))};
 	owner_enter(&context, follower->owner, follower->settings);
 	follower->text =
 		is_derived(viewid, def) ? empty_select(RelationGetDescr(view)) : view_query_text(query);
@@ -219,28 +198,49 @@ take_text(Oid viewid, const Definition *def)
 	return follower;
 }
 
+static int
+count_readers(Oid viewid)
+{
+	List *views = list_make1_oid(viewid);
+
+	for (int i = 0; i < list_length(views); i++)
+		views = list_concat_unique_oid(views, dependents_by_rule(list_nth_oid(views, i)));
+	return list_length(views);
+}
+
 /*
  * A rule that is left with the old types would take one type's bytes for another's.  So
  * a derived one is emptied until it is made anew, unless the bytes are `alike`.
+ *
+ * The rule of one that is waiting already no longer fits, and must not be read again.  Each
+ * waits before those that read it, and so is parsed once, when all under it are as they will be.
  */
-static List *
-take_texts(List *viewids, bool alike)
+static void
+take_texts(List *viewids, bool alike, List **waiting)
 {
-	List *followers = NIL;
 	ListCell *cell;
 
-	/* By age, which mostly has a view before those that read it. */
 	list_sort(viewids, list_oid_cmp);
 	list_deduplicate_oid(viewids);
+	foreach (cell, *waiting)
+		viewids = list_delete_oid(viewids, ((Follower *) lfirst(cell))->viewid);
 	foreach (cell, viewids)
 	{
-		Definition *def = definition_peek(lfirst_oid(cell));
+		Oid viewid = lfirst_oid(cell);
+		Definition *def = definition_peek(viewid);
+		Follower *follower;
+		int place = 0;
 
-		if (get_rel_relkind(lfirst_oid(cell)) == RELKIND_VIEW &&
-			!(alike && is_derived(lfirst_oid(cell), def)))
-			followers = lappend(followers, take_text(lfirst_oid(cell), def));
+		if (get_rel_relkind(viewid) != RELKIND_VIEW || (alike && is_derived(viewid, def)))
+			continue;
+		follower = take_text(viewid, def);
+		follower->height = count_readers(viewid);
+		follower->waiting = waiting;
+		while (place < list_length(*waiting) &&
+			   ((Follower *) list_nth(*waiting, place))->height >= follower->height)
+			place++;
+		*waiting = list_insert_nth(*waiting, place, follower);
 	}
-	return followers;
 }
 
 /* The same for a function that is a part: without a body it can only fail. */
@@ -272,7 +272,7 @@ parse_anew(void *arg)
 
 	owner_enter(&context, follower->owner, follower->settings);
 	query = sql_name_columns_after(sql_parse_select(follower->text), follower->viewid);
-	reshape_view(follower->viewid, query);
+	change_columns(follower->viewid, query, follower->waiting);
 
 	storing = true;
 	PG_TRY();
@@ -289,19 +289,23 @@ parse_anew(void *arg)
 }
 
 static void
-parse_each(List *followers)
+parse_each(List **waiting)
 {
-	ListCell *cell;
+	while (*waiting != NIL)
+	{
+		Follower *follower = linitial(*waiting);
 
-	check_stack_depth();
-	foreach (cell, followers)
-		reshape_on_behalf_of(((Follower *) lfirst(cell))->viewid, parse_anew, lfirst(cell));
+		CHECK_FOR_INTERRUPTS();
+		*waiting = list_delete_first(*waiting);
+		reshape_on_behalf_of(follower->viewid, parse_anew, follower);
+	}
 }
 
 void
 reshape_follow(List *columns, bool alike)
 {
 	List *viewids = NIL;
+	List *waiting = NIL;
 	ListCell *cell;
 
 	foreach (cell, columns)
@@ -312,7 +316,8 @@ reshape_follow(List *columns, bool alike)
 		if (!alike)
 			dependents_visit(column, empty_function, NULL);
 	}
-	parse_each(take_texts(viewids, alike));
+	take_texts(viewids, alike, &waiting);
+	parse_each(&waiting);
 }
 
 Oid
@@ -348,6 +353,16 @@ refuse_fixed(const ObjectAddress *dependent, void *viewid)
 			errmsg("cannot keep %s: the columns of %s change", getObjectDescription(&named, false),
 				   describe(*(Oid *) viewid)),
 			errhint("Drop it first, and create it again afterwards."));
+}
+
+/* A join lists every column, and depends on none that it does not use. */
+static void
+refuse_fixed_reader(const ObjectAddress *dependent, void *viewid)
+{
+	if (dependent->classId == RewriteRelationId || dependent->classId == ProcedureRelationId ||
+		dependent->classId == PolicyRelationId)
+		refuse_fixed(dependent, viewid);
+	empty_function(dependent, NULL);
 }
 
 /* Could a rule that was made for the old columns read the new ones without harm? */
@@ -455,12 +470,11 @@ give_back(Oid viewid, Oid owner, const Belongings *column)
 	updateAclDependencies(RelationRelationId, viewid, attnum, owner, 0, NULL, nroles, roles);
 }
 
-void
-reshape_view(Oid viewid, Query *query)
+static void
+change_columns(Oid viewid, Query *query, List **waiting)
 {
 	TupleDesc desc = ExecCleanTypeFromTL(query->targetList);
 	List *changed = changed_columns(viewid, desc);
-	List *followers;
 	List *columns;
 	Relation view;
 	bool alike;
@@ -469,7 +483,7 @@ reshape_view(Oid viewid, Query *query)
 
 	if (changed == NIL)
 		return;
-	view = relation_open(viewid, NoLock);
+	view = relation_open(viewid, AccessExclusiveLock);
 	CheckAttributeNamesTypes(desc, RELKIND_VIEW, 0);
 	CheckTableNotInUse(view, "change the columns of");
 	find_composite_type_dependencies(view->rd_rel->reltype, view, NULL);
@@ -487,8 +501,11 @@ reshape_view(Oid viewid, Query *query)
 		if (!alike)
 			dependents_visit(&column, empty_function, NULL);
 	}
-	followers =
-		take_texts(list_difference_oid(dependents_by_rule(viewid), list_make1_oid(viewid)), alike);
+	if (desc->natts < RelationGetNumberOfAttributes(view))
+		dependents_visit(&(ObjectAddress){RelationRelationId, viewid}, refuse_fixed_reader,
+						 &viewid);
+	take_texts(list_difference_oid(dependents_by_rule(viewid), list_make1_oid(viewid)), alike,
+			   waiting);
 
 	owner = view->rd_rel->relowner;
 	columns = remove_columns(view);
@@ -497,7 +514,15 @@ reshape_view(Oid viewid, Query *query)
 	foreach (cell, columns)
 		give_back(viewid, owner, lfirst(cell));
 	CommandCounterIncrement();
-	parse_each(followers);
+}
+
+void
+reshape_view(Oid viewid, Query *query)
+{
+	List *waiting = NIL;
+
+	change_columns(viewid, query, &waiting);
+	parse_each(&waiting);
 }
 
 char *

@@ -4,8 +4,11 @@
  */
 #include "postgres.h"
 
+#include "catalog/pg_operator.h"
+#include "nodes/makefuncs.h"
 #include "nodes/nodeFuncs.h"
 #include "parser/parsetree.h"
+#include "utils/builtins.h"
 #include "utils/lsyscache.h"
 
 #include "aggregate/vet.h"
@@ -36,28 +39,76 @@ view_parse_query(const char *text)
 	return query;
 }
 
-/* Written out, a cast that only widened a smallint would round it once it is a numeric. */
+/* A literal beside a string was most likely written without a type, and then fits an enum too. */
 static Node *
-omit_widening(Node *node, void *context)
+untyped(Node *node, Node *other)
 {
-	FuncExpr *cast = (FuncExpr *) node;
+	Const *literal = (Const *) node;
+
+	if (!IsA(node, Const) || literal->consttype != TEXTOID || literal->constisnull ||
+		IsA(other, Const) || (exprType(other) != TEXTOID && exprType(other) != VARCHAROID))
+		return node;
+	return (Node *) makeConst(UNKNOWNOID, -1, InvalidOid, -2,
+							  CStringGetDatum(TextDatumGetCString(literal->constvalue)), false,
+							  false);
+}
+
+/* Written out, the casts that the parser added would be the query's own, whatever types it gets. */
+static Node *
+as_written(Node *node, void *context)
+{
+	List *args;
 
 	if (node == NULL)
 		return NULL;
+
+	/* The deparser takes a bare column in a join's list for no more than that column. */
 	if (IsA(node, Query))
-		return (Node *) query_tree_mutator((Query *) node, omit_widening, context, 0);
-	if (IsA(node, FuncExpr) && cast->funcformat == COERCE_IMPLICIT_CAST &&
-		(cast->funcresulttype == INT4OID || cast->funcresulttype == INT8OID ||
-		 cast->funcresulttype == FLOAT4OID) &&
-		!IsA(linitial(cast->args), Const))
-		return omit_widening(linitial(cast->args), context);
-	return expression_tree_mutator(node, omit_widening, context);
+		return (Node *) query_tree_mutator((Query *) node, as_written, context,
+										   QTW_IGNORE_JOINALIASES);
+	node = expression_tree_mutator(strip_implicit_coercions(node), as_written, context);
+	if (IsA(node, OpExpr) && list_length(args = ((OpExpr *) node)->args) == 2)
+		((OpExpr *) node)->args = list_make2(untyped(linitial(args), lsecond(args)),
+											 untyped(lsecond(args), linitial(args)));
+	return node;
 }
 
 char *
 view_query_text(Query *query)
 {
-	return sql_query_text((Query *) omit_widening((Node *) query, NULL));
+	return sql_query_text((Query *) as_written((Node *) query, NULL));
+}
+
+static bool
+collect_operator_schemas(Node *node, List **schemas)
+{
+	Oid opno = InvalidOid;
+
+	if (node == NULL)
+		return false;
+	if (IsA(node, Query))
+		return query_tree_walker((Query *) node, collect_operator_schemas, schemas, 0);
+	if (IsA(node, OpExpr) || IsA(node, DistinctExpr) || IsA(node, NullIfExpr))
+		opno = ((OpExpr *) node)->opno;
+	else if (IsA(node, ScalarArrayOpExpr))
+		opno = ((ScalarArrayOpExpr *) node)->opno;
+	if (OidIsValid(opno))
+		*schemas = list_append_unique_oid(
+			*schemas, get_object_namespace(&(ObjectAddress){OperatorRelationId, opno}));
+	return expression_tree_walker(node, collect_operator_schemas, schemas);
+}
+
+char *
+view_operator_schemas(Query *query)
+{
+	List *schemas = NIL;
+	char *path = "";
+	ListCell *cell;
+
+	(void) collect_operator_schemas((Node *) query, &schemas);
+	foreach (cell, list_delete_oid(schemas, PG_CATALOG_NAMESPACE))
+		path = psprintf("%s, %s", path, quote_identifier(get_namespace_name(lfirst_oid(cell))));
+	return path;
 }
 
 Query *

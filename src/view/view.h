@@ -39,6 +39,7 @@ typedef struct ViewRequest
 	bool follows_types;
 	Query *former;	   /* the query as it was with the old types */
 	bool keeps_values; /* as when a varchar gets longer */
+	bool truncates;	   /* the new values are explicit casts of the old */
 } ViewRequest;
 
 /* One of its texts that a view stores.  The SQL functions' argument has the same name. */
@@ -150,6 +151,9 @@ extern Query *view_require_query(const Definition *def);
 /* Its text, to be parsed under the same search_path, perhaps once types have changed. */
 extern char *view_query_text(Query *query);
 
+/* What such a path must end in, each after a comma: USING and NULLIF cannot name a schema. */
+extern char *view_operator_schemas(Query *query);
+
 /* Makes it PART_QUERY, and returns that. */
 extern Query *view_store_query(const Definition *def, Query *query);
 
@@ -165,6 +169,15 @@ extern void view_decide_wait(const Definition *def, Query *query, ViewRequest *r
 
 /* Keeps out its readers and its source's writers, with no queue behind the wait. */
 extern void view_lock(const Definition *def);
+
+/* The same for all that a change to this query, which may be NULL, would wait for. */
+extern void view_lock_for_query(const Definition *def, Query *query);
+
+/*
+ * Those and the `wanted` locks at once, for several views, of which the first may be about to get
+ * the query.  `detaches`: they are to let go of their tables.
+ */
+extern void view_lock_all(List *wanted, List *defs, Query *query, bool detaches);
 
 /* Is the option given, and not ""? */
 static inline bool

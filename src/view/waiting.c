@@ -10,6 +10,7 @@
 #include "base/patience.h"
 #include "base/sql.h"
 #include "definition/history.h"
+#include "view/reshape.h"
 #include "view/view.h"
 
 /* About what is aggregated in a twentieth of a second. */
@@ -53,22 +54,93 @@ view_decide_wait(const Definition *def, Query *query, ViewRequest *request)
 						!view_reads_much(sql_query_relations(query));
 }
 
-/* Readers first, then writers: a reader may go on to lock the source. */
+/* The tables that a view of this query might follow. */
+static List *
+tables_under(Query *query)
+{
+	List *relids = sql_query_relations(query);
+	List *tables = NIL;
+
+	for (int i = 0; i < list_length(relids); i++)
+	{
+		Oid relid = list_nth_oid(relids, i);
+		Definition *def = definition_find(relid);
+
+		if (def != NULL && definition_is_live(def))
+			relids = list_concat_unique_oid(relids, definition_tables(def));
+		else if (get_rel_relkind(relid) == RELKIND_VIEW)
+			relids = list_concat_unique_oid(relids, sql_query_relations(sql_view_query(relid)));
+		else if (get_rel_relkind(relid) == RELKIND_RELATION ||
+				 get_rel_relkind(relid) == RELKIND_PARTITIONED_TABLE)
+			tables = lappend_oid(tables, relid);
+	}
+	return tables;
+}
+
+static bool
+has_other_views(Oid table, List *relids)
+{
+	ListCell *cell;
+
+	foreach (cell, definition_list_by_source(table))
+		if (!list_member_oid(relids, ((Definition *) lfirst(cell))->relid))
+			return true;
+	return false;
+}
+
+/*
+ * Readers first, then writers: a reader may go on to lock the source.  A table that loses its
+ * triggers must be free of readers too.  Which of the new query's tables get triggers is not known
+ * yet, so their writers are only waited for.
+ */
+void
+view_lock_all(List *wanted, List *defs, Query *query, bool detaches)
+{
+	const Definition *first = query ? linitial(defs) : NULL;
+	List *tables = query ? tables_under(query) : NIL;
+	List *relids = NIL;
+	List *views = NIL;
+	List *likely = NIL;
+	ListCell *cell;
+	ListCell *table;
+
+	foreach (cell, defs)
+		relids = lappend_oid(relids, ((Definition *) lfirst(cell))->relid);
+	foreach (cell, relids)
+		views = patience_want(views, lfirst_oid(cell), AccessExclusiveLock);
+	foreach (cell, defs)
+		foreach (table, definition_tables(lfirst(cell)))
+		{
+			bool leaves =
+				detaches || (lfirst(cell) == first && !list_member_oid(tables, lfirst_oid(table)));
+
+			wanted = patience_want(wanted, lfirst_oid(table),
+								   leaves && !has_other_views(lfirst_oid(table), relids)
+									   ? AccessExclusiveLock
+									   : ShareRowExclusiveLock);
+		}
+	foreach (table, first && first->kind != KIND_REFRESHABLE ? tables : NIL)
+		if (pg_class_aclcheck(lfirst_oid(table), GetUserId(), ACL_TRIGGER) == ACLCHECK_OK)
+			likely = patience_want(likely, lfirst_oid(table), ShareRowExclusiveLock);
+	patience_lock_and_await(list_concat(views, wanted), likely);
+}
+
+void
+view_lock_for_query(const Definition *def, Query *query)
+{
+	List *defs = list_make1(unconstify(Definition *, def));
+
+	if (query != NULL && !reshape_only_adds(def->relid, query))
+		defs = list_concat(defs, definition_list_readers(def->relid));
+	else
+		for (int i = 0; def->kind == KIND_LIVE && i < list_length(defs); i++)
+			defs = list_concat(
+				defs, definition_list_by_source(((Definition *) list_nth(defs, i))->relid));
+	view_lock_all(NIL, defs, query, false);
+}
+
 void
 view_lock(const Definition *def)
 {
-	List *wanted = patience_want(NIL, def->relid, AccessExclusiveLock);
-	List *chain = definition_list_by_source(def->relid);
-	ListCell *cell;
-
-	for (int i = 0; def->kind == KIND_LIVE && i < list_length(chain); i++)
-	{
-		Oid reader = ((Definition *) list_nth(chain, i))->relid;
-
-		wanted = patience_want(wanted, reader, AccessExclusiveLock);
-		chain = list_concat(chain, definition_list_by_source(reader));
-	}
-	foreach (cell, definition_tables(def))
-		wanted = patience_want(wanted, lfirst_oid(cell), ShareRowExclusiveLock);
-	patience_lock(wanted);
+	view_lock_for_query(def, NULL);
 }

@@ -4,26 +4,32 @@ setup
 {
 	CREATE TABLE events (k varchar(5), v int);
 	SELECT FROM matview_ch.create_view('totals', 'SELECT k, sum(v) FROM events GROUP BY 1');
+	CREATE TABLE kinds (k text PRIMARY KEY, name text);
 }
 
 teardown
 {
 	SET client_min_messages = warning;
-	DROP TABLE events CASCADE;
+	DROP TABLE events, kinds CASCADE;
 }
 
 session long
 step l_write	{ BEGIN; INSERT INTO events VALUES ('a', 1); }
+step l_kind		{ BEGIN; INSERT INTO kinds VALUES ('a', 'x'); }
 step l_read		{ BEGIN; TABLE totals; }
 step l_more		{ TABLE totals; }
 step l_commit	{ COMMIT; }
 
 session admin
+setup			{ SET client_min_messages = warning; }
 step create		{ CREATE MATERIALIZED VIEW counts WITH (matview_ch.live) AS SELECT count(*) FROM events; }
 step replace	{ CREATE OR REPLACE VIEW totals AS SELECT k, sum(2 * v) FROM events GROUP BY 1; }
 step rename		{ ALTER MATERIALIZED VIEW totals RENAME TO sums; }
 step retype		{ ALTER TABLE events ALTER k TYPE text; }
 step drop		{ DROP MATERIALIZED VIEW totals; }
+step widen		{ ALTER TABLE events ALTER v TYPE bigint; }
+step join		{ CREATE OR REPLACE VIEW totals AS SELECT k, sum(v) FROM events FULL JOIN kinds USING (k) GROUP BY 1; }
+step convert	{ ALTER MATERIALIZED VIEW totals SET (matview_ch.refresh = 'MANUAL'); }
 step impatient	{ SET lock_timeout = '10ms'; }
 step patient	{ RESET lock_timeout; }
 step counts		{ TABLE counts; }
@@ -40,6 +46,11 @@ permutation l_write retype write read l_more l_commit read
 permutation l_read replace write read l_commit read
 permutation l_write rename write read l_commit
 permutation l_write drop write l_commit
+
+# Nor does it hold some of its locks while it waits for the others.
+permutation l_kind join write read l_commit read
+permutation join l_kind widen write read l_commit read
+permutation l_write convert read l_commit read
 
 # The caller's own limit holds.
 permutation l_write impatient create(*) patient l_commit

@@ -47,7 +47,7 @@ SELECT count(*) FROM check_view('ignoring');
 DROP VIEW ignoring, from_now;
 
 -- A new query keeps history.  A new column is NULL for the groups that have lost rows.
-SELECT create_index('kept', 'sum DESC');
+SELECT create_index('kept', 'sum DESC'), create_index('kept', 'count DESC');
 SELECT alter_view('kept', query => $$
 	SELECT date_trunc('week', ts)::date AS week, min(ms), uniq(page), avg(ms), count(*) FROM hits GROUP BY 1 $$);
 INSERT INTO hits VALUES ('2025-01-09', 'a', 4), ('2025-02-03', 'a', 8);

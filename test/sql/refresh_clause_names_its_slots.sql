@@ -35,7 +35,8 @@ SELECT clause, next_refresh(clause, after::timestamptz) FROM (VALUES
 SELECT cron, string_agg(to_char(t, 'Dy YYYY-MM-DD HH24:MI:SS'), ', ') AS slots
 FROM unnest(ARRAY['*/25 * * * *', '5,35 9-17/8 * * mon-fri', '0 12 $ * *', '0 0 29 2 *',
 				  '0 0 13 * 5', '0 0 */10 * 7', '0 0 1 JAN,jul *', '0 0 * * sat-sun', '@weekly',
-				  '20 seconds', '0 22 L * *', '0 1/4 * * *', '0 0 * * 3/2']) WITH ORDINALITY AS c (cron, place),
+				  '20 seconds', '0 22 L * *', '0 1/4 * * *', '0 0 * * 3/2', '0 0 * * 7/2',
+				  '0 0 * * 5L,7L']) WITH ORDINALITY AS c (cron, place),
 	 pg_temp.slots(format('CRON %L', cron), '2040-01-01', 3) AS t
 GROUP BY cron, place ORDER BY place;
 

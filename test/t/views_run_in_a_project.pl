@@ -40,6 +40,14 @@ my $end = q{NOTIFY changes, 'end';};
 is(heard("INSERT INTO events VALUES ('0', 1); SELECT wait_view('totals'); $end"),
 	'public.totals end', 'a merge notifies');
 is(heard("SELECT optimize('totals'); $end"), 'end', 'unless it had nothing to do');
+sql($node, <<~'SQL');
+	CREATE TABLE brief AS SELECT 1 AS k;
+	SELECT create_view('emptied', 'SELECT count(*) FROM brief', notify => 'changes');
+	SQL
+is(heard("TRUNCATE brief; SELECT wait_view('emptied'); $end"), 'public.emptied end', 'so does TRUNCATE');
+is(heard("CREATE OR REPLACE VIEW emptied AS SELECT max(k) FROM brief; $end"),
+	'public.emptied end', 'and a new query');
+sql($node, 'DROP TABLE brief CASCADE');
 
 sql($node, <<~"SQL");
 	ALTER MATERIALIZED VIEW totals RESET (matview_ch.notify);

@@ -1,0 +1,93 @@
+-- A change of type, query or kind leaves each query meaning what was written, or is refused.
+CREATE SCHEMA meant;
+CREATE SCHEMA meant_ops;
+SET search_path = meant, matview_ch;
+\set SHOW_CONTEXT never
+\pset format unaligned
+\pset tuples_only on
+SET client_min_messages = warning;
+CREATE ROLE regress_meant_reader;
+
+-- A view that reads a changed one by two ways
+CREATE TABLE parts (code varchar(9), size int, price float8, state varchar(9) DEFAULT 'new');
+INSERT INTO parts VALUES ('8', 1, 1), ('8', 2, 2), ('11', 3, 4);
+CREATE MATERIALIZED VIEW stock WITH (matview_ch.live) AS
+	SELECT code, sum(size) AS size, count(*) AS n, sum(price) AS price FROM parts GROUP BY 1;
+CREATE VIEW both_ways AS SELECT code, n, size FROM stock;
+CREATE VIEW sizes AS SELECT code, size FROM stock;
+CREATE OR REPLACE VIEW both_ways AS SELECT stock.code, n, sizes.size FROM stock JOIN sizes ON sizes.code = stock.code;
+CREATE VIEW thirds AS SELECT code, n / 3 AS third FROM both_ways;
+CREATE OR REPLACE VIEW stock AS
+	SELECT count(*) AS n, sum(size::numeric) AS size, sum(price) AS price, code FROM parts GROUP BY code;
+SELECT * FROM thirds JOIN both_ways USING (code) ORDER BY 1;
+DROP VIEW thirds, both_ways, sizes;
+
+-- One of PostgreSQL's own that joins it lists even the columns that it does not use.
+CREATE MATERIALIZED VIEW pairs AS SELECT count(*) FROM stock CROSS JOIN generate_series(1, 2);
+CREATE OR REPLACE VIEW stock AS SELECT count(*) AS n FROM parts;
+DROP MATERIALIZED VIEW pairs, stock;
+
+-- The casts that the parser added are not the query's.
+\set query 'SELECT max(code) AS code, sum(round(size)) AS size, sum(size / 2) AS half FROM parts WHERE state = ''new'''
+SELECT create_view('summed', :'query');
+SELECT create_view('copied', :'query', refresh => 'MANUAL');
+CREATE TYPE state AS ENUM ('new', 'used');
+ALTER TABLE parts ALTER code TYPE int USING code::int, ALTER size TYPE numeric,
+	ALTER state DROP DEFAULT, ALTER state TYPE state USING state::state;
+INSERT INTO parts VALUES (1, 0.5, 0, 'new');
+REFRESH MATERIALIZED VIEW copied;
+TABLE summed UNION ALL TABLE copied UNION ALL :query;
+DROP VIEW summed, copied;
+
+-- USING keeps its operator under another search_path.
+CREATE EXTENSION citext SCHEMA meant_ops;
+SET search_path = meant, meant_ops, matview_ch;
+CREATE TABLE upper AS SELECT 'X'::citext AS name;
+CREATE TABLE lower AS SELECT 'x'::citext AS name;
+\set query 'SELECT count(*) AS n FROM upper JOIN lower USING (name)'
+CREATE MATERIALIZED VIEW cores AS :query;
+SELECT create_view('ours', :'query', refresh => 'MANUAL'), create_view('filtered', :'query', refresh => 'MANUAL');
+SET search_path = meant, matview_ch;
+ALTER MATERIALIZED VIEW cores SET (matview_ch.live);
+ALTER MATERIALIZED VIEW ours SET (matview_ch.live);
+ALTER MATERIALIZED VIEW filtered SET (matview_ch.row_filter = 'true');
+ALTER MATERIALIZED VIEW filtered SET (matview_ch.live);
+SELECT * FROM cores, ours, filtered;
+
+-- What another kind cannot take along
+CREATE TABLE notes (id int PRIMARY KEY, tag varchar(4), words int);
+INSERT INTO notes VALUES (1, 'a', 10), (2, 'a', 20);
+\set query 'SELECT tag, sum(words) AS words FROM notes GROUP BY 1'
+CREATE MATERIALIZED VIEW tags AS :query;
+CREATE VIEW places AS SELECT ctid AS place FROM tags;
+ALTER MATERIALIZED VIEW tags SET (matview_ch.live);
+DROP MATERIALIZED VIEW tags CASCADE;
+CREATE TABLE tag_words (tag text, words bigint);
+SELECT create_view('tags', :'query', refresh => 'MANUAL', target => 'tag_words');
+SELECT create_view('later', 'SELECT 1 AS one', refresh => 'EVERY 1 DAY DEPENDS ON tags');
+CREATE INDEX ON tags ((meant.tags.words + 1)) WHERE tags.words > 0;
+ALTER MATERIALIZED VIEW tags SET (matview_ch.live);
+DROP VIEW later;
+ALTER MATERIALIZED VIEW tags SET (matview_ch.live);
+
+-- Types change under the plans of views in slices, and under an owner who has lost a privilege.
+SELECT create_view('copy', :'query', refresh => 'MANUAL'),
+	create_view('on_live', 'SELECT tag, array_agg(words) FROM tags GROUP BY 1'),
+	create_view('on_copy', 'SELECT tag, array_agg(words) FROM copy GROUP BY 1'),
+	create_view('on_rows', 'SELECT tag, max(to_jsonb(notes)::text) FROM notes GROUP BY 1');
+GRANT ALL ON SCHEMA meant TO regress_meant_reader;
+GRANT SELECT ON tags TO regress_meant_reader;
+SET ROLE regress_meant_reader;
+SELECT create_view('theirs', 'TABLE tags', refresh => 'MANUAL');
+RESET ROLE;
+REVOKE SELECT ON tags FROM regress_meant_reader;
+ALTER TABLE notes ALTER tag TYPE varchar(20);
+ALTER TABLE notes ALTER id TYPE bigint, ALTER words TYPE numeric;
+INSERT INTO notes VALUES (5000000000, 'much longer', 0.5);
+CREATE OR REPLACE VIEW copy AS SELECT tag, sum(words)::float8 AS words FROM notes GROUP BY 1;
+SELECT * FROM on_live JOIN on_copy USING (tag) JOIN on_rows USING (tag) ORDER BY 1;
+TABLE theirs;
+REFRESH MATERIALIZED VIEW theirs;
+
+DROP SCHEMA meant, meant_ops CASCADE;
+DROP ROLE regress_meant_reader;

@@ -1,0 +1,77 @@
+-- Totals whose rows are gone are added, cast and carried rightly, or the change is refused.
+CREATE SCHEMA lasting;
+SET search_path = lasting, matview_ch;
+SET TimeZone = 'UTC';
+SET DateStyle = ISO;
+\set SHOW_CONTEXT never
+\pset format unaligned
+\pset tuples_only on
+SET client_min_messages = warning;
+
+-- Older totals join the history of each roll-up, and reach the views that are kept in slices.
+CREATE TABLE sales (day int, shop text, amount int);
+SELECT create_view('daily', 'SELECT day, shop, count(*) AS n, sum(amount) AS amount, max(amount) AS top FROM sales GROUP BY 1, 2',
+	on_change => 'keep_history', ttl => $$CASE WHEN day = 9 THEN timestamptz '2000-01-01' ELSE 'infinity' END$$);
+SELECT create_view('shops', 'SELECT shop, sum(n) AS n, sum(amount) AS amount, max(top) AS top FROM daily GROUP BY 1');
+SELECT create_view('overall', 'SELECT sum(n) AS n, sum(amount) AS amount, max(top) AS top FROM shops');
+SELECT create_view('listed', 'SELECT shop, array_agg(day ORDER BY day) AS days FROM daily GROUP BY 1');
+INSERT INTO sales SELECT 9, shop, 1 FROM generate_series(1, 5), unnest('{a,NULL}'::text[]) AS shop;
+TRUNCATE sales;
+SELECT optimize('daily');
+SELECT add_history('daily', $$SELECT 1 AS day, 'a' AS shop, 2 AS n, 70 AS amount, 40 AS top$$);
+TABLE overall;
+SELECT add_history('daily', 'SELECT 2 AS day, NULL AS shop, 30 AS n, 900 AS amount');
+INSERT INTO sales VALUES (3, NULL, 1000);
+SELECT * FROM shops ORDER BY 1;
+TABLE overall;
+SELECT * FROM listed ORDER BY 1;
+SELECT count(*) AS left_over FROM pg_class WHERE relnamespace = 'lasting'::regnamespace AND relname ~ '_present$';
+DROP VIEW listed, overall, shops, daily;
+
+-- A count that was not given is never shown.
+\set query 'SELECT day, sum(amount) AS amount FROM sales GROUP BY 1'
+SELECT create_view('sums', :'query', on_change => 'keep_history');
+SELECT add_history('sums', 'SELECT 1 AS day, 800 AS amount');
+CREATE OR REPLACE VIEW sums AS SELECT day, sum(amount) AS amount, count(*) AS n FROM sales GROUP BY 1;
+CREATE OR REPLACE VIEW sums AS SELECT day, sum(day) AS days, sum(amount) AS amount FROM sales GROUP BY 1;
+CREATE OR REPLACE VIEW sums AS SELECT day, sum(amount) AS amount, avg(amount) AS mean FROM sales GROUP BY 1;
+SELECT * FROM sums ORDER BY 1;
+SELECT rebuild_view('sums', 'true');
+CREATE OR REPLACE VIEW sums AS SELECT day, sum(amount) AS amount FROM sales GROUP BY 1 HAVING count(*) < 9;
+SELECT add_history('sums', 'SELECT 1 AS day, 800 AS amount');
+
+-- An aggregate that waits for its worker is computed before the rows go.
+SELECT create_view('whole', 'SELECT count(*) AS n FROM sales', on_change => 'keep_history');
+CREATE OR REPLACE VIEW whole WITH (matview_ch.wait = false) AS SELECT count(*) AS n, sum(amount) AS amount FROM sales;
+SELECT status FROM views WHERE relation = 'whole'::regclass;
+TRUNCATE sales;
+TABLE whole;
+
+-- A cast that heeds the time zone takes the view's.
+CREATE TABLE calls (at timestamp, code varchar(9), ms int);
+SELECT create_view('hourly', $$SELECT date_trunc('hour', at) AS hour, count(*) FROM calls GROUP BY 1$$,
+	on_change => 'ignore', settings => '{"TimeZone": "Asia/Tokyo"}');
+INSERT INTO calls VALUES ('2025-03-01 12:40', 'abc', 19), ('2025-03-01 12:50', 'abd', 100);
+ALTER TABLE calls ALTER at TYPE timestamptz;
+SET TimeZone = 'Asia/Tokyo';
+ALTER TABLE calls ALTER at TYPE timestamptz;
+SELECT hour, min(at) FROM hourly, calls GROUP BY 1;
+DROP VIEW hourly;
+
+-- An extreme has another order as text, and a quotient other digits as a numeric.
+SELECT create_view('slowest', 'SELECT code, count(*), max(ms) FROM calls GROUP BY 1', on_change => 'keep_history');
+SELECT create_view('tens', 'SELECT ms / 10 AS ten, count(*) FROM calls GROUP BY 1', on_change => 'keep_history');
+TRUNCATE calls;
+ALTER TABLE calls ALTER ms TYPE numeric;
+DROP VIEW tens;
+ALTER TABLE calls ALTER ms TYPE text;
+
+-- Keys are cut only if the command says so, and then become one, with what is unknown of either.
+SELECT add_history('slowest', $$SELECT 'abe' AS code, 3 AS count UNION SELECT 'abf', 4$$);
+INSERT INTO calls VALUES (now(), 'xy', 7);
+ALTER TABLE calls ALTER code TYPE varchar(2);
+INSERT INTO calls VALUES (now(), 'xyz', 8);
+ALTER TABLE calls ALTER code TYPE varchar(2) USING code::varchar(2);
+SELECT * FROM slowest ORDER BY 1;
+
+DROP SCHEMA lasting CASCADE;
