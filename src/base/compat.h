@@ -238,6 +238,14 @@ compat_executor_run(QueryDesc *desc)
 #define COMPAT_EXECUTOR_RUN_ARGUMENTS query, direction, count, once
 #endif
 
+#if PG_VERSION_NUM >= 160000
+#define COMPAT_CHECK_PERMS_PARAMETERS List *rtable, List *perminfos, bool raises
+#define COMPAT_CHECK_PERMS_ARGUMENTS rtable, perminfos, raises
+#else
+#define COMPAT_CHECK_PERMS_PARAMETERS List *rtable, bool raises
+#define COMPAT_CHECK_PERMS_ARGUMENTS rtable, raises
+#endif
+
 /* The columns of one of a query's own range table entries that it reads, at any depth. */
 static inline Bitmapset *
 compat_selected_columns(Query *query, RangeTblEntry *entry)

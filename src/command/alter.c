@@ -185,7 +185,8 @@ follow_setting(const Definition *def, const char *name, ViewRequest *request)
 {
 	if (history_is_replaced(def) && !OidIsValid(definition_part(def, PART_SCOPE)))
 		return;
-	if (!history_can_be_refilled(def) || definition_list_by_source(def->relid) != NIL)
+	if ((def->kind == KIND_SHARDED ? history_is_held(def) : !history_can_be_refilled(def)) ||
+		definition_list_by_source(def->relid) != NIL)
 		ereport(
 			ERROR, errcode(ERRCODE_INVALID_OBJECT_DEFINITION),
 			errmsg("cannot change setting \"%s\" of view \"%s\"", name, def->name),

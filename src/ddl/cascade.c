@@ -31,6 +31,7 @@
 #include "definition/history.h"
 #include "live/live.h"
 #include "refreshable/refresh.h"
+#include "shard/shard.h"
 #include "view/drop.h"
 #include "view/view.h"
 
@@ -217,6 +218,7 @@ detach(const Definition *def)
 		return;
 
 	progress_interrupt(def->relid, INTERRUPTED_TO_YIELD);
+	shard_step_aside(def);
 	readers_alter(def, &(ViewRequest){.query = "", .is_cascade = true});
 	ereport(NOTICE,
 			errmsg("%s view \"%s\" is detached, and keeps its rows",

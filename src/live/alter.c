@@ -132,13 +132,8 @@ static void
 detach(Definition *def, const ViewRequest *request)
 {
 	Oid root = definition_root_source(def);
-	List *readers = definition_list_by_source(def->relid);
 
-	if (readers != NIL)
-		ereport(ERROR, errcode(ERRCODE_DEPENDENT_OBJECTS_STILL_EXIST),
-				errmsg("cannot detach live view \"%s\", which live view \"%s\" reads", def->name,
-					   ((Definition *) linitial(readers))->name),
-				errhint("Detach that one first."));
+	live_check_detachable(def);
 	capture_lock_for_release(definition_tables(def), def);
 	retire_query(def, !request->follows_upstream || history_is_held(def), true);
 	capture_release(root);

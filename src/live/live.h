@@ -53,6 +53,7 @@ extern char *live_missing_index(Oid source, List *columns);
 /* Refuses a source that the view could not follow; else sets def->source, and keeps writers out. */
 extern void live_attach(Definition *def, const Split *split, const ViewRequest *request);
 extern void live_check_policy(const Definition *def);
+extern void live_check_detachable(const Definition *def);
 
 /* Refuses a table at or under `top` that loses rows unseen, if a view must follow the source's
  * every loss. */

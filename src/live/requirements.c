@@ -72,6 +72,18 @@ live_check_durability(Oid source, Oid top)
 }
 
 void
+live_check_detachable(const Definition *def)
+{
+	List *readers = definition_list_by_source(def->relid);
+
+	if (readers != NIL)
+		ereport(ERROR, errcode(ERRCODE_DEPENDENT_OBJECTS_STILL_EXIST),
+				errmsg("cannot detach live view \"%s\", which live view \"%s\" reads", def->name,
+					   ((Definition *) linitial(readers))->name),
+				errhint("Detach that one first."));
+}
+
+void
 live_check_policy(const Definition *def)
 {
 	live_refuse_lossy(def, def->source);

@@ -430,14 +430,9 @@ static void
 detach(Definition *def, const ViewRequest *request)
 {
 	MergeStep step = {PG_INT64_MAX, true};
-	List *readers = definition_list_by_source(def->relid);
 	List *tables;
 
-	if (readers != NIL)
-		ereport(ERROR, errcode(ERRCODE_DEPENDENT_OBJECTS_STILL_EXIST),
-				errmsg("cannot detach live view \"%s\", which live view \"%s\" reads", def->name,
-					   ((Definition *) linitial(readers))->name),
-				errhint("Detach that one first."));
+	live_check_detachable(def);
 	capture_lock_for_release(definition_tables(def), def);
 	capture_repair_tables(def);
 	while (!request->follows_upstream && slice_merge_step(def, &step) == MERGE_MORE)

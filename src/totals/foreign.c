@@ -30,7 +30,8 @@ typedef struct Pass
 typedef struct PartScan
 {
 	Part part;
-	const Rollup *rollup;
+	Oid owner;
+	const Rollup *rollup; /* NULL for a pass */
 	OverlayScan totals;
 	bool started;
 	TupleTableSlot *total;
@@ -86,10 +87,16 @@ begin_scan(ForeignScanState *node, int eflags)
 
 	if (eflags & EXEC_FLAG_EXPLAIN_ONLY)
 		return;
-	scan->rollup = rollup_open(RelationGetRelid(table));
-	def = scan->rollup->def;
+
+	/* A sharded view has a pass, but no totals here. */
+	def = part_whole_name(RelationGetRelationName(table), PART_PASS)
+			  ? definition_of_part(RelationGetRelid(table))
+			  : NULL;
+	if (def == NULL)
+		def = (scan->rollup = rollup_open(RelationGetRelid(table)))->def;
+	scan->owner = def->owner;
 	totals_check_reader(def, table, compat_foreign_scan_user(node));
-	scan->part = RelationGetRelid(table) == definition_part(def, PART_PASS)		 ? PART_PASS
+	scan->part = scan->rollup == NULL											 ? PART_PASS
 				 : RelationGetRelid(table) == definition_part(def, PART_PENDING) ? PART_PENDING
 																				 : PART_UNMERGED;
 	if (!has_columns(scan, RelationGetDescr(table)))
@@ -119,7 +126,7 @@ only_value(const PartScan *scan)
 		Pass *pass = palloc(sizeof(Pass));
 
 		SET_VARSIZE(pass, sizeof(Pass));
-		pass->owner = scan->rollup->def->owner;
+		pass->owner = scan->owner;
 		return (struct varlena *) pass;
 	}
 	keys = scan->totals.touched ? *scan->totals.touched

@@ -31,6 +31,10 @@
 /* The storage that this transaction has written ahead of its snapshot, in TopTransactionContext. */
 static List *written_ahead = NIL;
 
+/* Of the latest snapshot under which it has. */
+static TransactionId ahead_xmax;
+static uint32 ahead_xcnt;
+
 static void
 forget_written(void *arg)
 {
@@ -66,7 +70,11 @@ snapshot_for_job(Oid rows)
 
 		/* With the same xmax, no transaction can be running that was not before. */
 		if (own->xmax != fresh->xmax || own->xcnt != fresh->xcnt)
+		{
 			note_written_ahead(rows);
+			ahead_xmax = fresh->xmax;
+			ahead_xcnt = fresh->xcnt;
+		}
 	}
 	return fresh;
 }
@@ -92,7 +100,11 @@ void
 snapshot_check_reader(const Definition *def, Oid rows, Snapshot snapshot)
 {
 	require_storage(def, rows, snapshot);
-	if (list_member_oid(written_ahead, rows))
+
+	/* A roll-up's job reads it under a later one. */
+	if (list_member_oid(written_ahead, rows) &&
+		(snapshot->xmax == ahead_xmax ? snapshot->xcnt > ahead_xcnt
+									  : TransactionIdPrecedes(snapshot->xmax, ahead_xmax)))
 		ereport(
 			ERROR, errcode(ERRCODE_T_R_SERIALIZATION_FAILURE),
 			errmsg(
