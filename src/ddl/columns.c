@@ -20,6 +20,7 @@
 #include "base/wakeup.h"
 #include "command/set_engine.h"
 #include "ddl/ddl.h"
+#include "definition/constraints.h"
 #include "definition/dependents.h"
 #include "definition/expression.h"
 #include "definition/identity.h"
@@ -35,6 +36,7 @@ typedef struct Alteration
 {
 	bool changes_columns;
 	bool drops_columns;
+	bool adds_check;
 	List *retyped; /* names */
 	bool keeps_values;
 	RangeVar *attached;
@@ -66,6 +68,10 @@ describe(AlterTableStmt *statement)
 			case AT_DropIdentity:
 			case AT_DropExpression:
 				alteration.changes_columns = true;
+				break;
+			case AT_AddConstraint:
+				alteration.adds_check |= IsA(command->def, Constraint) &&
+										 ((Constraint *) command->def)->contype == CONSTR_CHECK;
 				break;
 			case AT_AttachPartition:
 				alteration.attached = castNode(PartitionCmd, command->def)->name;
@@ -214,8 +220,10 @@ after_new_partition(RangeVar *name)
 	if (OidIsValid(def->source) || OidIsValid(definition_part(def, PART_TTL)))
 		identity_provide(relid);
 
-	/* Its partition key may read a column that was summed until now. */
-	if (get_rel_relkind(relid) == RELKIND_PARTITIONED_TABLE)
+	/* Its partition key may read a column that was summed until now; or a CHECK of its own may. */
+	if (get_rel_relkind(relid) == RELKIND_PARTITIONED_TABLE ||
+		list_difference(constraints_checked_columns(relid),
+						constraints_checked_columns(def->relid)) != NIL)
 		rewrite_readers(def, &(Alteration){0});
 }
 
@@ -229,7 +237,12 @@ after_alter(AlterTableStmt *statement, bool keeps_values)
 	alteration.keeps_values = keeps_values;
 	if (alteration.attached != NULL)
 		after_new_partition(alteration.attached);
-	if (def != NULL && alteration.changes_columns)
+	if (def == NULL && alteration.adds_check && OidIsValid(relid))
+	{
+		def = state_table(tree_root(relid));
+		alteration = (Alteration){.adds_check = true};
+	}
+	if (def != NULL && (alteration.changes_columns || alteration.adds_check))
 		rewrite_readers(def, &alteration);
 }
 

@@ -5,10 +5,12 @@
 #include "postgres.h"
 
 #include "access/htup_details.h"
+#include "access/relation.h"
 #include "access/table.h"
 #include "catalog/pg_constraint.h"
 #include "catalog/pg_inherits.h"
 #include "commands/trigger.h"
+#include "optimizer/optimizer.h"
 #include "utils/builtins.h"
 #include "utils/lsyscache.h"
 #include "utils/rel.h"
@@ -129,4 +131,21 @@ void
 constraints_defer_again(Relation target)
 {
 	set_mode(deferrable_constraints(target, true), "DEFERRED");
+}
+
+List *
+constraints_checked_columns(Oid table)
+{
+	Relation rel = relation_open(table, AccessShareLock);
+	TupleConstr *constraints = RelationGetDescr(rel)->constr;
+	List *names = NIL;
+	ListCell *cell;
+
+	for (int i = 0; constraints != NULL && i < constraints->num_check; i++)
+		foreach (cell, pull_vars_of_level(stringToNode(constraints->check[i].ccbin), 0))
+			if (lfirst_node(Var, cell)->varattno > 0)
+				names = list_append_unique(
+					names, makeString(get_attname(table, lfirst_node(Var, cell)->varattno, false)));
+	relation_close(rel, NoLock);
+	return names;
 }

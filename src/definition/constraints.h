@@ -11,6 +11,9 @@
 /* A unique index of one of these locked tables that a foreign key refers to; invalid if none. */
 extern Oid constraints_referenced_index(List *tables);
 
+/* The names, as Strings, of the columns that its CHECK constraints read. */
+extern List *constraints_checked_columns(Oid table);
+
 /* Does writing the table set off a check that may wait for the commit? */
 extern bool constraints_are_deferrable(Relation target);
 

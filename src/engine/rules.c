@@ -8,6 +8,7 @@
 #include "postgres.h"
 
 #include "catalog/namespace.h"
+#include "catalog/pg_inherits.h"
 #include "catalog/pg_proc.h"
 #include "catalog/pg_type.h"
 #include "nodes/nodeFuncs.h"
@@ -18,6 +19,7 @@
 #include "utils/typcache.h"
 
 #include "base/sql.h"
+#include "definition/constraints.h"
 #include "engine/engine.h"
 #include "overlay/overlay.h"
 
@@ -301,6 +303,24 @@ select_overlaid(const Engine *engine)
 					is_parallel_safe_to_merge(engine) ? "" : " AND matview_ch.without_workers()");
 }
 
+/* The planner takes a CHECK to hold for all that a scan returns, and a merged value may break one.
+ */
+static bool
+may_break_check(const Engine *engine)
+{
+	ListCell *table;
+	ListCell *name;
+
+	if (engine_traits[engine->kind].merge != MERGES_COLUMNS)
+		return false;
+	foreach (table, find_all_inheritors(engine->relid, AccessShareLock, NULL))
+		foreach (name, constraints_checked_columns(lfirst_oid(table)))
+			if (engine->columns[get_attnum(engine->relid, strVal(lfirst(name))) - 1].role >
+				ROLE_KEPT)
+				return true;
+	return false;
+}
+
 /* Key columns pass through bare, which lets the planner push filters on them down to the scan. */
 char *
 engine_final_sql(const Engine *engine, const char *rows)
@@ -312,7 +332,7 @@ engine_final_sql(const Engine *engine, const char *rows)
 									   engine_traits[engine->kind].merge != MERGES_WINNER);
 	char *select;
 
-	if (rows == NULL && engine_can_combine(engine))
+	if (rows == NULL && engine_can_combine(engine) && !may_break_check(engine))
 		return select_overlaid(engine);
 	if (engine_traits[engine->kind].merge == MERGES_WINNER)
 		from = psprintf("(%s)", select_winners(engine, from, group));

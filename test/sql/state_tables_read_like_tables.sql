@@ -95,6 +95,20 @@ SELECT set_engine('clashing', 'summing', order_by => 'k');
 INSERT INTO clashing VALUES (1, 1), (2, 1), (3, 2);
 SELECT count(k) FROM (VALUES (3), (4)) AS wanted (id) LEFT JOIN final(NULL::clashing) USING (id);
 
+-- Nor need they pass a CHECK, whenever and wherever it was added.
+CREATE TABLE capped (k int, n int) PARTITION BY LIST (k);
+CREATE TABLE capped_1 PARTITION OF capped FOR VALUES IN (1);
+SELECT set_engine('capped', 'summing', order_by => 'k');
+INSERT INTO capped VALUES (1, 6), (1, 6);
+ALTER TABLE capped_1 ADD CHECK (n < 10);
+SELECT * FROM final(NULL::capped) WHERE n > 10;
+ALTER TABLE capped_1 DROP CONSTRAINT capped_1_n_check;
+SELECT set_engine('capped', 'summing', order_by => 'k');
+CREATE TABLE capped_2 PARTITION OF capped (CHECK (n < 10)) FOR VALUES IN (2);
+INSERT INTO capped VALUES (2, 7), (2, 7);
+SELECT * FROM final(NULL::capped) WHERE n > 13;
+DROP TABLE capped;
+
 -- An index of the rows that are not deleted lacks the column that says so.
 CREATE TABLE members (id int, gone boolean);
 SELECT set_engine('members', 'replacing', order_by => 'id', is_deleted => 'gone');
