@@ -97,7 +97,7 @@ is_local(const Match *match, Node *condition)
 }
 
 static void
-add_range(Match *match, Node *condition, Range *range)
+add_range(Match *match, Range *range)
 {
 	Node *outside = grain_compare(range->key->grain->column, range->strategy, range->moved);
 
@@ -109,7 +109,7 @@ add_range(Match *match, Node *condition, Range *range)
 
 	/* With both of its ends in one place, an edge can be found by an index. */
 	match->edges =
-		lappend(match->edges, make_andclause(list_make2(condition, negate_clause(outside))));
+		lappend(match->edges, make_andclause(list_make2(range->on_tables, negate_clause(outside))));
 	match->ragged = lappend(match->ragged, range->ragged);
 	match->regroups = true;
 }
@@ -145,7 +145,7 @@ take_conditions(Match *match)
 		Range *range = is_given ? NULL : range_of(match, condition);
 
 		if (range != NULL)
-			add_range(match, condition, range);
+			add_range(match, range);
 		else if (checkExprHasSubLink(condition))
 		{
 			others = lappend(others, condition);
@@ -153,7 +153,7 @@ take_conditions(Match *match)
 		}
 		else if (!is_given)
 			on_keys = lappend(on_keys, condition);
-		match->on_tables = lappend(match->on_tables, condition);
+		match->on_tables = lappend(match->on_tables, range ? range->on_tables : condition);
 	}
 	foreach (cell, on_keys)
 		match->on_totals = lappend(match->on_totals, keys_map_to_totals(match, lfirst(cell)));

@@ -83,6 +83,7 @@ typedef struct Range
 	Offer *key;
 	StrategyNumber strategy;
 	Node *moved;	 /* the bound, moved inwards to the nearest bucket */
+	Node *on_tables; /* the condition itself, in a form for an index */
 	Node *on_totals; /* the whole buckets that meet it */
 	Node *ragged;	 /* do other times meet it too?  NULL if they are assumed not to */
 } Range;

@@ -53,6 +53,13 @@ finest_key_of(const Match *match, Node *column)
 	return keys_find(match, column) ? NULL : finest;
 }
 
+static bool
+compares_by_clock(Node *column, Node *bound)
+{
+	return exprType(column) != TIMESTAMPTZOID && exprType(bound) == TIMESTAMPTZOID &&
+		   grain_zone(session_timezone) != NULL;
+}
+
 /*
  * The bound as a timestamp of the column's sort.  A time without a zone is compared with one that
  * has it by the session's clock, which around a change gives a least and a greatest.
@@ -69,7 +76,7 @@ as_bound_of(Node *column, StrategyNumber strategy, Node *bound, bool greatest)
 									  exprType(bound),
 									  list_make2(bound, makeBoolConst(greatest, false)), InvalidOid,
 									  InvalidOid, COERCE_EXPLICIT_CALL);
-	if (type != TIMESTAMPTZOID && exprType(bound) == TIMESTAMPTZOID && grain_zone(session_timezone))
+	if (compares_by_clock(column, bound))
 		bound = template_expand(psprintf("%s(($1 - interval '48 h')::timestamp + interval '48 h', "
 										 "$1::timestamp, "
 										 "($1 + interval '48 h')::timestamp - interval '48 h')",
@@ -82,11 +89,12 @@ as_bound_of(Node *column, StrategyNumber strategy, Node *bound, bool greatest)
 }
 
 static Range *
-cut(Match *match, Node *column, StrategyNumber strategy, Node *bound)
+cut(Match *match, Node *condition, Node *column, StrategyNumber strategy, Node *bound)
 {
 	bool is_lower = strategy > BTEqualStrategyNumber;
 	Offer *key = finest_key_of(match, column);
 	Node *inner;
+	Node *outer;
 	Range *range;
 
 	if (key == NULL || contain_vars_of_level(bound, 0) || expression_returns_set(bound) ||
@@ -95,14 +103,21 @@ cut(Match *match, Node *column, StrategyNumber strategy, Node *bound)
 		return NULL;
 
 	inner = as_bound_of(column, strategy, bound, is_lower);
+	outer = as_bound_of(column, strategy, bound, !is_lower);
 	range = palloc(sizeof(Range));
 	*range = (Range){key, strategy, grain_moved_bound(key->grain, inner, strategy)};
-	range->ragged =
-		grain_compare(range->moved, is_lower ? BTGreaterStrategyNumber : BTLessStrategyNumber,
-					  as_bound_of(column, strategy, bound, !is_lower));
+	range->ragged = grain_compare(range->moved,
+								  is_lower ? BTGreaterStrategyNumber : BTLessStrategyNumber, outer);
 	if (assume_false(match, range->ragged))
 		*range = (Range){key, strategy, inner};
 	range->on_totals = grain_compare_key(key->grain, key->value, strategy, range->moved);
+
+	/* Times that the clock skips compare out of order, and would end a scan of an index early. */
+	range->on_tables = condition;
+	if (compares_by_clock(column, bound))
+		range->on_tables =
+			template_expand("$1 AND $2 IS TRUE",
+							list_make2(grain_compare(column, strategy, outer), condition), NULL);
 	return range;
 }
 
@@ -114,9 +129,9 @@ range_of(Match *match, Node *condition)
 
 	if (strategy == InvalidStrategy || strategy == BTEqualStrategyNumber)
 		return NULL;
-	range = cut(match, get_leftop(condition), strategy, get_rightop(condition));
+	range = cut(match, condition, get_leftop(condition), strategy, get_rightop(condition));
 	return range ? range
-				 : cut(match, get_rightop(condition), BTMaxStrategyNumber + 1 - strategy,
+				 : cut(match, condition, get_rightop(condition), BTMaxStrategyNumber + 1 - strategy,
 					   get_leftop(condition));
 }
 

@@ -25,6 +25,11 @@ EXCEPTION WHEN OTHERS THEN
 	RETURN SQLERRM;
 END $$;
 
+-- PostgreSQL's own indexes lose rows if a timestamp that the clock skips is compared with a timestamptz.
+CREATE FUNCTION answer_without_indexes(query text) RETURNS text
+	SET matview_ch.rewrite = off SET enable_indexscan = off SET enable_bitmapscan = off
+	RETURN answer(query);
+
 -- The views that a statement reads, and whether it also reads other tables.
 CREATE FUNCTION reads(query text) RETURNS text LANGUAGE plpgsql AS $$
 DECLARE
@@ -48,7 +53,7 @@ BEGIN
 	SET LOCAL matview_ch.rewrite = off;
 	expected := answer(query);
 	SET LOCAL matview_ch.rewrite = on;
-	IF got <> expected THEN
+	IF got <> expected AND got <> answer_without_indexes(query) THEN
 		RETURN format('WRONG: %s instead of %s', left(got, 300), left(expected, 300));
 	ELSIF got !~ '^\{' THEN
 		RETURN 'fails: ' || got;

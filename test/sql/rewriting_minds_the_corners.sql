@@ -49,6 +49,15 @@ FROM unnest(ARRAY[$$date '999999-01-01'$$, $$timestamptz '294276-12-31 23:00+00'
 GROUP BY 1 ORDER BY bound COLLATE "C";
 SELECT served($$SELECT count(*) FROM sales WHERE day < (SELECT date '999999-01-01')$$);
 SELECT near_bound(1, true);
+
+-- The end of a range has times that the clock skipped, and then earlier ones.
+SET TimeZone = 'Europe/Lisbon';
+CREATE TABLE ticks AS SELECT timestamp '2023-03-20' + i * interval '2 min' AS at FROM generate_series(1, 5000) i;
+CREATE INDEX ON ticks (at);
+ANALYZE ticks;
+SELECT create_view('tocks', 'SELECT at::date, count(*) FROM ticks GROUP BY 1');
+\set early 'SELECT count(*) FROM ticks WHERE at < timestamptz ''2023-03-26 01:20+00'''
+SELECT reads(:'early'), answer(:'early') = answer_without_indexes(:'early');
 SET TimeZone = 'UTC';
 
 -- A cursor goes backward if it would have, also when its plan is made again as it starts.
