@@ -116,7 +116,7 @@ waits_for_fill(const Definition *def)
 
 	CommandCounterIncrement();
 	PushActiveSnapshot(GetLatestSnapshot());
-	waits = inbox_count_fills(def) > 0;
+	waits = inbox_has_whole_fill(def);
 	PopActiveSnapshot();
 	return waits;
 }

@@ -154,19 +154,19 @@ change_query(Definition *def, Query *query, const ViewRequest *request)
 	const ViewKind *kind = view_kind(def);
 	List *built_on = readers_built_on(def->relid);
 	List *others = readers_among(definition_list_readers(def->relid));
+	List *indexes = def->kind == KIND_LIVE ? index_list(def->relid, def) : NIL;
 	ViewRequest rest = *request;
 
 	if (kind->amend != NULL && !request->refills && kind->amend(def, query, request))
 	{
 		rest.query = NULL;
+		index_follow_columns(def, request->follows_types ? NIL : indexes);
 		kind->alter(def, NULL, &rest);
 		built_on =
 			request->follows_types ? NIL : readers_among(definition_list_by_source(def->relid));
 	}
 	else
 	{
-		List *indexes = def->kind == KIND_LIVE ? index_list(def->relid, def) : NIL;
-
 		rest.keeps_values = false;
 		readers_detach(built_on, rest);
 		kind->alter(def, query, request);

@@ -28,10 +28,9 @@ has_sign(TupleTableSlot *slot, Sign sign)
 }
 
 static int64
-count_inbox(const Definition *def, bool only_fills)
+count_inbox(const Definition *def, bool only_fills, bool with_groups)
 {
 	Relation inbox = try_table_open(definition_part(def, PART_INBOX), AccessShareLock);
-	bool needs_rows = only_fills && history_is_held(def);
 	TupleTableSlot *slot;
 	TableScanDesc scan;
 	int64 rows = 0;
@@ -42,7 +41,7 @@ count_inbox(const Definition *def, bool only_fills)
 	scan = table_beginscan(inbox, GetActiveSnapshot(), 0, NULL);
 	while (table_scan_getnextslot(scan, ForwardScanDirection, slot))
 		rows += only_fills
-					? has_sign(slot, SIGN_ALL_STALE) || (needs_rows && has_sign(slot, SIGN_STALE))
+					? has_sign(slot, SIGN_ALL_STALE) || (with_groups && has_sign(slot, SIGN_STALE))
 					: def->kind != KIND_LIVE || !has_sign(slot, SIGN_CLOCK);
 	table_endscan(scan);
 	ExecDropSingleTupleTableSlot(slot);
@@ -53,11 +52,17 @@ count_inbox(const Definition *def, bool only_fills)
 int64
 inbox_count(const Definition *def)
 {
-	return count_inbox(def, false);
+	return count_inbox(def, false, false);
 }
 
 int64
 inbox_count_fills(const Definition *def)
 {
-	return def->kind == KIND_LIVE ? count_inbox(def, true) : 0;
+	return def->kind == KIND_LIVE ? count_inbox(def, true, history_is_held(def)) : 0;
+}
+
+bool
+inbox_has_whole_fill(const Definition *def)
+{
+	return count_inbox(def, true, false) > 0;
 }

@@ -31,4 +31,7 @@ extern int64 inbox_count(const Definition *def);
 /* Those that call for the whole view to be computed, or for history while its rows are there. */
 extern int64 inbox_count_fills(const Definition *def);
 
+/* Has a live view's inbox one of the first sort? */
+extern bool inbox_has_whole_fill(const Definition *def);
+
 #endif

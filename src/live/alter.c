@@ -307,13 +307,15 @@ replace_query(Definition *def, Query *query, const ViewRequest *request)
 	{
 		if (request->wait_given && !request->wait && !request->follows_upstream)
 			ereport(NOTICE,
-					errmsg("live view \"%s\" is changed at once, even without wait", def->name),
+					errmsg("live view \"%s\" reads its source now, even without wait", def->name),
 					errdetail("Its history must be told from the rows that its source has now."));
 		live_recount(def, old_rows.objectId, split, map,
 					 request->follows_upstream || def->source == old_source, same_files);
 	}
 	if (subtracts && (rows_may_differ || adds_measures(split, map)))
-		catch_up(def, map, rows_may_differ || !request->wait_given || request->wait);
+		catch_up(def, map,
+				 !request->wait_given || request->wait || gap != GAP_NONE ||
+					 gap_find(def, GAP_NONE, NULL) != GAP_NONE);
 	if (keeps_rows)
 		live_refuse_edits(def, old_rows.objectId, split, map, old_names);
 	if (keeps_rows && gap != GAP_NONE)

@@ -6,6 +6,7 @@
 
 #include "access/relation.h"
 #include "access/xact.h"
+#include "catalog/dependency.h"
 #include "catalog/pg_class.h"
 #include "commands/comment.h"
 #include "commands/defrem.h"
@@ -376,6 +377,13 @@ index_list(Oid relid, const Definition *def)
 	return indexes;
 }
 
+static bool
+is_refusal(const ErrorData *error)
+{
+	return ERRCODE_TO_CATEGORY(error->sqlerrcode) == ERRCODE_FEATURE_NOT_SUPPORTED ||
+		   ERRCODE_TO_CATEGORY(error->sqlerrcode) == ERRCODE_SYNTAX_ERROR_OR_ACCESS_RULE_VIOLATION;
+}
+
 void
 index_create_again(const Definition *def, List *indexes)
 {
@@ -388,13 +396,38 @@ index_create_again(const Definition *def, List *indexes)
 							   ? NULL
 							   : subtransaction_try(create_on_view, &work);
 
-		if (error != NULL &&
-			ERRCODE_TO_CATEGORY(error->sqlerrcode) != ERRCODE_FEATURE_NOT_SUPPORTED &&
-			ERRCODE_TO_CATEGORY(error->sqlerrcode) != ERRCODE_SYNTAX_ERROR_OR_ACCESS_RULE_VIOLATION)
+		if (error != NULL && !is_refusal(error))
 			ReThrowError(error);
 		if (error != NULL)
 			ereport(WARNING,
 					errmsg("could not keep index \"%s\": %s", work.index->idxname, error->message),
 					error->detail ? errdetail_internal("%s", error->detail) : 0);
+	}
+}
+
+static void
+replace_on_view(void *arg)
+{
+	Work *work = arg;
+
+	performDeletion(&(ObjectAddress){RelationRelationId,
+									 get_relname_relid(work->index->idxname, work->def->namespace)},
+					DROP_RESTRICT, PERFORM_DELETION_INTERNAL);
+	CommandCounterIncrement();
+	create_on_view(work);
+}
+
+/* One that cannot be made again stays, since its columns may only have got other names. */
+void
+index_follow_columns(const Definition *def, List *indexes)
+{
+	ListCell *cell;
+
+	foreach (cell, indexes ? list_difference(indexes, index_list(def->relid, def)) : NIL)
+	{
+		ErrorData *error = subtransaction_try(replace_on_view, &(Work){def, lfirst(cell)});
+
+		if (error != NULL && !is_refusal(error))
+			ReThrowError(error);
 	}
 }

@@ -30,6 +30,9 @@ extern Oid index_map_to_target(const Definition *def, IndexStmt *index, List *at
 extern List *index_list(Oid relid, const Definition *def);
 extern void index_create_again(const Definition *def, List *indexes);
 
+/* For a view that has kept its table: remakes those whose columns it now computes otherwise. */
+extern void index_follow_columns(const Definition *def, List *indexes);
+
 /* The comment of an index that a view has made for itself, and makes again as it needs. */
 #define OWN_INDEX_COMMENT "internal: made by matview_ch"
 extern bool index_is_own(Oid index);

@@ -22,6 +22,12 @@ CREATE OR REPLACE VIEW stock AS
 SELECT * FROM thirds JOIN both_ways USING (code) ORDER BY 1;
 DROP VIEW thirds, both_ways, sizes;
 
+-- An index stays on its column, however that is computed.
+CREATE INDEX stock_n ON stock (n);
+CREATE OR REPLACE VIEW stock AS
+	SELECT 2 * count(*) AS n, sum(size::numeric) AS size, sum(price) AS price, code FROM parts GROUP BY code;
+SELECT pg_get_indexdef('stock_n'::regclass, 1, true);
+
 -- One of PostgreSQL's own that joins it lists even the columns that it does not use.
 CREATE MATERIALIZED VIEW pairs AS SELECT count(*) FROM stock CROSS JOIN generate_series(1, 2);
 CREATE OR REPLACE VIEW stock AS SELECT count(*) AS n FROM parts;

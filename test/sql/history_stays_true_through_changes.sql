@@ -47,6 +47,18 @@ SELECT status FROM views WHERE relation = 'whole'::regclass;
 TRUNCATE sales;
 TABLE whole;
 
+-- So is what a new WHERE and a new key leave to it.
+SELECT create_view('widest', 'SELECT day, count(*), max(amount) FROM sales WHERE amount > 1 GROUP BY 1', on_change => 'keep_history');
+INSERT INTO sales VALUES (1, 'a', 5);
+TRUNCATE sales;
+INSERT INTO sales VALUES (2, 'a', 1), (2, 'a', 6), (2, 'b', 7), (2, NULL, 2), (2, NULL, 99);
+CREATE OR REPLACE VIEW widest WITH (matview_ch.wait = false) AS
+	SELECT day, count(*), max(amount), shop FROM sales WHERE amount < 50 GROUP BY 1, 4;
+DELETE FROM sales WHERE amount = 6;
+SELECT * FROM widest ORDER BY day, shop;
+TRUNCATE sales;
+SELECT * FROM widest ORDER BY day, shop;
+
 -- A cast that heeds the time zone takes the view's.
 CREATE TABLE calls (at timestamp, code varchar(9), ms int);
 SELECT create_view('hourly', $$SELECT date_trunc('hour', at) AS hour, count(*) FROM calls GROUP BY 1$$,
