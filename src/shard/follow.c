@@ -60,9 +60,12 @@ all_views(void)
 static Definition *
 sharded_view(Oid relid)
 {
-	Definition *def = get_rel_relkind(relid) == RELKIND_VIEW ? definition_find(relid) : NULL;
+	Definition *def = get_rel_relkind(relid) == RELKIND_VIEW ? definition_peek(relid) : NULL;
 
-	return def != NULL && def->kind == KIND_SHARDED ? def : NULL;
+	return def != NULL && def->relid == relid && definition_format_is_known(def) &&
+				   def->kind == KIND_SHARDED
+			   ? def
+			   : NULL;
 }
 
 static Oid
