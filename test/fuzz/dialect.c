@@ -34,5 +34,5 @@ fuzz_target(const char *data, size_t size)
 
 	/* As for any argument of type text. */
 	pg_verifymbstr(script, strlen(script), false);
-	require_parsable(ch_translate_script(script));
+	require_parsable(ch_translate_script(script, NULL));
 }

@@ -111,6 +111,14 @@ parse_name(const char *name, Use *use)
 		   parse_name_among(ch_composed_aggregates, name, use);
 }
 
+/* For a name that ch_is_aggregate() or ch_declared_type() has let through. */
+static void
+parse_known_name(const char *name, Use *use)
+{
+	if (!parse_name(name, use))
+		elog(ERROR, "unrecognized aggregate \"%s\"", name);
+}
+
 bool
 ch_is_aggregate(const char *name)
 {
@@ -242,7 +250,7 @@ state_values(Use *use, const ChType *state)
 			(ChType *) (use->aggregate->family == FAMILY_LIST && state->element->kind == CH_ARRAY
 							? state->element->element
 							: state->element));
-	parse_name(state->function, &maker);
+	parse_known_name(state->function, &maker);
 	types = list_truncate(list_copy(state->arguments),
 						  list_length(state->arguments) - maker.has_inner_if);
 	if (maker.aggregate->family == FAMILY_MAP_SUM && list_length(types) == 1 &&
@@ -588,11 +596,11 @@ ch_call_aggregate(ChScope *scope, const ChNode *node, List *parameters, List *ar
 	Use use = {scope, .over = over};
 	List *values;
 
-	parse_name(node->text, &use);
+	parse_known_name(node->text, &use);
 	if (!scope->select)
 		ch_error(node->spot, ERRCODE_GROUPING_ERROR, "aggregate functions are not allowed here");
 	if (node->is_distinct && strcmp(use.aggregate->name, "count") == 0)
-		parse_name(psprintf("uniqExact%s", node->text + strlen("count")), &use);
+		parse_known_name(psprintf("uniqExact%s", node->text + strlen("count")), &use);
 	else
 		use.is_distinct |= node->is_distinct;
 	if (use.is_distinct &&
@@ -625,7 +633,7 @@ ch_finalize_state(const ChCall *call)
 	if (!state->function)
 		return ch_make(ch_nullable_if(state->element, true), LEVEL_ATOM,
 					   "matview_ch.finalizeAggregation(%v)", ARG(0));
-	parse_name(state->function, &use);
+	parse_known_name(state->function, &use);
 	use.form = FORM_MERGE;
 	use.parameters = state->parameters;
 	use.types = state_values(&use, state);
@@ -648,7 +656,7 @@ ch_simple_state_rule(const ChType *type, const char *column, bool is_coarse)
 	const char *function;
 	Use use;
 
-	parse_name(type->function, &use);
+	parse_known_name(type->function, &use);
 	if (folds_maps(use.aggregate, type))
 		return psprintf("matview_ch.fold_map(%s, '%.3s')", column, type->function);
 	/* To PostgreSQL, NaN is the greatest of all. */
@@ -676,8 +684,8 @@ ch_states_fit(const ChType *from, const ChType *to)
 
 	if (strcmp(from->sql_name, to->sql_name) != 0 || !from->function || !to->function)
 		return strcmp(from->sql_name, to->sql_name) == 0;
-	parse_name(from->function, &a);
-	parse_name(to->function, &b);
+	parse_known_name(from->function, &a);
+	parse_known_name(to->function, &b);
 	if (!share_states(a.aggregate, b.aggregate) || a.aggregate->family == FAMILY_COUNT)
 		return share_states(a.aggregate, b.aggregate);
 	forboth (left, state_values(&a, from), right, state_values(&b, to))
