@@ -153,3 +153,30 @@ COMMENT ON FUNCTION matview_ch.json_raw_after IS 'the JSON after the first such 
 CREATE FUNCTION matview_ch.json_member(document jsonb, path text) RETURNS jsonb
 	LANGUAGE c IMMUTABLE STRICT PARALLEL SAFE AS 'MODULE_PATHNAME', 'matview_ch_json_member';
 COMMENT ON FUNCTION matview_ch.json_member IS 'the value at a path with points in it, unless an object';
+
+CREATE FUNCTION matview_ch.float_extreme(a float8, b float8, is_greatest boolean) RETURNS float8
+	LANGUAGE sql IMMUTABLE PARALLEL SAFE
+	RETURN CASE WHEN a = 'NaN' OR b = 'NaN' THEN b WHEN is_greatest THEN greatest(a, b) ELSE least(a, b) END;
+COMMENT ON FUNCTION matview_ch.float_extreme IS 'the greater or the lesser; the second if either is NaN';
+
+CREATE FUNCTION matview_ch.bytes_reversed(bytes bytea) RETURNS bytea
+	LANGUAGE sql IMMUTABLE STRICT PARALLEL SAFE
+	RETURN (SELECT coalesce(string_agg(substr(bytes, i, 1), ''), '') FROM generate_series(length(bytes), 1, -1) AS i);
+COMMENT ON FUNCTION matview_ch.bytes_reversed IS 'the bytes from last to first';
+
+CREATE FUNCTION matview_ch.json_path_types(document jsonb, type text) RETURNS jsonb
+	LANGUAGE c IMMUTABLE STRICT PARALLEL SAFE AS 'MODULE_PATHNAME', 'matview_ch_json_path_types';
+COMMENT ON FUNCTION matview_ch.json_path_types IS 'each path, with the type that ClickHouse gives it';
+
+CREATE FUNCTION matview_ch.interleaved(numbers numeric[]) RETURNS numeric
+	LANGUAGE sql IMMUTABLE STRICT PARALLEL SAFE
+	RETURN (SELECT matview_ch.wrapped(bit_or((number >> i & 1) << i * cardinality(numbers) + n::integer - 1), 64, false)
+			FROM (SELECT matview_ch.wrapped(e, 64, true)::bigint, n FROM unnest(numbers) WITH ORDINALITY AS u (e, n) OFFSET 0) AS q (number, n),
+				generate_series(0, 64 / cardinality(numbers) - 1) AS i);
+COMMENT ON FUNCTION matview_ch.interleaved IS 'the Morton code: a bit of each number in turn';
+
+CREATE FUNCTION matview_ch.ulid(id uuid) RETURNS text
+	LANGUAGE sql IMMUTABLE STRICT PARALLEL SAFE
+	RETURN (SELECT string_agg(substr('0123456789ABCDEFGHJKMNPQRSTVWXYZ', mod(div(number, 32::numeric ^ i), 32)::integer + 1, 1), '')
+			FROM matview_ch.big_endian(uuid_send(id)) AS number, generate_series(25, 0, -1) AS i);
+COMMENT ON FUNCTION matview_ch.ulid IS 'the UUID in the 26 characters of a ULID';

@@ -106,6 +106,23 @@ SELECT matview_ch.execute('CREATE TABLE v ENGINE = Log AS SELECT {n:UInt8} AS n'
 SELECT * FROM matview_ch.query('SELECT 1; DROP TABLE t') AS q (n int);
 SELECT * FROM matview_ch.query('SELECT 1, 2') AS q (n int);
 
+-- Where ClickHouse wraps a sum or pads a string, or heeds the order of a map's keys.
+SELECT outcome(script) FROM unnest(ARRAY[
+	'CREATE TABLE small (k UInt8, n UInt8, m UInt32) ENGINE = SummingMergeTree ORDER BY k',
+	'INSERT INTO small VALUES (1, 200, 1), (1, 200, 1)',
+	'SELECT n FROM small FINAL', 'SELECT m FROM small FINAL', 'OPTIMIZE TABLE small', 'SELECT sum(n) FROM small',
+	'ALTER TABLE small MODIFY COLUMN n UInt16; OPTIMIZE TABLE small; SELECT n FROM small FINAL',
+	'SELECT -toInt8(-128)', 'SELECT concat(toFixedString(''a'', 2), ''b'')',
+	'SELECT cityHash64(map(''b'', 1, ''a'', 2))', 'SELECT cityHash64(mapSort(map(1, map(2, 3))))',
+	'CREATE TABLE keyed (m Map(String, String)) ENGINE = ReplacingMergeTree ORDER BY cityHash64(m)']) AS script;
+
+-- The dates of PostgreSQL's own tables do not stop at 1970.
+CREATE TABLE births (day date NOT NULL, at timestamptz(0) NOT NULL);
+SELECT outcome($$INSERT INTO births VALUES ('1965-03-04', '1965-03-04 05:06:07');
+	SELECT * FROM births WHERE day = '1965-03-04' AND at < '1966-01-01 00:00:00'$$);
+
+SELECT matview_ch.ulid('ffffffff-ffff-ffff-ffff-ffffffffffe1'), outcome('SELECT match(generateULID(), ''^0[0-9A-Z]{25}$'')');
+
 -- Everything runs with the caller's rights.
 SELECT outcome('CREATE DICTIONARY names (i UInt8, s String) PRIMARY KEY i SOURCE(CLICKHOUSE(TABLE t)) LAYOUT(FLAT()); CREATE TABLE other AS t ENGINE = Distributed(c, d, t)');
 CREATE ROLE regress_dialect;

@@ -226,9 +226,12 @@ plain_call(const Use *use, List *operands)
 						 psprintf(", '%.3s'", aggregate->name));
 	if (aggregate->family == FAMILY_EXTREME &&
 		(result.type->kind == CH_UUID || result.type->kind == CH_TUPLE))
-		return make_call(use, &result,
-						 aggregate->name[1] == 'i' ? "matview_ch.argMin" : "matview_ch.argMax",
-						 list_concat_copy(operands, operands), "");
+		return make_call(
+			use, &result, aggregate->name[1] == 'i' ? "matview_ch.argMin" : "matview_ch.argMax",
+			list_make2(linitial(operands), result.type->kind == CH_UUID
+											   ? linitial(operands)
+											   : ch_sortable(use->scope, linitial(operands))),
+			"");
 	if (aggregate->flags & IS_SINGLE)
 		return ranked_quantile(use, make_call(use, &(ChValue){.type = &ch_string},
 											  "matview_ch.quantileState", operands, ""));
@@ -338,10 +341,8 @@ simple_state_type(const char *function, const ChType *type, ChSpot spot)
 		ch_refuse(spot, psprintf("SimpleAggregateFunction of \"%s\"", function),
 				  "Use AggregateFunction, with -State and -Merge.");
 	ch_first_operand(&use, ch_null(type));
-	ch_require_operand(&use,
-					   use.aggregate->family != FAMILY_EXTREME ||
-						   (type->kind != CH_UUID && type->kind != CH_TUPLE),
-					   ch_null(type));
+	if (use.aggregate->family == FAMILY_EXTREME)
+		ch_sortable(use.scope, ch_null(type));
 	result->function = use.aggregate->name;
 	return result;
 }
@@ -662,6 +663,12 @@ ch_simple_state_rule(const ChType *type, const char *column, bool is_coarse)
 	/* To PostgreSQL, NaN is the greatest of all. */
 	if (type->kind == CH_FLOAT && strcmp(type->function, "max") == 0)
 		return psprintf("matview_ch.argMin(%s, -%s)", column, column);
+	if (use.aggregate->family == FAMILY_EXTREME &&
+		(type->kind == CH_UUID || type->kind == CH_TUPLE))
+		return psprintf(
+			"matview_ch.arg%s(%s, %s)", type->function, column,
+			ch_sortable(&(ChScope){.spot = ch_spot_of("")}, ch_make(type, LEVEL_ATOM, "%s", column))
+				->sql);
 	if (use.has_array)
 		function = "matview_ch.groupArrayArray";
 	else if (type->kind == CH_BOOL && use.aggregate->family != FAMILY_PICK)

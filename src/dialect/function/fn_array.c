@@ -267,13 +267,63 @@ distinct(const ChCall *call)
 				   "matview_ch.array_distinct(%v)", call->args);
 }
 
+/* A string's bytes are reversed, which need not leave text. */
 static ChValue *
 reverse(const ChCall *call)
 {
+	if (ARG(0)->type->kind == CH_STRING || ARG(0)->type->kind == CH_BYTES)
+		return ch_make(&ch_bytes, LEVEL_ATOM, "matview_ch.bytes_reversed(%v)",
+					   ch_padded_bytes(call->scope, ARG(0)));
 	if (ARG(0)->type->kind != CH_ARRAY)
-		ch_report(call->node->spot, ERRCODE_DATATYPE_MISMATCH, "For a string, use reverseUTF8.",
-				  "function reverse takes an array");
+		ch_wrong_argument(call->scope, call->node->text, ARG(0));
 	return ch_fill(ARG(0)->type, "matview_ch.array_reversed(%v)", call->args);
+}
+
+/* What the values take in ClickHouse's memory, where a length has 8 bytes. */
+static ChValue *
+stored_size(ChScope *scope, List *values)
+{
+	List *terms = NIL;
+	int64 fixed = 0;
+	ListCell *cell;
+
+	foreach (cell, values)
+	{
+		ChValue *value = lfirst(cell);
+		const ChType *type = value->type;
+		ChEach *each;
+
+		fixed += type->is_nullable;
+		if (type->kind > CH_TUPLE)
+			ch_wrong_argument(scope, "byteSize", value);
+		else if (type->kind == CH_TUPLE)
+			terms = lappend(terms, stored_size(scope, ch_tuple_elements(value)));
+		else if (type->element)
+		{
+			each =
+				ch_each_begin(scope, list_make1(type->key ? ch_map_entries(scope, value) : value));
+			terms = lappend(terms,
+							ch_make(&ch_uint64, LEVEL_SUM, "8 + matview_ch.array_sum(%v)",
+									ch_each_end(each, stored_size(each->scope, each->elements))));
+		}
+		else if (type->kind == CH_DECIMAL)
+			fixed += 4 << ((type->size > 9) + (type->size > 18) + (type->size > 38));
+		else if ((type->kind == CH_STRING || type->kind == CH_BYTES) && type->size == 0)
+			terms = lappend(terms, ch_make(&ch_uint64, LEVEL_SUM,
+										   "8 + coalesce(octet_length(%v), 0)", ch_exact(value)));
+		else
+			fixed += type->kind == CH_UUID ? 16 : type->size + type->bits / 8;
+	}
+	return ch_typed(
+		ch_chain(&ch_uint64, LEVEL_SUM, " + ",
+				 lcons(ch_make(&ch_uint64, LEVEL_ATOM, "%v::bigint", ch_integer(fixed)), terms)),
+		&ch_uint64);
+}
+
+static ChValue *
+byte_size(const ChCall *call)
+{
+	return stored_size(call->scope, call->args);
 }
 
 static ChValue *
@@ -302,6 +352,7 @@ const ChFunction ch_array_functions[] = {
 	{"array", "?x*", make_array, .flags = TAKES_NULL},
 	{"arrayElement", "xx", subscript},
 	{"length", "x", size_of, .flags = ANY_CASE},
+	{"byteSize", "x*", byte_size, .flags = TAKES_NULL},
 	{"empty", "x", test_empty, "="},
 	{"notEmpty", "x", test_empty, "<>"},
 	{"has", "xx", has, .flags = TAKES_NULL},

@@ -74,7 +74,7 @@ to_type_or_default(const ChCall *call)
 		type);
 }
 
-/* A short value is not padded. */
+/* Text cannot hold a zero byte, so a short value is padded only where that shows. */
 ChValue *
 ch_fixed_string(ChScope *scope, ChValue *value, int size)
 {
@@ -86,6 +86,18 @@ ch_fixed_string(ChScope *scope, ChValue *value, int size)
 				   size, value);
 }
 
+ChValue *
+ch_padded_bytes(ChScope *scope, ChValue *string)
+{
+	ChValue *bytes = ch_convert(scope, string, &ch_bytes);
+
+	if (string->type->size == 0)
+		return bytes;
+	return ch_make(&ch_bytes, LEVEL_ATOM,
+				   "overlay(decode(repeat('00', %d), 'hex') PLACING %v FROM 1)", string->type->size,
+				   bytes);
+}
+
 static ChValue *
 to_fixed_string(const ChCall *call)
 {
@@ -93,20 +105,30 @@ to_fixed_string(const ChCall *call)
 						   ch_constant_integer(call->scope, ARG(1), 1, 0xFFFFFF));
 }
 
-/* The first bytes of a string, or the last bits of an integer. */
+/* The first bytes of a string, or the last bits of a number or of a time's ticks. */
 static ChValue *
 reinterpret(const ChCall *call)
 {
 	ChType *type = ch_type_copy(ch_type_from_text(call->function->text));
+	const ChType *from = ARG(0)->type;
+	ChValue *number = ch_number(ARG(0));
 
 	type->is_wide |= type->bits == 64 && !type->is_signed;
-	if (ARG(0)->type->kind == CH_INT && ARG(0)->type->bits >= type->bits)
-		return ch_wrapped(ch_number(ARG(0)), type);
-	if (ARG(0)->type->kind != CH_STRING && ARG(0)->type->kind != CH_BYTES)
+	if (from->kind == CH_STRING || from->kind == CH_BYTES)
+		return ch_wrapped(ch_make(type, LEVEL_ATOM, "matview_ch.little_endian(substr(%v, 1, %d))",
+								  ch_convert(call->scope, ARG(0), &ch_bytes), type->bits / 8),
+						  type);
+	if (from->kind == CH_FLOAT)
+		number = ch_make(type, LEVEL_ATOM, "matview_ch.big_endian(float%dsend(%v))", from->bits / 8,
+						 ch_exact(number));
+	else if (ch_is_time(from))
+		number = ch_make(&ch_int64, LEVEL_ATOM, "(%a * 1e%d)::bigint",
+						 ch_time_number(call->scope, number, true), from->scale);
+	else if (!ch_is_integer(from))
 		ch_wrong_argument(call->scope, call->node->text, ARG(0));
-	return ch_wrapped(ch_make(type, LEVEL_ATOM, "matview_ch.little_endian(substr(%v, 1, %d))",
-							  ch_convert(call->scope, ARG(0), &ch_bytes), type->bits / 8),
-					  type);
+	if (from->bits < type->bits)
+		number = ch_wrapped(number, ch_type_copy(&(ChType){CH_INT, from->bits, .is_wide = true}));
+	return ch_wrapped(number, type);
 }
 
 /* parseDateTime(text, format[, zone]) rewrites what matches the format as ISO 8601, and reads that.

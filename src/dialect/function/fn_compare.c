@@ -178,7 +178,10 @@ ch_compare(ChScope *scope, ChValue *a, const char *op, ChValue *b)
 	if (a->date_of && !b->reads_row && !b->type->is_nullable && b->type->kind == CH_DATE &&
 		scope->is_filtering)
 		result = add_time_bounds(scope, result, a->date_of, op, b);
-	return ch_as_condition(exclude_nan(result, a, op, b));
+
+	/* A join compares the bits of its keys. */
+	return ch_as_condition(scope->is_joining && *op == '=' ? result
+														   : exclude_nan(result, a, op, b));
 }
 
 static ChValue *

@@ -19,6 +19,30 @@ is_hashable(const ChType *type, bool is_nested)
 	return result;
 }
 
+static bool
+has_map(const ChType *type)
+{
+	bool result = type->kind == CH_MAP || (type->element && has_map(type->element));
+	ListCell *cell;
+
+	foreach (cell, type->fields)
+		result |= has_map(lfirst(cell));
+	return result;
+}
+
+/* ClickHouse hashes a map's keys in the order that they came in, which jsonb forgets. */
+static void
+check_key_order(const ChCall *call, int position)
+{
+	const ChType *type = ARG(position)->type;
+	const ChNode *node = ch_arg(call->node, position);
+	bool is_sorted = node->kind == NODE_CALL && strcmp(node->text, "mapSort") == 0;
+
+	if (!call->scope->is_sorting && has_map(is_sorted && type->element ? type->element : type))
+		ch_refuse(node->spot, "hashing a map whose keys may be in any order",
+				  "Hash mapSort() of it.");
+}
+
 /* Several arguments hash as a tuple of them does. */
 static ChValue *
 hash(const ChCall *call)
@@ -32,6 +56,7 @@ hash(const ChCall *call)
 
 		if (!is_hashable(type, false))
 			ch_wrong_argument(call->scope, call->node->text, ARG(i));
+		check_key_order(call, i);
 		value = type->kind == CH_ENUM ? ch_enum_number(ARG(i)) : ARG(i);
 		values = lappend(values, ch_typed(ch_exact(value), ch_nullable_if(value->type, false)));
 	}
@@ -62,10 +87,8 @@ hex(const ChCall *call)
 	const ChType *type = ARG(0)->type;
 
 	if (type->kind == CH_STRING || type->kind == CH_BYTES)
-		return ch_make(&ch_string, LEVEL_ATOM,
-					   type->size > 0 ? "rpad(upper(encode(%v, 'hex')), %d, '0')"
-									  : "upper(encode(%v, 'hex'))",
-					   ch_convert(call->scope, ARG(0), &ch_bytes), 2 * type->size);
+		return ch_make(&ch_string, LEVEL_ATOM, "upper(encode(%v, 'hex'))",
+					   ch_padded_bytes(call->scope, ARG(0)));
 	if (type->kind == CH_UUID)
 		return ch_fill(&ch_string, "upper(encode(uuid_send(%v), 'hex'))", call->args);
 	if (type->kind != CH_INT || type->bits > 64)
@@ -104,6 +127,8 @@ const ChFunction ch_hash_functions[] = {
 	{"SHA512", "Y", NULL, "sha512(%v)", DIGEST(64)},
 	{"halfMD5", "Y", NULL, "matview_ch.big_endian(decode(left(md5(%v), 16), 'hex'))",
 	 &ch_wide_uint64},
+	{"mortonEncode", "I*", NULL, "matview_ch.interleaved(ARRAY[%L]::numeric[])", &ch_wide_uint64,
+	 HIDES_NULL},
 	{"UUIDStringToNum", "S", NULL, "uuid_send(%a::uuid)", DIGEST(16)},
 	{"UUIDNumToString", "Y", NULL, "encode(%v, 'hex')::uuid::text", &ch_string},
 	{NULL},

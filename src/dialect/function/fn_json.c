@@ -230,7 +230,19 @@ to_json_text(const ChCall *call)
 				   ch_type_argument(ARG(0)->type));
 }
 
+static ChValue *
+path_types(const ChCall *call)
+{
+	ch_check_printable(ARG(0)->type, call->node->spot);
+	if (!ARG(0)->type->is_json || ARG(0)->type->bits)
+		ch_wrong_argument(call->scope, call->node->text, ARG(0));
+	return ch_or_zero(ch_make(ch_map_type(&ch_string, &ch_string, call->node->spot), LEVEL_ATOM,
+							  "matview_ch.json_path_types(%v, %q)", ARG(0),
+							  ch_type_text(ch_nullable_if(ARG(0)->type, false))));
+}
+
 const ChFunction ch_json_functions[] = {
+	{"JSONAllPathsWithTypes", "x", path_types},
 	{"JSONHas", "S?x*", extract, "json_has", &ch_uint8},
 	{"JSONExtractString", "S?x*", extract, "json_string_at", &ch_string},
 	{"JSONExtractInt", "S?x*", extract, "json_integer_at", &ch_int64},

@@ -132,10 +132,31 @@ first_not_null(const ChCall *call)
 	return count == 1 ? ARG(0) : pick_one(call, list_truncate(call->args, count), false);
 }
 
+/* Of two floats, either of which is nan, ClickHouse gives the second.  Otherwise it skips nan. */
 static ChValue *
 extreme(const ChCall *call)
 {
-	return pick_one(call, call->args, true);
+	const ChType *type = ch_common_type(call->scope, call->args);
+	bool is_greatest = strcmp(call->function->name, "greatest") == 0;
+	ChValue *least;
+	ListCell *cell;
+
+	if (type->kind == CH_FLOAT && NARGS == 2 && !type->is_nullable)
+		return ch_exact(ch_held_as(ch_make(type, LEVEL_ATOM, "matview_ch.float_extreme(%v, %v, %s)",
+										   ch_float(ch_exact(ARG(0))), ch_float(ch_exact(ARG(1))),
+										   is_greatest ? "true" : "false"),
+								   FLOAT8OID));
+	if (type->kind != CH_FLOAT || !is_greatest)
+		return pick_one(call, call->args, true);
+	foreach (cell, call->args)
+	{
+		ChValue *value = ch_exact(ch_convert(call->scope, lfirst(cell), type));
+
+		lfirst(cell) = ch_make(value->type, LEVEL_AFFIX, "-%a", value);
+	}
+	least = pick_one(&(ChCall){call->scope, &(ChFunction){.text = "least"}, call->node}, call->args,
+					 true);
+	return ch_make(least->type, LEVEL_AFFIX, "-%v", least);
 }
 
 static ChValue *
@@ -217,6 +238,7 @@ const ChFunction ch_logic_functions[] = {
 	{"throwIf", "C?K", throw_if},
 	{"generateUUIDv4", "", draw, "gen_random_uuid()", &ch_uuid},
 	{"generateUUIDv7", "", draw, "matview_ch.uuid_v7()", &ch_uuid},
+	{"generateULID", "", draw, "matview_ch.ulid(matview_ch.uuid_v7())", &ch_string},
 	{"rand64", "", draw,
 	 "matview_ch.big_endian(substr(sha256(uuid_send(gen_random_uuid())), 1, 8))", &ch_wide_uint64},
 	{"rand", "", draw, "floor(random() * 4294967296)::bigint", &ch_uint32, ANY_CASE},

@@ -218,6 +218,8 @@ negate(const ChCall *call)
 
 	if (type->is_wide)
 		return number_operation(ch_literal(&ch_uint8, "0"), "-", ARG(0));
+	if (type->is_signed && type->bits == 8)
+		return ch_convert(call->scope, ch_make(&ch_int64, LEVEL_AFFIX, "-%a", ARG(0)), type);
 	if (!type->is_signed)
 		type = ch_int_type(2 * type->bits, true);
 	return ch_held_as(ch_make(type, LEVEL_AFFIX, "-%a", ARG(0)), ARG(0)->oid);

@@ -18,7 +18,14 @@ concatenate(const ChCall *call)
 	if (NARGS > 1 && ch_is_container(ARG(0)->type) && ARG(1)->type->kind == ARG(0)->type->kind)
 		return ch_concatenate_arrays(call);
 	foreach (cell, call->args)
-		lfirst(cell) = ch_convert(call->scope, lfirst(cell), &ch_string);
+	{
+		ChValue *part = lfirst(cell);
+
+		/* A short FixedString fails, since its padding would be inside the result. */
+		if (part->type->kind == CH_STRING && part->type->size > 0)
+			part = ch_padded_bytes(call->scope, part);
+		lfirst(cell) = ch_convert(call->scope, part, &ch_string);
+	}
 	linitial(call->args) = ch_exact(ARG(0));
 	return ch_chain(&ch_string, LEVEL_OPERATOR, " || ", call->args);
 }
@@ -29,8 +36,7 @@ concatenate_with_separator(const ChCall *call)
 	List *parts = NARGS == 1 ? list_make1(ch_zero(&ch_string)) : NIL;
 
 	for (int i = 1; i < NARGS; i++)
-		parts = lappend(i > 1 ? lappend(parts, ARG(0)) : parts,
-						ch_convert(call->scope, ARG(i), &ch_string));
+		parts = lappend(i > 1 ? lappend(parts, ARG(0)) : parts, ARG(i));
 	return concatenate(&(ChCall){call->scope, call->function, call->node, parts});
 }
 
@@ -254,13 +260,14 @@ const ChFunction ch_string_functions[] = {
 	{"ascii", "Y", NULL, "get_byte(%a || '\\x00'::bytea, 0)", &ch_int32, ANY_CASE},
 	{"initcap", "B", NULL, "initcap(%v)", &ch_string, ANY_CASE},
 	{"translateUTF8", "SKK", NULL, "translate(%L)", &ch_string},
-	{"lower", "B", NULL, "lower(%v)", &ch_string, ANY_CASE},
-	{"upper", "B", NULL, "upper(%v)", &ch_string, ANY_CASE},
+	{"lower", "B", NULL, "lower(%v)", NULL, ANY_CASE},
+	{"upper", "B", NULL, "upper(%v)", NULL, ANY_CASE},
 	{"substring", "SI?I", NULL, "matview_ch.byte_substring(%L)", &ch_string, ANY_CASE},
 	{"position", "SS?I", NULL, "matview_ch.byte_position(%L)", &ch_uint64, ANY_CASE},
-	{"lengthUTF8", "S", NULL, "char_length(%v)", &ch_uint64, 0, INT4OID},
+	{"lengthUTF8", "S", NULL, "char_length(%v)", &ch_uint64, SEES_PADDING, INT4OID},
 	{"startsWith", "SS", NULL, "starts_with(%v, %v)", &ch_uint8, 0, BOOLOID},
-	{"endsWith", "SS", NULL, "starts_with(reverse(%v), reverse(%v))", &ch_uint8, 0, BOOLOID},
+	{"endsWith", "SS", NULL, "starts_with(reverse(%v), reverse(%v))", &ch_uint8, SEES_PADDING,
+	 BOOLOID},
 	{"trimBoth", "S", NULL, "btrim(%v)", &ch_string},
 	{"trimLeft", "S", NULL, "ltrim(%v)", &ch_string},
 	{"trimRight", "S", NULL, "rtrim(%v)", &ch_string},
@@ -285,11 +292,11 @@ const ChFunction ch_string_functions[] = {
 	{"replaceAll", "SSS", NULL, "replace(%v, %v, %v)", &ch_string},
 	{"splitByChar", "KS?k", split},
 	{"splitByString", "KS?k", split},
-	{"like", "SS", like, "LIKE"},
-	{"notLike", "SS", like, "NOT LIKE"},
-	{"ilike", "SS", like_in_any_case, "ILIKE"},
-	{"notILike", "SS", like_in_any_case, "NOT ILIKE"},
-	{"match", "BS", match},
+	{"like", "SS", like, "LIKE", .flags = SEES_PADDING},
+	{"notLike", "SS", like, "NOT LIKE", .flags = SEES_PADDING},
+	{"ilike", "SS", like_in_any_case, "ILIKE", .flags = SEES_PADDING},
+	{"notILike", "SS", like_in_any_case, "NOT ILIKE", .flags = SEES_PADDING},
+	{"match", "BS", match, .flags = SEES_PADDING},
 	{"extract", "BK", extract, .flags = ANY_CASE},
 	{"replaceRegexpAll", "BKK", replace_matches, ", 'g'"},
 	{"replaceRegexpOne", "BKK", replace_matches, ""},

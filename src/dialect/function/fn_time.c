@@ -182,6 +182,15 @@ ch_time_number(ChScope *scope, ChValue *time, bool with_fraction)
 				   without_zone(scope, time));
 }
 
+/* A Date and a DateTime start in 1970, and so does what would be earlier. */
+static ChValue *
+at_least_zero(ChValue *value)
+{
+	return ch_null_if_any(ch_make(value->type, LEVEL_ATOM, "greatest(%v, %v)", value,
+								  ch_bare(ch_zero(ch_nullable_if(value->type, false)))),
+						  list_make1(value));
+}
+
 static ChValue *
 date_from_number(ChScope *scope, ChValue *number, const ChType *type)
 {
@@ -201,6 +210,8 @@ ch_convert_time(ChScope *scope, ChValue *value, const ChType *type)
 {
 	const ChType *from = value->type;
 
+	if (from->is_signed && type->bits == (type->kind == CH_DATE ? 16 : 32))
+		value = at_least_zero(ch_exact(value));
 	if (type->kind == CH_DATE)
 		value = ch_is_time(from) ? date_of(scope, value) : date_from_number(scope, value, type);
 	else if (from->kind == CH_DATE)
@@ -363,9 +374,12 @@ start_of_period(const ChCall *call)
 {
 	char *unit;
 	int count = strtol(call->function->text, &unit, 10);
+	ChValue *start =
+		start_of(call->scope, time_argument(call, 0, 1), count, find_unit(call->scope, unit + 1));
+	bool can_precede = ARG(0)->type->bits > (ARG(0)->type->kind == CH_DATE ? 16 : 32) ||
+					   strcmp(unit + 1, "week") == 0;
 
-	return start_of(call->scope, time_argument(call, 0, 1), count,
-					find_unit(call->scope, unit + 1));
+	return start->type->kind == CH_DATE && can_precede ? at_least_zero(start) : start;
 }
 
 static ChValue *
@@ -410,8 +424,8 @@ start_of_week(const ChCall *call)
 {
 	int mode = NARGS > 1 ? ch_constant_integer(call->scope, ARG(1), 0, 9) : 0;
 
-	return start_of_days(call->scope, time_argument(call, 0, 2), 7,
-						 mode % 2 ? "1969-12-29" : "1969-12-28");
+	return at_least_zero(start_of_days(call->scope, time_argument(call, 0, 2), 7,
+									   mode % 2 ? "1969-12-29" : "1969-12-28"));
 }
 
 static ChValue *

@@ -55,7 +55,7 @@ prepare_argument(ChScope *scope, ChValue *value, char letter)
 				!type->is_json)
 				return NULL;
 			if (letter == 'Y')
-				return ch_convert(scope, value, &ch_bytes);
+				return ch_padded_bytes(scope, value);
 			value = type->kind == CH_STRING ? value : ch_convert(scope, value, &ch_string);
 			return letter == 'B' ? ch_collated(value) : value;
 		case 'A':
@@ -123,6 +123,11 @@ ch_apply_function(ChCall *call)
 			return ch_null(&ch_nothing);
 		lfirst(cell) = ch_typed(value, ch_undecorated(value->type));
 	}
+	if (call->function->flags & SEES_PADDING && call->args && ARG(0)->type->kind == CH_STRING &&
+		ARG(0)->type->size > 0)
+		linitial(call->args) =
+			ch_make(&ch_string, LEVEL_OPERATOR, "%a || repeat(chr(1), %d - octet_length(%v))",
+					ARG(0), ARG(0)->type->size, ARG(0));
 	ch_prepare_arguments(call);
 	return call->function->translate ? call->function->translate(call) : fill_template(call);
 }

@@ -14,6 +14,7 @@
 #define HIDES_NULL 0x10	  /* the template does not give NULL for a NULL by itself */
 #define IS_STABLE 0x20	  /* PostgreSQL does not call the template immutable */
 #define IS_MACRO 0x40	  /* `text` is a lambda in ClickHouse's SQL, or another function's name */
+#define SEES_PADDING 0x80 /* a FixedString as its first argument is padded, with chr(1) for 0 */
 
 typedef struct ChCall
 {
@@ -61,6 +62,7 @@ extern ChValue *ch_tuple_element(ChScope *scope, ChValue *tuple, const ChValue *
 
 /* fn_cast.c */
 extern ChValue *ch_fixed_string(ChScope *scope, ChValue *value, int size);
+extern ChValue *ch_padded_bytes(ChScope *scope, ChValue *string);
 extern ChValue *ch_accurate_cast(ChScope *scope, ChValue *value, const ChType *type, bool or_null);
 
 /* fn_array.c */

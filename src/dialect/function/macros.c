@@ -180,11 +180,14 @@ const ChFunction ch_time_macros[] = {
 		  "a -> toYYYYMMDD(a) * 1000000 + toHour(a) * 10000 + toMinute(a) * 100 + toSecond(a)"),
 	MACRO("toMillisecond", "x", "a -> toUInt16(toUnixTimestamp64Milli(toDateTime64(a, 3)) % 1000)"),
 	MACRO("toWeek", "x", "a -> toUInt8(intDiv(toDayOfYear(a) + 6 - toDayOfWeek(a, 2), 7))"),
-	MACRO("toLastDayOfWeek", "x", "a -> toStartOfWeek(a) + 6"),
+	MACRO("toLastDayOfWeek", "x", "a -> toDate(a) + (6 - toDayOfWeek(a, 2))"),
 	MACRO("toRelativeDayNum", "x", "a -> toUInt16(toDate(a))"),
 	MACRO("toRelativeMinuteNum", "x", "a -> intDiv(toUInt32(toDateTime(a)), 60)"),
 	MACRO("toRelativeMonthNum", "x", "a -> toUInt16(toYear(a) * 12 + toMonth(a))"),
 	MACRO("monthName", "x", "a -> formatDateTime(a, '%M')"),
+	MACRO("addNanoseconds", "xx",
+		  "(a, b) -> fromUnixTimestamp64Nano(toUnixTimestamp64Nano(a) + b, timezoneOf(a))"),
+	MACRO("subtractNanoseconds", "xx", "(a, b) -> addNanoseconds(a, -b)"),
 	MACRO("timeDiff", "xx", "(a, b) -> dateDiff('second', a, b)"),
 	MACRO(
 		"makeDate", "xxx",
@@ -201,13 +204,18 @@ const ChFunction ch_time_macros[] = {
 	MACRO("toRelativeWeekNum", "x",
 		  "a -> toUInt16(intDiv(toRelativeDayNum(a) + 8 - toDayOfWeek(a), 7))"),
 	MACRO("toRelativeQuarterNum", "x", "a -> toUInt16(toYear(a) * 4 + toQuarter(a) - 1)"),
-	MACRO("toYearWeek", "x",
-		  "a -> toUInt32(toYear(toStartOfWeek(a)) * 100 + toWeek(toStartOfWeek(a)))"),
+	MACRO(
+		"toYearWeek", "x",
+		"a -> toUInt32(toYear(toDate32(a) - toDayOfWeek(a, 2)) * 100 + toWeek(toDate32(a) - toDayOfWeek(a, 2)))"),
 	MACRO("toDaysSinceYearZero", "x", "a -> toUInt32(toInt32(toDate32(a)) + 719528)"),
 	MACRO("toUnixTimestamp64Second", "x", "a -> toInt64(a)"),
 	MACRO("fromUnixTimestamp64Second", "x", "a -> toDateTime64(a, 0)"),
 	MACRO("timezoneOffset", "x",
 		  "a -> toInt32(toDateTime(toString(toDateTime(a)), 'UTC') - toDateTime(a))"),
+	MACRO(
+		"UUIDv7ToDateTime", "x",
+		"a -> fromUnixTimestamp64Milli(reinterpretAsInt64(reverse(unhex(substring(hex(a), 1, 12)))) * (substring(hex(a), 13, 1) = '7'))"),
+	MACRO("UUIDv7ToDateTime", "xx", "(a, b) -> toTimeZone(UUIDv7ToDateTime(a), b)"),
 	MACRO("UTCTimestamp", "", "() -> now('UTC')"),
 	ALIAS("tumbleStart", "toStartOfInterval"),
 	ALIAS("toStartOfFiveMinute", "toStartOfFiveMinutes"),
@@ -289,6 +297,7 @@ const ChFunction ch_array_macros[] = {
 	MACRO("L1Distance", "xx", "(a, b) -> arraySum((_x, _y) -> abs(_x - _y), a, b)"),
 	MACRO("L2Distance", "xx", "(a, b) -> sqrt(arraySum((_x, _y) -> pow(_x - _y, 2), a, b))"),
 	MACRO("cosineDistance", "xx", "(a, b) -> 1 - dotProduct(a, b) / (L2Norm(a) * L2Norm(b))"),
+	ALIAS("array_remove", "arrayRemove"),
 	ALIAS("flatten", "arrayFlatten"),
 	ALIAS("cardinality", "length"),
 	ALIAS("array_to_string", "arrayStringConcat"),
@@ -297,6 +306,7 @@ const ChFunction ch_array_macros[] = {
 };
 
 const ChFunction ch_json_macros[] = {
+	MACRO("JSONAllPaths", "x", "a -> mapKeys(JSONAllPathsWithTypes(a))"),
 	MACRO("isValidJSON", "x", "a -> JSONLength('[' || a || ']') = 1"),
 	MACRO("JSONArrayLength", "x",
 		  "a -> if(startsWith(JSONExtractRaw(a), '['), JSONLength(a), NULL)"),

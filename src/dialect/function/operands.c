@@ -116,7 +116,7 @@ ch_first_operand(const Use *use, ChValue *value)
 		case FAMILY_EXTREME:
 			if (type->kind == CH_ENUM || type->kind == CH_BOOL)
 				return ch_exact(type->kind == CH_ENUM ? ch_enum_number(value) : ch_number(value));
-			if (sorts_as_json(type))
+			if (sorts_as_json(type) || (type->kind == CH_TUPLE && use->form >= FORM_SIMPLE_STATE))
 				return value;
 			ch_require_operand(use, type->kind != CH_TUPLE, value);
 			ch_require_operand(use, type->kind != CH_ARRAY || use->form >= FORM_SIMPLE_STATE,
@@ -174,9 +174,14 @@ ch_make_operands(Use *use, List *values)
 		bool is_order = family == FAMILY_PICK_BY && foreach_current_index(cell) == 1;
 
 		/* ClickHouse passes over NaN, which to PostgreSQL is the greatest of all. */
-		if (value->type->kind == CH_FLOAT &&
-			(is_order ? strcmp(use->aggregate->name, "argMax") == 0
-					  : use->form == FORM_STATE && strcmp(use->aggregate->name, "max") == 0))
+		if (value->type->kind == CH_FLOAT && is_order &&
+			strcmp(use->aggregate->name, "argMax") == 0)
+			value =
+				ch_null_if_any(ch_make(value->type, LEVEL_ATOM,
+									   "greatest(nullif(%v, 'NaN'), '-Infinity')", ch_exact(value)),
+							   list_make1(value));
+		if (value->type->kind == CH_FLOAT && use->form == FORM_STATE &&
+			strcmp(use->aggregate->name, "max") == 0)
 			ch_add_filter(use, ch_make(&ch_uint8, LEVEL_COMPARISON, "%r <> 'NaN'", value));
 		if (value->type->is_nullable && family == FAMILY_DISTINCT_COUNT && list_length(values) > 1)
 			ch_add_filter(use, ch_make(&ch_uint8, LEVEL_COMPARISON, "%r IS NOT NULL", value));

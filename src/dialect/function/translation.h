@@ -75,6 +75,8 @@ typedef struct ChScope
 	bool gives_totals;	/* the query is to give the row of WITH TOTALS */
 	bool keeps_zone;	/* the text will run under the TimeZone now in force, so need not name it */
 	bool is_definition; /* it becomes part of a table, so should be immutable */
+	bool is_sorting;	/* it is in a key that only sorts the rows of a table */
+	bool is_joining;	/* it is in ON or USING */
 	bool is_filtering;	/* it is in WHERE */
 
 	List *ctes;				/* those that WITH has defined so far */

@@ -145,8 +145,8 @@ ch_collapsed_sql(ChScript *script, const ChTable *table, bool by_partition)
 		ch_expression(scope, linitial(engine->args))->sql);
 }
 
-char *
-ch_final_sql(const ChScope *scope, ChTable *table)
+static char *
+merged_rows_sql(const ChScope *scope, ChTable *table)
 {
 	const ChMerging *merging =
 		table->engine && table->engine->partition_by && !scope->settings.keeps_partitions_apart
@@ -168,4 +168,90 @@ ch_final_sql(const ChScope *scope, ChTable *table)
 	return table->engine_kind == ENGINE_REPLACING
 			   ? latest_rows_sql(table, merging, keys_sql)
 			   : combined_rows_sql(table, merging, keys, keys_sql);
+}
+
+static bool
+is_summed(const ChColumn *column)
+{
+	return column->rule && ch_is_number(column->type) && strstr(column->rule, "sum(");
+}
+
+/* PostgreSQL's column is wider, and holds a sum that ClickHouse would wrap.  NULL for any other. */
+static char *
+checked_sum_sql(const ChColumn *column)
+{
+	const ChType *type = column->type;
+
+	if (!is_summed(column) || type->kind != CH_INT || type->bits > (type->is_signed ? 8 : 32))
+		return NULL;
+	return psprintf("matview_ch.within(%s, " INT64_FORMAT ", " INT64_FORMAT ")::%s",
+					quote_identifier(column->name), ch_int_min(type), ch_int_max(type),
+					ch_type_sql(type));
+}
+
+/*
+ * Which merged rows stay, where the engine cannot tell: to ClickHouse the zero of a
+ * Nullable sum is NULL, and 0 is a value.  NULL if all do.
+ */
+char *
+ch_nonzero_sql(ChScript *script, ChTable *table)
+{
+	List *tests = NIL;
+	bool has_nullable = false;
+	ListCell *cell;
+
+	if (table->engine_kind != ENGINE_AGGREGATING || !table->engine || !table->engine->name ||
+		ch_find_engine(table->engine)->kind != ENGINE_SUMMING)
+		return NULL;
+	ch_merging(script, table);
+	foreach (cell, table->columns)
+	{
+		const ChColumn *column = lfirst(cell);
+
+		if (is_summed(column) && !column->type->function)
+		{
+			has_nullable |= column->type->is_nullable;
+			tests =
+				lappend(tests, psprintf(column->type->is_nullable ? "%s IS NOT NULL" : "%s <> '0'",
+										quote_identifier(column->name)));
+		}
+		else if (column->rule ? !strstr(column->rule, "\"any\"(") : column->type->kind == CH_STATE)
+			return NULL;
+	}
+	return has_nullable ? sql_join(tests, " OR ") : NULL;
+}
+
+/* The table's columns, of which one fails if its sum does not fit.  NULL if none can. */
+char *
+ch_checked_columns_sql(ChScript *script, ChTable *table)
+{
+	List *items = NIL;
+	bool can_fail = false;
+	ListCell *cell;
+
+	if (!ch_kind_combines(table->engine_kind) || !table->engine)
+		return NULL;
+	ch_merging(script, table);
+	foreach (cell, table->columns)
+	{
+		const char *name = quote_identifier(((ChColumn *) lfirst(cell))->name);
+		const char *sum = checked_sum_sql(lfirst(cell));
+
+		can_fail |= sum != NULL;
+		items = lappend(items, sum ? psprintf("%s AS %s", sum, name) : (char *) name);
+	}
+	return can_fail ? sql_join(items, ", ") : NULL;
+}
+
+char *
+ch_final_sql(const ChScope *scope, ChTable *table)
+{
+	char *rows = merged_rows_sql(scope, table);
+	const char *columns = ch_checked_columns_sql(scope->script, table);
+	const char *nonzero = ch_nonzero_sql(scope->script, table);
+
+	if (!columns && !nonzero)
+		return rows;
+	return psprintf("(SELECT %s FROM %s AS q%s%s)", columns ? columns : "*", rows,
+					nonzero ? " WHERE " : "", nonzero ? nonzero : "");
 }

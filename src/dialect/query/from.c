@@ -381,9 +381,11 @@ join_source(ChScope *scope, Source *source, List *earlier)
 	const char *sql = read_source(scope, source);
 	List *before = scope->fields;
 	List *joined = NIL;
-	ChValue *condition = item->using ? translate_using(scope, source, &joined) : NULL;
+	ChValue *condition;
 	ListCell *cell;
 
+	scope->is_joining = true;
+	condition = item->using ? translate_using(scope, source, &joined) : NULL;
 	foreach (cell, source->fields)
 		((ChField *) lfirst(cell))->is_repeated =
 			ch_find_field(before, NULL, ((ChField *) lfirst(cell))->name) != NULL;
@@ -393,6 +395,7 @@ join_source(ChScope *scope, Source *source, List *earlier)
 				 10 * CH_MAX_COLUMNS);
 	if (item->on)
 		condition = ch_condition(scope, ch_expression(scope, item->on));
+	scope->is_joining = false;
 	if (item->on && (item->is_asof || item->is_taken_once))
 		study_condition(scope, source, item->on);
 	if (item->is_asof && !source->closest)

@@ -152,6 +152,12 @@ load_column(Relation rel, Form_pg_attribute attribute, bool is_ours)
 
 	if (is_view && (declared || is_ours))
 		is_nullable = declared && declared->is_nullable;
+
+	/* PostgreSQL's own times do not start in 1970. */
+	if (!declared && !is_ours && ch_is_time(type) &&
+		!ch_marked_comment(RelationGetRelid(rel), RelationRelationId, 0))
+		type = ch_type_copy(
+			&(ChType){type->kind, type->kind == CH_DATE ? 32 : 64, .scale = type->scale});
 	column->name = pstrdup(NameStr(attribute->attname));
 	column->type = ch_nullable_if(type, is_nullable);
 	column->is_generated = attribute->attgenerated != '\0';

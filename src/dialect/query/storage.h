@@ -73,6 +73,8 @@ extern ChEngine *ch_engine_clause(ChScript *script, ChTable *table);
 
 /* final.c */
 extern char *ch_final_sql(const ChScope *scope, ChTable *table);
+extern char *ch_nonzero_sql(ChScript *script, ChTable *table);
+extern char *ch_checked_columns_sql(ChScript *script, ChTable *table);
 extern char *ch_collapsed_sql(ChScript *script, const ChTable *table, bool by_partition);
 
 #endif

@@ -417,6 +417,11 @@ matview_ch_from_bytes(PG_FUNCTION_ARGS)
 {
 	bytea *bytes = PG_GETARG_BYTEA_PP(0);
 
+	if (memchr(VARDATA_ANY(bytes), 0, VARSIZE_ANY_EXHDR(bytes)))
+		ereport(
+			ERROR, errcode(ERRCODE_CHARACTER_NOT_IN_REPERTOIRE),
+			errmsg("a string cannot hold a zero byte"),
+			errhint("toString() takes the padding off a FixedString, and hex() writes any bytes."));
 	pg_verifymbstr(VARDATA_ANY(bytes), VARSIZE_ANY_EXHDR(bytes), false);
 	PG_RETURN_TEXT_P(bytes);
 }

@@ -127,11 +127,11 @@ write_object(StringInfo out, List *paths, int first, size_t length)
 	return i;
 }
 
-static char *
-object_text(JsonbContainer *object, const ChType *type)
+/* A path that has a type is there even if the object lacks it. */
+static List *
+all_paths(JsonbContainer *object, const ChType *type)
 {
 	List *paths = collect_paths(NIL, object, "", NULL);
-	StringInfoData text;
 	ListCell *name;
 	ListCell *cell;
 
@@ -148,25 +148,45 @@ object_text(JsonbContainer *object, const ChType *type)
 										  &(JsonPath){lfirst(name), {jbvNull}}, sizeof(JsonPath)));
 		path->type = list_nth(type->arguments, foreach_current_index(name));
 	}
-	initStringInfo(&text);
 	list_sort(paths, compare_paths);
-	write_object(&text, paths, 0, 0);
+	return paths;
+}
+
+static char *
+object_text(JsonbContainer *object, const ChType *type)
+{
+	StringInfoData text;
+
+	initStringInfo(&text);
+	write_object(&text, all_paths(object, type), 0, 0);
 	return text.data;
+}
+
+/* NULL if the string does not look like a time. */
+static const ChType *
+scan_time(const char *text, Datum *datum)
+{
+	bool has_fraction = strchr(text, '.') != NULL;
+	const ChType *type =
+		strlen(text) <= strlen("2000-01-01")
+			? &ch_date
+			: ch_datetime_type(has_fraction ? 64 : 32, has_fraction ? 9 : 0, "UTC");
+	const char *end = type->kind == CH_DATE ? "2149" : has_fraction ? "2262" : "2106";
+
+	if (strspn(text, "0123456789") != 4 || strcmp(text, "1970") < 0 || strcmp(text, end) > 0)
+		return NULL;
+	return ch_scan(text, type, datum) ? type : NULL;
 }
 
 static char *
 string_text(const JsonbValue *value)
 {
 	char *text = pnstrdup(value->val.string.val, value->val.string.len);
-	const ChType *type = strlen(text) <= strlen("2000-01-01")
-							 ? &ch_date
-							 : ch_datetime_type(64, strchr(text, '.') ? 9 : 0, "UTC");
-	StringInfoData time;
 	Datum datum;
+	const ChType *type = scan_time(text, &datum);
+	StringInfoData time;
 
-	/* Nanoseconds end in the year 2262. */
-	if (strspn(text, "0123456789") != 4 || strcmp(text, "1970") < 0 || strcmp(text, "2262") > 0 ||
-		!ch_scan(text, type, &datum))
+	if (!type)
 		return text;
 	initStringInfo(&time);
 	ch_format(&time, datum, ch_type_oid(type), type);
@@ -243,4 +263,82 @@ matview_ch_json_member(PG_FUNCTION_ARGS)
 			PG_RETURN_JSONB_P(JsonbValueToJsonb(&((JsonPath *) lfirst(cell))->value));
 	}
 	PG_RETURN_NULL();
+}
+
+static const char *inferred_type(const JsonbValue *value);
+
+static const char *
+inferred_array_type(JsonbContainer *array)
+{
+	const char *common = NULL;
+
+	for (uint32 i = 0; i < JsonContainerSize(array); i++)
+	{
+		const char *type = inferred_type(getIthJsonbValueFromContainer(array, i));
+
+		if (!type || !common || strcmp(type, common) == 0)
+			common = type ? type : common;
+		else if (strstr("Int64 UInt64 Float64", type) && strstr("Int64 UInt64 Float64", common))
+			common = *type == 'F' || *common == 'F' ? "Float64" : "UInt64";
+		else if (strchr("DS", *type) && strchr("DS", *common))
+			common = "String";
+		else
+			return "Array(Dynamic)";
+	}
+	common = common ? common : "String";
+	return psprintf(strchr("AJ", *common) ? "Array(%s)" : "Array(Nullable(%s))", common);
+}
+
+/* The name of the type that ClickHouse gives the value; NULL for null. */
+static const char *
+inferred_type(const JsonbValue *value)
+{
+	const ChType *time;
+	const char *digits;
+	Datum datum;
+
+	check_stack_depth();
+	switch (value->type)
+	{
+		case jbvString:
+			time = scan_time(pnstrdup(value->val.string.val, value->val.string.len), &datum);
+			return !time				   ? "String"
+				   : time->kind == CH_DATE ? "Date"
+				   : time->scale		   ? "DateTime64(9)"
+										   : "DateTime";
+		case jbvNumeric:
+			digits = DatumGetCString(
+				DirectFunctionCall1(numeric_out, NumericGetDatum(value->val.numeric)));
+			return ch_scan(digits, &ch_int64, &datum)		  ? "Int64"
+				   : ch_scan(digits, &ch_wide_uint64, &datum) ? "UInt64"
+															  : "Float64";
+		case jbvBool:
+			return "Bool";
+		case jbvBinary:
+			return is_object(value) ? "JSON(max_dynamic_types=16, max_dynamic_paths=256)"
+									: inferred_array_type(value->val.binary.data);
+		default:
+			return NULL;
+	}
+}
+
+PG_FUNCTION_INFO_V1(matview_ch_json_path_types);
+Datum
+matview_ch_json_path_types(PG_FUNCTION_ARGS)
+{
+	StringInfoData map;
+	ListCell *cell;
+
+	initStringInfo(&map);
+	foreach (cell, all_paths(&PG_GETARG_JSONB_P(0)->root, ch_remembered(fcinfo, 1, ch_read_type)))
+	{
+		const JsonPath *path = lfirst(cell);
+
+		appendStringInfoString(&map, map.len > 0 ? "," : "");
+		ch_format_json_string(&map, path->name);
+		appendStringInfoChar(&map, ':');
+		ch_format_json_string(&map,
+							  path->type ? ch_type_text(path->type) : inferred_type(&path->value));
+	}
+	return DirectFunctionCall1(jsonb_in, CStringGetDatum(psprintf("{%s}", map.data)));
 }

@@ -275,23 +275,28 @@ scan_datetime(const char *text, const ChType *type, Datum *value)
 		else
 			return false;
 	}
+	if (type->bits == 32)
+		instant =
+			Min(Max(instant, CH_UNIX_EPOCH), CH_UNIX_EPOCH + ch_int_max(type) * USECS_PER_SEC);
 	*value = ch_has_nanoseconds(type)
 				 ? Int64GetDatum(ch_nanotime(instant, ch_read_nanoseconds(whole, type->scale)))
 				 : TimestampTzGetDatum(instant);
 	return true;
 }
 
-/* A time after the date is dropped. */
+/* A time after the date is dropped.  A Date, like a DateTime, stops at the ends of its range. */
 static bool
-scan_date(const char *text, Datum *value)
+scan_date(const char *text, const ChType *type, Datum *value)
 {
+	const DateADT first = UNIX_EPOCH_JDATE - POSTGRES_EPOCH_JDATE;
 	DateADT date;
 	int64 time;
 
 	if (!take_date(&text, &date) ||
 		(*text && !(take_one_of(&text, " T") && take_time(&text, 0, &time))))
 		return false;
-	*value = DateADTGetDatum(date);
+	*value =
+		DateADTGetDatum(type->bits == 16 ? Min(Max(date, first), first + PG_UINT16_MAX) : date);
 	return true;
 }
 
@@ -343,7 +348,7 @@ ch_scan(const char *text, const ChType *type, Datum *value)
 		case CH_DECIMAL:
 			return scan_decimal(text, type, value);
 		case CH_DATE:
-			return scan_date(text, value);
+			return scan_date(text, type, value);
 		case CH_DATETIME:
 			return scan_datetime(text, type, value);
 		case CH_UUID:

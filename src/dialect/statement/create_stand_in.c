@@ -152,12 +152,40 @@ table_query(ChScript *script, const ChStatement *statement)
 					statement->expr ? ch_spot_text(statement->expr->spot) : "");
 }
 
+/* A NULL end of a range is open.  ClickHouse makes it the type's limit, and so do we if that is
+ * plain. */
+static char *
+open_ends_text(List *ends)
+{
+	List *items = NIL;
+	ListCell *cell;
+
+	foreach (cell, ends)
+	{
+		ChColumn *end = lfirst(cell);
+		const ChType *type = end->type;
+
+		if ((type->kind != CH_INT || type->is_wide) &&
+			!(ch_is_time(type) && type->bits == (type->kind == CH_DATE ? 16 : 32)))
+			end->type = ch_nullable_if(type, true);
+		else
+			items = lappend(
+				items,
+				psprintf("ifNull(CAST(%1$s AS Nullable(%3$s)), CAST(%2$lld AS %3$s)) AS %1$s",
+						 ch_quote_name(end->name),
+						 (long long) (end == linitial(ends) ? ch_int_min(type) : ch_int_max(type)),
+						 ch_type_text(ch_nullable_if(ch_undecorated(type), false))));
+	}
+	return items ? psprintf(" REPLACE (%s)", sql_join(items, ", ")) : "";
+}
+
 /* A dictionary has one row for each key and range. */
 static char *
 source_query(ChScript *script, const ChStatement *statement, ChTable *view)
 {
 	List *sought = ch_dictionary_keys(view);
 	int nkeys = list_length(ch_key_parts(view->engine->order_by));
+	const char *open_ends = open_ends_text(list_copy_tail(sought, nkeys));
 
 	/* ClickHouse's order of columns: the range comes after a key that is one number, else first. */
 	if (nkeys > 1 || ((ChColumn *) linitial(sought))->type->kind != CH_INT)
@@ -166,9 +194,9 @@ source_query(ChScript *script, const ChStatement *statement, ChTable *view)
 	view->columns = list_concat_unique_ptr(list_copy(sought), view->columns);
 
 	/* LIMIT BY would keep a search for a network from the source's index. */
-	return psprintf(ch_has_networks(view) ? "SELECT * FROM (%s\n)"
-										  : "SELECT * FROM (%s\n) LIMIT 1 BY %s",
-					statement->word ? statement->word : table_query(script, statement),
+	return psprintf(ch_has_networks(view) ? "SELECT *%s FROM (%s\n)"
+										  : "SELECT *%s FROM (%s\n) LIMIT 1 BY %s",
+					open_ends, statement->word ? statement->word : table_query(script, statement),
 					ch_column_list_text(sought));
 }
 

@@ -351,6 +351,7 @@ void
 ch_optimize(ChScript *script, const ChStatement *statement)
 {
 	ChTable *table = ch_stands_for(script, ch_require_table(script, statement->name));
+	const char *sql;
 
 	table = table->target ? table->target : table;
 	if (ch_merges(table) || table->is_maintained)
@@ -363,6 +364,12 @@ ch_optimize(ChScript *script, const ChStatement *statement)
 			psprintf(
 				"DELETE FROM %s WHERE (tableoid, ctid) IN (SELECT _mv_table, _mv_row FROM (%s) AS q WHERE NOT _mv_stays)",
 				ch_table_sql(table), ch_collapsed_sql(script, table, true)));
+	if ((sql = ch_nonzero_sql(script, table)))
+		ch_emit_write(script, "replacement", table,
+					  psprintf("DELETE FROM %s WHERE NOT (%s)", ch_table_sql(table), sql));
+	if ((sql = ch_checked_columns_sql(script, table)))
+		ch_emit(script, "SELECT count(q.*) FROM (SELECT %s FROM %s) AS q", sql,
+				ch_table_sql(table));
 	if (statement->deduplicates)
 		deduplicate(script, table);
 	if (statement->cleans_up && !ch_merging(script, table)->is_deleted)

@@ -333,8 +333,9 @@ ch_emit_engine(ChScript *script, ChTable *table, const ChEngine *engine, bool is
 	bool is_sorted = strstr(engine->name, "MergeTree") != NULL;
 	bool had_engine = !is_new && ch_merges(table);
 
-	translate_keys(scope, ch_key_parts(engine->partition_by));
 	table->engine_kind = ch_engine_kind(engine);
+	scope->is_sorting = !ch_merges(table) && !ch_collapses(table);
+	translate_keys(scope, ch_key_parts(engine->partition_by));
 	if (ch_has_final(table) && !engine->order_by && !engine->primary_key)
 		ch_report(engine->spot, ERRCODE_INVALID_TABLE_DEFINITION,
 				  "List the columns that identify a row.", "engine %s needs ORDER BY",

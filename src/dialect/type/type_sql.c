@@ -274,6 +274,7 @@ ch_type_as_stored(const ChType *declared, const ChType *natural, Oid oid)
 				   ? declared
 				   : natural;
 	else if ((declared->is_json && oid == JSONBOID) ||
+			 (declared->kind == CH_ARRAY && declared->element->is_json && oid == JSONBARRAYOID) ||
 			 (ch_has_nanoseconds(declared) && oid == TIMESTAMPTZOID))
 		return declared; /* the latter is as version 0.1.0 made it */
 	else if (ch_type_oid(declared) != oid ||

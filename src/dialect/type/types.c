@@ -97,8 +97,10 @@ as_nested(const ChType *type, ChSpot spot)
 const ChType *
 ch_array_type(const ChType *element, ChSpot spot)
 {
-	return ch_type_copy(&(ChType){
-		CH_ARRAY, .element = element->kind >= CH_ARRAY ? as_nested(element, spot) : element});
+	return ch_type_copy(&(ChType){CH_ARRAY, .element = element->kind >= CH_ARRAY &&
+															   (!element->is_json || element->bits)
+														   ? as_nested(element, spot)
+														   : element});
 }
 
 /* Those keys have one text in every session. */
@@ -319,6 +321,7 @@ ch_check_printable(const ChType *type, ChSpot spot)
 {
 	ListCell *cell;
 
+	type = type->kind == CH_ARRAY ? type->element : type;
 	foreach (cell, type->is_json ? type->arguments : NIL)
 	{
 		const ChType *path = lfirst(cell);
