@@ -8,7 +8,6 @@
 #include "slice/run.h"
 #include "slice/trace.h"
 
-
 /*
  * Changes the traced query so that it gives the slices of `keys`, and perhaps
  * others, which may be wrong.  NULL for `keys` gives one for the planner to price a
