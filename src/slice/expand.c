@@ -53,6 +53,7 @@ inline_ctes(Node *node, void *context)
 		return false;
 	if (IsA(node, RangeTblEntry))
 	{
+		Assert(inlining->ctes != NIL);
 		foreach (cell, rte->rtekind == RTE_CTE ? (List *) list_nth(inlining->ctes, rte->ctelevelsup)
 											   : NIL)
 		{
