@@ -55,7 +55,7 @@ is(plan_after_insert('copied'), 'new', 'set_engine() does the same after rows we
 
 for my $table (@tables)
 {
-	$node->safe_psql('heir', "COPY $table FROM STDIN;\n1\tloaded\t1000\n1\tloaded\t900\n\\.\n");
+	$node->safe_psql('heir', "COPY $table (id, plan, _mv_order) FROM STDIN;\n1\tloaded\t1000\n1\tloaded\t900\n\\.\n");
 	is(plan_after_insert($table), 'new', "and any other load into $table does it by itself");
 }
 
