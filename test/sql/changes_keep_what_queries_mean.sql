@@ -1,4 +1,9 @@
 -- A change of type, query or kind leaves each query meaning what was written, or is refused.
+-- The second expected file is for a server that does not preload the library.
+SELECT current_setting('shared_preload_libraries') !~ 'matview_ch' AS lacks_statements \gset
+\if :lacks_statements
+\quit
+\endif
 CREATE SCHEMA meant;
 CREATE SCHEMA meant_ops;
 SET search_path = meant, matview_ch;

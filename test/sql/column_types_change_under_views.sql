@@ -1,4 +1,9 @@
 -- ALTER COLUMN TYPE passes under every kind of view.
+-- The second expected file is for a server that does not preload the library.
+SELECT current_setting('shared_preload_libraries') !~ 'matview_ch' AS lacks_statements \gset
+\if :lacks_statements
+\quit
+\endif
 CREATE SCHEMA retyped;
 SET search_path = retyped, matview_ch;
 SET TimeZone = 'UTC';

@@ -22,7 +22,7 @@ DROP FUNCTION half;
 ALTER TABLE notes DROP at;
 DROP TABLE notes;
 SELECT alter_view('halves', query => 'SELECT k, count(*) FROM notes GROUP BY 1');
-CREATE INDEX ON halves (missing);
+SELECT create_index('halves', 'missing');
 
 SET client_min_messages = warning;
 DROP SCHEMA named CASCADE;

@@ -1,4 +1,9 @@
 -- Totals whose rows are gone are added, cast and carried rightly, or the change is refused.
+-- The second expected file is for a server that does not preload the library.
+SELECT current_setting('shared_preload_libraries') !~ 'matview_ch' AS lacks_statements \gset
+\if :lacks_statements
+\quit
+\endif
 CREATE SCHEMA lasting;
 SET search_path = lasting, matview_ch;
 SET TimeZone = 'UTC';

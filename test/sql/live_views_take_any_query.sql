@@ -79,7 +79,7 @@ RESET enable_seqscan;
 CALL keep('ranks', 'SELECT product, rank() OVER (ORDER BY sum(qty)) FROM items GROUP BY 1');
 CALL keep('by_zone', 'SELECT zone, count(*) FROM orders JOIN tenants t ON t.id = tenant GROUP BY 1');
 SELECT view, plan FROM views WHERE view IN ('ranks', 'by_zone') ORDER BY 1;
-CREATE INDEX ON ranks (rank);
+SELECT create_index('ranks', 'rank');
 SELECT create_index('by_zone', 'zone, count');
 SELECT view, plan FROM views WHERE view IN ('ranks', 'by_zone') ORDER BY 1;
 SELECT verify();

@@ -1,4 +1,9 @@
 -- PostgreSQL's own statements on materialized views work on ours.
+-- The second expected file is for a server that does not preload the library.
+SELECT current_setting('shared_preload_libraries') !~ 'matview_ch' AS lacks_statements \gset
+\if :lacks_statements
+\quit
+\endif
 CREATE SCHEMA statements;
 CREATE SCHEMA statements_moved;
 SET search_path = statements, matview_ch;

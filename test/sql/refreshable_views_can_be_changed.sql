@@ -71,7 +71,7 @@ SELECT alter_view('v', refresh => 'MANUAL APPEND');
 SELECT rebuild_view('v');
 DROP VIEW v;
 SELECT create_view('v', 'SELECT 1 AS k', refresh => 'MANUAL', target => 'totals');
-CREATE OR REPLACE VIEW v AS SELECT 2 AS k;
+SELECT alter_view('v', query => 'SELECT 2 AS k');
 SELECT refresh_view('v');
 TABLE totals;
 

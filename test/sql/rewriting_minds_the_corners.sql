@@ -1,4 +1,9 @@
 -- Queries whose meaning lies in a detail have the same answers and errors with a view as without.
+-- The second expected file is for a server built without ICU.
+SELECT NOT EXISTS (SELECT FROM pg_collation WHERE collname = 'und-x-icu') AS lacks_icu \gset
+\if :lacks_icu
+\quit
+\endif
 \i test/lib/rewrite.sql
 
 SET random_page_cost = 0.5;

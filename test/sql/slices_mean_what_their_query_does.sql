@@ -1,4 +1,9 @@
 -- Parts of a query that are easily lost when it is cut into slices and written out again.
+-- The second expected file is for a server built without ICU.
+SELECT NOT EXISTS (SELECT FROM pg_collation WHERE collname = 'und-x-icu') AS lacks_icu \gset
+\if :lacks_icu
+\quit
+\endif
 \i test/lib/live.sql
 CREATE COLLATION anycase (provider = icu, locale = 'und-u-ks-level2', deterministic = false);
 CREATE TABLE heads (id int PRIMARY KEY, k int, net cidr);

@@ -1,4 +1,9 @@
 -- Views gain columns, keys and older totals, and are not refilled without need.
+-- The second expected file is for a server that does not preload the library.
+SELECT current_setting('shared_preload_libraries') !~ 'matview_ch' AS lacks_statements \gset
+\if :lacks_statements
+\quit
+\endif
 CREATE SCHEMA growing;
 SET search_path = growing, matview_ch;
 SET TimeZone = 'UTC';
