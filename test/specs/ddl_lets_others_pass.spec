@@ -22,14 +22,14 @@ step l_commit	{ COMMIT; }
 
 session admin
 setup			{ SET client_min_messages = warning; }
-step create		{ CREATE MATERIALIZED VIEW counts WITH (matview_ch.live) AS SELECT count(*) FROM events; }
-step replace	{ CREATE OR REPLACE VIEW totals AS SELECT k, sum(2 * v) FROM events GROUP BY 1; }
-step rename		{ ALTER MATERIALIZED VIEW totals RENAME TO sums; }
+step create		{ DO $$ BEGIN PERFORM matview_ch.create_view('counts', 'SELECT count(*) FROM events'); END $$; }
+step replace	{ DO $$ BEGIN PERFORM matview_ch.alter_view('totals', query => 'SELECT k, sum(2 * v) FROM events GROUP BY 1'); END $$; }
+step rename		{ ALTER VIEW totals RENAME TO sums; }
 step retype		{ ALTER TABLE events ALTER k TYPE text; }
-step drop		{ DROP MATERIALIZED VIEW totals; }
+step drop		{ DROP VIEW totals; }
 step widen		{ ALTER TABLE events ALTER v TYPE bigint; }
-step join		{ CREATE OR REPLACE VIEW totals AS SELECT k, sum(v) FROM events FULL JOIN kinds USING (k) GROUP BY 1; }
-step convert	{ ALTER MATERIALIZED VIEW totals SET (matview_ch.refresh = 'MANUAL'); }
+step join		{ DO $$ BEGIN PERFORM matview_ch.alter_view('totals', query => 'SELECT k, sum(v) FROM events FULL JOIN kinds USING (k) GROUP BY 1'); END $$; }
+step convert	{ DO $$ BEGIN PERFORM matview_ch.create_view('totals', 'SELECT k, sum(v) FROM events GROUP BY 1', refresh => 'MANUAL', or_replace => true); END $$; }
 step impatient	{ SET lock_timeout = '10ms'; }
 step patient	{ RESET lock_timeout; }
 step counts		{ TABLE counts; }
