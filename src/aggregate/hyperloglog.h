@@ -22,7 +22,9 @@ register_of(Registers *registers, uint64 hash)
 	return &registers->ranks[hash >> (64 - HLL_INDEX_BITS)];
 }
 
-/* A hash's rank is the position of the first one among the bits that did not choose the register.
+/*
+ * A hash's rank is the position of the first one among the bits that did not choose the
+ * register.
  */
 static inline uint8
 rank_of(uint64 hash)

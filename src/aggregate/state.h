@@ -41,7 +41,9 @@ extern bool state_describe_aggregate(Oid aggfnoid, StateAggregateInfo *info);
  */
 extern bool state_can_hash(Oid type, Oid collation);
 
-/* What may matter of a state whose rows were merged into `total`, and have gone; NULL for nothing.
+/*
+ * What may matter of a state whose rows were merged into `total`, and have gone; NULL for
+ * nothing.
  */
 extern bytea *state_discount(const bytea *total, bytea *removed);
 

@@ -21,7 +21,9 @@ elements_prepare(Inputs *inputs)
 {
 	Oid element = get_base_element_type(inputs->argument_types[0]);
 
-	/* The result is declared as the argument's type, which int2vector or a bare anyarray cannot be.
+	/*
+	 * The result is declared as the argument's type, which int2vector or a bare anyarray
+	 * cannot be.
 	 */
 	if (!OidIsValid(element) || get_array_type(element) != getBaseType(inputs->argument_types[0]))
 		ereport(ERROR, errcode(ERRCODE_DATATYPE_MISMATCH),

@@ -24,7 +24,9 @@ PG_FUNCTION_INFO_V1(matview_ch_explain_view);
 PG_FUNCTION_INFO_V1(matview_ch_plan_of);
 PG_FUNCTION_INFO_V1(matview_ch_groups_to_recompute);
 
-/* A name has nothing but identifiers and dots; TABLE t, the shortest query, has two side by side.
+/*
+ * A name has nothing but identifiers and dots; TABLE t, the shortest query, has two side
+ * by side.
  */
 static Oid
 relation_named(const char *text)

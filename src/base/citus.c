@@ -176,7 +176,9 @@ citus_run_everywhere(const char *sql)
 	AtEOXact_GUC(true, nest_level);
 }
 
-/* The nodes hold locks on shards for us, on the one connection that Citus must keep to from now on.
+/*
+ * The nodes hold locks on shards for us, on the one connection that Citus must keep to
+ * from now on.
  */
 void
 citus_stay_sequential(void)

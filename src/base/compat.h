@@ -269,7 +269,9 @@ compat_make_subquery_entry(RangeTblEntry *entry, Query *subquery)
 							 .inFromCl = entry->inFromCl};
 }
 
-/* Appends a copy of one query's range table entry to another's, with the privileges that it needs.
+/*
+ * Appends a copy of one query's range table entry to another's, with the privileges that
+ * it needs.
  */
 static inline void
 compat_copy_entry(Query *to, const Query *from, RangeTblEntry *entry)
@@ -426,7 +428,9 @@ compat_drop_file_at_commit(Oid tablespace, Oid filenode)
 	heap_form_minimal_tuple(desc, values, nulls)
 #endif
 
-/* An expression of a query level, on the inputs of its joins and without references to its groups.
+/*
+ * An expression of a query level, on the inputs of its joins and without references to its
+ * groups.
  */
 static inline Node *
 compat_flatten_vars(Query *level, Node *expr)

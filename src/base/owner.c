@@ -54,7 +54,9 @@ owner_enter(OwnerContext *context, Oid owner, List *settings)
 									  SECURITY_RESTRICTED_OPERATION);
 	context->nest_level = NewGUCNestLevel();
 
-	/* What is only logged, such as a plan with the keys to recompute, is not for another's client.
+	/*
+	 * What is only logged, such as a plan with the keys to recompute, is not for another's
+	 * client.
 	 */
 	if (client_min_messages < NOTICE && !has_privs_of_role(context->saved_user, owner))
 		(void) set_config_option("client_min_messages", "notice", PGC_USERSET, PGC_S_SESSION,

@@ -130,7 +130,9 @@ patience_lock(List *wanted)
 	}
 }
 
-/* Locks that a subtransaction took belong to the transaction, and only their owner can free them.
+/*
+ * Locks that a subtransaction took belong to the transaction, and only their owner can
+ * free them.
  */
 void
 patience_lock_and_await(List *wanted, List *awaited)

@@ -70,8 +70,10 @@ extern bool capture_is_mending(void);
 extern void capture_repair(Oid source);
 extern void capture_repair_tables(const Definition *def);
 
-/* Raises an error if one of these views, or one downstream, is to keep rows that it has yet to
- * read. */
+/*
+ * Raises an error if one of these views, or one downstream, is to keep rows that it has
+ * yet to read.
+ */
 extern void capture_require_filled(List *consumers);
 
 #endif

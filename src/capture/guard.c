@@ -178,8 +178,10 @@ follow_restore(const Definition *def, bool by_insert)
 		gap_clear(def, GAP_RESTORED, GetActiveSnapshot());
 }
 
-/* Grants on all tables give away the right to write ours, also to roles that may not write the
- * source. */
+/*
+ * Grants on all tables give away the right to write ours, also to roles that may not write
+ * the source.
+ */
 static void
 check_writer(const Definition *def, Oid table, AclMode privileges)
 {

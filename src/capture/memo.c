@@ -59,8 +59,10 @@ evaluate(Memo *memo, int64 time, ExprContext *context)
 	return ExecEvalExpr(memo->key, context, &isnull);
 }
 
-/* How far towards `edge` the value is known to hold.  A bucket's range may be a microsecond too
- * wide. */
+/*
+ * How far towards `edge` the value is known to hold.  A bucket's range may be a
+ * microsecond too wide.
+ */
 static int64
 reach(Memo *memo, int64 time, int64 edge, ExprContext *context)
 {

@@ -258,7 +258,9 @@ returning_is_counted(const Definition *def)
 		   list_member(counted_ids, makeString(unconstify(char *, id)));
 }
 
-/* Counts cannot tell new rows from lost ones, so they are trusted only within the table's bounds.
+/*
+ * Counts cannot tell new rows from lost ones, so they are trusted only within the table's
+ * bounds.
  */
 static bool
 cannot_tell_the_change(const Definition *def, Node *bounds, Oid source)

@@ -16,7 +16,9 @@ extern void view_change(Oid relid, ViewRequest *request, bool live);
 /* Gives a live view the plan in slices that it would get now, if it would get one. */
 extern void view_replan(Oid relid, bool is_indexed);
 
-/* Locks a view of the caller's, and if it can, gives it a plan under which it can have the index.
+/*
+ * Locks a view of the caller's, and if it can, gives it a plan under which it can have the
+ * index.
  */
 extern Definition *view_prepare_index(Oid relid, const IndexStmt *index, LOCKMODE mode);
 

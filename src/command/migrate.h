@@ -7,7 +7,9 @@
 
 #include "definition/definition.h"
 
-/* Does nothing if it is there already.  Unless `keeps_query`, the caller is about to replace that.
+/*
+ * Does nothing if it is there already.  Unless `keeps_query`, the caller is about to
+ * replace that.
  */
 extern void migrate_definition(Definition *def, bool keeps_query);
 

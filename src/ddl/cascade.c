@@ -279,7 +279,9 @@ cascade_prepare(Node *statement)
 		if ((def = definition_find(lfirst_oid(cell))) != NULL && history_is_only_copy(def))
 			detach(def);
 
-	/* What is still reached now is the final step of a detached view, as by a table that it joins.
+	/*
+	 * What is still reached now is the final step of a detached view, as by a table that it
+	 * joins.
 	 */
 	foreach (cell, views_among(reached_relations(named, &losing_columns), named))
 		if ((def = definition_find(lfirst_oid(cell))) != NULL && def->kind == KIND_LIVE &&

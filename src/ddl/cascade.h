@@ -13,7 +13,9 @@ extern void cascade_prepare(Node *statement);
 /* For a view with history that a command has reached all the same. */
 extern void cascade_refuse(const Definition *def);
 
-/* Refuses a drop without CASCADE as core would, but in the names of the views, not of their parts.
+/*
+ * Refuses a drop without CASCADE as core would, but in the names of the views, not of
+ * their parts.
  */
 extern void cascade_refuse_restricted(Node *statement);
 

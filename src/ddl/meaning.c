@@ -89,7 +89,9 @@ may_change_meaning(Node *statement)
 	}
 }
 
-/* That whose results it stores.  A live view that a sliced one reads adds its own, and its views'.
+/*
+ * That whose results it stores.  A live view that a sliced one reads adds its own, and its
+ * views'.
  */
 static List *
 stored_queries(const Definition *def)

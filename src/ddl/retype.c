@@ -300,7 +300,9 @@ consider(Retyping *retyping, Oid viewid)
 	retyping->defs = list_concat(retyping->defs, def ? lcons(def, readers) : readers);
 }
 
-/* A sliced view's plan reads through other views, and may use columns that its query does not name.
+/*
+ * A sliced view's plan reads through other views, and may use columns that its query does
+ * not name.
  */
 static void
 consider_plan(const ObjectAddress *dependent, void *retyping)

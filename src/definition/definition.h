@@ -64,8 +64,10 @@ extern List *definition_list_by_target(Oid target);
 /* As definition_find(), also while a restore is under way.  Only for reading a state table. */
 extern Definition *definition_find_unsealed(Oid relid);
 
-/* As definition_find() and definition_of_part() together, whatever the format.  For showing and
- * dropping. */
+/*
+ * As definition_find() and definition_of_part() together, whatever the format.  For
+ * showing and dropping.
+ */
 extern Definition *definition_peek(Oid relid);
 extern bool definition_format_is_known(const Definition *def);
 
@@ -125,7 +127,9 @@ extern Definition *definition_upstream(const Definition *def);
 /* The table at the start of a chain of live views; invalid if there is no source. */
 extern Oid definition_root_source(const Definition *def);
 
-/* That table, or a sliced view's: those whose writers feed it, in the order in which to lock them.
+/*
+ * That table, or a sliced view's: those whose writers feed it, in the order in which to
+ * lock them.
  */
 extern List *definition_tables(const Definition *def);
 

@@ -18,8 +18,10 @@ extern List *dependents_by_trigger(Oid funcid);
 /* The objects of any kind that depend on a type. */
 extern int dependents_count_of_type(Oid type);
 
-/* Calls `visit` for each object that depends directly on this one, or on any column if it names
- * none. */
+/*
+ * Calls `visit` for each object that depends directly on this one, or on any column if it
+ * names none.
+ */
 typedef void (*DependentVisitor)(const ObjectAddress *dependent, void *arg);
 extern void dependents_visit(const ObjectAddress *object, DependentVisitor visit, void *arg);
 

@@ -16,7 +16,9 @@ extern void job_lock(Oid relid);
 extern bool job_lock_try(Oid relid);
 extern bool job_lock_is_ours(Oid relid);
 
-/* For a job's other locks.  False if it is not free and `wait` is false; an invalid OID needs none.
+/*
+ * For a job's other locks.  False if it is not free and `wait` is false; an invalid OID
+ * needs none.
  */
 extern bool job_lock_relation(Oid relid, LOCKMODE mode, bool wait);
 

@@ -53,7 +53,9 @@ extern char *part_numbered_name(const char *relname, Part part, int number);
 extern bool part_is_name(const char *name);
 extern char *part_sibling_name(const char *name, Part sibling);
 
-/* The relation's name, from that of this part of it.  NULL if it is not one, or may have been cut.
+/*
+ * The relation's name, from that of this part of it.  NULL if it is not one, or may have
+ * been cut.
  */
 extern char *part_whole_name(const char *name, Part part);
 

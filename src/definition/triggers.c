@@ -81,8 +81,10 @@ carries_changes(HeapTuple tuple, Oid function)
 				(TRIGGER_FOR_ROW(ours->type) ? TRIGGER_FIRES_ON_REPLICA : TRIGGER_FIRES_ON_ORIGIN));
 }
 
-/* Both catalogs are read under one snapshot, or a table that is just leaving would seem to lack
- * them. */
+/*
+ * Both catalogs are read under one snapshot, or a table that is just leaving would seem to
+ * lack them.
+ */
 TreeHealth
 triggers_inspect(Oid top, Snapshot snapshot)
 {

@@ -42,7 +42,9 @@ typedef struct TreeHealth
 /* Of a table and its descendants, as `snapshot` (NULL for now) has them.  It locks none. */
 extern TreeHealth triggers_inspect(Oid top, Snapshot snapshot);
 
-/* Sets pg_trigger.tgenabled, and fires no event trigger.  The caller keeps other such changes out.
+/*
+ * Sets pg_trigger.tgenabled, and fires no event trigger.  The caller keeps other such
+ * changes out.
  */
 extern void triggers_set_firing(Oid trigger, char fires);
 

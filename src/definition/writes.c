@@ -110,7 +110,9 @@ run_statement(COMPAT_EXECUTOR_RUN_PARAMETERS)
 	bool inserts = query->operation == CMD_INSERT && query->plannedstmt->canSetTag &&
 				   !query->plannedstmt->hasModifyingCTE;
 
-	/* Parallel workers would not know of these writes.  The plan may be cached, and stays as it is.
+	/*
+	 * Parallel workers would not know of these writes.  The plan may be cached, and stays as
+	 * it is.
 	 */
 	if (nwrites > 0 && query->plannedstmt->parallelModeNeeded)
 	{

@@ -16,8 +16,10 @@
 extern void writes_begin(Oid relid, int event);
 extern void writes_end(Oid relid, int event);
 
-/* Is there such a statement on the source's tree?  If so, might `snapshot` (NULL for any) see its
- * rows? */
+/*
+ * Is there such a statement on the source's tree?  If so, might `snapshot` (NULL for any)
+ * see its rows?
+ */
 extern bool writes_are_open(Oid source, int events, Snapshot snapshot);
 
 extern void writes_init(void);

@@ -76,7 +76,9 @@ describe_inbox(const Combiner *combiner)
 	return desc;
 }
 
-/* A restore may read the table before the definition has its seal, which nothing announces to us.
+/*
+ * A restore may read the table before the definition has its seal, which nothing announces
+ * to us.
  */
 static void *
 build_combiner(CacheEntry *entry, Oid relid)

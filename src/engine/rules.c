@@ -303,7 +303,9 @@ select_overlaid(const Engine *engine)
 					is_parallel_safe_to_merge(engine) ? "" : " AND matview_ch.without_workers()");
 }
 
-/* The planner takes a CHECK to hold for all that a scan returns, and a merged value may break one.
+/*
+ * The planner takes a CHECK to hold for all that a scan returns, and a merged value may
+ * break one.
  */
 static bool
 may_break_check(const Engine *engine)

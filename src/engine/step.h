@@ -41,7 +41,9 @@ typedef struct RowSet
 extern RowSet *engine_row_set(List **sets, Oid relid);
 extern void engine_row_set_add(RowSet *set, ItemPointer address, int group);
 
-/* The table that a statement on one partition must name, and a condition that it must put on "t".
+/*
+ * The table that a statement on one partition must name, and a condition that it must put
+ * on "t".
  */
 extern char *engine_partition_sql(const Engine *engine, Oid relid, char **condition);
 

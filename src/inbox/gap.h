@@ -32,7 +32,9 @@ extern void gap_record_alone(const Definition *def, Gap gap);
 extern void gap_record(const Definition *def, Gap gap);
 extern void gap_record_for_source(Oid source, Gap gap);
 
-/* One of its gaps, or GAP_NONE.  `only` may be GAP_NONE for any, and `snapshot` NULL for a new one.
+/*
+ * One of its gaps, or GAP_NONE.  `only` may be GAP_NONE for any, and `snapshot` NULL for a
+ * new one.
  */
 extern Gap gap_find(const Definition *def, Gap only, Snapshot snapshot);
 extern void gap_clear(const Definition *def, Gap only, Snapshot snapshot);

@@ -404,7 +404,9 @@ live_alter(Definition *def, Query *query, const ViewRequest *request)
 	if (ttl != NULL || policy != history_policy(def))
 		view_lock(def);
 
-	/* A new query is filled by the rules that lose least: those of 'maintain', if either has them.
+	/*
+	 * A new query is filled by the rules that lose least: those of 'maintain', if either has
+	 * them.
 	 */
 	if (policy != history_policy(def) && policy == ON_CHANGE_MAINTAIN)
 		change_policy(def, policy);

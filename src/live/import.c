@@ -192,7 +192,9 @@ work_back(Import *import, Query *totals)
 						 list_member_int(given, lfirst_node(TargetEntry, cell)->resno));
 }
 
-/* For the groups that a view gains, while its roll-ups need them.  Unlogged, it is not published.
+/*
+ * For the groups that a view gains, while its roll-ups need them.  Unlogged, it is not
+ * published.
  */
 static char *
 create_gains(const Rollup *rollup)

@@ -170,7 +170,9 @@ rebuild(Definition *def, const Rebuild *request)
 	if (request->gap == GAP_NONE)
 		return;
 
-	/* Outside the scope, what the source has in full is put right, and what it has lost is history.
+	/*
+	 * Outside the scope, what the source has in full is put right, and what it has lost is
+	 * history.
 	 */
 	accept_history(def);
 	if (history_policy(def) != ON_CHANGE_IGNORE && live_has_groups(rollup, NULL, COVERS_SOME))

@@ -20,7 +20,9 @@ pg_noreturn extern void live_refuse_unpopulated(void);
 extern Design *live_design(const Definition *def, Query *query, const ViewRequest *request);
 extern void live_create_sliced(Definition *def, const Design *design, const ViewRequest *request);
 
-/* Drops all that a view without history stores, and makes it anew: by the design, or with totals.
+/*
+ * Drops all that a view without history stores, and makes it anew: by the design, or with
+ * totals.
  */
 extern void live_start_over(Definition *def, Query *query, const Design *design,
 							const ViewRequest *request);
@@ -36,8 +38,10 @@ extern void live_explain_query(Query *query, Tuplestorestate *result, TupleDesc 
 extern const char *live_plan_name(const Definition *def);
 extern char *live_index_command(const MissingIndex *index);
 
-/* The groups or slices that a read would compute from the tables; about all, if it would run the
- * query. */
+/*
+ * The groups or slices that a read would compute from the tables; about all, if it would
+ * run the query.
+ */
 extern int64 live_count_to_recompute(const Definition *def);
 
 /* requirements.c */
@@ -45,8 +49,10 @@ extern int64 live_count_to_recompute(const Definition *def);
 /* Refuses a table at or under `top` that loses rows unseen, if this view must follow every loss. */
 extern void live_refuse_lossy(const Definition *def, Oid top);
 
-/* May a removal make one of these StoredColumns be recomputed?  If so, an index to serve that, or
- * NULL. */
+/*
+ * May a removal make one of these StoredColumns be recomputed?  If so, an index to serve
+ * that, or NULL.
+ */
 extern bool live_may_recompute(List *columns);
 extern char *live_missing_index(Oid source, List *columns);
 
@@ -55,12 +61,16 @@ extern void live_attach(Definition *def, const Split *split, const ViewRequest *
 extern void live_check_policy(const Definition *def);
 extern void live_check_detachable(const Definition *def);
 
-/* Refuses a table at or under `top` that loses rows unseen, if a view must follow the source's
- * every loss. */
+/*
+ * Refuses a table at or under `top` that loses rows unseen, if a view must follow the
+ * source's every loss.
+ */
 extern void live_check_durability(Oid source, Oid top);
 
-/* Before reading the upstream view: gives it back the expired groups whose raw rows are still
- * there. */
+/*
+ * Before reading the upstream view: gives it back the expired groups whose raw rows are
+ * still there.
+ */
 extern void live_restore_expired(const Definition *def);
 
 /* Notices on what may surprise the view's creator. */
@@ -128,7 +138,9 @@ extern AttrMap *live_match_columns(const Definition *def, Oid old_rows, const Sp
 /* The same by their places; NULL if their kinds do not line up. */
 extern AttrMap *live_match_in_order(Oid old_rows, const Split *split);
 
-/* Has an attached view all the totals that a new query needs?  `exactly`: and no others, in order.
+/*
+ * Has an attached view all the totals that a new query needs?  `exactly`: and no others,
+ * in order.
  */
 extern bool live_has_totals_for(const Definition *def, const Split *split, bool exactly);
 

@@ -187,8 +187,10 @@ live_missing_index(Oid source, List *columns)
 				: NULL;
 }
 
-/* They stay hidden there, and expire again.  Without them, deleting their rows would subtract what
- * was never added. */
+/*
+ * They stay hidden there, and expire again.  Without them, deleting their rows would
+ * subtract what was never added.
+ */
 void
 live_restore_expired(const Definition *def)
 {

@@ -136,8 +136,10 @@ count_of(Node *limit)
 			   : NULL;
 }
 
-/* The body with the final step's order and limit, for readers who must run it; an index may find so
- * few. */
+/*
+ * The body with the final step's order and limit, for readers who must run it; an index
+ * may find so few.
+ */
 static Query *
 first_rows(const Design *design)
 {
@@ -178,7 +180,9 @@ reads_whole_row(Node *node, void *context)
 						  : expression_tree_walker(node, reads_whole_row, NULL);
 }
 
-/* As a function's statements, they follow renames and protect what they use, and are no relation.
+/*
+ * As a function's statements, they follow renames and protect what they use, and are no
+ * relation.
  */
 static void
 store_plan(Definition *def, const Design *design)

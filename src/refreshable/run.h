@@ -33,7 +33,9 @@ typedef struct RefreshJob
 	bool reads_target;
 } RefreshJob;
 
-/* refresh.c: adds to the scope and to job->rows what meets a condition that no row in scope does.
+/*
+ * refresh.c: adds to the scope and to job->rows what meets a condition that no row in
+ * scope does.
  */
 extern void refresh_widen(RefreshJob *job, Node *condition);
 

@@ -231,7 +231,9 @@ statement_for(const Proposal *proposal)
 					quote_literal_cstr(sql_query_pretty_text(view)));
 }
 
-/* A view can have only the whole of an ordinary table that keeps its rows, and shows them to all.
+/*
+ * A view can have only the whole of an ordinary table that keeps its rows, and shows them
+ * to all.
  */
 static List *
 tables_to_total(const Level *level)

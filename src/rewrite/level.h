@@ -60,8 +60,10 @@ extern Node *level_renumber(Node *node, List *from, List *to);
 /* Has it neither subqueries nor columns of outer levels? */
 extern bool level_is_self_contained(Node *expr);
 
-/* SELECT `exprs` FROM those of a level's tables and outer joins WHERE `conditions` GROUP BY those
- * at `keys`. */
+/*
+ * SELECT `exprs` FROM those of a level's tables and outer joins WHERE `conditions` GROUP
+ * BY those at `keys`.
+ */
 extern Query *level_aggregate(const Level *level, List *tables, List *exprs, Bitmapset *keys,
 							  List *conditions);
 

@@ -12,7 +12,9 @@
 /* Locks what a plan would read, if that takes no waiting. */
 extern bool ready_try_lock(const Candidate *view);
 
-/* Is one of this backend's statements in the middle of writing its tables?  NULL is any snapshot.
+/*
+ * Is one of this backend's statements in the middle of writing its tables?  NULL is any
+ * snapshot.
  */
 extern bool ready_is_being_written(const Candidate *view, Snapshot snapshot);
 

@@ -73,7 +73,9 @@ extern char *placements_select(const Definition *def, Oid source, const Wanted *
 extern void placements_prepare(void);
 extern QueryDesc *placements_plan(Query *select, DestReceiver *dest);
 
-/* On any node: makes the views of what may be a new shard, and makes or drops those of a template.
+/*
+ * On any node: makes the views of what may be a new shard, and makes or drops those of a
+ * template.
  */
 extern void placements_follow_table(Oid relid);
 extern void placements_fill_template(Oid viewid, bool missing_ok);

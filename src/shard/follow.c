@@ -216,8 +216,10 @@ before_drop_server(Oid server)
 					"Drop the view, or detach the partitions and call rebuild_view() with scope => 'true'."));
 }
 
-/* By the end of such a command, a view's links are gone, and its shards could not be told.  If both
- * are invalid, all go. */
+/*
+ * By the end of such a command, a view's links are gone, and its shards could not be told.
+ * If both are invalid, all go.
+ */
 static void
 before_drop_views(Oid namespace, Oid owner)
 {
@@ -451,7 +453,9 @@ after_alter(AlterTableStmt *statement)
 	}
 }
 
-/* A partition that is here is cut off together with its coordinator's view, which goes on reading.
+/*
+ * A partition that is here is cut off together with its coordinator's view, which goes on
+ * reading.
  */
 void
 shard_step_aside(const Definition *def)

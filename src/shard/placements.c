@@ -34,7 +34,9 @@ marker_function(void)
 	return sql_own_function("for_each_shard", 1, &argtype);
 }
 
-/* A template without its last column, and the request that is there; NULL for any other relation.
+/*
+ * A template without its last column, and the request that is there; NULL for any other
+ * relation.
  */
 static Query *
 read_template(Oid viewid, char **request)
@@ -350,7 +352,9 @@ placements_command(const Definition *def, Oid source, List *request)
 	return rows;
 }
 
-/* Citus would run the view's query under its nodes' settings, and at another moment than the view.
+/*
+ * Citus would run the view's query under its nodes' settings, and at another moment than
+ * the view.
  */
 void
 placements_check(const Definition *def, Oid source, List *request, Tuplestorestate *result)
@@ -424,7 +428,9 @@ placements_select(const Definition *def, Oid source, const Wanted *wanted)
 		wanted->definitions, PG_INT64_MAX / 2);
 }
 
-/* The setting lets a LIMIT apply to each shard, if the outer query has one too.  It gives a notice.
+/*
+ * The setting lets a LIMIT apply to each shard, if the outer query has one too.  It gives
+ * a notice.
  */
 void
 placements_prepare(void)

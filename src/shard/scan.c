@@ -203,7 +203,9 @@ conditions_of(ForeignScanState *node, bool is_running)
 	return conditions;
 }
 
-/* The rows of the first table of the chain that can be in the groups which meet those conditions.
+/*
+ * The rows of the first table of the chain that can be in the groups which meet those
+ * conditions.
  */
 static Query *
 rows_behind(const Definition *def, Node *conditions)
@@ -280,7 +282,9 @@ select_sql(ForeignScanState *node, List *conditions, Wanted *wanted)
 	return placements_select(def, source, wanted);
 }
 
-/* postgres_fdw quotes its query in the context.  If it has not got that far, it names the server.
+/*
+ * postgres_fdw quotes its query in the context.  If it has not got that far, it names the
+ * server.
  */
 static void
 blame_shard(const Definition *def, List *suspects, MemoryContext context)

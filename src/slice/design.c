@@ -48,7 +48,9 @@
 #define COARSE_WEIGHT 0.5
 #define INDEX_WEIGHT 0.005
 
-/* Keys of several columns are looked up column by column, which finds more than the planner thinks.
+/*
+ * Keys of several columns are looked up column by column, which finds more than the
+ * planner thinks.
  */
 #define COLUMN_WEIGHT 0.03
 

@@ -9,8 +9,10 @@
 
 typedef struct Form
 {
-	/* Its final step reads the columns of `rows` as the totals.  Only a split of aggregates has a
-	 * block. */
+	/*
+	 * Its final step reads the columns of `rows` as the totals.  Only a split of aggregates
+	 * has a block.
+	 */
 	Split *split;
 	Query *rows;
 	int depth;		  /* of their level in the query */
@@ -29,8 +31,10 @@ extern List *form_list(const Definition *def, Query *query);
 /* Lists of expressions on the range table of `rows` that are worth trying as slice keys. */
 extern List *form_keys(const Form *form);
 
-/* What is stored: those keys, and then the other columns.  Sets `is_finer` if a key is not among
- * them. */
+/*
+ * What is stored: those keys, and then the other columns.  Sets `is_finer` if a key is not
+ * among them.
+ */
 extern Query *form_body(const Form *form, List *keys, bool *is_finer);
 
 #endif

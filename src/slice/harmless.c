@@ -19,8 +19,10 @@
 #include "base/compat.h"
 #include "slice/harmless.h"
 
-/* Core's functions that fail at most at the ends of a type's range, if all but this argument are
- * constants. */
+/*
+ * Core's functions that fail at most at the ends of a type's range, if all but this
+ * argument are constants.
+ */
 static const struct
 {
 	const char *name;

@@ -23,8 +23,10 @@
 
 #define MAX_INPUT_VALUES 8
 
-/* The log has the key's columns, those that the inputs need besides, the input's number, and a
- * Sign. */
+/*
+ * The log has the key's columns, those that the inputs need besides, the input's number,
+ * and a Sign.
+ */
 #define LOG_TRAILING_COLUMNS 2
 
 /* The number of an entry that holds a slice's key itself.  The inputs count from 1. */
@@ -46,7 +48,9 @@ typedef struct Input
 /* For a statement that path.c has just written. */
 extern Input *input_parse(const char *statement);
 
-/* Gives each value the log's first free column of its type.  Appends to `types` if there is none.
+/*
+ * Gives each value the log's first free column of its type.  Appends to `types` if there
+ * is none.
  */
 extern void input_place(Input *input, List **types);
 

@@ -128,7 +128,9 @@ statement_of(const InputPlan *plan)
 					sql_join(plan->filters, " OR "), plan->rest);
 }
 
-/* An input by which any change that matters to the mention, and meets `conditions`, leads to all.
+/*
+ * An input by which any change that matters to the mention, and meets `conditions`, leads
+ * to all.
  */
 static InputPlan *
 plan_for(const Mention *mention, List *conditions)
@@ -247,8 +249,10 @@ is_under_not_in(const Link *link)
 	return link->matches != NIL && ((Match *) linitial(link->matches))->or_null;
 }
 
-/* A NULL under NOT IN leads everywhere, which only a writer can say quickly; so it comes first or
- * not at all. */
+/*
+ * A NULL under NOT IN leads everywhere, which only a writer can say quickly; so it comes
+ * first or not at all.
+ */
 static Link *
 cheapest_link(Mention *mention, List *parents, int nkeys, Cost slice_cost)
 {

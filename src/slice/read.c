@@ -37,7 +37,9 @@ plan_keys(Oid table)
 
 	slicing_require(slicing, table == slicing->rows);
 
-	/* Under READ COMMITTED, the snapshot is taken after this, and so after any rewrite of a table.
+	/*
+	 * Under READ COMMITTED, the snapshot is taken after this, and so after any rewrite of a
+	 * table.
 	 */
 	foreach (cell, tree_is_empty(slicing->log) ? NIL : slicing->tables)
 		if (ConditionalLockRelationOid(lfirst_oid(cell), AccessShareLock))

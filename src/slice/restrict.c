@@ -189,8 +189,10 @@ condition_on_key(Restriction *restriction, Node *key, int column)
 	else
 		condition = is_among(restriction, key, column + 1);
 
-	/* The ranges are a little too wide.  In this form the planner does not count their rows off
-	 * twice. */
+	/*
+	 * The ranges are a little too wide.  In this form the planner does not count their rows
+	 * off twice.
+	 */
 	if (ranges != NULL)
 		condition = template_expand("$1 AND nullif($2, false) IS NOT NULL",
 									list_make2(ranges, condition), NULL);

@@ -18,7 +18,9 @@ typedef struct Prepared
 	double count;
 } Prepared;
 
-/* Its costs are nearer to processor time than usual, so that lookups can be weighed against scans.
+/*
+ * Its costs are nearer to processor time than usual, so that lookups can be weighed
+ * against scans.
  */
 extern PlannedStmt *run_plan(Query *query, ParamListInfo params);
 
@@ -38,7 +40,9 @@ extern ParamListInfo run_params(const KeySet *set, int spare);
 /* Lets the planner take them for constants, so that the plan serves no others. */
 extern ParamListInfo run_fix_params(ParamListInfo params);
 
-/* Under the active snapshot, until the visitor returns false.  It gets rows with all their values.
+/*
+ * Under the active snapshot, until the visitor returns false.  It gets rows with all their
+ * values.
  */
 typedef bool (*SliceVisitor)(TupleTableSlot *row, void *arg);
 extern void run_visit(PlannedStmt *plan, ParamListInfo params, SliceVisitor visit, void *arg);

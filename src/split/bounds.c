@@ -78,7 +78,8 @@ bounds_on_keys(List *columns, Node *bounds)
 		Node *condition = lfirst(cell);
 		Node *mapped = read_from_keys(condition, &mapping);
 
-		/* The first narrows nothing; the second is a hash bound, which needs its parent to exist.
+		/*
+		 * The first narrows nothing; the second is a hash bound, which needs its parent to exist.
 		 */
 		if ((IsA(condition, NullTest) && ((NullTest *) condition)->nulltesttype == IS_NOT_NULL) ||
 			IsA(condition, FuncExpr))

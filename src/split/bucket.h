@@ -42,14 +42,18 @@ extern bool bucket_keeps_order(const Bucket *bucket, int64 time);
 /* The conditions that put an expression of one of those types in the range. */
 extern List *bucket_conditions(Node *expr, TimeRange range);
 
-/* If the condition compares a time with a constant: that expression, and the range it is then in.
+/*
+ * If the condition compares a time with a constant: that expression, and the range it is
+ * then in.
  */
 extern Node *bucket_range_of(Node *condition, TimeRange *range);
 
 /* The conditions on bare columns that a condition implies now. */
 extern List *bucket_narrow(Node *condition);
 
-/* A few ranges of the bucket's column, as conditions, that can give those values; NIL if unknown.
+/*
+ * A few ranges of the bucket's column, as conditions, that can give those values; NIL if
+ * unknown.
  */
 extern List *bucket_ranges(const Bucket *bucket, Oid type, Datum *values, int count);
 

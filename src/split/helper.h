@@ -20,7 +20,9 @@ extern Query *helper_pin(const Definition *def, Query *query);
 /* The same for one call of an aggregate's final function, whatever its volatility is said to be. */
 extern Node *helper_pin_final(const Definition *def, Node *call);
 
-/* An expression on the totals, as one call if anything in it needs the view's settings or rights.
+/*
+ * An expression on the totals, as one call if anything in it needs the view's settings or
+ * rights.
  */
 extern Node *helper_pin_whole(const Definition *def, Node *expr);
 

@@ -233,7 +233,9 @@ rewrite_targets(Grouped *grouped, Query *level)
 	}
 }
 
-/* Where a NULL would decide which groups are shown, or go into another's value, a read must fail.
+/*
+ * Where a NULL would decide which groups are shown, or go into another's value, a read
+ * must fail.
  */
 static void
 require_deciding_measures(Splitter *splitter, Query *level)

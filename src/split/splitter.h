@@ -63,7 +63,9 @@ extern void lift_require_keys(const Splitter *splitter, Node *block_expr);
 /* Makes a storable expression a key, and returns what reads it from the totals. */
 extern Node *lift_group_key(Splitter *splitter, Node *expr);
 
-/* Does that for each storable part of a tree, keeping apart even equal values that look different.
+/*
+ * Does that for each storable part of a tree, keeping apart even equal values that look
+ * different.
  */
 extern Node *lift(Splitter *splitter, Node *node);
 

@@ -179,7 +179,9 @@ judge_function(Oid funcid, void *finding)
 	return false;
 }
 
-/* The output of these is called immutable, but has as many digits or such escapes as settings say.
+/*
+ * The output of these is called immutable, but has as many digits or such escapes as
+ * settings say.
  */
 static bool
 prints_by_settings(Oid type)

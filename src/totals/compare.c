@@ -11,7 +11,9 @@
 #include "totals/jobs.h"
 #include "totals/snapshot.h"
 
-/* The keys and the coverage of each group.  Not by way of the totals, which may refuse to be read.
+/*
+ * The keys and the coverage of each group.  Not by way of the totals, which may refuse to
+ * be read.
  */
 static char *
 coverage_sql(const Rollup *rollup, Node *condition, int coverages)

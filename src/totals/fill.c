@@ -46,7 +46,9 @@ live_fill(const Rollup *rollup, Node *condition)
 
 	Assert(definition_is_entered(rollup->def));
 
-	/* In the order of a hash table, a range of keys would be scattered over as many pages as rows.
+	/*
+	 * In the order of a hash table, a range of keys would be scattered over as many pages as
+	 * rows.
 	 */
 	block->sortClause = block->groupClause;
 

@@ -8,8 +8,6 @@
  */
 #include "postgres.h"
 
-#include "totals/foreign.h"
-
 #include "access/table.h"
 #include "optimizer/pathnode.h"
 #include "optimizer/planmain.h"

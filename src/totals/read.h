@@ -10,7 +10,9 @@
 
 extern const OverlayProvider totals_provider;
 
-/* Refuses to read a part but through the view, or a blanket grant would get around its row_filter.
+/*
+ * Refuses to read a part but through the view, or a blanket grant would get around its
+ * row_filter.
  */
 extern void totals_check_reader(const Definition *def, Relation part, Oid reader);
 

@@ -52,7 +52,9 @@ or_null(List *alternatives, Node *expr, bool may_be_null)
 										  : (Node *) make_orclause(alternatives);
 }
 
-/* key = ANY (values), or NULL if there is no array of its type.  Only "=" keeps an index's order.
+/*
+ * key = ANY (values), or NULL if there is no array of its type.  Only "=" keeps an index's
+ * order.
  */
 static Node *
 is_among(Node *key, const KeyColumn *column, Datum *values, int count)

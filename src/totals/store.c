@@ -108,8 +108,10 @@ try_index_entry(void *arg)
 							info->ii_NumIndexAttrs, values, nulls);
 }
 
-/* A value may be too long for an index, or make its expression fail.  That must not stop the
- * others. */
+/*
+ * A value may be too long for an index, or make its expression fail.  That must not stop
+ * the others.
+ */
 static bool
 fits_indexes(Store *store)
 {

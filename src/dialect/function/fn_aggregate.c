@@ -239,7 +239,9 @@ plain_call(const Use *use, List *operands)
 					 ch_parameter_argument(use));
 }
 
-/* The types of the values in a state.  One that the dialect did not make tells only its result's.
+/*
+ * The types of the values in a state.  One that the dialect did not make tells only its
+ * result's.
  */
 static List *
 state_values(Use *use, const ChType *state)

@@ -131,7 +131,9 @@ reinterpret(const ChCall *call)
 	return ch_wrapped(number, type);
 }
 
-/* parseDateTime(text, format[, zone]) rewrites what matches the format as ISO 8601, and reads that.
+/*
+ * parseDateTime(text, format[, zone]) rewrites what matches the format as ISO 8601, and
+ * reads that.
  */
 static ChValue *
 parse_time(const ChCall *call)

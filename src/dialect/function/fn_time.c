@@ -132,7 +132,9 @@ date_of(const ChScope *scope, ChValue *time)
 	return date;
 }
 
-/* PostgreSQL calls even plain arithmetic on a timestamptz stable; on a timestamp it is immutable.
+/*
+ * PostgreSQL calls even plain arithmetic on a timestamptz stable; on a timestamp it is
+ * immutable.
  */
 static ChValue *
 without_zone(const ChScope *scope, ChValue *time)

@@ -88,8 +88,10 @@ const Aggregate ch_composed_aggregates[] = {
 	{NULL},
 };
 
-/* Checks the parameters.  Gives the numbers among them, and in *modes the bits of windowFunnel's
- * strings. */
+/*
+ * Checks the parameters.  Gives the numbers among them, and in *modes the bits of
+ * windowFunnel's strings.
+ */
 static List *
 read_parameters(const Use *use, int *modes)
 {

@@ -135,8 +135,10 @@ extern ChValue *ch_each_end(ChEach *each, ChValue *result);
 /* fn_number.c.  Into the type's range, as C's casts do. */
 extern ChValue *ch_wrapped(ChValue *number, const ChType *type);
 
-/* The type for matview_ch.to_text() and its like, which are immutable and so take no session's
- * zone. */
+/*
+ * The type for matview_ch.to_text() and its like, which are immutable and so take no
+ * session's zone.
+ */
 extern char *ch_type_argument(const ChType *type);
 
 #endif

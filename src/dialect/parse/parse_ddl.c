@@ -227,7 +227,9 @@ parse_ttl_rule(ChParser *p)
 	return time;
 }
 
-/* Several rules become the earliest of their times.  In ALTER, a comma may start another command.
+/*
+ * Several rules become the earliest of their times.  In ALTER, a comma may start another
+ * command.
  */
 ChNode *
 ch_parse_ttl(ChParser *p)

@@ -28,8 +28,10 @@ parse_type_argument(ChParser *p)
 	return ch_make_node(NODE_TUPLE, NULL, list_make2(node, number), ch_since(p, node->spot));
 }
 
-/* Gives the types of paths, with the paths for aliases.  Settings only say how ClickHouse stores
- * it. */
+/*
+ * Gives the types of paths, with the paths for aliases.  Settings only say how ClickHouse
+ * stores it.
+ */
 static List *
 parse_json_options(ChParser *p)
 {

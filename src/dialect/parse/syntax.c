@@ -53,8 +53,10 @@ ch_make_name(const char *database, const char *name, ChSpot spot)
 				  sizeof(ChName));
 }
 
-/* A database or a table as the argument of an engine or a function.  The current database is left
- * out. */
+/*
+ * A database or a table as the argument of an engine or a function.  The current database
+ * is left out.
+ */
 const char *
 ch_name_argument(const ChNode *node)
 {

@@ -233,8 +233,10 @@ call_aggregate(ChScope *scope, ChNode *node)
 	return ch_call_aggregate(scope, node, parameters, args, over, may_be_empty);
 }
 
-/* The function gets the first array or the map, and in `mapped` the lambda's result for each
- * element. */
+/*
+ * The function gets the first array or the map, and in `mapped` the lambda's result for
+ * each element.
+ */
 static ChValue *
 call_with_lambda(ChCall *call)
 {

@@ -49,7 +49,9 @@ ch_has_comment(Oid relid)
 	return read_comment(relid, 0) != NULL;
 }
 
-/* The relations whose comments have this text anywhere in them, or a pattern that might match it.
+/*
+ * The relations whose comments have this text anywhere in them, or a pattern that might
+ * match it.
  */
 List *
 ch_relations_mentioning(const char *text)

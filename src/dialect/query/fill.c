@@ -51,7 +51,9 @@ next_value(ChScope *scope, const ChSortKey *fill, ChValue *key)
 	return ch_make(key->type, LEVEL_ATOM, "(%l + %r)::%t", key, step, key->type);
 }
 
-/* The keys of the rows to add, up to the filled one.  `before` lists the others, each with a comma.
+/*
+ * The keys of the rows to add, up to the filled one.  `before` lists the others, each with
+ * a comma.
  */
 static const char *
 missing_keys_sql(ChScope *scope, const ChSortKey *fill, ChValue *key, const char *before)

@@ -109,8 +109,10 @@ collapsing_sql(const char *table, const char *keys, const char *sign)
 		table, keys, sign);
 }
 
-/* A row cancels the last one before it of the other sign, so one stays if the balance never falls
- * back. */
+/*
+ * A row cancels the last one before it of the other sign, so one stays if the balance
+ * never falls back.
+ */
 static char *
 versioned_sql(const char *table, const char *keys, const char *sign)
 {

@@ -103,8 +103,10 @@ read_query(ChScope *scope, Source *source, const ChQuery *query)
 	return psprintf("(%s)", ch_rows_sql(rows));
 }
 
-/* Translates the text of a view, or one of ours, in the place of a table.  It sees none of the
- * query's names. */
+/*
+ * Translates the text of a view, or one of ours, in the place of a table.  It sees none of
+ * the query's names.
+ */
 static char *
 read_text(ChScope *scope, Source *source, const char *text, ChSettings settings, const char *view)
 {

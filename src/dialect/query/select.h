@@ -59,7 +59,9 @@ extern ChRows *ch_query(ChScope *parent, const ChQuery *query);
 extern ChRows *ch_subquery(ChScope *parent, const ChNode *node);
 extern ChValue *ch_sort_key(ChScope *scope, ChValue *value, const ChSortKey *key);
 
-/* fill.c.  `values` are those of the `keys` of ORDER BY.  Returns the clause that sorts the result.
+/*
+ * fill.c.  `values` are those of the `keys` of ORDER BY.  Returns the clause that sorts
+ * the result.
  */
 extern char *ch_fill_rows(ChScope *scope, ChRows *rows, List *keys, List *values);
 

@@ -84,8 +84,10 @@ bound_distance(const char *bound)
 																				: distance;
 }
 
-/* PostgreSQL's lag and lead ignore the frame.  This is when it holds the row so far after the
- * current one. */
+/*
+ * PostgreSQL's lag and lead ignore the frame.  This is when it holds the row so far after
+ * the current one.
+ */
 static ChValue *
 is_in_frame(const ChNode *node, const char *frame, int distance, ChValue *over)
 {

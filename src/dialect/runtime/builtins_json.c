@@ -28,7 +28,9 @@ new_lexer(const char *start, const char *end, bool reads_escapes)
 										reads_escapes);
 }
 
-/* With the lexer on the first token of the value that starts there.  It only passes over strings.
+/*
+ * With the lexer on the first token of the value that starts there.  It only passes over
+ * strings.
  */
 static JsonLexContext *
 lexer_at(const char *start, const char *end)

@@ -96,7 +96,9 @@ write_member(StringInfo out, JsonbValue *value, const ChType *type)
 	}
 }
 
-/* Writes the paths from `first` on that share its first `length` bytes, and returns where they end.
+/*
+ * Writes the paths from `first` on that share its first `length` bytes, and returns where
+ * they end.
  */
 static int
 write_object(StringInfo out, List *paths, int first, size_t length)

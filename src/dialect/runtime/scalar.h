@@ -44,7 +44,9 @@ extern void ch_format_dynamic(StringInfo out, Jsonb *value, const ChType *type, 
 extern const char *ch_format_time(StringInfo out, TimestampTz instant, pg_tz *zone,
 								  const char *format);
 
-/* builtins_json.c.  The first moves past an array or object, and lists its values' texts and keys.
+/*
+ * builtins_json.c.  The first moves past an array or object, and lists its values' texts
+ * and keys.
  */
 extern bool ch_take_json_members(const char **json, const char *end, List **keys, List **values);
 extern char *ch_json_string(const char *json);

@@ -233,7 +233,9 @@ ch_check_sql(const ChColumn *column)
 					column->type->size);
 }
 
-/* Also decides whether the column is generated.  One that is to be filled can be NULL until then.
+/*
+ * Also decides whether the column is generated.  One that is to be filled can be NULL
+ * until then.
  */
 char *
 ch_column_sql(ChScript *script, const ChTable *table, ChColumn *column, bool is_added)

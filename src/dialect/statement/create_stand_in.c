@@ -78,8 +78,10 @@ local_columns_text(const ChTable *view, const ChTable *local)
 	return is_same || !local || !view->columns ? "*" : ch_column_list_text(view->columns);
 }
 
-/* For CREATE TABLE.  The view has its engine, and its columns unless it is to take those of its
- * tables. */
+/*
+ * For CREATE TABLE.  The view has its engine, and its columns unless it is to take those
+ * of its tables.
+ */
 void
 ch_emit_stand_in(ChScript *script, ChTable *view)
 {
@@ -152,8 +154,10 @@ table_query(ChScript *script, const ChStatement *statement)
 					statement->expr ? ch_spot_text(statement->expr->spot) : "");
 }
 
-/* A NULL end of a range is open.  ClickHouse makes it the type's limit, and so do we if that is
- * plain. */
+/*
+ * A NULL end of a range is open.  ClickHouse makes it the type's limit, and so do we if
+ * that is plain.
+ */
 static char *
 open_ends_text(List *ends)
 {

@@ -171,8 +171,10 @@ null_columns_sql(const ChTable *view, bool keeps_types)
 	return sql_join(columns, ", ");
 }
 
-/* A view that fails to be read until it is given its query.  A parked one lets go of its target's
- * enums. */
+/*
+ * A view that fails to be read until it is given its query.  A parked one lets go of its
+ * target's enums.
+ */
 void
 ch_emit_failing_view(ChScript *script, const ChTable *view)
 {

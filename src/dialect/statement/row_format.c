@@ -153,7 +153,9 @@ typedef struct RowReader
 	const char *at;
 } RowReader;
 
-/* Without its quotes, or else without blanks around it.  NULL for an empty one that has no quotes.
+/*
+ * Without its quotes, or else without blanks around it.  NULL for an empty one that has no
+ * quotes.
  */
 static char *
 take_csv_field(RowReader *reader)
@@ -181,8 +183,10 @@ take_csv_field(RowReader *reader)
 	return repalloc(field.data, field.len + 1);
 }
 
-/* The texts of the next row, still with their escapes, and for a JSON object its keys.  False at
- * the end. */
+/*
+ * The texts of the next row, still with their escapes, and for a JSON object its keys.
+ * False at the end.
+ */
 static bool
 take_row(RowReader *reader, List **keys, List **fields)
 {

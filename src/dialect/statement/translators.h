@@ -90,7 +90,9 @@ typedef enum ChChange
 	CH_DROPS_TABLE,
 } ChChange;
 
-/* The first comes before a change.  The second comes after it, with the table if its name is new.
+/*
+ * The first comes before a change.  The second comes after it, with the table if its name
+ * is new.
  */
 extern void ch_release_views(ChScript *script, ChTable *table, ChChange change, const char *column);
 extern void ch_rebind_views(ChScript *script, const ChTable *table);
