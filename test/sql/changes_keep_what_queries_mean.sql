@@ -51,10 +51,12 @@ TABLE summed UNION ALL TABLE copied UNION ALL :query;
 DROP VIEW summed, copied;
 
 -- USING keeps its operator under another search_path.
-CREATE EXTENSION citext SCHEMA meant_ops;
+CREATE DOMAIN meant_ops.caseless AS text;
+CREATE FUNCTION meant_ops.alike(meant_ops.caseless, meant_ops.caseless) RETURNS boolean IMMUTABLE RETURN lower($1) = lower($2);
+CREATE OPERATOR meant_ops.= (function = meant_ops.alike, leftarg = meant_ops.caseless, rightarg = meant_ops.caseless);
 SET search_path = meant, meant_ops, matview_ch;
-CREATE TABLE upper AS SELECT 'X'::citext AS name;
-CREATE TABLE lower AS SELECT 'x'::citext AS name;
+CREATE TABLE upper AS SELECT 'X'::caseless AS name;
+CREATE TABLE lower AS SELECT 'x'::caseless AS name;
 \set query 'SELECT count(*) AS n FROM upper JOIN lower USING (name)'
 CREATE MATERIALIZED VIEW cores AS :query;
 SELECT create_view('ours', :'query', refresh => 'MANUAL'), create_view('filtered', :'query', refresh => 'MANUAL');
