@@ -490,3 +490,15 @@ sql_row_receiver(RowCallback callback, void *arg)
 					  CurrentMemoryContext};
 	return &receiver->base;
 }
+
+static void
+store_row(TupleTableSlot *row, void *store)
+{
+	tuplestore_puttupleslot(store, row);
+}
+
+DestReceiver *
+sql_store_receiver(Tuplestorestate *store)
+{
+	return sql_row_receiver(store_row, store);
+}

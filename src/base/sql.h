@@ -13,6 +13,7 @@
 #include "nodes/parsenodes.h"
 #include "tcop/dest.h"
 #include "utils/snapshot.h"
+#include "utils/tuplestore.h"
 
 #define EXTENSION_NAME "matview_ch"
 #define EXTENSION_SCHEMA "matview_ch"
@@ -80,5 +81,8 @@ extern void sql_check_privileges(Query *query);
 /* A receiver that hands each row to a function, in the memory context that is current now. */
 typedef void (*RowCallback)(TupleTableSlot *slot, void *arg);
 extern DestReceiver *sql_row_receiver(RowCallback callback, void *arg);
+
+/* One that puts each row in a tuplestore. */
+extern DestReceiver *sql_store_receiver(Tuplestorestate *store);
 
 #endif

@@ -101,12 +101,6 @@ make_plain_view(Oid relid)
 	CommandCounterIncrement();
 }
 
-static void
-keep_row(TupleTableSlot *row, void *rows)
-{
-	tuplestore_puttupleslot(rows, row);
-}
-
 /* A live view's rows spare a refresh, for all of which its source would stay locked. */
 static Tuplestorestate *
 take_rows(const Definition *old)
@@ -114,7 +108,7 @@ take_rows(const Definition *old)
 	Tuplestorestate *rows = tuplestore_begin_heap(false, false, work_mem);
 
 	PushActiveSnapshot(GetLatestSnapshot());
-	sql_run_query(expression_unfiltered_query(old), sql_row_receiver(keep_row, rows));
+	sql_run_query(expression_unfiltered_query(old), sql_store_receiver(rows));
 	PopActiveSnapshot();
 	return rows;
 }

@@ -375,7 +375,7 @@ placements_check(const Definition *def, Oid source, List *request, Tuplestoresta
 					quote_literal_cstr(row[0]), quote_literal_cstr(row[3])));
 	}
 	foreach (cell, selects)
-		sql_run_query(sql_parse_select(lfirst(cell)), sql_row_receiver(request_store_row, result));
+		sql_run_query(sql_parse_select(lfirst(cell)), sql_store_receiver(result));
 }
 
 List *

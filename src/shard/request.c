@@ -201,12 +201,6 @@ request_rows(const char *sql)
 	return rows;
 }
 
-void
-request_store_row(TupleTableSlot *slot, void *store)
-{
-	tuplestore_puttupleslot(store, slot);
-}
-
 char *
 request_serve(const char *sql)
 {

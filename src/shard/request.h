@@ -46,9 +46,6 @@ extern Oid request_table_of(Query *block);
 /* Runs a statement.  Each of its rows is an array of strings, with NULL for a null. */
 extern List *request_rows(const char *sql);
 
-/* A RowCallback that fills a tuplestore. */
-extern void request_store_row(TupleTableSlot *slot, void *store);
-
 /* Has this server do a request, given as SQL, and returns its answer. */
 extern char *request_serve(const char *sql);
 

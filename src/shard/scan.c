@@ -311,8 +311,7 @@ blame_shard(const Definition *def, List *suspects, MemoryContext context)
 static void
 run_select(const char *sql, Tuplestorestate *totals)
 {
-	QueryDesc *desc =
-		placements_plan(sql_parse_select(sql), sql_row_receiver(request_store_row, totals));
+	QueryDesc *desc = placements_plan(sql_parse_select(sql), sql_store_receiver(totals));
 
 	ExecutorStart(desc, 0);
 	compat_executor_run(desc);
