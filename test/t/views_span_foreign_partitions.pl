@@ -56,6 +56,35 @@ sql($hub, <<~"SQL");
 	INSERT INTO sales @{[ rows('i % 30', 600) ]};
 	SQL
 
+# A join of tables that are sharded alike, and a shard that is split in two.
+my $paired = 'SELECT n % 3, count(*), sum(weight) FROM parcels JOIN senders USING (id) GROUP BY 1';
+sql($_, 'CREATE TABLE parcels (id int, n int); CREATE TABLE senders (id int, weight int)') for $east, $west;
+sql($west, 'CREATE TABLE half (id int, n int)');
+sql($hub, <<~"SQL") for [ 'parcels', 'n' ], [ 'senders', 'weight' ];
+	CREATE TABLE $_->[0] (id int, $_->[1] int) PARTITION BY RANGE (id);
+	CREATE FOREIGN TABLE $_->[0]_east PARTITION OF $_->[0] FOR VALUES FROM (0) TO (10) SERVER east OPTIONS (table_name '$_->[0]');
+	CREATE FOREIGN TABLE $_->[0]_west PARTITION OF $_->[0] FOR VALUES FROM (10) TO (20) SERVER west OPTIONS (table_name '$_->[0]');
+	INSERT INTO $_->[0] SELECT i % 20, i FROM generate_series(1, 60) AS i;
+	SQL
+sql($hub, "SELECT create_view('paired', '$paired'); UPDATE senders SET weight = 0 WHERE id = 3; DELETE FROM parcels WHERE n = 12");
+is_same_rows($hub, 'TABLE paired', $paired, 'tables that are sharded alike can be joined');
+
+my $halved = 'SELECT n % 3, count(*), max(id) FROM parcels GROUP BY 1';
+sql($hub, "DROP VIEW paired; SELECT create_view('halved', '$halved')");
+sql($hub, <<~'SQL');
+	BEGIN;
+	ALTER TABLE parcels DETACH PARTITION parcels_east;
+	CREATE FOREIGN TABLE parcels_half PARTITION OF parcels FOR VALUES FROM (5) TO (10) SERVER west OPTIONS (table_name 'half');
+	INSERT INTO parcels SELECT * FROM parcels_east WHERE id >= 5;
+	DELETE FROM parcels_east WHERE id >= 5;
+	ALTER TABLE parcels ATTACH PARTITION parcels_east FOR VALUES FROM (0) TO (5);
+	COMMIT;
+	INSERT INTO parcels VALUES (2, 1), (7, 2);
+	SQL
+is_same_rows($hub, 'TABLE halved', $halved, 'a shard can be split');
+is(sql($hub, 'SELECT sum(count) FROM halved'), 61, 'and each of its rows counts once');
+sql($hub, 'DROP TABLE parcels, senders CASCADE');
+
 my $zone = "SET TimeZone = 'Asia/Kolkata'";
 my %queries = (
 	days => <<~'SQL',
