@@ -62,25 +62,19 @@ matview_ch_execute(PG_FUNCTION_ARGS)
 	return (Datum) 0;
 }
 
-static void
-return_row(TupleTableSlot *slot, void *result)
-{
-	tuplestore_puttupleslot(((ReturnSetInfo *) result)->setResult, slot);
-}
-
 PG_FUNCTION_INFO_V1(matview_ch_query);
 Datum
 matview_ch_query(PG_FUNCTION_ARGS)
 {
 	ReturnSetInfo *result = (ReturnSetInfo *) fcinfo->resultinfo;
-	SPIExecuteOptions options = {.read_only = true, .dest = sql_row_receiver(return_row, result)};
 	char *sql;
 
 	argument_require(fcinfo, 0, "query");
 	InitMaterializedSRF(fcinfo, 0);
 	sql = ch_translate_query(argument_text(fcinfo, 0), parameters_of(fcinfo), result->setDesc);
 	SPI_connect();
-	SPI_execute_extended(sql, &options);
+	SPI_execute_extended(sql, &(SPIExecuteOptions){.read_only = true,
+												   .dest = sql_store_receiver(result->setResult)});
 	SPI_finish();
 	return (Datum) 0;
 }

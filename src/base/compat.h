@@ -91,6 +91,14 @@ object_aclcheck(Oid classid, Oid objectid, Oid roleid, AclMode mode)
 #endif
 
 #if PG_VERSION_NUM < 170000
+/* The outer loop runs once, and only gives the variable its scope. */
+#define foreach_ptr(type, var, list)                                                               \
+	for (type *var = NULL, *var##__once = (type *) 1; var##__once; var##__once = NULL)             \
+		for (ForEachState var##__state = {(list), 0};                                              \
+			 var##__state.i < list_length(var##__state.l) &&                                       \
+			 (var = list_nth(var##__state.l, var##__state.i), true);                               \
+			 var##__state.i++)
+
 #define INTERVAL_NOT_FINITE(interval) false
 #define LockHeldByMe(tag, mode, or_stronger) LockHeldByMe(tag, mode)
 #define makeJsonLexContextCstringLen(lex, json, length, encoding, need_escapes)                    \

@@ -1,6 +1,6 @@
 /*
  * fn_aggregate.c
- *    Aggregates with their combinators, and the types of their states.
+ *    Calls of aggregates, with their combinators.
  */
 #include "postgres.h"
 
@@ -96,7 +96,7 @@ parse_name_among(const Aggregate *entries, const char *name, Use *use)
 			use->form++;
 		use->has_outer_if = take_suffix(&rest, "If");
 		use->or_null |= take_suffix(&rest, "OrNull");
-		if (*rest == '\0' &&
+		if (*rest == '\0' && !(entry->flags & IS_STATELESS && use->form <= FORM_STATE) &&
 			(use->form == FORM_PLAIN ? !(use->has_array && (use->or_null || use->is_distinct))
 									 : !use->or_null && !use->is_distinct))
 			return true;
@@ -104,25 +104,28 @@ parse_name_among(const Aggregate *entries, const char *name, Use *use)
 	return false;
 }
 
-static bool
-parse_name(const char *name, Use *use)
+bool
+ch_parse_aggregate(const char *name, Use *use)
 {
 	return parse_name_among(aggregates, name, use) ||
 		   parse_name_among(ch_composed_aggregates, name, use);
 }
 
 /* For a name that ch_is_aggregate() or ch_declared_type() has let through. */
-static void
-parse_known_name(const char *name, Use *use)
+Use
+ch_known_aggregate(ChScope *scope, const char *name, const char *suffix)
 {
-	if (!parse_name(name, use))
+	Use use = {scope};
+
+	if (!ch_parse_aggregate(psprintf("%s%s", name, suffix), &use))
 		elog(ERROR, "unrecognized aggregate \"%s\"", name);
+	return use;
 }
 
 bool
 ch_is_aggregate(const char *name)
 {
-	return parse_name(name, &(Use){0});
+	return ch_parse_aggregate(name, &(Use){0});
 }
 
 List *
@@ -135,12 +138,6 @@ ch_aggregate_names(void)
 	for (const Aggregate *entry = ch_composed_aggregates; entry->name; entry++)
 		names = lappend(names, (char *) entry->name);
 	return names;
-}
-
-static const char *
-our_name(const Aggregate *aggregate)
-{
-	return aggregate->ours ? aggregate->ours : aggregate->name;
 }
 
 static ChValue *
@@ -173,25 +170,25 @@ make_call(const Use *use, const ChValue *result, const char *function, List *ope
 static char *
 our_function(const Aggregate *aggregate, const char *suffix)
 {
-	char *name = psprintf("%s%s", our_name(aggregate), suffix);
+	char *name = psprintf("%s%s", ch_our_name(aggregate), suffix);
 
 	return psprintf(strcmp(name, "any") == 0 ? "matview_ch.\"%s\"" : "matview_ch.%s", name);
 }
 
 /* Our own sumMap takes only a map. */
-static bool
-folds_maps(const Aggregate *aggregate, const ChType *type)
+bool
+ch_folds_maps(const Aggregate *aggregate, const ChType *type)
 {
 	return aggregate->family == FAMILY_MAP_SUM &&
 		   (aggregate->flags & PICKS_BY_KEY || type->kind == CH_TUPLE);
 }
 
-static const char *
-plain_function(const Aggregate *aggregate, const ChType *type)
+const char *
+ch_plain_function(const Aggregate *aggregate, const ChType *type)
 {
 	if (aggregate->family == FAMILY_PICK_BY)
 		return our_function(aggregate, "First");
-	return aggregate->flags & IS_BUILTIN && !ch_has_nanoseconds(type) ? our_name(aggregate)
+	return aggregate->flags & IS_BUILTIN && !ch_has_nanoseconds(type) ? ch_our_name(aggregate)
 																	  : our_function(aggregate, "");
 }
 
@@ -221,7 +218,7 @@ plain_call(const Use *use, List *operands)
 		return ch_make(result.type, LEVEL_AFFIX, "-%v",
 					   make_call(use, &result, "min", list_make1(value), ""));
 	}
-	if (folds_maps(aggregate, result.type))
+	if (ch_folds_maps(aggregate, result.type))
 		return make_call(use, &result, "matview_ch.fold_map", operands,
 						 psprintf(", '%.3s'", aggregate->name));
 	if (aggregate->family == FAMILY_EXTREME &&
@@ -235,148 +232,8 @@ plain_call(const Use *use, List *operands)
 	if (aggregate->flags & IS_SINGLE)
 		return ranked_quantile(use, make_call(use, &(ChValue){.type = &ch_string},
 											  "matview_ch.quantileState", operands, ""));
-	return make_call(use, &result, plain_function(aggregate, result.type), operands,
+	return make_call(use, &result, ch_plain_function(aggregate, result.type), operands,
 					 ch_parameter_argument(use));
-}
-
-/*
- * The types of the values in a state.  One that the dialect did not make tells only its
- * result's.
- */
-static List *
-state_values(Use *use, const ChType *state)
-{
-	Use maker;
-	List *types;
-	ListCell *cell;
-
-	if (!state->function)
-		return list_make1(
-			(ChType *) (use->aggregate->family == FAMILY_LIST && state->element->kind == CH_ARRAY
-							? state->element->element
-							: state->element));
-	parse_known_name(state->function, &maker);
-	types = list_truncate(list_copy(state->arguments),
-						  list_length(state->arguments) - maker.has_inner_if);
-	if (maker.aggregate->family == FAMILY_MAP_SUM && list_length(types) == 1 &&
-		((ChType *) linitial(types))->fields)
-		types = list_copy(((ChType *) linitial(types))->fields);
-	use->is_pair = maker.aggregate->family == FAMILY_MAP_SUM && list_length(types) == 2;
-	foreach (cell, maker.has_array || use->is_pair ? types : NIL)
-	{
-		const ChType *type = lfirst(cell);
-
-		if (type->kind != CH_ARRAY)
-			ch_error(use->scope->spot, ERRCODE_DATATYPE_MISMATCH, "function %s takes arrays",
-					 state->function);
-		lfirst(cell) = (ChType *) type->element;
-	}
-	if (!use->is_pair)
-		return types;
-	return list_make1((ChType *) ch_map_type(linitial(types), lsecond(types), use->scope->spot));
-}
-
-/* Can one function read what the other wrote? */
-static bool
-share_states(const Aggregate *a, const Aggregate *b)
-{
-	if (a->recipe || b->recipe)
-		return a->recipe == b->recipe;
-	if (Min(a->family, b->family) >= FAMILY_QUANTILE &&
-		Max(a->family, b->family) <= FAMILY_QUANTILES)
-		return (a->flags & IS_SINGLE) == (b->flags & IS_SINGLE);
-	return strcmp(our_name(a), our_name(b)) == 0;
-}
-
-static const ChType *
-state_type(const char *function, List *parameters, List *arguments, ChSpot spot)
-{
-	ChType *type = ch_type_copy(&(ChType){CH_STATE, .function = function, .parameters = parameters,
-										  .arguments = arguments});
-	Use use = {&(ChScope){.spot = spot}, .parameters = parameters};
-	List *values = NIL;
-	ChValue result;
-	Oid element;
-	ListCell *cell;
-
-	if (!parse_name(function, &use) || use.form != FORM_PLAIN || use.or_null || use.is_distinct ||
-		use.aggregate->flags & IS_STATELESS)
-		ch_refuse(spot, psprintf("aggregate function \"%s\"", function), NULL);
-	if (use.has_inner_if && !arguments)
-		ch_error(spot, ERRCODE_UNDEFINED_FUNCTION, "function %s needs a condition", function);
-	use.form = FORM_STATE;
-	use.types = state_values(&use, type);
-	if (use.aggregate->recipe)
-	{
-		type->sql_name = ch_recipe_state_sql(&use);
-		return type;
-	}
-	foreach (cell, use.types)
-		values = lappend(values, ch_null(lfirst(cell)));
-	ch_make_operands(&use, values);
-	ch_parameter_argument(&use);
-
-	result = ch_raw_result(&use);
-	if (use.aggregate->family == FAMILY_QUANTILES)
-		result.oid = FLOAT8OID;
-	element = get_element_type(result.oid);
-	type->element = result.type;
-	type->sql_name =
-		ch_state_type_sql(OidIsValid(element) ? element : result.oid, OidIsValid(element));
-	return type;
-}
-
-static const ChType *
-simple_state_type(const char *function, const ChType *type, ChSpot spot)
-{
-	Use use = {&(ChScope){.spot = spot}};
-	ChType *result = ch_type_copy(type);
-
-	if (strcmp(function, "groupArrayArray") == 0 && type->kind == CH_ARRAY)
-	{
-		result->function = function;
-		return result;
-	}
-	if (!parse_name(function, &use) || !(use.aggregate->flags & IS_SIMPLE) ||
-		use.form != FORM_PLAIN || use.has_inner_if || use.has_array || use.or_null ||
-		use.is_distinct)
-		ch_refuse(spot, psprintf("SimpleAggregateFunction of \"%s\"", function),
-				  "Use AggregateFunction, with -State and -Merge.");
-	ch_first_operand(&use, ch_null(type));
-	if (use.aggregate->family == FAMILY_EXTREME)
-		ch_sortable(use.scope, ch_null(type));
-	result->function = use.aggregate->name;
-	return result;
-}
-
-const ChType *
-ch_declared_type(const ChNode *node)
-{
-	const ChType *type = ch_type_from_node(node);
-
-	if (type->kind == CH_STATE)
-		return state_type(type->function, type->parameters, type->arguments, ch_arg(node, 0)->spot);
-	return type->function ? simple_state_type(type->function, type, ch_arg(node, 0)->spot) : type;
-}
-
-static ChValue *
-take_state(Use *use, List *values)
-{
-	ChValue *state = values ? linitial(values) : NULL;
-	Use maker;
-
-	if (list_length(values) != 1 || state->type->kind != CH_STATE ||
-		(use->aggregate->recipe && !state->type->function) || use->aggregate->flags & IS_STATELESS)
-		ch_report(use->scope->spot, ERRCODE_DATATYPE_MISMATCH,
-				  "Aggregate plain values, and SimpleAggregateFunction columns, without -Merge.",
-				  "function %sMerge takes one state", use->aggregate->name);
-	if (state->type->function && parse_name(state->type->function, &maker) &&
-		!share_states(maker.aggregate, use->aggregate))
-		ch_error(use->scope->spot, ERRCODE_DATATYPE_MISMATCH,
-				 "function %sMerge cannot read a state of %s", use->aggregate->name,
-				 state->type->function);
-	use->types = state_values(use, state->type);
-	return state;
 }
 
 /* Of Nullable values, none gives NULL but one gives nan. */
@@ -394,7 +251,7 @@ fill_sample(const Use *use, ChValue *value, List *operands)
 static ChValue *
 aggregate_states(Use *use, List *values)
 {
-	ChValue *state = take_state(use, values);
+	ChValue *state = ch_take_state(use, values);
 	ChValue result;
 	ChValue *value;
 
@@ -437,7 +294,7 @@ aggregate_values(Use *use, List *values, bool may_be_empty)
 	{
 		List *types =
 			use->has_inner_if ? lappend(list_copy(use->types), (ChType *) &ch_uint8) : use->types;
-		ChValue result = {.type = state_type(name, use->parameters, types, use->scope->spot)};
+		ChValue result = {.type = ch_state_type(name, use->parameters, types, use->scope->spot)};
 
 		if (use->aggregate->family == FAMILY_MAP_SUM &&
 			((ChValue *) linitial(values))->type->fields)
@@ -463,7 +320,7 @@ aggregate_values(Use *use, List *values, bool may_be_empty)
 	value = fill_sample(use, value, operands);
 	if (use->form == FORM_SIMPLE_STATE)
 		return ch_typed(value,
-						simple_state_type(use->aggregate->name, value->type, use->scope->spot));
+						ch_simple_state_type(use->aggregate->name, value->type, use->scope->spot));
 	return value;
 }
 
@@ -511,7 +368,7 @@ ch_reduce_arrays(const ChCall *call)
 	List *arrays = list_copy_tail(call->args, 1);
 	ListCell *cell;
 
-	if (!parse_name(function->text, &use) || use.has_array || use.has_inner_if ||
+	if (!ch_parse_aggregate(function->text, &use) || use.has_array || use.has_inner_if ||
 		use.has_outer_if || use.is_distinct || use.or_null)
 		ch_refuse(call->node->spot, psprintf("aggregate function \"%s\" here", function->text),
 				  NULL);
@@ -555,7 +412,7 @@ aggregate_elements(Use *use, List *arrays)
 		return reduce(use, arrays);
 	if (use->form == FORM_PLAIN)
 		return array;
-	return ch_typed(array, simple_state_type("groupArrayArray", array->type, use->scope->spot));
+	return ch_typed(array, ch_simple_state_type("groupArrayArray", array->type, use->scope->spot));
 }
 
 static void
@@ -596,16 +453,15 @@ ChValue *
 ch_call_aggregate(ChScope *scope, const ChNode *node, List *parameters, List *args, ChValue *over,
 				  bool may_be_empty)
 {
-	Use use = {scope, .over = over};
+	bool counts_distinct = node->is_distinct && pg_strncasecmp(node->text, "count", 5) == 0;
+	Use use = ch_known_aggregate(scope, counts_distinct ? "uniqExact" : "",
+								 node->text + 5 * counts_distinct);
 	List *values;
 
-	parse_known_name(node->text, &use);
 	if (!scope->select)
 		ch_error(node->spot, ERRCODE_GROUPING_ERROR, "aggregate functions are not allowed here");
-	if (node->is_distinct && strcmp(use.aggregate->name, "count") == 0)
-		parse_known_name(psprintf("uniqExact%s", node->text + strlen("count")), &use);
-	else
-		use.is_distinct |= node->is_distinct;
+	use.over = over;
+	use.is_distinct |= node->is_distinct && !counts_distinct;
 	if (use.is_distinct &&
 		(use.form != FORM_PLAIN || use.has_array || use.aggregate->recipe || over))
 		ch_refuse(node->spot, psprintf("%s with DISTINCT here", node->text),
@@ -627,7 +483,7 @@ ChValue *
 ch_finalize_state(const ChCall *call)
 {
 	const ChType *state = ARG(0)->type;
-	Use use = {call->scope};
+	Use use;
 	ChValue result;
 	ChValue *value;
 
@@ -636,10 +492,9 @@ ch_finalize_state(const ChCall *call)
 	if (!state->function)
 		return ch_make(ch_nullable_if(state->element, true), LEVEL_ATOM,
 					   "matview_ch.finalizeAggregation(%v)", ARG(0));
-	parse_known_name(state->function, &use);
-	use.form = FORM_MERGE;
+	use = ch_known_aggregate(call->scope, state->function, "Merge");
 	use.parameters = state->parameters;
-	use.types = state_values(&use, state);
+	use.types = ch_state_values(&use, state);
 	if (use.aggregate->recipe)
 		return ch_recipe_result(&use, ARG(0));
 	result = ch_raw_result(&use);
@@ -651,59 +506,4 @@ ch_finalize_state(const ChCall *call)
 	value = ch_finish_result(&use, ch_held_as(value, result.oid));
 	return use.aggregate->family <= FAMILY_DISTINCT_COUNT ? ch_or_zero(value)
 														  : ch_fill_empty(&use, value, true);
-}
-
-const char *
-ch_simple_state_rule(const ChType *type, const char *column, bool is_coarse)
-{
-	const char *function;
-	Use use;
-
-	parse_known_name(type->function, &use);
-	if (folds_maps(use.aggregate, type))
-		return psprintf("matview_ch.fold_map(%s, '%.3s')", column, type->function);
-	/* To PostgreSQL, NaN is the greatest of all. */
-	if (type->kind == CH_FLOAT && strcmp(type->function, "max") == 0)
-		return psprintf("matview_ch.argMin(%s, -%s)", column, column);
-	if (use.aggregate->family == FAMILY_EXTREME &&
-		(type->kind == CH_UUID || type->kind == CH_TUPLE))
-		return psprintf(
-			"matview_ch.arg%s(%s, %s)", type->function, column,
-			ch_sortable(&(ChScope){.spot = ch_spot_of("")}, ch_make(type, LEVEL_ATOM, "%s", column))
-				->sql);
-	if (use.has_array)
-		function = "matview_ch.groupArrayArray";
-	else if (type->kind == CH_BOOL && use.aggregate->family != FAMILY_PICK)
-		function = strcmp(type->function, "min") == 0 || strcmp(type->function, "groupBitAnd") == 0
-					   ? "bool_and"
-					   : "bool_or";
-	else
-		function = plain_function(use.aggregate, is_coarse ? &ch_datetime : type);
-	return psprintf("%s(%s)", function, column);
-}
-
-/* The operands must mean the same, since the state's type tells how to finish them. */
-bool
-ch_states_fit(const ChType *from, const ChType *to)
-{
-	Use a = {&(ChScope){0}};
-	Use b = a;
-	ListCell *left;
-	ListCell *right;
-
-	if (strcmp(from->sql_name, to->sql_name) != 0 || !from->function || !to->function)
-		return strcmp(from->sql_name, to->sql_name) == 0;
-	parse_known_name(from->function, &a);
-	parse_known_name(to->function, &b);
-	if (!share_states(a.aggregate, b.aggregate) || a.aggregate->family == FAMILY_COUNT)
-		return share_states(a.aggregate, b.aggregate);
-	forboth (left, state_values(&a, from), right, state_values(&b, to))
-	{
-		const ChType *x = lfirst(left);
-		const ChType *y = lfirst(right);
-
-		if (Max(x->kind, CH_BOOL) != Max(y->kind, CH_BOOL))
-			return false;
-	}
-	return list_length(state_values(&a, from)) == list_length(state_values(&b, to));
 }

@@ -218,17 +218,6 @@ ch_concatenate_arrays(const ChCall *call)
 	return ch_chain(type, LEVEL_OPERATOR, " || ", call->args);
 }
 
-static ChValue *
-push(const ChCall *call)
-{
-	ChValue *one =
-		make_array(&(ChCall){call->scope, call->function, call->node, list_make1(ARG(1))});
-
-	return ch_concatenate_arrays(
-		&(ChCall){call->scope, call->function, call->node,
-				  call->function->text ? list_make2(one, ARG(0)) : list_make2(ARG(0), one)});
-}
-
 /* PostgreSQL's operators never find a NULL. */
 static ChValue *
 compare_sets(const ChCall *call)
@@ -335,16 +324,8 @@ range(const ChCall *call)
 				   call->args, type);
 }
 
-static ChValue *
-empty_array(const ChCall *call)
-{
-	return ch_zero(ch_array_type(ch_type_from_text(call->function->text), call->node->spot));
-}
-
 #define EMPTY_ARRAY(type)                                                                          \
-	{                                                                                              \
-		"emptyArray" type, "", empty_array, type                                                   \
-	}
+	"emptyArray" type, "", NULL, "() -> CAST([] AS Array(" type "))", NULL, IS_MACRO
 
 static const ChType positions = {CH_ARRAY, .element = &ch_uint32};
 
@@ -363,12 +344,9 @@ const ChFunction ch_array_functions[] = {
 	{"arrayStringConcat", "A?S", join_strings},
 	{"arrayJoin", "x", array_join},
 	{"arrayConcat", "A*", ch_concatenate_arrays},
-	{"arrayPushBack", "Ax", push, .flags = TAKES_NULL},
-	{"arrayPushFront", "Ax", push, "front", .flags = TAKES_NULL},
 	{"arrayPopBack", "A", NULL, "matview_ch.array_slice(%v, 1, -1)"},
 	{"arrayPopFront", "A", NULL, "matview_ch.array_slice(%v, 2)"},
 	{"arraySlice", "AI?I", NULL, "matview_ch.array_slice(%L)"},
-	{"arrayReverse", "A", reverse},
 	{"reverse", "x", reverse, .flags = ANY_CASE},
 	{"arrayDistinct", "A", distinct},
 	{"arrayUniq", "A", NULL,
@@ -378,18 +356,18 @@ const ChFunction ch_array_functions[] = {
 	{"arrayZip", "A*", zip},
 	{"arrayFlatten", "A", flatten},
 	{"range", "I?II", range},
-	EMPTY_ARRAY("String"),
-	EMPTY_ARRAY("UInt8"),
-	EMPTY_ARRAY("UInt16"),
-	EMPTY_ARRAY("UInt32"),
-	EMPTY_ARRAY("UInt64"),
-	EMPTY_ARRAY("Int8"),
-	EMPTY_ARRAY("Int16"),
-	EMPTY_ARRAY("Int32"),
-	EMPTY_ARRAY("Int64"),
-	EMPTY_ARRAY("Float32"),
-	EMPTY_ARRAY("Float64"),
-	EMPTY_ARRAY("Date"),
-	EMPTY_ARRAY("DateTime"),
+	{EMPTY_ARRAY("String")},
+	{EMPTY_ARRAY("UInt8")},
+	{EMPTY_ARRAY("UInt16")},
+	{EMPTY_ARRAY("UInt32")},
+	{EMPTY_ARRAY("UInt64")},
+	{EMPTY_ARRAY("Int8")},
+	{EMPTY_ARRAY("Int16")},
+	{EMPTY_ARRAY("Int32")},
+	{EMPTY_ARRAY("Int64")},
+	{EMPTY_ARRAY("Float32")},
+	{EMPTY_ARRAY("Float64")},
+	{EMPTY_ARRAY("Date")},
+	{EMPTY_ARRAY("DateTime")},
 	{NULL},
 };

@@ -126,31 +126,19 @@ extreme(const ChCall *call)
 		ch_integer(1)));
 }
 
-/* The results, in the type that their sum has. */
-static ChValue *
-addends(const ChCall *call)
-{
-	const ChType *type = results(call)->type->element;
-
-	if (!ch_is_number(type) || type->is_nullable || type->is_wide)
-		ch_wrong_argument(call->scope, call->node->text, results(call));
-	return ch_exact(results_as(call, ch_sum_type(type)));
-}
-
+/* With a `text`, the sum up to each element. */
 static ChValue *
 sum(const ChCall *call)
 {
-	ChValue *array = addends(call);
+	const ChType *type = results(call)->type->element;
+	ChValue *array;
 
+	if (!ch_is_number(type) || type->is_nullable || type->is_wide)
+		ch_wrong_argument(call->scope, call->node->text, results(call));
+	array = ch_exact(results_as(call, ch_sum_type(type)));
+	if (call->function->text)
+		return ch_make(array->type, LEVEL_ATOM, "matview_ch.array_running_sum(%v)", array);
 	return ch_make(array->type->element, LEVEL_ATOM, "matview_ch.array_sum(%v)", array);
-}
-
-static ChValue *
-running_sum(const ChCall *call)
-{
-	ChValue *array = addends(call);
-
-	return ch_make(array->type, LEVEL_ATOM, "matview_ch.array_running_sum(%v)", array);
 }
 
 static ChValue *
@@ -176,7 +164,7 @@ const ChFunction ch_lambda_functions[] = {
 	{"arrayMin", "A", extreme, .flags = TAKES_LAMBDA},
 	{"arrayMax", "A", extreme, "DESC", .flags = TAKES_LAMBDA},
 	{"arraySum", "A", sum, .flags = TAKES_LAMBDA},
-	{"arrayCumSum", "A", running_sum, .flags = TAKES_LAMBDA},
+	{"arrayCumSum", "A", sum, "running", .flags = TAKES_LAMBDA},
 	{"arrayAvg", "A", mean, .flags = TAKES_LAMBDA},
 	{"mapFilter", "M", filter, .flags = TAKES_LAMBDA},
 	{"mapApply", "M", apply_to_map, .flags = TAKES_LAMBDA},

@@ -22,21 +22,9 @@ make_map(const ChCall *call)
 }
 
 static ChValue *
-map_keys(const ChCall *call)
-{
-	return ch_map_keys(call->scope, ARG(0));
-}
-
-static ChValue *
 from_arrays(const ChCall *call)
 {
 	return ch_make_map(call->scope, ARG(0), ARG(1));
-}
-
-static ChValue *
-map_values(const ChCall *call)
-{
-	return ch_map_values(call->scope, ARG(0));
 }
 
 /* The later map's values win. */
@@ -100,8 +88,6 @@ tuple_element(const ChCall *call)
 const ChFunction ch_map_functions[] = {
 	{"map", "?x*", make_map, .flags = TAKES_NULL},
 	{"mapFromArrays", "AA", from_arrays},
-	{"mapKeys", "M", map_keys},
-	{"mapValues", "M", map_values},
 	{"mapUpdate", "MM", update},
 	{"tuple", "?x*", make_tuple, .flags = TAKES_NULL},
 	{"tupleElement", "xx", tuple_element},

@@ -5,6 +5,7 @@
 #include "postgres.h"
 
 #include "catalog/namespace.h"
+#include "common/string.h"
 #include "nodes/value.h"
 
 #include "dialect/function/function.h"
@@ -91,14 +92,6 @@ like(const ChCall *call)
 								   call->function->text, like_pattern(ARG(1))));
 }
 
-static bool
-is_ascii(const char *text)
-{
-	while (*text && !IS_HIGHBIT_SET(*text))
-		text++;
-	return *text == '\0';
-}
-
 /* "C" folds only ASCII, and the database's own collation may too. */
 static const char *
 unicode_collation(const ChCall *call)
@@ -118,7 +111,7 @@ unicode_collation(const ChCall *call)
 static ChValue *
 like_in_any_case(const ChCall *call)
 {
-	if (ARG(1)->literal && is_ascii(ARG(1)->literal))
+	if (ARG(1)->literal && pg_is_ascii(ARG(1)->literal))
 	{
 		linitial(call->args) = ch_collated(ARG(0));
 		return like(call);
@@ -137,70 +130,6 @@ fold_case(const ChCall *call)
 
 	value->is_collated = false;
 	return ch_collated(value);
-}
-
-static ChValue *
-pattern_argument(const ChCall *call, ChPatternUse use)
-{
-	const char *problem;
-	char *pattern;
-
-	if (!ARG(1)->literal)
-		return ch_make(&ch_string, LEVEL_ATOM, "matview_ch.match_pattern(%v)", ARG(1));
-	if (!(pattern = ch_translate_pattern(ARG(1)->literal, use, &problem)))
-		ch_refuse(call->node->spot, psprintf("a pattern with %s", problem), CH_PATTERN_HINT);
-	return ch_literal(&ch_string, pattern);
-}
-
-static ChValue *
-match(const ChCall *call)
-{
-	return ch_as_condition(ch_make(&ch_uint8, LEVEL_OPERATOR, "%r ~ %r", ARG(0),
-								   pattern_argument(call, PATTERN_MATCH)));
-}
-
-static ChValue *
-extract(const ChCall *call)
-{
-	ChValue *found = ch_make(&ch_string, LEVEL_ATOM, "substring(%v, %v)", ARG(0),
-							 pattern_argument(call, PATTERN_EXTRACT));
-
-	return ch_null_if_any(ch_or_zero(ch_typed(found, &ch_string)), call->args);
-}
-
-static ChValue *
-extract_group(const ChCall *call)
-{
-	int group = NARGS > 2 ? ch_constant_integer(call->scope, ARG(2), 1, 255) : 1;
-	ChValue *found = ch_make(&ch_string, LEVEL_ATOM, "(regexp_match(%v, %v))[%d]", ARG(0),
-							 pattern_argument(call, PATTERN_REPLACE), group);
-
-	return ch_null_if_any(ch_or_zero(ch_typed(found, &ch_string)), call->args);
-}
-
-static ChValue *
-extract_all(const ChCall *call)
-{
-	return ch_make(&ch_strings, LEVEL_ATOM, "matview_ch.all_matches(%v, %v)", ARG(0),
-				   pattern_argument(call, PATTERN_REPLACE));
-}
-
-/* Without a match there are no groups. */
-static ChValue *
-extract_groups(const ChCall *call)
-{
-	return ch_make(&ch_strings, LEVEL_ATOM,
-				   "coalesce(array_replace(regexp_match(%v, %v), NULL, ''), '{}')", ARG(0),
-				   pattern_argument(call, PATTERN_REPLACE));
-}
-
-static ChValue *
-split_at_matches(const ChCall *call)
-{
-	return ch_make(&ch_strings, LEVEL_ATOM, "regexp_split_to_array(%v, %v)", ARG(1),
-				   pattern_argument(&(ChCall){call->scope, call->function, call->node,
-											  list_make2(ARG(1), ARG(0))},
-									PATTERN_REPLACE));
 }
 
 /* The whole match is \0 in ClickHouse, and \& in PostgreSQL. */
@@ -226,9 +155,8 @@ replace_matches(const ChCall *call)
 {
 	if (*ARG(1)->literal == '\0')
 		return ARG(0);
-	return ch_make(&ch_string, LEVEL_ATOM, "regexp_replace(%v, %v, %q%s)", ARG(0),
-				   pattern_argument(call, PATTERN_REPLACE), replacement_text(ARG(2)->literal),
-				   call->function->text);
+	return ch_make(&ch_string, LEVEL_ATOM, "regexp_replace(%v, %v, %q%s)", ARG(0), ARG(1),
+				   replacement_text(ARG(2)->literal), call->function->text);
 }
 
 /* string_to_array() makes no element of an empty string. */
@@ -285,10 +213,14 @@ const ChFunction ch_string_functions[] = {
 	{"leftPadUTF8", "SIK", NULL, "lpad(%v, %a::integer, %v)", &ch_string},
 	{"rightPadUTF8", "SIK", NULL, "rpad(%v, %a::integer, %v)", &ch_string},
 	{"toValidUTF8", "S", NULL, "%a::text", &ch_string},
-	{"regexpExtract", "BK?k", extract_group},
-	{"extractGroups", "BK", extract_groups},
-	{"splitByRegexp", "KB", split_at_matches},
-	{"extractAll", "BK", extract_all},
+	{"regexpExtract", "BR", NULL, "coalesce((regexp_match(%v, %v))[1], '')", &ch_string,
+	 HIDES_NULL},
+	{"regexpExtract", "BRk", NULL,
+	 "coalesce((regexp_match(%v, %v))[matview_ch.within(%v, 1, 255)], '')", &ch_string, HIDES_NULL},
+	{"extractGroups", "BR", NULL, "coalesce(array_replace(regexp_match(%v, %v), NULL, ''), '{}')",
+	 &ch_strings},
+	{"splitByRegexp", "RB", NULL, "regexp_split_to_array(%2, %1)", &ch_strings},
+	{"extractAll", "BR", NULL, "matview_ch.all_matches(%L)", &ch_strings},
 	{"replaceAll", "SSS", NULL, "replace(%v, %v, %v)", &ch_string},
 	{"splitByChar", "KS?k", split},
 	{"splitByString", "KS?k", split},
@@ -296,9 +228,9 @@ const ChFunction ch_string_functions[] = {
 	{"notLike", "SS", like, "NOT LIKE", .flags = SEES_PADDING},
 	{"ilike", "SS", like_in_any_case, "ILIKE", .flags = SEES_PADDING},
 	{"notILike", "SS", like_in_any_case, "NOT ILIKE", .flags = SEES_PADDING},
-	{"match", "BS", match, .flags = SEES_PADDING},
-	{"extract", "BK", extract, .flags = ANY_CASE},
-	{"replaceRegexpAll", "BKK", replace_matches, ", 'g'"},
-	{"replaceRegexpOne", "BKK", replace_matches, ""},
+	{"match", "BP", NULL, "(%a ~ %a)", &ch_uint8, SEES_PADDING, BOOLOID},
+	{"extract", "BE", NULL, "coalesce(substring(%L), '')", &ch_string, ANY_CASE | HIDES_NULL},
+	{"replaceRegexpAll", "BRK", replace_matches, ", 'g'"},
+	{"replaceRegexpOne", "BRK", replace_matches, ""},
 	{NULL},
 };

@@ -294,20 +294,25 @@ ch_add_to_time(ChScope *scope, ChValue *time, const char *op, ChValue *amount)
 }
 
 static ChValue *
-to_interval(const ChCall *call)
+interval_of(ChScope *scope, ChValue *count, const char *unit)
 {
-	ChValue *count = ch_convert(call->scope, ARG(0), &ch_int64);
-
-	return ch_typed(count, ch_type_copy(&(ChType){CH_INTERVAL, .unit = call->function->text,
-												  .is_nullable = count->type->is_nullable}));
+	return ch_typed(
+		ch_convert(scope, count, &ch_int64),
+		ch_copy(&(ChType){CH_INTERVAL, .unit = unit, .is_nullable = count->type->is_nullable}));
 }
 
 static ChValue *
+to_interval(const ChCall *call)
+{
+	return interval_of(call->scope, ARG(0), call->function->text);
+}
+
+/* dateAdd(unit, count, time) */
+static ChValue *
 add_units(const ChCall *call)
 {
-	return ch_add_to_time(
-		call->scope, ARG(0), *call->function->name == 'a' ? "+" : "-",
-		to_interval(&(ChCall){call->scope, call->function, call->node, list_make1(ARG(1))}));
+	return ch_add_to_time(call->scope, ARG(2), call->function->text,
+						  interval_of(call->scope, ARG(1), ARG(0)->literal));
 }
 
 /* The time at `position`, in the zone at `zone_position` if the call goes that far. */
@@ -410,14 +415,6 @@ start_of_second(const ChCall *call)
 	if (time->type->kind != CH_DATETIME)
 		ch_wrong_argument(call->scope, call->node->text, time);
 	return bin(time, 1, find_unit(call->scope, "second"), time->type);
-}
-
-static ChValue *
-last_day_of_month(const ChCall *call)
-{
-	return ch_make(
-		&ch_date, LEVEL_SUM, "(%v + interval '1 month')::date - 1",
-		start_of(call->scope, time_argument(call, 0, 1), 1, find_unit(call->scope, "month")));
 }
 
 /* Odd modes start on Monday. */
@@ -640,26 +637,16 @@ date_name(const ChCall *call)
 	ch_refuse(call->node->spot, psprintf("unit \"%s\"", ARG(0)->literal), NULL);
 }
 
-/* dateAdd(unit, count, time) */
-static ChValue *
-add_named_units(const ChCall *call)
-{
-	ChType type = {CH_INTERVAL, .unit = ARG(0)->literal, .is_nullable = ARG(1)->type->is_nullable};
-
-	return ch_add_to_time(
-		call->scope, ARG(2), call->function->text,
-		ch_typed(ch_convert(call->scope, ARG(1), &ch_int64), ch_type_copy(&type)));
-}
-
+#define SHIFT(name, op, unit)                                                                      \
+	name, "xx", NULL, "(a, b) -> a " op " toInterval" unit "(b)", NULL, IS_MACRO
 #define UNIT_FUNCTIONS(unit)                                                                       \
-	{"toInterval" unit, "x", to_interval, unit}, {"add" unit "s", "TN", add_units, unit},          \
+	{"toInterval" unit, "x", to_interval, unit}, {SHIFT("add" unit "s", "+", unit)},               \
 	{                                                                                              \
-		"subtract" unit "s", "TN", add_units, unit                                                 \
+		SHIFT("subtract" unit "s", "-", unit)                                                      \
 	}
 
 const ChFunction ch_time_functions[] = {
 	{"toStartOfSecond", "T?K", start_of_second},
-	{"toLastDayOfMonth", "T?K", last_day_of_month},
 	{"toStartOfMinute", "T?K", start_of_period, "1 minute"},
 	{"toStartOfFiveMinutes", "T?K", start_of_period, "5 minute"},
 	{"toStartOfTenMinutes", "T?K", start_of_period, "10 minute"},
@@ -675,8 +662,8 @@ const ChFunction ch_time_functions[] = {
 	{"dateTrunc", "KT?K", truncate_time},
 	{"dateDiff", "KTT?K", date_diff, .flags = ANY_CASE},
 	{"dateName", "KT?K", date_name, .flags = ANY_CASE},
-	{"dateAdd", "KIT", add_named_units, "+", .flags = ANY_CASE},
-	{"dateSub", "KIT", add_named_units, "-", .flags = ANY_CASE},
+	{"dateAdd", "KIT", add_units, "+", .flags = ANY_CASE},
+	{"dateSub", "KIT", add_units, "-", .flags = ANY_CASE},
 	{"toYear", "T?K", field, "year", &ch_uint16},
 	{"toISOYear", "T?K", field, "isoyear", &ch_uint16},
 	{"toISOWeek", "T?K", field, "week", &ch_uint8},

@@ -5,6 +5,7 @@
 #include "postgres.h"
 
 #include "dialect/function/function.h"
+#include "dialect/runtime/scalar.h"
 
 void
 ch_wrong_argument(ChScope *scope, const char *function, const ChValue *argument)
@@ -25,6 +26,19 @@ ch_constant_integer(ChScope *scope, const ChValue *value, int min, int max)
 		ch_error(scope->spot, ERRCODE_INVALID_PARAMETER_VALUE,
 				 "expected an integer literal from %d to %d", min, max);
 	return number;
+}
+
+static ChValue *
+prepare_pattern(ChScope *scope, ChValue *pattern, ChPatternUse use)
+{
+	const char *problem;
+	char *text;
+
+	if (!pattern->literal)
+		return ch_make(&ch_string, LEVEL_ATOM, "matview_ch.match_pattern(%v)", pattern);
+	if (!(text = ch_translate_pattern(pattern->literal, use, &problem)))
+		ch_refuse(scope->spot, psprintf("a pattern with %s", problem), CH_PATTERN_HINT);
+	return ch_literal(&ch_string, text);
 }
 
 /* NULL if the argument does not suit its letter of the signature. */
@@ -58,6 +72,11 @@ prepare_argument(ChScope *scope, ChValue *value, char letter)
 				return ch_padded_bytes(scope, value);
 			value = type->kind == CH_STRING ? value : ch_convert(scope, value, &ch_string);
 			return letter == 'B' ? ch_collated(value) : value;
+		case 'P':
+		case 'E':
+		case 'R':
+			value = prepare_argument(scope, value, 'S');
+			return value ? prepare_pattern(scope, value, letter) : NULL;
 		case 'A':
 			return type->kind == CH_ARRAY ? ch_exact(value) : NULL;
 		case 'M':
@@ -85,7 +104,7 @@ ch_prepare_arguments(const ChCall *call)
 					 "function %s has too many arguments", call->node->text);
 		if (!(lfirst(cell) = prepare_argument(call->scope, value, *letter)))
 			ch_wrong_argument(call->scope, call->node->text, value);
-		if ((*letter == 'k' || *letter == 'K') && !((ChValue *) lfirst(cell))->literal)
+		if (strchr("kKER", *letter) && !((ChValue *) lfirst(cell))->literal)
 			ch_error(call->node->spot, ERRCODE_FEATURE_NOT_SUPPORTED,
 					 "argument %d of function %s must be a literal",
 					 foreach_current_index(cell) + 1, call->node->text);

@@ -35,6 +35,7 @@ typedef struct ChCall
  *   S string      B string, to be compared by bytes     Y string as bytea
  *   A array       M map
  *   k constant integer          K constant string       x anything
+ *   P pattern to match          E, R constant pattern to extract or replace by
  */
 typedef struct ChFunction
 {

@@ -157,6 +157,8 @@ const ChFunction ch_address_macros[] = {
 };
 
 const ChFunction ch_map_macros[] = {
+	MACRO("mapKeys", "x", "a -> tupleElement(a, 'keys')"),
+	MACRO("mapValues", "x", "a -> tupleElement(a, 'values')"),
 	MACRO("mapContainsValue", "xx", "(a, b) -> has(mapValues(a), b)"),
 	MACRO("mapContainsKeyLike", "xx", "(a, b) -> arrayExists(_k -> _k LIKE b, mapKeys(a))"),
 	MACRO("mapExtractKeyLike", "xx", "(a, b) -> mapFilter((_k, _v) -> _k LIKE b, a)"),
@@ -180,6 +182,8 @@ const ChFunction ch_time_macros[] = {
 		  "a -> toYYYYMMDD(a) * 1000000 + toHour(a) * 10000 + toMinute(a) * 100 + toSecond(a)"),
 	MACRO("toMillisecond", "x", "a -> toUInt16(toUnixTimestamp64Milli(toDateTime64(a, 3)) % 1000)"),
 	MACRO("toWeek", "x", "a -> toUInt8(intDiv(toDayOfYear(a) + 6 - toDayOfWeek(a, 2), 7))"),
+	MACRO("toLastDayOfMonth", "x", "a -> addMonths(dateTrunc('month', a), 1) - 1"),
+	MACRO("toLastDayOfMonth", "xx", "(a, b) -> addMonths(dateTrunc('month', a, b), 1) - 1"),
 	MACRO("toLastDayOfWeek", "x", "a -> toDate(a) + (6 - toDayOfWeek(a, 2))"),
 	MACRO("toRelativeDayNum", "x", "a -> toUInt16(toDate(a))"),
 	MACRO("toRelativeMinuteNum", "x", "a -> intDiv(toUInt32(toDateTime(a)), 60)"),
@@ -256,6 +260,9 @@ const ChFunction ch_time_macros[] = {
 
 const ChFunction ch_array_macros[] = {
 	MACRO("arrayElementOrNull", "xx", "(a, b) -> if(b != 0 AND abs(b) <= length(a), a[b], NULL)"),
+	MACRO("arrayPushBack", "xx", "(a, b) -> arrayConcat(a, [b])"),
+	MACRO("arrayPushFront", "xx", "(a, b) -> arrayConcat([b], a)"),
+	MACRO("arrayReverse", "x", "a -> reverse(arrayConcat(a))"),
 	MACRO("arrayFirstOrNull", "xx", "(f, a) -> arrayElementOrNull(arrayFilter(f, a), 1)"),
 	MACRO("arrayLastOrNull", "xx", "(f, a) -> arrayElementOrNull(arrayFilter(f, a), -1)"),
 	MACRO("arrayLastIndex", "xx",

@@ -1,6 +1,6 @@
 /*
  * operands.h
- *    One use of an aggregate, as fn_aggregate.c and operands.c share it.
+ *    One use of an aggregate, as the files that translate it share it.
  */
 #ifndef MATVIEW_CH_OPERANDS_H
 #define MATVIEW_CH_OPERANDS_H
@@ -31,7 +31,7 @@ typedef enum Family
 #define IS_SINGLE 0x40	   /* gives Float32 */
 #define IS_BUILTIN 0x80	   /* the plain form is PostgreSQL's own */
 #define IS_COUNTED 0x100   /* its parameter is how many values it gives */
-#define IS_STATELESS 0x200 /* it has no State and Merge forms */
+#define IS_STATELESS 0x200 /* its State and Merge forms are those of a recipe */
 #define KEEPS_TYPE 0x400
 #define PICKS_BY_KEY 0x800 /* it is minMap or maxMap */
 
@@ -71,6 +71,22 @@ typedef struct Use
 	ChValue *over;
 } Use;
 
+#define ch_our_name(aggregate) ((aggregate)->ours ? (aggregate)->ours : (aggregate)->name)
+
+/* fn_aggregate.c */
+extern bool ch_parse_aggregate(const char *name, Use *use);
+extern Use ch_known_aggregate(ChScope *scope, const char *name, const char *suffix);
+extern bool ch_folds_maps(const Aggregate *aggregate, const ChType *type);
+extern const char *ch_plain_function(const Aggregate *aggregate, const ChType *type);
+
+/* state_type.c */
+extern const ChType *ch_state_type(const char *function, List *parameters, List *arguments,
+								   ChSpot spot);
+extern const ChType *ch_simple_state_type(const char *function, const ChType *type, ChSpot spot);
+extern List *ch_state_values(Use *use, const ChType *state);
+extern ChValue *ch_take_state(Use *use, List *values);
+
+/* operands.c */
 extern void ch_require_operand(const Use *use, bool is_suitable, const ChValue *value);
 extern ChValue *ch_first_operand(const Use *use, ChValue *value);
 extern void ch_add_filter(Use *use, ChValue *condition);

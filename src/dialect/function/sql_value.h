@@ -81,6 +81,9 @@ extern ChValue *ch_sortable(ChScope *scope, ChValue *value);
 extern ChValue *ch_condition(ChScope *scope, ChValue *value);
 extern int ch_integer_width(Oid oid);
 
+/* Only the text, for what is not a value. */
+#define ch_sql(...) ((char *) ch_make(&ch_nothing, LEVEL_ATOM, __VA_ARGS__)->sql)
+
 #define ch_is_null(value) ((value)->type->kind == CH_NOTHING)
 #define ch_is_nanotime(value) (ch_has_nanoseconds((value)->type) && (value)->oid != TIMESTAMPTZOID)
 #define ch_is_string_literal(value) ((value)->literal && (value)->type->kind == CH_STRING)

@@ -67,12 +67,7 @@ ch_spend(ChScript *script, ChSpot spot, size_t bytes)
 ChScope *
 ch_scope_new(ChScript *script, ChSpot spot)
 {
-	ChScope *scope = palloc0(sizeof(ChScope));
-
-	scope->script = script;
-	scope->settings = script->settings;
-	scope->spot = spot;
-	return scope;
+	return ch_copy(&(ChScope){script, .settings = script->settings, .spot = spot});
 }
 
 ChField *

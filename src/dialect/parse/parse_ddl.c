@@ -139,10 +139,7 @@ static ChEngine *
 engine_of(ChParser *p, ChStatement *statement)
 {
 	if (!statement->engine)
-	{
-		statement->engine = palloc0(sizeof(ChEngine));
-		statement->engine->spot = ch_here(p);
-	}
+		statement->engine = ch_copy(&(ChEngine){ch_here(p)});
 	return statement->engine;
 }
 

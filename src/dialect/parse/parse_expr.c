@@ -385,16 +385,6 @@ quote_unit(const char *function, List *args)
 		unit->kind = NODE_STRING;
 }
 
-ChName *
-ch_dictionary_name(const ChNode *node)
-{
-	const char *name = ch_name_argument(node) ? ch_name_argument(node) : "";
-	const char *point = strchr(name, '.');
-
-	return ch_make_name(point ? pnstrdup(name, point - name) : NULL, point ? point + 1 : name,
-						node->spot);
-}
-
 static ChNode *
 parse_call(ChParser *p, ChSpot spot)
 {

@@ -87,7 +87,6 @@ extern List *ch_parse_column_names(ChParser *p);
 extern void ch_skip_cluster(ChParser *p);
 
 /* parse_dictionary.c */
-extern ChName *ch_dictionary_name(const ChNode *node);
 extern void ch_parse_dictionary(ChParser *p, ChStatement *statement);
 
 /* parse_alter.c */

@@ -12,13 +12,9 @@
 ChNode *
 ch_make_node(ChNodeKind kind, const char *text, List *args, ChSpot spot)
 {
-	ChNode *node = palloc0(sizeof(ChNode));
+	ChNode *node = ch_copy(&(ChNode){kind, .spot = spot, .text = text, .args = args});
 	ListCell *cell;
 
-	node->kind = kind;
-	node->text = text;
-	node->args = args;
-	node->spot = spot;
 	foreach (cell, args)
 		node->height = Max(node->height, ((ChNode *) lfirst(cell))->height + 1);
 	ch_check_depth(spot, node->height);
@@ -75,6 +71,17 @@ ch_name_argument(const ChNode *node)
 		name = part ? psprintf("%s%s", name, part + (!*name && *part == '.')) : name;
 	}
 	return *name ? name : NULL;
+}
+
+/* The same for a dictionary, whose one argument may have its database too. */
+ChName *
+ch_dictionary_name(const ChNode *node)
+{
+	const char *name = ch_name_argument(node) ? ch_name_argument(node) : "";
+	const char *point = strchr(name, '.');
+
+	return ch_make_name(point ? pnstrdup(name, point - name) : NULL, point ? point + 1 : name,
+						node->spot);
 }
 
 /* The expressions of a key: a, (a, b) or tuple(a, b). */

@@ -10,7 +10,11 @@
 
 #include "nodes/pg_list.h"
 
+#include "base/compat.h"
 #include "dialect/parse/spot.h"
+
+/* A new copy of the struct at this address, which may be that of a compound literal. */
+#define ch_copy(...) memcpy(palloc(sizeof(*(__VA_ARGS__))), (__VA_ARGS__), sizeof(*(__VA_ARGS__)))
 
 typedef enum ChNodeKind
 {
@@ -300,6 +304,7 @@ extern ChNode *ch_make_node(ChNodeKind kind, const char *text, List *args, ChSpo
 extern ChNode *ch_make_call(const char *name, List *args, ChSpot spot);
 extern ChName *ch_make_name(const char *database, const char *name, ChSpot spot);
 extern const char *ch_name_argument(const ChNode *node);
+extern ChName *ch_dictionary_name(const ChNode *node);
 extern List *ch_key_parts(ChNode *key);
 extern List *ch_names_in(const ChNode *node);
 extern const char *ch_dotted_name(const ChNode *node);

@@ -92,14 +92,16 @@ find_function(const ChNode *node)
 const ChUserFunction *
 ch_find_user_function(ChScript *script, const char *name)
 {
-	ChUserFunction *function;
+	ChNode *lambda;
 	const char *text;
 	Oid oid;
 	ListCell *cell;
 
 	foreach (cell, script->functions)
 	{
-		if (strcmp((function = lfirst(cell))->name, name) == 0)
+		ChUserFunction *function = lfirst(cell);
+
+		if (strcmp(function->name, name) == 0)
 			return function->lambda ? function : NULL;
 	}
 	oid = strlen(name) < NAMEDATALEN
@@ -107,10 +109,9 @@ ch_find_user_function(ChScript *script, const char *name)
 			  : InvalidOid;
 	if (!OidIsValid(oid) || !(text = ch_marked_comment(oid, ProcedureRelationId, 0)))
 		return NULL;
-	function = palloc(sizeof(ChUserFunction));
-	*function = (ChUserFunction){get_namespace_name(get_func_namespace(oid)), name,
-								 ch_parse_expr_text(text)};
-	return function->lambda->kind == NODE_LAMBDA ? function : NULL;
+	if ((lambda = ch_parse_expr_text(text))->kind != NODE_LAMBDA)
+		return NULL;
+	return ch_copy(&(ChUserFunction){get_namespace_name(get_func_namespace(oid)), name, lambda});
 }
 
 /* A copy of the tree, with the call's arguments in place of the names among `parameters`. */
@@ -266,13 +267,10 @@ call_with_lambda(ChCall *call)
 		ch_error(lambda->spot, ERRCODE_UNDEFINED_FUNCTION,
 				 "lambda needs a parameter for each array");
 	foreach (cell, lambda->parameters)
-	{
-		ChField *field = palloc0(sizeof(ChField));
-
-		field->name = ((ChNode *) lfirst(cell))->text;
-		field->value = list_nth(elements, foreach_current_index(cell));
-		each->scope->fields = lappend(each->scope->fields, field);
-	}
+		each->scope->fields =
+			lappend(each->scope->fields,
+					ch_copy(&(ChField){((ChNode *) lfirst(cell))->text,
+									   list_nth(elements, foreach_current_index(cell))}));
 	call->mapped = ch_each_end(each, ch_expression(each->scope, ch_arg(lambda, 0)));
 	return ch_apply_function(call);
 }

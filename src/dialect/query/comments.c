@@ -20,6 +20,7 @@
 #include "catalog/pg_description.h"
 #include "commands/comment.h"
 #include "utils/builtins.h"
+#include "utils/fmgroids.h"
 #include "utils/lsyscache.h"
 
 #include "dialect/function/fn_aggregate.h"
@@ -50,30 +51,36 @@ ch_has_comment(Oid relid)
 }
 
 /*
- * The relations whose comments have this text anywhere in them, or a pattern that might
- * match it.
+ * The relations whose comments have this word anywhere in them, or a pattern that might
+ * match it.  pg_depend cannot tell, since a view may await a table that is not there.
  */
 List *
-ch_relations_mentioning(const char *text)
+ch_relations_mentioning(const char *word)
 {
 	Relation rel = table_open(DescriptionRelationId, AccessShareLock);
-	SysScanDesc scan = systable_beginscan(rel, InvalidOid, false, NULL, 0, NULL);
+	ScanKeyData keys[3];
+	SysScanDesc scan;
 	List *relids = NIL;
 	HeapTuple tuple;
 
+	ScanKeyInit(&keys[0], Anum_pg_description_objoid, BTGreaterEqualStrategyNumber, F_OIDGE,
+				ObjectIdGetDatum(FirstNormalObjectId));
+	ScanKeyInit(&keys[1], Anum_pg_description_classoid, BTEqualStrategyNumber, F_OIDEQ,
+				ObjectIdGetDatum(RelationRelationId));
+	ScanKeyInit(&keys[2], Anum_pg_description_objsubid, BTEqualStrategyNumber, F_INT4EQ,
+				Int32GetDatum(0));
+	scan = systable_beginscan(rel, DescriptionObjIndexId, true, NULL, lengthof(keys), keys);
 	while ((tuple = systable_getnext(scan)))
 	{
-		Form_pg_description row = (Form_pg_description) GETSTRUCT(tuple);
-		const char *comment = row->classoid == RelationRelationId && row->objsubid == 0
-								  ? read_comment(row->objoid, 0)
-								  : NULL;
+		char *comment = TextDatumGetCString(heap_getattr(tuple, Anum_pg_description_description,
+														 RelationGetDescr(rel), &(bool){false}));
 
-		if (comment && (strstr(comment, text) || strstr(comment, "merge(")))
-			relids = lappend_oid(relids, row->objoid);
+		if (strstr(comment, MARK) == comment &&
+			(strstr(comment, word) || strstr(comment, "merge(")))
+			relids = lappend_oid(relids, ((Form_pg_description) GETSTRUCT(tuple))->objoid);
 	}
 	systable_endscan(scan);
 	table_close(rel, AccessShareLock);
-	list_sort(relids, list_oid_cmp);
 	return relids;
 }
 
@@ -234,7 +241,7 @@ ch_comment_on_table(ChScript *script, const ChTable *table)
 	ListCell *cell;
 
 	foreach (cell, table->column_order)
-		names = lappend(names, ch_quote_name(lfirst(cell)));
+		names = lappend(names, (char *) ch_quote_name(lfirst(cell)));
 	if (table->detached_sql)
 		facts = lappend(facts, ch_quote_string(table->detached_sql));
 	if (names)

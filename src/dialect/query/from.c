@@ -40,10 +40,8 @@ static ChField *
 add_field(Source *source, const char *name, ChValue *value)
 {
 	const ChFromItem *item = source->item;
-	ChField *field = palloc0(sizeof(ChField));
+	ChField *field = ch_copy(&(ChField){name, value});
 
-	field->name = name;
-	field->value = value;
 	field->is_hidden = item->table && strcmp(name, CH_TABLE_COLUMN) == 0;
 	field->table = item->table ? item->table->name : NULL;
 	field->source = item->alias ? item->alias : field->table;
@@ -171,10 +169,10 @@ read_table(ChScope *scope, Source *source)
 	if (item->arguments)
 		return read_text(scope, source, table->query, table->settings, scope->view);
 	if (is_final && ch_stands_in(table) && table->query && !ch_is_dictionary(table))
-		return read_text(
-			scope, source,
-			psprintf("SELECT %s FROM (%s)", ch_column_list_text(table->columns), table->query),
-			table->settings, ch_table_sql(table));
+		return read_text(scope, source,
+						 psprintf("SELECT %s FROM (%s)",
+								  ch_column_list(table->columns, ch_quote_name), table->query),
+						 table->settings, ch_table_sql(table));
 
 	foreach (cell, ch_table_fields(scope, table, source->name, source->is_alone))
 	{
@@ -267,11 +265,10 @@ make_optional(const ChScope *scope, List *fields)
 static ChField *
 join_columns(ChScope *scope, ChJoinKind join, ChField *left, ChField *right)
 {
-	ChField *joined = palloc0(sizeof(ChField));
+	ChField *joined = ch_copy(&(ChField){left->name});
 	List *values = list_make2(left->value, right->value);
 	const ChType *type = ch_common_type(scope, values);
 
-	joined->name = left->name;
 	if (join == CH_JOIN_FULL)
 	{
 		Oid oid = ch_unify(scope, values, type);
@@ -439,12 +436,8 @@ name_element(ChScope *scope, const ChNode *node, ChValue *element)
 		ch_error(node->spot, ERRCODE_SYNTAX_ERROR,
 				 "ARRAY JOIN needs a name for the elements of this");
 	if (!field)
-	{
-		field = palloc0(sizeof(ChField));
-		field->name = node->alias;
-		field->is_hidden = true;
-		scope->fields = lcons(field, scope->fields);
-	}
+		scope->fields =
+			lcons(field = ch_copy(&(ChField){node->alias, .is_hidden = true}), scope->fields);
 	field->value = element;
 }
 

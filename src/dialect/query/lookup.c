@@ -397,14 +397,24 @@ ch_table_text(const ChTable *table)
 	return psprintf("%s.%s", ch_readable_name(table->database), ch_readable_name(table->name));
 }
 
-char *
-ch_column_list_text(List *columns)
+List *
+ch_column_names(List *columns)
 {
 	List *names = NIL;
-	ListCell *cell;
 
-	foreach (cell, columns)
-		names = lappend(names, ch_quote_name(((ChColumn *) lfirst(cell))->name));
+	foreach_ptr (ChColumn, column, columns)
+		names = lappend(names, (char *) column->name);
+	return names;
+}
+
+/* The columns' names with commas between them, each as `quote` writes it. */
+char *
+ch_column_list(List *columns, const char *(*quote)(const char *) )
+{
+	List *names = NIL;
+
+	foreach_ptr (ChColumn, column, columns)
+		names = lappend(names, (char *) quote(column->name));
 	return sql_join(names, ", ");
 }
 
@@ -425,13 +435,8 @@ ch_read_column(const ChColumn *column, const char *source, bool is_alone)
 static ChField *
 column_field(const ChTable *table, const ChColumn *column, ChValue *value)
 {
-	ChField *field = palloc0(sizeof(ChField));
-
-	field->name = column->name;
-	field->source = table->name;
-	field->value = value;
-	field->is_hidden = column->is_materialized || column->is_alias;
-	return field;
+	return ch_copy(&(ChField){column->name, value, .source = table->name,
+							  .is_hidden = column->is_materialized || column->is_alias});
 }
 
 /* The table's columns, with its aliases computed from those that come before them. */

@@ -80,7 +80,8 @@ extern ChColumn *ch_require_column(const ChTable *table, const char *name, ChSpo
 extern char *ch_table_sql(const ChTable *table);
 extern char *ch_table_literal(const ChTable *table);
 extern char *ch_table_text(const ChTable *table);
-extern char *ch_column_list_text(List *columns);
+extern List *ch_column_names(List *columns);
+extern char *ch_column_list(List *columns, const char *(*quote)(const char *) );
 extern ChValue *ch_read_column(const ChColumn *column, const char *source, bool is_alone);
 extern List *ch_table_fields(ChScope *scope, const ChTable *table, const char *source,
 							 bool is_alone);
@@ -113,7 +114,7 @@ extern void ch_emit_dictionary_function(ChScript *script, const ChTable *diction
 extern const char *ch_marked_comment(Oid object, Oid catalog, int attnum);
 extern char *ch_marked_literal(const char *text);
 extern bool ch_has_comment(Oid relid);
-extern List *ch_relations_mentioning(const char *text);
+extern List *ch_relations_mentioning(const char *word);
 extern void ch_read_comments(ChTable *table);
 extern const ChType *ch_read_column_comment(ChColumn *column, Oid relid, int attnum);
 extern void ch_comment_on_table(ChScript *script, const ChTable *table);

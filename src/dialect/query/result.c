@@ -29,11 +29,9 @@ has_label(const ChRows *rows, const char *label)
 ChField *
 ch_rows_add(ChRows *rows, const char *name, ChValue *value)
 {
-	ChField *field = palloc0(sizeof(ChField));
+	ChField *field = ch_copy(&(ChField){name, value, name});
 	int length = strlen(name);
 
-	field->name = field->label = name;
-	field->value = value;
 	for (int number = list_length(rows->fields) + 1;
 		 strlen(field->label) >= NAMEDATALEN || has_label(rows, field->label); number++)
 		field->label = psprintf(

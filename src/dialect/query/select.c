@@ -184,12 +184,6 @@ translate_grouping(Builder *b)
 }
 
 static char *
-list_sql(List *values)
-{
-	return (char *) ch_make(&ch_uint8, LEVEL_ATOM, "%L", values)->sql;
-}
-
-static char *
 group_clause(const Builder *b)
 {
 	List *keys = b->keys;
@@ -197,15 +191,15 @@ group_clause(const Builder *b)
 	ListCell *cell;
 
 	if (!b->select->subtotals)
-		return keys ? psprintf("%sGROUP BY %s", b->separator, list_sql(keys)) : "";
+		return keys ? psprintf("%sGROUP BY %s", b->separator, ch_sql("%L", keys)) : "";
 	foreach (cell, b->select->set_sizes)
 	{
 		sets = lappend(
-			sets, psprintf("(%s)", list_sql(list_truncate(list_copy(keys), lfirst_int(cell)))));
+			sets, psprintf("(%s)", ch_sql("%L", list_truncate(list_copy(keys), lfirst_int(cell)))));
 		keys = list_copy_tail(keys, lfirst_int(cell));
 	}
 	return psprintf("%sGROUP BY %s (%s)", b->separator, b->select->subtotals,
-					sets ? sql_join(sets, ", ") : list_sql(keys));
+					sets ? sql_join(sets, ", ") : ch_sql("%L", keys));
 }
 
 /* NULL sorts last in both directions, and NaN just before it. */
@@ -328,7 +322,7 @@ translate_limit_by(Builder *b, const char *order)
 	foreach (cell, b->select->limit_by)
 		keys = lappend(keys, ch_exact(translate_key(b, lfirst(cell))));
 	return psprintf("row_number() OVER (PARTITION BY %s%s) - (%s) BETWEEN 1 AND (%s)",
-					list_sql(keys), order,
+					ch_sql("%L", keys), order,
 					limit->offset ? translate_count(b, "OFFSET", limit->offset) : "0",
 					translate_count(b, "LIMIT", limit->count));
 }
@@ -370,9 +364,8 @@ translate_ctes(ChScope *scope, const ChSelect *select, const char *separator)
 	foreach (cell, select->ctes)
 	{
 		ChCte *cte = lfirst(cell);
-		ChNamedRows *named = palloc(sizeof(ChNamedRows));
+		ChNamedRows *named = ch_copy(&(ChNamedRows){cte->name, ch_query(scope, cte->query)});
 
-		*named = (ChNamedRows){cte->name, ch_query(scope, cte->query)};
 		scope->ctes = lappend(scope->ctes, named);
 		texts = lappend(
 			texts, psprintf("%s AS (%s)", quote_identifier(cte->name), ch_rows_sql(named->rows)));
@@ -464,13 +457,13 @@ totals_clauses(Builder *b, const char *from, ChValue *where)
 {
 	ChValue *having;
 	char *sql = psprintf("%s%s", from, clause(b, "WHERE", where));
-	char *key = psprintf("matview_ch.tuple_of(%s)", b->keys ? list_sql(b->keys) : "0");
+	char *key = psprintf("matview_ch.tuple_of(%s)", b->keys ? ch_sql("%L", b->keys) : "0");
 
 	b->scope->optional_keys = NIL;
 	if ((having = translate_condition(b->scope, b->select->having)))
 		sql = psprintf("%s WHERE %s%s%s IN (SELECT %s%s GROUP BY %s HAVING %s)", from,
 					   where ? psprintf("(%s)", where->sql) : "", where ? " AND " : "", key, key,
-					   sql, b->keys ? list_sql(b->keys) : "()", having->sql);
+					   sql, b->keys ? ch_sql("%L", b->keys) : "()", having->sql);
 	return psprintf("%s GROUP BY ()", sql);
 }
 

@@ -166,15 +166,6 @@ compare_pairs(const ListCell *a, const ListCell *b)
 }
 
 static List *
-add_pair(List *pairs, const JsonbValue *key, const JsonbValue *value)
-{
-	Pair *pair = palloc(sizeof(Pair));
-
-	*pair = (Pair){*key, *value};
-	return lappend(pairs, pair);
-}
-
-static List *
 zip_pairs(List *pairs, const JsonbValue *keys, const JsonbValue *values)
 {
 	List *left = json_members(keys);
@@ -184,7 +175,8 @@ zip_pairs(List *pairs, const JsonbValue *keys, const JsonbValue *values)
 		ereport(ERROR, errcode(ERRCODE_ARRAY_SUBSCRIPT_ERROR),
 				errmsg("keys and values of a map differ in number"));
 	for (int i = 0; i < list_length(left); i++)
-		pairs = add_pair(pairs, list_nth(left, i), list_nth(right, i));
+		pairs = lappend(pairs, ch_copy(&(Pair){*(JsonbValue *) list_nth(left, i),
+											   *(JsonbValue *) list_nth(right, i)}));
 	return pairs;
 }
 
@@ -198,7 +190,8 @@ add_pairs(List *pairs, Jsonb *map)
 	if (!JB_ROOT_IS_OBJECT(map) && list_length(members) == 2)
 		pairs = zip_pairs(pairs, linitial(members), lsecond(members));
 	for (int i = 0; JB_ROOT_IS_OBJECT(map) && i < list_length(members); i += 2)
-		pairs = add_pair(pairs, list_nth(members, i), list_nth(members, i + 1));
+		pairs = lappend(pairs, ch_copy(&(Pair){*(JsonbValue *) list_nth(members, i),
+											   *(JsonbValue *) list_nth(members, i + 1)}));
 	list_sort(pairs, compare_pairs);
 	return pairs;
 }

@@ -54,9 +54,9 @@ extern char *ch_json_string(const char *json);
 /* pattern.c.  RE2 to PostgreSQL's patterns; NULL, and a reason, if their meaning would change. */
 typedef enum ChPatternUse
 {
-	PATTERN_MATCH,
-	PATTERN_EXTRACT,
-	PATTERN_REPLACE,
+	PATTERN_MATCH = 'P', /* their letters in a function's signature */
+	PATTERN_EXTRACT = 'E',
+	PATTERN_REPLACE = 'R',
 } ChPatternUse;
 
 #define CH_PATTERN_HINT                                                                            \

@@ -74,13 +74,9 @@ place_column(ChTable *table, ChColumn *column, const char *after, ChSpot spot)
 			position = lfirst(cell) == anchor ? foreach_current_index(cell) + 1 : position;
 		table->columns = list_insert_nth(table->columns, position, column);
 	}
-	if (!table->column_order && memcmp(before->elements, table->columns->elements,
-									   list_length(before) * sizeof(ListCell)) == 0)
-		return;
-	table->column_order = NIL;
-	foreach (cell, table->columns)
-		table->column_order =
-			lappend(table->column_order, (char *) ((ChColumn *) lfirst(cell))->name);
+	if (table->column_order || memcmp(before->elements, table->columns->elements,
+									  list_length(before) * sizeof(ListCell)) != 0)
+		table->column_order = ch_column_names(table->columns);
 }
 
 static void

@@ -48,9 +48,8 @@ ch_initial_value(ChScript *script, const ChTable *table, ChColumn *column, const
 		if (!other->type)
 			ch_report(scope->spot, ERRCODE_INVALID_COLUMN_DEFINITION, "Write its type.",
 					  "type of column \"%s\" is not known yet", other->name);
-		field = palloc0(sizeof(ChField));
-		field->name = other->name;
-		field->value = ch_read_column(other, row ? row : table->name, !row);
+		field =
+			ch_copy(&(ChField){other->name, ch_read_column(other, row ? row : table->name, !row)});
 
 		/* Only a trigger sees it. */
 		field->value->is_stable = other->is_ephemeral;
@@ -77,14 +76,10 @@ ch_default_of(ChScript *script, const ChTable *table, ChColumn *column)
 ChColumn *
 ch_new_column(const char *name, ChSpot spot)
 {
-	ChColumn *column = palloc0(sizeof(ChColumn));
-
 	ch_check_name(name, spot);
 	if (strncmp(name, "_mv_", 4) == 0)
 		ch_error(spot, ERRCODE_RESERVED_NAME, "column names that start with _mv_ are reserved");
-	column->name = name;
-	column->is_collated = true;
-	return column;
+	return ch_copy(&(ChColumn){name, .is_collated = true});
 }
 
 void

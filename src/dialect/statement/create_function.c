@@ -11,10 +11,8 @@
 static char *
 remember(ChScript *script, const char *database, const char *name, ChNode *lambda)
 {
-	ChUserFunction *function = palloc(sizeof(ChUserFunction));
-
-	*function = (ChUserFunction){database, name, lambda};
-	script->functions = lcons(function, script->functions);
+	script->functions =
+		lcons(ch_copy(&(ChUserFunction){database, name, lambda}), script->functions);
 	return quote_qualified_identifier(database, name);
 }
 

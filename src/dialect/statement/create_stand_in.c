@@ -75,7 +75,7 @@ local_columns_text(const ChTable *view, const ChTable *local)
 		is_same &= list_nth(local->columns, Min(foreach_current_index(cell),
 												list_length(local->columns) - 1)) == stored;
 	}
-	return is_same || !local || !view->columns ? "*" : ch_column_list_text(view->columns);
+	return is_same || !local || !view->columns ? "*" : ch_column_list(view->columns, ch_quote_name);
 }
 
 /*
@@ -96,12 +96,8 @@ ch_emit_stand_in(ChScript *script, ChTable *view)
 	if (!name)
 		ch_error(engine->spot, ERRCODE_INVALID_TABLE_DEFINITION,
 				 "engine %s needs the name of a table", engine->name);
-	if (position == 0 && strchr(name, '.'))
-	{
-		database = pnstrdup(name, strcspn(name, "."));
-		name = strchr(name, '.') + 1;
-	}
-	table = ch_make_name(database, name, engine->spot);
+	table = position == 0 ? ch_dictionary_name(ch_arg(engine, 0))
+						  : ch_make_name(database, name, engine->spot);
 	view->engine = memcpy(palloc(sizeof(ChEngine)),
 						  &(ChEngine){engine->spot, engine->name, engine->args}, sizeof(ChEngine));
 	view->aliases = NIL;
@@ -147,7 +143,7 @@ table_query(ChScript *script, const ChStatement *statement)
 											   expr->kind == NODE_STRING ? expr->text
 																		 : ch_spot_text(expr->spot),
 											   ch_quote_name(column->name))
-									: ch_quote_name(column->name));
+									: (char *) ch_quote_name(column->name));
 	}
 	return psprintf("SELECT %s FROM %s FINAL%s%s", sql_join(items, ", "),
 					name_text(script, statement->other), statement->expr ? " WHERE " : "",
@@ -201,7 +197,7 @@ source_query(ChScript *script, const ChStatement *statement, ChTable *view)
 	return psprintf(ch_has_networks(view) ? "SELECT *%s FROM (%s\n)"
 										  : "SELECT *%s FROM (%s\n) LIMIT 1 BY %s",
 					open_ends, statement->word ? statement->word : table_query(script, statement),
-					ch_column_list_text(sought));
+					ch_column_list(sought, ch_quote_name));
 }
 
 void

@@ -84,17 +84,6 @@ arrange(ChRows *rows, List *names)
 }
 
 static List *
-column_names(List *columns)
-{
-	List *names = NIL;
-	ListCell *cell;
-
-	foreach (cell, columns)
-		names = lappend(names, (char *) ((ChColumn *) lfirst(cell))->name);
-	return names;
-}
-
-static List *
 declared_names(const ChStatement *statement)
 {
 	List *names = NIL;
@@ -330,7 +319,7 @@ query_argument(ChScript *script, ChTable *view, ChRows *rows, List *shown, ChSpo
 	}
 	ch_pad_nested(target, given, rows);
 	if (ch_owns_target(view))
-		shown = column_names(target->columns);
+		shown = ch_column_names(target->columns);
 	foreach (cell, shown)
 	{
 		ChColumn *column = ch_find_column(target, lfirst(cell));
@@ -536,7 +525,7 @@ ch_retranslate(ChScript *script, ChTable *view, bool creates)
 	}
 	else
 		arguments =
-			lappend(arguments, query_argument(script, view, rows, column_names(view->columns),
+			lappend(arguments, query_argument(script, view, rows, ch_column_names(view->columns),
 											  statement->spot));
 	if (creates)
 		arguments = lappend(arguments, psprintf("target => %s", ch_table_literal(view->target)));

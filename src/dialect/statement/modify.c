@@ -72,12 +72,8 @@ ordinary_columns(const ChTable *table)
 char *
 ch_insert_head(const ChTable *table, List *columns)
 {
-	List *names = NIL;
-	ListCell *cell;
-
-	foreach (cell, columns)
-		names = lappend(names, (char *) quote_identifier(((ChColumn *) lfirst(cell))->name));
-	return psprintf("INSERT INTO %s (%s)", ch_table_sql(table), sql_join(names, ", "));
+	return psprintf("INSERT INTO %s (%s)", ch_table_sql(table),
+					ch_column_list(columns, quote_identifier));
 }
 
 static void

@@ -80,7 +80,6 @@ candidates(ChScript *script, const ChTable *table)
 static Released *
 released(ChScript *script, ChTable *view)
 {
-	Released *entry;
 	ListCell *cell;
 
 	foreach (cell, script->released)
@@ -88,10 +87,14 @@ released(ChScript *script, ChTable *view)
 		if (((Released *) lfirst(cell))->view == view)
 			return lfirst(cell);
 	}
-	entry = palloc0(sizeof(Released));
-	entry->view = view;
-	script->released = lappend(script->released, entry);
-	return entry;
+	script->released = lappend(script->released, ch_copy(&(Released){view}));
+	return llast(script->released);
+}
+
+static const char *
+as_literal(const char *text)
+{
+	return quote_literal_cstr(text);
 }
 
 static void
@@ -104,10 +107,8 @@ collect_command(TupleTableSlot *slot, void *commands)
 static void
 await_target(ChTable *view)
 {
-	if (view->awaited)
-		return;
-	view->awaited = palloc0(sizeof(ChName));
-	*view->awaited = (ChName){ch_spot_of(""), view->target->database, view->target->name};
+	if (!view->awaited)
+		view->awaited = ch_make_name(view->target->database, view->target->name, ch_spot_of(""));
 }
 
 /* An incremental view holds nothing of its own, so it can be made anew with its grants. */
@@ -115,9 +116,7 @@ static void
 drop_writer(ChScript *script, ChTable *view, ChChange change)
 {
 	Definition *def = OidIsValid(view->relid) ? definition_find(view->relid) : NULL;
-	List *names = NIL;
 	Released *entry;
-	ListCell *cell;
 
 	if (view->kind == CH_REFRESHABLE_VIEW || view->is_detached || ch_owns_target(view) ||
 		(OidIsValid(view->relid) && view->owner != GetUserId()) ||
@@ -133,12 +132,10 @@ drop_writer(ChScript *script, ChTable *view, ChChange change)
 	entry = released(script, view);
 	script->released = lcons(entry, list_delete_ptr(script->released, entry));
 	entry->is_dropped = true;
-	foreach (cell, view->columns)
-		names = lappend(names, quote_literal_cstr(((ChColumn *) lfirst(cell))->name));
 	if (OidIsValid(view->relid))
 		sql_run_query(
 			sql_parse_select(psprintf("SELECT * FROM matview_ch.grant_commands('%u', ARRAY[%s])",
-									  view->relid, sql_join(names, ", "))),
+									  view->relid, ch_column_list(view->columns, as_literal))),
 			sql_row_receiver(collect_command, &entry->grants));
 	ch_emit(script, "DROP VIEW %s", ch_table_sql(view));
 	view->relid = InvalidOid;

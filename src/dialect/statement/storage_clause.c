@@ -104,7 +104,7 @@ nested_map_rule(ChScript *script, const ChTable *table, const ChColumn *column)
 			return NULL;
 		if (part == column)
 			place = psprintf("%d, %d", is_value, list_length(sides[is_value]));
-		sides[is_value] = lappend(sides[is_value], ch_quote_name(part->name));
+		sides[is_value] = lappend(sides[is_value], (char *) ch_quote_name(part->name));
 	}
 	if (!sides[1])
 		return NULL;

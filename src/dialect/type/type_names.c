@@ -349,7 +349,7 @@ ch_quote_string(const char *text)
 	return quote_with(text, '\'');
 }
 
-char *
+const char *
 ch_quote_name(const char *name)
 {
 	return quote_with(name, '`');

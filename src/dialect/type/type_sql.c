@@ -159,11 +159,9 @@ read_labels(Oid oid)
 	list_sort(labels, compare_enum_rows);
 	foreach (cell, labels)
 	{
-		ChLabel *label = palloc(sizeof(ChLabel));
+		char *name = pstrdup(NameStr(((Form_pg_enum) lfirst(cell))->enumlabel));
 
-		label->name = pstrdup(NameStr(((Form_pg_enum) lfirst(cell))->enumlabel));
-		label->number = foreach_current_index(cell) + 1;
-		lfirst(cell) = label;
+		lfirst(cell) = ch_copy(&(ChLabel){name, foreach_current_index(cell) + 1});
 	}
 	ReleaseCatCacheList(members);
 	return labels;
@@ -236,20 +234,6 @@ ch_type_from_oid(Oid oid, int32 typmod)
 	return type;
 }
 
-static bool
-has_same_labels(const ChType *a, const ChType *b)
-{
-	ListCell *left;
-	ListCell *right;
-
-	forboth (left, a->labels, right, b->labels)
-	{
-		if (strcmp(((ChLabel *) lfirst(left))->name, ((ChLabel *) lfirst(right))->name) != 0)
-			return false;
-	}
-	return list_length(a->labels) == list_length(b->labels);
-}
-
 /*
  * The type of a column whose comment says `declared`.  That holds only while
  * the column's own type fits it, since ALTER COLUMN leaves the comment alone.
@@ -267,7 +251,8 @@ ch_type_as_stored(const ChType *declared, const ChType *natural, Oid oid)
 		type->is_wide = true;
 	else if (declared->kind == CH_STRING && oid == BYTEAOID)
 		type->kind = CH_BYTES;
-	else if (declared->kind == CH_ENUM && has_same_labels(declared, natural))
+	else if (declared->kind == CH_ENUM &&
+			 strcmp(ch_labels_sql(declared), ch_labels_sql(natural)) == 0)
 		type->sql_name = natural->sql_name;
 	else if (declared->kind == CH_STATE)
 		return natural->kind == CH_STATE && strcmp(declared->sql_name, natural->sql_name) == 0

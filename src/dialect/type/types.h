@@ -100,7 +100,7 @@ extern const ChType *ch_type_from_text(const char *text);
 extern List *ch_parameter_texts(const ChNode *function);
 extern char *ch_type_text(const ChType *type);
 extern char *ch_quote_string(const char *text);
-extern char *ch_quote_name(const char *name);
+extern const char *ch_quote_name(const char *name);
 extern const char *ch_readable_name(const char *name);
 
 /* type_sql.c: PostgreSQL's.  The OID is invalid for types that have an `sql_name`. */
