@@ -5,6 +5,29 @@ CREATE AGGREGATE matview_ch.bool_sum(boolean) (
 COMMENT ON AGGREGATE matview_ch.bool_sum(boolean)
 	IS 'bool_or, which the summing engine takes for a sum, and false for its zero';
 
+DO $do$
+DECLARE
+	plus regproc;
+BEGIN
+	FOREACH plus IN ARRAY '{int2pl, int4pl, int8pl, float4pl, float8pl, numeric_add, boolor_statefunc}'::regproc[] LOOP
+		EXECUTE format($$
+			CREATE AGGREGATE matview_ch.nullable_sum(%1$s) (
+				SFUNC = %2$s, COMBINEFUNC = %2$s, STYPE = %1$s, PARALLEL = SAFE);
+			COMMENT ON AGGREGATE matview_ch.nullable_sum(%1$s)
+				IS 'a sum whose zero, to the summing engine, is NULL and not 0'
+			$$, (SELECT prorettype::regtype FROM pg_proc WHERE oid = plus), plus);
+	END LOOP;
+END
+$do$;
+
+CREATE FUNCTION matview_ch._second(anyelement, anyelement) RETURNS anyelement
+	LANGUAGE sql IMMUTABLE PARALLEL SAFE AS 'SELECT $2';
+COMMENT ON FUNCTION matview_ch._second IS 'aggregate transition function';
+
+CREATE AGGREGATE matview_ch.last_given(anyelement) (
+	SFUNC = matview_ch._second, STYPE = anyelement, PARALLEL = SAFE);
+COMMENT ON AGGREGATE matview_ch.last_given(anyelement) IS 'the last value, even if it is NULL';
+
 CREATE FUNCTION matview_ch.quantile_disc(state matview_ch.float8_state, level float8)
 	RETURNS float8
 	LANGUAGE c IMMUTABLE STRICT PARALLEL SAFE AS 'MODULE_PATHNAME', 'matview_ch_quantile_disc';

@@ -82,3 +82,14 @@ CREATE FUNCTION matview_ch.sum_of_rises(readings matview_ch.jsonb_array_state) R
 		FROM (SELECT r[1]::numeric - lag(r[1]::numeric) OVER (ORDER BY r[0], n) AS rise
 			  FROM unnest(matview_ch.finalizeAggregation(readings)) WITH ORDINALITY AS u (r, n)) AS q);
 COMMENT ON FUNCTION matview_ch.sum_of_rises IS 'how much a counter rose, from tuples of time and value';
+
+CREATE FUNCTION matview_ch.bit_counts(number bigint) RETURNS jsonb
+	LANGUAGE sql IMMUTABLE STRICT PARALLEL SAFE
+	RETURN (SELECT jsonb_object_agg(i, 1) FROM generate_series(0, 64) AS i WHERE i = 64 OR number >> i & 1 = 1);
+COMMENT ON FUNCTION matview_ch.bit_counts IS 'a 1 for each bit that is set, and for the number itself as bit 64';
+
+CREATE FUNCTION matview_ch.from_bit_counts(sums matview_ch.jsonb_state, wants_all boolean) RETURNS bigint
+	LANGUAGE sql IMMUTABLE STRICT PARALLEL SAFE
+	RETURN (SELECT bit_or((key <> '64' AND CASE WHEN wants_all THEN value = counts['64'] ELSE value::bigint % 2 = 1 END)::integer::bigint << key::integer)
+		FROM matview_ch.finalizeAggregation(sums) AS counts, jsonb_each(counts));
+COMMENT ON FUNCTION matview_ch.from_bit_counts IS 'the bits that all numbers had, or an odd count of them';

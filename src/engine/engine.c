@@ -216,7 +216,8 @@ role_of(const Engine *engine, AttrNumber attnum, bool sums_all)
 		return ROLE_STATE;
 	if (column->expr != NULL)
 		return engine_rule_is((Aggref *) column->expr, "pg_catalog", "sum") ||
-					   engine_rule_is((Aggref *) column->expr, EXTENSION_SCHEMA, "bool_sum")
+					   engine_rule_is((Aggref *) column->expr, EXTENSION_SCHEMA, "bool_sum") ||
+					   engine_rule_is((Aggref *) column->expr, EXTENSION_SCHEMA, "nullable_sum")
 				   ? ROLE_SUMMED
 				   : ROLE_COMBINED;
 	if (column->is_serial)

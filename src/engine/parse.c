@@ -50,6 +50,8 @@ static const char *const repeatable_aggregates[] = {
 	"bool_sum", /* from here on, those of the dialect */
 	"fold_map",
 	"grouparrayarray",
+	"last_given",
+	"nullable_sum",
 	"sum_nested",
 };
 

@@ -64,7 +64,10 @@ engine_combined_sql(const Engine *engine, AttrNumber attnum)
 	return psprintf("pg_catalog.sum(%s)", engine_column_sql(engine, attnum));
 }
 
-/* A condition on a group or a lone row: does it outlast a merge?  NULL counts as zero. */
+/*
+ * A condition on a group or a lone row: does it outlast a merge?  NULL counts as zero, and
+ * under nullable_sum() nothing else does.
+ */
 char *
 engine_nonzero_sql(const Engine *engine, bool of_group)
 {
@@ -73,10 +76,17 @@ engine_nonzero_sql(const Engine *engine, bool of_group)
 	if (!engine->drops_zero_rows)
 		return "true";
 	for (int attnum = 1; attnum <= engine->desc->natts; attnum++)
+	{
+		const Aggref *rule = (Aggref *) engine->columns[attnum - 1].expr;
+
 		if (engine->columns[attnum - 1].role == ROLE_SUMMED)
-			tests = lappend(tests, psprintf("%s OPERATOR(pg_catalog.<>) '0'",
-											of_group ? engine_combined_sql(engine, attnum)
-													 : engine_column_sql(engine, attnum)));
+			tests = lappend(tests,
+							psprintf(rule && engine_rule_is(rule, EXTENSION_SCHEMA, "nullable_sum")
+										 ? "%s IS NOT NULL"
+										 : "%s OPERATOR(pg_catalog.<>) '0'",
+									 of_group ? engine_combined_sql(engine, attnum)
+											  : engine_column_sql(engine, attnum)));
+	}
 	return psprintf("(%s) IS TRUE", sql_join(tests, " OR "));
 }
 

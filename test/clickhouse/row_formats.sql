@@ -27,3 +27,19 @@ INSERT INTO mixed (id, a) FORMAT CSV 9,"[toString(1)]"; -- error
 INSERT INTO mixed (id, s) FORMAT CSV 9; -- error
 SELECT id, f, d, s, n, b, at, a, m, p, w FROM mixed ORDER BY id FORMAT TSV;
 SELECT e FROM mixed WHERE id IN (2, 3) ORDER BY id;
+CREATE TABLE notes (a Nullable(String) DEFAULT 'none', b String DEFAULT 'blank', p Tuple(x Int8, y String)) ENGINE = MergeTree ORDER BY tuple();
+INSERT INTO notes FORMAT CSV
+"\N","\N",1,""
+\N,\N,2,y
+,,3,"  kept "
+""  ,  "",4,"a,""b"""
+5" pipe,a"b"c,5,\.;
+INSERT INTO notes (b) FORMAT CSV
+\.
+after the marker;
+INSERT INTO notes (b) FORMAT TSV
+\.
+\d\\\'s;
+INSERT INTO notes (b) FORMAT CSV "shut" and more; -- error
+INSERT INTO notes (b) FORMAT CSV one,two; -- error
+SELECT * FROM notes ORDER BY p.x, b FORMAT JSONCompactEachRow;

@@ -217,6 +217,42 @@ ch_each_capture(ChEach *each, ChValue *value)
 	return add_argument(each, value, value->type);
 }
 
+/* The same array from a subquery, whose columns take the place of the parameters. */
+static ChValue *
+each_by_subquery(ChEach *each, const ChValue *result, const ChType *type)
+{
+	const ChScope *outer = each->scope->parent;
+	List *columns = NIL;
+	StringInfoData sql;
+	char quote = '\0';
+
+	foreach_ptr (ChValue, argument, each->arguments)
+	{
+		int i = foreach_current_index(argument);
+
+		if ((outer->is_definition && !outer->each) || argument->has_aggregate ||
+			argument->has_window)
+			ch_refuse(outer->spot,
+					  "a dictionary in a lambda over aggregates, or in a table's definition",
+					  "Make the array in a subquery.");
+		columns = lappend(columns,
+						  i >= list_length(each->elements)
+							  ? ch_make(type, LEVEL_ATOM, "%v AS _mv_%d", argument, i + 1)
+							  : ch_make(type, LEVEL_ATOM,
+										"unnest(matview_ch.in_step(%v, cardinality(%v))) AS _mv_%d",
+										argument, linitial(each->arguments), i + 1));
+	}
+	initStringInfo(&sql);
+	for (const char *c = result->sql; *c; c++)
+	{
+		if (quote ? *c == quote : *c == '\'' || *c == '"')
+			quote ^= *c;
+		appendStringInfoString(&sql, *c == '$' && !quote ? "_mv_" : (char[]){*c, '\0'});
+	}
+	return ch_as_stable(ch_make(type, LEVEL_ATOM, "ARRAY(SELECT %s FROM (SELECT %L) AS _mv_each)",
+								sql.data, columns));
+}
+
 ChValue *
 ch_each_end(ChEach *each, ChValue *result)
 {
@@ -224,6 +260,8 @@ ch_each_end(ChEach *each, ChValue *result)
 	ChValue *array;
 
 	result = ch_as_element(result);
+	if (each->reads_tables)
+		return each_by_subquery(each, result, type);
 	array = ch_make(type, LEVEL_ATOM, "matview_ch.each_element%s(%q, NULL::%t, %d, %L)",
 					result->is_stable ? "_stable" : "", result->sql, type,
 					list_length(each->elements), each->arguments);

@@ -108,6 +108,22 @@ ch_parse_text(ChScope *scope, ChValue *text, const ChType *type, bool or_null)
 				   ch_type_argument(type), type);
 }
 
+/* NULL if it is not one.  Unlike toDateTimeOrNull(), a cast also takes a time with its day first.
+ */
+ChValue *
+ch_cast_text(ChScope *scope, ChValue *text, const ChType *type)
+{
+	ChValue *value = ch_parse_text(scope, text, ch_nullable_if(type, false), true);
+
+	if (type->kind != CH_DATETIME)
+		return value;
+	return ch_make(
+		ch_nullable_if(type, true), LEVEL_ATOM,
+		"CASE WHEN %a ~ %q THEN matview_ch.guess_time(%v, %q, true, NULL::%t) ELSE %v END",
+		ch_collated(text), "^([A-Za-z]{3}, )?[0-9][0-9]?[ /.-]|^[12][0-9]{3}$", text,
+		ch_type_argument(type), type, ch_exact(value));
+}
+
 static ChValue *
 to_string(ChScope *scope, ChValue *value, const ChType *type)
 {
@@ -278,7 +294,8 @@ converts_in_bulk(const ChType *from, const ChType *to)
 {
 	if (from->kind == CH_NOTHING)
 		return true;
-	if (ch_is_container(from) || (from->is_nullable && !to->is_nullable) || from->is_wide)
+	if (ch_is_container(from) || (from->is_nullable && !to->is_nullable) || from->is_wide ||
+		from->is_bfloat < to->is_bfloat)
 		return false;
 	if (from->kind == to->kind)
 		return from->scale <= to->scale && (from->kind != CH_IP || from->bits == to->bits);
@@ -358,7 +375,7 @@ nests_alike(const ChType *from, const ChType *to)
 	if (from->kind == CH_ENUM)
 		return strcmp(ch_labels_sql(from), ch_labels_sql(to)) == 0;
 	return from->scale <= to->scale && from->bits <= to->bits && from->is_wide <= to->is_wide &&
-		   from->is_signed <= to->is_signed &&
+		   from->is_bfloat >= to->is_bfloat && from->is_signed <= to->is_signed &&
 		   (from->kind == CH_INT || from->bits == to->bits || ch_is_time(from));
 }
 
@@ -434,6 +451,9 @@ ch_convert(ChScope *scope, ChValue *value, const ChType *type)
 	if (value->type->is_json && value->type->bits && !type->is_json)
 		return ch_from_dynamic(scope, value, type);
 	type = ch_nullable_if(type, false);
+	if (type->is_bfloat && !value->type->is_bfloat)
+		return ch_make(type, LEVEL_ATOM, "matview_ch.bfloat16(%v)::real",
+					   ch_exact(ch_convert(scope, value, &ch_float32)));
 	if (value->type->kind == CH_STRING && ch_can_scan(type))
 		return ch_parse_text(scope, value, type, false);
 	if (ch_is_number(type))

@@ -20,6 +20,11 @@ extern ChValue *ch_reduce_arrays(const ChCall *call);
 extern const ChType *ch_declared_type(const ChNode *node);
 extern bool ch_states_fit(const ChType *from, const ChType *to);
 
+/* The call that merges a column by the order of arrival; NULL if its function takes no heed of
+ * that. */
+extern const char *ch_ordered_rule(const char *function, const char *column, bool is_state,
+								   const char *arrival);
+
 /* The call that merges a SimpleAggregateFunction column. */
 extern const char *ch_simple_state_rule(const ChType *type, const char *column, bool is_coarse);
 

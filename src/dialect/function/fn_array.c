@@ -71,6 +71,8 @@ subscript(const ChCall *call)
 		value = map_element(container, key_text(call));
 	else
 		ch_wrong_argument(call->scope, call->node->text, type ? key : container);
+	if (call->function->text && !ch_is_container(type))
+		return ch_typed(value, ch_nullable_if(value->type, true));
 	return ch_null_if_any(ch_or_zero(value), call->args);
 }
 
@@ -332,6 +334,7 @@ static const ChType positions = {CH_ARRAY, .element = &ch_uint32};
 const ChFunction ch_array_functions[] = {
 	{"array", "?x*", make_array, .flags = TAKES_NULL},
 	{"arrayElement", "xx", subscript},
+	{"arrayElementOrNull", "xx", subscript, "NULL"},
 	{"length", "x", size_of, .flags = ANY_CASE},
 	{"byteSize", "x*", byte_size, .flags = TAKES_NULL},
 	{"empty", "x", test_empty, "="},

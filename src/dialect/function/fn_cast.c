@@ -202,7 +202,13 @@ to_type_in_zone(const ChCall *call)
 {
 	ChValue *value = ARG(0);
 
-	if (NARGS > 1 && value->type->kind != CH_STRING && value->type->kind != CH_DATE)
+	/* A small number is of days, which are the same in every zone. */
+	if (NARGS > 1 && ch_is_number(value->type) && call->function->result->kind == CH_DATE)
+		value =
+			ch_convert(call->scope, value,
+					   ch_copy(&(ChType){
+						   CH_DATE, 16, .zone = ch_check_zone(ARG(1)->literal, call->node->spot)}));
+	else if (NARGS > 1 && value->type->kind != CH_STRING && value->type->kind != CH_DATE)
 		value = ch_convert(
 			call->scope, value,
 			ch_datetime_type(value->type->kind == CH_DATETIME ? value->type->bits : 32,
@@ -234,6 +240,7 @@ const ChFunction ch_cast_functions[] = {
 	{"toString", "x?K", to_type_in_zone, NULL, &ch_string},
 	{"toDate", "x?K", to_type_in_zone, NULL, &ch_date},
 	{"date", "x", to_type_in_zone, NULL, &ch_date, ANY_CASE},
+	{"toBFloat16", "x", to_type, "BFloat16"},
 	{"toBool", "x", to_type, "Bool"},
 	{"toFixedString", "xk", to_fixed_string},
 	{"parseDateTime", "S?KK", parse_time, "DateTime"},

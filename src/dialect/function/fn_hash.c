@@ -9,7 +9,7 @@
 static bool
 is_hashable(const ChType *type, bool is_nested)
 {
-	bool result = type->kind <= CH_TUPLE && !(is_nested && type->is_nullable) &&
+	bool result = type->kind <= CH_TUPLE && !type->is_bfloat && !(is_nested && type->is_nullable) &&
 				  !(type->kind == CH_INT && type->bits > 64) &&
 				  !(type->kind == CH_DECIMAL && type->size > 18);
 	ListCell *cell;

@@ -38,6 +38,13 @@ extract(const ChCall *call)
 	return at_path(call->scope, call->function->text, call->function->result, call->args);
 }
 
+static ChValue *
+number_text(ChValue *json, const ChType *type)
+{
+	return ch_make(&ch_string, LEVEL_ATOM, "matview_ch.json_number(%v, %s)", json,
+				   type->kind == CH_INT ? "true" : "false");
+}
+
 static ChValue *extract_as(ChScope *scope, List *path, const ChType *type);
 
 /* By their names, or else by position. */
@@ -85,18 +92,14 @@ extract_as(ChScope *scope, List *path, const ChType *type)
 				type));
 		case CH_INT:
 		case CH_FLOAT:
-			value = ch_make(&ch_string, LEVEL_ATOM, "matview_ch.json_number(%v, %s)", raw,
-							type->kind == CH_INT ? "true" : "false");
-			return ch_or_zero(
-				ch_typed(ch_parse_text(scope, value, ch_nullable_if(type, false), true), type));
+			return ch_or_zero(ch_typed(ch_cast_text(scope, number_text(raw, type), type), type));
 		case CH_DECIMAL:
 		case CH_DATE:
 		case CH_DATETIME:
 		case CH_UUID:
 		case CH_IP:
 			value = at_path(scope, "json_string_at", &ch_string, path);
-			return ch_or_zero(
-				ch_typed(ch_parse_text(scope, value, ch_nullable_if(type, false), true), type));
+			return ch_or_zero(ch_typed(ch_cast_text(scope, value, type), type));
 		case CH_TUPLE:
 			value = extract_fields(scope, path, type, NIL);
 			if (!type->field_names)
@@ -215,8 +218,7 @@ ch_from_dynamic(ChScope *scope, ChValue *value, const ChType *type)
 {
 	value = ch_make(&ch_string, LEVEL_ATOM, "matview_ch.to_text(%v, 'JSON')", value);
 	if (type->kind == CH_INT || type->kind == CH_FLOAT)
-		value = ch_make(&ch_string, LEVEL_ATOM, "matview_ch.json_number(%v, %s)", value,
-						type->kind == CH_INT ? "true" : "false");
+		value = number_text(value, type);
 	return ch_or_zero(ch_typed(ch_convert(scope, value, type), type));
 }
 

@@ -64,17 +64,32 @@ make_case(ChScope *scope, List *conditions, List *results)
 					  oid);
 }
 
-/* CASE x WHEN NULL does match a NULL. */
+/* Equality under which NULL equals NULL, also in a tuple.  It may give NULL for false. */
 static ChValue *
-matches_case(ChScope *scope, ChValue *subject, ChValue *candidate)
+is_same(ChScope *scope, ChValue *a, ChValue *b)
 {
-	if (ch_is_null(candidate))
-		return ch_as_condition(ch_make(&ch_uint8, LEVEL_COMPARISON, "%r IS NULL", subject));
-	if (subject->type->is_nullable && candidate->type->is_nullable)
+	List *tests = NIL;
+	ListCell *x;
+	ListCell *y;
+
+	if (ch_is_null(b))
+		return ch_as_condition(ch_make(&ch_uint8, LEVEL_COMPARISON, "%r IS NULL", a));
+	if (a->type->is_nullable && b->type->is_nullable)
 		return ch_as_condition(ch_make(&ch_uint8, LEVEL_OR, "%l OR (%a IS NULL AND %a IS NULL)",
-									   ch_compare(scope, subject, "=", candidate), subject,
-									   candidate));
-	return ch_compare(scope, subject, "=", candidate);
+									   ch_compare(scope, a, "=", b), a, b));
+	if (!a->type->fields || list_length(a->type->fields) != list_length(b->type->fields))
+		return ch_compare(scope, a, "=", b);
+	forboth (x, ch_tuple_elements(a), y, ch_tuple_elements(b))
+		tests = lappend(tests, is_same(scope, lfirst(x), lfirst(y)));
+	return ch_as_condition(ch_chain(&ch_uint8, LEVEL_AND, " AND ", tests));
+}
+
+static ChValue *
+is_not_distinct(const ChCall *call)
+{
+	return ch_as_condition(ch_typed(
+		ch_make(&ch_uint8, LEVEL_COMPARISON, "%a IS TRUE", is_same(call->scope, ARG(0), ARG(1))),
+		&ch_uint8));
 }
 
 static ChValue *
@@ -90,8 +105,7 @@ choose(const ChCall *call)
 				 call->node->text);
 	for (int i = first; i + 1 < NARGS; i += 2)
 	{
-		conditions =
-			lappend(conditions, first ? matches_case(call->scope, ARG(0), ARG(i)) : ARG(i));
+		conditions = lappend(conditions, first ? is_same(call->scope, ARG(0), ARG(i)) : ARG(i));
 		results = lappend(results, ARG(i + 1));
 		ch_spend(call->scope->script, call->node->spot,
 				 strlen(((ChValue *) llast(conditions))->sql));
@@ -222,6 +236,7 @@ const ChFunction ch_logic_functions[] = {
 	{"not", "C", invert, .flags = ANY_CASE},
 	{"isNull", "x", test_null, "IS NULL", .flags = TAKES_NULL | ANY_CASE},
 	{"isNotNull", "x", test_null, "IS NOT NULL", .flags = TAKES_NULL},
+	{"isNotDistinctFrom", "xx", is_not_distinct, .flags = TAKES_NULL},
 	{"if", "xxx", choose, .flags = TAKES_NULL | ANY_CASE},
 	{"multiIf", "xxx*", choose, .flags = TAKES_NULL},
 	{"caseWithExpression", "xxxx*", choose, .flags = TAKES_NULL},

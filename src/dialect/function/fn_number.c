@@ -70,7 +70,8 @@ decimal_result(const ChValue *a, const ChValue *b, int scale)
 
 	if (a->type->kind != b->type->kind)
 		return ch_decimal_type(digits, scale);
-	return ch_decimal_type(digits <= 18	  ? 18
+	return ch_decimal_type(digits <= 9	  ? 9
+						   : digits <= 18 ? 18
 						   : digits <= 38 ? 38
 										  : CH_MAX_DECIMAL_DIGITS,
 						   Min(scale, CH_MAX_DECIMAL_DIGITS));

@@ -203,7 +203,7 @@ date_from_number(ChScope *scope, ChValue *number, const ChType *type)
 		return by_days;
 	return ch_make(type, LEVEL_ATOM, "CASE WHEN %a <= %d THEN %v ELSE %v END", whole,
 				   type->bits == 32 ? LAST_DATE32_NUMBER : LAST_DATE_NUMBER, by_days,
-				   date_of(scope, ch_convert(scope, whole, &ch_datetime)));
+				   date_of(scope, ch_convert(scope, whole, ch_datetime_type(32, 0, type->zone))));
 }
 
 /* From a number, a date or a time. */
@@ -506,9 +506,10 @@ date_diff(const ChCall *call)
 static ChValue *
 current_time(ChScope *scope, const ChType *type)
 {
-	return ch_convert(
-		scope, ch_as_stable(ch_make(ch_datetime_type(64, 6, type->zone), LEVEL_ATOM, "now()")),
-		type);
+	return ch_convert(scope,
+					  ch_as_stable(ch_make(ch_datetime_type(64, 6, type->zone), LEVEL_ATOM,
+										   "statement_timestamp()")),
+					  type);
 }
 
 static const char *

@@ -22,7 +22,6 @@
 const ChFunction ch_number_macros[] = {
 	MACRO("xor", "xx", "(a, b) -> toUInt8((NOT a) != (NOT b))"),
 	MACRO("isDistinctFrom", "xx", "(a, b) -> NOT isNotDistinctFrom(a, b)"),
-	MACRO("isNotDistinctFrom", "xx", "(a, b) -> ifNull(a = b, a IS NULL AND b IS NULL)"),
 	MACRO("intDivOrZero", "xx", "(a, b) -> if(b = 0, 0, intDiv(a, if(b = 0, 1, b)))"),
 	MACRO("moduloOrZero", "xx", "(a, b) -> if(b = 0, 0, a % if(b = 0, 1, b))"),
 	MACRO("ifNotFinite", "xx", "(a, b) -> if(isFinite(a), a, b)"),
@@ -42,7 +41,8 @@ const ChFunction ch_number_macros[] = {
 	MACRO("sigmoid", "x", "a -> 1 / (1 + exp(-a))"),
 	MACRO("intExp2", "x", "a -> toUInt64(exp2(a))"),
 	MACRO("intExp10", "x", "a -> toUInt64(exp10(a))"),
-	MACRO("roundToExp2", "x", "a -> if(a < 1, 0, toInt64(exp2(floor(log2(greatest(a, 1))))))"),
+	MACRO("roundToExp2", "x",
+		  "a -> if(a < 1, 0, toInt64(exp2(floor(log2(greatest(bitOr(a, 0), 1))))))"),
 	MACRO("isZeroOrNull", "x", "a -> ifNull(a = 0, 1)"),
 	ALIAS("mod", "modulo"),
 	ALIAS("pmod", "positiveModulo"),
@@ -195,7 +195,7 @@ const ChFunction ch_time_macros[] = {
 	MACRO("timeDiff", "xx", "(a, b) -> dateDiff('second', a, b)"),
 	MACRO(
 		"makeDate", "xxx",
-		"(a, b, c) -> ifNull(toDateOrNull(format('{}-{}-1', a, if(c BETWEEN 1 AND 31, b, 0))) + (c - 1), toDate(0 * (a + b + c)))"),
+		"(a, b, c) -> ifNull(toDateOrNull(format('{}-{}-1', toInt64(a), if(c BETWEEN 1 AND 31, toInt64(b), 0))) + (c - 1), toDate(0 * (a + b + c)))"),
 	MACRO("makeDate32", "xxx", "(a, b, c) -> toDate32(format('{}-{}-{}', a, b, c))"),
 	MACRO(
 		"makeDateTime", "xxxxxx",
@@ -259,7 +259,6 @@ const ChFunction ch_time_macros[] = {
 };
 
 const ChFunction ch_array_macros[] = {
-	MACRO("arrayElementOrNull", "xx", "(a, b) -> if(b != 0 AND abs(b) <= length(a), a[b], NULL)"),
 	MACRO("arrayPushBack", "xx", "(a, b) -> arrayConcat(a, [b])"),
 	MACRO("arrayPushFront", "xx", "(a, b) -> arrayConcat([b], a)"),
 	MACRO("arrayReverse", "x", "a -> reverse(arrayConcat(a))"),
@@ -267,14 +266,13 @@ const ChFunction ch_array_macros[] = {
 	MACRO("arrayLastOrNull", "xx", "(f, a) -> arrayElementOrNull(arrayFilter(f, a), -1)"),
 	MACRO("arrayLastIndex", "xx",
 		  "(f, a) -> arrayLast((_i, _f) -> _f, arrayEnumerate(a), arrayMap(f, a))"),
-	MACRO(
-		"arrayCompact", "x",
-		"a -> arrayFilter((_c, _i) -> _i = 1 OR isDistinctFrom(_c, a[_i - 1]), a, arrayEnumerate(a))"),
+	MACRO("arrayCompact", "x",
+		  "a -> arrayFilter((_c, _i) -> _i = 1 OR [_c] != [a[_i - 1]], a, arrayEnumerate(a))"),
 	MACRO("arrayDifference", "x",
 		  "a -> arrayMap((_c, _i) -> _c - a[greatest(_i - 1, 1)], a, arrayEnumerate(a))"),
 	MACRO(
 		"arrayEnumerateUniq", "x",
-		"a -> arrayMap((_c, _i) -> toUInt32(countEqual(arraySlice(a, 1, _i), _c)), a, arrayEnumerate(a))"),
+		"a -> arrayMap((_c, _i) -> arrayCount(_e -> [_e] = [_c], arraySlice(a, 1, _i)), a, arrayEnumerate(a))"),
 	MACRO("arrayEnumerateUniq", "xx", "(a, b) -> arrayEnumerateUniq(arrayZip(a, b))"),
 	MACRO(
 		"arrayEnumerateDense", "x",
@@ -305,6 +303,7 @@ const ChFunction ch_array_macros[] = {
 	MACRO("L2Distance", "xx", "(a, b) -> sqrt(arraySum((_x, _y) -> pow(_x - _y, 2), a, b))"),
 	MACRO("cosineDistance", "xx", "(a, b) -> 1 - dotProduct(a, b) / (L2Norm(a) * L2Norm(b))"),
 	ALIAS("array_remove", "arrayRemove"),
+	ALIAS("bitmapCardinality", "finalizeAggregation"),
 	ALIAS("flatten", "arrayFlatten"),
 	ALIAS("cardinality", "length"),
 	ALIAS("array_to_string", "arrayStringConcat"),
@@ -341,6 +340,8 @@ const ChFunction ch_aggregate_macros[] = {
 	MACRO("groupConcat", "xx", "(s, a) -> arrayStringConcat(groupArray(toString(a)), s)"),
 	MACRO("sumCount", "x", "a -> (sum(a), count(a))"),
 	MACRO("singleValueOrNull", "x", "a -> if(uniqExact(a) = 1, any(a), NULL)"),
+	ALIAS("groupBitmapOr", "groupBitmapMerge"),
+	ALIAS("groupBitmapOrState", "groupBitmapMergeState"),
 	ALIAS("max_by", "argMax"),
 	ALIAS("min_by", "argMin"),
 	ALIAS("array_agg", "groupArray"),

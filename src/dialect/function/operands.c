@@ -79,6 +79,9 @@ ch_first_operand(const Use *use, ChValue *value)
 {
 	const ChType *type;
 
+	if (use->aggregate->flags & KEEPS_NULLS)
+		return ch_make_tuple(list_make1(value), ch_tuple_type(list_make1((ChType *) value->type),
+															  NIL, use->scope->spot));
 	if (ch_has_nanoseconds(value->type) && use->aggregate->family != FAMILY_COUNT)
 		value = time_operand(use, value);
 	type = value->type;
@@ -156,6 +159,24 @@ ch_add_filter(Use *use, ChValue *condition)
 							  : condition;
 }
 
+/*
+ * To ClickHouse NaN is the least of floats, and to a state the greatest.  So a state of max
+ * holds -Infinity for it, and the least finite number for that.
+ */
+static ChValue *
+shift_least(const Use *use, ChValue *value, bool is_result)
+{
+	const char *least = value->type->bits == 32 ? "-3.4028235e38" : "-1.7976931348623157e308";
+
+	if (value->type->kind != CH_FLOAT || use->form > FORM_STATE ||
+		strcmp(use->aggregate->name, "max") != 0)
+		return value;
+	return ch_make(value->type, LEVEL_ATOM,
+				   "CASE %v WHEN '-Infinity' THEN %q WHEN %q THEN '-Infinity' ELSE %v END",
+				   ch_exact(value), is_result ? "NaN" : least, is_result ? least : "NaN",
+				   ch_exact(value));
+}
+
 List *
 ch_make_operands(Use *use, List *values)
 {
@@ -180,9 +201,7 @@ ch_make_operands(Use *use, List *values)
 				ch_null_if_any(ch_make(value->type, LEVEL_ATOM,
 									   "greatest(nullif(%v, 'NaN'), '-Infinity')", ch_exact(value)),
 							   list_make1(value));
-		if (value->type->kind == CH_FLOAT && use->form == FORM_STATE &&
-			strcmp(use->aggregate->name, "max") == 0)
-			ch_add_filter(use, ch_make(&ch_uint8, LEVEL_COMPARISON, "%r <> 'NaN'", value));
+		value = shift_least(use, value, false);
 		if (value->type->is_nullable && family == FAMILY_DISTINCT_COUNT && list_length(values) > 1)
 			ch_add_filter(use, ch_make(&ch_uint8, LEVEL_COMPARISON, "%r IS NOT NULL", value));
 		if (is_order && value->type->kind == CH_ENUM)
@@ -267,6 +286,8 @@ ch_finish_result(const Use *use, ChValue *raw)
 	if (use->types == NIL) /* count() */
 		return raw;
 	type = ch_nullable_if(linitial(use->types), false);
+	if (use->aggregate->flags & KEEPS_NULLS)
+		return ch_convert(use->scope, linitial(ch_tuple_elements(raw)), type);
 	if (use->parameters && use->aggregate->family >= FAMILY_LIST &&
 		!(use->aggregate->flags & IS_COUNTED))
 		raw = ch_make(raw->type, LEVEL_ATOM, "matview_ch.array_slice(%v, 1, %s)", raw,
@@ -300,7 +321,7 @@ ch_finish_result(const Use *use, ChValue *raw)
 				return ch_sortable(use->scope, raw); /* which undoes itself */
 			if (type->kind == CH_ARRAY && raw->type->kind == CH_STRING)
 				return ch_as_stable(ch_make(type, LEVEL_ATOM, "%a::%t", raw, type));
-			return ch_convert(use->scope, raw, type);
+			return ch_convert(use->scope, shift_least(use, raw, true), type);
 	}
 }
 
@@ -315,12 +336,6 @@ has_nullable_values(const Use *use)
 			return true;
 	}
 	return false;
-}
-
-static ChValue *
-or_nan(ChValue *value)
-{
-	return ch_make(value->type, LEVEL_ATOM, "coalesce(%v, 'NaN')", value);
 }
 
 /* Where PostgreSQL gives NULL, ClickHouse gives zero or nan, unless the values are Nullable. */
@@ -346,9 +361,12 @@ ch_fill_empty(const Use *use, ChValue *value, bool may_be_empty)
 		return ch_typed(value, ch_nullable_if(value->type, true));
 	if (!may_be_empty && !(use->aggregate->flags & IS_SAMPLE))
 		return value;
+	if (strcmp(use->aggregate->name, "groupBitAnd") == 0 && value->type->kind == CH_INT)
+		return ch_wrapped(ch_make(value->type, LEVEL_ATOM, "coalesce(%v, -1)", value),
+						  ch_widened_for(value->type, &ch_wide_uint64));
 	if (value->type->kind == CH_FLOAT &&
 		(family == FAMILY_MEAN || family == FAMILY_SPREAD || family >= FAMILY_QUANTILE))
-		return or_nan(value);
+		return ch_make(value->type, LEVEL_ATOM, "coalesce(%v, 'NaN')", value);
 	return ch_or_zero(value);
 }
 

@@ -34,6 +34,7 @@ typedef enum Family
 #define IS_STATELESS 0x200 /* its State and Merge forms are those of a recipe */
 #define KEEPS_TYPE 0x400
 #define PICKS_BY_KEY 0x800 /* it is minMap or maxMap */
+#define KEEPS_NULLS 0x1000 /* by holding each value in a tuple */
 
 typedef struct Aggregate
 {

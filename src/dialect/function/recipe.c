@@ -48,6 +48,10 @@ static const Recipe weighted_mean = MOMENTS("mean");
 static const Recipe correlation = MOMENTS("corr");
 static const Recipe covariance = MOMENTS("covar_pop");
 static const Recipe sample_covariance = MOMENTS("covar_samp");
+static const Recipe all_bits = {"jsonb", "I", "matview_ch.bit_counts(%1::bigint)",
+								"matview_ch.from_bit_counts(%1, true)"};
+static const Recipe odd_bits = {"jsonb", "I", "matview_ch.bit_counts(%1::bigint)",
+								"matview_ch.from_bit_counts(%1, false)"};
 static const Recipe up_to = {
 	"int8", "x", "%1",
 	"least(coalesce(matview_ch.finalizeAggregation(%1), 0), coalesce(%2[1], 5) + 1)", "UInt64"};
@@ -81,6 +85,8 @@ const Aggregate ch_composed_aggregates[] = {
 	{"corr", FAMILY_MEAN, ANY_CASE, "sumMap", &correlation},
 	{"covarPop", FAMILY_MEAN, 0, "sumMap", &covariance},
 	{"covarSamp", FAMILY_MEAN, 0, "sumMap", &sample_covariance},
+	{"groupBitAnd", FAMILY_BITS, 0, "sumMap", &all_bits},
+	{"groupBitXor", FAMILY_BITS, 0, "sumMap", &odd_bits},
 	{"uniqUpTo", FAMILY_COUNT, 0, "uniqExact", &up_to},
 	{"deltaSumTimestamp", FAMILY_SUM, 0, "groupArray", &rises},
 	{"windowFunnel", FAMILY_SUM, 0, NULL, &funnel},
@@ -184,8 +190,10 @@ ch_recipe_result(const Use *use, ChValue *state)
 {
 	const Recipe *recipe = use->aggregate->recipe;
 	Family family = use->aggregate->family;
-	const ChType *type = recipe->type ? ch_type_from_text(recipe->type)
-									  : ch_nullable_if(linitial(use->types), false);
+	const ChType *first = ch_nullable_if(linitial(use->types), false);
+	bool keeps_type = !recipe->type || (ch_is_time(first) &&
+										(family == FAMILY_QUANTILE || family == FAMILY_QUANTILES));
+	const ChType *type = keeps_type ? first : ch_type_from_text(recipe->type);
 	const ChType *number = ch_decimal_type(CH_MAX_DECIMAL_DIGITS, CH_MAX_DECIMAL_DIGITS);
 	int modes;
 	ChValue *numbers = ch_make(&ch_string, LEVEL_ATOM, "(ARRAY[%s]::float8[])",
@@ -199,8 +207,8 @@ ch_recipe_result(const Use *use, ChValue *state)
 		type = ch_array_type(type, use->scope->spot);
 		number = ch_array_type(number, use->scope->spot);
 	}
-	value = ch_make(recipe->type ? type : number, LEVEL_ATOM,
+	value = ch_make(keeps_type ? number : type, LEVEL_ATOM,
 					family == FAMILY_QUANTILE ? "(%v)[1]::%t" : "%a::%t", value,
-					recipe->type ? type : number);
+					keeps_type ? number : type);
 	return ch_fill_empty(use, ch_typed(ch_convert(use->scope, value, type), type), true);
 }

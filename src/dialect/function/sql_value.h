@@ -91,6 +91,7 @@ extern int ch_integer_width(Oid oid);
 /* convert.c.  ch_convert() is CAST, but keeps Nullable as the value has it. */
 extern ChValue *ch_convert(ChScope *scope, ChValue *value, const ChType *type);
 extern ChValue *ch_parse_text(ChScope *scope, ChValue *text, const ChType *type, bool or_null);
+extern ChValue *ch_cast_text(ChScope *scope, ChValue *text, const ChType *type);
 extern const ChType *ch_common_type(ChScope *scope, List *values);
 extern Oid ch_unify(ChScope *scope, List *values, const ChType *type);
 
@@ -128,7 +129,8 @@ typedef struct ChEach
 {
 	ChScope *scope;
 	List *elements;
-	List *arguments; /* the arrays, then what is captured */
+	List *arguments;   /* the arrays, then what is captured */
+	bool reads_tables; /* which each_element() cannot */
 } ChEach;
 
 extern ChEach *ch_each_begin(ChScope *scope, List *arrays);

@@ -53,7 +53,7 @@ share_states(const Aggregate *a, const Aggregate *b)
 	if (Min(a->family, b->family) >= FAMILY_QUANTILE &&
 		Max(a->family, b->family) <= FAMILY_QUANTILES)
 		return (a->flags & IS_SINGLE) == (b->flags & IS_SINGLE);
-	return strcmp(ch_our_name(a), ch_our_name(b)) == 0;
+	return strcmp(ch_our_name(a), ch_our_name(b)) == 0 && !((a->flags ^ b->flags) & KEEPS_NULLS);
 }
 
 const ChType *
@@ -145,6 +145,22 @@ ch_take_state(Use *use, List *values)
 				 state->type->function);
 	use->types = ch_state_values(use, state->type);
 	return state;
+}
+
+const char *
+ch_ordered_rule(const char *function, const char *column, bool is_state, const char *arrival)
+{
+	const Aggregate *aggregate = ch_known_aggregate(NULL, function, "State").aggregate;
+	bool is_last = strcmp(ch_our_name(aggregate), "anyLast") == 0;
+	bool keeps_nulls = aggregate->flags & KEEPS_NULLS;
+
+	if (!is_last && !keeps_nulls)
+		return NULL;
+	return psprintf("matview_ch.%s(%s ORDER BY %s%s)",
+					is_state	  ? "merge_states"
+					: keeps_nulls ? "last_given"
+								  : "anyLast",
+					column, arrival, is_last || is_state ? "" : " DESC");
 }
 
 const char *

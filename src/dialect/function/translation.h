@@ -28,7 +28,7 @@ typedef struct ChSettings
 typedef struct ChScript
 {
 	bool is_running;
-	const char *parameters; /* a JSON object, or NULL */
+	List *parameters; /* ChParameters */
 
 	/* What the statements so far would have changed, had they run. */
 	const char *database; /* after USE */
@@ -79,6 +79,7 @@ typedef struct ChScope
 	bool is_joining;	/* it is in ON or USING */
 	bool is_filtering;	/* it is in WHERE */
 
+	ChNode *prewhere;		/* until FINAL has applied it, before merging */
 	List *ctes;				/* those that WITH has defined so far */
 	List *fields;			/* in the order that a star gives and that names are looked up */
 	List *array_joins;		/* the arrays of arrayJoin() calls */
@@ -87,6 +88,8 @@ typedef struct ChScope
 	struct ChEach *each; /* in a lambda, whose parameters are the `fields`, and `parent` the rest */
 	ChNode *expanding;	 /* the innermost alias whose definition we are in */
 	List *optional_keys; /* of GROUP BY, if a row of the result can be without them */
+	int correlations;	 /* how often its subqueries have read its columns */
+	bool is_correlated;	 /* it reads a column of an outer query */
 	bool is_grouped;
 	bool has_aggregates;
 } ChScope;

@@ -282,9 +282,30 @@ parse_engine_name(ChParser *p, ChEngine *engine)
 		engine->args = list_copy_tail(engine->args, 2);
 	if (strstr(engine->name, "MergeTree"))
 		read_old_arguments(engine);
+	if (ch_is_join(engine) && list_length(engine->args) < 3)
+		ch_error(engine->spot, ERRCODE_SYNTAX_ERROR,
+				 "engine Join takes a strictness, a kind and keys");
+	if (ch_is_join(engine))
+		engine->order_by =
+			ch_parse_expr_text(psprintf("(%s", ch_spot_text(ch_since(p, ch_arg(engine, 2)->spot))));
 }
 
-/* ENGINE and the clauses that go with it, in any order.  A table's SETTINGS only tune storage. */
+/* But for those of Join, a table's settings only tune its storage. */
+static void
+parse_table_settings(ChParser *p, ChEngine *engine)
+{
+	foreach_ptr (ChSetting, setting, ch_parse_settings(p))
+	{
+		bool is_on = ch_is_join(engine) && strchr("1tT", *setting->value);
+
+		if (is_on && strcmp(setting->name, "join_any_take_last_row") == 0)
+			engine->takes_last_row = true;
+		if (is_on && strcmp(setting->name, "join_use_nulls") == 0)
+			engine->uses_nulls = true;
+	}
+}
+
+/* ENGINE and the clauses that go with it, in any order. */
 static void
 parse_storage(ChParser *p, ChStatement *statement)
 {
@@ -301,7 +322,7 @@ parse_storage(ChParser *p, ChStatement *statement)
 		else if (ch_accept(p, "TTL"))
 			engine_of(p, statement)->ttl = ch_parse_ttl(p);
 		else if (ch_accept(p, "SETTINGS"))
-			ch_parse_settings(p);
+			parse_table_settings(p, statement->engine);
 		else if (ch_accept(p, "SAMPLE BY"))
 			ch_parse_expr(p);
 		else if (!skip_comment(p))
@@ -449,6 +470,9 @@ ch_parse_create(ChParser *p, ChStatement *statement)
 		{"TEMPORARY TABLE", "PostgreSQL has its own CREATE TEMPORARY TABLE."},
 		{"LIVE VIEW", "matview_ch.create_view() makes a view that is always current."},
 		{"USER", "PostgreSQL has CREATE ROLE."},
+		{"QUOTA", "PostgreSQL limits a role with ALTER ROLE."},
+		{"SETTINGS PROFILE", "PostgreSQL has ALTER ROLE ... SET."},
+		{"ROW POLICY", "PostgreSQL has CREATE POLICY."},
 		{"ROLE", "PostgreSQL has its own CREATE ROLE."},
 		{NULL},
 	};

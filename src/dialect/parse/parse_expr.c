@@ -78,7 +78,6 @@ static const Operator operators[] = {
 
 static const ChRefusal refused_operators[] = {
 	{"COLLATE", "PostgreSQL has its own COLLATE clause."},
-	{"RESPECT NULLS", NULL},
 	{NULL},
 };
 
@@ -231,8 +230,8 @@ parse_map(ChParser *p, ChSpot spot)
 		ch_expect(p, ":");
 		type = ch_parse_type(p);
 		ch_expect(p, "}");
-		return p->parameter =
-				   ch_make_node(NODE_PARAMETER, name, list_make1(type), ch_since(p, spot));
+		return ch_make_node(NODE_PARAMETER, name, list_make1(type),
+							p->parameter = ch_since(p, spot));
 	}
 	while (!ch_at(p, "}"))
 	{
@@ -406,7 +405,8 @@ parse_call(ChParser *p, ChSpot spot)
 		is_distinct |= ch_accept(p, "DISTINCT");
 		args = ch_parse_list(p, ")");
 	}
-	ch_accept(p, "IGNORE NULLS");
+	if (!ch_accept(p, "IGNORE NULLS") && ch_accept(p, "RESPECT NULLS"))
+		name = psprintf("%s_respect_nulls", name);
 	if (ch_accept(p, "FILTER ( WHERE"))
 	{
 		name = psprintf("%sIf", name);
@@ -418,7 +418,8 @@ parse_call(ChParser *p, ChSpot spot)
 	call = ch_make_call(name, args, spot);
 	call->parameters = parameters;
 	call->is_distinct = is_distinct;
-	if (args && (strncmp(name, "dictGet", strlen("dictGet")) == 0 || strcmp(name, "dictHas") == 0))
+	if (args && (strncmp(name, "dictGet", strlen("dictGet")) == 0 || strcmp(name, "dictHas") == 0 ||
+				 strncmp(name, "joinGet", strlen("joinGet")) == 0))
 		p->tables = lappend(p->tables, call->dictionary = ch_dictionary_name(linitial(args)));
 	if (ch_accept(p, "OVER"))
 		call->window = ch_parse_window(p);
@@ -533,7 +534,7 @@ parse_primary(ChParser *p)
 		return literal;
 	if (ch_peek(p, 0)->kind == TOKEN_WORD)
 		return parse_word(p, spot);
-	if (ch_peek(p, 0)->kind == TOKEN_QUOTED_NAME || ch_at(p, "*"))
+	if (ch_peek(p, 0)->kind == TOKEN_QUOTED_NAME || ch_at(p, "*") || ch_at_identifier(p))
 		return parse_reference(p, spot);
 	if (ch_at(p, "("))
 		return parse_parenthesized(p);

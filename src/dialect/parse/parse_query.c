@@ -341,18 +341,6 @@ parse_with(ChParser *p, ChSelect *select)
 }
 
 static void
-parse_where(ChParser *p, ChSelect *select)
-{
-	ChNode *first = parse_optional(p, "PREWHERE");
-	ChNode *second = parse_optional(p, "WHERE");
-
-	if (first && second)
-		select->where = ch_make_call("and", list_make2(first, second), first->spot);
-	else
-		select->where = first ? first : second;
-}
-
-static void
 parse_group_by(ChParser *p, ChSelect *select)
 {
 	ListCell *cell;
@@ -461,7 +449,8 @@ parse_clauses(ChParser *p, ChSelect *select)
 		p->has_star |= ((ChNode *) list_nth(select->items, i))->kind == NODE_STAR;
 	if (ch_accept(p, "FROM"))
 		select->from = parse_from(p);
-	parse_where(p, select);
+	select->prewhere = parse_optional(p, "PREWHERE");
+	select->where = parse_optional(p, "WHERE");
 	if (ch_accept(p, "GROUP BY"))
 		parse_group_by(p, select);
 	if ((select->has_totals = ch_accept(p, "WITH TOTALS")))

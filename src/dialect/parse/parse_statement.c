@@ -372,7 +372,7 @@ parse_any(ChParser *p, ChStatement *statement)
 }
 
 List *
-ch_parse_statement(const char *script, int *offset)
+ch_parse_statement(const char *script, int *offset, List *parameters)
 {
 	ChParser p;
 	ChStatement *first = palloc0(sizeof(ChStatement));
@@ -381,6 +381,7 @@ ch_parse_statement(const char *script, int *offset)
 	ListCell *cell;
 
 	ch_parser_start(&p, script, offset);
+	p.parameters = parameters;
 	if (p.ntokens == 1)
 		return NIL;
 	first->spot = ch_here(&p);
@@ -400,17 +401,18 @@ ch_parse_statement(const char *script, int *offset)
 	foreach (cell, statements)
 	{
 		ChStatement *statement = lfirst(cell);
+		ChSpot kept = p.identifier.script || statement->kind == STATEMENT_CREATE_VIEW ? p.identifier
+																					  : p.parameter;
 
 		statement->spot = ch_since(&p, statement->spot);
 		statement->tables = p.tables;
 		statement->totalled = p.totalled;
 
 		/* A definition keeps its text, which would lack the value. */
-		if (p.parameter && statement->kind > STATEMENT_OPTIMIZE &&
-			statement->kind != STATEMENT_UPDATE && statement->kind != STATEMENT_CREATE_VIEW &&
-			statement->kind != STATEMENT_DROP_PARTITION &&
+		if (kept.script && statement->kind > STATEMENT_OPTIMIZE &&
+			statement->kind != STATEMENT_UPDATE && statement->kind != STATEMENT_DROP_PARTITION &&
 			statement->kind != STATEMENT_COPY_PARTITION)
-			ch_refuse(p.parameter->spot, "a parameter in a definition", NULL);
+			ch_refuse(kept, "a parameter in a definition", NULL);
 		if (foreach_current_index(cell) == 0)
 			statement->settings = list_concat(statement->settings, settings);
 	}

@@ -117,12 +117,30 @@ ch_expect_end(ChParser *p)
 	ch_expect_token(p, TOKEN_END, "\";\" or the end");
 }
 
+bool
+ch_at_identifier(const ChParser *p)
+{
+	return ch_at(p, "{") && ch_token_is(ch_peek(p, 2), ":") &&
+		   ch_token_is(ch_peek(p, 3), "IDENTIFIER");
+}
+
 const char *
 ch_expect_name(ChParser *p)
 {
-	if (!ch_token_is_name(ch_peek(p, 0)))
+	const char *name;
+
+	if (ch_token_is_name(ch_peek(p, 0)))
+		return ch_take(p)->text;
+	if (!ch_at_identifier(p))
 		ch_unexpected(p, "a name");
-	return ch_take(p)->text;
+	p->identifier = ch_here(p);
+	name = ch_require_parameter(p->parameters, ch_peek(p, 1)->text, ch_here(p))->string;
+	if (!name || *name == '\0')
+		ch_error(ch_here(p), ERRCODE_INVALID_PARAMETER_VALUE,
+				 "an Identifier must be a string, and not empty");
+	p->next += 4;
+	ch_expect(p, "}");
+	return name;
 }
 
 const char *
@@ -195,9 +213,13 @@ ChName *
 ch_parse_name(ChParser *p)
 {
 	ChSpot spot = ch_here(p);
+	ChSpot identifier = p->identifier;
 	const char *first = ch_expect_name(p);
 	const char *second = ch_accept(p, ".") ? ch_expect_name(p) : NULL;
 
+	/* Outside a query, no text of a table's name is kept. */
+	if (!p->select)
+		p->identifier = identifier;
 	return ch_make_name(second ? first : NULL, second ? second : first, ch_since(p, spot));
 }
 

@@ -23,7 +23,9 @@ typedef struct ChParser
 	bool skips_directions;
 	bool has_star;
 	bool has_final;
-	ChNode *parameter; /* any that it has met */
+	List *parameters;  /* ChParameters */
+	ChSpot parameter;  /* any value that it has met */
+	ChSpot identifier; /* any {name:Identifier} that a definition would keep as text */
 } ChParser;
 
 /* A construct outside the dialect, known by its first words.  A NULL phrase ends a list. */
@@ -44,6 +46,7 @@ extern bool ch_at(const ChParser *p, const char *phrase);
 extern bool ch_accept(ChParser *p, const char *phrase);
 extern void ch_expect(ChParser *p, const char *phrase);
 extern void ch_expect_end(ChParser *p);
+extern bool ch_at_identifier(const ChParser *p);
 extern const char *ch_expect_name(ChParser *p);
 extern const char *ch_expect_token(ChParser *p, ChTokenKind kind, const char *what);
 pg_noreturn extern void ch_unexpected(const ChParser *p, const char *expected);

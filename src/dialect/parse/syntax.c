@@ -158,3 +158,14 @@ ch_has_name(List *nodes, const char *column)
 	}
 	return false;
 }
+
+const ChParameter *
+ch_require_parameter(List *parameters, const char *name, ChSpot spot)
+{
+	foreach_ptr (ChParameter, parameter, parameters)
+		if (strcmp(parameter->name, name) == 0)
+			return parameter;
+	ch_report(spot, ERRCODE_UNDEFINED_PARAMETER,
+			  "Pass it in the second argument of execute(), a JSON object.",
+			  "parameter \"%s\" has no value", name);
+}

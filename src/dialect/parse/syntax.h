@@ -48,7 +48,7 @@ typedef struct ChNode
 	List *parameters;
 	struct ChWindow *window;
 	struct ChQuery *query;
-	struct ChName *dictionary; /* that dictGet or dictHas names */
+	struct ChName *dictionary; /* that dictGet, dictHas or joinGet names */
 	bool is_distinct;
 	bool is_expanding; /* the translator is inside this alias's definition */
 	bool is_drawn;	   /* the translator has used this random value */
@@ -148,6 +148,7 @@ typedef struct ChSelect
 	bool is_distinct;
 	List *items;
 	List *from;
+	ChNode *prewhere;
 	ChNode *where;
 	List *group_by;
 	bool group_by_all;
@@ -196,7 +197,11 @@ typedef struct ChEngine
 	ChNode *primary_key;
 	ChNode *order_by;
 	ChNode *ttl;
+	bool takes_last_row; /* these two are settings of Join, whose keys are its `order_by` */
+	bool uses_nulls;
 } ChEngine;
+
+#define ch_is_join(engine) ((engine) && (engine)->name && strcmp((engine)->name, "Join") == 0)
 
 /* The schedule module parses the text of the schedule; names need the dialect's rules. */
 typedef struct ChRefresh
@@ -299,6 +304,14 @@ typedef struct ChFacts
 	const char *query;
 } ChFacts;
 
+/* A member of the second argument of execute(). */
+typedef struct ChParameter
+{
+	const char *name;
+	const char *json;
+	const char *string; /* if it is one */
+} ChParameter;
+
 /* syntax.c */
 extern ChNode *ch_make_node(ChNodeKind kind, const char *text, List *args, ChSpot spot);
 extern ChNode *ch_make_call(const char *name, List *args, ChSpot spot);
@@ -309,13 +322,14 @@ extern List *ch_key_parts(ChNode *key);
 extern List *ch_names_in(const ChNode *node);
 extern const char *ch_dotted_name(const ChNode *node);
 extern bool ch_is_name_in(const ChNode *node, const char *column);
+extern const ChParameter *ch_require_parameter(List *parameters, const char *name, ChSpot spot);
 extern bool ch_has_name(List *nodes, const char *name);
 
 /*
  * Parses the statement at *offset and moves past it.  Gives ChStatements:
  * several for a list of commands or names, none for an empty statement.
  */
-extern List *ch_parse_statement(const char *script, int *offset);
+extern List *ch_parse_statement(const char *script, int *offset, List *parameters);
 
 /* These parse a whole text.  A column's is its definition without its name. */
 extern ChNode *ch_parse_expr_text(const char *text);

@@ -195,6 +195,12 @@ ch_engine_text(const ChEngine *engine, const char *separator)
 	if (engine->name)
 		clauses = list_make1(args ? psprintf("%s(%s)", engine->name, sql_join(args, ", "))
 								  : (char *) engine->name);
+	if (ch_is_join(engine))
+		return psprintf(engine->takes_last_row || engine->uses_nulls
+							? "%s%sSETTINGS join_any_take_last_row = %d, join_use_nulls = %d"
+							: "%s",
+						(char *) linitial(clauses), separator, engine->takes_last_row,
+						engine->uses_nulls);
 	clauses = add_clause(clauses, "PARTITION BY", engine->partition_by);
 	clauses = add_clause(clauses, "PRIMARY KEY", engine->primary_key);
 	clauses = add_clause(clauses, "ORDER BY", engine->order_by);

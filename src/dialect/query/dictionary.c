@@ -1,6 +1,6 @@
 /*
  * dictionary.c
- *    dictGet, and the function through which it reads a dictionary.
+ *    dictGet and joinGet, and the function through which they read a dictionary or a Join table.
  *
  * A dictionary is a view of its source, so it is never stale.  A function of its
  * owner's finds the row of a key, since a default cannot have a subquery.  The
@@ -11,6 +11,7 @@
 #include "utils/builtins.h"
 
 #include "dialect/query/lookup.h"
+#include "dialect/query/storage.h"
 
 /* The keys and then, if there is a range, its two ends. */
 List *
@@ -98,6 +99,9 @@ key_search_sql(ChScript *script, const ChTable *dictionary)
 		if (i >= nkeys)
 			order = lappend(order, psprintf("%s%s", column->sql, i == nkeys ? " NULLS FIRST" : ""));
 	}
+	if (ch_is_join(dictionary->engine))
+		order = list_make1(dictionary->engine->takes_last_row ? CH_ARRIVAL_COLUMN " DESC"
+															  : CH_ARRIVAL_COLUMN);
 	return psprintf("%s%s%s", ch_chain(&ch_bool, LEVEL_AND, " AND ", conditions)->sql,
 					order ? " ORDER BY " : "", sql_join(order, ", "));
 }
@@ -122,12 +126,12 @@ named_dictionary(const ChCall *call)
 	if (!name || list_length(call->node->args) < 2)
 		ch_error(call->node->spot, ERRCODE_UNDEFINED_FUNCTION, "function %s has too few arguments",
 				 call->node->text);
-	if (call->scope->each)
-		ch_refuse(call->node->spot, psprintf("%s in a lambda", call->node->text),
-				  "Use ARRAY JOIN.");
+	for (ChScope *scope = call->scope; scope->each; scope = scope->parent)
+		scope->each->reads_tables = true;
 	dictionary = ch_require_table(call->scope->script, name);
-	if (!ch_is_dictionary(dictionary))
-		ch_error(name->spot, ERRCODE_WRONG_OBJECT_TYPE, "\"%s\" is not a dictionary", name->name);
+	if (*call->node->text == 'j' ? !ch_is_join(dictionary->engine) : !ch_is_dictionary(dictionary))
+		ch_error(name->spot, ERRCODE_WRONG_OBJECT_TYPE, "\"%s\" is not a %s", name->name,
+				 *call->node->text == 'j' ? "Join table" : "dictionary");
 	name->spelling = ch_quote_string(psprintf("%s.%s", dictionary->database, dictionary->name));
 	return dictionary;
 }
@@ -141,10 +145,16 @@ find_row(const ChCall *call, const ChTable *dictionary, int first, int nrest, Li
 	ChValue *key;
 	ListCell *cell;
 
-	if (list_length(call->node->args) != first + 1 + has_range + nrest)
+	/* joinGet has an argument for each part of its key. */
+	if (!ch_is_join(dictionary->engine) &&
+		list_length(call->node->args) != first + 1 + has_range + nrest)
 		ch_error(call->node->spot, ERRCODE_UNDEFINED_FUNCTION,
 				 "wrong number of arguments for function %s", call->node->text);
-	key = ch_expression(call->scope, ch_arg(call->node, first));
+	key = ch_expression(
+		call->scope,
+		ch_is_join(dictionary->engine)
+			? ch_make_call("tuple", list_copy_tail(call->node->args, first), call->node->spot)
+			: ch_arg(call->node, first));
 	*keys = key->parts && key->type->fields ? list_copy(key->parts)
 			: key->type->fields				? ch_tuple_elements(key)
 											: list_make1(key);
@@ -211,7 +221,7 @@ get_attribute(ChScope *scope, const ChTable *dictionary, ChValue *row, ChValue *
 				 "name of an attribute must be a literal");
 	column = ch_require_column(dictionary, name->literal, scope->spot);
 	if (!fallback)
-		fallback = column->initial
+		fallback = column->initial && !ch_is_join(dictionary->engine)
 					   ? ch_expression(ch_scope_new(scope->script, scope->spot), column->initial)
 					   : ch_zero(column->type);
 	type = ch_nullable_if(ch_undecorated(column->type),
@@ -235,8 +245,9 @@ dict_get(const ChCall *call)
 	ChValue *row = find_row(call, dictionary, 2, has_fallback, &keys);
 	ChValue *name = ch_expression(scope, ch_arg(call->node, 1));
 	ChValue *fallback = has_fallback ? ch_expression(scope, llast(call->node->args))
-						: strstr(call->node->text, "OrNull") ? ch_null(&ch_nothing)
-															 : NULL;
+						: strstr(call->node->text, "OrNull") || dictionary->engine->uses_nulls
+							? ch_null(&ch_nothing)
+							: NULL;
 	List *values = name->type->fields ? ch_tuple_elements(name) : list_make1(name);
 	List *fallbacks = fallback && name->type->fields && fallback->type->fields
 						  ? ch_tuple_elements(fallback)
@@ -250,6 +261,8 @@ dict_get(const ChCall *call)
 										 : fallback);
 	if (name->type->fields)
 		return ch_make_tuple(values, NULL);
+	if (ch_is_join(dictionary->engine))
+		return linitial(values);
 	return ch_null_if_any(call->function->text ? ch_convert(scope, linitial(values),
 															ch_type_from_text(call->function->text))
 											   : linitial(values),
@@ -267,6 +280,8 @@ const ChFunction ch_dictionary_functions[] = {
 	GETTER("dictGet", NULL),
 	GETTER("dictGetOrDefault", NULL),
 	GETTER("dictGetOrNull", NULL),
+	GETTER("joinGet", NULL),
+	GETTER("joinGetOrNull", NULL),
 	GETTERS("String"),
 	GETTERS("UUID"),
 	GETTERS("Date"),

@@ -3,8 +3,9 @@
  *    FINAL.
  *
  * It is matview_ch.final(), except that, unlike a merge, it does combine the
- * rows that PARTITION BY keeps apart.  A Collapsing table is a plain one, whose
- * rows cancel only here and in OPTIMIZE.
+ * rows that PARTITION BY keeps apart, and that PREWHERE comes first.  engine/rules.c
+ * cannot write those queries, since translate() needs them before the table exists.
+ * A Collapsing or Join table is a plain one, whose rows cancel only here and in OPTIMIZE.
  */
 #include "postgres.h"
 
@@ -37,12 +38,12 @@ sorting_keys(const ChEngine *engine, List *keys)
 }
 
 static char *
-latest_rows_sql(const ChTable *table, const ChMerging *merging, const char *keys)
+latest_rows_sql(const ChMerging *merging, const char *from, const char *keys)
 {
-	char *sql = psprintf("(SELECT DISTINCT ON (%s) * FROM %s ORDER BY %s, %s%s_mv_order DESC)",
-						 keys, ch_table_sql(table), keys,
-						 merging->version ? quote_identifier(merging->version) : "",
-						 merging->version ? " DESC NULLS LAST, " : "");
+	char *sql =
+		psprintf("(SELECT DISTINCT ON (%1$s) * FROM %2$s ORDER BY %1$s, %3$s%4$s_mv_order DESC)",
+				 keys, from, merging->version ? quote_identifier(merging->version) : "",
+				 merging->version ? " DESC NULLS LAST, " : "");
 
 	if (!merging->is_deleted)
 		return sql;
@@ -66,7 +67,7 @@ is_key(List *keys, const ChColumn *column)
 }
 
 static char *
-combined_rows_sql(const ChTable *table, const ChMerging *merging, List *keys, const char *keys_sql)
+combined_rows_sql(const ChTable *table, const char *from, List *keys)
 {
 	List *items = NIL;
 	List *tests = NIL;
@@ -86,12 +87,13 @@ combined_rows_sql(const ChTable *table, const ChMerging *merging, List *keys, co
 															   ch_type_sql(column->type), name));
 
 		/* Where zeros are dropped, every rule is a sum or picks any value. */
-		if (merging->drops_zero_rows && !strstr(rule, "\"any\"("))
-			tests = lappend(tests, psprintf("%s <> '0'", rule));
+		if (table->merging->drops_zero_rows && !strstr(rule, "\"any\"("))
+			tests = lappend(
+				tests,
+				psprintf(strstr(rule, "nullable_sum(") ? "%s IS NOT NULL" : "%s <> '0'", rule));
 	}
-	return psprintf("(SELECT %s FROM %s GROUP BY %s%s%s)", sql_join(items, ", "),
-					ch_table_sql(table), keys_sql, tests ? " HAVING " : "",
-					sql_join(tests, " OR "));
+	return psprintf("(SELECT %s FROM %s GROUP BY %s%s%s)", sql_join(items, ", "), from,
+					ch_keys_sql(keys), tests ? " HAVING " : "", sql_join(tests, " OR "));
 }
 
 /* Of a key's rows, the last with sign 1 and the first with -1 may stay. */
@@ -99,8 +101,7 @@ static char *
 collapsing_sql(const char *table, const char *keys, const char *sign)
 {
 	return psprintf(
-		"SELECT *, tableoid AS _mv_table, ctid AS _mv_row,"
-		" row_number() OVER (PARTITION BY %2$s, %3$s ORDER BY " CH_ARRIVAL_COLUMN
+		"SELECT *, row_number() OVER (PARTITION BY %2$s, %3$s ORDER BY " CH_ARRIVAL_COLUMN
 		" * -%3$s) = 1 AND"
 		" CASE sign(sum(%3$s) OVER (PARTITION BY %2$s)) WHEN %3$s THEN true"
 		" WHEN 0 THEN first_value(%3$s) OVER (PARTITION BY %2$s ORDER BY " CH_ARRIVAL_COLUMN
@@ -119,63 +120,60 @@ versioned_sql(const char *table, const char *keys, const char *sign)
 	return psprintf(
 		"SELECT *, _mv_balance * %3$s > 0 AND _mv_balance = CASE %3$s WHEN 1 THEN min(_mv_balance) OVER later"
 		" ELSE max(_mv_balance) OVER later END AS _mv_stays"
-		" FROM (SELECT *, tableoid AS _mv_table, ctid AS _mv_row,"
-		" sum(%3$s) OVER (PARTITION BY %2$s ORDER BY " CH_ARRIVAL_COLUMN
+		" FROM (SELECT *, sum(%3$s) OVER (PARTITION BY %2$s ORDER BY " CH_ARRIVAL_COLUMN
 		") AS _mv_balance FROM %1$s) AS q"
 		" WINDOW later AS (PARTITION BY %2$s ORDER BY " CH_ARRIVAL_COLUMN " DESC)",
 		table, keys, sign);
 }
 
-/* A query of all the rows of a Collapsing table, with their addresses and _mv_stays. */
+/* A query of the rows in `from` of a Collapsing or Join table, with _mv_stays. */
 char *
-ch_collapsed_sql(ChScript *script, const ChTable *table, bool by_partition)
+ch_collapsed_sql(ChScript *script, const ChTable *table, const char *from, bool by_partition)
 {
 	const ChEngine *engine = table->engine;
 	ChScope *scope = ch_table_scope(script, table, engine->spot, false);
-	List *keys =
+	List *nodes =
 		list_concat_copy(ch_sorting_key(engine), by_partition ? ch_dividing_key(engine) : NIL);
-	ListCell *cell;
+	List *keys = NIL;
 
 	if (!engine->args)
 		ch_error(engine->spot, ERRCODE_INVALID_TABLE_DEFINITION,
 				 "engine %s needs a column of signs", engine->name);
-	keys = list_concat(keys, list_copy_tail(engine->args, 1));
-	foreach (cell, keys)
-		lfirst(cell) = ch_exact(ch_expression(scope, lfirst(cell)));
+	if (!ch_is_join(engine))
+		nodes = list_concat(nodes, list_copy_tail(engine->args, 1));
+	foreach_ptr (ChNode, node, nodes)
+		keys = lappend(keys, ch_exact(ch_expression(scope, node)));
+	if (ch_is_join(engine))
+		return ch_sql("SELECT *, row_number() OVER (PARTITION BY %L ORDER BY " CH_ARRIVAL_COLUMN
+					  "%s) = 1 AS _mv_stays FROM %s",
+					  keys, engine->takes_last_row ? " DESC" : "", from);
 	return (list_length(engine->args) == 1 ? collapsing_sql : versioned_sql)(
-		ch_table_sql(table), keys ? ch_make(&ch_uint8, LEVEL_ATOM, "%L", keys)->sql : "0::bigint",
+		from, keys ? ch_sql("%L", keys) : "0::bigint",
 		ch_expression(scope, linitial(engine->args))->sql);
 }
 
 static char *
-merged_rows_sql(const ChScope *scope, ChTable *table)
+merged_rows_sql(const ChScope *scope, ChTable *table, const char *filtered)
 {
-	const ChMerging *merging =
-		table->engine && table->engine->partition_by && !scope->settings.keeps_partitions_apart
-			? ch_merging(scope->script, table)
-			: NULL;
-	List *keys = merging ? sorting_keys(table->engine, merging->keys) : NIL;
-	const char *keys_sql = keys ? ch_keys_sql(keys) : "0::bigint";
+	const char *from = filtered ? filtered : ch_table_sql(table);
+	bool keeps_apart = scope->settings.keeps_partitions_apart;
+	bool spans = table->engine && table->engine->partition_by && !keeps_apart;
+	List *keys = spans || filtered ? ch_merging(scope->script, table)->keys : NIL;
 
 	if (ch_collapses(table))
-		return psprintf(
-			"(SELECT * FROM (%s) AS q WHERE _mv_stays%s)",
-			ch_collapsed_sql(scope->script, table, scope->settings.keeps_partitions_apart),
-			list_length(table->engine->args) == 1
-				? psprintf(" AND %s = 1",
-						   quote_identifier(ch_dotted_name(linitial(table->engine->args))))
-				: "");
-	if (!merging || keys == merging->keys)
-		return psprintf("matview_ch.final(NULL::%s)", ch_table_sql(table));
+		return psprintf("(SELECT * FROM (%s) AS q WHERE _mv_stays%s)",
+						ch_collapsed_sql(scope->script, table, from, keeps_apart),
+						list_length(table->engine->args) == 1
+							? psprintf(" AND %s = 1", quote_identifier(ch_dotted_name(
+														  linitial(table->engine->args))))
+							: "");
+	if (spans)
+		keys = sorting_keys(table->engine, keys);
+	if (!filtered && (!spans || keys == table->merging->keys))
+		return psprintf("matview_ch.final(NULL::%s)", from);
 	return table->engine_kind == ENGINE_REPLACING
-			   ? latest_rows_sql(table, merging, keys_sql)
-			   : combined_rows_sql(table, merging, keys, keys_sql);
-}
-
-static bool
-is_summed(const ChColumn *column)
-{
-	return column->rule && ch_is_number(column->type) && strstr(column->rule, "sum(");
+			   ? latest_rows_sql(table->merging, from, ch_keys_sql(keys))
+			   : combined_rows_sql(table, from, keys);
 }
 
 /* PostgreSQL's column is wider, and holds a sum that ClickHouse would wrap.  NULL for any other. */
@@ -184,43 +182,12 @@ checked_sum_sql(const ChColumn *column)
 {
 	const ChType *type = column->type;
 
-	if (!is_summed(column) || type->kind != CH_INT || type->bits > (type->is_signed ? 8 : 32))
+	if (!column->rule || !strstr(column->rule, "sum(") || type->kind != CH_INT ||
+		type->bits > (type->is_signed ? 8 : 32))
 		return NULL;
 	return psprintf("matview_ch.within(%s, " INT64_FORMAT ", " INT64_FORMAT ")::%s",
 					quote_identifier(column->name), ch_int_min(type), ch_int_max(type),
 					ch_type_sql(type));
-}
-
-/*
- * Which merged rows stay, where the engine cannot tell: to ClickHouse the zero of a
- * Nullable sum is NULL, and 0 is a value.  NULL if all do.
- */
-char *
-ch_nonzero_sql(ChScript *script, ChTable *table)
-{
-	List *tests = NIL;
-	bool has_nullable = false;
-	ListCell *cell;
-
-	if (table->engine_kind != ENGINE_AGGREGATING || !table->engine || !table->engine->name ||
-		ch_find_engine(table->engine)->kind != ENGINE_SUMMING)
-		return NULL;
-	ch_merging(script, table);
-	foreach (cell, table->columns)
-	{
-		const ChColumn *column = lfirst(cell);
-
-		if (is_summed(column) && !column->type->function)
-		{
-			has_nullable |= column->type->is_nullable;
-			tests =
-				lappend(tests, psprintf(column->type->is_nullable ? "%s IS NOT NULL" : "%s <> '0'",
-										quote_identifier(column->name)));
-		}
-		else if (column->rule ? !strstr(column->rule, "\"any\"(") : column->type->kind == CH_STATE)
-			return NULL;
-	}
-	return has_nullable ? sql_join(tests, " OR ") : NULL;
 }
 
 /* The table's columns, of which one fails if its sum does not fit.  NULL if none can. */
@@ -245,15 +212,12 @@ ch_checked_columns_sql(ChScript *script, ChTable *table)
 	return can_fail ? sql_join(items, ", ") : NULL;
 }
 
+/* `filtered` is NULL, or the table with a WHERE clause. */
 char *
-ch_final_sql(const ChScope *scope, ChTable *table)
+ch_final_sql(const ChScope *scope, ChTable *table, const char *filtered)
 {
-	char *rows = merged_rows_sql(scope, table);
+	char *rows = merged_rows_sql(scope, table, filtered);
 	const char *columns = ch_checked_columns_sql(scope->script, table);
-	const char *nonzero = ch_nonzero_sql(scope->script, table);
 
-	if (!columns && !nonzero)
-		return rows;
-	return psprintf("(SELECT %s FROM %s AS q%s%s)", columns ? columns : "*", rows,
-					nonzero ? " WHERE " : "", nonzero ? nonzero : "");
+	return columns ? psprintf("(SELECT %s FROM %s AS q)", columns, rows) : rows;
 }

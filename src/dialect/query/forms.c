@@ -29,7 +29,7 @@ cast(const ChCall *call)
 
 	/* To a Nullable type, a string that does not parse is NULL. */
 	if (type->is_nullable && value->type->kind == CH_STRING && ch_can_scan(type))
-		value = ch_parse_text(call->scope, value, ch_nullable_if(type, false), true);
+		value = ch_cast_text(call->scope, value, type);
 	else
 		value = ch_convert(call->scope, value, type);
 	if (value->type->is_nullable && !type->is_nullable)
@@ -42,6 +42,9 @@ accurate_cast(const ChCall *call)
 {
 	const ChType *type = ch_declared_type(ch_parse_type_text(ARG(1)->literal));
 
+	if (ch_is_time(type) ? ch_is_number(ARG(0)->type) : type->kind == CH_STRING && type->size > 0)
+		ch_refuse(call->node->spot, psprintf("such an accurate cast to %s", ch_type_text(type)),
+				  "Use CAST.");
 	return ch_accurate_cast(call->scope, ARG(0), type, call->function->text != NULL);
 }
 

@@ -86,8 +86,9 @@ table_to_read(ChScript *script, ChTable *table, bool is_final)
 	ChTable *target = table->target;
 
 	if (target && ch_has_final(target) &&
-		(is_final || (target->engine && target->engine_kind == ENGINE_REPLACING &&
-					  ch_merging(script, target)->is_deleted)))
+		(is_final || ch_keeps_one_row(target) ||
+		 (target->engine && target->engine_kind == ENGINE_REPLACING &&
+		  ch_merging(script, target)->is_deleted)))
 		return target;
 	return table;
 }
@@ -133,6 +134,21 @@ read_text(ChScope *scope, Source *source, const char *text, ChSettings settings,
 	sql = read_query(inner, source, ch_parse_query_text(text)->query);
 	scope->script->depth--;
 	return sql;
+}
+
+/* The rows of the first table that pass PREWHERE, for FROM; NULL if the query has no such clause.
+ */
+static char *
+prefiltered_sql(ChScope *scope, const Source *source, const ChTable *table)
+{
+	ChScope row = *scope;
+
+	if (!scope->prewhere || source->item != linitial(scope->select->from))
+		return NULL;
+	row.fields = source->fields;
+	scope->prewhere = NULL;
+	return ch_sql("%s AS %s WHERE %v", ch_table_sql(table), quote_identifier(source->name),
+				  ch_condition(&row, ch_expression(&row, row.prewhere)));
 }
 
 static const char *
@@ -182,7 +198,9 @@ read_table(ChScope *scope, Source *source)
 	}
 	ch_spend(scope->script, name->spot, 64 * list_length(table->columns));
 	table = table_to_read(scope->script, table, is_final);
-	return is_final && ch_has_final(table) ? ch_final_sql(scope, table) : ch_table_sql(table);
+	if (!(is_final && ch_has_final(table)) && !ch_keeps_one_row(table))
+		return ch_table_sql(table);
+	return ch_final_sql(scope, table, prefiltered_sql(scope, source, table));
 }
 
 /* generate_series(first, last[, step]), or numbers([first,] count[, step]) */

@@ -94,6 +94,7 @@ extern ChScope *ch_table_scope(ChScript *script, const ChTable *table, ChSpot sp
  */
 #define ch_stands_in(table) ((table)->kind == CH_VIEW && (table)->engine != NULL)
 #define ch_is_dictionary(table) (ch_stands_in(table) && (table)->engine->order_by != NULL)
+#define ch_is_searched(table) (ch_is_dictionary(table) || ch_is_join((table)->engine))
 #define ch_has_ranges(dictionary) (list_length((dictionary)->engine->args) == 2)
 #define ch_has_networks(dictionary) (list_length((dictionary)->engine->args) == 1)
 

@@ -35,58 +35,63 @@ static const struct
 
 #define FLAG(settings, i) ((bool *) ((char *) (settings) + followed_settings[i].offset))
 
+/* The others that change results, by their default value. */
 static const struct
 {
-	const char *name;
 	const char *usual;
+	const char *names; /* each between spaces */
 } fixed_settings[] = {
-	{"additional_result_filter", ""},
-	{"additional_table_filters", ""},
-	{"aggregate_functions_null_for_empty", "0"},
-	{"apply_deleted_mask", "1"},
-	{"asterisk_include_alias_columns", "0"},
-	{"asterisk_include_materialized_columns", "0"},
-	{"cast_keep_nullable", "0"},
-	{"compatibility", ""},
-	{"data_type_default_nullable", "0"},
-	{"date_time_output_format", "simple"},
-	{"default_table_engine", "MergeTree"},
-	{"dialect", "clickhouse"},
-	{"distinct_overflow_mode", "throw"},
-	{"empty_result_for_aggregation_by_empty_set", "0"},
-	{"enable_global_with_statement", "1"},
-	{"enable_positional_arguments", "1"},
-	{"extremes", "0"},
-	{"format_csv_delimiter", ","},
-	{"format_csv_null_representation", "\\N"},
-	{"format_tsv_null_representation", "\\N"},
-	{"formatdatetime_e_with_space_padding", "0"},
-	{"formatdatetime_f_prints_scale_number_of_digits", "0"},
-	{"formatdatetime_f_prints_single_zero", "0"},
-	{"formatdatetime_format_without_leading_zeros", "0"},
-	{"formatdatetime_parsedatetime_m_is_month_name", "1"},
-	{"flatten_nested", "1"},
-	{"group_by_overflow_mode", "throw"},
-	{"input_format_null_as_default", "1"},
-	{"input_format_skip_unknown_fields", "1"},
-	{"insert_deduplication_token", ""},
-	{"insert_null_as_default", "1"},
-	{"join_default_strictness", "ALL"},
-	{"join_overflow_mode", "throw"},
-	{"least_greatest_legacy_null_behavior", "0"},
-	{"limit", "0"},
-	{"materialized_views_ignore_errors", "0"},
-	{"offset", "0"},
-	{"output_format_decimal_trailing_zeros", "0"},
-	{"output_format_json_quote_64bit_integers", "0"},
-	{"prefer_column_name_to_alias", "0"},
-	{"read_overflow_mode", "throw"},
-	{"readonly", "0"},
-	{"result_overflow_mode", "throw"},
-	{"session_timezone", ""},
-	{"set_overflow_mode", "throw"},
-	{"sort_overflow_mode", "throw"},
-	{"transform_null_in", "0"},
+	{"0",
+	 " aggregate_functions_null_for_empty analyzer_compatibility_apply_final_to_all_joined_tables "
+	 "analyzer_compatibility_join_using_top_level_identifier any_join_distinct_right_table_keys "
+	 "apply_prewhere_after_final asterisk_include_alias_columns "
+	 "asterisk_include_materialized_columns asterisk_include_virtual_columns "
+	 "bool_false_representation cast_keep_nullable data_type_default_nullable "
+	 "date_time_64_output_format_cut_trailing_zeros_align_to_groups_of_thousands "
+	 "empty_result_for_aggregation_by_empty_set enable_extended_results_for_datetime_functions "
+	 "enable_named_columns_in_function_tuple extremes format_csv_allow_single_quotes "
+	 "formatdatetime_e_with_space_padding formatdatetime_f_prints_scale_number_of_digits "
+	 "formatdatetime_f_prints_single_zero formatdatetime_format_without_leading_zeros "
+	 "function_date_trunc_return_type_behavior function_json_value_return_type_allow_complex "
+	 "function_json_value_return_type_allow_nullable group_by_use_nulls "
+	 "input_format_csv_enum_as_number input_format_csv_skip_first_lines "
+	 "input_format_force_null_for_omitted_fields input_format_import_nested_json "
+	 "input_format_json_empty_as_default input_format_tsv_empty_as_default "
+	 "input_format_tsv_enum_as_number input_format_tsv_skip_first_lines join_any_take_last_row "
+	 "least_greatest_legacy_null_behavior limit materialized_views_ignore_errors offset "
+	 "output_format_always_write_decimal_point_in_float_and_decimal "
+	 "output_format_csv_crlf_end_of_line output_format_decimal_trailing_zeros "
+	 "output_format_float_precision output_format_json_array_of_rows "
+	 "output_format_json_map_as_array_of_tuples output_format_json_quote_64bit_floats "
+	 "output_format_json_quote_64bit_integers output_format_json_quote_decimals "
+	 "output_format_json_quote_denormals output_format_json_skip_null_value_in_named_tuples "
+	 "output_format_tsv_crlf_end_of_line prefer_column_name_to_alias readonly transform_null_in "},
+	{"1", " apply_deleted_mask bool_true_representation "
+		  "empty_result_for_aggregation_by_constant_keys_on_empty_set enable_global_with_statement "
+		  "enable_order_by_all enable_positional_arguments flatten_nested "
+		  "format_csv_allow_double_quotes formatdatetime_parsedatetime_m_is_month_name "
+		  "function_locate_has_mysql_compatible_argument_order input_format_csv_detect_header "
+		  "input_format_csv_empty_as_default input_format_csv_trim_whitespaces "
+		  "input_format_defaults_for_omitted_fields input_format_null_as_default "
+		  "input_format_skip_unknown_fields input_format_tsv_detect_header "
+		  "input_format_with_names_use_header insert_null_as_default "
+		  "output_format_csv_serialize_tuple_into_separate_columns "
+		  "output_format_json_escape_forward_slashes output_format_json_named_tuples_as_objects "
+		  "use_with_fill_by_sorting_prefix "},
+	{"",
+	 " additional_result_filter additional_table_filters compatibility insert_deduplication_token "
+	 "session_timezone "},
+	{"throw",
+	 " distinct_overflow_mode group_by_overflow_mode join_overflow_mode read_overflow_mode "
+	 "result_overflow_mode set_overflow_mode sort_overflow_mode "},
+	{"ALL", " except_default_mode intersect_default_mode join_default_strictness "},
+	{"\\N", " format_csv_null_representation format_tsv_null_representation "},
+	{",", " format_csv_delimiter "},
+	{"after_having_exclusive", " totals_mode "},
+	{"clickhouse", " dialect "},
+	{"ignore", " date_time_overflow_behavior "},
+	{"MergeTree", " default_table_engine "},
+	{"simple", " date_time_output_format "},
 };
 
 void
@@ -145,7 +150,7 @@ ch_apply_setting(ChSettings *into, const ChSetting *setting)
 		*flag = strcmp(value, "1") == 0;
 	for (int i = 0; i < lengthof(fixed_settings) && !is_default; i++)
 	{
-		if (strcmp(setting->name, fixed_settings[i].name) == 0 &&
+		if (strstr(fixed_settings[i].names, psprintf(" %s ", setting->name)) &&
 			pg_strcasecmp(value, fixed_settings[i].usual) != 0)
 			ch_refuse(setting->spot, psprintf("setting %s = %s", setting->name, setting->value),
 					  strcmp(setting->name, "session_timezone") == 0 ? "Use SET." : NULL);

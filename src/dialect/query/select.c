@@ -67,11 +67,7 @@ expand_star(Builder *b, const ChNode *star)
 			if (change->alias && strcmp(change->alias, field->name) == 0)
 				value = ch_expression(b->scope, change);
 		}
-		add_column(b,
-				   field->is_repeated && !field->is_joined && field->source
-					   ? psprintf("%s.%s", field->source, field->name)
-					   : field->name,
-				   value, NULL);
+		add_column(b, ch_field_name(b->scope, field), value, NULL);
 	}
 	if (list_length(b->nodes) == count)
 		ch_error(star->spot, ERRCODE_UNDEFINED_COLUMN, "\"%s\" stands for no columns",
@@ -188,8 +184,14 @@ group_clause(const Builder *b)
 {
 	List *keys = b->keys;
 	List *sets = NIL;
+	bool has_aggregate = false;
 	ListCell *cell;
 
+	foreach_ptr (ChField, field, b->rows->fields)
+		has_aggregate |= field->value->has_aggregate;
+	/* The text may have lost its aggregates, as that of toTypeName(count()) has. */
+	if (!keys && !b->select->subtotals && b->scope->has_aggregates && !has_aggregate)
+		return psprintf("%sGROUP BY ()", b->separator);
 	if (!b->select->subtotals)
 		return keys ? psprintf("%sGROUP BY %s", b->separator, ch_sql("%L", keys)) : "";
 	foreach (cell, b->select->set_sizes)
@@ -491,16 +493,21 @@ translate_select(ChScope *scope, const char *separator)
 	char *items;
 	char *order;
 	const char *kept;
+	ChNode *filter;
 	ChValue *where;
 	ChValue *having;
 
 	if (select->nested)
 		return ch_query(scope, select->nested);
 
+	scope->prewhere = select->prewhere;
 	items = ch_from_items(scope, separator);
+	filter = scope->prewhere ? scope->prewhere : select->where;
+	if (scope->prewhere && select->where)
+		filter = ch_make_call("and", list_make2(filter, select->where), filter->spot);
 	scope->is_filtering = true;
-	if ((where = translate_condition(scope, select->where)))
-		forbid_aggregates(where, select->where, "WHERE");
+	if ((where = translate_condition(scope, filter)))
+		forbid_aggregates(where, filter, "WHERE");
 	scope->is_filtering = false;
 	translate_grouping(&b);
 	b.rows->with = "";
@@ -519,6 +526,10 @@ translate_select(ChScope *scope, const char *separator)
 		where = where ? ch_make(&ch_uint8, LEVEL_AND, "%l AND %r", where, having) : having;
 		having = NULL;
 	}
+	/* ClickHouse joins such a subquery, and so gets no row where that finds none. */
+	if (scope->is_correlated && scope->has_aggregates && !b.keys)
+		having = ch_make(&ch_uint8, LEVEL_AND, "count(*) > 0 AND %r",
+						 having ? having : ch_literal(&ch_bool, "true"));
 	b.rows->rest =
 		psprintf("%s%s%s%s", ch_from_clause(scope, items, separator), clause(&b, "WHERE", where),
 				 group_clause(&b), clause(&b, "HAVING", having));

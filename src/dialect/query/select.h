@@ -29,6 +29,7 @@ typedef struct ChNamedRows
 extern ChValue *ch_expression(ChScope *scope, ChNode *node);
 extern char *ch_expression_name(ChScope *scope, const ChNode *node);
 
+extern const char *ch_field_name(const ChScope *scope, const ChField *field);
 extern ChValue *ch_failing(const ChType *type, const char *message);
 extern ChValue *ch_as_key(ChScope *scope, ChValue *value);
 

@@ -116,7 +116,7 @@ branch_text(const ChTable *table, List *columns)
 
 		items =
 			lappend(items, ch_find_column(table, column->name) || ch_find_alias(table, column->name)
-							   ? ch_quote_name(column->name)
+							   ? (char *) ch_quote_name(column->name)
 							   : psprintf("defaultValueOfTypeName(%s) AS %s",
 										  ch_quote_string(ch_type_text(column->type)),
 										  ch_quote_name(column->name)));

@@ -28,6 +28,7 @@ static const ChEngineName engine_names[] = {
 	{"TinyLog", ENGINE_PLAIN},
 	{"StripeLog", ENGINE_PLAIN},
 	{"Set", ENGINE_PLAIN},
+	{"Join", ENGINE_PLAIN, CH_MAX_COLUMNS},
 	{"Distributed", ENGINE_PLAIN, 5, .name_argument = 3},
 	{"Buffer", ENGINE_PLAIN, 12, .name_argument = 2},
 	{"Merge", ENGINE_PLAIN, 2, .name_argument = 2},
@@ -92,6 +93,7 @@ ch_dividing_key(const ChEngine *engine)
 	return parts;
 }
 
+/* Without keys, a constant by which to group. */
 char *
 ch_keys_sql(List *keys)
 {
@@ -100,7 +102,7 @@ ch_keys_sql(List *keys)
 
 	foreach (cell, keys)
 		texts = lappend(texts, (char *) ((ChKey *) lfirst(cell))->sql);
-	return sql_join(texts, ", ");
+	return keys ? sql_join(texts, ", ") : "0::bigint";
 }
 
 static void

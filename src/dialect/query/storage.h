@@ -47,11 +47,21 @@ ch_merges(const ChTable *table)
 /* Numbers the rows of a table whose merges heed the order of inserts, unless the engine does. */
 #define CH_ARRIVAL_COLUMN "_mv_arrival"
 
+/* Is it a Join table that shows one row of each key? */
+static inline bool
+ch_keeps_one_row(const ChTable *table)
+{
+	return ch_is_join(table->engine) && table->engine_kind == ENGINE_PLAIN &&
+		   pg_strcasecmp(ch_spot_text(ch_arg(table->engine, 0)->spot), "ALL") != 0 &&
+		   pg_strcasecmp(ch_spot_text(ch_arg(table->engine, 1)->spot), "RIGHT") != 0;
+}
+
 static inline bool
 ch_collapses(const ChTable *table)
 {
-	return table->engine && table->engine->name && strstr(table->engine->name, "Collapsing") &&
-		   table->engine_kind == ENGINE_PLAIN;
+	return ch_keeps_one_row(table) ||
+		   (table->engine && table->engine->name && strstr(table->engine->name, "Collapsing") &&
+			table->engine_kind == ENGINE_PLAIN);
 }
 
 static inline bool
@@ -72,9 +82,9 @@ extern ChMerging *ch_merging(ChScript *script, ChTable *table);
 extern ChEngine *ch_engine_clause(ChScript *script, ChTable *table);
 
 /* final.c */
-extern char *ch_final_sql(const ChScope *scope, ChTable *table);
-extern char *ch_nonzero_sql(ChScript *script, ChTable *table);
+extern char *ch_final_sql(const ChScope *scope, ChTable *table, const char *filtered);
 extern char *ch_checked_columns_sql(ChScript *script, ChTable *table);
-extern char *ch_collapsed_sql(ChScript *script, const ChTable *table, bool by_partition);
+extern char *ch_collapsed_sql(ChScript *script, const ChTable *table, const char *from,
+							  bool by_partition);
 
 #endif

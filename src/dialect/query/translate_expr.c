@@ -96,6 +96,25 @@ find_name(ChScope *scope, List *path, int length)
 	return NULL;
 }
 
+/* A column of an outer query; NULL if there is none. */
+static ChValue *
+outer_column(ChScope *scope, const ChNode *node)
+{
+	ChScope *outer = scope->parent;
+	const ChField *field = outer ? ch_find_field(outer->fields, node->qualifier, node->text) : NULL;
+	ChValue *value = field ? ch_copy(field->value) : outer ? outer_column(outer, node) : NULL;
+
+	if (field && (!value->qualified || scope->each))
+		ch_refuse(node->spot, "a correlated subquery on such a column", "Use a join, or IN.");
+	if (value)
+	{
+		value->sql = value->qualified;
+		scope->is_correlated = true;
+		outer->correlations++;
+	}
+	return value;
+}
+
 /* What follows a column's name are the names of elements of tuples. */
 static ChValue *
 resolve_name(ChScope *scope, const ChNode *node)
@@ -104,22 +123,18 @@ resolve_name(ChScope *scope, const ChNode *node)
 
 	/* A lambda's parameter hides a table of its name. */
 	bool is_parameter = scope->each && ch_find_field(scope->fields, NULL, linitial(path));
+	ChValue *value;
 
 	for (int length = is_parameter ? 1 : list_length(path); length > 0; length--)
 	{
-		ChValue *value = find_name(scope, path, length);
-
-		if (!value)
+		if (!(value = find_name(scope, path, length)))
 			continue;
 		for (int i = length; i < list_length(path); i++)
 			value = ch_tuple_element(scope, value, ch_literal(&ch_string, list_nth(path, i)));
 		return value;
 	}
-	for (ChScope *outer = scope->parent; outer; outer = outer->parent)
-	{
-		if (ch_find_field(outer->fields, node->qualifier, node->text))
-			ch_refuse(node->spot, "a correlated subquery", "Use a join, or IN.");
-	}
+	if ((value = outer_column(scope, node)))
+		return value;
 	ch_report(node->spot, ERRCODE_UNDEFINED_COLUMN, "Names are case-sensitive.",
 			  "column \"%s\" does not exist", ch_dotted_name(node));
 }
@@ -166,26 +181,15 @@ view_argument(const ChScope *scope, const ChNode *node, const ChType *type)
 static ChValue *
 parameter(ChScope *scope, const ChNode *node)
 {
-	const char *json = scope->script->parameters;
 	const ChType *type = ch_type_from_node(ch_arg(node, 0));
 	ChValue *value = view_argument(scope, node, type);
-	List *keys = NIL;
-	List *values;
-	ListCell *cell;
 
-	if (json && !value)
-		ch_take_json_members(&json, json + strlen(json), &keys, &values);
-	foreach (cell, keys)
-	{
-		if (strcmp(lfirst(cell), node->text) == 0)
-			value =
-				ch_expression(scope, ch_node_of_json(list_nth(values, foreach_current_index(cell)),
-													 type, node->spot));
-	}
 	if (!value)
-		ch_report(node->spot, ERRCODE_UNDEFINED_PARAMETER,
-				  "Pass it in the second argument of execute(), a JSON object.",
-				  "parameter \"%s\" has no value", node->text);
+		value = ch_expression(
+			scope,
+			ch_node_of_json(
+				ch_require_parameter(scope->script->parameters, node->text, node->spot)->json, type,
+				node->spot));
 	if (ch_is_null(value) && !type->is_nullable)
 		ch_error(node->spot, ERRCODE_NULL_VALUE_NOT_ALLOWED,
 				 "parameter \"%s\" is null, but not Nullable", node->text);
@@ -277,6 +281,7 @@ ch_expression(ChScope *scope, ChNode *node)
 	ChSpot outer_spot = scope->spot;
 	ChNode *outer_alias = scope->expanding;
 	bool was_expanding = node->is_expanding;
+	int correlations = scope->correlations;
 	ChValue *value;
 
 	CHECK_FOR_INTERRUPTS();
@@ -291,6 +296,8 @@ ch_expression(ChScope *scope, ChNode *node)
 		node->is_expanding = true;
 	}
 	value = translate_with_keys(scope, node);
+	if (scope->correlations != correlations)
+		(value = ch_copy(value))->reads_row = true;
 	node->is_expanding = was_expanding;
 	scope->expanding = outer_alias;
 	scope->spot = outer_spot;
@@ -317,6 +324,18 @@ append_list(StringInfo name, ChScope *scope, List *nodes)
 	appendStringInfoChar(name, ')');
 }
 
+/* What a result calls a column of FROM.  It needs its table if another has taken the bare name. */
+const char *
+ch_field_name(const ChScope *scope, const ChField *field)
+{
+	const ChNode *item = scope->select ? find_alias(scope->select->items, field->name) : NULL;
+
+	if ((item && (item->kind != NODE_NAME || strcmp(item->text, field->name) != 0)) ||
+		(field->is_repeated && !field->is_joined && field->source))
+		return psprintf("%s.%s", field->source ? field->source : "q", field->name);
+	return field->name;
+}
+
 /* The name, but for the arguments of a call. */
 static const char *
 own_name(ChScope *scope, const ChNode *node)
@@ -335,7 +354,7 @@ own_name(ChScope *scope, const ChNode *node)
 				ch_find_field(scope->fields, linitial(node->path),
 							  sql_join(list_copy_tail(node->path, 1), ".")))
 				return sql_join(list_copy_tail(node->path, 1), ".");
-			if (node->qualifier && (!field || (field->is_repeated && !field->is_joined)))
+			if (node->qualifier && (!field || ch_field_name(scope, field) != field->name))
 				return ch_dotted_name(node);
 			return node->text;
 		case NODE_STAR:

@@ -331,7 +331,8 @@ scan_address(const char *text, const ChType *type, Datum *value)
 bool
 ch_can_scan(const ChType *type)
 {
-	return ch_is_number(type) || ch_is_time(type) || type->kind == CH_UUID || type->kind == CH_IP;
+	return (ch_is_number(type) && !type->is_bfloat) || ch_is_time(type) || type->kind == CH_UUID ||
+		   type->kind == CH_IP;
 }
 
 bool

@@ -254,6 +254,9 @@ retype(ChScript *script, ChTable *table, const ChColumn *old, ChColumn *column, 
 	ChValue *stored = ch_read_column(old, table->name, true);
 	ChValue *value =
 		ch_assign(ch_scope_new(script, spot), stored, table, column, column->initial != NULL);
+	bool widens = old->type->kind == CH_INT && column->type->kind == CH_INT &&
+				  old->type->bits < column->type->bits &&
+				  old->type->is_signed <= column->type->is_signed;
 	bool is_held = table->is_maintained || ch_merges(table);
 
 	if (strcmp(value->sql, stored->sql) == 0 && !old->needs_cast &&
@@ -262,6 +265,7 @@ retype(ChScript *script, ChTable *table, const ChColumn *old, ChColumn *column, 
 
 	/* A key may only gain room, or rows would blend. */
 	if (ch_is_in_key(script, table, column) && column->type->kind != CH_ENUM &&
+		!(widens && ch_has_name(ch_engine_clause(script, table)->args, column->name)) &&
 		strcmp(ch_type_text(old->type), ch_type_text(column->type)) != 0)
 		ch_error(spot, ERRCODE_INVALID_TABLE_DEFINITION,
 				 "cannot change the type of column \"%s\", which the table's key uses",

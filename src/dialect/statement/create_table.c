@@ -19,6 +19,7 @@ ch_emit_table(ChScript *script, ChTable *table, ChSpot spot)
 		table->engine = memcpy(palloc(sizeof(ChEngine)), &(ChEngine){spot}, sizeof(ChEngine));
 	if (!table->engine->name)
 		table->engine->name = "MergeTree";
+	table->engine->uses_nulls |= script->settings.join_use_nulls;
 	table->engine_kind = ch_engine_kind(table->engine);
 	foreach (cell, table->columns)
 		columns = lappend(columns, ch_column_sql(script, table, lfirst(cell), false));
@@ -155,6 +156,8 @@ ch_create_table(ChScript *script, const ChStatement *statement)
 		ch_emit_stand_in(script, table);
 	else
 		ch_emit_table(script, table, statement->spot);
+	if (ch_is_join(table->engine))
+		ch_emit_dictionary_function(script, table);
 	add_constraints(script, table, stands_in ? NIL : statement->constraints, "");
 	if (rows && !statement->is_empty)
 		ch_emit_insert(script, table, NIL, rows, statement->spot);

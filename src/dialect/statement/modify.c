@@ -267,6 +267,32 @@ ch_insert(ChScript *script, const ChStatement *statement)
 		insert_values(scope, table, columns, rows);
 }
 
+/* The table, with the address of each row. */
+static char *
+addressed_rows_sql(const ChTable *table)
+{
+	return psprintf("(SELECT *, tableoid AS _mv_table, ctid AS _mv_row FROM %s) AS %s",
+					ch_table_sql(table), quote_identifier(table->name));
+}
+
+/* Deletes those of these rows that lack _mv_stays.  Views do not notice, as they do not a merge. */
+static void
+delete_the_rest(ChScript *script, const ChTable *table, const char *query)
+{
+	ch_emit_write(
+		script, "replacement", table,
+		psprintf(
+			"DELETE FROM %s WHERE (tableoid, ctid) IN (SELECT _mv_table, _mv_row FROM (%s) AS q WHERE NOT _mv_stays)",
+			ch_table_sql(table), query));
+}
+
+static void
+collapse(ChScript *script, const ChTable *table)
+{
+	delete_the_rest(script, table,
+					ch_collapsed_sql(script, table, addressed_rows_sql(table), true));
+}
+
 void
 ch_update(ChScript *script, const ChStatement *statement)
 {
@@ -310,6 +336,9 @@ ch_delete(ChScript *script, const ChStatement *statement)
 	ChTable *table = ch_require_storage(script, statement->name);
 	ChScope *scope = ch_table_scope(script, table, statement->expr->spot, false);
 
+	/* Or the row that a deleted one hid would take its place. */
+	if (ch_keeps_one_row(table))
+		collapse(script, table);
 	scope->is_filtering = true;
 	ch_emit(script, "DELETE FROM %s WHERE %s", ch_table_sql(table),
 			ch_condition(scope, ch_expression(scope, statement->expr))->sql);
@@ -325,23 +354,6 @@ ch_truncate(ChScript *script, const ChStatement *statement)
 		ch_emit(script, "TRUNCATE %s", ch_table_sql(ch_require_storage(script, statement->name)));
 }
 
-/* Views do not notice it, as they do not a merge. */
-static void
-deduplicate(ChScript *script, const ChTable *table)
-{
-	List *names = NIL;
-	ListCell *cell;
-
-	foreach (cell, table->columns)
-		names = lappend(names, (char *) quote_identifier(((ChColumn *) lfirst(cell))->name));
-	ch_emit_write(
-		script, "replacement", table,
-		psprintf(
-			"DELETE FROM %1$s WHERE (tableoid, ctid) IN (SELECT tableoid, ctid FROM "
-			"(SELECT tableoid, ctid, row_number() OVER (PARTITION BY %2$s) AS n FROM %1$s) AS q WHERE n > 1)",
-			ch_table_sql(table), sql_join(names, ", ")));
-}
-
 /* A table with no merges and no TTL has no engine of ours, and nothing to do. */
 void
 ch_optimize(ChScript *script, const ChStatement *statement)
@@ -355,19 +367,15 @@ ch_optimize(ChScript *script, const ChStatement *statement)
 	else
 		ch_require_storage(script, statement->name);
 	if (ch_collapses(table))
-		ch_emit_write(
-			script, "replacement", table,
-			psprintf(
-				"DELETE FROM %s WHERE (tableoid, ctid) IN (SELECT _mv_table, _mv_row FROM (%s) AS q WHERE NOT _mv_stays)",
-				ch_table_sql(table), ch_collapsed_sql(script, table, true)));
-	if ((sql = ch_nonzero_sql(script, table)))
-		ch_emit_write(script, "replacement", table,
-					  psprintf("DELETE FROM %s WHERE NOT (%s)", ch_table_sql(table), sql));
+		collapse(script, table);
 	if ((sql = ch_checked_columns_sql(script, table)))
 		ch_emit(script, "SELECT count(q.*) FROM (SELECT %s FROM %s) AS q", sql,
 				ch_table_sql(table));
 	if (statement->deduplicates)
-		deduplicate(script, table);
+		delete_the_rest(
+			script, table,
+			psprintf("SELECT *, row_number() OVER (PARTITION BY %s) = 1 AS _mv_stays FROM %s",
+					 ch_column_list(table->columns, quote_identifier), addressed_rows_sql(table)));
 	if (statement->cleans_up && !ch_merging(script, table)->is_deleted)
 		ch_error(statement->spot, ERRCODE_INVALID_TABLE_DEFINITION,
 				 "CLEANUP needs a ReplacingMergeTree with is_deleted");
@@ -378,5 +386,5 @@ ch_optimize(ChScript *script, const ChStatement *statement)
 			script,
 			"DELETE FROM %1$s WHERE %2$s::integer <> 0 AND ROW(%3$s) IN (SELECT %3$s FROM %1$s GROUP BY %3$s HAVING count(*) = 1)",
 			ch_table_sql(table), quote_identifier(table->merging->is_deleted),
-			table->merging->keys ? ch_keys_sql(table->merging->keys) : "0::bigint");
+			ch_keys_sql(table->merging->keys));
 }

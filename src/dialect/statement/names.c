@@ -124,7 +124,7 @@ static void
 drop_table(ChScript *script, ChTable *table, ChChange change)
 {
 	ch_release_views(script, table, change, NULL);
-	if (ch_is_dictionary(table))
+	if (ch_is_searched(table))
 		ch_emit(script, "DROP FUNCTION %s", ch_dictionary_function_sql(table));
 	ch_emit(script, "DROP %s %s", table->kind == CH_TABLE ? "TABLE" : "VIEW", ch_table_sql(table));
 	table->is_dropped = true;
@@ -186,7 +186,7 @@ move_table(ChScript *script, ChTable *table, const char *database, const char *n
 	bool moves = strcmp(database, table->database) != 0;
 
 	ch_await_name(script, table);
-	if (moves && ch_is_dictionary(table))
+	if (moves && ch_is_searched(table))
 		ch_emit(script, "ALTER FUNCTION %s SET SCHEMA %s", ch_dictionary_function_sql(table),
 				quote_identifier(database));
 

@@ -30,7 +30,7 @@ extern const ChFormat *ch_find_format(const ChStatement *statement);
 extern List *ch_header(const ChFormat *format, const ChStep *step, int line);
 extern void ch_write_row(StringInfo out, const ChFormat *format, List *names, List *row);
 
-/* The statement's data as the rows of VALUES for these columns. */
+/* read_rows.c.  The statement's data as the rows of VALUES for these columns. */
 extern List *ch_read_rows(const ChStatement *statement, const ChTable *table, List *columns);
 
 #endif

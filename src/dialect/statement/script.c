@@ -130,7 +130,7 @@ static bool
 walk_statement(Walk *walk, int *offset)
 {
 	ChScript *script = &walk->script;
-	List *statements = ch_parse_statement(walk->text, offset);
+	List *statements = ch_parse_statement(walk->text, offset, script->parameters);
 	bool is_passing = true;
 	ListCell *cell;
 
@@ -140,6 +140,27 @@ walk_statement(Walk *walk, int *offset)
 	foreach (cell, statements)
 		translate_statement(walk, lfirst(cell));
 	return !is_passing;
+}
+
+/* `json` is an object, or NULL. */
+static List *
+read_parameters(const char *json)
+{
+	List *parameters = NIL;
+	List *names = NIL;
+	List *values;
+
+	if (json)
+		ch_take_json_members(&json, json + strlen(json), &names, &values);
+	foreach_ptr (char, name, names)
+	{
+		const char *value = list_nth(values, foreach_current_index(name));
+
+		parameters = lappend(
+			parameters,
+			ch_copy(&(ChParameter){name, value, *value == '"' ? ch_json_string(value) : NULL}));
+	}
+	return parameters;
 }
 
 static void
@@ -191,7 +212,7 @@ print_step(Walk *walk, const ChStep *step)
 char *
 ch_translate_script(const char *text, const char *parameters)
 {
-	Walk walk = {.script = {.parameters = parameters}, .take = print_step};
+	Walk walk = {.script = {.parameters = read_parameters(parameters)}, .take = print_step};
 	int nest_level = NewGUCNestLevel();
 
 	walk_script(&walk, text);
@@ -203,7 +224,7 @@ ch_translate_script(const char *text, const char *parameters)
 char *
 ch_translate_query(const char *text, const char *parameters, TupleDesc columns)
 {
-	ChScript script = {.parameters = parameters,
+	ChScript script = {.parameters = read_parameters(parameters),
 					   .settings = ch_session_settings(),
 					   .context = CurrentMemoryContext,
 					   .allowance = BASE_ALLOWANCE + (int64) ALLOWANCE_PER_BYTE * strlen(text)};
@@ -214,10 +235,11 @@ ch_translate_query(const char *text, const char *parameters, TupleDesc columns)
 	ListCell *cell;
 
 	check_size(text);
-	statements = ch_parse_statement(text, &offset);
+	statements = ch_parse_statement(text, &offset, script.parameters);
 	statement = statements ? linitial(statements) : NULL;
 	if (!statement || statement->kind != STATEMENT_SELECT || statement->format ||
-		statement->totalled || ch_parse_statement(text, &offset) || text[offset] != '\0')
+		statement->totalled || ch_parse_statement(text, &offset, script.parameters) ||
+		text[offset] != '\0')
 		ereport(ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
 				errmsg("query must be one SELECT, without FORMAT or WITH TOTALS"),
 				errhint("Use execute()."));
@@ -297,7 +319,7 @@ run_step(Walk *walk, const ChStep *step)
 void
 ch_execute_script(const char *text, const char *parameters, ChLineCallback callback, void *arg)
 {
-	Walk walk = {.script = {.is_running = true, .parameters = parameters},
+	Walk walk = {.script = {.is_running = true, .parameters = read_parameters(parameters)},
 				 .take = run_step,
 				 .callback = callback,
 				 .callback_arg = arg};

@@ -131,32 +131,30 @@ choose_rule(ChScript *script, const ChTable *table, const ChEngine *engine, ChCo
 	const char *function = type->function									  ? type->function
 						   : strcmp(engine->name, "CoalescingMergeTree") == 0 ? "anyLast"
 																			  : "";
+	const char *ordered =
+		is_listed && *function
+			? ch_ordered_rule(function, name, type->kind == CH_STATE, CH_ARRIVAL_COLUMN)
+			: NULL;
 
-	/* The rows of a key come in no order of their own. */
-	if (is_listed && (strcmp(function, "anyLast") == 0 || strcmp(function, "anyLastIf") == 0))
-	{
-		column->rule = psprintf("matview_ch.%s(%s ORDER BY " CH_ARRIVAL_COLUMN ")",
-								type->kind == CH_STATE ? "merge_states" : "anyLast", name);
-		return false;
-	}
-	if (type->kind == CH_STATE)
+	if (ordered)
+		column->rule = ordered;
+	if (ordered || type->kind == CH_STATE)
 		return false;
 	if (is_listed && type->function)
 	{
 		column->rule = ch_simple_state_rule(type, name, column->is_coarse);
-		return strcmp(type->function, "any") == 0;
+		return false;
 	}
 	if (is_summing && is_in_nested_map(column) &&
 		(column->rule = nested_map_rule(script, table, column)))
 		return false;
 	column->rule = psprintf("%s(%s)",
 							!is_summed				? "matview_ch.\"any\""
+							: type->is_nullable		? "matview_ch.nullable_sum"
 							: type->kind == CH_BOOL ? "matview_ch.bool_sum"
 													: "sum",
 							name);
-
-	/* To ClickHouse, the zero of a Nullable column is a value. */
-	return !is_summed || !type->is_nullable;
+	return true;
 }
 
 static void
@@ -269,7 +267,9 @@ ch_emit_set_engine(ChScript *script, ChTable *table, bool only_rules)
 		merging->drops_zero_rows = table->engine_kind == ENGINE_SUMMING;
 		arguments = lappend(arguments, quote_literal_cstr(engine_name(table->engine_kind)));
 		arguments = add_argument(arguments, "order_by",
-								 ch_merges(table) ? ch_keys_sql(merging->keys) : NULL);
+								 !ch_merges(table) ? NULL
+								 : merging->keys   ? ch_keys_sql(merging->keys)
+												   : "");
 		arguments = add_argument(arguments, "version", merging->version);
 		arguments = add_argument(arguments, "is_deleted", merging->is_deleted);
 	}
@@ -347,7 +347,7 @@ ch_emit_engine(ChScript *script, ChTable *table, const ChEngine *engine, bool is
 	if (ch_merges(table))
 		merging->keys = translate_keys(
 			scope, list_concat_copy(ch_sorting_key(engine), ch_dividing_key(engine)));
-	else if (is_new && is_sorted)
+	else if (is_new && (is_sorted || ch_is_join(engine)))
 		emit_index(scope, table, engine);
 	if (ch_kind_combines(table->engine_kind))
 		choose_rules(script, table, engine);
@@ -360,7 +360,9 @@ ch_emit_engine(ChScript *script, ChTable *table, const ChEngine *engine, bool is
 		ch_find_column(table, merging->is_deleted)->type->kind == CH_INT)
 		ch_emit(script, "ALTER TABLE %s ADD CHECK (%s IN (0, 1))", ch_table_sql(table),
 				quote_identifier(merging->is_deleted));
-	if (is_new && ch_collapses(table))
+	if (ch_is_join(engine))
+		number_rows(script, table);
+	else if (is_new && ch_collapses(table))
 		emit_collapsing(script, table, engine);
 	if (is_new && engine->ttl)
 		merging->ttl = ttl_sql(script, table, engine->ttl);

@@ -238,6 +238,7 @@ static const Spelling spellings[] = {
 	{"UInt256", {CH_INT, 256, .is_wide = true}},
 	{"Float32", {CH_FLOAT, 32, true}},
 	{"Float64", {CH_FLOAT, 64, true}},
+	{"BFloat16", {CH_FLOAT, 32, true, .is_bfloat = true}},
 	{"Bool", {CH_BOOL, 8}},
 	{"Decimal", {CH_DECIMAL, 0, true}, 0, 2, finish_decimal},
 	{"Decimal32", {CH_DECIMAL, 0, true, .size = 9}, 1, 1, finish_decimal},
@@ -416,7 +417,7 @@ ch_type_text(const ChType *type)
 		return psprintf("Interval%s", type->unit);
 
 	while (entry->type.kind != type->kind || entry->type.bits != type->bits ||
-		   entry->type.is_signed != type->is_signed)
+		   entry->type.is_signed != type->is_signed || entry->type.is_bfloat != type->is_bfloat)
 		entry++;
 	if (type->kind != CH_DECIMAL && type->size > 0)
 		entry++;

@@ -45,10 +45,11 @@ typedef struct ChType
 	bool is_signed;
 	bool is_nullable;
 	bool is_low_cardinality;
-	bool is_json; /* a foreign jsonb, which stands for JSON or, if it has `bits`, Dynamic */
-	bool is_wide; /* an integer that a bigint may not hold, such as a hash */
-	int size;	  /* a Decimal's precision; a FixedString's length */
-	int scale;	  /* digits after the point */
+	bool is_bfloat; /* a Float32 that has only eight binary digits */
+	bool is_json;	/* a foreign jsonb, which stands for JSON or, if it has `bits`, Dynamic */
+	bool is_wide;	/* an integer that a bigint may not hold, such as a hash */
+	int size;		/* a Decimal's precision; a FixedString's length */
+	int scale;		/* digits after the point */
 	const char *zone;
 	const char *unit;
 	List *labels;				  /* in the order of their numbers */
