@@ -96,12 +96,11 @@ ch_make_tuple(List *elements, const ChType *type)
 	List *types = NIL;
 	List *exact = NIL;
 	ChValue *tuple;
-	ListCell *cell;
 
-	foreach (cell, elements)
+	foreach_ptr (ChValue, value, elements)
 	{
-		types = lappend(types, (ChType *) ((ChValue *) lfirst(cell))->type);
-		exact = lappend(exact, ch_storable(lfirst(cell)));
+		types = lappend(types, (ChType *) value->type);
+		exact = lappend(exact, ch_storable(value));
 	}
 	tuple = ch_make(type ? type : ch_tuple_type(types, NIL, ch_spot_of("")), LEVEL_ATOM,
 					"matview_ch.tuple_of(%L)", exact);
@@ -113,15 +112,14 @@ List *
 ch_tuple_elements(ChValue *tuple)
 {
 	List *elements = NIL;
-	ListCell *cell;
 
 	/* A key of GROUP BY must be repeated whole, so only a constant can be taken apart here. */
 	if (tuple->parts && !tuple->reads_row)
 		return list_copy(tuple->parts);
-	foreach (cell, tuple->type->fields)
+	foreach_ptr (ChType, field, tuple->type->fields)
 		elements = lappend(elements, ch_from_nested(ch_make(&json_type, LEVEL_OPERATOR, "%a -> %d",
-															tuple, foreach_current_index(cell)),
-													lfirst(cell)));
+															tuple, foreach_current_index(field)),
+													field));
 	return elements;
 }
 
@@ -190,7 +188,6 @@ ChEach *
 ch_each_begin(ChScope *scope, List *arrays)
 {
 	ChEach *each = palloc0(sizeof(ChEach));
-	ListCell *cell;
 
 	/* As in a table's definition, the text should be immutable, and can have no subquery. */
 	each->scope = ch_scope_new(scope->script, scope->spot);
@@ -198,9 +195,9 @@ ch_each_begin(ChScope *scope, List *arrays)
 	each->scope->settings = scope->settings;
 	each->scope->parent = scope;
 	each->scope->each = each;
-	foreach (cell, arrays)
+	foreach_ptr (ChValue, given, arrays)
 	{
-		ChValue *array = ch_exact(lfirst(cell));
+		ChValue *array = ch_exact(given);
 
 		each->elements = lappend(each->elements,
 								 ch_from_element(add_argument(each, array, array->type->element)));

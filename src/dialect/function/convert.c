@@ -80,15 +80,14 @@ static ChType *
 with_zones(const ChType *type)
 {
 	ChType *copy = ch_type_copy(ch_undecorated(type));
-	ListCell *cell;
 
 	if (type->kind == CH_DATETIME)
 		copy->zone = ch_zone_name(type->zone);
 	if (type->element)
 		copy->element = with_zones(type->element);
 	copy->fields = NIL;
-	foreach (cell, type->fields)
-		copy->fields = lappend(copy->fields, with_zones(lfirst(cell)));
+	foreach_ptr (ChType, field, type->fields)
+		copy->fields = lappend(copy->fields, with_zones(field));
 	return copy;
 }
 
@@ -246,12 +245,9 @@ static ChValue *
 enum_from_number(ChValue *value, const ChType *type)
 {
 	List *cases = NIL;
-	ListCell *cell;
 
-	foreach (cell, type->labels)
+	foreach_ptr (ChLabel, label, type->labels)
 	{
-		ChLabel *label = lfirst(cell);
-
 		if (value->literal && strtol(value->literal, NULL, 10) == label->number)
 			return ch_literal(&ch_string, label->name);
 		cases = lappend(
@@ -386,13 +382,12 @@ of_strings(const ChType *type)
 	ChType *shape =
 		ch_type_copy(ch_is_container(type) ? ch_undecorated(type)
 										   : ch_nullable_if(&ch_string, type->is_nullable));
-	ListCell *cell;
 
 	shape->element = shape->element ? of_strings(type->element) : NULL;
 	shape->key = shape->key ? &ch_string : NULL;
 	shape->fields = NIL;
-	foreach (cell, type->fields)
-		shape->fields = lappend(shape->fields, (ChType *) of_strings(lfirst(cell)));
+	foreach_ptr (ChType, field, type->fields)
+		shape->fields = lappend(shape->fields, (ChType *) of_strings(field));
 	return shape;
 }
 
@@ -505,12 +500,9 @@ ch_common_type(ChScope *scope, List *values)
 {
 	const ChType *type = ch_nullable_if(&ch_nothing, false);
 	bool has_literal = false;
-	ListCell *cell;
 
-	foreach (cell, values)
+	foreach_ptr (ChValue, value, values)
 	{
-		ChValue *value = lfirst(cell);
-
 		if (ch_is_string_literal(value))
 			has_literal = true;
 		else

@@ -283,13 +283,12 @@ aggregate_values(Use *use, List *values, bool may_be_empty)
 	bool is_pair = use->aggregate->family == FAMILY_MAP_SUM && list_length(values) == 2;
 	List *operands;
 	ChValue *value;
-	ListCell *cell;
 
 	if (is_pair && use->form != FORM_STATE)
 		values = list_make1(ch_make_tuple(values, NULL));
-	foreach (cell, values)
+	foreach_ptr (ChValue, part, values)
 	{
-		const ChType *type = ch_undecorated(((ChValue *) lfirst(cell))->type);
+		const ChType *type = ch_undecorated(part->type);
 
 		/* In fStateIf it is If that skips the NULLs, and the state never sees one. */
 		if (use->form == FORM_STATE && use->has_outer_if)
@@ -424,12 +423,8 @@ aggregate_elements(Use *use, List *arrays)
 static void
 read_parameters(Use *use, List *parameters)
 {
-	ListCell *cell;
-
-	foreach (cell, parameters)
+	foreach_ptr (ChValue, value, parameters)
 	{
-		ChValue *value = lfirst(cell);
-
 		if (!ch_is_string_literal(value) &&
 			(!value->literal || !ch_is_number(value->type) || value->oid == BOOLOID))
 			ch_error(use->scope->spot, ERRCODE_SYNTAX_ERROR, "parameter must be a literal");

@@ -276,11 +276,9 @@ stored_size(ChScope *scope, List *values)
 {
 	List *terms = NIL;
 	int64 fixed = 0;
-	ListCell *cell;
 
-	foreach (cell, values)
+	foreach_ptr (ChValue, value, values)
 	{
-		ChValue *value = lfirst(cell);
 		const ChType *type = value->type;
 		ChEach *each;
 

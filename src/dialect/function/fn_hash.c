@@ -12,10 +12,10 @@ is_hashable(const ChType *type, bool is_nested)
 	bool result = type->kind <= CH_TUPLE && !type->is_bfloat && !(is_nested && type->is_nullable) &&
 				  !(type->kind == CH_INT && type->bits > 64) &&
 				  !(type->kind == CH_DECIMAL && type->size > 18);
-	ListCell *cell;
 
-	foreach (cell, type->element ? list_make1((ChType *) type->element) : type->fields)
-		result &= is_hashable(lfirst(cell), true);
+	foreach_ptr (ChType, member,
+				 type->element ? list_make1((ChType *) type->element) : type->fields)
+		result &= is_hashable(member, true);
 	return result;
 }
 
@@ -23,10 +23,9 @@ static bool
 has_map(const ChType *type)
 {
 	bool result = type->kind == CH_MAP || (type->element && has_map(type->element));
-	ListCell *cell;
 
-	foreach (cell, type->fields)
-		result |= has_map(lfirst(cell));
+	foreach_ptr (ChType, field, type->fields)
+		result |= has_map(field);
 	return result;
 }
 

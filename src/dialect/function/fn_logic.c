@@ -119,13 +119,10 @@ pick_one(const ChCall *call, List *args, bool compares)
 {
 	const ChType *type = ch_common_type(call->scope, args);
 	Oid oid = ch_unify(call->scope, args, type);
-	ListCell *cell;
 
-	foreach (cell, args)
-	{
-		if (!((ChValue *) lfirst(cell))->type->is_nullable)
+	foreach_ptr (ChValue, value, args)
+		if (!value->type->is_nullable)
 			type = ch_nullable_if(type, false);
-	}
 	if (compares && (type->kind == CH_UUID || (type->kind == CH_ENUM && !type->sql_name) ||
 					 type->kind > CH_ARRAY))
 		ch_wrong_argument(call->scope, call->node->text, linitial(args));

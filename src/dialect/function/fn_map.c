@@ -54,7 +54,6 @@ ChValue *
 ch_tuple_element(ChScope *scope, ChValue *tuple, const ChValue *which)
 {
 	const ChType *type = tuple->type;
-	ListCell *cell;
 
 	if (type->kind == CH_MAP && ch_is_string_literal(which) && strcmp(which->literal, "keys") == 0)
 		return ch_map_keys(scope, tuple);
@@ -70,11 +69,9 @@ ch_tuple_element(ChScope *scope, ChValue *tuple, const ChValue *which)
 	if (!ch_is_string_literal(which))
 		return ch_pick_fields(scope, tuple,
 							  ch_constant_integer(scope, which, 1, list_length(type->fields)) - 1);
-	foreach (cell, type->field_names)
-	{
-		if (strcmp(lfirst(cell), which->literal) == 0)
-			return ch_pick_fields(scope, tuple, foreach_current_index(cell));
-	}
+	foreach_ptr (char, name, type->field_names)
+		if (strcmp(name, which->literal) == 0)
+			return ch_pick_fields(scope, tuple, foreach_current_index(name));
 	ch_error(scope->spot, ERRCODE_UNDEFINED_COLUMN, "type %s has no element \"%s\"",
 			 ch_type_text(type), which->literal);
 }

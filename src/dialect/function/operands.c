@@ -47,16 +47,10 @@ time_operand(const Use *use, ChValue *value)
 static bool
 sorts_as_json(const ChType *type)
 {
-	ListCell *cell;
-
-	foreach (cell, type->fields)
-	{
-		const ChType *field = lfirst(cell);
-
+	foreach_ptr (const ChType, field, type->fields)
 		if (field->is_nullable ||
 			!(ch_is_integer(field) || ch_is_time(field) || field->kind == CH_DECIMAL))
 			return false;
-	}
 	return type->kind == CH_TUPLE;
 }
 
@@ -328,13 +322,9 @@ ch_finish_result(const Use *use, ChValue *raw)
 static bool
 has_nullable_values(const Use *use)
 {
-	ListCell *cell;
-
-	foreach (cell, use->types)
-	{
-		if (((ChType *) lfirst(cell))->is_nullable)
+	foreach_ptr (ChType, type, use->types)
+		if (type->is_nullable)
 			return true;
-	}
 	return false;
 }
 
@@ -389,13 +379,10 @@ ch_parameter_argument(const Use *use)
 {
 	Family family = use->aggregate->family;
 	int count = list_length(use->parameters);
-	ListCell *cell;
 
-	foreach (cell, use->parameters)
-	{
-		if (*(char *) lfirst(cell) == '\'')
+	foreach_ptr (char, parameter, use->parameters)
+		if (*parameter == '\'')
 			ch_error(use->scope->spot, ERRCODE_SYNTAX_ERROR, "parameter must be a number");
-	}
 	if (family == FAMILY_DISTINCT_COUNT)
 		return ""; /* a sketch's size */
 	if (use->aggregate->flags & IS_COUNTED && count == 1)
@@ -409,9 +396,9 @@ ch_parameter_argument(const Use *use)
 			: count > (family == FAMILY_QUANTILE || family == FAMILY_EXACT_QUANTILE))
 		ch_error(use->scope->spot, ERRCODE_FEATURE_NOT_SUPPORTED,
 				 "function %s with %d parameters is not supported", use->aggregate->name, count);
-	foreach (cell, use->parameters)
+	foreach_ptr (char, parameter, use->parameters)
 	{
-		double level = strtod(lfirst(cell), NULL);
+		double level = strtod(parameter, NULL);
 
 		if (!(level >= 0 && level <= 1))
 			ch_error(use->scope->spot, ERRCODE_INVALID_PARAMETER_VALUE,

@@ -140,10 +140,9 @@ const char *
 ch_recipe_state_sql(const Use *use)
 {
 	List *values = NIL;
-	ListCell *cell;
 
-	foreach (cell, use->types)
-		values = lappend(values, ch_null(lfirst(cell)));
+	foreach_ptr (ChType, type, use->types)
+		values = lappend(values, ch_null(type));
 	ch_recipe_operands(&(Use){use->scope, use->aggregate, .parameters = use->parameters}, values);
 	return psprintf(EXTENSION_SCHEMA ".%s_state", use->aggregate->recipe->state);
 }
@@ -157,13 +156,10 @@ ch_recipe_operands(Use *use, List *values)
 				   ch_make_call(use->aggregate->name, NIL, use->scope->spot)};
 	ChValue *steps;
 	int modes;
-	ListCell *cell;
 
 	read_parameters(use, &modes);
-	foreach (cell, values)
+	foreach_ptr (ChValue, value, values)
 	{
-		ChValue *value = lfirst(cell);
-
 		if (value->type->is_nullable)
 			ch_add_filter(use, ch_make(&ch_uint8, LEVEL_COMPARISON, "%r IS NOT NULL", value));
 		call.args =

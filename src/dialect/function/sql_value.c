@@ -9,12 +9,6 @@
 
 #include "dialect/function/sql_value.h"
 
-static ChValue *
-copy_value(const ChValue *value)
-{
-	return memcpy(palloc(sizeof(ChValue)), value, sizeof(ChValue));
-}
-
 static bool
 is_collatable(const ChType *type)
 {
@@ -44,20 +38,18 @@ append_part(StringInfo sql, ChValue *whole, const ChValue *part, int level)
 static void
 append_parts(StringInfo sql, ChValue *whole, List *parts, const char *separator, int level)
 {
-	ListCell *cell;
-
-	foreach (cell, parts)
+	foreach_ptr (ChValue, part, parts)
 	{
-		if (foreach_current_index(cell) > 0)
+		if (foreach_current_index(part) > 0)
 			appendStringInfoString(sql, separator);
-		append_part(sql, whole, lfirst(cell), level);
+		append_part(sql, whole, part, level);
 	}
 }
 
 static ChValue *
 new_value(const ChType *type, ChLevel level, const char *sql)
 {
-	return copy_value(&(ChValue){sql, level, type, ch_type_oid(type)});
+	return ch_copy(&(ChValue){sql, level, type, ch_type_oid(type)});
 }
 
 /* A StringInfo starts at a kilobyte, which is too much to keep for each value. */
@@ -141,7 +133,7 @@ ch_chain(const ChType *type, ChLevel level, const char *op, List *values)
 ChValue *
 ch_typed(const ChValue *value, const ChType *type)
 {
-	ChValue *copy = copy_value(value);
+	ChValue *copy = ch_copy(value);
 
 	copy->type = type;
 	return copy;
@@ -239,14 +231,13 @@ ch_zero(const ChType *type)
 		[CH_MAP] = "{}",
 	};
 	List *fields = NIL;
-	ListCell *cell;
 
 	if (type->is_json && !type->is_nullable)
 		return ch_literal(type, "{}");
 	if (type->is_nullable || type->kind == CH_NOTHING || type->kind >= CH_STATE)
 		return ch_null(type);
-	foreach (cell, type->fields)
-		fields = lappend(fields, ch_zero(lfirst(cell)));
+	foreach_ptr (ChType, field, type->fields)
+		fields = lappend(fields, ch_zero(field));
 	if (fields)
 		return ch_make_tuple(fields, type);
 	if (type->kind == CH_ENUM)
@@ -276,17 +267,11 @@ ch_or_zero(ChValue *value)
 ChValue *
 ch_null_if_any(ChValue *value, List *arguments)
 {
-	ListCell *cell;
-
-	foreach (cell, arguments)
-	{
-		ChValue *argument = lfirst(cell);
-
+	foreach_ptr (ChValue, argument, arguments)
 		if (argument->type->is_nullable)
 			value = ch_held_as(ch_make(value->type, LEVEL_ATOM,
 									   "CASE WHEN %a IS NOT NULL THEN %v END", argument, value),
 							   value->oid);
-	}
 	return value;
 }
 
@@ -317,7 +302,7 @@ ch_bare(ChValue *value)
 
 	if (!value->literal || ch_is_number(value->type) || value->oid == UNKNOWNOID)
 		return value;
-	bare = ch_held_as(copy_value(value), UNKNOWNOID);
+	bare = ch_held_as(ch_copy(value), UNKNOWNOID);
 	bare->sql = quote_literal_cstr(value->literal);
 	return bare;
 }
@@ -355,16 +340,11 @@ ChValue *
 ch_enum_number(ChValue *value)
 {
 	StringInfoData cases;
-	ListCell *cell;
 
 	initStringInfo(&cases);
-	foreach (cell, value->type->labels)
-	{
-		ChLabel *label = lfirst(cell);
-
+	foreach_ptr (ChLabel, label, value->type->labels)
 		appendStringInfo(&cases, " WHEN %s THEN %d", quote_literal_cstr(label->name),
 						 label->number);
-	}
 	return ch_held_as(ch_make(ch_int_type(value->type->bits, true), LEVEL_ATOM, "CASE %v%s END",
 							  value, cases.data),
 					  INT4OID);
@@ -378,14 +358,13 @@ ch_sortable(ChScope *scope, ChValue *value)
 	const ChType *element = type->kind == CH_ARRAY ? type->element : type;
 	static const ChType row_type = {CH_FOREIGN, .sql_name = "record"};
 	List *elements = NIL;
-	ListCell *cell;
 
 	if (type->kind == CH_ENUM && !type->sql_name)
 		return ch_enum_number(value);
 	if (type->kind == CH_UUID)
 		return ch_make(&ch_uuid, LEVEL_ATOM, "matview_ch.uuid_order(%v)", value);
-	foreach (cell, type->kind == CH_TUPLE ? ch_tuple_elements(value) : NIL)
-		elements = lappend(elements, ch_sortable(scope, ch_exact(lfirst(cell))));
+	foreach_ptr (ChValue, field, type->kind == CH_TUPLE ? ch_tuple_elements(value) : NIL)
+		elements = lappend(elements, ch_sortable(scope, ch_exact(field)));
 	if (elements)
 		return ch_make(&row_type, LEVEL_ATOM, "ROW(%L)", elements);
 	if (ch_is_container(element) || type->kind == CH_STATE || element->kind == CH_UUID ||

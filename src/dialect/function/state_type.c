@@ -65,7 +65,6 @@ ch_state_type(const char *function, List *parameters, List *arguments, ChSpot sp
 	List *values = NIL;
 	ChValue result;
 	Oid element;
-	ListCell *cell;
 
 	if (!ch_parse_aggregate(psprintf("%sState", function), &use) || use.form != FORM_STATE)
 		ch_refuse(spot, psprintf("aggregate function \"%s\"", function), NULL);
@@ -77,8 +76,8 @@ ch_state_type(const char *function, List *parameters, List *arguments, ChSpot sp
 		type->sql_name = ch_recipe_state_sql(&use);
 		return type;
 	}
-	foreach (cell, use.types)
-		values = lappend(values, ch_null(lfirst(cell)));
+	foreach_ptr (ChType, held, use.types)
+		values = lappend(values, ch_null(held));
 	ch_make_operands(&use, values);
 	ch_parameter_argument(&use);
 

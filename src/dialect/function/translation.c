@@ -74,12 +74,9 @@ ChField *
 ch_find_field(List *fields, const char *source, const char *name)
 {
 	ChField *by_table = NULL;
-	ListCell *cell;
 
-	foreach (cell, fields)
+	foreach_ptr (ChField, field, fields)
 	{
-		ChField *field = lfirst(cell);
-
 		if (strcmp(field->name, name) != 0)
 			continue;
 		if (!source || (field->source && strcmp(field->source, source) == 0))

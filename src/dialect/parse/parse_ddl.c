@@ -73,13 +73,11 @@ List *
 ch_flatten_column(ChColumnDef *column)
 {
 	List *columns = NIL;
-	ListCell *cell;
 
 	if (!column->type || strcmp(column->type->text, "Nested") != 0 || !column->type->args)
 		return list_make1(column);
-	foreach (cell, column->type->args)
+	foreach_ptr (ChNode, element, column->type->args)
 	{
-		ChNode *element = lfirst(cell);
 		ChColumnDef *array = palloc0(sizeof(ChColumnDef));
 
 		if (!element->alias || column->initial)

@@ -109,8 +109,7 @@ ch_parse_dictionary(ChParser *p, ChStatement *statement)
 	do
 		ch_parse_expr(p);
 	while (ch_accept(p, ","));
-	statement->engine =
-		memcpy(palloc(sizeof(ChEngine)), &(ChEngine){spot, "Dictionary"}, sizeof(ChEngine));
+	statement->engine = ch_copy(&(ChEngine){spot, "Dictionary"});
 	statement->engine->order_by =
 		ch_parse_expr_text(psprintf("(%s)", ch_spot_text(ch_since(p, spot))));
 	if (!ch_key_parts(statement->engine->order_by))

@@ -553,15 +553,12 @@ static ChNode *
 parse_lambda(ChParser *p, ChNode *head)
 {
 	ChNode *lambda = ch_make_node(NODE_LAMBDA, "lambda", list_make1(ch_parse_expr(p)), head->spot);
-	ListCell *cell;
 
 	lambda->spot = ch_since(p, head->spot);
 	lambda->parameters = head->kind == NODE_TUPLE ? head->args : list_make1(head);
-	foreach (cell, lambda->parameters)
-	{
-		if (((ChNode *) lfirst(cell))->kind != NODE_NAME || ((ChNode *) lfirst(cell))->qualifier)
+	foreach_ptr (ChNode, node, lambda->parameters)
+		if (node->kind != NODE_NAME || node->qualifier)
 			ch_error(head->spot, ERRCODE_SYNTAX_ERROR, "parameters of a lambda must be names");
-	}
 	return lambda;
 }
 

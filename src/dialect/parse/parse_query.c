@@ -61,7 +61,6 @@ parse_order_by(ChParser *p)
 	{
 		ChNode *expr = ch_parse_aliased(p, false);
 		ChSortKey key = {0};
-		ListCell *cell;
 
 		key.descending = ch_accept(p, "DESC") || ch_accept(p, "DESCENDING");
 		if (!key.descending && !ch_accept(p, "ASC"))
@@ -74,10 +73,11 @@ parse_order_by(ChParser *p)
 			key.to = parse_optional(p, "TO");
 			key.step = parse_optional(p, "STEP");
 		}
-		foreach (cell, expr->kind == NODE_TUPLE && !expr->alias ? expr->args : list_make1(expr))
+		foreach_ptr (ChNode, part,
+					 expr->kind == NODE_TUPLE && !expr->alias ? expr->args : list_make1(expr))
 		{
-			key.expr = lfirst(cell);
-			keys = lappend(keys, memcpy(palloc(sizeof(key)), &key, sizeof(key)));
+			key.expr = part;
+			keys = lappend(keys, ch_copy(&key));
 		}
 		if (list_length(keys) > CH_MAX_COLUMNS)
 			ch_error(ch_here(p), ERRCODE_TOO_MANY_COLUMNS, "list has more than %d entries",
@@ -343,16 +343,13 @@ parse_with(ChParser *p, ChSelect *select)
 static void
 parse_group_by(ChParser *p, ChSelect *select)
 {
-	ListCell *cell;
-
 	if (ch_accept(p, "GROUPING SETS ("))
 	{
 		select->subtotals = "GROUPING SETS";
-		foreach (cell, ch_parse_list(p, ")"))
+		foreach_ptr (ChNode, set, ch_parse_list(p, ")"))
 		{
-			select->group_by = list_concat(select->group_by, ch_key_parts(lfirst(cell)));
-			select->set_sizes =
-				lappend_int(select->set_sizes, list_length(ch_key_parts(lfirst(cell))));
+			select->group_by = list_concat(select->group_by, ch_key_parts(set));
+			select->set_sizes = lappend_int(select->set_sizes, list_length(ch_key_parts(set)));
 		}
 		return;
 	}

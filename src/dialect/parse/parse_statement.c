@@ -25,12 +25,6 @@ static const ChRefusal refused_statements[] = {
 	{NULL},
 };
 
-static ChStatement *
-copy_statement(const ChStatement *statement)
-{
-	return memcpy(palloc(sizeof(ChStatement)), statement, sizeof(ChStatement));
-}
-
 /* Refuses the statement by its first words. */
 pg_noreturn static void
 refuse_form(ChParser *p, const char *keyword)
@@ -164,7 +158,7 @@ parse_alter(ChParser *p, ChStatement *statement)
 	parse_subject(p, statement);
 	do
 	{
-		ChStatement *command = copy_statement(statement);
+		ChStatement *command = ch_copy(statement);
 		bool in_parentheses = ch_accept(p, "(");
 
 		ch_parse_alter_command(p, command);
@@ -208,7 +202,7 @@ parse_drop(ChParser *p, ChStatement *statement)
 	do
 	{
 		parse_subject(p, statement);
-		drops = lappend(drops, copy_statement(statement));
+		drops = lappend(drops, ch_copy(statement));
 	} while (ch_accept(p, ","));
 	skip_sync(p);
 	return drops;
@@ -239,7 +233,7 @@ parse_rename(ChParser *p, ChStatement *statement)
 		statement->name = ch_parse_name(p);
 		ch_expect(p, statement->kind == STATEMENT_RENAME ? "TO" : "AND");
 		statement->other = ch_parse_name(p);
-		renames = lappend(renames, copy_statement(statement));
+		renames = lappend(renames, ch_copy(statement));
 	} while (ch_accept(p, ","));
 	ch_skip_cluster(p);
 	return renames;
@@ -378,7 +372,6 @@ ch_parse_statement(const char *script, int *offset, List *parameters)
 	ChStatement *first = palloc0(sizeof(ChStatement));
 	List *statements;
 	List *settings = NIL;
-	ListCell *cell;
 
 	ch_parser_start(&p, script, offset);
 	p.parameters = parameters;
@@ -398,9 +391,8 @@ ch_parse_statement(const char *script, int *offset, List *parameters)
 	}
 	ch_expect_end(&p);
 
-	foreach (cell, statements)
+	foreach_ptr (ChStatement, statement, statements)
 	{
-		ChStatement *statement = lfirst(cell);
 		ChSpot kept = p.identifier.script || statement->kind == STATEMENT_CREATE_VIEW ? p.identifier
 																					  : p.parameter;
 
@@ -413,7 +405,7 @@ ch_parse_statement(const char *script, int *offset, List *parameters)
 			statement->kind != STATEMENT_UPDATE && statement->kind != STATEMENT_DROP_PARTITION &&
 			statement->kind != STATEMENT_COPY_PARTITION)
 			ch_refuse(kept, "a parameter in a definition", NULL);
-		if (foreach_current_index(cell) == 0)
+		if (foreach_current_index(statement) == 0)
 			statement->settings = list_concat(statement->settings, settings);
 	}
 	pfree(p.tokens);

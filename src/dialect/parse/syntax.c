@@ -13,10 +13,9 @@ ChNode *
 ch_make_node(ChNodeKind kind, const char *text, List *args, ChSpot spot)
 {
 	ChNode *node = ch_copy(&(ChNode){kind, .spot = spot, .text = text, .args = args});
-	ListCell *cell;
 
-	foreach (cell, args)
-		node->height = Max(node->height, ((ChNode *) lfirst(cell))->height + 1);
+	foreach_ptr (ChNode, item, args)
+		node->height = Max(node->height, item->height + 1);
 	ch_check_depth(spot, node->height);
 	return node;
 }
@@ -45,8 +44,7 @@ shortened(const char *name)
 ChName *
 ch_make_name(const char *database, const char *name, ChSpot spot)
 {
-	return memcpy(palloc(sizeof(ChName)), &(ChName){spot, database, shortened(name)},
-				  sizeof(ChName));
+	return ch_copy(&(ChName){spot, database, shortened(name)});
 }
 
 /*
@@ -57,16 +55,15 @@ const char *
 ch_name_argument(const ChNode *node)
 {
 	const char *name = "";
-	ListCell *cell;
 
 	if (node->kind == NODE_STRING || node->kind == NODE_NAME)
 		name = ch_dotted_name(node);
 	else if (node->kind != NODE_CALL ||
 			 (strcmp(node->text, "currentDatabase") != 0 && strcmp(node->text, "concat") != 0))
 		ch_refuse(node->spot, "a computed name", "Write it as a string.");
-	foreach (cell, node->args)
+	foreach_ptr (ChNode, arg, node->args)
 	{
-		const char *part = ch_name_argument(lfirst(cell));
+		const char *part = ch_name_argument(arg);
 
 		name = part ? psprintf("%s%s", name, part + (!*name && *part == '.')) : name;
 	}
@@ -100,8 +97,6 @@ ch_key_parts(ChNode *key)
 static List *
 collect_names(List *names, const ChNode *node, int *budget)
 {
-	ListCell *cell;
-
 	/* BETWEEN shares a subtree, so a tree can be far larger than its text. */
 	check_stack_depth();
 	if (--*budget < 0)
@@ -110,15 +105,13 @@ collect_names(List *names, const ChNode *node, int *budget)
 		return lappend(names, (ChNode *) node);
 	if (node->kind != NODE_LAMBDA)
 	{
-		foreach (cell, node->args)
-			names = collect_names(names, lfirst(cell), budget);
+		foreach_ptr (ChNode, item, node->args)
+			names = collect_names(names, item, budget);
 		return names;
 	}
-	foreach (cell, collect_names(NIL, ch_arg(node, 0), budget))
-	{
-		if (!ch_has_name(node->parameters, linitial(((ChNode *) lfirst(cell))->path)))
-			names = lappend(names, lfirst(cell));
-	}
+	foreach_ptr (ChNode, item, collect_names(NIL, ch_arg(node, 0), budget))
+		if (!ch_has_name(node->parameters, linitial(item->path)))
+			names = lappend(names, item);
 	return names;
 }
 
@@ -149,13 +142,9 @@ ch_is_name_in(const ChNode *node, const char *column)
 bool
 ch_has_name(List *nodes, const char *column)
 {
-	ListCell *cell;
-
-	foreach (cell, nodes)
-	{
-		if (ch_is_name_in(lfirst(cell), column))
+	foreach_ptr (ChNode, node, nodes)
+		if (ch_is_name_in(node, column))
 			return true;
-	}
 	return false;
 }
 

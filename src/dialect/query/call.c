@@ -95,15 +95,10 @@ ch_find_user_function(ChScript *script, const char *name)
 	ChNode *lambda;
 	const char *text;
 	Oid oid;
-	ListCell *cell;
 
-	foreach (cell, script->functions)
-	{
-		ChUserFunction *function = lfirst(cell);
-
+	foreach_ptr (ChUserFunction, function, script->functions)
 		if (strcmp(function->name, name) == 0)
 			return function->lambda ? function : NULL;
-	}
 	oid = strlen(name) < NAMEDATALEN
 			  ? LookupFuncName(list_make1(makeString(pstrdup(name))), 0, NULL, true)
 			  : InvalidOid;
@@ -118,17 +113,16 @@ ch_find_user_function(ChScript *script, const char *name)
 static ChNode *
 substitute(ChScript *script, const ChNode *tree, List *parameters, const ChNode *call)
 {
-	ChNode *copy = memcpy(palloc(sizeof(ChNode)), tree, sizeof(ChNode));
-	ListCell *cell;
+	ChNode *copy = ch_copy(tree);
 
 	ch_spend(script, call->spot, sizeof(ChNode));
 	if (tree->query || tree->window)
 		ch_refuse(call->spot, "calling a function that has a subquery or a window",
 				  "Write its expression in place.");
-	foreach (cell, parameters)
+	foreach_ptr (ChNode, node, parameters)
 	{
-		const char *name = ((ChNode *) lfirst(cell))->text;
-		ChNode *argument = ch_arg(call, foreach_current_index(cell));
+		const char *name = node->text;
+		ChNode *argument = ch_arg(call, foreach_current_index(node));
 
 		if (tree->kind == NODE_LAMBDA && ch_has_name(tree->parameters, name))
 			ch_refuse(call->spot, "calling a function whose lambda hides one of its parameters",
@@ -145,8 +139,8 @@ substitute(ChScript *script, const ChNode *tree, List *parameters, const ChNode 
 	}
 	copy->spot = call->spot;
 	copy->args = NIL;
-	foreach (cell, tree->args)
-		copy->args = lappend(copy->args, substitute(script, lfirst(cell), parameters, call));
+	foreach_ptr (ChNode, arg, tree->args)
+		copy->args = lappend(copy->args, substitute(script, arg, parameters, call));
 	return copy;
 }
 
@@ -169,7 +163,7 @@ ch_expand(ChScript *script, ChNode *call)
 	if (function ? !(function->flags & IS_MACRO) : !own)
 		return call;
 
-	copy = memcpy(palloc(sizeof(ChNode)), call, sizeof(ChNode));
+	copy = ch_copy(call);
 	copy->alias = NULL;
 	lambda = own ? own->lambda : ch_parse_expr_text(function->text);
 	if (lambda->kind == NODE_NAME)
@@ -197,10 +191,9 @@ List *
 ch_list_functions(void)
 {
 	List *list = NIL;
-	ListCell *cell;
 
-	foreach (cell, ch_aggregate_names())
-		list = lappend(list, list_make2(lfirst(cell), "Aggregates"));
+	foreach_ptr (char, name, ch_aggregate_names())
+		list = lappend(list, list_make2(name, "Aggregates"));
 	for (int i = 0; i < lengthof(function_tables); i++)
 	{
 		for (const ChFunction *function = function_tables[i].functions; function->name; function++)
@@ -214,10 +207,9 @@ static List *
 translate_all(ChScope *scope, List *nodes)
 {
 	List *values = NIL;
-	ListCell *cell;
 
-	foreach (cell, nodes)
-		values = lappend(values, ch_expression(scope, lfirst(cell)));
+	foreach_ptr (ChNode, node, nodes)
+		values = lappend(values, ch_expression(scope, node));
 	return values;
 }
 
@@ -245,7 +237,6 @@ call_with_lambda(ChCall *call)
 	List *arrays = translate_all(call->scope, list_copy_tail(call->node->args, 1));
 	List *elements;
 	ChEach *each;
-	ListCell *cell;
 
 	if (!arrays)
 		ch_error(call->node->spot, ERRCODE_UNDEFINED_FUNCTION, "function %s has too few arguments",
@@ -253,11 +244,9 @@ call_with_lambda(ChCall *call)
 	call->args = list_make1(linitial(arrays));
 	if (list_length(arrays) == 1 && ARG(0)->type->kind == CH_MAP)
 		arrays = list_make1(ch_map_entries(call->scope, ARG(0)));
-	foreach (cell, arrays)
-	{
-		if (((ChValue *) lfirst(cell))->type->kind != CH_ARRAY)
-			ch_wrong_argument(call->scope, call->node->text, lfirst(cell));
-	}
+	foreach_ptr (ChValue, value, arrays)
+		if (value->type->kind != CH_ARRAY)
+			ch_wrong_argument(call->scope, call->node->text, value);
 
 	each = ch_each_begin(call->scope, arrays);
 	elements = each->elements;
@@ -266,11 +255,10 @@ call_with_lambda(ChCall *call)
 	if (list_length(lambda->parameters) != list_length(elements))
 		ch_error(lambda->spot, ERRCODE_UNDEFINED_FUNCTION,
 				 "lambda needs a parameter for each array");
-	foreach (cell, lambda->parameters)
-		each->scope->fields =
-			lappend(each->scope->fields,
-					ch_copy(&(ChField){((ChNode *) lfirst(cell))->text,
-									   list_nth(elements, foreach_current_index(cell))}));
+	foreach_ptr (ChNode, node, lambda->parameters)
+		each->scope->fields = lappend(
+			each->scope->fields,
+			ch_copy(&(ChField){node->text, list_nth(elements, foreach_current_index(node))}));
 	call->mapped = ch_each_end(each, ch_expression(each->scope, ch_arg(lambda, 0)));
 	return ch_apply_function(call);
 }

@@ -118,14 +118,12 @@ static void
 reorder_columns(ChTable *table, List *order)
 {
 	List *columns = NIL;
-	ListCell *cell;
 
-	foreach (cell, order)
+	foreach_ptr (ChColumnDef, definition, order)
 	{
-		ChColumn *column = ch_find_column(table, ((ChColumnDef *) lfirst(cell))->name);
+		ChColumn *column = ch_find_column(table, definition->name);
 
-		table->column_order =
-			lappend(table->column_order, (char *) ((ChColumnDef *) lfirst(cell))->name);
+		table->column_order = lappend(table->column_order, (char *) definition->name);
 		if (column)
 			columns = list_append_unique_ptr(columns, column);
 	}
@@ -138,15 +136,13 @@ ch_read_comments(ChTable *table)
 	ErrorContextCallback context = {error_context_stack, report_comment, &table->relid};
 	const char *text = read_comment(table->relid, 0);
 	const ChFacts *facts;
-	ListCell *cell;
 
 	if (!text)
 		return;
 	error_context_stack = &context;
 	facts = ch_parse_facts_text(text);
-	foreach (cell, facts->aliases)
+	foreach_ptr (const ChColumnDef, definition, facts->aliases)
 	{
-		const ChColumnDef *definition = lfirst(cell);
 		ChColumn *alias = palloc(sizeof(ChColumn));
 
 		if (!definition->type || !definition->initial)
@@ -163,10 +159,8 @@ ch_read_comments(ChTable *table)
 	table->engine = facts->engine;
 	table->query = facts->query;
 	table->awaited = facts->awaited;
-	foreach (cell, facts->settings)
+	foreach_ptr (const ChSetting, setting, facts->settings)
 	{
-		const ChSetting *setting = lfirst(cell);
-
 		if (strcmp(setting->name, "session_timezone") == 0)
 			table->zone = setting->value;
 		else
@@ -188,10 +182,9 @@ ch_engine_text(const ChEngine *engine, const char *separator)
 {
 	List *args = NIL;
 	List *clauses = NIL;
-	ListCell *cell;
 
-	foreach (cell, engine->args)
-		args = lappend(args, ch_spot_text(((ChNode *) lfirst(cell))->spot));
+	foreach_ptr (ChNode, node, engine->args)
+		args = lappend(args, ch_spot_text(node->spot));
 	if (engine->name)
 		clauses = list_make1(args ? psprintf("%s(%s)", engine->name, sql_join(args, ", "))
 								  : (char *) engine->name);
@@ -244,18 +237,16 @@ ch_comment_on_table(ChScript *script, const ChTable *table)
 	List *names = NIL;
 	List *aliases = NIL;
 	List *settings = NIL;
-	ListCell *cell;
 
-	foreach (cell, table->column_order)
-		names = lappend(names, (char *) ch_quote_name(lfirst(cell)));
+	foreach_ptr (char, name, table->column_order)
+		names = lappend(names, (char *) ch_quote_name(name));
 	if (table->detached_sql)
 		facts = lappend(facts, ch_quote_string(table->detached_sql));
 	if (names)
 		facts = lappend(facts, psprintf("COLUMNS (%s)", sql_join(names, ", ")));
-	foreach (cell, table->aliases)
-		aliases =
-			lappend(aliases, psprintf("%s %s", ch_quote_name(((ChColumn *) lfirst(cell))->name),
-									  ch_column_text(lfirst(cell))));
+	foreach_ptr (ChColumn, column, table->aliases)
+		aliases = lappend(aliases,
+						  psprintf("%s %s", ch_quote_name(column->name), ch_column_text(column)));
 	if (aliases)
 		facts = lappend(facts, psprintf("ALIASES (%s)", sql_join(aliases, ", ")));
 	if (table->query && table->awaited)
@@ -296,11 +287,8 @@ is_evident(const ChTable *table, const ChColumn *column)
 void
 ch_comment_on_columns(ChScript *script, const ChTable *table, List *columns, bool replaces)
 {
-	ListCell *cell;
-
-	foreach (cell, columns)
+	foreach_ptr (ChColumn, column, columns)
 	{
-		ChColumn *column = lfirst(cell);
 		const char *text = is_evident(table, column) ? "" : ch_column_text(column);
 
 		if (*text || replaces)

@@ -16,10 +16,9 @@ is_literal(const ChNode *node)
 	bool result = node->kind <= NODE_STRING || node->kind == NODE_TUPLE ||
 				  (node->kind == NODE_CALL && !node->parameters && !node->window &&
 				   (strcmp(node->text, "array") == 0 || strcmp(node->text, "map") == 0));
-	ListCell *cell;
 
-	foreach (cell, node->args)
-		result = result && is_literal(lfirst(cell));
+	foreach_ptr (ChNode, arg, node->args)
+		result = result && is_literal(arg);
 	return result;
 }
 
@@ -52,20 +51,17 @@ static ChNode *
 named_tuple(List *keys, List *values, const ChType *type, ChSpot spot)
 {
 	List *elements = NIL;
-	ListCell *name;
-	ListCell *key;
 
-	foreach (name, type->field_names)
+	foreach_ptr (char, field, type->field_names)
 	{
 		const char *json = "null";
 
-		foreach (key, keys)
-			json = strcmp(lfirst(key), lfirst(name)) == 0
-					   ? list_nth(values, foreach_current_index(key))
-					   : json;
+		foreach_ptr (char, given, keys)
+			json =
+				strcmp(given, field) == 0 ? list_nth(values, foreach_current_index(given)) : json;
 		elements = lappend(
 			elements,
-			ch_node_of_json(json, list_nth(type->fields, foreach_current_index(name)), spot));
+			ch_node_of_json(json, list_nth(type->fields, foreach_current_index(field)), spot));
 	}
 	return ch_make_node(NODE_TUPLE, NULL, elements, spot);
 }
@@ -78,7 +74,6 @@ ch_node_of_json(const char *json, const ChType *type, ChSpot spot)
 	List *nodes = NIL;
 	List *keys;
 	List *values;
-	ListCell *cell;
 
 	check_stack_depth();
 	if (*json == 'n')
@@ -98,15 +93,15 @@ ch_node_of_json(const char *json, const ChType *type, ChSpot spot)
 		(type->fields && list_length(values) != list_length(type->fields)))
 		ch_error(spot, ERRCODE_INVALID_TEXT_REPRESENTATION, "JSON value is not of type %s",
 				 ch_type_text(type));
-	foreach (cell, values)
+	foreach_ptr (char, member, values)
 	{
-		int i = foreach_current_index(cell);
+		int i = foreach_current_index(member);
 
 		if (is_object)
 			nodes = lappend(nodes, ch_make_node(NODE_STRING, list_nth(keys, i), NIL, spot));
 		nodes = lappend(
-			nodes, ch_node_of_json(lfirst(cell),
-								   type->fields ? list_nth(type->fields, i) : type->element, spot));
+			nodes, ch_node_of_json(member, type->fields ? list_nth(type->fields, i) : type->element,
+								   spot));
 	}
 	return type->fields ? ch_make_node(NODE_TUPLE, NULL, nodes, spot)
 						: ch_make_call(is_object ? "map" : "array", nodes, spot);

@@ -48,10 +48,9 @@ char *
 ch_dictionary_function_sql(const ChTable *dictionary)
 {
 	List *types = list_make1(ch_table_sql(dictionary));
-	ListCell *cell;
 
-	foreach (cell, sought_types(dictionary))
-		types = lappend(types, (char *) ch_type_sql(lfirst(cell)));
+	foreach_ptr (ChType, type, sought_types(dictionary))
+		types = lappend(types, (char *) ch_type_sql(type));
 	return psprintf("%s.dict_get(%s)", quote_identifier(dictionary->database),
 					sql_join(types, ", "));
 }

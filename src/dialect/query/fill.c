@@ -63,16 +63,14 @@ missing_keys_sql(ChScope *scope, const ChSortKey *fill, ChValue *key, const char
 	ChValue *stop = named(key->type, "_mv_stop");
 
 	/* A step may be too small to change a float. */
-	return ch_make(
-			   &ch_uint8, LEVEL_ATOM,
-			   "WITH RECURSIVE _mv_steps AS (SELECT %s%v AS %v, %v AS _mv_stop FROM _mv_given GROUP BY %s()"
-			   " UNION ALL SELECT %s%v, _mv_stop FROM _mv_steps WHERE %a AND %a)"
-			   " SELECT %s%v FROM _mv_steps WHERE %v EXCEPT SELECT %s%v FROM _mv_given",
-			   before, bound(scope, fill->from, key, fill->descending ? "max" : "min"), key,
-			   bound(scope, fill->to, key, fill->descending ? "min" : "max"), before, before, next,
-			   ch_compare(scope, next, op, stop), ch_compare(scope, key, op, next), before, key,
-			   ch_compare(scope, key, op, stop), before, key)
-		->sql;
+	return ch_sql(
+		"WITH RECURSIVE _mv_steps AS (SELECT %s%v AS %v, %v AS _mv_stop FROM _mv_given GROUP BY %s()"
+		" UNION ALL SELECT %s%v, _mv_stop FROM _mv_steps WHERE %a AND %a)"
+		" SELECT %s%v FROM _mv_steps WHERE %v EXCEPT SELECT %s%v FROM _mv_given",
+		before, bound(scope, fill->from, key, fill->descending ? "max" : "min"), key,
+		bound(scope, fill->to, key, fill->descending ? "min" : "max"), before, before, next,
+		ch_compare(scope, next, op, stop), ch_compare(scope, key, op, next), before, key,
+		ch_compare(scope, key, op, stop), before, key);
 }
 
 /* The key that a column of the result shows, from 0; -1 if none. */
@@ -90,15 +88,9 @@ shown_key(const ChField *field, List *values)
 static ChValue *
 interpolated_constant(ChScope *scope, const char *column)
 {
-	ListCell *cell;
-
-	foreach (cell, scope->select->interpolate->args)
-	{
-		const ChNode *name = lfirst(cell);
-
+	foreach_ptr (const ChNode, name, scope->select->interpolate->args)
 		if (name->parameters && ch_is_name_in(name, column))
 			return ch_expression(scope, linitial(name->parameters));
-	}
 	return NULL;
 }
 
@@ -106,17 +98,14 @@ interpolated_constant(ChScope *scope, const char *column)
 static void
 repeat_values(ChScope *scope, ChRows *rows, List *fields, const char *order)
 {
-	ListCell *cell;
-
 	ch_rows_wrap(
 		rows,
 		psprintf(
 			"SELECT *, count(*) FILTER (WHERE NOT _mv_added) OVER (%s ROWS UNBOUNDED PRECEDING) AS _mv_run%s",
 			order, rows->rest),
 		"");
-	foreach (cell, fields)
+	foreach_ptr (ChField, field, fields)
 	{
-		ChField *field = lfirst(cell);
 		ChValue *constant = interpolated_constant(scope, field->name);
 
 		field->value = ch_held_as(
@@ -164,26 +153,24 @@ ch_fill_rows(ChScope *scope, ChRows *rows, List *keys, List *values)
 	List *sorting = NIL;
 	char *before = "";
 	char *order;
-	ListCell *cell;
 
-	foreach (cell, values)
+	foreach_ptr (ChValue, part, values)
 	{
-		int i = foreach_current_index(cell);
-		ChValue *value = ch_number(lfirst(cell));
+		int i = foreach_current_index(part);
+		ChValue *value = ch_number(part);
 
 		/* The step after the last must not overflow. */
 		if (i == filled && value->type->kind == CH_INT && !value->type->is_wide)
 			value = ch_convert(scope, value, &ch_int64);
-		ch_rows_add(&given, psprintf(KEY_NAME, i), ch_exact(i == filled ? value : lfirst(cell)));
-		columns = lappend(columns, named((i == filled ? value : (ChValue *) lfirst(cell))->type,
-										 psprintf(KEY_NAME, i)));
+		ch_rows_add(&given, psprintf(KEY_NAME, i), ch_exact(i == filled ? value : part));
+		columns =
+			lappend(columns, named((i == filled ? value : part)->type, psprintf(KEY_NAME, i)));
 		sorting = lappend(sorting, ch_sort_key(scope, llast(columns), list_nth(keys, i)));
 		before = i < filled ? psprintf("%s" KEY_NAME ", ", before, i) : before;
 	}
-	foreach (cell, given.fields)
+	foreach_ptr (ChField, field, given.fields)
 	{
-		ChField *field = lfirst(cell);
-		int i = foreach_current_index(cell) - list_length(rows->fields);
+		int i = foreach_current_index(field) - list_length(rows->fields);
 		int key = i < 0 ? shown_key(field, values) : i;
 
 		added = lappend(
@@ -201,15 +188,13 @@ ch_fill_rows(ChScope *scope, ChRows *rows, List *keys, List *values)
 
 	ch_rows_wrap(
 		rows,
-		ch_make(
-			&ch_uint8, LEVEL_ATOM,
+		ch_sql(
 			"WITH _mv_given AS (SELECT %s%s%s) SELECT *, false AS _mv_added FROM _mv_given UNION ALL SELECT %L, true FROM (%s) AS q",
 			scope->select->is_distinct ? "DISTINCT " : "", ch_select_list(&given), rows->rest,
 			added,
-			missing_keys_sql(scope, list_nth(keys, filled), list_nth(columns, filled), before))
-			->sql,
+			missing_keys_sql(scope, list_nth(keys, filled), list_nth(columns, filled), before)),
 		"");
-	order = (char *) ch_make(&ch_uint8, LEVEL_ATOM, " ORDER BY %L", sorting)->sql;
+	order = ch_sql(" ORDER BY %L", sorting);
 	if (repeated)
 		repeat_values(scope, rows, repeated, order);
 	return order;

@@ -54,15 +54,9 @@ latest_rows_sql(const ChMerging *merging, const char *from, const char *keys)
 static bool
 is_key(List *keys, const ChColumn *column)
 {
-	ListCell *cell;
-
-	foreach (cell, keys)
-	{
-		const ChKey *key = lfirst(cell);
-
+	foreach_ptr (const ChKey, key, keys)
 		if (key->column && strcmp(key->column, column->name) == 0)
 			return true;
-	}
 	return false;
 }
 
@@ -71,11 +65,9 @@ combined_rows_sql(const ChTable *table, const char *from, List *keys)
 {
 	List *items = NIL;
 	List *tests = NIL;
-	ListCell *cell;
 
-	foreach (cell, table->columns)
+	foreach_ptr (const ChColumn, column, table->columns)
 	{
-		const ChColumn *column = lfirst(cell);
 		const char *name = quote_identifier(column->name);
 		const char *rule = column->rule;
 
@@ -196,15 +188,14 @@ ch_checked_columns_sql(ChScript *script, ChTable *table)
 {
 	List *items = NIL;
 	bool can_fail = false;
-	ListCell *cell;
 
 	if (!ch_kind_combines(table->engine_kind) || !table->engine)
 		return NULL;
 	ch_merging(script, table);
-	foreach (cell, table->columns)
+	foreach_ptr (ChColumn, column, table->columns)
 	{
-		const char *name = quote_identifier(((ChColumn *) lfirst(cell))->name);
-		const char *sum = checked_sum_sql(lfirst(cell));
+		const char *name = quote_identifier(column->name);
+		const char *sum = checked_sum_sql(column);
 
 		can_fail |= sum != NULL;
 		items = lappend(items, sum ? psprintf("%s AS %s", sum, name) : (char *) name);

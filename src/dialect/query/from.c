@@ -26,10 +26,9 @@ unique_name(ChScope *scope, const char *wanted)
 {
 	const char *name = wanted;
 	bool is_taken = strlen(name) >= NAMEDATALEN;
-	ListCell *cell;
 
-	foreach (cell, scope->sources)
-		is_taken |= strcmp(lfirst(cell), name) == 0;
+	foreach_ptr (char, other, scope->sources)
+		is_taken |= strcmp(other, name) == 0;
 	if (is_taken)
 		name = psprintf("_source%d", list_length(scope->sources) + 1);
 	scope->sources = lappend(scope->sources, (char *) name);
@@ -52,15 +51,9 @@ add_field(Source *source, const char *name, ChValue *value)
 static void
 add_result_fields(Source *source, const ChRows *rows)
 {
-	ListCell *cell;
-
-	foreach (cell, rows->fields)
-	{
-		ChField *inner = lfirst(cell);
-
+	foreach_ptr (ChField, inner, rows->fields)
 		add_field(source, inner->name,
 				  ch_column_of(inner->value, source->name, inner->label, source->is_alone));
-	}
 }
 
 ChRows *
@@ -68,13 +61,9 @@ ch_find_cte(ChScope *scope, const ChName *name)
 {
 	for (; scope && !name->database; scope = scope->parent)
 	{
-		ListCell *cell;
-
-		foreach (cell, scope->ctes)
-		{
-			if (strcmp(((ChNamedRows *) lfirst(cell))->name, name->name) == 0)
-				return ((ChNamedRows *) lfirst(cell))->rows;
-		}
+		foreach_ptr (ChNamedRows, cte, scope->ctes)
+			if (strcmp(cte->name, name->name) == 0)
+				return cte->rows;
 	}
 	return NULL;
 }
@@ -111,14 +100,12 @@ read_text(ChScope *scope, Source *source, const char *text, ChSettings settings,
 {
 	ChScope *inner = ch_scope_new(scope->script, scope->spot);
 	char *sql;
-	ListCell *cell;
 
 	inner->settings = settings;
 	inner->settings.final = source->item->is_final || scope->settings.final;
 	inner->view = view;
-	foreach (cell, source->item->arguments)
+	foreach_ptr (ChNode, equality, source->item->arguments)
 	{
-		ChNode *equality = lfirst(cell);
 		ChField *argument = palloc0(sizeof(ChField));
 
 		if (equality->kind != NODE_CALL || strcmp(equality->text, "equals") != 0 ||
@@ -160,7 +147,6 @@ read_table(ChScope *scope, Source *source)
 	bool is_final = item->is_final || scope->settings.final;
 	ChTable *named;
 	ChTable *table;
-	ListCell *cell;
 
 	if (cte)
 	{
@@ -190,12 +176,9 @@ read_table(ChScope *scope, Source *source)
 								  ch_column_list(table->columns, ch_quote_name), table->query),
 						 table->settings, ch_table_sql(table));
 
-	foreach (cell, ch_table_fields(scope, table, source->name, source->is_alone))
-	{
-		const ChField *field = lfirst(cell);
-
+	foreach_ptr (const ChField, field,
+				 ch_table_fields(scope, table, source->name, source->is_alone))
 		add_field(source, field->name, field->value)->is_hidden |= field->is_hidden;
-	}
 	ch_spend(scope->script, name->spot, 64 * list_length(table->columns));
 	table = table_to_read(scope->script, table, is_final);
 	if (!(is_final && ch_has_final(table)) && !ch_keeps_one_row(table))
@@ -211,7 +194,6 @@ read_numbers(ChScope *scope, Source *source)
 	bool is_series = strcmp(call->text, "generate_series") == 0;
 	List *args = list_length(call->args) == 1 ? list_make1(ch_exact(ch_integer(0))) : NIL;
 	const char *name = is_series ? call->text : "number";
-	ListCell *cell;
 
 	if (!is_series && strcmp(call->text, "numbers") != 0 && strcmp(call->text, "numbers_mt") != 0)
 		ch_refuse(call->spot, psprintf("table function \"%s\"", call->text),
@@ -219,9 +201,8 @@ read_numbers(ChScope *scope, Source *source)
 	if (list_length(call->args) <= is_series || list_length(call->args) > 3)
 		ch_error(call->spot, ERRCODE_UNDEFINED_FUNCTION,
 				 "wrong number of arguments for function %s", call->text);
-	foreach (cell, call->args)
-		args = lappend(args,
-					   ch_exact(ch_convert(scope, ch_expression(scope, lfirst(cell)), &ch_uint64)));
+	foreach_ptr (ChNode, arg, call->args)
+		args = lappend(args, ch_exact(ch_convert(scope, ch_expression(scope, arg), &ch_uint64)));
 	if (!is_series)
 		lsecond(args) =
 			ch_make(&ch_uint64, LEVEL_SUM, "%v - 1 + %a", linitial(args), lsecond(args));
@@ -265,11 +246,8 @@ read_source(ChScope *scope, Source *source)
 static void
 make_optional(const ChScope *scope, List *fields)
 {
-	ListCell *cell;
-
-	foreach (cell, fields)
+	foreach_ptr (ChField, field, fields)
 	{
-		ChField *field = lfirst(cell);
 		const ChType *type = field->value->type;
 
 		if (scope->settings.join_use_nulls && type->kind < CH_ARRAY)
@@ -304,11 +282,9 @@ static ChValue *
 translate_using(ChScope *scope, Source *source, List **joined)
 {
 	List *conditions = NIL;
-	ListCell *cell;
 
-	foreach (cell, source->item->using)
+	foreach_ptr (ChNode, node, source->item->using)
 	{
-		ChNode *node = lfirst(cell);
 		ChField *left =
 			node->kind == NODE_NAME ? ch_find_field(scope->fields, NULL, node->text) : NULL;
 		ChField *right = left ? ch_find_field(source->fields, NULL, node->text) : NULL;
@@ -381,13 +357,9 @@ keep_first_rows(ChScope *scope, const Source *source, List *before)
 	if (list_length(before) != 1)
 		ch_refuse(source->item->spot, "an inner or right ANY JOIN after another join",
 				  "Put the earlier joins in a subquery.");
-	linitial(before) =
-		(char *) ch_make(
-			&ch_uint8, LEVEL_ATOM,
-			"(SELECT DISTINCT ON (%L) * FROM %s ORDER BY %L, row_number() OVER ()) AS %s",
-			source->keys, linitial(before), source->keys,
-			quote_identifier(linitial(scope->sources)))
-			->sql;
+	linitial(before) = ch_sql(
+		"(SELECT DISTINCT ON (%L) * FROM %s ORDER BY %L, row_number() OVER ()) AS %s", source->keys,
+		linitial(before), source->keys, quote_identifier(linitial(scope->sources)));
 }
 
 static const char *
@@ -399,13 +371,11 @@ join_source(ChScope *scope, Source *source, List *earlier)
 	List *before = scope->fields;
 	List *joined = NIL;
 	ChValue *condition;
-	ListCell *cell;
 
 	scope->is_joining = true;
 	condition = item->using ? translate_using(scope, source, &joined) : NULL;
-	foreach (cell, source->fields)
-		((ChField *) lfirst(cell))->is_repeated =
-			ch_find_field(before, NULL, ((ChField *) lfirst(cell))->name) != NULL;
+	foreach_ptr (ChField, field, source->fields)
+		field->is_repeated = ch_find_field(before, NULL, field->name) != NULL;
 	scope->fields = list_concat(list_concat(joined, before), source->fields);
 	if (list_length(scope->fields) > 10 * CH_MAX_COLUMNS)
 		ch_error(item->spot, ERRCODE_TOO_MANY_COLUMNS, "FROM has more than %d columns",
@@ -465,11 +435,10 @@ nested_columns(const ChScope *scope, ChNode *node)
 {
 	const char *prefix = node->kind == NODE_NAME ? psprintf("%s.", node->text) : NULL;
 	List *nodes = NIL;
-	ListCell *cell;
 
-	foreach (cell, prefix && !ch_find_field(scope->fields, NULL, node->text) ? scope->fields : NIL)
+	foreach_ptr (const ChField, field,
+				 prefix && !ch_find_field(scope->fields, NULL, node->text) ? scope->fields : NIL)
 	{
-		const ChField *field = lfirst(cell);
 		ChNode *column = ch_make_node(NODE_NAME, field->name, NIL, node->spot);
 
 		if (strncmp(field->name, prefix, strlen(prefix)) != 0 ||
@@ -490,13 +459,12 @@ join_arrays(ChScope *scope, const ChFromItem *item)
 	List *nodes = NIL;
 	List *arrays = NIL;
 	List *labels = NIL;
-	ListCell *cell;
 
-	foreach (cell, item->arrays)
-		nodes = list_concat(nodes, nested_columns(scope, lfirst(cell)));
-	foreach (cell, nodes)
+	foreach_ptr (ChNode, node, item->arrays)
+		nodes = list_concat(nodes, nested_columns(scope, node));
+	foreach_ptr (ChNode, node, nodes)
 	{
-		ChValue *array = ch_expression(scope, lfirst(cell));
+		ChValue *array = ch_expression(scope, node);
 
 		if (array->type->kind == CH_MAP)
 			array = ch_map_entries(scope, array);
@@ -520,8 +488,8 @@ join_arrays(ChScope *scope, const ChFromItem *item)
 		name_element(scope, list_nth(nodes, i), is_left ? ch_or_zero(element) : element);
 	}
 	return psprintf("%s JOIN %s AS %s (%s)%s", is_left ? "LEFT" : "CROSS",
-					ch_make(&ch_uint8, LEVEL_ATOM, "unnest(%L)", arrays)->sql, name,
-					sql_join(labels, ", "), is_left ? " ON true" : "");
+					ch_sql("unnest(%L)", arrays), name, sql_join(labels, ", "),
+					is_left ? " ON true" : "");
 }
 
 char *
@@ -529,11 +497,10 @@ ch_from_items(ChScope *scope, const char *separator)
 {
 	List *from = scope->select->from;
 	List *texts = NIL;
-	ListCell *cell;
 
-	foreach (cell, from)
+	foreach_ptr (ChFromItem, item, from)
 	{
-		Source source = {lfirst(cell), .is_alone = list_length(from) == 1};
+		Source source = {item, .is_alone = list_length(from) == 1};
 
 		scope->spot = source.item->spot;
 		texts = lappend(texts, source.item->arrays ? join_arrays(scope, source.item)
@@ -546,11 +513,10 @@ char *
 ch_from_clause(ChScope *scope, const char *items, const char *separator)
 {
 	List *texts = *items ? list_make1((char *) items) : NIL;
-	ListCell *cell;
 
-	foreach (cell, scope->array_joins)
-		texts = lappend(texts,
-						psprintf("%sunnest(%s) AS " CH_ELEMENT_NAME, texts ? "CROSS JOIN " : "",
-								 ((ChValue *) lfirst(cell))->sql, foreach_current_index(cell) + 1));
+	foreach_ptr (ChValue, value, scope->array_joins)
+		texts =
+			lappend(texts, psprintf("%sunnest(%s) AS " CH_ELEMENT_NAME, texts ? "CROSS JOIN " : "",
+									value->sql, foreach_current_index(value) + 1));
 	return texts ? psprintf("%sFROM %s", separator, sql_join(texts, separator)) : "";
 }

@@ -114,13 +114,9 @@ ch_database_of(ChScript *script, const ChName *name)
 static bool
 has_string(List *strings, const char *string)
 {
-	ListCell *cell;
-
-	foreach (cell, strings)
-	{
-		if (strcmp(lfirst(cell), string) == 0)
+	foreach_ptr (char, other, strings)
+		if (strcmp(other, string) == 0)
 			return true;
-	}
 	return false;
 }
 
@@ -189,9 +185,8 @@ load_definition(ChScript *script, ChTable *table)
 		if (strcmp(lfirst_node(DefElem, cell)->defname, "TimeZone") == 0)
 			table->zone = strVal(lfirst_node(DefElem, cell)->arg);
 	}
-	foreach (cell, table->columns)
+	foreach_ptr (ChColumn, column, table->columns)
 	{
-		ChColumn *column = lfirst(cell);
 		ChColumn *stored = ch_find_column(table->target, column->name);
 
 		if (!stored || (!stored->is_coarse &&
@@ -341,13 +336,9 @@ ch_owns_target(const ChTable *view)
 static ChColumn *
 find_among(List *columns, const char *name)
 {
-	ListCell *cell;
-
-	foreach (cell, columns)
-	{
-		if (strcmp(((ChColumn *) lfirst(cell))->name, name) == 0)
-			return lfirst(cell);
-	}
+	foreach_ptr (ChColumn, column, columns)
+		if (strcmp(column->name, name) == 0)
+			return column;
 	return NULL;
 }
 
@@ -444,19 +435,14 @@ List *
 ch_table_fields(ChScope *scope, const ChTable *table, const char *source, bool is_alone)
 {
 	ChScope *row = ch_scope_new(scope->script, scope->spot);
-	ListCell *cell;
 
 	row->is_definition = true;
-	foreach (cell, table->columns)
+	foreach_ptr (ChColumn, column, table->columns)
+		if (!column->is_ephemeral)
+			row->fields = lappend(
+				row->fields, column_field(table, column, ch_read_column(column, source, is_alone)));
+	foreach_ptr (const ChColumn, alias, table->aliases)
 	{
-		if (!((ChColumn *) lfirst(cell))->is_ephemeral)
-			row->fields =
-				lappend(row->fields, column_field(table, lfirst(cell),
-												  ch_read_column(lfirst(cell), source, is_alone)));
-	}
-	foreach (cell, table->aliases)
-	{
-		const ChColumn *alias = lfirst(cell);
 		ChValue *value = ch_convert(row, ch_expression(row, alias->initial), alias->type);
 
 		row->fields = lappend(row->fields,

@@ -80,11 +80,10 @@ in_list(const ChCall *call, ChValue *sought, List *members)
 {
 	const char *op = call->function->text;
 	List *kept = NIL;
-	ListCell *cell;
 
-	foreach (cell, members)
+	foreach_ptr (ChValue, given, members)
 	{
-		ChValue *member = as_member(call->scope, lfirst(cell), sought);
+		ChValue *member = as_member(call->scope, given, sought);
 
 		if (member)
 			kept = lappend(kept, ch_bare(member));
@@ -118,7 +117,6 @@ in(const ChCall *call)
 	ChValue *sought = ch_number(ch_expression(call->scope, ch_arg(call->node, 0)));
 	ChNode *set = ch_arg(call->node, 1);
 	List *members = NIL;
-	ListCell *cell;
 
 	if (ch_is_null(sought))
 		return sought;
@@ -132,8 +130,8 @@ in(const ChCall *call)
 			call, sought,
 			ch_parse_expr_text(psprintf("(SELECT * FROM %s)", ch_spot_text(set->spot))));
 
-	foreach (cell, set->kind == NODE_TUPLE ? set->args : list_make1(set))
-		members = lappend(members, ch_expression(call->scope, lfirst(cell)));
+	foreach_ptr (ChNode, member, set->kind == NODE_TUPLE ? set->args : list_make1(set))
+		members = lappend(members, ch_expression(call->scope, member));
 	/* In (a, b) IN (1, 2) the parentheses make the one member. */
 	if (sought->type->fields && set->kind == NODE_TUPLE && members &&
 		((ChValue *) linitial(members))->type->kind != CH_TUPLE)

@@ -161,8 +161,6 @@ ch_apply_setting(ChSettings *into, const ChSetting *setting)
 void
 ch_apply_settings(ChSettings *into, List *settings)
 {
-	ListCell *cell;
-
-	foreach (cell, settings)
-		ch_apply_setting(into, lfirst(cell));
+	foreach_ptr (ChSetting, setting, settings)
+		ch_apply_setting(into, setting);
 }

@@ -15,13 +15,9 @@
 static bool
 has_label(const ChRows *rows, const char *label)
 {
-	ListCell *cell;
-
-	foreach (cell, rows->fields)
-	{
-		if (strcmp(((ChField *) lfirst(cell))->label, label) == 0)
+	foreach_ptr (ChField, field, rows->fields)
+		if (strcmp(field->label, label) == 0)
 			return true;
-	}
 	return false;
 }
 
@@ -59,14 +55,8 @@ ch_column_of(const ChValue *inner, const char *source, const char *label, bool i
 void
 ch_rows_seal(ChRows *rows, const char *sql)
 {
-	ListCell *cell;
-
-	foreach (cell, rows->fields)
-	{
-		ChField *field = lfirst(cell);
-
+	foreach_ptr (ChField, field, rows->fields)
 		field->value = ch_column_of(field->value, "q", field->label, true);
-	}
 	rows->sealed = sql;
 	rows->with = "";
 	rows->rest = psprintf(" FROM (%s) AS q", sql);
@@ -115,11 +105,9 @@ char *
 ch_select_list(const ChRows *rows)
 {
 	List *items = NIL;
-	ListCell *cell;
 
-	foreach (cell, rows->fields)
+	foreach_ptr (ChField, field, rows->fields)
 	{
-		ChField *field = lfirst(cell);
 		const char *label = quote_identifier(field->label);
 
 		items = lappend(items, strcmp(field->value->sql, label) == 0

@@ -45,22 +45,17 @@ static void
 expand_star(Builder *b, const ChNode *star)
 {
 	int count = list_length(b->nodes);
-	ListCell *cell;
-	ListCell *other;
 
-	foreach (cell, b->scope->fields)
+	foreach_ptr (ChField, field, b->scope->fields)
 	{
-		ChField *field = lfirst(cell);
 		ChValue *value = ch_as_key(b->scope, field->value);
 
 		if (field->is_hidden || ch_has_name(star->parameters, field->name) ||
 			(star->qualifier ? !ch_find_field(list_make1(field), star->qualifier, field->name)
 							 : field->is_joined))
 			continue;
-		foreach (other, list_concat_copy(star->parameters, star->args))
+		foreach_ptr (ChNode, change, list_concat_copy(star->parameters, star->args))
 		{
-			ChNode *change = lfirst(other);
-
 			if (!change->alias && change->kind != NODE_NAME)
 				ch_refuse(change->spot, "such a change of a star",
 						  "Write EXCEPT (column), or REPLACE (value AS column).");
@@ -77,12 +72,9 @@ expand_star(Builder *b, const ChNode *star)
 static void
 translate_items(Builder *b)
 {
-	ListCell *cell;
-
 	b->rows->fields = b->nodes = NIL;
-	foreach (cell, b->select->items)
+	foreach_ptr (ChNode, node, b->select->items)
 	{
-		ChNode *node = lfirst(cell);
 		ChValue *value = node->kind == NODE_STAR ? NULL : ch_expression(b->scope, node);
 
 		if (value)
@@ -121,7 +113,6 @@ add_keys_within(Builder *b, ChNode *node, ChValue *value)
 {
 	ChNode *outer_alias = b->scope->expanding;
 	ChNode *expanded;
-	ListCell *cell;
 
 	if (!value->has_aggregate && !value->has_window)
 	{
@@ -133,13 +124,9 @@ add_keys_within(Builder *b, ChNode *node, ChValue *value)
 		return;
 	b->scope->expanding = node->alias ? node : outer_alias;
 	expanded = ch_expand(b->scope->script, node);
-	foreach (cell, expanded == node ? node->args : list_make1(expanded))
-	{
-		ChNode *arg = lfirst(cell);
-
+	foreach_ptr (ChNode, arg, expanded == node ? node->args : list_make1(expanded))
 		if (arg->kind == NODE_CALL || arg->kind == NODE_NAME || arg->kind == NODE_TUPLE)
 			add_keys_within(b, arg, ch_expression(b->scope, arg));
-	}
 	b->scope->expanding = outer_alias;
 }
 
@@ -160,11 +147,11 @@ translate_grouping(Builder *b)
 
 	b->scope->is_grouped = b->select->group_by || b->select->group_by_all;
 	translate_items(b);
-	foreach (cell, b->select->group_by)
+	foreach_ptr (ChNode, expr, b->select->group_by)
 	{
-		ChValue *key = translate_key(b, lfirst(cell));
+		ChValue *key = translate_key(b, expr);
 
-		forbid_aggregates(key, lfirst(cell), "GROUP BY");
+		forbid_aggregates(key, expr, "GROUP BY");
 		add_key(b, key);
 	}
 	forboth (cell, b->rows->fields, node, b->select->group_by_all ? b->nodes : NIL)
@@ -223,16 +210,10 @@ ch_sort_key(ChScope *scope, ChValue *value, const ChSortKey *key)
 static ChValue *
 as_result_column(Builder *b, ChValue *key, const ChNode *node)
 {
-	ListCell *cell;
-
-	foreach (cell, b->rows->fields)
-	{
-		ChField *field = lfirst(cell);
-
+	foreach_ptr (ChField, field, b->rows->fields)
 		if (strcmp(field->value->sql, key->sql) == 0 ||
 			strcmp(field->value->sql, ch_exact(key)->sql) == 0)
 			return ch_column_of(field->value, "q", field->label, false);
-	}
 	ch_refuse(node->spot, "ordering SELECT DISTINCT by something that it does not select",
 			  "Select it too, or use GROUP BY.");
 }
@@ -249,7 +230,7 @@ sort_keys(const Builder *b)
 		return b->select->order_by;
 	for (int i = 1; i <= list_length(b->nodes); i++)
 	{
-		ChSortKey *key = memcpy(palloc(sizeof(ChSortKey)), all, sizeof(ChSortKey));
+		ChSortKey *key = ch_copy(all);
 
 		key->expr = ch_make_node(NODE_INTEGER, psprintf("%d", i), NIL, all->expr->spot);
 		keys = lappend(keys, key);
@@ -262,11 +243,9 @@ translate_order(Builder *b)
 {
 	List *order_by = sort_keys(b);
 	List *keys = NIL;
-	ListCell *cell;
 
-	foreach (cell, order_by)
+	foreach_ptr (ChSortKey, key, order_by)
 	{
-		ChSortKey *key = lfirst(cell);
 		ChValue *value = translate_key(b, key->expr);
 
 		if (!value->reads_row)
@@ -317,12 +296,11 @@ translate_limit_by(Builder *b, const char *order)
 {
 	const ChLimit *limit = &b->select->limit_each;
 	List *keys = NIL;
-	ListCell *cell;
 
 	if (!b->select->limit_by)
 		return NULL;
-	foreach (cell, b->select->limit_by)
-		keys = lappend(keys, ch_exact(translate_key(b, lfirst(cell))));
+	foreach_ptr (ChNode, node, b->select->limit_by)
+		keys = lappend(keys, ch_exact(translate_key(b, node)));
 	return psprintf("row_number() OVER (PARTITION BY %s%s) - (%s) BETWEEN 1 AND (%s)",
 					ch_sql("%L", keys), order,
 					limit->offset ? translate_count(b, "OFFSET", limit->offset) : "0",
@@ -361,11 +339,9 @@ static char *
 translate_ctes(ChScope *scope, const ChSelect *select, const char *separator)
 {
 	List *texts = NIL;
-	ListCell *cell;
 
-	foreach (cell, select->ctes)
+	foreach_ptr (ChCte, cte, select->ctes)
 	{
-		ChCte *cte = lfirst(cell);
 		ChNamedRows *named = ch_copy(&(ChNamedRows){cte->name, ch_query(scope, cte->query)});
 
 		scope->ctes = lappend(scope->ctes, named);
@@ -418,14 +394,13 @@ fill(Builder *b, const char *limits)
 	List *values = NIL;
 	bool is_filled = false;
 	char *order;
-	ListCell *cell;
 
-	foreach (cell, b->select->order_by)
-		is_filled |= ((ChSortKey *) lfirst(cell))->is_filled;
+	foreach_ptr (ChSortKey, key, b->select->order_by)
+		is_filled |= key->is_filled;
 	if (!is_filled)
 		return false;
-	foreach (cell, sort_keys(b))
-		values = lappend(values, translate_key(b, ((ChSortKey *) lfirst(cell))->expr));
+	foreach_ptr (ChSortKey, key, sort_keys(b))
+		values = lappend(values, translate_key(b, key->expr));
 	order = ch_fill_rows(b->scope, b->rows, sort_keys(b), values);
 	b->rows->rest = psprintf("%s%s%s", b->rows->rest, order, limits);
 	return true;
@@ -558,38 +533,34 @@ unite(ChScope *scope, const ChQuery *query, List *branches, const char *separato
 {
 	ChRows *first = linitial(branches);
 	List *texts = NIL;
-	ListCell *cell;
 
-	foreach (cell, branches)
-	{
-		if (list_length(((ChRows *) lfirst(cell))->fields) != list_length(first->fields))
+	foreach_ptr (ChRows, branch, branches)
+		if (list_length(branch->fields) != list_length(first->fields))
 			ch_error(query->spot, ERRCODE_SYNTAX_ERROR,
 					 "each query of a UNION must have the same number of columns");
-	}
 	for (int i = 0; i < list_length(first->fields); i++)
 	{
 		List *values = NIL;
 		const ChType *type;
 
-		foreach (cell, branches)
-			values = lappend(values,
-							 ((ChField *) list_nth(((ChRows *) lfirst(cell))->fields, i))->value);
+		foreach_ptr (ChRows, branch, branches)
+			values = lappend(values, ((ChField *) list_nth(branch->fields, i))->value);
 		type = ch_common_type(scope, values);
-		foreach (cell, branches)
+		foreach_ptr (ChRows, branch, branches)
 		{
-			ChField *field = list_nth(((ChRows *) lfirst(cell))->fields, i);
+			ChField *field = list_nth(branch->fields, i);
 
-			ch_rows_replace(lfirst(cell), field,
+			ch_rows_replace(branch, field,
 							ch_typed(ch_exact(ch_convert(scope, field->value, type)), type));
 		}
 	}
-	foreach (cell, branches)
+	foreach_ptr (ChRows, branch, branches)
 	{
-		const ChSelect *select = list_nth(query->selects, foreach_current_index(cell));
+		const ChSelect *select = list_nth(query->selects, foreach_current_index(branch));
 
 		if (select->operation)
 			texts = lappend(texts, (char *) select->operation);
-		texts = lappend(texts, psprintf("(%s)", ch_rows_sql(lfirst(cell))));
+		texts = lappend(texts, psprintf("(%s)", ch_rows_sql(branch)));
 	}
 	ch_rows_seal(first, sql_join(texts, separator));
 	return first;
@@ -604,17 +575,16 @@ ch_query(ChScope *parent, const ChQuery *query)
 	List *branches = NIL;
 	const char *with;
 	ChRows *rows;
-	ListCell *cell;
 
 	check_stack_depth();
 	outer = enter_select(parent, linitial(query->selects));
 	ch_apply_settings(&outer->settings, ((ChSelect *) llast(query->selects))->settings);
 	with = translate_ctes(outer, outer->select, separator);
-	foreach (cell, query->selects)
+	foreach_ptr (ChSelect, select, query->selects)
 	{
-		ChScope *scope = enter_select(outer, lfirst(cell));
+		ChScope *scope = enter_select(outer, select);
 		const char *own =
-			foreach_current_index(cell) ? translate_ctes(scope, scope->select, " ") : "";
+			foreach_current_index(select) ? translate_ctes(scope, scope->select, " ") : "";
 
 		rows = translate_select(scope, separator);
 		prepend_ctes(rows, own);
@@ -633,7 +603,6 @@ ch_subquery(ChScope *parent, const ChNode *node)
 {
 	ChRows *rows;
 	List *columns = NIL;
-	ListCell *cell;
 
 	if (parent->is_definition)
 		ch_refuse(node->spot, "a subquery in a table's definition or in a lambda", NULL);
@@ -642,8 +611,8 @@ ch_subquery(ChScope *parent, const ChNode *node)
 		return rows;
 
 	ch_rows_wrap(rows, ch_rows_sql(rows), "");
-	foreach (cell, rows->fields)
-		columns = lappend(columns, ((ChField *) lfirst(cell))->value);
+	foreach_ptr (ChField, field, rows->fields)
+		columns = lappend(columns, field->value);
 	rows->fields = NIL;
 	ch_rows_add(rows, "tuple", ch_make_tuple(columns, NULL));
 	return rows;

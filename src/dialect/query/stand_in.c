@@ -73,7 +73,6 @@ matching_tables(ChScope *scope, const ChName *pattern)
 	ScanKeyData key;
 	SysScanDesc scan;
 	HeapTuple tuple;
-	ListCell *cell;
 
 	ScanKeyInit(&key, Anum_pg_class_relnamespace, BTEqualStrategyNumber, F_OIDEQ,
 				ObjectIdGetDatum(get_namespace_oid(database, true)));
@@ -90,15 +89,11 @@ matching_tables(ChScope *scope, const ChName *pattern)
 	systable_endscan(scan);
 	table_close(rel, AccessShareLock);
 
-	foreach (cell, scope->script->tables)
-	{
-		ChTable *table = lfirst(cell);
-
+	foreach_ptr (ChTable, table, scope->script->tables)
 		if (!table->is_dropped && !table->is_detached &&
 			ch_name_means(scope->script, pattern, table) &&
 			(!scope->view || strcmp(ch_table_sql(table), scope->view) != 0))
 			tables = lappend(tables, table);
-	}
 	list_sort(tables, compare_names);
 	return tables;
 }
@@ -108,19 +103,14 @@ static char *
 branch_text(const ChTable *table, List *columns)
 {
 	List *items = NIL;
-	ListCell *cell;
 
-	foreach (cell, columns)
-	{
-		const ChColumn *column = lfirst(cell);
-
+	foreach_ptr (const ChColumn, column, columns)
 		items =
 			lappend(items, ch_find_column(table, column->name) || ch_find_alias(table, column->name)
 							   ? (char *) ch_quote_name(column->name)
 							   : psprintf("defaultValueOfTypeName(%s) AS %s",
 										  ch_quote_string(ch_type_text(column->type)),
 										  ch_quote_name(column->name)));
-	}
 	items = lappend(items, psprintf("%s AS " CH_TABLE_COLUMN, ch_quote_string(table->name)));
 	return psprintf("SELECT %s FROM %s", sql_join(items, ", "), ch_table_text(table));
 }
@@ -132,8 +122,6 @@ ch_merge_query(ChScope *scope, ChName *pattern)
 	List *tables = matching_tables(scope, pattern);
 	ChTable all = {0};
 	List *branches = NIL;
-	ListCell *table;
-	ListCell *cell;
 
 	/* In ClickHouse, inserts into the tables do not reach such a view. */
 	if (scope->keeps_zone && linitial(scope->select->from) == llast(scope->select->from))
@@ -141,19 +129,13 @@ ch_merge_query(ChScope *scope, ChName *pattern)
 	pattern->spelling =
 		psprintf("merge(%s, %s)", ch_quote_string(ch_database_of(scope->script, pattern)),
 				 ch_quote_string(pattern->name));
-	foreach (table, tables)
-	{
-		foreach (cell, ((ChTable *) lfirst(table))->columns)
-		{
-			const ChColumn *column = lfirst(cell);
-
+	foreach_ptr (ChTable, match, tables)
+		foreach_ptr (ChColumn, column, match->columns)
 			if (!column->is_ephemeral && strcmp(column->name, CH_TABLE_COLUMN) != 0 &&
 				!ch_find_column(&all, column->name))
-				all.columns = lappend(all.columns, lfirst(cell));
-		}
-	}
-	foreach (table, tables)
-		branches = lappend(branches, branch_text(lfirst(table), all.columns));
+				all.columns = lappend(all.columns, column);
+	foreach_ptr (ChTable, match, tables)
+		branches = lappend(branches, branch_text(match, all.columns));
 	if (!branches && !scope->view)
 		ch_error(pattern->spot, ERRCODE_UNDEFINED_TABLE, "no table matches \"%s\"", pattern->name);
 	return branches ? sql_join(branches, " UNION ALL ")

@@ -74,21 +74,18 @@ ch_dividing_key(const ChEngine *engine)
 {
 	List *sorting = ch_sorting_key(engine);
 	List *parts = NIL;
-	ListCell *part;
-	ListCell *cell;
 
-	foreach (part, ch_key_parts(engine->partition_by))
+	foreach_ptr (ChNode, item, ch_key_parts(engine->partition_by))
 	{
 		bool divides = false;
 
 		CHECK_FOR_INTERRUPTS();
-		foreach (cell, ch_names_in(lfirst(part)))
-			divides |= !ch_has_name(sorting, ch_dotted_name(lfirst(cell)));
-		foreach (cell, sorting)
-			divides &= !ch_spots_read_alike(((ChNode *) lfirst(cell))->spot,
-											((ChNode *) lfirst(part))->spot);
+		foreach_ptr (ChNode, name, ch_names_in(item))
+			divides |= !ch_has_name(sorting, ch_dotted_name(name));
+		foreach_ptr (ChNode, node, sorting)
+			divides &= !ch_spots_read_alike(node->spot, item->spot);
 		if (divides)
-			parts = lappend(parts, lfirst(part));
+			parts = lappend(parts, item);
 	}
 	return parts;
 }
@@ -98,10 +95,9 @@ char *
 ch_keys_sql(List *keys)
 {
 	List *texts = NIL;
-	ListCell *cell;
 
-	foreach (cell, keys)
-		texts = lappend(texts, (char *) ((ChKey *) lfirst(cell))->sql);
+	foreach_ptr (ChKey, key, keys)
+		texts = lappend(texts, (char *) key->sql);
 	return keys ? sql_join(texts, ", ") : "0::bigint";
 }
 
@@ -123,9 +119,8 @@ load_merging(ChTable *table, const Definition *def)
 			key->column = get_attname(def->relid, lfirst_node(Var, cell)->varattno, false);
 		table->merging->keys = lappend(table->merging->keys, key);
 	}
-	foreach (cell, table->columns)
+	foreach_ptr (ChColumn, column, table->columns)
 	{
-		ChColumn *column = lfirst(cell);
 		AttrNumber attnum = get_attnum(def->relid, column->name);
 		const EngineColumn *stored = attnum > 0 ? &engine->columns[attnum - 1] : NULL;
 
@@ -169,12 +164,9 @@ key_node(List *keys)
 {
 	List *parts = NIL;
 	List *texts = NIL;
-	ListCell *cell;
 
-	foreach (cell, keys)
+	foreach_ptr (ChKey, key, keys)
 	{
-		ChKey *key = lfirst(cell);
-
 		parts = lappend(parts, key->column ? name_node(key->column) : foreign_node(key->sql));
 		texts = lappend(texts, ch_spot_text(((ChNode *) llast(parts))->spot));
 	}
@@ -194,7 +186,7 @@ ch_engine_clause(ChScript *script, ChTable *table)
 	if (!table->engine || !table->engine->name)
 		return NULL;
 	merging = ch_merging(script, table);
-	clause = memcpy(palloc(sizeof(ChEngine)), table->engine, sizeof(ChEngine));
+	clause = ch_copy(table->engine);
 
 	/* The name stands if it is one that ch_emit_engine() could have given this kind. */
 	named = ch_find_engine(clause)->kind;

@@ -41,15 +41,9 @@ integer_literal(const char *text)
 static ChNode *
 find_alias(List *nodes, const char *name)
 {
-	ListCell *cell;
-
-	foreach (cell, nodes)
-	{
-		ChNode *node = lfirst(cell);
-
+	foreach_ptr (ChNode, node, nodes)
 		if (node->alias && strcmp(node->alias, name) == 0)
 			return node;
-	}
 	return NULL;
 }
 
@@ -238,11 +232,8 @@ translate_node(ChScope *scope, ChNode *node)
 ChValue *
 ch_as_key(ChScope *scope, ChValue *value)
 {
-	ListCell *cell;
-
-	foreach (cell, value->reads_row ? scope->optional_keys : NIL)
+	foreach_ptr (ChValue, key, value->reads_row ? scope->optional_keys : NIL)
 	{
-		ChValue *key = lfirst(cell);
 		ChValue *zero = ch_exact(ch_zero(key->type));
 
 		if (strcmp(key->sql, value->sql) != 0 && strcmp(key->sql, ch_exact(value)->sql) != 0)
@@ -312,14 +303,12 @@ static void append_name(StringInfo name, ChScope *scope, const ChNode *node);
 static void
 append_list(StringInfo name, ChScope *scope, List *nodes)
 {
-	ListCell *cell;
-
 	appendStringInfoChar(name, '(');
-	foreach (cell, nodes)
+	foreach_ptr (ChNode, node, nodes)
 	{
-		if (foreach_current_index(cell) > 0)
+		if (foreach_current_index(node) > 0)
 			appendStringInfoString(name, ", ");
-		append_name(name, scope, lfirst(cell));
+		append_name(name, scope, node);
 	}
 	appendStringInfoChar(name, ')');
 }

@@ -45,13 +45,11 @@ ch_over_clause(ChScope *scope, const ChWindow *window, bool *may_be_empty)
 	List *order = NIL;
 	List *clauses = NIL;
 	ChValue *over;
-	ListCell *cell;
 
-	foreach (cell, whole.partition_by)
-		keys = lappend(keys, ch_exact(ch_expression(scope, lfirst(cell))));
-	foreach (cell, whole.order_by)
+	foreach_ptr (ChNode, node, whole.partition_by)
+		keys = lappend(keys, ch_exact(ch_expression(scope, node)));
+	foreach_ptr (ChSortKey, key, whole.order_by)
 	{
-		ChSortKey *key = lfirst(cell);
 		ChValue *value = ch_expression(scope, key->expr);
 
 		/* The distance in RANGE 7 PRECEDING is in days or seconds. */

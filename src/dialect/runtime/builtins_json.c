@@ -335,11 +335,10 @@ find_members(FunctionCallInfo fcinfo, JsonTokenType opening, bool wants_keys)
 	const char *json = lex && lex->token_type == opening ? compact_text(lex) : "";
 	List *keys = NIL;
 	List *values = NIL;
-	ListCell *cell;
 
 	ch_take_json_members(&json, json + strlen(json), &keys, &values);
-	foreach (cell, wants_keys ? keys : values)
-		accumArrayResult(members, CStringGetTextDatum(lfirst(cell)), false, TEXTOID,
+	foreach_ptr (char, member, wants_keys ? keys : values)
+		accumArrayResult(members, CStringGetTextDatum(member), false, TEXTOID,
 						 CurrentMemoryContext);
 	return makeArrayResult(members, CurrentMemoryContext);
 }

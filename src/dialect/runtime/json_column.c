@@ -45,7 +45,7 @@ collect_paths(List *paths, JsonbContainer *object, const char *prefix, const cha
 			paths = collect_paths(paths, path.value.val.binary.data, psprintf("%s.", path.name),
 								  wanted);
 		else
-			paths = lappend(paths, memcpy(palloc(sizeof(path)), &path, sizeof(path)));
+			paths = lappend(paths, ch_copy(&path));
 	}
 	return paths;
 }
@@ -135,19 +135,15 @@ all_paths(JsonbContainer *object, const ChType *type)
 {
 	List *paths = collect_paths(NIL, object, "", NULL);
 	ListCell *name;
-	ListCell *cell;
 
 	foreach (name, type->parameters)
 	{
 		JsonPath *path = NULL;
 
-		foreach (cell, paths)
-			path =
-				strcmp(((JsonPath *) lfirst(cell))->name, lfirst(name)) == 0 ? lfirst(cell) : path;
+		foreach_ptr (JsonPath, other, paths)
+			path = strcmp(other->name, lfirst(name)) == 0 ? other : path;
 		if (!path)
-			paths = lappend(paths,
-							path = memcpy(palloc(sizeof(JsonPath)),
-										  &(JsonPath){lfirst(name), {jbvNull}}, sizeof(JsonPath)));
+			paths = lappend(paths, path = ch_copy(&(JsonPath){lfirst(name), {jbvNull}}));
 		path->type = list_nth(type->arguments, foreach_current_index(name));
 	}
 	list_sort(paths, compare_paths);
@@ -257,13 +253,10 @@ Datum
 matview_ch_json_member(PG_FUNCTION_ARGS)
 {
 	char *wanted = text_to_cstring(PG_GETARG_TEXT_PP(1));
-	ListCell *cell;
 
-	foreach (cell, collect_paths(NIL, &PG_GETARG_JSONB_P(0)->root, "", wanted))
-	{
-		if (strcmp(((JsonPath *) lfirst(cell))->name, wanted) == 0)
-			PG_RETURN_JSONB_P(JsonbValueToJsonb(&((JsonPath *) lfirst(cell))->value));
-	}
+	foreach_ptr (JsonPath, path, collect_paths(NIL, &PG_GETARG_JSONB_P(0)->root, "", wanted))
+		if (strcmp(path->name, wanted) == 0)
+			PG_RETURN_JSONB_P(JsonbValueToJsonb(&path->value));
 	PG_RETURN_NULL();
 }
 
@@ -329,13 +322,11 @@ Datum
 matview_ch_json_path_types(PG_FUNCTION_ARGS)
 {
 	StringInfoData map;
-	ListCell *cell;
 
 	initStringInfo(&map);
-	foreach (cell, all_paths(&PG_GETARG_JSONB_P(0)->root, ch_remembered(fcinfo, 1, ch_read_type)))
+	foreach_ptr (const JsonPath, path,
+				 all_paths(&PG_GETARG_JSONB_P(0)->root, ch_remembered(fcinfo, 1, ch_read_type)))
 	{
-		const JsonPath *path = lfirst(cell);
-
 		appendStringInfoString(&map, map.len > 0 ? "," : "");
 		ch_format_json_string(&map, path->name);
 		appendStringInfoChar(&map, ':');

@@ -107,7 +107,7 @@ json_members(const JsonbValue *json)
 	while ((token = JsonbIteratorNext(&iterator, &member, true)) != WJB_DONE)
 	{
 		if (token == WJB_ELEM || token == WJB_KEY || token == WJB_VALUE)
-			members = lappend(members, memcpy(palloc(sizeof(member)), &member, sizeof(member)));
+			members = lappend(members, ch_copy(&member));
 	}
 	return members;
 }
@@ -125,13 +125,12 @@ unpack(JsonbValue *json, Oid oid)
 	if (OidIsValid(element))
 	{
 		ArrayBuildState *array = initArrayResult(element, CurrentMemoryContext, false);
-		ListCell *cell;
 
-		foreach (cell, json_members(json))
+		foreach_ptr (JsonbValue, member, json_members(json))
 		{
-			bool is_null = ((JsonbValue *) lfirst(cell))->type == jbvNull;
+			bool is_null = member->type == jbvNull;
 
-			accumArrayResult(array, is_null ? 0 : unpack(lfirst(cell), element), is_null, element,
+			accumArrayResult(array, is_null ? 0 : unpack(member, element), is_null, element,
 							 CurrentMemoryContext);
 		}
 		return makeArrayResult(array, CurrentMemoryContext);
@@ -200,13 +199,10 @@ static Datum
 object_of(List *pairs)
 {
 	JsonbParseState *builder = NULL;
-	ListCell *cell;
 
 	pushJsonbValue(&builder, WJB_BEGIN_OBJECT, NULL);
-	foreach (cell, pairs)
+	foreach_ptr (Pair, pair, pairs)
 	{
-		Pair *pair = lfirst(cell);
-
 		if (pair->key.type != jbvString)
 			ereport(ERROR, errcode(ERRCODE_DATATYPE_MISMATCH),
 					errmsg("key of a map must be a string"));
@@ -235,7 +231,6 @@ bool
 ch_items_in(const ChItem *item, List **items)
 {
 	const ChType *type = item->type;
-	ListCell *cell;
 
 	check_stack_depth();
 	*items = NIL;
@@ -246,7 +241,7 @@ ch_items_in(const ChItem *item, List **items)
 		ChItem element = {.oid = ARR_ELEMTYPE(array), .type = type->element};
 
 		while (array_iterate(iterator, &element.value, &element.is_null))
-			*items = lappend(*items, memcpy(palloc(sizeof(element)), &element, sizeof(element)));
+			*items = lappend(*items, ch_copy(&element));
 	}
 	else if (!ch_is_container(type) || item->oid != JSONBOID)
 		return false;
@@ -254,14 +249,13 @@ ch_items_in(const ChItem *item, List **items)
 	{
 		List *pairs = add_pairs(NIL, DatumGetJsonbP(item->value));
 
-		foreach (cell, type->key->kind == CH_INT ? pairs : NIL)
-			((Pair *) lfirst(cell))->key =
-				json_scalar(unpack(&((Pair *) lfirst(cell))->key, NUMERICOID), NUMERICOID);
+		foreach_ptr (Pair, pair, type->key->kind == CH_INT ? pairs : NIL)
+			pair->key = json_scalar(unpack(&pair->key, NUMERICOID), NUMERICOID);
 		list_sort(pairs, compare_pairs);
-		foreach (cell, pairs)
+		foreach_ptr (Pair, pair, pairs)
 		{
-			*items = lappend(*items, json_item(&((Pair *) lfirst(cell))->key, type->key));
-			*items = lappend(*items, json_item(&((Pair *) lfirst(cell))->value, type->element));
+			*items = lappend(*items, json_item(&pair->key, type->key));
+			*items = lappend(*items, json_item(&pair->value, type->element));
 		}
 	}
 	else
@@ -271,12 +265,11 @@ ch_items_in(const ChItem *item, List **items)
 
 		if (type->kind == CH_TUPLE && list_length(members) != list_length(type->fields))
 			return false;
-		foreach (cell, members)
+		foreach_ptr (JsonbValue, member, members)
 			*items = lappend(
-				*items,
-				json_item(lfirst(cell), type->element
-											? type->element
-											: list_nth(type->fields, foreach_current_index(cell))));
+				*items, json_item(member, type->element ? type->element
+														: list_nth(type->fields,
+																   foreach_current_index(member))));
 	}
 	return true;
 }
@@ -442,13 +435,9 @@ matview_ch_fold_maps(PG_FUNCTION_ARGS)
 	for (int side = 0; side < 2; side++)
 	{
 		pushJsonbValue(&builder, WJB_BEGIN_ARRAY, NULL);
-		foreach (cell, folded)
-		{
-			Pair *pair = lfirst(cell);
-
+		foreach_ptr (Pair, pair, folded)
 			if (strcmp(how, "sum") != 0 || compare_json(&pair->value, &zero) != 0)
 				pushJsonbValue(&builder, WJB_ELEM, side == 0 ? &pair->key : &pair->value);
-		}
 		pushJsonbValue(&builder, WJB_END_ARRAY, NULL);
 	}
 	PG_RETURN_JSONB_P(JsonbValueToJsonb(pushJsonbValue(&builder, WJB_END_ARRAY, NULL)));

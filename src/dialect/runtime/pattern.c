@@ -315,13 +315,9 @@ rewrite_branch(Rewriter *r)
 static bool
 extends_literal(List *literals, const char *later)
 {
-	ListCell *cell;
-
-	foreach (cell, literals)
-	{
-		if (pg_strncasecmp(lfirst(cell), later, strlen(lfirst(cell))) == 0)
+	foreach_ptr (char, literal, literals)
+		if (pg_strncasecmp(literal, later, strlen(literal)) == 0)
 			return true;
-	}
 	return false;
 }
 

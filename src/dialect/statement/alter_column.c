@@ -63,15 +63,14 @@ place_column(ChTable *table, ChColumn *column, const char *after, ChSpot spot)
 {
 	List *before = list_copy(table->columns);
 	int position = 0;
-	ListCell *cell;
 
 	if (after && !column->is_alias && !ch_find_alias(table, after))
 	{
 		const ChColumn *anchor = *after ? ch_require_column(table, after, spot) : NULL;
 
 		table->columns = list_delete_ptr(table->columns, column);
-		foreach (cell, table->columns)
-			position = lfirst(cell) == anchor ? foreach_current_index(cell) + 1 : position;
+		foreach_ptr (ChColumn, other, table->columns)
+			position = other == anchor ? foreach_current_index(other) + 1 : position;
 		table->columns = list_insert_nth(table->columns, position, column);
 	}
 	if (table->column_order || memcmp(before->elements, table->columns->elements,
@@ -83,7 +82,6 @@ static void
 emit_new_column(ChScript *script, ChTable *table, ChColumn *column)
 {
 	ChValue *zeros = NULL;
-	ListCell *cell;
 
 	ch_emit(script, "ALTER TABLE %s ADD COLUMN %s", ch_table_sql(table),
 			ch_column_sql(script, table, column, true));
@@ -91,15 +89,11 @@ emit_new_column(ChScript *script, ChTable *table, ChColumn *column)
 		fill(script, table, column, ch_initial_value(script, table, column, NULL));
 	if (ch_has_trigger(column) && !ch_admits_null(column))
 		alter(script, table, column, "SET NOT NULL");
-	foreach (cell, table->columns)
-	{
-		const ChColumn *other = lfirst(cell);
-
+	foreach_ptr (const ChColumn, other, table->columns)
 		if (other != column && !zeros &&
 			(zeros =
 				 ch_nested_zeros(column, other->name, ch_read_column(other, table->name, true))))
 			fill(script, table, column, zeros);
-	}
 	ch_emit_triggers(script, table, column);
 	ch_emit_rules(script, table, column);
 	ch_comment_on_columns(script, table, list_make1(column), false);
@@ -111,11 +105,9 @@ ch_add_column(ChScript *script, const ChStatement *statement)
 {
 	ChTable *table = require_plain_table(script, statement->name);
 	const char *after = statement->word;
-	ListCell *cell;
 
-	foreach (cell, statement->columns)
+	foreach_ptr (ChColumnDef, definition, statement->columns)
 	{
-		ChColumnDef *definition = lfirst(cell);
 		ChColumn *column;
 
 		if (statement->is_optional &&
@@ -187,19 +179,14 @@ ch_drop_column(ChScript *script, const ChStatement *statement)
 	const ChColumnDef *definition = linitial(statement->columns);
 	const char *prefix = psprintf("%s.", definition->name);
 	List *columns = NIL;
-	ListCell *cell;
 
-	foreach (cell, ch_find_column(table, definition->name) ? NIL : table->columns)
-	{
-		const ChColumn *column = lfirst(cell);
-
+	foreach_ptr (ChColumn, column, ch_find_column(table, definition->name) ? NIL : table->columns)
 		if (column->type->kind == CH_ARRAY && strncmp(column->name, prefix, strlen(prefix)) == 0)
-			columns = lappend(columns, lfirst(cell));
-	}
+			columns = lappend(columns, column);
 	if (!columns && named_column(table, statement))
 		columns = list_make1(named_column(table, statement));
-	foreach (cell, columns)
-		drop_column(script, table, lfirst(cell), definition->spot);
+	foreach_ptr (ChColumn, column, columns)
+		drop_column(script, table, column, definition->spot);
 }
 
 /* The stored values stay.  The column then needs its trigger. */
@@ -222,11 +209,9 @@ static List *
 release_defaults(ChScript *script, const ChTable *table, const ChColumn *changing, bool retypes)
 {
 	List *released = NIL;
-	ListCell *cell;
 
-	foreach (cell, table->columns)
+	foreach_ptr (ChColumn, column, table->columns)
 	{
-		ChColumn *column = lfirst(cell);
 		bool is_computed = column->initial && (column->is_generated || ch_has_trigger(column));
 
 		if (column != changing && !(retypes && is_computed &&
@@ -300,7 +285,6 @@ change_column(ChScript *script, ChTable *table, ChColumn *column, const ChColumn
 	const char *initial;
 	List *released;
 	ChColumn old;
-	ListCell *cell;
 
 	if (!changes_default)
 		return;
@@ -336,8 +320,8 @@ change_column(ChScript *script, ChTable *table, ChColumn *column, const ChColumn
 	}
 	if ((initial = ch_default_sql(script, table, column)))
 		alter(script, table, column, psprintf("SET %s", initial));
-	foreach (cell, released)
-		ch_emit_triggers(script, table, lfirst(cell));
+	foreach_ptr (ChColumn, other, released)
+		ch_emit_triggers(script, table, other);
 	ch_comment_on_columns(script, table, released, true);
 }
 
@@ -394,7 +378,7 @@ ch_note_value(ChScript *script, ChTable *table, ChColumn *column, const ChValue 
 		ch_type_oid(ch_widened_for(column->type, value->type)) == ch_type_oid(column->type))
 		return;
 	outer = MemoryContextSwitchTo(script->context);
-	wanted = memcpy(palloc(sizeof(ChColumn)), column, sizeof(ChColumn));
+	wanted = ch_copy(column);
 	wanted->type = ch_widened_for(column->type, value->type);
 	script->narrow = lappend(script->narrow, list_make3(table, column, wanted));
 	MemoryContextSwitchTo(outer);

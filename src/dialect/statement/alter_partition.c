@@ -97,11 +97,9 @@ ch_copy_partition(ChScript *script, const ChStatement *statement)
 					strcmp(condition, partition_sql(script, source, statement)) == 0;
 	List *columns = NIL;
 	List *values = NIL;
-	ListCell *cell;
 
-	foreach (cell, table->columns)
+	foreach_ptr (ChColumn, column, table->columns)
 	{
-		ChColumn *column = lfirst(cell);
 		ChField *field = ch_find_field(scope->fields, NULL, column->name);
 
 		if (column->is_ephemeral)
@@ -119,7 +117,6 @@ ch_copy_partition(ChScript *script, const ChStatement *statement)
 	if (statement->or_replace)
 		ch_emit_write(script, "replacement", table, delete_sql(table, condition));
 	ch_emit_write(script, "replacement", table,
-				  ch_make(&ch_uint8, LEVEL_ATOM, "%s\nSELECT %L FROM %s WHERE %s",
-						  ch_insert_head(table, columns), values, ch_table_sql(source), condition)
-					  ->sql);
+				  ch_sql("%s\nSELECT %L FROM %s WHERE %s", ch_insert_head(table, columns), values,
+						 ch_table_sql(source), condition));
 }

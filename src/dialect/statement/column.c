@@ -31,13 +31,11 @@ ch_initial_value(ChScript *script, const ChTable *table, ChColumn *column, const
 	ChScope *scope = ch_scope_new(script, column->initial->spot);
 	List *names = ch_names_in(column->initial);
 	ChValue *value;
-	ListCell *cell;
 
 	check_stack_depth();
 	column->is_being_computed = scope->is_definition = true;
-	foreach (cell, names ? list_concat_copy(table->columns, table->aliases) : NIL)
+	foreach_ptr (ChColumn, other, names ? list_concat_copy(table->columns, table->aliases) : NIL)
 	{
-		ChColumn *other = lfirst(cell);
 		ChField *field;
 
 		if (!ch_has_name(names, other->name))
@@ -109,11 +107,9 @@ List *
 ch_define_columns(ChScript *script, ChTable *table, List *definitions)
 {
 	List *columns = NIL;
-	ListCell *cell;
 
-	foreach (cell, definitions)
+	foreach_ptr (ChColumnDef, definition, definitions)
 	{
-		ChColumnDef *definition = lfirst(cell);
 		ChColumn *column = ch_new_column(definition->name, definition->spot);
 		List **list = definition->is_alias ? &table->aliases : &table->columns;
 
@@ -132,9 +128,8 @@ ch_define_columns(ChScript *script, ChTable *table, List *definitions)
 		*list = lappend(*list, column);
 		columns = lappend(columns, column);
 	}
-	foreach (cell, columns)
+	foreach_ptr (ChColumn, column, columns)
 	{
-		ChColumn *column = lfirst(cell);
 		const ChType *declared = column->type;
 		const ChType *type;
 
@@ -155,11 +150,9 @@ List *
 ch_columns_like(ChScript *script, const ChTable *table, List *fields, ChSpot spot)
 {
 	List *columns = NIL;
-	ListCell *cell;
 
-	foreach (cell, fields)
+	foreach_ptr (ChField, field, fields)
 	{
-		ChField *field = lfirst(cell);
 		ChColumn *column = ch_new_column(field->name, spot);
 
 		if (strcmp(field->name, field->label) != 0)
@@ -319,11 +312,9 @@ List *
 ch_pad_nested(const ChTable *table, List *given, ChRows *rows)
 {
 	List *padded = NIL;
-	ListCell *cell;
 
-	foreach (cell, table->columns)
+	foreach_ptr (ChColumn, column, table->columns)
 	{
-		ChColumn *column = lfirst(cell);
 		ChValue *zeros = NULL;
 
 		for (int i = 0; i < list_length(given) && !zeros && !list_member_ptr(given, column); i++)

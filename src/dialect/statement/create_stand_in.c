@@ -18,7 +18,6 @@ emit_view(ChScript *script, ChTable *view, const char *query)
 	bool can_translate = ch_has_all_tables(script, statement);
 	ChScope *scope = ch_scope_new(script, view->engine->spot);
 	List *fields;
-	ListCell *cell;
 
 	scope->view = ch_table_sql(view);
 	fields = can_translate ? ch_query(scope, statement->query)->fields : NIL;
@@ -27,17 +26,15 @@ emit_view(ChScript *script, ChTable *view, const char *query)
 	if (!view->columns || ch_find_column(view, "_nothing"))
 		ch_error(scope->spot, ERRCODE_UNDEFINED_TABLE,
 				 "there is no table to take the columns from");
-	foreach (cell, fields)
+	foreach_ptr (ChField, field, fields)
 	{
-		const ChField *field = lfirst(cell);
 		ChColumn *column = ch_find_column(view, field->name);
 
 		if (column)
 			column->type = ch_widened_for(column->type, field->value->type);
 		else if (strcmp(field->name, CH_TABLE_COLUMN) == 0)
-			view->columns =
-				list_concat(view->columns,
-							ch_columns_like(script, view, list_make1(lfirst(cell)), scope->spot));
+			view->columns = list_concat(
+				view->columns, ch_columns_like(script, view, list_make1(field), scope->spot));
 	}
 	view->query = ch_qualified_query_text(statement);
 	view->zone = ch_zone_name(NULL);
@@ -62,17 +59,15 @@ static char *
 local_columns_text(const ChTable *view, const ChTable *local)
 {
 	bool is_same = local && list_length(view->columns) == list_length(local->columns);
-	ListCell *cell;
 
-	foreach (cell, local ? view->columns : NIL)
+	foreach_ptr (const ChColumn, column, local ? view->columns : NIL)
 	{
-		const ChColumn *column = lfirst(cell);
 		const ChColumn *stored = ch_require_column(local, column->name, view->engine->spot);
 
 		if (column->initial &&
 			!(stored->initial && ch_spots_read_alike(column->initial->spot, stored->initial->spot)))
 			ch_refuse(column->initial->spot, "a default that the local table lacks", NULL);
-		is_same &= list_nth(local->columns, Min(foreach_current_index(cell),
+		is_same &= list_nth(local->columns, Min(foreach_current_index(column),
 												list_length(local->columns) - 1)) == stored;
 	}
 	return is_same || !local || !view->columns ? "*" : ch_column_list(view->columns, ch_quote_name);
@@ -98,8 +93,7 @@ ch_emit_stand_in(ChScript *script, ChTable *view)
 				 "engine %s needs the name of a table", engine->name);
 	table = position == 0 ? ch_dictionary_name(ch_arg(engine, 0))
 						  : ch_make_name(database, name, engine->spot);
-	view->engine = memcpy(palloc(sizeof(ChEngine)),
-						  &(ChEngine){engine->spot, engine->name, engine->args}, sizeof(ChEngine));
+	view->engine = ch_copy(&(ChEngine){engine->spot, engine->name, engine->args});
 	view->aliases = NIL;
 	if (strcmp(engine->name, "Merge") == 0)
 		emit_view(script, view,
@@ -132,11 +126,9 @@ static char *
 table_query(ChScript *script, const ChStatement *statement)
 {
 	List *items = NIL;
-	ListCell *cell;
 
-	foreach (cell, statement->columns)
+	foreach_ptr (const ChColumnDef, column, statement->columns)
 	{
-		const ChColumnDef *column = lfirst(cell);
 		const ChNode *expr = column->expression;
 
 		items = lappend(items, expr ? psprintf("%s AS %s",
@@ -158,11 +150,9 @@ static char *
 open_ends_text(List *ends)
 {
 	List *items = NIL;
-	ListCell *cell;
 
-	foreach (cell, ends)
+	foreach_ptr (ChColumn, end, ends)
 	{
-		ChColumn *end = lfirst(cell);
 		const ChType *type = end->type;
 
 		if ((type->kind != CH_INT || type->is_wide) &&

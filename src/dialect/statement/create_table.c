@@ -13,20 +13,19 @@ void
 ch_emit_table(ChScript *script, ChTable *table, ChSpot spot)
 {
 	List *columns = NIL;
-	ListCell *cell;
 
 	if (!table->engine)
-		table->engine = memcpy(palloc(sizeof(ChEngine)), &(ChEngine){spot}, sizeof(ChEngine));
+		table->engine = ch_copy(&(ChEngine){spot});
 	if (!table->engine->name)
 		table->engine->name = "MergeTree";
 	table->engine->uses_nulls |= script->settings.join_use_nulls;
 	table->engine_kind = ch_engine_kind(table->engine);
-	foreach (cell, table->columns)
-		columns = lappend(columns, ch_column_sql(script, table, lfirst(cell), false));
+	foreach_ptr (ChColumn, column, table->columns)
+		columns = lappend(columns, ch_column_sql(script, table, column, false));
 	ch_emit(script, "CREATE TABLE %s (\n    %s\n)", ch_table_sql(table),
 			sql_join(columns, ",\n    "));
-	foreach (cell, table->columns)
-		ch_emit_triggers(script, table, lfirst(cell));
+	foreach_ptr (ChColumn, column, table->columns)
+		ch_emit_triggers(script, table, column);
 	ch_emit_engine(script, table, table->engine, true);
 	ch_comment_on_table(script, table);
 	ch_comment_on_columns(script, table, table->columns, false);
@@ -61,14 +60,12 @@ copy_definition(ChScript *script, ChTable *table, ChTable *model, ChSpot spot)
 {
 	ChTable *stored = model->target ? model->target : model;
 	const ChEngine *engine = ch_stands_in(stored) ? NULL : ch_engine_clause(script, stored);
-	ListCell *cell;
 
 	if (ch_merges(stored) && !engine && !(table->engine && table->engine->name))
 		ch_refuse(spot, "copying an engine that set_engine() gave", "Write the ENGINE clause.");
 	table->engine = engine_like(engine, table->engine);
-	foreach (cell, model->columns)
+	foreach_ptr (const ChColumn, original, model->columns)
 	{
-		const ChColumn *original = lfirst(cell);
 		ChColumn *column = ch_new_column(original->name, spot);
 
 		if (ch_stands_in(model) && strcmp(column->name, CH_TABLE_COLUMN) == 0)
@@ -86,11 +83,8 @@ copy_definition(ChScript *script, ChTable *table, ChTable *model, ChSpot spot)
 static void
 add_constraints(ChScript *script, const ChTable *table, List *checks, const char *option)
 {
-	ListCell *cell;
-
-	foreach (cell, checks)
+	foreach_ptr (ChNode, check, checks)
 	{
-		ChNode *check = lfirst(cell);
 		ChScope *scope = ch_table_scope(script, table, check->spot, true);
 
 		ch_check_name(check->alias, check->spot);

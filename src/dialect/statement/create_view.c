@@ -45,11 +45,9 @@ match_by_name(ChScript *script, ChRows *rows, const ChTable *target, bool null_i
 {
 	ChScope *scope = ch_scope_new(script, spot);
 	List *columns = NIL;
-	ListCell *cell;
 
-	foreach (cell, rows->fields)
+	foreach_ptr (ChField, field, rows->fields)
 	{
-		ChField *field = lfirst(cell);
 		ChColumn *stored = ch_require_column(target, field->name, field->spot);
 		ChColumn *column = palloc0(sizeof(ChColumn));
 
@@ -71,11 +69,10 @@ static void
 arrange(ChRows *rows, List *names)
 {
 	List *fields = NIL;
-	ListCell *cell;
 
-	foreach (cell, names)
+	foreach_ptr (char, name, names)
 	{
-		ChField *field = ch_find_field(rows->fields, NULL, lfirst(cell));
+		ChField *field = ch_find_field(rows->fields, NULL, name);
 
 		if (field)
 			fields = list_append_unique_ptr(fields, field);
@@ -87,10 +84,9 @@ static List *
 declared_names(const ChStatement *statement)
 {
 	List *names = NIL;
-	ListCell *cell;
 
-	foreach (cell, statement->columns)
-		names = lappend(names, (char *) ((ChColumnDef *) lfirst(cell))->name);
+	foreach_ptr (ChColumnDef, definition, statement->columns)
+		names = lappend(names, (char *) definition->name);
 	return names;
 }
 
@@ -99,13 +95,10 @@ static void
 keep_columns_of(ChRows *rows, const ChTable *table)
 {
 	List *fields = NIL;
-	ListCell *cell;
 
-	foreach (cell, rows->fields)
-	{
-		if (ch_find_column(table, ((ChField *) lfirst(cell))->name))
-			fields = lappend(fields, lfirst(cell));
-	}
+	foreach_ptr (ChField, field, rows->fields)
+		if (ch_find_column(table, field->name))
+			fields = lappend(fields, field);
 	ch_rows_select(rows, fields);
 }
 
@@ -142,24 +135,17 @@ static List *
 view_columns(const ChStatement *statement, const ChRows *rows)
 {
 	List *columns = NIL;
-	ListCell *cell;
 
-	foreach (cell, rows->fields)
+	foreach_ptr (ChField, field, rows->fields)
 	{
-		ChField *field = lfirst(cell);
 		ChColumn *column = palloc0(sizeof(ChColumn));
-		ListCell *declared;
 
 		ch_check_name(field->name, statement->spot);
 		*column = (ChColumn){field->name, field->value->type};
-		foreach (declared, statement->columns)
-		{
-			ChColumnDef *definition = lfirst(declared);
-
+		foreach_ptr (ChColumnDef, definition, statement->columns)
 			if (definition->type && strcmp(definition->name, field->name) == 0 &&
 				column->type->kind != CH_ENUM)
 				column->type = ch_declared_type(definition->type);
-		}
 		columns = lappend(columns, column);
 	}
 	return columns;
@@ -172,24 +158,22 @@ ch_create_view(ChScript *script, const ChStatement *statement)
 	ChTable shape = {.name = statement->name->name, .kind = CH_VIEW};
 	ChRows *rows;
 	bool replaces;
-	ListCell *cell;
 
 	if (view && statement->is_optional)
 		return;
 	rows = translate_view_query(script, statement, CH_VIEW, view_settings(script, statement));
 	arrange(rows, declared_names(statement));
 	shape.columns = view_columns(statement, rows);
-	foreach (cell, statement->columns)
-		ch_require_column(&shape, ((ChColumnDef *) lfirst(cell))->name,
-						  ((ChColumnDef *) lfirst(cell))->spot);
+	foreach_ptr (ChColumnDef, definition, statement->columns)
+		ch_require_column(&shape, definition->name, definition->spot);
 	if (statement->columns)
 	{
 		shape.columns = list_truncate(shape.columns, list_length(statement->columns));
 		keep_columns_of(rows, &shape);
 	}
 	match_by_name(script, rows, &shape, false, statement->spot);
-	foreach (cell, rows->fields)
-		ch_rows_replace(rows, lfirst(cell), ch_collated(((ChField *) lfirst(cell))->value));
+	foreach_ptr (ChField, field, rows->fields)
+		ch_rows_replace(rows, field, ch_collated(field->value));
 
 	replaces = view && statement->or_replace && view->query && view->kind == CH_VIEW &&
 			   !view->engine && has_same_columns(view, &shape);
@@ -215,21 +199,17 @@ set_refresh(ChScript *script, ChTable *view, const ChRefresh *refresh)
 	List *upstreams = NIL;
 	List *settings = NIL;
 	bool lacks_upstream = false;
-	ListCell *cell;
 
-	foreach (cell, refresh->depends_on)
+	foreach_ptr (ChName, name, refresh->depends_on)
 	{
-		ChName *name = lfirst(cell);
 		ChTable *upstream = ch_find_table(script, name);
 
 		lacks_upstream |= !upstream || upstream->kind != CH_REFRESHABLE_VIEW;
 		upstreams = lappend(upstreams,
 							quote_qualified_identifier(ch_database_of(script, name), name->name));
 	}
-	foreach (cell, refresh->settings)
+	foreach_ptr (ChSetting, setting, refresh->settings)
 	{
-		ChSetting *setting = lfirst(cell);
-
 		settings =
 			lappend(settings, psprintf("%s = %s", quote_identifier(setting->name), setting->value));
 		if (strspn(setting->value, "-0123456789") != strlen(setting->value) &&
@@ -277,14 +257,12 @@ check_total(const ChTable *target, const ChField *field)
 static void
 note_wide_values(ChScript *script, ChTable *target, const ChRows *rows)
 {
-	ListCell *cell;
-
-	foreach (cell, rows->fields)
+	foreach_ptr (ChField, field, rows->fields)
 	{
-		ChColumn *column = ch_find_column(target, ((ChField *) lfirst(cell))->name);
+		ChColumn *column = ch_find_column(target, field->name);
 
 		if (column)
-			ch_note_value(script, target, column, ((ChField *) lfirst(cell))->value);
+			ch_note_value(script, target, column, field->value);
 	}
 }
 
@@ -294,35 +272,32 @@ query_argument(ChScript *script, ChTable *view, ChRows *rows, List *shown, ChSpo
 {
 	ChTable *target = view->target;
 	List *given = NIL;
-	ListCell *cell;
 
 	note_wide_values(script, target, rows);
-	foreach (cell, rows->fields)
-		given = lappend(given, ch_require_column(target, ((ChField *) lfirst(cell))->name,
-												 ((ChField *) lfirst(cell))->spot));
-	foreach (cell, given)
+	foreach_ptr (ChField, field, rows->fields)
+		given = lappend(given, ch_require_column(target, field->name, field->spot));
+	foreach_ptr (ChColumn, column, given)
 	{
-		ChField *field = list_nth(rows->fields, foreach_current_index(cell));
+		ChField *field = list_nth(rows->fields, foreach_current_index(column));
 
-		if (ch_given_value(lfirst(cell), field->value) != field->value)
-			ch_rows_replace(
-				rows, field,
-				ch_given_value(lfirst(cell), ch_convert(ch_scope_new(script, spot), field->value,
-														((ChColumn *) lfirst(cell))->type)));
+		if (ch_given_value(column, field->value) != field->value)
+			ch_rows_replace(rows, field,
+							ch_given_value(column, ch_convert(ch_scope_new(script, spot),
+															  field->value, column->type)));
 
 		/* ClickHouse lets a view give a MATERIALIZED column its value. */
-		if (((ChColumn *) lfirst(cell))->is_generated && ((ChColumn *) lfirst(cell))->initial)
+		if (column->is_generated && column->initial)
 		{
-			ch_stop_generating(script, target, lfirst(cell));
-			ch_emit_triggers(script, target, lfirst(cell));
+			ch_stop_generating(script, target, column);
+			ch_emit_triggers(script, target, column);
 		}
 	}
 	ch_pad_nested(target, given, rows);
 	if (ch_owns_target(view))
 		shown = ch_column_names(target->columns);
-	foreach (cell, shown)
+	foreach_ptr (char, name, shown)
 	{
-		ChColumn *column = ch_find_column(target, lfirst(cell));
+		ChColumn *column = ch_find_column(target, name);
 		ChValue *initial;
 
 		if (!column || column->is_materialized || column->is_ephemeral ||
@@ -338,8 +313,8 @@ query_argument(ChScript *script, ChTable *view, ChRows *rows, List *shown, ChSpo
 		ch_merging(script, target) && target->engine && target->engine->name &&
 		ch_find_engine(target->engine)->kind == ENGINE_AGGREGATING)
 	{
-		foreach (cell, rows->fields)
-			check_total(target, lfirst(cell));
+		foreach_ptr (ChField, field, rows->fields)
+			check_total(target, field);
 	}
 	view->columns = match_by_name(script, rows, target, view->kind == CH_REFRESHABLE_VIEW, spot);
 	return psprintf("query => %s", ch_dollar_quote(ch_rows_sql(rows)));
@@ -350,7 +325,6 @@ create_inner_table(ChScript *script, const ChStatement *statement, const ChRows 
 {
 	ChTable *table = ch_add_table(script, ch_database_of(script, statement->name),
 								  part_name(statement->name->name, PART_ROWS), CH_TABLE);
-	ListCell *cell;
 
 	table->engine = statement->engine;
 	if (statement->columns)
@@ -359,12 +333,12 @@ create_inner_table(ChScript *script, const ChStatement *statement, const ChRows 
 		table->columns = ch_columns_like(script, table, rows->fields, statement->spot);
 
 	/* It is cheaper now than later. */
-	foreach (cell, rows->fields)
+	foreach_ptr (ChField, field, rows->fields)
 	{
-		ChColumn *column = ch_find_column(table, ((ChField *) lfirst(cell))->name);
+		ChColumn *column = ch_find_column(table, field->name);
 
 		if (column)
-			column->type = ch_widened_for(column->type, ((ChField *) lfirst(cell))->value->type);
+			column->type = ch_widened_for(column->type, field->value->type);
 	}
 	ch_emit_table(script, table, statement->spot);
 	return table;
@@ -461,7 +435,6 @@ ch_modify_query(ChScript *script, const ChStatement *statement)
 {
 	ChTable *view = ch_require_table(script, statement->name);
 	ChRows *rows;
-	ListCell *cell;
 
 	if (!view->target)
 		ch_error(statement->name->spot, ERRCODE_WRONG_OBJECT_TYPE,
@@ -470,9 +443,9 @@ ch_modify_query(ChScript *script, const ChStatement *statement)
 	rows = translate_view_query(script, statement, view->kind, view_settings(script, statement));
 
 	/* Migrations count on ClickHouse's letting the column come later. */
-	foreach (cell, ch_owns_target(view) ? NIL : rows->fields)
+	foreach_ptr (ChField, field, ch_owns_target(view) ? NIL : rows->fields)
 	{
-		const char *name = ((ChField *) lfirst(cell))->name;
+		const char *name = field->name;
 
 		if (!ch_find_column(view->target, name))
 			ereport(WARNING, errcode(ERRCODE_UNDEFINED_COLUMN),
@@ -500,15 +473,12 @@ ch_retranslate(ChScript *script, ChTable *view, bool creates)
 	ChStatement *statement = ch_parse_query_text(view->query);
 	List *arguments = list_make1(ch_table_literal(view));
 	ChRows *rows;
-	ListCell *cell;
 
 	statement->name = ch_make_name(view->database, view->name, statement->spot);
 	rows = translate_view_query(script, statement, view->kind, view->settings);
 	keep_columns_of(rows, view->target ? view->target : view);
-	foreach (cell, view->target ? NIL : view->columns)
+	foreach_ptr (const ChColumn, column, view->target ? NIL : view->columns)
 	{
-		const ChColumn *column = lfirst(cell);
-
 		if (ch_find_field(rows->fields, NULL, column->name))
 			continue;
 		ch_rows_add(

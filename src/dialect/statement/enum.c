@@ -46,15 +46,14 @@ ch_create_enum(ChScript *script, const char *database, const ChType *type, ChSpo
 {
 	ChType *stored = ch_type_copy(type);
 	Oid existing;
-	ListCell *cell;
 
 	if (type->kind == CH_ARRAY && type->element->kind == CH_ENUM)
 		stored->element = ch_create_enum(script, database, type->element, spot);
 	if (type->kind != CH_ENUM)
 		return stored;
 
-	foreach (cell, type->labels)
-		ch_check_name(((ChLabel *) lfirst(cell))->name, spot);
+	foreach_ptr (ChLabel, label, type->labels)
+		ch_check_name(label->name, spot);
 	existing = GetSysCacheOid2(TYPENAMENSP, Anum_pg_type_oid, CStringGetDatum(enum_name(type)),
 							   ObjectIdGetDatum(get_namespace_oid(database, true)));
 	stored->sql_name = quote_qualified_identifier(database, enum_name(type));
@@ -72,11 +71,9 @@ ch_create_enum(ChScript *script, const char *database, const ChType *type, ChSpo
 void
 ch_drop_enums(ChScript *script, const char *database, List *columns)
 {
-	ListCell *cell;
-
-	foreach (cell, columns)
+	foreach_ptr (ChColumn, column, columns)
 	{
-		const ChType *type = ((ChColumn *) lfirst(cell))->type;
+		const ChType *type = column->type;
 
 		if (type->kind == CH_ARRAY)
 			type = type->element;

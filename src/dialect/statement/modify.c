@@ -26,12 +26,9 @@ emit_query(ChScope *scope, const ChQuery *query)
 {
 	ChRows *rows = ch_query(scope, query);
 	ChStep *step = ch_emit(scope->script, "%s", ch_rows_sql(rows));
-	ListCell *cell;
 
-	foreach (cell, rows->fields)
+	foreach_ptr (const ChField, field, rows->fields)
 	{
-		const ChField *field = lfirst(cell);
-
 		ch_check_printable(field->value->type, field->spot);
 		ch_add_result(step, field->name, field->value->type);
 	}
@@ -58,14 +55,10 @@ static List *
 ordinary_columns(const ChTable *table)
 {
 	List *columns = NIL;
-	ListCell *cell;
 
-	foreach (cell, table->columns)
-	{
-		if (!((ChColumn *) lfirst(cell))->is_materialized &&
-			!((ChColumn *) lfirst(cell))->is_ephemeral)
-			columns = lappend(columns, lfirst(cell));
-	}
+	foreach_ptr (ChColumn, column, table->columns)
+		if (!column->is_materialized && !column->is_ephemeral)
+			columns = lappend(columns, column);
 	return columns;
 }
 
@@ -130,20 +123,18 @@ ch_emit_insert(ChScript *script, ChTable *table, List *columns, ChRows *rows, Ch
 static void
 read_digits_as(ChNode *node, const ChType *type)
 {
-	ListCell *cell;
-
 	if ((node->kind == NODE_FLOAT || node->kind == NODE_INTEGER) && type->kind == CH_DECIMAL)
 		node->kind = NODE_STRING;
 	else if (node->kind == NODE_CALL && (type->kind == CH_ARRAY || type->kind == CH_MAP) &&
 			 strcmp(node->text, type->kind == CH_MAP ? "map" : "array") == 0)
 	{
-		foreach (cell, node->args)
-			read_digits_as(lfirst(cell), type->element);
+		foreach_ptr (ChNode, arg, node->args)
+			read_digits_as(arg, type->element);
 	}
 	else if (node->kind == NODE_TUPLE && list_length(node->args) == list_length(type->fields))
 	{
-		foreach (cell, node->args)
-			read_digits_as(lfirst(cell), list_nth(type->fields, foreach_current_index(cell)));
+		foreach_ptr (ChNode, arg, node->args)
+			read_digits_as(arg, list_nth(type->fields, foreach_current_index(arg)));
 	}
 }
 
@@ -178,12 +169,9 @@ translate_cell(ChScope *scope, ChNode *node, ChTable *table, ChColumn *column)
 static const char *
 padding_sql(ChScope *scope, const ChColumn *column, List *given, const ChNode *row)
 {
-	ListCell *cell;
-
-	foreach (cell, given)
+	foreach_ptr (const ChColumn, other, given)
 	{
-		const ChColumn *other = lfirst(cell);
-		ChNode *node = ch_arg(row, foreach_current_index(cell));
+		ChNode *node = ch_arg(row, foreach_current_index(other));
 
 		if (node->kind == NODE_CALL && ch_nested_zeros(column, other->name, ch_zero(other->type)))
 			return ch_nested_zeros(column, other->name,
@@ -201,16 +189,13 @@ insert_values(ChScope *scope, ChTable *table, List *columns, List *rows)
 	ChRows shape = {0};
 	List *padded;
 	StringInfoData sql;
-	ListCell *row;
 
-	foreach (row, columns)
-		ch_rows_add(&shape, ((ChColumn *) lfirst(row))->name,
-					ch_zero(((ChColumn *) lfirst(row))->type));
+	foreach_ptr (ChColumn, stored, columns)
+		ch_rows_add(&shape, stored->name, ch_zero(stored->type));
 	padded = ch_pad_nested(table, columns, &shape);
 	initStringInfo(&sql);
-	foreach (row, rows)
+	foreach_ptr (ChNode, tuple, rows)
 	{
-		ChNode *tuple = lfirst(row);
 		MemoryContext outer = MemoryContextSwitchTo(row_context);
 		ListCell *cell;
 		ListCell *column;
@@ -223,8 +208,8 @@ insert_values(ChScope *scope, ChTable *table, List *columns, List *rows)
 								   translate_cell(scope, lfirst(cell), table, lfirst(column)));
 			appendStringInfoString(&sql, lnext(columns, column) ? ", " : "");
 		}
-		foreach (cell, padded)
-			appendStringInfo(&sql, ", %s", padding_sql(scope, lfirst(cell), columns, tuple));
+		foreach_ptr (ChColumn, column, padded)
+			appendStringInfo(&sql, ", %s", padding_sql(scope, column, columns, tuple));
 		appendStringInfoChar(&sql, ')');
 		MemoryContextSwitchTo(outer);
 		MemoryContextReset(row_context);
@@ -242,11 +227,9 @@ ch_insert(ChScript *script, const ChStatement *statement)
 	ChScope *scope = statement_scope(script, statement);
 	List *columns = NIL;
 	List *rows;
-	ListCell *cell;
 
-	foreach (cell, statement->columns)
+	foreach_ptr (ChColumnDef, given, statement->columns)
 	{
-		ChColumnDef *given = lfirst(cell);
 		ChColumn *column = ch_require_column(table, given->name, given->spot);
 
 		if (column->is_materialized || list_member_ptr(columns, column))
@@ -255,9 +238,8 @@ ch_insert(ChScript *script, const ChStatement *statement)
 					 column->is_materialized ? "MATERIALIZED, and takes no value" : "named twice");
 		columns = lappend(columns, column);
 	}
-	foreach (cell, statement->columns ? NIL : ordinary_columns(named))
-		columns = lappend(
-			columns, ch_require_column(table, ((ChColumn *) lfirst(cell))->name, statement->spot));
+	foreach_ptr (ChColumn, stored, statement->columns ? NIL : ordinary_columns(named))
+		columns = lappend(columns, ch_require_column(table, stored->name, statement->spot));
 
 	if (statement->query)
 		ch_emit_insert(script, table, columns, ch_query(scope, statement->query), statement->spot);
@@ -299,20 +281,16 @@ ch_update(ChScript *script, const ChStatement *statement)
 	ChTable *table = ch_require_storage(script, statement->name);
 	ChScope *scope = ch_table_scope(script, table, statement->expr->spot, false);
 	List *assignments = NIL;
-	ListCell *cell;
-	ListCell *other;
 
-	foreach (cell, statement->columns)
+	foreach_ptr (const ChColumnDef, given, statement->columns)
 	{
-		const ChColumnDef *given = lfirst(cell);
 		ChColumn *column = ch_require_column(table, given->name, given->spot);
 		bool is_fixed = column->is_materialized || ch_is_in_key(script, table, column);
 
 		/* Only a generated column would follow. */
-		foreach (other, table->columns)
-			is_fixed |= ((ChColumn *) lfirst(other))->is_materialized &&
-						ch_has_trigger(lfirst(other)) &&
-						strstr(ch_initial_value(script, table, lfirst(other), NULL)->sql,
+		foreach_ptr (ChColumn, stored, table->columns)
+			is_fixed |= stored->is_materialized && ch_has_trigger(stored) &&
+						strstr(ch_initial_value(script, table, stored, NULL)->sql,
 							   quote_identifier(column->name));
 		if (is_fixed)
 			ch_error(

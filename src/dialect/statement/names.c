@@ -63,9 +63,8 @@ ch_drop_database(ChScript *script, const ChStatement *statement)
 		if (strcmp(lfirst(cell), database) == 0)
 			script->created_databases = foreach_delete_current(script->created_databases, cell);
 	}
-	foreach (cell, script->tables)
-		((ChTable *) lfirst(cell))->is_dropped |=
-			strcmp(((ChTable *) lfirst(cell))->database, database) == 0;
+	foreach_ptr (ChTable, table, script->tables)
+		table->is_dropped |= strcmp(table->database, database) == 0;
 }
 
 /* The rest of the search_path stays, for the session's own SQL. */
@@ -75,15 +74,12 @@ ch_use(ChScript *script, const ChStatement *statement)
 	const char *database = named_database(script, statement->name);
 	List *path = list_make1((char *) quote_identifier(database));
 	List *names;
-	ListCell *cell;
 
 	require_database(script, database, statement->name->spot);
 	SplitIdentifierString(pstrdup(namespace_search_path), ',', &names);
-	foreach (cell, names)
-	{
-		if (*(char *) lfirst(cell) && strcmp(lfirst(cell), database) != 0)
-			path = lappend(path, (char *) quote_identifier(lfirst(cell)));
-	}
+	foreach_ptr (char, name, names)
+		if (*name && strcmp(name, database) != 0)
+			path = lappend(path, (char *) quote_identifier(name));
 	ch_emit(script, "SET search_path = %s", sql_join(path, ", "));
 	script->database = database;
 }
@@ -106,12 +102,8 @@ set_zone(ChScript *script, const ChSetting *setting)
 void
 ch_set(ChScript *script, const ChStatement *statement)
 {
-	ListCell *cell;
-
-	foreach (cell, statement->settings)
+	foreach_ptr (ChSetting, setting, statement->settings)
 	{
-		ChSetting *setting = lfirst(cell);
-
 		if (strcmp(setting->name, "session_timezone") == 0)
 			set_zone(script, setting);
 		else if (ch_apply_setting(&script->settings, setting))

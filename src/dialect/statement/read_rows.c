@@ -204,16 +204,15 @@ match_header(const RowReader *reader, const ChTable *table, List *header)
 {
 	bool is_known = false;
 	ListCell *name;
-	ListCell *cell;
 
 	foreach (name, header)
 	{
 		const char *text = lfirst(name) ? lfirst(name) : "";
 		const char *start = text + strspn(text, " ");
 
-		foreach (cell, ch_find_column(table, text) ? NIL : table->columns)
+		foreach_ptr (ChColumn, column, ch_find_column(table, text) ? NIL : table->columns)
 		{
-			const char *own = ((ChColumn *) lfirst(cell))->name;
+			const char *own = column->name;
 
 			if (pg_strncasecmp(own, start, strlen(own)) == 0 &&
 				start[strlen(own) + strspn(start + strlen(own), " ")] == '\0')

@@ -31,13 +31,9 @@ typedef struct Released
 static bool
 names_table(ChScript *script, const ChStatement *query, const ChTable *table)
 {
-	ListCell *cell;
-
-	foreach (cell, query->tables)
-	{
-		if (((ChName *) lfirst(cell))->database && ch_name_means(script, lfirst(cell), table))
+	foreach_ptr (ChName, name, query->tables)
+		if (name->database && ch_name_means(script, name, table))
 			return true;
-	}
 	return false;
 }
 
@@ -51,8 +47,9 @@ candidates(ChScript *script, const ChTable *table)
 	List *views = NIL;
 	ListCell *cell;
 
-	foreach (cell, OidIsValid(table->relid) ? definition_list_by_target(table->relid) : NIL)
-		relids = lappend_oid(relids, ((Definition *) lfirst(cell))->relid);
+	foreach_ptr (Definition, def,
+				 OidIsValid(table->relid) ? definition_list_by_target(table->relid) : NIL)
+		relids = lappend_oid(relids, def->relid);
 	foreach (cell, relids)
 	{
 		Oid relid = lfirst_oid(cell);
@@ -63,10 +60,8 @@ candidates(ChScript *script, const ChTable *table)
 			object_ownercheck(RelationRelationId, relid, GetUserId()))
 			ch_find_table(script, &name);
 	}
-	foreach (cell, script->tables)
+	foreach_ptr (ChTable, view, script->tables)
 	{
-		ChTable *view = lfirst(cell);
-
 		/* APPEND INCREMENTAL would lose its place in the source. */
 		if (view->query && !view->is_dropped && view != table &&
 			!(view->refresh && strstr(view->refresh, "INCREMENTAL")) &&
@@ -80,13 +75,9 @@ candidates(ChScript *script, const ChTable *table)
 static Released *
 released(ChScript *script, ChTable *view)
 {
-	ListCell *cell;
-
-	foreach (cell, script->released)
-	{
-		if (((Released *) lfirst(cell))->view == view)
-			return lfirst(cell);
-	}
+	foreach_ptr (Released, entry, script->released)
+		if (entry->view == view)
+			return entry;
 	script->released = lappend(script->released, ch_copy(&(Released){view}));
 	return llast(script->released);
 }
@@ -152,19 +143,14 @@ static char *
 null_columns_sql(const ChTable *view, bool keeps_types)
 {
 	List *columns = NIL;
-	ListCell *cell;
 
-	foreach (cell, view->columns)
-	{
-		const ChColumn *column = lfirst(cell);
-
+	foreach_ptr (const ChColumn, column, view->columns)
 		columns =
 			lappend(columns, psprintf("NULL::%s AS %s",
 									  ch_stored_type_sql(column->type->sql_name && !keeps_types
 															 ? &ch_string
 															 : column->type),
 									  quote_identifier(column->name)));
-	}
 	return sql_join(columns, ", ");
 }
 
@@ -183,12 +169,10 @@ ch_emit_failing_view(ChScript *script, const ChTable *view)
 static void
 park(ChScript *script, ChTable *view)
 {
-	ListCell *cell;
-
 	drop_writer(script, view, CH_DROPS_TABLE);
 	ch_emit_failing_view(script, view);
-	foreach (cell, released(script, view)->grants)
-		ch_emit(script, "%s", (char *) lfirst(cell));
+	foreach_ptr (char, grant, released(script, view)->grants)
+		ch_emit(script, "%s", grant);
 	await_target(view);
 	view->target = NULL;
 	view->kind = CH_VIEW;
@@ -198,13 +182,9 @@ park(ChScript *script, ChTable *view)
 static bool
 has_pattern(const ChStatement *query)
 {
-	ListCell *cell;
-
-	foreach (cell, query->tables)
-	{
-		if (((ChName *) lfirst(cell))->is_pattern)
+	foreach_ptr (ChName, name, query->tables)
+		if (name->is_pattern)
 			return true;
-	}
 	return false;
 }
 
@@ -273,13 +253,9 @@ release_if_it_reads(ChScript *script, ChTable *view, const ChTable *table, ChCha
 void
 ch_release_views(ChScript *script, ChTable *table, ChChange change, const char *column)
 {
-	ListCell *cell;
-
 	check_stack_depth();
-	foreach (cell, candidates(script, table))
+	foreach_ptr (ChTable, view, candidates(script, table))
 	{
-		ChTable *view = lfirst(cell);
-
 		if (view->target != table)
 			release_if_it_reads(script, view, table, change, column);
 		else if (change == CH_DROPS_TABLE)
@@ -301,11 +277,8 @@ ch_release_views(ChScript *script, ChTable *table, ChChange change, const char *
 void
 ch_await_name(ChScript *script, const ChTable *table)
 {
-	ListCell *cell;
-
-	foreach (cell, candidates(script, table))
+	foreach_ptr (ChTable, view, candidates(script, table))
 	{
-		ChTable *view = lfirst(cell);
 		const ChStatement *query = ch_parse_query_text(view->query);
 
 		/* The new name may not match. */
@@ -350,15 +323,9 @@ ch_retranslate_in_zone(ChScript *script, ChTable *view, bool creates)
 bool
 ch_has_all_tables(ChScript *script, const ChStatement *query)
 {
-	ListCell *cell;
-
-	foreach (cell, query->tables)
-	{
-		const ChName *name = lfirst(cell);
-
+	foreach_ptr (const ChName, name, query->tables)
 		if (name->database && !name->is_pattern && !ch_find_table(script, name))
 			return false;
-	}
 	return true;
 }
 
@@ -372,10 +339,8 @@ retranslate_plain(void *arguments)
 void
 ch_let_views_break(ChScript *script)
 {
-	ListCell *cell;
-
-	foreach (cell, script->released)
-		((Released *) lfirst(cell))->may_break = !((Released *) lfirst(cell))->is_dropped;
+	foreach_ptr (Released, entry, script->released)
+		entry->may_break = !entry->is_dropped;
 }
 
 /* As in ClickHouse, a change may break a plain view, which a migration goes on to replace. */
@@ -403,12 +368,8 @@ retranslate_or_break(ChScript *script, ChTable *view)
 void
 ch_rebind_views(ChScript *script, const ChTable *table)
 {
-	ListCell *cell;
-	ListCell *grant;
-
-	foreach (cell, table ? candidates(script, table) : NIL)
+	foreach_ptr (ChTable, view, table ? candidates(script, table) : NIL)
 	{
-		ChTable *view = lfirst(cell);
 		const ChStatement *query = ch_parse_query_text(view->query);
 		ChTable *awaited = view->awaited ? ch_find_table(script, view->awaited) : NULL;
 
@@ -426,9 +387,8 @@ ch_rebind_views(ChScript *script, const ChTable *table)
 		released(script, view);
 	}
 
-	foreach (cell, script->released)
+	foreach_ptr (Released, entry, script->released)
 	{
-		Released *entry = lfirst(cell);
 		ChTable *view = entry->view;
 
 		if (view->target && view->target->is_dropped)
@@ -440,8 +400,8 @@ ch_rebind_views(ChScript *script, const ChTable *table)
 			retranslate_or_break(script, view);
 		else
 			ch_retranslate_in_zone(script, view, entry->is_dropped);
-		foreach (grant, entry->grants)
-			ch_emit(script, "%s", (char *) lfirst(grant));
+		foreach_ptr (char, grant, entry->grants)
+			ch_emit(script, "%s", grant);
 	}
 	script->released = NIL;
 	ch_widen_columns(script);

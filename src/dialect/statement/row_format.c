@@ -46,8 +46,7 @@ ch_find_format(const ChStatement *statement)
 		{
 			if (pg_strncasecmp(name, layouts[i].name, length) == 0 &&
 				pg_strcasecmp(name + length, headers[lines]) == 0)
-				return memcpy(palloc(sizeof(ChFormat)), &(ChFormat){layouts[i].layout, lines},
-							  sizeof(ChFormat));
+				return ch_copy(&(ChFormat){layouts[i].layout, lines});
 		}
 	}
 	ch_refuse(
@@ -60,7 +59,6 @@ static List *
 add_heading(List *row, const ChFormat *format, const char *name, const ChType *type, int line)
 {
 	ChItem *item = palloc(sizeof(ChItem));
-	ListCell *cell;
 
 	if (format->layout != LAYOUT_CSV || !type->fields)
 	{
@@ -68,15 +66,15 @@ add_heading(List *row, const ChFormat *format, const char *name, const ChType *t
 						 &ch_string};
 		return lappend(row, item);
 	}
-	foreach (cell, type->fields)
+	foreach_ptr (ChType, field, type->fields)
 	{
-		int i = foreach_current_index(cell);
+		int i = foreach_current_index(field);
 
 		row = add_heading(row, format,
 						  type->field_names
 							  ? psprintf("%s.%s", name, (char *) list_nth(type->field_names, i))
 							  : psprintf("%s.%d", name, i + 1),
-						  lfirst(cell), line);
+						  field, line);
 	}
 	return row;
 }

@@ -103,7 +103,6 @@ translate_statement(Walk *walk, const ChStatement *statement)
 {
 	ErrorContextCallback context = {error_context_stack, report_statement, walk};
 	ChScript *script = &walk->script;
-	ListCell *cell;
 
 	for (; walk->counted < statement->spot.start; walk->counted++)
 		walk->line += walk->text[walk->counted] == '\n';
@@ -120,8 +119,8 @@ translate_statement(Walk *walk, const ChStatement *statement)
 	error_context_stack = &context;
 	if (translators[statement->kind].translate && !ch_ignores_alter(script, statement))
 		translators[statement->kind].translate(script, statement);
-	foreach (cell, script->steps)
-		walk->take(walk, lfirst(cell));
+	foreach_ptr (ChStep, step, script->steps)
+		walk->take(walk, step);
 	error_context_stack = context.previous;
 }
 
@@ -132,13 +131,11 @@ walk_statement(Walk *walk, int *offset)
 	ChScript *script = &walk->script;
 	List *statements = ch_parse_statement(walk->text, offset, script->parameters);
 	bool is_passing = true;
-	ListCell *cell;
 
-	foreach (cell, statements)
-		is_passing &=
-			script->is_running || translators[((ChStatement *) lfirst(cell))->kind].is_passing;
-	foreach (cell, statements)
-		translate_statement(walk, lfirst(cell));
+	foreach_ptr (ChStatement, statement, statements)
+		is_passing &= script->is_running || translators[statement->kind].is_passing;
+	foreach_ptr (ChStatement, statement, statements)
+		translate_statement(walk, statement);
 	return !is_passing;
 }
 
@@ -232,7 +229,6 @@ ch_translate_query(const char *text, const char *parameters, TupleDesc columns)
 	List *statements;
 	int offset = 0;
 	ChRows *rows;
-	ListCell *cell;
 
 	check_size(text);
 	statements = ch_parse_statement(text, &offset, script.parameters);
@@ -249,10 +245,9 @@ ch_translate_query(const char *text, const char *parameters, TupleDesc columns)
 		ereport(ERROR, errcode(ERRCODE_DATATYPE_MISMATCH),
 				errmsg("query has %d columns, but the list after AS has %d",
 					   list_length(rows->fields), columns->natts));
-	foreach (cell, rows->fields)
+	foreach_ptr (ChField, field, rows->fields)
 	{
-		ChField *field = lfirst(cell);
-		Form_pg_attribute column = TupleDescAttr(columns, foreach_current_index(cell));
+		Form_pg_attribute column = TupleDescAttr(columns, foreach_current_index(field));
 
 		ch_rows_replace(rows, field,
 						ch_make(&ch_string, LEVEL_ATOM, "CAST(%v AS %s)",

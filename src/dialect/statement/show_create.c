@@ -23,14 +23,11 @@ ch_qualified_query_text(const ChStatement *statement)
 {
 	ChSpot rest = statement->query->spot;
 	StringInfoData text;
-	ListCell *cell;
 
 	initStringInfo(&text);
 	list_sort(statement->tables, compare_places);
-	foreach (cell, statement->tables)
+	foreach_ptr (ChName, name, statement->tables)
 	{
-		ChName *name = lfirst(cell);
-
 		if (!name->spelling || name->spot.start < rest.start || name->spot.end > rest.end)
 			continue;
 		appendBinaryStringInfo(&text, rest.script + rest.start, name->spot.start - rest.start);
@@ -75,12 +72,10 @@ static char *
 columns_text(const ChTable *table, const char *separator)
 {
 	List *columns = NIL;
-	ListCell *cell;
 
-	foreach (cell, declared_columns(table))
-		columns =
-			lappend(columns, psprintf("%s %s", ch_quote_name(((ChColumn *) lfirst(cell))->name),
-									  ch_column_text(lfirst(cell))));
+	foreach_ptr (ChColumn, column, declared_columns(table))
+		columns = lappend(columns,
+						  psprintf("%s %s", ch_quote_name(column->name), ch_column_text(column)));
 	if (*separator == '\n')
 		return psprintf("(\n    %s\n)", sql_join(columns, ",\n    "));
 	return psprintf("(%s)", sql_join(columns, ", "));
@@ -138,10 +133,9 @@ static char *
 key_text(ChNode *key)
 {
 	List *parts = NIL;
-	ListCell *cell;
 
-	foreach (cell, ch_key_parts(key))
-		parts = lappend(parts, ch_spot_text(((ChNode *) lfirst(cell))->spot));
+	foreach_ptr (ChNode, node, ch_key_parts(key))
+		parts = lappend(parts, ch_spot_text(node->spot));
 	return sql_join(parts, ", ");
 }
 
@@ -238,10 +232,8 @@ ch_describe(ChScript *script, const ChStatement *statement)
 													ch_type_text(field->value->type), "", "")
 									   : lfirst(cell);
 
-		lfirst(cell) =
-			(char *) ch_make(&ch_string, LEVEL_ATOM, "(%q, %q, %q, %q, '', '', '')",
-							 linitial(texts), lsecond(texts), lthird(texts), lfourth(texts))
-				->sql;
+		lfirst(cell) = ch_sql("(%q, %q, %q, %q, '', '', '')", linitial(texts), lsecond(texts),
+							  lthird(texts), lfourth(texts));
 	}
 	step = ch_emit(script, "VALUES %s", sql_join(rows, ",\n    "));
 	for (int i = 0; i < lengthof(names); i++)

@@ -26,17 +26,14 @@ rename_in(ChNode **node, const char *old_name, const char *new_name)
 	List *names = *node ? ch_names_in(*node) : NIL;
 	StringInfoData text;
 	ChSpot rest;
-	ListCell *cell;
 
 	if (!names || !ch_has_name(names, old_name))
 		return false;
 	list_sort(names, compare_places);
 	initStringInfo(&text);
 	rest = (*node)->spot;
-	foreach (cell, names)
+	foreach_ptr (const ChNode, name, names)
 	{
-		const ChNode *name = lfirst(cell);
-
 		/* BETWEEN lists its subject twice. */
 		if (!ch_is_name_in(name, old_name) || name->spot.start < rest.start)
 			continue;
@@ -58,13 +55,11 @@ ch_respell_column(ChScript *script, ChTable *table, const char *old_name, const 
 	ChEngine *engine = table->engine;
 	ListCell *cell;
 
-	foreach (cell, table->columns)
-	{
-		if (rename_in(&((ChColumn *) lfirst(cell))->initial, old_name, new_name))
-			ch_comment_on_columns(script, table, list_make1(lfirst(cell)), true);
-	}
-	foreach (cell, table->aliases)
-		rename_in(&((ChColumn *) lfirst(cell))->initial, old_name, new_name);
+	foreach_ptr (ChColumn, column, table->columns)
+		if (rename_in(&column->initial, old_name, new_name))
+			ch_comment_on_columns(script, table, list_make1(column), true);
+	foreach_ptr (ChColumn, column, table->aliases)
+		rename_in(&column->initial, old_name, new_name);
 	if (engine)
 	{
 		rename_in(&engine->partition_by, old_name, new_name);
@@ -94,10 +89,8 @@ find_table(ChScript *script, Oid relid)
 static void
 run_steps(const ChScript *script)
 {
-	ListCell *cell;
-
-	foreach (cell, script->steps)
-		sql_run("%s", ((ChStep *) lfirst(cell))->sql);
+	foreach_ptr (ChStep, step, script->steps)
+		sql_run("%s", step->sql);
 }
 
 static void

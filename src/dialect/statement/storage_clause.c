@@ -13,21 +13,19 @@ static List *
 translate_keys(ChScope *scope, List *nodes)
 {
 	List *keys = NIL;
-	ListCell *cell;
 
-	foreach (cell, nodes)
+	foreach_ptr (ChNode, node, nodes)
 	{
-		ChValue *value = ch_expression(scope, lfirst(cell));
+		ChValue *value = ch_expression(scope, node);
 		ChKey *key = palloc0(sizeof(ChKey));
 		bool is_new = value->reads_row;
-		ListCell *earlier;
 
 		key->sql = value->qualified ? value->sql : psprintf("(%s)", value->sql);
-		if (value->qualified && ((ChNode *) lfirst(cell))->kind == NODE_NAME)
-			key->column = ch_dotted_name(lfirst(cell));
+		if (value->qualified && node->kind == NODE_NAME)
+			key->column = ch_dotted_name(node);
 		key->is_stable = value->is_stable;
-		foreach (earlier, keys)
-			is_new &= strcmp(((ChKey *) lfirst(earlier))->sql, key->sql) != 0;
+		foreach_ptr (ChKey, other, keys)
+			is_new &= strcmp(other->sql, key->sql) != 0;
 		if (is_new)
 			keys = lappend(keys, key);
 	}
@@ -48,10 +46,10 @@ static List *
 placing_names(const ChEngine *engine)
 {
 	List *names = NIL;
-	ListCell *cell;
 
-	foreach (cell, list_concat_copy(ch_sorting_key(engine), ch_key_parts(engine->partition_by)))
-		names = list_concat(names, ch_names_in(lfirst(cell)));
+	foreach_ptr (ChNode, part,
+				 list_concat_copy(ch_sorting_key(engine), ch_key_parts(engine->partition_by)))
+		names = list_concat(names, ch_names_in(part));
 	return names;
 }
 
@@ -88,11 +86,9 @@ nested_map_rule(ChScript *script, const ChTable *table, const ChColumn *column)
 	size_t prefix = strcspn(column->name, ".") + 1;
 	List *sides[2] = {NIL, NIL};
 	char *place = NULL;
-	ListCell *cell;
 
-	foreach (cell, table->columns)
+	foreach_ptr (const ChColumn, part, table->columns)
 	{
-		const ChColumn *part = lfirst(cell);
 		size_t length = strlen(part->name);
 		bool is_value = sides[0] && !ends_in(part->name, length, "ID") &&
 						!ends_in(part->name, length, "Key") && !ends_in(part->name, length, "Type");
@@ -161,23 +157,18 @@ static void
 choose_rules(ChScript *script, ChTable *table, const ChEngine *engine)
 {
 	List *placing = placing_names(engine);
-	ListCell *cell;
 
-	foreach (cell, listed_columns(engine))
+	foreach_ptr (const ChNode, node, listed_columns(engine))
 	{
-		const ChNode *node = lfirst(cell);
-
 		if (node->kind == NODE_NAME && ends_in(node->text, strlen(node->text), "Map"))
 			continue;
-		if (ch_has_name(placing, column_argument(table, lfirst(cell))->name))
-			ch_error(((ChNode *) lfirst(cell))->spot, ERRCODE_INVALID_TABLE_DEFINITION,
+		if (ch_has_name(placing, column_argument(table, node)->name))
+			ch_error(node->spot, ERRCODE_INVALID_TABLE_DEFINITION,
 					 "column \"%s\" is in the table's key, and cannot be summed",
-					 ch_dotted_name(lfirst(cell)));
+					 ch_dotted_name(node));
 	}
-	foreach (cell, table->columns)
+	foreach_ptr (ChColumn, column, table->columns)
 	{
-		ChColumn *column = lfirst(cell);
-
 		/* Our summing engine differs from the aggregating one only in dropping zeros. */
 		column->rule = NULL;
 		if (!ch_has_name(placing, column->name) && !choose_rule(script, table, engine, column))
@@ -253,13 +244,10 @@ ch_emit_set_engine(ChScript *script, ChTable *table, bool only_rules)
 	ChMerging *merging = table->merging;
 	List *arguments = list_make1(ch_table_literal(table));
 	List *rules = NIL;
-	ListCell *cell;
 
-	foreach (cell, table->columns)
-	{
-		if (((ChColumn *) lfirst(cell))->rule && ch_kind_combines(table->engine_kind))
-			rules = lappend(rules, (char *) ((ChColumn *) lfirst(cell))->rule);
-	}
+	foreach_ptr (ChColumn, column, table->columns)
+		if (column->rule && ch_kind_combines(table->engine_kind))
+			rules = lappend(rules, (char *) column->rule);
 	if (strstr(sql_join(rules, ""), CH_ARRIVAL_COLUMN))
 		number_rows(script, table);
 	if (!only_rules)
@@ -284,11 +272,10 @@ static void
 keep_untold(ChTable *table, const ChEngine *engine)
 {
 	bool tells_key = ch_merges(table) && !engine->primary_key && !ch_dividing_key(engine);
-	ListCell *cell;
 
-	foreach (cell, ch_sorting_key(engine))
-		tells_key &= ((ChNode *) lfirst(cell))->kind == NODE_NAME;
-	table->engine = memcpy(palloc(sizeof(ChEngine)), engine, sizeof(ChEngine));
+	foreach_ptr (ChNode, node, ch_sorting_key(engine))
+		tells_key &= node->kind == NODE_NAME;
+	table->engine = ch_copy(engine);
 	if (tells_key)
 		table->engine->order_by = NULL;
 	if (table->engine_kind == ENGINE_REPLACING)
@@ -379,14 +366,11 @@ ch_emit_rules(ChScript *script, ChTable *table, ChColumn *column)
 {
 	const ChEngine *engine = ch_engine_clause(script, table);
 	bool stops_dropping = false;
-	ListCell *cell;
 
 	if (!engine || !ch_kind_combines(table->engine_kind))
 		return;
-	foreach (cell, table->columns)
+	foreach_ptr (ChColumn, other, table->columns)
 	{
-		ChColumn *other = lfirst(cell);
-
 		/* The rule of each array of a map reads them all. */
 		if (other == column || (other->rule && is_in_nested_map(other)))
 			stops_dropping |=
@@ -420,18 +404,15 @@ ch_modify_order_by(ChScript *script, const ChStatement *statement)
 	ChTable *table = ch_require_storage(script, statement->name);
 	ChEngine *engine = ch_engine_clause(script, table);
 	List *names = ch_names_in(statement->expr);
-	ListCell *cell;
 
 	if (!engine)
 		ch_refuse(statement->spot, "MODIFY ORDER BY on a table that has no ENGINE clause",
 				  "Use matview_ch.set_engine().");
 
 	/* A shorter key would blend rows. */
-	foreach (cell, engine->order_by ? ch_names_in(engine->order_by) : NIL)
-	{
-		if (!ch_has_name(names, ch_dotted_name(lfirst(cell))))
+	foreach_ptr (ChNode, name, engine->order_by ? ch_names_in(engine->order_by) : NIL)
+		if (!ch_has_name(names, ch_dotted_name(name)))
 			ch_refuse(statement->expr->spot, "taking a column out of ORDER BY", NULL);
-	}
 	engine->order_by = statement->expr;
 	engine->ttl = table->engine->ttl;
 	ch_emit_engine(script, table, engine, false);

@@ -83,9 +83,8 @@ finish_enum(ChType *type, const ChNode *node)
 	int number = 0;
 	ListCell *cell;
 
-	foreach (cell, node->args)
+	foreach_ptr (ChNode, item, node->args)
 	{
-		ChNode *item = lfirst(cell);
 		ChNode *name = item->kind == NODE_TUPLE ? ch_arg(item, 0) : item;
 		ChLabel *label = palloc(sizeof(ChLabel));
 
@@ -141,13 +140,11 @@ finish_container(ChType *type, const ChNode *node)
 static const ChType *
 finish_json(ChType *type, const ChNode *node)
 {
-	ListCell *cell;
-
-	foreach (cell, node->args)
+	foreach_ptr (ChNode, item, node->args)
 	{
-		type->parameters = lappend(type->parameters, (char *) ((ChNode *) lfirst(cell))->alias);
+		type->parameters = lappend(type->parameters, (char *) item->alias);
 		type->arguments =
-			lappend(type->arguments, (ChType *) ch_undecorated(ch_type_from_node(lfirst(cell))));
+			lappend(type->arguments, (ChType *) ch_undecorated(ch_type_from_node(item)));
 	}
 	return type;
 }
@@ -157,12 +154,9 @@ static const ChType *
 finish_tuple(ChType *type, const ChNode *node)
 {
 	const ChType *tuple;
-	ListCell *cell;
 
-	foreach (cell, node->args)
+	foreach_ptr (const ChNode, field, node->args)
 	{
-		const ChNode *field = lfirst(cell);
-
 		if ((field->alias != NULL) != (ch_arg(node, 0)->alias != NULL))
 			ch_error(field->spot, ERRCODE_SYNTAX_ERROR,
 					 "all elements of a tuple need a name, or none");
@@ -179,12 +173,9 @@ List *
 ch_parameter_texts(const ChNode *function)
 {
 	List *texts = NIL;
-	ListCell *cell;
 
-	foreach (cell, function->args)
+	foreach_ptr (const ChNode, parameter, function->args)
 	{
-		const ChNode *parameter = lfirst(cell);
-
 		if (parameter->kind < NODE_INTEGER || parameter->kind > NODE_STRING)
 			ch_error(parameter->spot, ERRCODE_SYNTAX_ERROR, "parameter must be a literal");
 		texts = lappend(texts, parameter->kind == NODE_STRING ? ch_quote_string(parameter->text)
@@ -361,7 +352,6 @@ static List *
 type_arguments(const ChType *type)
 {
 	List *args = NIL;
-	ListCell *cell;
 
 	if (type->size > 0)
 		args = lappend(args, psprintf("%d", type->size));
@@ -373,30 +363,26 @@ type_arguments(const ChType *type)
 		args = lappend(args, ch_type_text(type->key));
 	if (type->kind == CH_ARRAY || type->kind == CH_MAP)
 		args = lappend(args, ch_type_text(type->element));
-	foreach (cell, type->fields)
+	foreach_ptr (ChType, field, type->fields)
 		args = lappend(args, type->field_names
 								 ? psprintf("%s %s",
-											ch_readable_name(list_nth(type->field_names,
-																	  foreach_current_index(cell))),
-											ch_type_text(lfirst(cell)))
-								 : ch_type_text(lfirst(cell)));
-	foreach (cell, type->labels)
-	{
-		ChLabel *label = lfirst(cell);
-
+											ch_readable_name(list_nth(
+												type->field_names, foreach_current_index(field))),
+											ch_type_text(field))
+								 : ch_type_text(field));
+	foreach_ptr (ChLabel, label, type->labels)
 		args = lappend(args, psprintf("%s = %d", ch_quote_string(label->name), label->number));
-	}
 	if (type->kind == CH_STATE)
 		args = lappend(args, type->parameters ? psprintf("%s(%s)", type->function,
 														 sql_join(type->parameters, ", "))
 											  : (char *) type->function);
-	foreach (cell, type->arguments)
+	foreach_ptr (ChType, argument, type->arguments)
 		args = lappend(args, type->is_json
 								 ? psprintf("%s %s",
-											ch_readable_name(list_nth(type->parameters,
-																	  foreach_current_index(cell))),
-											ch_type_text(lfirst(cell)))
-								 : ch_type_text(lfirst(cell)));
+											ch_readable_name(list_nth(
+												type->parameters, foreach_current_index(argument))),
+											ch_type_text(argument))
+								 : ch_type_text(argument));
 	return args;
 }
 

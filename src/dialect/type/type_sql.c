@@ -274,9 +274,8 @@ char *
 ch_labels_sql(const ChType *type)
 {
 	List *labels = NIL;
-	ListCell *cell;
 
-	foreach (cell, type->labels)
-		labels = lappend(labels, quote_literal_cstr(((ChLabel *) lfirst(cell))->name));
+	foreach_ptr (ChLabel, label, type->labels)
+		labels = lappend(labels, quote_literal_cstr(label->name));
 	return sql_join(labels, ", ");
 }

@@ -29,7 +29,7 @@ const ChType ch_strings = {CH_ARRAY, .element = &ch_string};
 ChType *
 ch_type_copy(const ChType *type)
 {
-	return memcpy(palloc(sizeof(ChType)), type, sizeof(ChType));
+	return ch_copy(type);
 }
 
 const ChType *
@@ -120,12 +120,11 @@ const ChType *
 ch_tuple_type(List *fields, List *names, ChSpot spot)
 {
 	ChType *type = ch_type_copy(&(ChType){CH_TUPLE, .field_names = names});
-	ListCell *cell;
 
 	if (!fields)
 		ch_refuse(spot, "an empty tuple", NULL);
-	foreach (cell, fields)
-		type->fields = lappend(type->fields, (ChType *) as_nested(lfirst(cell), spot));
+	foreach_ptr (ChType, field, fields)
+		type->fields = lappend(type->fields, (ChType *) as_nested(field, spot));
 	return type;
 }
 
@@ -187,13 +186,9 @@ ch_int_max(const ChType *type)
 const ChLabel *
 ch_find_label(const ChType *type, const char *name)
 {
-	ListCell *cell;
-
-	foreach (cell, type->labels)
-	{
-		if (strcmp(((ChLabel *) lfirst(cell))->name, name) == 0)
-			return lfirst(cell);
-	}
+	foreach_ptr (ChLabel, label, type->labels)
+		if (strcmp(label->name, name) == 0)
+			return label;
 	return NULL;
 }
 
