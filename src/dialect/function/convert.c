@@ -79,7 +79,7 @@ parse_literal(ChScope *scope, const char *text, const ChType *type, bool or_null
 static ChType *
 with_zones(const ChType *type)
 {
-	ChType *copy = ch_type_copy(ch_undecorated(type));
+	ChType *copy = ch_copy(ch_undecorated(type));
 
 	if (type->kind == CH_DATETIME)
 		copy->zone = ch_zone_name(type->zone);
@@ -379,9 +379,8 @@ nests_alike(const ChType *from, const ChType *to)
 static const ChType *
 of_strings(const ChType *type)
 {
-	ChType *shape =
-		ch_type_copy(ch_is_container(type) ? ch_undecorated(type)
-										   : ch_nullable_if(&ch_string, type->is_nullable));
+	ChType *shape = ch_copy(ch_is_container(type) ? ch_undecorated(type)
+												  : ch_nullable_if(&ch_string, type->is_nullable));
 
 	shape->element = shape->element ? of_strings(type->element) : NULL;
 	shape->key = shape->key ? &ch_string : NULL;

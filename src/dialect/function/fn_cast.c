@@ -81,7 +81,7 @@ ch_fixed_string(ChScope *scope, ChValue *value, int size)
 	ChType type = {value->type->kind == CH_BYTES ? CH_BYTES : CH_STRING, .size = size};
 
 	value = ch_exact(ch_convert(scope, value, type.kind == CH_BYTES ? &ch_bytes : &ch_string));
-	return ch_make(ch_type_copy(&type), LEVEL_ATOM,
+	return ch_make(ch_copy(&type), LEVEL_ATOM,
 				   "CASE WHEN matview_ch.within(octet_length(%v), 0, %d) >= 0 THEN %v END", value,
 				   size, value);
 }
@@ -109,7 +109,7 @@ to_fixed_string(const ChCall *call)
 static ChValue *
 reinterpret(const ChCall *call)
 {
-	ChType *type = ch_type_copy(ch_type_from_text(call->function->text));
+	ChType *type = ch_copy(ch_type_from_text(call->function->text));
 	const ChType *from = ARG(0)->type;
 	ChValue *number = ch_number(ARG(0));
 
@@ -127,7 +127,7 @@ reinterpret(const ChCall *call)
 	else if (!ch_is_integer(from))
 		ch_wrong_argument(call->scope, call->node->text, ARG(0));
 	if (from->bits < type->bits)
-		number = ch_wrapped(number, ch_type_copy(&(ChType){CH_INT, from->bits, .is_wide = true}));
+		number = ch_wrapped(number, ch_copy(&(ChType){CH_INT, from->bits, .is_wide = true}));
 	return ch_wrapped(number, type);
 }
 

@@ -39,7 +39,7 @@ wide_result(const ChValue *a, const ChValue *b, bool is_signed)
 				   is_signed || a->type->is_signed || b->type->is_signed};
 
 	type.is_wide = type.bits > 64 || !type.is_signed;
-	return ch_type_copy(&type);
+	return ch_copy(&type);
 }
 
 /* PostgreSQL computes in the wider operand's type, which must be at least `width` bytes. */

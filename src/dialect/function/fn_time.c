@@ -319,7 +319,7 @@ add_units(const ChCall *call)
 static ChValue *
 time_argument(const ChCall *call, int position, int zone_position)
 {
-	ChType *type = ch_type_copy(ARG(position)->type);
+	ChType *type = ch_copy(ARG(position)->type);
 
 	if (NARGS > zone_position)
 		type->zone = ch_check_zone(ARG(zone_position)->literal, call->node->spot);

@@ -59,8 +59,8 @@ share_states(const Aggregate *a, const Aggregate *b)
 const ChType *
 ch_state_type(const char *function, List *parameters, List *arguments, ChSpot spot)
 {
-	ChType *type = ch_type_copy(&(ChType){CH_STATE, .function = function, .parameters = parameters,
-										  .arguments = arguments});
+	ChType *type = ch_copy(&(ChType){CH_STATE, .function = function, .parameters = parameters,
+									 .arguments = arguments});
 	Use use = {&(ChScope){.spot = spot}, .parameters = parameters};
 	List *values = NIL;
 	ChValue result;
@@ -95,7 +95,7 @@ const ChType *
 ch_simple_state_type(const char *function, const ChType *type, ChSpot spot)
 {
 	Use use = {&(ChScope){.spot = spot}};
-	ChType *result = ch_type_copy(type);
+	ChType *result = ch_copy(type);
 
 	if (strcmp(function, "groupArrayArray") == 0 && type->kind == CH_ARRAY)
 	{

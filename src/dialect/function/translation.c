@@ -7,25 +7,10 @@
 #include "dialect/function/translation.h"
 
 ChStep *
-ch_emit(ChScript *script, const char *fmt, ...)
+ch_add_step(ChScript *script, const char *sql)
 {
-	ChStep *step = palloc0(sizeof(ChStep));
-	StringInfoData sql;
-	int needed;
-
-	initStringInfo(&sql);
-	do
-	{
-		va_list args;
-
-		va_start(args, fmt);
-		needed = appendStringInfoVA(&sql, fmt, args);
-		va_end(args);
-		enlargeStringInfo(&sql, needed);
-	} while (needed > 0);
-	step->sql = sql.data;
-	script->steps = lappend(script->steps, step);
-	return step;
+	script->steps = lappend(script->steps, ch_copy(&(ChStep){sql}));
+	return llast(script->steps);
 }
 
 void

@@ -97,7 +97,9 @@ typedef struct ChScope
 /* What the query calls the elements of the nth of `array_joins`, from 1. */
 #define CH_ELEMENT_NAME "_element%d"
 
-extern ChStep *ch_emit(ChScript *script, const char *fmt, ...) pg_attribute_printf(2, 3);
+#define ch_emit(script, ...) ch_add_step(script, psprintf(__VA_ARGS__))
+
+extern ChStep *ch_add_step(ChScript *script, const char *sql);
 extern void ch_add_result(ChStep *step, const char *name, const ChType *type);
 extern char *ch_dollar_quote(const char *text);
 extern void ch_spend(ChScript *script, ChSpot spot, size_t bytes);

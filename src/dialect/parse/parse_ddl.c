@@ -78,15 +78,13 @@ ch_flatten_column(ChColumnDef *column)
 		return list_make1(column);
 	foreach_ptr (ChNode, element, column->type->args)
 	{
-		ChColumnDef *array = palloc0(sizeof(ChColumnDef));
-
 		if (!element->alias || column->initial)
 			ch_error(element->spot, ERRCODE_SYNTAX_ERROR,
 					 "elements of Nested need names, and take no default");
-		*array =
-			(ChColumnDef){element->spot, psprintf("%s.%s", column->name, element->alias),
-						  ch_make_node(NODE_TYPE, "Array", list_make1(element), element->spot)};
-		columns = lappend(columns, array);
+		columns = lappend(
+			columns, ch_copy(&(ChColumnDef){
+						 element->spot, psprintf("%s.%s", column->name, element->alias),
+						 ch_make_node(NODE_TYPE, "Array", list_make1(element), element->spot)}));
 	}
 	return columns;
 }

@@ -143,14 +143,13 @@ ch_read_comments(ChTable *table)
 	facts = ch_parse_facts_text(text);
 	foreach_ptr (const ChColumnDef, definition, facts->aliases)
 	{
-		ChColumn *alias = palloc(sizeof(ChColumn));
-
 		if (!definition->type || !definition->initial)
 			ch_error(definition->spot, ERRCODE_SYNTAX_ERROR,
 					 "alias needs a type and an expression");
-		*alias = (ChColumn){definition->name, ch_declared_type(definition->type),
-							definition->initial, .is_alias = true};
-		table->aliases = lappend(table->aliases, alias);
+		table->aliases =
+			lappend(table->aliases,
+					ch_copy(&(ChColumn){definition->name, ch_declared_type(definition->type),
+										definition->initial, .is_alias = true}));
 	}
 	error_context_stack = context.previous;
 

@@ -152,8 +152,8 @@ load_column(Relation rel, Form_pg_attribute attribute, bool is_ours)
 	/* PostgreSQL's own times do not start in 1970. */
 	if (!declared && !is_ours && ch_is_time(type) &&
 		!ch_marked_comment(RelationGetRelid(rel), RelationRelationId, 0))
-		type = ch_type_copy(
-			&(ChType){type->kind, type->kind == CH_DATE ? 32 : 64, .scale = type->scale});
+		type =
+			ch_copy(&(ChType){type->kind, type->kind == CH_DATE ? 32 : 64, .scale = type->scale});
 	column->name = pstrdup(NameStr(attribute->attname));
 	column->type = ch_nullable_if(type, is_nullable);
 	column->is_generated = attribute->attgenerated != '\0';
@@ -333,25 +333,13 @@ ch_owns_target(const ChTable *view)
 		   strcmp(view->target->name, part_name(view->name, PART_ROWS)) == 0;
 }
 
-static ChColumn *
-find_among(List *columns, const char *name)
+ChColumn *
+ch_column_among(List *columns, const char *name)
 {
 	foreach_ptr (ChColumn, column, columns)
 		if (strcmp(column->name, name) == 0)
 			return column;
 	return NULL;
-}
-
-ChColumn *
-ch_find_column(const ChTable *table, const char *name)
-{
-	return find_among(table->columns, name);
-}
-
-ChColumn *
-ch_find_alias(const ChTable *table, const char *name)
-{
-	return find_among(table->aliases, name);
 }
 
 ChColumn *

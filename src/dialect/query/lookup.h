@@ -61,6 +61,9 @@ typedef struct ChTable
 	ChSettings settings;
 } ChTable;
 
+#define ch_find_column(table, name) ch_column_among((table)->columns, name)
+#define ch_find_alias(table, name) ch_column_among((table)->aliases, name)
+
 /* lookup.c.  A lookup gives the one ChTable that the script has for it, which may be changed. */
 extern const char *ch_current_database(ChScript *script, ChSpot spot);
 extern const char *ch_database_of(ChScript *script, const ChName *name);
@@ -74,8 +77,7 @@ extern ChTable *ch_add_table(ChScript *script, const char *database, const char 
 extern void ch_name_table(ChScript *script, ChTable *table, const char *database, const char *name);
 extern void ch_check_name(const char *name, ChSpot spot);
 extern bool ch_owns_target(const ChTable *view);
-extern ChColumn *ch_find_column(const ChTable *table, const char *name);
-extern ChColumn *ch_find_alias(const ChTable *table, const char *name);
+extern ChColumn *ch_column_among(List *columns, const char *name);
 extern ChColumn *ch_require_column(const ChTable *table, const char *name, ChSpot spot);
 extern char *ch_table_sql(const ChTable *table);
 extern char *ch_table_literal(const ChTable *table);

@@ -223,9 +223,7 @@ scaled_to_decimal(double scaled, int scale)
 	if (!isfinite(scaled) || scale < 0 || scale > CH_MAX_DECIMAL_DIGITS)
 		ereport(ERROR, errcode(ERRCODE_NUMERIC_VALUE_OUT_OF_RANGE),
 				errmsg("value does not fit a Decimal"));
-	return DirectFunctionCall3(numeric_in,
-							   CStringGetDatum(psprintf("%.0fe-%d", trunc(scaled), scale)),
-							   ObjectIdGetDatum(InvalidOid), Int32GetDatum(-1));
+	return ch_numeric(psprintf("%.0fe-%d", trunc(scaled), scale));
 }
 
 PG_FUNCTION_INFO_V1(matview_ch_float_to_decimal);

@@ -286,10 +286,7 @@ matview_ch_hash_value(PG_FUNCTION_ARGS)
 	for (const HashRule *hash = hashes; hash < hashes + lengthof(hashes); hash++)
 	{
 		if (strcmp(hash->name, name) == 0)
-			return DirectFunctionCall3(
-				numeric_in,
-				CStringGetDatum(psprintf(UINT64_FORMAT, hash_item(hash, &item, NULL).low)), 0,
-				Int32GetDatum(-1));
+			return ch_numeric(psprintf(UINT64_FORMAT, hash_item(hash, &item, NULL).low));
 	}
 	ereport(ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE), errmsg("unknown hash \"%s\"", name));
 }

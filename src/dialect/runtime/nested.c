@@ -46,9 +46,7 @@ json_scalar(Datum value, Oid oid)
 		  oid == FLOAT4OID || oid == FLOAT8OID) ||
 		strpbrk(text.data, "nN"))
 		return json_string(text.data);
-	return (JsonbValue){jbvNumeric,
-						.val.numeric = DatumGetNumeric(DirectFunctionCall3(
-							numeric_in, CStringGetDatum(text.data), 0, Int32GetDatum(-1)))};
+	return (JsonbValue){jbvNumeric, .val.numeric = DatumGetNumeric(ch_numeric(text.data))};
 }
 
 static JsonbValue

@@ -23,8 +23,8 @@
 /* A whole number above this, read as a DateTime64, counts ticks and not seconds. */
 #define LAST_SECOND INT64CONST(10413792000)
 
-static Datum
-numeric_from_text(const char *text)
+Datum
+ch_numeric(const char *text)
 {
 	return DirectFunctionCall3(numeric_in, CStringGetDatum(text), ObjectIdGetDatum(InvalidOid),
 							   Int32GetDatum(-1));
@@ -33,13 +33,12 @@ numeric_from_text(const char *text)
 static bool
 scan_wide_integer(const char *text, const ChType *type, Datum *value)
 {
-	Datum limit =
-		DirectFunctionCall2(numeric_power, numeric_from_text("2"),
-							numeric_from_text(psprintf("%d", type->bits - type->is_signed)));
+	Datum limit = DirectFunctionCall2(numeric_power, ch_numeric("2"),
+									  ch_numeric(psprintf("%d", type->bits - type->is_signed)));
 
 	if (strlen(text) > 1000)
 		return false;
-	*value = numeric_from_text(text);
+	*value = ch_numeric(text);
 	return DatumGetBool(DirectFunctionCall2(*text == '-' ? numeric_le : numeric_lt,
 											DirectFunctionCall1(numeric_abs, *value), limit));
 }
@@ -115,13 +114,12 @@ scan_decimal(const char *text, const ChType *type, Datum *value)
 
 	if (!is_decimal_number(text) || strlen(text) > 1000 || (exponent && strlen(exponent) > 5))
 		return false;
-	*value =
-		DirectFunctionCall2(numeric_trunc, numeric_from_text(text), Int32GetDatum(type->scale));
+	*value = DirectFunctionCall2(numeric_trunc, ch_numeric(text), Int32GetDatum(type->scale));
 
 	/* A float is enough to tell that it fits, except near the limit. */
 	return fabs(strtod(text, NULL)) < pow(10, whole_digits) / 2 ||
 		   DatumGetBool(DirectFunctionCall2(numeric_lt, DirectFunctionCall1(numeric_abs, *value),
-											numeric_from_text(psprintf("1e%d", whole_digits))));
+											ch_numeric(psprintf("1e%d", whole_digits))));
 }
 
 static bool

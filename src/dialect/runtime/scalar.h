@@ -27,7 +27,8 @@ extern const void *ch_remembered(FunctionCallInfo fcinfo, int position,
 								 const void *(*read)(const char *) );
 extern const void *ch_read_type(const char *text);
 
-/* read_text.c.  Gives a value of ch_type_oid(), or false if the text is not one. */
+/* read_text.c.  The last gives a value of ch_type_oid(), or false if the text is not one. */
+extern Datum ch_numeric(const char *text);
 extern bool ch_can_scan(const ChType *type);
 extern bool ch_scan(const char *text, const ChType *type, Datum *value);
 

@@ -49,7 +49,6 @@ match_by_name(ChScript *script, ChRows *rows, const ChTable *target, bool null_i
 	foreach_ptr (ChField, field, rows->fields)
 	{
 		ChColumn *stored = ch_require_column(target, field->name, field->spot);
-		ChColumn *column = palloc0(sizeof(ChColumn));
 
 		scope->spot = field->spot;
 		if (strcmp(field->name, field->label) != 0)
@@ -57,9 +56,9 @@ match_by_name(ChScript *script, ChRows *rows, const ChTable *target, bool null_i
 					 field->name);
 		ch_rows_replace(rows, field,
 						ch_exact(ch_assign(scope, field->value, target, stored, null_is_default)));
-		*column = (ChColumn){stored->name, stored->type, .needs_cast = stored->needs_cast,
-							 .is_coarse = stored->is_coarse};
-		columns = lappend(columns, column);
+		columns = lappend(columns, ch_copy(&(ChColumn){stored->name, stored->type,
+													   .needs_cast = stored->needs_cast,
+													   .is_coarse = stored->is_coarse}));
 	}
 	return columns;
 }
@@ -138,10 +137,9 @@ view_columns(const ChStatement *statement, const ChRows *rows)
 
 	foreach_ptr (ChField, field, rows->fields)
 	{
-		ChColumn *column = palloc0(sizeof(ChColumn));
+		ChColumn *column = ch_copy(&(ChColumn){field->name, field->value->type});
 
 		ch_check_name(field->name, statement->spot);
-		*column = (ChColumn){field->name, field->value->type};
 		foreach_ptr (ChColumnDef, definition, statement->columns)
 			if (definition->type && strcmp(definition->name, field->name) == 0 &&
 				column->type->kind != CH_ENUM)

@@ -44,7 +44,7 @@ emit_tolerating(ChScript *script, const char *statement, const char *conditions)
 const ChType *
 ch_create_enum(ChScript *script, const char *database, const ChType *type, ChSpot spot)
 {
-	ChType *stored = ch_type_copy(type);
+	ChType *stored = ch_copy(type);
 	Oid existing;
 
 	if (type->kind == CH_ARRAY && type->element->kind == CH_ENUM)

@@ -25,7 +25,7 @@ static ChStep *
 emit_query(ChScope *scope, const ChQuery *query)
 {
 	ChRows *rows = ch_query(scope, query);
-	ChStep *step = ch_emit(scope->script, "%s", ch_rows_sql(rows));
+	ChStep *step = ch_add_step(scope->script, ch_rows_sql(rows));
 
 	foreach_ptr (const ChField, field, rows->fields)
 	{

@@ -172,7 +172,7 @@ park(ChScript *script, ChTable *view)
 	drop_writer(script, view, CH_DROPS_TABLE);
 	ch_emit_failing_view(script, view);
 	foreach_ptr (char, grant, released(script, view)->grants)
-		ch_emit(script, "%s", grant);
+		ch_add_step(script, grant);
 	await_target(view);
 	view->target = NULL;
 	view->kind = CH_VIEW;
@@ -401,7 +401,7 @@ ch_rebind_views(ChScript *script, const ChTable *table)
 		else
 			ch_retranslate_in_zone(script, view, entry->is_dropped);
 		foreach_ptr (char, grant, entry->grants)
-			ch_emit(script, "%s", grant);
+			ch_add_step(script, grant);
 	}
 	script->released = NIL;
 	ch_widen_columns(script);

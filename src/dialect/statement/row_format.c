@@ -58,14 +58,10 @@ ch_find_format(const ChStatement *statement)
 static List *
 add_heading(List *row, const ChFormat *format, const char *name, const ChType *type, int line)
 {
-	ChItem *item = palloc(sizeof(ChItem));
-
 	if (format->layout != LAYOUT_CSV || !type->fields)
-	{
-		*item = (ChItem){CStringGetTextDatum(line == 0 ? name : ch_type_text(type)), false, TEXTOID,
-						 &ch_string};
-		return lappend(row, item);
-	}
+		return lappend(row,
+					   ch_copy(&(ChItem){CStringGetTextDatum(line == 0 ? name : ch_type_text(type)),
+										 false, TEXTOID, &ch_string}));
 	foreach_ptr (ChType, field, type->fields)
 	{
 		int i = foreach_current_index(field);

@@ -273,17 +273,14 @@ send_row(TupleTableSlot *slot, void *arg)
 {
 	Walk *walk = arg;
 	MemoryContext outer = MemoryContextSwitchTo(walk->row_context);
-	ChItem *row = palloc(list_length(walk->step->result) * sizeof(ChItem));
 	List *items = NIL;
 
 	slot_getallattrs(slot);
 	for (int i = 0; i < list_length(walk->step->result); i++)
-	{
-		row[i] = (ChItem){slot->tts_values[i], slot->tts_isnull[i],
-						  TupleDescAttr(slot->tts_tupleDescriptor, i)->atttypid,
-						  list_nth(walk->step->result, i)};
-		items = lappend(items, &row[i]);
-	}
+		items =
+			lappend(items, ch_copy(&(ChItem){slot->tts_values[i], slot->tts_isnull[i],
+											 TupleDescAttr(slot->tts_tupleDescriptor, i)->atttypid,
+											 list_nth(walk->step->result, i)}));
 	send_line(walk, items);
 	MemoryContextSwitchTo(outer);
 	MemoryContextReset(walk->row_context);

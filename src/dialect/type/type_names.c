@@ -86,14 +86,12 @@ finish_enum(ChType *type, const ChNode *node)
 	foreach_ptr (ChNode, item, node->args)
 	{
 		ChNode *name = item->kind == NODE_TUPLE ? ch_arg(item, 0) : item;
-		ChLabel *label = palloc(sizeof(ChLabel));
 
 		if (name->kind != NODE_STRING || ch_find_label(type, name->text))
 			ch_error(item->spot, ERRCODE_INVALID_PARAMETER_VALUE,
 					 "labels of an enum must be distinct strings");
 		number = item == name ? number + 1 : integer_argument(ch_arg(item, 1), -limit - 1, limit);
-		*label = (ChLabel){name->text, number};
-		type->labels = lappend(type->labels, label);
+		type->labels = lappend(type->labels, ch_copy(&(ChLabel){name->text, number}));
 		if (number != (int8) number)
 			type->bits = 16;
 	}
@@ -303,7 +301,7 @@ ch_type_from_node(const ChNode *node)
 		if (list_length(node->args) < entry->min_args || list_length(node->args) > entry->max_args)
 			ch_error(node->spot, ERRCODE_SYNTAX_ERROR, "wrong number of arguments for type %s",
 					 node->text);
-		return entry->finish ? entry->finish(ch_type_copy(&entry->type), node) : &entry->type;
+		return entry->finish ? entry->finish(ch_copy(&entry->type), node) : &entry->type;
 	}
 	ch_refuse(node->spot, psprintf("type \"%s\"", node->text), NULL);
 }
@@ -347,6 +345,19 @@ ch_quote_name(const char *name)
 	return quote_with(name, '`');
 }
 
+static List *
+add_types(List *args, List *types, List *names)
+{
+	foreach_ptr (ChType, type, types)
+	{
+		const char *name =
+			names ? ch_readable_name(list_nth(names, foreach_current_index(type))) : "";
+
+		args = lappend(args, psprintf("%s%s%s", name, names ? " " : "", ch_type_text(type)));
+	}
+	return args;
+}
+
 /* What goes in the parentheses after the type's name. */
 static List *
 type_arguments(const ChType *type)
@@ -363,27 +374,14 @@ type_arguments(const ChType *type)
 		args = lappend(args, ch_type_text(type->key));
 	if (type->kind == CH_ARRAY || type->kind == CH_MAP)
 		args = lappend(args, ch_type_text(type->element));
-	foreach_ptr (ChType, field, type->fields)
-		args = lappend(args, type->field_names
-								 ? psprintf("%s %s",
-											ch_readable_name(list_nth(
-												type->field_names, foreach_current_index(field))),
-											ch_type_text(field))
-								 : ch_type_text(field));
+	args = add_types(args, type->fields, type->field_names);
 	foreach_ptr (ChLabel, label, type->labels)
 		args = lappend(args, psprintf("%s = %d", ch_quote_string(label->name), label->number));
 	if (type->kind == CH_STATE)
 		args = lappend(args, type->parameters ? psprintf("%s(%s)", type->function,
 														 sql_join(type->parameters, ", "))
 											  : (char *) type->function);
-	foreach_ptr (ChType, argument, type->arguments)
-		args = lappend(args, type->is_json
-								 ? psprintf("%s %s",
-											ch_readable_name(list_nth(
-												type->parameters, foreach_current_index(argument))),
-											ch_type_text(argument))
-								 : ch_type_text(argument));
-	return args;
+	return add_types(args, type->arguments, type->is_json ? type->parameters : NIL);
 }
 
 char *

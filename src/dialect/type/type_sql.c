@@ -199,7 +199,7 @@ const ChType *
 ch_type_from_oid(Oid oid, int32 typmod)
 {
 	const Builtin *builtin = find_builtin(oid = getBaseTypeAndTypmod(oid, &typmod));
-	ChType *type = ch_type_copy(builtin ? &builtin->natural : &(ChType){CH_FOREIGN});
+	ChType *type = ch_copy(builtin ? &builtin->natural : &(ChType){CH_FOREIGN});
 
 	if (type->kind == CH_DATETIME && typmod >= 0)
 		return typmod == 0 ? &ch_datetime : ch_datetime_type(64, typmod, NULL);
@@ -221,7 +221,7 @@ ch_type_from_oid(Oid oid, int32 typmod)
 		const ChType *element = ch_type_from_oid(get_element_type(oid), typmod);
 
 		if (element->kind < CH_ARRAY)
-			return ch_type_copy(&(ChType){CH_ARRAY, .element = element});
+			return ch_copy(&(ChType){CH_ARRAY, .element = element});
 	}
 	type->sql_name = format_type_be_qualified(oid);
 	if (type_is_enum(oid) && (type->labels = read_labels(oid)))
@@ -241,7 +241,7 @@ ch_type_from_oid(Oid oid, int32 typmod)
 const ChType *
 ch_type_as_stored(const ChType *declared, const ChType *natural, Oid oid)
 {
-	ChType *type = ch_type_copy(declared);
+	ChType *type = ch_copy(declared);
 
 	if (declared->kind == CH_ARRAY && natural->kind == CH_ARRAY)
 		type->element =

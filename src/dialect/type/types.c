@@ -26,12 +26,6 @@ const ChType ch_datetime = {CH_DATETIME, 32};
 const ChType ch_uuid = {CH_UUID};
 const ChType ch_strings = {CH_ARRAY, .element = &ch_string};
 
-ChType *
-ch_type_copy(const ChType *type)
-{
-	return ch_copy(type);
-}
-
 const ChType *
 ch_nullable_if(const ChType *type, bool is_nullable)
 {
@@ -39,7 +33,7 @@ ch_nullable_if(const ChType *type, bool is_nullable)
 
 	if (type->is_nullable == is_nullable)
 		return type;
-	copy = ch_type_copy(type);
+	copy = ch_copy(type);
 	copy->is_nullable = is_nullable;
 	return copy;
 }
@@ -52,7 +46,7 @@ ch_undecorated(const ChType *type)
 
 	if (type->kind == CH_STATE || (!type->function && !type->is_low_cardinality))
 		return type;
-	copy = ch_type_copy(type);
+	copy = ch_copy(type);
 	copy->function = NULL;
 	copy->is_low_cardinality = false;
 	return copy;
@@ -61,27 +55,26 @@ ch_undecorated(const ChType *type)
 const ChType *
 ch_int_type(int bits, bool is_signed)
 {
-	return ch_type_copy(&(ChType){CH_INT, Min(bits, 64), is_signed});
+	return ch_copy(&(ChType){CH_INT, Min(bits, 64), is_signed});
 }
 
 const ChType *
 ch_decimal_type(int precision, int scale)
 {
-	return ch_type_copy(
-		&(ChType){CH_DECIMAL, .is_signed = true, .size = precision, .scale = scale});
+	return ch_copy(&(ChType){CH_DECIMAL, .is_signed = true, .size = precision, .scale = scale});
 }
 
 const ChType *
 ch_datetime_type(int bits, int scale, const char *zone)
 {
-	return ch_type_copy(&(ChType){CH_DATETIME, bits, .scale = scale, .zone = zone});
+	return ch_copy(&(ChType){CH_DATETIME, bits, .scale = scale, .zone = zone});
 }
 
 /* Inside jsonb, an enum is its label. */
 static const ChType *
 as_nested(const ChType *type, ChSpot spot)
 {
-	ChType *nested = ch_type_copy(type);
+	ChType *nested = ch_copy(type);
 
 	if (type->kind > CH_TUPLE || type->kind == CH_BYTES)
 		ch_refuse(spot,
@@ -97,10 +90,10 @@ as_nested(const ChType *type, ChSpot spot)
 const ChType *
 ch_array_type(const ChType *element, ChSpot spot)
 {
-	return ch_type_copy(&(ChType){CH_ARRAY, .element = element->kind >= CH_ARRAY &&
-															   (!element->is_json || element->bits)
-														   ? as_nested(element, spot)
-														   : element});
+	return ch_copy(&(ChType){CH_ARRAY, .element = element->kind >= CH_ARRAY &&
+														  (!element->is_json || element->bits)
+													  ? as_nested(element, spot)
+													  : element});
 }
 
 /* Those keys have one text in every session. */
@@ -112,14 +105,14 @@ ch_map_type(const ChType *key, const ChType *element, ChSpot spot)
 							  key->kind == CH_DATE || key->kind == CH_UUID || key->kind == CH_ENUM))
 		ch_refuse(spot, psprintf("a Map with keys of type %s", ch_type_text(key)),
 				  "Use toString(key).");
-	return ch_type_copy(&(ChType){CH_MAP, .element = as_nested(element, spot),
-								  .key = as_nested(ch_undecorated(key), spot)});
+	return ch_copy(&(ChType){CH_MAP, .element = as_nested(element, spot),
+							 .key = as_nested(ch_undecorated(key), spot)});
 }
 
 const ChType *
 ch_tuple_type(List *fields, List *names, ChSpot spot)
 {
-	ChType *type = ch_type_copy(&(ChType){CH_TUPLE, .field_names = names});
+	ChType *type = ch_copy(&(ChType){CH_TUPLE, .field_names = names});
 
 	if (!fields)
 		ch_refuse(spot, "an empty tuple", NULL);
@@ -141,7 +134,7 @@ ch_is_container(const ChType *type)
 const ChType *
 ch_widened_for(const ChType *type, const ChType *value)
 {
-	ChType *copy = ch_type_copy(type);
+	ChType *copy = ch_copy(type);
 
 	if (type->kind == CH_INT && type->bits == 64 && !type->is_signed)
 		copy->is_wide |= value->is_wide;
@@ -219,7 +212,7 @@ number_supertype(const ChType *a, const ChType *b)
 		bool is_signed = a->is_signed || b->is_signed;
 		int bits = is_signed ? Max(signed_bits(a), signed_bits(b)) : Max(a->bits, b->bits);
 
-		return ch_type_copy(&(ChType){CH_INT, Min(bits, 256), is_signed, .is_wide = true});
+		return ch_copy(&(ChType){CH_INT, Min(bits, 256), is_signed, .is_wide = true});
 	}
 	if (a->is_signed == b->is_signed)
 		return ch_int_type(Max(a->bits, b->bits), a->is_signed);

@@ -74,7 +74,6 @@ extern const ChType ch_nothing, ch_bool, ch_uint8, ch_uint16, ch_uint32, ch_uint
 #define CH_MAX_DECIMAL_DIGITS 76
 
 /* types.c */
-extern ChType *ch_type_copy(const ChType *type);
 extern const ChType *ch_nullable_if(const ChType *type, bool is_nullable);
 extern const ChType *ch_undecorated(const ChType *type);
 extern const ChType *ch_int_type(int bits, bool is_signed);
