@@ -54,3 +54,4 @@ SELECT quantileDeterministic(toDateTime('2025-01-01 10:00:00'), 1), toTypeName(t
 CREATE TABLE vectors (weight BFloat16, embedding Array(BFloat16)) ENGINE = Memory;
 INSERT INTO vectors VALUES (1.237, [0.1, -300.7]), ('3.3', []);
 SELECT *, toTypeName(embedding), toBFloat16(weight / 3) FROM vectors ORDER BY weight;
+SELECT toString(if(number = 0, true, 0)), if(number = 0, false, number > 0), if(number = 0, 0, true) FROM numbers(2);

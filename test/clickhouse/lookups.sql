@@ -45,3 +45,4 @@ SELECT arrayFilter((id, i) -> dictHas('labels', id) AND i > 1, ids, arrayEnumera
 SELECT id, (SELECT count() FROM logins WHERE device = id + 1), (SELECT max(person) FROM logins WHERE logins.device <= tags.id) FROM tags ORDER BY id;
 SELECT label FROM tags WHERE EXISTS (SELECT 1 FROM logins WHERE device = id AND team IS NULL);
 SELECT label FROM tags AS t WHERE NOT EXISTS (SELECT 1 FROM tags AS u WHERE u.id > t.id);
+SELECT x FROM (SELECT 1 AS x) WHERE EXISTS (SELECT 1 FROM (SELECT 1 AS y) WHERE y = x);

@@ -42,4 +42,12 @@ INSERT INTO notes (b) FORMAT TSV
 \d\\\'s;
 INSERT INTO notes (b) FORMAT CSV "shut" and more; -- error
 INSERT INTO notes (b) FORMAT CSV one,two; -- error
+INSERT INTO notes FORMAT JSONEachRow [{"b": "listed"}, {"b": "too"}];
+CREATE TABLE counts (k UInt8, n Int32 DEFAULT 8) ENGINE = MergeTree ORDER BY k;
+INSERT INTO counts (n, k) FORMAT TSV
+	1;
+INSERT INTO counts FORMAT CSV
+2,""
+3,;
+SELECT * FROM counts ORDER BY k;
 SELECT * FROM notes ORDER BY p.x, b FORMAT JSONCompactEachRow;

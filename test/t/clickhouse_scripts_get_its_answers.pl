@@ -62,7 +62,7 @@ sub dump_of
 
 # Between them, these have every kind of type, default and view.
 my %also_rebuilt = map { $_ => 1 }
-  qw(binary_and_json changing_columns containers hashes lambdas metric_tiers nanoseconds repository_events
+  qw(binary_and_json changing_columns containers hashes lambdas lookups metric_tiers nanoseconds repository_events
   schema_migration shop_orders stand_ins tables_under_views time_zones visits warehouse_snapshots);
 
 for my $file (glob 'test/clickhouse/*.sql')

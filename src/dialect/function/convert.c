@@ -502,6 +502,11 @@ ch_common_type(ChScope *scope, List *values)
 
 	foreach_ptr (ChValue, value, values)
 	{
+		/* After a Bool, a UInt8 counts as one too.  We follow that where it loses nothing. */
+		if (type->kind == CH_BOOL && value->type->kind == CH_INT &&
+			(value->oid == BOOLOID ||
+			 (value->literal && strchr("01", *value->literal) && !value->literal[1])))
+			value = ch_convert(scope, value, &ch_bool);
 		if (ch_is_string_literal(value))
 			has_literal = true;
 		else

@@ -29,6 +29,10 @@ unique_name(ChScope *scope, const char *wanted)
 
 	foreach_ptr (char, other, scope->sources)
 		is_taken |= strcmp(other, name) == 0;
+	/* A correlated subquery must not hide the nameless source of its outer query. */
+	for (const ChScope *outer = scope->parent; outer && strcmp(name, "q") == 0;
+		 outer = outer->parent)
+		is_taken |= outer->fields && outer->sources;
 	if (is_taken)
 		name = psprintf("_source%d", list_length(scope->sources) + 1);
 	scope->sources = lappend(scope->sources, (char *) name);

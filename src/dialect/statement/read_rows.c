@@ -85,7 +85,9 @@ begin_copy(RowReader *reader, Relation any)
 			c = append_csv_field(&data, c + strspn(c, " \t"), reader->spot);
 		else if (*c == '\\')
 			appendStringInfoChar(&data, *c);
-		c += c[0] == '\r' && c[1] == '\n';
+		if (*c == '\r' && c < end && *++c != '\n')
+			ch_error(((ChSpot){reader->spot.script, c - reader->spot.script}),
+					 ERRCODE_BAD_COPY_FILE_FORMAT, "carriage return without a line feed");
 		if (c < end)
 			appendStringInfoChar(&data, *c);
 	}
@@ -118,7 +120,10 @@ take_row(RowReader *reader, List **keys, List **fields)
 	int count;
 
 	CHECK_FOR_INTERRUPTS();
-	reader->next += reader->copy ? 0 : strspn(reader->next, " \t\r\n,;");
+	/* The objects may also come as one array. */
+	if (!reader->copy)
+		reader->next += strspn(reader->next,
+							   reader->layout == LAYOUT_JSON_OBJECT ? " \t\r\n,;[]" : " \t\r\n,;");
 	reader->spot.start = (int) (reader->next - reader->spot.script);
 	*keys = *fields = NIL;
 	if (reader->copy ? !NextCopyFromRawFields(reader->copy, &texts, &count) : *reader->next == '\0')
@@ -185,8 +190,10 @@ take_value(const RowReader *reader, List **fields, const ChType *type)
 	if (elements)
 		return ch_make_node(NODE_TUPLE, NULL, elements, reader->spot);
 	*fields = list_delete_first(*fields);
-	if (!field || (*field == '\0' && type->kind != CH_STRING && type->kind != CH_BYTES))
+	if (!field)
 		return ch_make_node(NODE_NAME, "DEFAULT", NIL, reader->spot);
+	if (*field == '\0' && ch_is_number(type))
+		field = "0";
 	if (!reader->copy)
 		return ch_node_of_json(field, type, reader->spot);
 	if (strcmp(field, "\\N") == 0)
