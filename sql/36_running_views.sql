@@ -9,6 +9,14 @@ CREATE FUNCTION matview_ch.refuse_write() RETURNS trigger
 	LANGUAGE c AS 'MODULE_PATHNAME', 'matview_ch_refuse_write';
 COMMENT ON FUNCTION matview_ch.refuse_write IS 'internal: refuses a write to a view';
 
+CREATE FUNCTION matview_ch.sources_of(relation regclass) RETURNS regclass[]
+	LANGUAGE c STABLE STRICT COST 1000 AS 'MODULE_PATHNAME', 'matview_ch_sources_of';
+COMMENT ON FUNCTION matview_ch.sources_of IS 'internal: the relations that a view''s query names';
+
+CREATE FUNCTION matview_ch.query_of(relation regclass) RETURNS text
+	LANGUAGE c STABLE STRICT COST 1000 AS 'MODULE_PATHNAME', 'matview_ch_query_of';
+COMMENT ON FUNCTION matview_ch.query_of IS 'internal: the text of a view''s query';
+
 CREATE FUNCTION matview_ch.settings_of(relation regclass) RETURNS jsonb
 	LANGUAGE c STABLE STRICT COST 1000 AS 'MODULE_PATHNAME', 'matview_ch_settings_of';
 COMMENT ON FUNCTION matview_ch.settings_of IS 'internal: the settings that a view runs under';

@@ -58,16 +58,8 @@ COMMENT ON FUNCTION matview_ch.may_inspect
 	IS 'internal: whether the current user may see the errors and queries of a role''s views';
 
 CREATE VIEW matview_ch.views AS
-SELECT d.database, d.view, d.kind,
-	   ARRAY(SELECT DISTINCT used.refobjid::regclass
-			 FROM pg_rewrite AS rule
-				  JOIN pg_depend AS used ON used.classid = 'pg_rewrite'::regclass
-										AND used.objid = rule.oid
-			 WHERE rule.ev_class = q.query AND used.refclassid = 'pg_class'::regclass
-			   AND used.refobjid <> q.query
-			 ORDER BY 1) AS sources,
-	   d.target, d.refresh,
-	   CASE WHEN matview_ch.may_inspect(d.owner) THEN pg_get_viewdef(q.query, true) END AS definition,
+SELECT d.database, d.view, d.kind, matview_ch.sources_of(d.relation) AS sources,
+	   d.target, d.refresh, matview_ch.query_of(d.relation) AS definition,
 	   (matview_ch.status_of(d.relation)).status,
 	   matview_ch.unmerged_rows(CASE d.kind WHEN 'incremental' THEN d.target ELSE d.relation END)
 		   AS unmerged_rows,
@@ -80,9 +72,7 @@ SELECT d.database, d.view, d.kind,
 	   (matview_ch.toll_of(d.relation)).milliseconds AS write_time_ms,
 	   matview_ch.plan_of(d.relation) AS plan,
 	   matview_ch.groups_to_recompute(d.relation) AS groups_to_recompute
-FROM matview_ch.definitions() AS d,
-	 LATERAL (SELECT coalesce(d.query_part, (SELECT oid FROM pg_class
-											 WHERE oid = d.relation AND relkind = 'm'))) AS q (query)
+FROM matview_ch.definitions() AS d
 WHERE d.kind <> 'state table';
 COMMENT ON VIEW matview_ch.views IS 'every view, with its sources, status and size';
 

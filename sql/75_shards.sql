@@ -3,13 +3,13 @@
 
 -- By their locales, since "default" differs between databases.  Only a view's rule has those of its
 -- expressions, and the catalogs' columns differ between versions.
-CREATE FUNCTION matview_ch.collations_of(block regclass) RETURNS text
+CREATE FUNCTION matview_ch.collations_of(totals regclass, block text) RETURNS text
 	LANGUAGE sql STABLE STRICT SET search_path = pg_catalog, pg_temp
 AS $$
 	WITH used (oid) AS (
-		SELECT attcollation FROM pg_attribute WHERE attrelid = block AND attname ^@ 'key_'
+		SELECT attcollation FROM pg_attribute WHERE attrelid = totals AND attname ^@ 'key_'
 		UNION
-		SELECT (regexp_matches(ev_action, ':inputcollid ([0-9]+)', 'g'))[1]::oid FROM pg_rewrite WHERE ev_class = block)
+		SELECT (regexp_matches(block, ':inputcollid ([0-9]+)', 'g'))[1]::oid)
 	SELECT string_agg(DISTINCT translate(lower(locale COLLATE "C"), '-', ''), ', ')
 	FROM used JOIN pg_collation AS c USING (oid), to_jsonb(c) AS named,
 		 pg_database AS d, to_jsonb(d) AS db,
@@ -107,14 +107,15 @@ BEGIN
 			subject IS NOT NULL, r.settings::jsonb - 'search_path', r.settings::jsonb ->> 'search_path');
 		SET LOCAL search_path = pg_catalog, pg_temp;
 
-		odd := matview_ch.collations_of(format('%I.%I', r.schema, '_mv_' || r.name || '_query'));
+		subject := format('%I.%I', r.schema, '_mv_' || r.name || '_totals');
+		odd := matview_ch.collations_of(subject, (SELECT ev_action FROM pg_rewrite
+			WHERE ev_class = format('%I.%I', r.schema, '_mv_' || r.name || '_query')::regclass));
 		IF odd <> r.collations THEN
 			RAISE 'it would use the collations %, and the coordinator uses %', odd, r.collations
 				USING ERRCODE = 'collation_mismatch',
 				HINT = 'Give the columns the same collation on both, or follow each in the query with COLLATE.';
 		END IF;
 
-		subject := format('%I.%I', r.schema, '_mv_' || r.name || '_totals');
 		IF (SELECT relkind FROM pg_class WHERE oid = subject) = 'f' THEN
 			RAISE 'its table is sharded in its turn'
 				USING ERRCODE = 'feature_not_supported', HINT = 'Attach those shards to the coordinator''s table.';

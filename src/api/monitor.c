@@ -17,6 +17,7 @@
 #include "base/compat.h"
 #include "base/progress.h"
 #include "base/settings.h"
+#include "base/sql.h"
 #include "base/toll.h"
 #include "job/shrink.h"
 #include "shard/shard.h"
@@ -29,6 +30,8 @@ PG_FUNCTION_INFO_V1(matview_ch_status_of);
 PG_FUNCTION_INFO_V1(matview_ch_refresh_state);
 PG_FUNCTION_INFO_V1(matview_ch_unmerged_rows);
 PG_FUNCTION_INFO_V1(matview_ch_stored_bytes);
+PG_FUNCTION_INFO_V1(matview_ch_sources_of);
+PG_FUNCTION_INFO_V1(matview_ch_query_of);
 PG_FUNCTION_INFO_V1(matview_ch_settings_of);
 PG_FUNCTION_INFO_V1(matview_ch_toll_of);
 PG_FUNCTION_INFO_V1(matview_ch_schedule_time);
@@ -155,7 +158,7 @@ describe_definition(FunctionCallInfo fcinfo, Oid relid)
 	add_oid(&row, def->target);
 	add_text(&row, definition_option(def, "refresh"));
 	add_text(&row, definition_option(def, "engine"));
-	add_oid(&row, definition_part(def, PART_QUERY));
+	add_oid(&row, part_find_relation(def->namespace, part_name(def->name, PART_QUERY), def->owner));
 	add_oid(&row, definition_part(def, PART_ROWS));
 	add_oid(&row, definition_part(def, PART_INBOX));
 	tuple = row_datum(fcinfo, &row);
@@ -288,6 +291,32 @@ matview_ch_stored_bytes(PG_FUNCTION_ARGS)
 	if (bytes < 0)
 		PG_RETURN_NULL();
 	PG_RETURN_INT64(bytes);
+}
+
+Datum
+matview_ch_sources_of(PG_FUNCTION_ARGS)
+{
+	Definition *def = peek(PG_GETARG_OID(0));
+	List *relids = def ? sql_query_relations(view_find_query(def)) : NIL;
+	ArrayBuildState *array = initArrayResult(REGCLASSOID, CurrentMemoryContext, false);
+	ListCell *cell;
+
+	list_sort(relids, list_oid_cmp);
+	foreach (cell, relids)
+		accumArrayResult(array, ObjectIdGetDatum(lfirst_oid(cell)), false, REGCLASSOID,
+						 CurrentMemoryContext);
+	return makeArrayResult(array, CurrentMemoryContext);
+}
+
+Datum
+matview_ch_query_of(PG_FUNCTION_ARGS)
+{
+	Definition *def = peek(PG_GETARG_OID(0));
+	Query *query = def != NULL && status_may_inspect(def) ? view_find_query(def) : NULL;
+
+	if (query == NULL)
+		PG_RETURN_NULL();
+	PG_RETURN_TEXT_P(cstring_to_text(sql_query_viewdef(query)));
 }
 
 Datum

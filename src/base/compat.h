@@ -473,4 +473,7 @@ compat_take_permissions(Query *query, const Query *from)
 #endif
 }
 
+/* Before 16, a view's rule has further range table entries, and so names each column's table. */
+#define COMPAT_VIEWS_QUALIFY_COLUMNS (PG_VERSION_NUM < 160000)
+
 #endif

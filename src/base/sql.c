@@ -243,7 +243,7 @@ sorts_by_shadowed_column(Query *query)
 }
 
 static char *
-query_text(Query *query, bool pretty)
+query_text(Query *query, bool pretty, bool qualifies)
 {
 	int nest_level = sql_use_exact_literals();
 	char *text;
@@ -251,7 +251,7 @@ query_text(Query *query, bool pretty)
 	query = copyObject(query);
 
 	/* Before 16.5, core qualifies no column of a query that has one range table entry. */
-	if (list_length(query->rtable) == 1 && sorts_by_shadowed_column(query))
+	if (list_length(query->rtable) == 1 && (qualifies || sorts_by_shadowed_column(query)))
 	{
 		RangeTblEntry *unused = makeNode(RangeTblEntry);
 
@@ -267,13 +267,19 @@ query_text(Query *query, bool pretty)
 char *
 sql_query_text(Query *query)
 {
-	return query_text(query, false);
+	return query_text(query, false, false);
 }
 
 char *
 sql_query_pretty_text(Query *query)
 {
-	return query_text(query, true);
+	return query_text(query, true, false);
+}
+
+char *
+sql_query_viewdef(Query *query)
+{
+	return psprintf("%s;", query_text(query, true, COMPAT_VIEWS_QUALIFY_COLUMNS));
 }
 
 char *

@@ -48,6 +48,7 @@ extern Node *sql_parse_expression(const char *text, Oid relid, Oid type, const c
 /* Trees to text. */
 extern char *sql_query_text(Query *query);
 extern char *sql_query_pretty_text(Query *query);
+extern char *sql_query_viewdef(Query *query); /* as pg_get_viewdef() writes it */
 extern char *sql_expression_text(Node *expr, Oid relid, const char *alias);
 
 /* Until AtEOXact_GUC() of the level returned, constants are written so as to read back the same. */

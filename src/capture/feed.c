@@ -108,7 +108,6 @@ prepare_live(Feed *feed)
 		if (downstream->kind != KIND_LIVE || definition_is_sliced(downstream) ||
 			downstream->owner != feed->def->owner)
 			continue;
-		feed_watch(feed, downstream->defid);
 		feed->downstream = lappend_oid(feed->downstream, downstream->relid);
 	}
 }
@@ -144,11 +143,9 @@ static void
 compile(Feed *feed)
 {
 	Definition *def = feed->def;
-	Oid block = definition_part(def, PART_BLOCK);
 
-	feed_watch(feed, OidIsValid(block) ? block : definition_part(def, PART_QUERY));
-	feed->query = definition_part_query(def, OidIsValid(block) ? PART_BLOCK : PART_QUERY);
-	if (feed->query == NULL)
+	if ((feed->query = definition_part_query(def, PART_BLOCK)) == NULL &&
+		(feed->query = definition_part_query(def, PART_QUERY)) == NULL)
 		return;
 	if (def->kind == KIND_LIVE)
 		prepare_live(feed);
@@ -188,7 +185,6 @@ build_feed(CacheEntry *entry, Oid relid)
 	feed = palloc(sizeof(Feed));
 	*feed = (Feed){.context = entry->context, .def = def, .entry = entry};
 	feed->inbox = definition_part(def, PART_INBOX);
-	feed_watch(feed, def->defid);
 	feed_watch(feed, def->source);
 	if ((def->kind != KIND_INCREMENTAL && !OidIsValid(feed->inbox)) ||
 		definition_is_subscribed(def))

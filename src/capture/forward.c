@@ -78,9 +78,13 @@ runs_code_of_its_own(Relation table)
 		(constraints != NULL && (constraints->num_check > 0 || constraints->has_generated_stored)))
 		return true;
 	for (int i = 0; table->trigdesc != NULL && i < table->trigdesc->numtriggers; i++)
-		if (table->trigdesc->triggers[i].tgfoid != sql_own_function("capture", 0, NULL) ||
-			table->trigdesc->triggers[i].tgqual != NULL)
+	{
+		const Trigger *trigger = &table->trigdesc->triggers[i];
+
+		if (trigger->tgfoid != sql_own_function("seal", 0, NULL) &&
+			(trigger->tgfoid != sql_own_function("capture", 0, NULL) || trigger->tgqual != NULL))
 			return true;
+	}
 
 	foreach (cell, RelationGetIndexList(table))
 	{

@@ -30,7 +30,6 @@ build_consumers(CacheEntry *entry, Oid source)
 	{
 		Definition *def = lfirst(cell);
 
-		cache_watch(entry, def->defid);
 		consumers->relids = list_insert_nth_oid(
 			consumers->relids,
 			def->kind == KIND_LIVE ? consumers->nlive++ : list_length(consumers->relids),

@@ -263,7 +263,7 @@ view_alter(Oid relid, const ViewRequest *given)
 	const char *setting;
 	bool has_options;
 	bool was_filtered = OidIsValid(definition_part(def, PART_ROW_FILTER));
-	Query *old_query = sql_view_query(definition_part(def, PART_QUERY));
+	Query *old_query = definition_stored_query(def, PART_QUERY);
 
 	(void) view_kind(def);
 	migrate_definition(def, request.query == NULL || request.replacing);

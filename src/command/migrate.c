@@ -19,6 +19,7 @@
 #include "utils/lsyscache.h"
 #include "utils/regproc.h"
 
+#include "base/progress.h"
 #include "base/sql.h"
 #include "base/subtransaction.h"
 #include "capture/capture.h"
@@ -28,6 +29,7 @@
 #include "command/migrate.h"
 #include "command/set_engine.h"
 #include "definition/expression.h"
+#include "definition/holder.h"
 #include "definition/job_lock.h"
 #include "definition/own_table.h"
 #include "definition/restore.h"
@@ -118,7 +120,7 @@ migrate_state_table(Definition *def)
 	Engine *engine = engine_load(def);
 
 	if (OidIsValid(def->source))
-		definition_store_view(def, PART_BLOCK, engine_block_sql(engine));
+		definition_store_query(def, PART_BLOCK, engine_block_sql(engine));
 	engine_store_ttl(def, engine, expression_load(def, PART_TTL));
 	engine_create_final(def, engine_load(def));
 
@@ -134,6 +136,23 @@ stop_truncation(Oid table)
 		sql_run("ALTER TABLE %s SET (" NO_TRUNCATION ")", sql_relation_name(table));
 }
 
+/* Format 1 kept each query in a view. */
+static void
+store_queries_anew(const Definition *def)
+{
+	ListCell *cell;
+
+	foreach (cell, part_list(def->namespace, def->name, def->owner))
+	{
+		PartObject *object = lfirst(cell);
+
+		if (part_is_query(object->part) && object->part != PART_DEFINITION &&
+			object->address.classId == RelationRelationId)
+			definition_store_query(def, object->part,
+								   sql_query_text(holder_query(&object->address)));
+	}
+}
+
 void
 migrate_definition(Definition *def, bool keeps_query)
 {
@@ -147,6 +166,9 @@ migrate_definition(Definition *def, bool keeps_query)
 	definition_require_update();
 	if (upstream != NULL)
 		migrate_definition(upstream, true);
+
+	/* A worker may be waiting for a table that the update script has changed. */
+	progress_interrupt(def->relid, INTERRUPTED_TO_YIELD);
 	if (def->kind == KIND_LIVE || def->kind == KIND_INCREMENTAL)
 		LockRelationOid(def->relid, AccessExclusiveLock);
 	job_lock(def->relid);
@@ -179,6 +201,7 @@ migrate_definition(Definition *def, bool keeps_query)
 	if (def->kind != KIND_INCREMENTAL)
 		stop_truncation(definition_part(def, PART_ROWS));
 	stop_truncation(definition_part(def, PART_INBOX));
+	store_queries_anew(def);
 	definition_store(def);
 	guard_storage(def);
 	view_refuse_writes(def);
@@ -192,13 +215,11 @@ reads_unsealed_view(const Definition *def)
 {
 	ListCell *cell;
 
-	foreach (cell, sql_query_relations(sql_view_query(definition_part(def, PART_QUERY))))
+	foreach (cell, sql_query_relations(definition_stored_query(def, PART_QUERY)))
 	{
 		Oid relid = lfirst_oid(cell);
 
-		if (get_rel_relkind(relid) == RELKIND_VIEW &&
-			OidIsValid(get_relname_relid(part_name(get_rel_name(relid), PART_DEFINITION),
-										 get_rel_namespace(relid))) &&
+		if (get_rel_relkind(relid) == RELKIND_VIEW && definition_find_unsealed(relid) != NULL &&
 			(definition_find(relid) == NULL || reads_unsealed_view(definition_find(relid))))
 			return true;
 	}
@@ -295,13 +316,13 @@ migrate_before_grant(GrantStmt *grant)
 	if (grant->targtype != ACL_TARGET_OBJECT || !restore_in_session())
 		return;
 
-	/* A migrated view has lost its foreign tables.  A grant on its totals gives as little. */
-	foreach (cell, grant->objtype == OBJECT_TABLE ? grant->objects : NIL)
+	/* A migrated view has lost its views and foreign tables.  All tables in no schema are none. */
+	if (grant->objtype == OBJECT_TABLE && list_length(grant->objects) == 1 &&
+		part_is_name(linitial_node(RangeVar, grant->objects)->relname) &&
+		!OidIsValid(RangeVarGetRelid(linitial(grant->objects), NoLock, true)))
 	{
-		RangeVar *name = lfirst(cell);
-
-		if (part_is_name(name->relname) && !OidIsValid(RangeVarGetRelid(name, NoLock, true)))
-			name->relname = part_sibling_name(name->relname, PART_TOTALS);
+		grant->targtype = ACL_TARGET_ALL_IN_SCHEMA;
+		grant->objects = NIL;
 	}
 	foreach (cell, grant->objtype == OBJECT_FUNCTION ? grant->objects : NIL)
 	{

@@ -4,13 +4,11 @@
  */
 #include "postgres.h"
 
-#include "rewrite/rewriteSupport.h"
-#include "utils/syscache.h"
-
 #include "base/guise.h"
 #include "base/sql.h"
 #include "command/command.h"
 #include "command/readers.h"
+#include "definition/holder.h"
 #include "view/reshape.h"
 
 typedef struct Errand
@@ -22,9 +20,7 @@ typedef struct Errand
 static ItemPointerData
 version_of(const Definition *def)
 {
-	return SearchSysCacheCopy2(RULERELNAME, ObjectIdGetDatum(definition_part(def, PART_QUERY)),
-							   CStringGetDatum(ViewSelectRuleName))
-		->t_self;
+	return holder_version(definition_part_object(def, PART_QUERY));
 }
 
 /* A view has all the readers of those that read it, and more. */
@@ -39,7 +35,7 @@ readers_among(List *defs)
 	foreach (cell, defs)
 	{
 		Definition *def = lfirst(cell);
-		Query *query = sql_view_query(definition_part(def, PART_QUERY));
+		Query *query = definition_stored_query(def, PART_QUERY);
 		ViewReader *reader;
 		int count;
 		int place = 0;
@@ -110,7 +106,7 @@ give_query(const Definition *def, const char *query, const ViewReader *reader,
 		errand.request.wait_given = true;
 		errand.request.wait = false;
 	}
-	reshape_on_behalf_of(def->relid, run_errand, &errand);
+	reshape_on_behalf_of(&(ObjectAddress){RelationRelationId, def->relid}, run_errand, &errand);
 }
 
 static char *

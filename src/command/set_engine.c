@@ -183,9 +183,9 @@ create_inbox(Definition *def, const Engine *engine)
 
 	capture_attach(def->relid);
 	def->source = def->relid;
-	definition_store_view(def, PART_BLOCK, engine_block_sql(engine));
-	sql_run("CREATE TABLE %s USING heap WITH (" NO_TRUNCATION ") AS TABLE %s WITH NO DATA", inbox,
-			definition_part_sql(def, PART_BLOCK));
+	definition_store_query(def, PART_BLOCK, engine_block_sql(engine));
+	sql_run("CREATE TABLE %s USING heap WITH (" NO_TRUNCATION ") AS %s WITH NO DATA", inbox,
+			definition_subquery_sql(def, PART_BLOCK));
 	identity_provide(definition_part(def, PART_INBOX));
 	guard_storage(def);
 	privacy_protect_storage(def);
@@ -257,11 +257,11 @@ engine_store_ttl(const Definition *def, const Engine *engine, Node *ttl)
 	if (ttl == NULL || !engine_merges(engine))
 		expression_store(def, PART_TTL, ttl);
 	else
-		definition_store_view(def, PART_TTL,
-							  psprintf("SELECT %s AS value, %s AS expired FROM %s AS t",
-									   sql_expression_text(ttl, def->relid, "t"),
-									   ttl_expired_sql(def, ttl, def->relid, "t"),
-									   definition_name_sql(def)));
+		definition_store_query(def, PART_TTL,
+							   psprintf("SELECT %s AS value, %s AS expired FROM %s AS t",
+										sql_expression_text(ttl, def->relid, "t"),
+										ttl_expired_sql(def, ttl, def->relid, "t"),
+										definition_name_sql(def)));
 }
 
 static void
@@ -295,7 +295,7 @@ apply_request(Definition *def, const EngineRequest *given)
 		replace_engine(def, old, engine);
 	else if (engine_merges(engine) && given->engine == NULL && given->ttl == NULL)
 	{
-		definition_store_view(def, PART_BLOCK, engine_block_sql(old));
+		definition_store_query(def, PART_BLOCK, engine_block_sql(old));
 		engine_advance_arrival(def, old);
 		engine_queue_unmerged(def, engine);
 	}

@@ -139,7 +139,8 @@ reach_object(const ObjectAddress *object, void *arg)
 		reach_object(&(ObjectAddress){RelationRelationId, view}, reach);
 }
 
-/* The relations that would go, and those that would lose a column. */
+/* The relations that would go or lose a function that is a part, and those that would lose a
+ * column. */
 static List *
 reached_relations(List *named, List **losing_columns)
 {
@@ -158,10 +159,13 @@ reached_relations(List *named, List **losing_columns)
 	{
 		ObjectAddress *object = list_nth(reach.objects, i);
 		List **list = object->objectSubId == 0 ? &relids : losing_columns;
+		Definition *def;
 
 		CHECK_FOR_INTERRUPTS();
 		if (object->classId == RelationRelationId)
 			*list = lappend_oid(*list, object->objectId);
+		else if ((def = definition_peek_object(object)) != NULL)
+			relids = lappend_oid(relids, def->relid);
 		dependents_visit(object, reach_object, &reach);
 	}
 	return relids;

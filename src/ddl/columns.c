@@ -21,7 +21,6 @@
 #include "command/set_engine.h"
 #include "ddl/ddl.h"
 #include "definition/constraints.h"
-#include "definition/dependents.h"
 #include "definition/expression.h"
 #include "definition/identity.h"
 #include "definition/tree.h"
@@ -156,9 +155,8 @@ reads_retyped(const Definition *def, Part part, const Alteration *alteration)
 	ListCell *cell;
 
 	foreach (cell, alteration->retyped)
-		if (list_member_oid(
-				dependents_by_column(def->relid, get_attnum(def->relid, strVal(lfirst(cell)))),
-				definition_part(def, part)))
+		if (definition_part_reads(def, part, def->relid,
+								  get_attnum(def->relid, strVal(lfirst(cell)))))
 			return true;
 	return false;
 }
@@ -176,10 +174,10 @@ follow_types(Definition *def, Engine *engine, const Alteration *alteration)
 	if (!reads_retyped(def, PART_BLOCK, alteration))
 		return engine_load(def);
 
-	definition_store_view(def, PART_BLOCK, engine_block_sql(engine));
+	definition_store_query(def, PART_BLOCK, engine_block_sql(engine));
 	if (!alteration->keeps_values)
 		sql_run_at(GetLatestSnapshot(), "DELETE FROM %s", sql_relation_name(inbox));
-	reshape_table(inbox, sql_view_query(definition_part(def, PART_BLOCK))->targetList,
+	reshape_table(inbox, definition_stored_query(def, PART_BLOCK)->targetList,
 				  alteration->keeps_values ? NULL : "NULL");
 	if (!alteration->keeps_values)
 		engine_queue_unmerged(def, engine);

@@ -21,10 +21,10 @@
 #include "commands/extension.h"
 #include "miscadmin.h"
 #include "nodes/makefuncs.h"
+#include "utils/builtins.h"
 #include "utils/lsyscache.h"
 #include "utils/memutils.h"
 #include "utils/snapmgr.h"
-#include "utils/syscache.h"
 
 #include "base/citus.h"
 #include "base/compat.h"
@@ -62,8 +62,8 @@ typedef enum NoteKind
 	NOTE_DROPPED,	 /* `object`, which is def->relid or a part, may be gone */
 	NOTE_MOVED,		 /* def->relid gets a new name, schema or owner */
 	NOTE_LINK,		 /* a table joins or leaves a source's tree */
-	NOTE_RULE,		 /* `object` is a new rule, which may name a source */
-	NOTE_TRIGGER,	 /* the view `object` has a new trigger, which may be a seal */
+	NOTE_QUERY,		 /* `object` is a new rule or function, which may name a source */
+	NOTE_SEAL,		 /* the relation `object` has a new seal */
 	NOTE_CAPTURE,	 /* a user has made or dropped one of our triggers on the table `object` */
 	NOTE_RETYPED,	 /* `retyping` is under way */
 	NOTE_MEANING,	 /* `meanings` may change */
@@ -82,7 +82,7 @@ typedef struct Note
 	Node *statement;
 
 	Definition *def;
-	Oid object;
+	ObjectAddress object;
 	List *tables;
 	bool is_spared; /* by a cascade */
 	SourceLink *link;
@@ -132,12 +132,12 @@ forget_with_subtransaction(SubXactEvent event, SubTransactionId subxact, SubTran
 }
 
 static void
-note_dropped(Definition *def, Oid relid, Node *statement)
+note_dropped(Definition *def, ObjectAddress object, Node *statement)
 {
 	Note *note = take_note(NOTE_DROPPED, statement);
 
 	note->def = def;
-	note->object = relid;
+	note->object = object;
 	if (!definition_format_is_known(def))
 		return;
 	note->tables = definition_tables(def);
@@ -158,8 +158,8 @@ static void
 note_capture(Oid relid)
 {
 	if (!capture_is_mending() && (notes == NIL || ((Note *) llast(notes))->kind != NOTE_CAPTURE ||
-								  ((Note *) llast(notes))->object != relid))
-		take_note(NOTE_CAPTURE, NULL)->object = relid;
+								  ((Note *) llast(notes))->object.objectId != relid))
+		take_note(NOTE_CAPTURE, NULL)->object = (ObjectAddress){RelationRelationId, relid};
 }
 
 /* A partition's copy of a row trigger comes and goes with the partition, or with the original. */
@@ -168,29 +168,33 @@ note_trigger(Oid trigger, bool is_new)
 {
 	Form_pg_trigger row = dependents_trigger_row(trigger);
 
-	if (row != NULL && is_new && get_rel_relkind(row->tgrelid) == RELKIND_VIEW)
-		take_note(NOTE_TRIGGER, NULL)->object = row->tgrelid;
+	if (row != NULL && is_new && namestrcmp(&row->tgname, SEAL_TRIGGER) == 0)
+		take_note(NOTE_SEAL, NULL)->object = (ObjectAddress){RelationRelationId, row->tgrelid};
 	else if (row != NULL && !OidIsValid(row->tgparentid) &&
 			 triggers_have_name(NameStr(row->tgname)))
 		note_capture(row->tgrelid);
 }
 
-/* A view's trigger and rule go before the view, and a definition cannot be read without them. */
+/* A relation's seal goes before it, and a definition cannot be read without that. */
 static void
 note_drop(Oid classid, Oid objectid)
 {
-	Oid relid =
-		classid == RelationRelationId ? objectid : dependents_relation_of(classid, objectid);
-	Definition *def = definition_peek(relid);
-	Definition *whole = def && definition_format_is_known(def) ? definition_of_part(relid) : NULL;
+	ObjectAddress object = {classid, objectid};
+	Definition *def;
+	Definition *whole;
+
+	if (classid == RewriteRelationId || classid == TriggerRelationId)
+		object = (ObjectAddress){RelationRelationId, dependents_relation_of(classid, objectid)};
+	def = definition_peek_object(&object);
+	whole = def && definition_format_is_known(def) ? definition_of_part(def->relid) : NULL;
 
 	/* A view's own table may have an engine, and so be both a part and a state table. */
-	if (whole != NULL && whole->relid != def->relid)
-		note_dropped(whole, relid, NULL);
+	if (whole != NULL && def->relid == object.objectId)
+		note_dropped(whole, object, NULL);
 	if (def != NULL)
-		note_dropped(def, relid, NULL);
+		note_dropped(def, object, NULL);
 	if (classid == RelationRelationId)
-		note_link(relid, InvalidOid);
+		note_link(objectid, InvalidOid);
 	else if (classid == TriggerRelationId)
 		note_trigger(objectid, false);
 }
@@ -198,13 +202,14 @@ note_drop(Oid classid, Oid objectid)
 static bool
 is_of_interest(ObjectAccessType access, Oid classid, int subid, void *arg)
 {
-	bool is_rule_or_trigger = classid == RewriteRelationId || classid == TriggerRelationId;
+	bool is_code = classid == RewriteRelationId || classid == TriggerRelationId ||
+				   classid == ProcedureRelationId;
 
 	if (access == OAT_DROP)
-		return (is_rule_or_trigger || classid == RelationRelationId) && subid == 0 &&
+		return (is_code || classid == RelationRelationId) && subid == 0 &&
 			   !(((ObjectAccessDrop *) arg)->dropflags & PERFORM_DELETION_INTERNAL);
 	if (access == OAT_POST_CREATE)
-		return is_rule_or_trigger && !definition_is_being_stored() && !reshape_is_storing();
+		return is_code && !definition_is_being_stored() && !reshape_is_storing();
 	return access == OAT_POST_ALTER && classid == InheritsRelationId;
 }
 
@@ -222,8 +227,8 @@ watch_objects(ObjectAccessType access, Oid classid, Oid objectid, int subid, voi
 	old = MemoryContextSwitchTo(TopTransactionContext);
 	if (access == OAT_DROP)
 		note_drop(classid, objectid);
-	else if (classid == RewriteRelationId)
-		take_note(NOTE_RULE, NULL)->object = objectid;
+	else if (classid == RewriteRelationId || classid == ProcedureRelationId)
+		take_note(NOTE_QUERY, NULL)->object = (ObjectAddress){classid, objectid};
 	else if (classid == TriggerRelationId)
 		note_trigger(objectid, true);
 	else
@@ -339,7 +344,7 @@ before_drop(DropStmt *drop)
 		if (def != NULL)
 		{
 			defs = lappend(defs, def);
-			note_dropped(def, def->relid, (Node *) drop);
+			note_dropped(def, (ObjectAddress){RelationRelationId, def->relid}, (Node *) drop);
 		}
 	}
 	MemoryContextSwitchTo(old);
@@ -491,13 +496,14 @@ follow_link(const SourceLink *link)
 
 /* A restore completes a definition by creating its seal. */
 static void
-follow_trigger(Oid relid)
+follow_seal(Oid relid)
 {
-	Definition *def = definition_of_part(relid);
+	Definition *def = definition_peek(relid);
 
-	if (def == NULL || def->defid != relid)
+	if (def == NULL)
 		return;
-	definition_check_handwritten(relid);
+	def = definition_require(def->relid, NoLock);
+	definition_check_handwritten(definition_part_object(def, PART_DEFINITION));
 	run_lock_note_restore(def->owner);
 	definition_announce(def);
 	if (restore_in_session() && def->kind != KIND_STATE_TABLE)
@@ -508,17 +514,21 @@ follow_trigger(Oid relid)
 		guard_follow_seal(def);
 }
 
-/* Views read it through their own rules, so its new query is theirs too. */
+/* Views read a plain view through their own queries, so its new one is theirs too. */
 static void
-follow_rule(Oid relid)
+follow_query(ObjectAddress holder)
 {
-	definition_check_handwritten(relid);
-	tamper_refuse_rule(relid);
-	if (get_rel_relkind(relid) == RELKIND_VIEW && definition_peek(relid) == NULL)
+	if (holder.classId == RewriteRelationId)
+		holder = (ObjectAddress){RelationRelationId,
+								 dependents_relation_of(RewriteRelationId, holder.objectId)};
+	definition_check_handwritten(&holder);
+	tamper_refuse_query(&holder);
+	if (holder.classId == RelationRelationId && get_rel_relkind(holder.objectId) == RELKIND_VIEW &&
+		definition_peek(holder.objectId) == NULL)
 	{
 		if (!restore_in_session())
-			readers_renew_sliced(relid);
-		source_follow_access(relid);
+			readers_renew_sliced(holder.objectId);
+		source_follow_access(holder.objectId);
 	}
 }
 
@@ -538,9 +548,9 @@ static void
 follow_drop(const Note *note, Node *statement, List **dropped)
 {
 	const Definition *def = note->def;
+	PartLabel label;
 
-	if (SearchSysCacheExists1(RELOID, ObjectIdGetDatum(note->object)) ||
-		list_member_oid(*dropped, def->relid))
+	if (part_read_label(&note->object, &label) || list_member_oid(*dropped, def->relid))
 		return;
 	if (note->is_spared && get_namespace_name(def->namespace) != NULL &&
 		!drops_owner(statement, def->owner))
@@ -569,14 +579,14 @@ ddl_command_end(Node *statement)
 			case NOTE_LINK:
 				follow_link(note->link);
 				break;
-			case NOTE_RULE:
-				follow_rule(dependents_relation_of(RewriteRelationId, note->object));
+			case NOTE_QUERY:
+				follow_query(note->object);
 				break;
-			case NOTE_TRIGGER:
-				follow_trigger(note->object);
+			case NOTE_SEAL:
+				follow_seal(note->object.objectId);
 				break;
 			case NOTE_CAPTURE:
-				source_follow_trigger(note->object);
+				source_follow_trigger(note->object.objectId);
 				break;
 			case NOTE_RETYPED:
 				retype_parse_anew(retyping = note->retyping);

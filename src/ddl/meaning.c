@@ -32,6 +32,7 @@
 #include "slice/input.h"
 #include "split/stability.h"
 #include "totals/snapshot.h"
+#include "view/view.h"
 
 typedef struct Meaning
 {
@@ -102,12 +103,11 @@ stored_queries(const Definition *def)
 
 	if (!definition_is_sliced(def))
 		return list_make1(
-			sql_view_query(definition_part(def, def->kind == KIND_LIVE ? PART_BLOCK : PART_QUERY)));
+			definition_stored_query(def, def->kind == KIND_LIVE ? PART_BLOCK : PART_QUERY));
 	foreach (cell, def->inputs)
 		if (get_rel_relkind(lfirst_oid(cell)) == RELKIND_VIEW &&
 			definition_find(lfirst_oid(cell)) != NULL)
-			queries = lappend(queries, sql_view_query(definition_part(
-										   definition_find(lfirst_oid(cell)), PART_QUERY)));
+			queries = lappend(queries, view_find_query(definition_find(lfirst_oid(cell))));
 	for (int i = 0; i < list_length(queries); i++)
 		foreach (cell, list_difference_oid(sql_query_relations(list_nth(queries, i)), seen))
 		{

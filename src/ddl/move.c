@@ -6,7 +6,9 @@
 
 #include "access/relation.h"
 #include "catalog/pg_class.h"
+#include "commands/alter.h"
 #include "miscadmin.h"
+#include "tcop/tcopprot.h"
 #include "utils/acl.h"
 #include "utils/builtins.h"
 #include "utils/lsyscache.h"
@@ -20,18 +22,33 @@
 #include "view/row_security.h"
 #include "view/view.h"
 
-/* As a command, so that privileges are checked and a part's own parts follow in turn. */
+/*
+ * As a command, so that privileges are checked and a table's own parts follow in turn.  A
+ * function's fires no event trigger, which would take it for a change to what queries mean.
+ */
 static void
 alter_part(const PartObject *object, const char *action, const char *name)
 {
 	Oid objectid = object->address.objectId;
+	Node *command;
 
 	if (object->address.classId == RelationRelationId)
+	{
 		sql_run("ALTER TABLE %s %s %s", sql_relation_name(objectid), action,
 				quote_identifier(name));
+		return;
+	}
+	command = linitial_node(RawStmt, pg_parse_query(psprintf("ALTER ROUTINE %s %s %s",
+															 format_procedure_qualified(objectid),
+															 action, quote_identifier(name))))
+				  ->stmt;
+	if (IsA(command, RenameStmt))
+		(void) ExecRenameStmt((RenameStmt *) command);
+	else if (IsA(command, AlterObjectSchemaStmt))
+		(void) ExecAlterObjectSchemaStmt((AlterObjectSchemaStmt *) command, NULL);
 	else
-		sql_run("ALTER ROUTINE %s %s %s", format_procedure_qualified(objectid), action,
-				quote_identifier(name));
+		(void) ExecAlterOwnerStmt(castNode(AlterOwnerStmt, command));
+	CommandCounterIncrement();
 }
 
 /* A live view reads the internal tables of the one that it rolls up, so they share an owner. */

@@ -172,15 +172,13 @@ cast_misleads(const Definition *def, Oid table, const AlterTableCmd *command)
 	AttrNumber attnum = get_attnum(table, command->name);
 	Oid old = get_atttype(table, attnum);
 	Oid new = typenameTypeId(NULL, castNode(ColumnDef, command->def)->typeName);
-	Oid block;
 	ListCell *cell;
 
 	while (definition_upstream(def) != NULL)
 		def = definition_upstream(def);
-	block = definition_part(def, PART_BLOCK);
-	if (def->source != table || !list_member_oid(dependents_by_column(table, attnum), block))
+	if (def->source != table || !definition_part_reads(def, PART_BLOCK, table, attnum))
 		return false;
-	foreach (cell, stored_columns_of(sql_view_query(block)))
+	foreach (cell, stored_columns_of(definition_stored_query(def, PART_BLOCK)))
 		if (!commutes_with_cast(lfirst(cell), attnum, old, new))
 			return true;
 	return !only_casts(command);
@@ -226,8 +224,7 @@ must_refill(const Definition *def, Oid table, const AlterTableCmd *command)
 		return false;
 	misleads = def->kind == KIND_LIVE && history_is_held(def) && cast_misleads(def, table, command);
 	setting =
-		list_member_oid(dependents_by_column(table, attnum), definition_part(def, PART_QUERY)) ||
-				definition_upstream(def) != NULL
+		definition_part_reads(def, PART_QUERY, table, attnum) || definition_upstream(def) != NULL
 			? disputed_setting(def, table, command)
 			: NULL;
 	if (!misleads && setting == NULL)
@@ -268,13 +265,16 @@ hide_whole(Retyping *retyping, const Definition *def)
 
 /* A plain view that none of ours reads is left to core. */
 static void
-consider(Retyping *retyping, Oid viewid)
+consider(Retyping *retyping, const ObjectAddress *holder)
 {
-	Definition *def = definition_peek(viewid);
+	Oid viewid = holder->objectId;
+	Definition *def = definition_peek_object(holder);
 	Definition *whole = definition_of_part(retyping->table);
 	List *readers;
 
-	if (list_member_oid(retyping->hidden, viewid) || get_rel_relkind(viewid) != RELKIND_VIEW)
+	if (list_member_oid(retyping->hidden, viewid) ||
+		(holder->classId == RelationRelationId ? get_rel_relkind(viewid) != RELKIND_VIEW
+											   : def == NULL))
 		return;
 	if (def != NULL &&
 		(def->kind == KIND_STATE_TABLE ||
@@ -300,21 +300,6 @@ consider(Retyping *retyping, Oid viewid)
 	retyping->defs = list_concat(retyping->defs, def ? lcons(def, readers) : readers);
 }
 
-/*
- * A sliced view's plan reads through other views, and may use columns that its query does
- * not name.
- */
-static void
-consider_plan(const ObjectAddress *dependent, void *retyping)
-{
-	char *name =
-		dependent->classId == ProcedureRelationId ? get_func_name(dependent->objectId) : NULL;
-
-	if (name != NULL && part_is_name(name))
-		consider(retyping, get_relname_relid(part_sibling_name(name, PART_DEFINITION),
-											 get_func_namespace(dependent->objectId)));
-}
-
 static void
 add_column(Retyping *retyping, List *tables, const AlterTableCmd *command)
 {
@@ -331,9 +316,8 @@ add_column(Retyping *retyping, List *tables, const AlterTableCmd *command)
 		ObjectAddressSubSet(*column, RelationRelationId, lfirst_oid(table),
 							get_attnum(lfirst_oid(table), command->name));
 		retyping->columns = lappend(retyping->columns, column);
-		foreach (cell, dependents_by_column(column->objectId, column->objectSubId))
-			consider(retyping, lfirst_oid(cell));
-		dependents_visit(column, consider_plan, retyping);
+		foreach (cell, dependents_by_query(column->objectId, column->objectSubId))
+			consider(retyping, lfirst(cell));
 	}
 	retyping->how.truncates |= castNode(ColumnDef, command->def)->raw_default != NULL;
 	retyping->how.keeps_values &=

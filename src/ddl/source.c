@@ -153,11 +153,12 @@ refuse_new_expression(Oid table, const char *column)
 	AttrNumber attnum = get_attnum(source, column);
 	ListCell *cell;
 
-	foreach (cell, attnum > 0 ? dependents_by_column(source, attnum) : NIL)
+	foreach (cell, attnum > 0 ? dependents_by_query(source, attnum) : NIL)
 	{
-		Definition *def = definition_of_part(lfirst_oid(cell));
+		Definition *def = definition_peek_object(lfirst(cell));
 
-		if (def != NULL && def->kind == KIND_LIVE && def->source == source &&
+		if (def != NULL && def->kind == KIND_LIVE &&
+			(def->source == source || list_member_oid(def->inputs, source)) &&
 			history_policy(def) != ON_CHANGE_IGNORE)
 			ereport(
 				ERROR, errcode(ERRCODE_DEPENDENT_OBJECTS_STILL_EXIST),

@@ -14,8 +14,10 @@
 #include "catalog/namespace.h"
 #include "catalog/pg_class.h"
 #include "catalog/pg_index.h"
+#include "catalog/pg_proc.h"
 #include "nodes/parsenodes.h"
 #include "nodes/pg_list.h"
+#include "parser/parse_func.h"
 #include "utils/lsyscache.h"
 #include "utils/syscache.h"
 
@@ -44,7 +46,7 @@ refuse(const Definition *whole, const char *action, const char *name)
 	ereport(ERROR, errcode(ERRCODE_DEPENDENT_OBJECTS_STILL_EXIST),
 			errmsg("cannot %s \"%s\", which is part of \"%s\"", action, name, whole->name),
 			errdetail("Totals could be lost."),
-			errhint("Leave out the tables whose names start with _mv_."));
+			errhint("Leave out the objects whose names start with _mv_."));
 }
 
 static void
@@ -123,11 +125,26 @@ is_unique(Oid index)
 }
 
 static void
+check_function(ObjectType type, Node *name, const char *action)
+{
+	ObjectAddress function = {ProcedureRelationId};
+	Definition *whole;
+
+	if ((type != OBJECT_FUNCTION && type != OBJECT_ROUTINE) ||
+		!part_is_name(strVal(llast(castNode(ObjectWithArgs, name)->objname))))
+		return;
+	function.objectId = LookupFuncWithArgs(type, castNode(ObjectWithArgs, name), true);
+	if ((whole = definition_peek_object(&function)) != NULL && !definition_is_entered(whole))
+		refuse(whole, action, get_func_name(function.objectId));
+}
+
+static void
 check_drop(ObjectType type, List *name)
 {
 	Definition *whole;
 	Oid relid;
 
+	check_function(type, (Node *) name, "drop");
 	if (type == OBJECT_INDEX)
 	{
 		relid = RangeVarGetRelid(makeRangeVarFromNameList(name), NoLock, true);
@@ -141,7 +158,8 @@ check_drop(ObjectType type, List *name)
 		relid = RangeVarGetRelid(
 			makeRangeVarFromNameList(list_truncate(list_copy(name), list_length(name) - 1)), NoLock,
 			true);
-		if ((whole = whole_of(relid)) != NULL)
+		if ((whole = whole_of(relid)) != NULL || (strcmp(strVal(llast(name)), SEAL_TRIGGER) == 0 &&
+												  (whole = definition_find(relid)) != NULL))
 			refuse(whole, "drop trigger", strVal(llast(name)));
 	}
 }
@@ -151,6 +169,7 @@ check_rename(RenameStmt *statement)
 {
 	Definition *whole;
 
+	check_function(statement->renameType, statement->object, "rename");
 	if (statement->renameType == OBJECT_TRIGGER &&
 		strncmp(statement->subname, EXTENSION_NAME "_", strlen(EXTENSION_NAME "_")) == 0)
 		ereport(ERROR, errcode(ERRCODE_DEPENDENT_OBJECTS_STILL_EXIST),
@@ -193,8 +212,14 @@ tamper_refuse(Node *statement)
 			check_parent(lfirst(cell));
 	else if (IsA(statement, RenameStmt))
 		check_rename((RenameStmt *) statement);
+	else if (IsA(statement, AlterObjectSchemaStmt))
+		check_function(((AlterObjectSchemaStmt *) statement)->objectType,
+					   ((AlterObjectSchemaStmt *) statement)->object, "move");
 	else if (restore_in_session())
 		return;
+	else if (IsA(statement, AlterOwnerStmt))
+		check_function(((AlterOwnerStmt *) statement)->objectType,
+					   ((AlterOwnerStmt *) statement)->object, "give away");
 	else if (IsA(statement, CreateTrigStmt))
 		check_new_trigger((CreateTrigStmt *) statement);
 	else if (IsA(statement, IndexStmt))
@@ -205,16 +230,21 @@ tamper_refuse(Node *statement)
 }
 
 void
-tamper_refuse_rule(Oid relid)
+tamper_refuse_query(const ObjectAddress *holder)
 {
-	Definition *def = definition_find(relid);
+	Definition *def = definition_peek_object(holder);
+	PartLabel label;
 
-	if (def != NULL && get_rel_relkind(relid) == RELKIND_VIEW && !definition_is_entered(def) &&
-		!restore_in_session())
+	if (def == NULL || definition_is_entered(def) || restore_in_session() ||
+		!part_read_label(holder, &label))
+		return;
+	if (holder->objectId == def->relid && get_rel_relkind(def->relid) == RELKIND_VIEW)
 		ereport(ERROR, errcode(ERRCODE_WRONG_OBJECT_TYPE),
 				errmsg("cannot replace %s view \"%s\" with a plain view, or give it a rule",
 					   definition_kind_name(def->kind), def->name),
 				errhint("Change its query with matview_ch.alter_view()."));
-	if ((def = whole_of(relid)) != NULL && !restore_in_session())
-		refuse(def, "replace or add a rule of", get_rel_name(relid));
+	if (holder->classId == ProcedureRelationId)
+		refuse(def, "replace", NameStr(label.name));
+	if ((def = whole_of(holder->objectId)) != NULL)
+		refuse(def, "replace or add a rule of", NameStr(label.name));
 }

@@ -2,7 +2,7 @@
  * definition.c
  *    Finding and reading definitions.
  *
- * A definition is a view of one row of constants:
+ * A definition is a query of one row of constants:
  *
  *    SELECT 2 AS format, 'live' AS kind, 'daily' AS name,
  *           matview_ch.watched('flights') AS source, 'maintain' AS on_change, ...
@@ -11,6 +11,9 @@
  * renames.  It counts only once it has its seal, a trigger that never fires.
  * pg_dump creates triggers after the data and, with --clean, drops them first;
  * thus we leave a half-loaded or half-dropped view alone.
+ *
+ * The seal is on the relation that users name, unless the definition is a view and so can
+ * have it.  That of one of core's materialized views, which take no trigger, always is.
  */
 #include "postgres.h"
 
@@ -32,6 +35,7 @@
 #include "base/sql.h"
 #include "definition/definition.h"
 #include "definition/dependents.h"
+#include "definition/holder.h"
 #include "definition/tree.h"
 
 static const char *const kind_names[] = {
@@ -112,19 +116,6 @@ read_kind(Definition *def)
 	return false;
 }
 
-/* Copies a relation's pg_class row; false if it is gone. */
-static bool
-read_class(Oid relid, FormData_pg_class *class)
-{
-	HeapTuple tuple = SearchSysCache1(RELOID, ObjectIdGetDatum(relid));
-
-	if (!HeapTupleIsValid(tuple))
-		return false;
-	memcpy(class, GETSTRUCT(tuple), CLASS_TUPLE_SIZE);
-	ReleaseSysCache(tuple);
-	return true;
-}
-
 bool
 definition_format_is_known(const Definition *def)
 {
@@ -144,32 +135,32 @@ require_known_format(Definition *def)
 }
 
 /*
- * Anyone can make a view with a definition's name, and with no lock a real one
+ * Anyone can make an object with a definition's name, and with no lock a real one
  * can vanish while we read.  Whatever does not add up is simply no definition.
  */
 static Definition *
-load_unsealed(Oid defid)
+load_unsealed(const ObjectAddress *holder)
 {
-	FormData_pg_class class;
+	PartLabel label;
 	Definition *def;
 	Query *query;
 	ListCell *cell;
 
-	if (!read_class(defid, &class) || class.relkind != RELKIND_VIEW ||
-		!part_is_name(NameStr(class.relname)) || (query = sql_view_query(defid)) == NULL)
+	if (!part_read_label(holder, &label) || !part_has_name(&label, PART_DEFINITION) ||
+		(query = holder_query(holder)) == NULL)
 		return NULL;
 
 	def = palloc0(sizeof(Definition));
-	def->defid = defid;
-	def->namespace = class.relnamespace;
-	def->owner = class.relowner;
+	def->defid = holder->objectId;
+	def->namespace = label.namespace;
+	def->owner = label.owner;
 	foreach (cell, query->targetList)
 		if (!lfirst_node(TargetEntry, cell)->resjunk)
 			read_column(def, lfirst(cell));
 
 	if (def->name == NULL || strlen(def->name) >= NAMEDATALEN ||
 		(!read_kind(def) && definition_format_is_known(def)) ||
-		strcmp(part_name(def->name, PART_DEFINITION), NameStr(class.relname)) != 0)
+		strcmp(part_name(def->name, PART_DEFINITION), NameStr(label.name)) != 0)
 		return NULL;
 	if (definition_is_sliced(def))
 		def->source = InvalidOid;
@@ -180,36 +171,19 @@ load_unsealed(Oid defid)
 }
 
 static Definition *
-load(Oid defid)
+load(const ObjectAddress *holder)
 {
-	return OidIsValid(defid) && OidIsValid(get_trigger_oid(defid, SEAL_TRIGGER, true))
-			   ? load_unsealed(defid)
+	Definition *def = load_unsealed(holder);
+	bool is_view = holder->classId == RelationRelationId;
+
+	return def != NULL && OidIsValid(get_trigger_oid(is_view ? holder->objectId : def->relid,
+													 SEAL_TRIGGER, true))
+			   ? def
 			   : NULL;
 }
 
-/* Most of load()'s time goes to parsing the view's rule, but its name mostly tells whose it is. */
-static Definition *
-load_name(Oid defid)
-{
-	FormData_pg_class class;
-	Definition *def;
-	char *name;
-
-	if (!read_class(defid, &class))
-		return NULL;
-	if ((name = part_whole_name(NameStr(class.relname), PART_DEFINITION)) == NULL)
-		return load(defid);
-
-	def = palloc(sizeof(Definition));
-	*def = (Definition){.relid = part_find_relation(class.relnamespace, name, class.relowner),
-						.namespace = class.relnamespace,
-						.name = name,
-						.owner = class.relowner};
-	return OidIsValid(def->relid) ? def : NULL;
-}
-
 /*
- * Storing a definition replaces its view, so a lookup that overlaps another
+ * Storing a definition replaces its holder, so a lookup that overlaps another
  * backend's commit may miss both.  It must then be repeated.
  */
 static bool
@@ -222,58 +196,72 @@ catalog_changed(uint64 *counter)
 	return before != *counter;
 }
 
-/* Each try reads the relation's name anew, since the change may have been a rename. */
+/* Each try reads the object's name anew, since the change may have been a rename. */
 static Definition *
-load_beside(Oid relid, bool is_part)
+load_beside(const ObjectAddress *object, bool is_part)
 {
 	uint64 counter = SharedInvalidMessageCounter;
 	Definition *def;
 
 	do
 	{
-		FormData_pg_class class;
-		const char *name = NameStr(class.relname);
+		PartLabel label;
+		PartObject *stored;
 
-		if (!read_class(relid, &class) || (is_part && !part_is_name(name)))
+		if (!part_read_label(object, &label) || (is_part && !part_is_name(NameStr(label.name))))
 			return NULL;
-		name =
-			is_part ? part_sibling_name(name, PART_DEFINITION) : part_name(name, PART_DEFINITION);
-		def = load(part_find_relation(class.relnamespace, name, class.relowner));
+		stored = is_part ? part_find_sibling(&label, PART_DEFINITION)
+						 : part_find(label.namespace, NameStr(label.name), label.owner,
+									 PART_DEFINITION, 0);
+		def = stored ? load(&stored->address) : NULL;
 	} while (def == NULL && catalog_changed(&counter));
 	return def;
+}
+
+static Definition *
+load_own(Oid relid)
+{
+	Definition *def = load_beside(&(ObjectAddress){RelationRelationId, relid}, false);
+
+	return def != NULL && def->relid == relid ? def : NULL;
 }
 
 Definition *
 definition_find(Oid relid)
 {
-	Definition *def = load_beside(relid, false);
-
-	return def != NULL && def->relid == relid ? require_known_format(def) : NULL;
+	return require_known_format(load_own(relid));
 }
 
 Definition *
 definition_find_unsealed(Oid relid)
 {
-	FormData_pg_class class;
+	PartLabel label;
+	PartObject *stored;
 
-	if (!read_class(relid, &class))
+	if (!part_read_label(&(ObjectAddress){RelationRelationId, relid}, &label))
 		return NULL;
-	return require_known_format(load_unsealed(part_find_relation(
-		class.relnamespace, part_name(NameStr(class.relname), PART_DEFINITION), class.relowner)));
+	stored = part_find(label.namespace, NameStr(label.name), label.owner, PART_DEFINITION, 0);
+	return stored ? require_known_format(load_unsealed(&stored->address)) : NULL;
 }
 
 Definition *
 definition_of_part(Oid partid)
 {
-	return require_known_format(load_beside(partid, true));
+	return require_known_format(load_beside(&(ObjectAddress){RelationRelationId, partid}, true));
+}
+
+Definition *
+definition_peek_object(const ObjectAddress *object)
+{
+	Definition *def = object->classId == RelationRelationId ? load_own(object->objectId) : NULL;
+
+	return def ? def : load_beside(object, true);
 }
 
 Definition *
 definition_peek(Oid relid)
 {
-	Definition *def = load_beside(relid, false);
-
-	return def != NULL && def->relid == relid ? def : load_beside(relid, true);
+	return definition_peek_object(&(ObjectAddress){RelationRelationId, relid});
 }
 
 /* In order of creation, so that all writers lock storage in one order. */
@@ -286,44 +274,57 @@ compare_by_relid(const ListCell *a, const ListCell *b)
 	return (first > second) - (first < second);
 }
 
+/* Most of load()'s time goes to parsing the query, but a seal mostly tells whose it is. */
+static Definition *
+load_name(Oid sealed)
+{
+	PartLabel label;
+	Definition *def;
+
+	if (!part_read_label(&(ObjectAddress){RelationRelationId, sealed}, &label))
+		return NULL;
+	if (part_is_name(NameStr(label.name)))
+		return definition_peek(sealed);
+	def = palloc(sizeof(Definition));
+	*def = (Definition){.relid = sealed,
+						.namespace = label.namespace,
+						.name = pstrdup(NameStr(label.name)),
+						.owner = label.owner};
+	return def;
+}
+
 static List *
-load_dependents(List *(*dependents)(Oid), Oid object, Definition *(*load_one)(Oid defid))
+load_sealed(Definition *(*load_one)(Oid sealed))
 {
 	uint64 counter = SharedInvalidMessageCounter;
-	List *defids;
+	List *sealed;
 	List *defs;
 
 	do
 	{
 		ListCell *cell;
 
-		defids = dependents(object);
-		list_sort(defids, list_oid_cmp);
-		list_deduplicate_oid(defids);
+		sealed = dependents_by_trigger(sql_own_function("seal", 0, NULL));
+		list_sort(sealed, list_oid_cmp);
+		list_deduplicate_oid(sealed);
 		defs = NIL;
-		foreach (cell, defids)
+		foreach (cell, sealed)
 		{
 			Definition *def = load_one(lfirst_oid(cell));
 
-			if (def != NULL)
+			if (def != NULL && (def->relid == lfirst_oid(cell) || def->defid == lfirst_oid(cell)))
 				defs = lappend(defs, def);
 		}
-	} while (list_length(defs) < list_length(defids) && catalog_changed(&counter));
+	} while (list_length(defs) < list_length(sealed) && catalog_changed(&counter));
 
 	list_sort(defs, compare_by_relid);
 	return defs;
 }
 
-static List *
-load_sealed(Definition *(*load_one)(Oid defid))
-{
-	return load_dependents(dependents_by_trigger, sql_own_function("seal", 0, NULL), load_one);
-}
-
 List *
 definition_list(void)
 {
-	List *defs = load_sealed(load);
+	List *defs = load_sealed(definition_peek);
 	ListCell *cell;
 
 	foreach (cell, defs)
@@ -351,9 +352,25 @@ definition_may_write_target(const Definition *def)
 static List *
 load_naming(Oid relid, bool as_source)
 {
-	List *defs = load_dependents(dependents_by_rule, relid, load);
+	uint64 counter = SharedInvalidMessageCounter;
+	List *holders;
+	List *defs;
 	ListCell *cell;
 
+	do
+	{
+		holders = dependents_by_query(relid, 0);
+		defs = NIL;
+		foreach (cell, holders)
+		{
+			Definition *def = load(lfirst(cell));
+
+			if (def != NULL)
+				defs = lappend(defs, def);
+		}
+	} while (list_length(defs) < list_length(holders) && catalog_changed(&counter));
+
+	list_sort(defs, compare_by_relid);
 	foreach (cell, defs)
 	{
 		Definition *def = lfirst(cell);
@@ -390,15 +407,15 @@ definition_list_readers(Oid relid)
 	{
 		ListCell *cell;
 
-		foreach (cell, dependents_by_rule(list_nth_oid(views, i)))
+		foreach (cell, dependents_by_query(list_nth_oid(views, i), 0))
 		{
-			Oid reader = lfirst_oid(cell);
-			Definition *def = definition_peek(reader);
+			ObjectAddress *holder = lfirst(cell);
+			Definition *def = definition_peek_object(holder);
+			Oid reader = def ? def->relid : holder->objectId;
 
-			if (def != NULL && reader != definition_part(def, PART_QUERY))
+			if (def ? !definition_part_is(def, PART_QUERY, holder)
+					: holder->classId != RelationRelationId)
 				continue;
-			if (def != NULL)
-				reader = def->relid;
 			if (get_rel_relkind(reader) != RELKIND_VIEW || list_member_oid(views, reader))
 				continue;
 			views = lappend_oid(views, reader);
@@ -474,9 +491,9 @@ definition_require_update(void)
 }
 
 void
-definition_check_handwritten(Oid viewid)
+definition_check_handwritten(const ObjectAddress *holder)
 {
-	Query *query = sql_view_query(viewid);
+	Query *query = holder_query(holder);
 	ListCell *cell;
 
 	if (query == NULL)
@@ -552,7 +569,6 @@ definition_option(const Definition *def, const char *name)
 	return option ? strVal(option->arg) : NULL;
 }
 
-/* An option keeps its place, and so its column, which definition_update() relies on. */
 void
 definition_set_option(Definition *def, const char *name, const char *value)
 {
@@ -567,12 +583,39 @@ definition_set_option(Definition *def, const char *name, const char *value)
 		def->options = lappend(def->options, makeDefElem(pstrdup(name), arg, -1));
 }
 
-Oid
-definition_part(const Definition *def, Part part)
+ObjectAddress *
+definition_part_object(const Definition *def, Part part)
 {
 	PartObject *object = part_find(def->namespace, def->name, def->owner, part, 0);
 
-	return object ? object->address.objectId : InvalidOid;
+	return object ? &object->address : NULL;
+}
+
+Oid
+definition_part(const Definition *def, Part part)
+{
+	ObjectAddress *object = definition_part_object(def, part);
+
+	return object ? object->objectId : InvalidOid;
+}
+
+bool
+definition_part_is(const Definition *def, Part part, const ObjectAddress *object)
+{
+	ObjectAddress *own = definition_part_object(def, part);
+
+	return own != NULL && own->classId == object->classId && own->objectId == object->objectId;
+}
+
+bool
+definition_part_reads(const Definition *def, Part part, Oid relid, AttrNumber column)
+{
+	ListCell *cell;
+
+	foreach (cell, dependents_by_query(relid, column))
+		if (definition_part_is(def, part, lfirst(cell)))
+			return true;
+	return false;
 }
 
 char *
@@ -589,13 +632,27 @@ definition_name_sql(const Definition *def)
 }
 
 Query *
+definition_stored_query(const Definition *def, Part part)
+{
+	ObjectAddress *holder = definition_part_object(def, part);
+
+	return holder ? holder_query(holder) : NULL;
+}
+
+Query *
 definition_part_query(const Definition *def, Part part)
 {
-	Query *query = sql_view_query(definition_part(def, part));
+	Query *query = definition_stored_query(def, part);
 
 	if (query != NULL)
 		AcquireRewriteLocks(query, true, false);
 	return query;
+}
+
+char *
+definition_subquery_sql(const Definition *def, Part part)
+{
+	return psprintf("(%s)", sql_query_text(definition_stored_query(def, part)));
 }
 
 void

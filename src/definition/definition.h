@@ -16,6 +16,9 @@
 
 #define SEAL_TRIGGER "matview_ch_seal"
 
+/* How the names start of the views that a coordinator keeps on its shards. */
+#define SHARD_VIEW_PREFIX "_shard_"
+
 typedef enum DefinitionKind
 {
 	KIND_LIVE,
@@ -61,7 +64,7 @@ extern List *definition_list(void);
 extern List *definition_list_by_source(Oid source);
 extern List *definition_list_by_target(Oid target);
 
-/* As definition_find(), also while a restore is under way.  Only for reading a state table. */
+/* As definition_find(), also while a restore is under way.  Only for looking at it. */
 extern Definition *definition_find_unsealed(Oid relid);
 
 /*
@@ -69,6 +72,7 @@ extern Definition *definition_find_unsealed(Oid relid);
  * showing and dropping.
  */
 extern Definition *definition_peek(Oid relid);
+extern Definition *definition_peek_object(const ObjectAddress *object); /* a function too */
 extern bool definition_format_is_known(const Definition *def);
 
 /* The views whose queries read a relation, also through other views.  Upstream ones come first. */
@@ -117,9 +121,9 @@ extern void definition_announce(const Definition *def);
 
 /*
  * Naming a table as a source takes the TRIGGER privilege.  Raises an error if
- * this view, which a user has just written by hand, names one without it.
+ * this query, which a user has just written by hand, names one without it.
  */
-extern void definition_check_handwritten(Oid viewid);
+extern void definition_check_handwritten(const ObjectAddress *holder);
 
 /* The live view that this one rolls up, or NULL. */
 extern Definition *definition_upstream(const Definition *def);
@@ -150,20 +154,31 @@ extern const char *definition_kind_name(DefinitionKind kind);
 extern const char *definition_option(const Definition *def, const char *name); /* NULL if unset */
 extern void definition_set_option(Definition *def, const char *name, const char *value);
 
-/* A part's OID (invalid if absent), and its quoted, qualified name (whether or not it exists). */
+/* A part (NULL or invalid if absent), and its quoted, qualified name (whether or not it exists). */
+extern ObjectAddress *definition_part_object(const Definition *def, Part part);
 extern Oid definition_part(const Definition *def, Part part);
+extern bool definition_part_is(const Definition *def, Part part, const ObjectAddress *object);
 extern char *definition_part_sql(const Definition *def, Part part);
 extern char *definition_name_sql(const Definition *def);
 
-/* The query of a part that is a view, with its relations locked; NULL if absent. */
+/* A part that is a query, or NULL if it is absent.  The second locks its relations. */
+extern Query *definition_stored_query(const Definition *def, Part part);
 extern Query *definition_part_query(const Definition *def, Part part);
 
+/* Its text, in parentheses, for the present search_path; and whether it uses a column. */
+extern char *definition_subquery_sql(const Definition *def, Part part);
+extern bool definition_part_reads(const Definition *def, Part part, Oid relid, AttrNumber column);
+
+/* Stores such a part, in the place of any earlier one.  A view that something reads stays one. */
+extern void definition_store_query(const Definition *def, Part part, const char *sql);
+
 /*
- * Makes a part a view of `sql`, replacing any earlier one, or drops a part if
- * it exists.  These views are security_invoker, so that a grant on one gives
- * nothing away; run them as the owner, and do not read them from a user's view.
+ * Makes it a view, for other queries to name.  That is security_invoker, so that a grant on
+ * it gives nothing away; run it as the owner, and do not read it from a user's view.
  */
-extern void definition_store_view(const Definition *def, Part part, const char *sql);
+extern void definition_expose_part(const Definition *def, Part part);
+
+/* Drops any part, if it exists. */
 extern void definition_drop_part(const Definition *def, Part part);
 
 /* owner_enter() with the definition's owner and settings. */

@@ -1,6 +1,6 @@
 /*
  * dependents.c
- *    Finding relations through what their rules and triggers depend on.
+ *    Finding objects through what they depend on.
  */
 #include "postgres.h"
 
@@ -106,29 +106,59 @@ note_relation(const ObjectAddress *dependent, void *arg)
 }
 
 static List *
-relations_depending_on(Oid refclassid, Oid refobjid, AttrNumber column, Oid classid)
+relations_depending_on(Oid refclassid, Oid refobjid, Oid classid)
 {
 	Search search = {classid, NIL};
 
-	dependents_visit(&(ObjectAddress){refclassid, refobjid, column}, note_relation, &search);
+	dependents_visit(&(ObjectAddress){refclassid, refobjid}, note_relation, &search);
 	return search.relids;
 }
 
 List *
 dependents_by_rule(Oid relid)
 {
-	return dependents_by_column(relid, InvalidAttrNumber);
-}
-
-List *
-dependents_by_column(Oid relid, AttrNumber column)
-{
-	return relations_depending_on(RelationRelationId, relid, column, RewriteRelationId);
+	return relations_depending_on(RelationRelationId, relid, RewriteRelationId);
 }
 
 List *
 dependents_by_trigger(Oid funcid)
 {
-	return relations_depending_on(ProcedureRelationId, funcid, InvalidAttrNumber,
-								  TriggerRelationId);
+	return relations_depending_on(ProcedureRelationId, funcid, TriggerRelationId);
+}
+
+/* One entry for the rules, and one for the functions. */
+static void
+note_query(const ObjectAddress *dependent, void *arg)
+{
+	List **oids = arg;
+
+	if (dependent->classId == RewriteRelationId)
+		oids[0] =
+			lappend_oid(oids[0], dependents_relation_of(RewriteRelationId, dependent->objectId));
+	else if (dependent->classId == ProcedureRelationId)
+		oids[1] = lappend_oid(oids[1], dependent->objectId);
+}
+
+List *
+dependents_by_query(Oid relid, AttrNumber column)
+{
+	static const Oid classes[] = {RelationRelationId, ProcedureRelationId};
+	List *oids[lengthof(classes)] = {NIL};
+	List *objects = NIL;
+	ListCell *cell;
+
+	dependents_visit(&(ObjectAddress){RelationRelationId, relid, column}, note_query, oids);
+	for (size_t i = 0; i < lengthof(classes); i++)
+	{
+		list_sort(oids[i], list_oid_cmp);
+		list_deduplicate_oid(oids[i]);
+		foreach (cell, oids[i])
+		{
+			ObjectAddress *object = palloc(sizeof(ObjectAddress));
+
+			ObjectAddressSet(*object, classes[i], lfirst_oid(cell));
+			objects = lappend(objects, object);
+		}
+	}
+	return objects;
 }

@@ -1,6 +1,6 @@
 /*
  * dependents.h
- *    Finding relations through what their rules and triggers depend on.
+ *    Finding objects through what they depend on.
  */
 #ifndef MATVIEW_CH_DEFINITION_DEPENDENTS_H
 #define MATVIEW_CH_DEFINITION_DEPENDENTS_H
@@ -10,10 +10,15 @@
 #include "catalog/pg_trigger.h"
 #include "nodes/pg_list.h"
 
-/* Lists of OIDs, which may repeat. */
+/* The relations whose rules, or triggers, use it.  Their OIDs may repeat. */
 extern List *dependents_by_rule(Oid relid);
-extern List *dependents_by_column(Oid relid, AttrNumber column); /* by rule too */
 extern List *dependents_by_trigger(Oid funcid);
+
+/*
+ * The ObjectAddresses, each once, of the relations whose rules use a column (0 for any part of
+ * the relation), and of the functions whose bodies do.
+ */
+extern List *dependents_by_query(Oid relid, AttrNumber column);
 
 /* The objects of any kind that depend on a type. */
 extern int dependents_count_of_type(Oid type);

@@ -26,16 +26,16 @@ expression_store(const Definition *def, Part part, Node *expr)
 	if (expr == NULL)
 		definition_drop_part(def, part);
 	else
-		definition_store_view(def, part,
-							  psprintf("SELECT %s AS value FROM %s",
-									   sql_expression_text(expr, def->relid, NULL),
-									   definition_name_sql(def)));
+		definition_store_query(def, part,
+							   psprintf("SELECT %s AS value FROM %s",
+										sql_expression_text(expr, def->relid, NULL),
+										definition_name_sql(def)));
 }
 
 char *
 expression_text(const Definition *def, Part part)
 {
-	Query *query = sql_view_query(definition_part(def, part));
+	Query *query = definition_stored_query(def, part);
 
 	if (query == NULL || query->targetList == NIL)
 		return NULL;

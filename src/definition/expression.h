@@ -2,7 +2,7 @@
  * expression.h
  *    A definition's scope, ttl and row_filter.
  *
- * Each is stored as a view, SELECT expression FROM relation, so that it follows
+ * Each is stored as a query, SELECT expression FROM relation, so that it follows
  * renames and protects what it uses.  Its Vars are the columns of def->relid,
  * as varno 1.
  */

@@ -11,6 +11,7 @@
 #include "catalog/pg_proc.h"
 #include "mb/pg_wchar.h"
 #include "port/pg_crc32c.h"
+#include "utils/builtins.h"
 #include "utils/catcache.h"
 #include "utils/syscache.h"
 
@@ -23,6 +24,7 @@
 typedef enum PartClass
 {
 	RELATION,
+	QUERY,
 	FUNCTION,
 	NUMBERED_FUNCTIONS,
 } PartClass;
@@ -33,13 +35,13 @@ static const struct
 	PartClass class;
 	bool goes_first;
 } parts[NUM_PARTS] = {
-	[PART_DEFINITION] = {"definition", RELATION, true},
-	[PART_QUERY] = {"query", RELATION, true},
-	[PART_BLOCK] = {"block", RELATION, true},
-	[PART_SCOPE] = {"scope", RELATION, true},
-	[PART_TTL] = {"ttl", RELATION, true},
-	[PART_ROW_FILTER] = {"filter", RELATION, true},
-	[PART_ENGINE] = {"engine", RELATION, true},
+	[PART_DEFINITION] = {"definition", QUERY, true},
+	[PART_QUERY] = {"query", QUERY, true},
+	[PART_BLOCK] = {"block", QUERY, true},
+	[PART_SCOPE] = {"scope", QUERY, true},
+	[PART_TTL] = {"ttl", QUERY, true},
+	[PART_ROW_FILTER] = {"filter", QUERY, true},
+	[PART_ENGINE] = {"engine", QUERY, true},
 	[PART_ROWS] = {"rows", RELATION, false},
 	[PART_SLICES] = {"slices", RELATION, false},
 	[PART_PLAN] = {"plan", FUNCTION, true},
@@ -49,7 +51,7 @@ static const struct
 	[PART_PASS] = {"pass", RELATION, false},
 	[PART_PENDING] = {"pending", RELATION, false},
 	[PART_UNMERGED] = {"unmerged", RELATION, false},
-	[PART_TOTALS] = {"totals", RELATION, false},
+	[PART_TOTALS] = {"totals", QUERY, false},
 	[PART_TEMPLATE] = {"template", RELATION, false},
 	[PART_FINAL] = {"final", FUNCTION, true},
 	[PART_HELPER] = {"helper", NUMBERED_FUNCTIONS, false},
@@ -95,10 +97,13 @@ part_is_name(const char *name)
 	return false;
 }
 
-char *
-part_sibling_name(const char *name, Part sibling)
+bool
+part_has_name(const PartLabel *label, Part part)
 {
-	return psprintf("%.*s_%s", (int) (strrchr(name, '_') - name), name, parts[sibling].suffix);
+	const char *name = NameStr(label->name);
+
+	return strncmp(name, PREFIX, strlen(PREFIX)) == 0 &&
+		   strcmp(strrchr(name, '_') + 1, parts[part].suffix) == 0;
 }
 
 char *
@@ -114,6 +119,33 @@ part_whole_name(const char *name, Part part)
 		strcmp(stem + length + 1, parts[part].suffix) != 0)
 		return NULL;
 	return pnstrdup(stem, length);
+}
+
+bool
+part_read_label(const ObjectAddress *object, PartLabel *label)
+{
+	bool is_relation = object->classId == RelationRelationId;
+	HeapTuple tuple =
+		is_relation || object->classId == ProcedureRelationId
+			? SearchSysCache1(is_relation ? RELOID : PROCOID, ObjectIdGetDatum(object->objectId))
+			: NULL;
+
+	if (!HeapTupleIsValid(tuple))
+		return false;
+	if (is_relation)
+	{
+		Form_pg_class class = (Form_pg_class) GETSTRUCT(tuple);
+
+		*label = (PartLabel){class->relname, class->relnamespace, class->relowner};
+	}
+	else
+	{
+		Form_pg_proc proc = (Form_pg_proc) GETSTRUCT(tuple);
+
+		*label = (PartLabel){proc->proname, proc->pronamespace, proc->proowner};
+	}
+	ReleaseSysCache(tuple);
+	return true;
 }
 
 Oid
@@ -137,6 +169,26 @@ part_find_relation(Oid namespace, const char *name, Oid owner)
 static Oid
 find_function(Oid namespace, const char *name, Oid owner)
 {
+	HeapTuple tuple =
+		SearchSysCache3(PROCNAMEARGSNSP, CStringGetDatum(name),
+						PointerGetDatum(buildoidvector(NULL, 0)), ObjectIdGetDatum(namespace));
+	Oid funcid = InvalidOid;
+
+	if (HeapTupleIsValid(tuple))
+	{
+		Form_pg_proc proc = (Form_pg_proc) GETSTRUCT(tuple);
+
+		if (proc->proowner == owner)
+			funcid = proc->oid;
+		ReleaseSysCache(tuple);
+	}
+	return funcid;
+}
+
+/* These have arguments, of any types. */
+static Oid
+find_numbered_function(Oid namespace, const char *name, Oid owner)
+{
 	CatCList *candidates = SearchSysCacheList1(PROCNAMEARGSNSP, CStringGetDatum(name));
 	Oid funcid = InvalidOid;
 
@@ -151,21 +203,41 @@ find_function(Oid namespace, const char *name, Oid owner)
 	return funcid;
 }
 
+static PartObject *
+find_named(Oid namespace, const char *name, Oid owner, Part part, int number)
+{
+	PartClass class = parts[part].class;
+	ObjectAddress address = {ProcedureRelationId};
+	PartObject *object;
+
+	if (class == NUMBERED_FUNCTIONS)
+		address.objectId = find_numbered_function(namespace, name, owner);
+	else if (class != RELATION)
+		address.objectId = find_function(namespace, name, owner);
+	if (!OidIsValid(address.objectId) && (class == RELATION || class == QUERY))
+		ObjectAddressSet(address, RelationRelationId, part_find_relation(namespace, name, owner));
+	if (!OidIsValid(address.objectId))
+		return NULL;
+	object = palloc(sizeof(PartObject));
+	*object = (PartObject){part, number, address};
+	return object;
+}
+
 PartObject *
 part_find(Oid namespace, const char *relname, Oid owner, Part part, int number)
 {
-	char *name = part_numbered_name(relname, part, number);
-	PartObject *object = palloc(sizeof(PartObject));
+	return find_named(namespace, part_numbered_name(relname, part, number), owner, part, number);
+}
 
-	object->part = part;
-	object->number = number;
-	if (parts[part].class == RELATION)
-		ObjectAddressSet(object->address, RelationRelationId,
-						 part_find_relation(namespace, name, owner));
-	else
-		ObjectAddressSet(object->address, ProcedureRelationId,
-						 find_function(namespace, name, owner));
-	return OidIsValid(object->address.objectId) ? object : NULL;
+PartObject *
+part_find_sibling(const PartLabel *label, Part sibling)
+{
+	const char *name = NameStr(label->name);
+
+	if (!part_is_name(name))
+		return NULL;
+	name = psprintf("%.*s_%s", (int) (strrchr(name, '_') - name), name, parts[sibling].suffix);
+	return find_named(label->namespace, name, label->owner, sibling, 0);
 }
 
 List *
@@ -186,6 +258,12 @@ part_list(Oid namespace, const char *relname, Oid owner)
 		}
 	}
 	return objects;
+}
+
+bool
+part_is_query(Part part)
+{
+	return parts[part].class == QUERY;
 }
 
 bool

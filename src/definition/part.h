@@ -6,6 +6,9 @@
  * relation that it serves and with the same owner.  Nothing but the name links
  * them, so a dump needs no help; event triggers rename, move, give away and
  * drop the parts along with the relation.
+ *
+ * Only rows need a table.  A part that is a query is in a function (see holder.h),
+ * unless something needs it as a view, or it is of format 1.
  */
 #ifndef MATVIEW_CH_DEFINITION_PART_H
 #define MATVIEW_CH_DEFINITION_PART_H
@@ -14,13 +17,13 @@
 
 typedef enum Part
 {
-	PART_DEFINITION, /* view: the options, as constants */
-	PART_QUERY,		 /* view: the user's query */
-	PART_BLOCK,		 /* view: what each block goes through, if not the query itself */
-	PART_SCOPE,		 /* views holding one expression each: see expression.h */
+	PART_DEFINITION, /* query: the options, as constants */
+	PART_QUERY,		 /* query: the user's */
+	PART_BLOCK,		 /* query: what each block goes through, if not the user's */
+	PART_SCOPE,		 /* queries of one expression each: see expression.h */
 	PART_TTL,
 	PART_ROW_FILTER,
-	PART_ENGINE,   /* view: a state table's keys and merge rules */
+	PART_ENGINE,   /* query: a state table's keys and merge rules */
 	PART_ROWS,	   /* table: merged rows, or a target that the view owns */
 	PART_SLICES,   /* table: the partial aggregates of each slice, if the merged rows sum them */
 	PART_PLAN,	   /* function: a sliced view's body and inputs; see slice/input.h */
@@ -30,7 +33,7 @@ typedef enum Part
 	PART_PENDING,  /* foreign table of format 1: totals of the groups that the inbox touches */
 	PART_UNMERGED, /* the same: the set of their keys */
 	PART_PASS,	 /* foreign table: what a helper wants to see before it lends the owner's rights */
-	PART_TOTALS, /* view: merged rows overlaid with those of the inbox's groups */
+	PART_TOTALS, /* query: merged rows overlaid with those of the inbox's groups */
 	PART_TEMPLATE, /* view: what Citus copies to its nodes; see shard/placements.c */
 	PART_FINAL,	   /* function: a state table as if merged */
 	PART_HELPER,   /* functions and aggregates, numbered: see split/helper.h */
@@ -46,12 +49,22 @@ typedef struct PartObject
 	ObjectAddress address;
 } PartObject;
 
+/* What tells whose part a relation or function is. */
+typedef struct PartLabel
+{
+	NameData name;
+	Oid namespace;
+	Oid owner;
+} PartLabel;
+
+/* False if the object is gone, or of another class. */
+extern bool part_read_label(const ObjectAddress *object, PartLabel *label);
+
 extern char *part_name(const char *relname, Part part);
 extern char *part_numbered_name(const char *relname, Part part, int number);
 
-/* Is it a part's name?  If so, `sibling` gives the name of another part of the same relation. */
 extern bool part_is_name(const char *name);
-extern char *part_sibling_name(const char *name, Part sibling);
+extern bool part_has_name(const PartLabel *label, Part part);
 
 /*
  * The relation's name, from that of this part of it.  NULL if it is not one, or may have
@@ -61,8 +74,11 @@ extern char *part_whole_name(const char *name, Part part);
 
 /* An object with another owner is no part, whatever its name.  NULL or invalid if absent. */
 extern PartObject *part_find(Oid namespace, const char *relname, Oid owner, Part part, int number);
+extern PartObject *part_find_sibling(const PartLabel *label, Part sibling);
 extern Oid part_find_relation(Oid namespace, const char *name, Oid owner);
 extern List *part_list(Oid namespace, const char *relname, Oid owner);
+
+extern bool part_is_query(Part part);
 
 /* May it depend on the relation that it serves, or on another that the same DROP names? */
 extern bool part_goes_first(Part part);

@@ -1,6 +1,6 @@
 /*
  * store.c
- *    Making and storing definitions, and the parts that are views.
+ *    Making and storing definitions, and the parts that are queries.
  *
  * definition.c describes the stored form.
  */
@@ -8,15 +8,21 @@
 
 #include "access/xact.h"
 #include "catalog/dependency.h"
+#include "catalog/pg_class.h"
+#include "catalog/pg_proc.h"
+#include "commands/trigger.h"
 #include "commands/view.h"
 #include "miscadmin.h"
 #include "utils/builtins.h"
 #include "utils/inval.h"
+#include "utils/lsyscache.h"
 
 #include "base/citus.h"
 #include "base/sql.h"
 #include "base/wakeup.h"
 #include "definition/definition.h"
+#include "definition/dependents.h"
+#include "definition/holder.h"
 
 /* Set while store() writes, whose callers have checked privileges. */
 static bool storing = false;
@@ -97,17 +103,22 @@ definition_text(const Definition *def)
 static void
 create_stored_form(const Definition *def)
 {
-	definition_store_view(def, PART_DEFINITION, definition_text(def));
-	sql_run("CREATE TRIGGER " SEAL_TRIGGER " AFTER INSERT ON %s EXECUTE FUNCTION matview_ch.seal()",
-			definition_part_sql(def, PART_DEFINITION));
+	ObjectAddress *holder;
+	Oid sealed;
+
+	definition_store_query(def, PART_DEFINITION, definition_text(def));
+	holder = definition_part_object(def, PART_DEFINITION);
+	sealed = holder->classId == RelationRelationId ? holder->objectId : def->relid;
+	if (!OidIsValid(get_trigger_oid(sealed, SEAL_TRIGGER, true)))
+		sql_run("CREATE TRIGGER " SEAL_TRIGGER " BEFORE DELETE ON %s WHEN (false) "
+				"EXECUTE FUNCTION matview_ch.seal()",
+				sql_relation_name(sealed));
 }
 
-/* CREATE OR REPLACE VIEW would ask for the CREATE privilege too. */
 static void
-replace_stored_rule(const Definition *def)
+replace_stored_form(const Definition *def)
 {
-	StoreViewQuery(def->defid, sql_parse_select(definition_text(def)), true);
-	CommandCounterIncrement();
+	holder_replace(definition_part_object(def, PART_DEFINITION), definition_text(def));
 }
 
 static void
@@ -137,7 +148,7 @@ definition_store(Definition *def)
 void
 definition_update(Definition *def)
 {
-	store(def, replace_stored_rule);
+	store(def, replace_stored_form);
 }
 
 void
@@ -160,12 +171,72 @@ definition_is_being_stored(void)
 	return storing;
 }
 
-void
-definition_store_view(const Definition *def, Part part, const char *sql)
+static void
+create_view(const Definition *def, Part part, const char *sql)
 {
-	Assert(definition_is_entered(def));
-	definition_drop_part(def, part);
-	sql_run("CREATE VIEW %s WITH (security_invoker) AS %s", definition_part_sql(def, part), sql);
+	sql_run("CREATE OR REPLACE VIEW %s WITH (security_invoker) AS %s",
+			definition_part_sql(def, part), sql);
+}
+
+/* A view's own rule depends on it, in some versions. */
+static bool
+is_read(const ObjectAddress *holder)
+{
+	ListCell *cell;
+
+	foreach (cell, holder && holder->classId == RelationRelationId
+					   ? dependents_by_query(holder->objectId, 0)
+					   : NIL)
+		if (memcmp(lfirst(cell), holder, sizeof(ObjectAddress)) != 0)
+			return true;
+	return false;
+}
+
+/*
+ * A shard's totals are read by name, and a dump of a Citus node must be able to leave all of
+ * its view out, which pg_dump does only for relations.
+ */
+static bool
+needs_view(const Definition *def, Part part)
+{
+	return strncmp(def->name, SHARD_VIEW_PREFIX, strlen(SHARD_VIEW_PREFIX)) == 0 ||
+		   (part == PART_DEFINITION && get_rel_relkind(def->relid) == RELKIND_MATVIEW);
+}
+
+void
+definition_store_query(const Definition *def, Part part, const char *sql)
+{
+	bool stays = is_read(definition_part_object(def, part));
+
+	Assert(definition_is_entered(def) && part_is_query(part));
+	if (!stays)
+		definition_drop_part(def, part);
+	if (stays || needs_view(def, part))
+		create_view(def, part, sql);
+	else
+		holder_create(definition_part_sql(def, part), sql);
+}
+
+void
+definition_expose_part(const Definition *def, Part part)
+{
+	ObjectAddress *holder;
+
+	/* Another session may be doing the same, so look again once we have the lock. */
+	while ((holder = definition_part_object(def, part)) != NULL &&
+		   holder->classId == ProcedureRelationId)
+	{
+		Query *query;
+
+		Assert(definition_is_entered(def));
+		holder_lock(holder, AccessExclusiveLock);
+		if ((query = holder_query(holder)) != NULL || definition_part_is(def, part, holder))
+		{
+			definition_drop_part(def, part);
+			if (query != NULL)
+				create_view(def, part, sql_query_text(query));
+		}
+	}
 }
 
 void

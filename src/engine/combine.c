@@ -96,8 +96,6 @@ build_combiner(CacheEntry *entry, Oid relid)
 		!engine_merges(combiner->engine = engine_load(def)))
 		ereport(ERROR, errcode(ERRCODE_WRONG_OBJECT_TYPE),
 				errmsg("table \"%s\" has no engine that merges", get_rel_name(relid)));
-	cache_watch(entry, def->defid);
-	cache_watch(entry, definition_part(def, PART_ENGINE));
 	cache_watch(entry, combiner->inbox = definition_part(def, PART_INBOX));
 	entry->watches_types = true;
 

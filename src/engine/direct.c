@@ -47,7 +47,8 @@ engine_can_write_directly(const Combiner *combiner)
 
 	for (int i = 0; triggers != NULL && i < triggers->numtriggers; i++)
 		is_plain &=
-			triggers_find(triggers->triggers[i].tgname, triggers->triggers[i].tgtype) != NULL;
+			triggers_find(triggers->triggers[i].tgname, triggers->triggers[i].tgtype) != NULL ||
+			strcmp(triggers->triggers[i].tgname, SEAL_TRIGGER) == 0;
 	table_close(table, NoLock);
 	foreach (cell, list_concat(definition_list_by_source(relid), definition_list_readers(relid)))
 		is_plain &= ((Definition *) lfirst(cell))->kind != KIND_LIVE;

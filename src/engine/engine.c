@@ -2,7 +2,7 @@
  * engine.c
  *    Storing and loading engines, and working out each column's role.
  *
- * PART_ENGINE is a view of what the user named, so that it follows renames:
+ * PART_ENGINE is a query of what the user named, so that it follows renames:
  *
  *    SELECT sku AS key1, max(peak) AS rule1 FROM stock GROUP BY sku
  *    SELECT id AS key1, v AS version, gone AS is_deleted, _mv_order AS arrival FROM accounts
@@ -290,8 +290,8 @@ report_damage(const Engine *engine)
 {
 	ereport(ERROR, errcode(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE),
 			errmsg("the engine of table \"%s\" is damaged", get_rel_name(engine->relid)),
-			errhint("Drop view \"%s\", and call set_engine() again.",
-					part_name(get_rel_name(engine->relid), PART_ENGINE)));
+			errhint("Drop function %s(), and call set_engine() again.",
+					quote_identifier(part_name(get_rel_name(engine->relid), PART_ENGINE))));
 }
 
 static void
@@ -316,7 +316,7 @@ read_stored_column(Engine *engine, const TargetEntry *column)
 static void
 load_ttl(const Definition *def, Engine *engine)
 {
-	Query *query = sql_view_query(definition_part(def, PART_TTL));
+	Query *query = definition_stored_query(def, PART_TTL);
 
 	if (query != NULL && list_length(query->rtable) == 1 && list_length(query->targetList) == 2 &&
 		linitial_node(RangeTblEntry, query->rtable)->relid == def->relid)
@@ -327,7 +327,7 @@ Engine *
 engine_load(const Definition *def)
 {
 	Engine *engine = palloc0(sizeof(Engine));
-	Query *query = sql_view_query(definition_part(def, PART_ENGINE));
+	Query *query = definition_stored_query(def, PART_ENGINE);
 	ListCell *cell;
 
 	engine->relid = def->relid;
@@ -381,10 +381,10 @@ engine_store(Definition *def, const Engine *engine)
 	append_stored_column(&list, engine_column_sql(engine, engine->is_deleted), "is_deleted");
 	append_stored_column(&list, engine_column_sql(engine, engine->arrival), "arrival");
 
-	definition_store_view(def, PART_ENGINE,
-						  psprintf("SELECT %s FROM %s AS t%s%s", list.data,
-								   definition_name_sql(def), grouped ? " GROUP BY " : "",
-								   grouped ? engine_expressions_sql(engine, engine->keys) : ""));
+	definition_store_query(def, PART_ENGINE,
+						   psprintf("SELECT %s FROM %s AS t%s%s", list.data,
+									definition_name_sql(def), grouped ? " GROUP BY " : "",
+									grouped ? engine_expressions_sql(engine, engine->keys) : ""));
 	definition_set_option(def, "engine", engine_name(engine->kind));
 }
 

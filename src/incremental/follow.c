@@ -85,7 +85,7 @@ incremental_release_target(Oid target, List *retyped)
 static void
 check_types(const Definition *def)
 {
-	Query *query = sql_view_query(definition_part(def, PART_QUERY));
+	Query *query = definition_stored_query(def, PART_QUERY);
 	Relation target = table_open(def->target, NoLock);
 
 	if (query != NULL)
@@ -120,7 +120,7 @@ incremental_check_target(Oid target)
 
 	foreach (cell, views_of(target))
 	{
-		Query *query = sql_view_query(definition_part(lfirst(cell), PART_QUERY));
+		Query *query = definition_stored_query(lfirst(cell), PART_QUERY);
 
 		if (query != NULL)
 			incremental_check_groups(lfirst(cell), query, engine_of_table(target));
@@ -151,9 +151,8 @@ incremental_rename_column(Oid target, const char *from, const char *to)
 
 		/* If the new name is taken, core is about to say so. */
 		if (query == NULL || get_attnum(def->target, to) != InvalidAttrNumber ||
-			get_attnum(definition_part(def, PART_QUERY), from) == InvalidAttrNumber)
+			!list_member(names = view_query_names(query), makeString(pstrdup(from))))
 			continue;
-		names = view_column_names(definition_part(def, PART_QUERY));
 		foreach (name, names)
 			if (strcmp(strVal(lfirst(name)), from) == 0)
 				lfirst(name) = makeString(pstrdup(to));

@@ -23,34 +23,22 @@
 #include "view/index.h"
 #include "view/unfed.h"
 
-static List *
-column_names(Query *query)
-{
-	List *names = NIL;
-	ListCell *cell;
-
-	foreach (cell, query->targetList)
-		if (!lfirst_node(TargetEntry, cell)->resjunk)
-			names = lappend(names, lfirst_node(TargetEntry, cell)->resname);
-	return names;
-}
-
 /* A detached view has no query, and goes by its own column names. */
 List *
 incremental_columns(const Definition *def)
 {
-	Oid holder = definition_part(def, PART_QUERY);
+	Query *query = definition_stored_query(def, PART_QUERY);
 	List *attnums = NIL;
 	ListCell *cell;
 
-	foreach (cell, column_names(sql_view_query(OidIsValid(holder) ? holder : def->relid)))
+	foreach (cell, view_query_names(query ? query : sql_view_query(def->relid)))
 	{
-		AttrNumber attnum = get_attnum(def->target, lfirst(cell));
+		AttrNumber attnum = get_attnum(def->target, strVal(lfirst(cell)));
 
 		if (attnum <= 0)
 			ereport(ERROR, errcode(ERRCODE_UNDEFINED_COLUMN),
 					errmsg("target \"%s\" of view \"%s\" has no column \"%s\"",
-						   get_rel_name(def->target), def->name, (char *) lfirst(cell)),
+						   get_rel_name(def->target), def->name, strVal(lfirst(cell))),
 					errhint("Give the view a new query with alter_view()."));
 		attnums = lappend_int(attnums, attnum);
 	}

@@ -311,7 +311,7 @@ whole_rows(const Definition *def, const Engine *engine)
 	}
 	table_close(target, NoLock);
 	return psprintf("SELECT %s FROM %s AS q WHERE %s", sql_join(columns, ", "),
-					definition_part_sql(def, PART_QUERY), source_has_rows(def));
+					definition_subquery_sql(def, PART_QUERY), source_has_rows(def));
 }
 
 /* Expired rows may or may not have been removed yet. */

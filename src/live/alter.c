@@ -104,7 +104,7 @@ can_read_source(const Definition *def)
 {
 	Definition *upstream = definition_upstream(def);
 
-	return privileges_suffice(def, sql_view_query(definition_part(def, PART_BLOCK)), NULL) &&
+	return privileges_suffice(def, definition_stored_query(def, PART_BLOCK), NULL) &&
 		   (upstream == NULL || gap_find(upstream, GAP_NONE, NULL) == GAP_NONE);
 }
 

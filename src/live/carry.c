@@ -45,7 +45,7 @@ spell_out(Node *node, void *upstream)
 
 	if (node == NULL || !IsA(node, Var))
 		return expression_tree_mutator(node, spell_out, upstream);
-	columns = stored_columns_of(sql_view_query(definition_part(upstream, PART_BLOCK)));
+	columns = stored_columns_of(definition_stored_query(upstream, PART_BLOCK));
 	return (Node *) makeConst(
 		TEXTOID, -1, get_typcollation(TEXTOID), -1,
 		CStringGetTextDatum(meaning_of(list_nth(columns, ((Var *) node)->varattno - 1),
@@ -80,7 +80,7 @@ live_describe_columns(Definition *def)
 {
 	ListCell *cell;
 
-	foreach (cell, stored_columns_of(sql_view_query(definition_part(def, PART_BLOCK))))
+	foreach (cell, stored_columns_of(definition_stored_query(def, PART_BLOCK)))
 		definition_set_option(def, psprintf(OPTION_WAS "%s", stored_column_name(lfirst(cell))),
 							  meaning_of(lfirst(cell), def->source));
 }
@@ -113,7 +113,7 @@ meanings_of(Query *block, List *columns, Oid source)
 bool
 live_has_totals_for(const Definition *def, const Split *split, bool exactly)
 {
-	Query *block = sql_view_query(definition_part(def, PART_BLOCK));
+	Query *block = definition_stored_query(def, PART_BLOCK);
 	List *columns = stored_columns_of(block);
 	List *stored = meanings_of(block, columns, def->source);
 	List *needed = meanings_of(split->block, split->columns, split->source);

@@ -46,12 +46,12 @@ void
 live_note_present(Definition *def)
 {
 	char *present = definition_part_sql(def, PART_PRESENT);
-	char *block = definition_part_sql(def, PART_BLOCK);
+	char *block = definition_subquery_sql(def, PART_BLOCK);
 
 	live_restore_expired(def);
-	sql_run("CREATE TABLE %s USING heap AS TABLE %s WITH NO DATA", present, block);
+	sql_run("CREATE TABLE %s USING heap AS %s WITH NO DATA", present, block);
 	identity_provide(definition_part(def, PART_PRESENT));
-	sql_run_at(GetLatestSnapshot(), "INSERT INTO %s TABLE %s", present, block);
+	sql_run_at(GetLatestSnapshot(), "INSERT INTO %s %s", present, block);
 	guard_storage(def);
 	definition_set_option(def, OPTION_FILES, sql_join(files_of(def), ","));
 }
@@ -123,12 +123,12 @@ differences_sql(const Definition *def, Oid before, const Split *split, const Att
 		"  sum(rows) FILTER (WHERE sign > 0) OVER pair AS after, sum(sign * rows) OVER () AS balance,"
 		"  min(digest) OVER pair <> max(digest) OVER pair AS differs"
 		" FROM (SELECT *, ROW(%s)::text COLLATE \"C\" AS digest FROM (SELECT %s, %d AS sign FROM %s"
-		"  UNION ALL SELECT *, %d FROM %s) AS sides WHERE rows > 0) AS digested"
+		"  UNION ALL SELECT *, %d FROM %s AS block) AS sides WHERE rows > 0) AS digested"
 		" WINDOW pair AS (%s%s)) AS paired "
 		"WHERE before IS NULL OR differs OR (after IS NULL AND (%s OR balance = 0))",
 		sql_join(results, ", "), is_certain, GAP_DETACHED, sql_join(digests, ", "),
 		sql_join(old, ", "), SIGN_REMOVED, sql_relation_name(before), SIGN_ADDED,
-		definition_part_sql(def, PART_BLOCK), nkeys > 0 ? "PARTITION BY " : "",
+		definition_subquery_sql(def, PART_BLOCK), nkeys > 0 ? "PARTITION BY " : "",
 		stored_column_list(split->columns, nkeys, NULL),
 		unwritten || same_files ? "true" : "false");
 }
@@ -143,7 +143,7 @@ live_recount(const Definition *def, Oid old_rows, const Split *split, const Attr
 	Query *differences;
 
 	live_restore_expired(def);
-	owner_enter(&context, def->owner, list_make1(owner_empty_search_path()));
+	owner_enter(&context, def->owner, list_make1(view_narrow_search_path(split->block)));
 	differences =
 		sql_parse_select(differences_sql(def, OidIsValid(present) ? present : old_rows, split, map,
 										 unwritten && OidIsValid(present), same_files));

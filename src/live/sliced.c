@@ -223,8 +223,8 @@ publish(Definition *def, const Design *design, const ViewRequest *request)
 
 	if (split->block != NULL)
 	{
-		definition_store_view(def, PART_BLOCK, sql_query_text(split->block));
-		definition_store_view(
+		definition_store_query(def, PART_BLOCK, sql_query_text(split->block));
+		definition_store_query(
 			def, PART_TOTALS,
 			psprintf("SELECT %s, NULL::pg_catalog.int2[] AS " STORED_UNKNOWN " %s", columns, rest));
 	}

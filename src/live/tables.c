@@ -133,11 +133,10 @@ publish(Definition *def, Split *split, Node *ttl, const ViewRequest *request)
 {
 	char *totals;
 
-	definition_store_view(def, PART_BLOCK, sql_query_text(split->block));
+	definition_store_query(def, PART_BLOCK, sql_query_text(split->block));
 
-	/* In place, since the views downstream read it.  Expiry does not travel there. */
-	sql_run("CREATE OR REPLACE VIEW %s WITH (security_invoker) AS %s",
-			definition_part_sql(def, PART_TOTALS), totals_sql(def, split->columns, true));
+	/* For roll-ups and a shard's coordinator, to which expiry does not travel. */
+	definition_store_query(def, PART_TOTALS, totals_sql(def, split->columns, true));
 
 	/* The view repeats their text: through a view of its own, a blanket grant would show them. */
 	totals = totals_sql(def, split->columns, split->reads_unknown);

@@ -127,7 +127,7 @@ backlog_create(const Definition *def, Query *query, bool from_start)
 							 ++count);
 	}
 	appendStringInfo(&block, " FROM %s", sql_relation_name(def->source));
-	definition_store_view(def, PART_BLOCK, block.data);
+	definition_store_query(def, PART_BLOCK, block.data);
 
 	sql_run("CREATE TABLE %s USING heap WITH (" NO_TRUNCATION ") AS %s WITH NO DATA", inbox,
 			block.data);
@@ -142,7 +142,7 @@ inbox_as_source(const Definition *def, int width)
 {
 	Query *inbox =
 		sql_parse_select(psprintf("SELECT * FROM %s", definition_part_sql(def, PART_INBOX)));
-	Query *block = sql_view_query(definition_part(def, PART_BLOCK));
+	Query *block = definition_stored_query(def, PART_BLOCK);
 	List *columns = NIL;
 
 	for (int i = 0; i < width; i++)

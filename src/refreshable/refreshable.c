@@ -144,8 +144,8 @@ create(Definition *def, Query *query, const ViewRequest *request)
 	def->target = request->target;
 	if (!OidIsValid(def->target))
 	{
-		sql_run("CREATE TABLE %s AS TABLE %s WITH NO DATA", definition_part_sql(def, PART_ROWS),
-				definition_part_sql(def, PART_QUERY));
+		sql_run("CREATE TABLE %s AS %s WITH NO DATA", definition_part_sql(def, PART_ROWS),
+				definition_subquery_sql(def, PART_QUERY));
 		def->target = definition_part(def, PART_ROWS);
 	}
 	if (def->target == definition_part(def, PART_ROWS) &&
@@ -250,7 +250,7 @@ follow_renames(const Definition *def, Query *query)
 static bool
 change_query(Definition *def, Query *query, const ViewRequest *request)
 {
-	Query *old = sql_view_query(definition_part(def, PART_QUERY));
+	Query *old = definition_stored_query(def, PART_QUERY);
 	List *attnums = old && (owns_target(def) || request->follows_upstream)
 						? layout_target_columns(def, old)
 						: NIL;

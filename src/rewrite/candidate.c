@@ -393,7 +393,6 @@ describe(Candidate *view)
 	check_stack_depth();
 	view->chain = list_make1_oid(def->relid);
 	cache_watch(view->entry, def->relid);
-	cache_watch(view->entry, def->defid);
 	if (history_is_held(def))
 		return "It holds history.";
 	if (definition_option(def, OPTION_HAS_EXPIRED) != NULL)
@@ -402,7 +401,7 @@ describe(Candidate *view)
 		return "It has not been brought to the present format.";
 	if (definition_is_subscribed(def))
 		return "A subscription fills it.";
-	if ((query = sql_view_query(definition_part(def, PART_BLOCK))) == NULL ||
+	if ((query = definition_stored_query(def, PART_BLOCK)) == NULL ||
 		!OidIsValid(definition_part(def, PART_TOTALS)))
 		return "It stores its rows, and no totals.";
 
@@ -478,7 +477,7 @@ prepare(void *arg)
 		view->refusal = "It has a row_filter.";
 	else if ((view->refusal = describe(view)) == NULL)
 	{
-		view->totals = sql_view_query(definition_part(def, PART_TOTALS));
+		view->totals = definition_stored_query(def, PART_TOTALS);
 		name_storage((Node *) view->totals, view);
 		setRuleCheckAsUser((Node *) view->totals, def->owner);
 	}

@@ -483,9 +483,8 @@ set_aside(Oid source, AttrNumber column)
 	{
 		Definition *def = lfirst(cell);
 
-		if (!link_is_name(def->name) ||
-			(column != InvalidAttrNumber && !list_member_oid(dependents_by_column(source, column),
-															 definition_part(def, PART_QUERY))))
+		if (!link_is_name(def->name) || (column != InvalidAttrNumber &&
+										 !definition_part_reads(def, PART_QUERY, source, column)))
 			continue;
 		shard_step_aside(def);
 		set_aside(def->relid, InvalidAttrNumber);

@@ -182,7 +182,7 @@ List *
 link_wanted(const Definition *def, List *partitions)
 {
 	Definition *upstream = definition_upstream(def);
-	Query *block = sql_view_query(definition_part(def, PART_BLOCK));
+	Query *block = definition_stored_query(def, PART_BLOCK);
 	List *upstreams = upstream ? link_wanted(upstream, partitions) : NIL;
 	List *links = NIL;
 	ListCell *cell;
@@ -244,9 +244,9 @@ link_find(List *links, const char *name)
 bool
 link_is_name(const char *name)
 {
-	return DatumGetBool(
-		DirectFunctionCall2Coll(textregexeq, C_COLLATION_OID, CStringGetTextDatum(name),
-								CStringGetTextDatum("^_shard_[a-z0-9_]*(_[0-9a-f]{8}){3}$")));
+	return DatumGetBool(DirectFunctionCall2Coll(
+		textregexeq, C_COLLATION_OID, CStringGetTextDatum(name),
+		CStringGetTextDatum("^" SHARD_VIEW_PREFIX "[a-z0-9_]*(_[0-9a-f]{8}){3}$")));
 }
 
 char *

@@ -140,7 +140,8 @@ keep_request(const Definition *def, const Link *link, const Placing *placing, bo
 	request = request_add(
 		request, "collations",
 		*(char **) linitial(request_rows(
-			psprintf("SELECT matview_ch.collations_of('%u')", definition_part(def, PART_BLOCK)))));
+			psprintf("SELECT matview_ch.collations_of('%u', %s)", definition_part(def, PART_TOTALS),
+					 quote_literal_cstr(nodeToString(definition_stored_query(def, PART_BLOCK)))))));
 	request = request_add(request, "must_exist", must_exist ? "true" : NULL);
 	return request_add(request, "query",
 					   request_query(request_block(def), OidIsValid(def->source), "", link->from));

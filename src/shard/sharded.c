@@ -70,7 +70,7 @@ Oid
 sharded_source(const Definition *def)
 {
 	Definition *upstream = definition_upstream(def);
-	Query *block = sql_view_query(definition_part(def, PART_BLOCK));
+	Query *block = definition_stored_query(def, PART_BLOCK);
 
 	check_stack_depth();
 	if (upstream != NULL)
@@ -116,8 +116,9 @@ choose_prefix(Definition *def)
 	for (char *c = name; *c != '\0'; c++)
 		if (strchr("abcdefghijklmnopqrstuvwxyz0123456789", *c) == NULL)
 			*c = '_';
-	definition_set_option(def, OPTION_PREFIX,
-						  psprintf("_shard_%s_%08x", name, pg_prng_uint32(&pg_global_prng_state)));
+	definition_set_option(
+		def, OPTION_PREFIX,
+		psprintf(SHARD_VIEW_PREFIX "%s_%08x", name, pg_prng_uint32(&pg_global_prng_state)));
 }
 
 /* Where a partitioned table has its rows, in a form that is equal for tables that agree. */
@@ -175,7 +176,7 @@ attach(Definition *def, Query *query)
 					 "Read the partitioned table, or create another view.");
 	def->source = get_rel_relkind(split->source) == RELKIND_VIEW ? split->source : InvalidOid;
 	cycle_check(def, query);
-	definition_store_view(def, PART_BLOCK, sql_query_text(split->block));
+	definition_store_query(def, PART_BLOCK, sql_query_text(split->block));
 	check_joins(query, sharded_source(def));
 	sharded_lock(def, ShareRowExclusiveLock);
 	return live_final_step_of(split);

@@ -17,6 +17,7 @@
 #include "utils/syscache.h"
 
 #include "base/sql.h"
+#include "definition/holder.h"
 #include "slice/harmless.h"
 #include "slice/input.h"
 #include "split/template.h"
@@ -24,19 +25,7 @@
 List *
 input_statements(const Definition *def)
 {
-	HeapTuple tuple =
-		SearchSysCacheCopy1(PROCOID, ObjectIdGetDatum(definition_part(def, PART_PLAN)));
-	bool isnull = true;
-	Datum tree = tuple ? SysCacheGetAttr(PROCOID, tuple, Anum_pg_proc_prosqlbody, &isnull) : 0;
-	Node *body = isnull ? NULL : stringToNode(TextDatumGetCString(tree));
-	List *statements = body != NULL && IsA(body, List) ? linitial((List *) body) : NIL;
-	ListCell *cell;
-
-	foreach (cell, statements)
-		if (lfirst_node(Query, cell)->commandType != CMD_SELECT ||
-			lfirst_node(Query, cell)->hasModifyingCTE)
-			return NIL;
-	return statements;
+	return holder_statements(definition_part(def, PART_PLAN));
 }
 
 static bool

@@ -128,7 +128,6 @@ build_slicing(CacheEntry *entry, Oid relid)
 				errmsg("\"%s\" does not belong to a complete live view", get_rel_name(relid)),
 				errhint("If a restore is under way, wait for its post-data section."));
 	cache_watch(entry, def->relid);
-	cache_watch(entry, def->defid);
 	*slicing = (Slicing){entry,
 						 def,
 						 definition_tables(def),

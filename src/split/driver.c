@@ -260,7 +260,8 @@ inline_cte(List *levels, RangeTblEntry *rte)
 static void
 read_upstream_totals(Splitter *splitter, const Definition *upstream, Query *published)
 {
-	Query *block = sql_view_query(definition_part(upstream, PART_BLOCK));
+	Query *block = definition_stored_query(upstream, PART_BLOCK);
+	Part part = PART_ROWS;
 	Query *totals;
 
 	if (upstream->owner != splitter->def->owner)
@@ -284,8 +285,10 @@ read_upstream_totals(Splitter *splitter, const Definition *upstream, Query *publ
 			"Only a view that groups one table, with no join, HAVING, DISTINCT, window or LIMIT, can be rolled up further.",
 			HINT_REFRESHABLE);
 
-	totals =
-		sql_parse_select(psprintf("SELECT FROM %s", definition_part_sql(upstream, PART_TOTALS)));
+	/* A draft is only looked at, and the merged rows have the same columns. */
+	if (OidIsValid(splitter->def->namespace) || upstream->kind == KIND_SHARDED)
+		definition_expose_part(upstream, part = PART_TOTALS);
+	totals = sql_parse_select(psprintf("SELECT FROM %s", definition_part_sql(upstream, part)));
 	published->rtable = totals->rtable;
 	pull_up(splitter->split->level, splitter->split->totals, published);
 	splitter->upstream = stored_columns_of(block);

@@ -197,5 +197,5 @@ measures_check_writers(Oid table)
 	ListCell *cell;
 
 	foreach (cell, definition_list_by_target(table))
-		measures_check(lfirst(cell), sql_view_query(definition_part(lfirst(cell), PART_QUERY)));
+		measures_check(lfirst(cell), definition_stored_query(lfirst(cell), PART_QUERY));
 }

@@ -281,15 +281,13 @@ build_rollup(CacheEntry *entry, Oid relid)
 				errmsg("\"%s\" does not belong to a complete live view", get_rel_name(relid)),
 				errhint("If a restore is under way, wait for its post-data section."));
 	cache_watch(entry, def->relid);
-	cache_watch(entry, def->defid);
 	cache_watch(entry, def->source);
-	cache_watch(entry, definition_part(def, PART_BLOCK));
 
 	*rollup = (Rollup){entry, def, definition_part(def, PART_ROWS),
 					   definition_is_sliced(def) ? InvalidOid : definition_part(def, PART_INBOX)};
 	rollup->filtered = OidIsValid(definition_part(def, PART_ROW_FILTER));
 	prepare_reading(rollup);
-	rollup->block = sql_view_query(definition_part(def, PART_BLOCK));
+	rollup->block = definition_stored_query(def, PART_BLOCK);
 	if (rollup->block != NULL)
 	{
 		compat_flatten_group_exprs(rollup->block);

@@ -39,14 +39,14 @@ static bool leads_back(Search *search, Oid relid, bool through_writer);
 static bool
 writer_leads_back(Search *search, const Definition *writer)
 {
-	Oid query = definition_part(writer, PART_QUERY);
+	Query *query = definition_stored_query(writer, PART_QUERY);
 	ListCell *cell;
 
 	if (writer->relid == search->def->relid || list_member_oid(search->seen, writer->relid))
 		return false;
 	search->seen = lappend_oid(search->seen, writer->relid);
 
-	foreach (cell, inputs_of(writer, sql_view_query(OidIsValid(query) ? query : writer->relid)))
+	foreach (cell, inputs_of(writer, query ? query : sql_view_query(writer->relid)))
 		if (leads_back(search, lfirst_oid(cell), true))
 		{
 			search->path = lappend(search->path, definition_name_sql(writer));
@@ -114,11 +114,11 @@ has_readers(const Definition *def)
 	ListCell *cell;
 
 	foreach (output, lappend_oid(outputs, def->relid))
-		foreach (cell, dependents_by_rule(lfirst_oid(output)))
+		foreach (cell, dependents_by_query(lfirst_oid(output), 0))
 		{
-			Definition *whole = definition_of_part(lfirst_oid(cell));
+			Definition *whole = definition_peek_object(lfirst(cell));
 
-			if ((whole ? whole->relid : lfirst_oid(cell)) != def->relid)
+			if ((whole ? whole->relid : ((ObjectAddress *) lfirst(cell))->objectId) != def->relid)
 				return true;
 		}
 	return false;

@@ -7,6 +7,7 @@
 #include "access/xact.h"
 #include "catalog/dependency.h"
 #include "catalog/pg_class.h"
+#include "catalog/pg_trigger.h"
 #include "storage/lmgr.h"
 #include "utils/builtins.h"
 #include "utils/lsyscache.h"
@@ -53,6 +54,15 @@ add_parts(ObjectAddresses *objects, const Definition *def, bool first_only)
 	}
 }
 
+static void
+add_seal(ObjectAddresses *objects, const Definition *def)
+{
+	ObjectAddress seal = {TriggerRelationId, get_trigger_oid(def->relid, SEAL_TRIGGER, true)};
+
+	if (OidIsValid(seal.objectId))
+		add_exact_object_address(&seal, objects);
+}
+
 /*
  * Before a DROP that names def->relid: removes the parts for which
  * core would otherwise demand CASCADE.
@@ -95,6 +105,8 @@ drop(const Definition *def, List *tables, DropBehavior behavior, bool keeps_view
 
 	if (def->kind == KIND_SHARDED)
 		view_kind(def)->drop(def);
+	if (keeps_view || !is_our_view(def))
+		add_seal(objects, def);
 	defs = with_nested_definitions(def);
 	foreach (cell, defs)
 		add_parts(objects, lfirst(cell), false);

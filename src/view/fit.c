@@ -31,7 +31,7 @@ static Node *
 old_value(const Definition *def, List *attnums, const TargetEntry *column,
 		  const ViewRequest *request)
 {
-	Query *old = sql_view_query(definition_part(def, PART_QUERY));
+	Query *old = definition_stored_query(def, PART_QUERY);
 	ListCell *cell;
 
 	if (request->former != NULL)

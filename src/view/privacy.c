@@ -104,9 +104,9 @@ static bool
 collect_sources(Oid relid, List **sources)
 {
 	Definition *def = get_rel_relkind(relid) == RELKIND_VIEW ? definition_peek(relid) : NULL;
-	Query *query = get_rel_relkind(relid) == RELKIND_VIEW
-					   ? sql_view_query(def ? definition_part(def, PART_QUERY) : relid)
-					   : NULL;
+	Query *query = def != NULL ? definition_stored_query(def, PART_QUERY)
+				   : get_rel_relkind(relid) == RELKIND_VIEW ? sql_view_query(relid)
+															: NULL;
 	bool known =
 		def == NULL || (query != NULL && definition_option(def, OPTION_HAD_SOURCES) == NULL);
 	List *relations = sql_query_relations(query);
@@ -248,10 +248,10 @@ derive(const Definition *def, List *sources, bool known, bool is_blanket)
 					   : NIL)
 		commands = add_readers(commands, def, lfirst_oid(cell), NIL);
 
-	/* These read the sources with the reader's rights, but past their schemas' privileges. */
+	/* As views, these read the sources with the reader's rights, but past their schemas'. */
 	for (size_t i = 0; i < lengthof(queries); i++)
 	{
-		Oid view = definition_part(def, queries[i]);
+		Oid view = part_find_relation(def->namespace, part_name(def->name, queries[i]), def->owner);
 
 		if (OidIsValid(view))
 			commands = add_readers(commands, def, view,
@@ -339,7 +339,7 @@ privacy_protect_storage(const Definition *def)
 void
 privacy_follow_query(Definition *def, List *old_relations)
 {
-	List *relations = sql_query_relations(sql_view_query(definition_part(def, PART_QUERY)));
+	List *relations = sql_query_relations(definition_stored_query(def, PART_QUERY));
 
 	if (old_relations == NIL || list_difference_oid(old_relations, relations) != NIL)
 	{

@@ -24,7 +24,6 @@
 #include "catalog/pg_type.h"
 #include "commands/comment.h"
 #include "commands/tablecmds.h"
-#include "commands/view.h"
 #include "executor/executor.h"
 #include "miscadmin.h"
 #include "nodes/makefuncs.h"
@@ -44,19 +43,20 @@
 #include "base/sql.h"
 #include "definition/definition.h"
 #include "definition/dependents.h"
+#include "definition/holder.h"
 #include "definition/part.h"
 #include "engine/engine.h"
 #include "view/reshape.h"
 #include "view/view.h"
 
-/* A view on top, as text that was taken while its rule still fitted. */
+/* A view or a part on top, as text that was taken while its query still fitted. */
 typedef struct Follower
 {
-	Oid viewid;
+	ObjectAddress holder;
 	Oid owner;
 	List *settings;
 	char *text;
-	int height;		/* how many views read it, directly or not */
+	int height;		/* of a view: it and the views that read it, directly or not */
 	List **waiting; /* the followers that have yet to be parsed */
 } Follower;
 
@@ -102,22 +102,22 @@ reshape_only_adds(Oid viewid, Query *query)
 
 /* What users call it: a part goes by the name of its view. */
 static char *
-describe(Oid viewid)
+describe(const ObjectAddress *holder)
 {
-	Definition *def = definition_peek(viewid);
+	Definition *def = definition_peek_object(holder);
 
 	for (const ViewOption *option = view_options; def != NULL && option->name != NULL; option++)
-		if (option->part != PART_DEFINITION && viewid == definition_part(def, option->part))
+		if (option->part != PART_DEFINITION && definition_part_is(def, option->part, holder))
 			return psprintf("the %s of \"%s\"", option->name, def->name);
-	return psprintf("view \"%s\"", def ? def->name : get_rel_name(viewid));
+	return psprintf("view \"%s\"", def ? def->name : get_rel_name(holder->objectId));
 }
 
 void
-reshape_on_behalf_of(Oid viewid, void (*body)(void *arg), void *arg)
+reshape_on_behalf_of(const ObjectAddress *holder, void (*body)(void *arg), void *arg)
 {
 	static const char prefix[] = "cannot keep ";
 	MemoryContext context = CurrentMemoryContext;
-	char *name = describe(viewid);
+	char *name = describe(holder);
 
 	PG_TRY();
 	{
@@ -145,9 +145,10 @@ reshape_on_behalf_of(Oid viewid, void (*body)(void *arg), void *arg)
 	PG_END_TRY();
 }
 
-/* Is its rule for a live view's kind to make anew, from the query that the view is about to get? */
+/* Is its query for a live view's kind to make anew, from the query that the view is about to get?
+ */
 static bool
-is_derived(Oid viewid, const Definition *def)
+is_derived(const ObjectAddress *holder, const Definition *def)
 {
 	static const Part parsed[] = {PART_DEFINITION, PART_QUERY, PART_TTL, PART_ROW_FILTER,
 								  PART_TOTALS};
@@ -155,7 +156,7 @@ is_derived(Oid viewid, const Definition *def)
 	if (def == NULL || !definition_is_live(def) || !OidIsValid(definition_part(def, PART_QUERY)))
 		return false;
 	for (size_t i = 0; i < lengthof(parsed); i++)
-		if (viewid == definition_part(def, parsed[i]))
+		if (definition_part_is(def, parsed[i], holder))
 			return false;
 	return true;
 }
@@ -172,29 +173,27 @@ empty_select(TupleDesc desc)
 
 /* Not under the caller's search_path, by which it could put its own code in another's view. */
 static Follower *
-take_text(Oid viewid, const Definition *def)
+take_text(const ObjectAddress *holder, const Definition *def)
 {
 	Follower *follower = palloc(sizeof(Follower));
-	char *path;
 	OwnerContext context;
-	Relation view;
+	PartLabel label;
 	Query *query;
 
-	patience_lock(patience_want(NIL, viewid, AccessExclusiveLock));
-	view = relation_open(viewid, NoLock);
-	query = sql_view_query(viewid);
+	if (holder->classId == RelationRelationId)
+		patience_lock(patience_want(NIL, holder->objectId, AccessExclusiveLock));
+	holder_lock(holder, AccessExclusiveLock);
+	if (!part_read_label(holder, &label) || (query = holder_query(holder)) == NULL)
+		return NULL;
 
 	/* What a state table derives from its ttl follows that expression. */
-	if (def != NULL && viewid == definition_part(def, PART_TTL))
+	if (def != NULL && definition_part_is(def, PART_TTL, holder))
 		query->targetList = list_truncate(query->targetList, 1);
-	path = psprintf("pg_catalog%s, pg_temp", view_operator_schemas(query));
-	*follower = (Follower){viewid, view->rd_rel->relowner,
-						   list_make1(makeDefElem("search_path", (Node *) makeString(path), -1))};
+	*follower = (Follower){*holder, label.owner, list_make1(view_narrow_search_path(query))};
 	owner_enter(&context, follower->owner, follower->settings);
-	follower->text =
-		is_derived(viewid, def) ? empty_select(RelationGetDescr(view)) : view_query_text(query);
+	follower->text = is_derived(holder, def) ? empty_select(ExecCleanTypeFromTL(query->targetList))
+											 : view_query_text(query);
 	owner_leave(&context);
-	relation_close(view, NoLock);
 	return follower;
 }
 
@@ -208,33 +207,51 @@ count_readers(Oid viewid)
 	return list_length(views);
 }
 
-/*
- * A rule that is left with the old types would take one type's bytes for another's.  So
- * a derived one is emptied until it is made anew, unless the bytes are `alike`.
- *
- * The rule of one that is waiting already no longer fits, and must not be read again.  Each
- * waits before those that read it, and so is parsed once, when all under it are as they will be.
- */
-static void
-take_texts(List *viewids, bool alike, List **waiting)
+/* Can it be parsed anew? */
+static bool
+is_holder(const ObjectAddress *object)
+{
+	if (object->classId == RelationRelationId)
+		return get_rel_relkind(object->objectId) == RELKIND_VIEW;
+	return part_is_name(get_func_name(object->objectId)) && holder_query(object) != NULL;
+}
+
+static bool
+is_waiting(const ObjectAddress *holder, List *waiting)
 {
 	ListCell *cell;
 
-	list_sort(viewids, list_oid_cmp);
-	list_deduplicate_oid(viewids);
-	foreach (cell, *waiting)
-		viewids = list_delete_oid(viewids, ((Follower *) lfirst(cell))->viewid);
-	foreach (cell, viewids)
+	foreach (cell, waiting)
+		if (memcmp(&((Follower *) lfirst(cell))->holder, holder, sizeof(ObjectAddress)) == 0)
+			return true;
+	return false;
+}
+
+/*
+ * A query that is left with the old types would take one type's bytes for another's.  So
+ * a derived one is emptied until it is made anew, unless the bytes are `alike`.
+ *
+ * That of one that is waiting already no longer fits, and must not be read again.  Each
+ * waits before those that read it, and so is parsed once, when all under it are as they will be.
+ */
+static void
+take_texts(Oid relid, AttrNumber column, bool alike, List **waiting)
+{
+	ListCell *cell;
+
+	foreach (cell, dependents_by_query(relid, column))
 	{
-		Oid viewid = lfirst_oid(cell);
-		Definition *def = definition_peek(viewid);
+		ObjectAddress *holder = lfirst(cell);
+		bool is_view = holder->classId == RelationRelationId;
+		Definition *def = definition_peek_object(holder);
 		Follower *follower;
 		int place = 0;
 
-		if (get_rel_relkind(viewid) != RELKIND_VIEW || (alike && is_derived(viewid, def)))
+		if ((is_view && holder->objectId == relid) || is_waiting(holder, *waiting) ||
+			!is_holder(holder) || (alike && is_derived(holder, def)) ||
+			(follower = take_text(holder, def)) == NULL)
 			continue;
-		follower = take_text(viewid, def);
-		follower->height = count_readers(viewid);
+		follower->height = is_view ? count_readers(holder->objectId) : 0;
 		follower->waiting = waiting;
 		while (place < list_length(*waiting) &&
 			   ((Follower *) list_nth(*waiting, place))->height >= follower->height)
@@ -243,14 +260,14 @@ take_texts(List *viewids, bool alike, List **waiting)
 	}
 }
 
-/* The same for a function that is a part: without a body it can only fail. */
+/* The same for any other function that is a part: without a body it can only fail. */
 static void
 empty_function(const ObjectAddress *dependent, void *arg)
 {
 	Relation catalog;
 	HeapTuple tuple;
 
-	if (dependent->classId != ProcedureRelationId)
+	if (dependent->classId != ProcedureRelationId || is_holder(dependent))
 		return;
 	catalog = table_open(ProcedureRelationId, RowExclusiveLock);
 	tuple = SearchSysCacheCopy1(PROCOID, ObjectIdGetDatum(dependent->objectId));
@@ -267,24 +284,24 @@ static void
 parse_anew(void *arg)
 {
 	Follower *follower = arg;
+	Oid viewid = follower->holder.objectId;
 	OwnerContext context;
-	Query *query;
 
 	owner_enter(&context, follower->owner, follower->settings);
-	query = sql_name_columns_after(sql_parse_select(follower->text), follower->viewid);
-	change_columns(follower->viewid, query, follower->waiting);
+	if (follower->holder.classId == RelationRelationId)
+		change_columns(viewid, sql_name_columns_after(sql_parse_select(follower->text), viewid),
+					   follower->waiting);
 
 	storing = true;
 	PG_TRY();
 	{
-		StoreViewQuery(follower->viewid, query, true);
+		holder_replace(&follower->holder, follower->text);
 	}
 	PG_FINALLY();
 	{
 		storing = false;
 	}
 	PG_END_TRY();
-	CommandCounterIncrement();
 	owner_leave(&context);
 }
 
@@ -297,14 +314,13 @@ parse_each(List **waiting)
 
 		CHECK_FOR_INTERRUPTS();
 		*waiting = list_delete_first(*waiting);
-		reshape_on_behalf_of(follower->viewid, parse_anew, follower);
+		reshape_on_behalf_of(&follower->holder, parse_anew, follower);
 	}
 }
 
 void
 reshape_follow(List *columns, bool alike)
 {
-	List *viewids = NIL;
 	List *waiting = NIL;
 	ListCell *cell;
 
@@ -312,11 +328,10 @@ reshape_follow(List *columns, bool alike)
 	{
 		ObjectAddress *column = lfirst(cell);
 
-		viewids = list_concat(viewids, dependents_by_column(column->objectId, column->objectSubId));
+		take_texts(column->objectId, column->objectSubId, alike, &waiting);
 		if (!alike)
 			dependents_visit(column, empty_function, NULL);
 	}
-	take_texts(viewids, alike, &waiting);
 	parse_each(&waiting);
 }
 
@@ -351,7 +366,7 @@ refuse_fixed(const ObjectAddress *dependent, void *viewid)
 	}
 	ereport(ERROR, errcode(ERRCODE_DEPENDENT_OBJECTS_STILL_EXIST),
 			errmsg("cannot keep %s: the columns of %s change", getObjectDescription(&named, false),
-				   describe(*(Oid *) viewid)),
+				   describe(&(ObjectAddress){RelationRelationId, *(Oid *) viewid})),
 			errhint("Drop it first, and create it again afterwards."));
 }
 
@@ -504,8 +519,7 @@ change_columns(Oid viewid, Query *query, List **waiting)
 	if (desc->natts < RelationGetNumberOfAttributes(view))
 		dependents_visit(&(ObjectAddress){RelationRelationId, viewid}, refuse_fixed_reader,
 						 &viewid);
-	take_texts(list_difference_oid(dependents_by_rule(viewid), list_make1_oid(viewid)), alike,
-			   waiting);
+	take_texts(viewid, 0, alike, waiting);
 
 	owner = view->rd_rel->relowner;
 	columns = remove_columns(view);

@@ -12,6 +12,7 @@
 #ifndef MATVIEW_CH_RESHAPE_H
 #define MATVIEW_CH_RESHAPE_H
 
+#include "catalog/objectaddress.h"
 #include "nodes/parsenodes.h"
 
 /* Has the view these columns already, or all but the last few? */
@@ -33,7 +34,7 @@ extern void reshape_table(Oid table, List *target_list, const char *value);
 extern char *reshape_type_sql(const TargetEntry *column);
 
 /* Runs `body`, and says in any error that it was done for this view. */
-extern void reshape_on_behalf_of(Oid viewid, void (*body)(void *arg), void *arg);
+extern void reshape_on_behalf_of(const ObjectAddress *holder, void (*body)(void *arg), void *arg);
 
 /* For following DDL: is a new rule our work? */
 extern bool reshape_is_storing(void);

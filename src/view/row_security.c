@@ -103,7 +103,7 @@ row_security_follow_relation(Oid relid)
 	foreach (cell, definition_list_readers(relid))
 	{
 		Definition *def = lfirst(cell);
-		Query *query = sql_view_query(definition_part(def, PART_QUERY));
+		Query *query = definition_stored_query(def, PART_QUERY);
 		OwnerContext context;
 
 		row_security_check_query(def, query, &unchanged);

@@ -43,11 +43,10 @@ append_query(StringInfo call, Query *query)
 static char *
 settings_of(const Definition *def, bool shows_zone)
 {
-	Stability stability =
-		stability_of((Node *) list_make3(sql_view_query(definition_part(def, PART_QUERY)),
-										 sql_view_query(definition_part(def, PART_SCOPE)),
-										 sql_view_query(definition_part(def, PART_TTL))),
-					 NULL);
+	Stability stability = stability_of((Node *) list_make3(definition_stored_query(def, PART_QUERY),
+														   definition_stored_query(def, PART_SCOPE),
+														   definition_stored_query(def, PART_TTL)),
+									   NULL);
 	StringInfoData object;
 	ListCell *cell;
 
@@ -95,7 +94,7 @@ names_as_created(const Definition *def)
 	if (!has_users_target(def))
 		return view_column_names(def->relid);
 	if (def->kind == KIND_INCREMENTAL)
-		return view_column_names(definition_part(def, PART_QUERY));
+		return view_query_names(view_require_query(def));
 	foreach (cell, layout_target_columns(def, view_require_query(def)))
 		names = lappend(names, makeString(get_attname(def->target, lfirst_int(cell), false)));
 	return names;
@@ -117,7 +116,7 @@ query_as_created(const Definition *def)
 static const char *
 option_as_created(const Definition *def, const ViewOption *option)
 {
-	Query *holder = sql_view_query(definition_part(def, option->part));
+	Query *holder = definition_stored_query(def, option->part);
 	PlannedStmt plan = {T_PlannedStmt};
 	int nest_level;
 	char *text;

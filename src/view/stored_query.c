@@ -4,6 +4,7 @@
  */
 #include "postgres.h"
 
+#include "catalog/heap.h"
 #include "catalog/pg_operator.h"
 #include "nodes/makefuncs.h"
 #include "nodes/nodeFuncs.h"
@@ -111,19 +112,35 @@ view_operator_schemas(Query *query)
 	return path;
 }
 
+DefElem *
+view_narrow_search_path(Query *query)
+{
+	char *path = psprintf("pg_catalog%s, pg_temp", view_operator_schemas(query));
+
+	return makeDefElem("search_path", (Node *) makeString(path), -1);
+}
+
 Query *
 view_store_query(const Definition *def, Query *query)
 {
-	definition_store_view(def, PART_QUERY, view_query_text(query));
+	/* As CREATE VIEW would. */
+	CheckAttributeNamesTypes(ExecCleanTypeFromTL(query->targetList), RELKIND_VIEW, 0);
+	definition_store_query(def, PART_QUERY, view_query_text(query));
 	return definition_part_query(def, PART_QUERY);
+}
+
+Query *
+view_find_query(const Definition *def)
+{
+	return get_rel_relkind(def->relid) == RELKIND_MATVIEW
+			   ? sql_view_query(def->relid)
+			   : definition_stored_query(def, PART_QUERY);
 }
 
 Query *
 view_require_query(const Definition *def)
 {
-	Query *query = get_rel_relkind(def->relid) == RELKIND_MATVIEW
-					   ? sql_view_query(def->relid)
-					   : sql_view_query(definition_part(def, PART_QUERY));
+	Query *query = view_find_query(def);
 
 	if (query == NULL)
 		ereport(ERROR, errcode(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE),
@@ -142,6 +159,18 @@ view_column_names(Oid viewid)
 
 	while ((name = get_attname(viewid, list_length(names) + 1, true)) != NULL)
 		names = lappend(names, makeString(name));
+	return names;
+}
+
+List *
+view_query_names(const Query *query)
+{
+	List *names = NIL;
+	ListCell *cell;
+
+	foreach (cell, query->targetList)
+		if (!lfirst_node(TargetEntry, cell)->resjunk)
+			names = lappend(names, makeString(lfirst_node(TargetEntry, cell)->resname));
 	return names;
 }
 

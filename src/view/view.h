@@ -147,6 +147,7 @@ extern bool view_set_options(Definition *def, ViewRequest *request);
 extern Query *view_parse_query(const char *text);
 
 /* The stored query, without locks; an error if the view is detached. */
+extern Query *view_find_query(const Definition *def); /* NULL instead of the error */
 extern Query *view_require_query(const Definition *def);
 
 /* Its text, to be parsed under the same search_path, perhaps once types have changed. */
@@ -154,12 +155,14 @@ extern char *view_query_text(Query *query);
 
 /* What such a path must end in, each after a comma: USING and NULLIF cannot name a schema. */
 extern char *view_operator_schemas(Query *query);
+extern DefElem *view_narrow_search_path(Query *query); /* those and pg_catalog, as a setting */
 
 /* Makes it PART_QUERY, and returns that. */
 extern Query *view_store_query(const Definition *def, Query *query);
 
 /* The names of a view's columns, as Strings; and a query with those for its first columns. */
 extern List *view_column_names(Oid viewid);
+extern List *view_query_names(const Query *query);
 extern Query *view_name_columns(Query *query, List *names);
 
 /* Would reading all that it reads take long enough to be noticed? */

@@ -28,15 +28,17 @@ view_reads_much(List *relids)
 		Relation rel = relation_open(list_nth_oid(relids, i), AccessShareLock);
 		Oid relid = RelationGetRelid(rel);
 		Definition *def = definition_find(relid);
+		List *more;
 
-		if (def != NULL && def->kind == KIND_LIVE)
-			relid = definition_part(def, PART_QUERY);
 		if (RELKIND_HAS_STORAGE(rel->rd_rel->relkind))
 			pages += RelationGetNumberOfBlocks(rel);
-		relids =
-			list_concat_unique_oid(relids, rel->rd_rel->relkind == RELKIND_VIEW
-											   ? sql_query_relations(sql_view_query(relid))
-											   : find_inheritance_children(relid, AccessShareLock));
+		if (rel->rd_rel->relkind != RELKIND_VIEW)
+			more = find_inheritance_children(relid, AccessShareLock);
+		else
+			more =
+				sql_query_relations(def != NULL && def->kind == KIND_LIVE ? view_find_query(def)
+																		  : sql_view_query(relid));
+		relids = list_concat_unique_oid(relids, more);
 		relation_close(rel, NoLock);
 	}
 	return pages > MUCH_PAGES;

@@ -18,6 +18,7 @@
 #include "base/progress.h"
 #include "base/sql.h"
 #include "base/wakeup.h"
+#include "definition/holder.h"
 #include "definition/run_lock.h"
 #include "definition/run_state.h"
 #include "refreshable/attempt.h"
@@ -45,7 +46,7 @@ require_job(Oid relid, bool may_merge)
 /*
  * A command is filed under the view's name, which the lock keeps as it is.  But
  * REFRESH MATERIALIZED VIEW has its relation to itself, and the commands exist
- * to end such a job; the definition's view gets renamed too, so lock that.
+ * to end such a job; the definition gets renamed too, so lock that.
  */
 static Definition *
 lock_name(Oid relid, bool may_merge)
@@ -55,8 +56,13 @@ lock_name(Oid relid, bool may_merge)
 
 	while (def->defid != locked)
 	{
-		locked = def->defid;
-		LockRelationOid(locked, AccessShareLock);
+		ObjectAddress *holder = definition_part_object(def, PART_DEFINITION);
+
+		if (holder != NULL)
+		{
+			holder_lock(holder, AccessShareLock);
+			locked = holder->objectId;
+		}
 		def = require_job(relid, may_merge);
 	}
 	return def;

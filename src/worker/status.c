@@ -72,8 +72,8 @@ static const char *
 damage_of(const Definition *def)
 {
 	List *tables = definition_tables(def);
-	Oid block = definition_part(
-		def, def->kind == KIND_INCREMENTAL || definition_is_sliced(def) ? PART_QUERY : PART_BLOCK);
+	Part block =
+		def->kind == KIND_INCREMENTAL || definition_is_sliced(def) ? PART_QUERY : PART_BLOCK;
 	Gap gap = GAP_NONE;
 	Query *query;
 	ListCell *cell;
@@ -83,7 +83,8 @@ damage_of(const Definition *def)
 			return "A trigger on its source is disabled or missing.";
 	if (def->kind == KIND_STATE_TABLE || !is_free(def->relid))
 		return NULL;
-	if (tables != NIL && is_free(def->target) && (query = sql_view_query(block)) != NULL &&
+	if (tables != NIL && is_free(def->target) &&
+		(query = definition_stored_query(def, block)) != NULL &&
 		!privileges_suffice(def, query, NULL))
 		return "Its owner lacks a privilege that it needs.";
 	if (!history_can_be_refilled(def) && is_free(definition_part(def, PART_INBOX)) &&

@@ -82,7 +82,7 @@ GRANT SELECT ON ALL TABLES IN SCHEMA feed TO regress_feed_writer;
 SET ROLE regress_feed_writer;
 TABLE _mv_totals_inbox;
 SELECT k FROM _mv_totals_final();
-SELECT key1 FROM _mv_totals_block;
+SELECT _mv_totals_block();
 RESET ROLE;
 
 -- A row_filter stays on the view when the engine changes.

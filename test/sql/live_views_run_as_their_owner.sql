@@ -87,9 +87,9 @@ CREATE FUNCTION pry(bigint) RETURNS bool LANGUAGE plpgsql COST 0.0001 AS 'BEGIN 
 SELECT * FROM sums WHERE pry(tenant);
 SELECT (SELECT count(*) FROM _mv_sums_rows), (SELECT count(*) FROM _mv_sums_inbox);
 SELECT count(*) FROM _mv_sums_rows WHERE overlaid('totals', key_1);
-TABLE _mv_sums_totals;
-TABLE _mv_sums_block;
-TABLE _mv_sums_query;
+SELECT _mv_sums_totals();
+SELECT _mv_sums_block();
+SELECT _mv_sums_query();
 CREATE FOREIGN TABLE borrowed (key_1 bigint) SERVER matview_ch;
 TABLE borrowed;
 SELECT refusal('SELECT tenant, max(top) FROM sums GROUP BY 1');
@@ -103,6 +103,7 @@ ALTER TRIGGER copycat ON mine RENAME TO matview_ch_insert;
 INSERT INTO mine VALUES (1, 1000);
 SELECT total FROM sums;
 CREATE VIEW _mv_mine_definition AS SELECT 1 AS format, 'live' AS kind, 'mine' AS name, watched('events') AS source;
+CREATE FUNCTION to_be_renamed() RETURNS void BEGIN ATOMIC SELECT FROM (SELECT 2 AS format, watched('events') AS source) AS stored; END;
 RESET ROLE;
 
 -- A roll-up of a filtered view needs a filter of its own.

@@ -61,7 +61,7 @@ CREATE TRIGGER tell AFTER INSERT ON _mv_daily_rows FOR EACH ROW EXECUTE FUNCTION
 CREATE TRIGGER tell AFTER INSERT ON copy EXECUTE FUNCTION tell();
 
 -- What \d+ shows under the definition
-SELECT pg_get_triggerdef(oid) ~ 'show_create' AS points_to_query FROM pg_trigger WHERE tgrelid = 'daily'::regclass;
+SELECT bool_or(pg_get_triggerdef(oid) ~ 'show_create') AS points_to_query FROM pg_trigger WHERE tgrelid = 'daily'::regclass;
 
 -- Options
 ALTER MATERIALIZED VIEW daily SET (matview_ch.row_filter = $$store = 'a'$$, matview_ch.work_mem = '8192kB',

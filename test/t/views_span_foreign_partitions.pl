@@ -294,7 +294,7 @@ is(sql($hub, q{SELECT count(*) FROM pg_class WHERE relname ~ '^_mv_(_shard_)?min
 	AND has_table_privilege('blanket', oid, 'SELECT')}), '0', 'a grant on all tables opens no totals');
 is(sql($hub, 'SET ROLE blanket; TABLE ' . sql($hub, q{SELECT relation FROM views WHERE view ~ '^_shard_mine_'})), '', 'nor the view of a local shard');
 
-my $prefix = sql($hub, 'SELECT prefix FROM _mv_mine_definition');
+my $prefix = sql($hub, q{SELECT substring(pg_get_functiondef('_mv_mine_definition'::regproc), '_shard_\w+')});
 like(sql_error($east, qq{SET ROLE reader; INSERT INTO shard_requests VALUES ('{"format": "2", "action": "drop", "prefix": "$prefix", "owner": "alice"}')}),
 	qr/must be owner/, 'a request to a shard has only the rights of its sender');
 
