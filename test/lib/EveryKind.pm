@@ -8,7 +8,7 @@ use warnings;
 
 use Exporter qw(import);
 
-our @EXPORT_OK = qw(create_kinds create_used_kinds write_kinds wrong_kinds describe_kinds stray_files);
+our @EXPORT_OK = qw(create_kinds create_used_kinds write_kinds misread_kinds wrong_kinds describe_kinds stray_files);
 
 # create_kinds(NODE, DATABASE, CLAUSE) makes the schema "app", owned by the role
 # "app".  CLAUSE is the schedule of its refreshable views.
@@ -200,6 +200,18 @@ sub report_if_different
 		SELECT '$name has', * FROM (TABLE got EXCEPT ALL TABLE expected) d
 		UNION ALL SELECT '$name lacks', * FROM (TABLE expected EXCEPT ALL TABLE got) d LIMIT 3;
 		SQL
+}
+
+# misread_kinds() is SQL that fails if a view, or a query that uses one by itself,
+# differs from its tables in the same snapshot.  Others may be writing.
+sub misread_kinds
+{
+	my $rewritten = 'SELECT k, count(*), sum(amount), max(amount) FROM %s GROUP BY k';
+	my $check = sub { 'FOR wrong IN ' . report_if_different(@_) =~ s/;$/ LOOP RAISE '%', wrong; END LOOP;/r };
+
+	return join '', 'DO $$ DECLARE wrong record; BEGIN ', $settings =~ s/SET/SET LOCAL/gr,
+	  (map { $check->($_) } @always), 'SET LOCAL matview_ch.rewrite = on;',
+	  $check->([ 'a query', map { sprintf $rewritten, $_ } 'events', '(TABLE events OFFSET 0) AS e' ]), 'END $$;';
 }
 
 # wrong_kinds(NODE, DATABASE) gives some of the rows by which views differ from
