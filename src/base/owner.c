@@ -170,6 +170,19 @@ owner_is_tuning(const char *name)
 	return false;
 }
 
+List *
+owner_deciding_settings(List *settings)
+{
+	List *deciding = NIL;
+	ListCell *cell;
+
+	foreach (cell, settings)
+		if (strcmp(lfirst_node(DefElem, cell)->defname, "search_path") != 0 &&
+			!owner_is_tuning(lfirst_node(DefElem, cell)->defname))
+			deciding = lappend(deciding, lfirst(cell));
+	return deciding;
+}
+
 bool
 owner_is_stored_setting(const char *name)
 {

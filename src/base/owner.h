@@ -35,6 +35,9 @@ extern bool owner_is_stored_setting(const char *name);
 /* A view may also be given settings that change no result, such as work_mem. */
 extern bool owner_is_tuning(const char *name);
 
+/* Those of a view's settings that can change a value of a query that is parsed already. */
+extern List *owner_deciding_settings(List *settings);
+
 /* All that it may be given; and one of them under its proper name, or an error. */
 extern List *owner_setting_names(void);
 extern DefElem *owner_given_setting(const char *name, char *value);

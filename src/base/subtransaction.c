@@ -35,3 +35,13 @@ subtransaction_try(void (*body)(void *arg), void *arg)
 	CurrentResourceOwner = owner;
 	return error;
 }
+
+bool
+subtransaction_succeeds(void (*body)(void *arg), void *arg)
+{
+	ErrorData *error = subtransaction_try(body, arg);
+
+	if (error != NULL && ERRCODE_TO_CATEGORY(error->sqlerrcode) == ERRCODE_OPERATOR_INTERVENTION)
+		ReThrowError(error);
+	return error == NULL;
+}

@@ -8,4 +8,7 @@
 /* Calls `body` in the current memory context.  Returns NULL, or the error that undid its work. */
 extern ErrorData *subtransaction_try(void (*body)(void *arg), void *arg);
 
+/* The same for a caller who needs no more than whether it worked.  A cancel is not caught. */
+extern bool subtransaction_succeeds(void (*body)(void *arg), void *arg);
+
 #endif

@@ -223,12 +223,12 @@ parse_again(const Definition *def, ViewRequest *request)
 
 /* Returns the new query, if there is one, and takes the locks for it. */
 static Query *
-prepare_query(const Definition *def, ViewRequest *request)
+prepare_query(Definition *def, ViewRequest *request)
 {
 	Query *query = NULL;
 
 	if (request->refills && request->query == NULL)
-		request->query = view_query_text(view_require_query(def));
+		request->query = view_query_text(view_written_query(def));
 	if (view_option_is_set(request->query))
 		query = request->follows_upstream ? parse_again(def, request)
 										  : view_parse_query(request->query);
@@ -236,18 +236,20 @@ prepare_query(const Definition *def, ViewRequest *request)
 		query = drop_unchanged(def, request, query);
 	if (request->replacing)
 		capture_repair_tables(def);
+	if (request->query != NULL || request->row_filter != NULL)
+		row_security_check_query(def, query ? query : definition_part_query(def, PART_QUERY),
+								 request);
 	if (query != NULL)
 		view_decide_wait(def, query, request);
+	if (view_kind(def)->prepare != NULL)
+		view_kind(def)->prepare(def, query, request);
 
 	if (query != NULL && def->kind != KIND_SHARDED)
 		view_lock_for_query(def, query);
 	else if (request->query != NULL && def->kind != KIND_SHARDED)
-		view_lock_all(NIL, list_make1(unconstify(Definition *, def)), NULL, true);
+		view_lock_all(NIL, list_make1(def), NULL, true);
 	else if (request->query != NULL || request->row_filter != NULL)
 		patience_lock(patience_want(NIL, def->relid, AccessExclusiveLock));
-	if (request->query != NULL || request->row_filter != NULL)
-		row_security_check_query(def, query ? query : definition_part_query(def, PART_QUERY),
-								 request);
 	return query;
 }
 

@@ -132,7 +132,7 @@ inherit(const Definition *old, const Definition *def, ViewRequest *request)
 {
 	if (request->query == NULL)
 		request->query = view_query_text(
-			view_name_columns(view_require_query(old ? old : def), view_column_names(def->relid)));
+			view_name_columns(view_written_query(old ? old : def), view_column_names(def->relid)));
 	for (const ViewOption *option = view_options; old != NULL && option->name != NULL; option++)
 		if (*view_option_in(request, option) == NULL && (option->kinds & (1U << def->kind)))
 			*view_option_in(request, option) = view_option_of(old, option);

@@ -4,6 +4,8 @@
  */
 #include "postgres.h"
 
+#include "access/htup_details.h"
+#include "access/xact.h"
 #include "rewrite/rewriteSupport.h"
 #include "utils/syscache.h"
 
@@ -19,12 +21,11 @@ typedef struct Errand
 	ViewRequest request;
 } Errand;
 
-static ItemPointerData
-version_of(const Definition *def)
+static HeapTuple
+rule_of(const Definition *def)
 {
 	return SearchSysCacheCopy2(RULERELNAME, ObjectIdGetDatum(definition_part(def, PART_QUERY)),
-							   CStringGetDatum(ViewSelectRuleName))
-		->t_self;
+							   CStringGetDatum(ViewSelectRuleName));
 }
 
 /* A view has all the readers of those that read it, and more. */
@@ -39,18 +40,22 @@ readers_among(List *defs)
 	foreach (cell, defs)
 	{
 		Definition *def = lfirst(cell);
-		Query *query = sql_view_query(definition_part(def, PART_QUERY));
+		Oid part = definition_part(def, PART_QUERY);
 		ViewReader *reader;
 		int count;
 		int place = 0;
 
-		if (query == NULL || list_member_oid(relids, def->relid))
+		if (!OidIsValid(part) || list_member_oid(relids, def->relid))
 			continue;
+
+		/* One that this transaction has parsed is as written, and may no longer fit its casts. */
+		if (!TransactionIdIsCurrentTransactionId(HeapTupleHeaderGetXmin(rule_of(def)->t_data)))
+			reshape_as_written(def);
 		count = list_length(definition_list_readers(def->relid));
 		while (place < list_length(counts) && list_nth_int(counts, place) >= count)
 			place++;
 		reader = palloc(sizeof(ViewReader));
-		*reader = (ViewReader){def->relid, query, version_of(def)};
+		*reader = (ViewReader){def->relid, sql_view_query(part), rule_of(def)->t_self};
 		readers = list_insert_nth(readers, place, reader);
 		counts = list_insert_nth_int(counts, place, count);
 		relids = lappend_oid(relids, def->relid);
@@ -168,13 +173,10 @@ readers_renew_changed(List *readers, List *except, ViewRequest how)
 	{
 		ViewReader *reader = lfirst(cell);
 		Definition *def = definition_find(reader->relid);
-		ItemPointerData version;
 
-		if (def == NULL || list_member_oid(done, def->relid) ||
-			!OidIsValid(definition_part(def, PART_QUERY)))
-			continue;
-		version = version_of(def);
-		if (!ItemPointerEquals(&version, &reader->version))
+		if (def != NULL && !list_member_oid(done, def->relid) &&
+			OidIsValid(definition_part(def, PART_QUERY)) &&
+			!ItemPointerEquals(&rule_of(def)->t_self, &reader->version))
 			readers_renew(list_make1(reader), how);
 	}
 }

@@ -18,7 +18,10 @@ typedef struct ViewReader
 	char *query;			 /* set while it is detached */
 } ViewReader;
 
-/* Those of these definitions that have a query, once each, and before those that read them. */
+/*
+ * Those of these definitions that have a query, once each, and before those that read them.  List
+ * them before any type changes.
+ */
 extern List *readers_among(List *defs);
 
 /* The views whose source this relation is, and theirs in turn. */

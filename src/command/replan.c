@@ -4,6 +4,7 @@
  */
 #include "postgres.h"
 
+#include "base/sql.h"
 #include "command/command.h"
 #include "live/live.h"
 #include "view/index.h"
@@ -11,24 +12,25 @@
 void
 view_replan(Oid relid, bool is_indexed)
 {
-	Definition *def = definition_require(relid, AccessShareLock);
-	Query *query = definition_part_query(def, PART_QUERY);
+	Definition *def = definition_require(relid, ShareUpdateExclusiveLock);
 	ViewRequest request = {.refills = true, .is_indexed = is_indexed};
 	OwnerContext context;
-	bool is_sliced;
 
 	if (is_indexed)
 		definition_set_option(def, OPTION_INDEXED, "on");
 	definition_enter(&context, def);
-	is_sliced = query != NULL && live_design(def, query, &request) != NULL;
-	owner_leave(&context);
-	if (!is_sliced)
-		return;
-	if (is_indexed)
+	if (OidIsValid(definition_part(def, PART_QUERY)))
+	{
+		request.query = view_query_text(view_written_query(def));
+		request.design = live_design(def, sql_parse_select(request.query), &request);
+	}
+	if (request.design != NULL && is_indexed)
 		ereport(NOTICE,
 				errmsg("live view \"%s\" is filled again, so that it stores the indexed columns",
 					   def->name));
-	view_alter(relid, &request);
+	if (request.design != NULL)
+		view_alter(relid, &request);
+	owner_leave(&context);
 }
 
 Definition *

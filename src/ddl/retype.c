@@ -198,14 +198,11 @@ disputed_setting(const Definition *def, Oid table, const AlterTableCmd *command)
 		NULL);
 	ListCell *cell;
 
-	foreach (cell, stability == STABILITY_FIXED ? NIL : def->settings)
+	foreach (cell, stability == STABILITY_FIXED ? NIL : owner_deciding_settings(def->settings))
 	{
 		DefElem *setting = lfirst(cell);
-		bool matters = stability == STABILITY_ZONE ? strcmp(setting->defname, "TimeZone") == 0
-												   : strcmp(setting->defname, "search_path") != 0 &&
-														 !owner_is_tuning(setting->defname);
 
-		if (matters &&
+		if ((stability != STABILITY_ZONE || strcmp(setting->defname, "TimeZone") == 0) &&
 			strcmp(strVal(setting->arg), GetConfigOption(setting->defname, false, false)) != 0)
 			return setting;
 	}

@@ -141,16 +141,14 @@ incremental_rename_column(Oid target, const char *from, const char *to)
 	{
 		Definition *def;
 		OwnerContext context;
-		Query *query;
 		List *names;
 		ListCell *name;
 
 		LockRelationOid(((Definition *) lfirst(cell))->relid, AccessExclusiveLock);
 		def = definition_find(((Definition *) lfirst(cell))->relid);
-		query = def != NULL ? definition_part_query(def, PART_QUERY) : NULL;
 
 		/* If the new name is taken, core is about to say so. */
-		if (query == NULL || get_attnum(def->target, to) != InvalidAttrNumber ||
+		if (def == NULL || get_attnum(def->target, to) != InvalidAttrNumber ||
 			get_attnum(definition_part(def, PART_QUERY), from) == InvalidAttrNumber)
 			continue;
 		names = view_column_names(definition_part(def, PART_QUERY));
@@ -159,7 +157,7 @@ incremental_rename_column(Oid target, const char *from, const char *to)
 				lfirst(name) = makeString(pstrdup(to));
 		capture_block_writers(def->source);
 		definition_enter(&context, def);
-		(void) view_store_query(def, view_name_columns(query, names));
+		(void) view_store_query(def, view_name_columns(view_written_query(def), names));
 		definition_store(def);
 		owner_leave(&context);
 	}

@@ -77,15 +77,16 @@ begin_to_subtract(const Definition *def)
 
 /* What is in the inbox must be merged by the rules under which it was written. */
 static void
-change_policy(Definition *def, OnChange policy)
+change_policy(Definition *def, OnChange policy, bool wait)
 {
 	OnChange old = history_policy(def);
+	Feed *feed;
 
 	block_writers(def);
 	live_merge_all(def);
-	if (policy == ON_CHANGE_MAINTAIN)
-		refuse_to_lose_history(def);
 	history_set_policy(def, policy);
+	if (!history_is_held(def))
+		definition_set_option(def, OPTION_GUESSED, NULL);
 	definition_store(def);
 	if (!is_attached(def))
 		return;
@@ -95,8 +96,12 @@ change_policy(Definition *def, OnChange policy)
 		begin_to_subtract(def);
 
 	/* Equal results do not show that what is stored behind them is equal. */
-	if (policy == ON_CHANGE_MAINTAIN && !history_is_held(def))
+	if (history_is_held(def))
+		return;
+	if (wait)
 		live_kind.rebuild(def, &(Rebuild){0});
+	else if ((feed = feed_open_any(def->relid)) != NULL)
+		stale_mark(feed, NULL, true);
 }
 
 static bool
@@ -159,8 +164,10 @@ dismantle(Definition *def, bool keeps_rows)
 	live_publish_placeholder(def, "false");
 	for (size_t i = 0; i < lengthof(parts); i++)
 		definition_drop_part(def, parts[i]);
-	RenameRelationInternal(rows, ChooseRelationName("_mv", NULL, "retired", def->namespace, false),
-						   true, false);
+	RenameRelationInternal(
+		rows,
+		ChooseRelationName("_mv", psprintf("%u", def->relid), "retired", def->namespace, false),
+		true, false);
 	CommandCounterIncrement();
 	return rows;
 }
@@ -210,9 +217,23 @@ can_be_copied(const Definition *def, const Split *split, const ViewRequest *requ
 	return !inbox_has(inbox_count, def);
 }
 
-/* Lets go of the old query, if it has one.  Does the new one count or group other rows? */
 static bool
-retire_for(Definition *def, Query *query, const ViewRequest *request, bool *keeps_rows)
+counts_other_rows(const Definition *def, Query *query, const Split *split)
+{
+	return !live_has_totals_for(def, split, false) &&
+		   (strcmp(rows_of(query), rows_of(view_require_query(def))) != 0 ||
+			stored_column_find(split->columns, STORED_ROWS, 0) >=
+				get_attnum(definition_part(def, PART_ROWS),
+						   stored_column_name(&(StoredColumn){STORED_ROWS})));
+}
+
+/*
+ * Lets go of the old query, if it has one.  Does the new one count or group other rows?  Forgets
+ * a survey that is of no use.
+ */
+static bool
+retire_for(Definition *def, Query *query, const ViewRequest *request, Survey **survey,
+		   bool *keeps_rows)
 {
 	Split *trial;
 	bool rows_may_differ;
@@ -221,12 +242,11 @@ retire_for(Definition *def, Query *query, const ViewRequest *request, bool *keep
 	if (!is_attached(def))
 		return true;
 	trial = split_query(def, query);
-	rows_may_differ = strcmp(rows_of(query), rows_of(view_require_query(def))) != 0 ||
-					  stored_column_find(trial->columns, STORED_ROWS, 0) >=
-						  get_attnum(definition_part(def, PART_ROWS),
-									 stored_column_name(&(StoredColumn){STORED_ROWS}));
+	rows_may_differ = counts_other_rows(def, query, trial);
 	*keeps_rows = *keeps_rows || can_be_copied(def, trial, request);
-	retire_query(def, *keeps_rows, rows_may_differ);
+	if (*survey != NULL && !survey_complete(*survey))
+		*survey = NULL;
+	retire_query(def, *keeps_rows, rows_may_differ && *survey == NULL);
 	return rows_may_differ;
 }
 
@@ -236,14 +256,14 @@ retire_for(Definition *def, Query *query, const ViewRequest *request, bool *keep
  * aggregate may go depends on the outcome.
  */
 static void
-catch_up(const Definition *def, const AttrMap *map, bool now)
+catch_up(const Definition *def, const Split *split, const AttrMap *map, bool now)
 {
 	Rollup *rollup = live_lock(def, true);
 	char *keys = stored_column_list(rollup->columns, rollup->nkeys, NULL);
 	const char *comma = rollup->nkeys > 0 ? "," : "";
 
 	for (int i = 0; i < map->maplen - 1; i++)
-		now |= map->attnums[i] == InvalidAttrNumber;
+		now |= map->attnums[i] == InvalidAttrNumber && adds_measures(split, map);
 	if (now)
 	{
 		live_catch_up(rollup, COVERS_ALL);
@@ -261,8 +281,9 @@ replace_query(Definition *def, Query *query, const ViewRequest *request)
 	Oid old_source = def->source;
 	Oid old_root = definition_root_source(def);
 	List *old_names = view_column_names(def->relid);
+	Survey *survey = request->survey;
 	bool keeps_rows;
-	bool rows_may_differ = retire_for(def, query, request, &keeps_rows);
+	bool rows_may_differ = retire_for(def, query, request, &survey, &keeps_rows);
 	bool subtracts = keeps_rows && history_policy(def) == ON_CHANGE_KEEP_HISTORY;
 	Gap gap = gap_find(def, GAP_NONE, NULL);
 	ObjectAddress old_rows;
@@ -299,18 +320,13 @@ replace_query(Definition *def, Query *query, const ViewRequest *request)
 		live_merge_all(def);
 
 	if (subtracts && rows_may_differ)
-	{
-		if (request->wait_given && !request->wait && !request->follows_upstream)
-			ereport(NOTICE,
-					errmsg("live view \"%s\" reads its source now, even without wait", def->name),
-					errdetail("Its history must be told from the rows that its source has now."));
-		live_recount(def, old_rows.objectId, split, map,
+		live_recount(def, survey, old_rows.objectId, split, map,
 					 request->follows_upstream || def->source == old_source, same_files);
-	}
+	if (request->survey != NULL)
+		survey_end(request->survey);
 	if (subtracts && (rows_may_differ || adds_measures(split, map)))
-		catch_up(def, map,
-				 !request->wait_given || request->wait || gap != GAP_NONE ||
-					 gap_find(def, GAP_NONE, NULL) != GAP_NONE);
+		catch_up(def, split, map,
+				 request->wait || gap != GAP_NONE || gap_find(def, GAP_NONE, NULL) != GAP_NONE);
 	if (keeps_rows)
 		live_refuse_edits(def, old_rows.objectId, split, map, old_names);
 	if (keeps_rows && gap != GAP_NONE)
@@ -392,11 +408,41 @@ live_amend(Definition *def, Query *query, const ViewRequest *request)
 	return true;
 }
 
+static bool
+is_table(Oid source)
+{
+	return get_rel_relkind(source) != RELKIND_VIEW;
+}
+
+void
+live_prepare(Definition *def, Query *query, ViewRequest *request)
+{
+	OnChange policy = view_policy(def, request);
+	Split *trial;
+
+	if (policy != history_policy(def))
+	{
+		live_merge_all(def);
+		if (policy == ON_CHANGE_MAINTAIN)
+			refuse_to_lose_history(def);
+		if (query == NULL && is_attached(def))
+			view_decide_wait(def, view_require_query(def), request);
+	}
+	if (query == NULL || request->wait || request->follows_upstream || request->refills ||
+		history_policy(def) != ON_CHANGE_KEEP_HISTORY || policy == ON_CHANGE_MAINTAIN ||
+		!is_attached(def) || !is_table(def->source) || !can_read_source(def))
+		return;
+	trial = split_query(def, query);
+	if (is_table(trial->source) && counts_other_rows(def, query, trial))
+		request->survey = survey_begin(def, trial->block, trial->source);
+	if (!live_has_totals_for(def, trial, true))
+		live_merge_all(def);
+}
+
 void
 live_alter(Definition *def, Query *query, const ViewRequest *request)
 {
-	OnChange policy =
-		request->on_change ? history_parse_policy(request->on_change) : history_policy(def);
+	OnChange policy = view_policy(def, request);
 	const char *ttl = request->ttl;
 	Design *design;
 
@@ -409,7 +455,7 @@ live_alter(Definition *def, Query *query, const ViewRequest *request)
 	 * them.
 	 */
 	if (policy != history_policy(def) && policy == ON_CHANGE_MAINTAIN)
-		change_policy(def, policy);
+		change_policy(def, policy, request->wait);
 	if (query != NULL && (design = live_design(def, query, request)) != NULL)
 	{
 		live_start_over(def, query, design, request);
@@ -423,7 +469,7 @@ live_alter(Definition *def, Query *query, const ViewRequest *request)
 	else if (request->query != NULL && is_attached(def))
 		detach(def, request);
 	if (policy != history_policy(def) && policy != ON_CHANGE_MAINTAIN)
-		change_policy(def, policy);
+		change_policy(def, policy, request->wait);
 
 	/* With a ttl here, the views downstream hold history, and so follow other changes. */
 	if (ttl != NULL)

@@ -8,6 +8,7 @@
 #include "access/attmap.h"
 
 #include "definition/history.h"
+#include "live/survey.h"
 #include "slice/design.h"
 #include "split/split.h"
 #include "view/view.h"
@@ -106,6 +107,7 @@ extern void live_set_ttl(Definition *def, const char *text);
 extern Oid live_map_index(const Definition *def, IndexStmt *index);
 
 /* alter.c */
+extern void live_prepare(Definition *def, Query *query, ViewRequest *request);
 extern void live_alter(Definition *def, Query *query, const ViewRequest *request);
 
 extern bool live_amend(Definition *def, Query *query, const ViewRequest *request);
@@ -164,8 +166,11 @@ extern void live_note_present(Definition *def);
 /* Have its source's tables the files that were noted, and so been neither emptied nor replaced? */
 extern bool live_has_same_files(const Definition *def);
 
-/* `unwritten` says that the source has had no write since the notes were taken. */
-extern void live_recount(const Definition *def, Oid old_rows, const Split *split,
-						 const AttrMap *map, bool unwritten, bool same_files);
+/*
+ * A completed `survey`, if there is one, stands for the notes.  `unwritten` says that the source
+ * has had no write since they were taken.
+ */
+extern void live_recount(const Definition *def, const Survey *survey, Oid old_rows,
+						 const Split *split, const AttrMap *map, bool unwritten, bool same_files);
 
 #endif

@@ -86,21 +86,23 @@ digest_of(const StoredColumn *column)
 }
 
 /*
- * The rows for the inbox.  After writes, a group with fewer rows may have been
- * corrected or have lost some, and only the owner can say.  But if the source has as
- * many rows as it had, none was lost; and a group that has none in a new table was.
+ * The rows for the inbox, from two queries that are as a survey's totals.  After writes, a group
+ * with fewer rows may have been corrected or have lost some, and only the owner can say.  But if
+ * the source has as many rows as it had, none was lost; and a group that has none in a new table
+ * was.
  */
 static char *
-differences_sql(const Definition *def, Oid before, const Split *split, const AttrMap *map,
-				bool unwritten, bool same_files)
+differences_sql(const char *before, const char *after, Oid old_rows, const Split *split,
+				const AttrMap *map, bool unwritten, bool same_files)
 {
 	const char *is_certain = unwritten	  ? "true"
-							 : same_files ? "before IS NULL OR after >= before OR balance = 0"
-										  : "before IS NULL";
+							 : same_files ? "before = 0 OR after >= before OR balance = 0"
+										  : "before = 0";
 	List *old = NIL;
 	List *digests = NIL;
 	List *results = NIL;
-	int nkeys = stored_column_find(split->columns, STORED_ROWS, 0);
+	char *keys = stored_column_list(split->columns,
+									stored_column_find(split->columns, STORED_ROWS, 0), NULL);
 	ListCell *cell;
 
 	foreach (cell, split->columns)
@@ -108,45 +110,54 @@ differences_sql(const Definition *def, Oid before, const Split *split, const Att
 		StoredColumn *column = lfirst(cell);
 		AttrNumber origin = live_origin_of(map, foreach_current_index(cell) + 1);
 
-		old = lappend(old,
-					  psprintf("%s::%s AS %s", origin ? get_attname(before, origin, false) : "NULL",
-							   sql_type_name(exprType(column->expr), exprTypmod(column->expr)),
-							   stored_column_name(column)));
+		old = lappend(old, psprintf("%s::%s AS %s",
+									origin ? get_attname(old_rows, origin, false) : "NULL",
+									sql_type_name(exprType(column->expr), exprTypmod(column->expr)),
+									stored_column_name(column)));
 		digests = lappend(digests, origin ? digest_of(column) : "NULL");
 		results = lappend(results, column->kind == STORED_ROWS
 									   ? psprintf("CASE WHEN %s THEN rows END", is_certain)
 									   : stored_column_name(column));
 	}
+	keys = keys[0] ? keys : "true";
 	return psprintf(
 		"SELECT %s, CASE WHEN %s THEN sign ELSE %d END FROM ("
-		" SELECT *, sum(rows) FILTER (WHERE sign < 0) OVER pair AS before,"
-		"  sum(rows) FILTER (WHERE sign > 0) OVER pair AS after, sum(sign * rows) OVER () AS balance,"
-		"  min(digest) OVER pair <> max(digest) OVER pair AS differs"
-		" FROM (SELECT *, ROW(%s)::text COLLATE \"C\" AS digest FROM (SELECT %s, %d AS sign FROM %s"
-		"  UNION ALL SELECT *, %d FROM %s) AS sides WHERE rows > 0) AS digested"
-		" WINDOW pair AS (%s%s)) AS paired "
-		"WHERE before IS NULL OR differs OR (after IS NULL AND (%s OR balance = 0))",
+		" SELECT *, sum(CASE WHEN side < 0 THEN -sign * rows ELSE 0 END) OVER pair AS before,"
+		"  sum(CASE WHEN side > 0 THEN sign * rows ELSE 0 END) OVER pair AS after,"
+		"  sum(sign * rows) OVER () AS balance, bool_or(is_unpaired) OVER pair AS differs FROM ("
+		"  SELECT *, CASE WHEN step < 0 THEN -side ELSE side END AS sign,"
+		"   sum(side) OVER steps <> 0 OR min(digest) OVER steps <> max(digest) OVER steps AS is_unpaired"
+		"  FROM (SELECT *, ROW(%s)::text COLLATE \"C\" AS digest FROM ("
+		"   SELECT %s, step, -1 AS side FROM (%s) AS old UNION ALL SELECT *, 1 FROM (%s) AS new"
+		"  ) AS sides WHERE rows > 0) AS digested WINDOW steps AS (PARTITION BY %s, step)"
+		" ) AS stepped WINDOW pair AS (PARTITION BY %s)) AS paired "
+		"WHERE differs AND (after > 0 OR %s OR balance = 0)",
 		sql_join(results, ", "), is_certain, GAP_DETACHED, sql_join(digests, ", "),
-		sql_join(old, ", "), SIGN_REMOVED, sql_relation_name(before), SIGN_ADDED,
-		definition_part_sql(def, PART_BLOCK), nkeys > 0 ? "PARTITION BY " : "",
-		stored_column_list(split->columns, nkeys, NULL),
-		unwritten || same_files ? "true" : "false");
+		sql_join(old, ", "), before, after, keys, keys, unwritten || same_files ? "true" : "false");
+}
+
+static char *
+totals_sql(Oid relid, bool has_steps)
+{
+	return psprintf("SELECT *%s FROM %s", has_steps ? "" : ", 0 AS step", sql_relation_name(relid));
 }
 
 /* If nothing was noted, all of the totals may be of rows that the source had. */
 void
-live_recount(const Definition *def, Oid old_rows, const Split *split, const AttrMap *map,
-			 bool unwritten, bool same_files)
+live_recount(const Definition *def, const Survey *survey, Oid old_rows, const Split *split,
+			 const AttrMap *map, bool unwritten, bool same_files)
 {
-	Oid present = definition_part(def, PART_PRESENT);
+	Oid noted = survey ? survey->before.totals : definition_part(def, PART_PRESENT);
+	Oid after = survey ? survey->after.totals : definition_part(def, PART_BLOCK);
 	OwnerContext context;
 	Query *differences;
 
 	live_restore_expired(def);
 	owner_enter(&context, def->owner, list_make1(owner_empty_search_path()));
-	differences =
-		sql_parse_select(differences_sql(def, OidIsValid(present) ? present : old_rows, split, map,
-										 unwritten && OidIsValid(present), same_files));
+	differences = sql_parse_select(
+		differences_sql(totals_sql(OidIsValid(noted) ? noted : old_rows, survey != NULL),
+						totals_sql(after, survey != NULL), old_rows, split, map,
+						unwritten && OidIsValid(noted), same_files));
 	owner_leave(&context);
 	sql_run_at(GetLatestSnapshot(), "INSERT INTO %s %s", definition_part_sql(def, PART_INBOX),
 			   sql_query_text(differences));

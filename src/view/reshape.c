@@ -12,8 +12,10 @@
 #include "catalog/dependency.h"
 #include "catalog/heap.h"
 #include "catalog/indexing.h"
+#include "catalog/objectaccess.h"
 #include "catalog/objectaddress.h"
 #include "catalog/pg_attrdef.h"
+#include "catalog/pg_authid.h"
 #include "catalog/pg_class.h"
 #include "catalog/pg_collation.h"
 #include "catalog/pg_namespace.h"
@@ -42,6 +44,7 @@
 #include "base/owner.h"
 #include "base/patience.h"
 #include "base/sql.h"
+#include "base/subtransaction.h"
 #include "definition/definition.h"
 #include "definition/dependents.h"
 #include "definition/part.h"
@@ -58,9 +61,11 @@ typedef struct Follower
 	char *text;
 	int height;		/* how many views read it, directly or not */
 	List **waiting; /* the followers that have yet to be parsed */
+	Query *query;
 } Follower;
 
 static bool storing = false;
+static object_access_hook_type next_object_access_hook;
 
 static void change_columns(Oid viewid, Query *query, List **waiting);
 
@@ -140,6 +145,8 @@ reshape_on_behalf_of(Oid viewid, void (*body)(void *arg), void *arg)
 			error->sqlerrcode = ERRCODE_DEPENDENT_OBJECTS_STILL_EXIST;
 			error->hint = "Keep that column, or first change what reads it.";
 		}
+		else if (error->sqlerrcode == ERRCODE_INSUFFICIENT_PRIVILEGE && error->hint == NULL)
+			error->hint = "Grant that to the view's owner until the change is done.";
 		ThrowErrorData(error);
 	}
 	PG_END_TRY();
@@ -190,7 +197,7 @@ take_text(Oid viewid, const Definition *def)
 	path = psprintf("pg_catalog%s, pg_temp", view_operator_schemas(query));
 	*follower = (Follower){viewid, view->rd_rel->relowner,
 						   list_make1(makeDefElem("search_path", (Node *) makeString(path), -1))};
-	owner_enter(&context, follower->owner, follower->settings);
+	owner_enter(&context, ROLE_PG_READ_ALL_DATA, follower->settings);
 	follower->text =
 		is_derived(viewid, def) ? empty_select(RelationGetDescr(view)) : view_query_text(query);
 	owner_leave(&context);
@@ -262,6 +269,41 @@ empty_function(const ObjectAddress *dependent, void *arg)
 	CommandCounterIncrement();
 }
 
+static void
+refuse_calls(ObjectAccessType access, Oid classid, Oid objectid, int subid, void *arg)
+{
+	if (access == OAT_FUNCTION_EXECUTE)
+		elog(ERROR, "a literal's domain has a constraint");
+	if (next_object_access_hook)
+		next_object_access_hook(access, classid, objectid, subid, arg);
+}
+
+/*
+ * A view goes on working when its owner loses USAGE on a schema, so its names are looked up by a
+ * role that has that on all.  The owner's code must not run as that role, as a constraint of a
+ * domain within a literal would.
+ */
+static void
+parse_in_any_schema(void *arg)
+{
+	Follower *follower = arg;
+	OwnerContext context;
+
+	owner_enter(&context, ROLE_PG_READ_ALL_DATA, follower->settings);
+	next_object_access_hook = object_access_hook;
+	object_access_hook = refuse_calls;
+	PG_TRY();
+	{
+		follower->query = sql_parse_select(follower->text);
+	}
+	PG_FINALLY();
+	{
+		object_access_hook = next_object_access_hook;
+	}
+	PG_END_TRY();
+	owner_leave(&context);
+}
+
 /* CREATE OR REPLACE VIEW would ask for the CREATE privilege, and reset the view's options. */
 static void
 parse_anew(void *arg)
@@ -271,7 +313,10 @@ parse_anew(void *arg)
 	Query *query;
 
 	owner_enter(&context, follower->owner, follower->settings);
-	query = sql_name_columns_after(sql_parse_select(follower->text), follower->viewid);
+	query = subtransaction_succeeds(parse_in_any_schema, follower)
+				? follower->query
+				: sql_parse_select(follower->text);
+	query = sql_name_columns_after(query, follower->viewid);
 	change_columns(follower->viewid, query, follower->waiting);
 
 	storing = true;
@@ -285,6 +330,19 @@ parse_anew(void *arg)
 	}
 	PG_END_TRY();
 	CommandCounterIncrement();
+	owner_leave(&context);
+}
+
+void
+reshape_as_written(const Definition *def)
+{
+	Follower follower = {definition_part(def, PART_QUERY), def->owner, def->settings};
+	OwnerContext context;
+
+	definition_enter(&context, def);
+	follower.text = view_query_text(view_written_query(def));
+	if (strcmp(follower.text, view_query_text(view_require_query(def))) != 0)
+		parse_anew(&follower);
 	owner_leave(&context);
 }
 

@@ -12,7 +12,7 @@
 #ifndef MATVIEW_CH_RESHAPE_H
 #define MATVIEW_CH_RESHAPE_H
 
-#include "nodes/parsenodes.h"
+#include "definition/definition.h"
 
 /* Has the view these columns already, or all but the last few? */
 extern bool reshape_only_adds(Oid viewid, Query *query);
@@ -22,6 +22,9 @@ extern void reshape_view(Oid viewid, Query *query);
 
 /* For a table's columns (ObjectAddresses) that have changed type.  `alike`: not their bytes. */
 extern void reshape_follow(List *columns, bool alike);
+
+/* Takes out of a stored query the casts that a dump has written into it. */
+extern void reshape_as_written(const Definition *def);
 
 /* The view whose query this rule is; invalid for any other rule. */
 extern Oid reshape_view_of_rule(Oid rule);

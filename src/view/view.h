@@ -8,6 +8,7 @@
 #include "utils/tuplestore.h"
 
 #include "definition/definition.h"
+#include "definition/history.h"
 #include "inbox/gap.h"
 
 /* The arguments of create_view or alter_view.  NULL is "not given", and "" clears. */
@@ -31,6 +32,10 @@ typedef struct ViewRequest
 	bool refills;	 /* nothing that it stores is right for the new query, whatever it looks like */
 	bool is_indexed; /* see OPTION_INDEXED */
 	bool replacing;	 /* from or_replace: `query` is NULL if unchanged */
+
+	/* What has been worked out for a live view before its locks were taken, if anything. */
+	struct Design *design;
+	struct Survey *survey;
 
 	/*
 	 * It gets the query that it had, or is detached until then, because what it reads
@@ -80,6 +85,9 @@ typedef struct ViewKind
 {
 	/* PART_QUERY exists.  Makes the relation, calls definition_store(), and fills. */
 	void (*create)(Definition *def, Query *query, const ViewRequest *request);
+
+	/* Does what it can of the next one's work while only the job lock is held.  May be NULL. */
+	void (*prepare)(Definition *def, Query *query, ViewRequest *request);
 
 	/*
 	 * The job lock is held.  `query` is NULL unless there is a new one, which
@@ -155,8 +163,11 @@ extern char *view_query_text(Query *query);
 /* What such a path must end in, each after a comma: USING and NULLIF cannot name a schema. */
 extern char *view_operator_schemas(Query *query);
 
-/* Makes it PART_QUERY, and returns that. */
-extern Query *view_store_query(const Definition *def, Query *query);
+/* Makes it PART_QUERY, and returns that.  The definition must then be stored. */
+extern Query *view_store_query(Definition *def, Query *query);
+
+/* The stored query, with only its own casts explicit.  Call it while the types still fit it. */
+extern Query *view_written_query(const Definition *def);
 
 /* The names of a view's columns, as Strings; and a query with those for its first columns. */
 extern List *view_column_names(Oid viewid);
@@ -179,6 +190,13 @@ extern void view_lock_for_query(const Definition *def, Query *query);
  * the query.  `detaches`: they are to let go of their tables.
  */
 extern void view_lock_all(List *wanted, List *defs, Query *query, bool detaches);
+
+/* The on_change that a view is to have. */
+static inline OnChange
+view_policy(const Definition *def, const ViewRequest *request)
+{
+	return request->on_change ? history_parse_policy(request->on_change) : history_policy(def);
+}
 
 /* Is the option given, and not ""? */
 static inline bool

@@ -46,11 +46,8 @@ view_reads_much(List *relids)
 void
 view_decide_wait(const Definition *def, Query *query, ViewRequest *request)
 {
-	OnChange policy =
-		request->on_change ? history_parse_policy(request->on_change) : history_policy(def);
-
 	if (!request->wait_given)
-		request->wait = def->kind != KIND_LIVE || policy == ON_CHANGE_IGNORE ||
+		request->wait = def->kind != KIND_LIVE || view_policy(def, request) == ON_CHANGE_IGNORE ||
 						!view_reads_much(sql_query_relations(query));
 }
 

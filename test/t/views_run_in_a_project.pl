@@ -67,6 +67,18 @@ sql($node, 'DROP MATERIALIZED VIEW slow');
 
 # Views whose catalog rows were changed in place, restored where the library is not preloaded
 sql($node, 'ALTER TABLE events ALTER k TYPE text, ALTER v TYPE numeric');
+my $casts = <<~'SQL';
+	SELECT max(code) AS code, min(code::text) AS first, sum(size / 2) AS half, sum(count::numeric / 4) AS quarter
+	FROM parts WHERE size > 0 GROUP BY size * 0 HAVING size * 0 < 1
+	SQL
+sql($node, <<~"SQL");
+	CREATE TABLE parts (code varchar(9), size numeric, count int);
+	INSERT INTO parts VALUES ('9', 1, 1), ('10', 3, 2);
+	CREATE TABLE fed_rows (code text, first text, half numeric, quarter numeric);
+	SELECT create_view('summed', \$\$$casts\$\$), create_view('copied', \$\$$casts\$\$, refresh => 'MANUAL'),
+		create_view('sliced', \$\$$casts AND cardinality(array_agg(size)) > 0\$\$),
+		create_view('converted', \$\$$casts\$\$), create_view('fed', \$\$$casts\$\$, target => 'fed_rows');
+	SQL
 my $plain = start_node('plain', preload => '', extension => 0, conf => 'matview_ch.background = off');
 my $dump = $node->basedir . '/dump.sql';
 $node->command_ok([ 'pg_dump', '--file', $dump, 'postgres' ], 'they can be dumped');
@@ -77,6 +89,18 @@ is(sql($plain, q{SELECT settings ->> 'work_mem' FROM matview_ch.views WHERE view
 	'8MB', 'with their settings');
 
 is(sql_error($plain, 'ALTER TABLE events ALTER v TYPE float8'), '', 'types change without preloading');
+
+# The dump has written out the casts that the parser added.
+is(sql($plain, <<~"SQL"), '', 'a restored view still tells its own casts from those');
+	SELECT FROM matview_ch.alter_view('converted', settings => '{"TimeZone": "Asia/Tokyo"}');
+	ALTER TABLE parts ALTER size TYPE int;
+	ALTER TABLE parts ALTER code TYPE int USING code::int, ALTER count TYPE bigint;
+	TRUNCATE parts;
+	INSERT INTO parts VALUES (9, 1, 1), (10, 3, 2);
+	SELECT FROM matview_ch.refresh_view('copied');
+	SELECT r FROM ((TABLE summed UNION TABLE copied UNION TABLE sliced UNION TABLE converted
+		UNION SELECT code::int, first, half, quarter FROM fed) EXCEPT ($casts)) AS r;
+	SQL
 like(sql_error($plain, 'DELETE FROM copy'), qr/cannot\ change\ materialized\ view/x, 'writes are refused');
 for my $statement (
 	"CREATE MATERIALIZED VIEW more WITH (matview_ch.live) AS $query",
