@@ -167,14 +167,15 @@ change_query(Definition *def, Query *query, const ViewRequest *request)
 	}
 	else
 	{
-		rest.keeps_values = false;
+		rest.keeps_values = built_on != NIL && live_only_gains(def, query, request);
 		readers_detach(built_on, rest);
 		kind->alter(def, query, request);
-		index_create_again(def, indexes);
+		view_keep_indexes(def, indexes, request);
 	}
 	readers_renew(built_on, rest);
 
 	/* Whoever follows types goes through all of the readers itself. */
+	rest.keeps_values = false;
 	if (!request->follows_types)
 		readers_renew_changed(others, built_on, rest);
 }

@@ -14,13 +14,16 @@ extern void view_alter(Oid relid, const ViewRequest *request);
 extern void view_change(Oid relid, ViewRequest *request, bool live);
 
 /* Gives a live view the plan in slices that it would get now, if it would get one. */
-extern void view_replan(Oid relid, bool is_indexed);
+extern void view_replan(Oid relid);
 
 /*
  * Locks a view of the caller's, and if it can, gives it a plan under which it can have the
  * index.
  */
 extern Definition *view_prepare_index(Oid relid, const IndexStmt *index, LOCKMODE mode);
+
+/* Makes again the indexes that index_list() gave, under a plan that can have them. */
+extern void view_keep_indexes(Definition *def, List *indexes, const ViewRequest *request);
 
 extern void view_add_history(Oid relid, const char *totals);
 extern void view_rebuild(Oid relid, const char *scope, bool discards_history);

@@ -251,7 +251,7 @@ convert(Definition *old, Definition *def, ViewRequest *request)
 	view_build(def, request);
 	if (rows != NULL)
 		put_rows(def, rows);
-	index_create_again(def, indexes);
+	view_keep_indexes(def, indexes, request);
 	readers_renew(built_on, *request);
 	readers_renew_changed(others, built_on, *request);
 	privacy_follow_relation(relid);

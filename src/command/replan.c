@@ -6,17 +6,18 @@
 
 #include "base/sql.h"
 #include "command/command.h"
+#include "command/readers.h"
 #include "live/live.h"
 #include "view/index.h"
 
-void
-view_replan(Oid relid, bool is_indexed)
+static void
+replan(Oid relid, ViewRequest request)
 {
 	Definition *def = definition_require(relid, ShareUpdateExclusiveLock);
-	ViewRequest request = {.refills = true, .is_indexed = is_indexed};
 	OwnerContext context;
 
-	if (is_indexed)
+	request.refills = true;
+	if (request.is_indexed)
 		definition_set_option(def, OPTION_INDEXED, "on");
 	definition_enter(&context, def);
 	if (OidIsValid(definition_part(def, PART_QUERY)))
@@ -24,13 +25,31 @@ view_replan(Oid relid, bool is_indexed)
 		request.query = view_query_text(view_written_query(def));
 		request.design = live_design(def, sql_parse_select(request.query), &request);
 	}
-	if (request.design != NULL && is_indexed)
+	owner_leave(&context);
+	if (request.design == NULL)
+		return;
+	if (request.is_indexed)
 		ereport(NOTICE,
 				errmsg("live view \"%s\" is filled again, so that it stores the indexed columns",
 					   def->name));
-	if (request.design != NULL)
-		view_alter(relid, &request);
-	owner_leave(&context);
+	readers_alter(def, &request);
+}
+
+void
+view_replan(Oid relid)
+{
+	replan(relid, (ViewRequest){0});
+}
+
+static void
+replan_for_index(Definition *def, const IndexStmt *index, const ViewRequest *how)
+{
+	if (def->kind != KIND_LIVE || definition_option(def, OPTION_INDEXED) != NULL ||
+		!index_is_beyond_storage(def, index))
+		return;
+	replan(def->relid,
+		   (ViewRequest){.is_indexed = true, .wait_given = how->wait_given, .wait = how->wait});
+	*def = *definition_require(def->relid, NoLock);
 }
 
 Definition *
@@ -38,9 +57,16 @@ view_prepare_index(Oid relid, const IndexStmt *index, LOCKMODE mode)
 {
 	Definition *def = definition_require_owned(relid, mode);
 
-	if (def->kind != KIND_LIVE || definition_option(def, OPTION_INDEXED) != NULL ||
-		!index_is_beyond_storage(def, index))
-		return def;
-	view_replan(relid, true);
-	return definition_require(relid, NoLock);
+	replan_for_index(def, index, &(ViewRequest){0});
+	return def;
+}
+
+void
+view_keep_indexes(Definition *def, List *indexes, const ViewRequest *request)
+{
+	ListCell *cell;
+
+	foreach (cell, indexes)
+		replan_for_index(def, lfirst(cell), request);
+	index_create_again(def, indexes);
 }

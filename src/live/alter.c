@@ -140,7 +140,7 @@ detach(Definition *def, const ViewRequest *request)
 
 	live_check_detachable(def);
 	capture_lock_for_release(definition_tables(def), def);
-	retire_query(def, !request->follows_upstream || history_is_held(def), true);
+	retire_query(def, !request->follows_upstream || history_is_held(def), !request->keeps_values);
 	capture_release(root);
 }
 
@@ -170,18 +170,6 @@ dismantle(Definition *def, bool keeps_rows)
 		true, false);
 	CommandCounterIncrement();
 	return rows;
-}
-
-/* The text of what decides which rows are counted. */
-static char *
-rows_of(Query *query)
-{
-	Query rows = {T_Query, .commandType = CMD_SELECT};
-
-	rows.cteList = query->cteList;
-	rows.rtable = query->rtable;
-	rows.jointree = query->jointree;
-	return sql_query_text(&rows);
 }
 
 static bool
@@ -217,14 +205,14 @@ can_be_copied(const Definition *def, const Split *split, const ViewRequest *requ
 	return !inbox_has(inbox_count, def);
 }
 
-static bool
-counts_other_rows(const Definition *def, Query *query, const Split *split)
+bool
+live_only_gains(const Definition *def, Query *query, const ViewRequest *request)
 {
-	return !live_has_totals_for(def, split, false) &&
-		   (strcmp(rows_of(query), rows_of(view_require_query(def))) != 0 ||
-			stored_column_find(split->columns, STORED_ROWS, 0) >=
-				get_attnum(definition_part(def, PART_ROWS),
-						   stored_column_name(&(StoredColumn){STORED_ROWS})));
+	return def->kind == KIND_LIVE && is_attached(def) && !request->refills &&
+		   !request->follows_upstream && history_policy(def) != ON_CHANGE_MAINTAIN &&
+		   view_policy(def, request) == history_policy(def) &&
+		   list_difference(view_require_query(def)->targetList, query->targetList) == NIL &&
+		   live_counts_same_rows(def, split_query(def, query));
 }
 
 /*
@@ -240,9 +228,9 @@ retire_for(Definition *def, Query *query, const ViewRequest *request, Survey **s
 
 	*keeps_rows = history_is_held(def) && !request->refills;
 	if (!is_attached(def))
-		return true;
+		return !request->keeps_values;
 	trial = split_query(def, query);
-	rows_may_differ = counts_other_rows(def, query, trial);
+	rows_may_differ = !request->follows_types && !live_counts_same_rows(def, trial);
 	*keeps_rows = *keeps_rows || can_be_copied(def, trial, request);
 	if (*survey != NULL && !survey_complete(*survey))
 		*survey = NULL;
@@ -433,7 +421,7 @@ live_prepare(Definition *def, Query *query, ViewRequest *request)
 		!is_attached(def) || !is_table(def->source) || !can_read_source(def))
 		return;
 	trial = split_query(def, query);
-	if (is_table(trial->source) && counts_other_rows(def, query, trial))
+	if (is_table(trial->source) && !live_counts_same_rows(def, trial))
 		request->survey = survey_begin(def, trial->block, trial->source);
 	if (!live_has_totals_for(def, trial, true))
 		live_merge_all(def);

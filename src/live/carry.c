@@ -95,12 +95,29 @@ live_forget_columns(Definition *def)
 			def->options = foreach_delete_current(def->options, cell);
 }
 
-static List *
-meanings_of(Query *block, List *columns, Oid source)
+static char *
+filter_of(Query *block, Oid source)
 {
 	Node *filter = block->jointree->quals ? block->jointree->quals : makeBoolConst(true, false);
-	List *meanings =
-		list_make1(makeString(meaning_of(&(StoredColumn){STORED_KEY, 0, filter}, source)));
+
+	return meaning_of(&(StoredColumn){STORED_KEY, 0, filter}, source);
+}
+
+bool
+live_counts_same_rows(const Definition *def, const Split *split)
+{
+	Query *block = sql_view_query(definition_part(def, PART_BLOCK));
+
+	return split->source == def->source &&
+		   stored_column_find(stored_columns_of(block), STORED_ROWS, 0) ==
+			   stored_column_find(split->columns, STORED_ROWS, 0) &&
+		   strcmp(filter_of(block, def->source), filter_of(split->block, split->source)) == 0;
+}
+
+static List *
+meanings_of(List *columns, Oid source)
+{
+	List *meanings = NIL;
 	ListCell *cell;
 
 	foreach (cell, columns)
@@ -113,13 +130,11 @@ meanings_of(Query *block, List *columns, Oid source)
 bool
 live_has_totals_for(const Definition *def, const Split *split, bool exactly)
 {
-	Query *block = sql_view_query(definition_part(def, PART_BLOCK));
-	List *columns = stored_columns_of(block);
-	List *stored = meanings_of(block, columns, def->source);
-	List *needed = meanings_of(split->block, split->columns, split->source);
+	List *stored = meanings_of(stored_columns_of(sql_view_query(definition_part(def, PART_BLOCK))),
+							   def->source);
+	List *needed = meanings_of(split->columns, split->source);
 
-	if (split->source != def->source || stored_column_find(columns, STORED_ROWS, 0) !=
-											stored_column_find(split->columns, STORED_ROWS, 0))
+	if (!live_counts_same_rows(def, split))
 		return false;
 	return exactly ? equal(stored, needed) &&
 						 live_has_same_columns(definition_part(def, PART_ROWS), split)

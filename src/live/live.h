@@ -110,6 +110,8 @@ extern Oid live_map_index(const Definition *def, IndexStmt *index);
 extern void live_prepare(Definition *def, Query *query, ViewRequest *request);
 extern void live_alter(Definition *def, Query *query, const ViewRequest *request);
 
+/* Does this query leave a view with history all of its groups and columns as they are? */
+extern bool live_only_gains(const Definition *def, Query *query, const ViewRequest *request);
 extern bool live_amend(Definition *def, Query *query, const ViewRequest *request);
 
 /* import.c: adds groups, given as rows of the view.  Hold the job lock. */
@@ -139,6 +141,9 @@ extern AttrMap *live_match_columns(const Definition *def, Oid old_rows, const Sp
 
 /* The same by their places; NULL if their kinds do not line up. */
 extern AttrMap *live_match_in_order(Oid old_rows, const Split *split);
+
+/* Has a new query an attached view's source, WHERE and number of keys? */
+extern bool live_counts_same_rows(const Definition *def, const Split *split);
 
 /*
  * Has an attached view all the totals that a new query needs?  `exactly`: and no others,

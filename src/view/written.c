@@ -8,11 +8,13 @@
  */
 #include "postgres.h"
 
+#include "catalog/pg_collation.h"
 #include "catalog/pg_operator.h"
 #include "nodes/makefuncs.h"
 #include "nodes/nodeFuncs.h"
 #include "parser/parse_coerce.h"
 #include "utils/builtins.h"
+#include "utils/fmgroids.h"
 #include "utils/lsyscache.h"
 
 #include "base/compat.h"
@@ -23,18 +25,64 @@
 /* Their numbers, each between spaces. */
 #define OPTION_CASTS "casts"
 
-/* A literal beside a string was most likely written without a type, and then fits an enum too. */
+/* What is to be replaced in the deparser's text, and with what. */
+typedef struct Edits
+{
+	List *from;
+	List *to;
+} Edits;
+
+static Node *
+unknown_literal(char *text)
+{
+	return (Node *) makeConst(UNKNOWNOID, -1, InvalidOid, -2, CStringGetDatum(text), false, false);
+}
+
+/* A literal beside a string or an enum most likely had no type, and then fits either. */
 static Node *
 untyped(Node *node, Node *other)
 {
 	Const *literal = (Const *) node;
+	Oid type = exprType(other);
+	Oid output;
+	bool is_varlena;
 
-	if (!IsA(node, Const) || literal->consttype != TEXTOID || literal->constisnull ||
-		IsA(other, Const) || (exprType(other) != TEXTOID && exprType(other) != VARCHAROID))
+	if (!IsA(node, Const) || literal->constisnull || IsA(other, Const) ||
+		!(type == TEXTOID || type == VARCHAROID || type_is_enum(type)) ||
+		(literal->consttype != type && (literal->consttype != TEXTOID || type != VARCHAROID)))
 		return node;
-	return (Node *) makeConst(UNKNOWNOID, -1, InvalidOid, -2,
-							  CStringGetDatum(TextDatumGetCString(literal->constvalue)), false,
-							  false);
+	getTypeOutputInfo(literal->consttype, &output, &is_varlena);
+	return unknown_literal(OidOutputFunctionCall(output, literal->constvalue));
+}
+
+/* Only IN leaves a list's literals without a type.  The deparser never writes it, so we do. */
+static void
+write_as_in(ScalarArrayOpExpr *test, Edits *edits)
+{
+	ArrayExpr *array = lsecond(test->args);
+	List *items = NIL;
+	char *token;
+	ListCell *cell;
+
+	if (!IsA(array, ArrayExpr) || list_length(array->elements) < 2 ||
+		array->element_typeid != exprType(linitial(test->args)) ||
+
+		strcmp(get_opname(test->opno), test->useOr ? "=" : "<>") != 0)
+		return;
+	foreach (cell, array->elements)
+	{
+		Const *item = (Const *) untyped(lfirst(cell), linitial(test->args));
+
+		if (item == lfirst(cell))
+			return;
+		items = lappend(items, quote_literal_cstr(DatumGetCString(item->constvalue)));
+	}
+	token = OidOutputFunctionCall(F_UUID_OUT, OidFunctionCall0(F_GEN_RANDOM_UUID));
+	array->elements = list_make1(unknown_literal(token));
+	edits->from =
+		lappend(edits->from, psprintf("%s (ARRAY['%s'])", test->useOr ? "= ANY" : "<> ALL", token));
+	edits->to = lappend(edits->to,
+						psprintf("%s (%s)", test->useOr ? "IN" : "NOT IN", sql_join(items, ", ")));
 }
 
 /* Written out, the casts that the parser added would be the query's own, whatever types it gets. */
@@ -54,13 +102,29 @@ as_written(Node *node, void *context)
 	if (IsA(node, OpExpr) && list_length(args = ((OpExpr *) node)->args) == 2)
 		((OpExpr *) node)->args = list_make2(untyped(linitial(args), lsecond(args)),
 											 untyped(lsecond(args), linitial(args)));
+	else if (IsA(node, ScalarArrayOpExpr) && context != NULL)
+		write_as_in((ScalarArrayOpExpr *) node, context);
 	return node;
 }
 
 char *
 view_query_text(Query *query)
 {
-	return sql_query_text((Query *) as_written((Node *) query, NULL));
+	Edits edits = {0};
+	char *sql = sql_query_text((Query *) as_written((Node *) query, &edits));
+	ListCell *from;
+	ListCell *to;
+
+	forboth (from, edits.from, to, edits.to)
+	{
+		/* The operator has been given its schema, so IN would find another. */
+		if (strstr(sql, lfirst(from)) == NULL)
+			return sql_query_text((Query *) as_written((Node *) query, NULL));
+		sql = TextDatumGetCString(DirectFunctionCall3Coll(
+			replace_text, C_COLLATION_OID, CStringGetTextDatum(sql),
+			CStringGetTextDatum(lfirst(from)), CStringGetTextDatum(lfirst(to))));
+	}
+	return sql;
 }
 
 /* The formats of the casts that the parser could add.  A dump moves those of an array about. */

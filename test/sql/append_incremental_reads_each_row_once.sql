@@ -37,7 +37,7 @@ ALTER TABLE events ADD later int;
 SELECT refresh_view('batches');
 SELECT * FROM batches WHERE kind = 'c';
 
--- The query changes by way of detaching, which first appends what waits.
+-- A new query, like detaching, first appends what waits.
 INSERT INTO events (kind, quantity) VALUES ('d', 128);
 \set query 'SELECT kind, 0 AS n, sum(t) AS total FROM events, unnest(tags) t GROUP BY 1'
 SELECT alter_view('batches', query => :'query');

@@ -50,6 +50,26 @@ REFRESH MATERIALIZED VIEW copied;
 TABLE summed UNION ALL TABLE copied UNION ALL :query;
 DROP VIEW summed, copied;
 
+-- Labels and lists fit another enum, and text.
+\set query 'SELECT count(*) FILTER (WHERE state = ''new''), sum(size) FROM parts WHERE state IN (''new'', ''used'')'
+SELECT create_view('labelled', :'query', on_change => 'keep_history');
+SELECT create_view('others', $$SELECT code, state FROM parts WHERE state NOT IN ('new', 'used')$$);
+CREATE TYPE more_states AS ENUM ('used', 'it''s old', 'new');
+ALTER TABLE parts ALTER state TYPE varchar(9);
+ALTER TABLE parts ALTER state TYPE state USING state::state;
+ALTER TABLE parts ALTER state TYPE more_states USING state::text::more_states;
+INSERT INTO parts VALUES (2, 100, 0, 'it''s old');
+TABLE labelled UNION ALL :query;
+TABLE others;
+DROP VIEW others, labelled;
+
+-- An index gets the plan that it needs.
+CREATE MATERIALIZED VIEW ranked AS SELECT code, rank() OVER (ORDER BY sum(size)) FROM parts GROUP BY 1;
+CREATE INDEX ranked_rank ON ranked (rank);
+ALTER MATERIALIZED VIEW ranked SET (matview_ch.live);
+SELECT 'ranked_rank'::regclass, code FROM ranked WHERE rank = 1;
+DROP VIEW ranked;
+
 -- USING keeps its operator under another search_path.
 CREATE DOMAIN meant_ops.caseless AS text;
 CREATE FUNCTION meant_ops.alike(meant_ops.caseless, meant_ops.caseless) RETURNS boolean IMMUTABLE RETURN lower($1) = lower($2);

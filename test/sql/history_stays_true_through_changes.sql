@@ -64,6 +64,27 @@ SELECT * FROM widest ORDER BY day, shop;
 TRUNCATE sales;
 SELECT * FROM widest ORDER BY day, shop;
 
+-- A roll-up with history reads no source when its upstream gains an aggregate.
+CREATE TABLE clicks (day int, n int);
+\set days 'SELECT day, count(*) AS n FROM clicks GROUP BY 1'
+SELECT create_view('days', :'days', on_change => 'keep_history', ttl => $$CASE WHEN day = 1 THEN timestamptz '2000-01-01' ELSE 'infinity' END$$);
+SELECT create_view('late', 'SELECT sum(n) AS n FROM days WHERE day <> 2');
+INSERT INTO clicks VALUES (1, 1), (2, 1), (2, 1), (3, 1);
+SELECT optimize('days'), optimize('late');
+BEGIN;
+SELECT pg_stat_get_xact_numscans('clicks'::regclass) AS scans \gset
+SELECT alter_view('days', query => 'SELECT day, count(*) AS n, max(n) FROM clicks GROUP BY 1', wait => false);
+SELECT pg_stat_get_xact_numscans('clicks'::regclass) - :scans;
+COMMIT;
+DELETE FROM clicks WHERE day = 3;
+TABLE late;
+
+-- It does where its WHERE comes to mean other rows.
+SELECT alter_view('days', ttl => '', query => 'SELECT day, count(*) AS n, max(n), day AS same FROM clicks GROUP BY 1');
+SELECT create_view('other', 'SELECT sum(n) AS n FROM days WHERE same = 1');
+SELECT alter_view('days', query => 'SELECT day, count(*) AS n, max(n), day - 1 AS same FROM clicks GROUP BY 1');
+TABLE other;
+
 -- A cast that heeds the time zone takes the view's.
 CREATE TABLE calls (at timestamp, code varchar(9), ms int);
 SELECT create_view('hourly', $$SELECT date_trunc('hour', at) AS hour, count(*) FROM calls GROUP BY 1$$,
