@@ -4,15 +4,11 @@
  */
 #include "postgres.h"
 
-#include "access/htup_details.h"
-#include "access/xact.h"
-#include "rewrite/rewriteSupport.h"
-#include "utils/syscache.h"
-
 #include "base/guise.h"
 #include "base/sql.h"
 #include "command/command.h"
 #include "command/readers.h"
+#include "definition/holder.h"
 #include "view/reshape.h"
 
 typedef struct Errand
@@ -21,11 +17,10 @@ typedef struct Errand
 	ViewRequest request;
 } Errand;
 
-static HeapTuple
-rule_of(const Definition *def)
+static ItemPointerData
+version_of(const Definition *def)
 {
-	return SearchSysCacheCopy2(RULERELNAME, ObjectIdGetDatum(definition_part(def, PART_QUERY)),
-							   CStringGetDatum(ViewSelectRuleName));
+	return holder_version(definition_part_object(def, PART_QUERY));
 }
 
 /* A view has all the readers of those that read it, and more. */
@@ -40,22 +35,21 @@ readers_among(List *defs)
 	foreach (cell, defs)
 	{
 		Definition *def = lfirst(cell);
-		Oid part = definition_part(def, PART_QUERY);
 		ViewReader *reader;
 		int count;
 		int place = 0;
 
-		if (!OidIsValid(part) || list_member_oid(relids, def->relid))
+		if (!OidIsValid(definition_part(def, PART_QUERY)) || list_member_oid(relids, def->relid))
 			continue;
 
 		/* One that this transaction has parsed is as written, and may no longer fit its casts. */
-		if (!TransactionIdIsCurrentTransactionId(HeapTupleHeaderGetXmin(rule_of(def)->t_data)))
+		if (!holder_is_new(definition_part_object(def, PART_QUERY)))
 			reshape_as_written(def);
 		count = list_length(definition_list_readers(def->relid));
 		while (place < list_length(counts) && list_nth_int(counts, place) >= count)
 			place++;
 		reader = palloc(sizeof(ViewReader));
-		*reader = (ViewReader){def->relid, sql_view_query(part), rule_of(def)->t_self};
+		*reader = (ViewReader){def->relid, definition_stored_query(def, PART_QUERY), version_of(def)};
 		readers = list_insert_nth(readers, place, reader);
 		counts = list_insert_nth_int(counts, place, count);
 		relids = lappend_oid(relids, def->relid);
@@ -115,7 +109,7 @@ give_query(const Definition *def, const char *query, const ViewReader *reader,
 		errand.request.wait_given = true;
 		errand.request.wait = false;
 	}
-	reshape_on_behalf_of(def->relid, run_errand, &errand);
+	reshape_on_behalf_of(&(ObjectAddress){RelationRelationId, def->relid}, run_errand, &errand);
 }
 
 static char *
@@ -173,10 +167,13 @@ readers_renew_changed(List *readers, List *except, ViewRequest how)
 	{
 		ViewReader *reader = lfirst(cell);
 		Definition *def = definition_find(reader->relid);
+		ItemPointerData version;
 
-		if (def != NULL && !list_member_oid(done, def->relid) &&
-			OidIsValid(definition_part(def, PART_QUERY)) &&
-			!ItemPointerEquals(&rule_of(def)->t_self, &reader->version))
+		if (def == NULL || list_member_oid(done, def->relid) ||
+			!OidIsValid(definition_part(def, PART_QUERY)))
+			continue;
+		version = version_of(def);
+		if (!ItemPointerEquals(&version, &reader->version))
 			readers_renew(list_make1(reader), how);
 	}
 }

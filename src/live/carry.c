@@ -45,7 +45,7 @@ spell_out(Node *node, void *upstream)
 
 	if (node == NULL || !IsA(node, Var))
 		return expression_tree_mutator(node, spell_out, upstream);
-	columns = stored_columns_of(sql_view_query(definition_part(upstream, PART_BLOCK)));
+	columns = stored_columns_of(definition_stored_query(upstream, PART_BLOCK));
 	return (Node *) makeConst(
 		TEXTOID, -1, get_typcollation(TEXTOID), -1,
 		CStringGetTextDatum(meaning_of(list_nth(columns, ((Var *) node)->varattno - 1),
@@ -80,7 +80,7 @@ live_describe_columns(Definition *def)
 {
 	ListCell *cell;
 
-	foreach (cell, stored_columns_of(sql_view_query(definition_part(def, PART_BLOCK))))
+	foreach (cell, stored_columns_of(definition_stored_query(def, PART_BLOCK)))
 		definition_set_option(def, psprintf(OPTION_WAS "%s", stored_column_name(lfirst(cell))),
 							  meaning_of(lfirst(cell), def->source));
 }
@@ -106,7 +106,7 @@ filter_of(Query *block, Oid source)
 bool
 live_counts_same_rows(const Definition *def, const Split *split)
 {
-	Query *block = sql_view_query(definition_part(def, PART_BLOCK));
+	Query *block = definition_stored_query(def, PART_BLOCK);
 
 	return split->source == def->source &&
 		   stored_column_find(stored_columns_of(block), STORED_ROWS, 0) ==
@@ -130,7 +130,7 @@ meanings_of(List *columns, Oid source)
 bool
 live_has_totals_for(const Definition *def, const Split *split, bool exactly)
 {
-	List *stored = meanings_of(stored_columns_of(sql_view_query(definition_part(def, PART_BLOCK))),
+	List *stored = meanings_of(stored_columns_of(definition_stored_query(def, PART_BLOCK)),
 							   def->source);
 	List *needed = meanings_of(split->columns, split->source);
 

@@ -46,12 +46,12 @@ void
 live_note_present(Definition *def)
 {
 	char *present = definition_part_sql(def, PART_PRESENT);
-	char *block = definition_part_sql(def, PART_BLOCK);
+	char *block = definition_subquery_sql(def, PART_BLOCK);
 
 	live_restore_expired(def);
-	sql_run("CREATE TABLE %s USING heap AS TABLE %s WITH NO DATA", present, block);
+	sql_run("CREATE TABLE %s USING heap AS %s WITH NO DATA", present, block);
 	identity_provide(definition_part(def, PART_PRESENT));
-	sql_run_at(GetLatestSnapshot(), "INSERT INTO %s TABLE %s", present, block);
+	sql_run_at(GetLatestSnapshot(), "INSERT INTO %s %s", present, block);
 	guard_storage(def);
 	definition_set_option(def, OPTION_FILES, sql_join(files_of(def), ","));
 }
@@ -137,9 +137,9 @@ differences_sql(const char *before, const char *after, Oid old_rows, const Split
 }
 
 static char *
-totals_sql(Oid relid, bool has_steps)
+totals_sql(const char *from, bool has_steps)
 {
-	return psprintf("SELECT *%s FROM %s", has_steps ? "" : ", 0 AS step", sql_relation_name(relid));
+	return psprintf("SELECT *%s FROM %s AS totals", has_steps ? "" : ", 0 AS step", from);
 }
 
 /* If nothing was noted, all of the totals may be of rows that the source had. */
@@ -148,16 +148,15 @@ live_recount(const Definition *def, const Survey *survey, Oid old_rows, const Sp
 			 const AttrMap *map, bool unwritten, bool same_files)
 {
 	Oid noted = survey ? survey->before.totals : definition_part(def, PART_PRESENT);
-	Oid after = survey ? survey->after.totals : definition_part(def, PART_BLOCK);
 	OwnerContext context;
 	Query *differences;
 
 	live_restore_expired(def);
-	owner_enter(&context, def->owner, list_make1(owner_empty_search_path()));
-	differences = sql_parse_select(
-		differences_sql(totals_sql(OidIsValid(noted) ? noted : old_rows, survey != NULL),
-						totals_sql(after, survey != NULL), old_rows, split, map,
-						unwritten && OidIsValid(noted), same_files));
+	owner_enter(&context, def->owner, list_make1(view_narrow_search_path(split->block)));
+	differences = sql_parse_select(differences_sql(
+		totals_sql(sql_relation_name(OidIsValid(noted) ? noted : old_rows), survey != NULL),
+		totals_sql(survey ? sql_relation_name(survey->after.totals) : definition_subquery_sql(def, PART_BLOCK), survey != NULL),
+		old_rows, split, map, unwritten && OidIsValid(noted), same_files));
 	owner_leave(&context);
 	sql_run_at(GetLatestSnapshot(), "INSERT INTO %s %s", definition_part_sql(def, PART_INBOX),
 			   sql_query_text(differences));

@@ -40,11 +40,17 @@ view_parse_query(const char *text)
 }
 
 Query *
+view_find_query(const Definition *def)
+{
+	return get_rel_relkind(def->relid) == RELKIND_MATVIEW
+			   ? sql_view_query(def->relid)
+			   : definition_stored_query(def, PART_QUERY);
+}
+
+Query *
 view_require_query(const Definition *def)
 {
-	Query *query = get_rel_relkind(def->relid) == RELKIND_MATVIEW
-					   ? sql_view_query(def->relid)
-					   : sql_view_query(definition_part(def, PART_QUERY));
+	Query *query = view_find_query(def);
 
 	if (query == NULL)
 		ereport(ERROR, errcode(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE),
@@ -63,6 +69,18 @@ view_column_names(Oid viewid)
 
 	while ((name = get_attname(viewid, list_length(names) + 1, true)) != NULL)
 		names = lappend(names, makeString(name));
+	return names;
+}
+
+List *
+view_query_names(const Query *query)
+{
+	List *names = NIL;
+	ListCell *cell;
+
+	foreach (cell, query->targetList)
+		if (!lfirst_node(TargetEntry, cell)->resjunk)
+			names = lappend(names, makeString(lfirst_node(TargetEntry, cell)->resname));
 	return names;
 }
 

@@ -8,6 +8,7 @@
  */
 #include "postgres.h"
 
+#include "catalog/heap.h"
 #include "catalog/pg_collation.h"
 #include "catalog/pg_operator.h"
 #include "nodes/makefuncs.h"
@@ -193,7 +194,9 @@ view_store_query(Definition *def, Query *query)
 	char *numbers = NULL;
 	ListCell *cell;
 
-	definition_store_view(def, PART_QUERY, view_query_text(query));
+	/* As CREATE VIEW would. */
+	CheckAttributeNamesTypes(ExecCleanTypeFromTL(query->targetList), RELKIND_VIEW, 0);
+	definition_store_query(def, PART_QUERY, view_query_text(query));
 	query = definition_part_query(def, PART_QUERY);
 	foreach (cell, casts_of(copyObject(query)))
 	{
@@ -256,4 +259,12 @@ view_operator_schemas(Query *query)
 	foreach (cell, list_delete_oid(schemas, PG_CATALOG_NAMESPACE))
 		path = psprintf("%s, %s", path, quote_identifier(get_namespace_name(lfirst_oid(cell))));
 	return path;
+}
+
+DefElem *
+view_narrow_search_path(Query *query)
+{
+	char *path = psprintf("pg_catalog%s, pg_temp", view_operator_schemas(query));
+
+	return makeDefElem("search_path", (Node *) makeString(path), -1);
 }
