@@ -14,6 +14,7 @@
 #include "catalog/indexing.h"
 #include "catalog/objectaddress.h"
 #include "catalog/pg_attrdef.h"
+#include "catalog/pg_authid.h"
 #include "catalog/pg_class.h"
 #include "catalog/pg_collation.h"
 #include "catalog/pg_namespace.h"
@@ -140,13 +141,14 @@ reshape_on_behalf_of(const ObjectAddress *holder, void (*body)(void *arg), void 
 			error->sqlerrcode = ERRCODE_DEPENDENT_OBJECTS_STILL_EXIST;
 			error->hint = "Keep that column, or first change what reads it.";
 		}
+		else if (error->sqlerrcode == ERRCODE_INSUFFICIENT_PRIVILEGE && error->hint == NULL)
+			error->hint = "Grant that to the view's owner until the change is done.";
 		ThrowErrorData(error);
 	}
 	PG_END_TRY();
 }
 
-/* Is its query for a live view's kind to make anew, from the query that the view is about to get?
- */
+/* Will a live view's kind make it anew, from the query that the view is about to get? */
 static bool
 is_derived(const ObjectAddress *holder, const Definition *def)
 {
@@ -190,7 +192,9 @@ take_text(const ObjectAddress *holder, const Definition *def)
 	if (def != NULL && definition_part_is(def, PART_TTL, holder))
 		query->targetList = list_truncate(query->targetList, 1);
 	*follower = (Follower){*holder, label.owner, list_make1(view_narrow_search_path(query))};
-	owner_enter(&context, follower->owner, follower->settings);
+
+	/* As holder_parse() will read it. */
+	owner_enter(&context, ROLE_PG_READ_ALL_DATA, follower->settings);
 	follower->text = is_derived(holder, def) ? empty_select(ExecCleanTypeFromTL(query->targetList))
 											 : view_query_text(query);
 	owner_leave(&context);
@@ -289,7 +293,7 @@ parse_anew(void *arg)
 
 	owner_enter(&context, follower->owner, follower->settings);
 	if (follower->holder.classId == RelationRelationId)
-		change_columns(viewid, sql_name_columns_after(sql_parse_select(follower->text), viewid),
+		change_columns(viewid, sql_name_columns_after(holder_parse(follower->text), viewid),
 					   follower->waiting);
 
 	storing = true;
@@ -302,6 +306,19 @@ parse_anew(void *arg)
 		storing = false;
 	}
 	PG_END_TRY();
+	owner_leave(&context);
+}
+
+void
+reshape_as_written(const Definition *def)
+{
+	Follower follower = {*definition_part_object(def, PART_QUERY), def->owner, def->settings};
+	OwnerContext context;
+
+	definition_enter(&context, def);
+	follower.text = view_query_text(view_written_query(def));
+	if (strcmp(follower.text, view_query_text(view_require_query(def))) != 0)
+		parse_anew(&follower);
 	owner_leave(&context);
 }
 
