@@ -239,7 +239,7 @@ migrate_relation(void *relid)
 static void
 replan_relation(void *relid)
 {
-	view_replan(*(Oid *) relid, false);
+	view_replan(*(Oid *) relid);
 }
 
 static ErrorData *

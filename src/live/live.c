@@ -222,6 +222,7 @@ check_queries(const Definition *def, char **expected, char **actual)
 
 const ViewKind live_kind = {
 	.create = create,
+	.prepare = live_prepare,
 	.alter = live_alter,
 	.amend = live_amend,
 	.rebuild = rebuild,

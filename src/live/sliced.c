@@ -50,10 +50,9 @@ check_input(const Definition *def, Oid relid, const void *request)
 Design *
 live_design(const Definition *def, Query *query, const ViewRequest *request)
 {
-	OnChange policy =
-		request->on_change ? history_parse_policy(request->on_change) : history_policy(def);
-
-	if (policy != ON_CHANGE_MAINTAIN || history_is_held(def) ||
+	if (request->design != NULL)
+		return request->design;
+	if (view_policy(def, request) != ON_CHANGE_MAINTAIN || history_is_held(def) ||
 		definition_option(def, OPTION_HAS_EXPIRED) != NULL || view_option_is_set(request->ttl))
 		return NULL;
 	return design_choose(def, query, check_input, request);
@@ -461,8 +460,8 @@ alter(Definition *def, Query *query, const ViewRequest *request)
 
 	if (query == NULL && leaves)
 	{
-		query = view_parse_query(view_query_text(view_require_query(def)));
-		anew.wait = true;
+		query = view_parse_query(view_query_text(view_written_query(def)));
+		view_decide_wait(def, query, &anew);
 	}
 	if (query != NULL)
 		live_start_over(def, query, live_design(def, query, request), &anew);

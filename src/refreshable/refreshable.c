@@ -259,10 +259,7 @@ change_query(Definition *def, Query *query, const ViewRequest *request)
 	ListCell *cell;
 
 	if (OidIsValid(def->source))
-		ereport(ERROR, errcode(ERRCODE_FEATURE_NOT_SUPPORTED),
-				errmsg("cannot change the query of APPEND INCREMENTAL view \"%s\"", def->name),
-				errhint("In one transaction, detach it with query => '' and then give it the new "
-						"query."));
+		detach_source(def);
 
 	/* The query that it had must go to the columns that it did, whatever their names are now. */
 	foreach (cell, request->follows_upstream ? attnums : NIL)
@@ -357,7 +354,7 @@ alter(Definition *def, Query *query, const ViewRequest *request)
 	else if (request->query != NULL)
 		detach(def);
 	definition_store(def);
-	if (OidIsValid(old_source) && !OidIsValid(def->source))
+	if (OidIsValid(old_source) && def->source != old_source)
 		capture_release(old_source);
 	if (query != NULL || request->scope != NULL)
 		set_scope(def, request);

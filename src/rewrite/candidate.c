@@ -268,20 +268,6 @@ offer_columns(Candidate *view, List *meanings, List *columns, Candidate *upstrea
 	}
 }
 
-/* Those of its settings that can change a value. */
-static List *
-deciding_settings(const Definition *def)
-{
-	List *settings = NIL;
-	ListCell *cell;
-
-	foreach (cell, def->settings)
-		if (strcmp(lfirst_node(DefElem, cell)->defname, "search_path") != 0 &&
-			!owner_is_tuning(lfirst_node(DefElem, cell)->defname))
-			settings = lappend(settings, lfirst(cell));
-	return settings;
-}
-
 static const char *
 stored_setting(const Definition *def, const char *name)
 {
@@ -370,7 +356,8 @@ describe_upstream(Candidate *view, Candidate *upstream)
 		return psprintf("It rolls up view \"%s\".  %s", upstream->def->name, refusal);
 	if (definition_is_sliced(upstream->def))
 		return "It rolls up a view that joins.";
-	if (!equal(deciding_settings(upstream->def), deciding_settings(view->def)))
+	if (!equal(owner_deciding_settings(upstream->def->settings),
+			   owner_deciding_settings(view->def->settings)))
 		return "It rolls up a view that has other settings.";
 	view->chain = list_concat(view->chain, upstream->chain);
 	view->tables = upstream->tables;
@@ -595,7 +582,7 @@ candidate_agrees(const Candidate *view, Stability stability)
 	/* The only thing beyond settings that a view may depend on is its reader's now(). */
 	if (stability == STABILITY_FIXED)
 		return true;
-	foreach (cell, stability > STABILITY_ZONE ? deciding_settings(view->def) : NIL)
+	foreach (cell, stability > STABILITY_ZONE ? owner_deciding_settings(view->def->settings) : NIL)
 	{
 		DefElem *setting = lfirst(cell);
 

@@ -575,24 +575,14 @@ learn(Node *node, void *context)
 	return expression_tree_walker(node, learn, &walk);
 }
 
-static bool
-has_same_settings(const Definition *a, const Definition *b)
-{
-	ListCell *cell;
-
-	foreach (cell, list_difference(a->settings, b->settings))
-		if (strcmp(lfirst_node(DefElem, cell)->defname, "search_path") != 0)
-			return false;
-	return true;
-}
-
 /* A live view changes when its tables do.  If it has a ttl, it also changes with the time. */
 static void
 look_into_view(Walk *walk, RangeTblEntry *rte)
 {
 	Definition *upstream = definition_require(rte->relid, AccessShareLock);
 	Query *query = definition_part_query(upstream, PART_QUERY);
-	bool is_alien = !has_same_settings(upstream, walk->def);
+	bool is_alien = !equal(owner_deciding_settings(upstream->settings),
+						   owner_deciding_settings(walk->def->settings));
 	bool expires = OidIsValid(definition_part(upstream, PART_TTL));
 
 	if (query == NULL || definition_is_subscribed(upstream))
