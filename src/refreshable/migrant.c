@@ -5,7 +5,8 @@
  * Replacing only what is in scope would double such a row, or lose it.  With a
  * key it is simply looked up on the other side.  Without one, a stored row that
  * the source no longer has may be history, and a new row like it no version of
- * it, so a move takes the evidence that an UPDATE wrote the source row.
+ * it.  So a move takes the evidence that an UPDATE wrote the source row, and can be
+ * followed only by a view that has no history to mistake for it.
  *
  * In SQL text the target's rows are "t".
  */
@@ -20,6 +21,7 @@
 #include "storage/bufmgr.h"
 #include "utils/builtins.h"
 #include "utils/lsyscache.h"
+#include "utils/syscache.h"
 
 #include "base/compat.h"
 #include "base/sql.h"
@@ -50,7 +52,11 @@ migrant_was_updated(Oid relid, ItemPointer address)
 		ItemPointerGetBlockNumber(address) < RelationGetNumberOfBlocks(rel) &&
 		heap_fetch(rel, SnapshotAny, &row, &buffer, false))
 	{
-		updated = (row.t_data->t_infomask & HEAP_UPDATED) != 0;
+		HeapTuple class = SearchSysCacheCopy1(RELOID, ObjectIdGetDatum(relid));
+
+		/* ALTER TABLE leaves no such flag on the rows that it rewrites. */
+		updated = (row.t_data->t_infomask & HEAP_UPDATED) != 0 ||
+				  HeapTupleHeaderGetRawXmin(row.t_data) == HeapTupleHeaderGetRawXmin(class->t_data);
 		ReleaseBuffer(buffer);
 	}
 	relation_close(rel, NoLock);
@@ -98,117 +104,133 @@ result_sql(const RefreshJob *job, Query *query, Node *condition)
 	return text_of(job, (Node *) rows);
 }
 
-/* For each key whose number of rows differs between two FROM lists, by how much. */
+/* Those of the target's rows, as a FROM list with a WHERE clause. */
 static char *
-balance_sql(const char *key, const char *after, const char *before)
+stored_sql(const RefreshJob *job, Node *condition)
 {
-	return psprintf("SELECT lead, key, pg_catalog.sum(n) AS n "
-					"FROM (SELECT %1$s, 1 FROM %2$s UNION ALL SELECT %1$s, -1 FROM %3$s) "
-					"AS t (lead, key, n) GROUP BY 1, 2 HAVING pg_catalog.sum(n) <> 0",
-					key, after, before);
+	return psprintf("%s AS t WHERE (%s)", sql_relation_name(RelationGetRelid(job->target)),
+					text_of(job, condition));
+}
+
+/* As text, since a column may be NULL or lack an equality. */
+static char *
+row_text(const RefreshJob *job, List *columns)
+{
+	return psprintf("ROW(%s)::pg_catalog.text",
+					target_column_list(RelationGetRelid(job->target), columns));
 }
 
 /*
- * This and the next follow a WITH query "change", the balance in scope.  They
- * give the leads and texts of the keys that moved, and whether others may have.
+ * Runs a query that knows rows by `key`, and can read which of them the scope has "gained"
+ * and "lost".  Returns the two values of its one row.
  */
-static char *
-search_by_key(const RefreshJob *job, const char *key, const char *stored_outside)
+static List *
+search(const RefreshJob *job, const char *key, const char *query)
 {
-	return psprintf(
-		"SELECT pg_catalog.array_agg(lead), pg_catalog.array_agg(key), false FROM ("
-		"SELECT %1$s FROM %2$s AND (%1$s) IN (SELECT lead, key FROM change WHERE n > 0) UNION "
-		"SELECT %1$s FROM (%3$s) AS t WHERE EXISTS (SELECT FROM change WHERE n < 0) "
-		"AND (%1$s) IN (SELECT lead, key FROM change WHERE n < 0)) AS t (lead, key)",
-		key, stored_outside, result_sql(job, job->query, outside(job->scope)));
+	char *sql =
+		psprintf("WITH old AS (SELECT %1$s FROM %2$s AND (tableoid, ctid) IN (TABLE old_rows)), "
+				 "gained AS (SELECT %1$s FROM new_rows EXCEPT ALL TABLE old), "
+				 "lost AS (TABLE old EXCEPT ALL SELECT %1$s FROM new_rows) %3$s",
+				 key, stored_sql(job, job->scope), query);
+
+	if (SPI_execute(sql, true, 0) != SPI_OK_SELECT)
+		elog(ERROR, "could not look for rows that have crossed the scope");
+	return list_make2(SPI_getvalue(SPI_tuptable->vals[0], SPI_tuptable->tupdesc, 1),
+					  SPI_getvalue(SPI_tuptable->vals[0], SPI_tuptable->tupdesc, 2));
 }
 
-/* A balance, with no more gained than there are updated rows.  What an INSERT added is new. */
+/* Arrays make NULLs equal.  An index finds a key by its first column. */
 static char *
-without_inserts_sql(const char *balance, const char *updated)
+search_by_key(const RefreshJob *job)
 {
-	return psprintf("SELECT key, LEAST(n, COALESCE(most, 0)) AS n FROM (%s) AS t LEFT JOIN "
-					"(SELECT key, pg_catalog.count(*) AS most FROM %s GROUP BY 1) AS u USING (key) "
-					"WHERE (n < 0 OR most > 0)",
-					balance, updated);
-}
-
-/*
- * "i" and "o" are the balances inside and outside.  A key has moved if one side
- * has gained as many rows as the other has lost.  If the scope has still gained or
- * lost, and some key outside has done the opposite, a row may have moved and
- * changed.  After inserts alone, nothing outside is read.
- */
-static char *
-search_by_looks(const RefreshJob *job, const char *key, const char *stored_outside)
-{
-	Node *others = outside(job->scope);
-	char *fresh_outside = psprintf("(%s) AS t", result_sql(job, job->query, others));
-
-	return psprintf(
-		", updated_inside (lead, key) AS (SELECT %1$s FROM (%2$s) AS t), "
-		"updated_outside (lead, key) AS (SELECT %1$s FROM (%3$s) AS t), "
-		"i AS (%4$s), o AS (%5$s AND (SELECT CASE WHEN pg_catalog.max(n) > 0 THEN true "
-		"WHEN pg_catalog.max(n) < 0 THEN EXISTS (TABLE updated_outside) END FROM i)), "
-		"rest AS (SELECT i.n AS i, o.n AS o FROM i FULL JOIN o USING (key) "
-		"WHERE i.n IS DISTINCT FROM -o.n) "
-		"SELECT '{t}', pg_catalog.array_agg(key), "
-		"EXISTS (SELECT FROM rest WHERE o * (SELECT pg_catalog.sum(i) FROM rest) < 0) "
-		"FROM i JOIN o USING (key) WHERE i.n = -o.n",
-		key, result_sql(job, job->key->updated, job->scope),
-		result_sql(job, job->key->updated, others),
-		without_inserts_sql("TABLE change", "updated_inside"),
-		without_inserts_sql(balance_sql(key, fresh_outside, stored_outside), "updated_outside"));
-}
-
-static char *
-found(int column)
-{
-	return SPI_getvalue(SPI_tuptable->vals[0], SPI_tuptable->tupdesc, column);
-}
-
-Node *
-migrant_condition(const RefreshJob *job, Tuplestorestate *added, Tuplestorestate *removed)
-{
-	MemoryContext caller = CurrentMemoryContext;
 	Oid relid = RelationGetRelid(job->target);
 	List *columns = job->key->columns;
-	bool is_true_key = job->key->updated == NULL;
+	char *lead =
+		job->key->may_be_null || type_is_array_domain(get_atttype(relid, linitial_int(columns)))
+			? "true"
+			: target_column_list(relid, list_make1_int(linitial_int(columns)));
+	char *text = row_text(job, columns);
+	char *key = lead;
+	List *found;
+	ListCell *cell;
 
-	/* As text, since a column may be NULL or lack an equality.  An index finds it by its lead. */
-	char *text = psprintf("ROW(%s)::pg_catalog.text", target_column_list(relid, columns));
-	char *lead = is_true_key && !type_is_array_domain(get_atttype(relid, linitial_int(columns)))
-					 ? target_column_list(relid, list_make1_int(linitial_int(columns)))
-					 : "true";
-	char *key = psprintf("%s, %s", lead, text);
-	char *stored =
-		psprintf("%s AS t WHERE (%s)", sql_relation_name(relid), text_of(job, job->scope));
-	char *search =
-		psprintf("WITH change AS (%s) %s",
-				 balance_sql(key, "new_rows",
-							 psprintf("%s AND (tableoid, ctid) IN (TABLE old_rows)", stored)),
-				 (is_true_key ? search_by_key
-							  : search_by_looks)(job, key, psprintf("%s IS NOT TRUE", stored)));
-	char *moved = NULL;
+	foreach (cell, columns)
+		key = psprintf("%s, ARRAY[%s]", key,
+					   target_column_list(relid, list_make1_int(lfirst_int(cell))));
+	found = search(job, key,
+				   psprintf("SELECT pg_catalog.array_agg(lead), pg_catalog.array_agg(text) FROM ("
+							"SELECT %1$s, %2$s FROM %4$s AND (%3$s) IN (TABLE gained) UNION ALL "
+							"SELECT %1$s, %2$s FROM (%5$s) AS t WHERE EXISTS (TABLE lost) "
+							"AND (%3$s) IN (TABLE lost)) AS t (lead, text)",
+							lead, text, key, stored_sql(job, outside(job->scope)),
+							result_sql(job, job->query, outside(job->scope))));
+	return linitial(found) ? psprintf("%s = ANY (%s) AND %s = ANY (%s)", lead,
+									  quote_literal_cstr(linitial(found)), text,
+									  quote_literal_cstr(lsecond(found)))
+						   : NULL;
+}
 
-	SPI_connect();
-	write_offer(job->target, added, removed);
-	if (SPI_execute(search, true, 0) != SPI_OK_SELECT)
-		elog(ERROR, "could not look for rows that have crossed the scope");
-	if (found(3) != NULL && found(3)[0] == 't')
+/* Could a change inside go with one outside?  Not with a row that changed in place, unless alike.
+ */
+static char *
+crosses_sql(const char *inside, const char *outside, const char *opposite)
+{
+	return psprintf("EXISTS (TABLE %1$s) AND EXISTS ("
+					"(SELECT place FROM %2$s EXCEPT ALL SELECT place FROM %3$s) UNION ALL "
+					"(SELECT looks FROM %2$s INTERSECT SELECT looks FROM %1$s))",
+					inside, outside, opposite);
+}
+
+/*
+ * A row may have moved if an updated one has appeared on one side, and any has gone from the
+ * other.  All rows are then recomputed, provided that each which is "gone" from outside has
+ * turned up as an updated one.  After inserts alone, nothing outside is read.
+ */
+static char *
+search_by_looks(const RefreshJob *job)
+{
+	Node *others = outside(job->scope);
+	char *key = psprintf("%s AS place, %s AS looks", row_text(job, job->key->moving),
+						 row_text(job, job->key->columns));
+	List *found = search(
+		job, key,
+		psprintf(", stored AS (SELECT %1$s FROM %2$s), fresh AS (SELECT %1$s FROM (%3$s) AS t), "
+				 "gone AS (TABLE stored EXCEPT ALL TABLE fresh), "
+				 "came AS (TABLE gained INTERSECT ALL SELECT %1$s FROM (%4$s) AS t), "
+				 "went AS ((TABLE fresh EXCEPT ALL TABLE stored) "
+				 "INTERSECT ALL SELECT %1$s FROM (%5$s) AS t) "
+				 "SELECT moved, moved AND EXISTS (SELECT looks FROM gone EXCEPT ALL "
+				 "(SELECT looks FROM came UNION ALL SELECT looks FROM went)) "
+				 "FROM (SELECT %6$s OR %7$s OFFSET 0) AS t (moved)",
+				 key, stored_sql(job, others), result_sql(job, job->query, others),
+				 result_sql(job, job->key->updated, job->scope),
+				 result_sql(job, job->key->updated, others), crosses_sql("came", "gone", "went"),
+				 crosses_sql("lost", "went", "gone")));
+
+	if (strcmp(lsecond(found), "t") == 0)
 		ereport(ERROR, errcode(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE),
 				errmsg("could not tell which rows have moved across the scope of view \"%s\"",
 					   job->def->name),
 				errdetail("Updated rows have appeared on one side of it while others have gone "
 						  "from the other, and the view has no key to match them by."),
 				errhint("Select a unique key of the source, or refresh with a scope that covers "
-						"both sides."));
-	if (found(2) != NULL)
-		moved = MemoryContextStrdup(caller, psprintf("%s = ANY (%s) AND %s = ANY (%s)", lead,
-													 quote_literal_cstr(found(1)), text,
-													 quote_literal_cstr(found(2))));
+						"both sides.  If no row has moved, call matview_ch.accept_view()."));
+	return strcmp(linitial(found), "t") == 0 ? "true" : NULL;
+}
+
+Node *
+migrant_condition(const RefreshJob *job, Tuplestorestate *added, Tuplestorestate *removed)
+{
+	MemoryContext caller = CurrentMemoryContext;
+	char *moved;
+
+	SPI_connect();
+	write_offer(job->target, added, removed);
+	moved = job->key->updated == NULL ? search_by_key(job) : search_by_looks(job);
+	moved = moved ? MemoryContextStrdup(caller, moved) : NULL;
 	SPI_finish();
-	return moved ? make_and_qual(sql_parse_expression(moved, relid, BOOLOID, "scope"),
-								 outside(job->scope))
+	return moved ? make_and_qual(
+					   sql_parse_expression(moved, RelationGetRelid(job->target), BOOLOID, "scope"),
+					   outside(job->scope))
 				 : NULL;
 }

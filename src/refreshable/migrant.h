@@ -17,7 +17,7 @@
 extern Node *migrant_condition(const RefreshJob *job, Tuplestorestate *added,
 							   Tuplestorestate *removed);
 
-/* Did an UPDATE write this version of a row?  False if we cannot tell. */
+/* May an UPDATE have written this version of a row?  False if we cannot look. */
 extern bool migrant_was_updated(Oid relid, ItemPointer address);
 
 #endif

@@ -219,6 +219,8 @@ run_as_owner(RefreshJob *job)
 	job->target = refresh_open_target(def);
 	job->scope = choose_scope(job, query);
 	job->key = row_key_find(def, query, job->target, job->scope);
+	if (job->key != NULL && job->key->updated != NULL && job->options->none_moved)
+		job->key = NULL;
 	rows = rows_meeting(job, job->scope);
 
 	/* The caller's snapshot may predate the last refresh, or whatever our locks waited for. */

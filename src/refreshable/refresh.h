@@ -42,6 +42,7 @@ typedef struct RefreshOptions
 
 	/* If set, called now and then with the counts so far, possibly in parallel mode. */
 	void (*progress)(const RefreshResult *so_far);
+	bool none_moved; /* the owner says that no row has crossed the scope */
 } RefreshOptions;
 
 /*

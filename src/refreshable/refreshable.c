@@ -372,6 +372,15 @@ alter(Definition *def, Query *query, const ViewRequest *request)
 }
 
 static void
+accept_history(Definition *def)
+{
+	RefreshResult result;
+
+	if (OidIsValid(definition_part(def, PART_SCOPE)) && refresh_is_attached(def))
+		refresh_run(def, &(RefreshOptions){.none_moved = true}, &result);
+}
+
+static void
 check_queries(const Definition *def, char **expected, char **actual)
 {
 	if (get_rel_relkind(def->relid) != RELKIND_MATVIEW)
@@ -387,6 +396,7 @@ map_index(const Definition *def, IndexStmt *index)
 const ViewKind refreshable_kind = {
 	.create = create,
 	.alter = alter,
+	.accept = accept_history,
 	.check_queries = check_queries,
 	.map_index = map_index,
 };

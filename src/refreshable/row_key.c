@@ -287,23 +287,22 @@ row_key_find(const Definition *def, Query *query, Relation target, Node *scope)
 {
 	RowKey *key = palloc0(sizeof(RowKey));
 	Trail start = {0};
-	List *moving = NIL;
 	List *ends;
 	Trail *only;
 	bool summed = true;
 	ListCell *cell;
 
 	foreach (cell, pull_vars_of_level(scope, 0))
-		moving = lappend_int(moving, lfirst_node(Var, cell)->varattno);
+		key->moving = lappend_int(key->moving, lfirst_node(Var, cell)->varattno);
 	foreach (cell, layout_target_columns(def, query))
-		if (list_member_int(moving, lfirst_int(cell)))
+		if (list_member_int(key->moving, lfirst_int(cell)))
 			start.moving = lappend_int(start.moving, foreach_current_index(cell) + 1);
 		else
 		{
 			start.shown = lappend_int(start.shown, foreach_current_index(cell) + 1);
 			start.columns = lappend_int(start.columns, lfirst_int(cell));
 		}
-	if (moving == NIL)
+	if (key->moving == NIL)
 		return NULL;
 	if ((key->columns = unique_key(target, start.columns, start.columns)) != NIL)
 		return key;
@@ -311,6 +310,8 @@ row_key_find(const Definition *def, Query *query, Relation target, Node *scope)
 	query = copyObject(query);
 	ends = trace_query(start, query);
 	only = list_length(ends) == 1 ? linitial(ends) : NULL;
+	key->may_be_null =
+		only != NULL && only->key != NIL && linitial_node(Query, only->levels)->hasDistinctOn;
 	if (only != NULL && (key->columns = only->key) != NIL)
 		return key;
 	foreach (cell, ends)
@@ -339,8 +340,19 @@ row_key_prepare(const Definition *def, Query *query, Node *scope)
 	char *column;
 
 	relation_close(target, NoLock);
-	if (key == NULL || key->updated != NULL ||
-		!object_ownercheck(RelationRelationId, def->target, GetUserId()))
+	if (key == NULL || key->updated != NULL)
+		return;
+	if (!key->may_be_null &&
+		sql_run("SELECT FROM %s AS t WHERE NOT ROW(%s) IS NOT NULL AND (%s) IS NOT TRUE LIMIT 1",
+				sql_relation_name(def->target), target_column_list(def->target, key->columns),
+				sql_expression_text(scope, def->target, "t")) > 0)
+		ereport(
+			ERROR, errcode(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE),
+			errmsg("rows of view \"%s\" outside its scope would lack their key", def->name),
+			errdetail("One that moved into the scope would be shown twice."),
+			errhint("Clear the scope in the same call, which recomputes all rows, and then set it "
+					"again.  To keep rows that the source has lost, create another view."));
+	if (!object_ownercheck(RelationRelationId, def->target, GetUserId()))
 		return;
 	column = target_column_list(def->target, list_make1_int(linitial_int(key->columns)));
 	if (!engine_has_index(def->target,

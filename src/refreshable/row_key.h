@@ -11,7 +11,9 @@
 
 typedef struct RowKey
 {
-	List *columns; /* by the target's numbers */
+	List *columns;	  /* by the target's numbers */
+	List *moving;	  /* likewise, those that the scope reads */
+	bool may_be_null; /* and still be the same key, as under DISTINCT ON */
 
 	/*
 	 * NULL if the columns are a true key.  Otherwise rows may merely look alike,

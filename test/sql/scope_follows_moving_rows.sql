@@ -43,17 +43,30 @@ DELETE FROM keyless WHERE note = 'purged';
 INSERT INTO keyless VALUES (9, '3', 'purged');
 CALL refresh_all();
 SELECT * FROM viewed ORDER BY id;
--- Nor does a row that changes within the scope disturb its look-alikes outside.
-UPDATE keyless SET week = 10 WHERE week = 9;
-CALL refresh_all();
 SELECT * FROM loose ORDER BY payload::text, week;
+-- Once it is updated it might be, and history is not given up on a guess.
+UPDATE keyless SET week = 10 WHERE week = 9;
+SELECT refresh_view('loose');
+SELECT accept_view('loose');
+SELECT * FROM loose ORDER BY payload::text, week;
+SELECT refresh_view('loose', scope => 'true'), refresh_view('nested', scope => 'true');
 
--- One that moves and changes cannot be matched, in either direction.
+-- A rewrite does not hide a move.
+BEGIN;
+UPDATE keyless SET week = 7 WHERE week = 1;
+ALTER TABLE keyless ADD noise float8 DEFAULT random();
+SELECT refresh_view('loose');
+SELECT count(*) FROM check_view('loose');
+ROLLBACK;
+
+-- One that moves and changes cannot be matched, in either direction, even beside a deletion.
 BEGIN;
 UPDATE keyless SET week = 7, note = 'changed' WHERE week = 1;
+DELETE FROM keyless WHERE week = 8;
 SELECT refresh_view('loose');
 ROLLBACK;
 UPDATE keyless SET week = 1, note = 'changed' WHERE week = 8;
+UPDATE keyless SET week = 4, note = 'changed' WHERE week = 3;
 SELECT refresh_view('nested');
 SELECT refresh_view('nested', scope => 'week <> 2');
 SELECT * FROM nested ORDER BY week, payload, note;
@@ -126,6 +139,22 @@ SELECT create_view('latest', 'SELECT DISTINCT ON (state) state, week FROM tasks 
 INSERT INTO tasks VALUES (6, 7, 'old');
 SELECT refresh_view('latest');
 SELECT * FROM latest ORDER BY state;
+
+-- Keys that are equal are the same, however they print, and so are NULLs under DISTINCT ON.
+CREATE TABLE scaled (id numeric PRIMARY KEY, week int, state text);
+INSERT INTO scaled VALUES (1.0, 1, NULL);
+SELECT create_view(name, query, refresh => 'MANUAL', scope => 'week > 5')
+FROM (VALUES ('by_id', 'SELECT id, week FROM scaled'),
+			 ('by_state', 'SELECT DISTINCT ON (state) state, week FROM scaled')) AS v (name, query);
+UPDATE scaled SET id = 1.00, week = 9;
+SELECT refresh_view('by_id'), refresh_view('by_state');
+SELECT * FROM by_id, by_state;
+
+-- A key that comes later must come for all rows.
+SELECT create_view('unkeyed', 'SELECT week FROM scaled', refresh => 'MANUAL', scope => 'week > 10');
+SELECT alter_view('unkeyed', query => 'SELECT week, id FROM scaled');
+SELECT alter_view('unkeyed', query => 'SELECT week, id FROM scaled', scope => '');
+SELECT alter_view('unkeyed', scope => 'week > 10');
 
 -- A row can move by its foreign key, and a NULL in a unique column is no key.
 CREATE TABLE calendar (id int PRIMARY KEY, week int);
