@@ -7,9 +7,13 @@
 #include "access/xact.h"
 #include "catalog/pg_type.h"
 #include "nodes/makefuncs.h"
+#include "nodes/nodeFuncs.h"
 #include "optimizer/optimizer.h"
 #include "utils/array.h"
+#include "utils/builtins.h"
+#include "utils/lsyscache.h"
 #include "utils/timestamp.h"
+#include "utils/typcache.h"
 
 #include "base/sql.h"
 #include "definition/cause.h"
@@ -49,6 +53,45 @@ key_is_merged(const Definition *def, const Engine *engine)
 					definition_part_sql(def, PART_INBOX), sql_join(tests, " AND "));
 }
 
+/* The cast makes it compare as a value, by its fields' own order.  A NULL version is lowest. */
+static char *
+rank_sql(const Engine *engine, const char *alias)
+{
+	AttrNumber version = engine->version ? engine->version : engine->arrival;
+
+	return psprintf("ROW(%1$s.%2$s IS NOT NULL, %1$s.%2$s, %1$s.%3$s)::pg_catalog.record", alias,
+					quote_identifier(get_attname(engine->relid, version, false)),
+					quote_identifier(get_attname(engine->relid, engine->arrival, false)));
+}
+
+/*
+ * Partitions keep a row each, of which readers pick the winner.  An expired one must go on
+ * hiding those that it beats, until they have expired too.
+ */
+static char *
+hides_no_row(const Engine *engine, Node *due)
+{
+	StringInfoData text;
+	ListCell *cell;
+
+	initStringInfo(&text);
+	appendStringInfo(&text, "NOT EXISTS (SELECT FROM %s AS u WHERE (%s) IS NOT TRUE",
+					 engine_table_sql(engine), sql_expression_text(due, engine->relid, "u"));
+	foreach (cell, engine->keys)
+	{
+		Oid type = exprType(lfirst(cell));
+		char *ours = psprintf("(%s)", sql_expression_text(lfirst(cell), engine->relid, "t"));
+		char *theirs = psprintf("(%s)", sql_expression_text(lfirst(cell), engine->relid, "u"));
+
+		appendStringInfo(&text, " AND (%s IS NULL AND %s IS NULL OR ", theirs, ours);
+		generate_operator_clause(&text, theirs, type,
+								 lookup_type_cache(type, TYPECACHE_EQ_OPR)->eq_opr, ours, type);
+		appendStringInfoChar(&text, ')');
+	}
+	return psprintf("%s AND %s OPERATOR(pg_catalog.<) %s)", text.data, rank_sql(engine, "u"),
+					rank_sql(engine, "t"));
+}
+
 static char *
 due_condition(const Definition *def, const Engine *engine)
 {
@@ -62,6 +105,8 @@ due_condition(const Definition *def, const Engine *engine)
 
 	if (!engine_merges(engine) || reads_only_keys(engine, ttl))
 		return condition;
+	if (engine->partitioned && engine->arrival != InvalidAttrNumber)
+		condition = psprintf("%s AND %s", condition, hides_no_row(engine, due));
 	return psprintf("%s AND %s", condition, key_is_merged(def, engine));
 }
 

@@ -72,6 +72,18 @@ CREATE TABLE sessions (id int, hits smallint, seen timestamptz);
 SELECT set_engine('sessions', 'summing', order_by => 'id', merge_with => 'max(seen)', ttl => $$seen + interval '1 day'$$);
 INSERT INTO sessions VALUES (1, 1, '2000-01-01'), (1, 2, now()), (2, 4, '2000-01-01'),
 	(NULL, 30000, '2000-01-01'), (NULL, 30000, now());
+-- An expired version goes on hiding an older one in another partition, until that expires too.
+CREATE TABLE versions (id int, part int, version int, ends date) PARTITION BY LIST (part);
+CREATE TABLE versions_1 PARTITION OF versions FOR VALUES IN (1);
+CREATE TABLE versions_2 PARTITION OF versions FOR VALUES IN (2);
+SELECT set_engine('versions', 'replacing', order_by => 'id', version => 'version', ttl => 'ends');
+INSERT INTO versions VALUES (1, 1, 1, NULL), (1, 2, 2, '2001-01-01'),
+	(2, 1, 1, '2001-01-01'), (2, 2, 2, NULL), (3, 1, 1, '2001-01-01'), (3, 2, 2, '2001-01-01'),
+	(NULL, 1, NULL, NULL), (NULL, 2, 0, '2001-01-01');
+SELECT optimize('versions');
+SELECT id, version FROM final(NULL::versions);
+SELECT id, version FROM versions ORDER BY 1, 2;
+
 SET client_min_messages = error;
 SELECT optimize('sessions');
 SELECT id, sum(hits) FROM sessions GROUP BY 1 ORDER BY 1;
