@@ -9,6 +9,8 @@
  * On the table's return a live view recomputes the groups of its rows.  That is
  * right for each group that the source then has in full.  The others stay as they
  * are, which is right only if the table is unchanged.
+ *
+ * A copy of the table has no such trigger.  It is suspected by the place that it takes.
  */
 #include "postgres.h"
 
@@ -26,6 +28,7 @@
 #include "capture/capture.h"
 #include "capture/feed.h"
 #include "capture/returning.h"
+#include "capture/shuffle.h"
 #include "definition/cause.h"
 #include "definition/dependents.h"
 #include "definition/history.h"
@@ -279,6 +282,57 @@ cannot_tell_the_change(const Definition *def, Node *bounds, Oid source)
 	return range == NULL || live_has_groups(rollup, range, COVERS_NONE | COVERS_SOME);
 }
 
+/* The ids in the marks of tables that are still away, and had these bounds. */
+static List *
+ids_of_absent(const char *bounds)
+{
+	List *ids = NIL;
+	ListCell *cell;
+
+	foreach (cell, dependents_by_trigger(sql_own_function("counted", 0, NULL)))
+		if (ConditionalLockRelationOid(lfirst_oid(cell), AccessShareLock))
+		{
+			Mark mark = get_rel_name(lfirst_oid(cell)) ? read_mark(lfirst_oid(cell)) : (Mark){""};
+
+			if (strcmp(mark.bounds, bounds) == 0)
+				ids = list_concat(ids, mark.ids);
+			UnlockRelationOid(lfirst_oid(cell), AccessShareLock);
+		}
+	return ids;
+}
+
+/* Has the table, whose rows are in by now, joined groups that have history within its bounds? */
+static bool
+adds_to_history(const Definition *def, Node *bounds)
+{
+	Rollup *rollup = live_lock(def, true);
+	OwnerContext context;
+	Node *range;
+
+	definition_enter(&context, def);
+	range = bounds_within(rollup->columns, bounds);
+	owner_leave(&context);
+	return range != NULL && live_has_groups(rollup, range, COVERS_SOME);
+}
+
+static void
+suspect_copy(List *views, Node *bounds, Oid source)
+{
+	List *absent = views ? ids_of_absent(bounds_text(bounds, source)) : NIL;
+	ListCell *cell;
+
+	foreach (cell, views)
+	{
+		Definition *def = lfirst(cell);
+
+		if (def->source == source && !returning_is_counted(def) && keeps_lost_rows(def) &&
+			feed_open(def->relid, CHANGE_ATTACH, CAUSE_USER) != NULL &&
+			(list_member(absent, id_of(def)) ||
+			 (def->kind == KIND_LIVE && adds_to_history(def, bounds))))
+			gap_record(def, GAP_COPIED);
+	}
+}
+
 void
 returning_follow(Oid child, Oid source, void (*push)(Oid child))
 {
@@ -309,6 +363,8 @@ returning_follow(Oid child, Oid source, void (*push)(Oid child))
 	{
 		if (!tree_is_empty(child))
 			push(child);
+		if (!tree_is_empty(child) && bounds != NULL && !shuffle_is_under_way(source))
+			suspect_copy(views, bounds, source);
 		foreach (cell, unchanged || (bounds != NULL && tree_is_empty(child)) ? NIL : views)
 			if (returning_is_counted(lfirst(cell)) &&
 				gap_find(lfirst(cell), GAP_NONE, NULL) == GAP_NONE &&

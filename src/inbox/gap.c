@@ -31,6 +31,8 @@ static const char *const causes[] = {
 	[GAP_DETACHED] = "Its source was changed or replaced while it was detached.",
 	[GAP_RETURNED] = "A partition whose rows it has counted was changed, and attached again.",
 	[GAP_IGNORED] = "It has ignored changes to rows whose corrections it is now to follow.",
+	[GAP_COPIED] =
+		"A table was attached in the place of one whose rows it has kept, and may be a copy.",
 };
 
 static Oid

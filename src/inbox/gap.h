@@ -25,6 +25,7 @@ typedef enum Gap
 	GAP_DETACHED,
 	GAP_RETURNED,
 	GAP_IGNORED,
+	GAP_COPIED,
 } Gap;
 
 /* For one view; for it and the live views that read it; and for all views of a source. */

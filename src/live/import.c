@@ -16,6 +16,7 @@
 #include "utils/snapmgr.h"
 #include "utils/varlena.h"
 
+#include "aggregate/state.h"
 #include "base/sql.h"
 #include "capture/capture.h"
 #include "capture/feed.h"
@@ -206,6 +207,28 @@ create_gains(const Rollup *rollup)
 	return gains;
 }
 
+/* A state that does not fit would fail only at its group's next row, and every merge with it. */
+static void
+check_states(const Rollup *rollup, const char *gains)
+{
+	ListCell *cell;
+
+	foreach (cell, rollup->columns)
+	{
+		StoredColumn *column = lfirst(cell);
+		StateAggregateInfo info;
+
+		if (column->kind == STORED_STATE && IsA(column->expr, Aggref) &&
+			state_describe_aggregate(((Aggref *) column->expr)->aggfnoid, &info))
+			sql_run_at(GetLatestSnapshot(),
+					   "SELECT FROM %1$s AS g, LATERAL (VALUES (g.%3$s), "
+					   "((SELECT %3$s FROM %2$s WHERE %3$s IS NOT NULL LIMIT 1))) AS pair (state) "
+					   "GROUP BY g.ctid HAVING matview_ch.%4$sMergeState(state) IS NULL",
+					   gains, sql_relation_name(rollup->rows), stored_column_name(column),
+					   info.name);
+	}
+}
+
 static void
 insert_groups(const Import *import, Query *totals)
 {
@@ -236,6 +259,7 @@ insert_groups(const Import *import, Query *totals)
 		sql_run_at(GetLatestSnapshot(),
 				   "INSERT INTO %s SELECT %s, nullif('{%s}'::int2[], '{}') FROM (%s) AS given",
 				   gains, sql_join(values, ", "), sql_join(unknown, ","), sql_query_text(totals));
+	check_states(import->rollup, gains);
 	added = sql_run_at(GetLatestSnapshot(),
 					   "INSERT INTO %s SELECT * FROM %s WHERE rows > 0 ON CONFLICT DO NOTHING",
 					   sql_relation_name(import->rollup->rows), gains);
@@ -380,6 +404,10 @@ live_add_history(Definition *def, Query *totals)
 				"Use a view that only groups one table, and put the rest in a plain view on top."));
 	live_index_keys(def);
 	live_merge_all(def);
+
+	/* Groups that have expired must not pass for ones of which the source has no rows. */
+	if (OidIsValid(definition_part(def, PART_TTL)) && history_policy(def) != ON_CHANGE_IGNORE)
+		live_catch_up(import.rollup, COVERS_MORE);
 	import.values = palloc0(sizeof(char *) * import.rollup->ncolumns);
 	import.means = palloc0(sizeof(char *) * import.rollup->ncolumns);
 	work_back(&import, totals);

@@ -11,6 +11,7 @@
 #include "split/bounds.h"
 #include "split/bucket.h"
 #include "split/stored.h"
+#include "split/template.h"
 
 typedef struct KeyMapping
 {
@@ -66,26 +67,89 @@ bucket_bounds(List *columns, Node *condition)
 	return conditions;
 }
 
+/* IS NOT NULL narrows nothing, and a call is a hash bound, which needs its parent to exist. */
+static List *
+telling_conditions(Node *bounds)
+{
+	List *conditions = make_ands_implicit((Expr *) eval_const_expressions(NULL, bounds));
+	ListCell *cell;
+
+	foreach (cell, conditions)
+		if (IsA(lfirst(cell), FuncExpr) ||
+			(IsA(lfirst(cell), NullTest) &&
+			 lfirst_node(NullTest, cell)->nulltesttype == IS_NOT_NULL))
+			conditions = foreach_delete_current(conditions, cell);
+	return conditions;
+}
+
 Node *
 bounds_on_keys(List *columns, Node *bounds)
 {
 	List *conditions = NIL;
 	ListCell *cell;
 
-	foreach (cell, make_ands_implicit((Expr *) eval_const_expressions(NULL, bounds)))
+	foreach (cell, telling_conditions(bounds))
 	{
 		KeyMapping mapping = {columns, false};
-		Node *condition = lfirst(cell);
-		Node *mapped = read_from_keys(condition, &mapping);
+		Node *mapped = read_from_keys(lfirst(cell), &mapping);
 
-		/*
-		 * The first narrows nothing; the second is a hash bound, which needs its parent to exist.
-		 */
-		if ((IsA(condition, NullTest) && ((NullTest *) condition)->nulltesttype == IS_NOT_NULL) ||
-			IsA(condition, FuncExpr))
-			continue;
-		conditions = list_concat(conditions, mapping.failed ? bucket_bounds(columns, condition)
+		conditions = list_concat(conditions, mapping.failed ? bucket_bounds(columns, lfirst(cell))
 															: list_make1(mapped));
+	}
+	return conditions ? (Node *) make_ands_explicit(conditions) : NULL;
+}
+
+static Node *
+put_for_column(Node *node, void *value)
+{
+	return node != NULL && IsA(node, Var) ? copyObject(value)
+										  : expression_tree_mutator(node, put_for_column, value);
+}
+
+/* For "time >= x" or "time < x": that some bucket is past that of the nearest time outside. */
+static Node *
+bucket_within(List *columns, Node *condition)
+{
+	TimeRange range;
+	Node *bounded = bucket_range_of(condition, &range);
+	List *tests = NIL;
+	ListCell *cell;
+
+	foreach (cell, bounded ? columns : NIL)
+	{
+		StoredColumn *column = lfirst(cell);
+		Bucket *bucket = column->kind == STORED_KEY ? bucket_analyze(column->expr) : NULL;
+		bool is_lower = range.low != PG_INT64_MIN;
+		Node *outside = get_rightop(condition);
+
+		if (bucket == NULL || !equal(bucket->column, bounded))
+			continue;
+		if (is_lower)
+			outside =
+				template_expand(exprType(outside) == DATEOID ? "$1 - 1" : "$1 - interval '1 us'",
+								list_make1(outside), NULL);
+		tests = lappend(tests, template_expand(is_lower ? "$1 > $2" : "$1 < $2",
+											   list_make2(key_column(column),
+														  put_for_column(column->expr, outside)),
+											   NULL));
+	}
+	return tests ? (Node *) make_orclause(lappend(tests, makeBoolConst(false, false))) : NULL;
+}
+
+Node *
+bounds_within(List *columns, Node *bounds)
+{
+	List *conditions = NIL;
+	ListCell *cell;
+
+	foreach (cell, telling_conditions(bounds))
+	{
+		KeyMapping mapping = {columns, false};
+		Node *mapped = read_from_keys(lfirst(cell), &mapping);
+
+		if (mapping.failed && (mapped = bucket_within(columns, lfirst(cell))) == NULL)
+			return NULL;
+		conditions = lappend(conditions, mapped);
 	}
 	return conditions ? (Node *) make_ands_explicit(conditions) : NULL;
 }

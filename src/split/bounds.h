@@ -13,4 +13,7 @@
  */
 extern Node *bounds_on_keys(List *columns, Node *bounds);
 
+/* Likewise, but for the groups that can have no rows in any other partition. */
+extern Node *bounds_within(List *columns, Node *bounds);
+
 #endif
