@@ -27,6 +27,7 @@
 #include "utils/lsyscache.h"
 #include "utils/syscache.h"
 
+#include "base/mailbox.h"
 #include "base/sql.h"
 #include "split/stability.h"
 #include "view/privacy.h"
@@ -54,6 +55,14 @@ grantees(Datum value, AclMode privileges)
 	return roles;
 }
 
+static Oid
+owner_of(Oid relid)
+{
+	HeapTuple tuple = SearchSysCacheCopy1(RELOID, ObjectIdGetDatum(relid));
+
+	return tuple ? ((Form_pg_class) GETSTRUCT(tuple))->relowner : InvalidOid;
+}
+
 static List *
 table_grantees(Oid relid, AclMode privileges)
 {
@@ -64,8 +73,7 @@ table_grantees(Oid relid, AclMode privileges)
 	if (!HeapTupleIsValid(tuple))
 		return NIL;
 	acl = SysCacheGetAttr(RELOID, tuple, Anum_pg_class_relacl, &isnull);
-	return isnull ? list_make1_oid(((Form_pg_class) GETSTRUCT(tuple))->relowner)
-				  : grantees(acl, privileges);
+	return isnull ? list_make1_oid(owner_of(relid)) : grantees(acl, privileges);
 }
 
 static List *
@@ -215,6 +223,10 @@ derive(const Definition *def, List *sources, bool known, bool is_blanket)
 		readers = in_reach_of(in_both(readers, table_grantees(lfirst_oid(cell), ACL_SELECT)),
 							  lfirst_oid(cell));
 		secured |= row_security_is_enabled(lfirst_oid(cell));
+
+		/* REASSIGN OWNED can take it from its owner, which only a preloaded library would see. */
+		if (post_office == NULL)
+			readers = list_delete_oid(readers, owner_of(lfirst_oid(cell)));
 	}
 
 	/* A detached view's source may be gone, so that to have every table says little. */
@@ -319,9 +331,7 @@ protect(const Definition *def, const GrantStmt *grant)
 		sources = list_concat(sources, all_users_tables());
 	if (grant != NULL && !bears_on(grant, sources))
 		return;
-	if (!gives)
-		LockDatabaseObject(RelationRelationId, def->relid, PRIVACY_LOCK, ShareLock);
-	if (derive(def, sources, known, is_blanket) != NIL)
+	if (!gives || derive(def, sources, known, is_blanket) != NIL)
 	{
 		LockDatabaseObject(RelationRelationId, def->relid, PRIVACY_LOCK, ExclusiveLock);
 		run_commands(derive(def, sources, known, is_blanket));
@@ -348,45 +358,61 @@ privacy_follow_query(Definition *def, List *old_relations)
 	}
 }
 
+static int
+compare_views(const ListCell *a, const ListCell *b)
+{
+	Oid first = ((Definition *) lfirst(a))->relid;
+	Oid second = ((Definition *) lfirst(b))->relid;
+
+	return (first > second) - (first < second);
+}
+
+/* All commands take their locks in one order. */
 static void
-follow_relation(Oid relid, const GrantStmt *grant)
+protect_all(List *defs, const GrantStmt *grant)
+{
+	ListCell *cell;
+
+	list_sort(defs, compare_views);
+	foreach (cell, defs)
+		protect(lfirst(cell), grant);
+}
+
+static List *
+views_bearing_on(Oid relid)
 {
 	Definition *def = definition_peek(relid);
-	ListCell *cell;
+	List *defs = list_concat(definition_list_readers(relid), definition_list_by_target(relid));
 
 	/* A view's own table may have an engine, and so be both a part and a state table. */
 	while (def != NULL && definition_format_is_known(def) && definition_of_part(def->relid))
 		def = definition_of_part(def->relid);
-	if (def != NULL && definition_format_is_known(def))
-		protect(def, grant);
-	foreach (cell, list_concat(definition_list_readers(relid), definition_list_by_target(relid)))
-		protect(lfirst(cell), grant);
+	return def != NULL && definition_format_is_known(def) ? lappend(defs, def) : defs;
 }
 
 void
 privacy_follow_relation(Oid relid)
 {
-	follow_relation(relid, NULL);
+	protect_all(views_bearing_on(relid), NULL);
 }
 
 void
 privacy_follow_grant(const GrantStmt *grant)
 {
+	List *defs = NIL;
 	ListCell *cell;
 
 	if (grant->objtype == OBJECT_TABLE && grant->targtype == ACL_TARGET_OBJECT)
 		foreach (cell, grant->objects)
-			follow_relation(RangeVarGetRelid(lfirst(cell), NoLock, true), grant);
+			defs =
+				list_concat(defs, views_bearing_on(RangeVarGetRelid(lfirst(cell), NoLock, true)));
 	else if (grant->objtype == OBJECT_TABLE || grant->objtype == OBJECT_SCHEMA)
-		foreach (cell, definition_list())
-			protect(lfirst(cell), grant);
+		defs = definition_list();
+	protect_all(defs, grant);
 }
 
 void
 privacy_follow_owners(void)
 {
-	ListCell *cell;
-
-	foreach (cell, definition_list())
-		protect(lfirst(cell), NULL);
+	protect_all(definition_list(), NULL);
 }
