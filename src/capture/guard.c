@@ -9,13 +9,17 @@
  */
 #include "postgres.h"
 
+#include "access/xact.h"
 #include "catalog/pg_inherits.h"
+#include "executor/executor.h"
 #include "miscadmin.h"
 #include "utils/acl.h"
 #include "utils/inval.h"
 #include "utils/lsyscache.h"
 #include "utils/snapmgr.h"
 
+#include "base/compat.h"
+#include "base/mailbox.h"
 #include "base/sql.h"
 #include "capture/feed.h"
 #include "capture/guard.h"
@@ -29,6 +33,8 @@
 #include "inbox/gap.h"
 
 static const Part guarded_parts[] = {PART_ROWS, PART_SLICES, PART_INBOX, PART_GAPS, PART_PRESENT};
+
+static ExecutorCheckPerms_hook_type next_check_hook;
 
 /* A target is written by whoever may. */
 static Oid
@@ -248,16 +254,47 @@ expect_own_rows(Oid source)
 	}
 }
 
-/* A dump of format 1 has no PART_GAPS to load, so the target stands for a view's own tables too. */
-void
-guard_follow_load(Oid relid)
+static void
+follow_target_load(Oid relid)
 {
 	ListCell *cell;
 
 	foreach (cell, definition_list_writers(relid))
 		if (OidIsValid(((Definition *) lfirst(cell))->source))
 			follow_restore(lfirst(cell), false);
+}
+
+/* A dump may lack PART_GAPS, so the target stands for a view's own tables too. */
+void
+guard_follow_load(Oid relid)
+{
+	follow_target_load(relid);
 	expect_own_rows(tree_root(relid));
+}
+
+/* A target has no trigger of ours.  Both INSERT and COPY come here, as do our own writes. */
+static bool
+notice_loads(COMPAT_CHECK_PERMS_PARAMETERS)
+{
+	ListCell *cell;
+
+	foreach (cell, restore_in_session() && !InSecurityRestrictedOperation() ? rtable : NIL)
+	{
+		RangeTblEntry *entry = lfirst(cell);
+
+		if (entry->rtekind == RTE_RELATION && entry->rellockmode == RowExclusiveLock &&
+			!XactReadOnly &&
+			pg_class_aclcheck(entry->relid, GetUserId(), ACL_INSERT) == ACLCHECK_OK)
+			follow_target_load(entry->relid);
+	}
+	return next_check_hook == NULL || next_check_hook(COMPAT_CHECK_PERMS_ARGUMENTS);
+}
+
+void
+guard_init(void)
+{
+	next_check_hook = ExecutorCheckPerms_hook;
+	ExecutorCheckPerms_hook = notice_loads;
 }
 
 static bool
@@ -315,6 +352,11 @@ guard_admits_restored_rows(const Definition *def)
 	run_lock_note_restore(def->owner);
 	if (def->kind == KIND_STATE_TABLE || history_can_be_refilled(def))
 		return true;
+
+	/* Without preloading, the target may have been loaded before this library was. */
+	if (post_office == NULL && OidIsValid(def->target) && !restore_has(def, RESTORE_FED) &&
+		tree_has_rows(def->target, GetActiveSnapshot()))
+		restore_note(def, RESTORE_LOADED);
 	restore_note(def, RESTORE_FED);
 	if (!restore_has(def, RESTORE_LOADED))
 		return true;

@@ -11,6 +11,8 @@
 
 #define GUARD_TRIGGER "matview_ch_guard"
 
+extern void guard_init(void);
+
 /* Makes PART_GAPS, if it is missing.  Call these two as the owner. */
 extern void guard_create_gaps(const Definition *def);
 

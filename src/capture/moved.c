@@ -6,15 +6,19 @@
  * of DELETE and INSERT, and fires their statement triggers only if it has such
  * an action; so we queue ours, just before the executor fires what is queued.
  *
- * Without preloading, our BEFORE trigger has loaded this
- * library by then.
+ * Without preloading, our BEFORE trigger has loaded this library by then, unless
+ * the MERGE is in a WITH query that nothing reads, and so runs only as the executor finishes.
  */
 #include "postgres.h"
 
 #include "catalog/pg_trigger.h"
 #include "executor/executor.h"
+#include "tcop/pquery.h"
+#include "utils/lsyscache.h"
 #include "utils/rel.h"
+#include "utils/snapmgr.h"
 
+#include "base/mailbox.h"
 #include "capture/moved.h"
 #include "capture/trigger.h"
 
@@ -22,6 +26,9 @@ static ExecutorFinish_hook_type next_finish_hook;
 
 /* The ModifyTableStates of the statement whose triggers are firing, if one can move rows. */
 static List *finishing = NIL;
+
+/* The lowest command ID of any writing statement whose end we have seen. */
+static CommandId first_finished = InvalidCommandId;
 
 static bool
 may_move_rows(const ModifyTableState *node)
@@ -99,6 +106,8 @@ finish_statement(QueryDesc *query)
 	List *nodes = writers_if_any_moves(query);
 	List *outer = finishing;
 
+	if (query->operation != CMD_SELECT || query->plannedstmt->hasModifyingCTE)
+		first_finished = Min(first_finished, query->estate->es_output_cid);
 	if (nodes == NIL && outer == NIL)
 	{
 		finish(query);
@@ -146,10 +155,38 @@ moved_rows_only(Oid relid)
 	return merge_into(relid) != NULL && !statement_does(relid, CMD_INSERT);
 }
 
+/* Can the client's statement be, or call, one with a MERGE in WITH? */
+static bool
+may_merge_in_with(void)
+{
+	PlannedStmt *plan = ActivePortal ? PortalGetPrimaryStmt(ActivePortal) : NULL;
+	ListCell *cell;
+
+	foreach (cell, plan ? plan->subplans : NIL)
+		if (lfirst(cell) != NULL && IsA(lfirst(cell), ModifyTable) &&
+			lfirst_node(ModifyTable, cell)->operation == CMD_MERGE)
+			return true;
+	return PG_VERSION_NUM >= 170000 && (plan == NULL || !plan->hasModifyingCTE);
+}
+
+static void
+refuse_if_loaded_late(Oid relid)
+{
+	if (post_office == NULL && GetActiveSnapshot()->curcid < first_finished &&
+		get_rel_relkind(relid) == RELKIND_PARTITIONED_TABLE && may_merge_in_with())
+		ereport(ERROR, errcode(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE),
+				errmsg("could not follow rows that may have moved between partitions of \"%s\"",
+					   get_rel_name(relid)),
+				errdetail("They were written by a WITH query that nothing reads, before the "
+						  "session had loaded matview_ch."),
+				errhint("Run the statement again, or preload the library."));
+}
+
 bool
 moved_rows_among_inserts(Oid relid, int64 updated)
 {
 	ModifyTableState *merge = merge_into(relid);
 
+	refuse_if_loaded_late(relid);
 	return merge != NULL && merge->mt_merge_updated > updated && statement_does(relid, CMD_INSERT);
 }

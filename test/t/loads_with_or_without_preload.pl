@@ -23,6 +23,47 @@ my $refresh = <<~'SQL';
 	SELECT * FROM matview_ch.view_refreshes;
 	SQL
 
+# Each call is a new session, which without preloading has yet to load the library.
+sub check_first_statements
+{
+	my ($node, $preload) = @_;
+
+	$node->safe_psql('postgres', <<~'SQL');
+		CREATE ROLE former;
+		CREATE TABLE moving (k int) PARTITION BY LIST (k);
+		CREATE TABLE moving_1 PARTITION OF moving FOR VALUES IN (1);
+		CREATE TABLE moving_2 PARTITION OF moving FOR VALUES IN (2);
+		CREATE TABLE copies (k int);
+		INSERT INTO moving VALUES (1);
+		SELECT matview_ch.create_view('sums', 'SELECT sum(k) FROM moving'),
+			matview_ch.create_view('copying', 'TABLE moving', target => 'copies');
+		ALTER TABLE moving OWNER TO former;
+		GRANT SELECT ON sums TO former;
+		SQL
+	is( $node->safe_psql('postgres', <<~'SQL'), 'f', 'REASSIGN OWNED leaves no way into storage');
+		REASSIGN OWNED BY former TO CURRENT_USER;
+		SELECT has_table_privilege('former', '_mv_sums_rows', 'SELECT');
+		SQL
+
+	is(sql_error($node, 'WITH unread AS (UPDATE moving SET k = 1) SELECT'), '', 'an UPDATE in WITH works');
+	if ($node->pg_version >= 17)
+	{
+		like(
+			sql_error($node, 'WITH unread AS (MERGE INTO moving USING (SELECT) ON true WHEN MATCHED THEN UPDATE SET k = 2) SELECT'),
+			$preload ? qr/^$/ : qr/Run the statement again/, 'a MERGE there is followed or refused');
+	}
+	is_same_rows($node, 'TABLE sums', 'SELECT sum(k) FROM moving', 'and the view is right');
+
+	like(sql_error($node, <<~'SQL'), qr/may have missed changes/, 'a dump that loads a target and then its source is noticed');
+		SELECT FROM set_config('search_path', '', false);
+		SET check_function_bodies = off;
+		INSERT INTO public.copies VALUES (1);
+		INSERT INTO public.moving VALUES (1);
+		TABLE public.copying;
+		SQL
+	return;
+}
+
 for my $preload ('matview_ch', '')
 {
 	my $node = start_node($preload ? 'preloaded' : 'plain', preload => $preload, extension => 0);
@@ -55,6 +96,7 @@ for my $preload ('matview_ch', '')
 		sql_error($node, "BEGIN; ALTER FUNCTION matview_ch.seal RENAME TO absent; $refresh"),
 		qr/function\ matview_ch[.]seal[(][)]\ does\ not\ exist/x,
 		'a missing function is named');
+	check_first_statements($node, $preload);
 	$node->stop;
 }
 

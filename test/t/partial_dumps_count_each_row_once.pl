@@ -77,6 +77,10 @@ restore(migrated('inserts', $tables . $views), 'psql', '-f', "$dir/inserts.sql")
 is(total('inserts', 'present'), 23, 'the same with INSERTs');
 like(total('inserts', $_), qr/^123$|may have missed changes/, "and for $_") for qw(history summing);
 
+client($node, 'pg_dump', 'origin', '--data-only', '-T', 'report._mv_*', '-f', "$dir/no_parts.sql");
+restore(migrated('no_parts', $tables . $views), 'psql', '-f', "$dir/no_parts.sql");
+like(total('no_parts', 'summing'), qr/may have missed changes/, 'a target that is loaded beside its source is noticed');
+
 is(sql($node, <<~'SQL', migrated('held', $tables . $views)), 'Restoring', 'jobs wait from the first row of the source on');
 	SELECT FROM set_config('search_path', '', false);
 	SET check_function_bodies = off;
