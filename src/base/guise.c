@@ -5,22 +5,28 @@
  * refresh_view() and its like work in the caller's transaction, so they cannot
  * have a session of their own.  But policies and views decide what a role sees
  * by session_user and by custom settings, and the caller must lend neither.
- * Nor may it lend its cursors, whose rows anyone in the session can fetch.
+ * Nor may it lend what is open to anyone in the session: its cursors, its dblink
+ * connections, and the text of its statements.
  */
 #include "postgres.h"
 
 #include "access/genam.h"
 #include "access/table.h"
 #include "access/xact.h"
+#include "catalog/objectaccess.h"
 #include "catalog/pg_db_role_setting.h"
+#include "catalog/pg_proc.h"
 #include "executor/spi.h"
 #include "miscadmin.h"
+#include "tcop/tcopprot.h"
 #include "utils/array.h"
 #include "utils/builtins.h"
 #include "utils/fmgroids.h"
 #include "utils/guc_tables.h"
+#include "utils/lsyscache.h"
 #include "utils/memutils.h"
 #include "utils/portal.h"
+#include "utils/syscache.h"
 
 #include "base/citus.h"
 #include "base/compat.h"
@@ -44,10 +50,14 @@ typedef struct Guise
 	Oid role;
 	bool role_is_superuser;
 	List *cursors;
+	bool hides;
+	const char *statement;
 } Guise;
 
 /* The innermost comes last.  In TopTransactionContext. */
 static List *guises = NIL;
+
+static object_access_hook_type next_object_access_hook;
 
 /* Core expects these to change only while no other switch of user is in force. */
 static void
@@ -94,6 +104,35 @@ hide_cursors(Guise *guise)
 	SPI_finish();
 }
 
+static bool
+reaches_into_session(Oid function)
+{
+	HeapTuple tuple = SearchSysCacheCopy1(PROCOID, ObjectIdGetDatum(function));
+	bool isnull = true;
+	Datum library = tuple ? SysCacheGetAttr(PROCOID, tuple, Anum_pg_proc_probin, &isnull) : 0;
+
+	return function == F_PG_PREPARED_STATEMENT ||
+		   (!isnull && strstr(TextDatumGetCString(library), "dblink") != NULL);
+}
+
+/* These cannot be hidden, so the functions that reach them are refused. */
+static void
+refuse_to_lend(ObjectAccessType access, Oid classid, Oid objectid, int subid, void *arg)
+{
+	ListCell *cell;
+
+	if (next_object_access_hook)
+		next_object_access_hook(access, classid, objectid, subid, arg);
+	foreach (cell, access == OAT_FUNCTION_EXECUTE ? guises : NIL)
+		if (((Guise *) lfirst(cell))->hides && reaches_into_session(objectid))
+			ereport(ERROR, errcode(ERRCODE_INSUFFICIENT_PRIVILEGE),
+					errmsg("another role's view cannot call %s() in this session",
+						   get_func_name(objectid)),
+					errdetail("It could use what the session has opened or prepared."),
+					errhint("Do this as the view's owner, or leave a refresh to a worker with "
+							"wait => false."));
+}
+
 static void
 take_off(Guise *guise)
 {
@@ -109,6 +148,10 @@ take_off(Guise *guise)
 		cursor->portal->visible = true;
 	}
 	set_identity(guise);
+
+	/* An error that ends the statement has forgotten its text already. */
+	if (debug_query_string != NULL)
+		debug_query_string = guise->statement;
 	guises = list_delete_last(guises);
 	list_free_deep(guise->cursors);
 	pfree(guise);
@@ -214,6 +257,8 @@ guise_begin(Oid owner)
 	{
 		RegisterXactCallback(at_transaction_end, NULL);
 		RegisterSubXactCallback(at_subtransaction_end, NULL);
+		next_object_access_hook = object_access_hook;
+		object_access_hook = refuse_to_lend;
 		registered = true;
 	}
 	*guise = (Guise){.subxact = GetCurrentSubTransactionId(),
@@ -221,7 +266,9 @@ guise_begin(Oid owner)
 					 .session_user = GetSessionUserId(),
 					 .session_user_is_superuser = GetSessionUserIsSuperuser(),
 					 .role = GetCurrentRoleId(),
-					 .role_is_superuser = outer_user_is_superuser};
+					 .role_is_superuser = outer_user_is_superuser,
+					 .hides = owner != GetUserId(),
+					 .statement = debug_query_string};
 	guises = lappend(guises, guise);
 	MemoryContextSwitchTo(old);
 
@@ -231,10 +278,11 @@ guise_begin(Oid owner)
 							  .session_user_is_superuser = superuser_arg(owner),
 							  .role = outer_user,
 							  .role_is_superuser = outer_user_is_superuser});
-	if (owner == GetUserId())
+	if (!guise->hides)
 		return;
-
 	hide_cursors(guise);
+	if (debug_query_string != NULL)
+		debug_query_string = "";
 
 	/* Each overrides those before it. */
 	hide_custom_settings();

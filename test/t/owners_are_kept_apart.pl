@@ -3,7 +3,7 @@ use strict;
 use warnings;
 
 use lib 'test/lib';
-use MatviewTest qw(sql sql_error wait_until becomes_true);
+use MatviewTest qw(has_extension sql sql_error wait_until becomes_true);
 use Test::More;
 use WorkerTest qw(start_worker_node);
 
@@ -183,6 +183,18 @@ sql($node, <<~'SQL');
 	SELECT count(*) FROM pg_cursors;
 	SQL
 is($after, "17|0\n13\n12\n21\n3\n0", q{the caller's cursors give nothing away, and stay where they were});
+
+SKIP:
+{
+	skip 'dblink is not installed', 1 unless has_extension('dblink');
+	sql($node, <<~'SQL');
+		CREATE EXTENSION dblink;
+		SET ROLE alice;
+		SELECT create_view('linked', 'SELECT dblink_get_connections()', refresh => 'MANUAL');
+		SQL
+	like(sql_error($node, q{SELECT refresh_view('linked')}), qr/cannot\ call\ dblink_get_connections/x,
+		q{nor can the caller's dblink connections be reached});
+}
 
 my $queue = q{SELECT refresh_view('gated', wait => false);};
 like(sql_error($node, "$queue CALL run_pending()"),
