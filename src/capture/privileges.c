@@ -2,10 +2,14 @@
  * privileges.c
  *    Whether a view's owner may still run it, and what its writers may see.
  *
- * This is asked beforehand, since the executor's error would fail the writer.
+ * This is asked beforehand, since the executor's error would fail the writer.  Where only
+ * running the code can tell, it runs in a subtransaction.
  */
 #include "postgres.h"
 
+#include "catalog/pg_inherits.h"
+#include "catalog/pg_namespace.h"
+#include "nodes/makefuncs.h"
 #include "nodes/nodeFuncs.h"
 #include "rewrite/rowsecurity.h"
 #include "utils/builtins.h"
@@ -16,7 +20,9 @@
 
 #include "base/compat.h"
 #include "base/sql.h"
+#include "base/subtransaction.h"
 #include "capture/privileges.h"
+#include "split/footprint.h"
 
 typedef struct Inquiry
 {
@@ -162,6 +168,63 @@ privileges_suffice(const Definition *def, Query *query, CacheEntry *entry)
 	}
 	return !lacks_privilege_as(def->owner, (Node *) code, &inquiry) &&
 		   check_enable_rls(def->source, def->owner, true) != RLS_ENABLED;
+}
+
+/* As calls of their functions. */
+static List *
+triggers_of(Oid target, CacheEntry *entry)
+{
+	List *calls = NIL;
+	ListCell *cell;
+
+	foreach (cell, OidIsValid(target) ? find_all_inheritors(target, AccessShareLock, NULL) : NIL)
+	{
+		Relation table = relation_open(lfirst_oid(cell), AccessShareLock);
+
+		cache_watch(entry, lfirst_oid(cell));
+		for (int i = 0; table->trigdesc != NULL && i < table->trigdesc->numtriggers; i++)
+			calls = lappend(calls, makeFuncExpr(table->trigdesc->triggers[i].tgfoid, TRIGGEROID,
+												NIL, InvalidOid, InvalidOid, COERCE_EXPLICIT_CALL));
+		relation_close(table, NoLock);
+	}
+	return calls;
+}
+
+/* A subtransaction uses up a transaction ID, so not while all that the code names is at hand. */
+bool
+privileges_are_in_doubt(const Definition *def, Query *query, CacheEntry *entry)
+{
+	Footprint calls = footprint_of(def, lappend(triggers_of(def->target, entry), query));
+	bool in_doubt = false;
+	ListCell *cell;
+
+	foreach (cell, calls.functions)
+		in_doubt |= object_aclcheck(ProcedureRelationId, lfirst_oid(cell), def->owner,
+									ACL_EXECUTE) != ACLCHECK_OK ||
+					object_aclcheck(NamespaceRelationId, get_func_namespace(lfirst_oid(cell)),
+									def->owner, ACL_USAGE) != ACLCHECK_OK;
+	foreach (cell, calls.relations)
+	{
+		AclMode all = ACL_SELECT | ACL_INSERT | ACL_UPDATE | ACL_DELETE;
+
+		cache_watch(entry, lfirst_oid(cell));
+		in_doubt |= pg_class_aclmask(lfirst_oid(cell), def->owner, all, ACLMASK_ALL) != all ||
+					object_aclcheck(NamespaceRelationId, get_rel_namespace(lfirst_oid(cell)),
+									def->owner, ACL_USAGE) != ACLCHECK_OK;
+	}
+	return in_doubt;
+}
+
+/* A policy or a RAISE gives the same code for one row, which its writer should hear of. */
+bool
+privileges_try(void (*body)(void *arg), void *arg)
+{
+	ErrorData *error = subtransaction_try(body, arg);
+
+	if (error != NULL && (error->sqlerrcode != ERRCODE_INSUFFICIENT_PRIVILEGE ||
+						  error->filename == NULL || strcmp(error->filename, "aclchk.c") != 0))
+		ReThrowError(error);
+	return error == NULL;
 }
 
 bool

@@ -8,15 +8,23 @@
  */
 #include "postgres.h"
 
+#include "access/genam.h"
+#include "access/htup_details.h"
+#include "access/table.h"
+#include "catalog/dependency.h"
 #include "catalog/namespace.h"
 #include "catalog/pg_class.h"
 #include "catalog/pg_extension.h"
 #include "catalog/pg_namespace.h"
 #include "catalog/pg_rewrite.h"
+#include "catalog/pg_shdepend.h"
 #include "commands/extension.h"
+#include "commands/user.h"
 #include "miscadmin.h"
 #include "storage/lmgr.h"
+#include "utils/acl.h"
 #include "utils/builtins.h"
+#include "utils/fmgroids.h"
 #include "utils/hsearch.h"
 #include "utils/lsyscache.h"
 
@@ -88,6 +96,29 @@ add_address(List *objects, const ObjectAddress *object)
 	return lappend(objects, memcpy(palloc(sizeof(ObjectAddress)), object, sizeof(ObjectAddress)));
 }
 
+static List *
+add_owned(List *objects, Oid role)
+{
+	Relation catalog = table_open(SharedDependRelationId, AccessShareLock);
+	ScanKeyData key;
+	SysScanDesc scan;
+	HeapTuple tuple;
+
+	ScanKeyInit(&key, Anum_pg_shdepend_refobjid, BTEqualStrategyNumber, F_OIDEQ,
+				ObjectIdGetDatum(role));
+	scan = systable_beginscan(catalog, InvalidOid, false, NULL, 1, &key);
+	while (HeapTupleIsValid(tuple = systable_getnext(scan)))
+	{
+		Form_pg_shdepend row = (Form_pg_shdepend) GETSTRUCT(tuple);
+
+		if (row->dbid == MyDatabaseId && row->deptype == SHARED_DEPENDENCY_OWNER)
+			objects = add_address(objects, &(ObjectAddress){row->classid, row->objid});
+	}
+	systable_endscan(scan);
+	table_close(catalog, AccessShareLock);
+	return objects;
+}
+
 /* What the command names to be dropped in that way. */
 static List *
 named_objects(Node *statement, DropBehavior behavior)
@@ -102,6 +133,12 @@ named_objects(Node *statement, DropBehavior behavior)
 		foreach (cell, drop->objects)
 			if (find_droppable(drop->removeType, lfirst(cell), &object))
 				objects = add_address(objects, &object);
+	}
+	else if (IsA(statement, DropOwnedStmt) && ((DropOwnedStmt *) statement)->behavior == behavior)
+	{
+		foreach (cell, roleSpecsToIds(((DropOwnedStmt *) statement)->roles))
+			if (has_privs_of_role(GetUserId(), lfirst_oid(cell)))
+				objects = add_owned(objects, lfirst_oid(cell));
 	}
 	else if (IsA(statement, AlterTableStmt))
 		foreach (cell, ((AlterTableStmt *) statement)->cmds)

@@ -19,7 +19,6 @@
 #include "base/compat.h"
 #include "base/sql.h"
 #include "capture/capture.h"
-#include "ddl/footprint.h"
 #include "ddl/meaning.h"
 #include "definition/definition.h"
 #include "definition/dependents.h"
@@ -30,13 +29,16 @@
 #include "inbox/gap.h"
 #include "slice/expand.h"
 #include "slice/input.h"
+#include "split/footprint.h"
 #include "split/stability.h"
 #include "totals/snapshot.h"
+#include "view/row_security.h"
 
 typedef struct Meaning
 {
 	Oid relid;
 	List *facts;
+	List *tables; /* that its functions read */
 } Meaning;
 
 static bool
@@ -67,6 +69,8 @@ may_change_meaning(Node *statement)
 		case T_AlterEnumStmt:
 			return ((AlterEnumStmt *) statement)->oldVal != NULL;
 		case T_AlterFunctionStmt:
+		case T_AlterTSConfigurationStmt:
+		case T_AlterTSDictionaryStmt:
 		case T_CreateCastStmt:
 			return true;
 		case T_AlterObjectSchemaStmt:
@@ -78,7 +82,8 @@ may_change_meaning(Node *statement)
 			return ((CreateFunctionStmt *) statement)->replace ||
 				   !(InSecurityRestrictedOperation() || creating_extension);
 		case T_DefineStmt:
-			return ((DefineStmt *) statement)->replace;
+			return ((DefineStmt *) statement)->replace ||
+				   ((DefineStmt *) statement)->kind == OBJECT_OPERATOR;
 		case T_DropStmt:
 			return is_code(((DropStmt *) statement)->removeType);
 		case T_RenameStmt:
@@ -123,27 +128,13 @@ static List *
 facts_of(const Definition *def)
 {
 	List *queries = list_difference_ptr(stored_queries(def), list_make1(NULL));
-	OwnerContext context;
-	List *path = NIL;
-	List *facts = NIL;
 	ListCell *cell;
 
-	if (queries == NIL || def->kind == KIND_REFRESHABLE)
+	if (def->kind == KIND_REFRESHABLE)
 		return NIL;
-
-	/* Not its other settings: one that has become invalid must not fail everyone's DDL. */
-	foreach (cell, def->settings)
-		if (strcmp(lfirst_node(DefElem, cell)->defname, "search_path") == 0)
-			path = list_make1(lfirst(cell));
-	owner_enter(&context, def->owner, path);
 	foreach (cell, queries)
-	{
 		compat_flatten_group_exprs(lfirst(cell));
-		facts = list_concat(
-			facts, (def->kind == KIND_LIVE ? footprint_of : footprint_of_states)(lfirst(cell)));
-	}
-	owner_leave(&context);
-	return facts;
+	return def->kind == KIND_LIVE ? footprint_of(def, queries).facts : footprint_of_states(queries);
 }
 
 List *
@@ -154,9 +145,11 @@ meaning_before(Node *statement)
 
 	foreach (cell, may_change_meaning(statement) ? definition_list() : NIL)
 	{
-		Meaning meaning = {((Definition *) lfirst(cell))->relid, facts_of(lfirst(cell))};
+		Definition *def = lfirst(cell);
+		Footprint calls = row_security_calls_of(def);
+		Meaning meaning = {def->relid, facts_of(def), calls.relations};
 
-		if (meaning.facts != NIL)
+		if (meaning.facts != NIL || calls.functions != NIL)
 			meanings =
 				lappend(meanings, memcpy(palloc(sizeof(Meaning)), &meaning, sizeof(Meaning)));
 	}
@@ -212,6 +205,10 @@ meaning_after(List *before)
 		Meaning *meaning = lfirst(cell);
 		Definition *def = definition_find(meaning->relid);
 
+		if (def != NULL)
+			row_security_check_calls(
+				def, list_difference_oid(row_security_calls_of(def).relations, meaning->tables),
+				&(ViewRequest){0});
 		if (def == NULL || definition_tables(def) == NIL)
 			continue;
 		refuse_unstable(def);

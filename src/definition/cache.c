@@ -74,8 +74,8 @@ catalog_changed(Datum arg, int cacheid, uint32 hashvalue)
 static void
 create_slots(void)
 {
-	static const int catalogs[] = {PROCOID, AGGFNOID,		TYPEOID,
-								   AUTHOID, AUTHMEMROLEMEM, SUBSCRIPTIONRELMAP};
+	static const int catalogs[] = {PROCOID,		   AGGFNOID,		   TYPEOID,		 AUTHOID,
+								   AUTHMEMROLEMEM, SUBSCRIPTIONRELMAP, NAMESPACEOID, TSCONFIGOID};
 	HASHCTL control = {.keysize = sizeof(CacheKey), .entrysize = sizeof(CacheSlot)};
 
 	slots = hash_create("matview_ch cache", 32, &control, HASH_ELEM | HASH_BLOBS);

@@ -16,6 +16,7 @@
 
 #include "access/htup_details.h"
 #include "catalog/namespace.h"
+#include "catalog/pg_ts_config.h"
 #include "catalog/pg_type.h"
 #include "commands/trigger.h"
 #include "miscadmin.h"
@@ -70,10 +71,23 @@ watched_relation(Expr *expr)
 	return argument ? DatumGetObjectId(argument->constvalue) : InvalidOid;
 }
 
+static char *
+text_of(Expr *expr)
+{
+	Const *constant = IsA(expr, CoerceViaIO)
+						  ? constant_of(((CoerceViaIO *) expr)->arg, REGCONFIGOID)
+						  : constant_of(expr, TEXTOID);
+
+	if (constant != NULL && constant->consttype == REGCONFIGOID)
+		return getObjectIdentity(&(ObjectAddress){TSConfigRelationId, constant->constvalue}, true);
+	return constant ? TextDatumGetCString(constant->constvalue) : NULL;
+}
+
 static void
 read_column(Definition *def, const TargetEntry *column)
 {
 	Const *constant;
+	char *value;
 
 	if (strcmp(column->resname, "source") == 0)
 		def->source = watched_relation(column->expr);
@@ -83,9 +97,8 @@ read_column(Definition *def, const TargetEntry *column)
 		def->format = DatumGetInt32(constant->constvalue);
 	else if ((constant = constant_of(column->expr, REGCLASSOID)) != NULL)
 		def->target = DatumGetObjectId(constant->constvalue);
-	else if ((constant = constant_of(column->expr, TEXTOID)) != NULL)
+	else if ((value = text_of(column->expr)) != NULL)
 	{
-		char *value = TextDatumGetCString(constant->constvalue);
 		DefElem *element = makeDefElem(column->resname, (Node *) makeString(value), -1);
 
 		if (strcmp(column->resname, "name") == 0)

@@ -6,12 +6,15 @@
  */
 #include "postgres.h"
 
+#include "access/transam.h"
 #include "access/xact.h"
 #include "catalog/dependency.h"
+#include "catalog/namespace.h"
 #include "commands/view.h"
 #include "miscadmin.h"
 #include "utils/builtins.h"
 #include "utils/inval.h"
+#include "utils/varlena.h"
 
 #include "base/citus.h"
 #include "base/sql.h"
@@ -61,6 +64,18 @@ compare_by_name(const ListCell *a, const ListCell *b)
 	return strcmp(lfirst_node(DefElem, a)->defname, lfirst_node(DefElem, b)->defname);
 }
 
+/* As a regconfig, a user's text search configuration is followed when renamed, and not dropped. */
+static bool
+names_configuration(const DefElem *setting)
+{
+	char *value = strVal(setting->arg);
+
+	return strcmp(setting->defname, "default_text_search_config") == 0 &&
+		   strchr(value, '.') != NULL &&
+		   get_ts_config_oid(textToQualifiedNameList(cstring_to_text(value)), true) >=
+			   FirstNormalObjectId;
+}
+
 static char *
 definition_text(const Definition *def)
 {
@@ -87,8 +102,9 @@ definition_text(const Definition *def)
 	{
 		DefElem *element = lfirst(cell);
 
-		appendStringInfo(&text, ", %s::pg_catalog.text AS %s",
+		appendStringInfo(&text, ", %s%s::pg_catalog.text AS %s",
 						 quote_literal_cstr(strVal(element->arg)),
+						 names_configuration(element) ? "::pg_catalog.regconfig" : "",
 						 quote_identifier(element->defname));
 	}
 	return text.data;

@@ -54,18 +54,25 @@ refuse_to_escape_filter(const Definition *reader, const Definition *filtered)
 			errhint("View \"%s\" needs a row_filter too; 'true' shares everything.", reader->name));
 }
 
+static bool
+is_filtered(const Definition *def, const ViewRequest *request)
+{
+	return request->row_filter != NULL ? view_option_is_set(request->row_filter)
+									   : OidIsValid(definition_part(def, PART_ROW_FILTER));
+}
+
 void
 row_security_check_relation(const Definition *def, Oid relid, const ViewRequest *request)
 {
-	bool filtered = request->row_filter != NULL ? view_option_is_set(request->row_filter)
-												: OidIsValid(definition_part(def, PART_ROW_FILTER));
+	bool filtered = is_filtered(def, request);
 	Definition *other = filtered || relid == def->relid ? NULL : definition_find(relid);
+	ListCell *cell;
 
 	check_stack_depth();
 	if (other != NULL && OidIsValid(definition_part(other, PART_ROW_FILTER)))
 		refuse_to_escape_filter(def, other);
-	if (reads_as_invoker(relid))
-		row_security_check_query(def, sql_view_query(relid), request);
+	foreach (cell, reads_as_invoker(relid) ? sql_query_relations(sql_view_query(relid)) : NIL)
+		row_security_check_relation(def, lfirst_oid(cell), request);
 	if (!row_security_is_enabled(relid) || relid == definition_part(def, PART_ROWS))
 		return;
 	if (check_enable_rls(relid, def->owner, true) == RLS_ENABLED)
@@ -85,6 +92,41 @@ row_security_check_relation(const Definition *def, Oid relid, const ViewRequest 
 			errhint("Give the view a row_filter; 'true' shares everything."));
 }
 
+/* A function in a plain view runs with the rights of whoever reads that. */
+static Footprint
+calls_of(const Definition *def, Query *query)
+{
+	List *queries = list_make1(query);
+	List *seen = NIL;
+	ListCell *cell;
+
+	for (int i = 0; i < list_length(queries); i++)
+		foreach (cell, list_difference_oid(sql_query_relations(list_nth(queries, i)), seen))
+		{
+			seen = lappend_oid(seen, lfirst_oid(cell));
+			if (get_rel_relkind(lfirst_oid(cell)) == RELKIND_VIEW &&
+				definition_peek(lfirst_oid(cell)) == NULL)
+				queries = lappend(queries, sql_view_query(lfirst_oid(cell)));
+		}
+	return footprint_of(def, queries);
+}
+
+Footprint
+row_security_calls_of(const Definition *def)
+{
+	return calls_of(def, sql_view_query(definition_part(def, PART_QUERY)));
+}
+
+/* What a function reads is not followed, so with a filter the policies may well apply to it. */
+void
+row_security_check_calls(const Definition *def, List *relations, const ViewRequest *request)
+{
+	ListCell *cell;
+
+	foreach (cell, is_filtered(def, request) ? NIL : relations)
+		row_security_check_relation(def, lfirst_oid(cell), request);
+}
+
 void
 row_security_check_query(const Definition *def, Query *query, const ViewRequest *request)
 {
@@ -92,6 +134,7 @@ row_security_check_query(const Definition *def, Query *query, const ViewRequest 
 
 	foreach (cell, sql_query_relations(query))
 		row_security_check_relation(def, lfirst_oid(cell), request);
+	row_security_check_calls(def, calls_of(def, query).relations, request);
 }
 
 void
@@ -116,6 +159,10 @@ row_security_follow_relation(Oid relid)
 								 &unchanged);
 		owner_leave(&context);
 	}
+	foreach (cell,
+			 row_security_is_enabled(relid) || reads_as_invoker(relid) ? definition_list() : NIL)
+		if (list_member_oid(row_security_calls_of(lfirst(cell)).relations, relid))
+			row_security_check_calls(lfirst(cell), list_make1_oid(relid), &unchanged);
 	foreach (cell, definition_list_by_target(relid))
 		if (((Definition *) lfirst(cell))->kind == KIND_REFRESHABLE &&
 			!OidIsValid(definition_part(lfirst(cell), PART_ROW_FILTER)))

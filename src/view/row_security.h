@@ -5,6 +5,7 @@
 #ifndef MATVIEW_CH_ROW_SECURITY_H
 #define MATVIEW_CH_ROW_SECURITY_H
 
+#include "split/footprint.h"
 #include "view/view.h"
 
 /*
@@ -15,6 +16,11 @@ extern void row_security_check_query(const Definition *def, Query *query,
 									 const ViewRequest *request);
 extern void row_security_check_relation(const Definition *def, Oid relid,
 										const ViewRequest *request);
+
+/* The relations that a view reads by way of functions, and the same check for some of those. */
+extern Footprint row_security_calls_of(const Definition *def);
+extern void row_security_check_calls(const Definition *def, List *relations,
+									 const ViewRequest *request);
 
 /* Checks the views on a relation again, once its row-level security or its query has changed. */
 extern void row_security_follow_relation(Oid relid);

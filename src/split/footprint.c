@@ -3,7 +3,7 @@
  *    What a query's result rests on that users can change without dropping anything.
  *
  * PostgreSQL records no dependencies for a function whose body is a string.  Such a
- * body is taken to use every function, operator and type that a word of it names, in
+ * body is taken to use every function, operator, type and table that a word of it names, in
  * the schemas of the search_path and in those that a word of it names.
  */
 #include "postgres.h"
@@ -22,6 +22,7 @@
 #include "catalog/pg_language.h"
 #include "catalog/pg_operator.h"
 #include "catalog/pg_proc.h"
+#include "catalog/pg_ts_config_map.h"
 #include "catalog/pg_type.h"
 #include "miscadmin.h"
 #include "nodes/nodeFuncs.h"
@@ -35,15 +36,7 @@
 
 #include "aggregate/state.h"
 #include "base/sql.h"
-#include "ddl/footprint.h"
-
-typedef struct Footprint
-{
-	List *facts;
-	List *functions; /* those that have been followed */
-	List *types;
-	List *schemas; /* where the present body's words are looked up */
-} Footprint;
+#include "split/footprint.h"
 
 static bool walk(Node *node, Footprint *footprint);
 static bool add_function(Oid funcid, void *context);
@@ -136,6 +129,66 @@ add_types_named(Footprint *footprint, const char *name)
 	table_close(catalog, AccessShareLock);
 }
 
+static void
+add_relation(Footprint *footprint, Oid relid)
+{
+	if (relid >= FirstNormalObjectId && footprint->in_body && !footprint->is_definer)
+		footprint->relations = list_append_unique_oid(footprint->relations, relid);
+}
+
+/* Its row's address, since a dictionary is also altered to have its files read again. */
+static Node *
+describe_dictionary(Oid dictionary)
+{
+	HeapTuple tuple = SearchSysCacheCopy1(TSDICTOID, ObjectIdGetDatum(dictionary));
+
+	return tuple ? (Node *) list_make3_int(dictionary, ItemPointerGetBlockNumber(&tuple->t_self),
+										   ItemPointerGetOffsetNumber(&tuple->t_self))
+				 : NULL;
+}
+
+/* For a call with this first argument.  Unless that is a constant, any configuration may be meant.
+ */
+static void
+add_text_search(Footprint *footprint, Node *argument)
+{
+	Const *given = argument && IsA(argument, Const) ? (Const *) argument : NULL;
+	Relation catalog = table_open(TSConfigMapRelationId, AccessShareLock);
+	bool is_known = given != NULL && given->consttype == REGCONFIGOID;
+	List *fact = NIL;
+	ScanKeyData key;
+	SysScanDesc scan;
+	HeapTuple tuple;
+
+	ScanKeyInit(&key, Anum_pg_ts_config_map_mapcfg, BTEqualStrategyNumber, F_OIDEQ,
+				is_known ? given->constvalue : 0);
+	scan = systable_beginscan(catalog, TSConfigMapIndexId, true, NULL, is_known, &key);
+	while (HeapTupleIsValid(tuple = systable_getnext(scan)))
+	{
+		Form_pg_ts_config_map row = (Form_pg_ts_config_map) GETSTRUCT(tuple);
+
+		fact = lappend(fact, list_make3(number(row->mapcfg), number(row->maptokentype),
+										describe_dictionary(row->mapdict)));
+	}
+	systable_endscan(scan);
+	table_close(catalog, AccessShareLock);
+	footprint->facts = lappend(footprint->facts, fact);
+	footprint->searches_text |= !is_known;
+}
+
+static bool
+is_text_search(const char *name)
+{
+	return strstr(name, "to_tsvector") != NULL || strstr(name, "to_tsquery") != NULL ||
+		   strcmp(name, "ts_headline") == 0 || strncmp(name, "ts_match_t", 10) == 0;
+}
+
+static bool
+calls_text_search(Oid funcid, void *context)
+{
+	return funcid < FirstNormalObjectId && is_text_search(get_func_name(funcid));
+}
+
 static bool
 has_body(Form_pg_proc function)
 {
@@ -150,21 +203,24 @@ may_be_meant(const Footprint *footprint, Oid objectid, Oid schema)
 }
 
 /*
- * A user's functions of one name are one fact, since a new one may be a closer match.  An
- * extension brings many usual names for its own types, so only its bodies count.
+ * Users' functions or operators of one name are one fact, since a new one may be a closer match.
+ * An extension brings many usual names for its own types, so only its bodies count.
  */
 static void
 add_objects_named(Footprint *footprint, char *name)
 {
 	CatCList *functions = SearchSysCacheList1(PROCNAMEARGSNSP, CStringGetDatum(name));
-	CatCList *operators;
+	CatCList *operators = SearchSysCacheList1(OPERNAMENSP, CStringGetDatum(name));
 	List *overloads = NIL;
+	List *arities = NIL; /* with which only PostgreSQL's own can be meant */
 	ListCell *cell;
 
 	for (int i = 0; i < functions->n_members; i++)
 	{
 		Form_pg_proc function = (Form_pg_proc) GETSTRUCT(&functions->members[i]->tuple);
 
+		if (function->oid < FirstNormalObjectId)
+			arities = list_append_unique_int(arities, function->pronargs);
 		if (!may_be_meant(footprint, function->oid, function->pronamespace))
 			continue;
 		if (!OidIsValid(getExtensionOfObject(ProcedureRelationId, function->oid)))
@@ -172,24 +228,32 @@ add_objects_named(Footprint *footprint, char *name)
 		else if (has_body(function))
 			(void) add_function(function->oid, footprint);
 	}
-	ReleaseSysCacheList(functions);
-	list_sort(overloads, list_oid_cmp);
-	if (overloads != NIL)
-		footprint->facts = lappend(footprint->facts, list_make2(makeString(name), overloads));
-	foreach (cell, overloads)
-		(void) add_function(lfirst_oid(cell), footprint);
-
-	operators = SearchSysCacheList1(OPERNAMENSP, CStringGetDatum(name));
 	for (int i = 0; i < operators->n_members; i++)
 	{
 		Form_pg_operator row = (Form_pg_operator) GETSTRUCT(&operators->members[i]->tuple);
 
 		if (may_be_meant(footprint, row->oid, row->oprnamespace) &&
 			!OidIsValid(getExtensionOfObject(OperatorRelationId, row->oid)))
-			(void) add_function(row->oprcode, footprint);
+			overloads = lappend_oid(overloads, row->oprcode);
 	}
+	list_sort(overloads, list_oid_cmp);
+	if (overloads != NIL || operators->n_members > 0)
+		footprint->facts = lappend(footprint->facts, list_make2(makeString(name), overloads));
+	foreach (cell, overloads)
+		arities = list_delete_int(arities, get_func_nargs(lfirst_oid(cell)));
+	foreach (cell, arities)
+		footprint->facts =
+			lappend(footprint->facts, list_make2(makeString(name), number(lfirst_int(cell))));
+	ReleaseSysCacheList(functions);
 	ReleaseSysCacheList(operators);
+	foreach (cell, overloads)
+		(void) add_function(lfirst_oid(cell), footprint);
 	add_types_named(footprint, name);
+
+	foreach (cell, footprint->schemas)
+		add_relation(footprint, get_relname_relid(name, lfirst_oid(cell)));
+	if (is_text_search(name) || strcmp(name, "@@") == 0)
+		add_text_search(footprint, NULL);
 }
 
 static bool
@@ -283,6 +347,7 @@ add_function(Oid funcid, void *context)
 {
 	static const AttrNumber trees[] = {Anum_pg_proc_prosqlbody, Anum_pg_proc_proargdefaults};
 	Footprint *footprint = context;
+	Footprint outer = *footprint;
 	HeapTuple tuple;
 	Form_pg_proc function;
 	char *source;
@@ -298,6 +363,8 @@ add_function(Oid funcid, void *context)
 	check_stack_depth();
 	footprint->functions = lappend_oid(footprint->functions, funcid);
 	function = (Form_pg_proc) GETSTRUCT(tuple);
+	footprint->in_body = true;
+	footprint->is_definer |= function->prosecdef;
 	source = text_column(PROCOID, tuple, Anum_pg_proc_prosrc);
 	array = SysCacheGetAttr(PROCOID, tuple, Anum_pg_proc_proconfig, &isnull);
 	settings = isnull ? "" : OidOutputFunctionCall(F_ARRAY_OUT, array);
@@ -321,6 +388,8 @@ add_function(Oid funcid, void *context)
 				add_casts(footprint, function->proargtypes.values[i]);
 	}
 	footprint->facts = lappend(footprint->facts, fact);
+	footprint->in_body = outer.in_body;
+	footprint->is_definer = outer.is_definer;
 	return false;
 }
 
@@ -354,7 +423,19 @@ walk(Node *node, Footprint *footprint)
 	if (node == NULL)
 		return false;
 	if (IsA(node, Query))
-		return query_tree_walker((Query *) node, walk, footprint, 0);
+		return query_tree_walker((Query *) node, walk, footprint, QTW_EXAMINE_RTES_BEFORE);
+	if (IsA(node, RangeTblEntry))
+	{
+		add_relation(footprint, ((RangeTblEntry *) node)->relid);
+		return false;
+	}
+
+	if (IsA(node, Const) && exprType(node) == REGDICTIONARYOID)
+		footprint->facts =
+			lappend(footprint->facts, describe_dictionary(((Const *) node)->constvalue));
+	else if (check_functions_in_node(node, calls_text_search, NULL))
+		add_text_search(footprint,
+						IsA(node, FuncExpr) ? linitial(((FuncExpr *) node)->args) : NULL);
 	(void) check_functions_in_node(node, add_function, footprint);
 	if (IsA(node, XmlExpr) || check_functions_in_node(node, may_see_text, NULL))
 	{
@@ -364,16 +445,31 @@ walk(Node *node, Footprint *footprint)
 	return expression_tree_walker(node, walk, footprint);
 }
 
-List *
-footprint_of(Query *query)
+Footprint
+footprint_of(const Definition *def, List *code)
 {
-	Footprint footprint = {.schemas = fetch_search_path(true)};
+	Footprint footprint = {0};
+	OwnerContext context;
+	List *path = NIL;
 	ListCell *cell;
+	ListCell *column;
 
-	(void) walk((Node *) query, &footprint);
-	foreach (cell, query->targetList)
-		add_type(&footprint, exprType((Node *) lfirst_node(TargetEntry, cell)->expr), false);
-	return footprint.facts;
+	/* Not its other settings: one that has become invalid must not fail everyone's DDL. */
+	foreach (cell, def->settings)
+		if (strcmp(lfirst_node(DefElem, cell)->defname, "search_path") == 0)
+			path = list_make1(lfirst(cell));
+	owner_enter(&context, def->owner, path);
+	footprint.schemas = fetch_search_path(true);
+	foreach (cell, code)
+	{
+		Query *query = lfirst(cell) && IsA(lfirst(cell), Query) ? lfirst(cell) : NULL;
+
+		(void) walk(lfirst(cell), &footprint);
+		foreach (column, query ? query->targetList : NIL)
+			add_type(&footprint, exprType((Node *) lfirst_node(TargetEntry, column)->expr), false);
+	}
+	owner_leave(&context);
+	return footprint;
 }
 
 static bool
@@ -389,10 +485,10 @@ walk_states(Node *node, Footprint *footprint)
 }
 
 List *
-footprint_of_states(Query *query)
+footprint_of_states(List *queries)
 {
 	Footprint footprint = {0};
 
-	(void) walk_states((Node *) query, &footprint);
+	(void) walk_states((Node *) queries, &footprint);
 	return footprint.facts;
 }
