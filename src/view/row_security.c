@@ -114,7 +114,7 @@ calls_of(const Definition *def, Query *query)
 Footprint
 row_security_calls_of(const Definition *def)
 {
-	return calls_of(def, sql_view_query(definition_part(def, PART_QUERY)));
+	return calls_of(def, definition_stored_query(def, PART_QUERY));
 }
 
 /* What a function reads is not followed, so with a filter the policies may well apply to it. */
@@ -146,7 +146,7 @@ row_security_follow_relation(Oid relid)
 	foreach (cell, definition_list_readers(relid))
 	{
 		Definition *def = lfirst(cell);
-		Query *query = sql_view_query(definition_part(def, PART_QUERY));
+		Query *query = definition_stored_query(def, PART_QUERY);
 		OwnerContext context;
 
 		row_security_check_query(def, query, &unchanged);
