@@ -8,6 +8,7 @@
 
 #include "api/statements.h"
 #include "base/settings.h"
+#include "capture/guard.h"
 #include "capture/moved.h"
 #include "capture/reclaim.h"
 #include "command/unlisted.h"
@@ -37,6 +38,7 @@ _PG_init(void)
 	ddl_init();
 	shard_init();
 	moved_init();
+	guard_init();
 	reclaim_init();
 	writes_init();
 	secrecy_init();

@@ -155,6 +155,8 @@ compile(Feed *feed)
 	if (feed->stopped)
 		return;
 
+	feed->in_doubt =
+		def->kind != KIND_STATE_TABLE && privileges_are_in_doubt(def, feed->query, feed->entry);
 	list_relations(feed);
 	feed->settings = settings_that_matter(feed);
 	feed->program =
@@ -358,9 +360,31 @@ withheld_from_writer(Feed *feed, Change change)
 																			   : WITHHOLD_MESSAGE;
 }
 
+typedef struct Push
+{
+	Feed *feed;
+	RowBlock *block;
+	Sign sign;
+	Change change;
+	Cause cause;
+} Push;
+
+static void
+push_block(void *arg)
+{
+	Push *push = arg;
+
+	if (push->feed->def->kind == KIND_INCREMENTAL)
+		forward_block(push->feed, push->block);
+	else
+		feed_inbox(push->feed, push->block, push->sign, push->change, push->cause);
+}
+
 static void
 push_as_owner(Feed *feed, RowBlock *block, Sign sign, Change change, Cause cause)
 {
+	Push push = {feed, block, sign, change, cause};
+	bool denied = false;
 	ErrorContextCallback errors = {error_context_stack, name_the_view, feed->def};
 	OwnerContext context;
 	instr_time start;
@@ -369,13 +393,17 @@ push_as_owner(Feed *feed, RowBlock *block, Sign sign, Change change, Cause cause
 	feed->entry->busy = true;
 	error_context_stack = &errors;
 	owner_enter(&context, feed->def->owner, feed->settings);
-	if (feed->def->kind == KIND_INCREMENTAL)
-		forward_block(feed, block);
+	if (feed->in_doubt)
+		denied = !privileges_try(push_block, &push);
 	else
-		feed_inbox(feed, block, sign, change, cause);
+		push_block(&push);
 	owner_leave(&context);
 	error_context_stack = errors.previous;
-	feed->entry->busy = false;
+
+	/* A feed that an error has cut short stays busy, and so is not used again. */
+	feed->entry->busy = denied;
+	if (denied)
+		gap_record(feed->def, GAP_PRIVILEGE);
 	toll_add(feed->def->relid, start);
 }
 

@@ -37,8 +37,9 @@ typedef struct Feed
 	void *target_cache;		 /* forward.c's; release outside resources in a reset callback */
 	CacheEntry *entry;
 
-	bool stopped; /* its owner lacks a privilege, so nothing has been compiled */
-	bool emptied; /* it has GAP_EMPTIED */
+	bool stopped;  /* its owner lacks a privilege, so nothing has been compiled */
+	bool in_doubt; /* it may lack one that only running its code would show */
+	bool emptied;  /* it has GAP_EMPTIED */
 
 	/* For telling how much of an error a writer may see. */
 	List *relations;

@@ -186,6 +186,9 @@ follow_setting(const Definition *def, const char *name, ViewRequest *request)
 {
 	if (history_is_replaced(def) && !OidIsValid(definition_part(def, PART_SCOPE)))
 		return;
+	if (strcmp(name, "default_text_search_config") == 0 && list_length(request->settings) == 1 &&
+		def->kind != KIND_SHARDED && !row_security_calls_of(def).searches_text)
+		return;
 	if ((def->kind == KIND_SHARDED ? history_is_held(def) : !history_can_be_refilled(def)) ||
 		definition_list_by_source(def->relid) != NIL)
 		ereport(
@@ -368,7 +371,7 @@ view_accept(Oid relid)
 
 	guise_begin(def->owner);
 	definition_enter(&context, def);
-	if ((repair(def) != GAP_NONE || def->kind == KIND_SHARDED) && view_kind(def)->accept != NULL)
+	if ((repair(def) != GAP_NONE || def->kind != KIND_LIVE) && view_kind(def)->accept != NULL)
 		view_kind(def)->accept(def);
 	owner_leave(&context);
 	guise_end();
