@@ -108,7 +108,6 @@ prepare_live(Feed *feed)
 		if (downstream->kind != KIND_LIVE || definition_is_sliced(downstream) ||
 			downstream->owner != feed->def->owner)
 			continue;
-		feed_watch(feed, downstream->defid);
 		feed->downstream = lappend_oid(feed->downstream, downstream->relid);
 	}
 }
@@ -144,11 +143,9 @@ static void
 compile(Feed *feed)
 {
 	Definition *def = feed->def;
-	Oid block = definition_part(def, PART_BLOCK);
 
-	feed_watch(feed, OidIsValid(block) ? block : definition_part(def, PART_QUERY));
-	feed->query = definition_part_query(def, OidIsValid(block) ? PART_BLOCK : PART_QUERY);
-	if (feed->query == NULL)
+	if ((feed->query = definition_part_query(def, PART_BLOCK)) == NULL &&
+		(feed->query = definition_part_query(def, PART_QUERY)) == NULL)
 		return;
 	if (def->kind == KIND_LIVE)
 		prepare_live(feed);
@@ -158,6 +155,8 @@ compile(Feed *feed)
 	if (feed->stopped)
 		return;
 
+	feed->in_doubt =
+		def->kind != KIND_STATE_TABLE && privileges_are_in_doubt(def, feed->query, feed->entry);
 	list_relations(feed);
 	feed->settings = settings_that_matter(feed);
 	feed->program =
@@ -188,7 +187,6 @@ build_feed(CacheEntry *entry, Oid relid)
 	feed = palloc(sizeof(Feed));
 	*feed = (Feed){.context = entry->context, .def = def, .entry = entry};
 	feed->inbox = definition_part(def, PART_INBOX);
-	feed_watch(feed, def->defid);
 	feed_watch(feed, def->source);
 	if ((def->kind != KIND_INCREMENTAL && !OidIsValid(feed->inbox)) ||
 		definition_is_subscribed(def))
@@ -362,9 +360,31 @@ withheld_from_writer(Feed *feed, Change change)
 																			   : WITHHOLD_MESSAGE;
 }
 
+typedef struct Push
+{
+	Feed *feed;
+	RowBlock *block;
+	Sign sign;
+	Change change;
+	Cause cause;
+} Push;
+
+static void
+push_block(void *arg)
+{
+	Push *push = arg;
+
+	if (push->feed->def->kind == KIND_INCREMENTAL)
+		forward_block(push->feed, push->block);
+	else
+		feed_inbox(push->feed, push->block, push->sign, push->change, push->cause);
+}
+
 static void
 push_as_owner(Feed *feed, RowBlock *block, Sign sign, Change change, Cause cause)
 {
+	Push push = {feed, block, sign, change, cause};
+	bool denied = false;
 	ErrorContextCallback errors = {error_context_stack, name_the_view, feed->def};
 	OwnerContext context;
 	instr_time start;
@@ -373,13 +393,17 @@ push_as_owner(Feed *feed, RowBlock *block, Sign sign, Change change, Cause cause
 	feed->entry->busy = true;
 	error_context_stack = &errors;
 	owner_enter(&context, feed->def->owner, feed->settings);
-	if (feed->def->kind == KIND_INCREMENTAL)
-		forward_block(feed, block);
+	if (feed->in_doubt)
+		denied = !privileges_try(push_block, &push);
 	else
-		feed_inbox(feed, block, sign, change, cause);
+		push_block(&push);
 	owner_leave(&context);
 	error_context_stack = errors.previous;
-	feed->entry->busy = false;
+
+	/* A feed that an error has cut short stays busy, and so is not used again. */
+	feed->entry->busy = denied;
+	if (denied)
+		gap_record(feed->def, GAP_PRIVILEGE);
 	toll_add(feed->def->relid, start);
 }
 

@@ -1,22 +1,31 @@
 /*
  * store.c
- *    Making and storing definitions, and the parts that are views.
+ *    Making and storing definitions, and the parts that are queries.
  *
  * definition.c describes the stored form.
  */
 #include "postgres.h"
 
+#include "access/transam.h"
 #include "access/xact.h"
 #include "catalog/dependency.h"
+#include "catalog/namespace.h"
+#include "catalog/pg_class.h"
+#include "catalog/pg_proc.h"
+#include "commands/trigger.h"
 #include "commands/view.h"
 #include "miscadmin.h"
 #include "utils/builtins.h"
 #include "utils/inval.h"
+#include "utils/lsyscache.h"
+#include "utils/varlena.h"
 
 #include "base/citus.h"
 #include "base/sql.h"
 #include "base/wakeup.h"
 #include "definition/definition.h"
+#include "definition/dependents.h"
+#include "definition/holder.h"
 
 /* Set while store() writes, whose callers have checked privileges. */
 static bool storing = false;
@@ -61,6 +70,18 @@ compare_by_name(const ListCell *a, const ListCell *b)
 	return strcmp(lfirst_node(DefElem, a)->defname, lfirst_node(DefElem, b)->defname);
 }
 
+/* As a regconfig, a user's text search configuration is followed when renamed, and not dropped. */
+static bool
+names_configuration(const DefElem *setting)
+{
+	char *value = strVal(setting->arg);
+
+	return strcmp(setting->defname, "default_text_search_config") == 0 &&
+		   strchr(value, '.') != NULL &&
+		   get_ts_config_oid(textToQualifiedNameList(cstring_to_text(value)), true) >=
+			   FirstNormalObjectId;
+}
+
 static char *
 definition_text(const Definition *def)
 {
@@ -87,8 +108,9 @@ definition_text(const Definition *def)
 	{
 		DefElem *element = lfirst(cell);
 
-		appendStringInfo(&text, ", %s::pg_catalog.text AS %s",
+		appendStringInfo(&text, ", %s%s::pg_catalog.text AS %s",
 						 quote_literal_cstr(strVal(element->arg)),
+						 names_configuration(element) ? "::pg_catalog.regconfig" : "",
 						 quote_identifier(element->defname));
 	}
 	return text.data;
@@ -97,17 +119,22 @@ definition_text(const Definition *def)
 static void
 create_stored_form(const Definition *def)
 {
-	definition_store_view(def, PART_DEFINITION, definition_text(def));
-	sql_run("CREATE TRIGGER " SEAL_TRIGGER " AFTER INSERT ON %s EXECUTE FUNCTION matview_ch.seal()",
-			definition_part_sql(def, PART_DEFINITION));
+	ObjectAddress *holder;
+	Oid sealed;
+
+	definition_store_query(def, PART_DEFINITION, definition_text(def));
+	holder = definition_part_object(def, PART_DEFINITION);
+	sealed = holder->classId == RelationRelationId ? holder->objectId : def->relid;
+	if (!OidIsValid(get_trigger_oid(sealed, SEAL_TRIGGER, true)))
+		sql_run("CREATE TRIGGER " SEAL_TRIGGER " BEFORE DELETE ON %s WHEN (false) "
+				"EXECUTE FUNCTION matview_ch.seal()",
+				sql_relation_name(sealed));
 }
 
-/* CREATE OR REPLACE VIEW would ask for the CREATE privilege too. */
 static void
-replace_stored_rule(const Definition *def)
+replace_stored_form(const Definition *def)
 {
-	StoreViewQuery(def->defid, sql_parse_select(definition_text(def)), true);
-	CommandCounterIncrement();
+	holder_replace(definition_part_object(def, PART_DEFINITION), definition_text(def));
 }
 
 static void
@@ -137,7 +164,7 @@ definition_store(Definition *def)
 void
 definition_update(Definition *def)
 {
-	store(def, replace_stored_rule);
+	store(def, replace_stored_form);
 }
 
 void
@@ -160,12 +187,72 @@ definition_is_being_stored(void)
 	return storing;
 }
 
-void
-definition_store_view(const Definition *def, Part part, const char *sql)
+static void
+create_view(const Definition *def, Part part, const char *sql)
 {
-	Assert(definition_is_entered(def));
-	definition_drop_part(def, part);
-	sql_run("CREATE VIEW %s WITH (security_invoker) AS %s", definition_part_sql(def, part), sql);
+	sql_run("CREATE OR REPLACE VIEW %s WITH (security_invoker) AS %s",
+			definition_part_sql(def, part), sql);
+}
+
+/* A view's own rule depends on it, in some versions. */
+static bool
+is_read(const ObjectAddress *holder)
+{
+	ListCell *cell;
+
+	foreach (cell, holder && holder->classId == RelationRelationId
+					   ? dependents_by_query(holder->objectId, 0)
+					   : NIL)
+		if (memcmp(lfirst(cell), holder, sizeof(ObjectAddress)) != 0)
+			return true;
+	return false;
+}
+
+/*
+ * A shard's totals are read by name, and a dump of a Citus node must be able to leave all of
+ * its view out, which pg_dump does only for relations.
+ */
+static bool
+needs_view(const Definition *def, Part part)
+{
+	return strncmp(def->name, SHARD_VIEW_PREFIX, strlen(SHARD_VIEW_PREFIX)) == 0 ||
+		   (part == PART_DEFINITION && get_rel_relkind(def->relid) == RELKIND_MATVIEW);
+}
+
+void
+definition_store_query(const Definition *def, Part part, const char *sql)
+{
+	bool stays = is_read(definition_part_object(def, part));
+
+	Assert(definition_is_entered(def) && part_is_query(part));
+	if (!stays)
+		definition_drop_part(def, part);
+	if (stays || needs_view(def, part))
+		create_view(def, part, sql);
+	else
+		holder_create(definition_part_sql(def, part), sql);
+}
+
+void
+definition_expose_part(const Definition *def, Part part)
+{
+	ObjectAddress *holder;
+
+	/* Another session may be doing the same, so look again once we have the lock. */
+	while ((holder = definition_part_object(def, part)) != NULL &&
+		   holder->classId == ProcedureRelationId)
+	{
+		Query *query;
+
+		Assert(definition_is_entered(def));
+		holder_lock(holder, AccessExclusiveLock);
+		if ((query = holder_query(holder)) != NULL || definition_part_is(def, part, holder))
+		{
+			definition_drop_part(def, part);
+			if (query != NULL)
+				create_view(def, part, sql_query_text(query));
+		}
+	}
 }
 
 void

@@ -8,6 +8,7 @@
 #include "access/attmap.h"
 
 #include "definition/history.h"
+#include "live/survey.h"
 #include "slice/design.h"
 #include "split/split.h"
 #include "view/view.h"
@@ -106,8 +107,11 @@ extern void live_set_ttl(Definition *def, const char *text);
 extern Oid live_map_index(const Definition *def, IndexStmt *index);
 
 /* alter.c */
+extern void live_prepare(Definition *def, Query *query, ViewRequest *request);
 extern void live_alter(Definition *def, Query *query, const ViewRequest *request);
 
+/* Does this query leave a view with history all of its groups and columns as they are? */
+extern bool live_only_gains(const Definition *def, Query *query, const ViewRequest *request);
 extern bool live_amend(Definition *def, Query *query, const ViewRequest *request);
 
 /* import.c: adds groups, given as rows of the view.  Hold the job lock. */
@@ -138,6 +142,9 @@ extern AttrMap *live_match_columns(const Definition *def, Oid old_rows, const Sp
 /* The same by their places; NULL if their kinds do not line up. */
 extern AttrMap *live_match_in_order(Oid old_rows, const Split *split);
 
+/* Has a new query an attached view's source, WHERE and number of keys? */
+extern bool live_counts_same_rows(const Definition *def, const Split *split);
+
 /*
  * Has an attached view all the totals that a new query needs?  `exactly`: and no others,
  * in order.
@@ -164,8 +171,11 @@ extern void live_note_present(Definition *def);
 /* Have its source's tables the files that were noted, and so been neither emptied nor replaced? */
 extern bool live_has_same_files(const Definition *def);
 
-/* `unwritten` says that the source has had no write since the notes were taken. */
-extern void live_recount(const Definition *def, Oid old_rows, const Split *split,
-						 const AttrMap *map, bool unwritten, bool same_files);
+/*
+ * A completed `survey`, if there is one, stands for the notes.  `unwritten` says that the source
+ * has had no write since they were taken.
+ */
+extern void live_recount(const Definition *def, const Survey *survey, Oid old_rows,
+						 const Split *split, const AttrMap *map, bool unwritten, bool same_files);
 
 #endif

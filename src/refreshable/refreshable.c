@@ -144,8 +144,8 @@ create(Definition *def, Query *query, const ViewRequest *request)
 	def->target = request->target;
 	if (!OidIsValid(def->target))
 	{
-		sql_run("CREATE TABLE %s AS TABLE %s WITH NO DATA", definition_part_sql(def, PART_ROWS),
-				definition_part_sql(def, PART_QUERY));
+		sql_run("CREATE TABLE %s AS %s WITH NO DATA", definition_part_sql(def, PART_ROWS),
+				definition_subquery_sql(def, PART_QUERY));
 		def->target = definition_part(def, PART_ROWS);
 	}
 	if (def->target == definition_part(def, PART_ROWS) &&
@@ -250,7 +250,7 @@ follow_renames(const Definition *def, Query *query)
 static bool
 change_query(Definition *def, Query *query, const ViewRequest *request)
 {
-	Query *old = sql_view_query(definition_part(def, PART_QUERY));
+	Query *old = definition_stored_query(def, PART_QUERY);
 	List *attnums = old && (owns_target(def) || request->follows_upstream)
 						? layout_target_columns(def, old)
 						: NIL;
@@ -259,10 +259,7 @@ change_query(Definition *def, Query *query, const ViewRequest *request)
 	ListCell *cell;
 
 	if (OidIsValid(def->source))
-		ereport(ERROR, errcode(ERRCODE_FEATURE_NOT_SUPPORTED),
-				errmsg("cannot change the query of APPEND INCREMENTAL view \"%s\"", def->name),
-				errhint("In one transaction, detach it with query => '' and then give it the new "
-						"query."));
+		detach_source(def);
 
 	/* The query that it had must go to the columns that it did, whatever their names are now. */
 	foreach (cell, request->follows_upstream ? attnums : NIL)
@@ -357,7 +354,7 @@ alter(Definition *def, Query *query, const ViewRequest *request)
 	else if (request->query != NULL)
 		detach(def);
 	definition_store(def);
-	if (OidIsValid(old_source) && !OidIsValid(def->source))
+	if (OidIsValid(old_source) && def->source != old_source)
 		capture_release(old_source);
 	if (query != NULL || request->scope != NULL)
 		set_scope(def, request);
@@ -369,6 +366,15 @@ alter(Definition *def, Query *query, const ViewRequest *request)
 		run_command_add(def, COMMAND_REFRESH);
 		wakeup_job_at_commit(def->relid);
 	}
+}
+
+static void
+accept_history(Definition *def)
+{
+	RefreshResult result;
+
+	if (OidIsValid(definition_part(def, PART_SCOPE)) && refresh_is_attached(def))
+		refresh_run(def, &(RefreshOptions){.none_moved = true}, &result);
 }
 
 static void
@@ -387,6 +393,7 @@ map_index(const Definition *def, IndexStmt *index)
 const ViewKind refreshable_kind = {
 	.create = create,
 	.alter = alter,
+	.accept = accept_history,
 	.check_queries = check_queries,
 	.map_index = map_index,
 };

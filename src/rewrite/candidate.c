@@ -268,20 +268,6 @@ offer_columns(Candidate *view, List *meanings, List *columns, Candidate *upstrea
 	}
 }
 
-/* Those of its settings that can change a value. */
-static List *
-deciding_settings(const Definition *def)
-{
-	List *settings = NIL;
-	ListCell *cell;
-
-	foreach (cell, def->settings)
-		if (strcmp(lfirst_node(DefElem, cell)->defname, "search_path") != 0 &&
-			!owner_is_tuning(lfirst_node(DefElem, cell)->defname))
-			settings = lappend(settings, lfirst(cell));
-	return settings;
-}
-
 static const char *
 stored_setting(const Definition *def, const char *name)
 {
@@ -370,7 +356,8 @@ describe_upstream(Candidate *view, Candidate *upstream)
 		return psprintf("It rolls up view \"%s\".  %s", upstream->def->name, refusal);
 	if (definition_is_sliced(upstream->def))
 		return "It rolls up a view that joins.";
-	if (!equal(deciding_settings(upstream->def), deciding_settings(view->def)))
+	if (!equal(owner_deciding_settings(upstream->def->settings),
+			   owner_deciding_settings(view->def->settings)))
 		return "It rolls up a view that has other settings.";
 	view->chain = list_concat(view->chain, upstream->chain);
 	view->tables = upstream->tables;
@@ -393,7 +380,6 @@ describe(Candidate *view)
 	check_stack_depth();
 	view->chain = list_make1_oid(def->relid);
 	cache_watch(view->entry, def->relid);
-	cache_watch(view->entry, def->defid);
 	if (history_is_held(def))
 		return "It holds history.";
 	if (definition_option(def, OPTION_HAS_EXPIRED) != NULL)
@@ -402,7 +388,7 @@ describe(Candidate *view)
 		return "It has not been brought to the present format.";
 	if (definition_is_subscribed(def))
 		return "A subscription fills it.";
-	if ((query = sql_view_query(definition_part(def, PART_BLOCK))) == NULL ||
+	if ((query = definition_stored_query(def, PART_BLOCK)) == NULL ||
 		!OidIsValid(definition_part(def, PART_TOTALS)))
 		return "It stores its rows, and no totals.";
 
@@ -478,7 +464,7 @@ prepare(void *arg)
 		view->refusal = "It has a row_filter.";
 	else if ((view->refusal = describe(view)) == NULL)
 	{
-		view->totals = sql_view_query(definition_part(def, PART_TOTALS));
+		view->totals = definition_stored_query(def, PART_TOTALS);
 		name_storage((Node *) view->totals, view);
 		setRuleCheckAsUser((Node *) view->totals, def->owner);
 	}
@@ -596,7 +582,7 @@ candidate_agrees(const Candidate *view, Stability stability)
 	/* The only thing beyond settings that a view may depend on is its reader's now(). */
 	if (stability == STABILITY_FIXED)
 		return true;
-	foreach (cell, stability > STABILITY_ZONE ? deciding_settings(view->def) : NIL)
+	foreach (cell, stability > STABILITY_ZONE ? owner_deciding_settings(view->def->settings) : NIL)
 	{
 		DefElem *setting = lfirst(cell);
 

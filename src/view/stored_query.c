@@ -39,91 +39,18 @@ view_parse_query(const char *text)
 	return query;
 }
 
-/* A literal beside a string was most likely written without a type, and then fits an enum too. */
-static Node *
-untyped(Node *node, Node *other)
-{
-	Const *literal = (Const *) node;
-
-	if (!IsA(node, Const) || literal->consttype != TEXTOID || literal->constisnull ||
-		IsA(other, Const) || (exprType(other) != TEXTOID && exprType(other) != VARCHAROID))
-		return node;
-	return (Node *) makeConst(UNKNOWNOID, -1, InvalidOid, -2,
-							  CStringGetDatum(TextDatumGetCString(literal->constvalue)), false,
-							  false);
-}
-
-/* Written out, the casts that the parser added would be the query's own, whatever types it gets. */
-static Node *
-as_written(Node *node, void *context)
-{
-	List *args;
-
-	if (node == NULL)
-		return NULL;
-
-	/* The deparser takes a bare column in a join's list for no more than that column. */
-	if (IsA(node, Query))
-		return (Node *) query_tree_mutator((Query *) node, as_written, context,
-										   QTW_IGNORE_JOINALIASES);
-	node = expression_tree_mutator(strip_implicit_coercions(node), as_written, context);
-	if (IsA(node, OpExpr) && list_length(args = ((OpExpr *) node)->args) == 2)
-		((OpExpr *) node)->args = list_make2(untyped(linitial(args), lsecond(args)),
-											 untyped(lsecond(args), linitial(args)));
-	return node;
-}
-
-char *
-view_query_text(Query *query)
-{
-	return sql_query_text((Query *) as_written((Node *) query, NULL));
-}
-
-static bool
-collect_operator_schemas(Node *node, List **schemas)
-{
-	Oid opno = InvalidOid;
-
-	if (node == NULL)
-		return false;
-	if (IsA(node, Query))
-		return query_tree_walker((Query *) node, collect_operator_schemas, schemas, 0);
-	if (IsA(node, OpExpr) || IsA(node, DistinctExpr) || IsA(node, NullIfExpr))
-		opno = ((OpExpr *) node)->opno;
-	else if (IsA(node, ScalarArrayOpExpr))
-		opno = ((ScalarArrayOpExpr *) node)->opno;
-	if (OidIsValid(opno))
-		*schemas = list_append_unique_oid(
-			*schemas, get_object_namespace(&(ObjectAddress){OperatorRelationId, opno}));
-	return expression_tree_walker(node, collect_operator_schemas, schemas);
-}
-
-char *
-view_operator_schemas(Query *query)
-{
-	List *schemas = NIL;
-	char *path = "";
-	ListCell *cell;
-
-	(void) collect_operator_schemas((Node *) query, &schemas);
-	foreach (cell, list_delete_oid(schemas, PG_CATALOG_NAMESPACE))
-		path = psprintf("%s, %s", path, quote_identifier(get_namespace_name(lfirst_oid(cell))));
-	return path;
-}
-
 Query *
-view_store_query(const Definition *def, Query *query)
+view_find_query(const Definition *def)
 {
-	definition_store_view(def, PART_QUERY, view_query_text(query));
-	return definition_part_query(def, PART_QUERY);
+	return get_rel_relkind(def->relid) == RELKIND_MATVIEW
+			   ? sql_view_query(def->relid)
+			   : definition_stored_query(def, PART_QUERY);
 }
 
 Query *
 view_require_query(const Definition *def)
 {
-	Query *query = get_rel_relkind(def->relid) == RELKIND_MATVIEW
-					   ? sql_view_query(def->relid)
-					   : sql_view_query(definition_part(def, PART_QUERY));
+	Query *query = view_find_query(def);
 
 	if (query == NULL)
 		ereport(ERROR, errcode(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE),
@@ -142,6 +69,18 @@ view_column_names(Oid viewid)
 
 	while ((name = get_attname(viewid, list_length(names) + 1, true)) != NULL)
 		names = lappend(names, makeString(name));
+	return names;
+}
+
+List *
+view_query_names(const Query *query)
+{
+	List *names = NIL;
+	ListCell *cell;
+
+	foreach (cell, query->targetList)
+		if (!lfirst_node(TargetEntry, cell)->resjunk)
+			names = lappend(names, makeString(lfirst_node(TargetEntry, cell)->resname));
 	return names;
 }
 
