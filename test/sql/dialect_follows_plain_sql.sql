@@ -91,6 +91,21 @@ SELECT execute($$INSERT INTO spans VALUES ('2025-01-01 00:00:00.123456'); SELECT
 ALTER TABLE spans MODIFY COLUMN at DateTime64(9);
 INSERT INTO spans VALUES ('2025-01-01 00:00:00.123456789'); SELECT at FROM spans ORDER BY at$$);
 
+-- Any merge drops a row whose Nullable sums are NULL, and keeps one where they are 0.
+SELECT execute($$CREATE TABLE balances (k UInt8, n Int8, maybe Nullable(Int8)) ENGINE = SummingMergeTree ORDER BY k;
+INSERT INTO balances VALUES (1, 1, NULL), (1, -1, NULL), (2, 0, 1), (2, 0, -1)$$);
+SELECT * FROM final(NULL::balances);
+SELECT FROM optimize('balances');
+TABLE balances;
+
+-- Each statement of a transaction has its own now().
+BEGIN;
+SELECT execute('CREATE TABLE stamps (at DateTime64(6) DEFAULT now64(6), n UInt8) ENGINE = Log');
+INSERT INTO stamps (n) VALUES (1);
+INSERT INTO stamps (n) VALUES (2);
+SELECT count(DISTINCT at) FROM stamps;
+COMMIT;
+
 -- A lambda runs in a parallel worker.
 SELECT set_config(name, 'on', false) FROM pg_settings WHERE name IN ('force_parallel_mode', 'debug_parallel_query');
 SELECT execute('CREATE VIEW scaled AS SELECT arrayMap(x -> x * n, [1, 2]) AS a FROM blue');

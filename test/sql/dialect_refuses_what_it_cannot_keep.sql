@@ -22,7 +22,7 @@ SELECT outcome(script) FROM unnest(ARRAY[
 	E'SELECT 1;\r\nSELECT ''é'', wyHash64(s) FROM t',
 	'SELECT sequenceMatch(''(?1)'')(now(), 1)', 'SELECT (MD5(s), 1) FROM t', 'SELECT topK(5000)(s) FROM t',
 	'SELECT * FROM t ANY JOIN t AS u ON t.i < u.i', 'SELECT DISTINCT * FROM t LIMIT 1 BY i',
-	'SELECT i FROM t ORDER BY i WITH FILL, n WITH FILL', 'SELECT (SELECT 1 FROM numbers(1) WHERE number = i) FROM t',
+	'SELECT i FROM t ORDER BY i WITH FILL, n WITH FILL', 'SELECT arrayMap(x -> (SELECT arrayMap(y -> i, [1])), [1]) FROM t',
 	'SELECT * FROM (SELECT count() FROM t WITH TOTALS)', 'SELECT * FROM system.parts', 'SELECT 1 SETTINGS transform_null_in = 1',
 	'CREATE TABLE u (a Map(DateTime, Int8)) ENGINE = Log', 'CREATE TABLE u (a JSON(SKIP c)) ENGINE = Log; SELECT a.b FROM u',
 	'CREATE TABLE u (a Int8) ENGINE = Kafka',
@@ -32,6 +32,8 @@ SELECT outcome(script) FROM unnest(ARRAY[
 	'CREATE TABLE u (a Int8, b Nullable(Int8) DEFAULT a) ENGINE = Log; INSERT INTO u VALUES (1, NULL)',
 	'CREATE DICTIONARY x (a Int8) PRIMARY KEY a SOURCE(MYSQL(TABLE t))',
 	'CREATE DICTIONARY x (a Int8) PRIMARY KEY a SOURCE(CLICKHOUSE(HOST ''example.org'' TABLE t))',
+	'SET group_by_use_nulls = 1', 'SET input_format_csv_skip_first_lines = 2', 'SET enable_order_by_all = false',
+	'SELECT accurateCastOrNull(-1, ''DateTime'')', 'CREATE ROW POLICY p ON t USING 1',
 	'SELECT 1 FORMAT Pretty', 'INSERT INTO t FORMAT Parquet',
 	'CREATE FUNCTION f AS x -> (SELECT x); SELECT f(1)']) AS script;
 
@@ -103,6 +105,14 @@ SELECT matview_ch.execute('SELECT {n:UInt8}', '{"n": null}');
 SELECT matview_ch.execute('SELECT {n:UInt8}', '{}');
 SELECT matview_ch.execute('SELECT {n:UInt8}', '[1]');
 SELECT matview_ch.execute('CREATE TABLE v ENGINE = Log AS SELECT {n:UInt8} AS n', '{"n": 1}');
+
+-- An Identifier is one name, whatever is in it.
+SELECT matview_ch.execute($$CREATE TABLE {new:Identifier} AS t; INSERT INTO {new:Identifier} ({c:Identifier}) VALUES (7);
+	SELECT {c:Identifier} FROM {db:Identifier}.{new:Identifier}; DROP TABLE {new:Identifier}$$,
+	'{"db": "d", "new": "a\"`; DROP TABLE t; --", "c": "i"}');
+SELECT matview_ch.execute('SELECT {c:Identifier} FROM t', '{"c": "i + 1"}');
+SELECT matview_ch.execute('SELECT {c:Identifier} FROM t', '{"c": 1}');
+SELECT matview_ch.execute('CREATE VIEW v AS SELECT 1 FROM {t:Identifier}', '{"t": "t"}');
 SELECT * FROM matview_ch.query('SELECT 1; DROP TABLE t') AS q (n int);
 SELECT * FROM matview_ch.query('SELECT 1, 2') AS q (n int);
 
