@@ -55,9 +55,10 @@ engine_combined_sql(const Engine *engine, AttrNumber attnum)
 {
 	const EngineColumn *column = &engine->columns[attnum - 1];
 
-	if (column->role == ROLE_STATE)
+	/* All that a rule can tell of a state is the order in which to merge it. */
+	if (column->role == ROLE_STATE && !(column->expr && ((Aggref *) column->expr)->aggorder))
 		return psprintf("matview_ch.merge_states(%s)", engine_column_sql(engine, attnum));
-	if (column->role != ROLE_SUMMED && column->role != ROLE_COMBINED)
+	if (column->role != ROLE_SUMMED && column->role != ROLE_COMBINED && column->role != ROLE_STATE)
 		return NULL;
 	if (column->expr != NULL)
 		return sql_expression_text(column->expr, engine->relid, "t");

@@ -55,3 +55,17 @@ CREATE TABLE vectors (weight BFloat16, embedding Array(BFloat16)) ENGINE = Memor
 INSERT INTO vectors VALUES (1.237, [0.1, -300.7]), ('3.3', []);
 SELECT *, toTypeName(embedding), toBFloat16(weight / 3) FROM vectors ORDER BY weight;
 SELECT toString(if(number = 0, true, 0)), if(number = 0, false, number > 0), if(number = 0, 0, true) FROM numbers(2);
+
+-- States of anyLast merge in the order of their inserts, whatever is in the other columns.
+CREATE TABLE latest (k UInt8, rank SimpleAggregateFunction(max, UInt8), name AggregateFunction(anyLast, String), first AggregateFunction(any_respect_nulls, String))
+ENGINE = AggregatingMergeTree ORDER BY k;
+INSERT INTO latest SELECT number % 2, 9, anyLastState('b'), any_respect_nullsState('b') FROM numbers(2) GROUP BY 1;
+INSERT INTO latest SELECT number % 2, 1, anyLastState('c'), any_respect_nullsState('c') FROM numbers(2) GROUP BY 1;
+ALTER TABLE latest ADD COLUMN more SimpleAggregateFunction(max, UInt8);
+ALTER TABLE latest UPDATE more = 1 WHERE rank = 9 SETTINGS mutations_sync = 1;
+SELECT k, finalizeAggregation(name), finalizeAggregation(first) FROM latest FINAL ORDER BY k;
+OPTIMIZE TABLE latest FINAL;
+SELECT k, finalizeAggregation(name), finalizeAggregation(first) FROM latest ORDER BY k;
+
+SELECT cityHash64(*), tuple(* EXCEPT (state)), concat(*, '!') FROM tasks FINAL ORDER BY id;
+SELECT countMerge(*) FROM (SELECT countState(*) FROM numbers(3));

@@ -26,3 +26,7 @@ insert into `page views` values (1, '$$ -- not a comment', '2025-05-20 00:00:00'
 Select * From by_site Order By `site id` Format TSV;
 SELECT * FROM recent;
 SELECT Min - 1, -Min, Min * Min, n ? 'yes' : 'no', length(`order`), EXTRACT(YEAR FROM `select`) FROM `page views` PREWHERE `site id` > 0 ORDER BY `site id`;
+-- What guides ask first.
+SELECT name, value, is_obsolete FROM system.settings WHERE name = 'allow_experimental_refreshable_materialized_view';
+SET allow_experimental_refreshable_materialized_view = 1;
+SELECT toTypeName(CAST('2025-01-01' AS DateTime(3))), uniqCombined64(number % 3) FROM numbers(10);

@@ -10,7 +10,7 @@
 extern bool ch_is_aggregate(const char *name);
 extern List *ch_aggregate_names(void);
 
-/* `args` are the node's, but for a star.  `over` is the window's clause, or NULL. */
+/* `over` is the window's clause, or NULL. */
 extern ChValue *ch_call_aggregate(ChScope *scope, const ChNode *node, List *parameters, List *args,
 								  ChValue *over, bool may_be_empty);
 extern ChValue *ch_finalize_state(const ChCall *call);

@@ -213,13 +213,48 @@ translate_all(ChScope *scope, List *nodes)
 	return values;
 }
 
+/* The names of the columns that a star among a call's arguments stands for. */
+static List *
+star_names(const ChScope *scope, const ChNode *star)
+{
+	List *names = NIL;
+
+	foreach_ptr (ChField, field, scope->fields)
+	{
+		ChNode *name = ch_make_node(NODE_NAME, field->name, NIL, star->spot);
+
+		if (!ch_star_gives(star, field))
+			continue;
+		if (!field->source && ch_field_name(scope, field) != field->name)
+			ch_refuse(star->spot, "a star as an argument, beside an alias of one of its columns",
+					  NULL);
+		if ((name->qualifier = field->source))
+			name->path = list_make2((char *) field->source, (char *) field->name);
+		names = lappend(names, name);
+	}
+	return names;
+}
+
+/* The call, or a copy that has columns for its star.  That of count() stands for none. */
+static ChNode *
+without_star(const ChScope *scope, ChNode *call)
+{
+	if (!call->args || ch_arg(call, 0)->kind != NODE_STAR || ch_arg(call, 0)->args)
+		return call;
+	call = ch_copy(call);
+	call->args = list_concat(pg_strncasecmp(call->text, "count", strlen("count")) == 0 &&
+									 !strstr(call->text, "Merge")
+								 ? NIL
+								 : star_names(scope, ch_arg(call, 0)),
+							 list_copy_tail(call->args, 1));
+	return call;
+}
+
 static ChValue *
 call_aggregate(ChScope *scope, ChNode *node)
 {
-	bool counts_rows = node->args && ch_arg(node, 0)->kind == NODE_STAR &&
-					   pg_strncasecmp(node->text, "count", strlen("count")) == 0;
 	List *parameters = translate_all(scope, node->parameters);
-	List *args = translate_all(scope, list_copy_tail(node->args, counts_rows));
+	List *args = translate_all(scope, node->args);
 	bool may_be_empty = !scope->is_grouped;
 	ChValue *over = node->window ? ch_over_clause(scope, node->window, &may_be_empty) : NULL;
 
@@ -267,7 +302,7 @@ ChValue *
 ch_call(ChScope *scope, ChNode *node)
 {
 	ChCall call = {scope};
-	ChNode *expanded = ch_expand(scope->script, node);
+	ChNode *expanded = ch_expand(scope->script, node = without_star(scope, node));
 
 	if (expanded != node)
 		return ch_expression(scope, expanded);

@@ -41,6 +41,14 @@ add_column(Builder *b, const char *name, ChValue *value, ChNode *node)
 	b->nodes = lappend(b->nodes, node);
 }
 
+bool
+ch_star_gives(const ChNode *star, ChField *field)
+{
+	return !field->is_hidden && !ch_has_name(star->parameters, field->name) &&
+		   (star->qualifier ? ch_find_field(list_make1(field), star->qualifier, field->name) != NULL
+							: !field->is_joined);
+}
+
 static void
 expand_star(Builder *b, const ChNode *star)
 {
@@ -50,9 +58,7 @@ expand_star(Builder *b, const ChNode *star)
 	{
 		ChValue *value = ch_as_key(b->scope, field->value);
 
-		if (field->is_hidden || ch_has_name(star->parameters, field->name) ||
-			(star->qualifier ? !ch_find_field(list_make1(field), star->qualifier, field->name)
-							 : field->is_joined))
+		if (!ch_star_gives(star, field))
 			continue;
 		foreach_ptr (ChNode, change, list_concat_copy(star->parameters, star->args))
 		{

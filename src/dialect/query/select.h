@@ -58,6 +58,7 @@ extern const ChFunction ch_form_functions[], ch_membership_functions[], ch_dicti
 /* select.c */
 extern ChRows *ch_query(ChScope *parent, const ChQuery *query);
 extern ChRows *ch_subquery(ChScope *parent, const ChNode *node);
+extern bool ch_star_gives(const ChNode *star, ChField *field);
 extern ChValue *ch_sort_key(ChScope *scope, ChValue *value, const ChSortKey *key);
 
 /*

@@ -124,7 +124,9 @@ load_merging(ChTable *table, const Definition *def)
 		AttrNumber attnum = get_attnum(def->relid, column->name);
 		const EngineColumn *stored = attnum > 0 ? &engine->columns[attnum - 1] : NULL;
 
-		if (stored && (stored->role == ROLE_SUMMED || stored->role == ROLE_COMBINED))
+		if (stored &&
+			(stored->role == ROLE_SUMMED || stored->role == ROLE_COMBINED ||
+			 (stored->role == ROLE_STATE && stored->expr && ((Aggref *) stored->expr)->aggorder)))
 			column->rule = stored->expr ? sql_expression_text(stored->expr, def->relid, NULL)
 										: psprintf("sum(%s)", quote_identifier(column->name));
 	}

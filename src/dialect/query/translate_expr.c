@@ -98,8 +98,8 @@ outer_column(ChScope *scope, const ChNode *node)
 	const ChField *field = outer ? ch_find_field(outer->fields, node->qualifier, node->text) : NULL;
 	ChValue *value = field ? ch_copy(field->value) : outer ? outer_column(outer, node) : NULL;
 
-	if (field && (!value->qualified || scope->each))
-		ch_refuse(node->spot, "a correlated subquery on such a column", "Use a join, or IN.");
+	if (value && (!value->qualified || scope->each))
+		ch_refuse(node->spot, "such a correlated subquery", "Use a join, or IN.");
 	if (value)
 	{
 		value->sql = value->qualified;
