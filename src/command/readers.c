@@ -49,7 +49,8 @@ readers_among(List *defs)
 		while (place < list_length(counts) && list_nth_int(counts, place) >= count)
 			place++;
 		reader = palloc(sizeof(ViewReader));
-		*reader = (ViewReader){def->relid, definition_stored_query(def, PART_QUERY), version_of(def)};
+		*reader =
+			(ViewReader){def->relid, definition_stored_query(def, PART_QUERY), version_of(def)};
 		readers = list_insert_nth(readers, place, reader);
 		counts = list_insert_nth_int(counts, place, count);
 		relids = lappend_oid(relids, def->relid);

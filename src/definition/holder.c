@@ -150,7 +150,8 @@ holder_parse(const char *sql)
 {
 	Parsing parsing = {sql};
 
-	return subtransaction_succeeds(parse_in_any_schema, &parsing) ? parsing.query : sql_parse_select(sql);
+	return subtransaction_succeeds(parse_in_any_schema, &parsing) ? parsing.query
+																  : sql_parse_select(sql);
 }
 
 void

@@ -130,8 +130,8 @@ meanings_of(List *columns, Oid source)
 bool
 live_has_totals_for(const Definition *def, const Split *split, bool exactly)
 {
-	List *stored = meanings_of(stored_columns_of(definition_stored_query(def, PART_BLOCK)),
-							   def->source);
+	List *stored =
+		meanings_of(stored_columns_of(definition_stored_query(def, PART_BLOCK)), def->source);
 	List *needed = meanings_of(split->columns, split->source);
 
 	if (!live_counts_same_rows(def, split))

@@ -155,7 +155,9 @@ live_recount(const Definition *def, const Survey *survey, Oid old_rows, const Sp
 	owner_enter(&context, def->owner, list_make1(view_narrow_search_path(split->block)));
 	differences = sql_parse_select(differences_sql(
 		totals_sql(sql_relation_name(OidIsValid(noted) ? noted : old_rows), survey != NULL),
-		totals_sql(survey ? sql_relation_name(survey->after.totals) : definition_subquery_sql(def, PART_BLOCK), survey != NULL),
+		totals_sql(survey ? sql_relation_name(survey->after.totals)
+						  : definition_subquery_sql(def, PART_BLOCK),
+				   survey != NULL),
 		old_rows, split, map, unwritten && OidIsValid(noted), same_files));
 	owner_leave(&context);
 	sql_run_at(GetLatestSnapshot(), "INSERT INTO %s %s", definition_part_sql(def, PART_INBOX),
