@@ -30,6 +30,7 @@
 #include "refreshable/timetable.h"
 #include "view/index.h"
 #include "view/privacy.h"
+#include "view/reshape.h"
 #include "view/row_security.h"
 #include "view/tuning.h"
 #include "view/view.h"
@@ -218,6 +219,7 @@ parse_again(const Definition *def, ViewRequest *request)
 {
 	Query *query = sql_parse_select(request->query);
 
+	reshape_check_operators(request->former);
 	if (privileges_suffice(&(Definition){.owner = def->owner}, query, NULL))
 		return view_parse_query(request->query);
 	request->wait_given = true;

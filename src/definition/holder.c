@@ -9,8 +9,6 @@
 #include "access/xact.h"
 #include "catalog/dependency.h"
 #include "catalog/indexing.h"
-#include "catalog/objectaccess.h"
-#include "catalog/pg_authid.h"
 #include "catalog/pg_namespace.h"
 #include "catalog/pg_proc.h"
 #include "commands/view.h"
@@ -22,21 +20,11 @@
 #include "utils/rel.h"
 #include "utils/syscache.h"
 
-#include "base/owner.h"
 #include "base/sql.h"
-#include "base/subtransaction.h"
 #include "definition/holder.h"
 
 /* The parentheses also keep psql, which splits a dump, from counting a column called begin. */
 #define BODY "SELECT FROM (%s) AS stored WHERE false"
-
-typedef struct Parsing
-{
-	const char *sql;
-	Query *query;
-} Parsing;
-
-static object_access_hook_type next_object_access_hook;
 
 List *
 holder_statements(Oid funcid)
@@ -114,55 +102,15 @@ replace_body(const ObjectAddress *function, Query *statement)
 	recordDependencyOnExpr(function, body, NIL, DEPENDENCY_NORMAL);
 }
 
-static void
-refuse_calls(ObjectAccessType access, Oid classid, Oid objectid, int subid, void *arg)
-{
-	if (access == OAT_FUNCTION_EXECUTE)
-		elog(ERROR, "a literal's domain has a constraint");
-	if (next_object_access_hook)
-		next_object_access_hook(access, classid, objectid, subid, arg);
-}
-
-/* The owner's code must not run as this role, as the constraint of a domain in a literal would. */
-static void
-parse_in_any_schema(void *arg)
-{
-	Parsing *parsing = arg;
-	OwnerContext context;
-
-	owner_enter(&context, ROLE_PG_READ_ALL_DATA, NIL);
-	next_object_access_hook = object_access_hook;
-	object_access_hook = refuse_calls;
-	PG_TRY();
-	{
-		parsing->query = sql_parse_select(parsing->sql);
-	}
-	PG_FINALLY();
-	{
-		object_access_hook = next_object_access_hook;
-	}
-	PG_END_TRY();
-	owner_leave(&context);
-}
-
-Query *
-holder_parse(const char *sql)
-{
-	Parsing parsing = {sql};
-
-	return subtransaction_succeeds(parse_in_any_schema, &parsing) ? parsing.query
-																  : sql_parse_select(sql);
-}
-
 void
 holder_replace(const ObjectAddress *holder, const char *sql)
 {
 	holder_lock(holder, AccessExclusiveLock);
 	if (holder->classId == RelationRelationId)
 		StoreViewQuery(holder->objectId,
-					   sql_name_columns_after(holder_parse(sql), holder->objectId), true);
+					   sql_name_columns_after(sql_parse_select(sql), holder->objectId), true);
 	else
-		replace_body(holder, holder_parse(psprintf(BODY, sql)));
+		replace_body(holder, sql_parse_select(psprintf(BODY, sql)));
 	CommandCounterIncrement();
 }
 

@@ -25,12 +25,6 @@ extern List *holder_statements(Oid funcid);
 /* Makes a function of that qualified name. */
 extern void holder_create(const char *name, const char *sql);
 
-/*
- * Parses the text of a stored query.  That goes on working when its owner loses USAGE on a schema,
- * so this needs none either.
- */
-extern Query *holder_parse(const char *sql);
-
 /* Unlike CREATE OR REPLACE, this needs no CREATE privilege.  A view's columns must fit. */
 extern void holder_replace(const ObjectAddress *holder, const char *sql);
 

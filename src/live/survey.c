@@ -187,7 +187,7 @@ can_be_completed(const SurveySide *side)
 		if (!is_heap)
 			return false;
 	}
-	return equal(members_of(side), side->members) && program_compile(side->block) != NULL;
+	return equal(members_of(side), side->members);
 }
 
 bool

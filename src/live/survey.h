@@ -34,7 +34,7 @@ typedef struct Survey
 /* Runs a view's block and the one that it is to get.  Each reads a table. */
 extern Survey *survey_begin(const Definition *def, Query *block, Oid source);
 
-/* Keeps writers out, and adds what they have done meanwhile.  False if partitions have changed. */
+/* Keeps writers out, and adds what they have done meanwhile.  False if that cannot be told. */
 extern bool survey_complete(const Survey *survey);
 extern void survey_end(Survey *survey);
 

@@ -268,7 +268,7 @@ index_parse_columns(const char *columns)
 {
 	char *command = psprintf("CREATE INDEX ON storage %s", columns);
 
-	if (subtransaction_try(try_parsing, command) != NULL)
+	if (!subtransaction_succeeds(try_parsing, command))
 		command = psprintf("CREATE INDEX ON storage (%s\n)", columns);
 	return parse_index(command);
 }
@@ -319,7 +319,7 @@ renaming_from_storage(const Definition *def, Oid storage)
 											   quote_identifier(strVal(lfirst(cell)))))};
 		IndexElem *element;
 
-		if (subtransaction_try(map_one, &work) != NULL)
+		if (!subtransaction_succeeds(map_one, &work))
 			continue;
 		element = linitial(work.index->indexParams);
 		if (element->name == NULL)

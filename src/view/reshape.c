@@ -12,9 +12,9 @@
 #include "catalog/dependency.h"
 #include "catalog/heap.h"
 #include "catalog/indexing.h"
+#include "catalog/namespace.h"
 #include "catalog/objectaddress.h"
 #include "catalog/pg_attrdef.h"
-#include "catalog/pg_authid.h"
 #include "catalog/pg_class.h"
 #include "catalog/pg_collation.h"
 #include "catalog/pg_namespace.h"
@@ -38,6 +38,7 @@
 #include "utils/rel.h"
 #include "utils/ruleutils.h"
 #include "utils/syscache.h"
+#include "utils/varlena.h"
 
 #include "base/owner.h"
 #include "base/patience.h"
@@ -56,6 +57,7 @@ typedef struct Follower
 	ObjectAddress holder;
 	Oid owner;
 	List *settings;
+	Query *former;
 	char *text;
 	int height;		/* of a view: it and the views that read it, directly or not */
 	List **waiting; /* the followers that have yet to be parsed */
@@ -191,10 +193,8 @@ take_text(const ObjectAddress *holder, const Definition *def)
 	/* What a state table derives from its ttl follows that expression. */
 	if (def != NULL && definition_part_is(def, PART_TTL, holder))
 		query->targetList = list_truncate(query->targetList, 1);
-	*follower = (Follower){*holder, label.owner, list_make1(view_narrow_search_path(query))};
-
-	/* As holder_parse() will read it. */
-	owner_enter(&context, ROLE_PG_READ_ALL_DATA, follower->settings);
+	*follower = (Follower){*holder, label.owner, list_make1(view_narrow_search_path(query)), query};
+	owner_enter(&context, follower->owner, follower->settings);
 	follower->text = is_derived(holder, def) ? empty_select(ExecCleanTypeFromTL(query->targetList))
 											 : view_query_text(query);
 	owner_leave(&context);
@@ -283,6 +283,18 @@ empty_function(const ObjectAddress *dependent, void *arg)
 	CommandCounterIncrement();
 }
 
+void
+reshape_check_operators(Query *former)
+{
+	List *schemas;
+	ListCell *cell;
+
+	(void) SplitIdentifierString(psprintf("pg_catalog%s", view_operator_schemas(former)), ',',
+								 &schemas);
+	foreach (cell, schemas)
+		(void) LookupExplicitNamespace(lfirst(cell), false);
+}
+
 /* CREATE OR REPLACE VIEW would ask for the CREATE privilege, and reset the view's options. */
 static void
 parse_anew(void *arg)
@@ -292,8 +304,9 @@ parse_anew(void *arg)
 	OwnerContext context;
 
 	owner_enter(&context, follower->owner, follower->settings);
+	reshape_check_operators(follower->former);
 	if (follower->holder.classId == RelationRelationId)
-		change_columns(viewid, sql_name_columns_after(holder_parse(follower->text), viewid),
+		change_columns(viewid, sql_name_columns_after(sql_parse_select(follower->text), viewid),
 					   follower->waiting);
 
 	storing = true;

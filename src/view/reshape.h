@@ -23,6 +23,12 @@ extern void reshape_view(Oid viewid, Query *query);
 /* For a table's columns (ObjectAddresses) that have changed type.  `alike`: not their bytes. */
 extern void reshape_follow(List *columns, bool alike);
 
+/*
+ * Refuses to parse a query anew as a user who may not use the schemas of its operators.  Its
+ * search_path would skip those, and USING would quietly find another operator.
+ */
+extern void reshape_check_operators(Query *former);
+
 /* Takes out of a stored query the casts that a dump has written into it. */
 extern void reshape_as_written(const Definition *def);
 

@@ -122,18 +122,16 @@ SELECT * FROM on_live JOIN on_copy USING (tag) JOIN on_rows USING (tag) ORDER BY
 TABLE theirs;
 REFRESH MATERIALIZED VIEW theirs;
 
--- A plain view follows even if its owner can no longer name what it uses, but runs no code as another.
-CREATE FUNCTION meant_ops.as_owner(int) RETURNS boolean LANGUAGE plpgsql
-	AS $$ BEGIN ASSERT current_user = session_user; RETURN true; END $$;
-CREATE DOMAIN meant_ops.checked AS int CHECK (meant_ops.as_owner(VALUE));
-CREATE VIEW with_literal AS SELECT tag, '{1}'::meant_ops.checked[] FROM tags;
+-- An owner who can no longer name what a view uses stops the change, and gets no other operator.
+REVOKE ALL ON SCHEMA meant FROM regress_meant_reader;
+ALTER TABLE notes ALTER tag TYPE text;
+GRANT ALL ON SCHEMA meant TO regress_meant_reader;
 SET search_path = meant, meant_ops, matview_ch;
 CREATE VIEW plain AS SELECT tag FROM tags, upper JOIN lower USING (name);
 GRANT SELECT ON tags, upper, lower TO regress_meant_reader;
 ALTER VIEW plain OWNER TO regress_meant_reader;
-REVOKE ALL ON SCHEMA meant FROM regress_meant_reader;
 ALTER TABLE notes ALTER tag TYPE text;
-DROP VIEW theirs;
+GRANT USAGE ON SCHEMA meant_ops TO regress_meant_reader;
 ALTER TABLE notes ALTER tag TYPE text;
 SELECT tag, pg_typeof(tag) FROM plain ORDER BY 1;
 
