@@ -33,6 +33,23 @@
 #include "target/narrow.h"
 #include "target/scope.h"
 
+/*
+ * ALTER TABLE leaves no sign of an UPDATE on the rows that it rewrites.  It writes them just
+ * before it gives the table their file, where a load comes after CREATE TABLE or TRUNCATE.
+ */
+static bool
+was_rewritten(Relation rel, HeapTupleHeader row)
+{
+	HeapTuple class = SearchSysCache1(RELOID, ObjectIdGetDatum(RelationGetRelid(rel)));
+	bool rewritten =
+		rel->rd_rel->relfilenode != RelationGetRelid(rel) &&
+		HeapTupleHeaderGetRawXmin(row) == HeapTupleHeaderGetRawXmin(class->t_data) &&
+		HeapTupleHeaderGetRawCommandId(row) <= HeapTupleHeaderGetRawCommandId(class->t_data);
+
+	ReleaseSysCache(class);
+	return rewritten;
+}
+
 bool
 migrant_was_updated(Oid relid, ItemPointer address)
 {
@@ -52,11 +69,7 @@ migrant_was_updated(Oid relid, ItemPointer address)
 		ItemPointerGetBlockNumber(address) < RelationGetNumberOfBlocks(rel) &&
 		heap_fetch(rel, SnapshotAny, &row, &buffer, false))
 	{
-		HeapTuple class = SearchSysCacheCopy1(RELOID, ObjectIdGetDatum(relid));
-
-		/* ALTER TABLE leaves no such flag on the rows that it rewrites. */
-		updated = (row.t_data->t_infomask & HEAP_UPDATED) != 0 ||
-				  HeapTupleHeaderGetRawXmin(row.t_data) == HeapTupleHeaderGetRawXmin(class->t_data);
+		updated = (row.t_data->t_infomask & HEAP_UPDATED) != 0 || was_rewritten(rel, row.t_data);
 		ReleaseBuffer(buffer);
 	}
 	relation_close(rel, NoLock);
@@ -170,8 +183,7 @@ search_by_key(const RefreshJob *job)
 						   : NULL;
 }
 
-/* Could a change inside go with one outside?  Not with a row that changed in place, unless alike.
- */
+/* Could a change inside go with one outside?  Not with one in place, unless they look alike. */
 static char *
 crosses_sql(const char *inside, const char *outside, const char *opposite)
 {

@@ -147,8 +147,7 @@ describe_dictionary(Oid dictionary)
 				 : NULL;
 }
 
-/* For a call with this first argument.  Unless that is a constant, any configuration may be meant.
- */
+/* Unless the call's first argument is a constant, any configuration may be meant. */
 static void
 add_text_search(Footprint *footprint, Node *argument)
 {

@@ -59,6 +59,14 @@ SELECT refresh_view('loose');
 SELECT count(*) FROM check_view('loose');
 ROLLBACK;
 
+-- But rows that are loaded anew are not taken for moved ones.
+BEGIN;
+TRUNCATE keyless;
+INSERT INTO keyless VALUES (9, '5', 'reloaded');
+SELECT refresh_view('loose');
+SELECT week, note FROM loose ORDER BY week;
+ROLLBACK;
+
 -- One that moves and changes cannot be matched, in either direction, even beside a deletion.
 BEGIN;
 UPDATE keyless SET week = 7, note = 'changed' WHERE week = 1;

@@ -30,13 +30,13 @@ sub check_first_statements
 
 	$node->safe_psql('postgres', <<~'SQL');
 		CREATE ROLE former;
-		CREATE TABLE moving (k int) PARTITION BY LIST (k);
+		CREATE TABLE moving (k int, id serial, UNIQUE (k, id)) PARTITION BY LIST (k);
 		CREATE TABLE moving_1 PARTITION OF moving FOR VALUES IN (1);
 		CREATE TABLE moving_2 PARTITION OF moving FOR VALUES IN (2);
 		CREATE TABLE copies (k int);
 		INSERT INTO moving VALUES (1);
 		SELECT matview_ch.create_view('sums', 'SELECT sum(k) FROM moving'),
-			matview_ch.create_view('copying', 'TABLE moving', target => 'copies');
+			matview_ch.create_view('copying', 'SELECT k FROM moving', target => 'copies');
 		ALTER TABLE moving OWNER TO former;
 		GRANT SELECT ON sums TO former;
 		SQL
@@ -45,7 +45,16 @@ sub check_first_statements
 		SELECT has_table_privilege('former', '_mv_sums_rows', 'SELECT');
 		SQL
 
-	is(sql_error($node, 'WITH unread AS (UPDATE moving SET k = 1) SELECT'), '', 'an UPDATE in WITH works');
+	for my $statement (
+		"COPY moving (k) FROM STDIN;\n1\n\\.",
+		'UPDATE moving SET k = 1',
+		'INSERT INTO moving VALUES (1) ON CONFLICT (k, id) DO UPDATE SET id = 0',
+		'MERGE INTO moving USING (SELECT) AS one ON true WHEN MATCHED THEN UPDATE SET k = 3 - k',
+		'DO $$ BEGIN UPDATE moving SET k = 1; END $$',
+		'WITH unread AS (UPDATE moving SET k = 1) SELECT')
+	{
+		is(sql_error($node, $statement), '', 'a session can start with ' . $statement =~ s/;.*//sr);
+	}
 	if ($node->pg_version >= 17)
 	{
 		like(
