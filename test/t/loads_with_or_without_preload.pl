@@ -46,7 +46,7 @@ sub check_first_statements
 		SQL
 
 	for my $statement (
-		"COPY moving (k) FROM STDIN;\n1\n\\.",
+		"COPY moving (k) FROM STDIN;\n1\n\\.\n",
 		'UPDATE moving SET k = 1',
 		'INSERT INTO moving VALUES (1) ON CONFLICT (k, id) DO UPDATE SET id = 0',
 		'MERGE INTO moving USING (SELECT) AS one ON true WHEN MATCHED THEN UPDATE SET k = 3 - k',
