@@ -94,26 +94,6 @@ create(Definition *def, Query *query, const ViewRequest *request)
 		live_create_with_totals(def, query, request);
 }
 
-/* The scope as a condition on the key columns; NULL if it is all of the view. */
-static Node *
-stored_scope(const Rollup *rollup, const char *text)
-{
-	Node *scope;
-
-	if (!view_option_is_set(text))
-		return NULL;
-
-	scope =
-		published_to_stored(rollup->def, expression_parse(rollup->def, PART_SCOPE, text), "scope");
-	if (contain_volatile_functions(scope) || !published_reads_only_keys(scope, rollup->nkeys))
-		ereport(
-			ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
-			errmsg(
-				"scope must be a condition on the view's unaggregated columns, with no volatile function"),
-			errhint("Write something like day >= current_date - 3."));
-	return scope;
-}
-
 static void
 refuse_to_discard(const Rollup *rollup, Node *scope)
 {
@@ -147,7 +127,10 @@ static void
 rebuild(Definition *def, const Rebuild *request)
 {
 	Rollup *rollup = live_lock(def, true);
-	Node *scope = stored_scope(rollup, request->scope);
+	Node *scope = view_option_is_set(request->scope)
+					  ? published_to_keys(def, expression_parse(def, PART_SCOPE, request->scope),
+										  rollup->nkeys, "scope")
+					  : NULL;
 	Feed *feed = feed_open_any(def->relid);
 
 	live_restore_expired(def);

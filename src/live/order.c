@@ -16,6 +16,7 @@
 #include "definition/expression.h"
 #include "live/live.h"
 #include "split/published.h"
+#include "split/stored.h"
 #include "view/index.h"
 
 static List *
@@ -108,8 +109,8 @@ order_of(const Definition *def)
 		descends = columns ? descends : is_reversed;
 		is_by_keys &= IsA(expr, Var) &&
 					  ((Var *) expr)->varattno == foreach_current_index(cell) + 1 &&
-					  strncmp(get_attname(rows, ((Var *) expr)->varattno, false), "key_", 4) == 0 &&
-					  is_reversed == descends && clause->nulls_first == descends;
+					  stored_is_key(rows, ((Var *) expr)->varattno) && is_reversed == descends &&
+					  clause->nulls_first == descends;
 		columns =
 			lappend(columns,
 					psprintf("(%s) %s NULLS %s", sql_expression_text(expr, rows, NULL),

@@ -145,9 +145,6 @@ publish(Definition *def, Split *split, Node *ttl, const ViewRequest *request)
 		totals = psprintf("%s AND NOT %s", totals,
 						  ttl_expired_sql(def, published_to_stored(def, ttl, "ttl"),
 										  definition_part(def, PART_ROWS), "grouped"));
-	if (split->copies)
-		totals =
-			psprintf("SELECT once.* FROM (%s) AS once, matview_ch.copies(1, once.rows)", totals);
 	definition_set_option(def, OPTION_FINAL_STEP, live_final_step_of(split));
 	if (history_policy(def) != ON_CHANGE_MAINTAIN || definition_upstream(def) != NULL)
 		returning_give_id(def);

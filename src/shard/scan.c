@@ -46,10 +46,7 @@ key_of(Node *node, Oid relid)
 {
 	Var *var = (Var *) (IsA(node, RelabelType) ? (Node *) ((RelabelType *) node)->arg : node);
 
-	return IsA(var, Var) && var->varattno > 0 &&
-				   strncmp(get_attname(relid, var->varattno, false), "key_", 4) == 0
-			   ? var
-			   : NULL;
+	return IsA(var, Var) && stored_is_key(relid, var->varattno) ? var : NULL;
 }
 
 /* Reading a constant of some other type back could run the checks of a reader's domain. */

@@ -206,9 +206,6 @@ publish(Definition *def, Node *ttl, const ViewRequest *request)
 	if (ttl != NULL)
 		totals = psprintf("%s WHERE NOT %s", totals,
 						  ttl_expired_sql(def, ttl, definition_part(def, PART_TOTALS), "grouped"));
-	if (split->copies)
-		totals =
-			psprintf("SELECT once.* FROM (%s) AS once, matview_ch.copies(1, once.rows)", totals);
 	view_publish(def, split_final_sql(def, split, totals), request);
 }
 
@@ -217,14 +214,8 @@ static Node *
 on_keys(const Definition *def, Node *expr, const char *what)
 {
 	List *columns = stored_columns_of(definition_part_query(def, PART_BLOCK));
-	Node *stored = published_to_stored(def, expr, what);
 
-	if (contain_volatile_functions(stored) ||
-		!published_reads_only_keys(stored, stored_column_find(columns, STORED_ROWS, 0)))
-		ereport(ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
-				errmsg("%s must use only the view's unaggregated columns, and no volatile function",
-					   what));
-	return stored;
+	return published_to_keys(def, expr, stored_column_find(columns, STORED_ROWS, 0), what);
 }
 
 static void

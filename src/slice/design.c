@@ -121,24 +121,15 @@ draft_of(const Definition *def)
 }
 
 static Cost
-final_step_cost(const Definition *def, Split *split, Query *stored, int ncolumns)
+final_step_cost(const Definition *def, Split *split, Query *stored, const char *columns)
 {
 	Plan *rows = run_plan(stored, NULL)->planTree;
-	List *aliases = NIL;
-	List *columns;
-	PlannedStmt *whole;
-	char *text;
+	char *text = psprintf("SELECT %s%s FROM (%s) AS s (%s) OFFSET 0", columns,
+						  split->reads_unknown ? ", NULL::pg_catalog.int2[] AS unknown" : "",
+						  sql_query_text(stored), columns);
+	PlannedStmt *whole =
+		run_plan(sql_parse_select(split_final_sql(draft_of(def), split, text)), NULL);
 
-	for (int i = 1; i <= count_nonjunk_tlist_entries(stored->targetList); i++)
-		aliases = lappend(aliases, psprintf("c%d", i));
-	columns = list_truncate(list_copy(aliases), ncolumns);
-	text = psprintf("SELECT %s%s FROM (%s) AS s (%s) OFFSET 0", sql_join(columns, ", "),
-					split->reads_unknown ? ", NULL::pg_catalog.int2[] AS unknown" : "",
-					sql_query_text(stored), sql_join(aliases, ", "));
-	if (split->copies)
-		text = psprintf("SELECT once.* FROM (%s) AS once, matview_ch.copies(1, once.c%d)", text,
-						ncolumns);
-	whole = run_plan(sql_parse_select(split_final_sql(draft_of(def), split, text)), NULL);
 	return Max(0, run_cost(whole) - rows->total_cost) + 2 * cpu_tuple_cost * rows->plan_rows;
 }
 
@@ -164,8 +155,9 @@ forget_totals(Split *split)
 static double
 score_totals(const Definition *def, Split *split, Cost query_cost)
 {
-	Cost read_cost = final_step_cost(def, split, sql_parse_select(sql_query_text(split->block)),
-									 list_length(split->columns));
+	Cost read_cost =
+		final_step_cost(def, split, expand_reparse(split->block),
+						stored_column_list(split->columns, list_length(split->columns), NULL));
 	double joined = 0;
 	ListCell *cell;
 
@@ -393,7 +385,7 @@ try_slices(void *arg)
 		Cost read_cost = candidate->only_orders
 							 ? 0
 							 : final_step_cost(def, candidate->split, candidate->rows,
-											   list_length(candidate->names));
+											   sql_join(candidate->names, ", "));
 
 		foreach (cell, candidate->only_orders || !definition_option(def, OPTION_INDEXED)
 						   ? form_keys(candidate)

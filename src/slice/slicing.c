@@ -156,8 +156,7 @@ build_slicing(CacheEntry *entry, Oid relid)
 	rows = describe_table(slicing, slicing->rows);
 	for (int i = 0;
 		 i < Min(rows->natts, INDEX_MAX_KEYS) &&
-		 (slicing->sums_slices ? strncmp(NameStr(TupleDescAttr(rows, i)->attname), "key_", 4) == 0
-							   : i < slicing->nkeys);
+		 (slicing->sums_slices ? stored_is_key(slicing->rows, i + 1) : i < slicing->nkeys);
 		 i++)
 		slicing->row_keys =
 			lappend(slicing->row_keys, makeVar(1, i + 1, TupleDescAttr(rows, i)->atttypid,

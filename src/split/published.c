@@ -104,3 +104,15 @@ published_reads_only_keys(Node *stored, int nkeys)
 			return false;
 	return true;
 }
+
+Node *
+published_to_keys(const Definition *def, Node *expr, int nkeys, const char *what)
+{
+	Node *stored = published_to_stored(def, expr, what);
+
+	if (contain_volatile_functions(stored) || !published_reads_only_keys(stored, nkeys))
+		ereport(ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
+				errmsg("%s must use only the view's unaggregated columns, and no volatile function",
+					   what));
+	return stored;
+}

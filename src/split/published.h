@@ -23,6 +23,9 @@ extern Node *published_to_stored(const Definition *def, Node *expr, const char *
 
 extern bool published_reads_only_keys(Node *stored, int nkeys);
 
+/* As published_to_stored(), but it refuses what does not follow from the keys alone. */
+extern Node *published_to_keys(const Definition *def, Node *expr, int nkeys, const char *what);
+
 /* The same for an expression of the published query itself, on its totals alone. */
 extern Node *published_by_name(const Definition *def, Query *published, Node *expr);
 

@@ -372,8 +372,12 @@ split_query(const Definition *def, Query *query)
 char *
 split_final_sql(const Definition *def, Split *split, const char *totals)
 {
-	Query *reader = sql_parse_select(psprintf("SELECT FROM (%s) AS totals", totals));
+	Query *reader;
 
+	if (split->copies)
+		totals =
+			psprintf("SELECT once.* FROM (%s) AS once, matview_ch.copies(1, once.rows)", totals);
+	reader = sql_parse_select(psprintf("SELECT FROM (%s) AS totals", totals));
 	*rt_fetch(split->totals, split->level->rtable) = *linitial_node(RangeTblEntry, reader->rtable);
 	driver_rebuild_joins(split->level);
 	return sql_query_text(helper_pin(def, split->final));

@@ -22,6 +22,15 @@ stored_column_name(const StoredColumn *column)
 	return psprintf("%s_%d", kind_names[column->kind], column->number);
 }
 
+bool
+stored_is_key(Oid relid, AttrNumber attnum)
+{
+	char *name = get_attname(relid, attnum, true);
+
+	return name != NULL &&
+		   strcmp(name, stored_column_name(&(StoredColumn){STORED_KEY, attnum})) == 0;
+}
+
 char *
 stored_column_list(List *columns, int count, const char *alias)
 {

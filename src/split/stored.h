@@ -36,6 +36,9 @@ typedef struct StoredColumn
 
 extern char *stored_column_name(const StoredColumn *column);
 
+/* Is that column of a relation which has the stored columns one of the keys? */
+extern bool stored_is_key(Oid relid, AttrNumber attnum);
+
 /* The names of the first `count`, with commas between, qualified by `alias` if not NULL. */
 extern char *stored_column_list(List *columns, int count, const char *alias);
 
