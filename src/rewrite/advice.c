@@ -56,7 +56,7 @@ static const char *
 sentence(const Level *level, const char *refusal, Node *culprit)
 {
 	const char *slot = culprit ? strstr(refusal, "%s") : NULL;
-	PlannedStmt plan = {.rtable = level->query->rtable};
+	PlannedStmt plan = {.rtable = slot ? level->query->rtable : NIL};
 	List *names;
 
 	if (slot == NULL)
@@ -302,34 +302,44 @@ verdict_on(const Advice *advice, const Candidate *view)
 }
 
 static void
-advise(Query *query, List *outer, void *arg)
+say_of_view(Advice *advice, const Match *match)
 {
-	Level *level = level_normalize(query, outer, NULL);
-	const char *obstacle;
+	Datum name = DirectFunctionCall1(regclassout, ObjectIdGetDatum(match->view->def->relid));
+
+	say(advice, psprintf("view %s", DatumGetCString(name)),
+		match->result ? verdict_on(advice, match->view)
+					  : sentence(match->level, match->refusal, match->culprit));
+}
+
+static bool
+advise_on_rows(Query *query, List *outer, void *arg)
+{
 	bool is_served = false;
 	ListCell *cell;
 
-	if (level == NULL)
+	foreach (cell, same_matches(query, outer, NULL))
 	{
-		say(arg, "no proposal", "The query has an outer join beside a LATERAL or FULL one.");
-		return;
+		say_of_view(arg, lfirst(cell));
+		is_served |= ((Match *) lfirst(cell))->result != NULL;
 	}
-	obstacle = match_level_obstacle(level);
-	foreach (cell, match_candidates(level))
+	return !is_served;
+}
+
+static void
+advise_on_totals(Query *query, List *outer, void *arg)
+{
+	Level *level = level_normalize(query, outer, NULL);
+	const char *obstacle = match_level_obstacle(level);
+	bool is_served = false;
+	ListCell *cell;
+
+	foreach (cell, match_candidates(level->query))
 	{
-		Candidate *view = lfirst(cell);
-		Datum name = DirectFunctionCall1(regclassout, ObjectIdGetDatum(view->def->relid));
-		const char *verdict = obstacle;
+		Match *match = obstacle ? &(Match){level, lfirst(cell), .refusal = obstacle}
+								: match_view(level, lfirst(cell), false);
 
-		if (verdict == NULL)
-		{
-			Match *match = match_view(level, view, false);
-
-			is_served |= match->result != NULL;
-			verdict = match->result ? verdict_on(arg, view)
-									: sentence(level, match->refusal, match->culprit);
-		}
-		say(arg, psprintf("view %s", DatumGetCString(name)), verdict);
+		say_of_view(arg, match);
+		is_served |= match->result != NULL;
 	}
 	if (obstacle != NULL)
 		say(arg, "no proposal", obstacle);
@@ -343,10 +353,10 @@ rewrite_explain(Query *query, Tuplestorestate *result, TupleDesc desc)
 	Advice advice = {sql_rewrite(query)};
 	ListCell *cell;
 
-	level_visit(advice.query, advise, &advice);
+	level_visit(advice.query, advise_on_rows, advise_on_totals, &advice);
 	if (advice.rows == NIL)
 		say(&advice, "no proposal",
-			"Only a query that aggregates, or has DISTINCT, can use a view.");
+			"A query that neither aggregates nor has DISTINCT can use only a view of that very query.");
 	foreach (cell, advice.rows)
 	{
 		DefElem *row = lfirst(cell);

@@ -19,6 +19,7 @@
 #include "utils/fmgroids.h"
 #include "utils/inval.h"
 #include "utils/lsyscache.h"
+#include "utils/rls.h"
 #include "utils/syscache.h"
 #include "utils/typcache.h"
 
@@ -36,7 +37,11 @@
 #include "rewrite/candidate.h"
 #include "rewrite/level.h"
 #include "slice/harmless.h"
+#include "slice/input.h"
 #include "split/stored.h"
+
+#define LACKS_PRIVILEGE "Its owner lacks a privilege that it needs."
+#define ONLY_ITS_OWN ", and so can serve only its own query."
 
 /* Tables that were lately found to have no triggers, and so no views. */
 static Oid untriggered[64];
@@ -64,8 +69,8 @@ class_of(Oid relid)
 	return (Form_pg_class) GETSTRUCT(tuple);
 }
 
-static bool
-has_identity(Node *expr)
+bool
+candidate_has_identity(Node *expr)
 {
 	Oid type = type_is_array(exprType(expr)) ? get_element_type(exprType(expr)) : exprType(expr);
 	const char *name = IsA(expr, FuncExpr) && ((FuncExpr *) expr)->funcid < FirstGenbkiObjectId
@@ -149,7 +154,7 @@ offer_key(Candidate *view, Node *meaning, Node *value, Node *column)
 	Offer *key = make_offer(meaning, value);
 	Grain *grain = grain_of_key(meaning, view->zone, column);
 
-	key->is_exact = has_identity(meaning);
+	key->is_exact = candidate_has_identity(meaning);
 	key->grain = grain && stability_of(grain->column, NULL) == STABILITY_FIXED ? grain : NULL;
 	view->keys = lappend(view->keys, key);
 
@@ -248,7 +253,7 @@ offer_columns(Candidate *view, List *meanings, List *columns, Candidate *upstrea
 			view->nkeys += !IsA(meaning, Const);
 			offer_key(view, upstream ? through_upstream(meaning, upstream) : meaning, value, NULL);
 			foreach (equality, equalities)
-				if (equal(get_leftop(lfirst(equality)), meaning) && has_identity(meaning))
+				if (equal(get_leftop(lfirst(equality)), meaning) && candidate_has_identity(meaning))
 					offer_key(view, get_rightop(lfirst(equality)), value, NULL);
 			continue;
 		}
@@ -293,25 +298,54 @@ stored_setting(const Definition *def, const char *name)
 	elog(ERROR, "view \"%s\" has no setting \"%s\"", def->name, name);
 }
 
-/* Whoever owns a view can write its totals, and its query has code that we are about to run. */
+/* Whoever owns a view can write what it stores, and its query has code that we are about to run. */
 static const char *
-distrust(Candidate *view, List *tables)
+distrust(Candidate *view, Query *query)
 {
 	ListCell *cell;
 
-	foreach (cell, tables)
+	foreach (cell, sql_query_relations(query))
 	{
 		Oid table = lfirst_oid(cell);
-		TreeHealth health;
-		ListCell *member;
 
-		foreach (member, tree_members_at(table, NULL, NULL))
-			cache_watch(view->entry, lfirst_oid(member));
+		cache_watch(view->entry, table);
 		if (get_rel_relkind(table) == RELKIND_VIEW)
 			return "It reads a view.";
 		if (!has_privs_of_role(view->def->owner, class_of(table)->relowner))
 			return "Its owner does not own the table.";
-		health = triggers_inspect(table, NULL);
+		if (check_enable_rls(table, view->def->owner, true) == RLS_ENABLED)
+			return "Row-level security applies to its owner.";
+	}
+	return privileges_suffice(view->def, query, view->entry) ? NULL : LACKS_PRIVILEGE;
+}
+
+/* Why it may differ from its query; NULL if it never does. */
+static const char *
+inexactness(Candidate *view)
+{
+	Definition *def = view->def;
+	ListCell *cell;
+
+	view->chain = list_make1_oid(def->relid);
+	view->zone = pg_tzset(stored_setting(def, "TimeZone"));
+	cache_watch(view->entry, def->relid);
+	cache_watch(view->entry, def->defid);
+	if (history_is_held(def))
+		return "It holds history.";
+	if (definition_option(def, OPTION_HAS_EXPIRED) != NULL)
+		return "It has, or has had, a ttl.";
+	if (def->format != FORMAT_CURRENT || !sql_extension_is_updated())
+		return "It has not been brought to the present format.";
+	if (definition_is_subscribed(def))
+		return "A subscription fills it.";
+	foreach (cell, definition_tables(def))
+	{
+		TreeHealth health;
+		ListCell *member;
+
+		foreach (member, tree_members_at(lfirst_oid(cell), NULL, NULL))
+			cache_watch(view->entry, lfirst_oid(member));
+		health = triggers_inspect(lfirst_oid(cell), NULL);
 		if (health.missing || health.leaving)
 			return health.missing ? gap_cause(GAP_TRIGGERS) : "A partition is being detached.";
 	}
@@ -332,7 +366,7 @@ number_tables(const Level *block)
 		return NIL;
 	foreach (cell, block->outer_joins)
 	{
-		tables = lappend_int(tables, level_joined_table(block, lfirst(cell)));
+		tables = lappend_int(tables, level_table_of(block, lfirst_node(JoinExpr, cell)->rarg));
 		joins = lappend_int(joins, lfirst_node(JoinExpr, cell)->rtindex);
 	}
 	foreach (cell, tables)
@@ -341,32 +375,12 @@ number_tables(const Level *block)
 	return list_concat(tables, joins);
 }
 
-/* Arithmetic on numeric overflows only past 131,072 digits. */
-static bool
-may_fail(Node *node, void *context)
-{
-	Oid function = node == NULL			 ? InvalidOid
-				   : IsA(node, OpExpr)	 ? get_opcode(((OpExpr *) node)->opno)
-				   : IsA(node, FuncExpr) ? ((FuncExpr *) node)->funcid
-										 : InvalidOid;
-
-	if (node != NULL && (IsA(node, Aggref) || IsA(node, TargetEntry) || IsA(node, List)))
-		return expression_tree_walker(node, may_fail, context);
-	if (!contain_var_clause(node) || harmless_for_readers(node))
-		return false;
-	if (IsA(node, CaseExpr) || IsA(node, NullIfExpr) || function == F_NUMERIC_ADD ||
-		function == F_NUMERIC_SUB || function == F_NUMERIC_MUL || function == F_NUMERIC_INT4 ||
-		function == F_NUMERIC_INT8)
-		return expression_tree_walker(node, may_fail, context);
-	return true;
-}
-
 static const char *
-describe_upstream(Candidate *view, Candidate *upstream)
+describe_upstream(Candidate *view, Candidate *upstream, Query *block)
 {
-	const char *refusal = describe(upstream);
+	const char *refusal = inexactness(upstream);
 
-	if (refusal != NULL)
+	if (refusal != NULL || (refusal = describe(upstream)) != NULL)
 		return psprintf("It rolls up view \"%s\".  %s", upstream->def->name, refusal);
 	if (definition_is_sliced(upstream->def))
 		return "It rolls up a view that joins.";
@@ -374,10 +388,10 @@ describe_upstream(Candidate *view, Candidate *upstream)
 		return "It rolls up a view that has other settings.";
 	view->chain = list_concat(view->chain, upstream->chain);
 	view->tables = upstream->tables;
-	return NULL;
+	return privileges_suffice(view->def, block, view->entry) ? NULL : LACKS_PRIVILEGE;
 }
 
-/* Says what the totals mean, or why they may differ from that. */
+/* Says what the totals mean, or why they can serve no query. */
 static const char *
 describe(Candidate *view)
 {
@@ -391,31 +405,17 @@ describe(Candidate *view)
 	ListCell *cell;
 
 	check_stack_depth();
-	view->chain = list_make1_oid(def->relid);
-	cache_watch(view->entry, def->relid);
-	cache_watch(view->entry, def->defid);
-	if (history_is_held(def))
-		return "It holds history.";
-	if (definition_option(def, OPTION_HAS_EXPIRED) != NULL)
-		return "It has, or has had, a ttl.";
-	if (def->format != FORMAT_CURRENT || !sql_extension_is_updated())
-		return "It has not been brought to the present format.";
-	if (definition_is_subscribed(def))
-		return "A subscription fills it.";
 	if ((query = sql_view_query(definition_part(def, PART_BLOCK))) == NULL ||
 		!OidIsValid(definition_part(def, PART_TOTALS)))
-		return "It stores its rows, and no totals.";
+		return "It stores no totals" ONLY_ITS_OWN;
 
-	refusal = upstream.def ? describe_upstream(view, &upstream)
-						   : distrust(view, sql_query_relations(query));
+	refusal = upstream.def ? describe_upstream(view, &upstream, query) : distrust(view, query);
 	if (refusal != NULL)
 		return refusal;
-	if (!privileges_suffice(def, query, view->entry))
-		return "Its owner lacks a privilege that it needs.";
 
 	block = level_normalize(query, NIL, NULL);
-	if (block == NULL || (numbers = number_tables(block)) == NIL)
-		return "It does more than join whole tables by inner and left joins.";
+	if ((numbers = number_tables(block)) == NIL)
+		return "It does more than join whole tables by inner and left joins" ONLY_ITS_OWN;
 	view->conditions = (List *) level_renumber((Node *) block->conditions, numbers, NIL);
 	foreach (cell, block->outer_joins)
 		view->joins = lappend(view->joins, make_ands_implicit((Expr *) level_renumber(
@@ -429,13 +429,9 @@ describe(Candidate *view)
 				view->tables, rt_fetch(list_nth_int(numbers, i), block->query->rtable)->relid);
 
 	view->stability = stability_of((Node *) list_make2(view->conditions, view->joins), NULL);
-	view->zone = pg_tzset(stored_setting(def, "TimeZone"));
 	meanings = (List *) level_renumber((Node *) get_tlist_exprs(block->query->targetList, false),
 									   numbers, NIL);
 	offer_columns(view, meanings, stored_columns_of(query), upstream.def ? &upstream : NULL);
-	view->has_hazards |=
-		definition_is_sliced(def) &&
-		may_fail((Node *) list_make3(meanings, view->conditions, view->joins), NULL);
 	return NULL;
 }
 
@@ -452,15 +448,84 @@ name_storage(Node *node, void *context)
 		return query_tree_walker((Query *) node, name_storage, view, QTW_EXAMINE_RTES_BEFORE);
 	if (!IsA(node, RangeTblEntry))
 		return expression_tree_walker(node, name_storage, view);
-	if (rte->rtekind == RTE_RELATION && !list_member_oid(view->tables, rte->relid))
+	if (rte->rtekind == RTE_RELATION && part_is_name(get_rel_name(rte->relid)))
 	{
 		cache_watch(view->entry, rte->relid);
-		view->size += class_of(rte->relid)->relpages +
-					  class_of(rte->relid)->reltuples * DEFAULT_CPU_TUPLE_COST;
+		view->size = Max(view->size, class_of(rte->relid)->relpages +
+										 class_of(rte->relid)->reltuples * DEFAULT_CPU_TUPLE_COST);
 		rte->alias = makeAlias(view->def->name, NIL);
 		rte->eref->aliasname = view->def->name;
 	}
 	return false;
+}
+
+/* Its tables are read with the owner's rights, as they are through the view itself. */
+static Query *
+reader_of(Candidate *view, Oid relid)
+{
+	Query *query = sql_view_query(relid);
+
+	name_storage((Node *) query, view);
+	setRuleCheckAsUser((Node *) query, view->def->owner);
+	return query;
+}
+
+/* As the rewriter would, which waits for locks. */
+static bool
+open_plain_views(Node *node, void *context)
+{
+	Candidate *view = context;
+	RangeTblEntry *rte = (RangeTblEntry *) node;
+
+	if (node != NULL && IsA(node, Query))
+	{
+		view->own_groups |= level_groups((Query *) node);
+		return query_tree_walker((Query *) node, open_plain_views, view, QTW_EXAMINE_RTES_BEFORE);
+	}
+	if (node == NULL || !IsA(node, RangeTblEntry))
+		return expression_tree_walker(node, open_plain_views, view);
+	if (rte->rtekind == RTE_RELATION && rte->relkind == RELKIND_VIEW &&
+		definition_find(rte->relid) == NULL)
+	{
+		cache_watch(view->entry, rte->relid);
+		rte->subquery = sql_view_query(rte->relid);
+		rte->rtekind = RTE_SUBQUERY;
+		rte->inh = false;
+	}
+	return false;
+}
+
+/* Its owner can replace either query. */
+static bool
+has_same_types(Query *a, Query *b)
+{
+	return equalTupleDescs(ExecTypeFromExprList(get_tlist_exprs(a->targetList, false)),
+						   ExecTypeFromExprList(get_tlist_exprs(b->targetList, false)));
+}
+
+/* The totals of one table serve their own query, unless that does not group. */
+static void
+offer_rows(Candidate *view)
+{
+	Definition *def = view->def;
+	Query *query = sql_view_query(definition_part(def, PART_QUERY));
+	const char *refusal;
+
+	if (query == NULL ||
+		(!definition_is_sliced(def) && (level_groups(query) || list_length(view->measures) != 1)))
+		return;
+	(void) open_plain_views((Node *) query, view);
+	if ((refusal = distrust(view, query)) != NULL ||
+		(refusal = distrust(view, sql_view_query(def->relid))) != NULL)
+	{
+		view->refusal = view->totals ? NULL : refusal;
+		return;
+	}
+	view->published = reader_of(view, def->relid);
+	view->own = has_same_types(query, view->published) ? level_plain_form(query, NIL, NULL) : NULL;
+	view->own_stability = stability_of((Node *) query, NULL);
+	view->relations = level_make_select(NIL, NIL);
+	level_copy_relations(view->relations, query);
 }
 
 /* Folding constants runs the view's code. */
@@ -476,11 +541,13 @@ prepare(void *arg)
 		view->refusal = "Its option rewrite is off.";
 	else if (OidIsValid(definition_part(def, PART_ROW_FILTER)))
 		view->refusal = "It has a row_filter.";
-	else if ((view->refusal = describe(view)) == NULL)
+	else if ((view->refusal = inexactness(view)) == NULL)
 	{
-		view->totals = sql_view_query(definition_part(def, PART_TOTALS));
-		name_storage((Node *) view->totals, view);
-		setRuleCheckAsUser((Node *) view->totals, def->owner);
+		if ((view->refusal = describe(view)) == NULL)
+			view->totals = reader_of(view, definition_part(def, PART_TOTALS));
+		offer_rows(view);
+		view->has_hazards |= definition_is_sliced(def) &&
+							 harmless_may_fail((Node *) list_truncate(input_statements(def), 1));
 	}
 	owner_leave(&context);
 }
@@ -499,16 +566,20 @@ candidate_compare_sizes(const ListCell *a, const ListCell *b)
 }
 
 static void
-note_columns(Candidate *view, Oid table)
+note_columns(Candidate *view)
 {
 	ListCell *member;
 	ListCell *cell;
 
-	foreach (member, view->tables)
+	foreach (cell, view->own ? view->relations->rtable : NIL)
+		if (lfirst_node(RangeTblEntry, cell)->relid == view->table)
+			view->tested = bms_add_members(view->tested,
+										   compat_selected_columns(view->relations, lfirst(cell)));
+	foreach (member, view->totals ? view->tables : NIL)
 	{
 		int index = foreach_current_index(member) + 1;
 
-		if (lfirst_oid(member) != table)
+		if (lfirst_oid(member) != view->table)
 			continue;
 		pull_varattnos((Node *) view->conditions, index, &view->tested);
 		foreach (cell, view->keys)
@@ -527,15 +598,16 @@ build_candidates(CacheEntry *entry, Oid table)
 	{
 		Candidate *view = palloc(sizeof(Candidate));
 
-		*view = (Candidate){entry, lfirst(cell)};
+		*view = (Candidate){entry, lfirst(cell), table};
 		if (view->def->kind != KIND_LIVE)
 			continue;
 		cache_watch(entry, view->def->relid);
 		if (candidate_try(prepare, view) != NULL)
-			view->refusal = "Its internal objects could not be read.";
-		else if (view->refusal == NULL && !list_member_oid(view->tables, table))
+			*view = (Candidate){entry, lfirst(cell), table,
+								.refusal = "Its internal objects could not be read."};
+		else if (view->refusal == NULL && !list_member_oid(definition_tables(view->def), table))
 			continue;
-		note_columns(view, table);
+		note_columns(view);
 		view->horizon = ReadNextTransactionId();
 		views = lappend(views, view);
 	}

@@ -29,9 +29,25 @@ typedef struct Candidate
 {
 	CacheEntry *entry;
 	Definition *def;
-	List *chain;		 /* the OIDs of this view and of those that it rolls up */
-	const char *refusal; /* a sentence, if it can serve no query; the rest is then unset */
+	Oid table;			   /* the one that was asked about */
+	List *chain;		   /* the OIDs of this view and of those that it rolls up */
+	const char *refusal;   /* a sentence, if its totals can serve no query */
+	Cost size;			   /* roughly, of reading all that it stores */
+	TransactionId horizon; /* no later transaction has shaped it or its tables */
+	bool has_hazards;	   /* any read may fail on an unmerged row, which no writer has computed */
+	Bitmapset *tested;	   /* the columns of that table which a condition may read, */
+	Bitmapset *bucketed;   /* and those of which keys are buckets */
+	pg_tz *zone;
 
+	/* If its rows serve a query that is its own. */
+	Query *own; /* in its plain form */
+	Stability own_stability;
+	bool own_groups;  /* at some level */
+	Query *relations; /* has an entry for each that it reads */
+	Query *published;
+
+	/* If its totals serve queries. */
+	Query *totals;
 	List *tables; /* OIDs; the last are left-joined, and the joins have the numbers after them */
 	List *joins;  /* for each of those, a list of the conditions in its ON */
 	List *conditions;
@@ -39,13 +55,6 @@ typedef struct Candidate
 	List *keys;			 /* Offers; a column may have several */
 	List *measures;		 /* the same, starting with the count of rows */
 	int nkeys;			 /* the columns that can tell groups apart */
-	Bitmapset *tested;	 /* the columns of the table asked about that keys and conditions read, */
-	Bitmapset *bucketed; /* and those of which keys are buckets */
-	bool has_hazards;	 /* any read may fail on an unmerged row, which no writer has computed */
-	pg_tz *zone;
-	Query *totals;
-	Cost size;			   /* roughly, of reading all its totals */
-	TransactionId horizon; /* no later transaction has shaped it or its tables */
 } Candidate;
 
 extern void candidates_init(void);
@@ -61,6 +70,9 @@ extern bool candidate_may_test(const Candidate *view, Node *condition, int index
 
 /* Is an expression that depends on this much the same in the session as in the view? */
 extern bool candidate_agrees(const Candidate *view, Stability stability);
+
+/* Do equal values of it look the same too, unlike 1.0 and 1.00? */
+extern bool candidate_has_identity(Node *expr);
 
 /* ClickHouse's avg() of integers is one of floats. */
 extern bool candidate_is_integer_as_float(Node *value);

@@ -397,6 +397,21 @@ derive_obstacle(Aggref *aggref)
 	return rule_for(&call, &refusal) ? NULL : refusal;
 }
 
+bool
+derive_is_settled(Aggref *aggref)
+{
+	Call call = call_of(NULL, aggref);
+	const char *refusal;
+	Rule rule = rule_for(&call, &refusal);
+
+	/* A rule is no proof for sums of integers as floats, which it has probed. */
+	if (rule != NULL)
+		return derive_float_sums || !is_float(aggref->aggtype) ||
+			   (rule != derive_sum && rule != derive_avg);
+	return aggref->aggorder != NIL || aggref->aggdistinct != NIL ||
+		   (derive_float_sums && is_float(aggref->aggtype));
+}
+
 /* sum(CASE WHEN key = 1 THEN x ELSE 0 END) is how most tools write a FILTER. */
 static Node *
 from_branch(Call call, Rule rule)

@@ -96,7 +96,7 @@ guard_attach(PlannedStmt *plan, const PlannedStmt *as_written, Query *original, 
 		Match *match = lfirst(cell);
 
 		views = lappend_oid(views, match->view->def->relid);
-		tables = lappend_oid(tables, linitial_oid(match->view->tables));
+		tables = lappend_oid(tables, match->view->table);
 		trials = lappend(trials, match->trial);
 		plan->relationOids = list_concat(plan->relationOids, match->view->chain);
 		foreach (probe, match->probes)
@@ -211,7 +211,7 @@ find_ready(Oid relid, Oid table, Snapshot snapshot)
 	{
 		Candidate *view = lfirst(cell);
 
-		if (view->def->relid == relid && view->refusal == NULL && ready_try_lock(view) &&
+		if (view->def->relid == relid && (view->totals || view->own) && ready_try_lock(view) &&
 			ready_is_current(view, snapshot))
 			return view;
 	}

@@ -15,13 +15,15 @@
 
 #include "base/compat.h"
 #include "rewrite/level.h"
+#include "split/template.h"
 
 /* A WITH query is merged for each reference, so a chain of them can grow exponentially. */
 #define MAX_MERGES 16
 
 typedef struct Visit
 {
-	LevelVisitor visit;
+	LevelEntry enter;
+	LevelExit leave;
 	void *arg;
 	List *outer;
 } Visit;
@@ -34,17 +36,19 @@ visit_levels(Node *node, void *context)
 
 	if (node == NULL || !IsA(node, Query))
 		return expression_tree_walker(node, visit_levels, context);
-	inner = (Visit){visit->visit, visit->arg, lcons(node, list_copy(visit->outer))};
+	if (!visit->enter((Query *) node, visit->outer, visit->arg))
+		return false;
+	inner = (Visit){visit->enter, visit->leave, visit->arg, lcons(node, list_copy(visit->outer))};
 	query_tree_walker((Query *) node, visit_levels, &inner, QTW_IGNORE_JOINALIASES);
 	if (level_groups((Query *) node))
-		visit->visit((Query *) node, visit->outer, visit->arg);
+		visit->leave((Query *) node, visit->outer, visit->arg);
 	return false;
 }
 
 void
-level_visit(Query *query, LevelVisitor visit, void *arg)
+level_visit(Query *query, LevelEntry enter, LevelExit leave, void *arg)
 {
-	visit_levels((Node *) query, &(Visit){visit, arg});
+	visit_levels((Node *) query, &(Visit){enter, leave, arg});
 }
 
 List *
@@ -75,6 +79,13 @@ level_make_select(List *exprs, List *conditions)
 			query->targetList,
 			makeTargetEntry(lfirst(cell), foreach_current_index(cell) + 1, "column", false));
 	return query;
+}
+
+void
+level_limit_to_one(Query *query)
+{
+	query->limitCount = template_expand("1::int8", NIL, NULL);
+	query->limitOption = LIMIT_OPTION_COUNT;
 }
 
 int
@@ -108,6 +119,7 @@ typedef struct Renumbering
 {
 	List *from;
 	List *to;
+	Index depth;
 } Renumbering;
 
 static int
@@ -120,26 +132,38 @@ new_number(const Renumbering *numbers, int old)
 }
 
 static Node *
-renumber(Node *node, void *numbers)
+renumber(Node *node, void *context)
 {
+	Renumbering *numbers = context;
 	Bitmapset *joins = NULL;
 	Var *var;
 
-	if (node == NULL || !IsA(node, Var) || ((Var *) node)->varlevelsup > 0)
-		return expression_tree_mutator(node, renumber, numbers);
-	var = copyObject((Var *) node);
+	if (node == NULL)
+		return NULL;
+	if (IsA(node, Query))
+		return (Node *) query_tree_mutator(
+			(Query *) node, renumber,
+			&(Renumbering){numbers->from, numbers->to, numbers->depth + 1}, 0);
+	node = expression_tree_mutator(node, renumber, numbers);
+	if (IsA(node, RangeTblRef) && numbers->depth == 0)
+		((RangeTblRef *) node)->rtindex = new_number(numbers, ((RangeTblRef *) node)->rtindex);
+	if (IsA(node, JoinExpr) && numbers->depth == 0)
+		((JoinExpr *) node)->rtindex = new_number(numbers, ((JoinExpr *) node)->rtindex);
+	if (!IsA(node, Var) || (var = (Var *) node)->varlevelsup != numbers->depth)
+		return node;
+
 	var->varnosyn = var->varno = new_number(numbers, var->varno);
 	var->varattnosyn = var->varattno;
 	for (int join = -1; (join = bms_next_member(compat_nulling_joins(var), join)) >= 0;)
 		joins = bms_add_member(joins, new_number(numbers, join));
 	compat_set_nulling_joins(var, joins);
-	return (Node *) var;
+	return node;
 }
 
 Node *
 level_renumber(Node *node, List *from, List *to)
 {
-	return renumber(node, &(Renumbering){from, to});
+	return query_or_expression_tree_mutator(node, renumber, &(Renumbering){from, to}, 0);
 }
 
 static bool
@@ -165,7 +189,6 @@ level_aggregate(const Level *level, List *tables, List *exprs, Bitmapset *keys, 
 {
 	Query *query = level_make_select((List *) level_renumber((Node *) exprs, tables, NIL),
 									 (List *) level_renumber((Node *) conditions, tables, NIL));
-	Renumbering numbers = {tables, NIL};
 	List *items = NIL;
 	List *joins = NIL;
 	ListCell *cell;
@@ -178,16 +201,8 @@ level_aggregate(const Level *level, List *tables, List *exprs, Bitmapset *keys, 
 			items = lappend(items, level_make_reference(list_length(query->rtable)));
 	}
 	foreach (cell, level->outer_joins)
-	{
-		JoinExpr *join = lfirst(cell);
-
-		if (!list_member_int(tables, join->rtindex))
-			continue;
-		join = (JoinExpr *) renumber((Node *) join, &numbers);
-		join->rarg = level_make_reference(new_number(&numbers, level_joined_table(level, join)));
-		join->rtindex = new_number(&numbers, join->rtindex);
-		joins = lappend(joins, join);
-	}
+		if (list_member_int(tables, lfirst_node(JoinExpr, cell)->rtindex))
+			joins = lappend(joins, level_renumber(lfirst(cell), tables, NIL));
 	query->jointree->fromlist = level_join(items, joins);
 	for (int i = -1; (i = bms_next_member(keys, i)) >= 0;)
 	{
@@ -384,7 +399,6 @@ level_normalize(Query *query, List *outer, ParamListInfo params)
 {
 	Level *level = palloc(sizeof(Level));
 	List **set_keys;
-	ListCell *cell;
 
 	query = copyObject(query);
 	*level = (Level){query, .is_nested = outer != NIL, .root = makeNode(PlannerInfo)};
@@ -404,17 +418,11 @@ level_normalize(Query *query, List *outer, ParamListInfo params)
 	query->havingQual = eval_const_expressions(level->root, query->havingQual);
 	if ((set_keys = compat_group_exprs(query)) != NULL)
 		*set_keys = (List *) eval_const_expressions(level->root, (Node *) *set_keys);
-
-	/* An item may not come before an outer join whose columns it reads. */
-	foreach (cell, level->outer_joins ? level->items : NIL)
-		if (!IsA(lfirst(cell), RangeTblRef) ||
-			rt_fetch(lfirst_node(RangeTblRef, cell)->rtindex, query->rtable)->lateral)
-			return NULL;
 	return level;
 }
 
-static int
-table_of(const Level *level, const Node *item)
+int
+level_table_of(const Level *level, const Node *item)
 {
 	int index = IsA(item, RangeTblRef) ? ((const RangeTblRef *) item)->rtindex : 0;
 
@@ -428,15 +436,9 @@ level_tables(const Level *level)
 	ListCell *cell;
 
 	foreach (cell, level->items)
-		if (table_of(level, lfirst(cell)) > 0)
-			tables = lappend_int(tables, table_of(level, lfirst(cell)));
+		if (level_table_of(level, lfirst(cell)) > 0)
+			tables = lappend_int(tables, level_table_of(level, lfirst(cell)));
 	return tables;
-}
-
-int
-level_joined_table(const Level *level, const JoinExpr *join)
-{
-	return table_of(level, join->rarg);
 }
 
 List *

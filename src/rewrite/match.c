@@ -34,6 +34,13 @@ match_refuse(Match *match, const char *refusal, Node *culprit)
 const char *
 match_level_obstacle(const Level *level)
 {
+	ListCell *cell;
+
+	/* An item may not come before an outer join whose columns it reads. */
+	foreach (cell, level->outer_joins ? level->items : NIL)
+		if (!IsA(lfirst(cell), RangeTblRef) ||
+			rt_fetch(lfirst_node(RangeTblRef, cell)->rtindex, level->query->rtable)->lateral)
+			return "The query has an outer join beside a LATERAL or FULL one.";
 	if (!compat_check_permissions(level->query, false) ||
 		object_aclcheck(NamespaceRelationId, get_namespace_oid(EXTENSION_SCHEMA, false),
 						GetUserId(), ACL_USAGE) != ACLCHECK_OK)
@@ -61,14 +68,14 @@ match_table_obstacle(const Level *level, int index)
 }
 
 List *
-match_candidates(const Level *level)
+match_candidates(const Query *query)
 {
 	List *views = NIL;
 	List *seen = NIL;
 	ListCell *table;
 	ListCell *cell;
 
-	foreach (table, level->query->rtable)
+	foreach (table, query->rtable)
 	{
 		RangeTblEntry *rte = lfirst(table);
 
@@ -289,10 +296,7 @@ add_probes(Match *match)
 	if (match->fallible != NIL || match->view->has_hazards)
 		match->trial = keys_select(match, match->fallible, conditions);
 	if (match->view->has_hazards)
-	{
-		match->trial->limitCount = template_expand("1::int8", NIL, NULL);
-		match->trial->limitOption = LIMIT_OPTION_COUNT;
-	}
+		level_limit_to_one(match->trial);
 	if (match->excesses != NIL)
 	{
 		Query *probe = keys_select(match, NIL, conditions);
@@ -387,7 +391,7 @@ pair_joins(const Level *level, const Candidate *view, List *tables)
 
 	for_each_from (table, tables, list_length(tables) - list_length(view->joins))
 		foreach (cell, level->outer_joins)
-			if (level_joined_table(level, lfirst(cell)) == lfirst_int(table))
+			if (level_table_of(level, lfirst_node(JoinExpr, cell)->rarg) == lfirst_int(table))
 			{
 				numbers = lappend_int(numbers, lfirst_node(JoinExpr, cell)->rtindex);
 				wanted = lappend(wanted,
@@ -435,8 +439,9 @@ pair_tables(Match *match, List *tables, int *tries)
 	if (left == 0)
 		try_pairing(match, tables);
 	foreach (cell, left > 0 && left <= list_length(view->joins) ? level->outer_joins : NIL)
-		if (level_joined_table(level, lfirst(cell)) > 0)
-			choices = lappend_int(choices, level_joined_table(level, lfirst(cell)));
+		if (level_table_of(level, lfirst_node(JoinExpr, cell)->rarg) > 0)
+			choices =
+				lappend_int(choices, level_table_of(level, lfirst_node(JoinExpr, cell)->rarg));
 	foreach (cell, list_difference_int(choices, tables))
 	{
 		int index = lfirst_int(cell);

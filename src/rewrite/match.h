@@ -44,13 +44,16 @@ typedef struct Match
 extern Match *match_view(const Level *level, const Candidate *view, bool is_large);
 
 /* The candidates for any of a level's tables. */
-extern List *match_candidates(const Level *level);
+extern List *match_candidates(const Query *query);
 
 /* Why no view can stand in for a table, or for any table of the level; NULL if one may. */
 extern const char *match_table_obstacle(const Level *level, int index);
 extern const char *match_level_obstacle(const Level *level);
 
 extern void match_refuse(Match *match, const char *refusal, Node *culprit);
+
+/* same.c: for each view whose own query a level is, a Match with a result or a refusal. */
+extern List *same_matches(Query *query, List *outer, ParamListInfo params);
 
 /* keys.c: the Var that reads an output.  A measure's `on_tables` is an aggregate. */
 extern Node *keys_output(Match *match, Node *on_tables, Node *on_totals, bool is_key);
@@ -102,6 +105,9 @@ extern const char *derive_obstacle(Aggref *aggref);
 
 /* Could a view that has its arguments as keys? */
 extern bool derive_takes_keys(Aggref *aggref);
+
+/* Has it one result, however its rows are ordered or cut into parts? */
+extern bool derive_is_settled(Aggref *aggref);
 
 extern bool derive_float_sums; /* a setting */
 

@@ -28,7 +28,8 @@ ready_try_lock(const Candidate *view)
 {
 	ListCell *cell;
 
-	foreach (cell, list_concat_copy(view->chain, sql_query_relations(view->totals)))
+	foreach (cell, list_concat_copy(view->chain, sql_query_relations(view->own ? view->published
+																			   : view->totals)))
 		if (!ConditionalLockRelationOid(lfirst_oid(cell), AccessShareLock))
 			return false;
 	return view->entry->valid;
@@ -39,7 +40,7 @@ ready_is_being_written(const Candidate *view, Snapshot snapshot)
 {
 	ListCell *cell;
 
-	foreach (cell, view->tables)
+	foreach (cell, definition_tables(view->def))
 		if (writes_are_open(lfirst_oid(cell), ~0, snapshot))
 			return true;
 	return false;
@@ -172,7 +173,9 @@ ready_is_current(const Candidate *view, Snapshot snapshot)
 	Inspection inspection = {view, snapshot, .is_filled = true};
 	ListCell *cell;
 
-	foreach (cell, TransactionIdPrecedes(snapshot->xmin, view->horizon) ? view->tables : NIL)
+	foreach (cell, TransactionIdPrecedes(snapshot->xmin, view->horizon)
+					   ? definition_tables(view->def)
+					   : NIL)
 		if (!sees_shape_of(lfirst_oid(cell), snapshot))
 			return false;
 	return !ready_is_being_written(view, snapshot) && candidate_try(inspect, &inspection) == NULL &&

@@ -51,10 +51,12 @@ typedef struct Search
 	List *matches;	   /* of that */
 	List *sites;
 	int nplans;
+	bool reads_rows; /* it takes a view for each level that is that view's own query */
 
 	/* In one try. */
 	int nvisited;
 	List *tried;
+	int depth_of_rows; /* that of the last level that reads a view's rows, from 1 */
 } Search;
 
 /* Has a plan, which may be cached, been made without views because of the setting? */
@@ -100,8 +102,8 @@ any_subquery(Node *node, void *test)
 }
 
 /* This spares a lookup by key the copying of its query. */
-static bool
-has_likely_view(const Query *query)
+static pg_attribute_always_inline bool
+has_likely_view(const Query *query, bool groups)
 {
 	ListCell *table;
 	ListCell *cell;
@@ -111,12 +113,28 @@ has_likely_view(const Query *query)
 		RangeTblEntry *rte = lfirst(table);
 
 		foreach (cell, rte->rtekind == RTE_RELATION ? candidates_of(rte->relid) : NIL)
-			if (((Candidate *) lfirst(cell))->refusal == NULL &&
-				candidate_may_test(lfirst(cell), query->jointree ? query->jointree->quals : NULL,
+		{
+			Candidate *view = lfirst(cell);
+
+			if ((view->own ? groups || !view->own_groups : groups && view->totals) &&
+				candidate_may_test(view, query->jointree ? query->jointree->quals : NULL,
 								   foreach_current_index(table) + 1))
 				return true;
+		}
 	}
 	return false;
+}
+
+static bool
+has_view_for_groups(const Query *query)
+{
+	return has_likely_view(query, true);
+}
+
+static bool
+has_view_for_rows(const Query *query)
+{
+	return has_likely_view(query, false);
 }
 
 /* Citus turns a query back into text, which a rewritten one is not fit for. */
@@ -135,10 +153,11 @@ reads_citus_table(const Query *query)
 static inline bool
 is_worth_a_search(Query *query)
 {
-	if (!any_level(query, level_groups))
+	if (!any_level(query, level_combines))
 		return false;
 	has_passed_views_by |= !guard_setting_rewrite;
-	return guard_allows_rewriting() && any_level(query, has_likely_view) &&
+	return guard_allows_rewriting() && any_level(query, has_view_for_groups) &&
+		   (any_level(query, level_groups) || any_level(query, has_view_for_rows)) &&
 		   !any_level(query, reads_citus_table);
 }
 
@@ -148,24 +167,40 @@ cost_of(const PlannedStmt *plan)
 	return plan->planTree->total_cost;
 }
 
-static Match *
-try_view(const Search *search, const Level *level, const Candidate *view)
+/* Puts its result in the place of the level, if it has one and the view is ready. */
+static bool
+take(Search *search, Query *query, Match *match)
 {
-	Match *match = match_view(level, view, cost_of(search->as_written) > LARGE_COST);
+	if (match->result == NULL || ready_is_being_written(match->view, search->snapshot) ||
+		!ready_try_lock(match->view) ||
+		(search->snapshot != NULL && !ready_is_current(match->view, search->snapshot)))
+		return false;
+	*query = *copyObject(match->result);
+	search->tried = lappend(search->tried, match);
+	return true;
+}
 
-	if (match->result == NULL || ready_is_being_written(view, search->snapshot) ||
-		!ready_try_lock(view) ||
-		(search->snapshot != NULL && !ready_is_current(view, search->snapshot)))
-		return NULL;
-	return match;
+static bool
+read_rows(Query *query, List *outer, void *arg)
+{
+	Search *search = arg;
+	ListCell *cell;
+
+	foreach (cell, search->reads_rows ? same_matches(query, outer, search->params) : NIL)
+		if (take(search, query, lfirst(cell)))
+		{
+			search->depth_of_rows = list_length(outer) + 1;
+			return false;
+		}
+	return true;
 }
 
 static void
-rewrite_level(Query *query, List *outer, void *arg)
+read_totals(Query *query, List *outer, void *arg)
 {
 	Search *search = arg;
 	Level *level = level_normalize(query, outer, search->params);
-	List *views = level ? match_candidates(level) : NIL;
+	List *views = match_candidates(level->query);
 	Site *site;
 
 	if (search->nvisited == list_length(search->sites))
@@ -173,16 +208,10 @@ rewrite_level(Query *query, List *outer, void *arg)
 	site = list_nth(search->sites, search->nvisited++);
 	site->nviews = views == NIL || match_level_obstacle(level) ? 0 : list_length(views);
 	for (site->taken = site->first; site->taken < site->nviews; site->taken++)
-	{
-		Match *match = try_view(search, level, list_nth(views, site->taken));
-
-		if (match != NULL)
-		{
-			*query = *copyObject(match->result);
-			search->tried = lappend(search->tried, match);
+		if (take(search, query,
+				 match_view(level, list_nth(views, site->taken),
+							cost_of(search->as_written) > LARGE_COST)))
 			break;
-		}
-	}
 }
 
 static void
@@ -195,7 +224,7 @@ try_plan(Search *search)
 	search->nvisited = 0;
 	search->tried = NIL;
 	search->nplans++;
-	level_visit(query, rewrite_level, search);
+	level_visit(query, read_rows, read_totals, search);
 	if (search->tried == NIL || !guard_may_call_all(query))
 		return;
 	plan = plan_plainly(query, search->text, search->options, search->params);
@@ -214,7 +243,16 @@ search_plans(void *arg)
 	Search *search = arg;
 	ListCell *cell;
 
+	search->reads_rows = true;
 	try_plan(search);
+	search->reads_rows = false;
+
+	/* Reading rows for a subquery keeps totals from serving the levels around it. */
+	if (search->depth_of_rows > 1)
+	{
+		search->sites = NIL;
+		try_plan(search);
+	}
 	foreach (cell, search->best ? search->sites : NIL)
 	{
 		Site *site = lfirst(cell);

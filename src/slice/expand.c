@@ -123,6 +123,22 @@ expand_reads_clock(Node *node)
 	return reads_clock(node, NULL);
 }
 
+static bool
+needs_rows(Node *node, void *context)
+{
+	if (node == NULL)
+		return false;
+	return IsA(node, Var) || IsA(node, Param) || IsA(node, SubLink) || IsA(node, Aggref) ||
+		   IsA(node, WindowFunc) || IsA(node, GroupingFunc) || IsA(node, CaseTestExpr) ||
+		   expression_tree_walker(node, needs_rows, context);
+}
+
+bool
+expand_needs_rows(Node *node)
+{
+	return needs_rows(node, NULL);
+}
+
 /* The casts show that the others depend on TimeZone too. */
 static Node *
 use_one_clock(Node *node, void *context)

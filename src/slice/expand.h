@@ -19,6 +19,9 @@ extern Query *expand_shared_ctes(Query *query);
 
 extern bool expand_reads_clock(Node *node);
 
+/* False if the expression can be computed on its own. */
+extern bool expand_needs_rows(Node *node);
+
 /* Names what makes queries unstable, other than the clock; NULL if nothing does. */
 extern const char *expand_instability(Node *queries);
 

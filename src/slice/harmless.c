@@ -17,7 +17,9 @@
 #include "utils/typcache.h"
 
 #include "base/compat.h"
+#include "slice/expand.h"
 #include "slice/harmless.h"
+#include "split/stability.h"
 
 /*
  * Core's functions that fail at most at the ends of a type's range, if all but this
@@ -108,50 +110,87 @@ call_is_harmless(Oid function, Oid operator, List * arguments, Oid collation, bo
 }
 
 static bool
-may_harm(Node *node, void *for_writers)
+is_harmless(Node *node, bool for_writers)
 {
 	FuncExpr *call = (FuncExpr *) node;
 	OpExpr *operation = (OpExpr *) node;
 	ScalarArrayOpExpr *among = (ScalarArrayOpExpr *) node;
-	bool harmless;
 
-	if (node == NULL)
-		return false;
 	switch (nodeTag(node))
 	{
 		case T_Var:
-			return ((Var *) node)->varattno <= 0;
+			return ((Var *) node)->varattno > 0;
 		case T_Const:
-			return exprCollation(node) != get_typcollation(exprType(node));
+			return exprCollation(node) == get_typcollation(exprType(node));
 		case T_BoolExpr:
 		case T_BooleanTest:
 		case T_CoalesceExpr:
 		case T_List:
 		case T_NullTest:
-			harmless = true;
-			break;
+			return true;
 		case T_RelabelType:
 			/* What is left of a COLLATE clause would not be written out again. */
-			harmless = exprCollation(node) == exprCollation((Node *) ((RelabelType *) node)->arg);
-			break;
+			return exprCollation(node) == exprCollation((Node *) ((RelabelType *) node)->arg);
 		case T_FuncExpr:
-			harmless = call_is_harmless(call->funcid, InvalidOid, call->args, call->inputcollid,
-										*(bool *) for_writers);
-			break;
+			return call_is_harmless(call->funcid, InvalidOid, call->args, call->inputcollid,
+									for_writers);
 		case T_OpExpr:
-			harmless =
-				call_is_harmless(get_opcode(operation->opno), operation->opno, operation->args,
-								 operation->inputcollid, *(bool *) for_writers);
-			break;
+			return call_is_harmless(get_opcode(operation->opno), operation->opno, operation->args,
+									operation->inputcollid, for_writers);
 		case T_ScalarArrayOpExpr:
-			harmless =
-				among->useOr && call_is_harmless(get_opcode(among->opno), among->opno, among->args,
-												 among->inputcollid, *(bool *) for_writers);
-			break;
+			return among->useOr && call_is_harmless(get_opcode(among->opno), among->opno,
+													among->args, among->inputcollid, for_writers);
 		default:
-			harmless = false;
+			return false;
 	}
-	return !harmless || expression_tree_walker(node, may_harm, for_writers);
+}
+
+static bool
+may_harm(Node *node, void *for_writers)
+{
+	return node != NULL && (!is_harmless(node, *(bool *) for_writers) ||
+							expression_tree_walker(node, may_harm, for_writers));
+}
+
+/* Arithmetic on numeric overflows only past 131,072 digits.  JSON takes no NULL for a name. */
+static bool
+call_may_fail(Oid function, void *call)
+{
+	Oid type = exprType(call);
+
+	if (IsA(call, Aggref) || IsA(call, WindowFunc))
+		return !stability_is_fixed(function) || type == MONEYOID || type == INTERVALOID ||
+			   type == BITOID || type == JSONOID || type == JSONBOID;
+	return expand_needs_rows(call) && !IsA(call, NullIfExpr) && !is_harmless(call, false) &&
+		   function != F_NUMERIC_ADD && function != F_NUMERIC_SUB && function != F_NUMERIC_MUL &&
+		   function != F_NUMERIC_INT4 && function != F_NUMERIC_INT8;
+}
+
+static bool
+may_fail(Node *node, void *context)
+{
+	SubLink *link = (SubLink *) node;
+
+	if (node == NULL)
+		return false;
+	if (IsA(node, Query))
+		return query_tree_walker((Query *) node, may_fail, NULL, QTW_IGNORE_JOINALIASES);
+
+	/* It may have more than one row. */
+	if (IsA(node, SubLink) && link->subLinkType != EXISTS_SUBLINK &&
+		link->subLinkType != ANY_SUBLINK &&
+		(!castNode(Query, link->subselect)->hasAggs ||
+		 castNode(Query, link->subselect)->groupClause))
+		return true;
+	return IsA(node, CoerceToDomain) || IsA(node, XmlExpr) ||
+		   check_functions_in_node(node, call_may_fail, node) ||
+		   expression_tree_walker(node, may_fail, NULL);
+}
+
+bool
+harmless_may_fail(Node *node)
+{
+	return may_fail(node, NULL);
 }
 
 bool

@@ -118,22 +118,11 @@ learn_from_condition(const Walk *walk, Node *scope, Node *condition)
 	}
 }
 
-/* Can it be computed on its own? */
-static bool
-needs_rows(Node *node, void *context)
-{
-	if (node == NULL)
-		return false;
-	return IsA(node, Var) || IsA(node, Param) || IsA(node, SubLink) || IsA(node, Aggref) ||
-		   IsA(node, WindowFunc) || IsA(node, GroupingFunc) || IsA(node, CaseTestExpr) ||
-		   expression_tree_walker(node, needs_rows, context);
-}
-
 static bool
 follows_time(Node *node)
 {
 	return (IsA(node, FuncExpr) || IsA(node, OpExpr) || IsA(node, CoerceViaIO)) &&
-		   !needs_rows(node, NULL) && expand_reads_clock(node) && !expression_returns_set(node) &&
+		   !expand_needs_rows(node) && expand_reads_clock(node) && !expression_returns_set(node) &&
 		   OidIsValid(harmless_carrier(exprType(node)));
 }
 
