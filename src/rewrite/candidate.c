@@ -329,7 +329,6 @@ inexactness(Candidate *view)
 	view->chain = list_make1_oid(def->relid);
 	view->zone = pg_tzset(stored_setting(def, "TimeZone"));
 	cache_watch(view->entry, def->relid);
-	cache_watch(view->entry, def->defid);
 	if (history_is_held(def))
 		return "It holds history.";
 	if (definition_option(def, OPTION_HAS_EXPIRED) != NULL)
@@ -405,7 +404,7 @@ describe(Candidate *view)
 	ListCell *cell;
 
 	check_stack_depth();
-	if ((query = sql_view_query(definition_part(def, PART_BLOCK))) == NULL ||
+	if ((query = definition_stored_query(def, PART_BLOCK)) == NULL ||
 		!OidIsValid(definition_part(def, PART_TOTALS)))
 		return "It stores no totals" ONLY_ITS_OWN;
 
@@ -461,10 +460,8 @@ name_storage(Node *node, void *context)
 
 /* Its tables are read with the owner's rights, as they are through the view itself. */
 static Query *
-reader_of(Candidate *view, Oid relid)
+reader_of(Candidate *view, Query *query)
 {
-	Query *query = sql_view_query(relid);
-
 	name_storage((Node *) query, view);
 	setRuleCheckAsUser((Node *) query, view->def->owner);
 	return query;
@@ -508,20 +505,20 @@ static void
 offer_rows(Candidate *view)
 {
 	Definition *def = view->def;
-	Query *query = sql_view_query(definition_part(def, PART_QUERY));
+	Query *query = definition_stored_query(def, PART_QUERY);
+	Query *published = sql_view_query(def->relid);
 	const char *refusal;
 
 	if (query == NULL ||
 		(!definition_is_sliced(def) && (level_groups(query) || list_length(view->measures) != 1)))
 		return;
 	(void) open_plain_views((Node *) query, view);
-	if ((refusal = distrust(view, query)) != NULL ||
-		(refusal = distrust(view, sql_view_query(def->relid))) != NULL)
+	if ((refusal = distrust(view, query)) != NULL || (refusal = distrust(view, published)) != NULL)
 	{
 		view->refusal = view->totals ? NULL : refusal;
 		return;
 	}
-	view->published = reader_of(view, def->relid);
+	view->published = reader_of(view, published);
 	view->own = has_same_types(query, view->published) ? level_plain_form(query, NIL, NULL) : NULL;
 	view->own_stability = stability_of((Node *) query, NULL);
 	view->relations = level_make_select(NIL, NIL);
@@ -544,7 +541,7 @@ prepare(void *arg)
 	else if ((view->refusal = inexactness(view)) == NULL)
 	{
 		if ((view->refusal = describe(view)) == NULL)
-			view->totals = reader_of(view, definition_part(def, PART_TOTALS));
+			view->totals = reader_of(view, definition_stored_query(def, PART_TOTALS));
 		offer_rows(view);
 		view->has_hazards |= definition_is_sliced(def) &&
 							 harmless_may_fail((Node *) list_truncate(input_statements(def), 1));

@@ -62,7 +62,12 @@ strip(Node *node, void *levels)
 		Query *query = level_plain_form((Query *) node, levels, NULL);
 
 		foreach (cell, query->targetList)
-			lfirst_node(TargetEntry, cell)->resname = NULL;
+		{
+			TargetEntry *column = lfirst(cell);
+
+			column->resname = NULL;
+			column->resorigtbl = column->resorigcol = 0;
+		}
 		return (Node *) query;
 	}
 	if (node != NULL && IsA(node, Var) && var->varattno == InvalidAttrNumber &&

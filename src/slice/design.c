@@ -40,6 +40,9 @@
 #define QUICK_READ 0.02
 #define WITHOUT_TOTALS 0.02
 
+/* The planner expects no more groups for each row, however many their keys could make. */
+#define MOST_GROUPS 0.099
+
 /*
  * Tables grow, and an empty window fills.  So no query counts as cheaper than this, and
  * among keys that cost the same today, the one with more values and fewer missing indexes wins.
@@ -155,9 +158,9 @@ forget_totals(Split *split)
 static double
 score_totals(const Definition *def, Split *split, Cost query_cost)
 {
-	Cost read_cost =
-		final_step_cost(def, split, expand_reparse(split->block),
-						stored_column_list(split->columns, list_length(split->columns), NULL));
+	Query *block = expand_reparse(split->block);
+	Cost read_cost = final_step_cost(
+		def, split, block, stored_column_list(split->columns, list_length(split->columns), NULL));
 	double joined = 0;
 	ListCell *cell;
 
@@ -165,6 +168,9 @@ score_totals(const Definition *def, Split *split, Cost query_cost)
 		if (((StoredColumn *) lfirst(cell))->kind == STORED_KEY &&
 			is_timestamp(((StoredColumn *) lfirst(cell))->expr))
 			return READ_WEIGHT;
+	if (list_length(split->block->groupClause) > 1 &&
+		run_plan(block, NULL)->planTree->plan_rows >= MOST_GROUPS * path_table_rows(split->source))
+		read_cost /= sqrt(MOST_GROUPS);
 	forget_totals(split);
 	foreach (cell, sql_query_relations(split->final))
 		joined += path_table_rows(lfirst_oid(cell));
@@ -248,22 +254,14 @@ table_rows(const Design *design, double *largest)
 	return Max(total, 1);
 }
 
-/* The first table that has all of the key as its own; NULL if there is none. */
-static Mention *
-root_of(const Trace *trace)
+/* Has the table all of the key as its own? */
+static bool
+is_root(const Trace *trace, const Mention *mention)
 {
-	ListCell *cell;
-
-	foreach (cell, trace->nkeys > 0 ? trace->mentions : NIL)
-	{
-		bool is_root = true;
-
-		for (int i = 0; i < trace->nkeys; i++)
-			is_root &= ((Mention *) lfirst(cell))->needs_condition[i];
-		if (is_root)
-			return lfirst(cell);
-	}
-	return NULL;
+	for (int i = 0; i < trace->nkeys; i++)
+		if (!mention->needs_condition[i])
+			return false;
+	return trace->nkeys > 0;
 }
 
 static char *
@@ -277,16 +275,19 @@ keys_of(const Trace *trace, const Mention *root, const char *alias)
 }
 
 static double
-count_keys(const Design *design)
+count_keys(const Trace *trace)
 {
-	Mention *root = root_of(design->trace);
+	ListCell *cell;
 
-	return root ? run_plan(sql_parse_select(psprintf("SELECT DISTINCT %s FROM %s AS t",
-													 keys_of(design->trace, root, "t"),
-													 sql_relation_name(root->relid))),
-						   NULL)
-					  ->planTree->plan_rows
-				: 1;
+	foreach (cell, trace->mentions)
+		if (is_root(trace, lfirst(cell)))
+			return run_plan(sql_parse_select(
+								psprintf("SELECT DISTINCT %s FROM %s AS t",
+										 keys_of(trace, lfirst(cell), "t"),
+										 sql_relation_name(((Mention *) lfirst(cell))->relid))),
+							NULL)
+				->planTree->plan_rows;
+	return 1;
 }
 
 /* A backlog costs the whole query at most.  What one change costs then tells designs apart. */
@@ -315,7 +316,7 @@ score(Design *design, Cost query_cost, Cost read_cost)
 		one += input->table_rows / total * share;
 	}
 	design->score = READ_WEIGHT * read_cost / query_cost + backlog / (1 + backlog) + one +
-					STORAGE_WEIGHT * stored / total + COARSE_WEIGHT / count_keys(design) +
+					STORAGE_WEIGHT * stored / total + COARSE_WEIGHT / count_keys(design->trace) +
 					INDEX_WEIGHT * list_length(design->missing) + COLUMN_WEIGHT * design->nkeys +
 					(design->form->split->block ? 0 : WITHOUT_TOTALS);
 	elog(DEBUG1, "score %.3f for %s by %s", design->score,
@@ -364,6 +365,16 @@ try_totals(void *arg)
 	choice->split = split_query(choice->def, choice->query);
 }
 
+static bool
+has_barrier(Node *node, void *context)
+{
+	if (node != NULL && IsA(node, Query))
+		return query_tree_walker((Query *) node, has_barrier, NULL, QTW_EXAMINE_RTES_BEFORE);
+	if (node != NULL && IsA(node, RangeTblEntry))
+		return ((RangeTblEntry *) node)->security_barrier;
+	return expression_tree_walker(node, has_barrier, NULL);
+}
+
 static void
 try_slices(void *arg)
 {
@@ -373,6 +384,10 @@ try_slices(void *arg)
 	Design *whole = design_for(def, form_whole(query), NIL);
 	Cost query_cost = Max(whole->query_cost, LEAST_QUERY_COST);
 	List *designs = list_make1(whole);
+
+	/* A final step has no barriers, so a reader's conditions could meet the rows that it drops. */
+	bool stores_result = definition_option(def, OPTION_INDEXED) != NULL ||
+						 has_barrier((Node *) sql_rewrite(choice->query), NULL);
 	ListCell *form;
 	ListCell *cell;
 
@@ -382,14 +397,14 @@ try_slices(void *arg)
 	foreach (form, form_list(draft_of(def), query))
 	{
 		Form *candidate = lfirst(form);
-		Cost read_cost = candidate->only_orders
-							 ? 0
-							 : final_step_cost(def, candidate->split, candidate->rows,
-											   sql_join(candidate->names, ", "));
+		Cost read_cost;
 
-		foreach (cell, candidate->only_orders || !definition_option(def, OPTION_INDEXED)
-						   ? form_keys(candidate)
-						   : NIL)
+		if (candidate->keys == NIL || (stores_result && !candidate->only_orders))
+			continue;
+		read_cost = candidate->only_orders ? 0
+										   : final_step_cost(def, candidate->split, candidate->rows,
+															 sql_join(candidate->names, ", "));
+		foreach (cell, candidate->keys)
 		{
 			CHECK_FOR_INTERRUPTS();
 			designs = lappend(designs, design_for(def, candidate, lfirst(cell)));
@@ -442,7 +457,8 @@ design_choose(const Definition *def, Query *query, InputCheck check, const void 
 	choice.def = def;
 	if (has_totals || refusal_of(try_totals, &choice) == NULL)
 	{
-		if (!reads_one_table(choice.split))
+		if (!reads_one_table(choice.split) ||
+			(!split_aggregates(query) && (query->hasWindowFuncs || query->hasDistinctOn)))
 			totals.score = score_totals(def, choice.split, Max(run_cost(run_plan(query, NULL)), 1));
 		if (definition_option(def, OPTION_INDEXED) != NULL &&
 			(!reads_one_table(choice.split) || choice.split->regroups ||
@@ -472,8 +488,22 @@ design_choose(const Definition *def, Query *query, InputCheck check, const void 
 char *
 design_key_text(const Design *design)
 {
-	Mention *root = root_of(design->trace);
+	List *texts = NIL;
+	List *seen = NIL;
+	ListCell *cell;
 
-	return root ? keys_of(design->trace, root, get_rel_name(root->relid))
-				: "columns of a live view";
+	foreach (cell, design->trace->mentions)
+	{
+		Mention *mention = lfirst(cell);
+		char *text = is_root(design->trace, mention)
+						 ? keys_of(design->trace, mention, get_rel_name(mention->relid))
+						 : NULL;
+
+		if (text != NULL && !list_member(seen, makeString(text)))
+		{
+			texts = lappend(texts, text);
+			seen = lappend(seen, makeString(text));
+		}
+	}
+	return texts ? sql_join(texts, "; ") : "columns of a live view";
 }

@@ -196,7 +196,8 @@ has_same_settings(const Definition *a, const Definition *b)
 	ListCell *cell;
 
 	foreach (cell, list_difference(a->settings, b->settings))
-		if (strcmp(lfirst_node(DefElem, cell)->defname, "search_path") != 0)
+		if (strcmp(lfirst_node(DefElem, cell)->defname, "search_path") != 0 &&
+			!owner_is_tuning(lfirst_node(DefElem, cell)->defname))
 			return false;
 	return true;
 }

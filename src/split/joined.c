@@ -21,6 +21,15 @@ typedef struct Parting
 	bool is_grouped; /* is this part of the level computed from groups? */
 } Parting;
 
+bool
+split_may_group(Query *level)
+{
+	return level->setOperations == NULL && !checkExprHasSubLink(level->limitCount) &&
+		   !checkExprHasSubLink(level->limitOffset) &&
+		   (split_aggregates(level) || (level->distinctClause && !level->hasDistinctOn &&
+										!level->hasWindowFuncs && !level->hasTargetSRFs));
+}
+
 RangeTblEntry *
 split_only_subquery(Query *level)
 {
@@ -44,9 +53,8 @@ split_in_terms_of(Node *node, void *query)
 		get_tle_by_resno(((Query *) query)->targetList, ((Var *) node)->varattno)->expr);
 }
 
-/* Makes a level that selects from `rows` read what that does. */
-static void
-absorb(Query *level, Query *rows)
+void
+split_absorb(Query *level, Query *rows)
 {
 	level->targetList = (List *) split_in_terms_of((Node *) level->targetList, rows);
 	level->havingQual = split_in_terms_of(level->havingQual, rows);
@@ -89,7 +97,7 @@ split_absorb_subquery(Query *level)
 			rows->hasTargetSRFs || rows->distinctClause || rows->sortClause || rows->limitCount ||
 			rows->limitOffset || checkExprHasSubLink((Node *) rows->targetList))
 			return;
-		absorb(level, rows);
+		split_absorb(level, rows);
 	}
 }
 
@@ -141,7 +149,7 @@ split_joined(const Definition *def, Query *final, Query *level)
 	level->hasSubLinks = level->hasRecursive = false;
 	split_level(&splitter);
 
-	absorb(split->block, parting.rows);
+	split_absorb(split->block, parting.rows);
 	foreach (cell, split->columns)
 		((StoredColumn *) lfirst(cell))->expr =
 			(Node *) list_nth_node(TargetEntry, split->block->targetList,
