@@ -40,8 +40,9 @@
 #define QUICK_READ 0.02
 #define WITHOUT_TOTALS 0.02
 
-/* The planner expects no more groups for each row, however many their keys could make. */
+/* The planner expects no more groups than this for each row, however many several keys make. */
 #define MOST_GROUPS 0.099
+#define BEYOND_MOST_GROUPS 4
 
 /*
  * Tables grow, and an empty window fills.  So no query counts as cheaper than this, and
@@ -123,6 +124,14 @@ draft_of(const Definition *def)
 	return draft;
 }
 
+/* Pricing may have put the body there, which runs as the owner and is no part of the final step. */
+static void
+forget_totals(Split *split)
+{
+	*rt_fetch(split->totals, split->level->rtable) =
+		(RangeTblEntry){T_RangeTblEntry, .rtekind = RTE_RESULT};
+}
+
 static Cost
 final_step_cost(const Definition *def, Split *split, Query *stored, const char *columns)
 {
@@ -136,19 +145,77 @@ final_step_cost(const Definition *def, Split *split, Query *stored, const char *
 	return Max(0, run_cost(whole) - rows->total_cost) + 2 * cpu_tuple_cost * rows->plan_rows;
 }
 
+static double
+room_for_groups(const Query *block, const Plan *plan)
+{
+	return list_length(block->groupClause) > 1 && plan->lefttree != NULL &&
+				   plan->plan_rows >= MOST_GROUPS * plan->lefttree->plan_rows
+			   ? BEYOND_MOST_GROUPS
+			   : 1;
+}
+
+static bool
+has_join(Node *node, void *context)
+{
+	Query *level = (Query *) node;
+
+	if (node == NULL || !IsA(node, Query))
+		return expression_tree_walker(node, has_join, NULL);
+	return (level->setOperations == NULL && list_length(level->rtable) > 1) ||
+		   query_tree_walker(level, has_join, NULL, 0);
+}
+
+/* A union has no statistics, so its groups are counted by branch. */
+static double
+groups_of_several(const Form *form)
+{
+	double groups = 0;
+	ListCell *cell;
+
+	foreach (cell, form_branches(form))
+	{
+		Query *block = copyObject(form->rows);
+		Plan *plan;
+
+		block->targetList = list_truncate(block->targetList, form->nkeyable);
+		linitial_node(RangeTblEntry, block->rtable)->subquery = lfirst(cell);
+		plan = run_plan(block, NULL)->planTree;
+		groups += plan->plan_rows * room_for_groups(block, plan);
+	}
+	return Min(groups, PG_INT32_MAX);
+}
+
+/*
+ * Nor has the final step of several levels any.  It must do all that the query does besides
+ * grouping, and may well join by nested loops.
+ */
+static Cost
+read_cost_of(const Definition *def, const Form *form, Cost query_cost)
+{
+	Query *stored = copyObject(form->rows);
+	Cost least = 0;
+
+	if (form->only_orders)
+		return 0;
+	if (form->depth < 0)
+	{
+		double groups = groups_of_several(form);
+
+		forget_totals(form->split);
+		least = Max(0, query_cost - run_cost(run_plan(stored, NULL))) +
+				groups * (4 * cpu_tuple_cost + (has_join((Node *) form->split->final, NULL)
+													? groups * cpu_operator_cost
+													: 0));
+		stored->limitCount = template_expand(psprintf("%.0f::int8", groups), NIL, NULL);
+	}
+	return Max(least, final_step_cost(def, form->split, stored, sql_join(form->names, ", ")));
+}
+
 static bool
 is_timestamp(Node *expr)
 {
 	return IsA(expr, Var) && (getBaseType(exprType(expr)) == TIMESTAMPOID ||
 							  getBaseType(exprType(expr)) == TIMESTAMPTZOID);
-}
-
-/* Pricing may have put the body there, which runs as the owner and is no part of the final step. */
-static void
-forget_totals(Split *split)
-{
-	*rt_fetch(split->totals, split->level->rtable) =
-		(RangeTblEntry){T_RangeTblEntry, .rtekind = RTE_RESULT};
 }
 
 /*
@@ -168,9 +235,7 @@ score_totals(const Definition *def, Split *split, Cost query_cost)
 		if (((StoredColumn *) lfirst(cell))->kind == STORED_KEY &&
 			is_timestamp(((StoredColumn *) lfirst(cell))->expr))
 			return READ_WEIGHT;
-	if (list_length(split->block->groupClause) > 1 &&
-		run_plan(block, NULL)->planTree->plan_rows >= MOST_GROUPS * path_table_rows(split->source))
-		read_cost /= sqrt(MOST_GROUPS);
+	read_cost *= room_for_groups(block, run_plan(block, NULL)->planTree);
 	forget_totals(split);
 	foreach (cell, sql_query_relations(split->final))
 		joined += path_table_rows(lfirst_oid(cell));
@@ -319,8 +384,9 @@ score(Design *design, Cost query_cost, Cost read_cost)
 					STORAGE_WEIGHT * stored / total + COARSE_WEIGHT / count_keys(design->trace) +
 					INDEX_WEIGHT * list_length(design->missing) + COLUMN_WEIGHT * design->nkeys +
 					(design->form->split->block ? 0 : WITHOUT_TOTALS);
-	elog(DEBUG1, "score %.3f for %s by %s", design->score,
-		 design->form->split->block ? "totals" : "rows", design_key_text(design));
+	elog(DEBUG1, "score %.3f (read %.3f, backlog %.3f) for %s by %s", design->score,
+		 read_cost / query_cost, backlog, design->form->split->block ? "totals" : "rows",
+		 design_key_text(design));
 }
 
 static int
@@ -401,9 +467,7 @@ try_slices(void *arg)
 
 		if (candidate->keys == NIL || (stores_result && !candidate->only_orders))
 			continue;
-		read_cost = candidate->only_orders ? 0
-										   : final_step_cost(def, candidate->split, candidate->rows,
-															 sql_join(candidate->names, ", "));
+		read_cost = read_cost_of(def, candidate, whole->query_cost);
 		foreach (cell, candidate->keys)
 		{
 			CHECK_FOR_INTERRUPTS();

@@ -465,6 +465,18 @@ attempt_form(void (*try)(void *arg), Attempt *attempt)
 	return error ? NULL : attempt->form;
 }
 
+List *
+form_branches(const Form *form)
+{
+	Query *rows = linitial_node(RangeTblEntry, form->rows->rtable)->subquery;
+	List *branches = rows->setOperations ? NIL : list_make1(rows);
+	ListCell *cell;
+
+	foreach (cell, rows->setOperations ? rows->rtable : NIL)
+		branches = lappend(branches, lfirst_node(RangeTblEntry, cell)->subquery);
+	return branches;
+}
+
 /* The nth of a branch's columns that could be a key, or its last; of `like`'s type unless NULL. */
 static Node *
 branch_key(Query *branch, int n, Node *like)
@@ -495,13 +507,13 @@ static Form *
 with_branch_keys(const Form *several, int n)
 {
 	Form *form = memcpy(palloc(sizeof(Form)), several, sizeof(Form));
-	RangeTblEntry *rte = linitial((form->rows = copyObject(form->rows))->rtable);
 	Node *first = NULL;
 	ListCell *cell;
 
-	foreach (cell, rte->subquery->setOperations ? rte->subquery->rtable : list_make1(rte))
+	form->rows = copyObject(form->rows);
+	foreach (cell, form_branches(form))
 	{
-		Query *branch = lfirst_node(RangeTblEntry, cell)->subquery;
+		Query *branch = lfirst(cell);
 		Node *key = branch_key(branch, n, first);
 
 		if (key == NULL)

@@ -30,6 +30,9 @@ extern Form *form_whole(Query *query);
 /* The others.  Takes a result of expand_query(). */
 extern List *form_list(const Definition *def, Query *query);
 
+/* For a form of several levels: the Queries of the union that `rows` reads. */
+extern List *form_branches(const Form *form);
+
 /*
  * What is stored: those keys, and then the other columns.  Sets `is_finer` if a key is not
  * among them.

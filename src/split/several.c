@@ -50,10 +50,11 @@ has_grouping_level(Node *node, void *context)
 		   query_tree_walker(level, has_grouping_level, NULL, 0);
 }
 
+/* Of an operator, the planner would expect that it leaves almost no rows. */
 static Node *
 is_branch(Node *number, int branch)
 {
-	return template_expand(psprintf("$1 = %d", branch), list_make1(number), NULL);
+	return template_expand(psprintf("int4eq($1, %d)", branch), list_make1(number), NULL);
 }
 
 static Node *

@@ -200,6 +200,12 @@ my @shapes = (
 	sub { "SELECT $columns FROM $_[0] x ORDER BY v DESC, $columns LIMIT 5 OFFSET @{[ int rand 2 ]}" },
 	sub { "WITH w AS (SELECT * FROM $_[0] x) SELECT @{[ mixed() ]} FROM w x JOIN w y ON @{[ match('x', 'y') ]}" },
 	sub { "WITH w AS (SELECT * FROM $_[0] x) " . grouped('w') },
+	(sub {
+		my ($x, $y) = map { grouped("$_ x " . some_filter('WHERE', 'x')) } @_;
+
+		pick("($x) UNION ALL ($y)", "SELECT @{[ mixed() ]} FROM ($x) x @{[ pick(@joins) ]} ($y) y ON @{[ match('x', 'y') ]}",
+			"WITH w AS ($x) SELECT * FROM w WHERE v >= (SELECT max(v) FROM w) OR k IN (SELECT k FROM ($y) y)");
+	}) x 3,
 	sub {
 		"WITH RECURSIVE r (n) AS (SELECT 1 UNION SELECT y.j::int FROM r JOIN $_[1] y ON y.k = r.n) "
 		  . "SELECT @{[ of('x') ]} FROM $_[0] x JOIN r ON r.n = x.k";

@@ -34,7 +34,7 @@ SELECT count(optimize(name)) FROM shapes;
 -- Names and the order of tables make no difference, nor what can be done to its rows.
 \set median 'percentile_disc(0.5) WITHIN GROUP (ORDER BY pieces)'
 \set joined 'FROM shops a, sales b WHERE a.shop = b.shop'
-SELECT served(format('SELECT 2 * %s, upper(town) %s GROUP BY b.shop, town ORDER BY b.shop DESC LIMIT 4', :'median', :'joined'));
+SELECT served(format('SELECT 2 * %s, upper(town) %s GROUP BY b.shop, town ORDER BY b.shop DESC LIMIT 40', :'median', :'joined'));
 SELECT served(format('SELECT b.shop %s AND town > ''town 4'' GROUP BY town, 1 HAVING %s > 15', :'joined', :'median'));
 SELECT served(format('SELECT count(*) FROM returns WHERE id IN (SELECT id FROM (%s) q)', query)) FROM shapes WHERE name = 'best';
 SELECT served(format('SELECT 9 / (shop - 3) FROM (SELECT b.shop, %s %s AND b.shop NOT IN (3, 4, 5, 6, 7, 8) GROUP BY town, 1) q

@@ -24,7 +24,7 @@ my $seed = seed();
 sub set_up
 {
 	return join ";\n", "\\i test/lib/live.sql\n\\set ECHO none\n$session", random_schema(), random_views($views),
-	  'CREATE TABLE harness.seen (plan text, recomputes bigint)';
+	  'CREATE TABLE harness.seen (plan text)';
 }
 
 sub random_step
@@ -40,18 +40,47 @@ sub random_step
 		pick("SELECT FROM rebuild_view('$view')", "BEGIN; TRUNCATE $table; SELECT differences(); ROLLBACK"));
 }
 
+# Whatever is drawn, there is a view that each plan alone suits.
+my $every_plan = <<~'SQL';
+	CREATE TABLE d AS SELECT i AS id, i % 8 AS k FROM generate_series(1, 300) i;
+	CREATE UNIQUE INDEX ON d (id);
+	CREATE INDEX ON d (k);
+	ANALYZE d;
+	CALL keep('fixed1', 'SELECT percentile_disc(0.5) WITHIN GROUP (ORDER BY v) FROM a');
+	CALL keep('fixed2', 'SELECT k, array_agg(v ORDER BY v) FROM b GROUP BY 1');
+	CALL keep('fixed3', 'SELECT count(*) FROM d WHERE NOT EXISTS (SELECT FROM c WHERE c.id = d.id)')
+	SQL
+
+# A query that is a view's own reads that view, if it seems cheaper.
+my $rewritten = <<~'SQL';
+	CREATE FUNCTION answer(query text, rewrite text, OUT rows text, OUT plan text) LANGUAGE plpgsql AS $$
+	BEGIN
+		PERFORM set_config('matview_ch.rewrite', rewrite, true);
+		EXECUTE format('SELECT array_agg(ROW(q.*)::text ORDER BY ROW(q.*)::text) FROM (%s) q', query) INTO rows;
+		EXECUTE 'EXPLAIN (FORMAT JSON) ' || query INTO plan;
+	END $$;
+	INSERT INTO seen
+	SELECT CASE WHEN got.rows IS DISTINCT FROM expected.rows THEN 'wrong answer to ' || query
+				WHEN got.plan ~ ('"Alias": "' || name || '"') THEN 'served' END
+	FROM queries, answer(query, 'on') AS got, answer(query, 'off') AS expected
+	SQL
+
 my %seen;
 for my $round (1 .. rounds(5, 500))
 {
-	my $script = join ";\n", set_up(), (map { (random_step(), "SELECT 'step $_: ' || differences()") } 1 .. 30),
-	  random_change(), 'INSERT INTO seen SELECT plan, groups_to_recompute FROM views', 'SELECT verify()';
+	my $script = join ";\n", set_up(), $round == 1 ? $every_plan : (),
+	  (map { (random_step(), "SELECT 'step $_: ' || differences()") } 1 .. 30), 'SELECT FROM views, optimize(relation)',
+	  random_change(), 'INSERT INTO seen SELECT plan FROM views', $rewritten, 'SELECT verify()';
+	my $count = $views + ($round == 1 ? 3 : 0);
 	my ($status, $output, $errors) = $node->psql('postgres', $script);
 
-	is(($output =~ s/^(?:--|\\set|$).*\n//gmrx) . $errors, "$views views agree", "round $round") or diag $script;
-	$seen{$_}++ for split /\n/x, sql($node, 'SELECT plan FROM harness.seen');
+	is(($output =~ s/^(?:--|\\set|$).*\n//gmrx) . $errors, "$count views agree", "round $round") or diag $script;
+	$seen{$_}++ for split /\n/x, sql($node, q{SELECT translate(plan, E'\n', ' ') FROM harness.seen});
 	sql($node, "$session CALL clean_up()");
 }
 ok($seen{$_}, "some views were kept as $_") for 'slices', 'slices and totals', 'one slice';
+ok($seen{served}, 'some of their queries read them') and note "$seen{served} did";
+is_deeply([ grep { /^wrong/x } keys %seen ], [], '... and got the same answers');
 
 my $scripts = PostgreSQL::Test::Utils::tempdir();
 my $check = 'INSERT INTO harness.found SELECT differences(); INSERT INTO harness.checks DEFAULT VALUES;';
