@@ -158,7 +158,7 @@ incremental_rename_column(Oid target, const char *from, const char *to)
 				lfirst(name) = makeString(pstrdup(to));
 		capture_block_writers(def->source);
 		definition_enter(&context, def);
-		(void) view_store_query(def, view_name_columns(query, names));
+		(void) view_store_query(def, view_name_columns(view_written_query(def), names));
 		definition_store(def);
 		owner_leave(&context);
 	}
