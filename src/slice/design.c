@@ -40,6 +40,10 @@
 #define QUICK_READ 0.02
 #define WITHOUT_TOTALS 0.02
 
+/* The planner expects no more groups than this for each row, however many several keys make. */
+#define MOST_GROUPS 0.099
+#define BEYOND_MOST_GROUPS 4
+
 /*
  * Tables grow, and an empty window fills.  So no query counts as cheaper than this, and
  * among keys that cost the same today, the one with more values and fewer missing indexes wins.
@@ -120,26 +124,91 @@ draft_of(const Definition *def)
 	return draft;
 }
 
+/* Pricing may have put the body there, which runs as the owner and is no part of the final step. */
+static void
+forget_totals(Split *split)
+{
+	*rt_fetch(split->totals, split->level->rtable) =
+		(RangeTblEntry){T_RangeTblEntry, .rtekind = RTE_RESULT};
+}
+
 static Cost
-final_step_cost(const Definition *def, Split *split, Query *stored, int ncolumns)
+final_step_cost(const Definition *def, Split *split, Query *stored, const char *columns)
 {
 	Plan *rows = run_plan(stored, NULL)->planTree;
-	List *aliases = NIL;
-	List *columns;
-	PlannedStmt *whole;
-	char *text;
+	char *text = psprintf("SELECT %s%s FROM (%s) AS s (%s) OFFSET 0", columns,
+						  split->reads_unknown ? ", NULL::pg_catalog.int2[] AS unknown" : "",
+						  sql_query_text(stored), columns);
+	PlannedStmt *whole =
+		run_plan(sql_parse_select(split_final_sql(draft_of(def), split, text)), NULL);
 
-	for (int i = 1; i <= count_nonjunk_tlist_entries(stored->targetList); i++)
-		aliases = lappend(aliases, psprintf("c%d", i));
-	columns = list_truncate(list_copy(aliases), ncolumns);
-	text = psprintf("SELECT %s%s FROM (%s) AS s (%s) OFFSET 0", sql_join(columns, ", "),
-					split->reads_unknown ? ", NULL::pg_catalog.int2[] AS unknown" : "",
-					sql_query_text(stored), sql_join(aliases, ", "));
-	if (split->copies)
-		text = psprintf("SELECT once.* FROM (%s) AS once, matview_ch.copies(1, once.c%d)", text,
-						ncolumns);
-	whole = run_plan(sql_parse_select(split_final_sql(draft_of(def), split, text)), NULL);
 	return Max(0, run_cost(whole) - rows->total_cost) + 2 * cpu_tuple_cost * rows->plan_rows;
+}
+
+static double
+room_for_groups(const Query *block, const Plan *plan)
+{
+	return list_length(block->groupClause) > 1 && plan->lefttree != NULL &&
+				   plan->plan_rows >= MOST_GROUPS * plan->lefttree->plan_rows
+			   ? BEYOND_MOST_GROUPS
+			   : 1;
+}
+
+static bool
+has_join(Node *node, void *context)
+{
+	Query *level = (Query *) node;
+
+	if (node == NULL || !IsA(node, Query))
+		return expression_tree_walker(node, has_join, NULL);
+	return (level->setOperations == NULL && list_length(level->rtable) > 1) ||
+		   query_tree_walker(level, has_join, NULL, 0);
+}
+
+/* A union has no statistics, so its groups are counted by branch. */
+static double
+groups_of_several(const Form *form)
+{
+	double groups = 0;
+	ListCell *cell;
+
+	foreach (cell, form_branches(form))
+	{
+		Query *block = copyObject(form->rows);
+		Plan *plan;
+
+		block->targetList = list_truncate(block->targetList, form->nkeyable);
+		linitial_node(RangeTblEntry, block->rtable)->subquery = lfirst(cell);
+		plan = run_plan(block, NULL)->planTree;
+		groups += plan->plan_rows * room_for_groups(block, plan);
+	}
+	return Min(groups, PG_INT32_MAX);
+}
+
+/*
+ * Nor has the final step of several levels any.  It must do all that the query does besides
+ * grouping, and may well join by nested loops.
+ */
+static Cost
+read_cost_of(const Definition *def, const Form *form, Cost query_cost)
+{
+	Query *stored = copyObject(form->rows);
+	Cost least = 0;
+
+	if (form->only_orders)
+		return 0;
+	if (form->depth < 0)
+	{
+		double groups = groups_of_several(form);
+
+		forget_totals(form->split);
+		least = Max(0, query_cost - run_cost(run_plan(stored, NULL))) +
+				groups * (4 * cpu_tuple_cost + (has_join((Node *) form->split->final, NULL)
+													? groups * cpu_operator_cost
+													: 0));
+		stored->limitCount = template_expand(psprintf("%.0f::int8", groups), NIL, NULL);
+	}
+	return Max(least, final_step_cost(def, form->split, stored, sql_join(form->names, ", ")));
 }
 
 static bool
@@ -149,14 +218,6 @@ is_timestamp(Node *expr)
 							  getBaseType(exprType(expr)) == TIMESTAMPTZOID);
 }
 
-/* Pricing may have put the body there, which runs as the owner and is no part of the final step. */
-static void
-forget_totals(Split *split)
-{
-	*rt_fetch(split->totals, split->level->rtable) =
-		(RangeTblEntry){T_RangeTblEntry, .rtekind = RTE_RESULT};
-}
-
 /*
  * Without statistics, the planner would take a time for one of 200 values.  Nor has it
  * any for a join with the totals, so the size of what readers must join counts too.
@@ -164,8 +225,9 @@ forget_totals(Split *split)
 static double
 score_totals(const Definition *def, Split *split, Cost query_cost)
 {
-	Cost read_cost = final_step_cost(def, split, sql_parse_select(sql_query_text(split->block)),
-									 list_length(split->columns));
+	Query *block = expand_reparse(split->block);
+	Cost read_cost = final_step_cost(
+		def, split, block, stored_column_list(split->columns, list_length(split->columns), NULL));
 	double joined = 0;
 	ListCell *cell;
 
@@ -173,6 +235,7 @@ score_totals(const Definition *def, Split *split, Cost query_cost)
 		if (((StoredColumn *) lfirst(cell))->kind == STORED_KEY &&
 			is_timestamp(((StoredColumn *) lfirst(cell))->expr))
 			return READ_WEIGHT;
+	read_cost *= room_for_groups(block, run_plan(block, NULL)->planTree);
 	forget_totals(split);
 	foreach (cell, sql_query_relations(split->final))
 		joined += path_table_rows(lfirst_oid(cell));
@@ -256,22 +319,14 @@ table_rows(const Design *design, double *largest)
 	return Max(total, 1);
 }
 
-/* The first table that has all of the key as its own; NULL if there is none. */
-static Mention *
-root_of(const Trace *trace)
+/* Has the table all of the key as its own? */
+static bool
+is_root(const Trace *trace, const Mention *mention)
 {
-	ListCell *cell;
-
-	foreach (cell, trace->nkeys > 0 ? trace->mentions : NIL)
-	{
-		bool is_root = true;
-
-		for (int i = 0; i < trace->nkeys; i++)
-			is_root &= ((Mention *) lfirst(cell))->needs_condition[i];
-		if (is_root)
-			return lfirst(cell);
-	}
-	return NULL;
+	for (int i = 0; i < trace->nkeys; i++)
+		if (!mention->needs_condition[i])
+			return false;
+	return trace->nkeys > 0;
 }
 
 static char *
@@ -285,16 +340,19 @@ keys_of(const Trace *trace, const Mention *root, const char *alias)
 }
 
 static double
-count_keys(const Design *design)
+count_keys(const Trace *trace)
 {
-	Mention *root = root_of(design->trace);
+	ListCell *cell;
 
-	return root ? run_plan(sql_parse_select(psprintf("SELECT DISTINCT %s FROM %s AS t",
-													 keys_of(design->trace, root, "t"),
-													 sql_relation_name(root->relid))),
-						   NULL)
-					  ->planTree->plan_rows
-				: 1;
+	foreach (cell, trace->mentions)
+		if (is_root(trace, lfirst(cell)))
+			return run_plan(sql_parse_select(
+								psprintf("SELECT DISTINCT %s FROM %s AS t",
+										 keys_of(trace, lfirst(cell), "t"),
+										 sql_relation_name(((Mention *) lfirst(cell))->relid))),
+							NULL)
+				->planTree->plan_rows;
+	return 1;
 }
 
 /* A backlog costs the whole query at most.  What one change costs then tells designs apart. */
@@ -323,11 +381,12 @@ score(Design *design, Cost query_cost, Cost read_cost)
 		one += input->table_rows / total * share;
 	}
 	design->score = READ_WEIGHT * read_cost / query_cost + backlog / (1 + backlog) + one +
-					STORAGE_WEIGHT * stored / total + COARSE_WEIGHT / count_keys(design) +
+					STORAGE_WEIGHT * stored / total + COARSE_WEIGHT / count_keys(design->trace) +
 					INDEX_WEIGHT * list_length(design->missing) + COLUMN_WEIGHT * design->nkeys +
 					(design->form->split->block ? 0 : WITHOUT_TOTALS);
-	elog(DEBUG1, "score %.3f for %s by %s", design->score,
-		 design->form->split->block ? "totals" : "rows", design_key_text(design));
+	elog(DEBUG1, "score %.3f (read %.3f, backlog %.3f) for %s by %s", design->score,
+		 read_cost / query_cost, backlog, design->form->split->block ? "totals" : "rows",
+		 design_key_text(design));
 }
 
 static int
@@ -372,6 +431,16 @@ try_totals(void *arg)
 	choice->split = split_query(choice->def, choice->query);
 }
 
+static bool
+has_barrier(Node *node, void *context)
+{
+	if (node != NULL && IsA(node, Query))
+		return query_tree_walker((Query *) node, has_barrier, NULL, QTW_EXAMINE_RTES_BEFORE);
+	if (node != NULL && IsA(node, RangeTblEntry))
+		return ((RangeTblEntry *) node)->security_barrier;
+	return expression_tree_walker(node, has_barrier, NULL);
+}
+
 static void
 try_slices(void *arg)
 {
@@ -381,6 +450,10 @@ try_slices(void *arg)
 	Design *whole = design_for(def, form_whole(query), NIL);
 	Cost query_cost = Max(whole->query_cost, LEAST_QUERY_COST);
 	List *designs = list_make1(whole);
+
+	/* A final step has no barriers, so a reader's conditions could meet the rows that it drops. */
+	bool stores_result = definition_option(def, OPTION_INDEXED) != NULL ||
+						 has_barrier((Node *) sql_rewrite(choice->query), NULL);
 	ListCell *form;
 	ListCell *cell;
 
@@ -390,14 +463,12 @@ try_slices(void *arg)
 	foreach (form, form_list(draft_of(def), query))
 	{
 		Form *candidate = lfirst(form);
-		Cost read_cost = candidate->only_orders
-							 ? 0
-							 : final_step_cost(def, candidate->split, candidate->rows,
-											   list_length(candidate->names));
+		Cost read_cost;
 
-		foreach (cell, candidate->only_orders || !definition_option(def, OPTION_INDEXED)
-						   ? form_keys(candidate)
-						   : NIL)
+		if (candidate->keys == NIL || (stores_result && !candidate->only_orders))
+			continue;
+		read_cost = read_cost_of(def, candidate, whole->query_cost);
+		foreach (cell, candidate->keys)
 		{
 			CHECK_FOR_INTERRUPTS();
 			designs = lappend(designs, design_for(def, candidate, lfirst(cell)));
@@ -450,7 +521,8 @@ design_choose(const Definition *def, Query *query, InputCheck check, const void 
 	choice.def = def;
 	if (has_totals || refusal_of(try_totals, &choice) == NULL)
 	{
-		if (!reads_one_table(choice.split))
+		if (!reads_one_table(choice.split) ||
+			(!split_aggregates(query) && (query->hasWindowFuncs || query->hasDistinctOn)))
 			totals.score = score_totals(def, choice.split, Max(run_cost(run_plan(query, NULL)), 1));
 		if (definition_option(def, OPTION_INDEXED) != NULL &&
 			(!reads_one_table(choice.split) || choice.split->regroups ||
@@ -480,8 +552,22 @@ design_choose(const Definition *def, Query *query, InputCheck check, const void 
 char *
 design_key_text(const Design *design)
 {
-	Mention *root = root_of(design->trace);
+	List *texts = NIL;
+	List *seen = NIL;
+	ListCell *cell;
 
-	return root ? keys_of(design->trace, root, get_rel_name(root->relid))
-				: "columns of a live view";
+	foreach (cell, design->trace->mentions)
+	{
+		Mention *mention = lfirst(cell);
+		char *text = is_root(design->trace, mention)
+						 ? keys_of(design->trace, mention, get_rel_name(mention->relid))
+						 : NULL;
+
+		if (text != NULL && !list_member(seen, makeString(text)))
+		{
+			texts = lappend(texts, text);
+			seen = lappend(seen, makeString(text));
+		}
+	}
+	return texts ? sql_join(texts, "; ") : "columns of a live view";
 }

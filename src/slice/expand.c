@@ -123,6 +123,22 @@ expand_reads_clock(Node *node)
 	return reads_clock(node, NULL);
 }
 
+static bool
+needs_rows(Node *node, void *context)
+{
+	if (node == NULL)
+		return false;
+	return IsA(node, Var) || IsA(node, Param) || IsA(node, SubLink) || IsA(node, Aggref) ||
+		   IsA(node, WindowFunc) || IsA(node, GroupingFunc) || IsA(node, CaseTestExpr) ||
+		   expression_tree_walker(node, needs_rows, context);
+}
+
+bool
+expand_needs_rows(Node *node)
+{
+	return needs_rows(node, NULL);
+}
+
 /* The casts show that the others depend on TimeZone too. */
 static Node *
 use_one_clock(Node *node, void *context)
@@ -193,8 +209,10 @@ open_view(Opening opening, RangeTblEntry *rte)
 					 "Its rows depend on who reads it.",
 					 "Read its tables, and give this view a row_filter.");
 	if (other != NULL && other->kind == KIND_INCREMENTAL)
-		split_refuse(psprintf("incremental view \"%s\"", other->name), NULL,
-					 "Read its target instead.");
+		split_refuse(
+			psprintf("incremental view \"%s\"", other->name),
+			"It cannot be read while it may have missed rows, which no change to a table tells.",
+			"Read its target instead.");
 	if (other != NULL && other->kind == KIND_SHARDED)
 		split_refuse(psprintf("sharded view \"%s\" except to roll it up or join it", other->name),
 					 "Its changes happen on other servers.", HINT_REFRESHABLE);
@@ -218,6 +236,11 @@ open_views(Node *node, void *context)
 	if (IsA(node, Var) && ((Var *) node)->varattno < 0)
 		split_refuse("a system column", "These change without a trigger firing.",
 					 "Name ordinary columns.");
+	if (IsA(node, FuncExpr) &&
+		((FuncExpr *) node)->funcid == sql_own_function("final", 1, &(Oid){ANYELEMENTOID}))
+		split_refuse("final()",
+					 "Its rows change with the table's engine and columns, which fire no trigger.",
+					 "Read the table, and merge its rows with GROUP BY or DISTINCT ON.");
 	if (IsA(node, Query) && ((Query *) node)->rowMarks != NIL)
 		split_refuse("FOR UPDATE or FOR SHARE", NULL, "Leave the clause out.");
 	if (IsA(node, Query))

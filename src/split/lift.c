@@ -14,6 +14,7 @@
 
 #include "base/compat.h"
 #include "base/keys.h"
+#include "base/sql.h"
 #include "split/splitter.h"
 #include "split/template.h"
 
@@ -127,6 +128,15 @@ rejects_null(Oid type)
 	return get_typtype(type) == TYPTYPE_DOMAIN && DomainHasConstraints(type);
 }
 
+/* An element of no array is the one NULL that is not checked. */
+Node *
+lift_to_domain(Node *stored, Oid domain)
+{
+	return template_expand(psprintf("CASE WHEN num_nulls($1) = 0 THEN $2 ELSE (NULL::%s[])[1] END",
+									sql_type_name(domain, -1)),
+						   list_make2(stored, template_cast(stored, domain, -1)), NULL);
+}
+
 Node *
 lift_group_key(Splitter *splitter, Node *expr)
 {
@@ -146,6 +156,8 @@ lift_group_key(Splitter *splitter, Node *expr)
 		Oid base = getBaseTypeAndTypmod(type, &base_typmod);
 
 		key = template_cast(key, base, base_typmod);
+		if (splitter->is_joined)
+			return lift_to_domain(store_key(splitter, key), type);
 	}
 	return template_cast(store_key(splitter, key), type, typmod);
 }
