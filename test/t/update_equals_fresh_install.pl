@@ -139,6 +139,9 @@ sub has_fresh_schema
 	my @schemas = map { [ grep { !/$worded/ && ($step == $#steps || !/_mv_detached_(?!mv)/) } @$_ ] }
 	  dumped_objects($node, $database), $fresh[$step]{schema};
 
+	# 0.1.0 did not note which casts were written.
+	s/^ *'[ \d]+'::text AS casts,\n//m for @{ $schemas[1] };
+
 	return is_same_set(@schemas, "$database: schema after step $step");
 }
 
