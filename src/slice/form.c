@@ -4,16 +4,19 @@
  *
  * The body is one level of the query, less its ORDER BY and LIMIT, or that level's
  * partial aggregates.  The levels are the query, and the subquery that is all that it reads.
+ * Or it is the partial aggregates of all the innermost levels that group, wherever they are.
  */
 #include "postgres.h"
 
 #include "access/genam.h"
 #include "access/table.h"
 #include "catalog/pg_am.h"
+#include "catalog/pg_operator.h"
 #include "nodes/makefuncs.h"
 #include "nodes/nodeFuncs.h"
 #include "optimizer/tlist.h"
 #include "parser/parsetree.h"
+#include "utils/builtins.h"
 
 #include "base/sql.h"
 #include "base/subtransaction.h"
@@ -27,12 +30,14 @@
 /* Each key that is tried has the query planned for it. */
 #define MAX_KEYED_TABLES 3
 #define MAX_TRIED_COLUMNS 12
+#define MAX_BRANCH_KEYS 5
 
 typedef struct Attempt
 {
 	const Definition *def;
 	Query *final;
 	Query *level;
+	int least; /* for split_several() */
 	Form *form;
 } Attempt;
 
@@ -116,83 +121,6 @@ store_rows(Query *final, Query *level, bool stores_limited)
 	return form;
 }
 
-Form *
-form_whole(Query *query)
-{
-	Query *final = copyObject(query);
-	Form *form = store_rows(final, final, true);
-
-	if (form == NULL)
-		split_refuse("a result or an order of a pseudo-type", NULL, "Name the fields of the row.");
-	return form;
-}
-
-static void
-try_rows(void *arg)
-{
-	Attempt *attempt = arg;
-
-	if (!checkExprHasSubLink(attempt->level->limitCount) &&
-		!checkExprHasSubLink(attempt->level->limitOffset))
-		attempt->form = store_rows(attempt->final, attempt->level, false);
-}
-
-static void
-try_totals(void *arg)
-{
-	Attempt *attempt = arg;
-	Query *level = attempt->level;
-	Split *split;
-	Form *form;
-	ListCell *cell;
-
-	if (level->setOperations != NULL || checkExprHasSubLink(level->limitCount) ||
-		checkExprHasSubLink(level->limitOffset) ||
-		!(split_aggregates(level) || (level->distinctClause && !level->hasDistinctOn &&
-									  !level->hasWindowFuncs && !level->hasTargetSRFs)))
-		return;
-	split = split_joined(attempt->def, attempt->final, level);
-	split->block = expand_reparse(split->block);
-	split->columns = stored_columns_of(split->block);
-
-	form = palloc(sizeof(Form));
-	*form =
-		(Form){split, copyObject(split->block),
-			   .nkeyable = stored_column_find(split->columns, STORED_ROWS, 0), .takes_more = true,
-			   .only_orders = level == attempt->final && !split->regroups &&
-							  !level->hasWindowFuncs && level->jointree->quals == NULL};
-	foreach (cell, split->columns)
-		form->names = lappend(form->names, stored_column_name(lfirst(cell)));
-	attempt->form = form;
-}
-
-List *
-form_list(const Definition *def, Query *query)
-{
-	List *forms = NIL;
-	bool goes_deeper = true;
-
-	for (int depth = 0; goes_deeper; depth++)
-		for (int totals = 0; totals < 2; totals++)
-		{
-			Attempt attempt = {def, copyObject(query)};
-			ErrorData *error;
-
-			split_absorb_subquery(attempt.level = attempt.final);
-			for (int i = 0; i < depth; i++)
-				split_absorb_subquery(attempt.level = split_only_subquery(attempt.level)->subquery);
-			goes_deeper = split_only_subquery(attempt.level) != NULL;
-
-			if ((error = subtransaction_try(totals ? try_totals : try_rows, &attempt)) != NULL)
-				split_require_refusal(error);
-			if (error != NULL || attempt.form == NULL)
-				continue;
-			attempt.form->depth = depth;
-			forms = lappend(forms, attempt.form);
-		}
-	return forms;
-}
-
 Query *
 form_body(const Form *form, List *keys, bool *is_finer)
 {
@@ -236,8 +164,18 @@ form_body(const Form *form, List *keys, bool *is_finer)
 	{
 		aliases = lappend(aliases, psprintf("c%d", i));
 		if (i <= list_length(form->names) && (*is_finer || !list_member_int(keyed, i)))
-			columns =
-				lappend(columns, psprintf("s.c%d AS %s", i, (char *) list_nth(form->names, i - 1)));
+			columns = lappend(
+				columns,
+				psprintf(
+					"s.c%d%s AS %s", i,
+					bms_is_member(i, form->undomained)
+						? psprintf("::%s",
+								   sql_type_name(
+									   getBaseType(exprType(
+										   (Node *) get_tle_by_resno(rows->targetList, i)->expr)),
+									   -1))
+						: "",
+					(char *) list_nth(form->names, i - 1)));
 	}
 	return sql_parse_select(psprintf("SELECT %s FROM (%s) AS s %s", sql_join(columns, ", "),
 									 sql_query_text(rows),
@@ -355,8 +293,8 @@ hidden_keys(Query *rows)
 	return keys;
 }
 
-List *
-form_keys(const Form *form)
+static List *
+keys_to_try(const Form *form)
 {
 	Query *rows = copyObject(form->rows);
 	List *singles = NIL;
@@ -395,4 +333,238 @@ form_keys(const Form *form)
 			keys = list_append_unique(keys, together);
 	}
 	return keys;
+}
+
+static void
+check_null(void *type)
+{
+	domain_check((Datum) 0, true, *(Oid *) type, NULL, NULL);
+}
+
+/* An outer join can make a domain NULL, which a restore would refuse.  It cannot have a key. */
+static Form *
+let_nulls_pass(Form *form)
+{
+	ListCell *cell;
+
+	foreach (cell, form->split->level->targetList)
+	{
+		TargetEntry *read = lfirst(cell);
+		Oid type = exprType((Node *) read->expr);
+
+		if (get_typtype(type) != TYPTYPE_DOMAIN || subtransaction_try(check_null, &type) == NULL ||
+			root_of(form, (Node *) get_tle_by_resno(form->rows->targetList, read->resno)->expr) >=
+				0)
+			continue;
+		form->undomained = bms_add_member(form->undomained, read->resno);
+		castNode(Var, read->expr)->vartype = getBaseType(type);
+		read->expr = (Expr *) lift_to_domain((Node *) read->expr, type);
+	}
+	return form;
+}
+
+/* What it is sorted by may have a type that no table can.  Then each row's place is stored. */
+Form *
+form_whole(Query *query)
+{
+	Query *final = copyObject(query);
+	Form *form = store_rows(final, final, true);
+
+	if (form == NULL)
+	{
+		final = sql_parse_select(
+			psprintf("SELECT * FROM (%s) AS s ORDER BY pg_catalog.row_number() OVER ()",
+					 sql_query_text(query)));
+		form = store_rows(final, final, true);
+	}
+	if (form == NULL)
+		split_refuse("a result of a pseudo-type", "No view can have such a column.",
+					 "Name the fields of the row, or cast it.");
+	return let_nulls_pass(form);
+}
+
+/* A row sorts as its fields do, and they can be stored. */
+static void
+sort_by_fields(Query *level)
+{
+	List *clauses = NIL;
+	ListCell *cell;
+	ListCell *field;
+
+	foreach (cell, level->sortClause)
+	{
+		SortGroupClause *clause = lfirst(cell);
+		Node *key = get_sortgroupclause_expr(clause, level->targetList);
+		bool is_row = IsA(key, RowExpr) && !list_member(level->distinctClause, clause) &&
+					  (clause->sortop == RECORD_LT_OP || clause->sortop == RECORD_GT_OP);
+
+		if (!is_row)
+			clauses = lappend(clauses, clause);
+		foreach (field, is_row ? ((RowExpr *) key)->args : NIL)
+		{
+			level->targetList = lappend(
+				level->targetList,
+				makeTargetEntry(lfirst(field), list_length(level->targetList) + 1, NULL, true));
+			clauses = lappend(clauses, split_group_by(llast(level->targetList), level->targetList));
+			if ((llast_node(SortGroupClause, clauses)->nulls_first =
+					 clause->sortop == RECORD_GT_OP))
+				llast_node(SortGroupClause, clauses)->sortop =
+					get_commutator(llast_node(SortGroupClause, clauses)->sortop);
+		}
+	}
+	level->sortClause = clauses;
+}
+
+static void
+try_rows(void *arg)
+{
+	Attempt *attempt = arg;
+	Query *level = attempt->level;
+
+	if (checkExprHasSubLink(level->limitCount) || checkExprHasSubLink(level->limitOffset))
+		return;
+	if (level->groupingSets == NIL)
+		sort_by_fields(level);
+	if ((attempt->form = store_rows(attempt->final, level, false)) != NULL)
+		let_nulls_pass(attempt->form);
+}
+
+static void
+try_totals(void *arg)
+{
+	Attempt *attempt = arg;
+	Query *level = attempt->level;
+	Split *split = level == NULL ? split_several(attempt->def, attempt->final, attempt->least)
+				   : split_may_group(level) ? split_joined(attempt->def, attempt->final, level)
+											: NULL;
+	ListCell *cell;
+
+	if (split == NULL)
+		return;
+	split->block = expand_reparse(split->block);
+	split->columns = stored_columns_of(split->block);
+
+	attempt->form = palloc(sizeof(Form));
+	*attempt->form =
+		(Form){split, copyObject(split->block),
+			   .nkeyable = stored_column_find(split->columns, STORED_ROWS, 0), .takes_more = true,
+			   .only_orders = level == attempt->final && !split->regroups &&
+							  !level->hasWindowFuncs && level->jointree->quals == NULL};
+	foreach (cell, split->columns)
+		attempt->form->names = lappend(attempt->form->names, stored_column_name(lfirst(cell)));
+}
+
+/* NULL if the query cannot be parted so. */
+static Form *
+attempt_form(void (*try)(void *arg), Attempt *attempt)
+{
+	ErrorData *error = subtransaction_try(try, attempt);
+
+	if (error != NULL)
+		split_require_refusal(error);
+	return error ? NULL : attempt->form;
+}
+
+List *
+form_branches(const Form *form)
+{
+	Query *rows = linitial_node(RangeTblEntry, form->rows->rtable)->subquery;
+	List *branches = rows->setOperations ? NIL : list_make1(rows);
+	ListCell *cell;
+
+	foreach (cell, rows->setOperations ? rows->rtable : NIL)
+		branches = lappend(branches, lfirst_node(RangeTblEntry, cell)->subquery);
+	return branches;
+}
+
+/* The nth of a branch's columns that could be a key, or its last; of `like`'s type unless NULL. */
+static Node *
+branch_key(Query *branch, int n, Node *like)
+{
+	Node *found = like ? (Node *) makeNullConst(exprType(like), -1, exprCollation(like)) : NULL;
+	ListCell *cell;
+
+	foreach (cell, list_concat_unique(NIL, hidden_keys(branch)))
+	{
+		Node *key = linitial(lfirst(cell));
+
+		if (list_length(lfirst(cell)) > 1 ||
+			(like != NULL &&
+			 (exprType(key) != exprType(like) || exprCollation(key) != exprCollation(like))))
+			continue;
+		found = key;
+		if (n-- == 0)
+			return key;
+	}
+	return like ? found : NULL;
+}
+
+/*
+ * A copy whose union has a further column, to slice it by; NULL if there is no nth way.  Each
+ * branch has its own meaning for it, since a slice need not be about one thing.
+ */
+static Form *
+with_branch_keys(const Form *several, int n)
+{
+	Form *form = memcpy(palloc(sizeof(Form)), several, sizeof(Form));
+	Node *first = NULL;
+	ListCell *cell;
+
+	form->rows = copyObject(form->rows);
+	foreach (cell, form_branches(form))
+	{
+		Query *branch = lfirst(cell);
+		Node *key = branch_key(branch, n, first);
+
+		if (key == NULL)
+			return NULL;
+		first = first ? first : key;
+		branch->targetList = lappend(
+			branch->targetList,
+			makeTargetEntry((Expr *) key, list_length(branch->targetList) + 1, "slice", false));
+	}
+	form->rows = expand_reparse(form->rows);
+	first = (Node *) makeVarFromTargetEntry(
+		1, llast(linitial_node(RangeTblEntry, form->rows->rtable)->subquery->targetList));
+	form->keys = root_of(form, first) >= 0 ? list_make1(list_make1(first)) : NIL;
+	form->depth = -1 - n;
+	return form;
+}
+
+List *
+form_list(const Definition *def, Query *query)
+{
+	List *forms = NIL;
+	bool goes_deeper = true;
+	bool has_totals = false;
+	Form *several;
+	Form *form;
+
+	for (int depth = 0; goes_deeper; depth++)
+		for (int totals = 0; totals < 2; totals++)
+		{
+			Attempt attempt = {def, copyObject(query)};
+
+			split_absorb_subquery(attempt.level = attempt.final);
+			for (int i = 0; i < depth; i++)
+				split_absorb_subquery(attempt.level = split_only_subquery(attempt.level)->subquery);
+			goes_deeper = split_only_subquery(attempt.level) != NULL;
+
+			form = attempt_form(totals ? try_totals : try_rows, &attempt);
+			has_totals = totals && form != NULL;
+			if (form == NULL)
+				continue;
+			form->depth = depth;
+			form->keys = keys_to_try(form);
+			forms = lappend(forms, form);
+		}
+
+	/* If the deepest of those has totals, they are those of one level that could be found. */
+	several =
+		attempt_form(try_totals, &(Attempt){def, copyObject(query), .least = has_totals ? 2 : 1});
+	for (int n = 0;
+		 several != NULL && n < MAX_BRANCH_KEYS && (form = with_branch_keys(several, n)) != NULL;
+		 n++)
+		forms = lappend(forms, form);
+	return forms;
 }

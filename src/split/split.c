@@ -310,8 +310,14 @@ rewrite_plain(Splitter *splitter, Query *level)
 	splitter->split->copies = level->distinctClause == NIL || level->hasWindowFuncs;
 }
 
-static Query *
-make_block(Splitter *splitter, Node *filter)
+void
+split_rewrite(Splitter *splitter, Query *level)
+{
+	(split_aggregates(level) ? rewrite_aggregating : rewrite_plain)(splitter, level);
+}
+
+void
+split_make_block(Splitter *splitter, Node *filter)
 {
 	Query *block = makeNode(Query);
 	RangeTblRef *from = makeNode(RangeTblRef);
@@ -322,6 +328,7 @@ make_block(Splitter *splitter, Node *filter)
 	block->hasAggs = true;
 	block->rtable = list_make1(copyObject(splitter->driver));
 	block->jointree = makeFromExpr(list_make1(from), filter);
+	splitter->split->columns = list_concat_copy(splitter->keys, splitter->measures);
 	foreach (cell, splitter->split->columns)
 	{
 		StoredColumn *column = lfirst(cell);
@@ -333,26 +340,22 @@ make_block(Splitter *splitter, Node *filter)
 			block->groupClause =
 				lappend(block->groupClause, split_group_by(entry, block->targetList));
 	}
-	return block;
+	splitter->split->block = block;
 }
 
 void
 split_level(Splitter *splitter)
 {
-	Split *split = splitter->split;
-	Query *level = split->level;
+	Query *level = splitter->split->level;
 	Node *filter = conjunction_of(take_conditions(splitter, (Node *) level->jointree));
-	bool aggregating = split_aggregates(level);
 
 	lift_require_keys(splitter, filter);
 	measure_rows(splitter);
 
 	/* A trial finds all the keys, and so where the measures are and whether to regroup. */
-	(aggregating ? rewrite_aggregating : rewrite_plain)(splitter, copyObject(level));
-	(aggregating ? rewrite_aggregating : rewrite_plain)(splitter, level);
-
-	split->columns = list_concat_copy(splitter->keys, splitter->measures);
-	split->block = make_block(splitter, filter);
+	split_rewrite(splitter, copyObject(level));
+	split_rewrite(splitter, level);
+	split_make_block(splitter, filter);
 }
 
 Split *
@@ -372,8 +375,12 @@ split_query(const Definition *def, Query *query)
 char *
 split_final_sql(const Definition *def, Split *split, const char *totals)
 {
-	Query *reader = sql_parse_select(psprintf("SELECT FROM (%s) AS totals", totals));
+	Query *reader;
 
+	if (split->copies)
+		totals =
+			psprintf("SELECT once.* FROM (%s) AS once, matview_ch.copies(1, once.rows)", totals);
+	reader = sql_parse_select(psprintf("SELECT FROM (%s) AS totals", totals));
 	*rt_fetch(split->totals, split->level->rtable) = *linitial_node(RangeTblEntry, reader->rtable);
 	driver_rebuild_joins(split->level);
 	return sql_query_text(helper_pin(def, split->final));
