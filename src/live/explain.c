@@ -64,7 +64,17 @@ size_text(double rows, double bytes)
 }
 
 static void
-explain_slices(const Design *design, Tuplestorestate *result, TupleDesc desc)
+say_joined(Query *query, List *followed, Tuplestorestate *result, TupleDesc desc)
+{
+	ListCell *cell;
+
+	foreach (cell, list_difference_oid(sql_query_relations(query), followed))
+		say(result, desc, psprintf("change to %s", name_of(lfirst_oid(cell))),
+			"costs nothing, since each read joins it to the totals");
+}
+
+static void
+explain_slices(Query *query, const Design *design, Tuplestorestate *result, TupleDesc desc)
 {
 	ListCell *cell;
 
@@ -88,6 +98,7 @@ explain_slices(const Design *design, Tuplestorestate *result, TupleDesc desc)
 						 input->slices, input->slices > 1 ? "slices" : "slice",
 						 100 * input->cost / design->query_cost));
 	}
+	say_joined(query, design_inputs(design->trace), result, desc);
 	foreach (cell, design->missing)
 		say(result, desc, "missing index", live_index_command(lfirst(cell)));
 }
@@ -99,7 +110,6 @@ explain_totals(Query *query, Query *block, Oid source, Tuplestorestate *result, 
 	List *columns = stored_columns_of(block);
 	char *index =
 		get_rel_relkind(source) == RELKIND_VIEW ? NULL : live_missing_index(source, columns);
-	ListCell *cell;
 
 	say(result, desc, "plan", "totals");
 	say(result, desc, "estimated size",
@@ -108,9 +118,7 @@ explain_totals(Query *query, Query *block, Oid source, Tuplestorestate *result, 
 	say(result, desc, psprintf("change to %s", name_of(source)),
 		live_may_recompute(columns) ? "is added to its group; a removal may recompute the group"
 									: "is added to its group, or subtracted");
-	foreach (cell, list_difference_oid(sql_query_relations(query), list_make1_oid(source)))
-		say(result, desc, psprintf("change to %s", name_of(lfirst_oid(cell))),
-			"costs nothing, since each read joins it to the totals");
+	say_joined(query, list_make1_oid(source), result, desc);
 	if (index != NULL)
 		say(result, desc, "missing index", index);
 }
@@ -123,7 +131,7 @@ live_explain_query(Query *query, Tuplestorestate *result, TupleDesc desc)
 	Split *split = design ? NULL : split_query(draft, query);
 
 	if (design != NULL)
-		explain_slices(design, result, desc);
+		explain_slices(expand_query(draft, query), design, result, desc);
 	else
 		explain_totals(query, sql_parse_select(sql_query_text(split->block)), split->source, result,
 					   desc);
@@ -143,7 +151,7 @@ live_explain(const Definition *def, Tuplestorestate *result, TupleDesc desc)
 		Design *design = design_assess(def, expand_reparse(slicing->body), slicing->nkeys);
 
 		design->sums_slices = slicing->sums_slices;
-		explain_slices(design, result, desc);
+		explain_slices(expand_query(def, query), design, result, desc);
 	}
 	else
 		explain_totals(query, definition_part_query(def, PART_BLOCK), def->source, result, desc);

@@ -41,7 +41,7 @@ extern Design *design_assess(const Definition *def, Query *body, int nkeys);
 /* The OIDs of its tables, and then of the live views through which it reads them. */
 extern List *design_inputs(const Trace *trace);
 
-/* The slices' key, as the first table that has all of it knows it. */
+/* The slices' key, as the tables that have all of it know it. */
 extern char *design_key_text(const Design *design);
 
 #endif

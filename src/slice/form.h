@@ -15,11 +15,13 @@ typedef struct Form
 	 */
 	Split *split;
 	Query *rows;
-	int depth;		  /* of their level in the query */
-	List *names;	  /* the columns of `rows` that are stored, which come first */
-	int nkeyable;	  /* how many of them can be slice keys */
-	bool takes_more;  /* `rows` can be given any column of its tables as a further key */
-	bool only_orders; /* the final step does nothing else, but for a LIMIT */
+	int depth;			   /* of their level in the query; below 0 for several levels */
+	List *keys;			   /* lists of expressions of `rows` that are worth trying as slice keys */
+	Bitmapset *undomained; /* the columns that are stored as their base types */
+	List *names;		   /* the columns of `rows` that are stored, which come first */
+	int nkeyable;		   /* how many of them can be slice keys */
+	bool takes_more;	   /* `rows` can be given any column of its tables as a further key */
+	bool only_orders;	   /* the final step does nothing else, but for a LIMIT */
 } Form;
 
 /* The whole query as the body, of which there can be only one slice. */
@@ -28,8 +30,8 @@ extern Form *form_whole(Query *query);
 /* The others.  Takes a result of expand_query(). */
 extern List *form_list(const Definition *def, Query *query);
 
-/* Lists of expressions on the range table of `rows` that are worth trying as slice keys. */
-extern List *form_keys(const Form *form);
+/* For a form of several levels: the Queries of the union that `rows` reads. */
+extern List *form_branches(const Form *form);
 
 /*
  * What is stored: those keys, and then the other columns.  Sets `is_finer` if a key is not
