@@ -69,3 +69,9 @@ SELECT k, finalizeAggregation(name), finalizeAggregation(first) FROM latest ORDE
 
 SELECT cityHash64(*), tuple(* EXCEPT (state)), concat(*, '!') FROM tasks FINAL ORDER BY id;
 SELECT countMerge(*) FROM (SELECT countState(*) FROM numbers(3));
+
+CREATE TABLE samples (k UInt8, least AggregateFunction(groupArraySorted(2), Tuple(Int8, String)))
+ENGINE = AggregatingMergeTree ORDER BY k;
+INSERT INTO samples SELECT 1, groupArraySortedState(2)((toInt8(5 - number), toString(number))) FROM numbers(3);
+SELECT groupArraySortedMerge(2)(least) FROM samples;
+SELECT groupArraySorted(2)(-number), groupArraySortedIf(2)(number, number > 9) FROM numbers(3);

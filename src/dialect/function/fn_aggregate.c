@@ -4,8 +4,6 @@
  */
 #include "postgres.h"
 
-#include "utils/lsyscache.h"
-
 #include "dialect/function/fn_aggregate.h"
 #include "dialect/function/operands.h"
 
@@ -59,6 +57,7 @@ static const Aggregate aggregates[] = {
 	{"medianExact", FAMILY_EXACT_QUANTILE, 0, "quantileExact"},
 	{"quantileExactHigh", FAMILY_EXACT_QUANTILE, 0, "quantileExact"},
 	{"groupArray", FAMILY_LIST},
+	{"groupArraySorted", FAMILY_LIST, IS_SORTED, "groupArray"},
 	{"groupUniqArrayArray", FAMILY_UNION, IS_SIMPLE},
 	{"groupUniqArray", FAMILY_LIST},
 	{"topK", FAMILY_LIST, IS_COUNTED},

@@ -79,8 +79,8 @@ test(const ChCall *call)
 		call->function->oid);
 }
 
-static ChValue *
-sort_by(ChScope *scope, ChValue *array, ChValue *keys, bool is_descending)
+ChValue *
+ch_sort_by(ChScope *scope, ChValue *array, ChValue *keys, bool is_descending)
 {
 	const ChType *type = keys->type->element;
 
@@ -89,8 +89,8 @@ sort_by(ChScope *scope, ChValue *array, ChValue *keys, bool is_descending)
 	{
 		ChValue *part = ch_pick_fields(scope, keys, i);
 
-		array = sort_by(scope, array, part, is_descending);
-		keys = sort_by(scope, keys, part, is_descending);
+		array = ch_sort_by(scope, array, part, is_descending);
+		keys = ch_sort_by(scope, keys, part, is_descending);
 		ch_spend(scope->script, scope->spot, strlen(keys->sql));
 	}
 	if (type->fields)
@@ -115,14 +115,14 @@ sort_by(ChScope *scope, ChValue *array, ChValue *keys, bool is_descending)
 static ChValue *
 sort(const ChCall *call)
 {
-	return sort_by(call->scope, ARG(0), results(call), call->function->text != NULL);
+	return ch_sort_by(call->scope, ARG(0), results(call), call->function->text != NULL);
 }
 
 static ChValue *
 extreme(const ChCall *call)
 {
 	return ch_or_zero(ch_array_element(
-		sort_by(call->scope, results(call), results(call), call->function->text != NULL),
+		ch_sort_by(call->scope, results(call), results(call), call->function->text != NULL),
 		ch_integer(1)));
 }
 

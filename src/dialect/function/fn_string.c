@@ -9,7 +9,6 @@
 #include "nodes/value.h"
 
 #include "dialect/function/function.h"
-#include "dialect/runtime/scalar.h"
 
 static ChValue *
 concatenate(const ChCall *call)

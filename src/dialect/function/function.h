@@ -66,6 +66,9 @@ extern ChValue *ch_fixed_string(ChScope *scope, ChValue *value, int size);
 extern ChValue *ch_padded_bytes(ChScope *scope, ChValue *string);
 extern ChValue *ch_accurate_cast(ChScope *scope, ChValue *value, const ChType *type, bool or_null);
 
+/* fn_lambda.c */
+extern ChValue *ch_sort_by(ChScope *scope, ChValue *array, ChValue *keys, bool is_descending);
+
 /* fn_array.c */
 extern ChValue *ch_concatenate_arrays(const ChCall *call);
 extern ChValue *ch_array_element(ChValue *array, ChValue *index);

@@ -335,7 +335,6 @@ const ChFunction ch_json_macros[] = {
 };
 
 const ChFunction ch_aggregate_macros[] = {
-	MACRO("groupArraySorted", "xx", "(n, a) -> arraySlice(arraySort(groupArray(a)), 1, n)"),
 	MACRO("groupConcat", "x", "a -> groupConcat('', a)"),
 	MACRO("groupConcat", "xx", "(s, a) -> arrayStringConcat(groupArray(toString(a)), s)"),
 	MACRO("sumCount", "x", "a -> (sum(a), count(a))"),

@@ -282,6 +282,11 @@ ch_finish_result(const Use *use, ChValue *raw)
 	type = ch_nullable_if(linitial(use->types), false);
 	if (use->aggregate->flags & KEEPS_NULLS)
 		return ch_convert(use->scope, linitial(ch_tuple_elements(raw)), type);
+	if (use->aggregate->flags & IS_SORTED)
+	{
+		raw = ch_convert(use->scope, raw, ch_array_type(type, use->scope->spot));
+		raw = ch_sort_by(use->scope, raw, raw, false);
+	}
 	if (use->parameters && use->aggregate->family >= FAMILY_LIST &&
 		!(use->aggregate->flags & IS_COUNTED))
 		raw = ch_make(raw->type, LEVEL_ATOM, "matview_ch.array_slice(%v, 1, %s)", raw,

@@ -35,6 +35,7 @@ typedef enum Family
 #define KEEPS_TYPE 0x400
 #define PICKS_BY_KEY 0x800 /* it is minMap or maxMap */
 #define KEEPS_NULLS 0x1000 /* by holding each value in a tuple */
+#define IS_SORTED 0x2000   /* its parameter counts from the least value */
 
 typedef struct Aggregate
 {

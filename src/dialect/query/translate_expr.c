@@ -12,7 +12,6 @@
 #include "dialect/function/fn_aggregate.h"
 #include "dialect/query/data.h"
 #include "dialect/query/select.h"
-#include "dialect/runtime/scalar.h"
 
 /* What a node costs of the allowance, besides its text. */
 #define NODE_COST 16

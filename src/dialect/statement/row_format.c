@@ -8,10 +8,8 @@
 #include "postgres.h"
 
 #include "catalog/pg_type.h"
-#include "miscadmin.h"
 #include "utils/builtins.h"
 
-#include "dialect/query/data.h"
 #include "dialect/statement/row_format.h"
 
 const ChFormat *
