@@ -1,7 +1,7 @@
 -- Join tables, dictionaries in lambdas, and subqueries that read their outer row.
 CREATE TABLE logins (device UInt32, person String, team Nullable(UInt8)) ENGINE = MergeTree ORDER BY device;
 CREATE TABLE first_owner (device UInt32, person String DEFAULT '?', team Nullable(UInt8)) ENGINE = Join(ANY, LEFT, device);
-CREATE TABLE last_owner (device UInt32, person String) ENGINE = Join(ANY, LEFT, device) SETTINGS join_any_take_last_row = 1, join_use_nulls = 1;
+CREATE TABLE last_owner (device UInt32, person String, roles Array(String)) ENGINE = Join(ANY, LEFT, device) SETTINGS join_any_take_last_row = 1, join_use_nulls = 1;
 CREATE TABLE all_owners (device UInt32, person String) ENGINE = Join(ALL, INNER, device);
 CREATE TABLE seats (site String, desk UInt8, person String) ENGINE = Join(ANY, LEFT, site, desk);
 CREATE TABLE no_key (a UInt8) ENGINE = Join(ANY, LEFT); -- error
@@ -22,6 +22,7 @@ SELECT *, joinGet(first_owner, 'team', device), joinGetOrNull('first_owner', 'pe
 SELECT * FROM clicks_by_last ORDER BY who;
 SELECT clicks.device, first_owner.person FROM clicks ANY LEFT JOIN first_owner USING device ORDER BY 1;
 SELECT joinGet('seats', 'person', 'north', 1), joinGet('seats', 'person', 'south', 1);
+SELECT joinGet('last_owner', 'roles', toUInt32(9)), joinGet('last_owner', 'person', toUInt32(9));
 SELECT joinGet('logins', 'person', toUInt32(1)); -- error
 ALTER TABLE first_owner DELETE WHERE person = 'ann';
 SELECT * FROM first_owner;

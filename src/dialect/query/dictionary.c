@@ -219,7 +219,7 @@ get_attribute(ChScope *scope, const ChTable *dictionary, ChValue *row, ChValue *
 		ch_error(scope->spot, ERRCODE_FEATURE_NOT_SUPPORTED,
 				 "name of an attribute must be a literal");
 	column = ch_require_column(dictionary, name->literal, scope->spot);
-	if (!fallback)
+	if (!fallback || (ch_is_null(fallback) && ch_is_container(column->type)))
 		fallback = column->initial && !ch_is_join(dictionary->engine)
 					   ? ch_expression(ch_scope_new(scope->script, scope->spot), column->initial)
 					   : ch_zero(column->type);
