@@ -42,6 +42,7 @@ fresh_open(Fresh *fresh, CustomScanState *node)
 	OverlayScan *scan = &fresh->scan;
 	List *order = overlay_private(node, PRIVATE_KEY_ORDER);
 	Oid reader = linitial_oid(overlay_private(node, PRIVATE_READER));
+	List *pinned = overlay_exprs(node, EXPRS_PINNED);
 	ListCell *cell;
 
 	*scan = (OverlayScan){.estate = node->ss.ps.state,
@@ -57,13 +58,33 @@ fresh_open(Fresh *fresh, CustomScanState *node)
 
 	fresh->node = node;
 	fresh->provider = overlay_find_provider(strVal(overlay_private(node, PRIVATE_PROVIDER)));
-	fresh->comparands = ExecInitExprList(overlay_exprs(node, EXPRS_COMPARANDS), &node->ss.ps);
+	fresh->comparands = ExecInitExprList(
+		(List *) tests_pin((Node *) overlay_exprs(node, EXPRS_COMPARANDS), pinned), &node->ss.ps);
+	if (pinned != NIL)
+	{
+		fresh->pinned = ExecInitExprList(pinned, &node->ss.ps);
+		fresh->pin_memory = CreateExprContext(scan->estate);
+		node->ss.ps.ps_ExprContext->ecxt_innertuple = ExecStoreAllNullTuple(
+			ExecInitExtraTupleSlot(scan->estate, ExecTypeFromExprList(pinned), &TTSOpsVirtual));
+	}
 	fresh->minimal =
 		ExecInitExtraTupleSlot(scan->estate, RelationGetDescr(scan->table), &TTSOpsMinimalTuple);
 	fresh->context =
 		AllocSetContextCreate(CurrentMemoryContext, "matview_ch overlay", ALLOCSET_DEFAULT_SIZES);
 	if (!(IsParallelWorker() && node->ss.ps.plan->parallel_aware))
 		fresh->provider->open(scan);
+}
+
+static void
+pin_conditions(Fresh *fresh)
+{
+	TupleTableSlot *slot = fresh->node->ss.ps.ps_ExprContext->ecxt_innertuple;
+
+	fresh->zone = session_timezone;
+	if (fresh->pinned == NIL)
+		return;
+	ResetExprContext(fresh->pin_memory);
+	overlay_evaluate(fresh->pinned, fresh->pin_memory, slot->tts_values, slot->tts_isnull);
 }
 
 static List *
@@ -215,7 +236,6 @@ bind_all_tests(const Fresh *fresh)
 	return list_make2(bind_tests(fresh, PRIVATE_KEY_TESTS), bind_tests(fresh, PRIVATE_OTHER_TESTS));
 }
 
-/* A stable comparand, such as a setting, is evaluated anew for each pass, as by an index scan. */
 static bool
 question_has_changed(const Fresh *fresh)
 {
@@ -250,10 +270,7 @@ keep_answer(Fresh *fresh)
 		fresh->scan.rows = rows;
 	}
 	fresh->is_kept = true;
-	fresh->kept_for =
-		contain_mutable_functions((Node *) overlay_exprs(fresh->node, EXPRS_COMPARANDS))
-			? bind_all_tests(fresh)
-			: NIL;
+	fresh->kept_for = fresh->pinned ? bind_all_tests(fresh) : NIL;
 	ExecDropSingleTupleTableSlot(slot);
 	MemoryContextSwitchTo(old);
 }
@@ -314,7 +331,9 @@ fresh_start(Fresh *fresh)
 	bool keys_vary =
 		list_nth(overlay_private(fresh->node, PRIVATE_KEY_TESTS), TESTS_VARYING) != NIL;
 	int lookups = fresh->provider->lookups;
+	pg_tz *zone = fresh->zone;
 
+	pin_conditions(fresh);
 	fresh->has_horizon = false;
 	fresh->horizon_rows = FIRST_HORIZON_ROWS;
 	if (fresh->shared != NULL)
@@ -323,7 +342,7 @@ fresh_start(Fresh *fresh)
 			begin_shared_pass(fresh);
 		return false;
 	}
-	if (fresh->is_kept && fresh->kept_for != NIL && question_has_changed(fresh))
+	if (fresh->is_kept && (zone != fresh->zone || (fresh->pinned && question_has_changed(fresh))))
 		fresh_close(fresh);
 	if (!fresh->is_kept &&
 		fresh->passes++ < (keys_vary && !fresh->scan.everything ? lookups : Min(lookups, 1)))
@@ -341,6 +360,7 @@ fresh_start(Fresh *fresh)
 Size
 fresh_prepare_sharing(Fresh *fresh)
 {
+	pin_conditions(fresh);
 	fresh->has_horizon = false;
 	MemoryContextSwitchTo(ask_provider(fresh, false, NULL));
 	return SHARED_KEYS_OFFSET + (fresh->scan.touched ? key_set_flat_size(fresh->scan.touched) : 0);

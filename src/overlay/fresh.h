@@ -5,6 +5,7 @@
 #ifndef MATVIEW_CH_FRESH_H
 #define MATVIEW_CH_FRESH_H
 
+#include "pgtime.h"
 #include "storage/dsm.h"
 #include "utils/sharedtuplestore.h"
 
@@ -19,12 +20,20 @@ typedef struct Fresh
 	List *comparands; /* ExprStates */
 	TupleTableSlot *minimal;
 
+	/*
+	 * A cursor's settings may change during a pass.  Its conditions must not, or they would let
+	 * through keys that the provider was not asked about.  So these are noted as it starts.
+	 */
+	pg_tz *zone;
+	List *pinned;			 /* ExprStates */
+	ExprContext *pin_memory; /* of their values, which are the node's inner tuple */
+
 	MemoryContext context; /* of the provider's pass */
 	int passes;
 	bool in_pass;	/* the provider has yet to finish one */
 	bool is_narrow; /* it has been given the conditions that vary too */
 	bool is_kept;	/* its answer serves all later passes */
-	List *kept_for; /* as long as the tests, if they may change, are these */
+	List *kept_for; /* as long as the tests, if any is pinned, are these */
 	HeldRows *held; /* the rows of that answer, if a join looks some up */
 
 	/* The pass is only for the keys that come before `horizon`. */

@@ -5,6 +5,7 @@
 #ifndef MATVIEW_CH_NODE_H
 #define MATVIEW_CH_NODE_H
 
+#include "executor/executor.h"
 #include "nodes/extensible.h"
 #include "nodes/pathnodes.h"
 
@@ -32,6 +33,7 @@ typedef enum OverlayExprs
 {
 	EXPRS_STORED_QUAL, /* those that the table's own scan has not seen to; a NULL for all */
 	EXPRS_COMPARANDS,  /* for the Params in the tests */
+	EXPRS_PINNED,	   /* those of them that a setting can change */
 	EXPRS_SORTED,
 	EXPRS_SOUGHT, /* what a join wants some columns to equal */
 } OverlayExprs;
@@ -55,6 +57,15 @@ overlay_exprs(const CustomScanState *node, OverlayExprs part)
 	return list_nth(((CustomScan *) node->ss.ps.plan)->custom_exprs, part);
 }
 
+static inline void
+overlay_evaluate(List *exprs, ExprContext *econtext, Datum *values, bool *nulls)
+{
+	ListCell *cell;
+
+	foreach (cell, exprs)
+		*values++ = ExecEvalExprSwitchContext(lfirst(cell), econtext, nulls++);
+}
+
 /* plan.c */
 extern const OverlayProvider *overlay_find_provider(const char *name);
 
@@ -71,6 +82,9 @@ extern bool tests_value_varies(Node *expr);
 
 /* Adds a clause to Tests, if it only compares these operands with values. */
 extern bool tests_add(List *tests, List **comparands, Node *clause, List *operands, Index relid);
+
+/* Has an expression read the nth of `pinned` from the nth column of the inner tuple. */
+extern Node *tests_pin(Node *expr, void *pinned);
 
 /* Conditions with the values that their comparands have now. */
 extern List *tests_bind(List *conditions, List *comparands, ExprContext *econtext);

@@ -317,6 +317,7 @@ make_plan(PlannerInfo *root, RelOptInfo *rel, CustomPath *path, List *target_lis
 	Plan *scan = linitial(children);
 	List *attnums = NIL;
 	List *others = NIL;
+	List *pinned = NIL;
 	List *on_keys;
 	bool is_whole;
 	ListCell *cell;
@@ -327,6 +328,9 @@ make_plan(PlannerInfo *root, RelOptInfo *rel, CustomPath *path, List *target_lis
 	foreach (cell, draft.columns)
 		if (lfirst(cell) != NULL)
 			attnums = lappend_int(attnums, foreach_current_index(cell) + 1);
+	foreach (cell, draft.comparands)
+		if (contain_mutable_functions(lfirst(cell)))
+			pinned = lappend(pinned, lfirst(cell));
 
 	/* The conditions that read no column are checked above the overlay. */
 	if (IsA(scan, Result))
@@ -340,8 +344,8 @@ make_plan(PlannerInfo *root, RelOptInfo *rel, CustomPath *path, List *target_lis
 	plan->flags = path->flags;
 	plan->methods = &overlay_scan_methods;
 	plan->custom_plans = list_make1(scan);
-	plan->custom_exprs = list_make4(take_filter(scan, on_keys, path->path.param_info != NULL),
-									draft.comparands, draft.sorted, draft.sought);
+	plan->custom_exprs = list_make5(take_filter(scan, on_keys, path->path.param_info != NULL),
+									draft.comparands, pinned, draft.sorted, draft.sought);
 	plan->custom_private = list_concat(
 		list_make5(list_nth(path->custom_private, PATH_PROVIDER), list_make1_oid(rel->userid),
 				   makeBoolean(root->tuple_fraction > 0), keys, attnums),

@@ -12,6 +12,7 @@
 #include "executor/executor.h"
 #include "miscadmin.h"
 #include "nodes/nodeFuncs.h"
+#include "utils/guc.h"
 #include "utils/sortsupport.h"
 #include "utils/tuplesort.h"
 
@@ -38,13 +39,16 @@ typedef struct OverlayState
 	Fresh fresh;
 	bool is_open;
 	bool has_started;
+	bool must_rescan;
 	bool meets_all; /* so far, it has the address of each touched key's row */
 	Stream stored;
 	Stream touched;
 
 	int width; /* up to the last column that is read */
 	int nkeys;
-	List *keys; /* ExprStates, unless the keys are the first columns */
+	List *keys;			 /* ExprStates, unless the keys are the first columns */
+	int *picks;			 /* the position of each column of the result, if it only picks some */
+	bool evaluates_rows; /* expressions read the table's rows, and take only a virtual slot */
 
 	List *sorted;		   /* ExprStates */
 	bool sorts_by_columns; /* which can be read of a stale row too */
@@ -60,6 +64,7 @@ init_stream(OverlayState *state, Stream *stream, TupleTableSlot *slot, ExprState
 {
 	stream->econtext = CreateExprContext(state->base.ss.ps.state);
 	stream->econtext->ecxt_scantuple = ExecStoreAllNullTuple(slot);
+	stream->econtext->ecxt_innertuple = state->base.ss.ps.ps_ExprContext->ecxt_innertuple;
 	stream->qual = qual;
 	stream->sort_values = palloc(sizeof(Datum) * list_length(state->sorted));
 	stream->sort_nulls = palloc(sizeof(bool) * list_length(state->sorted));
@@ -77,6 +82,30 @@ init_keys(OverlayState *state, List *keys)
 			state->keys = ExecInitExprList(keys, &state->base.ss.ps);
 }
 
+static int *
+find_picks(List *target_list)
+{
+	int *picks = palloc(sizeof(int) * list_length(target_list));
+	ListCell *cell;
+
+	foreach (cell, target_list)
+	{
+		Var *column = (Var *) lfirst_node(TargetEntry, cell)->expr;
+
+		if (!IsA(column, Var) || column->varattno <= 0)
+			return NULL;
+		picks[foreach_current_index(cell)] = column->varattno - 1;
+	}
+	return picks;
+}
+
+static ExprState *
+init_qual(CustomScanState *node, List *qual)
+{
+	return ExecInitQual((List *) tests_pin((Node *) qual, overlay_exprs(node, EXPRS_PINNED)),
+						&node->ss.ps);
+}
+
 static void
 begin_overlay(CustomScanState *node, EState *estate, int eflags)
 {
@@ -84,6 +113,7 @@ begin_overlay(CustomScanState *node, EState *estate, int eflags)
 	List *filter = overlay_exprs(node, EXPRS_STORED_QUAL);
 	List *columns = overlay_private(node, PRIVATE_COLUMNS);
 	TupleTableSlot *slot = node->ss.ss_ScanTupleSlot;
+	ExprState *qual = node->ss.ps.qual;
 	ListCell *cell;
 
 	state->child =
@@ -100,15 +130,18 @@ begin_overlay(CustomScanState *node, EState *estate, int eflags)
 			IsA(lfirst(cell), Var) ||
 			(IsA(lfirst(cell), RelabelType) && IsA(((RelabelType *) lfirst(cell))->arg, Var));
 	init_keys(state, overlay_private(node, PRIVATE_KEYS));
+	fresh_open(&state->fresh, node);
+	if (state->fresh.pinned != NIL)
+		qual = init_qual(node, node->ss.ps.plan->qual);
 	init_stream(state, &state->stored, slot,
-				filter != NIL && linitial(filter) == NULL ? node->ss.ps.qual
-														  : ExecInitQual(filter, &node->ss.ps));
+				filter != NIL && linitial(filter) == NULL ? qual : init_qual(node, filter));
 	init_stream(state, &state->touched,
-				ExecInitExtraTupleSlot(estate, slot->tts_tupleDescriptor, &TTSOpsVirtual),
-				node->ss.ps.qual);
+				ExecInitExtraTupleSlot(estate, slot->tts_tupleDescriptor, &TTSOpsVirtual), qual);
 	state->touched.econtext->ecxt_scantuple->tts_tableOid = slot->tts_tableOid =
 		RelationGetRelid(node->ss.ss_currentRelation);
-	fresh_open(&state->fresh, node);
+	if (node->ss.ps.ps_ProjInfo != NULL)
+		state->picks = find_picks(node->ss.ps.plan->targetlist);
+	state->evaluates_rows = !state->picks || filter || state->keys || state->sorted;
 	state->is_open = true;
 }
 
@@ -117,15 +150,6 @@ copy_values(Datum *to, bool *to_nulls, const Datum *from, const bool *from_nulls
 {
 	memcpy(to, from, sizeof(Datum) * count);
 	memcpy(to_nulls, from_nulls, sizeof(bool) * count);
-}
-
-static void
-evaluate(List *exprs, ExprContext *econtext, Datum *values, bool *nulls)
-{
-	ListCell *cell;
-
-	foreach (cell, exprs)
-		*values++ = ExecEvalExprSwitchContext(lfirst(cell), econtext, nulls++);
 }
 
 static pg_noinline bool
@@ -139,7 +163,7 @@ is_touched(OverlayState *state, ExprContext *econtext)
 	int number;
 
 	if (state->keys != NIL)
-		evaluate(state->keys, econtext, values, nulls);
+		overlay_evaluate(state->keys, econtext, values, nulls);
 	number = key_set_find(scan->touched, state->keys ? values : row->tts_values,
 						  state->keys ? nulls : row->tts_isnull);
 	MemoryContextSwitchTo(old);
@@ -178,7 +202,7 @@ is_beyond_horizon(OverlayState *state)
 
 	if (state->comparators == NULL)
 		prepare_comparators(state);
-	evaluate(state->sorted, stream->econtext, stream->sort_values, stream->sort_nulls);
+	overlay_evaluate(state->sorted, stream->econtext, stream->sort_values, stream->sort_nulls);
 	return ApplySortComparator(stream->sort_values[0], stream->sort_nulls[0], state->fresh.horizon,
 							   false, state->comparators) >= 0;
 }
@@ -199,6 +223,18 @@ qualifies(OverlayState *state, Stream *stream)
 	return false;
 }
 
+static pg_noinline TupleTableSlot *
+copy_stored(OverlayState *state, TupleTableSlot *row)
+{
+	TupleTableSlot *slot = state->base.ss.ss_ScanTupleSlot;
+
+	/* The node above may have made it hold its values, or emptied it. */
+	if (unlikely(slot->tts_flags & (TTS_FLAG_EMPTY | TTS_FLAG_SHOULDFREE)))
+		ExecStoreAllNullTuple(slot);
+	copy_values(slot->tts_values, slot->tts_isnull, row->tts_values, row->tts_isnull, state->width);
+	return slot;
+}
+
 /*
  * The latest rows are the likeliest to be touched, and the likeliest to be read.  So in
  * an ordered scan a stale row waits its turn, and the reader may stop before the next.
@@ -208,33 +244,28 @@ next_stored(OverlayState *state)
 {
 	Stream *stream = &state->stored;
 	const KeySet *touched = state->fresh.scan.touched;
-	TupleTableSlot *slot = stream->econtext->ecxt_scantuple;
-	int width = state->width;
+	TupleTableSlot *row = stream->econtext->ecxt_scantuple;
 
-	/* The node above may have made it hold its values, or emptied it. */
-	if (unlikely(slot->tts_flags & (TTS_FLAG_EMPTY | TTS_FLAG_SHOULDFREE)))
-		ExecStoreAllNullTuple(slot);
 	do
 	{
 		if (likely(!stream->is_beyond))
 		{
-			TupleTableSlot *row = ExecProcNode(state->child);
-
+			row = ExecProcNode(state->child);
 			if (TupIsNull(row))
 			{
 				state->fresh.scan.met_all = state->meets_all;
 				return false;
 			}
-			slot_getsomeattrs(row, width);
-			copy_values(slot->tts_values, slot->tts_isnull, row->tts_values, row->tts_isnull,
-						width);
+			slot_getsomeattrs(row, state->width);
+			stream->econtext->ecxt_scantuple =
+				state->evaluates_rows ? copy_stored(state, row) : row;
 		}
 		reset_row_memory(stream->econtext);
 		if ((stream->is_beyond = unlikely(state->fresh.has_horizon) && is_beyond_horizon(state)))
 			return true;
 		stream->is_stale =
 			touched != NULL &&
-			(state->keys != NIL || key_set_may_have(touched, slot->tts_values, slot->tts_isnull)) &&
+			(state->keys != NIL || key_set_may_have(touched, row->tts_values, row->tts_isnull)) &&
 			is_touched(state, stream->econtext);
 	} while (stream->is_stale ? !state->sorts_by_columns : !qualifies(state, stream));
 	return true;
@@ -251,7 +282,8 @@ next_fresh(OverlayState *state)
 		if (!fresh_next(&state->fresh, econtext->ecxt_scantuple))
 			return false;
 	} while (!qualifies(state, &state->touched));
-	evaluate(state->sorted, econtext, state->touched.sort_values, state->touched.sort_nulls);
+	overlay_evaluate(state->sorted, econtext, state->touched.sort_values,
+					 state->touched.sort_nulls);
 	return true;
 }
 
@@ -343,7 +375,7 @@ stored_comes_first(OverlayState *state)
 
 	if (state->comparators == NULL)
 		prepare_comparators(state);
-	evaluate(state->sorted, a->econtext, a->sort_values, a->sort_nulls);
+	overlay_evaluate(state->sorted, a->econtext, a->sort_values, a->sort_nulls);
 	for (int i = 0; order == 0 && i < list_length(state->sorted); i++)
 		order = ApplySortComparator(a->sort_values[i], a->sort_nulls[i], b->sort_values[i],
 									b->sort_nulls[i], &state->comparators[i]);
@@ -365,6 +397,11 @@ start_pass(OverlayState *state, bool goes_further)
 	bool in_order;
 
 	end_pass(state);
+
+	/* An index scan evaluates its comparands now, so under the same settings as we do. */
+	if (state->must_rescan && state->child->chgParam == NULL)
+		ExecReScan(state->child);
+	state->must_rescan = false;
 	in_order = goes_further ? fresh_go_further(&state->fresh) : fresh_start(&state->fresh);
 	state->must_sort = !in_order && state->sorted != NIL;
 	state->has_started = true;
@@ -389,7 +426,7 @@ next_in_order(OverlayState *state)
 
 		if (!stored->is_waiting && !stored->has_ended)
 			stored->has_ended = !(stored->is_waiting = next_stored(state));
-		if (!touched->is_waiting && !touched->has_ended)
+		if (!touched->is_waiting && !touched->has_ended && (state->sorted || stored->has_ended))
 			touched->has_ended =
 				!(touched->is_waiting = state->must_sort ? next_sorted(state) : next_fresh(state));
 		first = stored->is_waiting && !stored->is_beyond &&
@@ -417,7 +454,7 @@ static pg_noinline TupleTableSlot *
 recall_row(OverlayState *state, EPQState *recheck, Index relid)
 {
 	ExecRowMark *mark = recheck->relsubs_rowmark[relid - 1]->rowmark;
-	TupleTableSlot *slot = state->stored.econtext->ecxt_scantuple;
+	TupleTableSlot *slot = state->base.ss.ss_ScanTupleSlot;
 	Relation root;
 	TupleTableSlot *copy;
 	bool found;
@@ -442,12 +479,47 @@ recall_row(OverlayState *state, EPQState *recheck, Index relid)
 	return found && ExecQual(state->base.ss.ps.qual, state->stored.econtext) ? slot : NULL;
 }
 
+/* The operators that compare a date with a timestamptz read TimeZone. */
+static pg_noinline TupleTableSlot *
+next_in_pinned_zone(OverlayState *state)
+{
+	int level = NewGUCNestLevel();
+	TupleTableSlot *row;
+
+	(void) set_config_option("TimeZone", pg_get_timezone_name(state->fresh.zone), PGC_USERSET,
+							 PGC_S_SESSION, GUC_ACTION_SAVE, true, 0, false);
+	row = next_in_order(state);
+	AtEOXact_GUC(true, level);
+	return row;
+}
+
+static inline TupleTableSlot *
+project(OverlayState *state, TupleTableSlot *row)
+{
+	PlanState *node = &state->base.ss.ps;
+	TupleTableSlot *result = node->ps_ResultTupleSlot;
+
+	if (state->picks == NULL)
+	{
+		reset_row_memory(node->ps_ExprContext);
+		node->ps_ExprContext->ecxt_scantuple = row;
+		return ExecProject(node->ps_ProjInfo);
+	}
+	if (unlikely(result->tts_flags & (TTS_FLAG_EMPTY | TTS_FLAG_SHOULDFREE)))
+		ExecStoreAllNullTuple(result);
+	for (int i = 0, count = result->tts_nvalid; i < count; i++)
+	{
+		result->tts_values[i] = row->tts_values[state->picks[i]];
+		result->tts_isnull[i] = row->tts_isnull[state->picks[i]];
+	}
+	return result;
+}
+
 static TupleTableSlot *
 next_row(CustomScanState *node)
 {
 	OverlayState *state = (OverlayState *) node;
 	EPQState *recheck = node->ss.ps.state->es_epq_active;
-	ExprContext *econtext = node->ss.ps.ps_ExprContext;
 	TupleTableSlot *row;
 
 	if (unlikely(recheck != NULL) &&
@@ -457,17 +529,15 @@ next_row(CustomScanState *node)
 	{
 		if (unlikely(!state->has_started))
 			start_pass(state, false);
-		if (state->sorted == NIL && !state->stored.has_ended &&
-			!(state->stored.has_ended = !next_stored(state)))
+		if (unlikely(state->fresh.zone != session_timezone))
+			row = next_in_pinned_zone(state);
+		else if (state->sorted == NIL && !state->stored.has_ended &&
+				 !(state->stored.has_ended = !next_stored(state)))
 			row = state->stored.econtext->ecxt_scantuple;
 		else
 			row = next_in_order(state);
 	}
-	if (row == NULL || node->ss.ps.ps_ProjInfo == NULL)
-		return row;
-	reset_row_memory(econtext);
-	econtext->ecxt_scantuple = row;
-	return ExecProject(node->ss.ps.ps_ProjInfo);
+	return row == NULL || node->ss.ps.ps_ProjInfo == NULL ? row : project(state, row);
 }
 
 static void
@@ -479,8 +549,7 @@ rescan_overlay(CustomScanState *node)
 	ExecScanReScan(&node->ss);
 	if (node->ss.ps.chgParam != NULL)
 		UpdateChangedParamSet(state->child, node->ss.ps.chgParam);
-	if (state->child->chgParam == NULL)
-		ExecReScan(state->child);
+	state->must_rescan = true;
 }
 
 static void

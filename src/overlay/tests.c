@@ -213,6 +213,20 @@ tests_add(List *tests, List **comparands, Node *clause, List *operands, Index re
 	return true;
 }
 
+Node *
+tests_pin(Node *expr, void *pinned)
+{
+	ListCell *cell;
+
+	if (pinned == NIL)
+		return expr;
+	foreach (cell, (List *) pinned)
+		if (equal(lfirst(cell), expr))
+			return (Node *) makeVar(INNER_VAR, foreach_current_index(cell) + 1, exprType(expr),
+									exprTypmod(expr), exprCollation(expr), 0);
+	return expression_tree_mutator(expr, tests_pin, pinned);
+}
+
 typedef struct Binding
 {
 	List *comparands; /* ExprStates */

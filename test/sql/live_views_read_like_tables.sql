@@ -96,6 +96,49 @@ SET regress.k = 1;
 SELECT set_config('regress.k', i::text, false), (SELECT n FROM per_key WHERE k = current_setting('regress.k')::int AND i > 0)
 FROM generate_series(1, 4) AS i;
 
+-- Within a pass, a condition keeps the meaning that it had at the start.
+CREATE TABLE visits (day date, v int);
+INSERT INTO visits SELECT date '2030-01-01' + i, 1 FROM generate_series(0, 999) AS i;
+SELECT create_view('per_day', 'SELECT day, sum(v) AS n FROM visits GROUP BY 1');
+ANALYZE _mv_per_day_rows;
+DO $$ BEGIN FOR i IN 2..999 LOOP INSERT INTO visits VALUES (date '2030-01-01' + i, 1 - i % 2); END LOOP; END $$;
+CREATE FUNCTION despite(change text, query text) RETURNS bool LANGUAGE plpgsql
+SET regress.k = 1 SET TimeZone = 'UTC' AS $$
+DECLARE
+	expected text[];
+	got text[];
+	cur refcursor;
+	line text;
+BEGIN
+	EXECUTE format('SELECT array_agg(q::text) FROM (%s) AS q', query) INTO expected;
+	OPEN cur FOR EXECUTE format('SELECT q::text FROM (%s) AS q', query);
+	LOOP
+		FETCH cur INTO line;
+		EXIT WHEN NOT FOUND;
+		got := got || line;
+		EXECUTE change;
+	END LOOP;
+	RETURN got @> expected AND cardinality(got) = cardinality(expected);
+END $$;
+CREATE VIEW cursors AS
+SELECT despite('SET regress.k = 300', $$SELECT * FROM per_day WHERE day < date '2030-01-05' + current_setting('regress.k')::int$$),
+	despite('SET regress.k = 0', $$SELECT * FROM per_day WHERE day < date '2030-01-05' + 900 * current_setting('regress.k')::int
+								   ORDER BY day LIMIT 950$$) AS in_order,
+	despite($$SET TimeZone = 'Asia/Tokyo'$$, $$SELECT * FROM per_day WHERE day < timestamptz '2030-01-05 00:00+00'$$) AS zone;
+BEGIN;
+SET LOCAL enable_seqscan = off;
+TABLE cursors;
+-- Here the setting changes after the scan was told to start again, and before its first row.
+SET LOCAL enable_bitmapscan = off;
+SELECT set_config('regress.k', (2 * i)::text, true), day - '2030-01-01', n
+FROM generate_series(1, 3) AS i, LATERAL (
+	SELECT NULL::date AS day, NULL::bigint AS n WHERE i > 0
+	UNION ALL SELECT * FROM per_day WHERE day = date '2030-01-01' + current_setting('regress.k')::int OFFSET 0) AS both_parts;
+RESET enable_seqscan;
+SET LOCAL enable_indexscan = off;
+TABLE cursors;
+COMMIT;
+
 -- A parallel scan starts again after stopping among the fresh rows.
 BEGIN;
 SET LOCAL parallel_setup_cost = 0;
