@@ -19,12 +19,19 @@
 
 /* An int64 has five digits, and a quotient gets at most eight more. */
 #define WHOLE_DIGITS 5
-#define MAX_DIGITS 16
+#define MAX_DIGITS 13
 
 #define SHORT_FORMAT 0x8000
 #define SHORT_NEGATIVE 0x2000
 #define SHORT_SCALE_SHIFT 7
 #define SHORT_WEIGHT_MASK 0x007F
+
+typedef struct ShortNumeric
+{
+	int32 vl_len_;
+	uint16 header;
+	int16 digits[MAX_DIGITS];
+} ShortNumeric;
 
 PG_FUNCTION_INFO_V1(matview_ch_mean_of);
 
@@ -54,37 +61,44 @@ matview_ch_mean_of(PG_FUNCTION_ARGS)
 	int64 sum = PG_GETARG_INT64(0);
 	int64 count = PG_GETARG_INT64(1);
 	uint64 magnitude = sum < 0 ? -(uint64) sum : (uint64) sum;
-	int16 digits[MAX_DIGITS];
-	int first = 0;
-	int end;
+	int16 digits[2 * MAX_DIGITS] = {0}; /* with room to copy MAX_DIGITS from anywhere */
+	int first = WHOLE_DIGITS;
+	int end = WHOLE_DIGITS;
 	int scale;
 	uint64 rest;
-	uint16 header;
-	char *result;
+	ShortNumeric *result;
 
-	if (count <= 0 || count > PG_INT64_MAX / BASE || sum == 0)
+	if (count <= 0 || count > PG_INT64_MAX / BASE / BASE || sum == 0)
 		return DirectFunctionCall2(numeric_div, NumericGetDatum(int64_to_numeric(sum)),
 								   NumericGetDatum(int64_to_numeric(count)));
 	scale = fraction_digits(magnitude, count);
-	rest = magnitude / count;
-	for (int i = WHOLE_DIGITS - 1; i >= 0; i--, rest /= BASE)
-		digits[i] = rest % BASE;
-	rest = magnitude % count;
-	for (end = WHOLE_DIGITS; end < WHOLE_DIGITS + scale; rest = rest * BASE % count)
-		digits[end++] = rest * BASE / count;
+	for (uint64 whole = magnitude / count; whole > 0; whole /= BASE)
+		digits[--first] = whole % BASE;
+
+	/* Divisions take most of the time, so each gives two digits. */
+	for (rest = magnitude % count; end < WHOLE_DIGITS + scale;)
+	{
+		bool is_pair = end + 1 < WHOLE_DIGITS + scale;
+		uint64 dividend = rest * (is_pair ? BASE * BASE : BASE);
+		uint32 quotient = dividend / count;
+
+		rest = dividend % count;
+		if (is_pair)
+			digits[end++] = quotient / BASE;
+		digits[end++] = quotient % BASE;
+	}
 	for (int i = end - 1; 2 * rest >= (uint64) count && ++digits[i] == BASE; i--)
 		digits[i] = 0;
 
-	while (digits[first] == 0)
+	for (first = Max(first - 1, 0); digits[first] == 0;)
 		first++;
 	while (digits[end - 1] == 0)
 		end--;
-	header = SHORT_FORMAT | (sum < 0 ? SHORT_NEGATIVE : 0) |
-			 scale * DECIMALS_PER_DIGIT << SHORT_SCALE_SHIFT |
-			 ((WHOLE_DIGITS - 1 - first) & SHORT_WEIGHT_MASK);
-	result = palloc(VARHDRSZ + sizeof(int16) * (1 + end - first));
-	SET_VARSIZE(result, VARHDRSZ + sizeof(int16) * (1 + end - first));
-	memcpy(result + VARHDRSZ, &header, sizeof(header));
-	memcpy(result + VARHDRSZ + sizeof(header), digits + first, sizeof(int16) * (end - first));
+	result = palloc(sizeof(ShortNumeric));
+	SET_VARSIZE(result, offsetof(ShortNumeric, digits) + sizeof(int16) * (end - first));
+	result->header = SHORT_FORMAT | (sum < 0 ? SHORT_NEGATIVE : 0) |
+					 scale * DECIMALS_PER_DIGIT << SHORT_SCALE_SHIFT |
+					 ((WHOLE_DIGITS - 1 - first) & SHORT_WEIGHT_MASK);
+	memcpy(result->digits, digits + first, sizeof(result->digits));
 	PG_RETURN_POINTER(result);
 }
