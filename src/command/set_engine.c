@@ -161,7 +161,7 @@ engine_outlive_extension(const Definition *def)
 }
 
 static void
-ensure_index(const Definition *def, List *exprs)
+ensure_index(const Definition *def, List *exprs, const char *options)
 {
 	List *items = NIL;
 	ListCell *cell;
@@ -171,7 +171,7 @@ ensure_index(const Definition *def, List *exprs)
 	foreach (cell, exprs)
 		items =
 			lappend(items, psprintf("(%s)", sql_expression_text(lfirst(cell), def->relid, NULL)));
-	sql_run("CREATE INDEX ON %s (%s)", definition_name_sql(def), sql_join(items, ", "));
+	sql_run("CREATE INDEX ON %s (%s) %s", definition_name_sql(def), sql_join(items, ", "), options);
 	if (!engine_has_index(def->relid, exprs))
 		elog(ERROR, "new index of \"%s\" does not match its key", def->name);
 }
@@ -276,7 +276,7 @@ set_ttl(const Definition *def, const Engine *engine, const char *text)
 				errhint("Write something like day + interval '90 days'."));
 	engine_store_ttl(def, engine, ttl);
 	if (bucket != NULL)
-		ensure_index(def, list_make1(bucket->column));
+		ensure_index(def, list_make1(bucket->column), "");
 }
 
 /* A call that changes nothing repairs: it finds rows that were loaded with triggers off. */
@@ -299,7 +299,9 @@ apply_request(Definition *def, const EngineRequest *given)
 		engine_advance_arrival(def, old);
 		engine_queue_unmerged(def, engine);
 	}
-	ensure_index(def, engine->keys);
+
+	/* Equal keys are soon merged, so packing them would only keep a full page from being split. */
+	ensure_index(def, engine->keys, engine_merges(engine) ? "WITH (deduplicate_items = off)" : "");
 	set_ttl(def, engine, request.ttl);
 	if (engine_merges(engine) || request.ttl != NULL)
 		identity_provide(def->relid);

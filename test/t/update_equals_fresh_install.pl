@@ -139,6 +139,8 @@ sub has_fresh_schema
 	my @schemas = map { [ grep { !/$worded/ && ($step == $#steps || !/_mv_detached_(?!mv)/) } @$_ ] }
 	  dumped_objects($node, $database), $fresh[$step]{schema};
 
+	# A state table's index is its owner's, and keeps the options that it was made with.
+	@schemas = map { [ map { s/ WITH \(deduplicate_items=off\)//r } @$_ ] } @schemas;
 	return is_same_set(@schemas, "$database: schema after step $step");
 }
 
