@@ -34,6 +34,7 @@
 #include "incremental/incremental.h"
 #include "live/live.h"
 #include "split/template.h"
+#include "view/index.h"
 #include "view/privacy.h"
 #include "view/view.h"
 
@@ -87,8 +88,13 @@ migrate_live(Definition *def, bool keeps_query)
 
 	if (keeps_query && OidIsValid(def->source))
 	{
+		List *indexes = index_list(def->relid, def);
+
 		replace_helpers(def);
 		live_regenerate(def);
+
+		/* The mean of integers is written otherwise now. */
+		index_follow_columns(def, indexes);
 	}
 
 	/* A detached view has no query to make new ones from, but they need not lend its rights. */
