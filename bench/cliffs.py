@@ -1,5 +1,6 @@
 """The cases in which a view is likeliest to be slow, each at two sizes."""
 
+import time
 from collections.abc import Callable, Iterator
 from functools import partial
 
@@ -97,10 +98,24 @@ def corrections(bench: Bench, server: Server, size: int) -> Iterator[tuple[str, 
                           create_view('newest', 'SELECT max(id) FROM hits', wait => true)""")
     server.settle()
 
+    def update(column: str) -> None:
+        server.sql(f"""UPDATE hits SET {column} = {column} + 1
+                       WHERE id = (SELECT 1 + (random() * {rows - 2})::int)""")
+
+    def under_updates() -> float:
+        """The mean of a read every 10 ms.  Between those, the session is kept warm."""
+        start, reads = time.monotonic(), []
+        for tick in range(max(20, bench.size(100))):
+            if tick % 20 == 0:
+                update("visitor")
+            while time.monotonic() < start + tick / 100:
+                server.query_seconds("TABLE merged", 1)
+            reads.append(server.query_seconds("TABLE months", 1))
+        return sum(reads) / len(reads)
+
     def after_updates(column: str) -> float:
         for _ in range(5):
-            server.sql(f"""UPDATE hits SET {column} = {column} + 1
-                           WHERE id = (SELECT 1 + (random() * {rows - 2})::int)""")
+            update(column)
         seconds = server.milliseconds("TABLE months", 0.01) / 1000
         server.sql("SELECT optimize('months')")
         return seconds
@@ -110,6 +125,14 @@ def corrections(bench: Bench, server: Server, size: int) -> Iterator[tuple[str, 
         yield f"`uniq` after five updates of {label}, against the merged view", against(
             bench, merged, partial(after_updates, column))
         server.check_same("TABLE months", query.format("hits"))
+
+    server.sql("ALTER DATABASE postgres SET matview_ch.background = on")
+    yield "The same under five such updates a second, with the workers running", against(
+        bench, merged, under_updates)
+    server.check_same("TABLE months", query.format("hits"))
+    server.sql("ALTER DATABASE postgres RESET matview_ch.background")
+    server.wait_until("SELECT count(*) = 0 FROM pg_stat_activity"
+                      " WHERE backend_type ~ '^matview_ch' AND datname IS NOT NULL")
 
     server.settle()
     server.sql(f"DELETE FROM hits WHERE id = {rows}")

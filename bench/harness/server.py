@@ -153,7 +153,7 @@ class Server:
         ends.sort()
         return (ends[-1] - ends[WARM_UP * clients - 1]) / (count * clients)
 
-    def _query_seconds(self, query: str, runs: int) -> float:
+    def query_seconds(self, query: str, runs: int) -> float:
         """Straight through libpq, which adds least to it."""
         text, start = query.encode(), time.perf_counter()
         for _ in range(runs):
@@ -163,7 +163,7 @@ class Server:
 
     def reading(self, query: str, seconds: float = 0.01) -> Trial:
         """A trial of a query, planning included, in a session that has run it before."""
-        return paced(partial(self._query_seconds, query), seconds)
+        return paced(partial(self.query_seconds, query), seconds)
 
     def milliseconds(self, query: str, patience: float = 0.5) -> float:
         return 1000 * self.reading(query, patience)()

@@ -52,8 +52,9 @@ relation_sets_overlap(const RelationSet *a, const RelationSet *b)
 
 typedef enum Mail
 {
-	/* These two come with a set of relations. */
+	/* These three come with a set of relations. */
 	MAIL_WRITTEN, /* merge these in due course */
+	MAIL_AWAITED, /* merge these soon, since readers pay for the wait */
 	MAIL_URGENT,  /* look at these now */
 
 	MAIL_DEFINITIONS, /* read the definitions again now */

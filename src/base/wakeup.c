@@ -25,6 +25,24 @@ static List *pending_databases; /* in TopTransactionContext */
 static bool anything_pending;
 static bool committed;
 
+static void at_transaction_end(XactEvent event, void *arg);
+static void after_commit(ResourceReleasePhase phase, bool is_commit, bool is_top_level, void *arg);
+
+/* A session that never writes a view's source is spared the callbacks. */
+static inline void
+note_pending(void)
+{
+	static bool is_registered = false;
+
+	if (unlikely(!is_registered) && post_office != NULL)
+	{
+		RegisterXactCallback(at_transaction_end, NULL);
+		RegisterResourceReleaseCallback(after_commit, NULL);
+		is_registered = true;
+	}
+	anything_pending = true;
+}
+
 static inline void
 add_pending(Mail mail, Oid relid)
 {
@@ -32,7 +50,7 @@ add_pending(Mail mail, Oid relid)
 
 	set->words[RELSET_WORD(relid)] |= RELSET_BIT(relid);
 	set->words_in_use |= (uint32) 1 << RELSET_WORD(relid);
-	anything_pending = true;
+	note_pending();
 }
 
 void
@@ -51,7 +69,7 @@ void
 wakeup_definitions_at_commit(void)
 {
 	pending_definitions = true;
-	anything_pending = true;
+	note_pending();
 }
 
 void
@@ -67,7 +85,7 @@ wakeup_database_at_commit(Oid dbid)
 	MemoryContext old = MemoryContextSwitchTo(TopTransactionContext);
 
 	pending_databases = list_append_unique_oid(pending_databases, dbid);
-	anything_pending = true;
+	note_pending();
 	MemoryContextSwitchTo(old);
 }
 
@@ -83,13 +101,25 @@ own_mailbox(void)
 	return box;
 }
 
-void
-wakeup_job(Oid relid)
+static void
+post_now(Mail mail, Oid relid)
 {
 	Mailbox *box = post_office ? own_mailbox() : NULL;
 
 	if (box != NULL)
-		mailbox_post_relations(box, MAIL_URGENT, RELSET_WORD(relid), RELSET_BIT(relid));
+		mailbox_post_relations(box, mail, RELSET_WORD(relid), RELSET_BIT(relid));
+}
+
+void
+wakeup_job(Oid relid)
+{
+	post_now(MAIL_URGENT, relid);
+}
+
+void
+wakeup_merge_soon(Oid relid)
+{
+	post_now(MAIL_AWAITED, relid);
 }
 
 /* Empties the set, into `box` unless that is NULL. */
@@ -156,12 +186,4 @@ after_commit(ResourceReleasePhase phase, bool is_commit, bool is_top_level, void
 {
 	if (committed && phase == RESOURCE_RELEASE_AFTER_LOCKS)
 		flush();
-}
-
-/* Only for a preloaded library. */
-void
-wakeup_init(void)
-{
-	RegisterXactCallback(at_transaction_end, NULL);
-	RegisterResourceReleaseCallback(after_commit, NULL);
 }

@@ -18,6 +18,9 @@ extern void wakeup_job_at_commit(Oid relid);
 /* The same, without waiting for the commit. */
 extern void wakeup_job(Oid relid);
 
+/* A reader has done work that a merge of this view would spare the next. */
+extern void wakeup_merge_soon(Oid relid);
+
 /* A definition was made, changed, renamed, dropped or restored. */
 extern void wakeup_definitions_at_commit(void);
 
@@ -26,7 +29,5 @@ extern void wakeup_everything_at_commit(void);
 
 /* A database was made or dropped, or its settings changed; InvalidOid for all.  If preloaded. */
 extern void wakeup_database_at_commit(Oid dbid);
-
-extern void wakeup_init(void);
 
 #endif

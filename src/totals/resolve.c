@@ -10,15 +10,22 @@
 
 #include "access/table.h"
 #include "access/tableam.h"
+#include "access/xact.h"
+#include "access/xlog.h"
 #include "miscadmin.h"
 #include "utils/memutils.h"
 #include "utils/snapmgr.h"
+#include "utils/timestamp.h"
 
 #include "base/compat.h"
+#include "base/wakeup.h"
 #include "overlay/key_scan.h"
 #include "totals/resolve.h"
 
 #define BATCH_GROUPS 8
+
+/* About what a merge costs besides its groups. */
+#define WORTH_A_MERGE_US 500
 
 struct Resolver
 {
@@ -203,6 +210,25 @@ resolve_group(Resolver *resolver)
 	return total;
 }
 
+/*
+ * Until the merge, each reader would go to the source again.  An early one does not help
+ * a transaction that has written, or that keeps its snapshot.
+ */
+static void
+recompute(Resolver *resolver, List *stale)
+{
+	TimestampTz start = GetCurrentTimestamp();
+	Oid view = resolver->rollup->def->relid;
+
+	resolver->recomputed += list_length(stale);
+	PushActiveSnapshot(resolver->snapshot);
+	total_recompute(resolver->rollup, stale);
+	PopActiveSnapshot();
+	if (GetCurrentTimestamp() - start > WORTH_A_MERGE_US && !RecoveryInProgress() &&
+		!IsolationUsesXactSnapshot() && !TransactionIdIsValid(GetTopTransactionIdIfAny()))
+		wakeup_merge_soon(view);
+}
+
 static void
 resolve_batch(Resolver *resolver)
 {
@@ -228,12 +254,7 @@ resolve_batch(Resolver *resolver)
 	owner_leave(&context);
 
 	if (stale != NIL)
-	{
-		resolver->recomputed += list_length(stale);
-		PushActiveSnapshot(resolver->snapshot);
-		total_recompute(rollup, stale);
-		PopActiveSnapshot();
-	}
+		recompute(resolver, stale);
 }
 
 Total *

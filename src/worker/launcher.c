@@ -111,7 +111,7 @@ needed_at(Mailbox *box, TimestampTz now)
 		return TIME_NEVER;
 
 	if (mailbox_has(box, MAIL_SETTINGS) || mailbox_has(box, MAIL_DEFINITIONS) ||
-		mailbox_has(box, MAIL_URGENT))
+		mailbox_has(box, MAIL_URGENT) || mailbox_has(box, MAIL_AWAITED))
 		roster->start_at = Min(roster->start_at, now);
 	if (mailbox_has(box, MAIL_WRITTEN))
 		roster->written_at = Min(roster->written_at, now);

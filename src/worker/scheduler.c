@@ -31,6 +31,9 @@
 /* While many views are being created, reading them all again takes a fifth of the time. */
 #define PAUSE_PER_LOAD 4
 
+/* A merge that a reader has asked for waits this share of merge_interval. */
+#define AWAITED_SHARE 0.01
+
 #define DEADLOCK_CHECKS_PER_TIMEOUT 4
 
 static Mailbox *box; /* NULL once we have freed it */
@@ -158,12 +161,15 @@ read_mail(void)
 {
 	TimestampTz now = GetCurrentTimestamp();
 	TimestampTz again = read_writers_mail(now);
-	RelationSet urgent;
+	RelationSet set;
 
 	if (mailbox_has(box, MAIL_DEFINITIONS) && now >= next_load)
 		load_definitions();
-	if (mailbox_collect(box, MAIL_URGENT, &urgent))
-		agenda_note_urgent(&urgent, mailbox_has(box, MAIL_DEFINITIONS));
+	if (mailbox_collect(box, MAIL_AWAITED, &set))
+		agenda_note_written(&set, TimestampTzPlusMilliseconds(
+									  now, (int64) (AWAITED_SHARE * setting_merge_interval)));
+	if (mailbox_collect(box, MAIL_URGENT, &set))
+		agenda_note_urgent(&set, mailbox_has(box, MAIL_DEFINITIONS));
 	return mailbox_has(box, MAIL_DEFINITIONS) ? Min(again, next_load) : again;
 }
 

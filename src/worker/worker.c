@@ -10,7 +10,6 @@
 #include "base/mailbox.h"
 #include "base/progress.h"
 #include "base/toll.h"
-#include "base/wakeup.h"
 #include "worker/pool.h"
 #include "worker/process.h"
 #include "worker/utility.h"
@@ -54,7 +53,6 @@ worker_init(void)
 	next_startup_hook = shmem_startup_hook;
 	shmem_startup_hook = attach_memory;
 
-	wakeup_init();
 	progress_init();
 	utility_init();
 	process_register_launcher();

@@ -93,6 +93,17 @@ is(sql($node, <<~'SQL'), "1\n\n0", 'wait_view hurries the merge of a live view')
 	SELECT unmerged_rows FROM views WHERE view = 'live';
 	SQL
 
+# It is longer than the test would wait.
+sql($node, <<~'SQL');
+	ALTER DATABASE postgres SET matview_ch.merge_interval = '200s';
+	CREATE TABLE visits AS SELECT generate_series(1, 20000) AS visitor;
+	SELECT create_view('visitors', 'SELECT count(DISTINCT visitor) FROM visits', wait => true);
+	SELECT wait_view('visitors');
+	SQL
+sql($node, 'DELETE FROM visits WHERE visitor = 1');
+is(sql($node, 'TABLE visitors'), '19999', 'a reader goes to the source after a correction');
+becomes_true($node, q{SELECT unmerged_rows = 0 FROM merges WHERE view = 'visitors'}, 'and so hurries its merge');
+
 sql($node, 'INSERT INTO numbers VALUES (2); ALTER DATABASE postgres RESET ALL');
 becomes_true($node, q{SELECT unmerged_rows = 0 FROM merges WHERE view = 'live'},
 	'a write is not forgotten when settings change');
