@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator
 from functools import partial
 
 from harness import BASELINE, CONTROL, Bench, Comparison, Server, Table, Trial, events, timed
-from reading import QUIET, against_finished, make_finished
+from reading import QUERIES, QUIET, SUMMING_TABLE, against_finished, load_rollup, make_finished
 
 VIEW = "view"
 PATIENCE = 1.2
@@ -61,6 +61,14 @@ def top_ten(bench: Bench, server: Server, size: int) -> Iterator[tuple[str, Comp
     yield "Top 10 by an indexed total, 100 unmerged", against_finished(
         bench, server, "SELECT total FROM {rollup} ORDER BY total DESC LIMIT 10", {VIEW: "totals"},
         PATIENCE)
+
+
+def summing(bench: Bench, server: Server, size: int) -> Iterator[tuple[str, Comparison]]:
+    load_rollup(server, max(2000, 30 * size), SUMMING_TABLE)
+    for label in ("Latest 20 by key", "20 rows joined by key"):
+        yield f"{label}, of a summing table with 1,000 rows unmerged", against_finished(
+            bench, server, QUERIES[label],
+            {VIEW: "final(NULL::totals)"}, PATIENCE)
 
 
 def one_transaction(bench: Bench, server: Server, size: int) -> Iterator[tuple[str, Comparison]]:
@@ -157,7 +165,7 @@ def unhashable_keys(bench: Bench, server: Server, size: int) -> Iterator[tuple[s
         bench, partial(life, "text"), partial(life, "tsvector"))
 
 
-CASES: list[Case] = [backlog, top_ten, one_transaction, corrections, unhashable_keys]
+CASES: list[Case] = [backlog, top_ten, summing, one_transaction, corrections, unhashable_keys]
 
 
 @timed

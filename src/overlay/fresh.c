@@ -9,9 +9,11 @@
 #include "postgres.h"
 
 #include "access/parallel.h"
+#include "executor/executor.h"
 #include "miscadmin.h"
 #include "nodes/makefuncs.h"
 #include "nodes/nodeFuncs.h"
+#include "optimizer/tlist.h"
 #include "storage/sharedfileset.h"
 #include "utils/memutils.h"
 
@@ -62,10 +64,13 @@ fresh_open(Fresh *fresh, CustomScanState *node)
 		(List *) tests_pin((Node *) overlay_exprs(node, EXPRS_COMPARANDS), pinned), &node->ss.ps);
 	if (pinned != NIL)
 	{
-		fresh->pinned = ExecInitExprList(pinned, &node->ss.ps);
-		fresh->pin_memory = CreateExprContext(scan->estate);
-		node->ss.ps.ps_ExprContext->ecxt_innertuple = ExecStoreAllNullTuple(
-			ExecInitExtraTupleSlot(scan->estate, ExecTypeFromExprList(pinned), &TTSOpsVirtual));
+		TupleTableSlot *values =
+			ExecInitExtraTupleSlot(scan->estate, ExecTypeFromExprList(pinned), &TTSOpsVirtual);
+
+		node->ss.ps.ps_ExprContext->ecxt_innertuple = values;
+		fresh->pinned =
+			ExecBuildProjectionInfo(add_to_flat_tlist(NIL, pinned), CreateExprContext(scan->estate),
+									values, &node->ss.ps, NULL);
 	}
 	fresh->minimal =
 		ExecInitExtraTupleSlot(scan->estate, RelationGetDescr(scan->table), &TTSOpsMinimalTuple);
@@ -78,13 +83,11 @@ fresh_open(Fresh *fresh, CustomScanState *node)
 static void
 pin_conditions(Fresh *fresh)
 {
-	TupleTableSlot *slot = fresh->node->ss.ps.ps_ExprContext->ecxt_innertuple;
-
 	fresh->zone = session_timezone;
-	if (fresh->pinned == NIL)
+	if (fresh->pinned == NULL)
 		return;
-	ResetExprContext(fresh->pin_memory);
-	overlay_evaluate(fresh->pinned, fresh->pin_memory, slot->tts_values, slot->tts_isnull);
+	ResetExprContext(fresh->pinned->pi_exprContext);
+	(void) ExecProject(fresh->pinned);
 }
 
 static List *

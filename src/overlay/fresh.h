@@ -25,8 +25,7 @@ typedef struct Fresh
 	 * through keys that the provider was not asked about.  So these are noted as it starts.
 	 */
 	pg_tz *zone;
-	List *pinned;			 /* ExprStates */
-	ExprContext *pin_memory; /* of their values, which are the node's inner tuple */
+	ProjectionInfo *pinned; /* makes the inner tuple of the node's expressions; NULL if none is */
 
 	MemoryContext context; /* of the provider's pass */
 	int passes;

@@ -5,7 +5,6 @@
 #ifndef MATVIEW_CH_NODE_H
 #define MATVIEW_CH_NODE_H
 
-#include "executor/executor.h"
 #include "nodes/extensible.h"
 #include "nodes/pathnodes.h"
 
@@ -55,15 +54,6 @@ static inline List *
 overlay_exprs(const CustomScanState *node, OverlayExprs part)
 {
 	return list_nth(((CustomScan *) node->ss.ps.plan)->custom_exprs, part);
-}
-
-static inline void
-overlay_evaluate(List *exprs, ExprContext *econtext, Datum *values, bool *nulls)
-{
-	ListCell *cell;
-
-	foreach (cell, exprs)
-		*values++ = ExecEvalExprSwitchContext(lfirst(cell), econtext, nulls++);
 }
 
 /* plan.c */

@@ -11,7 +11,8 @@
  *
  * Of a reader's conditions, only an index's and those that compare keys ever meet a
  * row that is out of date.  All of them are checked on fresh rows, so a provider may
- * give more than it is asked for.
+ * give more than it is asked for.  Like an index's, they are judged throughout a pass
+ * under the settings that it began with.
  */
 #ifndef MATVIEW_CH_OVERLAY_H
 #define MATVIEW_CH_OVERLAY_H

@@ -330,7 +330,7 @@ make_plan(PlannerInfo *root, RelOptInfo *rel, CustomPath *path, List *target_lis
 			attnums = lappend_int(attnums, foreach_current_index(cell) + 1);
 	foreach (cell, draft.comparands)
 		if (contain_mutable_functions(lfirst(cell)))
-			pinned = lappend(pinned, lfirst(cell));
+			pinned = list_append_unique(pinned, lfirst(cell));
 
 	/* The conditions that read no column are checked above the overlay. */
 	if (IsA(scan, Result))

@@ -131,7 +131,7 @@ begin_overlay(CustomScanState *node, EState *estate, int eflags)
 			(IsA(lfirst(cell), RelabelType) && IsA(((RelabelType *) lfirst(cell))->arg, Var));
 	init_keys(state, overlay_private(node, PRIVATE_KEYS));
 	fresh_open(&state->fresh, node);
-	if (state->fresh.pinned != NIL)
+	if (state->fresh.pinned != NULL)
 		qual = init_qual(node, node->ss.ps.plan->qual);
 	init_stream(state, &state->stored, slot,
 				filter != NIL && linitial(filter) == NULL ? qual : init_qual(node, filter));
@@ -152,6 +152,15 @@ copy_values(Datum *to, bool *to_nulls, const Datum *from, const bool *from_nulls
 	memcpy(to_nulls, from_nulls, sizeof(bool) * count);
 }
 
+static void
+evaluate(List *exprs, ExprContext *econtext, Datum *values, bool *nulls)
+{
+	ListCell *cell;
+
+	foreach (cell, exprs)
+		*values++ = ExecEvalExprSwitchContext(lfirst(cell), econtext, nulls++);
+}
+
 static pg_noinline bool
 is_touched(OverlayState *state, ExprContext *econtext)
 {
@@ -163,7 +172,7 @@ is_touched(OverlayState *state, ExprContext *econtext)
 	int number;
 
 	if (state->keys != NIL)
-		overlay_evaluate(state->keys, econtext, values, nulls);
+		evaluate(state->keys, econtext, values, nulls);
 	number = key_set_find(scan->touched, state->keys ? values : row->tts_values,
 						  state->keys ? nulls : row->tts_isnull);
 	MemoryContextSwitchTo(old);
@@ -202,7 +211,7 @@ is_beyond_horizon(OverlayState *state)
 
 	if (state->comparators == NULL)
 		prepare_comparators(state);
-	overlay_evaluate(state->sorted, stream->econtext, stream->sort_values, stream->sort_nulls);
+	evaluate(state->sorted, stream->econtext, stream->sort_values, stream->sort_nulls);
 	return ApplySortComparator(stream->sort_values[0], stream->sort_nulls[0], state->fresh.horizon,
 							   false, state->comparators) >= 0;
 }
@@ -282,8 +291,7 @@ next_fresh(OverlayState *state)
 		if (!fresh_next(&state->fresh, econtext->ecxt_scantuple))
 			return false;
 	} while (!qualifies(state, &state->touched));
-	overlay_evaluate(state->sorted, econtext, state->touched.sort_values,
-					 state->touched.sort_nulls);
+	evaluate(state->sorted, econtext, state->touched.sort_values, state->touched.sort_nulls);
 	return true;
 }
 
@@ -375,7 +383,7 @@ stored_comes_first(OverlayState *state)
 
 	if (state->comparators == NULL)
 		prepare_comparators(state);
-	overlay_evaluate(state->sorted, a->econtext, a->sort_values, a->sort_nulls);
+	evaluate(state->sorted, a->econtext, a->sort_values, a->sort_nulls);
 	for (int i = 0; order == 0 && i < list_length(state->sorted); i++)
 		order = ApplySortComparator(a->sort_values[i], a->sort_nulls[i], b->sort_values[i],
 									b->sort_nulls[i], &state->comparators[i]);
@@ -493,6 +501,19 @@ next_in_pinned_zone(OverlayState *state)
 	return row;
 }
 
+static inline void
+pick_values(Datum *to, bool *to_nulls, const Datum *from, const bool *from_nulls, const int *picks,
+			int count)
+{
+	for (int i = 0; i < count; i++)
+	{
+		int pick = picks[i];
+
+		to[i] = from[pick];
+		to_nulls[i] = from_nulls[pick];
+	}
+}
+
 static inline TupleTableSlot *
 project(OverlayState *state, TupleTableSlot *row)
 {
@@ -507,11 +528,8 @@ project(OverlayState *state, TupleTableSlot *row)
 	}
 	if (unlikely(result->tts_flags & (TTS_FLAG_EMPTY | TTS_FLAG_SHOULDFREE)))
 		ExecStoreAllNullTuple(result);
-	for (int i = 0, count = result->tts_nvalid; i < count; i++)
-	{
-		result->tts_values[i] = row->tts_values[state->picks[i]];
-		result->tts_isnull[i] = row->tts_isnull[state->picks[i]];
-	}
+	pick_values(result->tts_values, result->tts_isnull, row->tts_values, row->tts_isnull,
+				state->picks, result->tts_nvalid);
 	return result;
 }
 

@@ -23,6 +23,9 @@ INSERT INTO harness.questions VALUES
 	('SELECT sum(top), count(*) FROM probes JOIN %1$s ON n = id WHERE id <= 30'),
 	('SELECT sum((SELECT sum(n) FROM %1$s WHERE a = p.a)) FROM probes AS p'),
 	('SELECT sum((SELECT n FROM %1$s WHERE a <= p.a ORDER BY a DESC, b DESC LIMIT 1)) FROM probes AS p WHERE id < 30'),
+	($$SELECT * FROM %1$s WHERE a < 20 * sign(pg_backend_pid())::int AND n > sign(pg_backend_pid())
+	   AND (top > 9 OR b NOT IN (SELECT b FROM probes WHERE id = a)) ORDER BY a, b$$),
+	('SELECT sum(n), count(*) FROM probes AS p JOIN %1$s AS t ON t.a = p.a + sign(pg_backend_pid())::int'),
 	('SELECT count(*) FROM %1$s WHERE n NOT IN (SELECT id FROM probes) AND a < 50');
 
 CREATE FUNCTION harness.wrong_answers(rel text, finished text) RETURNS SETOF text LANGUAGE plpgsql AS $$
