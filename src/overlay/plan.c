@@ -24,6 +24,10 @@
 #include "base/compat.h"
 #include "overlay/node.h"
 
+/* About what core assumes of a table that it has never analyzed. */
+#define UNKNOWN_PAGES 10
+#define UNKNOWN_ROWS 1000
+
 static List *providers = NIL;
 static set_rel_pathlist_hook_type next_pathlist_hook;
 static get_relation_info_hook_type next_info_hook;
@@ -502,12 +506,8 @@ has_all_keys(const IndexOptInfo *index, List *keys)
 	return true;
 }
 
-/*
- * Fresh rows may break a unique index that lacks a key.  And from 18, a table that is
- * joined to itself by any unique index is scanned once, overlay or not.
- */
 static void
-distrust_unique_indexes(PlannerInfo *root, Oid table, bool has_children, RelOptInfo *rel)
+correct_relation_info(PlannerInfo *root, Oid table, bool has_children, RelOptInfo *rel)
 {
 	MarkerSearch search = {root, table};
 	int uses = 0;
@@ -518,6 +518,18 @@ distrust_unique_indexes(PlannerInfo *root, Oid table, bool has_children, RelOptI
 	if (rel->reloptkind != RELOPT_BASEREL || rel->indexlist == NIL ||
 		!OidIsValid(marker_function) || !marks_table((Node *) root->parse->jointree, &search))
 		return;
+
+	/* All rows may be fresh ones, as before a fill, and a plan for one row can take for ever. */
+	if (rel->pages == 0)
+	{
+		rel->pages = UNKNOWN_PAGES;
+		rel->tuples = UNKNOWN_ROWS;
+	}
+
+	/*
+	 * Fresh rows may break a unique index that lacks a key.  And from 18, a table that is
+	 * joined to itself by any unique index is scanned once, overlay or not.
+	 */
 	foreach (cell, root->parse->rtable)
 		uses += lfirst_node(RangeTblEntry, cell)->relid == table;
 	foreach (cell, rel->indexlist)
@@ -532,5 +544,5 @@ overlay_init(void)
 	next_pathlist_hook = set_rel_pathlist_hook;
 	set_rel_pathlist_hook = add_overlays;
 	next_info_hook = get_relation_info_hook;
-	get_relation_info_hook = distrust_unique_indexes;
+	get_relation_info_hook = correct_relation_info;
 }

@@ -57,6 +57,12 @@ END $$;
 SELECT estimate('TABLE minutes') BETWEEN 20000 AND 20100, estimate('SELECT DISTINCT metric FROM minutes'),
 	   estimate('SELECT DISTINCT minute FROM minutes');
 
+-- That there are none says nothing of the view's rows.
+SELECT create_view('unfilled', 'SELECT v, count(*) FROM events GROUP BY 1', wait => false);
+ANALYZE _mv_unfilled_rows;
+SELECT estimate('TABLE unfilled');
+DROP VIEW unfilled;
+
 -- A reader's condition never meets a total that is out of date.
 DELETE FROM events WHERE v = 0;
 SELECT count(*) FROM minutes WHERE 1 / sum = 1;
