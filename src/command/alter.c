@@ -167,14 +167,15 @@ change_query(Definition *def, Query *query, const ViewRequest *request)
 	}
 	else
 	{
-		rest.keeps_values = false;
+		rest.keeps_values = built_on != NIL && live_only_gains(def, query, request);
 		readers_detach(built_on, rest);
 		kind->alter(def, query, request);
-		index_create_again(def, indexes);
+		view_keep_indexes(def, indexes, request);
 	}
 	readers_renew(built_on, rest);
 
 	/* Whoever follows types goes through all of the readers itself. */
+	rest.keeps_values = false;
 	if (!request->follows_types)
 		readers_renew_changed(others, built_on, rest);
 }
@@ -184,6 +185,9 @@ static void
 follow_setting(const Definition *def, const char *name, ViewRequest *request)
 {
 	if (history_is_replaced(def) && !OidIsValid(definition_part(def, PART_SCOPE)))
+		return;
+	if (strcmp(name, "default_text_search_config") == 0 && list_length(request->settings) == 1 &&
+		def->kind != KIND_SHARDED && !row_security_calls_of(def).searches_text)
 		return;
 	if ((def->kind == KIND_SHARDED ? history_is_held(def) : !history_can_be_refilled(def)) ||
 		definition_list_by_source(def->relid) != NIL)
@@ -223,12 +227,12 @@ parse_again(const Definition *def, ViewRequest *request)
 
 /* Returns the new query, if there is one, and takes the locks for it. */
 static Query *
-prepare_query(const Definition *def, ViewRequest *request)
+prepare_query(Definition *def, ViewRequest *request)
 {
 	Query *query = NULL;
 
 	if (request->refills && request->query == NULL)
-		request->query = view_query_text(view_require_query(def));
+		request->query = view_query_text(view_written_query(def));
 	if (view_option_is_set(request->query))
 		query = request->follows_upstream ? parse_again(def, request)
 										  : view_parse_query(request->query);
@@ -236,18 +240,20 @@ prepare_query(const Definition *def, ViewRequest *request)
 		query = drop_unchanged(def, request, query);
 	if (request->replacing)
 		capture_repair_tables(def);
+	if (request->query != NULL || request->row_filter != NULL)
+		row_security_check_query(def, query ? query : definition_part_query(def, PART_QUERY),
+								 request);
 	if (query != NULL)
 		view_decide_wait(def, query, request);
+	if (view_kind(def)->prepare != NULL)
+		view_kind(def)->prepare(def, query, request);
 
 	if (query != NULL && def->kind != KIND_SHARDED)
 		view_lock_for_query(def, query);
 	else if (request->query != NULL && def->kind != KIND_SHARDED)
-		view_lock_all(NIL, list_make1(unconstify(Definition *, def)), NULL, true);
+		view_lock_all(NIL, list_make1(def), NULL, true);
 	else if (request->query != NULL || request->row_filter != NULL)
 		patience_lock(patience_want(NIL, def->relid, AccessExclusiveLock));
-	if (request->query != NULL || request->row_filter != NULL)
-		row_security_check_query(def, query ? query : definition_part_query(def, PART_QUERY),
-								 request);
 	return query;
 }
 
@@ -365,7 +371,7 @@ view_accept(Oid relid)
 
 	guise_begin(def->owner);
 	definition_enter(&context, def);
-	if ((repair(def) != GAP_NONE || def->kind == KIND_SHARDED) && view_kind(def)->accept != NULL)
+	if ((repair(def) != GAP_NONE || def->kind != KIND_LIVE) && view_kind(def)->accept != NULL)
 		view_kind(def)->accept(def);
 	owner_leave(&context);
 	guise_end();

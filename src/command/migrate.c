@@ -245,7 +245,7 @@ migrate_relation(void *relid)
 static void
 replan_relation(void *relid)
 {
-	view_replan(*(Oid *) relid, false);
+	view_replan(*(Oid *) relid);
 }
 
 static ErrorData *

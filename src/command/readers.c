@@ -35,18 +35,21 @@ readers_among(List *defs)
 	foreach (cell, defs)
 	{
 		Definition *def = lfirst(cell);
-		Query *query = definition_stored_query(def, PART_QUERY);
 		ViewReader *reader;
 		int count;
 		int place = 0;
 
-		if (query == NULL || list_member_oid(relids, def->relid))
+		if (!OidIsValid(definition_part(def, PART_QUERY)) || list_member_oid(relids, def->relid))
 			continue;
+
+		/* One that this transaction has parsed is as written, and may no longer fit its casts. */
+		if (!holder_is_new(definition_part_object(def, PART_QUERY)))
+			reshape_as_written(def);
 		count = list_length(definition_list_readers(def->relid));
 		while (place < list_length(counts) && list_nth_int(counts, place) >= count)
 			place++;
 		reader = palloc(sizeof(ViewReader));
-		*reader = (ViewReader){def->relid, query, version_of(def)};
+		*reader = (ViewReader){def->relid, definition_stored_query(def, PART_QUERY), version_of(def)};
 		readers = list_insert_nth(readers, place, reader);
 		counts = list_insert_nth_int(counts, place, count);
 		relids = lappend_oid(relids, def->relid);

@@ -25,11 +25,20 @@ extern List *holder_statements(Oid funcid);
 /* Makes a function of that qualified name. */
 extern void holder_create(const char *name, const char *sql);
 
+/*
+ * Parses the text of a stored query.  That goes on working when its owner loses USAGE on a schema,
+ * so this needs none either.
+ */
+extern Query *holder_parse(const char *sql);
+
 /* Unlike CREATE OR REPLACE, this needs no CREATE privilege.  A view's columns must fit. */
 extern void holder_replace(const ObjectAddress *holder, const char *sql);
 
 /* Changes whenever the query does. */
 extern ItemPointerData holder_version(const ObjectAddress *holder);
+
+/* Has this transaction written it? */
+extern bool holder_is_new(const ObjectAddress *holder);
 
 /* Keeps it from being renamed or dropped. */
 extern void holder_lock(const ObjectAddress *holder, LOCKMODE mode);
