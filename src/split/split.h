@@ -35,6 +35,13 @@ extern Split *split_query(const Definition *def, Query *query);
  */
 extern Split *split_joined(const Definition *def, Query *final, Query *level);
 
+/*
+ * several.c.  Splits each of the innermost levels that group, in place.  They share one block,
+ * over the UNION ALL of their rows, and the final step may read tables too.  NULL if there are
+ * fewer than `least`.
+ */
+extern Split *split_several(const Definition *def, Query *final, int least);
+
 /* While a level selects from nothing but a subquery that only joins and filters, merges the two. */
 extern void split_absorb_subquery(Query *level);
 

@@ -36,6 +36,11 @@ pg_noreturn extern void split_refuse(const char *construct, const char *detail, 
 /* Splits the level, once the driver is known. */
 extern void split_level(Splitter *splitter);
 
+/* Its steps: making a level read the totals, which gain what it needs; and then making the block.
+ */
+extern void split_rewrite(Splitter *splitter, Query *level);
+extern void split_make_block(Splitter *splitter, Node *filter);
+
 /* Makes an entry of a target list one to group by. */
 extern SortGroupClause *split_group_by(TargetEntry *entry, List *tlist);
 
@@ -72,6 +77,9 @@ extern Node *lift(Splitter *splitter, Node *node);
 /* The same after grouping, where each storable one of `group_exprs` is read from its own key. */
 extern Node *lift_grouped(Splitter *splitter, Node *node, List *group_exprs);
 
+/* A value that is stored as a domain's base type, as the domain.  An outer join's NULL passes. */
+extern Node *lift_to_domain(Node *stored, Oid domain);
+
 /* Reads a stored column from the totals. */
 extern Node *lift_column(const Splitter *splitter, const StoredColumn *column);
 
@@ -84,6 +92,12 @@ extern Node *measure_is_unknown(Splitter *splitter, Node *reader, Node *filter);
 
 /* The expression, but NULL in that case. */
 extern Node *measure_unless_unknown(Splitter *splitter, Node *result, Node *filter);
+
+/* joined.c: does the level make one row of many, in a way that totals could? */
+extern bool split_may_group(Query *level);
+
+/* Makes a level that selects from `rows` read what that does. */
+extern void split_absorb(Query *level, Query *rows);
 
 /* An expression without subqueries on a Query's outputs, in terms of what that reads. */
 extern Node *split_in_terms_of(Node *node, void *query);
