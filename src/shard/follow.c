@@ -644,5 +644,4 @@ shard_init(void)
 	object_access_hook = watch_triggers;
 	RegisterXactCallback(forget_with_transaction, NULL);
 	RegisterSubXactCallback(forget_with_subtransaction, NULL);
-	hold_init();
 }

@@ -43,19 +43,6 @@ hold_mapping(Oid role, Oid server)
 	return OidIsValid(mapping) || !OidIsValid(role) ? mapping : hold_mapping(InvalidOid, server);
 }
 
-void
-hold_note(Oid role, const Link *link, Oid table)
-{
-	Oid mapping = hold_mapping(role, link->server);
-	MemoryContext old = MemoryContextSwitchTo(TopTransactionContext);
-	Hold *hold = palloc(sizeof(Hold));
-
-	*hold =
-		(Hold){GetCurrentSubTransactionId(), link->server, mapping, table, link_stem(link->name)};
-	holds = lappend(holds, hold);
-	MemoryContextSwitchTo(old);
-}
-
 static void
 check(const Hold *hold, const char *action)
 {
@@ -120,10 +107,24 @@ forget_with_subtransaction(SubXactEvent event, SubTransactionId subxact, SubTran
 }
 
 void
-hold_init(void)
+hold_note(Oid role, const Link *link, Oid table)
 {
-	next_check_hook = ExecutorCheckPerms_hook;
-	ExecutorCheckPerms_hook = check_writes;
-	RegisterXactCallback(forget_with_transaction, NULL);
-	RegisterSubXactCallback(forget_with_subtransaction, NULL);
+	static bool is_watching = false;
+	Oid mapping = hold_mapping(role, link->server);
+	MemoryContext old = MemoryContextSwitchTo(TopTransactionContext);
+	Hold *hold = palloc(sizeof(Hold));
+
+	/* Other sessions' statements are spared these. */
+	if (!is_watching)
+	{
+		next_check_hook = ExecutorCheckPerms_hook;
+		ExecutorCheckPerms_hook = check_writes;
+		RegisterXactCallback(forget_with_transaction, NULL);
+		RegisterSubXactCallback(forget_with_subtransaction, NULL);
+		is_watching = true;
+	}
+	*hold =
+		(Hold){GetCurrentSubTransactionId(), link->server, mapping, table, link_stem(link->name)};
+	holds = lappend(holds, hold);
+	MemoryContextSwitchTo(old);
 }

@@ -7,8 +7,6 @@
 
 #include "shard/link.h"
 
-extern void hold_init(void);
-
 /* postgres_fdw has a connection for each.  Invalid if the role has none. */
 extern Oid hold_mapping(Oid role, Oid server);
 
