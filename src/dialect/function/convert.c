@@ -79,16 +79,15 @@ parse_literal(ChScope *scope, const char *text, const ChType *type, bool or_null
 static ChType *
 with_zones(const ChType *type)
 {
-	ChType *copy = ch_type_copy(ch_undecorated(type));
-	ListCell *cell;
+	ChType *copy = ch_copy(ch_undecorated(type));
 
 	if (type->kind == CH_DATETIME)
 		copy->zone = ch_zone_name(type->zone);
 	if (type->element)
 		copy->element = with_zones(type->element);
 	copy->fields = NIL;
-	foreach (cell, type->fields)
-		copy->fields = lappend(copy->fields, with_zones(lfirst(cell)));
+	foreach_ptr (ChType, field, type->fields)
+		copy->fields = lappend(copy->fields, with_zones(field));
 	return copy;
 }
 
@@ -106,6 +105,22 @@ ch_parse_text(ChScope *scope, ChValue *text, const ChType *type, bool or_null)
 	return ch_make(ch_nullable_if(type, or_null), LEVEL_ATOM,
 				   "matview_ch.from_text%s(%v, %q, NULL::%t)", or_null ? "_or_null" : "", text,
 				   ch_type_argument(type), type);
+}
+
+/* NULL if it is not one.  Unlike toDateTimeOrNull(), a cast also takes a time with its day first.
+ */
+ChValue *
+ch_cast_text(ChScope *scope, ChValue *text, const ChType *type)
+{
+	ChValue *value = ch_parse_text(scope, text, ch_nullable_if(type, false), true);
+
+	if (type->kind != CH_DATETIME)
+		return value;
+	return ch_make(
+		ch_nullable_if(type, true), LEVEL_ATOM,
+		"CASE WHEN %a ~ %q THEN matview_ch.guess_time(%v, %q, true, NULL::%t) ELSE %v END",
+		ch_collated(text), "^([A-Za-z]{3}, )?[0-9][0-9]?[ /.-]|^[12][0-9]{3}$", text,
+		ch_type_argument(type), type, ch_exact(value));
 }
 
 static ChValue *
@@ -230,12 +245,9 @@ static ChValue *
 enum_from_number(ChValue *value, const ChType *type)
 {
 	List *cases = NIL;
-	ListCell *cell;
 
-	foreach (cell, type->labels)
+	foreach_ptr (ChLabel, label, type->labels)
 	{
-		ChLabel *label = lfirst(cell);
-
 		if (value->literal && strtol(value->literal, NULL, 10) == label->number)
 			return ch_literal(&ch_string, label->name);
 		cases = lappend(
@@ -278,7 +290,8 @@ converts_in_bulk(const ChType *from, const ChType *to)
 {
 	if (from->kind == CH_NOTHING)
 		return true;
-	if (ch_is_container(from) || (from->is_nullable && !to->is_nullable) || from->is_wide)
+	if (ch_is_container(from) || (from->is_nullable && !to->is_nullable) || from->is_wide ||
+		from->is_bfloat < to->is_bfloat)
 		return false;
 	if (from->kind == to->kind)
 		return from->scale <= to->scale && (from->kind != CH_IP || from->bits == to->bits);
@@ -358,7 +371,7 @@ nests_alike(const ChType *from, const ChType *to)
 	if (from->kind == CH_ENUM)
 		return strcmp(ch_labels_sql(from), ch_labels_sql(to)) == 0;
 	return from->scale <= to->scale && from->bits <= to->bits && from->is_wide <= to->is_wide &&
-		   from->is_signed <= to->is_signed &&
+		   from->is_bfloat >= to->is_bfloat && from->is_signed <= to->is_signed &&
 		   (from->kind == CH_INT || from->bits == to->bits || ch_is_time(from));
 }
 
@@ -366,16 +379,14 @@ nests_alike(const ChType *from, const ChType *to)
 static const ChType *
 of_strings(const ChType *type)
 {
-	ChType *shape =
-		ch_type_copy(ch_is_container(type) ? ch_undecorated(type)
-										   : ch_nullable_if(&ch_string, type->is_nullable));
-	ListCell *cell;
+	ChType *shape = ch_copy(ch_is_container(type) ? ch_undecorated(type)
+												  : ch_nullable_if(&ch_string, type->is_nullable));
 
 	shape->element = shape->element ? of_strings(type->element) : NULL;
 	shape->key = shape->key ? &ch_string : NULL;
 	shape->fields = NIL;
-	foreach (cell, type->fields)
-		shape->fields = lappend(shape->fields, (ChType *) of_strings(lfirst(cell)));
+	foreach_ptr (ChType, field, type->fields)
+		shape->fields = lappend(shape->fields, (ChType *) of_strings(field));
 	return shape;
 }
 
@@ -434,6 +445,9 @@ ch_convert(ChScope *scope, ChValue *value, const ChType *type)
 	if (value->type->is_json && value->type->bits && !type->is_json)
 		return ch_from_dynamic(scope, value, type);
 	type = ch_nullable_if(type, false);
+	if (type->is_bfloat && !value->type->is_bfloat)
+		return ch_make(type, LEVEL_ATOM, "matview_ch.bfloat16(%v)::real",
+					   ch_exact(ch_convert(scope, value, &ch_float32)));
 	if (value->type->kind == CH_STRING && ch_can_scan(type))
 		return ch_parse_text(scope, value, type, false);
 	if (ch_is_number(type))
@@ -485,12 +499,14 @@ ch_common_type(ChScope *scope, List *values)
 {
 	const ChType *type = ch_nullable_if(&ch_nothing, false);
 	bool has_literal = false;
-	ListCell *cell;
 
-	foreach (cell, values)
+	foreach_ptr (ChValue, value, values)
 	{
-		ChValue *value = lfirst(cell);
-
+		/* After a Bool, a UInt8 counts as one too.  We follow that where it loses nothing. */
+		if (type->kind == CH_BOOL && value->type->kind == CH_INT &&
+			(value->oid == BOOLOID ||
+			 (value->literal && strchr("01", *value->literal) && !value->literal[1])))
+			value = ch_convert(scope, value, &ch_bool);
 		if (ch_is_string_literal(value))
 			has_literal = true;
 		else

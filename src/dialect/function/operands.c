@@ -47,16 +47,10 @@ time_operand(const Use *use, ChValue *value)
 static bool
 sorts_as_json(const ChType *type)
 {
-	ListCell *cell;
-
-	foreach (cell, type->fields)
-	{
-		const ChType *field = lfirst(cell);
-
+	foreach_ptr (const ChType, field, type->fields)
 		if (field->is_nullable ||
 			!(ch_is_integer(field) || ch_is_time(field) || field->kind == CH_DECIMAL))
 			return false;
-	}
 	return type->kind == CH_TUPLE;
 }
 
@@ -79,6 +73,9 @@ ch_first_operand(const Use *use, ChValue *value)
 {
 	const ChType *type;
 
+	if (use->aggregate->flags & KEEPS_NULLS)
+		return ch_make_tuple(list_make1(value), ch_tuple_type(list_make1((ChType *) value->type),
+															  NIL, use->scope->spot));
 	if (ch_has_nanoseconds(value->type) && use->aggregate->family != FAMILY_COUNT)
 		value = time_operand(use, value);
 	type = value->type;
@@ -156,6 +153,24 @@ ch_add_filter(Use *use, ChValue *condition)
 							  : condition;
 }
 
+/*
+ * To ClickHouse NaN is the least of floats, and to a state the greatest.  So a state of max
+ * holds -Infinity for it, and the least finite number for that.
+ */
+static ChValue *
+shift_least(const Use *use, ChValue *value, bool is_result)
+{
+	const char *least = value->type->bits == 32 ? "-3.4028235e38" : "-1.7976931348623157e308";
+
+	if (value->type->kind != CH_FLOAT || use->form > FORM_STATE ||
+		strcmp(use->aggregate->name, "max") != 0)
+		return value;
+	return ch_make(value->type, LEVEL_ATOM,
+				   "CASE %v WHEN '-Infinity' THEN %q WHEN %q THEN '-Infinity' ELSE %v END",
+				   ch_exact(value), is_result ? "NaN" : least, is_result ? least : "NaN",
+				   ch_exact(value));
+}
+
 List *
 ch_make_operands(Use *use, List *values)
 {
@@ -180,9 +195,7 @@ ch_make_operands(Use *use, List *values)
 				ch_null_if_any(ch_make(value->type, LEVEL_ATOM,
 									   "greatest(nullif(%v, 'NaN'), '-Infinity')", ch_exact(value)),
 							   list_make1(value));
-		if (value->type->kind == CH_FLOAT && use->form == FORM_STATE &&
-			strcmp(use->aggregate->name, "max") == 0)
-			ch_add_filter(use, ch_make(&ch_uint8, LEVEL_COMPARISON, "%r <> 'NaN'", value));
+		value = shift_least(use, value, false);
 		if (value->type->is_nullable && family == FAMILY_DISTINCT_COUNT && list_length(values) > 1)
 			ch_add_filter(use, ch_make(&ch_uint8, LEVEL_COMPARISON, "%r IS NOT NULL", value));
 		if (is_order && value->type->kind == CH_ENUM)
@@ -267,6 +280,13 @@ ch_finish_result(const Use *use, ChValue *raw)
 	if (use->types == NIL) /* count() */
 		return raw;
 	type = ch_nullable_if(linitial(use->types), false);
+	if (use->aggregate->flags & KEEPS_NULLS)
+		return ch_convert(use->scope, linitial(ch_tuple_elements(raw)), type);
+	if (use->aggregate->flags & IS_SORTED)
+	{
+		raw = ch_convert(use->scope, raw, ch_array_type(type, use->scope->spot));
+		raw = ch_sort_by(use->scope, raw, raw, false);
+	}
 	if (use->parameters && use->aggregate->family >= FAMILY_LIST &&
 		!(use->aggregate->flags & IS_COUNTED))
 		raw = ch_make(raw->type, LEVEL_ATOM, "matview_ch.array_slice(%v, 1, %s)", raw,
@@ -300,27 +320,17 @@ ch_finish_result(const Use *use, ChValue *raw)
 				return ch_sortable(use->scope, raw); /* which undoes itself */
 			if (type->kind == CH_ARRAY && raw->type->kind == CH_STRING)
 				return ch_as_stable(ch_make(type, LEVEL_ATOM, "%a::%t", raw, type));
-			return ch_convert(use->scope, raw, type);
+			return ch_convert(use->scope, shift_least(use, raw, true), type);
 	}
 }
 
 static bool
 has_nullable_values(const Use *use)
 {
-	ListCell *cell;
-
-	foreach (cell, use->types)
-	{
-		if (((ChType *) lfirst(cell))->is_nullable)
+	foreach_ptr (ChType, type, use->types)
+		if (type->is_nullable)
 			return true;
-	}
 	return false;
-}
-
-static ChValue *
-or_nan(ChValue *value)
-{
-	return ch_make(value->type, LEVEL_ATOM, "coalesce(%v, 'NaN')", value);
 }
 
 /* Where PostgreSQL gives NULL, ClickHouse gives zero or nan, unless the values are Nullable. */
@@ -346,9 +356,12 @@ ch_fill_empty(const Use *use, ChValue *value, bool may_be_empty)
 		return ch_typed(value, ch_nullable_if(value->type, true));
 	if (!may_be_empty && !(use->aggregate->flags & IS_SAMPLE))
 		return value;
+	if (strcmp(use->aggregate->name, "groupBitAnd") == 0 && value->type->kind == CH_INT)
+		return ch_wrapped(ch_make(value->type, LEVEL_ATOM, "coalesce(%v, -1)", value),
+						  ch_widened_for(value->type, &ch_wide_uint64));
 	if (value->type->kind == CH_FLOAT &&
 		(family == FAMILY_MEAN || family == FAMILY_SPREAD || family >= FAMILY_QUANTILE))
-		return or_nan(value);
+		return ch_make(value->type, LEVEL_ATOM, "coalesce(%v, 'NaN')", value);
 	return ch_or_zero(value);
 }
 
@@ -371,13 +384,10 @@ ch_parameter_argument(const Use *use)
 {
 	Family family = use->aggregate->family;
 	int count = list_length(use->parameters);
-	ListCell *cell;
 
-	foreach (cell, use->parameters)
-	{
-		if (*(char *) lfirst(cell) == '\'')
+	foreach_ptr (char, parameter, use->parameters)
+		if (*parameter == '\'')
 			ch_error(use->scope->spot, ERRCODE_SYNTAX_ERROR, "parameter must be a number");
-	}
 	if (family == FAMILY_DISTINCT_COUNT)
 		return ""; /* a sketch's size */
 	if (use->aggregate->flags & IS_COUNTED && count == 1)
@@ -391,9 +401,9 @@ ch_parameter_argument(const Use *use)
 			: count > (family == FAMILY_QUANTILE || family == FAMILY_EXACT_QUANTILE))
 		ch_error(use->scope->spot, ERRCODE_FEATURE_NOT_SUPPORTED,
 				 "function %s with %d parameters is not supported", use->aggregate->name, count);
-	foreach (cell, use->parameters)
+	foreach_ptr (char, parameter, use->parameters)
 	{
-		double level = strtod(lfirst(cell), NULL);
+		double level = strtod(parameter, NULL);
 
 		if (!(level >= 0 && level <= 1))
 			ch_error(use->scope->spot, ERRCODE_INVALID_PARAMETER_VALUE,

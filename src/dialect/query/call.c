@@ -92,42 +92,37 @@ find_function(const ChNode *node)
 const ChUserFunction *
 ch_find_user_function(ChScript *script, const char *name)
 {
-	ChUserFunction *function;
+	ChNode *lambda;
 	const char *text;
 	Oid oid;
-	ListCell *cell;
 
-	foreach (cell, script->functions)
-	{
-		if (strcmp((function = lfirst(cell))->name, name) == 0)
+	foreach_ptr (ChUserFunction, function, script->functions)
+		if (strcmp(function->name, name) == 0)
 			return function->lambda ? function : NULL;
-	}
 	oid = strlen(name) < NAMEDATALEN
 			  ? LookupFuncName(list_make1(makeString(pstrdup(name))), 0, NULL, true)
 			  : InvalidOid;
 	if (!OidIsValid(oid) || !(text = ch_marked_comment(oid, ProcedureRelationId, 0)))
 		return NULL;
-	function = palloc(sizeof(ChUserFunction));
-	*function = (ChUserFunction){get_namespace_name(get_func_namespace(oid)), name,
-								 ch_parse_expr_text(text)};
-	return function->lambda->kind == NODE_LAMBDA ? function : NULL;
+	if ((lambda = ch_parse_expr_text(text))->kind != NODE_LAMBDA)
+		return NULL;
+	return ch_copy(&(ChUserFunction){get_namespace_name(get_func_namespace(oid)), name, lambda});
 }
 
 /* A copy of the tree, with the call's arguments in place of the names among `parameters`. */
 static ChNode *
 substitute(ChScript *script, const ChNode *tree, List *parameters, const ChNode *call)
 {
-	ChNode *copy = memcpy(palloc(sizeof(ChNode)), tree, sizeof(ChNode));
-	ListCell *cell;
+	ChNode *copy = ch_copy(tree);
 
 	ch_spend(script, call->spot, sizeof(ChNode));
 	if (tree->query || tree->window)
 		ch_refuse(call->spot, "calling a function that has a subquery or a window",
 				  "Write its expression in place.");
-	foreach (cell, parameters)
+	foreach_ptr (ChNode, node, parameters)
 	{
-		const char *name = ((ChNode *) lfirst(cell))->text;
-		ChNode *argument = ch_arg(call, foreach_current_index(cell));
+		const char *name = node->text;
+		ChNode *argument = ch_arg(call, foreach_current_index(node));
 
 		if (tree->kind == NODE_LAMBDA && ch_has_name(tree->parameters, name))
 			ch_refuse(call->spot, "calling a function whose lambda hides one of its parameters",
@@ -144,8 +139,8 @@ substitute(ChScript *script, const ChNode *tree, List *parameters, const ChNode 
 	}
 	copy->spot = call->spot;
 	copy->args = NIL;
-	foreach (cell, tree->args)
-		copy->args = lappend(copy->args, substitute(script, lfirst(cell), parameters, call));
+	foreach_ptr (ChNode, arg, tree->args)
+		copy->args = lappend(copy->args, substitute(script, arg, parameters, call));
 	return copy;
 }
 
@@ -168,7 +163,7 @@ ch_expand(ChScript *script, ChNode *call)
 	if (function ? !(function->flags & IS_MACRO) : !own)
 		return call;
 
-	copy = memcpy(palloc(sizeof(ChNode)), call, sizeof(ChNode));
+	copy = ch_copy(call);
 	copy->alias = NULL;
 	lambda = own ? own->lambda : ch_parse_expr_text(function->text);
 	if (lambda->kind == NODE_NAME)
@@ -196,10 +191,9 @@ List *
 ch_list_functions(void)
 {
 	List *list = NIL;
-	ListCell *cell;
 
-	foreach (cell, ch_aggregate_names())
-		list = lappend(list, list_make2(lfirst(cell), "Aggregates"));
+	foreach_ptr (char, name, ch_aggregate_names())
+		list = lappend(list, list_make2(name, "Aggregates"));
 	for (int i = 0; i < lengthof(function_tables); i++)
 	{
 		for (const ChFunction *function = function_tables[i].functions; function->name; function++)
@@ -213,20 +207,54 @@ static List *
 translate_all(ChScope *scope, List *nodes)
 {
 	List *values = NIL;
-	ListCell *cell;
 
-	foreach (cell, nodes)
-		values = lappend(values, ch_expression(scope, lfirst(cell)));
+	foreach_ptr (ChNode, node, nodes)
+		values = lappend(values, ch_expression(scope, node));
 	return values;
+}
+
+/* The names of the columns that a star among a call's arguments stands for. */
+static List *
+star_names(const ChScope *scope, const ChNode *star)
+{
+	List *names = NIL;
+
+	foreach_ptr (ChField, field, scope->fields)
+	{
+		ChNode *name = ch_make_node(NODE_NAME, field->name, NIL, star->spot);
+
+		if (!ch_star_gives(star, field))
+			continue;
+		if (!field->source && ch_field_name(scope, field) != field->name)
+			ch_refuse(star->spot, "a star as an argument, beside an alias of one of its columns",
+					  NULL);
+		if ((name->qualifier = field->source))
+			name->path = list_make2((char *) field->source, (char *) field->name);
+		names = lappend(names, name);
+	}
+	return names;
+}
+
+/* The call, or a copy that has columns for its star.  That of count() stands for none. */
+static ChNode *
+without_star(const ChScope *scope, ChNode *call)
+{
+	if (!call->args || ch_arg(call, 0)->kind != NODE_STAR || ch_arg(call, 0)->args)
+		return call;
+	call = ch_copy(call);
+	call->args = list_concat(pg_strncasecmp(call->text, "count", strlen("count")) == 0 &&
+									 !strstr(call->text, "Merge")
+								 ? NIL
+								 : star_names(scope, ch_arg(call, 0)),
+							 list_copy_tail(call->args, 1));
+	return call;
 }
 
 static ChValue *
 call_aggregate(ChScope *scope, ChNode *node)
 {
-	bool counts_rows = node->args && ch_arg(node, 0)->kind == NODE_STAR &&
-					   pg_strncasecmp(node->text, "count", strlen("count")) == 0;
 	List *parameters = translate_all(scope, node->parameters);
-	List *args = translate_all(scope, list_copy_tail(node->args, counts_rows));
+	List *args = translate_all(scope, node->args);
 	bool may_be_empty = !scope->is_grouped;
 	ChValue *over = node->window ? ch_over_clause(scope, node->window, &may_be_empty) : NULL;
 
@@ -244,7 +272,6 @@ call_with_lambda(ChCall *call)
 	List *arrays = translate_all(call->scope, list_copy_tail(call->node->args, 1));
 	List *elements;
 	ChEach *each;
-	ListCell *cell;
 
 	if (!arrays)
 		ch_error(call->node->spot, ERRCODE_UNDEFINED_FUNCTION, "function %s has too few arguments",
@@ -252,11 +279,9 @@ call_with_lambda(ChCall *call)
 	call->args = list_make1(linitial(arrays));
 	if (list_length(arrays) == 1 && ARG(0)->type->kind == CH_MAP)
 		arrays = list_make1(ch_map_entries(call->scope, ARG(0)));
-	foreach (cell, arrays)
-	{
-		if (((ChValue *) lfirst(cell))->type->kind != CH_ARRAY)
-			ch_wrong_argument(call->scope, call->node->text, lfirst(cell));
-	}
+	foreach_ptr (ChValue, value, arrays)
+		if (value->type->kind != CH_ARRAY)
+			ch_wrong_argument(call->scope, call->node->text, value);
 
 	each = ch_each_begin(call->scope, arrays);
 	elements = each->elements;
@@ -265,14 +290,10 @@ call_with_lambda(ChCall *call)
 	if (list_length(lambda->parameters) != list_length(elements))
 		ch_error(lambda->spot, ERRCODE_UNDEFINED_FUNCTION,
 				 "lambda needs a parameter for each array");
-	foreach (cell, lambda->parameters)
-	{
-		ChField *field = palloc0(sizeof(ChField));
-
-		field->name = ((ChNode *) lfirst(cell))->text;
-		field->value = list_nth(elements, foreach_current_index(cell));
-		each->scope->fields = lappend(each->scope->fields, field);
-	}
+	foreach_ptr (ChNode, node, lambda->parameters)
+		each->scope->fields = lappend(
+			each->scope->fields,
+			ch_copy(&(ChField){node->text, list_nth(elements, foreach_current_index(node))}));
 	call->mapped = ch_each_end(each, ch_expression(each->scope, ch_arg(lambda, 0)));
 	return ch_apply_function(call);
 }
@@ -281,7 +302,7 @@ ChValue *
 ch_call(ChScope *scope, ChNode *node)
 {
 	ChCall call = {scope};
-	ChNode *expanded = ch_expand(scope->script, node);
+	ChNode *expanded = ch_expand(scope->script, node = without_star(scope, node));
 
 	if (expanded != node)
 		return ch_expression(scope, expanded);

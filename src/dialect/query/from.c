@@ -26,10 +26,13 @@ unique_name(ChScope *scope, const char *wanted)
 {
 	const char *name = wanted;
 	bool is_taken = strlen(name) >= NAMEDATALEN;
-	ListCell *cell;
 
-	foreach (cell, scope->sources)
-		is_taken |= strcmp(lfirst(cell), name) == 0;
+	foreach_ptr (char, other, scope->sources)
+		is_taken |= strcmp(other, name) == 0;
+	/* A correlated subquery must not hide the nameless source of its outer query. */
+	for (const ChScope *outer = scope->parent; outer && strcmp(name, "q") == 0;
+		 outer = outer->parent)
+		is_taken |= outer->fields && outer->sources;
 	if (is_taken)
 		name = psprintf("_source%d", list_length(scope->sources) + 1);
 	scope->sources = lappend(scope->sources, (char *) name);
@@ -40,10 +43,8 @@ static ChField *
 add_field(Source *source, const char *name, ChValue *value)
 {
 	const ChFromItem *item = source->item;
-	ChField *field = palloc0(sizeof(ChField));
+	ChField *field = ch_copy(&(ChField){name, value});
 
-	field->name = name;
-	field->value = value;
 	field->is_hidden = item->table && strcmp(name, CH_TABLE_COLUMN) == 0;
 	field->table = item->table ? item->table->name : NULL;
 	field->source = item->alias ? item->alias : field->table;
@@ -54,15 +55,9 @@ add_field(Source *source, const char *name, ChValue *value)
 static void
 add_result_fields(Source *source, const ChRows *rows)
 {
-	ListCell *cell;
-
-	foreach (cell, rows->fields)
-	{
-		ChField *inner = lfirst(cell);
-
+	foreach_ptr (ChField, inner, rows->fields)
 		add_field(source, inner->name,
 				  ch_column_of(inner->value, source->name, inner->label, source->is_alone));
-	}
 }
 
 ChRows *
@@ -70,13 +65,9 @@ ch_find_cte(ChScope *scope, const ChName *name)
 {
 	for (; scope && !name->database; scope = scope->parent)
 	{
-		ListCell *cell;
-
-		foreach (cell, scope->ctes)
-		{
-			if (strcmp(((ChNamedRows *) lfirst(cell))->name, name->name) == 0)
-				return ((ChNamedRows *) lfirst(cell))->rows;
-		}
+		foreach_ptr (ChNamedRows, cte, scope->ctes)
+			if (strcmp(cte->name, name->name) == 0)
+				return cte->rows;
 	}
 	return NULL;
 }
@@ -88,8 +79,9 @@ table_to_read(ChScript *script, ChTable *table, bool is_final)
 	ChTable *target = table->target;
 
 	if (target && ch_has_final(target) &&
-		(is_final || (target->engine && target->engine_kind == ENGINE_REPLACING &&
-					  ch_merging(script, target)->is_deleted)))
+		(is_final || ch_keeps_one_row(target) ||
+		 (target->engine && target->engine_kind == ENGINE_REPLACING &&
+		  ch_merging(script, target)->is_deleted)))
 		return target;
 	return table;
 }
@@ -112,14 +104,12 @@ read_text(ChScope *scope, Source *source, const char *text, ChSettings settings,
 {
 	ChScope *inner = ch_scope_new(scope->script, scope->spot);
 	char *sql;
-	ListCell *cell;
 
 	inner->settings = settings;
 	inner->settings.final = source->item->is_final || scope->settings.final;
 	inner->view = view;
-	foreach (cell, source->item->arguments)
+	foreach_ptr (ChNode, equality, source->item->arguments)
 	{
-		ChNode *equality = lfirst(cell);
 		ChField *argument = palloc0(sizeof(ChField));
 
 		if (equality->kind != NODE_CALL || strcmp(equality->text, "equals") != 0 ||
@@ -137,6 +127,21 @@ read_text(ChScope *scope, Source *source, const char *text, ChSettings settings,
 	return sql;
 }
 
+/* The rows of the first table that pass PREWHERE, for FROM; NULL if the query has no such clause.
+ */
+static char *
+prefiltered_sql(ChScope *scope, const Source *source, const ChTable *table)
+{
+	ChScope row = *scope;
+
+	if (!scope->prewhere || source->item != linitial(scope->select->from))
+		return NULL;
+	row.fields = source->fields;
+	scope->prewhere = NULL;
+	return ch_sql("%s AS %s WHERE %v", ch_table_sql(table), quote_identifier(source->name),
+				  ch_condition(&row, ch_expression(&row, row.prewhere)));
+}
+
 static const char *
 read_table(ChScope *scope, Source *source)
 {
@@ -146,7 +151,6 @@ read_table(ChScope *scope, Source *source)
 	bool is_final = item->is_final || scope->settings.final;
 	ChTable *named;
 	ChTable *table;
-	ListCell *cell;
 
 	if (cte)
 	{
@@ -171,20 +175,19 @@ read_table(ChScope *scope, Source *source)
 	if (item->arguments)
 		return read_text(scope, source, table->query, table->settings, scope->view);
 	if (is_final && ch_stands_in(table) && table->query && !ch_is_dictionary(table))
-		return read_text(
-			scope, source,
-			psprintf("SELECT %s FROM (%s)", ch_column_list_text(table->columns), table->query),
-			table->settings, ch_table_sql(table));
+		return read_text(scope, source,
+						 psprintf("SELECT %s FROM (%s)",
+								  ch_column_list(table->columns, ch_quote_name), table->query),
+						 table->settings, ch_table_sql(table));
 
-	foreach (cell, ch_table_fields(scope, table, source->name, source->is_alone))
-	{
-		const ChField *field = lfirst(cell);
-
+	foreach_ptr (const ChField, field,
+				 ch_table_fields(scope, table, source->name, source->is_alone))
 		add_field(source, field->name, field->value)->is_hidden |= field->is_hidden;
-	}
 	ch_spend(scope->script, name->spot, 64 * list_length(table->columns));
 	table = table_to_read(scope->script, table, is_final);
-	return is_final && ch_has_final(table) ? ch_final_sql(scope, table) : ch_table_sql(table);
+	if (!(is_final && ch_has_final(table)) && !ch_keeps_one_row(table))
+		return ch_table_sql(table);
+	return ch_final_sql(scope, table, prefiltered_sql(scope, source, table));
 }
 
 /* generate_series(first, last[, step]), or numbers([first,] count[, step]) */
@@ -195,7 +198,6 @@ read_numbers(ChScope *scope, Source *source)
 	bool is_series = strcmp(call->text, "generate_series") == 0;
 	List *args = list_length(call->args) == 1 ? list_make1(ch_exact(ch_integer(0))) : NIL;
 	const char *name = is_series ? call->text : "number";
-	ListCell *cell;
 
 	if (!is_series && strcmp(call->text, "numbers") != 0 && strcmp(call->text, "numbers_mt") != 0)
 		ch_refuse(call->spot, psprintf("table function \"%s\"", call->text),
@@ -203,9 +205,8 @@ read_numbers(ChScope *scope, Source *source)
 	if (list_length(call->args) <= is_series || list_length(call->args) > 3)
 		ch_error(call->spot, ERRCODE_UNDEFINED_FUNCTION,
 				 "wrong number of arguments for function %s", call->text);
-	foreach (cell, call->args)
-		args = lappend(args,
-					   ch_exact(ch_convert(scope, ch_expression(scope, lfirst(cell)), &ch_uint64)));
+	foreach_ptr (ChNode, arg, call->args)
+		args = lappend(args, ch_exact(ch_convert(scope, ch_expression(scope, arg), &ch_uint64)));
 	if (!is_series)
 		lsecond(args) =
 			ch_make(&ch_uint64, LEVEL_SUM, "%v - 1 + %a", linitial(args), lsecond(args));
@@ -249,11 +250,8 @@ read_source(ChScope *scope, Source *source)
 static void
 make_optional(const ChScope *scope, List *fields)
 {
-	ListCell *cell;
-
-	foreach (cell, fields)
+	foreach_ptr (ChField, field, fields)
 	{
-		ChField *field = lfirst(cell);
 		const ChType *type = field->value->type;
 
 		if (scope->settings.join_use_nulls && type->kind < CH_ARRAY)
@@ -267,11 +265,10 @@ make_optional(const ChScope *scope, List *fields)
 static ChField *
 join_columns(ChScope *scope, ChJoinKind join, ChField *left, ChField *right)
 {
-	ChField *joined = palloc0(sizeof(ChField));
+	ChField *joined = ch_copy(&(ChField){left->name});
 	List *values = list_make2(left->value, right->value);
 	const ChType *type = ch_common_type(scope, values);
 
-	joined->name = left->name;
 	if (join == CH_JOIN_FULL)
 	{
 		Oid oid = ch_unify(scope, values, type);
@@ -289,11 +286,9 @@ static ChValue *
 translate_using(ChScope *scope, Source *source, List **joined)
 {
 	List *conditions = NIL;
-	ListCell *cell;
 
-	foreach (cell, source->item->using)
+	foreach_ptr (ChNode, node, source->item->using)
 	{
-		ChNode *node = lfirst(cell);
 		ChField *left =
 			node->kind == NODE_NAME ? ch_find_field(scope->fields, NULL, node->text) : NULL;
 		ChField *right = left ? ch_find_field(source->fields, NULL, node->text) : NULL;
@@ -366,13 +361,9 @@ keep_first_rows(ChScope *scope, const Source *source, List *before)
 	if (list_length(before) != 1)
 		ch_refuse(source->item->spot, "an inner or right ANY JOIN after another join",
 				  "Put the earlier joins in a subquery.");
-	linitial(before) =
-		(char *) ch_make(
-			&ch_uint8, LEVEL_ATOM,
-			"(SELECT DISTINCT ON (%L) * FROM %s ORDER BY %L, row_number() OVER ()) AS %s",
-			source->keys, linitial(before), source->keys,
-			quote_identifier(linitial(scope->sources)))
-			->sql;
+	linitial(before) = ch_sql(
+		"(SELECT DISTINCT ON (%L) * FROM %s ORDER BY %L, row_number() OVER ()) AS %s", source->keys,
+		linitial(before), source->keys, quote_identifier(linitial(scope->sources)));
 }
 
 static const char *
@@ -384,13 +375,11 @@ join_source(ChScope *scope, Source *source, List *earlier)
 	List *before = scope->fields;
 	List *joined = NIL;
 	ChValue *condition;
-	ListCell *cell;
 
 	scope->is_joining = true;
 	condition = item->using ? translate_using(scope, source, &joined) : NULL;
-	foreach (cell, source->fields)
-		((ChField *) lfirst(cell))->is_repeated =
-			ch_find_field(before, NULL, ((ChField *) lfirst(cell))->name) != NULL;
+	foreach_ptr (ChField, field, source->fields)
+		field->is_repeated = ch_find_field(before, NULL, field->name) != NULL;
 	scope->fields = list_concat(list_concat(joined, before), source->fields);
 	if (list_length(scope->fields) > 10 * CH_MAX_COLUMNS)
 		ch_error(item->spot, ERRCODE_TOO_MANY_COLUMNS, "FROM has more than %d columns",
@@ -439,12 +428,8 @@ name_element(ChScope *scope, const ChNode *node, ChValue *element)
 		ch_error(node->spot, ERRCODE_SYNTAX_ERROR,
 				 "ARRAY JOIN needs a name for the elements of this");
 	if (!field)
-	{
-		field = palloc0(sizeof(ChField));
-		field->name = node->alias;
-		field->is_hidden = true;
-		scope->fields = lcons(field, scope->fields);
-	}
+		scope->fields =
+			lcons(field = ch_copy(&(ChField){node->alias, .is_hidden = true}), scope->fields);
 	field->value = element;
 }
 
@@ -454,11 +439,10 @@ nested_columns(const ChScope *scope, ChNode *node)
 {
 	const char *prefix = node->kind == NODE_NAME ? psprintf("%s.", node->text) : NULL;
 	List *nodes = NIL;
-	ListCell *cell;
 
-	foreach (cell, prefix && !ch_find_field(scope->fields, NULL, node->text) ? scope->fields : NIL)
+	foreach_ptr (const ChField, field,
+				 prefix && !ch_find_field(scope->fields, NULL, node->text) ? scope->fields : NIL)
 	{
-		const ChField *field = lfirst(cell);
 		ChNode *column = ch_make_node(NODE_NAME, field->name, NIL, node->spot);
 
 		if (strncmp(field->name, prefix, strlen(prefix)) != 0 ||
@@ -479,13 +463,12 @@ join_arrays(ChScope *scope, const ChFromItem *item)
 	List *nodes = NIL;
 	List *arrays = NIL;
 	List *labels = NIL;
-	ListCell *cell;
 
-	foreach (cell, item->arrays)
-		nodes = list_concat(nodes, nested_columns(scope, lfirst(cell)));
-	foreach (cell, nodes)
+	foreach_ptr (ChNode, node, item->arrays)
+		nodes = list_concat(nodes, nested_columns(scope, node));
+	foreach_ptr (ChNode, node, nodes)
 	{
-		ChValue *array = ch_expression(scope, lfirst(cell));
+		ChValue *array = ch_expression(scope, node);
 
 		if (array->type->kind == CH_MAP)
 			array = ch_map_entries(scope, array);
@@ -509,8 +492,8 @@ join_arrays(ChScope *scope, const ChFromItem *item)
 		name_element(scope, list_nth(nodes, i), is_left ? ch_or_zero(element) : element);
 	}
 	return psprintf("%s JOIN %s AS %s (%s)%s", is_left ? "LEFT" : "CROSS",
-					ch_make(&ch_uint8, LEVEL_ATOM, "unnest(%L)", arrays)->sql, name,
-					sql_join(labels, ", "), is_left ? " ON true" : "");
+					ch_sql("unnest(%L)", arrays), name, sql_join(labels, ", "),
+					is_left ? " ON true" : "");
 }
 
 char *
@@ -518,11 +501,10 @@ ch_from_items(ChScope *scope, const char *separator)
 {
 	List *from = scope->select->from;
 	List *texts = NIL;
-	ListCell *cell;
 
-	foreach (cell, from)
+	foreach_ptr (ChFromItem, item, from)
 	{
-		Source source = {lfirst(cell), .is_alone = list_length(from) == 1};
+		Source source = {item, .is_alone = list_length(from) == 1};
 
 		scope->spot = source.item->spot;
 		texts = lappend(texts, source.item->arrays ? join_arrays(scope, source.item)
@@ -535,11 +517,10 @@ char *
 ch_from_clause(ChScope *scope, const char *items, const char *separator)
 {
 	List *texts = *items ? list_make1((char *) items) : NIL;
-	ListCell *cell;
 
-	foreach (cell, scope->array_joins)
-		texts = lappend(texts,
-						psprintf("%sunnest(%s) AS " CH_ELEMENT_NAME, texts ? "CROSS JOIN " : "",
-								 ((ChValue *) lfirst(cell))->sql, foreach_current_index(cell) + 1));
+	foreach_ptr (ChValue, value, scope->array_joins)
+		texts =
+			lappend(texts, psprintf("%sunnest(%s) AS " CH_ELEMENT_NAME, texts ? "CROSS JOIN " : "",
+									value->sql, foreach_current_index(value) + 1));
 	return texts ? psprintf("%sFROM %s", separator, sql_join(texts, separator)) : "";
 }

@@ -28,6 +28,7 @@ static const ChEngineName engine_names[] = {
 	{"TinyLog", ENGINE_PLAIN},
 	{"StripeLog", ENGINE_PLAIN},
 	{"Set", ENGINE_PLAIN},
+	{"Join", ENGINE_PLAIN, CH_MAX_COLUMNS},
 	{"Distributed", ENGINE_PLAIN, 5, .name_argument = 3},
 	{"Buffer", ENGINE_PLAIN, 12, .name_argument = 2},
 	{"Merge", ENGINE_PLAIN, 2, .name_argument = 2},
@@ -73,34 +74,31 @@ ch_dividing_key(const ChEngine *engine)
 {
 	List *sorting = ch_sorting_key(engine);
 	List *parts = NIL;
-	ListCell *part;
-	ListCell *cell;
 
-	foreach (part, ch_key_parts(engine->partition_by))
+	foreach_ptr (ChNode, item, ch_key_parts(engine->partition_by))
 	{
 		bool divides = false;
 
 		CHECK_FOR_INTERRUPTS();
-		foreach (cell, ch_names_in(lfirst(part)))
-			divides |= !ch_has_name(sorting, ch_dotted_name(lfirst(cell)));
-		foreach (cell, sorting)
-			divides &= !ch_spots_read_alike(((ChNode *) lfirst(cell))->spot,
-											((ChNode *) lfirst(part))->spot);
+		foreach_ptr (ChNode, name, ch_names_in(item))
+			divides |= !ch_has_name(sorting, ch_dotted_name(name));
+		foreach_ptr (ChNode, node, sorting)
+			divides &= !ch_spots_read_alike(node->spot, item->spot);
 		if (divides)
-			parts = lappend(parts, lfirst(part));
+			parts = lappend(parts, item);
 	}
 	return parts;
 }
 
+/* Without keys, a constant by which to group. */
 char *
 ch_keys_sql(List *keys)
 {
 	List *texts = NIL;
-	ListCell *cell;
 
-	foreach (cell, keys)
-		texts = lappend(texts, (char *) ((ChKey *) lfirst(cell))->sql);
-	return sql_join(texts, ", ");
+	foreach_ptr (ChKey, key, keys)
+		texts = lappend(texts, (char *) key->sql);
+	return keys ? sql_join(texts, ", ") : "0::bigint";
 }
 
 static void
@@ -121,13 +119,14 @@ load_merging(ChTable *table, const Definition *def)
 			key->column = get_attname(def->relid, lfirst_node(Var, cell)->varattno, false);
 		table->merging->keys = lappend(table->merging->keys, key);
 	}
-	foreach (cell, table->columns)
+	foreach_ptr (ChColumn, column, table->columns)
 	{
-		ChColumn *column = lfirst(cell);
 		AttrNumber attnum = get_attnum(def->relid, column->name);
 		const EngineColumn *stored = attnum > 0 ? &engine->columns[attnum - 1] : NULL;
 
-		if (stored && (stored->role == ROLE_SUMMED || stored->role == ROLE_COMBINED))
+		if (stored &&
+			(stored->role == ROLE_SUMMED || stored->role == ROLE_COMBINED ||
+			 (stored->role == ROLE_STATE && stored->expr && ((Aggref *) stored->expr)->aggorder)))
 			column->rule = stored->expr ? sql_expression_text(stored->expr, def->relid, NULL)
 										: psprintf("sum(%s)", quote_identifier(column->name));
 	}
@@ -167,12 +166,9 @@ key_node(List *keys)
 {
 	List *parts = NIL;
 	List *texts = NIL;
-	ListCell *cell;
 
-	foreach (cell, keys)
+	foreach_ptr (ChKey, key, keys)
 	{
-		ChKey *key = lfirst(cell);
-
 		parts = lappend(parts, key->column ? name_node(key->column) : foreign_node(key->sql));
 		texts = lappend(texts, ch_spot_text(((ChNode *) llast(parts))->spot));
 	}
@@ -192,7 +188,7 @@ ch_engine_clause(ChScript *script, ChTable *table)
 	if (!table->engine || !table->engine->name)
 		return NULL;
 	merging = ch_merging(script, table);
-	clause = memcpy(palloc(sizeof(ChEngine)), table->engine, sizeof(ChEngine));
+	clause = ch_copy(table->engine);
 
 	/* The name stands if it is one that ch_emit_engine() could have given this kind. */
 	named = ch_find_engine(clause)->kind;

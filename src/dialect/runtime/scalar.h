@@ -27,7 +27,8 @@ extern const void *ch_remembered(FunctionCallInfo fcinfo, int position,
 								 const void *(*read)(const char *) );
 extern const void *ch_read_type(const char *text);
 
-/* read_text.c.  Gives a value of ch_type_oid(), or false if the text is not one. */
+/* read_text.c.  The last gives a value of ch_type_oid(), or false if the text is not one. */
+extern Datum ch_numeric(const char *text);
 extern bool ch_can_scan(const ChType *type);
 extern bool ch_scan(const char *text, const ChType *type, Datum *value);
 
@@ -54,9 +55,9 @@ extern char *ch_json_string(const char *json);
 /* pattern.c.  RE2 to PostgreSQL's patterns; NULL, and a reason, if their meaning would change. */
 typedef enum ChPatternUse
 {
-	PATTERN_MATCH,
-	PATTERN_EXTRACT,
-	PATTERN_REPLACE,
+	PATTERN_MATCH = 'P', /* their letters in a function's signature */
+	PATTERN_EXTRACT = 'E',
+	PATTERN_REPLACE = 'R',
 } ChPatternUse;
 
 #define CH_PATTERN_HINT                                                                            \

@@ -18,7 +18,6 @@ emit_view(ChScript *script, ChTable *view, const char *query)
 	bool can_translate = ch_has_all_tables(script, statement);
 	ChScope *scope = ch_scope_new(script, view->engine->spot);
 	List *fields;
-	ListCell *cell;
 
 	scope->view = ch_table_sql(view);
 	fields = can_translate ? ch_query(scope, statement->query)->fields : NIL;
@@ -27,17 +26,15 @@ emit_view(ChScript *script, ChTable *view, const char *query)
 	if (!view->columns || ch_find_column(view, "_nothing"))
 		ch_error(scope->spot, ERRCODE_UNDEFINED_TABLE,
 				 "there is no table to take the columns from");
-	foreach (cell, fields)
+	foreach_ptr (ChField, field, fields)
 	{
-		const ChField *field = lfirst(cell);
 		ChColumn *column = ch_find_column(view, field->name);
 
 		if (column)
 			column->type = ch_widened_for(column->type, field->value->type);
 		else if (strcmp(field->name, CH_TABLE_COLUMN) == 0)
-			view->columns =
-				list_concat(view->columns,
-							ch_columns_like(script, view, list_make1(lfirst(cell)), scope->spot));
+			view->columns = list_concat(
+				view->columns, ch_columns_like(script, view, list_make1(field), scope->spot));
 	}
 	view->query = ch_qualified_query_text(statement);
 	view->zone = ch_zone_name(NULL);
@@ -62,20 +59,18 @@ static char *
 local_columns_text(const ChTable *view, const ChTable *local)
 {
 	bool is_same = local && list_length(view->columns) == list_length(local->columns);
-	ListCell *cell;
 
-	foreach (cell, local ? view->columns : NIL)
+	foreach_ptr (const ChColumn, column, local ? view->columns : NIL)
 	{
-		const ChColumn *column = lfirst(cell);
 		const ChColumn *stored = ch_require_column(local, column->name, view->engine->spot);
 
 		if (column->initial &&
 			!(stored->initial && ch_spots_read_alike(column->initial->spot, stored->initial->spot)))
 			ch_refuse(column->initial->spot, "a default that the local table lacks", NULL);
-		is_same &= list_nth(local->columns, Min(foreach_current_index(cell),
+		is_same &= list_nth(local->columns, Min(foreach_current_index(column),
 												list_length(local->columns) - 1)) == stored;
 	}
-	return is_same || !local || !view->columns ? "*" : ch_column_list_text(view->columns);
+	return is_same || !local || !view->columns ? "*" : ch_column_list(view->columns, ch_quote_name);
 }
 
 /*
@@ -96,14 +91,9 @@ ch_emit_stand_in(ChScript *script, ChTable *view)
 	if (!name)
 		ch_error(engine->spot, ERRCODE_INVALID_TABLE_DEFINITION,
 				 "engine %s needs the name of a table", engine->name);
-	if (position == 0 && strchr(name, '.'))
-	{
-		database = pnstrdup(name, strcspn(name, "."));
-		name = strchr(name, '.') + 1;
-	}
-	table = ch_make_name(database, name, engine->spot);
-	view->engine = memcpy(palloc(sizeof(ChEngine)),
-						  &(ChEngine){engine->spot, engine->name, engine->args}, sizeof(ChEngine));
+	table = position == 0 ? ch_dictionary_name(ch_arg(engine, 0))
+						  : ch_make_name(database, name, engine->spot);
+	view->engine = ch_copy(&(ChEngine){engine->spot, engine->name, engine->args});
 	view->aliases = NIL;
 	if (strcmp(engine->name, "Merge") == 0)
 		emit_view(script, view,
@@ -136,18 +126,16 @@ static char *
 table_query(ChScript *script, const ChStatement *statement)
 {
 	List *items = NIL;
-	ListCell *cell;
 
-	foreach (cell, statement->columns)
+	foreach_ptr (const ChColumnDef, column, statement->columns)
 	{
-		const ChColumnDef *column = lfirst(cell);
 		const ChNode *expr = column->expression;
 
 		items = lappend(items, expr ? psprintf("%s AS %s",
 											   expr->kind == NODE_STRING ? expr->text
 																		 : ch_spot_text(expr->spot),
 											   ch_quote_name(column->name))
-									: ch_quote_name(column->name));
+									: (char *) ch_quote_name(column->name));
 	}
 	return psprintf("SELECT %s FROM %s FINAL%s%s", sql_join(items, ", "),
 					name_text(script, statement->other), statement->expr ? " WHERE " : "",
@@ -162,11 +150,9 @@ static char *
 open_ends_text(List *ends)
 {
 	List *items = NIL;
-	ListCell *cell;
 
-	foreach (cell, ends)
+	foreach_ptr (ChColumn, end, ends)
 	{
-		ChColumn *end = lfirst(cell);
 		const ChType *type = end->type;
 
 		if ((type->kind != CH_INT || type->is_wide) &&
@@ -201,7 +187,7 @@ source_query(ChScript *script, const ChStatement *statement, ChTable *view)
 	return psprintf(ch_has_networks(view) ? "SELECT *%s FROM (%s\n)"
 										  : "SELECT *%s FROM (%s\n) LIMIT 1 BY %s",
 					open_ends, statement->word ? statement->word : table_query(script, statement),
-					ch_column_list_text(sought));
+					ch_column_list(sought, ch_quote_name));
 }
 
 void

@@ -103,7 +103,6 @@ translate_statement(Walk *walk, const ChStatement *statement)
 {
 	ErrorContextCallback context = {error_context_stack, report_statement, walk};
 	ChScript *script = &walk->script;
-	ListCell *cell;
 
 	for (; walk->counted < statement->spot.start; walk->counted++)
 		walk->line += walk->text[walk->counted] == '\n';
@@ -120,8 +119,8 @@ translate_statement(Walk *walk, const ChStatement *statement)
 	error_context_stack = &context;
 	if (translators[statement->kind].translate && !ch_ignores_alter(script, statement))
 		translators[statement->kind].translate(script, statement);
-	foreach (cell, script->steps)
-		walk->take(walk, lfirst(cell));
+	foreach_ptr (ChStep, step, script->steps)
+		walk->take(walk, step);
 	error_context_stack = context.previous;
 }
 
@@ -130,16 +129,35 @@ static bool
 walk_statement(Walk *walk, int *offset)
 {
 	ChScript *script = &walk->script;
-	List *statements = ch_parse_statement(walk->text, offset);
+	List *statements = ch_parse_statement(walk->text, offset, script->parameters);
 	bool is_passing = true;
-	ListCell *cell;
 
-	foreach (cell, statements)
-		is_passing &=
-			script->is_running || translators[((ChStatement *) lfirst(cell))->kind].is_passing;
-	foreach (cell, statements)
-		translate_statement(walk, lfirst(cell));
+	foreach_ptr (ChStatement, statement, statements)
+		is_passing &= script->is_running || translators[statement->kind].is_passing;
+	foreach_ptr (ChStatement, statement, statements)
+		translate_statement(walk, statement);
 	return !is_passing;
+}
+
+/* `json` is an object, or NULL. */
+static List *
+read_parameters(const char *json)
+{
+	List *parameters = NIL;
+	List *names = NIL;
+	List *values;
+
+	if (json)
+		ch_take_json_members(&json, json + strlen(json), &names, &values);
+	foreach_ptr (char, name, names)
+	{
+		const char *value = list_nth(values, foreach_current_index(name));
+
+		parameters = lappend(
+			parameters,
+			ch_copy(&(ChParameter){name, value, *value == '"' ? ch_json_string(value) : NULL}));
+	}
+	return parameters;
 }
 
 static void
@@ -191,7 +209,7 @@ print_step(Walk *walk, const ChStep *step)
 char *
 ch_translate_script(const char *text, const char *parameters)
 {
-	Walk walk = {.script = {.parameters = parameters}, .take = print_step};
+	Walk walk = {.script = {.parameters = read_parameters(parameters)}, .take = print_step};
 	int nest_level = NewGUCNestLevel();
 
 	walk_script(&walk, text);
@@ -203,7 +221,7 @@ ch_translate_script(const char *text, const char *parameters)
 char *
 ch_translate_query(const char *text, const char *parameters, TupleDesc columns)
 {
-	ChScript script = {.parameters = parameters,
+	ChScript script = {.parameters = read_parameters(parameters),
 					   .settings = ch_session_settings(),
 					   .context = CurrentMemoryContext,
 					   .allowance = BASE_ALLOWANCE + (int64) ALLOWANCE_PER_BYTE * strlen(text)};
@@ -211,13 +229,13 @@ ch_translate_query(const char *text, const char *parameters, TupleDesc columns)
 	List *statements;
 	int offset = 0;
 	ChRows *rows;
-	ListCell *cell;
 
 	check_size(text);
-	statements = ch_parse_statement(text, &offset);
+	statements = ch_parse_statement(text, &offset, script.parameters);
 	statement = statements ? linitial(statements) : NULL;
 	if (!statement || statement->kind != STATEMENT_SELECT || statement->format ||
-		statement->totalled || ch_parse_statement(text, &offset) || text[offset] != '\0')
+		statement->totalled || ch_parse_statement(text, &offset, script.parameters) ||
+		text[offset] != '\0')
 		ereport(ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
 				errmsg("query must be one SELECT, without FORMAT or WITH TOTALS"),
 				errhint("Use execute()."));
@@ -227,10 +245,9 @@ ch_translate_query(const char *text, const char *parameters, TupleDesc columns)
 		ereport(ERROR, errcode(ERRCODE_DATATYPE_MISMATCH),
 				errmsg("query has %d columns, but the list after AS has %d",
 					   list_length(rows->fields), columns->natts));
-	foreach (cell, rows->fields)
+	foreach_ptr (ChField, field, rows->fields)
 	{
-		ChField *field = lfirst(cell);
-		Form_pg_attribute column = TupleDescAttr(columns, foreach_current_index(cell));
+		Form_pg_attribute column = TupleDescAttr(columns, foreach_current_index(field));
 
 		ch_rows_replace(rows, field,
 						ch_make(&ch_string, LEVEL_ATOM, "CAST(%v AS %s)",
@@ -256,17 +273,14 @@ send_row(TupleTableSlot *slot, void *arg)
 {
 	Walk *walk = arg;
 	MemoryContext outer = MemoryContextSwitchTo(walk->row_context);
-	ChItem *row = palloc(list_length(walk->step->result) * sizeof(ChItem));
 	List *items = NIL;
 
 	slot_getallattrs(slot);
 	for (int i = 0; i < list_length(walk->step->result); i++)
-	{
-		row[i] = (ChItem){slot->tts_values[i], slot->tts_isnull[i],
-						  TupleDescAttr(slot->tts_tupleDescriptor, i)->atttypid,
-						  list_nth(walk->step->result, i)};
-		items = lappend(items, &row[i]);
-	}
+		items =
+			lappend(items, ch_copy(&(ChItem){slot->tts_values[i], slot->tts_isnull[i],
+											 TupleDescAttr(slot->tts_tupleDescriptor, i)->atttypid,
+											 list_nth(walk->step->result, i)}));
 	send_line(walk, items);
 	MemoryContextSwitchTo(outer);
 	MemoryContextReset(walk->row_context);
@@ -297,7 +311,7 @@ run_step(Walk *walk, const ChStep *step)
 void
 ch_execute_script(const char *text, const char *parameters, ChLineCallback callback, void *arg)
 {
-	Walk walk = {.script = {.is_running = true, .parameters = parameters},
+	Walk walk = {.script = {.is_running = true, .parameters = read_parameters(parameters)},
 				 .take = run_step,
 				 .callback = callback,
 				 .callback_arg = arg};

@@ -159,11 +159,9 @@ read_labels(Oid oid)
 	list_sort(labels, compare_enum_rows);
 	foreach (cell, labels)
 	{
-		ChLabel *label = palloc(sizeof(ChLabel));
+		char *name = pstrdup(NameStr(((Form_pg_enum) lfirst(cell))->enumlabel));
 
-		label->name = pstrdup(NameStr(((Form_pg_enum) lfirst(cell))->enumlabel));
-		label->number = foreach_current_index(cell) + 1;
-		lfirst(cell) = label;
+		lfirst(cell) = ch_copy(&(ChLabel){name, foreach_current_index(cell) + 1});
 	}
 	ReleaseCatCacheList(members);
 	return labels;
@@ -201,7 +199,7 @@ const ChType *
 ch_type_from_oid(Oid oid, int32 typmod)
 {
 	const Builtin *builtin = find_builtin(oid = getBaseTypeAndTypmod(oid, &typmod));
-	ChType *type = ch_type_copy(builtin ? &builtin->natural : &(ChType){CH_FOREIGN});
+	ChType *type = ch_copy(builtin ? &builtin->natural : &(ChType){CH_FOREIGN});
 
 	if (type->kind == CH_DATETIME && typmod >= 0)
 		return typmod == 0 ? &ch_datetime : ch_datetime_type(64, typmod, NULL);
@@ -223,7 +221,7 @@ ch_type_from_oid(Oid oid, int32 typmod)
 		const ChType *element = ch_type_from_oid(get_element_type(oid), typmod);
 
 		if (element->kind < CH_ARRAY)
-			return ch_type_copy(&(ChType){CH_ARRAY, .element = element});
+			return ch_copy(&(ChType){CH_ARRAY, .element = element});
 	}
 	type->sql_name = format_type_be_qualified(oid);
 	if (type_is_enum(oid) && (type->labels = read_labels(oid)))
@@ -236,20 +234,6 @@ ch_type_from_oid(Oid oid, int32 typmod)
 	return type;
 }
 
-static bool
-has_same_labels(const ChType *a, const ChType *b)
-{
-	ListCell *left;
-	ListCell *right;
-
-	forboth (left, a->labels, right, b->labels)
-	{
-		if (strcmp(((ChLabel *) lfirst(left))->name, ((ChLabel *) lfirst(right))->name) != 0)
-			return false;
-	}
-	return list_length(a->labels) == list_length(b->labels);
-}
-
 /*
  * The type of a column whose comment says `declared`.  That holds only while
  * the column's own type fits it, since ALTER COLUMN leaves the comment alone.
@@ -257,7 +241,7 @@ has_same_labels(const ChType *a, const ChType *b)
 const ChType *
 ch_type_as_stored(const ChType *declared, const ChType *natural, Oid oid)
 {
-	ChType *type = ch_type_copy(declared);
+	ChType *type = ch_copy(declared);
 
 	if (declared->kind == CH_ARRAY && natural->kind == CH_ARRAY)
 		type->element =
@@ -267,7 +251,8 @@ ch_type_as_stored(const ChType *declared, const ChType *natural, Oid oid)
 		type->is_wide = true;
 	else if (declared->kind == CH_STRING && oid == BYTEAOID)
 		type->kind = CH_BYTES;
-	else if (declared->kind == CH_ENUM && has_same_labels(declared, natural))
+	else if (declared->kind == CH_ENUM &&
+			 strcmp(ch_labels_sql(declared), ch_labels_sql(natural)) == 0)
 		type->sql_name = natural->sql_name;
 	else if (declared->kind == CH_STATE)
 		return natural->kind == CH_STATE && strcmp(declared->sql_name, natural->sql_name) == 0
@@ -289,9 +274,8 @@ char *
 ch_labels_sql(const ChType *type)
 {
 	List *labels = NIL;
-	ListCell *cell;
 
-	foreach (cell, type->labels)
-		labels = lappend(labels, quote_literal_cstr(((ChLabel *) lfirst(cell))->name));
+	foreach_ptr (ChLabel, label, type->labels)
+		labels = lappend(labels, quote_literal_cstr(label->name));
 	return sql_join(labels, ", ");
 }
