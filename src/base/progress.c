@@ -55,6 +55,8 @@ static List *pending_interrupts = NIL;
 static SubTransactionId job_subxact = InvalidSubTransactionId;
 static int inner_jobs = 0;
 
+static void watch_transactions(void);
+
 static Size
 board_size(void)
 {
@@ -113,6 +115,7 @@ progress_begin(Oid relid)
 	slot->progress = (Progress){.start_time = GetCurrentTimestamp()};
 	LWLockRelease(board->lock);
 	job_subxact = GetCurrentSubTransactionId();
+	watch_transactions();
 }
 
 static void
@@ -220,6 +223,7 @@ progress_interrupt_at_commit(Oid relid)
 	*pending = (PendingInterrupt){relid, GetCurrentSubTransactionId()};
 	pending_interrupts = lappend(pending_interrupts, pending);
 	MemoryContextSwitchTo(old);
+	watch_transactions();
 }
 
 void
@@ -270,10 +274,15 @@ at_subtransaction_end(SubXactEvent event, SubTransactionId subxact, SubTransacti
 			pending_interrupts = foreach_delete_current(pending_interrupts, cell);
 }
 
-/* Only for a preloaded library. */
-void
-progress_init(void)
+/* Most sessions run no job and interrupt none, and are spared the callbacks. */
+static void
+watch_transactions(void)
 {
+	static bool is_watching = false;
+
+	if (is_watching)
+		return;
 	RegisterXactCallback(at_transaction_end, NULL);
 	RegisterSubXactCallback(at_subtransaction_end, NULL);
+	is_watching = true;
 }

@@ -53,6 +53,5 @@ extern Interruption progress_interruption(void);
 
 extern void progress_request_memory(void);
 extern void progress_attach_memory(void);
-extern void progress_init(void);
 
 #endif

@@ -53,7 +53,6 @@ worker_init(void)
 	next_startup_hook = shmem_startup_hook;
 	shmem_startup_hook = attach_memory;
 
-	progress_init();
 	utility_init();
 	process_register_launcher();
 }
