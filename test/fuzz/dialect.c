@@ -9,23 +9,8 @@
 
 #include "fuzz.h"
 #include "mb/pg_wchar.h"
-#include "parser/parser.h"
 
 #include "dialect/statement/script.h"
-
-static void
-require_parsable(const char *sql)
-{
-	PG_TRY();
-	{
-		(void) raw_parser(sql, RAW_PARSE_DEFAULT);
-	}
-	PG_CATCH();
-	{
-		elog(ERROR, "translation is not PostgreSQL: %s", sql);
-	}
-	PG_END_TRY();
-}
 
 void
 fuzz_target(const char *data, size_t size)
@@ -34,5 +19,5 @@ fuzz_target(const char *data, size_t size)
 
 	/* As for any argument of type text. */
 	pg_verifymbstr(script, strlen(script), false);
-	require_parsable(ch_translate_script(script, NULL));
+	fuzz_require_parsable(ch_translate_script(script, NULL));
 }

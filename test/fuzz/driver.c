@@ -11,6 +11,7 @@
 #include "fmgr.h"
 #include "fuzz.h"
 #include "miscadmin.h"
+#include "parser/parser.h"
 #include "utils/array.h"
 #include "utils/builtins.h"
 #include "utils/memutils.h"
@@ -80,4 +81,18 @@ fuzz(PG_FUNCTION_ARGS)
 	pqsignal(SIGTERM, SIG_DFL);
 
 	_exit(LLVMFuzzerRunDriver(&argc, &argv, run_input));
+}
+
+void
+fuzz_require_parsable(const char *sql)
+{
+	PG_TRY();
+	{
+		(void) raw_parser(sql, RAW_PARSE_DEFAULT);
+	}
+	PG_CATCH();
+	{
+		elog(ERROR, "translation is not PostgreSQL: %s", sql);
+	}
+	PG_END_TRY();
 }

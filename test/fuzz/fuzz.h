@@ -17,4 +17,7 @@
  */
 extern void fuzz_target(const char *data, size_t size);
 
+/* Raises an error that counts as a finding, unless this is PostgreSQL's SQL. */
+extern void fuzz_require_parsable(const char *sql);
+
 #endif
