@@ -59,6 +59,8 @@ sql($node, 'SET ROLE keeper; DROP DATABASE renamed WITH (FORCE)');
 sql($node, "CREATE DATABASE copy$_ TEMPLATE copy") for 1 .. 3;
 
 # One that had been started, but had not yet connected, would end with an error in the log.
+sql($node, q{DROP VIEW counter; SELECT create_view('last', 'SELECT pg_sleep(3600)::text', 'MANUAL', wait => false)}, 'copy');
+wait_for_gate($node, 'last');
 wait_until($node, "SELECT count(*) = 1 $in_copy");
 is(sql($node, 'DROP DATABASE copy; SELECT count(*) FROM pg_database WHERE datname IN ($$copy$$, $$renamed$$)'),
 	0, 'databases are dropped');
