@@ -32,6 +32,7 @@ typedef enum OverlayExprs
 {
 	EXPRS_STORED_QUAL, /* those that the table's own scan has not seen to; a NULL for all */
 	EXPRS_COMPARANDS,  /* for the Params in the tests */
+	EXPRS_PINNED,	   /* those of them that a setting can change */
 	EXPRS_SORTED,
 	EXPRS_SOUGHT, /* what a join wants some columns to equal */
 } OverlayExprs;
@@ -71,6 +72,9 @@ extern bool tests_value_varies(Node *expr);
 
 /* Adds a clause to Tests, if it only compares these operands with values. */
 extern bool tests_add(List *tests, List **comparands, Node *clause, List *operands, Index relid);
+
+/* Has an expression read the nth of `pinned` from the nth column of the inner tuple. */
+extern Node *tests_pin(Node *expr, void *pinned);
 
 /* Conditions with the values that their comparands have now. */
 extern List *tests_bind(List *conditions, List *comparands, ExprContext *econtext);

@@ -24,6 +24,10 @@
 #include "base/compat.h"
 #include "overlay/node.h"
 
+/* About what core assumes of a table that it has never analyzed. */
+#define UNKNOWN_PAGES 10
+#define UNKNOWN_ROWS 1000
+
 static List *providers = NIL;
 static set_rel_pathlist_hook_type next_pathlist_hook;
 static get_relation_info_hook_type next_info_hook;
@@ -317,6 +321,7 @@ make_plan(PlannerInfo *root, RelOptInfo *rel, CustomPath *path, List *target_lis
 	Plan *scan = linitial(children);
 	List *attnums = NIL;
 	List *others = NIL;
+	List *pinned = NIL;
 	List *on_keys;
 	bool is_whole;
 	ListCell *cell;
@@ -327,6 +332,9 @@ make_plan(PlannerInfo *root, RelOptInfo *rel, CustomPath *path, List *target_lis
 	foreach (cell, draft.columns)
 		if (lfirst(cell) != NULL)
 			attnums = lappend_int(attnums, foreach_current_index(cell) + 1);
+	foreach (cell, draft.comparands)
+		if (contain_mutable_functions(lfirst(cell)))
+			pinned = list_append_unique(pinned, lfirst(cell));
 
 	/* The conditions that read no column are checked above the overlay. */
 	if (IsA(scan, Result))
@@ -340,8 +348,8 @@ make_plan(PlannerInfo *root, RelOptInfo *rel, CustomPath *path, List *target_lis
 	plan->flags = path->flags;
 	plan->methods = &overlay_scan_methods;
 	plan->custom_plans = list_make1(scan);
-	plan->custom_exprs = list_make4(take_filter(scan, on_keys, path->path.param_info != NULL),
-									draft.comparands, draft.sorted, draft.sought);
+	plan->custom_exprs = list_make5(take_filter(scan, on_keys, path->path.param_info != NULL),
+									draft.comparands, pinned, draft.sorted, draft.sought);
 	plan->custom_private = list_concat(
 		list_make5(list_nth(path->custom_private, PATH_PROVIDER), list_make1_oid(rel->userid),
 				   makeBoolean(root->tuple_fraction > 0), keys, attnums),
@@ -498,12 +506,8 @@ has_all_keys(const IndexOptInfo *index, List *keys)
 	return true;
 }
 
-/*
- * Fresh rows may break a unique index that lacks a key.  And from 18, a table that is
- * joined to itself by any unique index is scanned once, overlay or not.
- */
 static void
-distrust_unique_indexes(PlannerInfo *root, Oid table, bool has_children, RelOptInfo *rel)
+correct_relation_info(PlannerInfo *root, Oid table, bool has_children, RelOptInfo *rel)
 {
 	MarkerSearch search = {root, table};
 	int uses = 0;
@@ -514,6 +518,18 @@ distrust_unique_indexes(PlannerInfo *root, Oid table, bool has_children, RelOptI
 	if (rel->reloptkind != RELOPT_BASEREL || rel->indexlist == NIL ||
 		!OidIsValid(marker_function) || !marks_table((Node *) root->parse->jointree, &search))
 		return;
+
+	/* All rows may be fresh ones, as before a fill, and a plan for one row can take for ever. */
+	if (rel->pages == 0)
+	{
+		rel->pages = UNKNOWN_PAGES;
+		rel->tuples = UNKNOWN_ROWS;
+	}
+
+	/*
+	 * Fresh rows may break a unique index that lacks a key.  And from 18, a table that is
+	 * joined to itself by any unique index is scanned once, overlay or not.
+	 */
 	foreach (cell, root->parse->rtable)
 		uses += lfirst_node(RangeTblEntry, cell)->relid == table;
 	foreach (cell, rel->indexlist)
@@ -528,5 +544,5 @@ overlay_init(void)
 	next_pathlist_hook = set_rel_pathlist_hook;
 	set_rel_pathlist_hook = add_overlays;
 	next_info_hook = get_relation_info_hook;
-	get_relation_info_hook = distrust_unique_indexes;
+	get_relation_info_hook = correct_relation_info;
 }
