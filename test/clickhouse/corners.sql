@@ -37,7 +37,7 @@ CREATE MATERIALIZED VIEW to_readings TO readings AS
 SELECT k, maxState(x) AS peak, maxState(toFloat32(x)) AS small, anyLast(note) RESPECT NULLS AS latest, anyRespectNulls(note) AS earliest,
     anyLast_respect_nullsState(note) AS last_state, groupBitAndState(flags) AS common, groupBitXorState(flags) AS parity FROM feed GROUP BY k;
 INSERT INTO feed VALUES (1, nan, 'a', 6), (2, nan, NULL, -1), (3, -inf, 'c', 0);
-INSERT INTO feed VALUES (1, nan, NULL, 12), (2, -5, 'b', -2), (3, nan, 'd', 0);
+INSERT INTO feed VALUES (1, nan, NULL, 12), (2, -5, 'b', -2), (3, -inf, 'd', 0);
 OPTIMIZE TABLE readings FINAL;
 SELECT k, maxMerge(peak), maxMerge(small), any(latest), any(earliest), anyLast_respect_nullsMerge(last_state), groupBitAndMerge(common), groupBitXorMerge(parity)
 FROM readings GROUP BY k ORDER BY k;

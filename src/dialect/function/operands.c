@@ -155,20 +155,18 @@ ch_add_filter(Use *use, ChValue *condition)
 
 /*
  * To ClickHouse NaN is the least of floats, and to a state the greatest.  So a state of max
- * holds -Infinity for it, and the least finite number for that.
+ * holds for it the finite number next to the least, which no stored value is likely to be.
  */
 static ChValue *
-shift_least(const Use *use, ChValue *value, bool is_result)
+shift_nan(const Use *use, ChValue *value, bool is_result)
 {
-	const char *least = value->type->bits == 32 ? "-3.4028235e38" : "-1.7976931348623157e308";
+	const char *mark = value->type->bits == 32 ? "-3.4028233e38" : "-1.7976931348623155e308";
 
 	if (value->type->kind != CH_FLOAT || use->form > FORM_STATE ||
 		strcmp(use->aggregate->name, "max") != 0)
 		return value;
-	return ch_make(value->type, LEVEL_ATOM,
-				   "CASE %v WHEN '-Infinity' THEN %q WHEN %q THEN '-Infinity' ELSE %v END",
-				   ch_exact(value), is_result ? "NaN" : least, is_result ? least : "NaN",
-				   ch_exact(value));
+	return ch_make(value->type, LEVEL_ATOM, "CASE %v WHEN %q THEN %q ELSE %v END", ch_exact(value),
+				   is_result ? mark : "NaN", is_result ? "NaN" : mark, ch_exact(value));
 }
 
 List *
@@ -195,7 +193,7 @@ ch_make_operands(Use *use, List *values)
 				ch_null_if_any(ch_make(value->type, LEVEL_ATOM,
 									   "greatest(nullif(%v, 'NaN'), '-Infinity')", ch_exact(value)),
 							   list_make1(value));
-		value = shift_least(use, value, false);
+		value = shift_nan(use, value, false);
 		if (value->type->is_nullable && family == FAMILY_DISTINCT_COUNT && list_length(values) > 1)
 			ch_add_filter(use, ch_make(&ch_uint8, LEVEL_COMPARISON, "%r IS NOT NULL", value));
 		if (is_order && value->type->kind == CH_ENUM)
@@ -320,7 +318,7 @@ ch_finish_result(const Use *use, ChValue *raw)
 				return ch_sortable(use->scope, raw); /* which undoes itself */
 			if (type->kind == CH_ARRAY && raw->type->kind == CH_STRING)
 				return ch_as_stable(ch_make(type, LEVEL_ATOM, "%a::%t", raw, type));
-			return ch_convert(use->scope, shift_least(use, raw, true), type);
+			return ch_convert(use->scope, shift_nan(use, raw, true), type);
 	}
 }
 
