@@ -91,14 +91,6 @@ object_aclcheck(Oid classid, Oid objectid, Oid roleid, AclMode mode)
 #endif
 
 #if PG_VERSION_NUM < 170000
-/* The outer loop runs once, and only gives the variable its scope. */
-#define foreach_ptr(type, var, list)                                                               \
-	for (type *var = NULL, *var##__once = (type *) 1; var##__once; var##__once = NULL)             \
-		for (ForEachState var##__state = {(list), 0};                                              \
-			 var##__state.i < list_length(var##__state.l) &&                                       \
-			 (var = list_nth(var##__state.l, var##__state.i), true);                               \
-			 var##__state.i++)
-
 #define INTERVAL_NOT_FINITE(interval) false
 #define LockHeldByMe(tag, mode, or_stronger) LockHeldByMe(tag, mode)
 #define makeJsonLexContextCstringLen(lex, json, length, encoding, need_escapes)                    \
@@ -301,7 +293,7 @@ static inline List **
 compat_group_exprs(Query *query)
 {
 #if PG_VERSION_NUM >= 180000
-	foreach_node(RangeTblEntry, entry, query->rtable)
+	foreach_node (RangeTblEntry, entry, query->rtable)
 	{
 		if (entry->rtekind == RTE_GROUP)
 			return &entry->groupexprs;

@@ -195,9 +195,13 @@ bool
 privileges_are_in_doubt(const Definition *def, Query *query, CacheEntry *entry)
 {
 	Footprint calls = footprint_of(def, lappend(triggers_of(def->target, entry), query));
+	AclMode all = ACL_SELECT;
 	bool in_doubt = false;
 	ListCell *cell;
 
+	foreach (cell, calls.functions)
+		if (func_volatile(lfirst_oid(cell)) == PROVOLATILE_VOLATILE)
+			all |= ACL_INSERT | ACL_UPDATE | ACL_DELETE;
 	foreach (cell, calls.functions)
 		in_doubt |= object_aclcheck(ProcedureRelationId, lfirst_oid(cell), def->owner,
 									ACL_EXECUTE) != ACLCHECK_OK ||
@@ -205,8 +209,6 @@ privileges_are_in_doubt(const Definition *def, Query *query, CacheEntry *entry)
 									def->owner, ACL_USAGE) != ACLCHECK_OK;
 	foreach (cell, calls.relations)
 	{
-		AclMode all = ACL_SELECT | ACL_INSERT | ACL_UPDATE | ACL_DELETE;
-
 		cache_watch(entry, lfirst_oid(cell));
 		in_doubt |= pg_class_aclmask(lfirst_oid(cell), def->owner, all, ACLMASK_ALL) != all ||
 					object_aclcheck(NamespaceRelationId, get_rel_namespace(lfirst_oid(cell)),
@@ -221,8 +223,9 @@ privileges_try(void (*body)(void *arg), void *arg)
 {
 	ErrorData *error = subtransaction_try(body, arg);
 
-	if (error != NULL && (error->sqlerrcode != ERRCODE_INSUFFICIENT_PRIVILEGE ||
-						  error->filename == NULL || strcmp(error->filename, "aclchk.c") != 0))
+	if (error != NULL &&
+		(error->sqlerrcode != ERRCODE_INSUFFICIENT_PRIVILEGE || error->filename == NULL ||
+		 (strcmp(error->filename, "aclchk.c") != 0 && strcmp(error->filename, "sequence.c") != 0)))
 		ReThrowError(error);
 	return error == NULL;
 }

@@ -142,7 +142,10 @@ stop_truncation(Oid table)
 		sql_run("ALTER TABLE %s SET (" NO_TRUNCATION ")", sql_relation_name(table));
 }
 
-/* Format 1 kept each query in a view. */
+/*
+ * Format 1 kept each query in a view.  One that reads nothing stays so: it may be the stand-in
+ * of a dump, whose query a parallel restore has yet to bring.
+ */
 static void
 store_queries_anew(const Definition *def)
 {
@@ -153,7 +156,9 @@ store_queries_anew(const Definition *def)
 		PartObject *object = lfirst(cell);
 
 		if (part_is_query(object->part) && object->part != PART_DEFINITION &&
-			object->address.classId == RelationRelationId)
+			object->address.classId == RelationRelationId &&
+			get_rel_relkind(object->address.objectId) == RELKIND_VIEW &&
+			holder_query(&object->address)->rtable != NIL)
 			definition_store_query(def, object->part,
 								   sql_query_text(holder_query(&object->address)));
 	}

@@ -197,11 +197,19 @@ void
 engine_create_final(const Definition *def, const Engine *engine)
 {
 	char *name = definition_part_sql(def, PART_FINAL);
+	List *aliases = NIL;
 
 	Assert(definition_is_entered(def));
 	definition_drop_part(def, PART_FINAL);
-	sql_run("CREATE FUNCTION %s() RETURNS SETOF %s LANGUAGE sql STABLE BEGIN ATOMIC %s; END", name,
-			definition_name_sql(def), engine_final_sql(engine, NULL));
+
+	/* Outside parentheses, a column called begin would keep psql from splitting a dump. */
+	for (int i = 0; i < engine->desc->natts; i++)
+		if (!TupleDescAttr(engine->desc, i)->attisdropped)
+			aliases = lappend(aliases, psprintf("c%d", i + 1));
+	sql_run("CREATE FUNCTION %s() RETURNS SETOF %s LANGUAGE sql STABLE "
+			"BEGIN ATOMIC SELECT * FROM (%s) AS merged (%s); END",
+			name, definition_name_sql(def), engine_final_sql(engine, NULL),
+			sql_join(aliases, ", "));
 	sql_run("GRANT EXECUTE ON FUNCTION %s() TO PUBLIC", name);
 }
 

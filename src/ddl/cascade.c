@@ -14,6 +14,7 @@
 #include "catalog/dependency.h"
 #include "catalog/namespace.h"
 #include "catalog/pg_class.h"
+#include "catalog/pg_constraint.h"
 #include "catalog/pg_extension.h"
 #include "catalog/pg_namespace.h"
 #include "catalog/pg_rewrite.h"
@@ -29,6 +30,7 @@
 #include "utils/lsyscache.h"
 
 #include "base/compat.h"
+#include "base/foreach.h"
 #include "base/guise.h"
 #include "base/progress.h"
 #include "base/sql.h"
@@ -146,12 +148,19 @@ named_objects(Node *statement, DropBehavior behavior)
 			AlterTableCmd *command = lfirst(cell);
 			Oid relid;
 
-			if (command->subtype != AT_DropColumn || command->behavior != behavior)
+			if ((command->subtype != AT_DropColumn && command->subtype != AT_DropConstraint) ||
+				command->behavior != behavior)
 				continue;
 			relid = definition_owned_relation(((AlterTableStmt *) statement)->relation);
-			ObjectAddressSubSet(object, RelationRelationId, relid,
-								get_attnum(relid, command->name));
-			if (object.objectSubId > 0)
+			if (command->subtype == AT_DropColumn)
+				object =
+					(ObjectAddress){RelationRelationId, relid, get_attnum(relid, command->name)};
+			else if (OidIsValid(relid))
+				object = (ObjectAddress){ConstraintRelationId,
+										 get_relation_constraint_oid(relid, command->name, true)};
+			if (OidIsValid(relid) &&
+				(command->subtype == AT_DropColumn ? object.objectSubId > 0
+												   : OidIsValid(object.objectId)))
 				objects = add_address(objects, &object);
 		}
 	return objects;
@@ -338,6 +347,19 @@ cascade_prepare(Node *statement)
 		drop_by_name(lfirst_oid(cell), doomed);
 }
 
+static void
+refuse_column_of_engine(const ObjectAddress *column)
+{
+	Definition *def = column->objectSubId > 0 ? definition_find(column->objectId) : NULL;
+
+	if (def != NULL && (definition_part_reads(def, PART_ENGINE, def->relid, column->objectSubId) ||
+						definition_part_reads(def, PART_TTL, def->relid, column->objectSubId)))
+		ereport(ERROR, errcode(ERRCODE_DEPENDENT_OBJECTS_STILL_EXIST),
+				errmsg("cannot drop %s because the table's engine uses it",
+					   getObjectDescription(column, false)),
+				errhint("First give the table settings without it, by matview_ch.set_engine()."));
+}
+
 void
 cascade_refuse_restricted(Node *statement)
 {
@@ -362,4 +384,6 @@ cascade_refuse_restricted(Node *statement)
 					 : errmsg("cannot drop desired object(s) because other objects depend on them"),
 				errdetail_internal("%s", sql_join(lines, "\n")),
 				errhint("Use DROP ... CASCADE to drop the dependent objects too."));
+	foreach_ptr (ObjectAddress, object, named)
+		refuse_column_of_engine(object);
 }

@@ -28,6 +28,7 @@
 
 #include "base/citus.h"
 #include "base/compat.h"
+#include "base/foreach.h"
 #include "base/patience.h"
 #include "base/progress.h"
 #include "base/sql.h"
@@ -316,6 +317,22 @@ drops_extension(DropStmt *drop)
 							 GetUserId());
 }
 
+/* A dump that cleans up first drops the parts that it knows.  The view may have got others since.
+ */
+static void
+drop_leftover_parts(Oid relid)
+{
+	foreach_ptr (ObjectAddress, object, dependents_by_query(relid, 0))
+	{
+		PartLabel label;
+
+		if (object->objectId != relid && part_read_label(object, &label) &&
+			part_is_name(NameStr(label.name)) && has_privs_of_role(GetUserId(), label.owner) &&
+			definition_peek_object(object) == NULL)
+			performDeletion(object, DROP_RESTRICT, PERFORM_DELETION_INTERNAL);
+	}
+}
+
 static void
 before_drop(DropStmt *drop)
 {
@@ -336,6 +353,9 @@ before_drop(DropStmt *drop)
 
 	if (!is_relation_type(drop->removeType))
 		return;
+	if (restore_in_session())
+		drop_leftover_parts(
+			definition_owned_relation(makeRangeVarFromNameList(linitial(drop->objects))));
 	old = MemoryContextSwitchTo(TopTransactionContext);
 	foreach (cell, drop->objects)
 	{

@@ -165,6 +165,7 @@ load_unsealed(const ObjectAddress *holder)
 
 	def = palloc0(sizeof(Definition));
 	def->defid = holder->objectId;
+	def->version = label.version;
 	def->namespace = label.namespace;
 	def->owner = label.owner;
 	foreach (cell, query->targetList)
@@ -196,7 +197,7 @@ load(const ObjectAddress *holder)
 }
 
 /*
- * Storing a definition replaces its holder, so a lookup that overlaps another
+ * Storing a definition may replace its holder, so a lookup that overlaps another
  * backend's commit may miss both.  It must then be repeated.
  */
 static bool
@@ -483,6 +484,28 @@ definition_owned_relation(const RangeVar *name)
 			   : InvalidOid;
 }
 
+/* Commands count on these, which only one made by hand can lack. */
+static Definition *
+require_queries(Definition *def)
+{
+	static const Part needed[] = {PART_QUERY, PART_BLOCK};
+
+	for (size_t i = 0; i < lengthof(needed) && !definition_is_entered(def); i++)
+	{
+		bool is_needed =
+			needed[i] == PART_QUERY ? def->kind != KIND_STATE_TABLE : def->kind != KIND_INCREMENTAL;
+
+		if (((is_needed && OidIsValid(def->source)) || definition_part_object(def, needed[i])) &&
+			definition_stored_query(def, needed[i]) == NULL)
+			ereport(ERROR, errcode(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE),
+					errmsg("\"%s\" is damaged", def->name),
+					errdetail("Function %s() is missing, or has been replaced.",
+							  definition_part_sql(def, needed[i])),
+					errhint("Drop it, and create or restore it again."));
+	}
+	return def;
+}
+
 Definition *
 definition_require_owned(Oid relid, LOCKMODE mode)
 {
@@ -491,7 +514,7 @@ definition_require_owned(Oid relid, LOCKMODE mode)
 	if (mode != NoLock)
 		LockRelationOid(relid, mode);
 	definition_check_ownership(relid);
-	return definition_require(relid, NoLock);
+	return require_queries(definition_require(relid, NoLock));
 }
 
 void

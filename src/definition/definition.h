@@ -30,8 +30,9 @@ typedef enum DefinitionKind
 
 typedef struct Definition
 {
-	Oid relid; /* the relation that users name; invalid until it is created */
-	Oid defid; /* its PART_DEFINITION; invalid until it is stored */
+	Oid relid;			   /* the relation that users name; invalid until it is created */
+	Oid defid;			   /* its PART_DEFINITION; invalid until it is stored */
+	TransactionId version; /* new whenever it is stored */
 	int format;
 	Oid namespace;
 	char *name;

@@ -4,80 +4,121 @@
  */
 #include "postgres.h"
 
+#include "access/genam.h"
 #include "access/htup_details.h"
+#include "access/skey.h"
 #include "access/table.h"
 #include "access/xact.h"
 #include "catalog/dependency.h"
 #include "catalog/indexing.h"
+#include "catalog/namespace.h"
+#include "catalog/pg_depend.h"
 #include "catalog/pg_namespace.h"
 #include "catalog/pg_proc.h"
 #include "commands/view.h"
 #include "rewrite/rewriteSupport.h"
 #include "storage/lmgr.h"
 #include "utils/builtins.h"
+#include "utils/fmgroids.h"
 #include "utils/guc.h"
 #include "utils/lsyscache.h"
 #include "utils/rel.h"
 #include "utils/syscache.h"
 
+#include "base/foreach.h"
 #include "base/sql.h"
 #include "definition/holder.h"
 
 /* The parentheses also keep psql, which splits a dump, from counting a column called begin. */
 #define BODY "SELECT FROM (%s) AS stored WHERE false"
 
+/* Anyone can write a function by hand, so each subquery must be known to stand on its own. */
 List *
-holder_statements(Oid funcid)
+holder_queries(Oid funcid)
 {
 	HeapTuple tuple = SearchSysCache1(PROCOID, ObjectIdGetDatum(funcid));
-	List *statements;
+	List *queries = NIL;
+	Node *body = NULL;
 	bool isnull;
 	Datum tree;
-	Node *body;
-	ListCell *cell;
 
 	if (!HeapTupleIsValid(tuple))
 		return NIL;
 	tree = SysCacheGetAttr(PROCOID, tuple, Anum_pg_proc_prosqlbody, &isnull);
-	body = isnull ? NULL : stringToNode(TextDatumGetCString(tree));
+	if (!isnull && ((Form_pg_proc) GETSTRUCT(tuple))->pronargs == 0)
+		body = stringToNode(TextDatumGetCString(tree));
 	ReleaseSysCache(tuple);
 
-	statements = body != NULL && IsA(body, List) ? linitial((List *) body) : NIL;
-	foreach (cell, statements)
-		if (lfirst_node(Query, cell)->commandType != CMD_SELECT ||
-			lfirst_node(Query, cell)->hasModifyingCTE)
+	foreach_ptr (Query, statement, body != NULL && IsA(body, List) ? linitial((List *) body) : NIL)
+	{
+		if (statement->commandType != CMD_SELECT || statement->targetList != NIL ||
+			statement->cteList != NIL || list_length(statement->rtable) != 1 ||
+			linitial_node(RangeTblEntry, statement->rtable)->rtekind != RTE_SUBQUERY)
 			return NIL;
-	return statements;
+		queries = lappend(queries, linitial_node(RangeTblEntry, statement->rtable)->subquery);
+	}
+	return queries;
 }
 
-/* Anyone can write a function by hand, so the subquery must be known to stand on its own. */
 Query *
 holder_query(const ObjectAddress *holder)
 {
-	List *statements;
-	Query *body;
+	List *queries;
 
 	if (holder->classId == RelationRelationId)
 		return sql_view_query(holder->objectId);
-	statements = holder_statements(holder->objectId);
-	body = list_length(statements) == 1 ? linitial(statements) : NULL;
-	if (body == NULL || body->targetList != NIL || body->cteList != NIL ||
-		list_length(body->rtable) != 1 || get_func_nargs(holder->objectId) > 0)
-		return NULL;
-	return linitial_node(RangeTblEntry, body->rtable)->subquery;
+	queries = holder_queries(holder->objectId);
+	return list_length(queries) == 1 ? linitial(queries) : NULL;
+}
+
+/* At the session's end such an object would take the function along, and fire no event trigger. */
+static void
+refuse_temporary(Oid funcid)
+{
+	Relation depend = table_open(DependRelationId, AccessShareLock);
+	ScanKeyData keys[2];
+	SysScanDesc scan;
+	HeapTuple tuple;
+
+	ScanKeyInit(&keys[0], Anum_pg_depend_classid, BTEqualStrategyNumber, F_OIDEQ,
+				ObjectIdGetDatum(ProcedureRelationId));
+	ScanKeyInit(&keys[1], Anum_pg_depend_objid, BTEqualStrategyNumber, F_OIDEQ,
+				ObjectIdGetDatum(funcid));
+	scan = systable_beginscan(depend, DependDependerIndexId, true, NULL, lengthof(keys), keys);
+	while (HeapTupleIsValid(tuple = systable_getnext(scan)))
+	{
+		Form_pg_depend row = (Form_pg_depend) GETSTRUCT(tuple);
+		ObjectAddress used = {row->refclassid, row->refobjid};
+
+		if (is_objectclass_supported(used.classId) &&
+			isAnyTempNamespace(get_object_namespace(&used)))
+			ereport(ERROR, errcode(ERRCODE_FEATURE_NOT_SUPPORTED),
+					errmsg("a view cannot use %s, which is temporary",
+						   getObjectDescription(&used, false)),
+					errhint("Create it in an ordinary schema."));
+	}
+	systable_endscan(scan);
+	table_close(depend, AccessShareLock);
 }
 
 void
-holder_create(const char *name, const char *sql)
+holder_create(const char *name, List *queries)
 {
 	int nest_level = NewGUCNestLevel();
+	char *signature = psprintf("%s()", name);
+	char *body = "";
+
+	foreach_ptr (char, sql, queries)
+		body = psprintf("%s" BODY ";\n", body, sql);
 
 	/* The check would apply the session's row_security to a query that nobody is running. */
 	(void) set_config_option("check_function_bodies", "off", PGC_USERSET, PGC_S_SESSION,
 							 GUC_ACTION_SAVE, true, 0, false);
-	sql_run("CREATE FUNCTION %s() RETURNS pg_catalog.void LANGUAGE sql BEGIN ATOMIC " BODY "; END",
-			name, sql);
+	sql_run("CREATE FUNCTION %s RETURNS pg_catalog.void LANGUAGE sql BEGIN ATOMIC %s END",
+			signature, body);
 	AtEOXact_GUC(true, nest_level);
+	refuse_temporary(
+		DatumGetObjectId(DirectFunctionCall1(regprocedurein, CStringGetDatum(signature))));
 }
 
 /* As ProcedureCreate() stores a body, and records what it depends on. */
@@ -100,6 +141,8 @@ replace_body(const ObjectAddress *function, Query *statement)
 		function, &(ObjectAddress){NamespaceRelationId, get_func_namespace(function->objectId)},
 		DEPENDENCY_NORMAL);
 	recordDependencyOnExpr(function, body, NIL, DEPENDENCY_NORMAL);
+	CommandCounterIncrement();
+	refuse_temporary(function->objectId);
 }
 
 void

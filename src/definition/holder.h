@@ -19,11 +19,11 @@
 /* A copy of the query; NULL if the object is gone, or is no holder.  Takes no lock. */
 extern Query *holder_query(const ObjectAddress *holder);
 
-/* The same for the statements of any BEGIN ATOMIC; NIL unless they all only read. */
-extern List *holder_statements(Oid funcid);
+/* The same for a function that has such a statement for each of several. */
+extern List *holder_queries(Oid funcid);
 
-/* Makes a function of that qualified name. */
-extern void holder_create(const char *name, const char *sql);
+/* Makes a function of that qualified name, from the texts of queries. */
+extern void holder_create(const char *name, List *queries);
 
 /* Unlike CREATE OR REPLACE, this needs no CREATE privilege.  A view's columns must fit. */
 extern void holder_replace(const ObjectAddress *holder, const char *sql);

@@ -92,8 +92,15 @@ part_is_name(const char *name)
 	if (strncmp(name, PREFIX, strlen(PREFIX)) != 0)
 		return false;
 	for (int part = 0; part < NUM_PARTS; part++)
-		if (strcmp(strrchr(name, '_') + 1, parts[part].suffix) == 0)
+	{
+		const char *rest = strrchr(name, '_') + 1;
+
+		if (strncmp(rest, parts[part].suffix, strlen(parts[part].suffix)) != 0)
+			continue;
+		rest += strlen(parts[part].suffix);
+		if (rest[parts[part].class == NUMBERED_FUNCTIONS ? strspn(rest, "0123456789") : 0] == '\0')
 			return true;
+	}
 	return false;
 }
 
@@ -144,6 +151,7 @@ part_read_label(const ObjectAddress *object, PartLabel *label)
 
 		*label = (PartLabel){proc->proname, proc->pronamespace, proc->proowner};
 	}
+	label->version = HeapTupleHeaderGetRawXmin(tuple->t_data);
 	ReleaseSysCache(tuple);
 	return true;
 }

@@ -55,6 +55,7 @@ typedef struct PartLabel
 	NameData name;
 	Oid namespace;
 	Oid owner;
+	TransactionId version; /* of its catalog row */
 } PartLabel;
 
 /* False if the object is gone, or of another class. */

@@ -219,18 +219,25 @@ needs_view(const Definition *def, Part part)
 		   (part == PART_DEFINITION && get_rel_relkind(def->relid) == RELKIND_MATVIEW);
 }
 
+/* A function is changed in place, since a pg_dump that has listed it would write it out empty. */
 void
 definition_store_query(const Definition *def, Part part, const char *sql)
 {
-	bool stays = is_read(definition_part_object(def, part));
+	ObjectAddress *holder = definition_part_object(def, part);
 
 	Assert(definition_is_entered(def) && part_is_query(part));
-	if (!stays)
-		definition_drop_part(def, part);
-	if (stays || needs_view(def, part))
+	if (is_read(holder))
 		create_view(def, part, sql);
+	else if (holder != NULL && holder->classId == ProcedureRelationId && !needs_view(def, part))
+		holder_replace(holder, sql);
 	else
-		holder_create(definition_part_sql(def, part), sql);
+	{
+		definition_drop_part(def, part);
+		if (needs_view(def, part))
+			create_view(def, part, sql);
+		else
+			holder_create(definition_part_sql(def, part), list_make1(unconstify(char *, sql)));
+	}
 }
 
 void

@@ -20,6 +20,7 @@
 #include "capture/guard.h"
 #include "capture/stale.h"
 #include "definition/expression.h"
+#include "definition/holder.h"
 #include "definition/job_lock.h"
 #include "inbox/inbox.h"
 #include "live/live.h"
@@ -179,10 +180,6 @@ reads_whole_row(Node *node, void *context)
 						  : expression_tree_walker(node, reads_whole_row, NULL);
 }
 
-/*
- * As a function's statements, they follow renames and protect what they use, and are no
- * relation.
- */
 static void
 store_plan(Definition *def, const Design *design)
 {
@@ -199,8 +196,7 @@ store_plan(Definition *def, const Design *design)
 	}
 	if (reads_whole_row((Node *) design->trace->query, NULL))
 		definition_set_option(def, OPTION_WHOLE_ROWS, "on");
-	sql_run("CREATE FUNCTION %s() RETURNS pg_catalog.void LANGUAGE sql BEGIN ATOMIC %s; END",
-			definition_part_sql(def, PART_PLAN), sql_join(statements, ";\n"));
+	holder_create(definition_part_sql(def, PART_PLAN), statements);
 	definition_set_option(def, OPTION_SLICE_KEYS, psprintf("%d", design->nkeys));
 	definition_set_option(def, OPTION_SHAPE, shape_of(design));
 }

@@ -25,7 +25,7 @@
 List *
 input_statements(const Definition *def)
 {
-	return holder_statements(definition_part(def, PART_PLAN));
+	return holder_queries(definition_part(def, PART_PLAN));
 }
 
 static bool

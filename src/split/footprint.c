@@ -24,6 +24,7 @@
 #include "catalog/pg_proc.h"
 #include "catalog/pg_ts_config_map.h"
 #include "catalog/pg_type.h"
+#include "funcapi.h"
 #include "miscadmin.h"
 #include "nodes/nodeFuncs.h"
 #include "parser/scansup.h"
@@ -263,15 +264,19 @@ is_in_word(char c)
 
 /* Words in literals and comments count too: a literal may be a statement to execute. */
 static void
-add_words(Footprint *footprint, const char *body)
+add_words(Footprint *footprint, const char *body, List *arguments)
 {
 	List *outer = footprint->schemas;
+	const char *start = body;
+	bool may_be_table = false;
 	List *names = NIL;
 	ListCell *cell;
 
 	while (*body != '\0')
 	{
 		size_t length = strspn(body, "+-*/<>=~!@#%^&|`?");
+		String *word;
+		char next;
 
 		if (*body == '"')
 			names =
@@ -279,9 +284,15 @@ add_words(Footprint *footprint, const char *body)
 		if (length == 0)
 			while (is_in_word(body[length]))
 				length++;
-		if (length > 0)
-			names = list_append_unique(
-				names, makeString(downcase_identifier(body, (int) length, false, false)));
+		word = makeString(downcase_identifier(body, (int) length, false, false));
+		next = body[length + strspn(body + length, " \t\r\n")];
+
+		/* An argument's name means more only where a function, schema, type or table can stand. */
+		if (length > 0 && (!list_member(arguments, word) || next == '(' || next == '.' ||
+						   (body > start && body[-1] == ':') || may_be_table))
+			names = list_append_unique(names, word);
+		may_be_table |= strstr(" from join into update table as declare ",
+							   psprintf(" %s ", strVal(word))) != NULL;
 		body += Max(length, 1);
 	}
 
@@ -381,7 +392,14 @@ add_function(Oid funcid, void *context)
 		fact = lappend(fact, describe_aggregate(footprint, funcid));
 	else if (has_body(function) && *source != '\0')
 	{
-		add_words(footprint, psprintf("%s %s", source, settings));
+		List *arguments = NIL;
+		Oid *types;
+		char **names;
+		char *modes;
+
+		for (int i = get_func_arg_info(tuple, &types, &names, &modes); names != NULL && i-- > 0;)
+			arguments = lappend(arguments, makeString(names[i]));
+		add_words(footprint, psprintf("%s %s", source, settings), arguments);
 		for (int i = 0; i < function->pronargs; i++)
 			if (function->proargtypes.values[i] >= FirstNormalObjectId)
 				add_casts(footprint, function->proargtypes.values[i]);

@@ -65,6 +65,8 @@ stored_columns_of(Query *block)
 	List *columns = NIL;
 	ListCell *cell;
 
+	if (block == NULL)
+		elog(ERROR, "a live view lacks its block");
 	block = copyObject(block);
 	compat_flatten_group_exprs(block);
 	foreach (cell, block->targetList)

@@ -382,8 +382,7 @@ refuse_fixed(const ObjectAddress *dependent, void *viewid)
 {
 	ObjectAddress named = *dependent;
 
-	if (dependent->classId == ProcedureRelationId &&
-		strncmp(get_func_name(dependent->objectId), "_mv_", 4) == 0)
+	if (dependent->classId == ProcedureRelationId && definition_peek_object(dependent) != NULL)
 		return;
 	if (dependent->classId == RewriteRelationId)
 	{

@@ -37,7 +37,7 @@ typedef struct Entry
 {
 	Oid relid;
 	Oid owner;
-	Oid defid; /* new whenever the definition is stored */
+	TransactionId version; /* of the definition */
 	Task tasks[NUM_JOB_KINDS];
 	int swollen_looks;
 
@@ -86,10 +86,10 @@ load_entry(const Definition *def, Mailbox *box)
 {
 	const Entry *old = find_entry(def->relid);
 	Entry entry = old ? *old : (Entry){.relid = def->relid};
-	bool changed = entry.defid != def->defid || entry.owner != def->owner;
+	bool changed = entry.version != def->version || entry.owner != def->owner;
 
 	entry.owner = def->owner;
-	entry.defid = def->defid;
+	entry.version = def->version;
 	for (JobKind kind = 0; kind < NUM_JOB_KINDS; kind++)
 	{
 		Task *task = &entry.tasks[kind];

@@ -36,6 +36,40 @@ DROP VIEW feed, copy, own, total;
 DROP TABLE sums;
 SELECT proname FROM pg_proc WHERE pronamespace = current_schema::regnamespace AND proname ^@ '_mv_' ORDER BY 1;
 
+-- What is temporary would take a part along when it goes.
+CREATE TEMP TABLE recent AS SELECT 1 AS n;
+CREATE FUNCTION pg_temp.cut() RETURNS int IMMUTABLE RETURN 3;
+\set VERBOSITY sqlstate
+SELECT create_view('bad', 'SELECT n, count(*) FROM events GROUP BY 1', refresh => 'MANUAL', scope => 'n IN (TABLE recent)');
+SELECT create_view('bad', 'SELECT sum(n * pg_temp.cut()) FROM events');
+SELECT alter_view('daily', row_filter => 'sum < pg_temp.cut()');
+\set VERBOSITY default
+DISCARD TEMP;
+
+-- Errors name what the user made.
+CREATE TABLE keyed (id int PRIMARY KEY, name text, at timestamptz);
+SELECT create_view('by_key', 'SELECT id, name, count(*) FROM keyed GROUP BY id');
+ALTER TABLE keyed DROP CONSTRAINT keyed_pkey;
+DROP VIEW by_key;
+SELECT set_engine('keyed', 'plain', ttl => 'at');
+ALTER TABLE keyed DROP COLUMN at;
+
+-- A function's argument is not the table of that name.
+CREATE FUNCTION twice(keyed int) RETURNS int IMMUTABLE LANGUAGE sql AS 'SELECT 2 * keyed';
+SELECT create_view('doubled', 'SELECT twice(n), count(*) FROM events GROUP BY 1', on_change => 'keep_history');
+ALTER TABLE keyed ENABLE ROW LEVEL SECURITY;
+DROP VIEW doubled;
+
+-- With a dump's settings an owner can spoil a part, which is then an error.
+SELECT create_view('spoilt', 'SELECT n, count(*) FROM events GROUP BY 1', on_change => 'keep_history');
+SET check_function_bodies = off;
+SELECT set_config('search_path', '', false);
+CREATE OR REPLACE FUNCTION live._mv_spoilt_block() RETURNS void LANGUAGE sql AS '';
+RESET check_function_bodies;
+SET search_path = live, matview_ch;
+SELECT alter_view('spoilt', query => '');
+DROP VIEW spoilt;
+
 -- A definition of a later release is an error, for readers and writers, and can be dropped.
 SELECT replace(pg_get_functiondef('_mv_daily_definition'::regproc), '2 AS format', '99 AS format') AS later \gset
 ALTER EVENT TRIGGER matview_ch_ddl_start DISABLE;

@@ -55,4 +55,32 @@ is(sql($node, $session . <<~'SQL', 'copy'), "2025-04-01|22\n1,20", 'and constant
 	SELECT string_agg(DISTINCT n::text, ',') FROM scoped;
 	SQL
 
+# psql counts the word begin in a function's body, unless it is in parentheses.
+sql($node, 'CREATE DATABASE odd; CREATE DATABASE odd_copy');
+sql($node, <<~'SQL', 'odd');
+	CREATE EXTENSION matview_ch;
+	CREATE TABLE spans (begin int, n int);
+	INSERT INTO spans VALUES (1, 1), (1, 2);
+	SELECT matview_ch.set_engine('spans', 'summing', order_by => 'begin');
+	SELECT matview_ch.create_view('pairs', 'SELECT begin, array_agg(a.n ORDER BY a.n) FROM spans a JOIN spans b USING (begin) GROUP BY 1');
+	SELECT matview_ch.create_view('sums', 'SELECT begin, sum(n) FROM spans GROUP BY 1', on_change => 'keep_history');
+	SQL
+my $odd = 'TABLE pairs; TABLE sums; SELECT * FROM matview_ch.final(NULL::spans)';
+my $rows = "1|{1,1,2,2}\n1|3\n1|3";
+
+# An option changes after the dump has taken its snapshot.
+my $holder = $node->background_psql('odd');
+my $snapshot = $holder->query_safe('BEGIN ISOLATION LEVEL REPEATABLE READ; SELECT pg_export_snapshot()');
+sql($node, q{SELECT matview_ch.alter_view('sums', notify => 'sums')}, 'odd');
+$node->command_ok([ 'pg_dump', '--snapshot', $snapshot, '-f', $dump, 'odd' ], 'a plain dump');
+$holder->quit;
+sql($node, "\\i $dump", 'odd_copy');
+is(sql($node, $odd, 'odd_copy'), $rows, 'comes back whole');
+
+$node->command_ok([ 'pg_dump', '-Fc', '-f', $dump, 'odd' ], 'another dump');
+sql($node, q{SELECT matview_ch.create_view('total', 'SELECT sum(sum) FROM sums'); DROP VIEW total;
+			 SELECT matview_ch.alter_view('sums', row_filter => 'false')}, 'odd');
+$node->command_ok([ 'pg_restore', '--clean', '--if-exists', '-d', 'odd', $dump ], 'replaces a view that has got further parts');
+is(sql($node, $odd, 'odd'), $rows, 'with the one that was dumped');
+
 done_testing();

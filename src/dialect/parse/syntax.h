@@ -10,7 +10,7 @@
 
 #include "nodes/pg_list.h"
 
-#include "base/compat.h"
+#include "base/foreach.h"
 #include "dialect/parse/spot.h"
 
 /* A new copy of the struct at this address, which may be that of a compound literal. */
