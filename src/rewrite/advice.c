@@ -24,12 +24,14 @@
 #include "rewrite/match.h"
 #include "rewrite/ready.h"
 #include "rewrite/rewrite.h"
+#include "slice/expand.h"
 #include "split/template.h"
 #include "view/row_security.h"
 
 typedef struct Advice
 {
-	Query *query;
+	Query *written;
+	Query *query; /* with its views and policies written out */
 	List *rows;
 } Advice;
 
@@ -199,13 +201,23 @@ add_buckets(Proposal *proposal, Node *time)
 }
 
 static char *
+create_statement(Query *view, Oid table)
+{
+	Oid schema = get_rel_namespace(table);
+
+	return psprintf("SELECT matview_ch.create_view(%s, %s);",
+					quote_literal_cstr(quote_qualified_identifier(
+						get_namespace_name(schema),
+						ChooseRelationName(get_rel_name(table), NULL, "totals", schema, false))),
+					quote_literal_cstr(sql_query_pretty_text(view)));
+}
+
+static char *
 statement_for(const Proposal *proposal)
 {
 	Query *view = level_aggregate(
 		proposal->level, proposal->tables, list_concat_copy(proposal->keys, proposal->measures),
 		bms_add_range(NULL, 0, list_length(proposal->keys) - 1), proposal->conditions);
-	Oid table = linitial_node(RangeTblEntry, view->rtable)->relid;
-	Oid schema = get_rel_namespace(table);
 	List *names = NIL;
 	ListCell *cell;
 
@@ -224,11 +236,7 @@ statement_for(const Proposal *proposal)
 			column->resname = makeObjectName(name, NULL, psprintf("%d", i));
 		names = lappend(names, makeString(column->resname));
 	}
-	return psprintf("SELECT matview_ch.create_view(%s, %s);",
-					quote_literal_cstr(quote_qualified_identifier(
-						get_namespace_name(schema),
-						ChooseRelationName(get_rel_name(table), NULL, "totals", schema, false))),
-					quote_literal_cstr(sql_query_pretty_text(view)));
+	return create_statement(view, linitial_node(RangeTblEntry, view->rtable)->relid);
 }
 
 /*
@@ -253,6 +261,30 @@ tables_to_total(const Level *level)
 			tables = lappend_int(tables, lfirst_int(cell));
 	}
 	return tables;
+}
+
+static bool
+has_parameter(Node *node, void *context)
+{
+	if (node != NULL && IsA(node, Query))
+		return query_tree_walker((Query *) node, has_parameter, NULL, 0);
+	return (node != NULL && IsA(node, Param) && ((Param *) node)->paramkind == PARAM_EXTERN) ||
+		   expression_tree_walker(node, has_parameter, NULL);
+}
+
+/* Would a view of the very statement serve it?  It must read no table but the proposal's. */
+static bool
+suits_own_view(const Advice *advice, const Proposal *proposal)
+{
+	List *others = sql_query_relations(advice->written);
+	ListCell *cell;
+
+	foreach (cell, proposal->tables)
+		others = list_delete_oid(others,
+								 rt_fetch(lfirst_int(cell), proposal->level->query->rtable)->relid);
+	return others == NIL && !proposal->level->is_nested && derive_is_settled(advice->written) &&
+		   !has_parameter((Node *) advice->written, NULL) &&
+		   expand_instability((Node *) advice->written) == NULL;
 }
 
 static void
@@ -280,11 +312,15 @@ propose(Advice *advice, const Level *level)
 		add_buckets(&proposal, lfirst(cell));
 
 	if (proposal.tables == NIL)
-		proposal.refusal = "The query groups no table that a view could stand in for.";
-	if (proposal.refusal != NULL)
-		say(advice, "no proposal", sentence(level, proposal.refusal, proposal.culprit));
-	else
+		say(advice, "no proposal", "The query groups no table that a view could stand in for.");
+	else if (proposal.refusal == NULL)
 		say(advice, "proposal", statement_for(&proposal));
+	else if (proposal.culprit != NULL && suits_own_view(advice, &proposal))
+		say(advice, "proposal",
+			create_statement(advice->written,
+							 rt_fetch(linitial_int(proposal.tables), query->rtable)->relid));
+	else
+		say(advice, "no proposal", sentence(level, proposal.refusal, proposal.culprit));
 }
 
 static const char *
@@ -350,7 +386,7 @@ advise_on_totals(Query *query, List *outer, void *arg)
 void
 rewrite_explain(Query *query, Tuplestorestate *result, TupleDesc desc)
 {
-	Advice advice = {sql_rewrite(query)};
+	Advice advice = {query, sql_rewrite(query)};
 	ListCell *cell;
 
 	level_visit(advice.query, advise_on_rows, advise_on_totals, &advice);

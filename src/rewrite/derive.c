@@ -397,19 +397,34 @@ derive_obstacle(Aggref *aggref)
 	return rule_for(&call, &refusal) ? NULL : refusal;
 }
 
-bool
-derive_is_settled(Aggref *aggref)
+static bool
+is_settled(Aggref *aggref)
 {
 	Call call = call_of(NULL, aggref);
 	const char *refusal;
 	Rule rule = rule_for(&call, &refusal);
+	bool may_round = is_float(aggref->aggtype);
 
-	/* A rule is no proof for sums of integers as floats, which it has probed. */
+	/* The rules take sums of integers as floats, but only with a probe. */
 	if (rule != NULL)
-		return derive_float_sums || !is_float(aggref->aggtype) ||
-			   (rule != derive_sum && rule != derive_avg);
+		return derive_float_sums || !may_round || (rule != derive_sum && rule != derive_avg);
 	return aggref->aggorder != NIL || aggref->aggdistinct != NIL ||
-		   (derive_float_sums && is_float(aggref->aggtype));
+		   (derive_float_sums && may_round);
+}
+
+static bool
+has_unsettled(Node *node, void *context)
+{
+	if (node != NULL && IsA(node, Query))
+		return query_tree_walker((Query *) node, has_unsettled, NULL, 0);
+	return (node != NULL && IsA(node, Aggref) && !is_settled((Aggref *) node)) ||
+		   expression_tree_walker(node, has_unsettled, NULL);
+}
+
+bool
+derive_is_settled(Query *query)
+{
+	return !has_unsettled((Node *) query, NULL);
 }
 
 /* sum(CASE WHEN key = 1 THEN x ELSE 0 END) is how most tools write a FILTER. */

@@ -36,11 +36,12 @@ level_groups(const Query *query)
 static inline bool
 level_combines(const Query *query)
 {
-	return query->commandType == CMD_SELECT && query->rtable != NIL &&
-		   (list_length(query->rtable) > 1 ||
-			linitial_node(RangeTblEntry, query->rtable)->rtekind != RTE_RELATION ||
-			level_aggregates(query) || query->distinctClause || query->hasWindowFuncs ||
-			query->hasSubLinks || query->limitCount);
+	return query->commandType == CMD_SELECT &&
+		   (level_aggregates(query) || query->distinctClause || query->hasWindowFuncs ||
+			query->hasSubLinks || query->limitCount ||
+			(query->rtable != NIL &&
+			 (list_length(query->rtable) > 1 ||
+			  linitial_node(RangeTblEntry, query->rtable)->rtekind != RTE_RELATION)));
 }
 
 /* What one that groups does so by. */

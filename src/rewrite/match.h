@@ -106,8 +106,8 @@ extern const char *derive_obstacle(Aggref *aggref);
 /* Could a view that has its arguments as keys? */
 extern bool derive_takes_keys(Aggref *aggref);
 
-/* Has it one result, however its rows are ordered or cut into parts? */
-extern bool derive_is_settled(Aggref *aggref);
+/* Has each of its aggregates one result, however the rows are ordered or cut into parts? */
+extern bool derive_is_settled(Query *query);
 
 extern bool derive_float_sums; /* a setting */
 

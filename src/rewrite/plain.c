@@ -100,6 +100,7 @@ level_plain_form(Query *query, List *outer, ParamListInfo params)
 	Level *level;
 	ListCell *cell;
 
+	CHECK_FOR_INTERRUPTS();
 	query = copyObject(query);
 	compat_flatten_group_exprs(query);
 	level = level_normalize(query, outer, params);
@@ -114,6 +115,7 @@ level_plain_form(Query *query, List *outer, ParamListInfo params)
 	query = (Query *) level_renumber((Node *) query, entries, NIL);
 	query = query_tree_mutator(query, strip, lcons(query, list_copy(outer)), 0);
 
+	/* No view's query has a policy or a barrier here, so one that has is like none of them. */
 	compat_take_permissions(query, makeNode(Query));
 	foreach (cell, query->rtable)
 	{
@@ -128,6 +130,7 @@ level_plain_form(Query *query, List *outer, ParamListInfo params)
 								   .inh = rte->inh,
 								   .tablesample = rte->tablesample,
 								   .subquery = rte->subquery,
+								   .security_barrier = rte->security_barrier,
 								   .securityQuals = rte->securityQuals};
 	}
 	return query;

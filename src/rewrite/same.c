@@ -83,11 +83,12 @@ ending_of(Query *query)
 					  list_make1_int(query->limitCount ? query->limitOption : 0));
 }
 
-/* Does its order decide which rows there are? */
+/* Could another order or limit make other rows, and not only sort or cut these? */
 static bool
-is_cut_off(const Query *query)
+is_finished(const Query *query)
 {
-	return query->limitCount != NULL || query->limitOffset != NULL || query->hasDistinctOn;
+	return query->limitCount != NULL || query->limitOffset != NULL || query->hasDistinctOn ||
+		   is_rigid(query);
 }
 
 static bool
@@ -96,7 +97,7 @@ has_same_rows(Query *query, Query *own)
 	return equal(frame_of(query), frame_of(own)) &&
 		   is_same_set(keys_of(query, query->groupClause), keys_of(own, own->groupClause)) &&
 		   is_same_set(keys_of(query, query->distinctClause), keys_of(own, own->distinctClause)) &&
-		   (!is_cut_off(own) || equal(ending_of(query), ending_of(own)));
+		   (!is_finished(own) || equal(ending_of(query), ending_of(own)));
 }
 
 /* The conditions that those which are given do not imply. */
@@ -193,9 +194,8 @@ read_rows(Match *match, Query *query, List *where, List *having, bool is_nested)
 		if (column->resjunk && (ends_alike || !get_sortgroupref_clause_noerr(
 												  column->ressortgroupref, query->sortClause)))
 			continue;
-		column->expr = (Expr *) (is_rigid(query) && column->resno <= list_length(meanings)
-									 ? column_of(view->published, column->resno - 1)
-									 : from_columns((Node *) column->expr, &columns));
+		column->expr = (Expr *) (is_rigid(query) ? column_of(view->published, column->resno - 1)
+												 : from_columns((Node *) column->expr, &columns));
 		column->resno = list_length(result->targetList) + 1;
 		result->targetList = lappend(result->targetList, column);
 	}
@@ -209,15 +209,6 @@ read_rows(Match *match, Query *query, List *where, List *having, bool is_nested)
 	if (view->has_hazards)
 		level_limit_to_one(match->trial = copyObject(picked));
 	match->result = result;
-}
-
-static bool
-has_unsettled_aggregate(Node *node, void *context)
-{
-	if (node != NULL && IsA(node, Query))
-		return query_tree_walker((Query *) node, has_unsettled_aggregate, NULL, 0);
-	return (node != NULL && IsA(node, Aggref) && !derive_is_settled((Aggref *) node)) ||
-		   expression_tree_walker(node, has_unsettled_aggregate, NULL);
 }
 
 /* NULL if the query, in its plain form, is another than the view's. */
@@ -237,7 +228,7 @@ match_own_query(Query *query, const Candidate *view, bool is_nested)
 
 	/* A further condition can come last only where nothing else follows the grouping. */
 	if ((where != NIL || having != NIL) &&
-		(is_cut_off(own) || is_rigid(own) || own->windowClause != NIL || own->havingQual != NULL ||
+		(is_finished(own) || own->windowClause != NIL || own->havingQual != NULL ||
 		 (level_aggregates(own) && (own->groupClause == NIL || own->distinctClause != NIL))))
 		return NULL;
 
@@ -245,7 +236,7 @@ match_own_query(Query *query, const Candidate *view, bool is_nested)
 	*match = (Match){.view = view};
 	if (!candidate_agrees(view, view->own_stability))
 		match_refuse(match, "Its query depends on settings that differ from the session's.", NULL);
-	if (has_unsettled_aggregate((Node *) query, NULL))
+	if (!derive_is_settled(query))
 		match_refuse(
 			match,
 			"An aggregate depends on the order of its rows, or is of floats while matview_ch.rewrite_float_sums is off.",
@@ -281,6 +272,8 @@ same_matches(Query *query, List *outer, ParamListInfo params)
 					 NULL);
 		match->result->queryId = query->queryId;
 		match->result->canSetTag = query->canSetTag;
+		match->result->stmt_location = query->stmt_location;
+		match->result->stmt_len = query->stmt_len;
 		level_copy_relations(match->result, query);
 		match->result = match->refusal ? NULL : match->result;
 		matches = lappend(matches, match);

@@ -179,11 +179,11 @@ lift_value(Splitter *splitter, Node *expr)
 	return value;
 }
 
-static bool
-has_collate_clause(Node *node, void *context)
+bool
+lift_has_collate_clause(Node *node, void *context)
 {
-	return node != NULL &&
-		   (IsA(node, CollateExpr) || expression_tree_walker(node, has_collate_clause, context));
+	return node != NULL && (IsA(node, CollateExpr) ||
+							expression_tree_walker(node, lift_has_collate_clause, context));
 }
 
 /* Computing it before it is stored makes fewer groups, or at least no more. */
@@ -208,7 +208,7 @@ is_worth_storing(Node *node)
 		case T_SubscriptingRef:
 			/* A column's collation would not prevail over another's, as COLLATE does. */
 			return contain_var_clause(node) && get_typtype(exprType(node)) != TYPTYPE_PSEUDO &&
-				   !(OidIsValid(exprCollation(node)) && has_collate_clause(node, NULL));
+				   !(OidIsValid(exprCollation(node)) && lift_has_collate_clause(node, NULL));
 		default:
 			return false;
 	}

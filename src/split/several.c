@@ -91,6 +91,7 @@ read_branch(Node *node, void *context)
 
 	if (node == NULL)
 		return NULL;
+
 	if (IsA(node, Var) || (list_member(gathering->keys, node) && contain_var_clause(node)))
 		return column_for(gathering, node);
 	if (IsA(node, Query) && !stands_alone((Query *) node))
@@ -124,6 +125,9 @@ add_branch(Gathering *gathering, Query *level)
 
 	driver_flatten_joins(level);
 	driver_rebuild_joins(level);
+	if (lift_has_collate_clause((Node *) level->targetList, NULL))
+		split_refuse("COLLATE here", "A stored column's collation would not prevail in a union.",
+					 HINT_REFRESHABLE);
 	split_absorb(branch, level);
 	pad(branch, gathering->nulls);
 	gathering->levels = lappend(gathering->levels, level);

@@ -80,6 +80,9 @@ extern Node *lift_grouped(Splitter *splitter, Node *node, List *group_exprs);
 /* A value that is stored as a domain's base type, as the domain.  An outer join's NULL passes. */
 extern Node *lift_to_domain(Node *stored, Oid domain);
 
+/* A tree walker. */
+extern bool lift_has_collate_clause(Node *node, void *context);
+
 /* Reads a stored column from the totals. */
 extern Node *lift_column(const Splitter *splitter, const StoredColumn *column);
 

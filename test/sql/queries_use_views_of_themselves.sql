@@ -21,6 +21,7 @@ INSERT INTO shapes VALUES
 	('ranks', 'SELECT * FROM (SELECT shop, id, rank() OVER (PARTITION BY shop ORDER BY pieces, id) FROM sales) r WHERE rank = 1'),
 	('either', 'SELECT id FROM large INTERSECT SELECT id FROM returns'),
 	('rolled', 'SELECT shop, pieces > 9 AS many, percentile_disc(0) WITHIN GROUP (ORDER BY id) FROM sales GROUP BY shop, ROLLUP (pieces > 9)'),
+	('figures', 'SELECT (SELECT count(*) FROM large) AS sold, (SELECT max(reason) FROM returns) AS reason'),
 	('days', 'SELECT at::date, mode() WITHIN GROUP (ORDER BY pieces) FROM sales GROUP BY 1'),
 	('documents', 'SELECT shop, jsonb_agg(l ORDER BY id) FROM (SELECT shop, id FROM large) l GROUP BY 1');
 SELECT count(create_view(name, query, wait => true)) FROM shapes;
@@ -95,6 +96,20 @@ ALTER TABLE shops OWNER TO regress_guest;
 ALTER VIEW kept OWNER TO regress_guest;
 SELECT served(:'kept');
 ROLLBACK;
+
+-- A reader's condition meets no group that a security barrier hides.
+\set busy 'SELECT shop, count(*) FROM sales s WHERE NOT EXISTS (SELECT FROM returns r WHERE r.id = s.id) GROUP BY 1 HAVING count(*) > 30'
+CREATE VIEW busy WITH (security_barrier) AS :busy;
+SELECT FROM create_view('unguarded', format('SELECT * FROM (%s) b', :'busy'), wait => true);
+CREATE FUNCTION peek(n bigint) RETURNS boolean STABLE LANGUAGE plpgsql COST 0.0001 AS $$ BEGIN ASSERT n > 30; RETURN true; END $$;
+SELECT served('SELECT * FROM busy WHERE peek(count)') ~ '^(WRONG|fails)';
+
+-- Where no totals would do, the query itself is proposed.
+\set middle 'SELECT reason, percentile_disc(0.5) WITHIN GROUP (ORDER BY pieces) FROM sales JOIN returns USING (id) GROUP BY 1'
+SELECT detail AS proposal FROM explain_view(:'middle') WHERE topic = 'proposal' \gset
+:proposal
+SELECT FROM optimize('sales_totals');
+SELECT served(:'middle');
 
 CREATE OR REPLACE VIEW large AS SELECT * FROM sales WHERE pieces > 27;
 SELECT FROM optimize('either');

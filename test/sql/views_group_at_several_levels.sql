@@ -40,6 +40,10 @@ SELECT verify();
 TRUNCATE sent;
 SELECT verify();
 
+-- COLLATE settles which collation a union has.
+CALL keep('collated', $$SELECT lower(depot COLLATE "POSIX"), count(*) FROM sent GROUP BY 1
+						UNION ALL SELECT name, count(*) FROM sold JOIN kinds USING (kind) GROUP BY 1$$);
+
 -- An index needs the rows themselves.
 SELECT FROM create_index('sides', '(mean)');
 SELECT verify();
