@@ -43,8 +43,8 @@
 #define LACKS_PRIVILEGE "Its owner lacks a privilege that it needs."
 #define ONLY_ITS_OWN ", and so can serve only its own query."
 
-/* Tables that were lately found to have no triggers, and so no views. */
-static Oid untriggered[64];
+/* Tables that were lately found to have no views. */
+static Oid viewless[64];
 
 ErrorData *
 candidate_try(void (*body)(void *arg), void *arg)
@@ -599,30 +599,32 @@ build_candidates(CacheEntry *entry, Oid table)
 }
 
 static void
-forget_untriggered(Datum arg, Oid relid)
+forget_viewless(Datum arg, Oid relid)
 {
-	memset(untriggered, 0, sizeof(untriggered));
+	memset(viewless, 0, sizeof(viewless));
 }
 
 void
 candidates_init(void)
 {
-	CacheRegisterRelcacheCallback(forget_untriggered, (Datum) 0);
+	CacheRegisterRelcacheCallback(forget_viewless, (Datum) 0);
 }
 
 List *
 candidates_of(Oid table)
 {
-	Oid *known = &untriggered[table % lengthof(untriggered)];
+	Oid *known = &viewless[table % lengthof(viewless)];
 	HeapTuple tuple = *known == table ? NULL : SearchSysCache1(RELOID, ObjectIdGetDatum(table));
+	CacheEntry *entry;
 	bool has_triggers;
 
 	if (tuple == NULL)
 		return NIL;
 	has_triggers = ((Form_pg_class) GETSTRUCT(tuple))->relhastriggers;
 	ReleaseSysCache(tuple);
-	if (has_triggers)
-		return cache_lookup(build_candidates, table)->value;
+	if (has_triggers &&
+		((entry = cache_lookup(build_candidates, table))->value != NIL || !entry->valid))
+		return entry->value;
 	*known = table;
 	return NIL;
 }

@@ -135,15 +135,14 @@ static Node *
 renumber(Node *node, void *context)
 {
 	Renumbering *numbers = context;
+	Renumbering inner = {numbers->from, numbers->to, numbers->depth + 1};
 	Bitmapset *joins = NULL;
 	Var *var;
 
 	if (node == NULL)
 		return NULL;
 	if (IsA(node, Query))
-		return (Node *) query_tree_mutator(
-			(Query *) node, renumber,
-			&(Renumbering){numbers->from, numbers->to, numbers->depth + 1}, 0);
+		return (Node *) query_tree_mutator((Query *) node, renumber, &inner, 0);
 	node = expression_tree_mutator(node, renumber, numbers);
 	if (IsA(node, RangeTblRef) && numbers->depth == 0)
 		((RangeTblRef *) node)->rtindex = new_number(numbers, ((RangeTblRef *) node)->rtindex);
@@ -163,7 +162,9 @@ renumber(Node *node, void *context)
 Node *
 level_renumber(Node *node, List *from, List *to)
 {
-	return query_or_expression_tree_mutator(node, renumber, &(Renumbering){from, to}, 0);
+	Renumbering numbers = {from, to};
+
+	return query_or_expression_tree_mutator(node, renumber, &numbers, 0);
 }
 
 static bool

@@ -114,7 +114,7 @@ store_rows(Query *final, Query *level, bool stores_limited)
 	form->split = palloc(sizeof(Split));
 	*form->split = (Split){.final = final, .level = level, .totals = 1};
 	form->rows = expand_reparse(rows);
-	form->nkeyable = count_nonjunk_tlist_entries(rows->targetList);
+	form->nkeyable = stores_limited ? 0 : count_nonjunk_tlist_entries(rows->targetList);
 	form->takes_more = !split_aggregates(rows) && !rows->setOperations && !rows->distinctClause &&
 					   !rows->hasWindowFuncs;
 	form->only_orders = level == final;
@@ -341,20 +341,22 @@ check_null(void *type)
 	domain_check((Datum) 0, true, *(Oid *) type, NULL, NULL);
 }
 
-/* An outer join can make a domain NULL, which a restore would refuse.  It cannot have a key. */
+/* An outer join can make a domain NULL, which a restore would refuse.  It cannot be a key then. */
 static Form *
 let_nulls_pass(Form *form)
 {
+	Query *rows = copyObject(form->rows);
 	ListCell *cell;
 
+	compat_flatten_group_exprs(rows);
 	foreach (cell, form->split->level->targetList)
 	{
 		TargetEntry *read = lfirst(cell);
 		Oid type = exprType((Node *) read->expr);
 
 		if (get_typtype(type) != TYPTYPE_DOMAIN || subtransaction_try(check_null, &type) == NULL ||
-			root_of(form, (Node *) get_tle_by_resno(form->rows->targetList, read->resno)->expr) >=
-				0)
+			(read->resno <= form->nkeyable &&
+			 root_of(form, (Node *) get_tle_by_resno(rows->targetList, read->resno)->expr) >= 0))
 			continue;
 		form->undomained = bms_add_member(form->undomained, read->resno);
 		castNode(Var, read->expr)->vartype = getBaseType(type);

@@ -41,7 +41,7 @@ TRUNCATE sent;
 SELECT verify();
 
 -- COLLATE settles which collation a union has.
-CALL keep('collated', $$SELECT lower(depot COLLATE "POSIX"), count(*) FROM sent GROUP BY 1
+CALL keep('collated', $$SELECT max(depot COLLATE "POSIX"), count(*) FROM sent GROUP BY kind
 						UNION ALL SELECT name, count(*) FROM sold JOIN kinds USING (kind) GROUP BY 1$$);
 
 -- An index needs the rows themselves.
