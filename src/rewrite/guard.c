@@ -80,8 +80,7 @@ describe_session(void)
 }
 
 void
-guard_attach(PlannedStmt *plan, const PlannedStmt *as_written, Query *original, int options,
-			 List *matches)
+guard_attach(PlannedStmt *plan, List *rtable, Query *original, int options, List *matches)
 {
 	RangeTblEntry *guard = makeNode(RangeTblEntry);
 	List *views = NIL;
@@ -89,7 +88,6 @@ guard_attach(PlannedStmt *plan, const PlannedStmt *as_written, Query *original, 
 	List *probes = NIL;
 	List *trials = NIL;
 	ListCell *cell;
-	ListCell *probe;
 
 	foreach (cell, matches)
 	{
@@ -99,12 +97,11 @@ guard_attach(PlannedStmt *plan, const PlannedStmt *as_written, Query *original, 
 		tables = lappend_oid(tables, match->view->table);
 		trials = lappend(trials, match->trial);
 		plan->relationOids = list_concat(plan->relationOids, match->view->chain);
-		foreach (probe, match->probes)
-			probes = lappend(probes, standard_planner(copyObject(lfirst(probe)), "", 0, NULL));
+		probes = list_concat(probes, match->probes);
 	}
 	guard->rtekind = RTE_VALUES;
 	guard->eref = makeAlias(GUARD_ALIAS, NIL);
-	foreach (cell, as_written->rtable)
+	foreach (cell, rtable)
 	{
 		RangeTblEntry *read = lfirst(cell);
 		RangeTblEntry table = {

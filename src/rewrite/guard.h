@@ -13,9 +13,12 @@ extern bool guard_allows_rewriting(void);
 /* Has the current user the privilege on every function that the query calls? */
 extern bool guard_may_call_all(Query *query);
 
-/* Makes the plan carry its query as written, and what its Matches have assumed. */
-extern void guard_attach(PlannedStmt *plan, const PlannedStmt *as_written, Query *original,
-						 int options, List *matches);
+/*
+ * Makes the plan carry its query as written, the tables which that would open, and what its Matches
+ * have assumed.  Their probes must have been planned.
+ */
+extern void guard_attach(PlannedStmt *plan, List *rtable, Query *original, int options,
+						 List *matches);
 
 /* The query as written and the options for planning it; NULL if the plan was not rewritten. */
 extern Query *guard_original(const PlannedStmt *plan, int *options);

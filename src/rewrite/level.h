@@ -32,16 +32,21 @@ level_groups(const Query *query)
 		   (query->distinctClause && !query->hasDistinctOn && !query->hasWindowFuncs);
 }
 
+static inline bool
+level_reads_one_table(const Query *query)
+{
+	return !query->hasSubLinks && list_length(query->rtable) <= 1 &&
+		   (query->rtable == NIL ||
+			linitial_node(RangeTblEntry, query->rtable)->rtekind == RTE_RELATION);
+}
+
 /* Does it do more than pick rows of one table, which is what an index is for? */
 static inline bool
 level_combines(const Query *query)
 {
 	return query->commandType == CMD_SELECT &&
-		   (level_aggregates(query) || query->distinctClause || query->hasWindowFuncs ||
-			query->hasSubLinks || query->limitCount ||
-			(query->rtable != NIL &&
-			 (list_length(query->rtable) > 1 ||
-			  linitial_node(RangeTblEntry, query->rtable)->rtekind != RTE_RELATION)));
+		   (!level_reads_one_table(query) || level_aggregates(query) || query->distinctClause ||
+			query->hasWindowFuncs || query->limitCount);
 }
 
 /* What one that groups does so by. */

@@ -7,6 +7,7 @@
  */
 #include "postgres.h"
 
+#include "catalog/pg_inherits.h"
 #include "nodes/nodeFuncs.h"
 #include "optimizer/planner.h"
 #include "utils/guc.h"
@@ -16,6 +17,7 @@
 
 #include "base/citus.h"
 #include "base/compat.h"
+#include "base/sql.h"
 #include "rewrite/guard.h"
 #include "rewrite/match.h"
 #include "rewrite/ready.h"
@@ -26,6 +28,9 @@
 
 /* One that costs more may read 64 MB. */
 #define LARGE_COST (8192 * seq_page_cost)
+
+/* Planning a join takes about as long as a plan of this cost, times the square of its tables. */
+#define JOIN_PLANNING_COST (1.25 * random_page_cost)
 
 #define MAX_PLANS 16
 
@@ -46,9 +51,9 @@ typedef struct Search
 	ParamListInfo params;
 	Snapshot snapshot; /* if it is known */
 
-	PlannedStmt *as_written;
-	PlannedStmt *best; /* of the others */
-	List *matches;	   /* of that */
+	PlannedStmt *as_written; /* NULL while that is put off */
+	PlannedStmt *best;		 /* of the others */
+	List *matches;			 /* of that */
 	List *sites;
 	int nplans;
 	bool reads_rows; /* it takes a view for each level that is that view's own query */
@@ -56,7 +61,7 @@ typedef struct Search
 	/* In one try. */
 	int nvisited;
 	List *tried;
-	int depth_of_rows; /* that of the last level that reads a view's rows, from 1 */
+	bool hides_join; /* a subquery that does not group reads a view's rows */
 } Search;
 
 /* Has a plan, which may be cached, been made without views because of the setting? */
@@ -184,12 +189,13 @@ static bool
 read_rows(Query *query, List *outer, void *arg)
 {
 	Search *search = arg;
+	bool groups = level_groups(query);
 	ListCell *cell;
 
 	foreach (cell, search->reads_rows ? same_matches(query, outer, search->params) : NIL)
 		if (take(search, query, lfirst(cell)))
 		{
-			search->depth_of_rows = list_length(outer) + 1;
+			search->hides_join |= outer != NIL && !groups;
 			return false;
 		}
 	return true;
@@ -210,7 +216,7 @@ read_totals(Query *query, List *outer, void *arg)
 	for (site->taken = site->first; site->taken < site->nviews; site->taken++)
 		if (take(search, query,
 				 match_view(level, list_nth(views, site->taken),
-							cost_of(search->as_written) > LARGE_COST)))
+							!search->as_written || cost_of(search->as_written) > LARGE_COST)))
 			break;
 }
 
@@ -242,14 +248,15 @@ search_plans(void *arg)
 {
 	Search *search = arg;
 	ListCell *cell;
+	ListCell *probe;
 
 	search->reads_rows = true;
 	try_plan(search);
-	search->reads_rows = false;
 
-	/* Reading rows for a subquery keeps totals from serving the levels around it. */
-	if (search->depth_of_rows > 1)
+	/* The level around such a subquery might have used totals. */
+	if (search->hides_join)
 	{
+		search->reads_rows = false;
 		search->sites = NIL;
 		try_plan(search);
 	}
@@ -266,11 +273,28 @@ search_plans(void *arg)
 		}
 		site->first = site->best;
 	}
-	if (search->best != NULL && cost_of(search->best) < cost_of(search->as_written))
-		guard_attach(search->best, search->as_written, search->original, search->options,
-					 search->matches);
-	else
-		search->best = NULL;
+	foreach (cell, search->matches)
+		foreach (probe, ((Match *) lfirst(cell))->probes)
+			lfirst(probe) = standard_planner(copyObject(lfirst(probe)), "", 0, NULL);
+}
+
+/*
+ * What it takes to plan the query as written, if that is much, and the plan would tell nothing
+ * but its cost: no partitions to lock, no inlined functions, and no way for a cursor to scroll.
+ */
+static Cost
+cost_of_planning(Query *query, int options)
+{
+	List *tables = level_reads_one_table(query) ? NIL : sql_query_relations(query);
+	ListCell *cell;
+
+	if (list_length(tables) < 3 || (options & CURSOR_OPT_FAST_PLAN) ||
+		stability_calls_users_code((Node *) query))
+		return 0;
+	foreach (cell, tables)
+		if (has_subclass(lfirst_oid(cell)))
+			return 0;
+	return JOIN_PLANNING_COST * list_length(tables) * list_length(tables);
 }
 
 static PlannedStmt *
@@ -279,19 +303,38 @@ plan_with_views(Query *query, const char *text, int options, ParamListInfo param
 {
 	/* The planner scribbles on its input. */
 	Search search = {copyObject(query), text, options, params, snapshot};
+	Cost planning = cost_of_planning(query, options);
+	Query *read = level_make_select(NIL, NIL);
 
-	search.as_written = plan_plainly(query, text, options, params);
+	if (planning == 0)
+	{
+		search.as_written = plan_plainly(query, text, options, params);
+		if (cost_of(search.as_written) < LOOKUP_COST)
+			return search.as_written;
 
-	/* A cursor that says nothing of SCROLL can go backward if its plan can. */
-	if ((options & CURSOR_OPT_FAST_PLAN) && !(options & CURSOR_OPT_NO_SCROLL) &&
-		ExecSupportsBackwardScan(search.as_written->planTree))
-		search.options |= CURSOR_OPT_SCROLL;
-	if (cost_of(search.as_written) < LOOKUP_COST || candidate_try(search_plans, &search) != NULL ||
-		search.best == NULL)
-		return search.as_written;
+		/* A cursor that says nothing of SCROLL can go backward if its plan can. */
+		if ((options & CURSOR_OPT_FAST_PLAN) && !(options & CURSOR_OPT_NO_SCROLL) &&
+			ExecSupportsBackwardScan(search.as_written->planTree))
+			search.options |= CURSOR_OPT_SCROLL;
+	}
+	if (candidate_try(search_plans, &search) != NULL)
+		search.best = NULL;
+	if (search.best != NULL && cost_of(search.best) < planning)
+		level_copy_relations(read, query);
+	else
+	{
+		search.as_written =
+			search.as_written ? search.as_written : plan_plainly(query, text, options, params);
+		if (search.best == NULL || cost_of(search.best) >= cost_of(search.as_written))
+			return search.as_written;
+		read->rtable = search.as_written->rtable;
 
-	/* These have the functions that were inlined before the query was compared with the view. */
-	search.best->invalItems = list_concat(search.best->invalItems, search.as_written->invalItems);
+		/* These have the functions that were inlined before the query was compared with the view.
+		 */
+		search.best->invalItems =
+			list_concat(search.best->invalItems, search.as_written->invalItems);
+	}
+	guard_attach(search.best, read->rtable, search.original, search.options, search.matches);
 	return search.best;
 }
 
