@@ -100,10 +100,12 @@ any_level(Query *query, LevelTest test)
 static bool
 any_subquery(Node *node, void *test)
 {
+	if (node == NULL || IsA(node, Var) || IsA(node, Const))
+		return false;
+	if (!IsA(node, Query))
+		return expression_tree_walker(node, any_subquery, test);
 	check_stack_depth();
-	if (node != NULL && IsA(node, Query))
-		return any_level((Query *) node, *(LevelTest *) test);
-	return expression_tree_walker(node, any_subquery, test);
+	return any_level((Query *) node, *(LevelTest *) test);
 }
 
 /* This spares a lookup by key the copying of its query. */
