@@ -353,7 +353,7 @@ advise_on_rows(Query *query, List *outer, void *arg)
 	bool is_served = false;
 	ListCell *cell;
 
-	foreach (cell, same_matches(query, outer, NULL))
+	foreach (cell, same_matches(query, outer != NIL, NULL))
 	{
 		say_of_view(arg, lfirst(cell));
 		is_served |= ((Match *) lfirst(cell))->result != NULL;

@@ -53,7 +53,7 @@ extern const char *match_level_obstacle(const Level *level);
 extern void match_refuse(Match *match, const char *refusal, Node *culprit);
 
 /* same.c: for each view whose own query a level is, a Match with a result or a refusal. */
-extern List *same_matches(Query *query, List *outer, ParamListInfo params);
+extern List *same_matches(Query *query, bool is_nested, ParamListInfo params);
 
 /* keys.c: the Var that reads an output.  A measure's `on_tables` is an aggregate. */
 extern Node *keys_output(Match *match, Node *on_tables, Node *on_totals, bool is_key);

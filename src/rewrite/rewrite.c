@@ -194,7 +194,11 @@ read_rows(Query *query, List *outer, void *arg)
 	bool groups = level_groups(query);
 	ListCell *cell;
 
-	foreach (cell, search->reads_rows ? same_matches(query, outer, search->params) : NIL)
+	/* WHERE CURRENT OF needs the scan of the table. */
+	if ((search->options & CURSOR_OPT_FAST_PLAN) && !groups &&
+		list_length(sql_query_relations(query)) == 1)
+		return true;
+	foreach (cell, search->reads_rows ? same_matches(query, outer != NIL, search->params) : NIL)
 		if (take(search, query, lfirst(cell)))
 		{
 			search->hides_join |= outer != NIL && !groups;

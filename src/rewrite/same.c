@@ -13,6 +13,8 @@
 
 #include "base/compat.h"
 #include "rewrite/match.h"
+#include "slice/harmless.h"
+#include "split/split.h"
 
 typedef struct Columns
 {
@@ -61,18 +63,35 @@ is_rigid(const Query *query)
 	return query->groupingSets != NIL || query->hasTargetSRFs;
 }
 
+/* Grouping sets name their keys by number. */
+static List *
+numbered_columns(Query *query)
+{
+	List *columns = NIL;
+	ListCell *cell;
+
+	foreach (cell, query->targetList)
+	{
+		TargetEntry *column = lfirst(cell);
+
+		columns = lappend(columns, list_make2(column->expr, list_make2_int(column->ressortgroupref,
+																		   column->resjunk)));
+	}
+	return columns;
+}
+
 static List *
 frame_of(Query *query)
 {
-	return list_concat(list_make5(query->rtable, query->jointree->fromlist, query->cteList,
-								  query->setOperations, query->rowMarks),
-					   list_make3(list_make3_int(level_aggregates(query), query->hasDistinctOn,
-												 query->groupDistinct),
-								  with_exprs((Node *) query->windowClause, query),
-								  is_rigid(query)
-									  ? list_make3(get_tlist_exprs(query->targetList, true),
-												   query->groupClause, query->groupingSets)
-									  : NIL));
+	return list_concat(
+		list_make5(query->rtable, query->jointree->fromlist, query->cteList, query->setOperations,
+				   query->rowMarks),
+		list_make3(
+			list_make3_int(level_aggregates(query), query->hasDistinctOn, query->groupDistinct),
+			with_exprs((Node *) query->windowClause, query),
+			is_rigid(query)
+				? list_make3(numbered_columns(query), query->groupClause, query->groupingSets)
+				: NIL));
 }
 
 static List *
@@ -83,12 +102,14 @@ ending_of(Query *query)
 					  list_make1_int(query->limitCount ? query->limitOption : 0));
 }
 
-/* Could another order or limit make other rows, and not only sort or cut these? */
+/* Could another order or limit make other rows, or spare an error, and not only sort or cut? */
 static bool
 is_finished(const Query *query)
 {
 	return query->limitCount != NULL || query->limitOffset != NULL || query->hasDistinctOn ||
-		   is_rigid(query);
+		   is_rigid(query) ||
+		   harmless_may_fail(
+			   (Node *) get_sortgrouplist_exprs(query->sortClause, query->targetList));
 }
 
 static bool
@@ -247,7 +268,7 @@ match_own_query(Query *query, const Candidate *view, bool is_nested)
 
 /* The tables keep their entries, so that they are locked and their privileges checked as before. */
 List *
-same_matches(Query *query, List *outer, ParamListInfo params)
+same_matches(Query *query, bool is_nested, ParamListInfo params)
 {
 	Query *tables;
 	Query *plain = NULL;
@@ -265,8 +286,12 @@ same_matches(Query *query, List *outer, ParamListInfo params)
 		if (view->own == NULL || level_aggregates(view->own) != level_aggregates(query) ||
 			list_length(view->own->groupClause) != list_length(query->groupClause))
 			continue;
-		plain = plain ? plain : level_plain_form(query, outer, params);
-		if ((match = match_own_query(plain, view, outer != NIL)) == NULL)
+
+		/* The tables of an outer WITH query would have no entries here. */
+		if (plain == NULL && is_nested && !split_stands_alone(query))
+			break;
+		plain = plain ? plain : level_plain_form(query, NIL, params);
+		if ((match = match_own_query(plain, view, is_nested)) == NULL)
 			continue;
 		match_refuse(match, match_level_obstacle(&(Level){tables, .conditions = list_make1(query)}),
 					 NULL);

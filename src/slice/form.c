@@ -26,6 +26,7 @@
 #include "slice/path.h"
 #include "slice/trace.h"
 #include "split/splitter.h"
+#include "split/template.h"
 
 /* Each key that is tried has the query planned for it. */
 #define MAX_KEYED_TABLES 3
@@ -397,7 +398,8 @@ sort_by_fields(Query *level)
 	{
 		SortGroupClause *clause = lfirst(cell);
 		Node *key = get_sortgroupclause_expr(clause, level->targetList);
-		bool is_row = IsA(key, RowExpr) && !list_member(level->distinctClause, clause) &&
+		bool is_row = exprType(key) == RECORDOID && IsA(key, RowExpr) &&
+					  !list_member(level->distinctClause, clause) &&
 					  (clause->sortop == RECORD_LT_OP || clause->sortop == RECORD_GT_OP);
 
 		if (!is_row)
@@ -441,7 +443,8 @@ try_totals(void *arg)
 											: NULL;
 	ListCell *cell;
 
-	if (split == NULL)
+	/* The query would not fail on a subquery that it skips. */
+	if (split == NULL || (split->may_skip && harmless_may_fail((Node *) split->block)))
 		return;
 	split->block = expand_reparse(split->block);
 	split->columns = stored_columns_of(split->block);
@@ -488,7 +491,8 @@ branch_key(Query *branch, int n, Node *like)
 
 	foreach (cell, list_concat_unique(NIL, hidden_keys(branch)))
 	{
-		Node *key = linitial(lfirst(cell));
+		Node *column = linitial(lfirst(cell));
+		Node *key = template_cast(column, getBaseType(exprType(column)), -1);
 
 		if (list_length(lfirst(cell)) > 1 ||
 			(like != NULL &&

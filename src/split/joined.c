@@ -30,6 +30,15 @@ split_may_group(Query *level)
 										!level->hasWindowFuncs && !level->hasTargetSRFs));
 }
 
+bool
+split_stands_alone(Query *level)
+{
+	Query *moved = copyObject(level);
+
+	IncrementVarSublevelsUp((Node *) moved, 1, 1);
+	return equal(moved, level);
+}
+
 RangeTblEntry *
 split_only_subquery(Query *level)
 {

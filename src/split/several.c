@@ -26,17 +26,8 @@ typedef struct Gathering
 	List *branches;
 	List *nulls; /* one for each column of the union */
 	List *keys;	 /* of the level that came last */
+	bool has_subqueries;
 } Gathering;
-
-/* Does it need no column and no WITH query of the levels around it? */
-static bool
-stands_alone(Query *level)
-{
-	Query *moved = copyObject(level);
-
-	IncrementVarSublevelsUp((Node *) moved, 1, 1);
-	return equal(moved, level);
-}
 
 static bool
 has_grouping_level(Node *node, void *context)
@@ -46,7 +37,7 @@ has_grouping_level(Node *node, void *context)
 	if (node == NULL || !IsA(node, Query))
 		return node != NULL && !IsA(node, SubLink) &&
 			   expression_tree_walker(node, has_grouping_level, NULL);
-	return (split_may_group(level) && stands_alone(level)) ||
+	return (split_may_group(level) && split_stands_alone(level)) ||
 		   query_tree_walker(level, has_grouping_level, NULL, 0);
 }
 
@@ -92,9 +83,9 @@ read_branch(Node *node, void *context)
 	if (node == NULL)
 		return NULL;
 
-	if (IsA(node, Var) || (list_member(gathering->keys, node) && contain_var_clause(node)))
+	if (IsA(node, Var) || (list_member(gathering->keys, node) && !IsA(node, Const)))
 		return column_for(gathering, node);
-	if (IsA(node, Query) && !stands_alone((Query *) node))
+	if (IsA(node, Query) && !split_stands_alone((Query *) node))
 		split_refuse("a correlated subquery among its results", NULL, HINT_REFRESHABLE);
 	node = expression_tree_mutator(node, read_branch, gathering);
 	if (IsA(node, Aggref) && ((aggref = (Aggref *) node)->args != NIL || aggref->aggfilter != NULL))
@@ -150,9 +141,10 @@ gather(Node *node, void *gathering)
 {
 	Query *level = (Query *) node;
 
+	((Gathering *) gathering)->has_subqueries |= node != NULL && IsA(node, SubLink);
 	if (node == NULL || !IsA(node, Query))
 		return expression_tree_walker(node, gather, gathering);
-	if (split_may_group(level) && stands_alone(level) &&
+	if (split_may_group(level) && split_stands_alone(level) &&
 		!query_tree_walker(level, has_grouping_level, NULL, 0))
 		add_branch(gathering, level);
 	return query_tree_walker(level, gather, gathering, QTW_IGNORE_JOINALIASES);
@@ -187,7 +179,8 @@ split_several(const Definition *def, Query *final, int least)
 	(void) gather((Node *) final, &gathering);
 	if (list_length(gathering.levels) < least)
 		return NULL;
-	*split = (Split){.regroups = true, .final = final, .totals = 1};
+	*split = (Split){
+		.regroups = true, .may_skip = gathering.has_subqueries, .final = final, .totals = 1};
 	splitter.driver = union_of(&gathering);
 	measure_rows(&splitter);
 	number = lift_group_key(&splitter, branch_number());

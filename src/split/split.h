@@ -19,6 +19,7 @@ typedef struct Split
 	bool regroups;		/* a row of the view may combine several of the totals */
 	bool copies;		/* the query does not aggregate: a total stands for "rows" rows */
 	bool reads_unknown; /* the totals must end in the unknown columns */
+	bool may_skip;		/* the final step has subqueries, and so may not need all of the totals */
 	bool filtered;		/* the query names a view with a row_filter, and reads past it */
 
 	Query *final;
@@ -41,6 +42,9 @@ extern Split *split_joined(const Definition *def, Query *final, Query *level);
  * fewer than `least`.
  */
 extern Split *split_several(const Definition *def, Query *final, int least);
+
+/* Does a level need no column and no WITH query of those around it? */
+extern bool split_stands_alone(Query *level);
 
 /* While a level selects from nothing but a subquery that only joins and filters, merges the two. */
 extern void split_absorb_subquery(Query *level);

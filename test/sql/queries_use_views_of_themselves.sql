@@ -52,6 +52,21 @@ SELECT name, served(replace(query, old, new)) ~ ('^' || name) FROM shapes JOIN (
 	('rolled', 'shop, ROLLUP (', 'ROLLUP (shop, '), ('documents', 'id FROM large) l', 'id, id AS more FROM large) l'),
 	('documents', 'BY id) FROM (SELECT shop, id', 'BY n) FROM (SELECT shop, id AS n')) AS changes (name, old, new) USING (name);
 
+-- Grouping sets differ by the order of their keys, and a key that is not shown cannot be computed.
+\set sets 'SELECT pieces, shop, mode() WITHIN GROUP (ORDER BY id)'
+SELECT FROM create_view('sets', :'sets' || ' FROM sales GROUP BY ROLLUP (pieces, shop), CUBE (pieces % 2)', wait => true);
+SELECT served(:'sets' || ' FROM sales GROUP BY ROLLUP (pieces, shop), CUBE (pieces % 2)');
+SELECT served(:'sets' || ' FROM sales GROUP BY ROLLUP (shop, pieces), CUBE (pieces % 2)');
+SELECT served(:'sets' || ', pieces % 2 FROM sales GROUP BY ROLLUP (pieces, shop), CUBE (pieces % 2)');
+
+-- A cursor on one table can still be updated through.
+SELECT FROM create_view('few', 'SELECT id FROM sales WHERE id % 1000 = 7 LIMIT 9', wait => true);
+BEGIN;
+DECLARE few CURSOR FOR SELECT id FROM sales WHERE id % 1000 = 7 LIMIT 9;
+MOVE few;
+UPDATE sales SET weight = 0 WHERE CURRENT OF few;
+ROLLBACK;
+
 -- Equal keys may look different, and some aggregates depend on the order of their rows.
 SELECT FROM create_view('prices', 'SELECT price, mode() WITHIN GROUP (ORDER BY id) FROM sales GROUP BY 1', wait => true);
 SELECT served($$SELECT mode() WITHIN GROUP (ORDER BY id) FROM sales WHERE price::text = '1.00' GROUP BY price$$);
@@ -68,6 +83,14 @@ INSERT INTO sales VALUES (3002, 1, now(), 0, 1, 1);
 SELECT served('SELECT shop, max(at) FROM sales GROUP BY 1');
 ROLLBACK;
 
+\set kept_sales 'FROM sales s WHERE NOT EXISTS (SELECT FROM returns r WHERE r.id = s.id) GROUP BY shop'
+SELECT FROM create_view('ratios', 'SELECT sum(id) ' || :'kept_sales' || ' ORDER BY sum(id) / sum(pieces)', wait => true);
+BEGIN;
+UPDATE sales SET pieces = 0 WHERE shop = 2;
+SELECT FROM optimize('ratios');
+SELECT served('SELECT sum(id) ' || :'kept_sales');
+ROLLBACK;
+
 -- The time zone, the privileges and the policies are those of the query.
 SET TimeZone = 'Asia/Kolkata';
 SELECT served(query) FROM shapes WHERE name = 'days';
@@ -78,6 +101,8 @@ GRANT SELECT (id, shop) ON sales TO regress_guest;
 GRANT SELECT (id) ON returns TO regress_guest;
 SET ROLE regress_guest;
 SELECT name, served(query) FROM shapes WHERE name IN ('medians', 'kept', 'either');
+SELECT served(format('WITH s AS (TABLE sales) SELECT * FROM (%s) q', replace(query, 'FROM sales', 'FROM s')))
+FROM shapes WHERE name = 'medians';
 SELECT query AS kept FROM shapes WHERE name = 'kept' \gset
 PREPARE kept AS SELECT count(*) FROM (:kept) q;
 EXECUTE kept;

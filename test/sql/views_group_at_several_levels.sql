@@ -24,9 +24,9 @@ CALL keep('above', $$
 
 -- Each has a row even of no rows, and none is computed from the others' NULLs, or past its FILTER.
 CALL keep('figures', $$
-	SELECT (SELECT count(*) FROM sold WHERE pieces > 5) AS none,
-		   (SELECT sum(price / pieces) FILTER (WHERE pieces > 0) FROM sold)::numeric(9, 2) AS per_piece,
-		   (SELECT sum(6 / coalesce(id, 0)) + count(DISTINCT depot) FROM sent) AS other$$);
+	SELECT * FROM (SELECT count(*) AS none FROM sold WHERE pieces > 5) a,
+		(SELECT (sum(price / pieces) FILTER (WHERE pieces > 0))::numeric(9, 2) AS per_piece FROM sold) b,
+		(SELECT sum(6 / coalesce(id, 0)) + count(DISTINCT depot) AS other FROM sent) c$$);
 SELECT view, plan FROM views JOIN queries ON name = view ORDER BY 1;
 SELECT topic, detail FROM explain_view('sides') WHERE topic IN ('slice key', 'change to kinds');
 SELECT verify();
@@ -44,6 +44,12 @@ SELECT verify();
 CALL keep('collated', $$SELECT max(depot COLLATE "POSIX"), count(*) FROM sent GROUP BY kind
 						UNION ALL SELECT name, count(*) FROM sold JOIN kinds USING (kind) GROUP BY 1$$);
 
+-- Set-returning keys run in step, and a subquery that the query skips does not fail the view.
+CALL keep('in_step', $$SELECT unnest(ARRAY[kind, 7]), generate_series(1, 2), count(*) FROM sold GROUP BY 1, 2
+					   UNION ALL SELECT 9, 9, count(*) FROM kinds$$);
+CALL keep('skipping', 'SELECT CASE WHEN (SELECT min(id) FROM sold) > 0 THEN (SELECT sum(9 / id) FROM sold) END');
+INSERT INTO sold VALUES (0, 1, 1, 1);
+
 -- An index needs the rows themselves.
 SELECT FROM create_index('sides', '(mean)');
 SELECT verify();
@@ -52,6 +58,9 @@ SELECT verify();
 CALL keep('by_row', 'SELECT id FROM sold JOIN kinds USING (kind) WHERE id % 500 < 2 ORDER BY (nullif(pieces, 0), name, id) DESC LIMIT 9');
 CALL keep('by_record', 'SELECT id FROM (SELECT pieces, id FROM sold JOIN kinds USING (kind) WHERE id % 500 < 2) AS s ORDER BY s DESC');
 CALL keep('by_array', 'SELECT id FROM sold JOIN kinds USING (kind) WHERE id % 500 < 2 ORDER BY ARRAY[(pieces, id)] DESC');
+CREATE TYPE pair AS (name text COLLATE "C", id int);
+CALL keep('by_pair', 'SELECT id FROM sold JOIN kinds USING (kind) ORDER BY (name, id)::pair LIMIT 2');
+SELECT count(*) FROM pg_attribute WHERE attrelid = '_mv_by_pair_rows'::regclass AND atttypid = 'pair'::regtype;
 UPDATE sold SET pieces = 0 WHERE id = 500;
 SELECT view, plan FROM views WHERE view LIKE 'by\_%' ORDER BY 1;
 SELECT ARRAY(TABLE by_row) = ARRAY(SELECT id FROM sold JOIN kinds USING (kind) WHERE id % 500 < 2 ORDER BY (nullif(pieces, 0), name, id) DESC LIMIT 9),
@@ -65,6 +74,11 @@ INSERT INTO labels SELECT i, 'label ' || i % 2 FROM generate_series(1, 3000) i;
 ANALYZE labels;
 CALL keep('labelled', 'SELECT id, label FROM sold LEFT JOIN labels USING (id)');
 CALL keep('per_label', 'SELECT label, count(*) FROM labels RIGHT JOIN sold USING (id) GROUP BY 1');
+CREATE DOMAIN number AS int NOT NULL;
+CREATE TABLE numbered (id number PRIMARY KEY, kind int);
+INSERT INTO numbered SELECT id, kind FROM sold;
+ANALYZE numbered;
+CALL keep('both_counts', 'SELECT kind, count(*) FROM numbered GROUP BY 1 UNION ALL SELECT 0, count(*) FROM (VALUES (1)) v');
 SELECT verify();
 SELECT count(*) FROM pg_attribute JOIN pg_class c ON c.oid = attrelid
 WHERE atttypid = 'label'::regtype AND relkind = 'r' AND relname ~ '^_mv_';
