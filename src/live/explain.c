@@ -9,6 +9,7 @@
 #include "utils/snapmgr.h"
 
 #include "base/sql.h"
+#include "base/subtransaction.h"
 #include "live/live.h"
 #include "overlay/unmerged.h"
 #include "slice/expand.h"
@@ -123,18 +124,40 @@ explain_totals(Query *query, Query *block, Oid source, Tuplestorestate *result, 
 		say(result, desc, "missing index", index);
 }
 
+typedef struct Explaining
+{
+	Query *query;
+	Tuplestorestate *result;
+	TupleDesc desc;
+} Explaining;
+
+static void
+explain_draft(void *arg)
+{
+	Explaining *e = arg;
+	Definition *draft = definition_new(KIND_LIVE, InvalidOid, "");
+	Design *design = live_design(draft, e->query, &(ViewRequest){.row_filter = "true"});
+	Split *split = design ? NULL : split_query(draft, e->query);
+
+	if (design != NULL)
+		explain_slices(expand_query(draft, e->query), design, e->result, e->desc);
+	else
+		explain_totals(e->query, expand_reparse(split->block), split->source, e->result, e->desc);
+}
+
+/* A query that cannot be a view may still use one, which the caller goes on to say. */
 void
 live_explain_query(Query *query, Tuplestorestate *result, TupleDesc desc)
 {
-	Definition *draft = definition_new(KIND_LIVE, InvalidOid, "");
-	Design *design = live_design(draft, query, &(ViewRequest){.row_filter = "true"});
-	Split *split = design ? NULL : split_query(draft, query);
+	ErrorData *error = subtransaction_try(explain_draft, &(Explaining){query, result, desc});
 
-	if (design != NULL)
-		explain_slices(expand_query(draft, query), design, result, desc);
-	else
-		explain_totals(query, sql_parse_select(sql_query_text(split->block)), split->source, result,
-					   desc);
+	if (error == NULL)
+		return;
+	if (error->sqlerrcode != ERRCODE_FEATURE_NOT_SUPPORTED &&
+		error->sqlerrcode != ERRCODE_WRONG_OBJECT_TYPE)
+		ReThrowError(error);
+	say(result, desc, "no plan",
+		error->detail ? psprintf("%s: %s", error->message, error->detail) : error->message);
 }
 
 /* Planning may run the owner's functions, and so is done as the owner. */

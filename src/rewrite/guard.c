@@ -55,20 +55,21 @@ may_not_call(Oid function, void *context)
 }
 
 static bool
-calls_forbidden(Node *node, void *context)
+is_forbidden(Node *node, void *context)
 {
 	if (node == NULL)
 		return false;
 	if (IsA(node, Query))
-		return query_tree_walker((Query *) node, calls_forbidden, NULL, 0);
+		return !compat_check_permissions((Query *) node, false) ||
+			   query_tree_walker((Query *) node, is_forbidden, NULL, 0);
 	return check_functions_in_node(node, may_not_call, NULL) ||
-		   expression_tree_walker(node, calls_forbidden, NULL);
+		   expression_tree_walker(node, is_forbidden, NULL);
 }
 
 bool
-guard_may_call_all(Query *query)
+guard_may_run(Query *query)
 {
-	return !calls_forbidden((Node *) query, NULL);
+	return !is_forbidden((Node *) query, NULL);
 }
 
 /* All but search_path, which comes first, and on which the plan cache keeps an eye. */
@@ -215,7 +216,7 @@ find_ready(Oid relid, Oid table, Snapshot snapshot)
 	return NULL;
 }
 
-/* The executor checks privileges on only those functions that the plan still calls. */
+/* The executor checks privileges on only what the plan still has. */
 bool
 guard_holds(const QueryDesc *statement, int eflags)
 {
@@ -226,7 +227,7 @@ guard_holds(const QueryDesc *statement, int eflags)
 	ListCell *trial;
 
 	if (!guard_allows_rewriting() || !equal(field_of(plan, GUARD_SESSION), describe_session()) ||
-		!guard_may_call_all(field_of(plan, GUARD_ORIGINAL)))
+		!guard_may_run(field_of(plan, GUARD_ORIGINAL)))
 		return false;
 	forthree (relid, field_of(plan, GUARD_VIEWS), table, field_of(plan, GUARD_TABLES), trial,
 			  field_of(plan, GUARD_TRIALS))

@@ -10,8 +10,8 @@
 /* May the session, as it is now, have its queries rewritten at all? */
 extern bool guard_allows_rewriting(void);
 
-/* Has the current user the privilege on every function that the query calls? */
-extern bool guard_may_call_all(Query *query);
+/* Has the current user the privileges on all the relations and functions that it names? */
+extern bool guard_may_run(Query *query);
 
 /*
  * Makes the plan carry its query as written, the tables which that would open, and what its Matches

@@ -55,7 +55,7 @@ List *
 level_group_exprs(const Query *query)
 {
 	return get_sortgrouplist_exprs(
-		level_aggregates(query) ? query->groupClause : query->distinctClause, query->targetList);
+		split_aggregates(query) ? query->groupClause : query->distinctClause, query->targetList);
 }
 
 static Node *
@@ -255,7 +255,7 @@ can_merge(const Query *inner, const Query *outer)
 			list_length(list_union(NIL, columns)) < list_length(columns))
 			return false;
 	}
-	return inner->commandType == CMD_SELECT && !level_aggregates(inner) && !inner->distinctClause &&
+	return inner->commandType == CMD_SELECT && !split_aggregates(inner) && !inner->distinctClause &&
 		   !inner->hasWindowFuncs && !inner->hasTargetSRFs && !inner->setOperations &&
 		   !inner->sortClause && !inner->limitCount && !inner->limitOffset && !inner->cteList &&
 		   !inner->rowMarks && inner->jointree->fromlist != NIL &&

@@ -7,6 +7,8 @@
 
 #include "nodes/pathnodes.h"
 
+#include "split/splitter.h"
+
 /* It stands for: FROM (items) LEFT JOIN ... LEFT JOIN ... WHERE conditions. */
 typedef struct Level
 {
@@ -18,17 +20,11 @@ typedef struct Level
 	PlannerInfo *root; /* only for folding constants */
 } Level;
 
-static inline bool
-level_aggregates(const Query *query)
-{
-	return query->hasAggs || query->groupClause || query->groupingSets || query->havingQual;
-}
-
 /* Does it make one row of many? */
 static inline bool
 level_groups(const Query *query)
 {
-	return level_aggregates(query) ||
+	return split_aggregates(query) ||
 		   (query->distinctClause && !query->hasDistinctOn && !query->hasWindowFuncs);
 }
 
@@ -45,7 +41,7 @@ static inline bool
 level_combines(const Query *query)
 {
 	return query->commandType == CMD_SELECT &&
-		   (!level_reads_one_table(query) || level_aggregates(query) || query->distinctClause ||
+		   (!level_reads_one_table(query) || split_aggregates(query) || query->distinctClause ||
 			query->hasWindowFuncs || query->limitCount);
 }
 

@@ -351,7 +351,7 @@ rewrite(Match *match)
 		query->havingQual = NULL;
 		query->groupClause = NIL;
 		query->hasAggs = false;
-		if (!level_aggregates(original))
+		if (!split_aggregates(original))
 			query->distinctClause = NIL;
 	}
 	add_probes(match);

@@ -61,6 +61,7 @@ strip(Node *node, void *levels)
 	{
 		Query *query = level_plain_form((Query *) node, levels, NULL);
 
+		query->stmt_len = 0;
 		foreach (cell, query->targetList)
 		{
 			TargetEntry *column = lfirst(cell);

@@ -237,7 +237,7 @@ try_plan(Search *search)
 	search->tried = NIL;
 	search->nplans++;
 	level_visit(query, read_rows, read_totals, search);
-	if (search->tried == NIL || !guard_may_call_all(query))
+	if (search->tried == NIL || !guard_may_run(query))
 		return;
 	plan = plan_plainly(query, search->text, search->options, search->params);
 	if (search->best != NULL && cost_of(search->best) <= cost_of(plan))

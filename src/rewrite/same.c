@@ -87,7 +87,7 @@ frame_of(Query *query)
 		list_make5(query->rtable, query->jointree->fromlist, query->cteList, query->setOperations,
 				   query->rowMarks),
 		list_make3(
-			list_make3_int(level_aggregates(query), query->hasDistinctOn, query->groupDistinct),
+			list_make3_int(split_aggregates(query), query->hasDistinctOn, query->groupDistinct),
 			with_exprs((Node *) query->windowClause, query),
 			is_rigid(query)
 				? list_make3(numbered_columns(query), query->groupClause, query->groupingSets)
@@ -250,7 +250,7 @@ match_own_query(Query *query, const Candidate *view, bool is_nested)
 	/* A further condition can come last only where nothing else follows the grouping. */
 	if ((where != NIL || having != NIL) &&
 		(is_finished(own) || own->windowClause != NIL || own->havingQual != NULL ||
-		 (level_aggregates(own) && (own->groupClause == NIL || own->distinctClause != NIL))))
+		 (split_aggregates(own) && (own->groupClause == NIL || own->distinctClause != NIL))))
 		return NULL;
 
 	match = palloc(sizeof(Match));
@@ -283,7 +283,7 @@ same_matches(Query *query, bool is_nested, ParamListInfo params)
 		Candidate *view = lfirst(cell);
 		Match *match;
 
-		if (view->own == NULL || level_aggregates(view->own) != level_aggregates(query) ||
+		if (view->own == NULL || split_aggregates(view->own) != split_aggregates(query) ||
 			list_length(view->own->groupClause) != list_length(query->groupClause))
 			continue;
 
