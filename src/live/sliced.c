@@ -24,6 +24,7 @@
 #include "inbox/inbox.h"
 #include "live/live.h"
 #include "overlay/overlay.h"
+#include "slice/expand.h"
 #include "slice/harmless.h"
 #include "slice/input.h"
 #include "slice/slice.h"
@@ -169,14 +170,9 @@ first_rows(const Design *design)
 }
 
 static bool
-reads_whole_row(Node *node, void *context)
+is_whole_row(Node *node)
 {
-	if (node == NULL)
-		return false;
-	if (IsA(node, Query))
-		return query_tree_walker((Query *) node, reads_whole_row, NULL, 0);
-	return IsA(node, Var) ? ((Var *) node)->varattno == InvalidAttrNumber
-						  : expression_tree_walker(node, reads_whole_row, NULL);
+	return IsA(node, Var) && ((Var *) node)->varattno == InvalidAttrNumber;
 }
 
 /*
@@ -197,7 +193,7 @@ store_plan(Definition *def, const Design *design)
 		if (!OidIsValid(input->table))
 			definition_set_option(def, OPTION_SLIDES, "on");
 	}
-	if (reads_whole_row((Node *) design->trace->query, NULL))
+	if (expand_contains((Node *) design->trace->query, is_whole_row))
 		definition_set_option(def, OPTION_WHOLE_ROWS, "on");
 	sql_run("CREATE FUNCTION %s() RETURNS pg_catalog.void LANGUAGE sql BEGIN ATOMIC %s; END",
 			definition_part_sql(def, PART_PLAN), sql_join(statements, ";\n"));

@@ -264,12 +264,9 @@ tables_to_total(const Level *level)
 }
 
 static bool
-has_parameter(Node *node, void *context)
+is_parameter(Node *node)
 {
-	if (node != NULL && IsA(node, Query))
-		return query_tree_walker((Query *) node, has_parameter, NULL, 0);
-	return (node != NULL && IsA(node, Param) && ((Param *) node)->paramkind == PARAM_EXTERN) ||
-		   expression_tree_walker(node, has_parameter, NULL);
+	return IsA(node, Param) && ((Param *) node)->paramkind == PARAM_EXTERN;
 }
 
 /* Would a view of the very statement serve it?  It must read no table but the proposal's. */
@@ -283,7 +280,7 @@ suits_own_view(const Advice *advice, const Proposal *proposal)
 		others = list_delete_oid(others,
 								 rt_fetch(lfirst_int(cell), proposal->level->query->rtable)->relid);
 	return others == NIL && !proposal->level->is_nested && derive_is_settled(advice->written) &&
-		   !has_parameter((Node *) advice->written, NULL) &&
+		   !expand_contains((Node *) advice->written, is_parameter) &&
 		   expand_instability((Node *) advice->written) == NULL;
 }
 

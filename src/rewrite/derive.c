@@ -23,6 +23,7 @@
 #include "base/compat.h"
 #include "base/sql.h"
 #include "rewrite/match.h"
+#include "slice/expand.h"
 #include "split/template.h"
 
 /* Floats add integers exactly up to 9e15.  The rest of that allows for rows that are gone. */
@@ -413,18 +414,15 @@ is_settled(Aggref *aggref)
 }
 
 static bool
-has_unsettled(Node *node, void *context)
+is_unsettled_aggregate(Node *node)
 {
-	if (node != NULL && IsA(node, Query))
-		return query_tree_walker((Query *) node, has_unsettled, NULL, 0);
-	return (node != NULL && IsA(node, Aggref) && !is_settled((Aggref *) node)) ||
-		   expression_tree_walker(node, has_unsettled, NULL);
+	return IsA(node, Aggref) && !is_settled((Aggref *) node);
 }
 
 bool
 derive_is_settled(Query *query)
 {
-	return !has_unsettled((Node *) query, NULL);
+	return !expand_contains((Node *) query, is_unsettled_aggregate);
 }
 
 /* sum(CASE WHEN key = 1 THEN x ELSE 0 END) is how most tools write a FILTER. */

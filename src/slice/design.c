@@ -155,14 +155,10 @@ room_for_groups(const Query *block, const Plan *plan)
 }
 
 static bool
-has_join(Node *node, void *context)
+joins(Node *node)
 {
-	Query *level = (Query *) node;
-
-	if (node == NULL || !IsA(node, Query))
-		return expression_tree_walker(node, has_join, NULL);
-	return (level->setOperations == NULL && list_length(level->rtable) > 1) ||
-		   query_tree_walker(level, has_join, NULL, 0);
+	return IsA(node, Query) && ((Query *) node)->setOperations == NULL &&
+		   list_length(((Query *) node)->rtable) > 1;
 }
 
 /* A union has no statistics, so its groups are counted by branch. */
@@ -203,7 +199,7 @@ read_cost_of(const Definition *def, const Form *form, Cost query_cost)
 
 		forget_totals(form->split);
 		least = Max(0, query_cost - run_cost(run_plan(stored, NULL))) +
-				groups * (4 * cpu_tuple_cost + (has_join((Node *) form->split->final, NULL)
+				groups * (4 * cpu_tuple_cost + (expand_contains((Node *) form->split->final, joins)
 													? groups * cpu_operator_cost
 													: 0));
 		stored->limitCount = template_expand(psprintf("%.0f::int8", groups), NIL, NULL);
@@ -432,13 +428,9 @@ try_totals(void *arg)
 }
 
 static bool
-has_barrier(Node *node, void *context)
+is_barrier(Node *node)
 {
-	if (node != NULL && IsA(node, Query))
-		return query_tree_walker((Query *) node, has_barrier, NULL, QTW_EXAMINE_RTES_BEFORE);
-	if (node != NULL && IsA(node, RangeTblEntry))
-		return ((RangeTblEntry *) node)->security_barrier;
-	return expression_tree_walker(node, has_barrier, NULL);
+	return IsA(node, RangeTblEntry) && ((RangeTblEntry *) node)->security_barrier;
 }
 
 static void
@@ -453,7 +445,7 @@ try_slices(void *arg)
 
 	/* A final step has no barriers, so a reader's conditions could meet the rows that it drops. */
 	bool stores_result = definition_option(def, OPTION_INDEXED) != NULL ||
-						 has_barrier((Node *) sql_rewrite(choice->query), NULL);
+						 expand_contains((Node *) sql_rewrite(choice->query), is_barrier);
 	ListCell *form;
 	ListCell *cell;
 

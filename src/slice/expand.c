@@ -108,35 +108,41 @@ is_clock(Node *node)
 }
 
 static bool
-reads_clock(Node *node, void *context)
+contains(Node *node, void *test)
 {
 	if (node == NULL)
 		return false;
+	if ((*(NodeTest *) test)(node))
+		return true;
 	if (IsA(node, Query))
-		return query_tree_walker((Query *) node, reads_clock, context, 0);
-	return is_clock(node) || expression_tree_walker(node, reads_clock, context);
+		return query_tree_walker((Query *) node, contains, test,
+								 QTW_EXAMINE_RTES_BEFORE | QTW_IGNORE_JOINALIASES);
+	return !IsA(node, RangeTblEntry) && expression_tree_walker(node, contains, test);
+}
+
+bool
+expand_contains(Node *node, NodeTest test)
+{
+	return contains(node, &test);
 }
 
 bool
 expand_reads_clock(Node *node)
 {
-	return reads_clock(node, NULL);
+	return expand_contains(node, is_clock);
 }
 
 static bool
-needs_rows(Node *node, void *context)
+is_from_rows(Node *node)
 {
-	if (node == NULL)
-		return false;
 	return IsA(node, Var) || IsA(node, Param) || IsA(node, SubLink) || IsA(node, Aggref) ||
-		   IsA(node, WindowFunc) || IsA(node, GroupingFunc) || IsA(node, CaseTestExpr) ||
-		   expression_tree_walker(node, needs_rows, context);
+		   IsA(node, WindowFunc) || IsA(node, GroupingFunc) || IsA(node, CaseTestExpr);
 }
 
 bool
 expand_needs_rows(Node *node)
 {
-	return needs_rows(node, NULL);
+	return expand_contains(node, is_from_rows);
 }
 
 /* The casts show that the others depend on TimeZone too. */

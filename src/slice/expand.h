@@ -17,6 +17,10 @@ extern Query *expand_query(const Definition *def, Query *query);
 /* A copy with no WITH queries but recursive ones, unless that would be too large. */
 extern Query *expand_shared_ctes(Query *query);
 
+/* Does any node of a tree pass the test, at any level, be it a Query or a range table entry? */
+typedef bool (*NodeTest)(Node *node);
+extern bool expand_contains(Node *node, NodeTest test);
+
 extern bool expand_reads_clock(Node *node);
 
 /* False if the expression can be computed on its own. */

@@ -129,6 +129,7 @@ form_body(const Form *form, List *keys, bool *is_finer)
 	List *aliases = NIL;
 	List *columns = NIL;
 	List *keyed = NIL;
+	Query *body;
 	ListCell *cell;
 
 	if (keys != NIL)
@@ -178,9 +179,18 @@ form_body(const Form *form, List *keys, bool *is_finer)
 						: "",
 					(char *) list_nth(form->names, i - 1)));
 	}
-	return sql_parse_select(psprintf("SELECT %s FROM (%s) AS s %s", sql_join(columns, ", "),
+	body = sql_parse_select(psprintf("SELECT %s FROM (%s) AS s %s", sql_join(columns, ", "),
 									 sql_query_text(rows),
 									 aliases ? psprintf("(%s)", sql_join(aliases, ", ")) : ""));
+
+	/* The planner would tell a subquery that has a WITH nothing of the order and limit above it. */
+	if (rows->cteList == NIL)
+		return body;
+	rows = linitial_node(RangeTblEntry, body->rtable)->subquery;
+	body->cteList = rows->cteList;
+	body->hasRecursive = rows->hasRecursive;
+	rows->cteList = NIL;
+	return expand_reparse(body);
 }
 
 /* The place among the mentions of the first table that has this column as its own; -1 if none. */

@@ -167,30 +167,23 @@ call_may_fail(Oid function, void *call)
 }
 
 static bool
-may_fail(Node *node, void *context)
+may_fail(Node *node)
 {
 	SubLink *link = (SubLink *) node;
 
-	if (node == NULL)
-		return false;
-	if (IsA(node, Query))
-		return query_tree_walker((Query *) node, may_fail, NULL, QTW_IGNORE_JOINALIASES);
-
 	/* It may have more than one row. */
 	if (IsA(node, SubLink) && link->subLinkType != EXISTS_SUBLINK &&
-		link->subLinkType != ANY_SUBLINK &&
-		(!castNode(Query, link->subselect)->hasAggs ||
-		 castNode(Query, link->subselect)->groupClause))
-		return true;
+		link->subLinkType != ANY_SUBLINK)
+		return !castNode(Query, link->subselect)->hasAggs ||
+			   castNode(Query, link->subselect)->groupClause != NIL;
 	return IsA(node, CoerceToDomain) || IsA(node, XmlExpr) ||
-		   check_functions_in_node(node, call_may_fail, node) ||
-		   expression_tree_walker(node, may_fail, NULL);
+		   check_functions_in_node(node, call_may_fail, node);
 }
 
 bool
 harmless_may_fail(Node *node)
 {
-	return may_fail(node, NULL);
+	return expand_contains(node, may_fail);
 }
 
 bool
