@@ -27,3 +27,27 @@ INSERT INTO mixed (id, a) FORMAT CSV 9,"[toString(1)]"; -- error
 INSERT INTO mixed (id, s) FORMAT CSV 9; -- error
 SELECT id, f, d, s, n, b, at, a, m, p, w FROM mixed ORDER BY id FORMAT TSV;
 SELECT e FROM mixed WHERE id IN (2, 3) ORDER BY id;
+CREATE TABLE notes (a Nullable(String) DEFAULT 'none', b String DEFAULT 'blank', p Tuple(x Int8, y String)) ENGINE = MergeTree ORDER BY tuple();
+INSERT INTO notes FORMAT CSV
+"\N","\N",1,""
+\N,\N,2,y
+,,3,"  kept "
+""  ,  "",4,"a,""b"""
+5" pipe,a"b"c,5,\.;
+INSERT INTO notes (b) FORMAT CSV
+\.
+after the marker;
+INSERT INTO notes (b) FORMAT TSV
+\.
+\d\\\'s;
+INSERT INTO notes (b) FORMAT CSV "shut" and more; -- error
+INSERT INTO notes (b) FORMAT CSV one,two; -- error
+INSERT INTO notes FORMAT JSONEachRow [{"b": "listed"}, {"b": "too"}];
+CREATE TABLE counts (k UInt8, n Int32 DEFAULT 8) ENGINE = MergeTree ORDER BY k;
+INSERT INTO counts (n, k) FORMAT TSV
+	1;
+INSERT INTO counts FORMAT CSV
+2,""
+3,;
+SELECT * FROM counts ORDER BY k;
+SELECT * FROM notes ORDER BY p.x, b FORMAT JSONCompactEachRow;

@@ -96,12 +96,11 @@ ch_make_tuple(List *elements, const ChType *type)
 	List *types = NIL;
 	List *exact = NIL;
 	ChValue *tuple;
-	ListCell *cell;
 
-	foreach (cell, elements)
+	foreach_ptr (ChValue, value, elements)
 	{
-		types = lappend(types, (ChType *) ((ChValue *) lfirst(cell))->type);
-		exact = lappend(exact, ch_storable(lfirst(cell)));
+		types = lappend(types, (ChType *) value->type);
+		exact = lappend(exact, ch_storable(value));
 	}
 	tuple = ch_make(type ? type : ch_tuple_type(types, NIL, ch_spot_of("")), LEVEL_ATOM,
 					"matview_ch.tuple_of(%L)", exact);
@@ -113,15 +112,14 @@ List *
 ch_tuple_elements(ChValue *tuple)
 {
 	List *elements = NIL;
-	ListCell *cell;
 
 	/* A key of GROUP BY must be repeated whole, so only a constant can be taken apart here. */
 	if (tuple->parts && !tuple->reads_row)
 		return list_copy(tuple->parts);
-	foreach (cell, tuple->type->fields)
+	foreach_ptr (ChType, field, tuple->type->fields)
 		elements = lappend(elements, ch_from_nested(ch_make(&json_type, LEVEL_OPERATOR, "%a -> %d",
-															tuple, foreach_current_index(cell)),
-													lfirst(cell)));
+															tuple, foreach_current_index(field)),
+													field));
 	return elements;
 }
 
@@ -190,7 +188,6 @@ ChEach *
 ch_each_begin(ChScope *scope, List *arrays)
 {
 	ChEach *each = palloc0(sizeof(ChEach));
-	ListCell *cell;
 
 	/* As in a table's definition, the text should be immutable, and can have no subquery. */
 	each->scope = ch_scope_new(scope->script, scope->spot);
@@ -198,9 +195,9 @@ ch_each_begin(ChScope *scope, List *arrays)
 	each->scope->settings = scope->settings;
 	each->scope->parent = scope;
 	each->scope->each = each;
-	foreach (cell, arrays)
+	foreach_ptr (ChValue, given, arrays)
 	{
-		ChValue *array = ch_exact(lfirst(cell));
+		ChValue *array = ch_exact(given);
 
 		each->elements = lappend(each->elements,
 								 ch_from_element(add_argument(each, array, array->type->element)));
@@ -217,6 +214,42 @@ ch_each_capture(ChEach *each, ChValue *value)
 	return add_argument(each, value, value->type);
 }
 
+/* The same array from a subquery, whose columns take the place of the parameters. */
+static ChValue *
+each_by_subquery(ChEach *each, const ChValue *result, const ChType *type)
+{
+	const ChScope *outer = each->scope->parent;
+	List *columns = NIL;
+	StringInfoData sql;
+	char quote = '\0';
+
+	foreach_ptr (ChValue, argument, each->arguments)
+	{
+		int i = foreach_current_index(argument);
+
+		if ((outer->is_definition && !outer->each) || argument->has_aggregate ||
+			argument->has_window)
+			ch_refuse(outer->spot,
+					  "a dictionary in a lambda over aggregates, or in a table's definition",
+					  "Make the array in a subquery.");
+		columns = lappend(columns,
+						  i >= list_length(each->elements)
+							  ? ch_make(type, LEVEL_ATOM, "%v AS _mv_%d", argument, i + 1)
+							  : ch_make(type, LEVEL_ATOM,
+										"unnest(matview_ch.in_step(%v, cardinality(%v))) AS _mv_%d",
+										argument, linitial(each->arguments), i + 1));
+	}
+	initStringInfo(&sql);
+	for (const char *c = result->sql; *c; c++)
+	{
+		if (quote ? *c == quote : *c == '\'' || *c == '"')
+			quote ^= *c;
+		appendStringInfoString(&sql, *c == '$' && !quote ? "_mv_" : (char[]){*c, '\0'});
+	}
+	return ch_as_stable(ch_make(type, LEVEL_ATOM, "ARRAY(SELECT %s FROM (SELECT %L) AS _mv_each)",
+								sql.data, columns));
+}
+
 ChValue *
 ch_each_end(ChEach *each, ChValue *result)
 {
@@ -224,6 +257,8 @@ ch_each_end(ChEach *each, ChValue *result)
 	ChValue *array;
 
 	result = ch_as_element(result);
+	if (each->reads_tables)
+		return each_by_subquery(each, result, type);
 	array = ch_make(type, LEVEL_ATOM, "matview_ch.each_element%s(%q, NULL::%t, %d, %L)",
 					result->is_stable ? "_stable" : "", result->sql, type,
 					list_length(each->elements), each->arguments);

@@ -39,7 +39,7 @@ wide_result(const ChValue *a, const ChValue *b, bool is_signed)
 				   is_signed || a->type->is_signed || b->type->is_signed};
 
 	type.is_wide = type.bits > 64 || !type.is_signed;
-	return ch_type_copy(&type);
+	return ch_copy(&type);
 }
 
 /* PostgreSQL computes in the wider operand's type, which must be at least `width` bytes. */
@@ -70,7 +70,8 @@ decimal_result(const ChValue *a, const ChValue *b, int scale)
 
 	if (a->type->kind != b->type->kind)
 		return ch_decimal_type(digits, scale);
-	return ch_decimal_type(digits <= 18	  ? 18
+	return ch_decimal_type(digits <= 9	  ? 9
+						   : digits <= 18 ? 18
 						   : digits <= 38 ? 38
 										  : CH_MAX_DECIMAL_DIGITS,
 						   Min(scale, CH_MAX_DECIMAL_DIGITS));

@@ -35,6 +35,7 @@ typedef struct ChCall
  *   S string      B string, to be compared by bytes     Y string as bytea
  *   A array       M map
  *   k constant integer          K constant string       x anything
+ *   P pattern to match          E, R constant pattern to extract or replace by
  */
 typedef struct ChFunction
 {
@@ -64,6 +65,9 @@ extern ChValue *ch_tuple_element(ChScope *scope, ChValue *tuple, const ChValue *
 extern ChValue *ch_fixed_string(ChScope *scope, ChValue *value, int size);
 extern ChValue *ch_padded_bytes(ChScope *scope, ChValue *string);
 extern ChValue *ch_accurate_cast(ChScope *scope, ChValue *value, const ChType *type, bool or_null);
+
+/* fn_lambda.c */
+extern ChValue *ch_sort_by(ChScope *scope, ChValue *array, ChValue *keys, bool is_descending);
 
 /* fn_array.c */
 extern ChValue *ch_concatenate_arrays(const ChCall *call);

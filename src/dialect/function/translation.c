@@ -7,25 +7,10 @@
 #include "dialect/function/translation.h"
 
 ChStep *
-ch_emit(ChScript *script, const char *fmt, ...)
+ch_add_step(ChScript *script, const char *sql)
 {
-	ChStep *step = palloc0(sizeof(ChStep));
-	StringInfoData sql;
-	int needed;
-
-	initStringInfo(&sql);
-	do
-	{
-		va_list args;
-
-		va_start(args, fmt);
-		needed = appendStringInfoVA(&sql, fmt, args);
-		va_end(args);
-		enlargeStringInfo(&sql, needed);
-	} while (needed > 0);
-	step->sql = sql.data;
-	script->steps = lappend(script->steps, step);
-	return step;
+	script->steps = lappend(script->steps, ch_copy(&(ChStep){sql}));
+	return llast(script->steps);
 }
 
 void
@@ -67,24 +52,16 @@ ch_spend(ChScript *script, ChSpot spot, size_t bytes)
 ChScope *
 ch_scope_new(ChScript *script, ChSpot spot)
 {
-	ChScope *scope = palloc0(sizeof(ChScope));
-
-	scope->script = script;
-	scope->settings = script->settings;
-	scope->spot = spot;
-	return scope;
+	return ch_copy(&(ChScope){script, .settings = script->settings, .spot = spot});
 }
 
 ChField *
 ch_find_field(List *fields, const char *source, const char *name)
 {
 	ChField *by_table = NULL;
-	ListCell *cell;
 
-	foreach (cell, fields)
+	foreach_ptr (ChField, field, fields)
 	{
-		ChField *field = lfirst(cell);
-
 		if (strcmp(field->name, name) != 0)
 			continue;
 		if (!source || (field->source && strcmp(field->source, source) == 0))

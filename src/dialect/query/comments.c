@@ -20,6 +20,7 @@
 #include "catalog/pg_description.h"
 #include "commands/comment.h"
 #include "utils/builtins.h"
+#include "utils/fmgroids.h"
 #include "utils/lsyscache.h"
 
 #include "dialect/function/fn_aggregate.h"
@@ -50,30 +51,36 @@ ch_has_comment(Oid relid)
 }
 
 /*
- * The relations whose comments have this text anywhere in them, or a pattern that might
- * match it.
+ * The relations whose comments have this word anywhere in them, or a pattern that might
+ * match it.  pg_depend cannot tell, since a view may await a table that is not there.
  */
 List *
-ch_relations_mentioning(const char *text)
+ch_relations_mentioning(const char *word)
 {
 	Relation rel = table_open(DescriptionRelationId, AccessShareLock);
-	SysScanDesc scan = systable_beginscan(rel, InvalidOid, false, NULL, 0, NULL);
+	ScanKeyData keys[3];
+	SysScanDesc scan;
 	List *relids = NIL;
 	HeapTuple tuple;
 
+	ScanKeyInit(&keys[0], Anum_pg_description_objoid, BTGreaterEqualStrategyNumber, F_OIDGE,
+				ObjectIdGetDatum(FirstNormalObjectId));
+	ScanKeyInit(&keys[1], Anum_pg_description_classoid, BTEqualStrategyNumber, F_OIDEQ,
+				ObjectIdGetDatum(RelationRelationId));
+	ScanKeyInit(&keys[2], Anum_pg_description_objsubid, BTEqualStrategyNumber, F_INT4EQ,
+				Int32GetDatum(0));
+	scan = systable_beginscan(rel, DescriptionObjIndexId, true, NULL, lengthof(keys), keys);
 	while ((tuple = systable_getnext(scan)))
 	{
-		Form_pg_description row = (Form_pg_description) GETSTRUCT(tuple);
-		const char *comment = row->classoid == RelationRelationId && row->objsubid == 0
-								  ? read_comment(row->objoid, 0)
-								  : NULL;
+		char *comment = TextDatumGetCString(heap_getattr(tuple, Anum_pg_description_description,
+														 RelationGetDescr(rel), &(bool){false}));
 
-		if (comment && (strstr(comment, text) || strstr(comment, "merge(")))
-			relids = lappend_oid(relids, row->objoid);
+		if (strstr(comment, MARK) == comment &&
+			(strstr(comment, word) || strstr(comment, "merge(")))
+			relids = lappend_oid(relids, ((Form_pg_description) GETSTRUCT(tuple))->objoid);
 	}
 	systable_endscan(scan);
 	table_close(rel, AccessShareLock);
-	list_sort(relids, list_oid_cmp);
 	return relids;
 }
 
@@ -111,14 +118,12 @@ static void
 reorder_columns(ChTable *table, List *order)
 {
 	List *columns = NIL;
-	ListCell *cell;
 
-	foreach (cell, order)
+	foreach_ptr (ChColumnDef, definition, order)
 	{
-		ChColumn *column = ch_find_column(table, ((ChColumnDef *) lfirst(cell))->name);
+		ChColumn *column = ch_find_column(table, definition->name);
 
-		table->column_order =
-			lappend(table->column_order, (char *) ((ChColumnDef *) lfirst(cell))->name);
+		table->column_order = lappend(table->column_order, (char *) definition->name);
 		if (column)
 			columns = list_append_unique_ptr(columns, column);
 	}
@@ -131,23 +136,20 @@ ch_read_comments(ChTable *table)
 	ErrorContextCallback context = {error_context_stack, report_comment, &table->relid};
 	const char *text = read_comment(table->relid, 0);
 	const ChFacts *facts;
-	ListCell *cell;
 
 	if (!text)
 		return;
 	error_context_stack = &context;
 	facts = ch_parse_facts_text(text);
-	foreach (cell, facts->aliases)
+	foreach_ptr (const ChColumnDef, definition, facts->aliases)
 	{
-		const ChColumnDef *definition = lfirst(cell);
-		ChColumn *alias = palloc(sizeof(ChColumn));
-
 		if (!definition->type || !definition->initial)
 			ch_error(definition->spot, ERRCODE_SYNTAX_ERROR,
 					 "alias needs a type and an expression");
-		*alias = (ChColumn){definition->name, ch_declared_type(definition->type),
-							definition->initial, .is_alias = true};
-		table->aliases = lappend(table->aliases, alias);
+		table->aliases =
+			lappend(table->aliases,
+					ch_copy(&(ChColumn){definition->name, ch_declared_type(definition->type),
+										definition->initial, .is_alias = true}));
 	}
 	error_context_stack = context.previous;
 
@@ -156,10 +158,8 @@ ch_read_comments(ChTable *table)
 	table->engine = facts->engine;
 	table->query = facts->query;
 	table->awaited = facts->awaited;
-	foreach (cell, facts->settings)
+	foreach_ptr (const ChSetting, setting, facts->settings)
 	{
-		const ChSetting *setting = lfirst(cell);
-
 		if (strcmp(setting->name, "session_timezone") == 0)
 			table->zone = setting->value;
 		else
@@ -181,13 +181,18 @@ ch_engine_text(const ChEngine *engine, const char *separator)
 {
 	List *args = NIL;
 	List *clauses = NIL;
-	ListCell *cell;
 
-	foreach (cell, engine->args)
-		args = lappend(args, ch_spot_text(((ChNode *) lfirst(cell))->spot));
+	foreach_ptr (ChNode, node, engine->args)
+		args = lappend(args, ch_spot_text(node->spot));
 	if (engine->name)
 		clauses = list_make1(args ? psprintf("%s(%s)", engine->name, sql_join(args, ", "))
 								  : (char *) engine->name);
+	if (ch_is_join(engine))
+		return psprintf(engine->takes_last_row || engine->uses_nulls
+							? "%s%sSETTINGS join_any_take_last_row = %d, join_use_nulls = %d"
+							: "%s",
+						(char *) linitial(clauses), separator, engine->takes_last_row,
+						engine->uses_nulls);
 	clauses = add_clause(clauses, "PARTITION BY", engine->partition_by);
 	clauses = add_clause(clauses, "PRIMARY KEY", engine->primary_key);
 	clauses = add_clause(clauses, "ORDER BY", engine->order_by);
@@ -231,18 +236,16 @@ ch_comment_on_table(ChScript *script, const ChTable *table)
 	List *names = NIL;
 	List *aliases = NIL;
 	List *settings = NIL;
-	ListCell *cell;
 
-	foreach (cell, table->column_order)
-		names = lappend(names, ch_quote_name(lfirst(cell)));
+	foreach_ptr (char, name, table->column_order)
+		names = lappend(names, (char *) ch_quote_name(name));
 	if (table->detached_sql)
 		facts = lappend(facts, ch_quote_string(table->detached_sql));
 	if (names)
 		facts = lappend(facts, psprintf("COLUMNS (%s)", sql_join(names, ", ")));
-	foreach (cell, table->aliases)
-		aliases =
-			lappend(aliases, psprintf("%s %s", ch_quote_name(((ChColumn *) lfirst(cell))->name),
-									  ch_column_text(lfirst(cell))));
+	foreach_ptr (ChColumn, column, table->aliases)
+		aliases = lappend(aliases,
+						  psprintf("%s %s", ch_quote_name(column->name), ch_column_text(column)));
 	if (aliases)
 		facts = lappend(facts, psprintf("ALIASES (%s)", sql_join(aliases, ", ")));
 	if (table->query && table->awaited)
@@ -283,11 +286,8 @@ is_evident(const ChTable *table, const ChColumn *column)
 void
 ch_comment_on_columns(ChScript *script, const ChTable *table, List *columns, bool replaces)
 {
-	ListCell *cell;
-
-	foreach (cell, columns)
+	foreach_ptr (ChColumn, column, columns)
 	{
-		ChColumn *column = lfirst(cell);
 		const char *text = is_evident(table, column) ? "" : ch_column_text(column);
 
 		if (*text || replaces)

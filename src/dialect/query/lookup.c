@@ -114,13 +114,9 @@ ch_database_of(ChScript *script, const ChName *name)
 static bool
 has_string(List *strings, const char *string)
 {
-	ListCell *cell;
-
-	foreach (cell, strings)
-	{
-		if (strcmp(lfirst(cell), string) == 0)
+	foreach_ptr (char, other, strings)
+		if (strcmp(other, string) == 0)
 			return true;
-	}
 	return false;
 }
 
@@ -156,8 +152,8 @@ load_column(Relation rel, Form_pg_attribute attribute, bool is_ours)
 	/* PostgreSQL's own times do not start in 1970. */
 	if (!declared && !is_ours && ch_is_time(type) &&
 		!ch_marked_comment(RelationGetRelid(rel), RelationRelationId, 0))
-		type = ch_type_copy(
-			&(ChType){type->kind, type->kind == CH_DATE ? 32 : 64, .scale = type->scale});
+		type =
+			ch_copy(&(ChType){type->kind, type->kind == CH_DATE ? 32 : 64, .scale = type->scale});
 	column->name = pstrdup(NameStr(attribute->attname));
 	column->type = ch_nullable_if(type, is_nullable);
 	column->is_generated = attribute->attgenerated != '\0';
@@ -189,9 +185,8 @@ load_definition(ChScript *script, ChTable *table)
 		if (strcmp(lfirst_node(DefElem, cell)->defname, "TimeZone") == 0)
 			table->zone = strVal(lfirst_node(DefElem, cell)->arg);
 	}
-	foreach (cell, table->columns)
+	foreach_ptr (ChColumn, column, table->columns)
 	{
-		ChColumn *column = lfirst(cell);
 		ChColumn *stored = ch_find_column(table->target, column->name);
 
 		if (!stored || (!stored->is_coarse &&
@@ -338,29 +333,13 @@ ch_owns_target(const ChTable *view)
 		   strcmp(view->target->name, part_name(view->name, PART_ROWS)) == 0;
 }
 
-static ChColumn *
-find_among(List *columns, const char *name)
+ChColumn *
+ch_column_among(List *columns, const char *name)
 {
-	ListCell *cell;
-
-	foreach (cell, columns)
-	{
-		if (strcmp(((ChColumn *) lfirst(cell))->name, name) == 0)
-			return lfirst(cell);
-	}
+	foreach_ptr (ChColumn, column, columns)
+		if (strcmp(column->name, name) == 0)
+			return column;
 	return NULL;
-}
-
-ChColumn *
-ch_find_column(const ChTable *table, const char *name)
-{
-	return find_among(table->columns, name);
-}
-
-ChColumn *
-ch_find_alias(const ChTable *table, const char *name)
-{
-	return find_among(table->aliases, name);
 }
 
 ChColumn *
@@ -397,14 +376,24 @@ ch_table_text(const ChTable *table)
 	return psprintf("%s.%s", ch_readable_name(table->database), ch_readable_name(table->name));
 }
 
-char *
-ch_column_list_text(List *columns)
+List *
+ch_column_names(List *columns)
 {
 	List *names = NIL;
-	ListCell *cell;
 
-	foreach (cell, columns)
-		names = lappend(names, ch_quote_name(((ChColumn *) lfirst(cell))->name));
+	foreach_ptr (ChColumn, column, columns)
+		names = lappend(names, (char *) column->name);
+	return names;
+}
+
+/* The columns' names with commas between them, each as `quote` writes it. */
+char *
+ch_column_list(List *columns, const char *(*quote)(const char *) )
+{
+	List *names = NIL;
+
+	foreach_ptr (ChColumn, column, columns)
+		names = lappend(names, (char *) quote(column->name));
 	return sql_join(names, ", ");
 }
 
@@ -425,13 +414,8 @@ ch_read_column(const ChColumn *column, const char *source, bool is_alone)
 static ChField *
 column_field(const ChTable *table, const ChColumn *column, ChValue *value)
 {
-	ChField *field = palloc0(sizeof(ChField));
-
-	field->name = column->name;
-	field->source = table->name;
-	field->value = value;
-	field->is_hidden = column->is_materialized || column->is_alias;
-	return field;
+	return ch_copy(&(ChField){column->name, value, .source = table->name,
+							  .is_hidden = column->is_materialized || column->is_alias});
 }
 
 /* The table's columns, with its aliases computed from those that come before them. */
@@ -439,19 +423,14 @@ List *
 ch_table_fields(ChScope *scope, const ChTable *table, const char *source, bool is_alone)
 {
 	ChScope *row = ch_scope_new(scope->script, scope->spot);
-	ListCell *cell;
 
 	row->is_definition = true;
-	foreach (cell, table->columns)
+	foreach_ptr (ChColumn, column, table->columns)
+		if (!column->is_ephemeral)
+			row->fields = lappend(
+				row->fields, column_field(table, column, ch_read_column(column, source, is_alone)));
+	foreach_ptr (const ChColumn, alias, table->aliases)
 	{
-		if (!((ChColumn *) lfirst(cell))->is_ephemeral)
-			row->fields =
-				lappend(row->fields, column_field(table, lfirst(cell),
-												  ch_read_column(lfirst(cell), source, is_alone)));
-	}
-	foreach (cell, table->aliases)
-	{
-		const ChColumn *alias = lfirst(cell);
 		ChValue *value = ch_convert(row, ch_expression(row, alias->initial), alias->type);
 
 		row->fields = lappend(row->fields,

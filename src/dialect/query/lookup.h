@@ -61,6 +61,9 @@ typedef struct ChTable
 	ChSettings settings;
 } ChTable;
 
+#define ch_find_column(table, name) ch_column_among((table)->columns, name)
+#define ch_find_alias(table, name) ch_column_among((table)->aliases, name)
+
 /* lookup.c.  A lookup gives the one ChTable that the script has for it, which may be changed. */
 extern const char *ch_current_database(ChScript *script, ChSpot spot);
 extern const char *ch_database_of(ChScript *script, const ChName *name);
@@ -74,13 +77,13 @@ extern ChTable *ch_add_table(ChScript *script, const char *database, const char 
 extern void ch_name_table(ChScript *script, ChTable *table, const char *database, const char *name);
 extern void ch_check_name(const char *name, ChSpot spot);
 extern bool ch_owns_target(const ChTable *view);
-extern ChColumn *ch_find_column(const ChTable *table, const char *name);
-extern ChColumn *ch_find_alias(const ChTable *table, const char *name);
+extern ChColumn *ch_column_among(List *columns, const char *name);
 extern ChColumn *ch_require_column(const ChTable *table, const char *name, ChSpot spot);
 extern char *ch_table_sql(const ChTable *table);
 extern char *ch_table_literal(const ChTable *table);
 extern char *ch_table_text(const ChTable *table);
-extern char *ch_column_list_text(List *columns);
+extern List *ch_column_names(List *columns);
+extern char *ch_column_list(List *columns, const char *(*quote)(const char *) );
 extern ChValue *ch_read_column(const ChColumn *column, const char *source, bool is_alone);
 extern List *ch_table_fields(ChScope *scope, const ChTable *table, const char *source,
 							 bool is_alone);
@@ -93,6 +96,7 @@ extern ChScope *ch_table_scope(ChScript *script, const ChTable *table, ChSpot sp
  */
 #define ch_stands_in(table) ((table)->kind == CH_VIEW && (table)->engine != NULL)
 #define ch_is_dictionary(table) (ch_stands_in(table) && (table)->engine->order_by != NULL)
+#define ch_is_searched(table) (ch_is_dictionary(table) || ch_is_join((table)->engine))
 #define ch_has_ranges(dictionary) (list_length((dictionary)->engine->args) == 2)
 #define ch_has_networks(dictionary) (list_length((dictionary)->engine->args) == 1)
 
@@ -113,7 +117,7 @@ extern void ch_emit_dictionary_function(ChScript *script, const ChTable *diction
 extern const char *ch_marked_comment(Oid object, Oid catalog, int attnum);
 extern char *ch_marked_literal(const char *text);
 extern bool ch_has_comment(Oid relid);
-extern List *ch_relations_mentioning(const char *text);
+extern List *ch_relations_mentioning(const char *word);
 extern void ch_read_comments(ChTable *table);
 extern const ChType *ch_read_column_comment(ChColumn *column, Oid relid, int attnum);
 extern void ch_comment_on_table(ChScript *script, const ChTable *table);

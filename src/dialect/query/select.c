@@ -41,37 +41,34 @@ add_column(Builder *b, const char *name, ChValue *value, ChNode *node)
 	b->nodes = lappend(b->nodes, node);
 }
 
+bool
+ch_star_gives(const ChNode *star, ChField *field)
+{
+	return !field->is_hidden && !ch_has_name(star->parameters, field->name) &&
+		   (star->qualifier ? ch_find_field(list_make1(field), star->qualifier, field->name) != NULL
+							: !field->is_joined);
+}
+
 static void
 expand_star(Builder *b, const ChNode *star)
 {
 	int count = list_length(b->nodes);
-	ListCell *cell;
-	ListCell *other;
 
-	foreach (cell, b->scope->fields)
+	foreach_ptr (ChField, field, b->scope->fields)
 	{
-		ChField *field = lfirst(cell);
 		ChValue *value = ch_as_key(b->scope, field->value);
 
-		if (field->is_hidden || ch_has_name(star->parameters, field->name) ||
-			(star->qualifier ? !ch_find_field(list_make1(field), star->qualifier, field->name)
-							 : field->is_joined))
+		if (!ch_star_gives(star, field))
 			continue;
-		foreach (other, list_concat_copy(star->parameters, star->args))
+		foreach_ptr (ChNode, change, list_concat_copy(star->parameters, star->args))
 		{
-			ChNode *change = lfirst(other);
-
 			if (!change->alias && change->kind != NODE_NAME)
 				ch_refuse(change->spot, "such a change of a star",
 						  "Write EXCEPT (column), or REPLACE (value AS column).");
 			if (change->alias && strcmp(change->alias, field->name) == 0)
 				value = ch_expression(b->scope, change);
 		}
-		add_column(b,
-				   field->is_repeated && !field->is_joined && field->source
-					   ? psprintf("%s.%s", field->source, field->name)
-					   : field->name,
-				   value, NULL);
+		add_column(b, ch_field_name(b->scope, field), value, NULL);
 	}
 	if (list_length(b->nodes) == count)
 		ch_error(star->spot, ERRCODE_UNDEFINED_COLUMN, "\"%s\" stands for no columns",
@@ -81,12 +78,9 @@ expand_star(Builder *b, const ChNode *star)
 static void
 translate_items(Builder *b)
 {
-	ListCell *cell;
-
 	b->rows->fields = b->nodes = NIL;
-	foreach (cell, b->select->items)
+	foreach_ptr (ChNode, node, b->select->items)
 	{
-		ChNode *node = lfirst(cell);
 		ChValue *value = node->kind == NODE_STAR ? NULL : ch_expression(b->scope, node);
 
 		if (value)
@@ -125,7 +119,6 @@ add_keys_within(Builder *b, ChNode *node, ChValue *value)
 {
 	ChNode *outer_alias = b->scope->expanding;
 	ChNode *expanded;
-	ListCell *cell;
 
 	if (!value->has_aggregate && !value->has_window)
 	{
@@ -137,13 +130,9 @@ add_keys_within(Builder *b, ChNode *node, ChValue *value)
 		return;
 	b->scope->expanding = node->alias ? node : outer_alias;
 	expanded = ch_expand(b->scope->script, node);
-	foreach (cell, expanded == node ? node->args : list_make1(expanded))
-	{
-		ChNode *arg = lfirst(cell);
-
+	foreach_ptr (ChNode, arg, expanded == node ? node->args : list_make1(expanded))
 		if (arg->kind == NODE_CALL || arg->kind == NODE_NAME || arg->kind == NODE_TUPLE)
 			add_keys_within(b, arg, ch_expression(b->scope, arg));
-	}
 	b->scope->expanding = outer_alias;
 }
 
@@ -164,11 +153,11 @@ translate_grouping(Builder *b)
 
 	b->scope->is_grouped = b->select->group_by || b->select->group_by_all;
 	translate_items(b);
-	foreach (cell, b->select->group_by)
+	foreach_ptr (ChNode, expr, b->select->group_by)
 	{
-		ChValue *key = translate_key(b, lfirst(cell));
+		ChValue *key = translate_key(b, expr);
 
-		forbid_aggregates(key, lfirst(cell), "GROUP BY");
+		forbid_aggregates(key, expr, "GROUP BY");
 		add_key(b, key);
 	}
 	forboth (cell, b->rows->fields, node, b->select->group_by_all ? b->nodes : NIL)
@@ -184,28 +173,28 @@ translate_grouping(Builder *b)
 }
 
 static char *
-list_sql(List *values)
-{
-	return (char *) ch_make(&ch_uint8, LEVEL_ATOM, "%L", values)->sql;
-}
-
-static char *
 group_clause(const Builder *b)
 {
 	List *keys = b->keys;
 	List *sets = NIL;
+	bool has_aggregate = false;
 	ListCell *cell;
 
+	foreach_ptr (ChField, field, b->rows->fields)
+		has_aggregate |= field->value->has_aggregate;
+	/* The text may have lost its aggregates, as that of toTypeName(count()) has. */
+	if (!keys && !b->select->subtotals && b->scope->has_aggregates && !has_aggregate)
+		return psprintf("%sGROUP BY ()", b->separator);
 	if (!b->select->subtotals)
-		return keys ? psprintf("%sGROUP BY %s", b->separator, list_sql(keys)) : "";
+		return keys ? psprintf("%sGROUP BY %s", b->separator, ch_sql("%L", keys)) : "";
 	foreach (cell, b->select->set_sizes)
 	{
 		sets = lappend(
-			sets, psprintf("(%s)", list_sql(list_truncate(list_copy(keys), lfirst_int(cell)))));
+			sets, psprintf("(%s)", ch_sql("%L", list_truncate(list_copy(keys), lfirst_int(cell)))));
 		keys = list_copy_tail(keys, lfirst_int(cell));
 	}
 	return psprintf("%sGROUP BY %s (%s)", b->separator, b->select->subtotals,
-					sets ? sql_join(sets, ", ") : list_sql(keys));
+					sets ? sql_join(sets, ", ") : ch_sql("%L", keys));
 }
 
 /* NULL sorts last in both directions, and NaN just before it. */
@@ -227,16 +216,10 @@ ch_sort_key(ChScope *scope, ChValue *value, const ChSortKey *key)
 static ChValue *
 as_result_column(Builder *b, ChValue *key, const ChNode *node)
 {
-	ListCell *cell;
-
-	foreach (cell, b->rows->fields)
-	{
-		ChField *field = lfirst(cell);
-
+	foreach_ptr (ChField, field, b->rows->fields)
 		if (strcmp(field->value->sql, key->sql) == 0 ||
 			strcmp(field->value->sql, ch_exact(key)->sql) == 0)
 			return ch_column_of(field->value, "q", field->label, false);
-	}
 	ch_refuse(node->spot, "ordering SELECT DISTINCT by something that it does not select",
 			  "Select it too, or use GROUP BY.");
 }
@@ -253,7 +236,7 @@ sort_keys(const Builder *b)
 		return b->select->order_by;
 	for (int i = 1; i <= list_length(b->nodes); i++)
 	{
-		ChSortKey *key = memcpy(palloc(sizeof(ChSortKey)), all, sizeof(ChSortKey));
+		ChSortKey *key = ch_copy(all);
 
 		key->expr = ch_make_node(NODE_INTEGER, psprintf("%d", i), NIL, all->expr->spot);
 		keys = lappend(keys, key);
@@ -266,11 +249,9 @@ translate_order(Builder *b)
 {
 	List *order_by = sort_keys(b);
 	List *keys = NIL;
-	ListCell *cell;
 
-	foreach (cell, order_by)
+	foreach_ptr (ChSortKey, key, order_by)
 	{
-		ChSortKey *key = lfirst(cell);
 		ChValue *value = translate_key(b, key->expr);
 
 		if (!value->reads_row)
@@ -321,14 +302,13 @@ translate_limit_by(Builder *b, const char *order)
 {
 	const ChLimit *limit = &b->select->limit_each;
 	List *keys = NIL;
-	ListCell *cell;
 
 	if (!b->select->limit_by)
 		return NULL;
-	foreach (cell, b->select->limit_by)
-		keys = lappend(keys, ch_exact(translate_key(b, lfirst(cell))));
+	foreach_ptr (ChNode, node, b->select->limit_by)
+		keys = lappend(keys, ch_exact(translate_key(b, node)));
 	return psprintf("row_number() OVER (PARTITION BY %s%s) - (%s) BETWEEN 1 AND (%s)",
-					list_sql(keys), order,
+					ch_sql("%L", keys), order,
 					limit->offset ? translate_count(b, "OFFSET", limit->offset) : "0",
 					translate_count(b, "LIMIT", limit->count));
 }
@@ -365,14 +345,11 @@ static char *
 translate_ctes(ChScope *scope, const ChSelect *select, const char *separator)
 {
 	List *texts = NIL;
-	ListCell *cell;
 
-	foreach (cell, select->ctes)
+	foreach_ptr (ChCte, cte, select->ctes)
 	{
-		ChCte *cte = lfirst(cell);
-		ChNamedRows *named = palloc(sizeof(ChNamedRows));
+		ChNamedRows *named = ch_copy(&(ChNamedRows){cte->name, ch_query(scope, cte->query)});
 
-		*named = (ChNamedRows){cte->name, ch_query(scope, cte->query)};
 		scope->ctes = lappend(scope->ctes, named);
 		texts = lappend(
 			texts, psprintf("%s AS (%s)", quote_identifier(cte->name), ch_rows_sql(named->rows)));
@@ -423,14 +400,13 @@ fill(Builder *b, const char *limits)
 	List *values = NIL;
 	bool is_filled = false;
 	char *order;
-	ListCell *cell;
 
-	foreach (cell, b->select->order_by)
-		is_filled |= ((ChSortKey *) lfirst(cell))->is_filled;
+	foreach_ptr (ChSortKey, key, b->select->order_by)
+		is_filled |= key->is_filled;
 	if (!is_filled)
 		return false;
-	foreach (cell, sort_keys(b))
-		values = lappend(values, translate_key(b, ((ChSortKey *) lfirst(cell))->expr));
+	foreach_ptr (ChSortKey, key, sort_keys(b))
+		values = lappend(values, translate_key(b, key->expr));
 	order = ch_fill_rows(b->scope, b->rows, sort_keys(b), values);
 	b->rows->rest = psprintf("%s%s%s", b->rows->rest, order, limits);
 	return true;
@@ -464,13 +440,13 @@ totals_clauses(Builder *b, const char *from, ChValue *where)
 {
 	ChValue *having;
 	char *sql = psprintf("%s%s", from, clause(b, "WHERE", where));
-	char *key = psprintf("matview_ch.tuple_of(%s)", b->keys ? list_sql(b->keys) : "0");
+	char *key = psprintf("matview_ch.tuple_of(%s)", b->keys ? ch_sql("%L", b->keys) : "0");
 
 	b->scope->optional_keys = NIL;
 	if ((having = translate_condition(b->scope, b->select->having)))
 		sql = psprintf("%s WHERE %s%s%s IN (SELECT %s%s GROUP BY %s HAVING %s)", from,
 					   where ? psprintf("(%s)", where->sql) : "", where ? " AND " : "", key, key,
-					   sql, b->keys ? list_sql(b->keys) : "()", having->sql);
+					   sql, b->keys ? ch_sql("%L", b->keys) : "()", having->sql);
 	return psprintf("%s GROUP BY ()", sql);
 }
 
@@ -498,16 +474,21 @@ translate_select(ChScope *scope, const char *separator)
 	char *items;
 	char *order;
 	const char *kept;
+	ChNode *filter;
 	ChValue *where;
 	ChValue *having;
 
 	if (select->nested)
 		return ch_query(scope, select->nested);
 
+	scope->prewhere = select->prewhere;
 	items = ch_from_items(scope, separator);
+	filter = scope->prewhere ? scope->prewhere : select->where;
+	if (scope->prewhere && select->where)
+		filter = ch_make_call("and", list_make2(filter, select->where), filter->spot);
 	scope->is_filtering = true;
-	if ((where = translate_condition(scope, select->where)))
-		forbid_aggregates(where, select->where, "WHERE");
+	if ((where = translate_condition(scope, filter)))
+		forbid_aggregates(where, filter, "WHERE");
 	scope->is_filtering = false;
 	translate_grouping(&b);
 	b.rows->with = "";
@@ -526,6 +507,10 @@ translate_select(ChScope *scope, const char *separator)
 		where = where ? ch_make(&ch_uint8, LEVEL_AND, "%l AND %r", where, having) : having;
 		having = NULL;
 	}
+	/* ClickHouse joins such a subquery, and so gets no row where that finds none. */
+	if (scope->is_correlated && scope->has_aggregates && !b.keys)
+		having = ch_make(&ch_uint8, LEVEL_AND, "count(*) > 0 AND %r",
+						 having ? having : ch_literal(&ch_bool, "true"));
 	b.rows->rest =
 		psprintf("%s%s%s%s", ch_from_clause(scope, items, separator), clause(&b, "WHERE", where),
 				 group_clause(&b), clause(&b, "HAVING", having));
@@ -554,38 +539,34 @@ unite(ChScope *scope, const ChQuery *query, List *branches, const char *separato
 {
 	ChRows *first = linitial(branches);
 	List *texts = NIL;
-	ListCell *cell;
 
-	foreach (cell, branches)
-	{
-		if (list_length(((ChRows *) lfirst(cell))->fields) != list_length(first->fields))
+	foreach_ptr (ChRows, branch, branches)
+		if (list_length(branch->fields) != list_length(first->fields))
 			ch_error(query->spot, ERRCODE_SYNTAX_ERROR,
 					 "each query of a UNION must have the same number of columns");
-	}
 	for (int i = 0; i < list_length(first->fields); i++)
 	{
 		List *values = NIL;
 		const ChType *type;
 
-		foreach (cell, branches)
-			values = lappend(values,
-							 ((ChField *) list_nth(((ChRows *) lfirst(cell))->fields, i))->value);
+		foreach_ptr (ChRows, branch, branches)
+			values = lappend(values, ((ChField *) list_nth(branch->fields, i))->value);
 		type = ch_common_type(scope, values);
-		foreach (cell, branches)
+		foreach_ptr (ChRows, branch, branches)
 		{
-			ChField *field = list_nth(((ChRows *) lfirst(cell))->fields, i);
+			ChField *field = list_nth(branch->fields, i);
 
-			ch_rows_replace(lfirst(cell), field,
+			ch_rows_replace(branch, field,
 							ch_typed(ch_exact(ch_convert(scope, field->value, type)), type));
 		}
 	}
-	foreach (cell, branches)
+	foreach_ptr (ChRows, branch, branches)
 	{
-		const ChSelect *select = list_nth(query->selects, foreach_current_index(cell));
+		const ChSelect *select = list_nth(query->selects, foreach_current_index(branch));
 
 		if (select->operation)
 			texts = lappend(texts, (char *) select->operation);
-		texts = lappend(texts, psprintf("(%s)", ch_rows_sql(lfirst(cell))));
+		texts = lappend(texts, psprintf("(%s)", ch_rows_sql(branch)));
 	}
 	ch_rows_seal(first, sql_join(texts, separator));
 	return first;
@@ -600,17 +581,16 @@ ch_query(ChScope *parent, const ChQuery *query)
 	List *branches = NIL;
 	const char *with;
 	ChRows *rows;
-	ListCell *cell;
 
 	check_stack_depth();
 	outer = enter_select(parent, linitial(query->selects));
 	ch_apply_settings(&outer->settings, ((ChSelect *) llast(query->selects))->settings);
 	with = translate_ctes(outer, outer->select, separator);
-	foreach (cell, query->selects)
+	foreach_ptr (ChSelect, select, query->selects)
 	{
-		ChScope *scope = enter_select(outer, lfirst(cell));
+		ChScope *scope = enter_select(outer, select);
 		const char *own =
-			foreach_current_index(cell) ? translate_ctes(scope, scope->select, " ") : "";
+			foreach_current_index(select) ? translate_ctes(scope, scope->select, " ") : "";
 
 		rows = translate_select(scope, separator);
 		prepend_ctes(rows, own);
@@ -629,7 +609,6 @@ ch_subquery(ChScope *parent, const ChNode *node)
 {
 	ChRows *rows;
 	List *columns = NIL;
-	ListCell *cell;
 
 	if (parent->is_definition)
 		ch_refuse(node->spot, "a subquery in a table's definition or in a lambda", NULL);
@@ -638,8 +617,8 @@ ch_subquery(ChScope *parent, const ChNode *node)
 		return rows;
 
 	ch_rows_wrap(rows, ch_rows_sql(rows), "");
-	foreach (cell, rows->fields)
-		columns = lappend(columns, ((ChField *) lfirst(cell))->value);
+	foreach_ptr (ChField, field, rows->fields)
+		columns = lappend(columns, field->value);
 	rows->fields = NIL;
 	ch_rows_add(rows, "tuple", ch_make_tuple(columns, NULL));
 	return rows;

@@ -29,6 +29,7 @@ typedef struct ChNamedRows
 extern ChValue *ch_expression(ChScope *scope, ChNode *node);
 extern char *ch_expression_name(ChScope *scope, const ChNode *node);
 
+extern const char *ch_field_name(const ChScope *scope, const ChField *field);
 extern ChValue *ch_failing(const ChType *type, const char *message);
 extern ChValue *ch_as_key(ChScope *scope, ChValue *value);
 
@@ -57,6 +58,7 @@ extern const ChFunction ch_form_functions[], ch_membership_functions[], ch_dicti
 /* select.c */
 extern ChRows *ch_query(ChScope *parent, const ChQuery *query);
 extern ChRows *ch_subquery(ChScope *parent, const ChNode *node);
+extern bool ch_star_gives(const ChNode *star, ChField *field);
 extern ChValue *ch_sort_key(ChScope *scope, ChValue *value, const ChSortKey *key);
 
 /*

@@ -46,9 +46,7 @@ json_scalar(Datum value, Oid oid)
 		  oid == FLOAT4OID || oid == FLOAT8OID) ||
 		strpbrk(text.data, "nN"))
 		return json_string(text.data);
-	return (JsonbValue){jbvNumeric,
-						.val.numeric = DatumGetNumeric(DirectFunctionCall3(
-							numeric_in, CStringGetDatum(text.data), 0, Int32GetDatum(-1)))};
+	return (JsonbValue){jbvNumeric, .val.numeric = DatumGetNumeric(ch_numeric(text.data))};
 }
 
 static JsonbValue
@@ -107,7 +105,7 @@ json_members(const JsonbValue *json)
 	while ((token = JsonbIteratorNext(&iterator, &member, true)) != WJB_DONE)
 	{
 		if (token == WJB_ELEM || token == WJB_KEY || token == WJB_VALUE)
-			members = lappend(members, memcpy(palloc(sizeof(member)), &member, sizeof(member)));
+			members = lappend(members, ch_copy(&member));
 	}
 	return members;
 }
@@ -125,13 +123,12 @@ unpack(JsonbValue *json, Oid oid)
 	if (OidIsValid(element))
 	{
 		ArrayBuildState *array = initArrayResult(element, CurrentMemoryContext, false);
-		ListCell *cell;
 
-		foreach (cell, json_members(json))
+		foreach_ptr (JsonbValue, member, json_members(json))
 		{
-			bool is_null = ((JsonbValue *) lfirst(cell))->type == jbvNull;
+			bool is_null = member->type == jbvNull;
 
-			accumArrayResult(array, is_null ? 0 : unpack(lfirst(cell), element), is_null, element,
+			accumArrayResult(array, is_null ? 0 : unpack(member, element), is_null, element,
 							 CurrentMemoryContext);
 		}
 		return makeArrayResult(array, CurrentMemoryContext);
@@ -166,15 +163,6 @@ compare_pairs(const ListCell *a, const ListCell *b)
 }
 
 static List *
-add_pair(List *pairs, const JsonbValue *key, const JsonbValue *value)
-{
-	Pair *pair = palloc(sizeof(Pair));
-
-	*pair = (Pair){*key, *value};
-	return lappend(pairs, pair);
-}
-
-static List *
 zip_pairs(List *pairs, const JsonbValue *keys, const JsonbValue *values)
 {
 	List *left = json_members(keys);
@@ -184,7 +172,8 @@ zip_pairs(List *pairs, const JsonbValue *keys, const JsonbValue *values)
 		ereport(ERROR, errcode(ERRCODE_ARRAY_SUBSCRIPT_ERROR),
 				errmsg("keys and values of a map differ in number"));
 	for (int i = 0; i < list_length(left); i++)
-		pairs = add_pair(pairs, list_nth(left, i), list_nth(right, i));
+		pairs = lappend(pairs, ch_copy(&(Pair){*(JsonbValue *) list_nth(left, i),
+											   *(JsonbValue *) list_nth(right, i)}));
 	return pairs;
 }
 
@@ -198,7 +187,8 @@ add_pairs(List *pairs, Jsonb *map)
 	if (!JB_ROOT_IS_OBJECT(map) && list_length(members) == 2)
 		pairs = zip_pairs(pairs, linitial(members), lsecond(members));
 	for (int i = 0; JB_ROOT_IS_OBJECT(map) && i < list_length(members); i += 2)
-		pairs = add_pair(pairs, list_nth(members, i), list_nth(members, i + 1));
+		pairs = lappend(pairs, ch_copy(&(Pair){*(JsonbValue *) list_nth(members, i),
+											   *(JsonbValue *) list_nth(members, i + 1)}));
 	list_sort(pairs, compare_pairs);
 	return pairs;
 }
@@ -207,13 +197,10 @@ static Datum
 object_of(List *pairs)
 {
 	JsonbParseState *builder = NULL;
-	ListCell *cell;
 
 	pushJsonbValue(&builder, WJB_BEGIN_OBJECT, NULL);
-	foreach (cell, pairs)
+	foreach_ptr (Pair, pair, pairs)
 	{
-		Pair *pair = lfirst(cell);
-
 		if (pair->key.type != jbvString)
 			ereport(ERROR, errcode(ERRCODE_DATATYPE_MISMATCH),
 					errmsg("key of a map must be a string"));
@@ -242,7 +229,6 @@ bool
 ch_items_in(const ChItem *item, List **items)
 {
 	const ChType *type = item->type;
-	ListCell *cell;
 
 	check_stack_depth();
 	*items = NIL;
@@ -253,7 +239,7 @@ ch_items_in(const ChItem *item, List **items)
 		ChItem element = {.oid = ARR_ELEMTYPE(array), .type = type->element};
 
 		while (array_iterate(iterator, &element.value, &element.is_null))
-			*items = lappend(*items, memcpy(palloc(sizeof(element)), &element, sizeof(element)));
+			*items = lappend(*items, ch_copy(&element));
 	}
 	else if (!ch_is_container(type) || item->oid != JSONBOID)
 		return false;
@@ -261,14 +247,13 @@ ch_items_in(const ChItem *item, List **items)
 	{
 		List *pairs = add_pairs(NIL, DatumGetJsonbP(item->value));
 
-		foreach (cell, type->key->kind == CH_INT ? pairs : NIL)
-			((Pair *) lfirst(cell))->key =
-				json_scalar(unpack(&((Pair *) lfirst(cell))->key, NUMERICOID), NUMERICOID);
+		foreach_ptr (Pair, pair, type->key->kind == CH_INT ? pairs : NIL)
+			pair->key = json_scalar(unpack(&pair->key, NUMERICOID), NUMERICOID);
 		list_sort(pairs, compare_pairs);
-		foreach (cell, pairs)
+		foreach_ptr (Pair, pair, pairs)
 		{
-			*items = lappend(*items, json_item(&((Pair *) lfirst(cell))->key, type->key));
-			*items = lappend(*items, json_item(&((Pair *) lfirst(cell))->value, type->element));
+			*items = lappend(*items, json_item(&pair->key, type->key));
+			*items = lappend(*items, json_item(&pair->value, type->element));
 		}
 	}
 	else
@@ -278,12 +263,11 @@ ch_items_in(const ChItem *item, List **items)
 
 		if (type->kind == CH_TUPLE && list_length(members) != list_length(type->fields))
 			return false;
-		foreach (cell, members)
+		foreach_ptr (JsonbValue, member, members)
 			*items = lappend(
-				*items,
-				json_item(lfirst(cell), type->element
-											? type->element
-											: list_nth(type->fields, foreach_current_index(cell))));
+				*items, json_item(member, type->element ? type->element
+														: list_nth(type->fields,
+																   foreach_current_index(member))));
 	}
 	return true;
 }
@@ -449,13 +433,9 @@ matview_ch_fold_maps(PG_FUNCTION_ARGS)
 	for (int side = 0; side < 2; side++)
 	{
 		pushJsonbValue(&builder, WJB_BEGIN_ARRAY, NULL);
-		foreach (cell, folded)
-		{
-			Pair *pair = lfirst(cell);
-
+		foreach_ptr (Pair, pair, folded)
 			if (strcmp(how, "sum") != 0 || compare_json(&pair->value, &zero) != 0)
 				pushJsonbValue(&builder, WJB_ELEM, side == 0 ? &pair->key : &pair->value);
-		}
 		pushJsonbValue(&builder, WJB_END_ARRAY, NULL);
 	}
 	PG_RETURN_JSONB_P(JsonbValueToJsonb(pushJsonbValue(&builder, WJB_END_ARRAY, NULL)));

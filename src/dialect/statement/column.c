@@ -31,13 +31,11 @@ ch_initial_value(ChScript *script, const ChTable *table, ChColumn *column, const
 	ChScope *scope = ch_scope_new(script, column->initial->spot);
 	List *names = ch_names_in(column->initial);
 	ChValue *value;
-	ListCell *cell;
 
 	check_stack_depth();
 	column->is_being_computed = scope->is_definition = true;
-	foreach (cell, names ? list_concat_copy(table->columns, table->aliases) : NIL)
+	foreach_ptr (ChColumn, other, names ? list_concat_copy(table->columns, table->aliases) : NIL)
 	{
-		ChColumn *other = lfirst(cell);
 		ChField *field;
 
 		if (!ch_has_name(names, other->name))
@@ -48,9 +46,8 @@ ch_initial_value(ChScript *script, const ChTable *table, ChColumn *column, const
 		if (!other->type)
 			ch_report(scope->spot, ERRCODE_INVALID_COLUMN_DEFINITION, "Write its type.",
 					  "type of column \"%s\" is not known yet", other->name);
-		field = palloc0(sizeof(ChField));
-		field->name = other->name;
-		field->value = ch_read_column(other, row ? row : table->name, !row);
+		field =
+			ch_copy(&(ChField){other->name, ch_read_column(other, row ? row : table->name, !row)});
 
 		/* Only a trigger sees it. */
 		field->value->is_stable = other->is_ephemeral;
@@ -77,14 +74,10 @@ ch_default_of(ChScript *script, const ChTable *table, ChColumn *column)
 ChColumn *
 ch_new_column(const char *name, ChSpot spot)
 {
-	ChColumn *column = palloc0(sizeof(ChColumn));
-
 	ch_check_name(name, spot);
 	if (strncmp(name, "_mv_", 4) == 0)
 		ch_error(spot, ERRCODE_RESERVED_NAME, "column names that start with _mv_ are reserved");
-	column->name = name;
-	column->is_collated = true;
-	return column;
+	return ch_copy(&(ChColumn){name, .is_collated = true});
 }
 
 void
@@ -114,11 +107,9 @@ List *
 ch_define_columns(ChScript *script, ChTable *table, List *definitions)
 {
 	List *columns = NIL;
-	ListCell *cell;
 
-	foreach (cell, definitions)
+	foreach_ptr (ChColumnDef, definition, definitions)
 	{
-		ChColumnDef *definition = lfirst(cell);
 		ChColumn *column = ch_new_column(definition->name, definition->spot);
 		List **list = definition->is_alias ? &table->aliases : &table->columns;
 
@@ -137,9 +128,8 @@ ch_define_columns(ChScript *script, ChTable *table, List *definitions)
 		*list = lappend(*list, column);
 		columns = lappend(columns, column);
 	}
-	foreach (cell, columns)
+	foreach_ptr (ChColumn, column, columns)
 	{
-		ChColumn *column = lfirst(cell);
 		const ChType *declared = column->type;
 		const ChType *type;
 
@@ -160,11 +150,9 @@ List *
 ch_columns_like(ChScript *script, const ChTable *table, List *fields, ChSpot spot)
 {
 	List *columns = NIL;
-	ListCell *cell;
 
-	foreach (cell, fields)
+	foreach_ptr (ChField, field, fields)
 	{
-		ChField *field = lfirst(cell);
 		ChColumn *column = ch_new_column(field->name, spot);
 
 		if (strcmp(field->name, field->label) != 0)
@@ -324,11 +312,9 @@ List *
 ch_pad_nested(const ChTable *table, List *given, ChRows *rows)
 {
 	List *padded = NIL;
-	ListCell *cell;
 
-	foreach (cell, table->columns)
+	foreach_ptr (ChColumn, column, table->columns)
 	{
-		ChColumn *column = lfirst(cell);
 		ChValue *zeros = NULL;
 
 		for (int i = 0; i < list_length(given) && !zeros && !list_member_ptr(given, column); i++)

@@ -13,21 +13,19 @@ static List *
 translate_keys(ChScope *scope, List *nodes)
 {
 	List *keys = NIL;
-	ListCell *cell;
 
-	foreach (cell, nodes)
+	foreach_ptr (ChNode, node, nodes)
 	{
-		ChValue *value = ch_expression(scope, lfirst(cell));
+		ChValue *value = ch_expression(scope, node);
 		ChKey *key = palloc0(sizeof(ChKey));
 		bool is_new = value->reads_row;
-		ListCell *earlier;
 
 		key->sql = value->qualified ? value->sql : psprintf("(%s)", value->sql);
-		if (value->qualified && ((ChNode *) lfirst(cell))->kind == NODE_NAME)
-			key->column = ch_dotted_name(lfirst(cell));
+		if (value->qualified && node->kind == NODE_NAME)
+			key->column = ch_dotted_name(node);
 		key->is_stable = value->is_stable;
-		foreach (earlier, keys)
-			is_new &= strcmp(((ChKey *) lfirst(earlier))->sql, key->sql) != 0;
+		foreach_ptr (ChKey, other, keys)
+			is_new &= strcmp(other->sql, key->sql) != 0;
 		if (is_new)
 			keys = lappend(keys, key);
 	}
@@ -48,10 +46,10 @@ static List *
 placing_names(const ChEngine *engine)
 {
 	List *names = NIL;
-	ListCell *cell;
 
-	foreach (cell, list_concat_copy(ch_sorting_key(engine), ch_key_parts(engine->partition_by)))
-		names = list_concat(names, ch_names_in(lfirst(cell)));
+	foreach_ptr (ChNode, part,
+				 list_concat_copy(ch_sorting_key(engine), ch_key_parts(engine->partition_by)))
+		names = list_concat(names, ch_names_in(part));
 	return names;
 }
 
@@ -88,11 +86,9 @@ nested_map_rule(ChScript *script, const ChTable *table, const ChColumn *column)
 	size_t prefix = strcspn(column->name, ".") + 1;
 	List *sides[2] = {NIL, NIL};
 	char *place = NULL;
-	ListCell *cell;
 
-	foreach (cell, table->columns)
+	foreach_ptr (const ChColumn, part, table->columns)
 	{
-		const ChColumn *part = lfirst(cell);
 		size_t length = strlen(part->name);
 		bool is_value = sides[0] && !ends_in(part->name, length, "ID") &&
 						!ends_in(part->name, length, "Key") && !ends_in(part->name, length, "Type");
@@ -104,7 +100,7 @@ nested_map_rule(ChScript *script, const ChTable *table, const ChColumn *column)
 			return NULL;
 		if (part == column)
 			place = psprintf("%d, %d", is_value, list_length(sides[is_value]));
-		sides[is_value] = lappend(sides[is_value], ch_quote_name(part->name));
+		sides[is_value] = lappend(sides[is_value], (char *) ch_quote_name(part->name));
 	}
 	if (!sides[1])
 		return NULL;
@@ -131,55 +127,48 @@ choose_rule(ChScript *script, const ChTable *table, const ChEngine *engine, ChCo
 	const char *function = type->function									  ? type->function
 						   : strcmp(engine->name, "CoalescingMergeTree") == 0 ? "anyLast"
 																			  : "";
+	const char *ordered =
+		is_listed && *function
+			? ch_ordered_rule(function, name, type->kind == CH_STATE, CH_ARRIVAL_COLUMN)
+			: NULL;
 
-	/* The rows of a key come in no order of their own. */
-	if (is_listed && (strcmp(function, "anyLast") == 0 || strcmp(function, "anyLastIf") == 0))
-	{
-		column->rule = psprintf("matview_ch.%s(%s ORDER BY " CH_ARRIVAL_COLUMN ")",
-								type->kind == CH_STATE ? "merge_states" : "anyLast", name);
-		return false;
-	}
-	if (type->kind == CH_STATE)
+	if (ordered)
+		column->rule = ordered;
+	if (ordered || type->kind == CH_STATE)
 		return false;
 	if (is_listed && type->function)
 	{
 		column->rule = ch_simple_state_rule(type, name, column->is_coarse);
-		return strcmp(type->function, "any") == 0;
+		return false;
 	}
 	if (is_summing && is_in_nested_map(column) &&
 		(column->rule = nested_map_rule(script, table, column)))
 		return false;
 	column->rule = psprintf("%s(%s)",
 							!is_summed				? "matview_ch.\"any\""
+							: type->is_nullable		? "matview_ch.nullable_sum"
 							: type->kind == CH_BOOL ? "matview_ch.bool_sum"
 													: "sum",
 							name);
-
-	/* To ClickHouse, the zero of a Nullable column is a value. */
-	return !is_summed || !type->is_nullable;
+	return true;
 }
 
 static void
 choose_rules(ChScript *script, ChTable *table, const ChEngine *engine)
 {
 	List *placing = placing_names(engine);
-	ListCell *cell;
 
-	foreach (cell, listed_columns(engine))
+	foreach_ptr (const ChNode, node, listed_columns(engine))
 	{
-		const ChNode *node = lfirst(cell);
-
 		if (node->kind == NODE_NAME && ends_in(node->text, strlen(node->text), "Map"))
 			continue;
-		if (ch_has_name(placing, column_argument(table, lfirst(cell))->name))
-			ch_error(((ChNode *) lfirst(cell))->spot, ERRCODE_INVALID_TABLE_DEFINITION,
+		if (ch_has_name(placing, column_argument(table, node)->name))
+			ch_error(node->spot, ERRCODE_INVALID_TABLE_DEFINITION,
 					 "column \"%s\" is in the table's key, and cannot be summed",
-					 ch_dotted_name(lfirst(cell)));
+					 ch_dotted_name(node));
 	}
-	foreach (cell, table->columns)
+	foreach_ptr (ChColumn, column, table->columns)
 	{
-		ChColumn *column = lfirst(cell);
-
 		/* Our summing engine differs from the aggregating one only in dropping zeros. */
 		column->rule = NULL;
 		if (!ch_has_name(placing, column->name) && !choose_rule(script, table, engine, column))
@@ -255,13 +244,10 @@ ch_emit_set_engine(ChScript *script, ChTable *table, bool only_rules)
 	ChMerging *merging = table->merging;
 	List *arguments = list_make1(ch_table_literal(table));
 	List *rules = NIL;
-	ListCell *cell;
 
-	foreach (cell, table->columns)
-	{
-		if (((ChColumn *) lfirst(cell))->rule && ch_kind_combines(table->engine_kind))
-			rules = lappend(rules, (char *) ((ChColumn *) lfirst(cell))->rule);
-	}
+	foreach_ptr (ChColumn, column, table->columns)
+		if (column->rule && ch_kind_combines(table->engine_kind))
+			rules = lappend(rules, (char *) column->rule);
 	if (strstr(sql_join(rules, ""), CH_ARRIVAL_COLUMN))
 		number_rows(script, table);
 	if (!only_rules)
@@ -269,7 +255,9 @@ ch_emit_set_engine(ChScript *script, ChTable *table, bool only_rules)
 		merging->drops_zero_rows = table->engine_kind == ENGINE_SUMMING;
 		arguments = lappend(arguments, quote_literal_cstr(engine_name(table->engine_kind)));
 		arguments = add_argument(arguments, "order_by",
-								 ch_merges(table) ? ch_keys_sql(merging->keys) : NULL);
+								 !ch_merges(table) ? NULL
+								 : merging->keys   ? ch_keys_sql(merging->keys)
+												   : "");
 		arguments = add_argument(arguments, "version", merging->version);
 		arguments = add_argument(arguments, "is_deleted", merging->is_deleted);
 	}
@@ -284,11 +272,10 @@ static void
 keep_untold(ChTable *table, const ChEngine *engine)
 {
 	bool tells_key = ch_merges(table) && !engine->primary_key && !ch_dividing_key(engine);
-	ListCell *cell;
 
-	foreach (cell, ch_sorting_key(engine))
-		tells_key &= ((ChNode *) lfirst(cell))->kind == NODE_NAME;
-	table->engine = memcpy(palloc(sizeof(ChEngine)), engine, sizeof(ChEngine));
+	foreach_ptr (ChNode, node, ch_sorting_key(engine))
+		tells_key &= node->kind == NODE_NAME;
+	table->engine = ch_copy(engine);
 	if (tells_key)
 		table->engine->order_by = NULL;
 	if (table->engine_kind == ENGINE_REPLACING)
@@ -347,7 +334,7 @@ ch_emit_engine(ChScript *script, ChTable *table, const ChEngine *engine, bool is
 	if (ch_merges(table))
 		merging->keys = translate_keys(
 			scope, list_concat_copy(ch_sorting_key(engine), ch_dividing_key(engine)));
-	else if (is_new && is_sorted)
+	else if (is_new && (is_sorted || ch_is_join(engine)))
 		emit_index(scope, table, engine);
 	if (ch_kind_combines(table->engine_kind))
 		choose_rules(script, table, engine);
@@ -360,7 +347,9 @@ ch_emit_engine(ChScript *script, ChTable *table, const ChEngine *engine, bool is
 		ch_find_column(table, merging->is_deleted)->type->kind == CH_INT)
 		ch_emit(script, "ALTER TABLE %s ADD CHECK (%s IN (0, 1))", ch_table_sql(table),
 				quote_identifier(merging->is_deleted));
-	if (is_new && ch_collapses(table))
+	if (ch_is_join(engine))
+		number_rows(script, table);
+	else if (is_new && ch_collapses(table))
 		emit_collapsing(script, table, engine);
 	if (is_new && engine->ttl)
 		merging->ttl = ttl_sql(script, table, engine->ttl);
@@ -377,14 +366,11 @@ ch_emit_rules(ChScript *script, ChTable *table, ChColumn *column)
 {
 	const ChEngine *engine = ch_engine_clause(script, table);
 	bool stops_dropping = false;
-	ListCell *cell;
 
 	if (!engine || !ch_kind_combines(table->engine_kind))
 		return;
-	foreach (cell, table->columns)
+	foreach_ptr (ChColumn, other, table->columns)
 	{
-		ChColumn *other = lfirst(cell);
-
 		/* The rule of each array of a map reads them all. */
 		if (other == column || (other->rule && is_in_nested_map(other)))
 			stops_dropping |=
@@ -418,18 +404,15 @@ ch_modify_order_by(ChScript *script, const ChStatement *statement)
 	ChTable *table = ch_require_storage(script, statement->name);
 	ChEngine *engine = ch_engine_clause(script, table);
 	List *names = ch_names_in(statement->expr);
-	ListCell *cell;
 
 	if (!engine)
 		ch_refuse(statement->spot, "MODIFY ORDER BY on a table that has no ENGINE clause",
 				  "Use matview_ch.set_engine().");
 
 	/* A shorter key would blend rows. */
-	foreach (cell, engine->order_by ? ch_names_in(engine->order_by) : NIL)
-	{
-		if (!ch_has_name(names, ch_dotted_name(lfirst(cell))))
+	foreach_ptr (ChNode, name, engine->order_by ? ch_names_in(engine->order_by) : NIL)
+		if (!ch_has_name(names, ch_dotted_name(name)))
 			ch_refuse(statement->expr->spot, "taking a column out of ORDER BY", NULL);
-	}
 	engine->order_by = statement->expr;
 	engine->ttl = table->engine->ttl;
 	ch_emit_engine(script, table, engine, false);

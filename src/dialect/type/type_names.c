@@ -83,18 +83,15 @@ finish_enum(ChType *type, const ChNode *node)
 	int number = 0;
 	ListCell *cell;
 
-	foreach (cell, node->args)
+	foreach_ptr (ChNode, item, node->args)
 	{
-		ChNode *item = lfirst(cell);
 		ChNode *name = item->kind == NODE_TUPLE ? ch_arg(item, 0) : item;
-		ChLabel *label = palloc(sizeof(ChLabel));
 
 		if (name->kind != NODE_STRING || ch_find_label(type, name->text))
 			ch_error(item->spot, ERRCODE_INVALID_PARAMETER_VALUE,
 					 "labels of an enum must be distinct strings");
 		number = item == name ? number + 1 : integer_argument(ch_arg(item, 1), -limit - 1, limit);
-		*label = (ChLabel){name->text, number};
-		type->labels = lappend(type->labels, label);
+		type->labels = lappend(type->labels, ch_copy(&(ChLabel){name->text, number}));
 		if (number != (int8) number)
 			type->bits = 16;
 	}
@@ -141,13 +138,11 @@ finish_container(ChType *type, const ChNode *node)
 static const ChType *
 finish_json(ChType *type, const ChNode *node)
 {
-	ListCell *cell;
-
-	foreach (cell, node->args)
+	foreach_ptr (ChNode, item, node->args)
 	{
-		type->parameters = lappend(type->parameters, (char *) ((ChNode *) lfirst(cell))->alias);
+		type->parameters = lappend(type->parameters, (char *) item->alias);
 		type->arguments =
-			lappend(type->arguments, (ChType *) ch_undecorated(ch_type_from_node(lfirst(cell))));
+			lappend(type->arguments, (ChType *) ch_undecorated(ch_type_from_node(item)));
 	}
 	return type;
 }
@@ -157,12 +152,9 @@ static const ChType *
 finish_tuple(ChType *type, const ChNode *node)
 {
 	const ChType *tuple;
-	ListCell *cell;
 
-	foreach (cell, node->args)
+	foreach_ptr (const ChNode, field, node->args)
 	{
-		const ChNode *field = lfirst(cell);
-
 		if ((field->alias != NULL) != (ch_arg(node, 0)->alias != NULL))
 			ch_error(field->spot, ERRCODE_SYNTAX_ERROR,
 					 "all elements of a tuple need a name, or none");
@@ -179,12 +171,9 @@ List *
 ch_parameter_texts(const ChNode *function)
 {
 	List *texts = NIL;
-	ListCell *cell;
 
-	foreach (cell, function->args)
+	foreach_ptr (const ChNode, parameter, function->args)
 	{
-		const ChNode *parameter = lfirst(cell);
-
 		if (parameter->kind < NODE_INTEGER || parameter->kind > NODE_STRING)
 			ch_error(parameter->spot, ERRCODE_SYNTAX_ERROR, "parameter must be a literal");
 		texts = lappend(texts, parameter->kind == NODE_STRING ? ch_quote_string(parameter->text)
@@ -238,6 +227,7 @@ static const Spelling spellings[] = {
 	{"UInt256", {CH_INT, 256, .is_wide = true}},
 	{"Float32", {CH_FLOAT, 32, true}},
 	{"Float64", {CH_FLOAT, 64, true}},
+	{"BFloat16", {CH_FLOAT, 32, true, .is_bfloat = true}},
 	{"Bool", {CH_BOOL, 8}},
 	{"Decimal", {CH_DECIMAL, 0, true}, 0, 2, finish_decimal},
 	{"Decimal32", {CH_DECIMAL, 0, true, .size = 9}, 1, 1, finish_decimal},
@@ -311,7 +301,7 @@ ch_type_from_node(const ChNode *node)
 		if (list_length(node->args) < entry->min_args || list_length(node->args) > entry->max_args)
 			ch_error(node->spot, ERRCODE_SYNTAX_ERROR, "wrong number of arguments for type %s",
 					 node->text);
-		return entry->finish ? entry->finish(ch_type_copy(&entry->type), node) : &entry->type;
+		return entry->finish ? entry->finish(ch_copy(&entry->type), node) : &entry->type;
 	}
 	ch_refuse(node->spot, psprintf("type \"%s\"", node->text), NULL);
 }
@@ -349,10 +339,23 @@ ch_quote_string(const char *text)
 	return quote_with(text, '\'');
 }
 
-char *
+const char *
 ch_quote_name(const char *name)
 {
 	return quote_with(name, '`');
+}
+
+static List *
+add_types(List *args, List *types, List *names)
+{
+	foreach_ptr (ChType, type, types)
+	{
+		const char *name =
+			names ? ch_readable_name(list_nth(names, foreach_current_index(type))) : "";
+
+		args = lappend(args, psprintf("%s%s%s", name, names ? " " : "", ch_type_text(type)));
+	}
+	return args;
 }
 
 /* What goes in the parentheses after the type's name. */
@@ -360,7 +363,6 @@ static List *
 type_arguments(const ChType *type)
 {
 	List *args = NIL;
-	ListCell *cell;
 
 	if (type->size > 0)
 		args = lappend(args, psprintf("%d", type->size));
@@ -372,31 +374,14 @@ type_arguments(const ChType *type)
 		args = lappend(args, ch_type_text(type->key));
 	if (type->kind == CH_ARRAY || type->kind == CH_MAP)
 		args = lappend(args, ch_type_text(type->element));
-	foreach (cell, type->fields)
-		args = lappend(args, type->field_names
-								 ? psprintf("%s %s",
-											ch_readable_name(list_nth(type->field_names,
-																	  foreach_current_index(cell))),
-											ch_type_text(lfirst(cell)))
-								 : ch_type_text(lfirst(cell)));
-	foreach (cell, type->labels)
-	{
-		ChLabel *label = lfirst(cell);
-
+	args = add_types(args, type->fields, type->field_names);
+	foreach_ptr (ChLabel, label, type->labels)
 		args = lappend(args, psprintf("%s = %d", ch_quote_string(label->name), label->number));
-	}
 	if (type->kind == CH_STATE)
 		args = lappend(args, type->parameters ? psprintf("%s(%s)", type->function,
 														 sql_join(type->parameters, ", "))
 											  : (char *) type->function);
-	foreach (cell, type->arguments)
-		args = lappend(args, type->is_json
-								 ? psprintf("%s %s",
-											ch_readable_name(list_nth(type->parameters,
-																	  foreach_current_index(cell))),
-											ch_type_text(lfirst(cell)))
-								 : ch_type_text(lfirst(cell)));
-	return args;
+	return add_types(args, type->arguments, type->is_json ? type->parameters : NIL);
 }
 
 char *
@@ -416,7 +401,7 @@ ch_type_text(const ChType *type)
 		return psprintf("Interval%s", type->unit);
 
 	while (entry->type.kind != type->kind || entry->type.bits != type->bits ||
-		   entry->type.is_signed != type->is_signed)
+		   entry->type.is_signed != type->is_signed || entry->type.is_bfloat != type->is_bfloat)
 		entry++;
 	if (type->kind != CH_DECIMAL && type->size > 0)
 		entry++;

@@ -45,10 +45,11 @@ typedef struct ChType
 	bool is_signed;
 	bool is_nullable;
 	bool is_low_cardinality;
-	bool is_json; /* a foreign jsonb, which stands for JSON or, if it has `bits`, Dynamic */
-	bool is_wide; /* an integer that a bigint may not hold, such as a hash */
-	int size;	  /* a Decimal's precision; a FixedString's length */
-	int scale;	  /* digits after the point */
+	bool is_bfloat; /* a Float32 that has only eight binary digits */
+	bool is_json;	/* a foreign jsonb, which stands for JSON or, if it has `bits`, Dynamic */
+	bool is_wide;	/* an integer that a bigint may not hold, such as a hash */
+	int size;		/* a Decimal's precision; a FixedString's length */
+	int scale;		/* digits after the point */
 	const char *zone;
 	const char *unit;
 	List *labels;				  /* in the order of their numbers */
@@ -73,7 +74,6 @@ extern const ChType ch_nothing, ch_bool, ch_uint8, ch_uint16, ch_uint32, ch_uint
 #define CH_MAX_DECIMAL_DIGITS 76
 
 /* types.c */
-extern ChType *ch_type_copy(const ChType *type);
 extern const ChType *ch_nullable_if(const ChType *type, bool is_nullable);
 extern const ChType *ch_undecorated(const ChType *type);
 extern const ChType *ch_int_type(int bits, bool is_signed);
@@ -100,7 +100,7 @@ extern const ChType *ch_type_from_text(const char *text);
 extern List *ch_parameter_texts(const ChNode *function);
 extern char *ch_type_text(const ChType *type);
 extern char *ch_quote_string(const char *text);
-extern char *ch_quote_name(const char *name);
+extern const char *ch_quote_name(const char *name);
 extern const char *ch_readable_name(const char *name);
 
 /* type_sql.c: PostgreSQL's.  The OID is invalid for types that have an `sql_name`. */
