@@ -23,6 +23,7 @@
 #include "base/compat.h"
 #include "base/sql.h"
 #include "rewrite/match.h"
+#include "slice/expand.h"
 #include "split/template.h"
 
 /* Floats add integers exactly up to 9e15.  The rest of that allows for rows that are gone. */
@@ -397,19 +398,31 @@ derive_obstacle(Aggref *aggref)
 	return rule_for(&call, &refusal) ? NULL : refusal;
 }
 
-bool
-derive_is_settled(Aggref *aggref)
+static bool
+is_settled(Aggref *aggref)
 {
 	Call call = call_of(NULL, aggref);
 	const char *refusal;
 	Rule rule = rule_for(&call, &refusal);
+	bool may_round = is_float(aggref->aggtype);
 
-	/* A rule is no proof for sums of integers as floats, which it has probed. */
+	/* The rules take sums of integers as floats, but only with a probe. */
 	if (rule != NULL)
-		return derive_float_sums || !is_float(aggref->aggtype) ||
-			   (rule != derive_sum && rule != derive_avg);
+		return derive_float_sums || !may_round || (rule != derive_sum && rule != derive_avg);
 	return aggref->aggorder != NIL || aggref->aggdistinct != NIL ||
-		   (derive_float_sums && is_float(aggref->aggtype));
+		   (derive_float_sums && may_round);
+}
+
+static bool
+is_unsettled_aggregate(Node *node)
+{
+	return IsA(node, Aggref) && !is_settled((Aggref *) node);
+}
+
+bool
+derive_is_settled(Query *query)
+{
+	return !expand_contains((Node *) query, is_unsettled_aggregate);
 }
 
 /* sum(CASE WHEN key = 1 THEN x ELSE 0 END) is how most tools write a FILTER. */

@@ -7,6 +7,8 @@
 
 #include "nodes/pathnodes.h"
 
+#include "split/splitter.h"
+
 /* It stands for: FROM (items) LEFT JOIN ... LEFT JOIN ... WHERE conditions. */
 typedef struct Level
 {
@@ -18,29 +20,29 @@ typedef struct Level
 	PlannerInfo *root; /* only for folding constants */
 } Level;
 
-static inline bool
-level_aggregates(const Query *query)
-{
-	return query->hasAggs || query->groupClause || query->groupingSets || query->havingQual;
-}
-
 /* Does it make one row of many? */
 static inline bool
 level_groups(const Query *query)
 {
-	return level_aggregates(query) ||
+	return split_aggregates(query) ||
 		   (query->distinctClause && !query->hasDistinctOn && !query->hasWindowFuncs);
+}
+
+static inline bool
+level_reads_one_table(const Query *query)
+{
+	return !query->hasSubLinks && list_length(query->rtable) <= 1 &&
+		   (query->rtable == NIL ||
+			linitial_node(RangeTblEntry, query->rtable)->rtekind == RTE_RELATION);
 }
 
 /* Does it do more than pick rows of one table, which is what an index is for? */
 static inline bool
 level_combines(const Query *query)
 {
-	return query->commandType == CMD_SELECT && query->rtable != NIL &&
-		   (list_length(query->rtable) > 1 ||
-			linitial_node(RangeTblEntry, query->rtable)->rtekind != RTE_RELATION ||
-			level_aggregates(query) || query->distinctClause || query->hasWindowFuncs ||
-			query->hasSubLinks || query->limitCount);
+	return query->commandType == CMD_SELECT &&
+		   (!level_reads_one_table(query) || split_aggregates(query) || query->distinctClause ||
+			query->hasWindowFuncs || query->limitCount);
 }
 
 /* What one that groups does so by. */

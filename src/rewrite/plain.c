@@ -61,6 +61,7 @@ strip(Node *node, void *levels)
 	{
 		Query *query = level_plain_form((Query *) node, levels, NULL);
 
+		query->stmt_len = 0;
 		foreach (cell, query->targetList)
 		{
 			TargetEntry *column = lfirst(cell);
@@ -100,6 +101,7 @@ level_plain_form(Query *query, List *outer, ParamListInfo params)
 	Level *level;
 	ListCell *cell;
 
+	CHECK_FOR_INTERRUPTS();
 	query = copyObject(query);
 	compat_flatten_group_exprs(query);
 	level = level_normalize(query, outer, params);
@@ -114,6 +116,7 @@ level_plain_form(Query *query, List *outer, ParamListInfo params)
 	query = (Query *) level_renumber((Node *) query, entries, NIL);
 	query = query_tree_mutator(query, strip, lcons(query, list_copy(outer)), 0);
 
+	/* No view's query has a policy or a barrier here, so one that has is like none of them. */
 	compat_take_permissions(query, makeNode(Query));
 	foreach (cell, query->rtable)
 	{
@@ -128,6 +131,7 @@ level_plain_form(Query *query, List *outer, ParamListInfo params)
 								   .inh = rte->inh,
 								   .tablesample = rte->tablesample,
 								   .subquery = rte->subquery,
+								   .security_barrier = rte->security_barrier,
 								   .securityQuals = rte->securityQuals};
 	}
 	return query;

@@ -13,6 +13,8 @@
 
 #include "base/compat.h"
 #include "rewrite/match.h"
+#include "slice/harmless.h"
+#include "split/split.h"
 
 typedef struct Columns
 {
@@ -61,18 +63,35 @@ is_rigid(const Query *query)
 	return query->groupingSets != NIL || query->hasTargetSRFs;
 }
 
+/* Grouping sets name their keys by number. */
+static List *
+numbered_columns(Query *query)
+{
+	List *columns = NIL;
+	ListCell *cell;
+
+	foreach (cell, query->targetList)
+	{
+		TargetEntry *column = lfirst(cell);
+
+		columns = lappend(columns, list_make2(column->expr, list_make2_int(column->ressortgroupref,
+																		   column->resjunk)));
+	}
+	return columns;
+}
+
 static List *
 frame_of(Query *query)
 {
-	return list_concat(list_make5(query->rtable, query->jointree->fromlist, query->cteList,
-								  query->setOperations, query->rowMarks),
-					   list_make3(list_make3_int(level_aggregates(query), query->hasDistinctOn,
-												 query->groupDistinct),
-								  with_exprs((Node *) query->windowClause, query),
-								  is_rigid(query)
-									  ? list_make3(get_tlist_exprs(query->targetList, true),
-												   query->groupClause, query->groupingSets)
-									  : NIL));
+	return list_concat(
+		list_make5(query->rtable, query->jointree->fromlist, query->cteList, query->setOperations,
+				   query->rowMarks),
+		list_make3(
+			list_make3_int(split_aggregates(query), query->hasDistinctOn, query->groupDistinct),
+			with_exprs((Node *) query->windowClause, query),
+			is_rigid(query)
+				? list_make3(numbered_columns(query), query->groupClause, query->groupingSets)
+				: NIL));
 }
 
 static List *
@@ -83,11 +102,14 @@ ending_of(Query *query)
 					  list_make1_int(query->limitCount ? query->limitOption : 0));
 }
 
-/* Does its order decide which rows there are? */
+/* Could another order or limit make other rows, or spare an error, and not only sort or cut? */
 static bool
-is_cut_off(const Query *query)
+is_finished(const Query *query)
 {
-	return query->limitCount != NULL || query->limitOffset != NULL || query->hasDistinctOn;
+	return query->limitCount != NULL || query->limitOffset != NULL || query->hasDistinctOn ||
+		   is_rigid(query) ||
+		   harmless_may_fail(
+			   (Node *) get_sortgrouplist_exprs(query->sortClause, query->targetList));
 }
 
 static bool
@@ -96,7 +118,7 @@ has_same_rows(Query *query, Query *own)
 	return equal(frame_of(query), frame_of(own)) &&
 		   is_same_set(keys_of(query, query->groupClause), keys_of(own, own->groupClause)) &&
 		   is_same_set(keys_of(query, query->distinctClause), keys_of(own, own->distinctClause)) &&
-		   (!is_cut_off(own) || equal(ending_of(query), ending_of(own)));
+		   (!is_finished(own) || equal(ending_of(query), ending_of(own)));
 }
 
 /* The conditions that those which are given do not imply. */
@@ -193,9 +215,8 @@ read_rows(Match *match, Query *query, List *where, List *having, bool is_nested)
 		if (column->resjunk && (ends_alike || !get_sortgroupref_clause_noerr(
 												  column->ressortgroupref, query->sortClause)))
 			continue;
-		column->expr = (Expr *) (is_rigid(query) && column->resno <= list_length(meanings)
-									 ? column_of(view->published, column->resno - 1)
-									 : from_columns((Node *) column->expr, &columns));
+		column->expr = (Expr *) (is_rigid(query) ? column_of(view->published, column->resno - 1)
+												 : from_columns((Node *) column->expr, &columns));
 		column->resno = list_length(result->targetList) + 1;
 		result->targetList = lappend(result->targetList, column);
 	}
@@ -209,15 +230,6 @@ read_rows(Match *match, Query *query, List *where, List *having, bool is_nested)
 	if (view->has_hazards)
 		level_limit_to_one(match->trial = copyObject(picked));
 	match->result = result;
-}
-
-static bool
-has_unsettled_aggregate(Node *node, void *context)
-{
-	if (node != NULL && IsA(node, Query))
-		return query_tree_walker((Query *) node, has_unsettled_aggregate, NULL, 0);
-	return (node != NULL && IsA(node, Aggref) && !derive_is_settled((Aggref *) node)) ||
-		   expression_tree_walker(node, has_unsettled_aggregate, NULL);
 }
 
 /* NULL if the query, in its plain form, is another than the view's. */
@@ -237,15 +249,15 @@ match_own_query(Query *query, const Candidate *view, bool is_nested)
 
 	/* A further condition can come last only where nothing else follows the grouping. */
 	if ((where != NIL || having != NIL) &&
-		(is_cut_off(own) || is_rigid(own) || own->windowClause != NIL || own->havingQual != NULL ||
-		 (level_aggregates(own) && (own->groupClause == NIL || own->distinctClause != NIL))))
+		(is_finished(own) || own->windowClause != NIL || own->havingQual != NULL ||
+		 (split_aggregates(own) && (own->groupClause == NIL || own->distinctClause != NIL))))
 		return NULL;
 
 	match = palloc(sizeof(Match));
 	*match = (Match){.view = view};
 	if (!candidate_agrees(view, view->own_stability))
 		match_refuse(match, "Its query depends on settings that differ from the session's.", NULL);
-	if (has_unsettled_aggregate((Node *) query, NULL))
+	if (!derive_is_settled(query))
 		match_refuse(
 			match,
 			"An aggregate depends on the order of its rows, or is of floats while matview_ch.rewrite_float_sums is off.",
@@ -256,7 +268,7 @@ match_own_query(Query *query, const Candidate *view, bool is_nested)
 
 /* The tables keep their entries, so that they are locked and their privileges checked as before. */
 List *
-same_matches(Query *query, List *outer, ParamListInfo params)
+same_matches(Query *query, bool is_nested, ParamListInfo params)
 {
 	Query *tables;
 	Query *plain = NULL;
@@ -271,16 +283,22 @@ same_matches(Query *query, List *outer, ParamListInfo params)
 		Candidate *view = lfirst(cell);
 		Match *match;
 
-		if (view->own == NULL || level_aggregates(view->own) != level_aggregates(query) ||
+		if (view->own == NULL || split_aggregates(view->own) != split_aggregates(query) ||
 			list_length(view->own->groupClause) != list_length(query->groupClause))
 			continue;
-		plain = plain ? plain : level_plain_form(query, outer, params);
-		if ((match = match_own_query(plain, view, outer != NIL)) == NULL)
+
+		/* The tables of an outer WITH query would have no entries here. */
+		if (plain == NULL && is_nested && !split_stands_alone(query))
+			break;
+		plain = plain ? plain : level_plain_form(query, NIL, params);
+		if ((match = match_own_query(plain, view, is_nested)) == NULL)
 			continue;
 		match_refuse(match, match_level_obstacle(&(Level){tables, .conditions = list_make1(query)}),
 					 NULL);
 		match->result->queryId = query->queryId;
 		match->result->canSetTag = query->canSetTag;
+		match->result->stmt_location = query->stmt_location;
+		match->result->stmt_len = query->stmt_len;
 		level_copy_relations(match->result, query);
 		match->result = match->refusal ? NULL : match->result;
 		matches = lappend(matches, match);

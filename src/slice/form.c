@@ -26,6 +26,7 @@
 #include "slice/path.h"
 #include "slice/trace.h"
 #include "split/splitter.h"
+#include "split/template.h"
 
 /* Each key that is tried has the query planned for it. */
 #define MAX_KEYED_TABLES 3
@@ -114,7 +115,7 @@ store_rows(Query *final, Query *level, bool stores_limited)
 	form->split = palloc(sizeof(Split));
 	*form->split = (Split){.final = final, .level = level, .totals = 1};
 	form->rows = expand_reparse(rows);
-	form->nkeyable = count_nonjunk_tlist_entries(rows->targetList);
+	form->nkeyable = stores_limited ? 0 : count_nonjunk_tlist_entries(rows->targetList);
 	form->takes_more = !split_aggregates(rows) && !rows->setOperations && !rows->distinctClause &&
 					   !rows->hasWindowFuncs;
 	form->only_orders = level == final;
@@ -128,6 +129,7 @@ form_body(const Form *form, List *keys, bool *is_finer)
 	List *aliases = NIL;
 	List *columns = NIL;
 	List *keyed = NIL;
+	Query *body;
 	ListCell *cell;
 
 	if (keys != NIL)
@@ -177,9 +179,18 @@ form_body(const Form *form, List *keys, bool *is_finer)
 						: "",
 					(char *) list_nth(form->names, i - 1)));
 	}
-	return sql_parse_select(psprintf("SELECT %s FROM (%s) AS s %s", sql_join(columns, ", "),
+	body = sql_parse_select(psprintf("SELECT %s FROM (%s) AS s %s", sql_join(columns, ", "),
 									 sql_query_text(rows),
 									 aliases ? psprintf("(%s)", sql_join(aliases, ", ")) : ""));
+
+	/* The planner would tell a subquery that has a WITH nothing of the order and limit above it. */
+	if (rows->cteList == NIL)
+		return body;
+	rows = linitial_node(RangeTblEntry, body->rtable)->subquery;
+	body->cteList = rows->cteList;
+	body->hasRecursive = rows->hasRecursive;
+	rows->cteList = NIL;
+	return expand_reparse(body);
 }
 
 /* The place among the mentions of the first table that has this column as its own; -1 if none. */
@@ -341,20 +352,22 @@ check_null(void *type)
 	domain_check((Datum) 0, true, *(Oid *) type, NULL, NULL);
 }
 
-/* An outer join can make a domain NULL, which a restore would refuse.  It cannot have a key. */
+/* An outer join can make a domain NULL, which a restore would refuse.  It cannot be a key then. */
 static Form *
 let_nulls_pass(Form *form)
 {
+	Query *rows = copyObject(form->rows);
 	ListCell *cell;
 
+	compat_flatten_group_exprs(rows);
 	foreach (cell, form->split->level->targetList)
 	{
 		TargetEntry *read = lfirst(cell);
 		Oid type = exprType((Node *) read->expr);
 
 		if (get_typtype(type) != TYPTYPE_DOMAIN || subtransaction_try(check_null, &type) == NULL ||
-			root_of(form, (Node *) get_tle_by_resno(form->rows->targetList, read->resno)->expr) >=
-				0)
+			(read->resno <= form->nkeyable &&
+			 root_of(form, (Node *) get_tle_by_resno(rows->targetList, read->resno)->expr) >= 0))
 			continue;
 		form->undomained = bms_add_member(form->undomained, read->resno);
 		castNode(Var, read->expr)->vartype = getBaseType(type);
@@ -395,7 +408,8 @@ sort_by_fields(Query *level)
 	{
 		SortGroupClause *clause = lfirst(cell);
 		Node *key = get_sortgroupclause_expr(clause, level->targetList);
-		bool is_row = IsA(key, RowExpr) && !list_member(level->distinctClause, clause) &&
+		bool is_row = exprType(key) == RECORDOID && IsA(key, RowExpr) &&
+					  !list_member(level->distinctClause, clause) &&
 					  (clause->sortop == RECORD_LT_OP || clause->sortop == RECORD_GT_OP);
 
 		if (!is_row)
@@ -439,7 +453,8 @@ try_totals(void *arg)
 											: NULL;
 	ListCell *cell;
 
-	if (split == NULL)
+	/* The query would not fail on a subquery that it skips. */
+	if (split == NULL || (split->may_skip && harmless_may_fail((Node *) split->block)))
 		return;
 	split->block = expand_reparse(split->block);
 	split->columns = stored_columns_of(split->block);
@@ -486,7 +501,8 @@ branch_key(Query *branch, int n, Node *like)
 
 	foreach (cell, list_concat_unique(NIL, hidden_keys(branch)))
 	{
-		Node *key = linitial(lfirst(cell));
+		Node *column = linitial(lfirst(cell));
+		Node *key = template_cast(column, getBaseType(exprType(column)), -1);
 
 		if (list_length(lfirst(cell)) > 1 ||
 			(like != NULL &&
