@@ -15,6 +15,7 @@
 #include "utils/timestamp.h"
 
 #include "base/compat.h"
+#include "base/foreach.h"
 #include "base/progress.h"
 #include "base/settings.h"
 #include "base/sql.h"
@@ -127,12 +128,10 @@ Datum
 matview_ch_defined_names(PG_FUNCTION_ARGS)
 {
 	ReturnSetInfo *result = (ReturnSetInfo *) fcinfo->resultinfo;
-	ListCell *cell;
 
 	InitMaterializedSRF(fcinfo, 0);
-	foreach (cell, definition_list_names())
+	foreach_ptr (Definition, def, definition_list_names())
 	{
-		Definition *def = lfirst(cell);
 		Row row = {0};
 
 		add_oid(&row, def->relid);

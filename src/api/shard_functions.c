@@ -8,6 +8,7 @@
 #include "funcapi.h"
 #include "utils/builtins.h"
 
+#include "base/foreach.h"
 #include "shard/shard.h"
 
 PG_FUNCTION_INFO_V1(matview_ch_shards_handler);
@@ -32,12 +33,10 @@ matview_ch_shards_of(PG_FUNCTION_ARGS)
 	ReturnSetInfo *result = (ReturnSetInfo *) fcinfo->resultinfo;
 	Definition *def = definition_peek(PG_GETARG_OID(0));
 	bool is_sharded = def != NULL && definition_format_is_known(def) && def->kind == KIND_SHARDED;
-	ListCell *cell;
 
 	InitMaterializedSRF(fcinfo, 0);
-	foreach (cell, is_sharded ? shard_statuses(def) : NIL)
+	foreach_ptr (ShardStatus, shard, is_sharded ? shard_statuses(def) : NIL)
 	{
-		ShardStatus *shard = lfirst(cell);
 		const char *texts[] = {shard->shard, shard->server, shard->status, shard->detail};
 		Datum values[] = {[4] = Int64GetDatum(shard->unmerged_rows),
 						  Int64GetDatum(shard->total_bytes)};

@@ -30,6 +30,7 @@
 
 #include "base/citus.h"
 #include "base/compat.h"
+#include "base/foreach.h"
 #include "base/guise.h"
 
 typedef struct HiddenCursor
@@ -136,12 +137,8 @@ refuse_to_lend(ObjectAccessType access, Oid classid, Oid objectid, int subid, vo
 static void
 take_off(Guise *guise)
 {
-	ListCell *cell;
-
-	foreach (cell, guise->cursors)
+	foreach_ptr (HiddenCursor, cursor, guise->cursors)
 	{
-		HiddenCursor *cursor = lfirst(cell);
-
 		cursor->portal->cursorOptions = cursor->options;
 		cursor->portal->atEnd = cursor->at_end;
 		cursor->portal->portalPinned = cursor->pinned;

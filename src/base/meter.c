@@ -9,6 +9,7 @@
 #include "utils/rel.h"
 
 #include "base/compat.h"
+#include "base/foreach.h"
 #include "base/meter.h"
 #include "base/progress.h"
 #include "base/scans.h"
@@ -91,13 +92,10 @@ static void
 watch_scans(Run *run, PlanState *top)
 {
 	double total = 0;
-	ListCell *cell;
 
 	run->scans = scans_in(top);
-	foreach (cell, run->scans)
+	foreach_ptr (ScanState, scan, run->scans)
 	{
-		ScanState *scan = lfirst(cell);
-
 		/* Another extension may have asked for more than row counts, which takes core's wrapper. */
 		if (scan->ps.state->es_instrument == INSTRUMENT_ROWS)
 			scan->ps.ExecProcNode = scan_and_count;

@@ -16,6 +16,7 @@
 #include "utils/lsyscache.h"
 
 #include "base/citus.h"
+#include "base/foreach.h"
 #include "base/owner.h"
 #include "base/sql.h"
 
@@ -47,8 +48,6 @@ static const char *const tuning_settings[] = {
 void
 owner_enter(OwnerContext *context, Oid owner, List *settings)
 {
-	ListCell *cell;
-
 	GetUserIdAndSecContext(&context->saved_user, &context->saved_security);
 	SetUserIdAndSecContext(owner, context->saved_security | SECURITY_LOCAL_USERID_CHANGE |
 									  SECURITY_RESTRICTED_OPERATION);
@@ -62,9 +61,8 @@ owner_enter(OwnerContext *context, Oid owner, List *settings)
 		(void) set_config_option("client_min_messages", "notice", PGC_USERSET, PGC_S_SESSION,
 								 GUC_ACTION_SAVE, true, 0, false);
 
-	foreach (cell, settings)
+	foreach_ptr (DefElem, setting, settings)
 	{
-		DefElem *setting = lfirst(cell);
 		const char *value = strVal(setting->arg);
 
 		/* Restoring a setting, or even looking one up, costs a small insert much. */

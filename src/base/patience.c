@@ -16,6 +16,7 @@
 #include "utils/resowner.h"
 #include "utils/syscache.h"
 
+#include "base/foreach.h"
 #include "base/patience.h"
 #include "base/subtransaction.h"
 
@@ -80,11 +81,8 @@ take_if_free(List *wanted)
 static void
 wait_for_holders(List *wanted)
 {
-	ListCell *cell;
-
-	foreach (cell, wanted)
+	foreach_ptr (Wanted, lock, wanted)
 	{
-		Wanted *lock = lfirst(cell);
 		LOCKTAG tag;
 
 		SET_LOCKTAG_RELATION(tag, MyDatabaseId, lock->relid);

@@ -36,6 +36,7 @@
 
 #include "base/citus.h"
 #include "base/compat.h"
+#include "base/foreach.h"
 #include "base/sql.h"
 
 typedef struct RowReceiver
@@ -223,21 +224,16 @@ static bool
 sorts_by_shadowed_column(Query *query)
 {
 	ListCell *clause;
-	ListCell *cell;
 
 	foreach (clause, list_concat_copy(query->sortClause, query->distinctClause))
 	{
 		Var *key = (Var *) get_sortgroupclause_expr(lfirst(clause), query->targetList);
 
-		foreach (cell, IsA(key, Var) ? query->targetList : NIL)
-		{
-			TargetEntry *output = lfirst(cell);
-
+		foreach_ptr (TargetEntry, output, IsA(key, Var) ? query->targetList : NIL)
 			if (output->resname != NULL && !equal(output->expr, key) &&
 				strcmp(output->resname,
 					   get_rte_attribute_name(linitial(query->rtable), key->varattno)) == 0)
 				return true;
-		}
 	}
 	return false;
 }
@@ -341,11 +337,8 @@ sql_query_relations(Query *query)
 Query *
 sql_name_columns_after(Query *query, Oid viewid)
 {
-	ListCell *cell;
-
-	foreach (cell, query->targetList)
+	foreach_ptr (TargetEntry, column, query->targetList)
 	{
-		TargetEntry *column = lfirst(cell);
 		char *name = column->resjunk ? NULL : get_attname(viewid, column->resno, true);
 
 		if (name != NULL)

@@ -14,6 +14,7 @@
 #include "utils/rls.h"
 
 #include "base/compat.h"
+#include "base/foreach.h"
 #include "base/sql.h"
 #include "base/toll.h"
 #include "base/wakeup.h"
@@ -96,14 +97,10 @@ prepare_inbox(Feed *feed)
 static void
 prepare_live(Feed *feed)
 {
-	ListCell *cell;
-
 	feed->policy = history_policy(feed->def);
 	feed->holds_history = history_is_held(feed->def);
-	foreach (cell, definition_list_by_source(feed->def->relid))
+	foreach_ptr (Definition, downstream, definition_list_by_source(feed->def->relid))
 	{
-		Definition *downstream = lfirst(cell);
-
 		/* It would get our partial rows, past any row_filter. */
 		if (downstream->kind != KIND_LIVE || definition_is_sliced(downstream) ||
 			downstream->owner != feed->def->owner)

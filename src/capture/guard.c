@@ -19,6 +19,7 @@
 #include "utils/snapmgr.h"
 
 #include "base/compat.h"
+#include "base/foreach.h"
 #include "base/mailbox.h"
 #include "base/sql.h"
 #include "capture/feed.h"
@@ -239,13 +240,9 @@ guard_fire(TriggerData *data)
 static void
 expect_own_rows(Oid source)
 {
-	ListCell *cell;
-
 	check_stack_depth();
-	foreach (cell, definition_list_by_source(source))
+	foreach_ptr (Definition, def, definition_list_by_source(source))
 	{
-		Definition *def = lfirst(cell);
-
 		run_lock_note_restore(def->owner);
 		if (history_can_be_refilled(def) || !restore_has(def, RESTORE_LOADED))
 			gap_record_alone(def, GAP_RESTORED);
@@ -276,17 +273,12 @@ guard_follow_load(Oid relid)
 static bool
 notice_loads(COMPAT_CHECK_PERMS_PARAMETERS)
 {
-	ListCell *cell;
-
-	foreach (cell, restore_in_session() && !InSecurityRestrictedOperation() ? rtable : NIL)
-	{
-		RangeTblEntry *entry = lfirst(cell);
-
+	foreach_ptr (RangeTblEntry, entry,
+				 restore_in_session() && !InSecurityRestrictedOperation() ? rtable : NIL)
 		if (entry->rtekind == RTE_RELATION && entry->rellockmode == RowExclusiveLock &&
 			!XactReadOnly &&
 			pg_class_aclcheck(entry->relid, GetUserId(), ACL_INSERT) == ACLCHECK_OK)
 			follow_target_load(entry->relid);
-	}
 	return next_check_hook == NULL || next_check_hook(COMPAT_CHECK_PERMS_ARGUMENTS);
 }
 

@@ -17,6 +17,7 @@
 #include "utils/lsyscache.h"
 #include "utils/rls.h"
 
+#include "base/foreach.h"
 #include "base/toll.h"
 #include "base/wakeup.h"
 #include "capture/log.h"
@@ -80,22 +81,19 @@ prepare_view(CacheEntry *entry, Definition *def, Oid source)
 	bool may_log = check_enable_rls(source, def->owner, true) != RLS_ENABLED;
 	List *loggers = NIL;
 	Relation log;
-	ListCell *cell;
 
 	if (get_rel_relkind(stopped.log) != RELKIND_RELATION || definition_is_subscribed(def))
 		return NIL;
 	cache_watch(entry, stopped.log);
 	log = table_open(stopped.log, RowExclusiveLock);
 	may_log &= RelationGetIndexList(log) == NIL;
-	foreach (cell, input_read_all(input_statements(def), RelationGetDescr(log)))
+	foreach_ptr (Input, input, input_read_all(input_statements(def), RelationGetDescr(log)))
 	{
-		Input *input = lfirst(cell);
-
 		if (input->table == source &&
 			(may_log = may_log && privileges_suffice(def, input->changed, NULL)))
 			loggers = lappend(
 				loggers,
-				prepare_logger((Logger){def, stopped.log, foreach_current_index(cell) + 1, input},
+				prepare_logger((Logger){def, stopped.log, foreach_current_index(input) + 1, input},
 							   source, RelationGetDescr(log)));
 	}
 	table_close(log, RowExclusiveLock);
@@ -186,12 +184,8 @@ log_blocks(Logger *logger, RowBlock *first, RowBlock *second)
 void
 log_changes(List *loggers, BlockReader *reader, Tuplestorestate *old, Tuplestorestate *new)
 {
-	ListCell *cell;
-
-	foreach (cell, loggers)
+	foreach_ptr (Logger, logger, loggers)
 	{
-		Logger *logger = lfirst(cell);
-
 		if (old == NULL || new == NULL)
 			log_blocks(logger, block_of_store(reader, old ? old : new), NULL);
 		else if (bms_is_member(InvalidAttrNumber - FirstLowInvalidHeapAttributeNumber,

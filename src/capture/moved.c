@@ -18,6 +18,7 @@
 #include "utils/rel.h"
 #include "utils/snapmgr.h"
 
+#include "base/foreach.h"
 #include "base/mailbox.h"
 #include "capture/moved.h"
 #include "capture/trigger.h"
@@ -49,17 +50,12 @@ static bool
 statement_does(Oid relid, CmdType command)
 {
 	int action = command == CMD_INSERT ? MERGE_INSERT : MERGE_DELETE;
-	ListCell *cell;
 
-	foreach (cell, finishing)
-	{
-		ModifyTableState *node = lfirst(cell);
-
+	foreach_ptr (ModifyTableState, node, finishing)
 		if (writes_to(node, relid) &&
 			(node->operation == CMD_MERGE ? (node->mt_merge_subcommands & action) != 0
 										  : node->operation == command))
 			return true;
-	}
 	return false;
 }
 

@@ -23,6 +23,7 @@
 
 #include "base/accumulator.h"
 #include "base/compat.h"
+#include "base/foreach.h"
 #include "base/keys.h"
 #include "capture/memo.h"
 #include "capture/program.h"
@@ -376,7 +377,6 @@ program_limit_sums(Program *program)
 {
 	List *columns = stored_columns_of(program->query);
 	ListCell *cell;
-	ListCell *column;
 
 	foreach (cell, program->aggrefs)
 	{
@@ -390,13 +390,9 @@ program_limit_sums(Program *program)
 			aggregate->summed = aggref->aggtype;
 			program->limited_sums = lappend(program->limited_sums, aggregate);
 		}
-		foreach (column, columns)
-		{
-			StoredColumn *stored = lfirst(column);
-
+		foreach_ptr (StoredColumn, stored, columns)
 			if (list_member(pull_var_clause(stored->expr, PVC_INCLUDE_AGGREGATES), aggref))
 				is_irreversible &= stored->kind >= STORED_MIN && IsA(stored->expr, Aggref);
-		}
 		if (is_irreversible)
 			pull_varattnos(
 				(Node *) list_make3(aggref, program->keys, program->query->jointree->quals), 1,
@@ -599,12 +595,8 @@ static inline bool
 send_if_huge(Program *program, RowBlock *block, const BlockGroup *row, DestReceiver *dest,
 			 MemoryContext caller)
 {
-	ListCell *cell;
-
-	foreach (cell, program->limited_sums)
+	foreach_ptr (const ProgramAggregate, aggregate, program->limited_sums)
 	{
-		const ProgramAggregate *aggregate = lfirst(cell);
-
 		if (!row->nulls[aggregate->arguments] &&
 			addition_is_huge(aggregate->summed, row->keys[aggregate->arguments]))
 		{

@@ -24,6 +24,7 @@
 #include "utils/lsyscache.h"
 #include "utils/snapmgr.h"
 
+#include "base/foreach.h"
 #include "base/sql.h"
 #include "capture/capture.h"
 #include "capture/feed.h"
@@ -69,13 +70,10 @@ static List *
 views_with_ids(Oid source)
 {
 	List *defs = NIL;
-	ListCell *cell;
 
 	check_stack_depth();
-	foreach (cell, definition_list_by_source(source))
+	foreach_ptr (Definition, def, definition_list_by_source(source))
 	{
-		Definition *def = lfirst(cell);
-
 		if (definition_option(def, OPTION_ID) != NULL)
 			defs = lappend(defs, def);
 		if (def->kind == KIND_LIVE)
@@ -223,13 +221,11 @@ returning_forget(const Definition *def)
 {
 	const char *id = definition_option(def, OPTION_ID);
 	char *start = psprintf("%s ", definition_name_sql(def));
-	ListCell *cell;
 
 	if (id == NULL || strncmp(id, start, strlen(start)) != 0)
 		return;
-	foreach (cell, dependents_by_trigger(sql_own_function("counted", 0, NULL)))
+	foreach_oid (relid, dependents_by_trigger(sql_own_function("counted", 0, NULL)))
 	{
-		Oid relid = lfirst_oid(cell);
 		Mark mark;
 
 		if (!ConditionalLockRelationOid(relid, AccessShareLock) || get_rel_name(relid) == NULL)
@@ -319,18 +315,13 @@ static void
 suspect_copy(List *views, Node *bounds, Oid source)
 {
 	List *absent = views ? ids_of_absent(bounds_text(bounds, source)) : NIL;
-	ListCell *cell;
 
-	foreach (cell, views)
-	{
-		Definition *def = lfirst(cell);
-
+	foreach_ptr (Definition, def, views)
 		if (def->source == source && !returning_is_counted(def) && keeps_lost_rows(def) &&
 			feed_open(def->relid, CHANGE_ATTACH, CAUSE_USER) != NULL &&
 			(list_member(absent, id_of(def)) ||
 			 (def->kind == KIND_LIVE && adds_to_history(def, bounds))))
 			gap_record(def, GAP_COPIED);
-	}
 }
 
 void

@@ -8,6 +8,7 @@
 #include "catalog/partition.h"
 #include "utils/rel.h"
 
+#include "base/foreach.h"
 #include "capture/log.h"
 #include "capture/route.h"
 #include "definition/definition.h"
@@ -24,17 +25,12 @@ static void *
 build_consumers(CacheEntry *entry, Oid source)
 {
 	Consumers *consumers = palloc0(sizeof(Consumers));
-	ListCell *cell;
 
-	foreach (cell, definition_list_by_source(source))
-	{
-		Definition *def = lfirst(cell);
-
+	foreach_ptr (Definition, def, definition_list_by_source(source))
 		consumers->relids = list_insert_nth_oid(
 			consumers->relids,
 			def->kind == KIND_LIVE ? consumers->nlive++ : list_length(consumers->relids),
 			def->relid);
-	}
 	return consumers;
 }
 

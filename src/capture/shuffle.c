@@ -15,6 +15,7 @@
 #include "utils/hsearch.h"
 #include "utils/memutils.h"
 
+#include "base/foreach.h"
 #include "capture/shuffle.h"
 
 typedef struct Step
@@ -61,12 +62,8 @@ static void
 end_with_subtransaction(SubXactEvent event, SubTransactionId subxact, SubTransactionId parent,
 						void *arg)
 {
-	ListCell *cell;
-
-	foreach (cell, event == SUBXACT_EVENT_ABORT_SUB ? journals : NIL)
+	foreach_ptr (Journal, journal, event == SUBXACT_EVENT_ABORT_SUB ? journals : NIL)
 	{
-		Journal *journal = lfirst(cell);
-
 		while (journal->nsteps > 0 && journal->steps[journal->nsteps - 1].subxact >= subxact)
 		{
 			Step *step = &journal->steps[--journal->nsteps];

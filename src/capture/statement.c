@@ -21,6 +21,7 @@
 #include "utils/snapmgr.h"
 
 #include "base/compat.h"
+#include "base/foreach.h"
 #include "base/sql.h"
 #include "capture/statement.h"
 #include "target/match.h"
@@ -178,16 +179,11 @@ static bool
 lock_and_validate(const Statement *statement, List *plans)
 {
 	ListCell *plan;
-	ListCell *cell;
 
 	foreach (plan, plans)
-		foreach (cell, lfirst_node(PlannedStmt, plan)->rtable)
-		{
-			RangeTblEntry *entry = lfirst(cell);
-
+		foreach_ptr (RangeTblEntry, entry, lfirst_node(PlannedStmt, plan)->rtable)
 			if (OidIsValid(entry->relid) && entry->rellockmode != NoLock)
 				LockRelationOid(entry->relid, entry->rellockmode);
-		}
 	return plans != NIL && statement->feed->entry->valid;
 }
 

@@ -22,6 +22,7 @@
 #include "utils/snapmgr.h"
 #include "utils/syscache.h"
 
+#include "base/foreach.h"
 #include "base/guise.h"
 #include "base/patience.h"
 #include "base/progress.h"
@@ -283,9 +284,8 @@ view_spread(Oid table)
 				errhint("Drop that first."));
 	}
 	readers_detach(views, (ViewRequest){0});
-	foreach (cell, views)
+	foreach_ptr (ViewReader, view, views)
 	{
-		ViewReader *view = lfirst(cell);
 		Definition *old = definition_require(view->relid, NoLock);
 
 		convert(old, successor_of(view->relid, old, KIND_SHARDED),

@@ -19,6 +19,7 @@
 #include "utils/lsyscache.h"
 #include "utils/regproc.h"
 
+#include "base/foreach.h"
 #include "base/progress.h"
 #include "base/sql.h"
 #include "base/subtransaction.h"
@@ -149,19 +150,13 @@ stop_truncation(Oid table)
 static void
 store_queries_anew(const Definition *def)
 {
-	ListCell *cell;
-
-	foreach (cell, part_list(def->namespace, def->name, def->owner))
-	{
-		PartObject *object = lfirst(cell);
-
+	foreach_ptr (PartObject, object, part_list(def->namespace, def->name, def->owner))
 		if (part_is_query(object->part) && object->part != PART_DEFINITION &&
 			object->address.classId == RelationRelationId &&
 			get_rel_relkind(object->address.objectId) == RELKIND_VIEW &&
 			holder_query(&object->address)->rtable != NIL)
 			definition_store_query(def, object->part,
 								   sql_query_text(holder_query(&object->address)));
-	}
 }
 
 void
@@ -224,16 +219,10 @@ migrate_definition(Definition *def, bool keeps_query)
 static bool
 reads_unsealed_view(const Definition *def)
 {
-	ListCell *cell;
-
-	foreach (cell, sql_query_relations(definition_stored_query(def, PART_QUERY)))
-	{
-		Oid relid = lfirst_oid(cell);
-
+	foreach_oid (relid, sql_query_relations(definition_stored_query(def, PART_QUERY)))
 		if (get_rel_relkind(relid) == RELKIND_VIEW && definition_find_unsealed(relid) != NULL &&
 			(definition_find(relid) == NULL || reads_unsealed_view(definition_find(relid))))
 			return true;
-	}
 	return false;
 }
 
@@ -271,11 +260,8 @@ try_one(void (*step)(void *relid), Oid relid)
 static void
 try_each(List *defs, int elevel)
 {
-	ListCell *cell;
-
-	foreach (cell, defs)
+	foreach_ptr (Definition, def, defs)
 	{
-		Definition *def = lfirst(cell);
 		ErrorData *error;
 
 		if (def->format != FORMAT_CURRENT && has_privs_of_role(GetUserId(), def->owner) &&
@@ -290,14 +276,11 @@ try_each(List *defs, int elevel)
 void
 migrate_all(int elevel)
 {
-	ListCell *cell;
-
 	try_each(definition_list(), elevel);
 
 	/* A restore goes on to use the parts that its dump names. */
-	foreach (cell, restore_in_session() ? NIL : definition_list())
+	foreach_ptr (Definition, def, restore_in_session() ? NIL : definition_list())
 	{
-		Definition *def = lfirst(cell);
 		ErrorData *error;
 
 		if (def->kind == KIND_LIVE && def->format == FORMAT_CURRENT && OidIsValid(def->source) &&
@@ -322,8 +305,6 @@ migrate_restored(const Definition *def)
 void
 migrate_before_grant(GrantStmt *grant)
 {
-	ListCell *cell;
-
 	if (grant->targtype != ACL_TARGET_OBJECT || !restore_in_session())
 		return;
 
@@ -335,10 +316,8 @@ migrate_before_grant(GrantStmt *grant)
 		grant->targtype = ACL_TARGET_ALL_IN_SCHEMA;
 		grant->objects = NIL;
 	}
-	foreach (cell, grant->objtype == OBJECT_FUNCTION ? grant->objects : NIL)
+	foreach_ptr (ObjectWithArgs, function, grant->objtype == OBJECT_FUNCTION ? grant->objects : NIL)
 	{
-		ObjectWithArgs *function = lfirst(cell);
-
 		if (part_is_name(strVal(llast(function->objname))))
 			*function =
 				(ObjectWithArgs){T_ObjectWithArgs, function->objname, .args_unspecified = true};

@@ -15,6 +15,7 @@
 #include "utils/snapmgr.h"
 
 #include "base/compat.h"
+#include "base/foreach.h"
 #include "base/guise.h"
 #include "base/settings.h"
 #include "command/command.h"
@@ -154,13 +155,10 @@ engine_optimize(Oid relid)
 void
 view_finish_fills(Oid table)
 {
-	ListCell *cell;
-
 	check_stack_depth();
-	foreach (cell, OidIsValid(table) ? definition_list_by_source(tree_root(table)) : NIL)
+	foreach_ptr (Definition, def,
+				 OidIsValid(table) ? definition_list_by_source(tree_root(table)) : NIL)
 	{
-		Definition *def = lfirst(cell);
-
 		if (def->kind != KIND_LIVE)
 			continue;
 		PushActiveSnapshot(GetLatestSnapshot());

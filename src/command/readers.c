@@ -4,6 +4,7 @@
  */
 #include "postgres.h"
 
+#include "base/foreach.h"
 #include "base/guise.h"
 #include "base/sql.h"
 #include "command/command.h"
@@ -30,11 +31,9 @@ readers_among(List *defs)
 	List *relids = NIL;
 	List *counts = NIL;
 	List *readers = NIL;
-	ListCell *cell;
 
-	foreach (cell, defs)
+	foreach_ptr (Definition, def, defs)
 	{
-		Definition *def = lfirst(cell);
 		ViewReader *reader;
 		int count;
 		int place = 0;
@@ -141,11 +140,8 @@ readers_detach(List *readers, ViewRequest how)
 void
 readers_renew(List *readers, ViewRequest how)
 {
-	ListCell *cell;
-
-	foreach (cell, readers)
+	foreach_ptr (ViewReader, reader, readers)
 	{
-		ViewReader *reader = lfirst(cell);
 		Definition *def = definition_find(reader->relid);
 
 		if (def == NULL)
@@ -164,9 +160,8 @@ readers_renew_changed(List *readers, List *except, ViewRequest how)
 	foreach (cell, except)
 		done = lappend_oid(done, ((ViewReader *) lfirst(cell))->relid);
 	how.follows_types = true;
-	foreach (cell, readers)
+	foreach_ptr (ViewReader, reader, readers)
 	{
-		ViewReader *reader = lfirst(cell);
 		Definition *def = definition_find(reader->relid);
 		ItemPointerData version;
 

@@ -21,6 +21,7 @@
 #include "utils/builtins.h"
 #include "utils/rel.h"
 
+#include "base/foreach.h"
 #include "base/sql.h"
 #include "command/unlisted.h"
 
@@ -109,14 +110,11 @@ comes_from_star(const Query *insert, const Var *value)
 static void
 adjust_insert(ParseState *state, Query *query, JumbleState *jumble)
 {
-	ListCell *cell;
-
-	foreach (cell, query->commandType == CMD_INSERT && query->override == OVERRIDING_NOT_SET
-					   ? query->targetList
-					   : NIL)
+	foreach_ptr (TargetEntry, entry,
+				 query->commandType == CMD_INSERT && query->override == OVERRIDING_NOT_SET
+					 ? query->targetList
+					 : NIL)
 	{
-		TargetEntry *entry = lfirst(cell);
-
 		if (!is_numbering(entry->resname) || !comes_from_star(query, (Var *) entry->expr))
 			continue;
 		entry->resjunk = true;

@@ -143,9 +143,8 @@ named_objects(Node *statement, DropBehavior behavior)
 				objects = add_owned(objects, lfirst_oid(cell));
 	}
 	else if (IsA(statement, AlterTableStmt))
-		foreach (cell, ((AlterTableStmt *) statement)->cmds)
+		foreach_ptr (AlterTableCmd, command, ((AlterTableStmt *) statement)->cmds)
 		{
-			AlterTableCmd *command = lfirst(cell);
 			Oid relid;
 
 			if ((command->subtype != AT_DropColumn && command->subtype != AT_DropConstraint) ||
@@ -220,12 +219,7 @@ reached_relations(List *named, List **losing_columns)
 static bool
 is_named(List *named, const Definition *def)
 {
-	ListCell *cell;
-
-	foreach (cell, named)
-	{
-		ObjectAddress *object = lfirst(cell);
-
+	foreach_ptr (ObjectAddress, object, named)
 		if ((object->classId == RelationRelationId && object->objectId == def->relid) ||
 			(object->classId == NamespaceRelationId && object->objectId == def->namespace) ||
 			(object->classId == ExtensionRelationId &&
@@ -233,7 +227,6 @@ is_named(List *named, const Definition *def)
 			(object->classId == NamespaceRelationId &&
 			 object->objectId == get_namespace_oid(EXTENSION_SCHEMA, false)))
 			return true;
-	}
 	return false;
 }
 
@@ -316,14 +309,10 @@ cascade_prepare(Node *statement)
 		return;
 
 	/* As core is about to.  To hold a view meanwhile would deadlock a user of the table. */
-	foreach (cell, named)
-	{
-		ObjectAddress *object = lfirst(cell);
-
+	foreach_ptr (ObjectAddress, object, named)
 		if (object->classId == RelationRelationId &&
 			get_rel_relkind(object->objectId) != RELKIND_VIEW)
 			LockRelationOid(object->objectId, AccessExclusiveLock);
-	}
 
 	foreach (cell, views)
 		if ((def = definition_find(lfirst_oid(cell))) != NULL && history_is_only_copy(def))

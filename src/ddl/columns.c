@@ -16,6 +16,7 @@
 #include "utils/snapmgr.h"
 
 #include "base/compat.h"
+#include "base/foreach.h"
 #include "base/sql.h"
 #include "base/wakeup.h"
 #include "command/set_engine.h"
@@ -45,12 +46,9 @@ static Alteration
 describe(AlterTableStmt *statement)
 {
 	Alteration alteration = {0};
-	ListCell *cell;
 
-	foreach (cell, statement->cmds)
+	foreach_node (AlterTableCmd, command, statement->cmds)
 	{
-		AlterTableCmd *command = lfirst_node(AlterTableCmd, cell);
-
 		switch (command->subtype)
 		{
 			case AT_AlterColumnType:

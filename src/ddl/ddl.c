@@ -387,15 +387,10 @@ static void
 before_subscription_change(Node *statement)
 {
 	MemoryContext old = MemoryContextSwitchTo(TopTransactionContext);
-	ListCell *cell;
 
-	foreach (cell, definition_list())
-	{
-		Definition *def = lfirst(cell);
-
+	foreach_ptr (Definition, def, definition_list())
 		if (def->kind == KIND_STATE_TABLE && definition_is_subscribed(def))
 			take_note(NOTE_SUBSCRIBED, statement)->def = def;
-	}
 	MemoryContextSwitchTo(old);
 }
 
@@ -491,16 +486,11 @@ static Note *
 next_note(Node *statement)
 {
 	Note *next = NULL;
-	ListCell *cell;
 
-	foreach (cell, notes)
-	{
-		Note *note = lfirst(cell);
-
+	foreach_ptr (Note, note, notes)
 		if ((note->statement == NULL || note->statement == statement) &&
 			(next == NULL || note->kind < next->kind))
 			next = note;
-	}
 	notes = list_delete_ptr(notes, next);
 	return next;
 }

@@ -17,6 +17,7 @@
 #include "utils/lsyscache.h"
 
 #include "base/compat.h"
+#include "base/foreach.h"
 #include "base/sql.h"
 #include "capture/capture.h"
 #include "ddl/meaning.h"
@@ -141,11 +142,9 @@ List *
 meaning_before(Node *statement)
 {
 	List *meanings = NIL;
-	ListCell *cell;
 
-	foreach (cell, may_change_meaning(statement) ? definition_list() : NIL)
+	foreach_ptr (Definition, def, may_change_meaning(statement) ? definition_list() : NIL)
 	{
-		Definition *def = lfirst(cell);
 		Footprint calls = row_security_calls_of(def);
 		Meaning meaning = {def->relid, facts_of(def), calls.relations};
 
@@ -198,11 +197,8 @@ refuse_unstable(const Definition *def)
 void
 meaning_after(List *before)
 {
-	ListCell *cell;
-
-	foreach (cell, before)
+	foreach_ptr (Meaning, meaning, before)
 	{
-		Meaning *meaning = lfirst(cell);
 		Definition *def = definition_find(meaning->relid);
 
 		if (def != NULL)

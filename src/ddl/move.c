@@ -15,6 +15,7 @@
 #include "utils/regproc.h"
 #include "utils/rel.h"
 
+#include "base/foreach.h"
 #include "base/sql.h"
 #include "capture/capture.h"
 #include "ddl/ddl.h"
@@ -57,12 +58,9 @@ give_chain_away(const Definition *def, Oid new_owner)
 {
 	Definition *upstream = definition_upstream(def);
 	List *neighbours = definition_list_by_source(def->relid);
-	ListCell *cell;
 
-	foreach (cell, upstream ? lappend(neighbours, upstream) : neighbours)
+	foreach_ptr (Definition, other, upstream ? lappend(neighbours, upstream) : neighbours)
 	{
-		Definition *other = lfirst(cell);
-
 		if (other->kind != def->kind || definition_is_sliced(other) || other->owner != def->owner)
 			continue;
 		ereport(NOTICE, errmsg("live view \"%s\" gets the new owner too", other->name));
@@ -101,10 +99,8 @@ move_parts(Definition *def)
 	/* Writers look parts up by name, and must not catch them half-moved. */
 	capture_block_tables(def);
 
-	foreach (cell, part_list(def->namespace, def->name, def->owner))
+	foreach_ptr (PartObject, object, part_list(def->namespace, def->name, def->owner))
 	{
-		PartObject *object = lfirst(cell);
-
 		if (strcmp(moved.name, def->name) != 0)
 			alter_part(object, "RENAME TO",
 					   part_numbered_name(moved.name, object->part, object->number));

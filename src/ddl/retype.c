@@ -37,6 +37,7 @@
 #include "utils/lsyscache.h"
 #include "utils/rel.h"
 
+#include "base/foreach.h"
 #include "base/owner.h"
 #include "base/patience.h"
 #include "base/progress.h"
@@ -194,16 +195,12 @@ disputed_setting(const Definition *def, Oid table, const AlterTableCmd *command)
 		coerce_to_target_type(NULL, (Node *) makeVar(1, 1, old, -1, InvalidOid, 0), old, new, -1,
 							  COERCION_EXPLICIT, COERCE_EXPLICIT_CAST, -1),
 		NULL);
-	ListCell *cell;
 
-	foreach (cell, stability == STABILITY_FIXED ? NIL : owner_deciding_settings(def->settings))
-	{
-		DefElem *setting = lfirst(cell);
-
+	foreach_ptr (DefElem, setting,
+				 stability == STABILITY_FIXED ? NIL : owner_deciding_settings(def->settings))
 		if ((stability != STABILITY_ZONE || strcmp(setting->defname, "TimeZone") == 0) &&
 			strcmp(strVal(setting->arg), GetConfigOption(setting->defname, false, false)) != 0)
 			return setting;
-	}
 	return NULL;
 }
 
@@ -436,30 +433,19 @@ void
 retype_hide(Retyping *retyping)
 {
 	Definition *engine;
-	ListCell *cell;
 
 	/* A state table's parts may have been made anew since they were listed. */
 	if ((engine = definition_find(retyping->table)) != NULL)
 		hide_whole(retyping, engine);
-	foreach (cell, retyping->columns)
-	{
-		ObjectAddress *column = lfirst(cell);
-
+	foreach_ptr (ObjectAddress, column, retyping->columns)
 		renumber(retyping, column->objectId, column->objectSubId, column->objectSubId + HIDDEN);
-	}
 }
 
 void
 retype_parse_anew(const Retyping *retyping)
 {
-	ListCell *cell;
-
-	foreach (cell, retyping->columns)
-	{
-		ObjectAddress *column = lfirst(cell);
-
+	foreach_ptr (ObjectAddress, column, retyping->columns)
 		renumber(retyping, column->objectId, column->objectSubId + HIDDEN, column->objectSubId);
-	}
 	reshape_follow(retyping->columns, retyping->how.keeps_values);
 }
 

@@ -14,6 +14,7 @@
 #include "utils/lsyscache.h"
 
 #include "base/compat.h"
+#include "base/foreach.h"
 #include "base/wakeup.h"
 #include "capture/capture.h"
 #include "capture/guard.h"
@@ -85,13 +86,9 @@ source_link(Oid child, Oid parent)
 static void
 lock_out_jobs(Oid source)
 {
-	ListCell *cell;
-
 	check_stack_depth();
-	foreach (cell, definition_list_by_source(source))
+	foreach_ptr (Definition, def, definition_list_by_source(source))
 	{
-		Definition *def = lfirst(cell);
-
 		job_lock(def->relid);
 		if (def->kind == KIND_LIVE)
 			lock_out_jobs(def->relid);
@@ -172,11 +169,8 @@ refuse_new_expression(Oid table, const char *column)
 void
 source_before_alter(AlterTableStmt *statement)
 {
-	ListCell *cell;
-
-	foreach (cell, statement->cmds)
+	foreach_ptr (AlterTableCmd, command, statement->cmds)
 	{
-		AlterTableCmd *command = lfirst(cell);
 		bool detaches =
 			command->subtype == AT_DetachPartition && ((PartitionCmd *) command->def)->concurrent;
 		Oid parent;
@@ -288,12 +282,8 @@ source_follow_access(Oid relid)
 void
 source_follow_columns(Oid relid)
 {
-	ListCell *cell;
-
-	foreach (cell, OidIsValid(relid) ? definition_list_readers(relid) : NIL)
+	foreach_ptr (Definition, def, OidIsValid(relid) ? definition_list_readers(relid) : NIL)
 	{
-		Definition *def = lfirst(cell);
-
 		if (definition_option(def, OPTION_WHOLE_ROWS) == NULL)
 			continue;
 		job_lock(def->relid);
@@ -306,12 +296,9 @@ void
 source_after_alter(AlterTableStmt *statement)
 {
 	Oid relid = RangeVarGetRelid(statement->relation, NoLock, true);
-	ListCell *cell;
 
-	foreach (cell, OidIsValid(relid) ? statement->cmds : NIL)
+	foreach_ptr (AlterTableCmd, command, OidIsValid(relid) ? statement->cmds : NIL)
 	{
-		AlterTableCmd *command = lfirst(cell);
-
 		if (compat_sets_expression(command))
 		{
 			refuse_new_expression(relid, command->name);

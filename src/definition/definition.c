@@ -33,6 +33,7 @@
 #include "utils/syscache.h"
 
 #include "base/compat.h"
+#include "base/foreach.h"
 #include "base/sql.h"
 #include "definition/definition.h"
 #include "definition/dependents.h"
@@ -419,11 +420,8 @@ definition_list_readers(Oid relid)
 
 	for (int i = 0; i < list_length(views); i++)
 	{
-		ListCell *cell;
-
-		foreach (cell, dependents_by_query(list_nth_oid(views, i), 0))
+		foreach_ptr (ObjectAddress, holder, dependents_by_query(list_nth_oid(views, i), 0))
 		{
-			ObjectAddress *holder = lfirst(cell);
 			Definition *def = definition_peek_object(holder);
 			Oid reader = def ? def->relid : holder->objectId;
 

@@ -15,6 +15,7 @@
 #include "utils/memutils.h"
 #include "utils/timestamp.h"
 
+#include "base/foreach.h"
 #include "base/settings.h"
 #include "definition/job_lock.h"
 #include "definition/run_state.h"
@@ -104,17 +105,12 @@ run_position_load(const Definition *def, Position *position)
 {
 	Datum *values = NULL;
 	Datum *seen;
-	ListCell *cell;
 
 	/* Of several rows, the one furthest on repeats no slot. */
-	foreach (cell, run_table_rows_of(RUN_POSITIONS, def))
-	{
-		RunRow *row = lfirst(cell);
-
+	foreach_ptr (RunRow, row, run_table_rows_of(RUN_POSITIONS, def))
 		if (values == NULL || DatumGetTimestampTz(row->values[POSITION_DONE]) >
 								  DatumGetTimestampTz(values[POSITION_DONE]))
 			values = row->values;
-	}
 	if (values == NULL)
 		return false;
 

@@ -21,6 +21,7 @@
 #include "utils/varlena.h"
 
 #include "base/citus.h"
+#include "base/foreach.h"
 #include "base/sql.h"
 #include "base/wakeup.h"
 #include "definition/definition.h"
@@ -34,19 +35,13 @@ static bool storing = false;
 void
 definition_check_part_names(const Definition *def, Oid rows)
 {
-	ListCell *cell;
-
-	foreach (cell, part_list(def->namespace, def->name, def->owner))
-	{
-		PartObject *object = lfirst(cell);
-
+	foreach_ptr (PartObject, object, part_list(def->namespace, def->name, def->owner))
 		if (object->part != PART_ROWS || object->address.objectId != rows)
 			ereport(ERROR, errcode(ERRCODE_DUPLICATE_OBJECT),
 					errmsg("%s has a name that %s \"%s\" needs",
 						   getObjectDescription(&object->address, false),
 						   def->kind == KIND_STATE_TABLE ? "the engine of" : "view", def->name),
 					errhint("Rename or drop it."));
-	}
 }
 
 Definition *
@@ -104,15 +99,11 @@ definition_text(const Definition *def)
 						 lfirst_oid(cell), foreach_current_index(cell) + 1);
 	if (OidIsValid(def->target))
 		appendStringInfo(&text, ", '%u'::pg_catalog.regclass AS target", def->target);
-	foreach (cell, list_concat(options, def->settings))
-	{
-		DefElem *element = lfirst(cell);
-
+	foreach_ptr (DefElem, element, list_concat(options, def->settings))
 		appendStringInfo(&text, ", %s%s::pg_catalog.text AS %s",
 						 quote_literal_cstr(strVal(element->arg)),
 						 names_configuration(element) ? "::pg_catalog.regconfig" : "",
 						 quote_identifier(element->defname));
-	}
 	return text.data;
 }
 

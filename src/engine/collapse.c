@@ -21,6 +21,7 @@
 #include "utils/snapmgr.h"
 #include "utils/typcache.h"
 
+#include "base/foreach.h"
 #include "base/sql.h"
 #include "definition/cause.h"
 #include "engine/step.h"
@@ -172,11 +173,9 @@ static List *
 lock_groups(const Engine *engine, const Search *search, InboxKey *keys)
 {
 	List *sets = NIL;
-	ListCell *cell;
 
-	foreach (cell, search->groups)
+	foreach_ptr (KeyRows, group, search->groups)
 	{
-		KeyRows *group = lfirst(cell);
 		Relation rel;
 		TupleTableSlot *slot;
 
@@ -190,7 +189,7 @@ lock_groups(const Engine *engine, const Search *search, InboxKey *keys)
 
 			for (int i = 0; i < group->count; i++)
 				engine_row_set_add(set, &search->addresses[group->first + i],
-								   foreach_current_index(cell));
+								   foreach_current_index(group));
 		}
 		else
 		{

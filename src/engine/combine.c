@@ -18,6 +18,7 @@
 #include "utils/sortsupport.h"
 
 #include "base/compat.h"
+#include "base/foreach.h"
 #include "base/sql.h"
 #include "definition/subscribed.h"
 #include "definition/triggers.h"
@@ -191,11 +192,9 @@ compile_ranks(const Combiner *combiner, List *order)
 {
 	Query *query =
 		parse_on_table(combiner->engine, "", psprintf("ORDER BY %s", sql_join(order, ", ")));
-	ListCell *cell;
 
-	foreach (cell, query->sortClause)
+	foreach_ptr (SortGroupClause, clause, query->sortClause)
 	{
-		SortGroupClause *clause = lfirst(cell);
 		Node *expr = get_sortgroupclause_expr(clause, query->targetList);
 		Rank *rank = palloc0(sizeof(Rank));
 
@@ -300,13 +299,11 @@ combiner_add(Combiner *combiner, TupleTableSlot *row)
 	Compiled *compiled = combiner->compiled;
 	MemoryContext old = MemoryContextSwitchTo(compiled->memory.scratch->ecxt_per_tuple_memory);
 	int order = TTS_EMPTY(compiled->survivor) ? -1 : rank_row(compiled, row);
-	ListCell *cell;
 	ListCell *argument;
 
 	compiled->memory.scratch->ecxt_scantuple = row;
-	foreach (cell, compiled->rules)
+	foreach_ptr (Rule, rule, compiled->rules)
 	{
-		Rule *rule = lfirst(cell);
 		Datum values[FUNC_MAX_ARGS];
 		bool nulls[FUNC_MAX_ARGS];
 
@@ -344,10 +341,8 @@ combiner_finish(Combiner *combiner, TupleTableSlot *merged)
 
 	if (is_left)
 		slot_getallattrs(row);
-	foreach (cell, is_left ? compiled->rules : NIL)
+	foreach_ptr (Rule, rule, is_left ? compiled->rules : NIL)
 	{
-		Rule *rule = lfirst(cell);
-
 		scratch->caseValue_datum =
 			accumulator_finish(&rule->accumulator, &rule->state, &scratch->caseValue_isNull);
 		apply_rule(compiled, rule, row);

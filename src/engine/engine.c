@@ -26,6 +26,7 @@
 
 #include "aggregate/state.h"
 #include "base/compat.h"
+#include "base/foreach.h"
 #include "base/sql.h"
 #include "definition/expression.h"
 #include "engine/engine.h"
@@ -245,13 +246,10 @@ engine_assign_roles(Engine *engine)
 	bool sums_all = engine_traits[engine->kind].sums;
 	bool has_sums = false;
 	bool has_other_measures = false;
-	ListCell *cell;
 
 	describe_table(engine);
-	foreach (cell, engine->rules)
+	foreach_node (Aggref, rule, engine->rules)
 	{
-		Aggref *rule = lfirst_node(Aggref, cell);
-
 		engine->columns[engine_rule_column(rule) - 1].expr = (Node *) rule;
 		if (engine_rule_is(rule, "pg_catalog", "sum") ||
 			engine_rule_is(rule, EXTENSION_SCHEMA, "sum"))

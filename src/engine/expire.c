@@ -15,6 +15,7 @@
 #include "utils/timestamp.h"
 #include "utils/typcache.h"
 
+#include "base/foreach.h"
 #include "base/sql.h"
 #include "definition/cause.h"
 #include "definition/expression.h"
@@ -128,12 +129,9 @@ lock_due_rows(const Definition *def, const Engine *engine, int64 limit)
 static MergeOutcome
 expire_rows(const Definition *def, const Engine *engine, MergeStep *step)
 {
-	ListCell *cell;
-
 	cause_begin(def->relid, CAUSE_EXPIRY);
-	foreach (cell, lock_due_rows(def, engine, step->limit))
+	foreach_ptr (RowSet, set, lock_due_rows(def, engine, step->limit))
 	{
-		RowSet *set = lfirst(cell);
 		Datum addresses = makeArrayResult(set->addresses, CurrentMemoryContext);
 		char *in_set;
 		char *table = engine_partition_sql(engine, set->relid, &in_set);

@@ -16,6 +16,7 @@
 #include "utils/lsyscache.h"
 #include "utils/rel.h"
 
+#include "base/foreach.h"
 #include "base/sql.h"
 #include "capture/capture.h"
 #include "incremental/incremental.h"
@@ -68,11 +69,8 @@ select_own_columns(const Definition *def, List *retyped)
 void
 incremental_release_target(Oid target, List *retyped)
 {
-	ListCell *cell;
-
-	foreach (cell, views_of(target))
+	foreach_ptr (Definition, def, views_of(target))
 	{
-		Definition *def = lfirst(cell);
 		OwnerContext context;
 
 		definition_enter(&context, def);
@@ -96,11 +94,8 @@ check_types(const Definition *def)
 void
 incremental_follow_target(Oid target)
 {
-	ListCell *cell;
-
-	foreach (cell, views_of(target))
+	foreach_ptr (Definition, def, views_of(target))
 	{
-		Definition *def = lfirst(cell);
 		OwnerContext context;
 
 		definition_enter(&context, def);

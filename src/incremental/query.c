@@ -13,6 +13,7 @@
 
 #include "base/citus.h"
 #include "base/compat.h"
+#include "base/foreach.h"
 #include "base/sql.h"
 #include "incremental/incremental.h"
 
@@ -101,17 +102,13 @@ refuse_on_block(const Walk *walk, const char *what)
 static void
 check_level(const Walk *walk, Query *query)
 {
-	ListCell *cell;
-
 	if (query->rowMarks != NIL)
 		ereport(ERROR, errcode(ERRCODE_FEATURE_NOT_SUPPORTED),
 				errmsg("an incremental view cannot lock rows"),
 				errdetail("Writers of its source would wait for each other."),
 				errhint("Leave out FOR UPDATE and FOR SHARE."));
-	foreach (cell, query->rtable)
+	foreach_ptr (RangeTblEntry, entry, query->rtable)
 	{
-		RangeTblEntry *entry = lfirst(cell);
-
 		if (entry->rtekind != RTE_RELATION || entry->relid != walk->source)
 			continue;
 		if (entry->tablesample != NULL)

@@ -25,6 +25,7 @@
 #include "utils/rls.h"
 #include "utils/snapmgr.h"
 
+#include "base/foreach.h"
 #include "base/sql.h"
 #include "definition/cause.h"
 #include "definition/constraints.h"
@@ -126,17 +127,14 @@ scope_condition(const Definition *def, const Engine *engine, const char *text)
 {
 	Node *scope = expression_parse(def, PART_SCOPE, text);
 	List *attnums = incremental_columns(def);
-	ListCell *cell;
 
 	if (contain_volatile_functions(scope) || checkExprHasSubLink(scope))
 		ereport(ERROR, errcode(ERRCODE_FEATURE_NOT_SUPPORTED),
 				errmsg("scope cannot use volatile functions or subqueries"),
 				errdetail("It must pick the same rows to remove and to recompute."),
 				errhint("Work out the values first, and put them in the scope."));
-	foreach (cell, pull_var_clause(scope, 0))
+	foreach_ptr (Var, var, pull_var_clause(scope, 0))
 	{
-		Var *var = lfirst(cell);
-
 		if (var->varattno <= 0)
 			ereport(ERROR, errcode(ERRCODE_INVALID_COLUMN_REFERENCE),
 					errmsg("scope cannot use the whole row"), errhint("Name its columns."));
@@ -341,16 +339,11 @@ incremental_check_queries(const Definition *def, char **expected, char **actual)
 {
 	Engine *engine = engine_of_table(def->target);
 	List *feeds = NIL;
-	ListCell *cell;
 
-	foreach (cell, definition_list_by_target(def->target))
-	{
-		Definition *writer = lfirst(cell);
-
+	foreach_ptr (Definition, writer, definition_list_by_target(def->target))
 		if (writer->kind == KIND_INCREMENTAL && writer->owner == def->owner &&
 			OidIsValid(writer->source))
 			feeds = lappend(feeds, whole_rows(writer, engine));
-	}
 	*expected = as_read(def, engine, sql_join(feeds, " UNION ALL "));
 	*actual = as_read(def, engine, psprintf("TABLE %s", sql_relation_name(def->target)));
 }

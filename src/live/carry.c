@@ -26,6 +26,7 @@
 #include "utils/snapmgr.h"
 
 #include "base/compat.h"
+#include "base/foreach.h"
 #include "base/sql.h"
 #include "definition/expression.h"
 #include "inbox/sign.h"
@@ -193,12 +194,10 @@ live_match_columns(const Definition *def, Oid old_rows, const Split *split)
 {
 	Relation table = table_open(old_rows, NoLock);
 	AttrMap *map = make_attrmap(RelationGetNumberOfAttributes(table));
-	ListCell *cell;
 
 	table_close(table, NoLock);
-	foreach (cell, split->columns)
+	foreach_ptr (StoredColumn, column, split->columns)
 	{
-		StoredColumn *column = lfirst(cell);
 		char *meaning = meaning_of(column, split->source);
 
 		for (int i = 0; i < map->maplen; i++)
@@ -211,7 +210,7 @@ live_match_columns(const Definition *def, Oid old_rows, const Split *split)
 				strncmp(name, kind, strcspn(kind, "_")) == 0 &&
 				(column->kind == STORED_ROWS || strcmp(old, meaning) == 0))
 			{
-				map->attnums[i] = foreach_current_index(cell) + 1;
+				map->attnums[i] = foreach_current_index(column) + 1;
 				break;
 			}
 		}
@@ -311,13 +310,11 @@ live_carry_rows(const Definition *def, Oid old_rows, const Split *split, const A
 	List *unknown = NIL;
 	bool casts_keys = false;
 	char *groups;
-	ListCell *cell;
 
 	check_keys(def, old_rows, split, map);
-	foreach (cell, split->columns)
+	foreach_ptr (StoredColumn, column, split->columns)
 	{
-		StoredColumn *column = lfirst(cell);
-		int attnum = foreach_current_index(cell) + 1;
+		int attnum = foreach_current_index(column) + 1;
 		AttrNumber origin = origin_for(split, map, attnum - 1);
 		bool is_string = TypeCategory(exprType(column->expr)) == TYPCATEGORY_STRING;
 
@@ -360,16 +357,15 @@ live_refuse_edits(const Definition *def, Oid old_rows, const Split *split, const
 				  List *columns)
 {
 	List *discarded = NIL;
-	ListCell *cell;
 
 	/* The last is that of the unknown columns. */
 	for (int i = 0; i < map->maplen - 1; i++)
 		if (map->attnums[i] == InvalidAttrNumber)
 			discarded = lappend(discarded, kind_in_name(get_attname(old_rows, i + 1, false)));
 
-	foreach (cell, discarded ? expression_unfiltered_query(def)->targetList : NIL)
+	foreach_ptr (TargetEntry, column,
+				 discarded ? expression_unfiltered_query(def)->targetList : NIL)
 	{
-		TargetEntry *column = lfirst(cell);
 		List *fresh = NIL;
 		Bitmapset *read = NULL;
 		ListCell *var;

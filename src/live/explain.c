@@ -8,6 +8,7 @@
 #include "utils/builtins.h"
 #include "utils/snapmgr.h"
 
+#include "base/foreach.h"
 #include "base/sql.h"
 #include "base/subtransaction.h"
 #include "live/live.h"
@@ -83,9 +84,8 @@ explain_slices(Query *query, const Design *design, Tuplestorestate *result, Tupl
 	if (design->nkeys > 0)
 		say(result, desc, "slice key", design_key_text(design));
 	say(result, desc, "estimated size", size_text(design->rows, design->bytes));
-	foreach (cell, design->inputs)
+	foreach_ptr (InputPlan, input, design->inputs)
 	{
-		InputPlan *input = lfirst(cell);
 		char *topic = OidIsValid(input->table) ? psprintf("change to %s", name_of(input->table))
 											   : psprintf("change of %s", input->values);
 

@@ -17,6 +17,7 @@
 #include "utils/varlena.h"
 
 #include "aggregate/state.h"
+#include "base/foreach.h"
 #include "base/sql.h"
 #include "capture/capture.h"
 #include "capture/feed.h"
@@ -79,11 +80,9 @@ take_column(Import *import, const TargetEntry *written)
 {
 	char *value = psprintf("given.%s", quote_identifier(written->resname));
 	Node *stored = strip_implicit_coercions(stored_form(import, written->resno));
-	ListCell *cell;
 
-	foreach (cell, positions_read(import, written->resno))
+	foreach_int (position, positions_read(import, written->resno))
 	{
-		int position = lfirst_int(cell);
 		StoredKind kind = column_at(import, position)->kind;
 
 		if (IsA(stored, Var) || (kind == STORED_SUM && is_call_of(written->expr, "sum")))
@@ -165,9 +164,8 @@ work_back(Import *import, Query *totals)
 	List *given = NIL;
 	ListCell *cell;
 
-	foreach (cell, totals->targetList)
+	foreach_ptr (TargetEntry, column, totals->targetList)
 	{
-		TargetEntry *column = lfirst(cell);
 		AttrNumber attnum = column->resjunk ? 0 : get_attnum(import->def->relid, column->resname);
 
 		if (!column->resjunk && attnum <= 0)
@@ -211,11 +209,8 @@ create_gains(const Rollup *rollup)
 static void
 check_states(const Rollup *rollup, const char *gains)
 {
-	ListCell *cell;
-
-	foreach (cell, rollup->columns)
+	foreach_ptr (StoredColumn, column, rollup->columns)
 	{
-		StoredColumn *column = lfirst(cell);
 		StateAggregateInfo info;
 
 		if (column->kind == STORED_STATE && IsA(column->expr, Aggref) &&

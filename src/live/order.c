@@ -11,6 +11,7 @@
 #include "optimizer/tlist.h"
 #include "utils/typcache.h"
 
+#include "base/foreach.h"
 #include "base/sql.h"
 #include "base/subtransaction.h"
 #include "definition/expression.h"
@@ -88,15 +89,13 @@ order_of(const Definition *def)
 	bool is_by_keys = !definition_is_sliced(def) || OidIsValid(definition_part(def, PART_SLICES));
 	List *columns = NIL;
 	bool descends = false;
-	ListCell *cell;
 
 	if (final->limitCount == NULL || final->hasAggs || final->groupClause ||
 		final->distinctClause || final->hasWindowFuncs || final->hasTargetSRFs ||
 		published_final_step_is(def, FINAL_STEP_NESTED) || list_length(final->rtable) > 1)
 		return NULL;
-	foreach (cell, final->sortClause)
+	foreach_ptr (SortGroupClause, clause, final->sortClause)
 	{
-		SortGroupClause *clause = lfirst(cell);
 		Node *expr = get_sortgroupclause_expr(clause, final->targetList);
 		TypeCacheEntry *type =
 			lookup_type_cache(exprType(expr), TYPECACHE_LT_OPR | TYPECACHE_GT_OPR);
@@ -108,7 +107,7 @@ order_of(const Definition *def)
 		expr = published_by_name(def, final, expr);
 		descends = columns ? descends : is_reversed;
 		is_by_keys &= IsA(expr, Var) &&
-					  ((Var *) expr)->varattno == foreach_current_index(cell) + 1 &&
+					  ((Var *) expr)->varattno == foreach_current_index(clause) + 1 &&
 					  stored_is_key(rows, ((Var *) expr)->varattno) && is_reversed == descends &&
 					  clause->nulls_first == descends;
 		columns =

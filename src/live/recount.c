@@ -16,6 +16,7 @@
 #include "utils/snapmgr.h"
 #include "utils/varlena.h"
 
+#include "base/foreach.h"
 #include "base/sql.h"
 #include "capture/guard.h"
 #include "definition/identity.h"
@@ -103,12 +104,10 @@ differences_sql(const char *before, const char *after, Oid old_rows, const Split
 	List *results = NIL;
 	char *keys = stored_column_list(split->columns,
 									stored_column_find(split->columns, STORED_ROWS, 0), NULL);
-	ListCell *cell;
 
-	foreach (cell, split->columns)
+	foreach_ptr (StoredColumn, column, split->columns)
 	{
-		StoredColumn *column = lfirst(cell);
-		AttrNumber origin = live_origin_of(map, foreach_current_index(cell) + 1);
+		AttrNumber origin = live_origin_of(map, foreach_current_index(column) + 1);
 
 		old = lappend(old, psprintf("%s::%s AS %s",
 									origin ? get_attname(old_rows, origin, false) : "NULL",

@@ -15,6 +15,7 @@
 #include "utils/snapmgr.h"
 #include "utils/syscache.h"
 
+#include "base/foreach.h"
 #include "base/sql.h"
 #include "capture/capture.h"
 #include "definition/job_lock.h"
@@ -167,12 +168,9 @@ char *
 live_missing_index(Oid source, List *columns)
 {
 	Node *best = NULL;
-	ListCell *cell;
 
-	foreach (cell, live_may_recompute(columns) ? columns : NIL)
+	foreach_ptr (StoredColumn, column, live_may_recompute(columns) ? columns : NIL)
 	{
-		StoredColumn *column = lfirst(cell);
-
 		if (column->kind != STORED_KEY)
 			continue;
 		if (has_index_on(source, column->expr) || has_index_on(source, indexable(column)))

@@ -14,6 +14,7 @@
 #include "utils/snapmgr.h"
 
 #include "aggregate/vet.h"
+#include "base/foreach.h"
 #include "base/sql.h"
 #include "base/wakeup.h"
 #include "capture/capture.h"
@@ -180,12 +181,9 @@ static void
 store_plan(Definition *def, const Design *design)
 {
 	List *statements = list_make1(sql_query_text(first_rows(design)));
-	ListCell *cell;
 
-	foreach (cell, design->inputs)
+	foreach_ptr (InputPlan, input, design->inputs)
 	{
-		InputPlan *input = lfirst(cell);
-
 		statements = lappend(statements, input->statement);
 		if (!OidIsValid(input->table))
 			definition_set_option(def, OPTION_SLIDES, "on");

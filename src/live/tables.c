@@ -17,6 +17,7 @@
 
 #include "aggregate/vet.h"
 #include "base/compat.h"
+#include "base/foreach.h"
 #include "base/sql.h"
 #include "capture/guard.h"
 #include "capture/returning.h"
@@ -270,11 +271,9 @@ Oid
 live_map_index(const Definition *def, IndexStmt *index)
 {
 	Oid rows = definition_part(def, PART_ROWS);
-	ListCell *cell;
 
-	foreach (cell, index->indexParams)
+	foreach_ptr (IndexElem, element, index->indexParams)
 	{
-		IndexElem *element = lfirst(cell);
 		ColumnRef *column = makeNode(ColumnRef);
 
 		column->fields = list_make1(makeString(element->name));
@@ -285,11 +284,7 @@ live_map_index(const Definition *def, IndexStmt *index)
 	*index = *transformIndexStmt(def->relid, index, NULL);
 
 	/* DefineIndex() takes an expression that is only a column for that column. */
-	foreach (cell, index->indexParams)
-	{
-		IndexElem *element = lfirst(cell);
-
+	foreach_ptr (IndexElem, element, index->indexParams)
 		element->expr = published_to_stored(def, element->expr, "index");
-	}
 	return rows;
 }

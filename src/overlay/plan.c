@@ -22,6 +22,7 @@
 #include "utils/lsyscache.h"
 
 #include "base/compat.h"
+#include "base/foreach.h"
 #include "overlay/node.h"
 
 /* About what core assumes of a table that it has never analyzed. */
@@ -183,11 +184,9 @@ add_order(Draft *draft, List *pathkeys)
 {
 	List *available = list_difference_ptr(draft->columns, list_make1(NULL));
 	bool by_keys = true;
-	ListCell *cell;
 
-	foreach (cell, pathkeys)
+	foreach_ptr (PathKey, pathkey, pathkeys)
 	{
-		PathKey *pathkey = lfirst(cell);
 		EquivalenceClass *class = pathkey->pk_eclass;
 		EquivalenceMember *member =
 			find_computable_ec_member(draft->root, class, available, draft->rel->relids, false);
@@ -249,11 +248,9 @@ static List *
 add_tests(Draft *draft, List *restrictions, List **others)
 {
 	List *on_keys = NIL;
-	ListCell *cell;
 
-	foreach (cell, restrictions)
+	foreach_ptr (RestrictInfo, restriction, restrictions)
 	{
-		RestrictInfo *restriction = lfirst(cell);
 		Node *clause = (Node *) restriction->clause;
 
 		if (restriction->pseudoconstant || is_marker(clause))
@@ -422,9 +419,8 @@ parameterize_partitions(PlannerInfo *root, RelOptInfo *rel)
 			if (((Path *) lfirst(cell))->param_info != NULL)
 				outers = list_append_unique_ptr(outers, ((Path *) lfirst(cell))->param_info);
 
-	foreach (child, children)
+	foreach_ptr (RelOptInfo, partition, children)
 	{
-		RelOptInfo *partition = lfirst(child);
 		CustomPath *plain = (CustomPath *) partition->cheapest_total_path;
 
 		foreach (cell, IsA(plain, CustomPath) && plain->methods == &path_methods ? outers : NIL)

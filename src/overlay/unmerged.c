@@ -21,6 +21,7 @@
 #include "utils/typcache.h"
 
 #include "base/compat.h"
+#include "base/foreach.h"
 #include "overlay/notes.h"
 #include "overlay/unmerged.h"
 
@@ -203,12 +204,8 @@ choose_planes(Search *search)
 static void
 choose_bounds(Search *search)
 {
-	ListCell *cell;
-
-	foreach (cell, search->conditions)
+	foreach_ptr (OpExpr, test, search->conditions)
 	{
-		OpExpr *test = lfirst(cell);
-
 		for (int key = 0; IsA(test, OpExpr) && key < search->unmerged->nkeys; key++)
 		{
 			Bound *bound;
@@ -233,11 +230,8 @@ choose_bounds(Search *search)
 static bool
 is_out_of_bounds(const Search *search, const PageNotes *notes)
 {
-	ListCell *cell;
-
-	foreach (cell, notes->is_opaque ? NIL : search->bounds)
+	foreach_ptr (Bound, bound, notes->is_opaque ? NIL : search->bounds)
 	{
-		Bound *bound = lfirst(cell);
 		const KeyRange *range = &notes->ranges[bound->key];
 
 		if (range->is_known &&

@@ -15,6 +15,7 @@
 #include "utils/builtins.h"
 #include "utils/lsyscache.h"
 
+#include "base/foreach.h"
 #include "base/mailbox.h"
 #include "base/progress.h"
 #include "base/settings.h"
@@ -220,11 +221,8 @@ timetable_find_dependent(const Definition *def)
 static void
 redirect_dependents(const RangeVar *from, const RangeVar *to)
 {
-	ListCell *cell;
-
-	foreach (cell, definition_list())
+	foreach_ptr (Definition, def, definition_list())
 	{
-		Definition *def = lfirst(cell);
 		OwnerContext context;
 
 		if (!rename_upstreams(def, from, to))

@@ -18,6 +18,7 @@
 #include "utils/snapmgr.h"
 
 #include "base/compat.h"
+#include "base/foreach.h"
 #include "base/sql.h"
 #include "definition/tree.h"
 #include "rewrite/guard.h"
@@ -219,12 +220,10 @@ statement_for(const Proposal *proposal)
 		proposal->level, proposal->tables, list_concat_copy(proposal->keys, proposal->measures),
 		bms_add_range(NULL, 0, list_length(proposal->keys) - 1), proposal->conditions);
 	List *names = NIL;
-	ListCell *cell;
 
 	view->rtable = copyObject(view->rtable);
-	foreach (cell, view->targetList)
+	foreach_ptr (TargetEntry, column, view->targetList)
 	{
-		TargetEntry *column = lfirst(cell);
 		Var *var = (Var *) column->expr;
 		char *name = IsA(var, Var)
 						 ? get_rte_attribute_name(rt_fetch(var->varno, view->rtable), var->varattno)
@@ -384,15 +383,13 @@ void
 rewrite_explain(Query *query, Tuplestorestate *result, TupleDesc desc)
 {
 	Advice advice = {query, sql_rewrite(query)};
-	ListCell *cell;
 
 	level_visit(advice.query, advise_on_rows, advise_on_totals, &advice);
 	if (advice.rows == NIL)
 		say(&advice, "no proposal",
 			"A query that neither aggregates nor has DISTINCT can use only a view of that very query.");
-	foreach (cell, advice.rows)
+	foreach_ptr (DefElem, row, advice.rows)
 	{
-		DefElem *row = lfirst(cell);
 		Datum values[] = {CStringGetTextDatum(row->defname), CStringGetTextDatum(strVal(row->arg))};
 
 		tuplestore_putvalues(result, desc, values, (bool[]){false, false});

@@ -25,6 +25,7 @@
 
 #include "aggregate/state.h"
 #include "base/compat.h"
+#include "base/foreach.h"
 #include "base/keys.h"
 #include "base/sql.h"
 #include "base/subtransaction.h"
@@ -236,14 +237,12 @@ static void
 offer_columns(Candidate *view, List *meanings, List *columns, Candidate *upstream)
 {
 	List *equalities = candidate_equalities(view->conditions);
-	ListCell *cell;
 
-	foreach (cell, columns)
+	foreach_ptr (StoredColumn, column, columns)
 	{
-		StoredColumn *column = lfirst(cell);
 		int peak = stored_column_find(columns, STORED_PEAK, column->number);
-		Node *meaning = list_nth(meanings, foreach_current_index(cell));
-		Node *value = (Node *) makeVar(1, foreach_current_index(cell) + 1, exprType(column->expr),
+		Node *meaning = list_nth(meanings, foreach_current_index(column));
+		Node *value = (Node *) makeVar(1, foreach_current_index(column) + 1, exprType(column->expr),
 									   exprTypmod(column->expr), exprCollation(column->expr), 0);
 		ListCell *equality;
 		Offer *measure;
@@ -288,12 +287,8 @@ stored_setting(const Definition *def, const char *name)
 static const char *
 distrust(Candidate *view, Query *query)
 {
-	ListCell *cell;
-
-	foreach (cell, sql_query_relations(query))
+	foreach_oid (table, sql_query_relations(query))
 	{
-		Oid table = lfirst_oid(cell);
-
 		cache_watch(view->entry, table);
 		if (get_rel_relkind(table) == RELKIND_VIEW)
 			return "It reads a view.";
@@ -649,17 +644,12 @@ candidate_may_test(const Candidate *view, Node *condition, int index)
 bool
 candidate_agrees(const Candidate *view, Stability stability)
 {
-	ListCell *cell;
-
 	/* The only thing beyond settings that a view may depend on is its reader's now(). */
 	if (stability == STABILITY_FIXED)
 		return true;
-	foreach (cell, stability > STABILITY_ZONE ? owner_deciding_settings(view->def->settings) : NIL)
-	{
-		DefElem *setting = lfirst(cell);
-
+	foreach_ptr (DefElem, setting,
+				 stability > STABILITY_ZONE ? owner_deciding_settings(view->def->settings) : NIL)
 		if (strcmp(GetConfigOption(setting->defname, false, false), strVal(setting->arg)) != 0)
 			return false;
-	}
 	return grain_zone(view->zone) == grain_zone(session_timezone);
 }

@@ -21,6 +21,7 @@
 #include "aggregate/kind.h"
 #include "aggregate/state.h"
 #include "base/compat.h"
+#include "base/foreach.h"
 #include "base/sql.h"
 #include "rewrite/match.h"
 #include "slice/expand.h"
@@ -50,11 +51,9 @@ static Node *
 find_measure(Call *call, const char *aggregate, List *arguments)
 {
 	Match *match = call->match;
-	ListCell *cell;
 
-	foreach (cell, match->view->measures)
+	foreach_ptr (Offer, measure, match->view->measures)
 	{
-		Offer *measure = lfirst(cell);
 		Aggref *stored;
 		List *filter;
 		List *rest;
@@ -493,17 +492,12 @@ from_keys(const Call *call)
 	List *weighted;
 	Node *count;
 	Node *sum;
-	ListCell *cell;
 
 	if (!derive_takes_keys(aggref))
 		return NULL;
-	foreach (cell, aggref->args)
-	{
-		TargetEntry *argument = lfirst(cell);
-
+	foreach_ptr (TargetEntry, argument, aggref->args)
 		if (!(argument->expr = (Expr *) keys_try(match, (Node *) argument->expr, only_compared)))
 			return NULL;
-	}
 	if (aggref->aggfilter &&
 		!(aggref->aggfilter = (Expr *) keys_try(match, (Node *) aggref->aggfilter, false)))
 		return NULL;

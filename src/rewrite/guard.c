@@ -16,6 +16,7 @@
 #include "replication/logicalworker.h"
 
 #include "base/compat.h"
+#include "base/foreach.h"
 #include "base/owner.h"
 #include "rewrite/guard.h"
 #include "rewrite/match.h"
@@ -88,12 +89,9 @@ guard_attach(PlannedStmt *plan, List *rtable, Query *original, int options, List
 	List *tables = NIL;
 	List *probes = NIL;
 	List *trials = NIL;
-	ListCell *cell;
 
-	foreach (cell, matches)
+	foreach_ptr (Match, match, matches)
 	{
-		Match *match = lfirst(cell);
-
 		views = lappend_oid(views, match->view->def->relid);
 		tables = lappend_oid(tables, match->view->table);
 		trials = lappend(trials, match->trial);
@@ -102,9 +100,8 @@ guard_attach(PlannedStmt *plan, List *rtable, Query *original, int options, List
 	}
 	guard->rtekind = RTE_VALUES;
 	guard->eref = makeAlias(GUARD_ALIAS, NIL);
-	foreach (cell, rtable)
+	foreach_ptr (RangeTblEntry, read, rtable)
 	{
-		RangeTblEntry *read = lfirst(cell);
 		RangeTblEntry table = {
 			T_RangeTblEntry,		  .rtekind = RTE_RELATION,			.relid = read->relid,
 			.relkind = read->relkind, .rellockmode = read->rellockmode, .eref = guard->eref};
@@ -150,15 +147,9 @@ guard_views(const PlannedStmt *plan)
 void
 guard_open_tables(EState *estate)
 {
-	ListCell *cell;
-
-	foreach (cell, estate->es_range_table)
-	{
-		RangeTblEntry *rte = lfirst(cell);
-
+	foreach_ptr (RangeTblEntry, rte, estate->es_range_table)
 		if (rte->rtekind == RTE_RELATION && strcmp(rte->eref->aliasname, GUARD_ALIAS) == 0)
-			estate->es_relations[foreach_current_index(cell)] = table_open(rte->relid, NoLock);
-	}
+			estate->es_relations[foreach_current_index(rte)] = table_open(rte->relid, NoLock);
 }
 
 /* The statement's own plan has locked all that a probe reads. */
@@ -203,16 +194,10 @@ run_checks(void *arg)
 static Candidate *
 find_ready(Oid relid, Oid table, Snapshot snapshot)
 {
-	ListCell *cell;
-
-	foreach (cell, candidates_of(table))
-	{
-		Candidate *view = lfirst(cell);
-
+	foreach_ptr (Candidate, view, candidates_of(table))
 		if (view->def->relid == relid && (view->totals || view->own) && ready_try_lock(view) &&
 			ready_is_current(view, snapshot))
 			return view;
-	}
 	return NULL;
 }
 

@@ -10,6 +10,7 @@
 #include "utils/typcache.h"
 
 #include "base/compat.h"
+#include "base/foreach.h"
 #include "base/sql.h"
 #include "rewrite/match.h"
 #include "split/template.h"
@@ -177,13 +178,11 @@ from_buckets(Match *match, Node *node)
 	Range *range = range_of(match, node);
 	Offer *best = NULL;
 	int64 best_since = GRAIN_NEVER;
-	ListCell *cell;
 
 	if (range != NULL)
 		return range->ragged ? NULL : range->on_totals;
-	foreach (cell, match->keys)
+	foreach_ptr (Offer, key, match->keys)
 	{
-		Offer *key = lfirst(cell);
 		Grain *use = key->grain ? grain_of_use(node, key->grain->column) : NULL;
 		int64 since = use ? grain_nests_since(key->grain, use) : GRAIN_NEVER;
 
@@ -340,15 +339,12 @@ select_edges(const Match *match)
 	List *exprs = NIL;
 	Bitmapset *keys = NULL;
 	Query *edges;
-	ListCell *cell;
 
-	foreach (cell, match->outputs)
+	foreach_ptr (Output, output, match->outputs)
 	{
-		Output *output = lfirst(cell);
-
 		exprs = lappend(exprs, template_cast(output->on_tables, exprType(output->on_totals), -1));
 		if (output->is_key)
-			keys = bms_add_member(keys, foreach_current_index(cell));
+			keys = bms_add_member(keys, foreach_current_index(output));
 	}
 	edges = level_aggregate(match->level, match->tables, exprs, keys,
 							lowered(list_concat(conditions, match->on_tables), 2));

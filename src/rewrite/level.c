@@ -14,6 +14,7 @@
 #include "parser/parsetree.h"
 
 #include "base/compat.h"
+#include "base/foreach.h"
 #include "rewrite/level.h"
 #include "split/template.h"
 
@@ -244,17 +245,12 @@ static bool
 can_merge(const Query *inner, const Query *outer)
 {
 	List *columns = get_tlist_exprs(inner->targetList, true);
-	ListCell *cell;
 
-	foreach (cell, outer->groupingSets ? columns : NIL)
-	{
-		Var *column = lfirst(cell);
-
+	foreach_ptr (Var, column, outer->groupingSets ? columns : NIL)
 		if (!IsA(column, Var) || column->varlevelsup > 0 ||
 			rt_fetch(column->varno, inner->rtable)->rtekind == RTE_JOIN ||
 			list_length(list_union(NIL, columns)) < list_length(columns))
 			return false;
-	}
 	return inner->commandType == CMD_SELECT && !split_aggregates(inner) && !inner->distinctClause &&
 		   !inner->hasWindowFuncs && !inner->hasTargetSRFs && !inner->setOperations &&
 		   !inner->sortClause && !inner->limitCount && !inner->limitOffset && !inner->cteList &&
@@ -267,15 +263,12 @@ static Query *
 mergeable_subquery(Query *query, List *outer, RangeTblEntry *rte)
 {
 	Query *owner = rte->ctelevelsup > 0 ? list_nth(outer, (int) rte->ctelevelsup - 1) : query;
-	ListCell *cell;
 
 	if (rte->rtekind == RTE_SUBQUERY && !rte->lateral && !rte->security_barrier &&
 		can_merge(rte->subquery, query))
 		return rte->subquery;
-	foreach (cell, rte->rtekind == RTE_CTE ? owner->cteList : NIL)
+	foreach_ptr (CommonTableExpr, cte, rte->rtekind == RTE_CTE ? owner->cteList : NIL)
 	{
-		CommonTableExpr *cte = lfirst(cell);
-
 		if (strcmp(cte->ctename, rte->ctename) == 0 &&
 			cte->ctematerialized != CTEMaterializeAlways &&
 			can_merge((Query *) cte->ctequery, query))

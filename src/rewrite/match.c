@@ -14,6 +14,7 @@
 #include "utils/typcache.h"
 
 #include "base/compat.h"
+#include "base/foreach.h"
 #include "base/sql.h"
 #include "rewrite/match.h"
 #include "split/template.h"
@@ -72,13 +73,10 @@ match_candidates(const Query *query)
 {
 	List *views = NIL;
 	List *seen = NIL;
-	ListCell *table;
 	ListCell *cell;
 
-	foreach (table, query->rtable)
+	foreach_ptr (RangeTblEntry, rte, query->rtable)
 	{
-		RangeTblEntry *rte = lfirst(table);
-
 		foreach (cell, rte->rtekind == RTE_RELATION ? candidates_of(rte->relid) : NIL)
 			if (!list_member_oid(seen, ((Candidate *) lfirst(cell))->def->relid))
 			{
@@ -144,9 +142,8 @@ take_conditions(Match *match)
 		match_refuse(match, "The query may want rows that its conditions leave out.", NULL);
 	given = list_concat(given, candidate_equalities(given));
 
-	foreach (cell, match->refusal ? NIL : local)
+	foreach_ptr (Node, condition, match->refusal ? NIL : local)
 	{
-		Node *condition = lfirst(cell);
 		bool is_given = !checkExprHasSubLink(condition) &&
 						predicate_implied_by(list_make1(condition), given, false);
 		Range *range = is_given ? NULL : range_of(match, condition);
@@ -442,10 +439,8 @@ pair_tables(Match *match, List *tables, int *tries)
 		if (level_table_of(level, lfirst_node(JoinExpr, cell)->rarg) > 0)
 			choices =
 				lappend_int(choices, level_table_of(level, lfirst_node(JoinExpr, cell)->rarg));
-	foreach (cell, list_difference_int(choices, tables))
+	foreach_int (index, list_difference_int(choices, tables))
 	{
-		int index = lfirst_int(cell);
-
 		if (match->result != NULL || *tries >= MAX_PAIRINGS ||
 			rt_fetch(index, level->query->rtable)->relid !=
 				list_nth_oid(view->tables, list_length(tables)))

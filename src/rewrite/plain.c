@@ -9,6 +9,7 @@
 #include "parser/parsetree.h"
 
 #include "base/compat.h"
+#include "base/foreach.h"
 #include "rewrite/level.h"
 
 static bool
@@ -55,17 +56,14 @@ static Node *
 strip(Node *node, void *levels)
 {
 	Var *var = (Var *) node;
-	ListCell *cell;
 
 	if (node != NULL && IsA(node, Query))
 	{
 		Query *query = level_plain_form((Query *) node, levels, NULL);
 
 		query->stmt_len = 0;
-		foreach (cell, query->targetList)
+		foreach_ptr (TargetEntry, column, query->targetList)
 		{
-			TargetEntry *column = lfirst(cell);
-
 			column->resname = NULL;
 			column->resorigtbl = column->resorigcol = 0;
 		}
@@ -118,10 +116,8 @@ level_plain_form(Query *query, List *outer, ParamListInfo params)
 
 	/* No view's query has a policy or a barrier here, so one that has is like none of them. */
 	compat_take_permissions(query, makeNode(Query));
-	foreach (cell, query->rtable)
+	foreach_ptr (RangeTblEntry, rte, query->rtable)
 	{
-		RangeTblEntry *rte = lfirst(cell);
-
 		rte->alias = rte->eref = NULL;
 		if (rte->rtekind == RTE_RELATION || rte->rtekind == RTE_SUBQUERY ||
 			rte->rtekind == RTE_JOIN)

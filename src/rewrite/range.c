@@ -11,6 +11,7 @@
 #include "utils/timestamp.h"
 
 #include "base/compat.h"
+#include "base/foreach.h"
 #include "base/sql.h"
 #include "rewrite/match.h"
 #include "split/template.h"
@@ -40,16 +41,11 @@ static Offer *
 finest_key_of(const Match *match, Node *column)
 {
 	Offer *finest = NULL;
-	ListCell *cell;
 
-	foreach (cell, match->keys)
-	{
-		Offer *key = lfirst(cell);
-
+	foreach_ptr (Offer, key, match->keys)
 		if (key->grain != NULL && equal(key->grain->column, column) &&
 			(finest == NULL || grain_span(key->grain) < grain_span(finest->grain)))
 			finest = key;
-	}
 	return keys_find(match, column) ? NULL : finest;
 }
 

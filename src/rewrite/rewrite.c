@@ -17,6 +17,7 @@
 
 #include "base/citus.h"
 #include "base/compat.h"
+#include "base/foreach.h"
 #include "base/sql.h"
 #include "rewrite/guard.h"
 #include "rewrite/match.h"
@@ -112,22 +113,14 @@ any_subquery(Node *node, void *test)
 static pg_attribute_always_inline bool
 has_likely_view(const Query *query, bool groups)
 {
-	ListCell *table;
-	ListCell *cell;
-
-	foreach (table, query->rtable)
+	foreach_ptr (RangeTblEntry, rte, query->rtable)
 	{
-		RangeTblEntry *rte = lfirst(table);
-
-		foreach (cell, rte->rtekind == RTE_RELATION ? candidates_of(rte->relid) : NIL)
-		{
-			Candidate *view = lfirst(cell);
-
+		foreach_ptr (Candidate, view,
+					 rte->rtekind == RTE_RELATION ? candidates_of(rte->relid) : NIL)
 			if ((view->own ? groups || !view->own_groups : groups && view->totals) &&
 				candidate_may_test(view, query->jointree ? query->jointree->quals : NULL,
-								   foreach_current_index(table) + 1))
+								   foreach_current_index(rte) + 1))
 				return true;
-		}
 	}
 	return false;
 }
@@ -266,9 +259,8 @@ search_plans(void *arg)
 		search->sites = NIL;
 		try_plan(search);
 	}
-	foreach (cell, search->best ? search->sites : NIL)
+	foreach_ptr (Site, site, search->best ? search->sites : NIL)
 	{
-		Site *site = lfirst(cell);
 		int last = list_length(search->matches) > 1 ? site->nviews : site->nviews - 1;
 
 		for (site->taken = site->best; site->taken < last && search->nplans < MAX_PLANS &&

@@ -12,6 +12,7 @@
 #include "optimizer/tlist.h"
 
 #include "base/compat.h"
+#include "base/foreach.h"
 #include "rewrite/match.h"
 #include "slice/harmless.h"
 #include "split/split.h"
@@ -68,15 +69,10 @@ static List *
 numbered_columns(Query *query)
 {
 	List *columns = NIL;
-	ListCell *cell;
 
-	foreach (cell, query->targetList)
-	{
-		TargetEntry *column = lfirst(cell);
-
+	foreach_ptr (TargetEntry, column, query->targetList)
 		columns = lappend(columns, list_make2(column->expr, list_make2_int(column->ressortgroupref,
 																		   column->resjunk)));
-	}
 	return columns;
 }
 
@@ -273,14 +269,12 @@ same_matches(Query *query, bool is_nested, ParamListInfo params)
 	Query *tables;
 	Query *plain = NULL;
 	List *matches = NIL;
-	ListCell *cell;
 
 	if (!level_combines(query))
 		return NIL;
 	level_copy_relations(tables = level_make_select(NIL, NIL), query);
-	foreach (cell, match_candidates(tables))
+	foreach_ptr (Candidate, view, match_candidates(tables))
 	{
-		Candidate *view = lfirst(cell);
 		Match *match;
 
 		if (view->own == NULL || split_aggregates(view->own) != split_aggregates(query) ||

@@ -15,6 +15,7 @@
 #include "utils/builtins.h"
 #include "utils/timestamp.h"
 
+#include "base/foreach.h"
 #include "schedule/clause.h"
 #include "schedule/cron.h"
 #include "schedule/token.h"
@@ -443,7 +444,6 @@ clause_text(const Clause *clause)
 {
 	const char *separator = " SETTINGS";
 	StringInfoData text;
-	ListCell *cell;
 
 	initStringInfo(&text);
 	append_cadence(&text, clause);
@@ -451,13 +451,9 @@ clause_text(const Clause *clause)
 		appendStringInfo(&text, " TIME ZONE '%s'", pg_get_timezone_name(clause->zone));
 	if (!span_is_zero(clause->spread))
 		append_span(&text, "RANDOMIZE FOR", clause->spread);
-	foreach (cell, clause->depends_on)
-	{
-		RangeVar *view = lfirst(cell);
-
-		appendStringInfo(&text, "%s %s", foreach_current_index(cell) == 0 ? " DEPENDS ON" : ",",
+	foreach_ptr (RangeVar, view, clause->depends_on)
+		appendStringInfo(&text, "%s %s", foreach_current_index(view) == 0 ? " DEPENDS ON" : ",",
 						 quote_qualified_identifier(view->schemaname, view->relname));
-	}
 	for (int i = 0; i < NUM_CLAUSE_SETTINGS; i++)
 		if (clause->setting_given[i])
 		{

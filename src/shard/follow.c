@@ -22,6 +22,7 @@
 #include "utils/lsyscache.h"
 
 #include "base/citus.h"
+#include "base/foreach.h"
 #include "base/sql.h"
 #include "definition/dependents.h"
 #include "definition/restore.h"
@@ -404,9 +405,9 @@ shard_command_start(Node *statement)
 				before_drop_servers(InvalidOid, InvalidOid, get_rolespec_oid(lfirst(cell), false));
 		}
 
-	foreach (cell, IsA(statement, AlterTableStmt) ? ((AlterTableStmt *) statement)->cmds : NIL)
+	foreach_ptr (AlterTableCmd, command,
+				 IsA(statement, AlterTableStmt) ? ((AlterTableStmt *) statement)->cmds : NIL)
 	{
-		AlterTableCmd *command = lfirst(cell);
 		Oid relid = definition_owned_relation(((AlterTableStmt *) statement)->relation);
 		Oid partition;
 
@@ -427,12 +428,9 @@ static void
 after_alter(AlterTableStmt *statement)
 {
 	Oid relid = RangeVarGetRelid(statement->relation, NoLock, true);
-	ListCell *cell;
 
-	foreach (cell, OidIsValid(relid) ? statement->cmds : NIL)
+	foreach_ptr (AlterTableCmd, command, OidIsValid(relid) ? statement->cmds : NIL)
 	{
-		AlterTableCmd *command = lfirst(cell);
-
 		if (command->subtype == AT_AttachPartition)
 			follow_table(RangeVarGetRelid(((PartitionCmd *) command->def)->name, NoLock, true),
 						 true, true);
@@ -476,13 +474,9 @@ shard_step_aside(const Definition *def)
 static void
 set_aside(Oid source, AttrNumber column)
 {
-	ListCell *cell;
-
 	check_stack_depth();
-	foreach (cell, definition_list_by_source(source))
+	foreach_ptr (Definition, def, definition_list_by_source(source))
 	{
-		Definition *def = lfirst(cell);
-
 		if (!link_is_name(def->name) || (column != InvalidAttrNumber &&
 										 !definition_part_reads(def, PART_QUERY, source, column)))
 			continue;

@@ -18,6 +18,7 @@
 #include "utils/syscache.h"
 
 #include "base/compat.h"
+#include "base/foreach.h"
 #include "shard/hold.h"
 
 typedef struct Hold
@@ -72,12 +73,10 @@ hold_check_read(const Link *link)
 static bool
 check_writes(COMPAT_CHECK_PERMS_PARAMETERS)
 {
-	ListCell *entry;
 	ListCell *cell;
 
-	foreach (entry, holds ? rtable : NIL)
+	foreach_ptr (RangeTblEntry, rte, holds ? rtable : NIL)
 	{
-		RangeTblEntry *rte = lfirst(entry);
 		Oid root = rte->relid;
 
 		if (rte->rtekind != RTE_RELATION || rte->rellockmode < RowExclusiveLock)

@@ -14,6 +14,7 @@
 #include "utils/lsyscache.h"
 #include "utils/snapmgr.h"
 
+#include "base/foreach.h"
 #include "base/sql.h"
 #include "base/subtransaction.h"
 #include "capture/capture.h"
@@ -231,13 +232,11 @@ partitions_place(Definition *def, Oid source, const Placing *placing)
 	bool is_new = placing->is_whole && before == NIL;
 	LinkAge age = placing->adds || has_age(before, LINK_LATER) ? LINK_LATER : LINK_FIRST;
 	bool is_complete = true;
-	ListCell *cell;
 
 	check_stack_depth();
 	check_past(def, before, is_new);
-	foreach (cell, wanted)
+	foreach_ptr (Link, link, wanted)
 	{
-		Link *link = lfirst(cell);
 		Link *old = link_find_place(left, link->name);
 		bool is_subject = placing->is_whole || list_member_oid(placing->subjects, link->partition);
 		bool is_added = old == NULL && (is_new || (is_subject && placing->adds));
@@ -277,10 +276,8 @@ partitions_place(Definition *def, Oid source, const Placing *placing)
 											   .is_whole = placing->is_whole,
 											   .subjects = placing->subjects,
 											   .adds = placing->adds}));
-	foreach (cell, is_complete ? left : NIL)
+	foreach_ptr (Link, link, is_complete ? left : NIL)
 	{
-		Link *link = lfirst(cell);
-
 		if (link->age != LINK_PAST)
 			end_view(def, link, link->name, has_history && !placing->discards);
 		else if (!OidIsValid(link->relid))
@@ -346,11 +343,8 @@ partitions_drop(const Definition *def)
 void
 partitions_give(const Definition *def, Oid heir)
 {
-	ListCell *cell;
-
-	foreach (cell, link_list(def))
+	foreach_ptr (Link, link, link_list(def))
 	{
-		Link *link = lfirst(cell);
 		Errand errand = {def, link, request_new(def, "whoami")};
 		OwnerContext context;
 
@@ -468,10 +462,8 @@ partitions_select(const Definition *def, Wanted *wanted)
 					errhint("rebuild_view() makes them."));
 		found = lappend(found, link);
 	}
-	foreach (cell, wanted->rows && can_prune(def, links) ? found : links)
+	foreach_ptr (Link, link, wanted->rows && can_prune(def, links) ? found : links)
 	{
-		Link *link = lfirst(cell);
-
 		selects = lappend(selects, psprintf("SELECT %s FROM %s WHERE %s", wanted->columns,
 											link_totals_sql(link), wanted->condition));
 		wanted->suspects = lappend(wanted->suspects, list_make3(link->name, name_of(link, needed),

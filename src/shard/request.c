@@ -12,6 +12,7 @@
 #include "utils/json.h"
 
 #include "base/accumulator.h"
+#include "base/foreach.h"
 #include "base/sql.h"
 #include "definition/expression.h"
 #include "shard/request.h"
@@ -154,13 +155,10 @@ request_query(Query *block, bool rolls_up, const char *more_columns, const char 
 	List *keys = NIL;
 	OwnerContext context;
 	char *condition;
-	ListCell *cell;
 
 	request_enter(&context, GetUserId(), NIL);
-	foreach (cell, stored_columns_of(block))
+	foreach_ptr (StoredColumn, column, stored_columns_of(block))
 	{
-		StoredColumn *column = lfirst(cell);
-
 		if (column->kind == STORED_PEAK ||
 			(rolls_up && (column->kind == STORED_ROWS || column->kind == STORED_COUNT)))
 			continue;

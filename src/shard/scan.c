@@ -22,6 +22,7 @@
 
 #include "base/citus.h"
 #include "base/compat.h"
+#include "base/foreach.h"
 #include "base/sql.h"
 #include "shard/engine.h"
 #include "shard/request.h"
@@ -287,14 +288,11 @@ static void
 blame_shard(const Definition *def, List *suspects, MemoryContext context)
 {
 	ErrorData *error;
-	ListCell *cell;
 
 	MemoryContextSwitchTo(context);
 	error = CopyErrorData();
-	foreach (cell, suspects)
+	foreach_ptr (List, suspect, suspects)
 	{
-		List *suspect = lfirst(cell);
-
 		if (strstr(error->message, linitial(suspect)) ||
 			(error->context && strstr(error->context, linitial(suspect))))
 		{

@@ -17,6 +17,7 @@
 
 #include "aggregate/vet.h"
 #include "base/citus.h"
+#include "base/foreach.h"
 #include "base/patience.h"
 #include "base/sql.h"
 #include "definition/expression.h"
@@ -136,11 +137,9 @@ static void
 check_joins(Query *query, Oid source)
 {
 	CitusTable *driver = citus_table(source);
-	ListCell *cell;
 
-	foreach (cell, sql_query_relations(query))
+	foreach_oid (relid, sql_query_relations(query))
 	{
-		Oid relid = lfirst_oid(cell);
 		CitusTable *joined = citus_table(relid);
 
 		if (joined ? joined->column != NULL && (!driver || driver->colocation != joined->colocation)

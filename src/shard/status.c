@@ -10,6 +10,7 @@
 #include "utils/fmgroids.h"
 
 #include "base/citus.h"
+#include "base/foreach.h"
 #include "base/sql.h"
 #include "shard/engine.h"
 
@@ -80,12 +81,9 @@ shard_summary(const Definition *def)
 	ShardStatus summary = {
 		.status = "Active", .unmerged_rows = statuses ? 0 : -1, .total_bytes = statuses ? 0 : -1};
 	List *lines = NIL;
-	ListCell *cell;
 
-	foreach (cell, statuses)
+	foreach_ptr (ShardStatus, shard, statuses)
 	{
-		ShardStatus *shard = lfirst(cell);
-
 		if (strcmp(shard->status, STATUS_MISSING) == 0 ||
 			strcmp(shard->status, STATUS_UNREACHABLE) == 0 || strcmp(shard->status, "Broken") == 0)
 			summary.status = "Broken";

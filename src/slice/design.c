@@ -18,6 +18,7 @@
 #include "utils/builtins.h"
 #include "utils/float.h"
 
+#include "base/foreach.h"
 #include "base/sql.h"
 #include "base/subtransaction.h"
 #include "slice/design.h"
@@ -366,11 +367,9 @@ score(Design *design, Cost query_cost, Cost read_cost)
 						 : 0;
 	double backlog = 0;
 	double one = 0;
-	ListCell *cell;
 
-	foreach (cell, design->inputs)
+	foreach_ptr (InputPlan, input, design->inputs)
 	{
-		InputPlan *input = lfirst(cell);
 		double share = input->leads_to_all ? 1 : Min(1, (input->cost + resumming) / query_cost);
 
 		backlog += OidIsValid(input->table) ? BACKLOG * input->table_rows * share : share;
@@ -446,15 +445,13 @@ try_slices(void *arg)
 	/* A final step has no barriers, so a reader's conditions could meet the rows that it drops. */
 	bool stores_result = definition_option(def, OPTION_INDEXED) != NULL ||
 						 expand_contains((Node *) sql_rewrite(choice->query), is_barrier);
-	ListCell *form;
 	ListCell *cell;
 
 	foreach (cell, design_inputs(whole->trace))
 		choice->check(def, lfirst_oid(cell), choice->arg);
 	score(whole, query_cost, 0);
-	foreach (form, form_list(draft_of(def), query))
+	foreach_ptr (Form, candidate, form_list(draft_of(def), query))
 	{
-		Form *candidate = lfirst(form);
 		Cost read_cost;
 
 		if (candidate->keys == NIL || (stores_result && !candidate->only_orders))
@@ -546,11 +543,9 @@ design_key_text(const Design *design)
 {
 	List *texts = NIL;
 	List *seen = NIL;
-	ListCell *cell;
 
-	foreach (cell, design->trace->mentions)
+	foreach_ptr (Mention, mention, design->trace->mentions)
 	{
-		Mention *mention = lfirst(cell);
 		char *text = is_root(design->trace, mention)
 						 ? keys_of(design->trace, mention, get_rel_name(mention->relid))
 						 : NULL;

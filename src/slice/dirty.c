@@ -12,6 +12,7 @@
 #include "utils/memutils.h"
 #include "utils/snapmgr.h"
 
+#include "base/foreach.h"
 #include "definition/job_lock.h"
 #include "definition/writes.h"
 #include "slice/dirty.h"
@@ -84,7 +85,6 @@ begin_search(Search *search)
 {
 	Slicing *slicing = search->slicing;
 	int count = list_length(slicing->inputs);
-	ListCell *cell;
 
 	definition_enter(&search->owner, slicing->def);
 	search->dirty.keys = key_set_create(slicing->keys, slicing->nkeys);
@@ -93,9 +93,8 @@ begin_search(Search *search)
 	search->is_logged = palloc0(count);
 	search->is_current = palloc0(count);
 
-	foreach (cell, slicing->inputs)
+	foreach_ptr (Input, input, slicing->inputs)
 	{
-		Input *input = lfirst(cell);
 		Expr *expr = linitial_node(TargetEntry, input->changed->targetList)->expr;
 		Const *value =
 			OidIsValid(input->table)
@@ -104,7 +103,7 @@ begin_search(Search *search)
 										  input->columns[0].collation);
 
 		if (value != NULL)
-			search->clocks[foreach_current_index(cell)] =
+			search->clocks[foreach_current_index(input)] =
 				(NullableDatum){value->constvalue, value->constisnull};
 	}
 }
@@ -258,10 +257,9 @@ search_log(Search *search)
 	if (search->dirty.keys == NULL)
 		return search->dirty;
 
-	foreach (cell, slicing->inputs)
+	foreach_ptr (Input, input, slicing->inputs)
 	{
-		Input *input = lfirst(cell);
-		int i = foreach_current_index(cell);
+		int i = foreach_current_index(input);
 
 		search->dirty.keys->everything |= !OidIsValid(input->table) && !search->is_logged[i];
 		if (search->values[i] != NULL && !search->dirty.keys->everything)

@@ -12,6 +12,7 @@
 #include "utils/rls.h"
 #include "utils/typcache.h"
 
+#include "base/foreach.h"
 #include "base/sql.h"
 #include "slice/expand.h"
 #include "split/splitter.h"
@@ -54,10 +55,10 @@ inline_ctes(Node *node, void *context)
 	if (IsA(node, RangeTblEntry))
 	{
 		Assert(inlining->ctes != NIL);
-		foreach (cell, rte->rtekind == RTE_CTE ? (List *) list_nth(inlining->ctes, rte->ctelevelsup)
-											   : NIL)
+		foreach_ptr (CommonTableExpr, cte,
+					 rte->rtekind == RTE_CTE ? (List *) list_nth(inlining->ctes, rte->ctelevelsup)
+											 : NIL)
 		{
-			CommonTableExpr *cte = lfirst(cell);
 			Query *copy;
 
 			if (strcmp(cte->ctename, rte->ctename) != 0 || !is_inlined(inlining, cte))

@@ -15,6 +15,7 @@
 #include "parser/parsetree.h"
 #include "utils/typcache.h"
 
+#include "base/foreach.h"
 #include "base/keys.h"
 #include "slice/fact.h"
 #include "slice/harmless.h"
@@ -78,13 +79,9 @@ mention_read_by(const Trace *trace, Query *level, Node *expr)
 	foreach (cell, pull_vars_of_level(expr, 0))
 		if (compat_column_is_virtual(relid, lfirst_node(Var, cell)->varattno))
 			return NULL;
-	foreach (cell, trace->mentions)
-	{
-		Mention *mention = lfirst(cell);
-
+	foreach_ptr (Mention, mention, trace->mentions)
 		if (mention->level == level && mention->index == entry_of(expr))
 			return mention;
-	}
 	return NULL;
 }
 
@@ -183,9 +180,8 @@ push_into_full_join(Trace *trace, Query *level, Node *node, Fact fact)
 	if (join->jointype == JOIN_INNER || join->jointype == JOIN_LEFT)
 		push_into_full_join(trace, level, join->larg, fact);
 
-	foreach (cell, join->jointype == JOIN_FULL ? split_conjuncts(join->quals) : NIL)
+	foreach_ptr (OpExpr, test, join->jointype == JOIN_FULL ? split_conjuncts(join->quals) : NIL)
 	{
-		OpExpr *test = lfirst(cell);
 		Var *a = linitial(sides);
 		Var *b = lsecond(sides);
 

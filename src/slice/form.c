@@ -18,6 +18,7 @@
 #include "parser/parsetree.h"
 #include "utils/builtins.h"
 
+#include "base/foreach.h"
 #include "base/sql.h"
 #include "base/subtransaction.h"
 #include "slice/expand.h"
@@ -89,12 +90,11 @@ store_rows(Query *final, Query *level, bool stores_limited)
 			dropped = lappend(dropped, lfirst(cell));
 		else
 			kept = lappend(kept, lfirst(cell));
-	foreach (cell, rows->targetList = list_concat_copy(kept, dropped))
+	foreach_ptr (TargetEntry, column, rows->targetList = list_concat_copy(kept, dropped))
 	{
-		TargetEntry *column = lfirst(cell);
 		TargetEntry *read = flatCopyTargetEntry(column);
 
-		read->resno = column->resno = foreach_current_index(cell) + 1;
+		read->resno = column->resno = foreach_current_index(column) + 1;
 		read->expr = (Expr *) makeVarFromTargetEntry(1, column);
 		read->ressortgroupref = is_sorted_by(level, column) ? column->ressortgroupref : 0;
 		column->resjunk = column->resno > list_length(kept) && rows->distinctClause != NIL &&
@@ -357,12 +357,10 @@ static Form *
 let_nulls_pass(Form *form)
 {
 	Query *rows = copyObject(form->rows);
-	ListCell *cell;
 
 	compat_flatten_group_exprs(rows);
-	foreach (cell, form->split->level->targetList)
+	foreach_ptr (TargetEntry, read, form->split->level->targetList)
 	{
-		TargetEntry *read = lfirst(cell);
 		Oid type = exprType((Node *) read->expr);
 
 		if (get_typtype(type) != TYPTYPE_DOMAIN || subtransaction_try(check_null, &type) == NULL ||
@@ -401,12 +399,10 @@ static void
 sort_by_fields(Query *level)
 {
 	List *clauses = NIL;
-	ListCell *cell;
 	ListCell *field;
 
-	foreach (cell, level->sortClause)
+	foreach_ptr (SortGroupClause, clause, level->sortClause)
 	{
-		SortGroupClause *clause = lfirst(cell);
 		Node *key = get_sortgroupclause_expr(clause, level->targetList);
 		bool is_row = exprType(key) == RECORDOID && IsA(key, RowExpr) &&
 					  !list_member(level->distinctClause, clause) &&
@@ -524,12 +520,10 @@ with_branch_keys(const Form *several, int n)
 {
 	Form *form = memcpy(palloc(sizeof(Form)), several, sizeof(Form));
 	Node *first = NULL;
-	ListCell *cell;
 
 	form->rows = copyObject(form->rows);
-	foreach (cell, form_branches(form))
+	foreach_ptr (Query, branch, form_branches(form))
 	{
-		Query *branch = lfirst(cell);
 		Node *key = branch_key(branch, n, first);
 
 		if (key == NULL)

@@ -22,6 +22,7 @@
 #include "utils/ruleutils.h"
 
 #include "base/compat.h"
+#include "base/foreach.h"
 #include "base/sql.h"
 #include "slice/harmless.h"
 #include "slice/input.h"
@@ -258,7 +259,6 @@ cheapest_link(Mention *mention, List *parents, int nkeys, Cost slice_cost)
 {
 	Link *best = NULL;
 	ListCell *parent;
-	ListCell *cell;
 
 	foreach (parent, parents)
 	{
@@ -266,10 +266,8 @@ cheapest_link(Mention *mention, List *parents, int nkeys, Cost slice_cost)
 		Match *loose = NULL;
 		Link *link;
 
-		foreach (cell, is_under_not_in(lfirst(parent)) ? NIL : mention->matches)
+		foreach_ptr (Match, match, is_under_not_in(lfirst(parent)) ? NIL : mention->matches)
 		{
-			Match *match = lfirst(cell);
-
 			if (match->partner != ((Link *) lfirst(parent))->mention)
 				continue;
 			if (match->or_null && harmless_for_writers(match->own))
@@ -296,11 +294,9 @@ link_mentions(const Trace *trace, Cost slice_cost)
 	do
 	{
 		List *children = NIL;
-		ListCell *cell;
 
-		foreach (cell, trace->mentions)
+		foreach_ptr (Mention, mention, trace->mentions)
 		{
-			Mention *mention = lfirst(cell);
 			bool is_root = links == NIL && trace->nkeys > 0;
 			Link *link;
 
@@ -350,12 +346,8 @@ plan_for_clock(const Clock *clock, List *links, int nkeys)
 static List *
 add_plan(List *plans, InputPlan *plan)
 {
-	ListCell *cell;
-
-	foreach (cell, plans)
+	foreach_ptr (InputPlan, other, plans)
 	{
-		InputPlan *other = lfirst(cell);
-
 		if (other->table == plan->table && strcmp(other->keys, plan->keys) == 0 &&
 			strcmp(other->values, plan->values) == 0 && strcmp(other->rest, plan->rest) == 0)
 		{
@@ -427,11 +419,9 @@ path_plan_inputs(const Trace *trace, Cost slice_cost, List **missing)
 {
 	List *links = link_mentions(trace, slice_cost);
 	List *plans = NIL;
-	ListCell *cell;
 
-	foreach (cell, trace->mentions)
+	foreach_ptr (Mention, mention, trace->mentions)
 	{
-		Mention *mention = lfirst(cell);
 		Link *link = link_of(links, mention);
 
 		plans = add_plan(plans, link ? link->plan : plan_for(mention, NIL));
@@ -445,19 +435,16 @@ path_plan_inputs(const Trace *trace, Cost slice_cost, List **missing)
 		if (link != NULL)
 			want_indexes(link, trace->nkeys, missing);
 	}
-	foreach (cell, trace->clocks)
+	foreach_ptr (Clock, clock, trace->clocks)
 	{
-		Clock *clock = lfirst(cell);
 		InputPlan *plan = plan_for_clock(clock, links, trace->nkeys);
 
 		plans = add_plan(plans, plan);
 		if (!plan->leads_to_all)
 			want_index(clock->mention, list_make1(clock->own), missing);
 	}
-	foreach (cell, plans)
+	foreach_ptr (InputPlan, plan, plans)
 	{
-		InputPlan *plan = lfirst(cell);
-
 		plan->statement = statement_of(plan);
 		plan->table_rows = OidIsValid(plan->table) ? path_table_rows(plan->table) : 0;
 	}

@@ -17,6 +17,7 @@
 #include "utils/lsyscache.h"
 #include "utils/typcache.h"
 
+#include "base/foreach.h"
 #include "base/sql.h"
 #include "slice/harmless.h"
 #include "slice/restrict.h"
@@ -281,11 +282,9 @@ Query *
 restrict_query(Trace *trace, const KeySet *keys, const int64 *widths, bool *is_general)
 {
 	Restriction restriction = {trace->nkeys, keys, widths, true};
-	ListCell *cell;
 
-	foreach (cell, trace->mentions)
+	foreach_ptr (Mention, mention, trace->mentions)
 	{
-		Mention *mention = lfirst(cell);
 		Node *condition = condition_on_mention(&restriction, mention);
 
 		if (condition == NULL)

@@ -20,6 +20,7 @@
 #include "utils/typcache.h"
 
 #include "base/compat.h"
+#include "base/foreach.h"
 #include "base/sql.h"
 #include "definition/triggers.h"
 #include "overlay/key_scan.h"
@@ -91,10 +92,8 @@ prepare_queries(Slicing *slicing, List *statements)
 
 	slicing->inputs = input_read_all(statements, slicing->log_desc);
 	slicing_require(slicing, list_length(slicing->inputs) == list_length(statements) - 1);
-	foreach (cell, slicing->inputs)
+	foreach_ptr (Input, input, slicing->inputs)
 	{
-		Input *input = lfirst(cell);
-
 		slicing_require(slicing, input->leads_to_all ||
 									 list_length(input->statement->targetList) == slicing->nkeys);
 		for (int i = 0; i < slicing->nkeys && !input->leads_to_all; i++)

@@ -11,6 +11,7 @@
 #include "optimizer/clauses.h"
 #include "optimizer/optimizer.h"
 
+#include "base/foreach.h"
 #include "definition/history.h"
 #include "definition/subscribed.h"
 #include "slice/expand.h"
@@ -219,13 +220,11 @@ static bool
 find_mentions(Node *node, void *context)
 {
 	Query *level = (Query *) node;
-	ListCell *cell;
 
 	if (node == NULL || !IsA(node, Query))
 		return expression_tree_walker(node, find_mentions, context);
-	foreach (cell, level->rtable)
+	foreach_ptr (RangeTblEntry, rte, level->rtable)
 	{
-		RangeTblEntry *rte = lfirst(cell);
 		Walk walk = *(Walk *) context;
 		Mention *mention;
 
@@ -235,7 +234,7 @@ find_mentions(Node *node, void *context)
 		if (rte->rtekind != RTE_RELATION)
 			continue;
 		mention = palloc(sizeof(Mention));
-		*mention = (Mention){level, foreach_current_index(cell) + 1, rte->relid, walk.in_history};
+		*mention = (Mention){level, foreach_current_index(rte) + 1, rte->relid, walk.in_history};
 		walk.trace->mentions = lappend(walk.trace->mentions, mention);
 	}
 	return query_tree_walker(level, find_mentions, context, QTW_IGNORE_RANGE_TABLE);

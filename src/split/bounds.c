@@ -8,6 +8,7 @@
 #include "nodes/nodeFuncs.h"
 #include "optimizer/optimizer.h"
 
+#include "base/foreach.h"
 #include "split/bounds.h"
 #include "split/bucket.h"
 #include "split/stored.h"
@@ -30,17 +31,12 @@ static Node *
 read_from_keys(Node *node, void *context)
 {
 	KeyMapping *mapping = context;
-	ListCell *cell;
 
 	if (node == NULL)
 		return NULL;
-	foreach (cell, mapping->columns)
-	{
-		StoredColumn *column = lfirst(cell);
-
+	foreach_ptr (StoredColumn, column, mapping->columns)
 		if (column->kind == STORED_KEY && equal(column->expr, node))
 			return key_column(column);
-	}
 	mapping->failed |= IsA(node, Var);
 	return expression_tree_mutator(node, read_from_keys, context);
 }
@@ -52,11 +48,9 @@ bucket_bounds(List *columns, Node *condition)
 	List *conditions = NIL;
 	TimeRange range;
 	Node *bounded = bucket_range_of(condition, &range);
-	ListCell *cell;
 
-	foreach (cell, bounded ? columns : NIL)
+	foreach_ptr (StoredColumn, column, bounded ? columns : NIL)
 	{
-		StoredColumn *column = lfirst(cell);
 		Bucket *bucket = column->kind == STORED_KEY ? bucket_analyze(column->expr) : NULL;
 
 		if (bucket != NULL && equal(bucket->column, bounded))
@@ -113,11 +107,9 @@ bucket_within(List *columns, Node *condition)
 	TimeRange range;
 	Node *bounded = bucket_range_of(condition, &range);
 	List *tests = NIL;
-	ListCell *cell;
 
-	foreach (cell, bounded ? columns : NIL)
+	foreach_ptr (StoredColumn, column, bounded ? columns : NIL)
 	{
-		StoredColumn *column = lfirst(cell);
 		Bucket *bucket = column->kind == STORED_KEY ? bucket_analyze(column->expr) : NULL;
 		bool is_lower = range.low != PG_INT64_MIN;
 		Node *outside = get_rightop(condition);

@@ -17,6 +17,7 @@
 #include "utils/lsyscache.h"
 
 #include "base/compat.h"
+#include "base/foreach.h"
 #include "base/sql.h"
 #include "definition/expression.h"
 #include "split/helper.h"
@@ -76,16 +77,12 @@ flatten(Query *level, Node *node)
 void
 driver_flatten_joins(Query *level)
 {
-	ListCell *cell;
-
 	compat_flatten_group_exprs(level);
 	level->targetList = (List *) flatten(level, (Node *) level->targetList);
 	level->jointree = (FromExpr *) flatten(level, (Node *) level->jointree);
 	level->havingQual = flatten(level, level->havingQual);
-	foreach (cell, level->rtable)
+	foreach_ptr (RangeTblEntry, rte, level->rtable)
 	{
-		RangeTblEntry *rte = lfirst(cell);
-
 		if (!rte->lateral)
 			continue;
 		rte->subquery = (Query *) flatten(level, (Node *) rte->subquery);

@@ -22,6 +22,7 @@
 
 #include "aggregate/state.h"
 #include "base/accumulator.h"
+#include "base/foreach.h"
 #include "base/sql.h"
 #include "definition/history.h"
 #include "split/helper.h"
@@ -43,15 +44,9 @@ typedef struct Measuring
 static StoredColumn *
 find_measure(const Splitter *splitter, StoredKind kind, Node *expr)
 {
-	ListCell *cell;
-
-	foreach (cell, splitter->measures)
-	{
-		StoredColumn *column = lfirst(cell);
-
+	foreach_ptr (StoredColumn, column, splitter->measures)
 		if (column->kind == kind && equal(column->expr, expr))
 			return column;
-	}
 	return NULL;
 }
 

@@ -9,6 +9,7 @@
 #include "parser/parsetree.h"
 
 #include "base/compat.h"
+#include "base/foreach.h"
 #include "definition/expression.h"
 #include "split/helper.h"
 #include "split/published.h"
@@ -45,17 +46,11 @@ needs_more_than_a_total(Node *node, void *context)
 Node *
 published_by_name(const Definition *def, Query *published, Node *expr)
 {
-	ListCell *cell;
-
 	expr = copyObject(expr);
-	foreach (cell, definition_is_sliced(def) ? pull_vars_of_level(expr, 0) : NIL)
-	{
-		Var *column = lfirst(cell);
-
+	foreach_ptr (Var, column, definition_is_sliced(def) ? pull_vars_of_level(expr, 0) : NIL)
 		column->varattnosyn = column->varattno =
 			get_attnum(definition_part(def, PART_ROWS),
 					   get_rte_attribute_name(linitial(published->rtable), column->varattno));
-	}
 	return expr;
 }
 

@@ -13,6 +13,7 @@
 #include "utils/lsyscache.h"
 
 #include "base/compat.h"
+#include "base/foreach.h"
 #include "base/sql.h"
 #include "split/helper.h"
 #include "split/splitter.h"
@@ -184,13 +185,9 @@ rewrite_grouped(Node *node, void *context)
 static void
 rewrite_from(Splitter *splitter, Query *level)
 {
-	ListCell *cell;
-
 	level->jointree = (FromExpr *) lift(splitter, (Node *) level->jointree);
-	foreach (cell, level->rtable)
+	foreach_ptr (RangeTblEntry, rte, level->rtable)
 	{
-		RangeTblEntry *rte = lfirst(cell);
-
 		if (!rte->lateral)
 			continue;
 		rte->subquery = (Query *) lift(splitter, (Node *) rte->subquery);
@@ -217,12 +214,9 @@ may_hide_null(Node *node, void *context)
 static void
 rewrite_targets(Grouped *grouped, Query *level)
 {
-	ListCell *cell;
-
 	level->targetList = copyObject(level->targetList);
-	foreach (cell, level->targetList)
+	foreach_ptr (TargetEntry, entry, level->targetList)
 	{
-		TargetEntry *entry = lfirst(cell);
 		Node *before = (Node *) entry->expr;
 		Node *after = rewrite_grouped(before, grouped);
 
@@ -321,7 +315,6 @@ split_make_block(Splitter *splitter, Node *filter)
 {
 	Query *block = makeNode(Query);
 	RangeTblRef *from = makeNode(RangeTblRef);
-	ListCell *cell;
 
 	from->rtindex = 1;
 	block->commandType = CMD_SELECT;
@@ -329,11 +322,11 @@ split_make_block(Splitter *splitter, Node *filter)
 	block->rtable = list_make1(copyObject(splitter->driver));
 	block->jointree = makeFromExpr(list_make1(from), filter);
 	splitter->split->columns = list_concat_copy(splitter->keys, splitter->measures);
-	foreach (cell, splitter->split->columns)
+	foreach_ptr (StoredColumn, column, splitter->split->columns)
 	{
-		StoredColumn *column = lfirst(cell);
-		TargetEntry *entry = makeTargetEntry((Expr *) column->expr, foreach_current_index(cell) + 1,
-											 stored_column_name(column), false);
+		TargetEntry *entry =
+			makeTargetEntry((Expr *) column->expr, foreach_current_index(column) + 1,
+							stored_column_name(column), false);
 
 		block->targetList = lappend(block->targetList, entry);
 		if (column->kind == STORED_KEY)

@@ -19,6 +19,7 @@
 #include "utils/rel.h"
 
 #include "base/citus.h"
+#include "base/foreach.h"
 #include "target/match.h"
 
 void
@@ -88,11 +89,9 @@ List *
 target_match(Query *query, Relation target)
 {
 	List *attnums = NIL;
-	ListCell *cell;
 
-	foreach (cell, query->targetList)
+	foreach_node (TargetEntry, column, query->targetList)
 	{
-		TargetEntry *column = lfirst_node(TargetEntry, cell);
 		Form_pg_attribute attribute;
 
 		if (column->resjunk)

@@ -19,6 +19,7 @@
 #include "utils/datum.h"
 
 #include "base/compat.h"
+#include "base/foreach.h"
 #include "base/sql.h"
 #include "split/bucket.h"
 #include "target/narrow.h"
@@ -86,9 +87,8 @@ descend(Query *subquery, List *outer, Node *condition)
 		return;
 
 	compat_flatten_group_exprs(subquery);
-	foreach (cell, pull_vars_of_level(condition, 0))
+	foreach_ptr (Var, var, pull_vars_of_level(condition, 0))
 	{
-		Var *var = lfirst(cell);
 		TargetEntry *column = get_tle_by_resno(subquery->targetList, var->varattno);
 
 		/* A branch of a UNION may be of another type than the whole. */
@@ -115,15 +115,10 @@ static void
 descend_into_cte(const RangeTblEntry *from, List *levels, Node *condition)
 {
 	List *outer = list_copy_tail(levels, from->ctelevelsup);
-	ListCell *cell;
 
-	foreach (cell, linitial_node(Query, outer)->cteList)
-	{
-		CommonTableExpr *cte = lfirst(cell);
-
+	foreach_ptr (CommonTableExpr, cte, linitial_node(Query, outer)->cteList)
 		if (strcmp(cte->ctename, from->ctename) == 0 && cte->cterefcount == 1 && !cte->cterecursive)
 			descend(castNode(Query, cte->ctequery), outer, condition);
-	}
 }
 
 /* Of the FROM clause of the first of `levels`, only rows that meet the condition matter. */

@@ -18,6 +18,7 @@
 #include "utils/snapmgr.h"
 #include "utils/typcache.h"
 
+#include "base/foreach.h"
 #include "base/sql.h"
 #include "split/bucket.h"
 #include "split/template.h"
@@ -106,12 +107,9 @@ key_conditions(const Rollup *rollup, List *totals, int i)
 	List *ranges = NIL;
 	int count = 0;
 	Node *among;
-	ListCell *cell;
 
-	foreach (cell, totals)
+	foreach_ptr (Total, total, totals)
 	{
-		Total *total = lfirst(cell);
-
 		may_be_null |= total->nulls[i];
 		if (!total->nulls[i] && key_set_find(seen, &total->values[i], &total->nulls[i]) < 0)
 		{
@@ -189,12 +187,9 @@ inexact_columns(const Rollup *rollup, List *totals)
 {
 	Bitmapset *columns = NULL;
 	bool must_scan = false;
-	ListCell *cell;
 
-	foreach (cell, totals)
+	foreach_ptr (Total, total, totals)
 	{
-		Total *total = lfirst(cell);
-
 		if (!total->is_counted || rollup->holds_history || rollup->root != rollup->def->source)
 			return NULL;
 		for (int i = -1; (i = bms_next_member(total->inexact, i)) >= 0;)
@@ -262,12 +257,9 @@ static List *
 search_first(Rollup *rollup, List *totals, List *unseen)
 {
 	List *rest = NIL;
-	ListCell *cell;
 
-	foreach (cell, totals)
+	foreach_ptr (Total, total, totals)
 	{
-		Total *total = lfirst(cell);
-
 		if (list_length(totals) <= MAX_SEARCHES && total_is_worth_searching(rollup, total) &&
 			can_be_singled_out(rollup, total) &&
 			total_search(rollup, total, block_for(rollup, list_make1(total), unseen),
@@ -285,12 +277,9 @@ recompute(Rollup *rollup, List *totals, List *unseen)
 	Recomputing work = {rollup, totals, key_set_create(rollup->keys, rollup->nkeys),
 						inexact_columns(rollup, totals), CurrentMemoryContext};
 	Query *block = block_for(rollup, totals, unseen);
-	ListCell *cell;
 
-	foreach (cell, totals)
+	foreach_ptr (Total, total, totals)
 	{
-		Total *total = lfirst(cell);
-
 		key_set_add(work.keys, total->values, total->nulls);
 		total->gone |= !rollup->holds_history;
 	}

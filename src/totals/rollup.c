@@ -24,6 +24,7 @@
 
 #include "aggregate/state.h"
 #include "base/compat.h"
+#include "base/foreach.h"
 #include "base/sql.h"
 #include "definition/history.h"
 #include "definition/triggers.h"
@@ -126,17 +127,14 @@ prepare_measure(Rollup *rollup, Measure *measure, const StoredColumn *column)
 static void
 prepare_measures(Rollup *rollup)
 {
-	ListCell *cell;
-
 	rollup->columns = stored_columns_of(rollup->block);
 	require(stored_column_find(rollup->columns, STORED_ROWS, 0) == rollup->nkeys, rollup);
 	rollup->measures = palloc0(sizeof(Measure) * rollup->ncolumns);
 	accumulator_memory_init(&rollup->memory);
 
-	foreach (cell, rollup->columns)
+	foreach_ptr (StoredColumn, column, rollup->columns)
 	{
-		StoredColumn *column = lfirst(cell);
-		int i = foreach_current_index(cell);
+		int i = foreach_current_index(column);
 
 		require((column->kind == STORED_KEY) == (i < rollup->nkeys), rollup);
 		if (column->kind != STORED_KEY)

@@ -13,6 +13,7 @@
 #include "utils/snapmgr.h"
 
 #include "base/compat.h"
+#include "base/foreach.h"
 #include "base/sql.h"
 #include "totals/total.h"
 
@@ -124,18 +125,13 @@ receive_row(TupleTableSlot *row, DestReceiver *self)
 {
 	Search *search = (Search *) self;
 	MemoryContext old = MemoryContextSwitchTo(search->memory.scratch->ecxt_per_tuple_memory);
-	ListCell *cell;
 
 	slot_getallattrs(row);
-	foreach (cell, search->sought)
-	{
-		Sought *sought = lfirst(cell);
-
+	foreach_ptr (Sought, sought, search->sought)
 		if (sought->filter < 0 ||
 			(!row->tts_isnull[sought->filter] && DatumGetBool(row->tts_values[sought->filter])))
 			accumulator_add(&sought->aggregate, &sought->state, row->tts_values + sought->arguments,
 							row->tts_isnull + sought->arguments);
-	}
 	if (++search->rows == search->next_check)
 	{
 		search->next_check += search->rows / 2;

@@ -13,6 +13,7 @@
 #include "utils/lsyscache.h"
 
 #include "base/citus.h"
+#include "base/foreach.h"
 #include "base/progress.h"
 #include "base/wakeup.h"
 #include "capture/capture.h"
@@ -42,16 +43,10 @@ with_nested_definitions(const Definition *def)
 static void
 add_parts(ObjectAddresses *objects, const Definition *def, bool first_only)
 {
-	ListCell *cell;
-
-	foreach (cell, part_list(def->namespace, def->name, def->owner))
-	{
-		PartObject *object = lfirst(cell);
-
+	foreach_ptr (PartObject, object, part_list(def->namespace, def->name, def->owner))
 		if ((!first_only || part_goes_first(object->part)) &&
 			!citus_drop_with_copies(&object->address))
 			add_exact_object_address(&object->address, objects);
-	}
 }
 
 static void

@@ -22,6 +22,7 @@
 #include "utils/lsyscache.h"
 #include "utils/ruleutils.h"
 
+#include "base/foreach.h"
 #include "base/sql.h"
 #include "base/subtransaction.h"
 #include "view/index.h"
@@ -96,11 +97,8 @@ rename_references(Node *node, Renaming *renaming)
 static void
 rename_elements(List *elements, Renaming *renaming)
 {
-	ListCell *cell;
-
-	foreach (cell, elements)
+	foreach_ptr (IndexElem, element, elements)
 	{
-		IndexElem *element = lfirst(cell);
 		char *name =
 			new_name(renaming, element->name ? column_named(element->name) : element->expr);
 
@@ -205,11 +203,9 @@ index_redirect(const Definition *def, IndexStmt *index)
 {
 	List *names = NIL;
 	Oid storage = def->relid;
-	ListCell *cell;
 
-	foreach (cell, index->indexParams)
+	foreach_ptr (IndexElem, element, index->indexParams)
 	{
-		IndexElem *element = lfirst(cell);
 		char *name = element->name ? element->name : FigureIndexColname(element->expr);
 
 		names = lappend(names, name ? name : "expr");

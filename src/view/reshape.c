@@ -40,6 +40,7 @@
 #include "utils/syscache.h"
 #include "utils/varlena.h"
 
+#include "base/foreach.h"
 #include "base/owner.h"
 #include "base/patience.h"
 #include "base/sql.h"
@@ -241,11 +242,8 @@ is_waiting(const ObjectAddress *holder, List *waiting)
 static void
 take_texts(Oid relid, AttrNumber column, bool alike, List **waiting)
 {
-	ListCell *cell;
-
-	foreach (cell, dependents_by_query(relid, column))
+	foreach_ptr (ObjectAddress, holder, dependents_by_query(relid, column))
 	{
-		ObjectAddress *holder = lfirst(cell);
 		bool is_view = holder->classId == RelationRelationId;
 		Definition *def = definition_peek_object(holder);
 		Follower *follower;
@@ -352,12 +350,9 @@ void
 reshape_follow(List *columns, bool alike)
 {
 	List *waiting = NIL;
-	ListCell *cell;
 
-	foreach (cell, columns)
+	foreach_ptr (ObjectAddress, column, columns)
 	{
-		ObjectAddress *column = lfirst(cell);
-
 		take_texts(column->objectId, column->objectSubId, alike, &waiting);
 		if (!alike)
 			dependents_visit(column, empty_function, NULL);

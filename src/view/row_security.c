@@ -10,6 +10,7 @@
 #include "utils/rls.h"
 #include "utils/syscache.h"
 
+#include "base/foreach.h"
 #include "base/sql.h"
 #include "slice/expand.h"
 #include "slice/trace.h"
@@ -143,9 +144,8 @@ row_security_follow_relation(Oid relid)
 	ViewRequest unchanged = {0};
 	ListCell *cell;
 
-	foreach (cell, definition_list_readers(relid))
+	foreach_ptr (Definition, def, definition_list_readers(relid))
 	{
-		Definition *def = lfirst(cell);
 		Query *query = definition_stored_query(def, PART_QUERY);
 		OwnerContext context;
 

@@ -11,6 +11,7 @@
 #include "utils/timeout.h"
 #include "utils/timestamp.h"
 
+#include "base/foreach.h"
 #include "view/tuning.h"
 
 static DefElem *
@@ -41,11 +42,9 @@ const char *
 tuning_apply(Definition *def, List *settings)
 {
 	const char *changed = NULL;
-	ListCell *cell;
 
-	foreach (cell, settings)
+	foreach_ptr (DefElem, given, settings)
 	{
-		DefElem *given = lfirst(cell);
 		DefElem *stored = find_setting(def, given->defname);
 		bool is_tuning = owner_is_tuning(given->defname);
 		Node *value;

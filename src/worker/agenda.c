@@ -7,6 +7,7 @@
 #include "utils/memutils.h"
 #include "utils/timestamp.h"
 
+#include "base/foreach.h"
 #include "base/settings.h"
 #include "refreshable/outlook.h"
 #include "worker/agenda.h"
@@ -250,12 +251,10 @@ bool
 agenda_note_assignments(List *assignments)
 {
 	List *running = NIL;
-	ListCell *cell;
 
 	/* Some may be those of an earlier scheduler. */
-	foreach (cell, assignments)
+	foreach_ptr (const Assignment, assignment, assignments)
 	{
-		const Assignment *assignment = lfirst(cell);
 		Entry *entry = find_entry(assignment->job.relid);
 
 		if (!assignment->finished)

@@ -14,6 +14,7 @@
 #include "utils/acl.h"
 #include "utils/lsyscache.h"
 
+#include "base/foreach.h"
 #include "base/mailbox.h"
 #include "base/progress.h"
 #include "base/sql.h"
@@ -72,17 +73,12 @@ static List *
 lock_names(Oid relid)
 {
 	List *defs = NIL;
-	ListCell *cell;
 
 	if (OidIsValid(relid))
 		return list_make1(lock_name(relid, true));
-	foreach (cell, definition_list())
-	{
-		Definition *def = lfirst(cell);
-
+	foreach_ptr (Definition, def, definition_list())
 		if (def->kind == KIND_REFRESHABLE && has_privs_of_role(GetUserId(), def->owner))
 			defs = lappend(defs, lock_name(def->relid, false));
-	}
 	return defs;
 }
 
@@ -137,12 +133,8 @@ control_cancel(Oid relid)
 void
 control_stop(Oid relid, bool cancel)
 {
-	ListCell *cell;
-
-	foreach (cell, lock_names(relid))
+	foreach_ptr (Definition, def, lock_names(relid))
 	{
-		Definition *def = lfirst(cell);
-
 		if (run_command_since(def, COMMAND_STOP) == TIME_NEVER)
 			run_command_add(def, COMMAND_STOP);
 		if (cancel)
@@ -154,12 +146,8 @@ control_stop(Oid relid, bool cancel)
 void
 control_start(Oid relid)
 {
-	ListCell *cell;
-
-	foreach (cell, lock_names(relid))
+	foreach_ptr (Definition, def, lock_names(relid))
 	{
-		Definition *def = lfirst(cell);
-
 		run_command_remove(run_command_claim(def, COMMAND_STOP));
 		wakeup_job_at_commit(def->relid);
 		if (def->kind == KIND_STATE_TABLE)

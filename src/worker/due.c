@@ -14,6 +14,7 @@
 #include "utils/memutils.h"
 #include "utils/snapmgr.h"
 
+#include "base/foreach.h"
 #include "job/job.h"
 #include "job/shrink.h"
 #include "refreshable/outlook.h"
@@ -191,12 +192,8 @@ merge_and_expire(const Session *session)
 
 	for (JobKind kind = JOB_MERGE; kind <= JOB_EXPIRE; kind++)
 	{
-		ListCell *cell;
-
-		foreach (cell, definitions_with(session, kind))
+		foreach_ptr (const Definition, def, definitions_with(session, kind))
 		{
-			const Definition *def = lfirst(cell);
-
 			if (needs_deputy(def->owner))
 				others = list_append_unique_oid(others, def->owner);
 			else

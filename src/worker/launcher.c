@@ -20,6 +20,7 @@
 #include "utils/memutils.h"
 #include "utils/timestamp.h"
 
+#include "base/foreach.h"
 #include "worker/pool.h"
 #include "worker/process.h"
 
@@ -209,13 +210,10 @@ launch_schedulers(MemoryContext context)
 	TimestampTz now = GetCurrentTimestamp();
 	TimestampTz wake_at = TIME_NEVER;
 	bool slots_left = true;
-	ListCell *cell;
 
 	MemoryContextSwitchTo(context);
-	foreach (cell, find_candidates(now, &wake_at))
+	foreach_ptr (Candidate, candidate, find_candidates(now, &wake_at))
 	{
-		Candidate *candidate = lfirst(cell);
-
 		slots_left = slots_left && !pool_must_make_way(candidate->box, candidate->due) &&
 					 launch(candidate->box);
 		if (!slots_left && candidate->due <= now)

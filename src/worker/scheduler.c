@@ -14,6 +14,7 @@
 #include "utils/memutils.h"
 #include "utils/timestamp.h"
 
+#include "base/foreach.h"
 #include "base/progress.h"
 #include "base/settings.h"
 #include "definition/run_lock.h"
@@ -178,19 +179,14 @@ static void
 break_deadlocks(List *assignments)
 {
 	TimestampTz now = GetCurrentTimestamp();
-	ListCell *cell;
 
 	if (now < next_deadlock_check)
 		return;
 	next_deadlock_check = TimestampTzPlusMilliseconds(
 		now, Max(DeadlockTimeout / DEADLOCK_CHECKS_PER_TIMEOUT, PROCESS_SLOT_POLL_MS));
-	foreach (cell, assignments)
-	{
-		const Assignment *assignment = lfirst(cell);
-
+	foreach_ptr (const Assignment, assignment, assignments)
 		if (!assignment->finished && run_lock_waits_for(assignment->pid, assignment->pid))
 			progress_interrupt(assignment->job.relid, INTERRUPTED_TO_YIELD);
-	}
 }
 
 /* What a round of dispatching has left. */

@@ -12,6 +12,7 @@
 #include "utils/builtins.h"
 #include "utils/syscache.h"
 
+#include "base/foreach.h"
 #include "base/sql.h"
 #include "capture/capture.h"
 #include "capture/privileges.h"
@@ -137,13 +138,10 @@ status_stored_bytes(const Definition *def)
 	Oid rows = OidIsValid(def->target) ? def->target : definition_part(def, PART_ROWS);
 	List *tables = find_all_inheritors(OidIsValid(rows) ? rows : def->relid, NoLock, NULL);
 	int64 bytes = 0;
-	ListCell *cell;
 
-	foreach (cell, list_concat(tables, list_make2_oid(definition_part(def, PART_INBOX),
-													  definition_part(def, PART_SLICES))))
+	foreach_oid (relid, list_concat(tables, list_make2_oid(definition_part(def, PART_INBOX),
+														   definition_part(def, PART_SLICES))))
 	{
-		Oid relid = lfirst_oid(cell);
-
 		if (!OidIsValid(relid))
 			continue;
 		if (!ConditionalLockRelationOid(relid, AccessShareLock))

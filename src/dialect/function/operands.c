@@ -9,6 +9,7 @@
 #include "postgres.h"
 
 #include "aggregate/state.h"
+#include "base/foreach.h"
 #include "dialect/function/operands.h"
 
 void
@@ -175,16 +176,14 @@ ch_make_operands(Use *use, List *values)
 	Family family = use->aggregate->family;
 	int expected = family == FAMILY_PICK_BY ? 2 : 1;
 	List *operands = NIL;
-	ListCell *cell;
 
 	if (list_length(values) != expected && !(family == FAMILY_COUNT && values == NIL) &&
 		!(family == FAMILY_DISTINCT_COUNT && values != NIL))
 		ch_error(use->scope->spot, ERRCODE_UNDEFINED_FUNCTION,
 				 "wrong number of arguments for function %s", use->aggregate->name);
-	foreach (cell, values)
+	foreach_ptr (ChValue, value, values)
 	{
-		ChValue *value = lfirst(cell);
-		bool is_order = family == FAMILY_PICK_BY && foreach_current_index(cell) == 1;
+		bool is_order = family == FAMILY_PICK_BY && foreach_current_index(value) == 1;
 
 		/* ClickHouse passes over NaN, which to PostgreSQL is the greatest of all. */
 		if (value->type->kind == CH_FLOAT && is_order &&

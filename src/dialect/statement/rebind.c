@@ -15,6 +15,7 @@
 #include "utils/guc.h"
 #include "utils/lsyscache.h"
 
+#include "base/foreach.h"
 #include "base/subtransaction.h"
 #include "dialect/statement/translators.h"
 #include "dialect/type/zone.h"
@@ -45,14 +46,12 @@ candidates(ChScript *script, const ChTable *table)
 	List *relids = ch_relations_mentioning(
 		pnstrdup(table->name, Min(strcspn(table->name, "\\`\"'\b\f\n\r\t"), NAMEDATALEN / 2)));
 	List *views = NIL;
-	ListCell *cell;
 
 	foreach_ptr (Definition, def,
 				 OidIsValid(table->relid) ? definition_list_by_target(table->relid) : NIL)
 		relids = lappend_oid(relids, def->relid);
-	foreach (cell, relids)
+	foreach_oid (relid, relids)
 	{
-		Oid relid = lfirst_oid(cell);
 		ChName name = {ch_spot_of(""), get_namespace_name(get_rel_namespace(relid)),
 					   get_rel_name(relid)};
 

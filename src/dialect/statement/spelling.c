@@ -10,6 +10,7 @@
 #include "commands/trigger.h"
 #include "utils/builtins.h"
 
+#include "base/foreach.h"
 #include "dialect/statement/spelling.h"
 #include "dialect/statement/translators.h"
 
@@ -110,11 +111,9 @@ static void
 forget_defaults(ChScript *script, const AlterTableStmt *statement)
 {
 	ChTable *table = NULL;
-	ListCell *cell;
 
-	foreach (cell, statement->cmds)
+	foreach_node (AlterTableCmd, command, statement->cmds)
 	{
-		AlterTableCmd *command = lfirst_node(AlterTableCmd, cell);
 		ChColumn *column;
 
 		if (command->subtype != AT_ColumnDefault && command->subtype != AT_DropExpression &&

@@ -4,6 +4,7 @@
  */
 #include "postgres.h"
 
+#include "base/foreach.h"
 #include "dialect/type/types.h"
 
 const ChType ch_nothing = {CH_NOTHING, .is_nullable = true};
@@ -307,13 +308,9 @@ ch_sum_type(const ChType *type)
 void
 ch_check_printable(const ChType *type, ChSpot spot)
 {
-	ListCell *cell;
-
 	type = type->kind == CH_ARRAY ? type->element : type;
-	foreach (cell, type->is_json ? type->arguments : NIL)
+	foreach_ptr (const ChType, path, type->is_json ? type->arguments : NIL)
 	{
-		const ChType *path = lfirst(cell);
-
 		path = path->kind == CH_ARRAY ? path->element : path;
 		if (path->kind != CH_STRING && !ch_is_number(path))
 			ch_refuse(
