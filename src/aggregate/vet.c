@@ -20,6 +20,7 @@
 #include "aggregate/level.h"
 #include "aggregate/state.h"
 #include "aggregate/vet.h"
+#include "base/foreach.h"
 
 /* An anonymous row's type says nothing of its fields. */
 static void
@@ -28,12 +29,11 @@ vet_fields(Node *value)
 	List *fields = IsA(value, RowExpr)	   ? castNode(RowExpr, value)->args
 				   : IsA(value, ArrayExpr) ? castNode(ArrayExpr, value)->elements
 										   : NIL;
-	ListCell *cell;
 
-	foreach (cell, fields)
+	foreach_ptr (Node, field, fields)
 	{
-		(void) key_type_of(exprType(lfirst(cell)), exprCollation(lfirst(cell)));
-		vet_fields(lfirst(cell));
+		(void) key_type_of(exprType(field), exprCollation(field));
+		vet_fields(field);
 	}
 }
 

@@ -9,6 +9,7 @@
 #include "utils/jsonb.h"
 
 #include "api/arguments.h"
+#include "base/foreach.h"
 #include "definition/cause.h"
 #include "dialect/statement/script.h"
 #include "dialect/statement/translators.h"
@@ -27,16 +28,15 @@ return_texts(FunctionCallInfo fcinfo, List *rows)
 {
 	ReturnSetInfo *result = (ReturnSetInfo *) fcinfo->resultinfo;
 	AttInMetadata *columns;
-	ListCell *cell;
 
 	InitMaterializedSRF(fcinfo, 0);
 	columns = TupleDescGetAttInMetadata(result->setDesc);
-	foreach (cell, rows)
+	foreach_ptr (List, row, rows)
 	{
 		char **texts = palloc(result->setDesc->natts * sizeof(char *));
 
 		for (int i = 0; i < result->setDesc->natts; i++)
-			texts[i] = list_nth(lfirst(cell), i);
+			texts[i] = list_nth(row, i);
 		tuplestore_puttuple(result->setResult, BuildTupleFromCStrings(columns, texts));
 	}
 	return (Datum) 0;

@@ -298,12 +298,10 @@ matview_ch_sources_of(PG_FUNCTION_ARGS)
 	Definition *def = peek(PG_GETARG_OID(0));
 	List *relids = def ? sql_query_relations(view_find_query(def)) : NIL;
 	ArrayBuildState *array = initArrayResult(REGCLASSOID, CurrentMemoryContext, false);
-	ListCell *cell;
 
 	list_sort(relids, list_oid_cmp);
-	foreach (cell, relids)
-		accumArrayResult(array, ObjectIdGetDatum(lfirst_oid(cell)), false, REGCLASSOID,
-						 CurrentMemoryContext);
+	foreach_oid (relid, relids)
+		accumArrayResult(array, ObjectIdGetDatum(relid), false, REGCLASSOID, CurrentMemoryContext);
 	return makeArrayResult(array, CurrentMemoryContext);
 }
 

@@ -16,6 +16,7 @@
 #include "utils/lsyscache.h"
 
 #include "api/statements.h"
+#include "base/foreach.h"
 #include "command/command.h"
 #include "command/set_engine.h"
 #include "definition/dependents.h"
@@ -259,15 +260,11 @@ redirect_index(IndexStmt *statement)
 static bool
 reads_any(List *names, List *others)
 {
-	ListCell *name;
-	ListCell *other;
-
-	foreach (name, names)
-		foreach (other, others)
-			if (list_member_oid(
-					dependents_by_rule(
-						RangeVarGetRelid(makeRangeVarFromNameList(lfirst(other)), NoLock, true)),
-					RangeVarGetRelid(makeRangeVarFromNameList(lfirst(name)), NoLock, true)))
+	foreach_ptr (List, name, names)
+		foreach_ptr (List, other, others)
+			if (list_member_oid(dependents_by_rule(RangeVarGetRelid(makeRangeVarFromNameList(other),
+																	NoLock, true)),
+								RangeVarGetRelid(makeRangeVarFromNameList(name), NoLock, true)))
 				return true;
 	return false;
 }

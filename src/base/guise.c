@@ -120,12 +120,10 @@ reaches_into_session(Oid function)
 static void
 refuse_to_lend(ObjectAccessType access, Oid classid, Oid objectid, int subid, void *arg)
 {
-	ListCell *cell;
-
 	if (next_object_access_hook)
 		next_object_access_hook(access, classid, objectid, subid, arg);
-	foreach (cell, access == OAT_FUNCTION_EXECUTE ? guises : NIL)
-		if (((Guise *) lfirst(cell))->hides && reaches_into_session(objectid))
+	foreach_ptr (Guise, guise, access == OAT_FUNCTION_EXECUTE ? guises : NIL)
+		if (guise->hides && reaches_into_session(objectid))
 			ereport(ERROR, errcode(ERRCODE_INSUFFICIENT_PRIVILEGE),
 					errmsg("another role's view cannot call %s() in this session",
 						   get_func_name(objectid)),

@@ -35,11 +35,10 @@ report_progress(Run *run)
 {
 	Meter *meter = run->meter;
 	double rows = 0;
-	ListCell *cell;
 
-	foreach (cell, run->scans)
+	foreach_ptr (PlanState, scan, run->scans)
 	{
-		Instrumentation *counts = ((PlanState *) lfirst(cell))->instrument;
+		Instrumentation *counts = scan->instrument;
 
 		rows += counts->ntuples + counts->tuplecount + counts->nfiltered1;
 	}

@@ -152,11 +152,9 @@ owner_current_settings(void)
 void
 owner_adopt_search_path(List *settings)
 {
-	ListCell *cell;
-
-	foreach (cell, settings)
-		if (strcmp(lfirst_node(DefElem, cell)->defname, "search_path") == 0)
-			lfirst_node(DefElem, cell)->arg = (Node *) makeString(resolved_search_path());
+	foreach_node (DefElem, setting, settings)
+		if (strcmp(setting->defname, "search_path") == 0)
+			setting->arg = (Node *) makeString(resolved_search_path());
 }
 
 bool
@@ -172,12 +170,10 @@ List *
 owner_deciding_settings(List *settings)
 {
 	List *deciding = NIL;
-	ListCell *cell;
 
-	foreach (cell, settings)
-		if (strcmp(lfirst_node(DefElem, cell)->defname, "search_path") != 0 &&
-			!owner_is_tuning(lfirst_node(DefElem, cell)->defname))
-			deciding = lappend(deciding, lfirst(cell));
+	foreach_node (DefElem, setting, settings)
+		if (strcmp(setting->defname, "search_path") != 0 && !owner_is_tuning(setting->defname))
+			deciding = lappend(deciding, setting);
 	return deciding;
 }
 

@@ -39,15 +39,13 @@ typedef struct Try
 List *
 patience_want(List *wanted, Oid relid, LOCKMODE mode)
 {
-	ListCell *cell;
-
-	foreach (cell, SearchSysCacheExists1(RELOID, ObjectIdGetDatum(relid))
-					   ? find_all_inheritors(relid, NoLock, NULL)
-					   : NIL)
+	foreach_oid (member, SearchSysCacheExists1(RELOID, ObjectIdGetDatum(relid))
+							 ? find_all_inheritors(relid, NoLock, NULL)
+							 : NIL)
 	{
 		Wanted *lock = palloc(sizeof(Wanted));
 
-		*lock = (Wanted){lfirst_oid(cell), mode};
+		*lock = (Wanted){member, mode};
 		wanted = lappend(wanted, lock);
 	}
 	return wanted;
@@ -56,10 +54,8 @@ patience_want(List *wanted, Oid relid, LOCKMODE mode)
 static void
 unlock(List *held)
 {
-	ListCell *cell;
-
-	foreach (cell, held)
-		UnlockRelationOid(((Wanted *) lfirst(cell))->relid, ((Wanted *) lfirst(cell))->mode);
+	foreach_ptr (Wanted, wanted, held)
+		UnlockRelationOid(wanted->relid, wanted->mode);
 }
 
 static bool
@@ -95,12 +91,11 @@ queue_for_a_moment(void *arg)
 {
 	Try *try = arg;
 	int nest_level = NewGUCNestLevel();
-	ListCell *cell;
 
 	(void) set_config_option("lock_timeout", psprintf("%d", try->moment_ms), PGC_USERSET,
 							 PGC_S_SESSION, GUC_ACTION_SAVE, true, 0, false);
-	foreach (cell, try->wanted)
-		LockRelationOid(((Wanted *) lfirst(cell))->relid, ((Wanted *) lfirst(cell))->mode);
+	foreach_ptr (Wanted, wanted, try->wanted)
+		LockRelationOid(wanted->relid, wanted->mode);
 	AtEOXact_GUC(false, nest_level);
 
 	/* The time may have run out just as the last lock came. */

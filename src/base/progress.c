@@ -17,6 +17,7 @@
 #include "utils/memutils.h"
 #include "utils/timestamp.h"
 
+#include "base/foreach.h"
 #include "base/progress.h"
 
 #define MEMORY_NAME "matview_ch progress"
@@ -248,13 +249,11 @@ progress_interruption(void)
 static void
 at_transaction_end(XactEvent event, void *arg)
 {
-	ListCell *cell;
-
 	if (job_subxact != InvalidSubTransactionId)
 		leave_board();
 	if (event == XACT_EVENT_COMMIT)
-		foreach (cell, pending_interrupts)
-			progress_interrupt(((PendingInterrupt *) lfirst(cell))->relid, INTERRUPTED_BY_USER);
+		foreach_ptr (PendingInterrupt, interrupt, pending_interrupts)
+			progress_interrupt(interrupt->relid, INTERRUPTED_BY_USER);
 	if (event != XACT_EVENT_PRE_COMMIT)
 		pending_interrupts = NIL;
 }

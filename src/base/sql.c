@@ -223,11 +223,10 @@ sql_use_exact_literals(void)
 static bool
 sorts_by_shadowed_column(Query *query)
 {
-	ListCell *clause;
-
-	foreach (clause, list_concat_copy(query->sortClause, query->distinctClause))
+	foreach_ptr (SortGroupClause, clause,
+				 list_concat_copy(query->sortClause, query->distinctClause))
 	{
-		Var *key = (Var *) get_sortgroupclause_expr(lfirst(clause), query->targetList);
+		Var *key = (Var *) get_sortgroupclause_expr(clause, query->targetList);
 
 		foreach_ptr (TargetEntry, output, IsA(key, Var) ? query->targetList : NIL)
 			if (output->resname != NULL && !equal(output->expr, key) &&

@@ -10,6 +10,7 @@
 #include "utils/memutils.h"
 #include "utils/resowner.h"
 
+#include "base/foreach.h"
 #include "base/mailbox.h"
 #include "base/wakeup.h"
 
@@ -143,7 +144,6 @@ static void
 flush(void)
 {
 	Mailbox *box = NULL;
-	ListCell *cell;
 
 	if (committed)
 	{
@@ -153,9 +153,9 @@ flush(void)
 			box = mailbox_open(MyDatabaseId, MAIL_DEFINITIONS);
 		else if (pending_sets[MAIL_WRITTEN].words_in_use | pending_sets[MAIL_URGENT].words_in_use)
 			box = own_mailbox();
-		foreach (cell, pending_databases)
-			if (OidIsValid(lfirst_oid(cell)))
-				mailbox_open(lfirst_oid(cell), MAIL_SETTINGS);
+		foreach_oid (database, pending_databases)
+			if (OidIsValid(database))
+				mailbox_open(database, MAIL_SETTINGS);
 			else
 				mailbox_post_everywhere(MAIL_SETTINGS);
 	}

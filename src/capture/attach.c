@@ -24,6 +24,7 @@
 #include "utils/rel.h"
 
 #include "base/citus.h"
+#include "base/foreach.h"
 #include "base/patience.h"
 #include "base/sql.h"
 #include "capture/capture.h"
@@ -191,11 +192,9 @@ capture_is_mending(void)
 void
 capture_mend(Oid top, Mending mending)
 {
-	ListCell *cell;
-
 	LockRelationOid(top, ShareRowExclusiveLock);
-	foreach (cell, find_all_inheritors(top, ShareRowExclusiveLock, NULL))
-		capture_mend_table(lfirst_oid(cell), mending);
+	foreach_oid (member, find_all_inheritors(top, ShareRowExclusiveLock, NULL))
+		capture_mend_table(member, mending);
 	CacheInvalidateRelcacheByRelid(tree_root(top));
 	CommandCounterIncrement();
 }
@@ -203,13 +202,11 @@ capture_mend(Oid top, Mending mending)
 static void
 check_tree(Oid top, LOCKMODE mode, bool is_root)
 {
-	ListCell *cell;
-
-	foreach (cell, find_all_inheritors(top, mode, NULL))
+	foreach_oid (member, find_all_inheritors(top, mode, NULL))
 	{
-		Relation rel = relation_open(lfirst_oid(cell), AccessShareLock);
+		Relation rel = relation_open(member, AccessShareLock);
 
-		check_member(rel, is_root && lfirst_oid(cell) == top);
+		check_member(rel, is_root && member == top);
 		relation_close(rel, NoLock);
 	}
 }
@@ -286,10 +283,9 @@ void
 capture_block_tables(const Definition *def)
 {
 	List *wanted = NIL;
-	ListCell *cell;
 
-	foreach (cell, definition_tables(def))
-		wanted = patience_want(wanted, lfirst_oid(cell), ShareRowExclusiveLock);
+	foreach_oid (table, definition_tables(def))
+		wanted = patience_want(wanted, table, ShareRowExclusiveLock);
 	patience_lock(wanted);
 }
 
@@ -298,17 +294,14 @@ void
 capture_lock_for_release(List *tables, const Definition *leaving)
 {
 	List *wanted = NIL;
-	ListCell *table;
-	ListCell *cell;
 
-	foreach (table, tables)
+	foreach_oid (table, tables)
 	{
 		bool last = true;
 
-		foreach (cell, definition_list_by_source(lfirst_oid(table)))
-			last &= ((Definition *) lfirst(cell))->relid == leaving->relid;
-		wanted = patience_want(wanted, lfirst_oid(table),
-							   last ? AccessExclusiveLock : ShareRowExclusiveLock);
+		foreach_ptr (Definition, def, definition_list_by_source(table))
+			last &= def->relid == leaving->relid;
+		wanted = patience_want(wanted, table, last ? AccessExclusiveLock : ShareRowExclusiveLock);
 	}
 	patience_lock(wanted);
 }
@@ -316,17 +309,15 @@ capture_lock_for_release(List *tables, const Definition *leaving)
 void
 capture_release(Oid top)
 {
-	ListCell *cell;
-
 	/* The lock keeps out a view that is being created. */
 	capture_block_writers(top);
 	if (definition_list_by_source(tree_root(top)) != NIL)
 		return;
 
 	/* Parents come first, and take their partitions' row triggers along. */
-	foreach (cell, lock_tree(top, AccessExclusiveLock))
+	foreach_oid (member, lock_tree(top, AccessExclusiveLock))
 		for (int i = 0; i < NUM_CAPTURE_TRIGGERS; i++)
-			drop_trigger(get_trigger_oid(lfirst_oid(cell), capture_triggers[i].name, true));
+			drop_trigger(get_trigger_oid(member, capture_triggers[i].name, true));
 	CommandCounterIncrement();
 }
 
@@ -340,8 +331,6 @@ capture_repair(Oid source)
 void
 capture_repair_tables(const Definition *def)
 {
-	ListCell *cell;
-
-	foreach (cell, definition_tables(def))
-		capture_repair(lfirst_oid(cell));
+	foreach_oid (table, definition_tables(def))
+		capture_repair(table);
 }

@@ -51,13 +51,12 @@ static List *
 settings_that_matter(const Feed *feed)
 {
 	Stability stability = stability_of((Node *) feed->query, NULL);
-	ListCell *cell;
 
 	if (stability > STABILITY_ZONE)
 		return feed->def->settings;
-	foreach (cell, stability == STABILITY_ZONE ? feed->def->settings : NIL)
-		if (strcmp(lfirst_node(DefElem, cell)->defname, "TimeZone") == 0)
-			return list_make1(lfirst(cell));
+	foreach_node (DefElem, option, stability == STABILITY_ZONE ? feed->def->settings : NIL)
+		if (strcmp(option->defname, "TimeZone") == 0)
+			return list_make1(option);
 	return NIL;
 }
 
@@ -113,15 +112,14 @@ static void
 list_relations(Feed *feed)
 {
 	Definition *def = feed->def;
-	ListCell *cell;
 
 	feed->relations = def->kind == KIND_LIVE ? list_make1_oid(definition_root_source(def))
 											 : sql_query_relations(feed->query);
 	feed->joins = list_length(feed->relations) > 1;
 	if (def->kind == KIND_INCREMENTAL)
 		feed->relations = lappend_oid(feed->relations, def->target);
-	foreach (cell, feed->relations)
-		feed_watch(feed, lfirst_oid(cell));
+	foreach_oid (relation, feed->relations)
+		feed_watch(feed, relation);
 	feed->calls_owners_code = stability_calls_users_code((Node *) feed->query);
 }
 
@@ -288,12 +286,10 @@ write_to_inbox(TupleTableSlot *row, DestReceiver *self)
 void
 feed_push_downstream(Feed *feed, Tuplestorestate *written, Sign sign, Change change, Cause cause)
 {
-	ListCell *cell;
-
 	check_stack_depth();
-	foreach (cell, tuplestore_tuple_count(written) > 0 ? feed->downstream : NIL)
+	foreach_oid (consumer, tuplestore_tuple_count(written) > 0 ? feed->downstream : NIL)
 	{
-		Feed *downstream = feed_open(lfirst_oid(cell), change, cause);
+		Feed *downstream = feed_open(consumer, change, cause);
 
 		if (downstream != NULL)
 			feed_push(downstream, block_of_store(feed->reader, written), sign, change, cause);

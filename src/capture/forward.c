@@ -20,6 +20,7 @@
 #include "utils/snapmgr.h"
 
 #include "base/compat.h"
+#include "base/foreach.h"
 #include "base/sql.h"
 #include "capture/forward.h"
 #include "capture/program.h"
@@ -72,7 +73,6 @@ static bool
 runs_code_of_its_own(Relation table)
 {
 	TupleConstr *constraints = RelationGetDescr(table)->constr;
-	ListCell *cell;
 
 	if (table->rd_rel->relispartition ||
 		(constraints != NULL && (constraints->num_check > 0 || constraints->has_generated_stored)))
@@ -86,9 +86,9 @@ runs_code_of_its_own(Relation table)
 			return true;
 	}
 
-	foreach (cell, RelationGetIndexList(table))
+	foreach_oid (indexid, RelationGetIndexList(table))
 	{
-		Relation index = index_open(lfirst_oid(cell), AccessShareLock);
+		Relation index = index_open(indexid, AccessShareLock);
 		bool heeds = heeds_settings((Node *) RelationGetIndexExpressions(index)) ||
 					 heeds_settings((Node *) RelationGetIndexPredicate(index));
 

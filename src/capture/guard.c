@@ -114,12 +114,10 @@ start_over_if_emptied(const Definition *def)
 void
 guard_follow_deletion(List *consumers)
 {
-	ListCell *cell;
-
 	check_stack_depth();
-	foreach (cell, consumers)
+	foreach_oid (consumer, consumers)
 	{
-		Feed *feed = feed_open_any(lfirst_oid(cell));
+		Feed *feed = feed_open_any(consumer);
 
 		if (feed != NULL && feed->emptied)
 			start_over_if_emptied(feed->def);
@@ -132,14 +130,12 @@ guard_follow_deletion(List *consumers)
 static void
 mark_readers_stale(const Definition *def)
 {
-	ListCell *cell;
-
 	check_stack_depth();
-	foreach (cell, definition_list_by_source(def->relid))
-		if (history_can_be_refilled(lfirst(cell)))
+	foreach_ptr (Definition, view, definition_list_by_source(def->relid))
+		if (history_can_be_refilled(view))
 		{
-			gap_record_alone(lfirst(cell), GAP_WRITTEN);
-			mark_readers_stale(lfirst(cell));
+			gap_record_alone(view, GAP_WRITTEN);
+			mark_readers_stale(view);
 		}
 }
 
@@ -254,11 +250,9 @@ expect_own_rows(Oid source)
 static void
 follow_target_load(Oid relid)
 {
-	ListCell *cell;
-
-	foreach (cell, definition_list_writers(relid))
-		if (OidIsValid(((Definition *) lfirst(cell))->source))
-			follow_restore(lfirst(cell), false);
+	foreach_ptr (Definition, def, definition_list_writers(relid))
+		if (OidIsValid(def->source))
+			follow_restore(def, false);
 }
 
 /* A dump may lack PART_GAPS, so the target stands for a view's own tables too. */
@@ -292,10 +286,8 @@ guard_init(void)
 static bool
 has_empty_table(Oid source, Snapshot snapshot)
 {
-	ListCell *cell;
-
-	foreach (cell, find_all_inheritors(source, AccessShareLock, NULL))
-		if (!tree_has_rows(lfirst_oid(cell), snapshot))
+	foreach_oid (member, find_all_inheritors(source, AccessShareLock, NULL))
+		if (!tree_has_rows(member, snapshot))
 			return true;
 	return false;
 }
@@ -312,7 +304,6 @@ guard_follow_seal(const Definition *def)
 	bool differs = false;
 	Snapshot snapshot;
 	bool has_totals;
-	ListCell *cell;
 
 	check_stack_depth();
 	if (def->kind == KIND_STATE_TABLE && tables != NIL && !IsBinaryUpgrade &&
@@ -324,16 +315,15 @@ guard_follow_seal(const Definition *def)
 	snapshot = RegisterSnapshot(GetLatestSnapshot());
 	has_totals = tree_has_rows(definition_part(def, PART_ROWS), snapshot) ||
 				 tree_has_rows(definition_part(def, PART_INBOX), snapshot);
-	foreach (cell, tables)
-		differs |= has_totals ? has_empty_table(lfirst_oid(cell), snapshot)
-							  : tree_has_rows(lfirst_oid(cell), snapshot);
+	foreach_oid (table, tables)
+		differs |= has_totals ? has_empty_table(table, snapshot) : tree_has_rows(table, snapshot);
 
 	/* What a sliced view stores cannot tell whether a dump had all of it. */
 	if (differs || definition_is_sliced(def))
 		gap_record_alone(def, GAP_RESTORED);
 	UnregisterSnapshot(snapshot);
-	foreach (cell, definition_list_by_source(def->relid))
-		guard_follow_seal(lfirst(cell));
+	foreach_ptr (Definition, view, definition_list_by_source(def->relid))
+		guard_follow_seal(view);
 }
 
 /* The dump has their totals too.  But this session may go on to insert rows of its own. */

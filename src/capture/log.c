@@ -106,11 +106,10 @@ void *
 log_prepare(CacheEntry *entry, Oid source)
 {
 	List *loggers = NIL;
-	ListCell *cell;
 
-	foreach (cell, definition_list_by_source(source))
-		if (definition_is_sliced(lfirst(cell)))
-			loggers = list_concat(loggers, prepare_view(entry, lfirst(cell), source));
+	foreach_ptr (Definition, def, definition_list_by_source(source))
+		if (definition_is_sliced(def))
+			loggers = list_concat(loggers, prepare_view(entry, def, source));
 	return loggers;
 }
 
@@ -200,21 +199,17 @@ log_changes(List *loggers, BlockReader *reader, Tuplestorestate *old, Tuplestore
 void
 log_block(List *loggers, RowBlock *block)
 {
-	ListCell *cell;
-
-	foreach (cell, loggers)
+	foreach_ptr (Logger, logger, loggers)
 	{
 		block->rewind(block);
-		log_blocks(lfirst(cell), block, NULL);
+		log_blocks(logger, block, NULL);
 	}
 }
 
 void
 log_everything(Oid input)
 {
-	ListCell *cell;
-
-	foreach (cell, definition_list_by_source(input))
-		if (definition_is_sliced(lfirst(cell)))
-			gap_record_alone(lfirst(cell), GAP_WRITTEN);
+	foreach_ptr (Definition, def, definition_list_by_source(input))
+		if (definition_is_sliced(def))
+			gap_record_alone(def, GAP_WRITTEN);
 }

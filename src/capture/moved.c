@@ -85,12 +85,11 @@ static List *
 writers_if_any_moves(QueryDesc *query)
 {
 	List *nodes = query->estate->es_auxmodifytables;
-	ListCell *cell;
 
 	if ((query->operation == CMD_MERGE || nodes != NIL) && IsA(query->planstate, ModifyTableState))
 		nodes = lappend(list_copy(nodes), query->planstate);
-	foreach (cell, nodes)
-		if (may_move_rows(lfirst(cell)))
+	foreach_ptr (ModifyTableState, node, nodes)
+		if (may_move_rows(node))
 			return nodes;
 	return NIL;
 }
@@ -113,11 +112,9 @@ finish_statement(QueryDesc *query)
 	finishing = nodes;
 	PG_TRY();
 	{
-		ListCell *cell;
-
-		foreach (cell, nodes)
-			if (may_move_rows(lfirst(cell)))
-				queue_own_triggers(lfirst(cell));
+		foreach_ptr (ModifyTableState, node, nodes)
+			if (may_move_rows(node))
+				queue_own_triggers(node);
 		finish(query);
 	}
 	PG_FINALLY();
@@ -137,11 +134,9 @@ moved_init(void)
 static ModifyTableState *
 merge_into(Oid relid)
 {
-	ListCell *cell;
-
-	foreach (cell, finishing)
-		if (may_move_rows(lfirst(cell)) && writes_to(lfirst(cell), relid))
-			return lfirst(cell);
+	foreach_ptr (ModifyTableState, state, finishing)
+		if (may_move_rows(state) && writes_to(state, relid))
+			return state;
 	return NULL;
 }
 

@@ -15,6 +15,7 @@
 #include "utils/snapmgr.h"
 
 #include "base/compat.h"
+#include "base/foreach.h"
 #include "base/sql.h"
 #include "capture/capture.h"
 #include "capture/feed.h"
@@ -33,28 +34,26 @@ capture_attached_rows(Oid child)
 {
 	/* The tables are locked, so this sees every row that they will ever have had before. */
 	Snapshot snapshot = RegisterSnapshot(GetLatestSnapshot());
-	ListCell *member;
 
-	foreach (member, find_all_inheritors(child, ShareRowExclusiveLock, NULL))
+	foreach_oid (member, find_all_inheritors(child, ShareRowExclusiveLock, NULL))
 	{
-		Relation table = table_open(lfirst_oid(member), NoLock);
-		Route *route = route_open(lfirst_oid(member));
+		Relation table = table_open(member, NoLock);
+		Route *route = route_open(member);
 		bool has_rows = table->rd_rel->relkind == RELKIND_RELATION;
 		Shuffle *shuffle =
 			has_rows && shuffle_is_under_way(route->source)
 				? shuffle_split(route->source, block_of_table(route->reader, table, snapshot))
 				: NULL;
-		ListCell *cell;
 
 		if (has_rows)
 			log_block(route->loggers, block_of_table(route->reader, table, snapshot));
-		foreach (cell, has_rows ? route->consumers : NIL)
+		foreach_oid (consumer, has_rows ? route->consumers : NIL)
 		{
 			Feed *feed;
 
 			if (shuffle != NULL)
-				shuffle_push(shuffle, lfirst_oid(cell), CHANGE_ATTACH, CAUSE_USER);
-			else if ((feed = feed_open(lfirst_oid(cell), CHANGE_ATTACH, CAUSE_USER)) != NULL)
+				shuffle_push(shuffle, consumer, CHANGE_ATTACH, CAUSE_USER);
+			else if ((feed = feed_open(consumer, CHANGE_ATTACH, CAUSE_USER)) != NULL)
 				feed_push(feed, block_of_table(route->reader, table, snapshot), SIGN_ADDED,
 						  CHANGE_ATTACH, CAUSE_USER);
 		}
@@ -81,12 +80,10 @@ capture_bounds(Oid member, Oid source)
 void
 capture_require_filled(List *consumers)
 {
-	ListCell *cell;
-
 	check_stack_depth();
-	foreach (cell, consumers)
+	foreach_oid (consumer, consumers)
 	{
-		Feed *feed = feed_open_any(lfirst_oid(cell));
+		Feed *feed = feed_open_any(consumer);
 		bool waits;
 
 		if (feed == NULL || feed->def->kind != KIND_LIVE)
@@ -107,13 +104,11 @@ capture_require_filled(List *consumers)
 void
 capture_lost_rows(Oid source, Node *bounds)
 {
-	ListCell *cell;
-
 	capture_require_filled(route_consumers(source));
 	log_everything(source);
-	foreach (cell, route_consumers(source))
+	foreach_oid (consumer, route_consumers(source))
 	{
-		Feed *feed = feed_open(lfirst_oid(cell), CHANGE_LOSS, CAUSE_USER);
+		Feed *feed = feed_open(consumer, CHANGE_LOSS, CAUSE_USER);
 		OwnerContext context;
 
 		/* Whoever wrote the lost rows has committed, so empty storage never had them. */
@@ -130,13 +125,11 @@ capture_lost_rows(Oid source, Node *bounds)
 static bool
 is_wholly_truncated(Oid source)
 {
-	ListCell *cell;
-
-	foreach (cell, find_all_inheritors(source, NoLock, NULL))
+	foreach_oid (member, find_all_inheritors(source, NoLock, NULL))
 	{
 		LOCKTAG tag;
 
-		SET_LOCKTAG_RELATION(tag, MyDatabaseId, lfirst_oid(cell));
+		SET_LOCKTAG_RELATION(tag, MyDatabaseId, member);
 		if (!LockHeldByMe(&tag, AccessExclusiveLock, false))
 			return false;
 	}
@@ -161,12 +154,10 @@ can_truncate_now(Oid relid)
 static void
 empty_views(List *relids)
 {
-	ListCell *cell;
-
 	check_stack_depth();
-	foreach (cell, relids)
+	foreach_oid (relid, relids)
 	{
-		Feed *feed = feed_open(lfirst_oid(cell), CHANGE_LOSS, CAUSE_USER);
+		Feed *feed = feed_open(relid, CHANGE_LOSS, CAUSE_USER);
 		Oid rows = feed ? definition_part(feed->def, PART_ROWS) : InvalidOid;
 		OwnerContext context;
 

@@ -19,6 +19,7 @@
 #include "utils/syscache.h"
 
 #include "base/compat.h"
+#include "base/foreach.h"
 #include "base/sql.h"
 #include "base/subtransaction.h"
 #include "capture/privileges.h"
@@ -116,12 +117,10 @@ code_of_target(const Definition *def, Query *query)
 	TupleConstr *constraints = target ? RelationGetDescr(target)->constr : NULL;
 	List *given = NIL;
 	List *defaults = NIL;
-	ListCell *cell;
 
-	foreach (cell, query->targetList)
-		if (!lfirst_node(TargetEntry, cell)->resjunk)
-			given = lappend_int(given,
-								get_attnum(def->target, lfirst_node(TargetEntry, cell)->resname));
+	foreach_node (TargetEntry, entry, query->targetList)
+		if (!entry->resjunk)
+			given = lappend_int(given, get_attnum(def->target, entry->resname));
 	for (int i = 0; constraints != NULL && i < constraints->num_defval; i++)
 		if (!list_member_int(given, constraints->defval[i].adnum))
 			defaults = lappend(defaults, stringToNode(constraints->defval[i].adbin));
@@ -152,7 +151,6 @@ privileges_suffice(const Definition *def, Query *query, CacheEntry *entry)
 {
 	Inquiry inquiry = {def->owner, entry};
 	List *code = list_make1(query);
-	ListCell *cell;
 
 	if (def->kind == KIND_INCREMENTAL)
 	{
@@ -160,9 +158,8 @@ privileges_suffice(const Definition *def, Query *query, CacheEntry *entry)
 			cache_watch(entry, def->target);
 		if (!definition_may_write_target(def) || is_closed(def->target, def->owner))
 			return false;
-		foreach (cell, sql_query_relations(query))
-			if (lfirst_oid(cell) != def->target &&
-				check_enable_rls(lfirst_oid(cell), def->owner, true) == RLS_ENABLED)
+		foreach_oid (relid, sql_query_relations(query))
+			if (relid != def->target && check_enable_rls(relid, def->owner, true) == RLS_ENABLED)
 				return false;
 		code = list_concat(code, code_of_target(def, query));
 	}
@@ -175,13 +172,13 @@ static List *
 triggers_of(Oid target, CacheEntry *entry)
 {
 	List *calls = NIL;
-	ListCell *cell;
 
-	foreach (cell, OidIsValid(target) ? find_all_inheritors(target, AccessShareLock, NULL) : NIL)
+	foreach_oid (member,
+				 OidIsValid(target) ? find_all_inheritors(target, AccessShareLock, NULL) : NIL)
 	{
-		Relation table = relation_open(lfirst_oid(cell), AccessShareLock);
+		Relation table = relation_open(member, AccessShareLock);
 
-		cache_watch(entry, lfirst_oid(cell));
+		cache_watch(entry, member);
 		for (int i = 0; table->trigdesc != NULL && i < table->trigdesc->numtriggers; i++)
 			calls = lappend(calls, makeFuncExpr(table->trigdesc->triggers[i].tgfoid, TRIGGEROID,
 												NIL, InvalidOid, InvalidOid, COERCE_EXPLICIT_CALL));
@@ -197,22 +194,21 @@ privileges_are_in_doubt(const Definition *def, Query *query, CacheEntry *entry)
 	Footprint calls = footprint_of(def, lappend(triggers_of(def->target, entry), query));
 	AclMode all = ACL_SELECT;
 	bool in_doubt = false;
-	ListCell *cell;
 
-	foreach (cell, calls.functions)
-		if (func_volatile(lfirst_oid(cell)) == PROVOLATILE_VOLATILE)
+	foreach_oid (function, calls.functions)
+		if (func_volatile(function) == PROVOLATILE_VOLATILE)
 			all |= ACL_INSERT | ACL_UPDATE | ACL_DELETE;
-	foreach (cell, calls.functions)
-		in_doubt |= object_aclcheck(ProcedureRelationId, lfirst_oid(cell), def->owner,
-									ACL_EXECUTE) != ACLCHECK_OK ||
-					object_aclcheck(NamespaceRelationId, get_func_namespace(lfirst_oid(cell)),
-									def->owner, ACL_USAGE) != ACLCHECK_OK;
-	foreach (cell, calls.relations)
+	foreach_oid (function, calls.functions)
+		in_doubt |= object_aclcheck(ProcedureRelationId, function, def->owner, ACL_EXECUTE) !=
+						ACLCHECK_OK ||
+					object_aclcheck(NamespaceRelationId, get_func_namespace(function), def->owner,
+									ACL_USAGE) != ACLCHECK_OK;
+	foreach_oid (relation, calls.relations)
 	{
-		cache_watch(entry, lfirst_oid(cell));
-		in_doubt |= pg_class_aclmask(lfirst_oid(cell), def->owner, all, ACLMASK_ALL) != all ||
-					object_aclcheck(NamespaceRelationId, get_rel_namespace(lfirst_oid(cell)),
-									def->owner, ACL_USAGE) != ACLCHECK_OK;
+		cache_watch(entry, relation);
+		in_doubt |= pg_class_aclmask(relation, def->owner, all, ACLMASK_ALL) != all ||
+					object_aclcheck(NamespaceRelationId, get_rel_namespace(relation), def->owner,
+									ACL_USAGE) != ACLCHECK_OK;
 	}
 	return in_doubt;
 }
@@ -233,11 +229,9 @@ privileges_try(void (*body)(void *arg), void *arg)
 bool
 privileges_read_all(List *relids, Oid role)
 {
-	ListCell *cell;
-
-	foreach (cell, relids)
-		if (pg_class_aclcheck(lfirst_oid(cell), role, ACL_SELECT) != ACLCHECK_OK ||
-			check_enable_rls(lfirst_oid(cell), role, true) == RLS_ENABLED)
+	foreach_oid (relid, relids)
+		if (pg_class_aclcheck(relid, role, ACL_SELECT) != ACLCHECK_OK ||
+			check_enable_rls(relid, role, true) == RLS_ENABLED)
 			return false;
 	return true;
 }

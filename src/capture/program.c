@@ -179,11 +179,10 @@ static ProjectionInfo *
 compile_projection(Program *program, List *exprs)
 {
 	List *columns = NIL;
-	ListCell *cell;
 
-	foreach (cell, exprs)
-		columns = lappend(columns, makeTargetEntry(prepare(program, lfirst(cell)),
-												   foreach_current_index(cell) + 1, NULL, false));
+	foreach_ptr (Node, expr, exprs)
+		columns = lappend(columns, makeTargetEntry(prepare(program, expr),
+												   foreach_current_index(expr) + 1, NULL, false));
 	return ExecBuildProjectionInfo(columns, program->memory.scratch,
 								   MakeTupleTableSlot(ExecTypeFromExprList(exprs), &TTSOpsVirtual),
 								   NULL, NULL);
@@ -301,7 +300,6 @@ compile_grouping(Program *program)
 	{
 		ProgramAggregate *aggregate = &program->aggregates[foreach_current_index(cell)];
 		Aggref *aggref = lfirst(cell);
-		ListCell *argument;
 
 		accumulator_init(&aggregate->accumulator, aggref, &program->memory);
 		aggregate->shortcut = shortcut_for(aggref);
@@ -309,9 +307,8 @@ compile_grouping(Program *program)
 		if (aggref->aggfilter != NULL)
 			inputs = lappend(inputs, aggref->aggfilter);
 		aggregate->arguments = list_length(inputs);
-		foreach (argument, aggref->args)
-			inputs = lappend(inputs,
-							 guarded(lfirst_node(TargetEntry, argument)->expr, aggref->aggfilter));
+		foreach_node (TargetEntry, argument, aggref->args)
+			inputs = lappend(inputs, guarded(argument->expr, aggref->aggfilter));
 	}
 
 	program->input = compile_projection(program, inputs);

@@ -105,11 +105,10 @@ returning_give_id(Definition *def)
 	char *id = unconstify(char *, definition_option(def, OPTION_ID));
 	List *taken = NIL;
 	int number = 1;
-	ListCell *cell;
 
-	foreach (cell, views_with_ids(definition_root_source(def)))
-		if (((Definition *) lfirst(cell))->relid != def->relid)
-			taken = lappend(taken, id_of(lfirst(cell)));
+	foreach_ptr (Definition, view, views_with_ids(definition_root_source(def)))
+		if (view->relid != def->relid)
+			taken = lappend(taken, id_of(view));
 	if (id != NULL && !list_member(taken, makeString(id)))
 		return;
 	do
@@ -186,17 +185,16 @@ void
 returning_mark(Oid child, Oid source, Node *bounds)
 {
 	List *ids = NIL;
-	ListCell *cell;
 
-	foreach (cell, views_with_ids(source))
-		if (keeps_lost_rows(lfirst(cell)))
-			ids = lappend(ids, id_of(lfirst(cell)));
+	foreach_ptr (Definition, def, views_with_ids(source))
+		if (keeps_lost_rows(def))
+			ids = lappend(ids, id_of(def));
 
-	foreach (cell, ids ? find_all_inheritors(child, ShareRowExclusiveLock, NULL) : NIL)
+	foreach_oid (member, ids ? find_all_inheritors(child, ShareRowExclusiveLock, NULL) : NIL)
 	{
-		Mark old = read_mark(lfirst_oid(cell));
+		Mark old = read_mark(member);
 
-		write_mark(lfirst_oid(cell),
+		write_mark(member,
 				   (Mark){bounds_text(bounds, source), list_union(old.ids, ids), old.ids == NIL});
 	}
 }
@@ -204,12 +202,9 @@ returning_mark(Oid child, Oid source, Node *bounds)
 void
 returning_note_change(Oid relid)
 {
-	ListCell *cell;
-
-	foreach (cell, OidIsValid(relid) ? find_all_inheritors(relid, NoLock, NULL) : NIL)
-		if (OidIsValid(get_trigger_oid(lfirst_oid(cell), MARK_TRIGGER, true)))
-			triggers_set_firing(get_trigger_oid(lfirst_oid(cell), MARK_TRIGGER, false),
-								TRIGGER_DISABLED);
+	foreach_oid (member, OidIsValid(relid) ? find_all_inheritors(relid, NoLock, NULL) : NIL)
+		if (OidIsValid(get_trigger_oid(member, MARK_TRIGGER, true)))
+			triggers_set_firing(get_trigger_oid(member, MARK_TRIGGER, false), TRIGGER_DISABLED);
 }
 
 /*
@@ -283,16 +278,15 @@ static List *
 ids_of_absent(const char *bounds)
 {
 	List *ids = NIL;
-	ListCell *cell;
 
-	foreach (cell, dependents_by_trigger(sql_own_function("counted", 0, NULL)))
-		if (ConditionalLockRelationOid(lfirst_oid(cell), AccessShareLock))
+	foreach_oid (relid, dependents_by_trigger(sql_own_function("counted", 0, NULL)))
+		if (ConditionalLockRelationOid(relid, AccessShareLock))
 		{
-			Mark mark = get_rel_name(lfirst_oid(cell)) ? read_mark(lfirst_oid(cell)) : (Mark){""};
+			Mark mark = get_rel_name(relid) ? read_mark(relid) : (Mark){""};
 
 			if (strcmp(mark.bounds, bounds) == 0)
 				ids = list_concat(ids, mark.ids);
-			UnlockRelationOid(lfirst_oid(cell), AccessShareLock);
+			UnlockRelationOid(relid, AccessShareLock);
 		}
 	return ids;
 }
@@ -332,13 +326,12 @@ returning_follow(Oid child, Oid source, void (*push)(Oid child))
 	bool unchanged = true;
 	List *ours = NIL;
 	List *ids = NIL;
-	ListCell *cell;
 
-	foreach (cell, views)
-		ours = lappend(ours, id_of(lfirst(cell)));
-	foreach (cell, find_all_inheritors(child, NoLock, NULL))
+	foreach_ptr (Definition, view, views)
+		ours = lappend(ours, id_of(view));
+	foreach_oid (member, find_all_inheritors(child, NoLock, NULL))
 	{
-		Mark mark = read_mark(lfirst_oid(cell));
+		Mark mark = read_mark(member);
 
 		unchanged &= mark.unchanged;
 		if (mark.ids == NIL)
@@ -346,7 +339,7 @@ returning_follow(Oid child, Oid source, void (*push)(Oid child))
 		if (strcmp(mark.bounds, bounds_text(bounds, source)) != 0)
 			bounds = NULL;
 		ids = list_union(ids, mark.ids);
-		write_mark(lfirst_oid(cell), (Mark){"", list_difference(mark.ids, ours)});
+		write_mark(member, (Mark){"", list_difference(mark.ids, ours)});
 	}
 
 	counted_ids = ids;
@@ -356,11 +349,11 @@ returning_follow(Oid child, Oid source, void (*push)(Oid child))
 			push(child);
 		if (!tree_is_empty(child) && bounds != NULL && !shuffle_is_under_way(source))
 			suspect_copy(views, bounds, source);
-		foreach (cell, unchanged || (bounds != NULL && tree_is_empty(child)) ? NIL : views)
-			if (returning_is_counted(lfirst(cell)) &&
-				gap_find(lfirst(cell), GAP_NONE, NULL) == GAP_NONE &&
-				cannot_tell_the_change(lfirst(cell), bounds, source))
-				gap_record(lfirst(cell), GAP_RETURNED);
+		foreach_ptr (Definition, def,
+					 unchanged || (bounds != NULL && tree_is_empty(child)) ? NIL : views)
+			if (returning_is_counted(def) && gap_find(def, GAP_NONE, NULL) == GAP_NONE &&
+				cannot_tell_the_change(def, bounds, source))
+				gap_record(def, GAP_RETURNED);
 	}
 	PG_FINALLY();
 	{

@@ -47,12 +47,11 @@ build_route(CacheEntry *entry, Oid relid)
 	Relation table = table_open(relid, NoLock);
 	Relation source;
 	Consumers *consumers;
-	ListCell *cell;
 
 	route->entry = entry;
-	foreach (cell, tree_path(relid))
+	foreach_oid (member, tree_path(relid))
 	{
-		route->source = lfirst_oid(cell);
+		route->source = member;
 		cache_watch(entry, route->source);
 		if (tree_is_leaving(route->source))
 			break;

@@ -77,11 +77,9 @@ end_with_subtransaction(SubXactEvent event, SubTransactionId subxact, SubTransac
 static Journal *
 journal_of(Oid source)
 {
-	ListCell *cell;
-
-	foreach (cell, journals)
-		if (((Journal *) lfirst(cell))->source == source)
-			return lfirst(cell);
+	foreach_ptr (Journal, journal, journals)
+		if (journal->source == source)
+			return journal;
 	return NULL;
 }
 

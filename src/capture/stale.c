@@ -13,6 +13,7 @@
 #include "miscadmin.h"
 #include "utils/snapmgr.h"
 
+#include "base/foreach.h"
 #include "base/sql.h"
 #include "base/wakeup.h"
 #include "capture/log.h"
@@ -41,14 +42,12 @@ stale_mark_view(const Definition *def)
 static void
 mark_everything(Feed *feed, bool itself)
 {
-	ListCell *cell;
-
 	check_stack_depth();
 	if (itself)
 		stale_mark_view(feed->def);
-	foreach (cell, feed->downstream)
+	foreach_oid (next, feed->downstream)
 	{
-		Feed *downstream = feed_open(lfirst_oid(cell), CHANGE_LOSS, CAUSE_USER);
+		Feed *downstream = feed_open(next, CHANGE_LOSS, CAUSE_USER);
 
 		if (downstream != NULL)
 			mark_everything(downstream, true);

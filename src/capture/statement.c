@@ -158,15 +158,13 @@ make_plans(const Statement *statement, double rows)
 	Query *query = copyObject(statement->query);
 	MemoryContext old;
 	List *plans;
-	ListCell *plan;
-	ListCell *relid;
 
 	(void) set_block_size((Node *) query, &rows);
 	AcquireRewriteLocks(query, true, false);
 	plans = pg_plan_queries(QueryRewrite(query), STATEMENT_TEXT, 0, NULL);
-	foreach (plan, plans)
-		foreach (relid, lfirst_node(PlannedStmt, plan)->relationOids)
-			feed_watch(statement->feed, lfirst_oid(relid));
+	foreach_node (PlannedStmt, plan, plans)
+		foreach_oid (relid, plan->relationOids)
+			feed_watch(statement->feed, relid);
 
 	old = MemoryContextSwitchTo(statement->feed->context);
 	plans = copyObject(plans);
@@ -178,10 +176,8 @@ make_plans(const Statement *statement, double rows)
 static bool
 lock_and_validate(const Statement *statement, List *plans)
 {
-	ListCell *plan;
-
-	foreach (plan, plans)
-		foreach_ptr (RangeTblEntry, entry, lfirst_node(PlannedStmt, plan)->rtable)
+	foreach_node (PlannedStmt, plan, plans)
+		foreach_ptr (RangeTblEntry, entry, plan->rtable)
 			if (OidIsValid(entry->relid) && entry->rellockmode != NoLock)
 				LockRelationOid(entry->relid, entry->rellockmode);
 	return plans != NIL && statement->feed->entry->valid;
@@ -221,14 +217,12 @@ run_plan(const Statement *statement, PlannedStmt *plan, DestReceiver *dest)
 void
 statement_run(Statement *statement, Tuplestorestate *rows, DestReceiver *dest)
 {
-	ListCell *cell;
-
 	statement->block.reldata = rows;
-	foreach (cell, plans_for(statement, tuplestore_tuple_count(rows)))
+	foreach_ptr (PlannedStmt, plan, plans_for(statement, tuplestore_tuple_count(rows)))
 	{
 		CommandCounterIncrement();
 		PushCopiedSnapshot(GetTransactionSnapshot());
-		run_plan(statement, lfirst(cell), dest);
+		run_plan(statement, plan, dest);
 		PopActiveSnapshot();
 	}
 }

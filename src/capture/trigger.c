@@ -8,6 +8,7 @@
 #include "utils/lsyscache.h"
 #include "utils/rel.h"
 
+#include "base/foreach.h"
 #include "capture/capture.h"
 #include "capture/feed.h"
 #include "capture/guard.h"
@@ -132,13 +133,12 @@ static void
 refuse_moves_among_inserts(Oid relid, Cause cause)
 {
 	Route *route = route_open(relid);
-	ListCell *cell;
 
-	foreach (cell, route->consumers)
+	foreach_oid (consumer, route->consumers)
 	{
-		Feed *feed = feed_open(lfirst_oid(cell), CHANGE_INSERT, cause);
+		Feed *feed = feed_open(consumer, CHANGE_INSERT, cause);
 
-		if (feed != NULL && feed_open(lfirst_oid(cell), CHANGE_UPDATE, cause) == NULL)
+		if (feed != NULL && feed_open(consumer, CHANGE_UPDATE, cause) == NULL)
 			ereport(
 				ERROR, errcode(ERRCODE_FEATURE_NOT_SUPPORTED),
 				errmsg(
@@ -160,7 +160,6 @@ push_to_views(const TriggerData *data, Change change, Cause cause)
 	bool is_open = !for_row;
 	Route *route = route_open(relid);
 	Shuffle *shuffle = NULL;
-	ListCell *cell;
 
 	if (!for_row && change == CHANGE_DELETE && route->is_default)
 		shuffle_note_deleted(route->source, block_of_store(route->reader, data->tg_oldtable));
@@ -176,19 +175,19 @@ push_to_views(const TriggerData *data, Change change, Cause cause)
 			log_block(route->loggers, block_of_row(route->reader, data->tg_newslot));
 	}
 
-	foreach (cell, route->consumers)
+	foreach_oid (consumer, route->consumers)
 	{
 		Feed *feed;
 
 		/* The live views have their rows by now, and the other views' queries may read them. */
-		if (is_open && foreach_current_index(cell) == route->nlive)
+		if (is_open && foreach_current_index(consumer) == route->nlive)
 		{
 			writes_end(relid, data->tg_event & TRIGGER_EVENT_OPMASK);
 			is_open = false;
 		}
 		if (shuffle != NULL)
-			shuffle_push(shuffle, lfirst_oid(cell), change, cause);
-		else if ((feed = feed_open(lfirst_oid(cell), change, cause)) != NULL)
+			shuffle_push(shuffle, consumer, change, cause);
+		else if ((feed = feed_open(consumer, change, cause)) != NULL)
 			(for_row ? push_row : push_statement)(data, route, feed, change, cause);
 	}
 	if (is_open)

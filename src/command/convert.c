@@ -266,11 +266,10 @@ void
 view_spread(Oid table)
 {
 	List *views = readers_built_on(table);
-	ListCell *cell;
 
-	foreach (cell, views)
+	foreach_ptr (ViewReader, view, views)
 	{
-		Definition *def = definition_require(((ViewReader *) lfirst(cell))->relid, NoLock);
+		Definition *def = definition_require(view->relid, NoLock);
 
 		if (def->kind != KIND_LIVE ||
 			(history_is_only_copy(def) && !(tree_is_empty(definition_part(def, PART_ROWS)) &&

@@ -11,6 +11,7 @@
 
 #include "aggregate/vet.h"
 #include "base/compat.h"
+#include "base/foreach.h"
 #include "base/sql.h"
 #include "capture/guard.h"
 #include "command/command.h"
@@ -35,15 +36,13 @@ replace_view(Oid relid, ViewRequest *request)
 {
 	Definition *def = definition_require_owned(relid, ShareUpdateExclusiveLock);
 	List *settings = NIL;
-	ListCell *cell;
 
 	for (const ViewOption *option = view_options; option->name != NULL; option++)
 		if (*view_option_in(request, option) == NULL)
 			*view_option_in(request, option) = "";
-	foreach (cell, def->settings)
-		if (owner_is_tuning(lfirst_node(DefElem, cell)->defname))
-			settings =
-				lappend(settings, makeDefElem(lfirst_node(DefElem, cell)->defname, NULL, -1));
+	foreach_node (DefElem, setting, def->settings)
+		if (owner_is_tuning(setting->defname))
+			settings = lappend(settings, makeDefElem(setting->defname, NULL, -1));
 	request->settings = list_concat(settings, request->settings);
 	request->replacing = true;
 	view_change(relid, request, requested_kind(request) == KIND_LIVE);

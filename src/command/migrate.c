@@ -64,7 +64,6 @@ replace_helpers(Definition *def)
 	Node *ttl = expression_load(def, PART_TTL);
 	List *helpers = NIL;
 	PartObject *helper;
-	ListCell *cell;
 
 	while ((helper = part_find(def->namespace, def->name, def->owner, PART_HELPER,
 							   list_length(helpers) + 1)) != NULL)
@@ -74,9 +73,9 @@ replace_helpers(Definition *def)
 
 	live_publish_placeholder(def, "false");
 	definition_drop_part(def, PART_BLOCK);
-	foreach (cell, helpers)
-		if (subtransaction_try(drop_helper, lfirst(cell)) != NULL)
-			lend_nothing(((ObjectAddress *) lfirst(cell))->objectId);
+	foreach_ptr (ObjectAddress, object, helpers)
+		if (subtransaction_try(drop_helper, object) != NULL)
+			lend_nothing(object->objectId);
 
 	/* A ttl is mapped to the storage through the view, which must first read that again. */
 	expression_store(def, PART_TTL, NULL);
@@ -87,8 +86,6 @@ replace_helpers(Definition *def)
 static void
 migrate_live(Definition *def, bool keeps_query)
 {
-	ListCell *cell;
-
 	if (keeps_query && OidIsValid(def->source))
 	{
 		List *indexes = index_list(def->relid, def);
@@ -101,11 +98,12 @@ migrate_live(Definition *def, bool keeps_query)
 	}
 
 	/* A detached view has no query to make new ones from, but they need not lend its rights. */
-	foreach (cell, keeps_query && !OidIsValid(def->source)
-					   ? part_list(def->namespace, def->name, def->owner)
-					   : NIL)
-		if (((PartObject *) lfirst(cell))->part == PART_HELPER)
-			lend_nothing(((PartObject *) lfirst(cell))->address.objectId);
+	foreach_ptr (PartObject, object,
+				 keeps_query && !OidIsValid(def->source)
+					 ? part_list(def->namespace, def->name, def->owner)
+					 : NIL)
+		if (object->part == PART_HELPER)
+			lend_nothing(object->address.objectId);
 }
 
 /* A restore may not have sealed its target's engine yet.  If it does, that will come here again. */

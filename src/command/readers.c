@@ -155,10 +155,9 @@ void
 readers_renew_changed(List *readers, List *except, ViewRequest how)
 {
 	List *done = NIL;
-	ListCell *cell;
 
-	foreach (cell, except)
-		done = lappend_oid(done, ((ViewReader *) lfirst(cell))->relid);
+	foreach_ptr (ViewReader, reader, except)
+		done = lappend_oid(done, reader->relid);
 	how.follows_types = true;
 	foreach_ptr (ViewReader, reader, readers)
 	{

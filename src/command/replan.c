@@ -4,6 +4,7 @@
  */
 #include "postgres.h"
 
+#include "base/foreach.h"
 #include "base/sql.h"
 #include "command/command.h"
 #include "command/readers.h"
@@ -64,9 +65,7 @@ view_prepare_index(Oid relid, const IndexStmt *index, LOCKMODE mode)
 void
 view_keep_indexes(Definition *def, List *indexes, const ViewRequest *request)
 {
-	ListCell *cell;
-
-	foreach (cell, indexes)
-		replan_for_index(def, lfirst(cell), request);
+	foreach_ptr (IndexStmt, index, indexes)
+		replan_for_index(def, index, request);
 	index_create_again(def, indexes);
 }

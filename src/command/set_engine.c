@@ -21,6 +21,7 @@
 
 #include "base/citus.h"
 #include "base/compat.h"
+#include "base/foreach.h"
 #include "base/sql.h"
 #include "base/wakeup.h"
 #include "capture/capture.h"
@@ -164,13 +165,11 @@ static void
 ensure_index(const Definition *def, List *exprs, const char *options)
 {
 	List *items = NIL;
-	ListCell *cell;
 
 	if (exprs == NIL || engine_has_index(def->relid, exprs))
 		return;
-	foreach (cell, exprs)
-		items =
-			lappend(items, psprintf("(%s)", sql_expression_text(lfirst(cell), def->relid, NULL)));
+	foreach_ptr (Node, expr, exprs)
+		items = lappend(items, psprintf("(%s)", sql_expression_text(expr, def->relid, NULL)));
 	sql_run("CREATE INDEX ON %s (%s) %s", definition_name_sql(def), sql_join(items, ", "), options);
 	if (!engine_has_index(def->relid, exprs))
 		elog(ERROR, "new index of \"%s\" does not match its key", def->name);

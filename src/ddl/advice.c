@@ -11,6 +11,7 @@
 #include "catalog/pg_class.h"
 #include "utils/lsyscache.h"
 
+#include "base/foreach.h"
 #include "base/sql.h"
 #include "ddl/advice.h"
 #include "definition/definition.h"
@@ -34,10 +35,8 @@ refuse_statement(const char *statement, const char *otherwise)
 static bool
 has_our_option(List *options)
 {
-	ListCell *cell;
-
-	foreach (cell, options)
-		if (advice_is_our_option(lfirst(cell)))
+	foreach_ptr (DefElem, option, options)
+		if (advice_is_our_option(option))
 			return true;
 	return false;
 }
@@ -52,8 +51,6 @@ advice_is_our_option(const DefElem *option)
 void
 advice_refuse_doomed(Node *statement)
 {
-	ListCell *cell;
-
 	if (IsA(statement, IndexStmt) &&
 		our_view(definition_owned_relation(((IndexStmt *) statement)->relation)))
 		refuse_statement("CREATE INDEX", "matview_ch.create_index()");
@@ -64,11 +61,11 @@ advice_refuse_doomed(Node *statement)
 		((CreateTableAsStmt *) statement)->objtype == OBJECT_MATVIEW &&
 		has_our_option(((CreateTableAsStmt *) statement)->into->options))
 		refuse_statement("CREATE MATERIALIZED VIEW", "matview_ch.create_view()");
-	foreach (cell, IsA(statement, AlterTableStmt) &&
-						   ((AlterTableStmt *) statement)->objtype == OBJECT_MATVIEW
-					   ? ((AlterTableStmt *) statement)->cmds
-					   : NIL)
-		if (lfirst_node(AlterTableCmd, cell)->subtype == AT_SetRelOptions &&
-			has_our_option((List *) lfirst_node(AlterTableCmd, cell)->def))
+	foreach_node (AlterTableCmd, cmd,
+				  IsA(statement, AlterTableStmt) &&
+						  ((AlterTableStmt *) statement)->objtype == OBJECT_MATVIEW
+					  ? ((AlterTableStmt *) statement)->cmds
+					  : NIL)
+		if (cmd->subtype == AT_SetRelOptions && has_our_option((List *) cmd->def))
 			refuse_statement("ALTER MATERIALIZED VIEW", "matview_ch.alter_view()");
 }

@@ -138,9 +138,9 @@ named_objects(Node *statement, DropBehavior behavior)
 	}
 	else if (IsA(statement, DropOwnedStmt) && ((DropOwnedStmt *) statement)->behavior == behavior)
 	{
-		foreach (cell, roleSpecsToIds(((DropOwnedStmt *) statement)->roles))
-			if (has_privs_of_role(GetUserId(), lfirst_oid(cell)))
-				objects = add_owned(objects, lfirst_oid(cell));
+		foreach_oid (role, roleSpecsToIds(((DropOwnedStmt *) statement)->roles))
+			if (has_privs_of_role(GetUserId(), role))
+				objects = add_owned(objects, role);
 	}
 	else if (IsA(statement, AlterTableStmt))
 		foreach_ptr (AlterTableCmd, command, ((AlterTableStmt *) statement)->cmds)
@@ -195,10 +195,9 @@ reached_relations(List *named, List **losing_columns)
 	Reach reach = {
 		hash_create("matview_ch cascade", 64, &control, HASH_ELEM | HASH_BLOBS | HASH_CONTEXT)};
 	List *relids = NIL;
-	ListCell *cell;
 
-	foreach (cell, named)
-		reach_object(lfirst(cell), &reach);
+	foreach_ptr (ObjectAddress, object, named)
+		reach_object(object, &reach);
 	*losing_columns = NIL;
 	for (int i = 0; i < list_length(reach.objects); i++)
 	{
@@ -235,11 +234,10 @@ static List *
 views_among(List *relids, List *named)
 {
 	List *views = NIL;
-	ListCell *cell;
 
-	foreach (cell, relids)
+	foreach_oid (relid, relids)
 	{
-		Definition *def = definition_peek(lfirst_oid(cell));
+		Definition *def = definition_peek(relid);
 
 		if (def != NULL && definition_format_is_known(def) &&
 			get_rel_relkind(def->relid) == RELKIND_VIEW && !is_named(named, def))
@@ -252,11 +250,9 @@ views_among(List *relids, List *named)
 static void
 detach(const Definition *def)
 {
-	ListCell *cell;
-
 	check_stack_depth();
-	foreach (cell, definition_list_by_source(def->relid))
-		detach(lfirst(cell));
+	foreach_ptr (Definition, view, definition_list_by_source(def->relid))
+		detach(view);
 	if (!OidIsValid(definition_part(def, PART_QUERY)))
 		return;
 
@@ -274,12 +270,11 @@ static void
 drop_by_name(Oid relid, List *doomed)
 {
 	Definition *def = definition_find(relid);
-	ListCell *cell;
 
 	check_stack_depth();
-	foreach (cell, def ? definition_list_readers(relid) : NIL)
-		if (list_member_oid(doomed, ((Definition *) lfirst(cell))->relid))
-			drop_by_name(((Definition *) lfirst(cell))->relid, doomed);
+	foreach_ptr (Definition, view, def ? definition_list_readers(relid) : NIL)
+		if (list_member_oid(doomed, view->relid))
+			drop_by_name(view->relid, doomed);
 	if (def == NULL)
 		return;
 	drop_announce(def);
@@ -295,15 +290,14 @@ cascade_prepare(Node *statement)
 	List *views = views_among(relids, named);
 	List *doomed = NIL;
 	Definition *def;
-	ListCell *cell;
 
 	if (named == NIL)
 		return;
-	foreach (cell, losing_columns)
-		if ((def = definition_of_part(lfirst_oid(cell))) != NULL && !is_named(named, def) &&
-			!list_member_oid(relids, lfirst_oid(cell)) && history_is_only_copy(def) &&
-			lfirst_oid(cell) == definition_part(def, PART_ROWS) &&
-			((ObjectAddress *) linitial(named))->objectId != lfirst_oid(cell))
+	foreach_oid (relid, losing_columns)
+		if ((def = definition_of_part(relid)) != NULL && !is_named(named, def) &&
+			!list_member_oid(relids, relid) && history_is_only_copy(def) &&
+			relid == definition_part(def, PART_ROWS) &&
+			((ObjectAddress *) linitial(named))->objectId != relid)
 			cascade_refuse(def);
 	if (views == NIL)
 		return;
@@ -314,26 +308,26 @@ cascade_prepare(Node *statement)
 			get_rel_relkind(object->objectId) != RELKIND_VIEW)
 			LockRelationOid(object->objectId, AccessExclusiveLock);
 
-	foreach (cell, views)
-		if ((def = definition_find(lfirst_oid(cell))) != NULL && history_is_only_copy(def))
+	foreach_oid (view, views)
+		if ((def = definition_find(view)) != NULL && history_is_only_copy(def))
 			detach(def);
 
 	/*
 	 * What is still reached now is the final step of a detached view, as by a table that it
 	 * joins.
 	 */
-	foreach (cell, views_among(reached_relations(named, &losing_columns), named))
-		if ((def = definition_find(lfirst_oid(cell))) != NULL && def->kind == KIND_LIVE &&
+	foreach_oid (view, views_among(reached_relations(named, &losing_columns), named))
+		if ((def = definition_find(view)) != NULL && def->kind == KIND_LIVE &&
 			history_is_only_copy(def))
 			live_give_up_reading(def);
 
-	foreach (cell, views_among(reached_relations(named, &losing_columns), named))
-		if ((def = definition_find(lfirst_oid(cell))) != NULL && history_is_only_copy(def))
+	foreach_oid (view, views_among(reached_relations(named, &losing_columns), named))
+		if ((def = definition_find(view)) != NULL && history_is_only_copy(def))
 			cascade_refuse(def);
 		else
-			doomed = lappend_oid(doomed, lfirst_oid(cell));
-	foreach (cell, doomed)
-		drop_by_name(lfirst_oid(cell), doomed);
+			doomed = lappend_oid(doomed, view);
+	foreach_oid (relid, doomed)
+		drop_by_name(relid, doomed);
 }
 
 static void
@@ -358,15 +352,13 @@ cascade_refuse_restricted(Node *statement)
 	List *views = named ? views_among(reached_relations(named, &losing_columns), named) : NIL;
 	char *what =
 		views && list_length(named) == 1 ? getObjectDescription(linitial(named), true) : NULL;
-	ListCell *cell;
 
-	foreach (cell, views)
-		lines =
-			lappend(lines, psprintf("%s view %s depends on %s",
-									definition_kind_name(definition_peek(lfirst_oid(cell))->kind),
-									DatumGetCString(DirectFunctionCall1(
-										regclassout, ObjectIdGetDatum(lfirst_oid(cell)))),
-									what ? what : "them"));
+	foreach_oid (view, views)
+		lines = lappend(
+			lines,
+			psprintf("%s view %s depends on %s", definition_kind_name(definition_peek(view)->kind),
+					 DatumGetCString(DirectFunctionCall1(regclassout, ObjectIdGetDatum(view))),
+					 what ? what : "them"));
 	if (lines != NIL)
 		ereport(ERROR, errcode(ERRCODE_DEPENDENT_OBJECTS_STILL_EXIST),
 				what ? errmsg("cannot drop %s because other objects depend on it", what)

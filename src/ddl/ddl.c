@@ -291,8 +291,6 @@ lock_subject(RangeVar *name, bool drops)
 static RangeVar *
 moved_relation(Node *statement)
 {
-	ListCell *cell;
-
 	/* Core lets ALTER INDEX rename a relation of any kind. */
 	if (IsA(statement, RenameStmt) && (is_relation_type(((RenameStmt *) statement)->renameType) ||
 									   ((RenameStmt *) statement)->renameType == OBJECT_INDEX))
@@ -301,8 +299,8 @@ moved_relation(Node *statement)
 		is_relation_type(((AlterObjectSchemaStmt *) statement)->objectType))
 		return ((AlterObjectSchemaStmt *) statement)->relation;
 	if (IsA(statement, AlterTableStmt))
-		foreach (cell, ((AlterTableStmt *) statement)->cmds)
-			if (lfirst_node(AlterTableCmd, cell)->subtype == AT_ChangeOwner)
+		foreach_node (AlterTableCmd, cmd, ((AlterTableStmt *) statement)->cmds)
+			if (cmd->subtype == AT_ChangeOwner)
 				return ((AlterTableStmt *) statement)->relation;
 	return NULL;
 }
@@ -338,16 +336,15 @@ before_drop(DropStmt *drop)
 {
 	MemoryContext old;
 	List *defs = NIL;
-	ListCell *cell;
 
 	/* Afterwards there will be no event trigger, and plain tables do not depend on us. */
 	if (drops_extension(drop))
 	{
 		drops_everything = true;
-		foreach (cell, definition_list())
+		foreach_ptr (Definition, def, definition_list())
 		{
-			drop_definition(lfirst(cell), definition_tables(lfirst(cell)), DROP_CASCADE);
-			engine_outlive_extension(lfirst(cell));
+			drop_definition(def, definition_tables(def), DROP_CASCADE);
+			engine_outlive_extension(def);
 		}
 	}
 
@@ -357,9 +354,9 @@ before_drop(DropStmt *drop)
 		drop_leftover_parts(
 			definition_owned_relation(makeRangeVarFromNameList(linitial(drop->objects))));
 	old = MemoryContextSwitchTo(TopTransactionContext);
-	foreach (cell, drop->objects)
+	foreach_ptr (List, object, drop->objects)
 	{
-		Definition *def = lock_subject(makeRangeVarFromNameList(lfirst(cell)), true);
+		Definition *def = lock_subject(makeRangeVarFromNameList(object), true);
 
 		if (def != NULL)
 		{
@@ -368,8 +365,8 @@ before_drop(DropStmt *drop)
 		}
 	}
 	MemoryContextSwitchTo(old);
-	foreach (cell, defs)
-		drop_prepare(lfirst(cell), drop->behavior);
+	foreach_ptr (Definition, def, defs)
+		drop_prepare(def, drop->behavior);
 }
 
 static void
@@ -409,12 +406,10 @@ before_meaning_change(Node *statement)
 static void
 before_loss(Node *statement)
 {
-	ListCell *cell;
-
 	if (IsA(statement, DropStmt) && ((DropStmt *) statement)->removeType == OBJECT_TABLE)
 	{
-		foreach (cell, ((DropStmt *) statement)->objects)
-			view_finish_fills(definition_owned_relation(makeRangeVarFromNameList(lfirst(cell))));
+		foreach_ptr (List, object, ((DropStmt *) statement)->objects)
+			view_finish_fills(definition_owned_relation(makeRangeVarFromNameList(object)));
 	}
 	else if (IsA(statement, AlterTableStmt) && ((AlterTableStmt *) statement)->cmds != NIL &&
 			 linitial_node(AlterTableCmd, ((AlterTableStmt *) statement)->cmds)->subtype ==
@@ -468,15 +463,13 @@ ddl_command_start(Node *statement)
 static DropBehavior
 behavior_of(Node *statement)
 {
-	ListCell *cell;
-
 	if (IsA(statement, DropStmt))
 		return ((DropStmt *) statement)->behavior;
 	if (IsA(statement, DropOwnedStmt))
 		return ((DropOwnedStmt *) statement)->behavior;
 	if (IsA(statement, AlterTableStmt))
-		foreach (cell, ((AlterTableStmt *) statement)->cmds)
-			if (lfirst_node(AlterTableCmd, cell)->behavior == DROP_CASCADE)
+		foreach_node (AlterTableCmd, cmd, ((AlterTableStmt *) statement)->cmds)
+			if (cmd->behavior == DROP_CASCADE)
 				return DROP_CASCADE;
 	return DROP_RESTRICT;
 }
@@ -545,10 +538,9 @@ follow_query(ObjectAddress holder)
 static bool
 drops_owner(Node *statement, Oid owner)
 {
-	ListCell *cell;
-
-	foreach (cell, IsA(statement, DropOwnedStmt) ? ((DropOwnedStmt *) statement)->roles : NIL)
-		if (get_rolespec_oid(lfirst(cell), false) == owner)
+	foreach_ptr (RoleSpec, role,
+				 IsA(statement, DropOwnedStmt) ? ((DropOwnedStmt *) statement)->roles : NIL)
+		if (get_rolespec_oid(role, false) == owner)
 			return true;
 	return false;
 }

@@ -105,21 +105,19 @@ stored_queries(const Definition *def)
 {
 	List *queries = NIL;
 	List *seen = list_copy(def->inputs);
-	ListCell *cell;
 
 	if (!definition_is_sliced(def))
 		return list_make1(
 			definition_stored_query(def, def->kind == KIND_LIVE ? PART_BLOCK : PART_QUERY));
-	foreach (cell, def->inputs)
-		if (get_rel_relkind(lfirst_oid(cell)) == RELKIND_VIEW &&
-			definition_find(lfirst_oid(cell)) != NULL)
-			queries = lappend(queries, view_find_query(definition_find(lfirst_oid(cell))));
+	foreach_oid (input, def->inputs)
+		if (get_rel_relkind(input) == RELKIND_VIEW && definition_find(input) != NULL)
+			queries = lappend(queries, view_find_query(definition_find(input)));
 	for (int i = 0; i < list_length(queries); i++)
-		foreach (cell, list_difference_oid(sql_query_relations(list_nth(queries, i)), seen))
+		foreach_oid (relid, list_difference_oid(sql_query_relations(list_nth(queries, i)), seen))
 		{
-			seen = lappend_oid(seen, lfirst_oid(cell));
-			if (get_rel_relkind(lfirst_oid(cell)) == RELKIND_VIEW)
-				queries = lappend(queries, sql_view_query(lfirst_oid(cell)));
+			seen = lappend_oid(seen, relid);
+			if (get_rel_relkind(relid) == RELKIND_VIEW)
+				queries = lappend(queries, sql_view_query(relid));
 		}
 	return list_concat(list_truncate(input_statements(def), 1), queries);
 }
@@ -129,12 +127,11 @@ static List *
 facts_of(const Definition *def)
 {
 	List *queries = list_difference_ptr(stored_queries(def), list_make1(NULL));
-	ListCell *cell;
 
 	if (def->kind == KIND_REFRESHABLE)
 		return NIL;
-	foreach (cell, queries)
-		compat_flatten_group_exprs(lfirst(cell));
+	foreach_ptr (Query, query, queries)
+		compat_flatten_group_exprs(query);
 	return def->kind == KIND_LIVE ? footprint_of(def, queries).facts : footprint_of_states(queries);
 }
 
@@ -159,8 +156,6 @@ meaning_before(Node *statement)
 static void
 refill(const Definition *def)
 {
-	ListCell *cell;
-
 	check_stack_depth();
 	if (!history_can_be_refilled(def))
 		ereport(
@@ -171,8 +166,8 @@ refill(const Definition *def)
 			errhint("Detach the view with matview_ch.alter_view(query => ''), make the change, "
 					"and give the view its query again, all in one transaction."));
 	job_lock(def->relid);
-	foreach (cell, definition_list_by_source(def->relid))
-		refill(lfirst(cell));
+	foreach_ptr (Definition, view, definition_list_by_source(def->relid))
+		refill(view);
 	capture_block_tables(def);
 
 	/* This ends all cached plans, which do not depend on the calls that they have folded. */

@@ -89,7 +89,6 @@ move_parts(Definition *def)
 {
 	Relation rel = relation_open(def->relid, NoLock);
 	Definition moved = *def;
-	ListCell *cell;
 
 	moved.name = pstrdup(RelationGetRelationName(rel));
 	moved.namespace = RelationGetNamespace(rel);
@@ -123,8 +122,8 @@ move_parts(Definition *def)
 		return;
 	if (def->kind != KIND_STATE_TABLE && definition_upstream(def) == NULL)
 	{
-		foreach (cell, definition_tables(def))
-			check_new_owner(&moved, lfirst_oid(cell));
+		foreach_oid (table, definition_tables(def))
+			check_new_owner(&moved, table);
 	}
 	if (definition_is_live(def))
 		give_chain_away(def, moved.owner);

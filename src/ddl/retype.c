@@ -173,14 +173,13 @@ cast_misleads(const Definition *def, Oid table, const AlterTableCmd *command)
 	AttrNumber attnum = get_attnum(table, command->name);
 	Oid old = get_atttype(table, attnum);
 	Oid new = typenameTypeId(NULL, castNode(ColumnDef, command->def)->typeName);
-	ListCell *cell;
 
 	while (definition_upstream(def) != NULL)
 		def = definition_upstream(def);
 	if (def->source != table || !definition_part_reads(def, PART_BLOCK, table, attnum))
 		return false;
-	foreach (cell, stored_columns_of(definition_stored_query(def, PART_BLOCK)))
-		if (!commutes_with_cast(lfirst(cell), attnum, old, new))
+	foreach_ptr (StoredColumn, column, stored_columns_of(definition_stored_query(def, PART_BLOCK)))
+		if (!commutes_with_cast(column, attnum, old, new))
 			return true;
 	return !only_casts(command);
 }
@@ -249,12 +248,9 @@ must_refill(const Definition *def, Oid table, const AlterTableCmd *command)
 static void
 hide_whole(Retyping *retyping, const Definition *def)
 {
-	ListCell *cell;
-
 	retyping->hidden = lappend_oid(retyping->hidden, def->relid);
-	foreach (cell, part_list(def->namespace, def->name, def->owner))
-		retyping->hidden =
-			lappend_oid(retyping->hidden, ((PartObject *) lfirst(cell))->address.objectId);
+	foreach_ptr (PartObject, object, part_list(def->namespace, def->name, def->owner))
+		retyping->hidden = lappend_oid(retyping->hidden, object->address.objectId);
 }
 
 /* A plain view that none of ours reads is left to core. */
@@ -299,7 +295,6 @@ add_column(Retyping *retyping, List *tables, const AlterTableCmd *command)
 {
 	AttrNumber attnum = get_attnum(retyping->table, command->name);
 	ListCell *table;
-	ListCell *cell;
 
 	if (attnum <= 0)
 		return;
@@ -310,8 +305,9 @@ add_column(Retyping *retyping, List *tables, const AlterTableCmd *command)
 		ObjectAddressSubSet(*column, RelationRelationId, lfirst_oid(table),
 							get_attnum(lfirst_oid(table), command->name));
 		retyping->columns = lappend(retyping->columns, column);
-		foreach (cell, dependents_by_query(column->objectId, column->objectSubId))
-			consider(retyping, lfirst(cell));
+		foreach_ptr (ObjectAddress, object,
+					 dependents_by_query(column->objectId, column->objectSubId))
+			consider(retyping, object);
 	}
 	retyping->how.truncates |= castNode(ColumnDef, command->def)->raw_default != NULL;
 	retyping->how.keeps_values &=
@@ -323,11 +319,10 @@ survey(Oid table, List *commands)
 {
 	Retyping *retyping = palloc(sizeof(Retyping));
 	List *tables = find_all_inheritors(table, NoLock, NULL);
-	ListCell *cell;
 
 	*retyping = (Retyping){table, .how = {.follows_types = true, .keeps_values = true}};
-	foreach (cell, commands)
-		add_column(retyping, tables, lfirst(cell));
+	foreach_ptr (AlterTableCmd, command, commands)
+		add_column(retyping, tables, command);
 	return retyping->hidden != NIL ? retyping : NULL;
 }
 
@@ -335,10 +330,8 @@ survey(Oid table, List *commands)
 static void
 lock_all(const Retyping *retyping)
 {
-	ListCell *cell;
-
-	foreach (cell, retyping->defs)
-		progress_interrupt(((Definition *) lfirst(cell))->relid, INTERRUPTED_TO_YIELD);
+	foreach_ptr (Definition, def, retyping->defs)
+		progress_interrupt(def->relid, INTERRUPTED_TO_YIELD);
 	view_lock_all(patience_want(NIL, retyping->table, AccessExclusiveLock), retyping->defs, NULL,
 				  !retyping->how.keeps_values);
 }
@@ -369,12 +362,10 @@ retype_begin(AlterTableStmt *statement)
 	List *detached = NIL;
 	Retyping *retyping;
 	Oid table;
-	ListCell *cell;
-	ListCell *command;
 
-	foreach (cell, statement->cmds)
-		if (lfirst_node(AlterTableCmd, cell)->subtype == AT_AlterColumnType)
-			commands = lappend(commands, lfirst(cell));
+	foreach_node (AlterTableCmd, cmd, statement->cmds)
+		if (cmd->subtype == AT_AlterColumnType)
+			commands = lappend(commands, cmd);
 	table = commands ? definition_owned_relation(statement->relation) : InvalidOid;
 	if (!is_table(table) || (retyping = survey(table, commands)) == NULL)
 		return NULL;
@@ -383,14 +374,14 @@ retype_begin(AlterTableStmt *statement)
 		return NULL;
 
 	retyping->readers = readers_among(retyping->defs);
-	foreach (cell, retyping->readers)
+	foreach_ptr (ViewReader, reader, retyping->readers)
 	{
-		Definition *def = definition_require(((ViewReader *) lfirst(cell))->relid, NoLock);
+		Definition *def = definition_require(reader->relid, NoLock);
 
-		foreach (command, commands)
-			((ViewReader *) lfirst(cell))->refills |= must_refill(def, table, lfirst(command));
+		foreach_ptr (AlterTableCmd, command, commands)
+			reader->refills |= must_refill(def, table, command);
 		if (must_detach(retyping, def))
-			detached = lappend(detached, lfirst(cell));
+			detached = lappend(detached, reader);
 	}
 	readers_detach(detached, retyping->how);
 	return retyping;

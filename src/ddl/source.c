@@ -148,11 +148,10 @@ refuse_new_expression(Oid table, const char *column)
 {
 	Oid source = OidIsValid(table) ? tree_root(table) : InvalidOid;
 	AttrNumber attnum = get_attnum(source, column);
-	ListCell *cell;
 
-	foreach (cell, attnum > 0 ? dependents_by_query(source, attnum) : NIL)
+	foreach_ptr (ObjectAddress, object, attnum > 0 ? dependents_by_query(source, attnum) : NIL)
 	{
-		Definition *def = definition_peek_object(lfirst(cell));
+		Definition *def = definition_peek_object(object);
 
 		if (def != NULL && def->kind == KIND_LIVE &&
 			(def->source == source || list_member_oid(def->inputs, source)) &&
@@ -225,17 +224,15 @@ source_before_new_trigger(CreateTrigStmt *statement)
 void
 source_follow_trigger(Oid relid)
 {
-	ListCell *cell;
-
 	if (get_rel_name(relid) == NULL)
 		return;
 	CacheInvalidateRelcacheByRelid(tree_root(relid));
 	if (restore_in_session() ? OidIsValid(get_trigger_oid(relid, "matview_ch_update", true))
 							 : is_watched(relid))
 		capture_mend_table(relid, MEND_ENABLED);
-	foreach (cell, definition_list_by_source(tree_root(relid)))
-		if (!restore_in_session() || !restore_has(lfirst(cell), RESTORE_SEALED))
-			gap_record(lfirst(cell), GAP_TRIGGERS);
+	foreach_ptr (Definition, def, definition_list_by_source(tree_root(relid)))
+		if (!restore_in_session() || !restore_has(def, RESTORE_SEALED))
+			gap_record(def, GAP_TRIGGERS);
 }
 
 /*

@@ -21,6 +21,7 @@
 #include "utils/lsyscache.h"
 #include "utils/syscache.h"
 
+#include "base/foreach.h"
 #include "base/sql.h"
 #include "capture/guard.h"
 #include "ddl/tamper.h"
@@ -82,13 +83,12 @@ static void
 check_alter(AlterTableStmt *statement)
 {
 	Definition *whole = whole_of(RangeVarGetRelid(statement->relation, NoLock, true));
-	ListCell *cell;
 
-	foreach (cell, statement->cmds)
-		if (lfirst_node(AlterTableCmd, cell)->subtype == AT_AddInherit)
-			check_parent((RangeVar *) lfirst_node(AlterTableCmd, cell)->def);
-	foreach (cell, whole ? statement->cmds : NIL)
-		switch (lfirst_node(AlterTableCmd, cell)->subtype)
+	foreach_node (AlterTableCmd, cmd, statement->cmds)
+		if (cmd->subtype == AT_AddInherit)
+			check_parent((RangeVar *) cmd->def);
+	foreach_node (AlterTableCmd, cmd, whole ? statement->cmds : NIL)
+		switch (cmd->subtype)
 		{
 			case AT_AddColumn:
 			case AT_AddConstraint:
@@ -203,13 +203,11 @@ check_new_trigger(CreateTrigStmt *statement)
 void
 tamper_refuse(Node *statement)
 {
-	ListCell *cell;
-
 	if (IsA(statement, AlterTableStmt))
 		check_alter((AlterTableStmt *) statement);
 	else if (IsA(statement, CreateStmt) || IsA(statement, CreateForeignTableStmt))
-		foreach (cell, ((CreateStmt *) statement)->inhRelations)
-			check_parent(lfirst(cell));
+		foreach_ptr (RangeVar, parent, ((CreateStmt *) statement)->inhRelations)
+			check_parent(parent);
 	else if (IsA(statement, RenameStmt))
 		check_rename((RenameStmt *) statement);
 	else if (IsA(statement, AlterObjectSchemaStmt))
@@ -225,8 +223,8 @@ tamper_refuse(Node *statement)
 	else if (IsA(statement, IndexStmt))
 		check_new_index((IndexStmt *) statement);
 	else if (IsA(statement, DropStmt))
-		foreach (cell, ((DropStmt *) statement)->objects)
-			check_drop(((DropStmt *) statement)->removeType, lfirst(cell));
+		foreach_ptr (List, object, ((DropStmt *) statement)->objects)
+			check_drop(((DropStmt *) statement)->removeType, object);
 }
 
 void

@@ -16,6 +16,7 @@
 #include "utils/rel.h"
 #include "utils/syscache.h"
 
+#include "base/foreach.h"
 #include "base/owner.h"
 #include "base/sql.h"
 #include "definition/constraints.h"
@@ -91,7 +92,6 @@ static bool
 has_pending_checks(Relation target)
 {
 	List *tables = NIL;
-	ListCell *cell;
 
 	for (int i = 0; i < count_triggers(target); i++)
 	{
@@ -103,12 +103,10 @@ has_pending_checks(Relation target)
 		if (OidIsValid(trigger->tgconstrrelid))
 			tables = list_append_unique_oid(tables, trigger->tgconstrrelid);
 	}
-	foreach (cell, tables)
+	foreach_oid (table, tables)
 	{
-		ListCell *member;
-
-		foreach (member, find_all_inheritors(lfirst_oid(cell), NoLock, NULL))
-			if (AfterTriggerPendingOnRel(lfirst_oid(member)))
+		foreach_oid (member, find_all_inheritors(table, NoLock, NULL))
+			if (AfterTriggerPendingOnRel(member))
 				return true;
 	}
 	return false;
@@ -139,13 +137,12 @@ constraints_checked_columns(Oid table)
 	Relation rel = relation_open(table, AccessShareLock);
 	TupleConstr *constraints = RelationGetDescr(rel)->constr;
 	List *names = NIL;
-	ListCell *cell;
 
 	for (int i = 0; constraints != NULL && i < constraints->num_check; i++)
-		foreach (cell, pull_vars_of_level(stringToNode(constraints->check[i].ccbin), 0))
-			if (lfirst_node(Var, cell)->varattno > 0)
-				names = list_append_unique(
-					names, makeString(get_attname(table, lfirst_node(Var, cell)->varattno, false)));
+		foreach_node (Var, var, pull_vars_of_level(stringToNode(constraints->check[i].ccbin), 0))
+			if (var->varattno > 0)
+				names =
+					list_append_unique(names, makeString(get_attname(table, var->varattno, false)));
 	relation_close(rel, NoLock);
 	return names;
 }

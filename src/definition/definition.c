@@ -158,7 +158,6 @@ load_unsealed(const ObjectAddress *holder)
 	PartLabel label;
 	Definition *def;
 	Query *query;
-	ListCell *cell;
 
 	if (!part_read_label(holder, &label) || !part_has_name(&label, PART_DEFINITION) ||
 		(query = holder_query(holder)) == NULL)
@@ -169,9 +168,9 @@ load_unsealed(const ObjectAddress *holder)
 	def->version = label.version;
 	def->namespace = label.namespace;
 	def->owner = label.owner;
-	foreach (cell, query->targetList)
-		if (!lfirst_node(TargetEntry, cell)->resjunk)
-			read_column(def, lfirst(cell));
+	foreach_node (TargetEntry, entry, query->targetList)
+		if (!entry->resjunk)
+			read_column(def, entry);
 
 	if (def->name == NULL || strlen(def->name) >= NAMEDATALEN ||
 		(!read_kind(def) && definition_format_is_known(def)) ||
@@ -317,17 +316,15 @@ load_sealed(Definition *(*load_one)(Oid sealed))
 
 	do
 	{
-		ListCell *cell;
-
 		sealed = dependents_by_trigger(sql_own_function("seal", 0, NULL));
 		list_sort(sealed, list_oid_cmp);
 		list_deduplicate_oid(sealed);
 		defs = NIL;
-		foreach (cell, sealed)
+		foreach_oid (relid, sealed)
 		{
-			Definition *def = load_one(lfirst_oid(cell));
+			Definition *def = load_one(relid);
 
-			if (def != NULL && (def->relid == lfirst_oid(cell) || def->defid == lfirst_oid(cell)))
+			if (def != NULL && (def->relid == relid || def->defid == relid))
 				defs = lappend(defs, def);
 		}
 	} while (list_length(defs) < list_length(sealed) && catalog_changed(&counter));
@@ -376,9 +373,9 @@ load_naming(Oid relid, bool as_source)
 	{
 		holders = dependents_by_query(relid, 0);
 		defs = NIL;
-		foreach (cell, holders)
+		foreach_ptr (ObjectAddress, holder, holders)
 		{
-			Definition *def = load(lfirst(cell));
+			Definition *def = load(holder);
 
 			if (def != NULL)
 				defs = lappend(defs, def);
@@ -442,10 +439,9 @@ List *
 definition_list_writers(Oid table)
 {
 	List *defs = NIL;
-	ListCell *cell;
 
-	foreach (cell, tree_overlapping(table))
-		defs = list_concat(defs, definition_list_by_target(lfirst_oid(cell)));
+	foreach_oid (member, tree_overlapping(table))
+		defs = list_concat(defs, definition_list_by_target(member));
 	return defs;
 }
 
@@ -528,13 +524,12 @@ void
 definition_check_handwritten(const ObjectAddress *holder)
 {
 	Query *query = holder_query(holder);
-	ListCell *cell;
 
 	if (query == NULL)
 		return;
-	foreach (cell, query->targetList)
+	foreach_node (TargetEntry, entry, query->targetList)
 	{
-		Oid source = watched_relation(lfirst_node(TargetEntry, cell)->expr);
+		Oid source = watched_relation(entry->expr);
 
 		if (OidIsValid(source) &&
 			pg_class_aclcheck(source, GetUserId(), ACL_TRIGGER) != ACLCHECK_OK)
@@ -563,11 +558,10 @@ List *
 definition_tables(const Definition *def)
 {
 	List *tables = NIL;
-	ListCell *cell;
 
-	foreach (cell, lappend_oid(list_copy(def->inputs), definition_root_source(def)))
-		if (OidIsValid(lfirst_oid(cell)) && get_rel_relkind(lfirst_oid(cell)) != RELKIND_VIEW)
-			tables = lappend_oid(tables, lfirst_oid(cell));
+	foreach_oid (input, lappend_oid(list_copy(def->inputs), definition_root_source(def)))
+		if (OidIsValid(input) && get_rel_relkind(input) != RELKIND_VIEW)
+			tables = lappend_oid(tables, input);
 	list_sort(tables, list_oid_cmp);
 	return tables;
 }
@@ -587,11 +581,9 @@ definition_kind_name(DefinitionKind kind)
 static DefElem *
 find_option(const Definition *def, const char *name)
 {
-	ListCell *cell;
-
-	foreach (cell, def->options)
-		if (strcmp(lfirst_node(DefElem, cell)->defname, name) == 0)
-			return lfirst(cell);
+	foreach_node (DefElem, option, def->options)
+		if (strcmp(option->defname, name) == 0)
+			return option;
 	return NULL;
 }
 
@@ -644,10 +636,8 @@ definition_part_is(const Definition *def, Part part, const ObjectAddress *object
 bool
 definition_part_reads(const Definition *def, Part part, Oid relid, AttrNumber column)
 {
-	ListCell *cell;
-
-	foreach (cell, dependents_by_query(relid, column))
-		if (definition_part_is(def, part, lfirst(cell)))
+	foreach_ptr (ObjectAddress, object, dependents_by_query(relid, column))
+		if (definition_part_is(def, part, object))
 			return true;
 	return false;
 }

@@ -11,6 +11,7 @@
 #include "utils/rel.h"
 
 #include "base/compat.h"
+#include "base/foreach.h"
 #include "base/sql.h"
 #include "definition/identity.h"
 
@@ -41,10 +42,8 @@ provide(Oid relid, bool only_published)
 void
 identity_provide(Oid relid)
 {
-	ListCell *cell;
-
-	foreach (cell, find_all_inheritors(relid, AccessShareLock, NULL))
-		provide(lfirst_oid(cell), false);
+	foreach_oid (member, find_all_inheritors(relid, AccessShareLock, NULL))
+		provide(member, false);
 }
 
 void

@@ -164,10 +164,9 @@ TimestampTz
 run_command_since(const Definition *def, RunCommand command)
 {
 	TimestampTz since = TIME_NEVER;
-	ListCell *cell;
 
-	foreach (cell, rows_with_code(RUN_COMMANDS, def, (char) command))
-		since = Min(since, DatumGetTimestampTz(((RunRow *) lfirst(cell))->values[COMMAND_ISSUED]));
+	foreach_ptr (RunRow, row, rows_with_code(RUN_COMMANDS, def, (char) command))
+		since = Min(since, DatumGetTimestampTz(row->values[COMMAND_ISSUED]));
 	return since;
 }
 
@@ -324,10 +323,8 @@ lock_rows(RunTable table, const char *schema, const char *view)
 static void
 run_state_forget(const char *schema, const char *view)
 {
-	ListCell *cell;
-
-	foreach (cell, run_table_rows(RUN_OUTCOMES, schema, view))
-		drop_log(((RunRow *) lfirst(cell))->values[OUTCOME_LOG_ID]);
+	foreach_ptr (RunRow, row, run_table_rows(RUN_OUTCOMES, schema, view))
+		drop_log(row->values[OUTCOME_LOG_ID]);
 	for (RunTable table = 0; table < RUN_LOG; table++)
 		run_table_delete(table, lock_rows(table, schema, view));
 }
@@ -338,11 +335,9 @@ run_state_forget_dropped_schemas(void)
 {
 	for (RunTable table = 0; table < RUN_LOG; table++)
 	{
-		ListCell *cell;
-
-		foreach (cell, run_table_scan(table, NULL, 0, PG_INT32_MAX))
+		foreach_ptr (RunRow, row, run_table_scan(table, NULL, 0, PG_INT32_MAX))
 		{
-			Name schema = DatumGetName(((RunRow *) lfirst(cell))->values[RUN_SCHEMA_NAME]);
+			Name schema = DatumGetName(row->values[RUN_SCHEMA_NAME]);
 
 			if (!OidIsValid(get_namespace_oid(NameStr(*schema), true)))
 				run_state_forget(NameStr(*schema), NULL);
@@ -362,14 +357,12 @@ run_state_move(const char *schema, const char *view, const char *new_schema, con
 
 	for (RunTable table = 0; table < RUN_LOG; table++)
 	{
-		ListCell *cell;
-
-		foreach (cell, lock_rows(table, schema, view))
+		foreach_ptr (RunRow, row, lock_rows(table, schema, view))
 		{
-			run_row_set_name(lfirst(cell), RUN_SCHEMA_NAME, new_schema);
+			run_row_set_name(row, RUN_SCHEMA_NAME, new_schema);
 			if (new_view != NULL)
-				run_row_set_name(lfirst(cell), RUN_VIEW_NAME, new_view);
-			run_table_store(table, lfirst(cell));
+				run_row_set_name(row, RUN_VIEW_NAME, new_view);
+			run_table_store(table, row);
 		}
 	}
 }

@@ -15,6 +15,7 @@
 #include "utils/lsyscache.h"
 #include "utils/snapmgr.h"
 
+#include "base/foreach.h"
 #include "definition/own_table.h"
 #include "definition/run_table.h"
 
@@ -137,17 +138,16 @@ void
 run_table_delete(RunTable table, List *rows)
 {
 	Relation rel;
-	ListCell *cell;
 
 	if (rows == NIL)
 		return;
 	rel = run_table_open(table, RowExclusiveLock);
-	foreach (cell, rows)
+	foreach_ptr (RunRow, row, rows)
 	{
 		TM_FailureData failure;
 
-		(void) heap_delete(rel, &((RunRow *) lfirst(cell))->tid, GetCurrentCommandId(true),
-						   InvalidSnapshot, true, &failure, false);
+		(void) heap_delete(rel, &row->tid, GetCurrentCommandId(true), InvalidSnapshot, true,
+						   &failure, false);
 	}
 	table_close(rel, NoLock);
 	CommandCounterIncrement();

@@ -82,7 +82,6 @@ definition_text(const Definition *def)
 {
 	List *options = list_copy(def->options);
 	StringInfoData text;
-	ListCell *cell;
 
 	/* So that equal views have equal dumps, however they came to be. */
 	list_sort(options, compare_by_name);
@@ -94,9 +93,9 @@ definition_text(const Definition *def)
 	if (OidIsValid(def->source))
 		appendStringInfo(&text, ", matview_ch.watched('%u'::pg_catalog.regclass) AS source",
 						 def->source);
-	foreach (cell, def->inputs)
+	foreach_oid (input, def->inputs)
 		appendStringInfo(&text, ", matview_ch.watched('%u'::pg_catalog.regclass) AS input_%d",
-						 lfirst_oid(cell), foreach_current_index(cell) + 1);
+						 input, foreach_current_index(input) + 1);
 	if (OidIsValid(def->target))
 		appendStringInfo(&text, ", '%u'::pg_catalog.regclass AS target", def->target);
 	foreach_ptr (DefElem, element, list_concat(options, def->settings))
@@ -161,11 +160,9 @@ definition_update(Definition *def)
 void
 definition_announce(const Definition *def)
 {
-	ListCell *cell;
-
 	CacheInvalidateRelcacheByRelid(def->relid);
-	foreach (cell, def->inputs)
-		CacheInvalidateRelcacheByRelid(lfirst_oid(cell));
+	foreach_oid (input, def->inputs)
+		CacheInvalidateRelcacheByRelid(input);
 	if (OidIsValid(def->source))
 		CacheInvalidateRelcacheByRelid(def->source);
 	wakeup_definitions_at_commit();
@@ -257,12 +254,10 @@ void
 definition_drop_part(const Definition *def, Part part)
 {
 	ObjectAddresses *objects = new_object_addresses();
-	ListCell *cell;
 
-	foreach (cell, part_list(def->namespace, def->name, def->owner))
-		if (((PartObject *) lfirst(cell))->part == part &&
-			!citus_drop_with_copies(&((PartObject *) lfirst(cell))->address))
-			add_exact_object_address(&((PartObject *) lfirst(cell))->address, objects);
+	foreach_ptr (PartObject, object, part_list(def->namespace, def->name, def->owner))
+		if (object->part == part && !citus_drop_with_copies(&object->address))
+			add_exact_object_address(&object->address, objects);
 
 	/* As an internal drop, this does not take the rest of the view along. */
 	performMultipleDeletions(objects, DROP_RESTRICT, PERFORM_DELETION_INTERNAL);

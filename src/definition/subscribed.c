@@ -10,6 +10,7 @@
 #include "catalog/pg_subscription_rel.h"
 #include "utils/fmgroids.h"
 
+#include "base/foreach.h"
 #include "definition/subscribed.h"
 
 /* Not by a catalog cache's lists, which before 17 are searched one by one. */
@@ -34,13 +35,12 @@ table_is_subscribed(Oid relid)
 {
 	Relation catalog;
 	bool found = false;
-	ListCell *cell;
 
 	if (!OidIsValid(relid))
 		return false;
 	catalog = table_open(SubscriptionRelRelationId, AccessShareLock);
-	foreach (cell, find_all_inheritors(relid, NoLock, NULL))
-		found = found || is_listed(catalog, lfirst_oid(cell));
+	foreach_oid (member, find_all_inheritors(relid, NoLock, NULL))
+		found = found || is_listed(catalog, member);
 	table_close(catalog, AccessShareLock);
 	return found;
 }

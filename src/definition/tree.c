@@ -20,6 +20,7 @@
 #include "utils/rel.h"
 
 #include "base/compat.h"
+#include "base/foreach.h"
 #include "definition/tree.h"
 
 bool
@@ -85,13 +86,12 @@ bool
 tree_is_empty(Oid top)
 {
 	bool empty = true;
-	ListCell *cell;
 
 	LockRelationOid(top, AccessShareLock);
 
-	foreach (cell, find_all_inheritors(top, AccessShareLock, NULL))
+	foreach_oid (member, find_all_inheritors(top, AccessShareLock, NULL))
 	{
-		Relation rel = relation_open(lfirst_oid(cell), NoLock);
+		Relation rel = relation_open(member, NoLock);
 
 		if (RELKIND_HAS_STORAGE(rel->rd_rel->relkind) && RelationGetNumberOfBlocks(rel) > 0)
 			empty = false;
@@ -126,17 +126,15 @@ void
 tree_refuse_pending_triggers(Oid root)
 {
 	bool in_trigger = DatumGetInt32(OidFunctionCall0(F_PG_TRIGGER_DEPTH)) > 0;
-	ListCell *cell;
 
 	if (!TransactionIdIsValid(GetTopTransactionIdIfAny()))
 		return;
-	foreach (cell, find_all_inheritors(root, NoLock, NULL))
-		if (is_being_written(lfirst_oid(cell)) ||
-			(in_trigger && AfterTriggerPendingOnRel(lfirst_oid(cell))))
+	foreach_oid (member, find_all_inheritors(root, NoLock, NULL))
+		if (is_being_written(member) || (in_trigger && AfterTriggerPendingOnRel(member)))
 			ereport(
 				ERROR, errcode(ERRCODE_OBJECT_IN_USE),
 				errmsg("cannot recompute from table \"%s\" because it has pending trigger events",
-					   get_rel_name(lfirst_oid(cell))),
+					   get_rel_name(member)),
 				errhint("Do this in a statement of its own, and not in a trigger."));
 }
 
@@ -144,11 +142,10 @@ bool
 tree_has_rows(Oid top, Snapshot snapshot)
 {
 	bool found = false;
-	ListCell *cell;
 
-	foreach (cell, OidIsValid(top) ? find_all_inheritors(top, AccessShareLock, NULL) : NIL)
+	foreach_oid (member, OidIsValid(top) ? find_all_inheritors(top, AccessShareLock, NULL) : NIL)
 	{
-		Relation table = table_open(lfirst_oid(cell), AccessShareLock);
+		Relation table = table_open(member, AccessShareLock);
 
 		if (!found && table->rd_rel->relkind == RELKIND_RELATION)
 		{

@@ -22,6 +22,7 @@
 #include "utils/snapmgr.h"
 
 #include "base/citus.h"
+#include "base/foreach.h"
 #include "base/sql.h"
 #include "definition/tree.h"
 #include "definition/triggers.h"
@@ -92,11 +93,10 @@ triggers_inspect(Oid top, Snapshot snapshot)
 	Oid function = sql_own_function("capture", 0, NULL);
 	TreeHealth health = {.missing = citus_table(top) != NULL}; /* 0.1.0 took such a source */
 	List *tables;
-	ListCell *cell;
 
 	snapshot = RegisterSnapshot(snapshot ? snapshot : GetCatalogSnapshot(InheritsRelationId));
 	tables = tree_members_at(top, snapshot, &health.leaving);
-	foreach (cell, tables)
+	foreach_oid (table, tables)
 	{
 		int missing = 0;
 		ScanKeyData key;
@@ -106,7 +106,7 @@ triggers_inspect(Oid top, Snapshot snapshot)
 		for (int i = 0; i < NUM_CAPTURE_TRIGGERS; i++)
 			missing += capture_triggers[i].role == TRIGGER_CARRIES;
 		ScanKeyInit(&key, Anum_pg_trigger_tgrelid, BTEqualStrategyNumber, F_OIDEQ,
-					ObjectIdGetDatum(lfirst_oid(cell)));
+					ObjectIdGetDatum(table));
 		scan = systable_beginscan(triggers, TriggerRelidNameIndexId, true, snapshot, 1, &key);
 		while (HeapTupleIsValid(tuple = systable_getnext(scan)))
 			missing -= carries_changes(tuple, function);

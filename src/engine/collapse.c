@@ -283,7 +283,6 @@ engine_collapse(const Definition *def, const Engine *engine, InboxKey *keys, int
 	Portal portal = open_search(def, engine, keys, count);
 	int complete = search_rows(&search, portal, count, budget);
 	int64 deleted = 0;
-	ListCell *cell;
 
 	SPI_cursor_close(portal);
 	for (int i = 0; i < count; i++)
@@ -293,8 +292,8 @@ engine_collapse(const Definition *def, const Engine *engine, InboxKey *keys, int
 	}
 
 	cause_begin(engine->relid, CAUSE_MERGE);
-	foreach (cell, lock_groups(engine, &search, keys))
-		deleted += merge_rows(engine, lfirst(cell));
+	foreach_ptr (RowSet, set, lock_groups(engine, &search, keys))
+		deleted += merge_rows(engine, set);
 	cause_end();
 	return deleted;
 }

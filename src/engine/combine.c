@@ -163,13 +163,11 @@ compile_rule(const Combiner *combiner, int position, Node *value)
 	if (IsA(value, Aggref))
 	{
 		CaseTestExpr *result = makeNode(CaseTestExpr);
-		ListCell *cell;
 
 		accumulator_init(&rule->accumulator, (Aggref *) value, &combiner->compiled->memory);
-		foreach (cell, ((Aggref *) value)->args)
-			rule->arguments = lappend(
-				rule->arguments,
-				compile_expression(combiner, (Node *) lfirst_node(TargetEntry, cell)->expr));
+		foreach_node (TargetEntry, arg, ((Aggref *) value)->args)
+			rule->arguments =
+				lappend(rule->arguments, compile_expression(combiner, (Node *) arg->expr));
 		if (stability_of(value, NULL) != STABILITY_FIXED)
 			combiner->compiled->settings = combiner->def->settings;
 		result->typeId = exprType(value);
@@ -256,13 +254,12 @@ void
 combiner_start(Combiner *combiner)
 {
 	Compiled *compiled = combiner->compiled;
-	ListCell *cell;
 
 	combiner->entry->busy = true;
 	ExecClearTuple(compiled->survivor);
 	accumulator_memory_reset(&compiled->memory);
-	foreach (cell, compiled->rules)
-		accumulator_start(&((Rule *) lfirst(cell))->accumulator, &((Rule *) lfirst(cell))->state);
+	foreach_ptr (Rule, rule, compiled->rules)
+		accumulator_start(&rule->accumulator, &rule->state);
 }
 
 static NullableDatum
@@ -299,7 +296,6 @@ combiner_add(Combiner *combiner, TupleTableSlot *row)
 	Compiled *compiled = combiner->compiled;
 	MemoryContext old = MemoryContextSwitchTo(compiled->memory.scratch->ecxt_per_tuple_memory);
 	int order = TTS_EMPTY(compiled->survivor) ? -1 : rank_row(compiled, row);
-	ListCell *argument;
 
 	compiled->memory.scratch->ecxt_scantuple = row;
 	foreach_ptr (Rule, rule, compiled->rules)
@@ -307,10 +303,9 @@ combiner_add(Combiner *combiner, TupleTableSlot *row)
 		Datum values[FUNC_MAX_ARGS];
 		bool nulls[FUNC_MAX_ARGS];
 
-		foreach (argument, rule->arguments)
-			values[foreach_current_index(argument)] =
-				ExecEvalExpr(lfirst(argument), compiled->memory.scratch,
-							 &nulls[foreach_current_index(argument)]);
+		foreach_ptr (ExprState, argument, rule->arguments)
+			values[foreach_current_index(argument)] = ExecEvalExpr(
+				argument, compiled->memory.scratch, &nulls[foreach_current_index(argument)]);
 		accumulator_add(&rule->accumulator, &rule->state, values, nulls);
 	}
 	if (order < 0)
@@ -337,7 +332,6 @@ combiner_finish(Combiner *combiner, TupleTableSlot *merged)
 	MemoryContext old = MemoryContextSwitchTo(scratch->ecxt_per_tuple_memory);
 	TupleTableSlot *row = compiled->survivor;
 	bool is_left = !TTS_EMPTY(row);
-	ListCell *cell;
 
 	if (is_left)
 		slot_getallattrs(row);
@@ -349,8 +343,8 @@ combiner_finish(Combiner *combiner, TupleTableSlot *merged)
 	}
 	if (is_left && compiled->outlasts != NULL)
 		is_left = DatumGetBool(evaluate(compiled, compiled->outlasts, row).value);
-	foreach (cell, is_left ? compiled->generated : NIL)
-		apply_rule(compiled, lfirst(cell), row);
+	foreach_ptr (Rule, rule, is_left ? compiled->generated : NIL)
+		apply_rule(compiled, rule, row);
 	MemoryContextSwitchTo(old);
 
 	for (int i = 0; is_left && i < row->tts_tupleDescriptor->natts; i++)

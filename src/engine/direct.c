@@ -14,6 +14,7 @@
 #include "utils/snapmgr.h"
 
 #include "base/compat.h"
+#include "base/foreach.h"
 #include "definition/triggers.h"
 #include "engine/step.h"
 #include "overlay/key_scan.h"
@@ -43,15 +44,15 @@ engine_can_write_directly(const Combiner *combiner)
 	const TriggerDesc *triggers = table->trigdesc;
 	bool is_plain = engine_can_combine(combiner->engine) && !combiner->engine->partitioned &&
 					table->rd_rules == NULL && !table->rd_rel->relforcerowsecurity;
-	ListCell *cell;
 
 	for (int i = 0; triggers != NULL && i < triggers->numtriggers; i++)
 		is_plain &=
 			triggers_find(triggers->triggers[i].tgname, triggers->triggers[i].tgtype) != NULL ||
 			strcmp(triggers->triggers[i].tgname, SEAL_TRIGGER) == 0;
 	table_close(table, NoLock);
-	foreach (cell, list_concat(definition_list_by_source(relid), definition_list_readers(relid)))
-		is_plain &= ((Definition *) lfirst(cell))->kind != KIND_LIVE;
+	foreach_ptr (Definition, def,
+				 list_concat(definition_list_by_source(relid), definition_list_readers(relid)))
+		is_plain &= def->kind != KIND_LIVE;
 	return is_plain;
 }
 

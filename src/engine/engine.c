@@ -120,10 +120,8 @@ static void mark_placing_column(Engine *engine, AttrNumber attnum);
 static void
 mark_placing_columns(Engine *engine, Node *expr)
 {
-	ListCell *cell;
-
-	foreach (cell, pull_var_clause(expr, 0))
-		mark_placing_column(engine, lfirst_node(Var, cell)->varattno);
+	foreach_node (Var, var, pull_var_clause(expr, 0))
+		mark_placing_column(engine, var->varattno);
 }
 
 /* A merge that changed such a column would move the row to another key or partition. */
@@ -143,18 +141,17 @@ mark_partition_columns(Engine *engine, Oid relid)
 	Relation rel = table_open(relid, AccessShareLock);
 	PartitionKey key = RelationGetPartitionKey(rel);
 	List *attnums = NIL;
-	ListCell *cell;
 
 	for (int i = 0; i < key->partnatts; i++)
 		attnums = lappend_int(attnums, key->partattrs[i]);
-	foreach (cell, pull_var_clause((Node *) key->partexprs, 0))
-		attnums = lappend_int(attnums, lfirst_node(Var, cell)->varattno);
+	foreach_node (Var, var, pull_var_clause((Node *) key->partexprs, 0))
+		attnums = lappend_int(attnums, var->varattno);
 
 	/* By name, since a partition may have its columns in another order. */
-	foreach (cell, attnums)
-		if (lfirst_int(cell) > 0)
-			mark_placing_column(
-				engine, get_attnum(engine->relid, get_attname(relid, lfirst_int(cell), false)));
+	foreach_int (attnum, attnums)
+		if (attnum > 0)
+			mark_placing_column(engine,
+								get_attnum(engine->relid, get_attname(relid, attnum, false)));
 	table_close(rel, NoLock);
 }
 
@@ -169,7 +166,6 @@ static void
 describe_table(Engine *engine)
 {
 	Relation rel = table_open(engine->relid, AccessShareLock);
-	ListCell *cell;
 
 	engine->desc = CreateTupleDescCopyConstr(RelationGetDescr(rel));
 	engine->partitioned = rel->rd_rel->relkind == RELKIND_PARTITIONED_TABLE;
@@ -183,9 +179,9 @@ describe_table(Engine *engine)
 
 	mark_placing_columns(engine, (Node *) engine->keys);
 	if (engine->partitioned)
-		foreach (cell, find_all_inheritors(engine->relid, NoLock, NULL))
-			if (get_rel_relkind(lfirst_oid(cell)) == RELKIND_PARTITIONED_TABLE)
-				mark_partition_columns(engine, lfirst_oid(cell));
+		foreach_oid (member, find_all_inheritors(engine->relid, NoLock, NULL))
+			if (get_rel_relkind(member) == RELKIND_PARTITIONED_TABLE)
+				mark_partition_columns(engine, member);
 }
 
 static bool
@@ -200,12 +196,11 @@ role_of(const Engine *engine, AttrNumber attnum, bool sums_all)
 {
 	Form_pg_attribute attribute = TupleDescAttr(engine->desc, attnum - 1);
 	const EngineColumn *column = &engine->columns[attnum - 1];
-	ListCell *cell;
 
 	if (attribute->attisdropped)
 		return ROLE_DROPPED;
-	foreach (cell, engine->keys)
-		if (column_of(lfirst(cell)) == attnum)
+	foreach_ptr (Node, key, engine->keys)
+		if (column_of(key) == attnum)
 			return ROLE_KEY;
 	if (engine_traits[engine->kind].merge != MERGES_COLUMNS)
 		return ROLE_KEPT;
@@ -275,10 +270,8 @@ engine_assign_roles(Engine *engine)
 bool
 engine_can_combine(const Engine *engine)
 {
-	ListCell *cell;
-
-	foreach (cell, engine->rules)
-		if (lfirst_node(Aggref, cell)->aggorder != NIL)
+	foreach_node (Aggref, rule, engine->rules)
+		if (rule->aggorder != NIL)
 			return false;
 	return engine_merges(engine) &&
 		   !(engine->partitioned && engine_traits[engine->kind].merge == MERGES_WINNER);
@@ -327,7 +320,6 @@ engine_load(const Definition *def)
 {
 	Engine *engine = palloc0(sizeof(Engine));
 	Query *query = definition_stored_query(def, PART_ENGINE);
-	ListCell *cell;
 
 	engine->relid = def->relid;
 
@@ -339,9 +331,9 @@ engine_load(const Definition *def)
 		!engine_find_kind(definition_option(def, "engine"), &engine->kind))
 		report_damage(engine);
 
-	foreach (cell, query->targetList)
-		if (!lfirst_node(TargetEntry, cell)->resjunk)
-			read_stored_column(engine, lfirst(cell));
+	foreach_node (TargetEntry, entry, query->targetList)
+		if (!entry->resjunk)
+			read_stored_column(engine, entry);
 	load_ttl(def, engine);
 	engine_assign_roles(engine);
 	return engine;
@@ -367,15 +359,14 @@ engine_store(Definition *def, const Engine *engine)
 {
 	bool grouped = engine->keys != NIL && engine->rules != NIL;
 	StringInfoData list;
-	ListCell *cell;
 
 	initStringInfo(&list);
-	foreach (cell, engine->keys)
-		append_stored_column(&list, sql_expression_text(lfirst(cell), def->relid, "t"),
-							 psprintf("key%d", foreach_current_index(cell) + 1));
-	foreach (cell, engine->rules)
-		append_stored_column(&list, sql_expression_text(lfirst(cell), def->relid, "t"),
-							 psprintf("rule%d", foreach_current_index(cell) + 1));
+	foreach_ptr (Node, key, engine->keys)
+		append_stored_column(&list, sql_expression_text(key, def->relid, "t"),
+							 psprintf("key%d", foreach_current_index(key) + 1));
+	foreach_ptr (Node, rule, engine->rules)
+		append_stored_column(&list, sql_expression_text(rule, def->relid, "t"),
+							 psprintf("rule%d", foreach_current_index(rule) + 1));
 	append_stored_column(&list, engine_column_sql(engine, engine->version), "version");
 	append_stored_column(&list, engine_column_sql(engine, engine->is_deleted), "is_deleted");
 	append_stored_column(&list, engine_column_sql(engine, engine->arrival), "arrival");

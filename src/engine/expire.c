@@ -27,11 +27,8 @@
 static bool
 reads_only_keys(const Engine *engine, Node *ttl)
 {
-	ListCell *cell;
-
-	foreach (cell, pull_var_clause(ttl, 0))
-		if (lfirst_node(Var, cell)->varattno <= 0 ||
-			engine->columns[lfirst_node(Var, cell)->varattno - 1].role != ROLE_KEY)
+	foreach_node (Var, var, pull_var_clause(ttl, 0))
+		if (var->varattno <= 0 || engine->columns[var->varattno - 1].role != ROLE_KEY)
 			return false;
 	return true;
 }
@@ -44,12 +41,11 @@ static char *
 key_is_merged(const Definition *def, const Engine *engine)
 {
 	List *tests = list_make1("true");
-	ListCell *cell;
 
-	foreach (cell, engine->keys)
+	foreach_ptr (Node, key, engine->keys)
 		tests = lappend(tests, psprintf("ARRAY[k.key%d] OPERATOR(pg_catalog.=) ARRAY[%s]",
-										foreach_current_index(cell) + 1,
-										sql_expression_text(lfirst(cell), engine->relid, "t")));
+										foreach_current_index(key) + 1,
+										sql_expression_text(key, engine->relid, "t")));
 	return psprintf("NOT EXISTS (SELECT FROM %s AS k WHERE %s)",
 					definition_part_sql(def, PART_INBOX), sql_join(tests, " AND "));
 }
@@ -73,16 +69,15 @@ static char *
 hides_no_row(const Engine *engine, Node *due)
 {
 	StringInfoData text;
-	ListCell *cell;
 
 	initStringInfo(&text);
 	appendStringInfo(&text, "NOT EXISTS (SELECT FROM %s AS u WHERE (%s) IS NOT TRUE",
 					 engine_table_sql(engine), sql_expression_text(due, engine->relid, "u"));
-	foreach (cell, engine->keys)
+	foreach_ptr (Node, key, engine->keys)
 	{
-		Oid type = exprType(lfirst(cell));
-		char *ours = psprintf("(%s)", sql_expression_text(lfirst(cell), engine->relid, "t"));
-		char *theirs = psprintf("(%s)", sql_expression_text(lfirst(cell), engine->relid, "u"));
+		Oid type = exprType(key);
+		char *ours = psprintf("(%s)", sql_expression_text(key, engine->relid, "t"));
+		char *theirs = psprintf("(%s)", sql_expression_text(key, engine->relid, "u"));
 
 		appendStringInfo(&text, " AND (%s IS NULL AND %s IS NULL OR ", theirs, ours);
 		generate_operator_clause(&text, theirs, type,

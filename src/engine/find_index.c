@@ -12,6 +12,7 @@
 #include "utils/rel.h"
 #include "utils/typcache.h"
 
+#include "base/foreach.h"
 #include "engine/engine.h"
 
 /* An expression as the planner compares it with an index's, collation aside. */
@@ -58,14 +59,13 @@ engine_find_index(Oid relid, List *exprs)
 {
 	Relation rel = table_open(relid, AccessShareLock);
 	Oid found = InvalidOid;
-	ListCell *cell;
 
-	foreach (cell, RelationGetIndexList(rel))
+	foreach_oid (indexid, RelationGetIndexList(rel))
 	{
-		Relation index = index_open(lfirst_oid(cell), AccessShareLock);
+		Relation index = index_open(indexid, AccessShareLock);
 
 		if (!OidIsValid(found) && index_starts_with(index, exprs))
-			found = lfirst_oid(cell);
+			found = indexid;
 		index_close(index, AccessShareLock);
 	}
 	table_close(rel, NoLock);

@@ -17,6 +17,7 @@
 #include "aggregate/state.h"
 #include "aggregate/vet.h"
 #include "base/compat.h"
+#include "base/foreach.h"
 #include "base/sql.h"
 #include "engine/engine.h"
 
@@ -114,15 +115,14 @@ parse_keys(Engine *engine, const char *text)
 	List *keys = list_items(
 		sql_parse_expression(psprintf("ROW(%s\n)", text), engine->relid, InvalidOid, "order_by"),
 		"order_by");
-	ListCell *cell;
 
 	/* ClickHouse has parentheses around the list. */
 	if (list_length(keys) == 1 && IsA(linitial(keys), RowExpr))
 		keys = list_items(linitial(keys), "order_by");
-	foreach (cell, keys)
+	foreach_ptr (Node, key, keys)
 	{
-		check_key(engine, lfirst(cell));
-		engine->keys = list_append_unique(engine->keys, lfirst(cell));
+		check_key(engine, key);
+		engine->keys = list_append_unique(engine->keys, key);
 	}
 	if (list_length(engine->keys) > INDEX_MAX_KEYS)
 		ereport(ERROR, errcode(ERRCODE_TOO_MANY_COLUMNS),
@@ -145,7 +145,6 @@ check_rule(const Engine *engine, Node *expr)
 {
 	Aggref *rule = (Aggref *) expr;
 	Oid type;
-	ListCell *cell;
 
 	if (!IsA(expr, Aggref) || engine_rule_column(rule) == InvalidAttrNumber ||
 		rule->aggkind != AGGKIND_NORMAL || rule->aggdistinct || rule->aggfilter ||
@@ -154,8 +153,8 @@ check_rule(const Engine *engine, Node *expr)
 		refuse("merge_with", engine, expr,
 			   "Each item is a plain aggregate whose first argument is the column that it merges.",
 			   "Write it like max(peak).");
-	foreach (cell, engine->rules)
-		if (engine_rule_column(lfirst(cell)) == engine_rule_column(rule))
+	foreach_ptr (Aggref, aggref, engine->rules)
+		if (engine_rule_column(aggref) == engine_rule_column(rule))
 			refuse("merge_with", engine, expr, "The column already has an aggregate.",
 				   "Name each column once.");
 

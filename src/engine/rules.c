@@ -18,6 +18,7 @@
 #include "utils/ruleutils.h"
 #include "utils/typcache.h"
 
+#include "base/foreach.h"
 #include "base/sql.h"
 #include "definition/constraints.h"
 #include "engine/engine.h"
@@ -144,12 +145,11 @@ static char *
 select_inbox_row(const Engine *engine, const char *error, const char *from)
 {
 	List *columns = NIL;
-	ListCell *cell;
 
-	foreach (cell, engine->keys)
-		columns = lappend(columns, psprintf("%s AS key%d",
-											sql_expression_text(lfirst(cell), engine->relid, "t"),
-											foreach_current_index(cell) + 1));
+	foreach_ptr (Node, key, engine->keys)
+		columns =
+			lappend(columns, psprintf("%s AS key%d", sql_expression_text(key, engine->relid, "t"),
+									  foreach_current_index(key) + 1));
 	columns = lappend(columns, psprintf("(%s)::pg_catalog.text AS error", error));
 	return psprintf("SELECT %s FROM %s AS t", sql_join(columns, ", "), from);
 }
@@ -176,11 +176,9 @@ char *
 engine_block_sql(const Engine *engine)
 {
 	bool hashable = engine->keys != NIL;
-	ListCell *cell;
 
-	foreach (cell, engine->keys)
-		hashable &=
-			OidIsValid(lookup_type_cache(exprType(lfirst(cell)), TYPECACHE_HASH_PROC)->hash_proc);
+	foreach_ptr (Node, key, engine->keys)
+		hashable &= OidIsValid(lookup_type_cache(exprType(key), TYPECACHE_HASH_PROC)->hash_proc);
 	return psprintf(
 		"%s %s",
 		select_inbox_row(engine, catch_up_sql(engine, hashable), sql_relation_name(engine->relid)),
@@ -321,13 +319,12 @@ select_overlaid(const Engine *engine)
 static bool
 may_break_check(const Engine *engine)
 {
-	ListCell *table;
 	ListCell *name;
 
 	if (engine_traits[engine->kind].merge != MERGES_COLUMNS)
 		return false;
-	foreach (table, find_all_inheritors(engine->relid, AccessShareLock, NULL))
-		foreach (name, constraints_checked_columns(lfirst_oid(table)))
+	foreach_oid (table, find_all_inheritors(engine->relid, AccessShareLock, NULL))
+		foreach (name, constraints_checked_columns(table))
 			if (engine->columns[get_attnum(engine->relid, strVal(lfirst(name))) - 1].role >
 				ROLE_KEPT)
 				return true;

@@ -16,6 +16,7 @@
 #include "utils/snapmgr.h"
 
 #include "base/compat.h"
+#include "base/foreach.h"
 #include "base/sql.h"
 #include "definition/constraints.h"
 #include "definition/job_lock.h"
@@ -34,14 +35,13 @@ static bool
 lock_all(const Definition *def, bool wait)
 {
 	Oid inbox;
-	ListCell *cell;
 
 	if (wait)
 		job_lock(def->relid);
 	else if (!job_lock_try(def->relid))
 		return false;
-	foreach (cell, find_all_inheritors(def->relid, NoLock, NULL))
-		if (!lock_for_writing(lfirst_oid(cell), wait))
+	foreach_oid (member, find_all_inheritors(def->relid, NoLock, NULL))
+		if (!lock_for_writing(member, wait))
 			return false;
 	inbox = definition_part(def, PART_INBOX);
 	return !OidIsValid(inbox) || lock_for_writing(inbox, wait);

@@ -12,6 +12,7 @@
 #include "utils/lsyscache.h"
 #include "utils/snapmgr.h"
 
+#include "base/foreach.h"
 #include "base/wakeup.h"
 #include "definition/cache.h"
 #include "definition/history.h"
@@ -109,10 +110,8 @@ gap_record(const Definition *def, Gap gap)
 void
 gap_record_for_source(Oid source, Gap gap)
 {
-	ListCell *cell;
-
-	foreach (cell, definition_list_by_source(source))
-		gap_record(lfirst(cell), gap);
+	foreach_ptr (Definition, def, definition_list_by_source(source))
+		gap_record(def, gap);
 }
 
 static Gap

@@ -37,10 +37,8 @@ views_of(Oid target)
 void
 incremental_lock_views(Oid target)
 {
-	ListCell *cell;
-
-	foreach (cell, views_of(target))
-		LockRelationOid(((Definition *) lfirst(cell))->relid, AccessExclusiveLock);
+	foreach_ptr (Definition, def, views_of(target))
+		LockRelationOid(def->relid, AccessExclusiveLock);
 }
 
 static char *
@@ -48,18 +46,17 @@ select_own_columns(const Definition *def, List *retyped)
 {
 	Relation view = relation_open(def->relid, AccessExclusiveLock);
 	List *columns = NIL;
-	ListCell *cell;
 
-	foreach (cell, incremental_columns(def))
+	foreach_int (attnum, incremental_columns(def))
 	{
-		char *column = get_attname(def->target, lfirst_int(cell), false);
+		char *column = get_attname(def->target, attnum, false);
 
-		columns = lappend(
-			columns,
-			engine_as_column_sql(TupleDescAttr(RelationGetDescr(view), foreach_current_index(cell)),
-								 list_member(retyped, makeString(column))
-									 ? "NULL"
-									 : psprintf("t.%s", quote_identifier(column))));
+		columns = lappend(columns,
+						  engine_as_column_sql(
+							  TupleDescAttr(RelationGetDescr(view), foreach_current_index(attnum)),
+							  list_member(retyped, makeString(column))
+								  ? "NULL"
+								  : psprintf("t.%s", quote_identifier(column))));
 	}
 	relation_close(view, NoLock);
 	return psprintf("SELECT %s FROM %s AS t", sql_join(columns, ", "),
@@ -111,14 +108,12 @@ incremental_follow_target(Oid target)
 void
 incremental_check_target(Oid target)
 {
-	ListCell *cell;
-
-	foreach (cell, views_of(target))
+	foreach_ptr (Definition, def, views_of(target))
 	{
-		Query *query = definition_stored_query(lfirst(cell), PART_QUERY);
+		Query *query = definition_stored_query(def, PART_QUERY);
 
 		if (query != NULL)
-			incremental_check_groups(lfirst(cell), query, engine_of_table(target));
+			incremental_check_groups(def, query, engine_of_table(target));
 	}
 }
 
@@ -127,12 +122,11 @@ void
 incremental_rename_column(Oid target, const char *from, const char *to)
 {
 	List *defs = NIL;
-	ListCell *cell;
 
-	foreach (cell, find_all_inheritors(target, NoLock, NULL))
-		defs = list_concat(defs, views_of(lfirst_oid(cell)));
+	foreach_oid (member, find_all_inheritors(target, NoLock, NULL))
+		defs = list_concat(defs, views_of(member));
 
-	foreach (cell, defs)
+	foreach_ptr (Definition, view, defs)
 	{
 		Definition *def;
 		OwnerContext context;
@@ -140,8 +134,8 @@ incremental_rename_column(Oid target, const char *from, const char *to)
 		List *names;
 		ListCell *name;
 
-		LockRelationOid(((Definition *) lfirst(cell))->relid, AccessExclusiveLock);
-		def = definition_find(((Definition *) lfirst(cell))->relid);
+		LockRelationOid(view->relid, AccessExclusiveLock);
+		def = definition_find(view->relid);
 		query = def != NULL ? definition_part_query(def, PART_QUERY) : NULL;
 
 		/* If the new name is taken, core is about to say so. */

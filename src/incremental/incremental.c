@@ -12,6 +12,7 @@
 #include "utils/rel.h"
 #include "utils/syscache.h"
 
+#include "base/foreach.h"
 #include "base/sql.h"
 #include "capture/capture.h"
 #include "capture/guard.h"
@@ -51,12 +52,11 @@ incremental_select(const Definition *def, List *attnums, List *names)
 {
 	Engine *engine = engine_of_table(def->target);
 	List *columns = NIL;
-	ListCell *cell;
 
-	foreach (cell, attnums)
+	foreach_int (attnum, attnums)
 	{
-		char *column = get_attname(def->target, lfirst_int(cell), false);
-		char *name = names != NIL ? strVal(list_nth(names, foreach_current_index(cell))) : column;
+		char *column = get_attname(def->target, attnum, false);
+		char *name = names != NIL ? strVal(list_nth(names, foreach_current_index(attnum))) : column;
 
 		columns = lappend(columns,
 						  psprintf("t.%s AS %s", quote_identifier(column), quote_identifier(name)));

@@ -24,8 +24,6 @@ static Oid leftmost_of_query(Query *query, List *outer);
 static Oid
 leftmost_of_entry(RangeTblEntry *entry, List *levels)
 {
-	ListCell *cell;
-
 	if (entry->rtekind == RTE_RELATION)
 		return entry->relid;
 	if (entry->rtekind == RTE_SUBQUERY)
@@ -34,11 +32,11 @@ leftmost_of_entry(RangeTblEntry *entry, List *levels)
 		return InvalidOid;
 
 	levels = list_copy_tail(levels, entry->ctelevelsup);
-	foreach (cell, linitial_node(Query, levels)->cteList)
+	foreach_node (CommonTableExpr, cte, linitial_node(Query, levels)->cteList)
 	{
-		Query *query = (Query *) lfirst_node(CommonTableExpr, cell)->ctequery;
+		Query *query = (Query *) cte->ctequery;
 
-		if (strcmp(lfirst_node(CommonTableExpr, cell)->ctename, entry->ctename) != 0)
+		if (strcmp(cte->ctename, entry->ctename) != 0)
 			continue;
 
 		/* The rows of a recursive query start from its first branch. */
@@ -56,7 +54,6 @@ leftmost_of_node(Node *node, List *levels)
 {
 	List *items;
 	Oid relid = InvalidOid;
-	ListCell *cell;
 
 	check_stack_depth();
 	if (IsA(node, RangeTblRef))
@@ -70,9 +67,9 @@ leftmost_of_node(Node *node, List *levels)
 	else
 		items = castNode(FromExpr, node)->fromlist;
 
-	foreach (cell, items)
+	foreach_ptr (Node, item, items)
 		if (!OidIsValid(relid))
-			relid = leftmost_of_node(lfirst(cell), levels);
+			relid = leftmost_of_node(item, levels);
 	return relid;
 }
 
@@ -145,10 +142,9 @@ incremental_source(Query *query)
 {
 	Walk walk = {.source = leftmost_of_query(query, NIL)};
 	Definition *view;
-	ListCell *cell;
 
-	foreach (cell, sql_query_relations(sql_rewrite(query)))
-		citus_refuse(lfirst_oid(cell), "read by an incremental view");
+	foreach_oid (relid, sql_query_relations(sql_rewrite(query)))
+		citus_refuse(relid, "read by an incremental view");
 	if (!OidIsValid(walk.source))
 		ereport(ERROR, errcode(ERRCODE_INVALID_OBJECT_DEFINITION),
 				errmsg("an incremental view's query must have a table in FROM"),
@@ -265,12 +261,11 @@ static bool
 shows_in_result(Query *query, Node *expr)
 {
 	List *shown = NIL;
-	ListCell *cell;
 
-	foreach (cell, query->targetList)
-		if (!lfirst_node(TargetEntry, cell)->resjunk)
+	foreach_node (TargetEntry, entry, query->targetList)
+		if (!entry->resjunk)
 			shown = list_concat(shown,
-								pull_var_clause((Node *) lfirst_node(TargetEntry, cell)->expr,
+								pull_var_clause((Node *) entry->expr,
 												PVC_INCLUDE_AGGREGATES | PVC_INCLUDE_WINDOWFUNCS));
 	return list_difference(pull_var_clause(expr, 0), shown) == NIL;
 }
@@ -278,16 +273,14 @@ shows_in_result(Query *query, Node *expr)
 void
 incremental_check_groups(const Definition *def, Query *query, const Engine *engine)
 {
-	ListCell *cell;
-
 	if (engine == NULL || engine_traits[engine->kind].merge != MERGES_COLUMNS)
 		return;
 	query = copyObject(query);
 	compat_flatten_group_exprs(query);
 
-	foreach (cell, query->groupClause)
+	foreach_ptr (SortGroupClause, clause, query->groupClause)
 	{
-		TargetEntry *entry = get_sortgroupclause_tle(lfirst(cell), query->targetList);
+		TargetEntry *entry = get_sortgroupclause_tle(clause, query->targetList);
 		AttrNumber attnum = entry->resjunk ? 0 : get_attnum(def->target, entry->resname);
 		const EngineColumn *column = attnum > 0 ? &engine->columns[attnum - 1] : NULL;
 

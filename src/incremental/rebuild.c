@@ -56,7 +56,6 @@ select_result(const Definition *def, Relation target, List *attnums, Node *condi
 {
 	Query *rows = target_row_query(definition_part_query(def, PART_QUERY), target, attnums);
 	List *columns = NIL;
-	ListCell *cell;
 
 	if (condition != NULL)
 	{
@@ -68,8 +67,8 @@ select_result(const Definition *def, Relation target, List *attnums, Node *condi
 		scope_filter(rows, condition);
 		narrow_scans(rows);
 	}
-	foreach (cell, attnums)
-		columns = lappend(columns, list_nth(rows->targetList, lfirst_int(cell) - 1));
+	foreach_int (attnum, attnums)
+		columns = lappend(columns, list_nth(rows->targetList, attnum - 1));
 	rows->targetList = columns;
 	return sql_query_text(rows);
 }
@@ -147,14 +146,12 @@ scope_condition(const Definition *def, const Engine *engine, const char *text)
 static void
 refuse_other_writers(const Definition *def)
 {
-	ListCell *cell;
-
-	foreach (cell, definition_list_writers(def->target))
-		if (((Definition *) lfirst(cell))->relid != def->relid)
+	foreach_ptr (Definition, view, definition_list_writers(def->target))
+		if (view->relid != def->relid)
 			ereport(ERROR, errcode(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE),
 					errmsg("cannot rebuild view \"%s\", because view \"%s\" also writes to its "
 						   "target",
-						   def->name, ((Definition *) lfirst(cell))->name),
+						   def->name, view->name),
 					errdetail("The other view's rows would be lost."),
 					errhint("Delete the wrong rows from the target and insert the right ones."));
 }
@@ -186,14 +183,13 @@ group_columns(const Definition *def)
 	Engine *engine = engine_of_table(def->target);
 	List *results = view_require_query(def)->targetList;
 	List *attnums = NIL;
-	ListCell *cell;
 
-	foreach (cell, incremental_columns(def))
+	foreach_int (attnum, incremental_columns(def))
 		if (engine != NULL && engine_merges(engine)
-				? engine->columns[lfirst_int(cell) - 1].role == ROLE_KEY
-				: targetIsInSortList(list_nth(results, foreach_current_index(cell)), InvalidOid,
+				? engine->columns[attnum - 1].role == ROLE_KEY
+				: targetIsInSortList(list_nth(results, foreach_current_index(attnum)), InvalidOid,
 									 view_require_query(def)->groupClause))
-			attnums = lappend_int(attnums, lfirst_int(cell));
+			attnums = lappend_int(attnums, attnum);
 	return attnums;
 }
 
@@ -209,13 +205,12 @@ refuse_to_discard(const Definition *def, Snapshot snapshot, Node *condition)
 		target_row_query(definition_part_query(def, PART_QUERY), target, incremental_columns(def));
 	List *columns = NIL;
 	List *attnums = group_columns(def);
-	ListCell *cell;
 
 	table_close(target, NoLock);
-	foreach (cell, pull_var_clause(condition, 0))
-		attnums = list_append_unique_int(attnums, lfirst_node(Var, cell)->varattno);
-	foreach (cell, attnums)
-		columns = lappend(columns, list_nth(rows->targetList, lfirst_int(cell) - 1));
+	foreach_node (Var, var, pull_var_clause(condition, 0))
+		attnums = list_append_unique_int(attnums, var->varattno);
+	foreach_int (attnum, attnums)
+		columns = lappend(columns, list_nth(rows->targetList, attnum - 1));
 	scope_filter(rows, copyObject(condition));
 	narrow_scans(rows);
 	rows->targetList = columns;
@@ -319,14 +314,13 @@ as_read(const Definition *def, const Engine *engine, const char *rows)
 	Definition *table = engine != NULL ? definition_find(def->target) : NULL;
 	char *ttl = table != NULL ? expression_text(table, PART_TTL) : NULL;
 	List *columns = NIL;
-	ListCell *cell;
 
-	foreach (cell, incremental_columns(def))
-		columns = lappend(
-			columns,
-			psprintf(
-				"t.%s AS %s", quote_identifier(get_attname(def->target, lfirst_int(cell), false)),
-				quote_identifier(get_attname(def->relid, foreach_current_index(cell) + 1, false))));
+	foreach_int (attnum, incremental_columns(def))
+		columns =
+			lappend(columns, psprintf("t.%s AS %s",
+									  quote_identifier(get_attname(def->target, attnum, false)),
+									  quote_identifier(get_attname(
+										  def->relid, foreach_current_index(attnum) + 1, false))));
 	return psprintf("SELECT %s FROM (%s) AS t WHERE ((%s) OPERATOR(pg_catalog.<=) "
 					"pg_catalog.statement_timestamp()) IS NOT TRUE",
 					sql_join(columns, ", "), engine != NULL ? engine_final_sql(engine, rows) : rows,

@@ -20,6 +20,7 @@
 #include "utils/ruleutils.h"
 #include "utils/snapmgr.h"
 
+#include "base/foreach.h"
 #include "base/settings.h"
 #include "base/sql.h"
 #include "base/wakeup.h"
@@ -361,7 +362,6 @@ live_amend(Definition *def, Query *query, const ViewRequest *request)
 	Split *split = split_if_amendable(def, query, request);
 	const char *ttl = expression_text(def, PART_TTL);
 	Node *old_ttl = split && !request->follows_types ? stored_ttl(def) : NULL;
-	ListCell *cell;
 
 	if (split == NULL)
 		return false;
@@ -374,9 +374,9 @@ live_amend(Definition *def, Query *query, const ViewRequest *request)
 	definition_drop_part(def, PART_BLOCK);
 	definition_drop_part(def, PART_HELPER);
 	(void) view_store_query(def, query);
-	foreach (cell, part_list(def->namespace, def->name, def->owner))
+	foreach_ptr (PartObject, object, part_list(def->namespace, def->name, def->owner))
 	{
-		ObjectAddress *part = &((PartObject *) lfirst(cell))->address;
+		ObjectAddress *part = &object->address;
 
 		if (part->classId == RelationRelationId && get_rel_relkind(part->objectId) != RELKIND_VIEW)
 			reshape_table(part->objectId, split->block->targetList, NULL);
@@ -462,12 +462,10 @@ live_alter(Definition *def, Query *query, const ViewRequest *request)
 	/* With a ttl here, the views downstream hold history, and so follow other changes. */
 	if (ttl != NULL)
 	{
-		ListCell *cell;
-
 		block_writers(def);
-		foreach (cell, definition_list_by_source(def->relid))
-			if (!definition_is_sliced(lfirst(cell)))
-				live_merge_all(lfirst(cell));
+		foreach_ptr (Definition, view, definition_list_by_source(def->relid))
+			if (!definition_is_sliced(view))
+				live_merge_all(view);
 		live_set_ttl(def, ttl);
 	}
 }

@@ -79,11 +79,9 @@ meaning_of(const StoredColumn *column, Oid source)
 void
 live_describe_columns(Definition *def)
 {
-	ListCell *cell;
-
-	foreach (cell, stored_columns_of(definition_stored_query(def, PART_BLOCK)))
-		definition_set_option(def, psprintf(OPTION_WAS "%s", stored_column_name(lfirst(cell))),
-							  meaning_of(lfirst(cell), def->source));
+	foreach_ptr (StoredColumn, column, stored_columns_of(definition_stored_query(def, PART_BLOCK)))
+		definition_set_option(def, psprintf(OPTION_WAS "%s", stored_column_name(column)),
+							  meaning_of(column, def->source));
 }
 
 void
@@ -119,12 +117,10 @@ static List *
 meanings_of(List *columns, Oid source)
 {
 	List *meanings = NIL;
-	ListCell *cell;
 
-	foreach (cell, columns)
-		meanings =
-			lappend(meanings, makeString(psprintf("%d %s", ((StoredColumn *) lfirst(cell))->kind,
-												  meaning_of(lfirst(cell), source))));
+	foreach_ptr (StoredColumn, column, columns)
+		meanings = lappend(meanings,
+						   makeString(psprintf("%d %s", column->kind, meaning_of(column, source))));
 	return meanings;
 }
 
@@ -145,10 +141,8 @@ live_has_totals_for(const Definition *def, const Split *split, bool exactly)
 bool
 live_has_same_columns(Oid rows, const Split *split)
 {
-	ListCell *cell;
-
-	foreach (cell, split->columns)
-		if (get_attnum(rows, stored_column_name(lfirst(cell))) != foreach_current_index(cell) + 1)
+	foreach_ptr (StoredColumn, column, split->columns)
+		if (get_attnum(rows, stored_column_name(column)) != foreach_current_index(column) + 1)
 			return false;
 	return get_attnum(rows, STORED_UNKNOWN) == list_length(split->columns) + 1;
 }
@@ -368,12 +362,11 @@ live_refuse_edits(const Definition *def, Oid old_rows, const Split *split, const
 	{
 		List *fresh = NIL;
 		Bitmapset *read = NULL;
-		ListCell *var;
 
 		if (column->resjunk)
 			continue;
-		foreach (var, pull_vars_of_level((Node *) column->expr, 0))
-			read = bms_add_member(read, Max(lfirst_node(Var, var)->varattno, 0));
+		foreach_node (Var, var, pull_vars_of_level((Node *) column->expr, 0))
+			read = bms_add_member(read, Max(var->varattno, 0));
 		for (int attnum = 1; attnum <= list_length(split->columns); attnum++)
 			if (live_origin_of(map, attnum) == InvalidAttrNumber &&
 				(list_member(columns, makeString(column->resname)) ||

@@ -68,18 +68,14 @@ size_text(double rows, double bytes)
 static void
 say_joined(Query *query, List *followed, Tuplestorestate *result, TupleDesc desc)
 {
-	ListCell *cell;
-
-	foreach (cell, list_difference_oid(sql_query_relations(query), followed))
-		say(result, desc, psprintf("change to %s", name_of(lfirst_oid(cell))),
+	foreach_oid (relid, list_difference_oid(sql_query_relations(query), followed))
+		say(result, desc, psprintf("change to %s", name_of(relid)),
 			"costs nothing, since each read joins it to the totals");
 }
 
 static void
 explain_slices(Query *query, const Design *design, Tuplestorestate *result, TupleDesc desc)
 {
-	ListCell *cell;
-
 	say(result, desc, "plan", plan_name(design->nkeys, design->sums_slices));
 	if (design->nkeys > 0)
 		say(result, desc, "slice key", design_key_text(design));
@@ -100,8 +96,8 @@ explain_slices(Query *query, const Design *design, Tuplestorestate *result, Tupl
 						 100 * input->cost / design->query_cost));
 	}
 	say_joined(query, design_inputs(design->trace), result, desc);
-	foreach (cell, design->missing)
-		say(result, desc, "missing index", live_index_command(lfirst(cell)));
+	foreach_ptr (MissingIndex, index, design->missing)
+		say(result, desc, "missing index", live_index_command(index));
 }
 
 static void

@@ -59,11 +59,10 @@ static List *
 positions_read(const Import *import, AttrNumber attnum)
 {
 	List *positions = NIL;
-	ListCell *cell;
 
-	foreach (cell, pull_vars_of_level(stored_form(import, attnum), 0))
-		if (lfirst_node(Var, cell)->varattno <= import->rollup->ncolumns)
-			positions = list_append_unique_int(positions, lfirst_node(Var, cell)->varattno - 1);
+	foreach_node (Var, var, pull_vars_of_level(stored_form(import, attnum), 0))
+		if (var->varattno <= import->rollup->ncolumns)
+			positions = list_append_unique_int(positions, var->varattno - 1);
 	return positions;
 }
 
@@ -134,13 +133,12 @@ check_column(const Import *import, const TargetEntry *written, bool is_given)
 	bool is_known = true;
 	bool is_guess = false;
 	bool has_key = false;
-	ListCell *cell;
 
-	foreach (cell, positions_read(import, written->resno))
+	foreach_int (position, positions_read(import, written->resno))
 	{
-		is_known &= import->values[lfirst_int(cell)] != NULL;
-		is_guess |= bms_is_member(lfirst_int(cell), import->guessed);
-		has_key |= lfirst_int(cell) < import->rollup->nkeys;
+		is_known &= import->values[position] != NULL;
+		is_guess |= bms_is_member(position, import->guessed);
+		has_key |= position < import->rollup->nkeys;
 	}
 	if (is_given && !is_known)
 		ereport(ERROR, errcode(ERRCODE_FEATURE_NOT_SUPPORTED),
@@ -162,7 +160,6 @@ work_back(Import *import, Query *totals)
 	Query *query = view_require_query(import->def);
 	int nkeys = import->rollup->nkeys;
 	List *given = NIL;
-	ListCell *cell;
 
 	foreach_ptr (TargetEntry, column, totals->targetList)
 	{
@@ -185,10 +182,9 @@ work_back(Import *import, Query *totals)
 	for (int i = 0; i < import->rollup->ncolumns; i++)
 		if (column_at(import, i)->kind == STORED_SUM)
 			complete_sum(import, i);
-	foreach (cell, query->targetList)
-		if (!lfirst_node(TargetEntry, cell)->resjunk)
-			check_column(import, lfirst(cell),
-						 list_member_int(given, lfirst_node(TargetEntry, cell)->resno));
+	foreach_node (TargetEntry, entry, query->targetList)
+		if (!entry->resjunk)
+			check_column(import, entry, list_member_int(given, entry->resno));
 }
 
 /*
@@ -273,12 +269,11 @@ static void
 pass_on(const Definition *def)
 {
 	Feed *feed = feed_open_any(def->relid);
-	ListCell *cell;
 
 	check_stack_depth();
-	foreach (cell, feed ? feed->downstream : NIL)
+	foreach_oid (consumer, feed ? feed->downstream : NIL)
 	{
-		Definition *reader = definition_require(lfirst_oid(cell), AccessShareLock);
+		Definition *reader = definition_require(consumer, AccessShareLock);
 		Rollup *rollup = live_lock(reader, true);
 		Query *block = rollup_block_where(rollup, NULL);
 		OwnerContext context;
@@ -310,13 +305,11 @@ guesses_of(const Definition *def)
 static bool
 reads_total(Query *level, int varno, AttrNumber attnum)
 {
-	ListCell *cell;
-
-	foreach (cell,
-			 pull_vars_of_level(
-				 (Node *) list_make3(level->targetList, level->jointree, level->havingQual), 0))
-		if ((int) lfirst_node(Var, cell)->varno == varno &&
-			lfirst_node(Var, cell)->varattno == attnum)
+	foreach_node (
+		Var, var,
+		pull_vars_of_level(
+			(Node *) list_make3(level->targetList, level->jointree, level->havingQual), 0))
+		if ((int) var->varno == varno && var->varattno == attnum)
 			return true;
 	return false;
 }

@@ -60,12 +60,11 @@ void
 live_drop_own_indexes(const Definition *def)
 {
 	Oid slices = definition_part(def, PART_SLICES);
-	ListCell *cell;
 
-	foreach (cell, list_concat(indexes_of(definition_part(def, PART_ROWS)),
-							   OidIsValid(slices) ? indexes_of(slices) : NIL))
-		if (index_is_own(lfirst_oid(cell)))
-			performDeletion(&(ObjectAddress){RelationRelationId, lfirst_oid(cell)}, DROP_RESTRICT,
+	foreach_oid (indexid, list_concat(indexes_of(definition_part(def, PART_ROWS)),
+									  OidIsValid(slices) ? indexes_of(slices) : NIL))
+		if (index_is_own(indexid))
+			performDeletion(&(ObjectAddress){RelationRelationId, indexid}, DROP_RESTRICT,
 							PERFORM_DELETION_INTERNAL);
 	CommandCounterIncrement();
 }

@@ -31,13 +31,12 @@ static List *
 files_of(const Definition *def)
 {
 	List *files = NIL;
-	ListCell *cell;
 
-	foreach (cell, find_all_inheritors(definition_root_source(def), NoLock, NULL))
+	foreach_oid (member, find_all_inheritors(definition_root_source(def), NoLock, NULL))
 	{
-		Relation table = table_open(lfirst_oid(cell), AccessShareLock);
+		Relation table = table_open(member, AccessShareLock);
 
-		files = lappend(files, psprintf("%u:%u", lfirst_oid(cell), table->rd_rel->relfilenode));
+		files = lappend(files, psprintf("%u:%u", member, table->rd_rel->relfilenode));
 		table_close(table, NoLock);
 	}
 	return files;

@@ -39,25 +39,23 @@ stores_nothing(Oid relid)
 void
 live_refuse_lossy(const Definition *def, Oid top)
 {
-	ListCell *cell;
-
-	foreach (cell, history_policy(def) == ON_CHANGE_MAINTAIN
-					   ? find_all_inheritors(top, NoLock, NULL)
-					   : NIL)
+	foreach_oid (member, history_policy(def) == ON_CHANGE_MAINTAIN
+							 ? find_all_inheritors(top, NoLock, NULL)
+							 : NIL)
 	{
-		if (get_rel_persistence(lfirst_oid(cell)) == RELPERSISTENCE_UNLOGGED)
+		if (get_rel_persistence(member) == RELPERSISTENCE_UNLOGGED)
 			ereport(
 				ERROR, errcode(ERRCODE_FEATURE_NOT_SUPPORTED),
 				errmsg("live view \"%s\" cannot maintain totals of unlogged table \"%s\"",
-					   def->name, get_rel_name(lfirst_oid(cell))),
+					   def->name, get_rel_name(member)),
 				errdetail("A crash empties such a table without firing a trigger."),
 				errhint("Keep the table logged, or give the view on_change => 'keep_history'."));
-		if (stores_nothing(lfirst_oid(cell)))
+		if (stores_nothing(member))
 			ereport(
 				ERROR, errcode(ERRCODE_FEATURE_NOT_SUPPORTED),
 				errmsg(
 					"live view \"%s\" cannot maintain totals of table \"%s\", which stores no rows",
-					def->name, get_rel_name(lfirst_oid(cell))),
+					def->name, get_rel_name(member)),
 				errhint("Give the view on_change => 'ignore'."));
 	}
 }
@@ -65,11 +63,9 @@ live_refuse_lossy(const Definition *def, Oid top)
 void
 live_check_durability(Oid source, Oid top)
 {
-	ListCell *cell;
-
-	foreach (cell, definition_list_by_source(source))
-		if (((Definition *) lfirst(cell))->kind == KIND_LIVE)
-			live_refuse_lossy(lfirst(cell), top);
+	foreach_ptr (Definition, def, definition_list_by_source(source))
+		if (def->kind == KIND_LIVE)
+			live_refuse_lossy(def, top);
 }
 
 void
@@ -136,12 +132,11 @@ has_index_on(Oid source, Node *expr)
 {
 	Relation table = table_open(source, NoLock);
 	bool found = false;
-	ListCell *cell;
 
 	expr = strip_implicit_coercions((Node *) expression_planner((Expr *) expr));
-	foreach (cell, RelationGetIndexList(table))
+	foreach_oid (indexid, RelationGetIndexList(table))
 	{
-		Relation index = index_open(lfirst_oid(cell), AccessShareLock);
+		Relation index = index_open(indexid, AccessShareLock);
 		AttrNumber first = index->rd_index->indkey.values[0];
 
 		found |= first == InvalidAttrNumber
@@ -156,10 +151,8 @@ has_index_on(Oid source, Node *expr)
 bool
 live_may_recompute(List *columns)
 {
-	ListCell *cell;
-
-	foreach (cell, columns)
-		if (((StoredColumn *) lfirst(cell))->kind >= STORED_MIN)
+	foreach_ptr (StoredColumn, column, columns)
+		if (column->kind >= STORED_MIN)
 			return true;
 	return false;
 }

@@ -83,12 +83,9 @@ static void
 create_storage(const Definition *def, const Design *design)
 {
 	List *columns = NIL;
-	ListCell *cell;
 
-	foreach (cell, design->body->targetList)
-		columns =
-			lappend(columns, live_column_definition(lfirst_node(TargetEntry, cell)->resname,
-													(Node *) lfirst_node(TargetEntry, cell)->expr));
+	foreach_node (TargetEntry, entry, design->body->targetList)
+		columns = lappend(columns, live_column_definition(entry->resname, (Node *) entry->expr));
 	create_table(def, design->sums_slices ? PART_SLICES : PART_ROWS, columns, "");
 	if (design->sums_slices)
 		create_table(
@@ -102,17 +99,16 @@ create_log(const Definition *def, const Design *design)
 {
 	List *types = NIL;
 	List *columns = NIL;
-	ListCell *cell;
 
 	for (int i = 0; i < design->nkeys; i++)
 		types = lappend_oid(
 			types, harmless_carrier(exprType(
 					   (Node *) list_nth_node(TargetEntry, design->body->targetList, i)->expr)));
-	foreach (cell, design->inputs)
-		input_place(input_parse(((InputPlan *) lfirst(cell))->statement), &types);
-	foreach (cell, types)
-		columns = lappend(columns, psprintf("value_%d %s", foreach_current_index(cell) + 1,
-											sql_type_name(lfirst_oid(cell), -1)));
+	foreach_ptr (InputPlan, input, design->inputs)
+		input_place(input_parse(input->statement), &types);
+	foreach_oid (type, types)
+		columns = lappend(columns, psprintf("value_%d %s", foreach_current_index(type) + 1,
+											sql_type_name(type, -1)));
 	create_table(def, PART_INBOX,
 				 list_concat(columns, list_make2("input pg_catalog.int2", "sign pg_catalog.int2")),
 				 "");
@@ -149,8 +145,6 @@ first_rows(const Design *design)
 	Query *body = copyObject(design->body);
 	Const *count = count_of(final->limitCount);
 	Const *offset = count_of(final->limitOffset);
-	ListCell *cell;
-	ListCell *column;
 
 	if (design->form->split->block != NULL || count == NULL ||
 		(final->limitOffset != NULL && offset == NULL))
@@ -162,12 +156,11 @@ first_rows(const Design *design)
 						   Int64GetDatum(DatumGetInt64(count->constvalue) +
 										 (offset ? DatumGetInt64(offset->constvalue) : 0)),
 						   false, FLOAT8PASSBYVAL);
-	foreach (cell, final->targetList)
-		foreach (column, body->targetList)
-			if (strcmp(lfirst_node(TargetEntry, column)->resname,
-					   list_nth(design->form->names, foreach_current_index(cell))) == 0)
-				lfirst_node(TargetEntry, column)->ressortgroupref =
-					lfirst_node(TargetEntry, cell)->ressortgroupref;
+	foreach_node (TargetEntry, entry, final->targetList)
+		foreach_node (TargetEntry, column, body->targetList)
+			if (strcmp(column->resname,
+					   list_nth(design->form->names, foreach_current_index(entry))) == 0)
+				column->ressortgroupref = entry->ressortgroupref;
 	return body;
 }
 
@@ -226,10 +219,8 @@ publish(Definition *def, const Design *design, const ViewRequest *request)
 static bool
 may_go_stale(List *columns)
 {
-	ListCell *cell;
-
-	foreach (cell, columns)
-		if (((StoredColumn *) lfirst(cell))->kind >= STORED_PEAK)
+	foreach_ptr (StoredColumn, column, columns)
+		if (column->kind >= STORED_PEAK)
 			return true;
 	return false;
 }
@@ -255,10 +246,9 @@ static void
 advise(const Definition *def, const Design *design)
 {
 	List *commands = NIL;
-	ListCell *cell;
 
-	foreach (cell, design->missing)
-		commands = lappend(commands, live_index_command(lfirst(cell)));
+	foreach_ptr (MissingIndex, index, design->missing)
+		commands = lappend(commands, live_index_command(index));
 	if (design->nkeys == 0)
 		ereport(
 			NOTICE,
@@ -275,17 +265,15 @@ advise(const Definition *def, const Design *design)
 static void
 derive(Definition *def, const Design *design, const ViewRequest *request)
 {
-	ListCell *cell;
-
 	def->inputs = design_inputs(design->trace);
 	cycle_check(def, definition_part_query(def, PART_QUERY));
 
 	/* A rebuild of an upstream view marks only the views that it knows of. */
-	foreach (cell, design->trace->views)
-		job_lock(lfirst_oid(cell));
+	foreach_oid (view, design->trace->views)
+		job_lock(view);
 	capture_block_tables(def);
-	foreach (cell, definition_tables(def))
-		capture_attach(lfirst_oid(cell));
+	foreach_oid (table, definition_tables(def))
+		capture_attach(table);
 
 	state_vet_calls((Node *) design->body);
 	create_log(def, design);
@@ -330,10 +318,8 @@ retire(Definition *def)
 static void
 release(List *tables)
 {
-	ListCell *cell;
-
-	foreach (cell, tables)
-		capture_release(lfirst_oid(cell));
+	foreach_oid (table, tables)
+		capture_release(table);
 }
 
 /* Leaves the view, its expressions and what it stores, and gives it the query. */

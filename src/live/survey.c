@@ -8,6 +8,7 @@
  */
 #include "postgres.h"
 
+#include "base/foreach.h"
 #include "live/survey.h"
 
 #include "access/table.h"
@@ -145,12 +146,11 @@ add_changes(const Survey *survey, const SurveySide *side)
 	Program *program = program_compile(side->block);
 	Relation source = table_open(side->source, NoLock);
 	Writer writer = {table_open(side->totals, RowExclusiveLock)};
-	ListCell *cell;
 
 	writer.slot = MakeSingleTupleTableSlot(RelationGetDescr(writer.totals), &TTSOpsVirtual);
-	foreach (cell, side->members)
+	foreach_oid (member, side->members)
 	{
-		Relation table = table_open(lfirst_oid(cell), NoLock);
+		Relation table = table_open(member, NoLock);
 		BlockReader *reader =
 			block_reader_create(RelationGetDescr(table), RelationGetDescr(source));
 		Tuplestorestate *rows[] = {tuplestore_begin_heap(false, false, work_mem),
@@ -175,12 +175,10 @@ add_changes(const Survey *survey, const SurveySide *side)
 static bool
 can_be_completed(const SurveySide *side)
 {
-	ListCell *cell;
-
 	capture_block_writers(side->source);
-	foreach (cell, side->members)
+	foreach_oid (member, side->members)
 	{
-		Relation table = table_open(lfirst_oid(cell), NoLock);
+		Relation table = table_open(member, NoLock);
 		bool is_heap = table->rd_tableam == NULL || table->rd_tableam == GetHeapamTableAmRoutine();
 
 		table_close(table, NoLock);

@@ -47,12 +47,10 @@ char *
 live_column_definitions(List *columns)
 {
 	List *definitions = NIL;
-	ListCell *cell;
 
-	foreach (cell, columns)
+	foreach_ptr (StoredColumn, column, columns)
 		definitions =
-			lappend(definitions, live_column_definition(stored_column_name(lfirst(cell)),
-														((StoredColumn *) lfirst(cell))->expr));
+			lappend(definitions, live_column_definition(stored_column_name(column), column->expr));
 	return sql_join(definitions, ", ");
 }
 
@@ -61,11 +59,10 @@ static void
 check_width(const Definition *def, List *columns)
 {
 	Size width = MAXALIGN(SizeofHeapTupleHeader + BITMAPLEN(list_length(columns) + 1));
-	ListCell *cell;
 
-	foreach (cell, columns)
+	foreach_ptr (StoredColumn, column, columns)
 	{
-		int16 length = get_typlen(exprType(((StoredColumn *) lfirst(cell))->expr));
+		int16 length = get_typlen(exprType(column->expr));
 
 		width += MAXALIGN(length > 0 ? (Size) length : TOAST_POINTER_SIZE);
 	}
@@ -173,10 +170,9 @@ live_regenerate(Definition *def)
 	Node *ttl = expression_load(def, PART_TTL);
 	Oid rows = definition_part(def, PART_ROWS);
 	int nkeys = stored_column_find(split->columns, STORED_ROWS, 0);
-	ListCell *cell;
 
-	foreach (cell, split->columns)
-		if (get_attnum(rows, stored_column_name(lfirst(cell))) != foreach_current_index(cell) + 1)
+	foreach_ptr (StoredColumn, column, split->columns)
+		if (get_attnum(rows, stored_column_name(column)) != foreach_current_index(column) + 1)
 			ereport(
 				ERROR, errcode(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE),
 				errmsg("the query of live view \"%s\" no longer matches its storage", def->name),

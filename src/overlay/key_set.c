@@ -13,6 +13,7 @@
 #include "utils/typcache.h"
 
 #include "base/compat.h"
+#include "base/foreach.h"
 #include "overlay/key_set.h"
 
 /* Most lookups miss, and do so soonest in a sparse table. */
@@ -71,12 +72,11 @@ KeyColumn *
 key_set_columns_of(List *exprs)
 {
 	KeyColumn *columns = palloc(sizeof(KeyColumn) * list_length(exprs));
-	ListCell *cell;
 
-	foreach (cell, exprs)
+	foreach_ptr (Node, expr, exprs)
 		if (list_length(exprs) > INDEX_MAX_KEYS ||
-			!key_column_init(&columns[foreach_current_index(cell)], exprType(lfirst(cell)),
-							 exprCollation(lfirst(cell))))
+			!key_column_init(&columns[foreach_current_index(expr)], exprType(expr),
+							 exprCollation(expr)))
 			ereport(ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
 					errmsg("these values cannot be keys"));
 	return columns;

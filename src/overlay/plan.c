@@ -56,11 +56,9 @@ overlay_register(const OverlayProvider *provider)
 const OverlayProvider *
 overlay_find_provider(const char *name)
 {
-	ListCell *cell;
-
-	foreach (cell, providers)
-		if (strcmp(((OverlayProvider *) lfirst(cell))->name, name) == 0)
-			return lfirst(cell);
+	foreach_ptr (OverlayProvider, provider, providers)
+		if (strcmp(provider->name, name) == 0)
+			return provider;
 	ereport(ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
 			errmsg("overlaid() does not know \"%s\"", name));
 }
@@ -126,12 +124,11 @@ columns_read(RelOptInfo *rel, Oid relid, List *keys)
 	Bitmapset *attnums = NULL;
 	List *columns = NIL;
 	bool whole;
-	ListCell *cell;
 
 	pull_varattnos((Node *) rel->reltarget->exprs, rel->relid, &attnums);
 	pull_varattnos((Node *) keys, 1, &attnums);
-	foreach (cell, rel->baserestrictinfo)
-		pull_varattnos((Node *) lfirst_node(RestrictInfo, cell)->clause, rel->relid, &attnums);
+	foreach_node (RestrictInfo, info, rel->baserestrictinfo)
+		pull_varattnos((Node *) info->clause, rel->relid, &attnums);
 	whole = bms_is_member(-FirstLowInvalidHeapAttributeNumber, attnums);
 
 	for (int i = 0; i < RelationGetNumberOfAttributes(table); i++)
@@ -153,12 +150,13 @@ static List *
 stored_target_list(PlannerInfo *root, RelOptInfo *rel, Plan *scan, List *columns)
 {
 	List *list = IsA(scan, IndexOnlyScan) ? NIL : build_physical_tlist(root, rel);
-	ListCell *cell;
 
-	foreach (cell, list == NIL ? columns : NIL)
-		list = lappend(list, makeTargetEntry(lfirst(cell) ? lfirst(cell)
-														  : makeNullConst(INT4OID, -1, InvalidOid),
-											 foreach_current_index(cell) + 1, NULL, false));
+	foreach_ptr (Expr, column, list == NIL ? columns : NIL)
+	{
+		Expr *expr = column ? column : (Expr *) makeNullConst(INT4OID, -1, InvalidOid);
+
+		list = lappend(list, makeTargetEntry(expr, foreach_current_index(column) + 1, NULL, false));
+	}
 	return list;
 }
 
@@ -295,10 +293,8 @@ take_filter(Plan *scan, List *on_keys, bool joins)
 static bool
 meets_all(RelOptInfo *rel, Plan *scan, List *others)
 {
-	ListCell *cell;
-
-	foreach (cell, rel->indexlist)
-		if (lfirst_node(IndexOptInfo, cell)->indpred != NIL)
+	foreach_node (IndexOptInfo, index, rel->indexlist)
+		if (index->indpred != NIL)
 			return false;
 	return list_difference(others, scan->qual) == NIL;
 }
@@ -329,9 +325,9 @@ make_plan(PlannerInfo *root, RelOptInfo *rel, CustomPath *path, List *target_lis
 	foreach (cell, draft.columns)
 		if (lfirst(cell) != NULL)
 			attnums = lappend_int(attnums, foreach_current_index(cell) + 1);
-	foreach (cell, draft.comparands)
-		if (contain_mutable_functions(lfirst(cell)))
-			pinned = list_append_unique(pinned, lfirst(cell));
+	foreach_ptr (Node, comparand, draft.comparands)
+		if (contain_mutable_functions(comparand))
+			pinned = list_append_unique(pinned, comparand);
 
 	/* The conditions that read no column are checked above the overlay. */
 	if (IsA(scan, Result))
@@ -408,24 +404,23 @@ parameterize_partitions(PlannerInfo *root, RelOptInfo *rel)
 	List *children = NIL;
 	List *outers = NIL;
 	bool added = false;
-	ListCell *child;
-	ListCell *cell;
 
 	for (int i = -1; (i = bms_next_member(rel->live_parts, i)) >= 0;)
 		if (!IS_DUMMY_REL(rel->part_rels[i]))
 			children = lappend(children, rel->part_rels[i]);
-	foreach (child, children)
-		foreach (cell, ((RelOptInfo *) lfirst(child))->pathlist)
-			if (((Path *) lfirst(cell))->param_info != NULL)
-				outers = list_append_unique_ptr(outers, ((Path *) lfirst(cell))->param_info);
+	foreach_ptr (RelOptInfo, child, children)
+		foreach_ptr (Path, path, child->pathlist)
+			if (path->param_info != NULL)
+				outers = list_append_unique_ptr(outers, path->param_info);
 
 	foreach_ptr (RelOptInfo, partition, children)
 	{
 		CustomPath *plain = (CustomPath *) partition->cheapest_total_path;
 
-		foreach (cell, IsA(plain, CustomPath) && plain->methods == &path_methods ? outers : NIL)
+		foreach_ptr (ParamPathInfo, info,
+					 IsA(plain, CustomPath) && plain->methods == &path_methods ? outers : NIL)
 		{
-			Relids outer = ((ParamPathInfo *) lfirst(cell))->ppi_req_outer;
+			Relids outer = info->ppi_req_outer;
 			Path *best =
 				get_cheapest_path_for_pathkeys(partition->pathlist, NIL, outer, TOTAL_COST, false);
 			Path *scan;
@@ -447,13 +442,11 @@ parameterize_partitions(PlannerInfo *root, RelOptInfo *rel)
 static void
 add_overlays(PlannerInfo *root, RelOptInfo *rel, Index relid, RangeTblEntry *rte)
 {
-	ListCell *cell;
-
 	if (next_pathlist_hook != NULL)
 		next_pathlist_hook(root, rel, relid, rte);
-	foreach (cell, rel->baserestrictinfo)
+	foreach_node (RestrictInfo, info, rel->baserestrictinfo)
 	{
-		Node *clause = (Node *) lfirst_node(RestrictInfo, cell)->clause;
+		Node *clause = (Node *) info->clause;
 
 		if (!is_marker(clause) || rte->rtekind != RTE_RELATION || IS_DUMMY_REL(rel))
 			continue;
@@ -488,14 +481,12 @@ marks_table(Node *node, void *context)
 static bool
 has_all_keys(const IndexOptInfo *index, List *keys)
 {
-	ListCell *cell;
-
-	foreach (cell, keys)
+	foreach_ptr (Var, key, keys)
 	{
 		bool found = false;
 
-		for (int i = 0; i < index->nkeycolumns && IsA(lfirst(cell), Var); i++)
-			found |= index->indexkeys[i] == lfirst_node(Var, cell)->varattno;
+		for (int i = 0; i < index->nkeycolumns && IsA(key, Var); i++)
+			found |= index->indexkeys[i] == key->varattno;
 		if (!found)
 			return false;
 	}
@@ -507,7 +498,6 @@ correct_relation_info(PlannerInfo *root, Oid table, bool has_children, RelOptInf
 {
 	MarkerSearch search = {root, table};
 	int uses = 0;
-	ListCell *cell;
 
 	if (next_info_hook != NULL)
 		next_info_hook(root, table, has_children, rel);
@@ -526,11 +516,11 @@ correct_relation_info(PlannerInfo *root, Oid table, bool has_children, RelOptInf
 	 * Fresh rows may break a unique index that lacks a key.  And from 18, a table that is
 	 * joined to itself by any unique index is scanned once, overlay or not.
 	 */
-	foreach (cell, root->parse->rtable)
-		uses += lfirst_node(RangeTblEntry, cell)->relid == table;
-	foreach (cell, rel->indexlist)
-		if (uses > 1 || !has_all_keys(lfirst(cell), search.keys))
-			lfirst_node(IndexOptInfo, cell)->immediate = false;
+	foreach_node (RangeTblEntry, rte, root->parse->rtable)
+		uses += rte->relid == table;
+	foreach_node (IndexOptInfo, index, rel->indexlist)
+		if (uses > 1 || !has_all_keys(index, search.keys))
+			index->immediate = false;
 }
 
 void

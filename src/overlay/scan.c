@@ -17,6 +17,7 @@
 #include "utils/tuplesort.h"
 
 #include "base/compat.h"
+#include "base/foreach.h"
 #include "overlay/fresh.h"
 
 /* The rows of one side that meet the reader's conditions. */
@@ -73,12 +74,10 @@ init_stream(OverlayState *state, Stream *stream, TupleTableSlot *slot, ExprState
 static void
 init_keys(OverlayState *state, List *keys)
 {
-	ListCell *cell;
-
 	state->nkeys = list_length(keys);
-	foreach (cell, keys)
-		if (state->keys == NIL && !(IsA(lfirst(cell), Var) && lfirst_node(Var, cell)->varattno ==
-																  foreach_current_index(cell) + 1))
+	foreach_ptr (Var, key, keys)
+		if (state->keys == NIL &&
+			!(IsA(key, Var) && key->varattno == foreach_current_index(key) + 1))
 			state->keys = ExecInitExprList(keys, &state->base.ss.ps);
 }
 
@@ -86,15 +85,14 @@ static int *
 find_picks(List *target_list)
 {
 	int *picks = palloc(sizeof(int) * list_length(target_list));
-	ListCell *cell;
 
-	foreach (cell, target_list)
+	foreach_node (TargetEntry, entry, target_list)
 	{
-		Var *column = (Var *) lfirst_node(TargetEntry, cell)->expr;
+		Var *column = (Var *) entry->expr;
 
 		if (!IsA(column, Var) || column->varattno <= 0)
 			return NULL;
-		picks[foreach_current_index(cell)] = column->varattno - 1;
+		picks[foreach_current_index(entry)] = column->varattno - 1;
 	}
 	return picks;
 }
@@ -114,7 +112,6 @@ begin_overlay(CustomScanState *node, EState *estate, int eflags)
 	List *columns = overlay_private(node, PRIVATE_COLUMNS);
 	TupleTableSlot *slot = node->ss.ss_ScanTupleSlot;
 	ExprState *qual = node->ss.ps.qual;
-	ListCell *cell;
 
 	state->child =
 		ExecInitNode(linitial(((CustomScan *) node->ss.ps.plan)->custom_plans), estate, eflags);
@@ -125,10 +122,9 @@ begin_overlay(CustomScanState *node, EState *estate, int eflags)
 	state->width = columns ? llast_int(columns) : 0;
 	state->sorted = ExecInitExprList(overlay_exprs(node, EXPRS_SORTED), &node->ss.ps);
 	state->sorts_by_columns = state->sorted != NIL;
-	foreach (cell, overlay_exprs(node, EXPRS_SORTED))
+	foreach_ptr (Node, key, overlay_exprs(node, EXPRS_SORTED))
 		state->sorts_by_columns &=
-			IsA(lfirst(cell), Var) ||
-			(IsA(lfirst(cell), RelabelType) && IsA(((RelabelType *) lfirst(cell))->arg, Var));
+			IsA(key, Var) || (IsA(key, RelabelType) && IsA(((RelabelType *) key)->arg, Var));
 	init_keys(state, overlay_private(node, PRIVATE_KEYS));
 	fresh_open(&state->fresh, node);
 	if (state->fresh.pinned != NULL)
@@ -155,10 +151,8 @@ copy_values(Datum *to, bool *to_nulls, const Datum *from, const bool *from_nulls
 static void
 evaluate(List *exprs, ExprContext *econtext, Datum *values, bool *nulls)
 {
-	ListCell *cell;
-
-	foreach (cell, exprs)
-		*values++ = ExecEvalExprSwitchContext(lfirst(cell), econtext, nulls++);
+	foreach_ptr (ExprState, expr, exprs)
+		*values++ = ExecEvalExprSwitchContext(expr, econtext, nulls++);
 }
 
 static pg_noinline bool
@@ -189,18 +183,17 @@ prepare_comparators(OverlayState *state)
 {
 	List *keys = overlay_private(&state->base, PRIVATE_SORT_KEYS);
 	MemoryContext context = state->base.ss.ps.state->es_query_cxt;
-	ListCell *cell;
 
 	state->comparators =
 		MemoryContextAllocZero(context, sizeof(SortSupportData) * list_length(keys));
-	foreach (cell, keys)
+	foreach_ptr (List, key, keys)
 	{
-		SortSupport comparator = &state->comparators[foreach_current_index(cell)];
+		SortSupport comparator = &state->comparators[foreach_current_index(key)];
 
 		comparator->ssup_cxt = context;
-		comparator->ssup_collation = lsecond_oid(lfirst(cell));
-		comparator->ssup_nulls_first = lthird_oid(lfirst(cell));
-		PrepareSortSupportFromOrderingOp(linitial_oid(lfirst(cell)), comparator);
+		comparator->ssup_collation = lsecond_oid(key);
+		comparator->ssup_nulls_first = lthird_oid(key);
+		PrepareSortSupportFromOrderingOp(linitial_oid(key), comparator);
 	}
 }
 

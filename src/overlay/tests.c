@@ -16,6 +16,7 @@
 #include "utils/lsyscache.h"
 #include "utils/typcache.h"
 
+#include "base/foreach.h"
 #include "overlay/node.h"
 
 typedef struct Extraction
@@ -37,11 +38,9 @@ unlabeled(Node *expr)
 static int
 position_of(List *operands, Node *expr)
 {
-	ListCell *cell;
-
-	foreach (cell, operands)
-		if (lfirst(cell) != NULL && equal(unlabeled(lfirst(cell)), unlabeled(expr)))
-			return foreach_current_index(cell);
+	foreach_ptr (Node, operand, operands)
+		if (operand != NULL && equal(unlabeled(operand), unlabeled(expr)))
+			return foreach_current_index(operand);
 	return -1;
 }
 
@@ -169,10 +168,9 @@ as_test(Extraction *from, Node *clause)
 	if (IsA(clause, BoolExpr))
 	{
 		List *parts = NIL;
-		ListCell *cell;
 
-		foreach (cell, ((BoolExpr *) clause)->args)
-			if (llast(parts = lappend(parts, as_test(from, lfirst(cell)))) == NULL)
+		foreach_ptr (Node, arg, ((BoolExpr *) clause)->args)
+			if (llast(parts = lappend(parts, as_test(from, arg))) == NULL)
 				return NULL;
 		return (Node *) makeBoolExpr(((BoolExpr *) clause)->boolop, parts, -1);
 	}
@@ -264,10 +262,9 @@ Node *
 overlay_immutable(List *conditions)
 {
 	List *fixed = NIL;
-	ListCell *cell;
 
-	foreach (cell, conditions)
-		if (!contain_mutable_functions(lfirst(cell)))
-			fixed = lappend(fixed, lfirst(cell));
+	foreach_ptr (Node, condition, conditions)
+		if (!contain_mutable_functions(condition))
+			fixed = lappend(fixed, condition);
 	return (Node *) make_ands_explicit(fixed);
 }

@@ -160,8 +160,8 @@ add_hashes(const Unmerged *unmerged, int key, Node *condition, ByteSet *sets)
 	}
 	if (is_orclause(condition))
 	{
-		foreach (cell, ((BoolExpr *) condition)->args)
-			if (!add_hashes(unmerged, key, lfirst(cell), sets))
+		foreach_ptr (Node, arg, ((BoolExpr *) condition)->args)
+			if (!add_hashes(unmerged, key, arg, sets))
 				return false;
 		return true;
 	}

@@ -24,6 +24,7 @@
 #include "utils/snapmgr.h"
 
 #include "base/compat.h"
+#include "base/foreach.h"
 #include "base/sql.h"
 #include "capture/capture.h"
 #include "definition/identity.h"
@@ -61,11 +62,9 @@ count_tables(Node *node, void *count)
 static int
 source_index(Query *query)
 {
-	ListCell *cell;
-
-	foreach (cell, query->rtable)
-		if (lfirst_node(RangeTblEntry, cell)->rtekind == RTE_RELATION)
-			return foreach_current_index(cell) + 1;
+	foreach_node (RangeTblEntry, rte, query->rtable)
+		if (rte->rtekind == RTE_RELATION)
+			return foreach_current_index(rte) + 1;
 	return 0;
 }
 

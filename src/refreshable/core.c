@@ -15,6 +15,7 @@
 #include "utils/rel.h"
 #include "utils/snapmgr.h"
 
+#include "base/foreach.h"
 #include "refreshable/run.h"
 
 /* CONCURRENTLY needs a unique index on plain columns and all rows. */
@@ -35,12 +36,11 @@ can_refresh_concurrently(Oid relid)
 {
 	Relation view = table_open(relid, AccessShareLock);
 	bool usable = false;
-	ListCell *cell;
 
 	/* It makes temporary tables, which a restricted operation may not. */
 	if (RelationIsPopulated(view) && !InSecurityRestrictedOperation())
-		foreach (cell, RelationGetIndexList(view))
-			usable |= is_usable_index(lfirst_oid(cell));
+		foreach_oid (indexid, RelationGetIndexList(view))
+			usable |= is_usable_index(indexid);
 	table_close(view, AccessShareLock);
 	return usable;
 }

@@ -23,6 +23,7 @@
 #include "utils/tuplesort.h"
 
 #include "base/compat.h"
+#include "base/foreach.h"
 #include "base/sql.h"
 #include "definition/cause.h"
 #include "refreshable/migrant.h"
@@ -151,7 +152,6 @@ compare_stored_row(TupleTableSlot *row, void *arg)
 	Diff *diff = arg;
 	MinimalTuple image;
 	int table;
-	ListCell *cell;
 
 	if (diff->wanted == NULL)
 		collect_wanted(diff);
@@ -160,10 +160,10 @@ compare_stored_row(TupleTableSlot *row, void *arg)
 
 	slot_getallattrs(row);
 	memset(diff->nulls, true, diff->desc->natts);
-	foreach (cell, diff->columns)
+	foreach_int (column, diff->columns)
 	{
-		diff->values[lfirst_int(cell) - 1] = row->tts_values[2 + foreach_current_index(cell)];
-		diff->nulls[lfirst_int(cell) - 1] = row->tts_isnull[2 + foreach_current_index(cell)];
+		diff->values[column - 1] = row->tts_values[2 + foreach_current_index(column)];
+		diff->nulls[column - 1] = row->tts_isnull[2 + foreach_current_index(column)];
 	}
 	image = form_image(diff);
 	table = table_number(diff, DatumGetObjectId(row->tts_values[0]));

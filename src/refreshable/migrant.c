@@ -24,6 +24,7 @@
 #include "utils/syscache.h"
 
 #include "base/compat.h"
+#include "base/foreach.h"
 #include "base/sql.h"
 #include "definition/tree.h"
 #include "refreshable/migrant.h"
@@ -165,11 +166,9 @@ search_by_key(const RefreshJob *job)
 	char *text = row_text(job, columns);
 	char *key = lead;
 	List *found;
-	ListCell *cell;
 
-	foreach (cell, columns)
-		key = psprintf("%s, ARRAY[%s]", key,
-					   target_column_list(relid, list_make1_int(lfirst_int(cell))));
+	foreach_int (column, columns)
+		key = psprintf("%s, ARRAY[%s]", key, target_column_list(relid, list_make1_int(column)));
 	found = search(job, key,
 				   psprintf("SELECT pg_catalog.array_agg(lead), pg_catalog.array_agg(text) FROM ("
 							"SELECT %1$s, %2$s FROM %4$s AND (%3$s) IN (TABLE gained) UNION ALL "

@@ -23,6 +23,7 @@
 #include "utils/snapmgr.h"
 
 #include "base/compat.h"
+#include "base/foreach.h"
 #include "definition/own_table.h"
 #include "refreshable/orphans.h"
 
@@ -63,10 +64,9 @@ void
 orphans_watch(List *relids)
 {
 	Relation list = open_list();
-	ListCell *cell;
 
-	foreach (cell, relids)
-		watch(list, lfirst_oid(cell));
+	foreach_oid (relid, relids)
+		watch(list, relid);
 	table_close(list, NoLock);
 
 	/* Before anything is written to the files. */

@@ -7,6 +7,7 @@
 #include "catalog/namespace.h"
 #include "utils/lsyscache.h"
 
+#include "base/foreach.h"
 #include "definition/run_lock.h"
 #include "definition/subscribed.h"
 #include "refreshable/outlook.h"
@@ -56,16 +57,14 @@ load_position(const Definition *def, Standing *standing, TimestampTz now)
 static void
 load_upstreams(Outlook *outlook, TimestampTz now)
 {
-	ListCell *cell;
-
-	foreach (cell, outlook->standing.clause->depends_on)
+	foreach_ptr (RangeVar, name, outlook->standing.clause->depends_on)
 	{
-		Definition *def = outlook_find_upstream(lfirst(cell));
+		Definition *def = outlook_find_upstream(name);
 		Standing *upstream = palloc0(sizeof(Standing));
 
 		if (def == NULL || (upstream->clause = outlook_clause(def)) == NULL)
 		{
-			outlook->missing = lfirst(cell);
+			outlook->missing = name;
 			continue;
 		}
 		(void) load_position(def, upstream, now);

@@ -16,6 +16,7 @@
 #include "utils/lsyscache.h"
 #include "utils/rel.h"
 
+#include "base/foreach.h"
 #include "base/sql.h"
 #include "refreshable/reconcile.h"
 #include "target/layout.h"
@@ -77,14 +78,12 @@ static char *
 assignments(Relation target, List *attnums)
 {
 	StringInfoData text;
-	ListCell *cell;
 
 	initStringInfo(&text);
-	foreach (cell, attnums)
-		if (TupleDescAttr(target->rd_att, lfirst_int(cell) - 1)->attidentity !=
-			ATTRIBUTE_IDENTITY_ALWAYS)
+	foreach_int (attnum, attnums)
+		if (TupleDescAttr(target->rd_att, attnum - 1)->attidentity != ATTRIBUTE_IDENTITY_ALWAYS)
 			appendStringInfo(&text, "%s%s = n.c%d", text.len > 0 ? ", " : "",
-							 column_name(target, lfirst_int(cell)), lfirst_int(cell));
+							 column_name(target, attnum), attnum);
 	return text.data;
 }
 
@@ -92,11 +91,10 @@ static char *
 aliases(List *attnums)
 {
 	StringInfoData text;
-	ListCell *cell;
 
 	initStringInfo(&text);
-	foreach (cell, attnums)
-		appendStringInfo(&text, "%sc%d", text.len > 0 ? ", " : "", lfirst_int(cell));
+	foreach_int (attnum, attnums)
+		appendStringInfo(&text, "%sc%d", text.len > 0 ? ", " : "", attnum);
 	return text.data;
 }
 

@@ -15,6 +15,7 @@
 #include "utils/lsyscache.h"
 #include "utils/rel.h"
 
+#include "base/foreach.h"
 #include "base/sql.h"
 #include "base/wakeup.h"
 #include "capture/capture.h"
@@ -58,15 +59,13 @@ owns_target(const Definition *def)
 static void
 check_sole_replacer(const Definition *def)
 {
-	ListCell *cell;
-
 	/* Two creations must not both find the table free. */
 	LockRelationOid(tree_root(def->target), ShareUpdateExclusiveLock);
-	foreach (cell, definition_list_writers(def->target))
-		if (history_is_replaced(lfirst(cell)))
+	foreach_ptr (Definition, view, definition_list_writers(def->target))
+		if (history_is_replaced(view))
 			ereport(ERROR, errcode(ERRCODE_OBJECT_IN_USE),
 					errmsg("rows of table \"%s\" are already replaced by view \"%s\"",
-						   get_rel_name(def->target), ((Definition *) lfirst(cell))->name),
+						   get_rel_name(def->target), view->name),
 					errdetail("A table takes one replacing view, and any number with APPEND."),
 					errhint("Drop that view, or use another table."));
 }
@@ -206,11 +205,8 @@ detach(Definition *def)
 static bool
 selects(Query *query, const char *name)
 {
-	ListCell *cell;
-
-	foreach (cell, query->targetList)
-		if (!lfirst_node(TargetEntry, cell)->resjunk &&
-			strcmp(lfirst_node(TargetEntry, cell)->resname, name) == 0)
+	foreach_node (TargetEntry, entry, query->targetList)
+		if (!entry->resjunk && strcmp(entry->resname, name) == 0)
 			return true;
 	return false;
 }
@@ -220,11 +216,9 @@ static List *
 shown_columns(const Definition *def)
 {
 	List *attnums = NIL;
-	ListCell *cell;
 
-	foreach (cell, layout_view_columns(def))
-		attnums =
-			lappend_int(attnums, linitial_node(Var, pull_vars_of_level(lfirst(cell), 0))->varattno);
+	foreach_ptr (Node, column, layout_view_columns(def))
+		attnums = lappend_int(attnums, linitial_node(Var, pull_vars_of_level(column, 0))->varattno);
 	return attnums;
 }
 
@@ -256,14 +250,13 @@ change_query(Definition *def, Query *query, const ViewRequest *request)
 						: NIL;
 	List *names = NIL;
 	bool lacks_values = false;
-	ListCell *cell;
 
 	if (OidIsValid(def->source))
 		detach_source(def);
 
 	/* The query that it had must go to the columns that it did, whatever their names are now. */
-	foreach (cell, request->follows_upstream ? attnums : NIL)
-		names = lappend(names, makeString(get_attname(def->target, lfirst_int(cell), false)));
+	foreach_int (attnum, request->follows_upstream ? attnums : NIL)
+		names = lappend(names, makeString(get_attname(def->target, attnum, false)));
 	query = view_name_columns(query, names);
 	if (owns_target(def))
 	{

@@ -19,6 +19,7 @@
 #include "utils/lsyscache.h"
 
 #include "base/compat.h"
+#include "base/foreach.h"
 #include "base/sql.h"
 #include "definition/history.h"
 #include "engine/engine.h"
@@ -48,11 +49,9 @@ static List *trace_query(Trail trail, Query *query);
 static List *
 unique_key(Relation table, List *attnums, List *columns)
 {
-	ListCell *cell;
-
-	foreach (cell, RelationGetIndexList(table))
+	foreach_oid (indexid, RelationGetIndexList(table))
 	{
-		Relation index = index_open(lfirst_oid(cell), AccessShareLock);
+		Relation index = index_open(indexid, AccessShareLock);
 		Form_pg_index form = index->rd_index;
 		bool usable = form->indisunique && form->indisvalid && !form->indisexclusion &&
 					  RelationGetIndexPredicate(index) == NIL;
@@ -141,7 +140,6 @@ static List *
 trace_entry(Trail trail, int varno)
 {
 	RangeTblEntry *entry = rt_fetch(varno, linitial_node(Query, trail.levels)->rtable);
-	ListCell *cell;
 
 	if (entry->rtekind == RTE_RELATION)
 		return trace_relation(trail, entry);
@@ -152,9 +150,9 @@ trace_entry(Trail trail, int varno)
 
 	trail.shared = true;
 	trail.levels = list_copy_tail(trail.levels, (int) entry->ctelevelsup);
-	foreach (cell, linitial_node(Query, trail.levels)->cteList)
-		if (strcmp(lfirst_node(CommonTableExpr, cell)->ctename, entry->ctename) == 0)
-			return trace_query(trail, (Query *) lfirst_node(CommonTableExpr, cell)->ctequery);
+	foreach_node (CommonTableExpr, cte, linitial_node(Query, trail.levels)->cteList)
+		if (strcmp(cte->ctename, entry->ctename) == 0)
+			return trace_query(trail, (Query *) cte->ctequery);
 	elog(ERROR, "could not find WITH query \"%s\"", entry->ctename);
 }
 
@@ -178,9 +176,9 @@ step_down(Trail trail, Query *query, List *vars, int varno)
 	ListCell *cell;
 	ListCell *column;
 
-	foreach (cell, vars)
-		if (lfirst_node(Var, cell)->varno == varno)
-			next.moving = lappend_int(next.moving, lfirst_node(Var, cell)->varattno);
+	foreach_node (Var, var, vars)
+		if (var->varno == varno)
+			next.moving = lappend_int(next.moving, var->varattno);
 	forboth (cell, trail.shown, column, trail.columns)
 	{
 		TargetEntry *entry = get_tle_by_resno(query->targetList, (AttrNumber) lfirst_int(cell));
@@ -265,13 +263,13 @@ look_alike(RowKey *key, Query *query, Trail start, const Trail *end)
 			key->columns = lappend_int(key->columns, lfirst_int(column));
 
 	/* An update of any table of a join can move the row, as by its foreign key. */
-	foreach (cell, level->rtable)
+	foreach_ptr (RangeTblEntry, rte, level->rtable)
 	{
-		int varno = foreach_current_index(cell) + 1;
+		int varno = foreach_current_index(rte) + 1;
 		Var *table = makeVar(varno, TableOidAttributeNumber, OIDOID, -1, InvalidOid, 0);
 		Var *address = makeVar(varno, SelfItemPointerAttributeNumber, TIDOID, -1, InvalidOid, 0);
 
-		if (shows_updates(lfirst(cell)))
+		if (shows_updates(rte))
 			signs = lappend(signs, makeFuncExpr(function, BOOLOID, list_make2(table, address),
 												InvalidOid, InvalidOid, COERCE_EXPLICIT_CALL));
 	}
@@ -290,17 +288,16 @@ row_key_find(const Definition *def, Query *query, Relation target, Node *scope)
 	List *ends;
 	Trail *only;
 	bool summed = true;
-	ListCell *cell;
 
-	foreach (cell, pull_vars_of_level(scope, 0))
-		key->moving = lappend_int(key->moving, lfirst_node(Var, cell)->varattno);
-	foreach (cell, layout_target_columns(def, query))
-		if (list_member_int(key->moving, lfirst_int(cell)))
-			start.moving = lappend_int(start.moving, foreach_current_index(cell) + 1);
+	foreach_node (Var, var, pull_vars_of_level(scope, 0))
+		key->moving = lappend_int(key->moving, var->varattno);
+	foreach_int (attnum, layout_target_columns(def, query))
+		if (list_member_int(key->moving, attnum))
+			start.moving = lappend_int(start.moving, foreach_current_index(attnum) + 1);
 		else
 		{
-			start.shown = lappend_int(start.shown, foreach_current_index(cell) + 1);
-			start.columns = lappend_int(start.columns, lfirst_int(cell));
+			start.shown = lappend_int(start.shown, foreach_current_index(attnum) + 1);
+			start.columns = lappend_int(start.columns, attnum);
 		}
 	if (key->moving == NIL)
 		return NULL;
@@ -314,8 +311,8 @@ row_key_find(const Definition *def, Query *query, Relation target, Node *scope)
 		only != NULL && only->key != NIL && linitial_node(Query, only->levels)->hasDistinctOn;
 	if (only != NULL && (key->columns = only->key) != NIL)
 		return key;
-	foreach (cell, ends)
-		summed &= ((Trail *) lfirst(cell))->summed;
+	foreach_ptr (Trail, end, ends)
+		summed &= end->summed;
 	if (summed)
 		return NULL;
 

@@ -13,6 +13,7 @@
 #include "utils/timestamp.h"
 #include "utils/wait_event.h"
 
+#include "base/foreach.h"
 #include "refreshable/seize.h"
 
 #define PAUSE_MS 1
@@ -23,23 +24,19 @@
 void
 seize_release(List *relids)
 {
-	ListCell *cell;
-
-	foreach (cell, relids)
-		UnlockRelationOid(lfirst_oid(cell), AccessExclusiveLock);
+	foreach_oid (relid, relids)
+		UnlockRelationOid(relid, AccessExclusiveLock);
 }
 
 /* The first relation that was not free, or InvalidOid if all are now ours. */
 static Oid
 try_all(List *relids)
 {
-	ListCell *cell;
-
-	foreach (cell, relids)
-		if (!ConditionalLockRelationOid(lfirst_oid(cell), AccessExclusiveLock))
+	foreach_oid (relid, relids)
+		if (!ConditionalLockRelationOid(relid, AccessExclusiveLock))
 		{
-			seize_release(list_truncate(list_copy(relids), foreach_current_index(cell)));
-			return lfirst_oid(cell);
+			seize_release(list_truncate(list_copy(relids), foreach_current_index(relid)));
+			return relid;
 		}
 	return InvalidOid;
 }

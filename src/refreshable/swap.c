@@ -33,6 +33,7 @@
 #include "utils/timestamp.h"
 
 #include "base/compat.h"
+#include "base/foreach.h"
 #include "definition/identity.h"
 #include "refreshable/exchange.h"
 #include "refreshable/load.h"
@@ -115,8 +116,6 @@ can_copy_index(Oid indexid)
 static bool
 can_swap(Relation target)
 {
-	ListCell *cell;
-
 	/* Our lock would not stop a cursor of this session, which would go on in the new file. */
 	if (target->rd_refcnt > 1)
 		return false;
@@ -126,8 +125,8 @@ can_swap(Relation target)
 		!load_suits(target) || may_be_decoded(target) ||
 		(RelationIsPermanent(target) && standby_protects_readers()))
 		return false;
-	foreach (cell, RelationGetIndexList(target))
-		if (!can_copy_index(lfirst_oid(cell)))
+	foreach_oid (indexid, RelationGetIndexList(target))
+		if (!can_copy_index(indexid))
 			return false;
 	return true;
 }
@@ -185,21 +184,19 @@ build(RefreshJob *job, Exchange *exchange)
 {
 	Form_pg_class class = job->target->rd_rel;
 	Relation heap;
-	ListCell *cell;
 
 	exchange->new_heap = make_new_heap(exchange->old_heap, class->reltablespace, class->relam,
 									   class->relpersistence, RowExclusiveLock);
 	orphans_watch(exchange_relations(exchange->new_heap));
 	heap = table_open(exchange->new_heap, AccessExclusiveLock);
 	load_rows(job->target, heap, job->rows, TABLE_INSERT_SKIP_FSM | TABLE_INSERT_FROZEN);
-	foreach (cell, exchange->old_indexes)
-		exchange->new_indexes =
-			lappend_oid(exchange->new_indexes, copy_index(heap, lfirst_oid(cell)));
+	foreach_oid (index, exchange->old_indexes)
+		exchange->new_indexes = lappend_oid(exchange->new_indexes, copy_index(heap, index));
 	table_close(heap, NoLock);
 
 	/* Do now what the commit would otherwise do while readers wait. */
-	foreach (cell, exchange_relations(exchange->new_heap))
-		write_out(lfirst_oid(cell));
+	foreach_oid (relid, exchange_relations(exchange->new_heap))
+		write_out(relid);
 	XLogFlush(XactLastRecEnd);
 }
 

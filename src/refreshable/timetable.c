@@ -67,7 +67,6 @@ path_to(RangeVar *goal, RangeVar *from, List **visited)
 {
 	Definition *def;
 	Clause *clause;
-	ListCell *cell;
 
 	check_stack_depth();
 	if (equal(from, goal))
@@ -78,9 +77,9 @@ path_to(RangeVar *goal, RangeVar *from, List **visited)
 		return NULL;
 
 	*visited = lappend_oid(*visited, def->relid);
-	foreach (cell, clause->depends_on)
+	foreach_ptr (RangeVar, name, clause->depends_on)
 	{
-		char *rest = path_to(goal, lfirst(cell), visited);
+		char *rest = path_to(goal, name, visited);
 
 		if (rest != NULL)
 			return psprintf("%s -> %s", quoted(from), rest);
@@ -104,13 +103,11 @@ refuse_cycle(const Definition *def, RangeVar *upstream, List **visited)
 static Definition *
 refreshed_by(Oid relid)
 {
-	ListCell *cell;
-
 	if (!OidIsValid(relid))
 		return NULL;
-	foreach (cell, definition_list_by_target(relid))
-		if (((Definition *) lfirst(cell))->kind == KIND_REFRESHABLE)
-			return lfirst(cell);
+	foreach_ptr (Definition, def, definition_list_by_target(relid))
+		if (def->kind == KIND_REFRESHABLE)
+			return def;
 	return NULL;
 }
 
@@ -210,11 +207,9 @@ rename_upstreams(Definition *def, const RangeVar *from, const RangeVar *to)
 Definition *
 timetable_find_dependent(const Definition *def)
 {
-	ListCell *cell;
-
-	foreach (cell, definition_list())
-		if (rename_upstreams(lfirst(cell), name_of(def), name_of(def)))
-			return lfirst(cell);
+	foreach_ptr (Definition, view, definition_list())
+		if (rename_upstreams(view, name_of(def), name_of(def)))
+			return view;
 	return NULL;
 }
 
@@ -261,12 +256,11 @@ timetable_follow_schema(const char *old_name, const char *new_name)
 {
 	Oid namespace = get_namespace_oid(new_name, false);
 	bool has_views = false;
-	ListCell *cell;
 
-	foreach (cell, definition_list())
-		if (((Definition *) lfirst(cell))->namespace == namespace)
+	foreach_ptr (Definition, def, definition_list())
+		if (def->namespace == namespace)
 		{
-			job_lock(((Definition *) lfirst(cell))->relid);
+			job_lock(def->relid);
 			has_views = true;
 		}
 	if (!has_views)

@@ -107,7 +107,6 @@ add_keys(Node *node, void *context)
 	Proposal *proposal = context;
 	StrategyNumber strategy = node ? grain_strategy_of(node) : InvalidStrategy;
 	Grain *grain = node && IsA(node, FuncExpr) ? grain_of_use(node, NULL) : NULL;
-	ListCell *cell;
 
 	if (node == NULL)
 		return false;
@@ -124,9 +123,9 @@ add_keys(Node *node, void *context)
 		!(grain && grain->width != 1 && is_storable(proposal, node)))
 		return expression_tree_walker(node, add_keys, proposal);
 
-	foreach (cell, IsA(node, Query) ? pull_vars_of_level(node, 1) : list_make1(node))
+	foreach_ptr (Node, var, IsA(node, Query) ? pull_vars_of_level(node, 1) : list_make1(node))
 	{
-		Node *key = copyObject(lfirst(cell));
+		Node *key = copyObject(var);
 
 		if (IsA(node, Query))
 			((Var *) key)->varlevelsup = 0;
@@ -192,10 +191,8 @@ add_measures(Node *node, void *proposal)
 static void
 add_buckets(Proposal *proposal, Node *time)
 {
-	ListCell *cell;
-
-	foreach (cell, proposal->keys)
-		if (equal(lfirst(cell), time) || grain_of_key(lfirst(cell), session_timezone, time) != NULL)
+	foreach_ptr (Node, key, proposal->keys)
+		if (equal(key, time) || grain_of_key(key, session_timezone, time) != NULL)
 			return;
 	proposal->keys =
 		lappend(proposal->keys, template_expand("date_trunc('hour', $1)", list_make1(time), NULL));
@@ -246,18 +243,17 @@ static List *
 tables_to_total(const Level *level)
 {
 	List *tables = NIL;
-	ListCell *cell;
 
-	foreach (cell, level_tables(level))
+	foreach_int (index, level_tables(level))
 	{
-		RangeTblEntry *rte = rt_fetch(lfirst_int(cell), level->query->rtable);
+		RangeTblEntry *rte = rt_fetch(index, level->query->rtable);
 
 		if ((rte->relkind == RELKIND_RELATION || rte->relkind == RELKIND_PARTITIONED_TABLE) &&
 			rte->relid >= FirstNormalObjectId && tree_root(rte->relid) == rte->relid &&
 			get_rel_persistence(rte->relid) == RELPERSISTENCE_PERMANENT &&
 			!part_is_name(get_rel_name(rte->relid)) && !row_security_is_enabled(rte->relid) &&
-			match_table_obstacle(level, lfirst_int(cell)) == NULL)
-			tables = lappend_int(tables, lfirst_int(cell));
+			match_table_obstacle(level, index) == NULL)
+			tables = lappend_int(tables, index);
 	}
 	return tables;
 }
@@ -273,11 +269,9 @@ static bool
 suits_own_view(const Advice *advice, const Proposal *proposal)
 {
 	List *others = sql_query_relations(advice->written);
-	ListCell *cell;
 
-	foreach (cell, proposal->tables)
-		others = list_delete_oid(others,
-								 rt_fetch(lfirst_int(cell), proposal->level->query->rtable)->relid);
+	foreach_int (table, proposal->tables)
+		others = list_delete_oid(others, rt_fetch(table, proposal->level->query->rtable)->relid);
 	return others == NIL && !proposal->level->is_nested && derive_is_settled(advice->written) &&
 		   !expand_contains((Node *) advice->written, is_parameter) &&
 		   expand_instability((Node *) advice->written) == NULL;
@@ -291,17 +285,17 @@ propose(Advice *advice, const Level *level)
 	List **set_keys = compat_group_exprs(query);
 	ListCell *cell;
 
-	foreach (cell, level->conditions)
-		add_condition(&proposal, lfirst(cell));
-	foreach (cell, set_keys ? *set_keys : level_group_exprs(query))
-		if (is_storable(&proposal, lfirst(cell)) && contain_var_clause(lfirst(cell)))
-			proposal.keys = list_append_unique(proposal.keys, lfirst(cell));
+	foreach_ptr (Node, condition, level->conditions)
+		add_condition(&proposal, condition);
+	foreach_ptr (Node, key, set_keys ? *set_keys : level_group_exprs(query))
+		if (is_storable(&proposal, key) && contain_var_clause(key))
+			proposal.keys = list_append_unique(proposal.keys, key);
 		else
-			add_keys(lfirst(cell), &proposal);
+			add_keys(key, &proposal);
 	add_keys((Node *) level->outer_joins, &proposal);
-	foreach (cell, query->rtable)
-		if (lfirst_node(RangeTblEntry, cell)->lateral)
-			range_table_entry_walker(lfirst(cell), add_keys, &proposal, 0);
+	foreach_node (RangeTblEntry, rte, query->rtable)
+		if (rte->lateral)
+			range_table_entry_walker(rte, add_keys, &proposal, 0);
 	proposal.measures = list_make1(template_expand("count(*)", NIL, NULL));
 	add_measures((Node *) list_make2(query->targetList, query->havingQual), &proposal);
 	foreach (cell, proposal.bounded)
@@ -347,12 +341,11 @@ static bool
 advise_on_rows(Query *query, List *outer, void *arg)
 {
 	bool is_served = false;
-	ListCell *cell;
 
-	foreach (cell, same_matches(query, outer != NIL, NULL))
+	foreach_ptr (Match, match, same_matches(query, outer != NIL, NULL))
 	{
-		say_of_view(arg, lfirst(cell));
-		is_served |= ((Match *) lfirst(cell))->result != NULL;
+		say_of_view(arg, match);
+		is_served |= match->result != NULL;
 	}
 	return !is_served;
 }
@@ -363,12 +356,11 @@ advise_on_totals(Query *query, List *outer, void *arg)
 	Level *level = level_normalize(query, outer, NULL);
 	const char *obstacle = match_level_obstacle(level);
 	bool is_served = false;
-	ListCell *cell;
 
-	foreach (cell, match_candidates(level->query))
+	foreach_ptr (Candidate, candidate, match_candidates(level->query))
 	{
-		Match *match = obstacle ? &(Match){level, lfirst(cell), .refusal = obstacle}
-								: match_view(level, lfirst(cell), false);
+		Match *match = obstacle ? &(Match){level, candidate, .refusal = obstacle}
+								: match_view(level, candidate, false);
 
 		say_of_view(arg, match);
 		is_served |= match->result != NULL;

@@ -180,11 +180,9 @@ offer_key(Candidate *view, Node *meaning, Node *value, Node *column)
 static Offer *
 find_offer(List *offers, Node *var)
 {
-	ListCell *cell;
-
-	foreach (cell, offers)
-		if (equal(((Offer *) lfirst(cell))->value, var))
-			return lfirst(cell);
+	foreach_ptr (Offer, offer, offers)
+		if (equal(offer->value, var))
+			return offer;
 	return NULL;
 }
 
@@ -275,11 +273,9 @@ offer_columns(Candidate *view, List *meanings, List *columns, Candidate *upstrea
 static const char *
 stored_setting(const Definition *def, const char *name)
 {
-	ListCell *cell;
-
-	foreach (cell, def->settings)
-		if (strcmp(lfirst_node(DefElem, cell)->defname, name) == 0)
-			return strVal(lfirst_node(DefElem, cell)->arg);
+	foreach_node (DefElem, setting, def->settings)
+		if (strcmp(setting->defname, name) == 0)
+			return strVal(setting->arg);
 	elog(ERROR, "view \"%s\" has no setting \"%s\"", def->name, name);
 }
 
@@ -305,7 +301,6 @@ static const char *
 inexactness(Candidate *view)
 {
 	Definition *def = view->def;
-	ListCell *cell;
 
 	view->chain = list_make1_oid(def->relid);
 	view->zone = pg_tzset(stored_setting(def, "TimeZone"));
@@ -318,14 +313,13 @@ inexactness(Candidate *view)
 		return "It has not been brought to the present format.";
 	if (definition_is_subscribed(def))
 		return "A subscription fills it.";
-	foreach (cell, definition_tables(def))
+	foreach_oid (table, definition_tables(def))
 	{
 		TreeHealth health;
-		ListCell *member;
 
-		foreach (member, tree_members_at(lfirst_oid(cell), NULL, NULL))
-			cache_watch(view->entry, lfirst_oid(member));
-		health = triggers_inspect(lfirst_oid(cell), NULL);
+		foreach_oid (member, tree_members_at(table, NULL, NULL))
+			cache_watch(view->entry, member);
+		health = triggers_inspect(table, NULL);
 		if (health.missing || health.leaving)
 			return health.missing ? gap_cause(GAP_TRIGGERS) : "A partition is being detached.";
 	}
@@ -340,17 +334,16 @@ number_tables(const Level *block)
 {
 	List *tables = level_tables(block);
 	List *joins = NIL;
-	ListCell *cell;
 
 	if (block->query->hasSubLinks || list_length(tables) != list_length(block->items))
 		return NIL;
-	foreach (cell, block->outer_joins)
+	foreach_node (JoinExpr, join, block->outer_joins)
 	{
-		tables = lappend_int(tables, level_table_of(block, lfirst_node(JoinExpr, cell)->rarg));
-		joins = lappend_int(joins, lfirst_node(JoinExpr, cell)->rtindex);
+		tables = lappend_int(tables, level_table_of(block, join->rarg));
+		joins = lappend_int(joins, join->rtindex);
 	}
-	foreach (cell, tables)
-		if (lfirst_int(cell) == 0 || !rt_fetch(lfirst_int(cell), block->query->rtable)->inh)
+	foreach_int (table, tables)
+		if (table == 0 || !rt_fetch(table, block->query->rtable)->inh)
 			return NIL;
 	return list_concat(tables, joins);
 }
@@ -383,7 +376,6 @@ describe(Candidate *view)
 	Level *block;
 	List *numbers;
 	List *meanings;
-	ListCell *cell;
 
 	check_stack_depth();
 	if ((query = definition_stored_query(def, PART_BLOCK)) == NULL ||
@@ -398,9 +390,9 @@ describe(Candidate *view)
 	if ((numbers = number_tables(block)) == NIL)
 		return "It does more than join whole tables by inner and left joins" ONLY_ITS_OWN;
 	view->conditions = (List *) level_renumber((Node *) block->conditions, numbers, NIL);
-	foreach (cell, block->outer_joins)
-		view->joins = lappend(view->joins, make_ands_implicit((Expr *) level_renumber(
-											   lfirst_node(JoinExpr, cell)->quals, numbers, NIL)));
+	foreach_node (JoinExpr, join, block->outer_joins)
+		view->joins = lappend(
+			view->joins, make_ands_implicit((Expr *) level_renumber(join->quals, numbers, NIL)));
 	if (upstream.def != NULL)
 		view->conditions = list_concat(
 			(List *) through_upstream((Node *) view->conditions, &upstream), upstream.conditions);
@@ -547,23 +539,19 @@ candidate_compare_sizes(const ListCell *a, const ListCell *b)
 static void
 note_columns(Candidate *view)
 {
-	ListCell *member;
-	ListCell *cell;
-
-	foreach (cell, view->own ? view->relations->rtable : NIL)
-		if (lfirst_node(RangeTblEntry, cell)->relid == view->table)
-			view->tested = bms_add_members(view->tested,
-										   compat_selected_columns(view->relations, lfirst(cell)));
-	foreach (member, view->totals ? view->tables : NIL)
+	foreach_node (RangeTblEntry, rte, view->own ? view->relations->rtable : NIL)
+		if (rte->relid == view->table)
+			view->tested =
+				bms_add_members(view->tested, compat_selected_columns(view->relations, rte));
+	foreach_oid (member, view->totals ? view->tables : NIL)
 	{
 		int index = foreach_current_index(member) + 1;
 
-		if (lfirst_oid(member) != view->table)
+		if (member != view->table)
 			continue;
 		pull_varattnos((Node *) view->conditions, index, &view->tested);
-		foreach (cell, view->keys)
-			pull_varattnos(((Offer *) lfirst(cell))->meaning, index,
-						   ((Offer *) lfirst(cell))->grain ? &view->bucketed : &view->tested);
+		foreach_ptr (Offer, key, view->keys)
+			pull_varattnos(key->meaning, index, key->grain ? &view->bucketed : &view->tested);
 	}
 }
 
@@ -571,18 +559,17 @@ static void *
 build_candidates(CacheEntry *entry, Oid table)
 {
 	List *views = NIL;
-	ListCell *cell;
 
-	foreach (cell, definition_list_readers(table))
+	foreach_ptr (Definition, def, definition_list_readers(table))
 	{
 		Candidate *view = palloc(sizeof(Candidate));
 
-		*view = (Candidate){entry, lfirst(cell), table};
+		*view = (Candidate){entry, def, table};
 		if (view->def->kind != KIND_LIVE)
 			continue;
 		cache_watch(entry, view->def->relid);
 		if (candidate_try(prepare, view) != NULL)
-			*view = (Candidate){entry, lfirst(cell), table,
+			*view = (Candidate){entry, def, table,
 								.refusal = "Its internal objects could not be read."};
 		else if (view->refusal == NULL && !list_member_oid(definition_tables(view->def), table))
 			continue;

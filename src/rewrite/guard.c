@@ -180,12 +180,11 @@ static void
 run_checks(void *arg)
 {
 	Check *check = arg;
-	ListCell *cell;
 
-	foreach (cell, check->trials)
-		finds_row(standard_planner(copyObject(lfirst(cell)), "", 0, NULL), check->statement);
-	foreach (cell, (List *) field_of(check->statement->plannedstmt, GUARD_PROBES))
-		if (finds_row(lfirst(cell), check->statement))
+	foreach_ptr (Query, trial, check->trials)
+		finds_row(standard_planner(copyObject(trial), "", 0, NULL), check->statement);
+	foreach_ptr (PlannedStmt, plan, (List *) field_of(check->statement->plannedstmt, GUARD_PROBES))
+		if (finds_row(plan, check->statement))
 			return;
 	check->holds = true;
 }

@@ -61,13 +61,10 @@ keys_output(Match *match, Node *on_tables, Node *on_totals, bool is_key)
 Offer *
 keys_find(const Match *match, Node *expr)
 {
-	ListCell *cell;
-
 	/* A constant that is a key would become NULL wherever the view's columns do. */
-	foreach (cell, expr != NULL && IsA(expr, Const) ? NIL : match->keys)
-		if (equal(((Offer *) lfirst(cell))->meaning, expr) &&
-			candidate_agrees(match->view, ((Offer *) lfirst(cell))->stability))
-			return lfirst(cell);
+	foreach_ptr (Offer, offer, expr != NULL && IsA(expr, Const) ? NIL : match->keys)
+		if (equal(offer->meaning, expr) && candidate_agrees(match->view, offer->stability))
+			return offer;
 	return NULL;
 }
 
@@ -127,10 +124,9 @@ static List *
 map_operands(List *operands, Oid operator, Oid collation, Mapping *mapping)
 {
 	List *mapped = NIL;
-	ListCell *cell;
 
-	foreach (cell, operands)
-		mapped = lappend(mapped, map_operand(lfirst(cell), operator, collation, mapping));
+	foreach_ptr (Node, operand, operands)
+		mapped = lappend(mapped, map_operand(operand, operator, collation, mapping));
 	return mapped;
 }
 
@@ -323,12 +319,10 @@ keys_select(const Match *match, List *exprs, List *conditions)
 static List *
 lowered(List *conditions, int levels)
 {
-	ListCell *cell;
-
 	conditions = copyObject(conditions);
 	IncrementVarSublevelsUp((Node *) conditions, levels, 0);
-	foreach (cell, pull_vars_of_level((Node *) conditions, levels))
-		lfirst_node(Var, cell)->varlevelsup -= levels;
+	foreach_node (Var, var, pull_vars_of_level((Node *) conditions, levels))
+		var->varlevelsup -= levels;
 	return conditions;
 }
 
@@ -362,11 +356,10 @@ keys_subquery(Match *match)
 	List *exprs = NIL;
 	List *columns = NIL;
 	Query *subquery;
-	ListCell *cell;
 
-	foreach (cell, match->outputs)
+	foreach_ptr (Output, output, match->outputs)
 	{
-		Node *expr = ((Output *) lfirst(cell))->on_totals;
+		Node *expr = output->on_totals;
 
 		exprs = lappend(exprs, expr);
 		columns = lappend(columns, make_column(1, list_length(exprs), expr));

@@ -69,16 +69,15 @@ Query *
 level_make_select(List *exprs, List *conditions)
 {
 	Query *query = makeNode(Query);
-	ListCell *cell;
 
 	query->commandType = CMD_SELECT;
 	query->canSetTag = true;
 	query->jointree = makeFromExpr(NIL, conjunction_of(conditions));
 	query->hasSubLinks = checkExprHasSubLink((Node *) conditions);
-	foreach (cell, exprs)
-		query->targetList = lappend(
-			query->targetList,
-			makeTargetEntry(lfirst(cell), foreach_current_index(cell) + 1, "column", false));
+	foreach_ptr (Expr, expr, exprs)
+		query->targetList =
+			lappend(query->targetList,
+					makeTargetEntry(expr, foreach_current_index(expr) + 1, "column", false));
 	return query;
 }
 
@@ -93,16 +92,14 @@ int
 level_add_subquery(Query *query, Query *subquery, const char *alias)
 {
 	RangeTblEntry *rte = makeNode(RangeTblEntry);
-	ListCell *cell;
 
 	rte->rtekind = RTE_SUBQUERY;
 	rte->subquery = subquery;
 	rte->eref = makeAlias(alias, NIL);
 	rte->inFromCl = true;
-	foreach (cell, subquery->targetList)
-		if (!lfirst_node(TargetEntry, cell)->resjunk)
-			rte->eref->colnames =
-				lappend(rte->eref->colnames, makeString(lfirst_node(TargetEntry, cell)->resname));
+	foreach_node (TargetEntry, entry, subquery->targetList)
+		if (!entry->resjunk)
+			rte->eref->colnames = lappend(rte->eref->colnames, makeString(entry->resname));
 	query->rtable = lappend(query->rtable, rte);
 	return list_length(query->rtable);
 }
@@ -196,10 +193,10 @@ level_aggregate(const Level *level, List *tables, List *exprs, Bitmapset *keys, 
 	ListCell *cell;
 
 	query->hasAggs = true;
-	foreach (cell, tables)
+	foreach_int (table, tables)
 	{
-		compat_copy_entry(query, level->query, rt_fetch(lfirst_int(cell), level->query->rtable));
-		if (list_member_int(level_tables(level), lfirst_int(cell)))
+		compat_copy_entry(query, level->query, rt_fetch(table, level->query->rtable));
+		if (list_member_int(level_tables(level), table))
 			items = lappend(items, level_make_reference(list_length(query->rtable)));
 	}
 	foreach (cell, level->outer_joins)
@@ -229,15 +226,14 @@ static void
 flatten_joins(Query *query)
 {
 	bool has_joins = false;
-	ListCell *cell;
 
-	foreach (cell, query->rtable)
-		has_joins |= lfirst_node(RangeTblEntry, cell)->joinaliasvars != NIL;
+	foreach_node (RangeTblEntry, rte, query->rtable)
+		has_joins |= rte->joinaliasvars != NIL;
 	if (!has_joins)
 		return;
 	*query = *query_tree_mutator(query, flatten_part, query, QTW_IGNORE_JOINALIASES);
-	foreach (cell, query->rtable)
-		lfirst_node(RangeTblEntry, cell)->joinaliasvars = NIL;
+	foreach_node (RangeTblEntry, rte, query->rtable)
+		rte->joinaliasvars = NIL;
 }
 
 /* Grouping sets tell their keys apart by their form, which only distinct columns keep. */
@@ -294,10 +290,8 @@ substitute_column(Var *var, replace_rte_variables_context *context)
 static bool
 reads_whole_row(Query *query, int index)
 {
-	ListCell *cell;
-
-	foreach (cell, pull_vars_of_level((Node *) query, 0))
-		if ((int) lfirst_node(Var, cell)->varno == index && lfirst_node(Var, cell)->varattno <= 0)
+	foreach_node (Var, var, pull_vars_of_level((Node *) query, 0))
+		if ((int) var->varno == index && var->varattno <= 0)
 			return true;
 	return false;
 }
@@ -309,7 +303,6 @@ merge_subquery(Query *query, List *outer, Node **place)
 	int index = ((RangeTblRef *) *place)->rtindex;
 	RangeTblEntry *rte = rt_fetch(index, query->rtable);
 	Query *inner = mergeable_subquery(query, outer, rte);
-	ListCell *cell;
 
 	if (inner == NULL || reads_whole_row(query, index))
 		return false;
@@ -318,8 +311,8 @@ merge_subquery(Query *query, List *outer, Node **place)
 	flatten_joins(inner);
 	OffsetVarNodes((Node *) inner, list_length(query->rtable), 0);
 	IncrementVarSublevelsUp((Node *) inner, -1, 1);
-	foreach (cell, inner->rtable)
-		compat_copy_entry(query, inner, lfirst(cell));
+	foreach_ptr (RangeTblEntry, entry, inner->rtable)
+		compat_copy_entry(query, inner, entry);
 	*place = (Node *) inner->jointree;
 	query->hasSubLinks |= inner->hasSubLinks;
 	query->hasRowSecurity |= inner->hasRowSecurity;
@@ -360,12 +353,11 @@ static void
 take_apart(Level *level, Node *node)
 {
 	JoinExpr *join = (JoinExpr *) node;
-	ListCell *cell;
 
 	if (IsA(node, FromExpr))
 	{
-		foreach (cell, ((FromExpr *) node)->fromlist)
-			take_apart(level, lfirst(cell));
+		foreach_ptr (Node, item, ((FromExpr *) node)->fromlist)
+			take_apart(level, item);
 		add_conditions(level, ((FromExpr *) node)->quals);
 	}
 	else if (IsA(node, RangeTblRef) || join->jointype == JOIN_FULL)
@@ -427,24 +419,20 @@ List *
 level_tables(const Level *level)
 {
 	List *tables = NIL;
-	ListCell *cell;
 
-	foreach (cell, level->items)
-		if (level_table_of(level, lfirst(cell)) > 0)
-			tables = lappend_int(tables, level_table_of(level, lfirst(cell)));
+	foreach_ptr (Node, item, level->items)
+		if (level_table_of(level, item) > 0)
+			tables = lappend_int(tables, level_table_of(level, item));
 	return tables;
 }
 
 List *
 level_join(List *items, List *outer_joins)
 {
-	ListCell *cell;
-
-	foreach (cell, outer_joins)
+	foreach_node (JoinExpr, join, outer_joins)
 	{
-		lfirst_node(JoinExpr, cell)->larg =
-			list_length(items) == 1 ? linitial(items) : makeFromExpr(items, NULL);
-		items = list_make1(lfirst(cell));
+		join->larg = list_length(items) == 1 ? linitial(items) : makeFromExpr(items, NULL);
+		items = list_make1(join);
 	}
 	return items;
 }

@@ -35,12 +35,9 @@ match_refuse(Match *match, const char *refusal, Node *culprit)
 const char *
 match_level_obstacle(const Level *level)
 {
-	ListCell *cell;
-
 	/* An item may not come before an outer join whose columns it reads. */
-	foreach (cell, level->outer_joins ? level->items : NIL)
-		if (!IsA(lfirst(cell), RangeTblRef) ||
-			rt_fetch(lfirst_node(RangeTblRef, cell)->rtindex, level->query->rtable)->lateral)
+	foreach_ptr (RangeTblRef, ref, level->outer_joins ? level->items : NIL)
+		if (!IsA(ref, RangeTblRef) || rt_fetch(ref->rtindex, level->query->rtable)->lateral)
 			return "The query has an outer join beside a LATERAL or FULL one.";
 	if (!compat_check_permissions(level->query, false) ||
 		object_aclcheck(NamespaceRelationId, get_namespace_oid(EXTENSION_SCHEMA, false),
@@ -73,15 +70,15 @@ match_candidates(const Query *query)
 {
 	List *views = NIL;
 	List *seen = NIL;
-	ListCell *cell;
 
 	foreach_ptr (RangeTblEntry, rte, query->rtable)
 	{
-		foreach (cell, rte->rtekind == RTE_RELATION ? candidates_of(rte->relid) : NIL)
-			if (!list_member_oid(seen, ((Candidate *) lfirst(cell))->def->relid))
+		foreach_ptr (Candidate, candidate,
+					 rte->rtekind == RTE_RELATION ? candidates_of(rte->relid) : NIL)
+			if (!list_member_oid(seen, candidate->def->relid))
 			{
-				seen = lappend_oid(seen, ((Candidate *) lfirst(cell))->def->relid);
-				views = lappend(views, lfirst(cell));
+				seen = lappend_oid(seen, candidate->def->relid);
+				views = lappend(views, candidate);
 			}
 	}
 	list_sort(views, candidate_compare_sizes);
@@ -93,10 +90,9 @@ static bool
 is_local(const Match *match, Node *condition)
 {
 	List *columns = pull_vars_of_level(condition, 0);
-	ListCell *cell;
 
-	foreach (cell, columns)
-		if (!list_member_int(match->tables, lfirst_node(Var, cell)->varno))
+	foreach_node (Var, column, columns)
+		if (!list_member_int(match->tables, column->varno))
 			return false;
 	return columns != NIL;
 }
@@ -127,13 +123,12 @@ take_conditions(Match *match)
 	List *local = NIL;
 	List *on_keys = NIL;
 	List *others = NIL;
-	ListCell *cell;
 
-	foreach (cell, match->level->conditions)
-		if (is_local(match, lfirst(cell)))
-			local = lappend(local, lfirst(cell));
+	foreach_ptr (Node, condition, match->level->conditions)
+		if (is_local(match, condition))
+			local = lappend(local, condition);
 		else
-			others = lappend(others, lfirst(cell));
+			others = lappend(others, condition);
 
 	if (!candidate_agrees(match->view, match->view->stability))
 		match_refuse(match, "Its conditions depend on settings that differ from the session's.",
@@ -159,8 +154,8 @@ take_conditions(Match *match)
 			on_keys = lappend(on_keys, condition);
 		match->on_tables = lappend(match->on_tables, range ? range->on_tables : condition);
 	}
-	foreach (cell, on_keys)
-		match->on_totals = lappend(match->on_totals, keys_map_to_totals(match, lfirst(cell)));
+	foreach_ptr (Node, key, on_keys)
+		match->on_totals = lappend(match->on_totals, keys_map_to_totals(match, key));
 	return others;
 }
 
@@ -199,19 +194,18 @@ has_same_groups(const Match *match, List *groups)
 {
 	const Level *level = match->level;
 	Bitmapset *keys = NULL;
-	ListCell *cell;
 
 	if (groups == NIL || level->query->groupingSets != NIL || level->query->hasTargetSRFs ||
 		joins_more(match))
 		return false;
-	foreach (cell, groups)
+	foreach_ptr (Node, group, groups)
 	{
-		Offer *key = keys_find(match, lfirst(cell));
+		Offer *key = keys_find(match, group);
 
 		pull_varattnos(key ? key->value : NULL, 1, &keys);
 	}
-	foreach (cell, match->on_totals)
-		pull_varattnos(pinned_by(lfirst(cell)), 1, &keys);
+	foreach_ptr (Node, total, match->on_totals)
+		pull_varattnos(pinned_by(total), 1, &keys);
 	return bms_num_members(keys) == match->view->nkeys;
 }
 
@@ -267,10 +261,9 @@ static List *
 map_groups(Match *match, List *groups)
 {
 	List *mapped = NIL;
-	ListCell *cell;
 
-	foreach (cell, groups)
-		mapped = lappend(mapped, keys_map(match, lfirst(cell), true));
+	foreach_ptr (Node, group, groups)
+		mapped = lappend(mapped, keys_map(match, group, true));
 	return mapped;
 }
 
@@ -280,9 +273,9 @@ add_probes(Match *match)
 	List *conditions = NIL;
 	ListCell *cell;
 
-	foreach (cell, match->on_totals)
-		if (level_is_self_contained(lfirst(cell)))
-			conditions = lappend(conditions, lfirst(cell));
+	foreach_ptr (Node, total, match->on_totals)
+		if (level_is_self_contained(total))
+			conditions = lappend(conditions, total);
 	foreach (cell, match->eras)
 		match->probes = lappend(
 			match->probes, keys_select(match, NIL, lcons(lfirst(cell), list_copy(conditions))));
@@ -387,12 +380,11 @@ pair_joins(const Level *level, const Candidate *view, List *tables)
 	ListCell *given;
 
 	for_each_from (table, tables, list_length(tables) - list_length(view->joins))
-		foreach (cell, level->outer_joins)
-			if (level_table_of(level, lfirst_node(JoinExpr, cell)->rarg) == lfirst_int(table))
+		foreach_node (JoinExpr, join, level->outer_joins)
+			if (level_table_of(level, join->rarg) == lfirst_int(table))
 			{
-				numbers = lappend_int(numbers, lfirst_node(JoinExpr, cell)->rtindex);
-				wanted = lappend(wanted,
-								 make_ands_implicit((Expr *) lfirst_node(JoinExpr, cell)->quals));
+				numbers = lappend_int(numbers, join->rtindex);
+				wanted = lappend(wanted, make_ands_implicit((Expr *) join->quals));
 			}
 	forboth (cell, wanted, given, (List *) level_renumber((Node *) view->joins, NIL, numbers))
 		if (!predicate_implied_by(lfirst(cell), lfirst(given), false) ||
@@ -431,14 +423,13 @@ pair_tables(Match *match, List *tables, int *tries)
 	const Candidate *view = match->view;
 	int left = list_length(view->tables) - list_length(tables);
 	List *choices = left > list_length(view->joins) ? level_tables(level) : NIL;
-	ListCell *cell;
 
 	if (left == 0)
 		try_pairing(match, tables);
-	foreach (cell, left > 0 && left <= list_length(view->joins) ? level->outer_joins : NIL)
-		if (level_table_of(level, lfirst_node(JoinExpr, cell)->rarg) > 0)
-			choices =
-				lappend_int(choices, level_table_of(level, lfirst_node(JoinExpr, cell)->rarg));
+	foreach_node (JoinExpr, join,
+				  left > 0 && left <= list_length(view->joins) ? level->outer_joins : NIL)
+		if (level_table_of(level, join->rarg) > 0)
+			choices = lappend_int(choices, level_table_of(level, join->rarg));
 	foreach_int (index, list_difference_int(choices, tables))
 	{
 		if (match->result != NULL || *tries >= MAX_PAIRINGS ||

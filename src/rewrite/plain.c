@@ -37,16 +37,15 @@ static List *
 sorted_items(const Level *level)
 {
 	List *items = NIL;
-	ListCell *cell;
 
-	foreach (cell, level->items)
+	foreach_ptr (Node, item, level->items)
 	{
 		int place = list_length(items);
 
 		while (place > 0 &&
-			   relation_of(level, list_nth(items, place - 1)) > relation_of(level, lfirst(cell)))
+			   relation_of(level, list_nth(items, place - 1)) > relation_of(level, item))
 			place--;
-		items = list_insert_nth(items, place, lfirst(cell));
+		items = list_insert_nth(items, place, item);
 	}
 	return items;
 }
@@ -97,7 +96,6 @@ level_plain_form(Query *query, List *outer, ParamListInfo params)
 	List *entries = NIL;
 	List *rtable = NIL;
 	Level *level;
-	ListCell *cell;
 
 	CHECK_FOR_INTERRUPTS();
 	query = copyObject(query);
@@ -108,8 +106,8 @@ level_plain_form(Query *query, List *outer, ParamListInfo params)
 								   (Node *) level->conditions);
 	(void) list_entries((Node *) list_make2(query->jointree->fromlist, query->setOperations),
 						&entries);
-	foreach (cell, entries)
-		rtable = lappend(rtable, rt_fetch(lfirst_int(cell), query->rtable));
+	foreach_int (entry, entries)
+		rtable = lappend(rtable, rt_fetch(entry, query->rtable));
 	query->rtable = rtable;
 	query = (Query *) level_renumber((Node *) query, entries, NIL);
 	query = query_tree_mutator(query, strip, lcons(query, list_copy(outer)), 0);
@@ -136,13 +134,11 @@ level_plain_form(Query *query, List *outer, ParamListInfo params)
 static bool
 copy_relations(Node *node, void *to)
 {
-	ListCell *cell;
-
 	if (node == NULL || !IsA(node, Query))
 		return expression_tree_walker(node, copy_relations, to);
-	foreach (cell, ((Query *) node)->rtable)
+	foreach_node (RangeTblEntry, entry, ((Query *) node)->rtable)
 	{
-		RangeTblEntry rte = *lfirst_node(RangeTblEntry, cell);
+		RangeTblEntry rte = *entry;
 
 		/* From 16, privileges on a view are checked through its subquery's entry. */
 		rte.subquery = rte.subquery ? level_make_select(NIL, NIL) : NULL;

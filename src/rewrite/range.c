@@ -144,14 +144,13 @@ range_require_since(Match *match, Offer *key, int64 since)
 {
 	Oid type = exprType(key->grain->column);
 	List *era;
-	ListCell *cell;
 
 	if (since == GRAIN_ALWAYS)
 		return;
-	foreach (cell, match->floors)
-		if (((Range *) lfirst(cell))->key == key &&
-			assume_false(match, grain_compare(((Range *) lfirst(cell))->moved, BTLessStrategyNumber,
-											  make_time(type, since))))
+	foreach_ptr (Range, floor, match->floors)
+		if (floor->key == key &&
+			assume_false(match,
+						 grain_compare(floor->moved, BTLessStrategyNumber, make_time(type, since))))
 			return;
 	era = list_make2(
 		grain_compare_key(key->grain, key->value, BTLessStrategyNumber, make_time(type, since)),

@@ -14,6 +14,7 @@
 #include "utils/snapmgr.h"
 #include "utils/syscache.h"
 
+#include "base/foreach.h"
 #include "base/sql.h"
 #include "definition/tree.h"
 #include "definition/writes.h"
@@ -26,11 +27,10 @@
 bool
 ready_try_lock(const Candidate *view)
 {
-	ListCell *cell;
-
-	foreach (cell, list_concat_copy(view->chain, sql_query_relations(view->own ? view->published
-																			   : view->totals)))
-		if (!ConditionalLockRelationOid(lfirst_oid(cell), AccessShareLock))
+	foreach_oid (relid,
+				 list_concat_copy(view->chain,
+								  sql_query_relations(view->own ? view->published : view->totals)))
+		if (!ConditionalLockRelationOid(relid, AccessShareLock))
 			return false;
 	return view->entry->valid;
 }
@@ -38,10 +38,8 @@ ready_try_lock(const Candidate *view)
 bool
 ready_is_being_written(const Candidate *view, Snapshot snapshot)
 {
-	ListCell *cell;
-
-	foreach (cell, definition_tables(view->def))
-		if (writes_are_open(lfirst_oid(cell), ~0, snapshot))
+	foreach_oid (table, definition_tables(view->def))
+		if (writes_are_open(table, ~0, snapshot))
 			return true;
 	return false;
 }
@@ -83,11 +81,10 @@ static bool
 sees_shape_of(Oid table, Snapshot snapshot)
 {
 	List *members = tree_members_at(table, NULL, NULL);
-	ListCell *cell;
 
-	foreach (cell, members)
+	foreach_oid (member, members)
 	{
-		HeapTuple row = SearchSysCacheCopy1(RELOID, ObjectIdGetDatum(lfirst_oid(cell)));
+		HeapTuple row = SearchSysCacheCopy1(RELOID, ObjectIdGetDatum(member));
 
 		if (row == NULL || !sees_row(row, snapshot, true))
 			return false;
@@ -125,7 +122,6 @@ inspect(void *arg)
 	const Candidate *view = inspection->view;
 	NullTest *keyless = makeNode(NullTest);
 	const Rollup *rollup;
-	ListCell *cell;
 
 	if (definition_is_sliced(view->def))
 	{
@@ -136,9 +132,9 @@ inspect(void *arg)
 		unmerged_scan(slicing->log, inspection->snapshot, inspect_row, inspection);
 		return;
 	}
-	foreach (cell, view->chain)
+	foreach_oid (relid, view->chain)
 	{
-		rollup = rollup_open(lfirst_oid(cell));
+		rollup = rollup_open(relid);
 		snapshot_check_reader(rollup->def, rollup->rows, inspection->snapshot);
 	}
 	rollup = rollup_open(view->def->relid);
@@ -171,12 +167,11 @@ bool
 ready_is_current(const Candidate *view, Snapshot snapshot)
 {
 	Inspection inspection = {view, snapshot, .is_filled = true};
-	ListCell *cell;
 
-	foreach (cell, TransactionIdPrecedes(snapshot->xmin, view->horizon)
-					   ? definition_tables(view->def)
-					   : NIL)
-		if (!sees_shape_of(lfirst_oid(cell), snapshot))
+	foreach_oid (table, TransactionIdPrecedes(snapshot->xmin, view->horizon)
+							? definition_tables(view->def)
+							: NIL)
+		if (!sees_shape_of(table, snapshot))
 			return false;
 	return !ready_is_being_written(view, snapshot) && candidate_try(inspect, &inspection) == NULL &&
 		   inspection.is_filled;

@@ -85,15 +85,12 @@ static bool any_subquery(Node *node, void *test);
 static pg_attribute_always_inline bool
 any_level(Query *query, LevelTest test)
 {
-	ListCell *cell;
-
 	if (test(query))
 		return true;
 	if (query->hasSubLinks || query->cteList != NIL)
 		return query_tree_walker(query, any_subquery, &test, QTW_IGNORE_JOINALIASES);
-	foreach (cell, query->rtable)
-		if (lfirst_node(RangeTblEntry, cell)->rtekind == RTE_SUBQUERY &&
-			any_subquery((Node *) lfirst_node(RangeTblEntry, cell)->subquery, &test))
+	foreach_node (RangeTblEntry, rte, query->rtable)
+		if (rte->rtekind == RTE_SUBQUERY && any_subquery((Node *) rte->subquery, &test))
 			return true;
 	return false;
 }
@@ -141,11 +138,8 @@ has_view_for_rows(const Query *query)
 static bool
 reads_citus_table(const Query *query)
 {
-	ListCell *cell;
-
-	foreach (cell, query->rtable)
-		if (lfirst_node(RangeTblEntry, cell)->rtekind == RTE_RELATION &&
-			citus_table(lfirst_node(RangeTblEntry, cell)->relid) != NULL)
+	foreach_node (RangeTblEntry, rte, query->rtable)
+		if (rte->rtekind == RTE_RELATION && citus_table(rte->relid) != NULL)
 			return true;
 	return false;
 }
@@ -185,14 +179,14 @@ read_rows(Query *query, List *outer, void *arg)
 {
 	Search *search = arg;
 	bool groups = level_groups(query);
-	ListCell *cell;
 
 	/* WHERE CURRENT OF needs the scan of the table. */
 	if ((search->options & CURSOR_OPT_FAST_PLAN) && !groups &&
 		list_length(sql_query_relations(query)) == 1)
 		return true;
-	foreach (cell, search->reads_rows ? same_matches(query, outer != NIL, search->params) : NIL)
-		if (take(search, query, lfirst(cell)))
+	foreach_ptr (Match, match,
+				 search->reads_rows ? same_matches(query, outer != NIL, search->params) : NIL)
+		if (take(search, query, match))
 		{
 			search->hides_join |= outer != NIL && !groups;
 			return false;
@@ -224,7 +218,6 @@ try_plan(Search *search)
 {
 	Query *query = copyObject(search->original);
 	PlannedStmt *plan;
-	ListCell *cell;
 
 	search->nvisited = 0;
 	search->tried = NIL;
@@ -237,8 +230,8 @@ try_plan(Search *search)
 		return;
 	search->best = plan;
 	search->matches = search->tried;
-	foreach (cell, search->sites)
-		((Site *) lfirst(cell))->best = ((Site *) lfirst(cell))->taken;
+	foreach_ptr (Site, site, search->sites)
+		site->best = site->taken;
 }
 
 /* Starts with the smallest view for each level, and then changes one level at a time. */
@@ -246,7 +239,6 @@ static void
 search_plans(void *arg)
 {
 	Search *search = arg;
-	ListCell *cell;
 	ListCell *probe;
 
 	search->reads_rows = true;
@@ -271,8 +263,8 @@ search_plans(void *arg)
 		}
 		site->first = site->best;
 	}
-	foreach (cell, search->matches)
-		foreach (probe, ((Match *) lfirst(cell))->probes)
+	foreach_ptr (Match, match, search->matches)
+		foreach (probe, match->probes)
 			lfirst(probe) = standard_planner(copyObject(lfirst(probe)), "", 0, NULL);
 }
 
@@ -284,13 +276,12 @@ static Cost
 cost_of_planning(Query *query, int options)
 {
 	List *tables = level_reads_one_table(query) ? NIL : sql_query_relations(query);
-	ListCell *cell;
 
 	if (list_length(tables) < 3 || (options & CURSOR_OPT_FAST_PLAN) ||
 		stability_calls_users_code((Node *) query))
 		return 0;
-	foreach (cell, tables)
-		if (has_subclass(lfirst_oid(cell)))
+	foreach_oid (table, tables)
+		if (has_subclass(table))
 			return 0;
 	return JOIN_PLANNING_COST * list_length(tables) * list_length(tables);
 }

@@ -43,11 +43,10 @@ static List *
 keys_of(Query *query, List *clauses)
 {
 	List *keys = NIL;
-	ListCell *cell;
 
-	foreach (cell, clauses)
-		keys = lappend(keys, list_make2(get_sortgroupclause_expr(lfirst(cell), query->targetList),
-										list_make1_oid(lfirst_node(SortGroupClause, cell)->eqop)));
+	foreach_node (SortGroupClause, clause, clauses)
+		keys = lappend(keys, list_make2(get_sortgroupclause_expr(clause, query->targetList),
+										list_make1_oid(clause->eqop)));
 	return keys;
 }
 
@@ -161,11 +160,10 @@ static List *
 picking_columns(const Query *own, List *meanings)
 {
 	List *keys = NIL;
-	ListCell *cell;
 
-	foreach (cell, level_group_exprs(own))
-		if (candidate_has_identity(lfirst(cell)))
-			keys = lappend(keys, lfirst(cell));
+	foreach_ptr (Node, key, level_group_exprs(own))
+		if (candidate_has_identity(key))
+			keys = lappend(keys, key);
 	return level_groups(own) ? keys : meanings;
 }
 
@@ -197,16 +195,15 @@ read_rows(Match *match, Query *query, List *where, List *having, bool is_nested)
 							  &(Columns){match, meanings, picking_columns(view->own, meanings)}));
 	Query *result = select_all(view, picked, (List *) from_columns((Node *) having, &columns));
 	bool ends_alike = equal(ending_of(query), ending_of(view->own));
-	ListCell *cell;
 
 	/* Neither HAVING nor an outer query's condition may see a row that WHERE leaves out. */
 	linitial_node(RangeTblEntry, result->rtable)->security_barrier =
 		where != NIL && (having != NIL || is_nested);
 
 	result->targetList = NIL;
-	foreach (cell, query->targetList)
+	foreach_ptr (TargetEntry, entry, query->targetList)
 	{
-		TargetEntry *column = flatCopyTargetEntry(lfirst(cell));
+		TargetEntry *column = flatCopyTargetEntry(entry);
 
 		if (column->resjunk && (ends_alike || !get_sortgroupref_clause_noerr(
 												  column->ressortgroupref, query->sortClause)))

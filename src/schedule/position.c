@@ -9,6 +9,7 @@
 #include "common/pg_prng.h"
 #include "utils/timestamp.h"
 
+#include "base/foreach.h"
 #include "schedule/position.h"
 
 static bool
@@ -23,10 +24,8 @@ is_fresh(const Position *position, const Standing *upstream)
 static bool
 all_are_fresh(const Standing *view)
 {
-	ListCell *cell;
-
-	foreach (cell, view->upstreams)
-		if (!is_fresh(&view->position, lfirst(cell)))
+	foreach_ptr (Standing, upstream, view->upstreams)
+		if (!is_fresh(&view->position, upstream))
 			return false;
 	return true;
 }
@@ -35,12 +34,11 @@ static TimestampTz
 fresh_since(const Standing *view)
 {
 	TimestampTz latest = TIME_ALWAYS;
-	ListCell *cell;
 
 	if (view->position.fresh_since != TIME_NEVER)
 		return view->position.fresh_since;
-	foreach (cell, view->upstreams)
-		latest = Max(latest, ((Standing *) lfirst(cell))->position.success_end);
+	foreach_ptr (Standing, upstream, view->upstreams)
+		latest = Max(latest, upstream->position.success_end);
 	return latest;
 }
 
@@ -49,7 +47,6 @@ static void
 move_on(Standing *view, TimestampTz done)
 {
 	Position *position = &view->position;
-	ListCell *cell;
 
 	position->done = done;
 	position->jitter = pg_prng_double(&pg_global_prng_state) - 0.5;
@@ -58,8 +55,8 @@ move_on(Standing *view, TimestampTz done)
 	position->fresh_since = TIME_NEVER;
 	position->nseen = 0;
 	position->seen = palloc(sizeof(int64) * list_length(view->upstreams));
-	foreach (cell, view->upstreams)
-		position->seen[position->nseen++] = ((Standing *) lfirst(cell))->position.success_id;
+	foreach_ptr (Standing, upstream, view->upstreams)
+		position->seen[position->nseen++] = upstream->position.success_id;
 }
 
 void
@@ -121,7 +118,6 @@ Due
 position_due(const Standing *view, TimestampTz now)
 {
 	Due due = {0};
-	ListCell *cell;
 
 	if (view->position.retry > 0)
 		return (Due){view->position.retry_time, false};
@@ -136,8 +132,8 @@ position_due(const Standing *view, TimestampTz now)
 	if (due.time == TIME_ALWAYS)
 		due.time = Min(view->position.unmet_since, now);
 	if (calendar_has_slots(view->clause))
-		foreach (cell, view->upstreams)
-			due.blocked |= !lets_pass(lfirst(cell), view, now);
+		foreach_ptr (Standing, upstream, view->upstreams)
+			due.blocked |= !lets_pass(upstream, view, now);
 	return due;
 }
 

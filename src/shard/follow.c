@@ -99,14 +99,12 @@ views_on(Oid relid)
 static void
 place(List *views, const Placing *placing)
 {
-	ListCell *cell;
-
-	foreach (cell, views)
+	foreach_ptr (Definition, view, views)
 	{
 		OwnerContext context;
 
-		definition_enter(&context, lfirst(cell));
-		sharded_place(lfirst(cell), placing);
+		definition_enter(&context, view);
+		sharded_place(view, placing);
 		owner_leave(&context);
 	}
 }
@@ -126,15 +124,13 @@ follow_table(Oid relid, bool is_subject, bool adds)
 static void
 release(Oid partition)
 {
-	ListCell *cell;
-
-	foreach (cell, get_rel_relispartition(partition) ? views_on(partition) : NIL)
+	foreach_ptr (Definition, def, get_rel_relispartition(partition) ? views_on(partition) : NIL)
 	{
 		OwnerContext context;
 
 		LockRelationOid(root_of(partition), ShareUpdateExclusiveLock);
-		definition_enter(&context, lfirst(cell));
-		partitions_release(lfirst(cell), root_of(partition),
+		definition_enter(&context, def);
+		partitions_release(def, root_of(partition),
 						   find_all_inheritors(partition, AccessShareLock, NULL));
 		owner_leave(&context);
 	}
@@ -200,13 +196,12 @@ static void
 before_drop_server(Oid server)
 {
 	ListCell *view;
-	ListCell *cell;
 
-	foreach (view, views_on(InvalidOid))
-		foreach (cell, find_all_inheritors(sharded_source(lfirst(view)), AccessShareLock, NULL))
-			if (get_rel_relkind(lfirst_oid(cell)) == RELKIND_FOREIGN_TABLE &&
-				GetForeignServerIdByRelId(lfirst_oid(cell)) == server)
-				release(lfirst_oid(cell));
+	foreach_ptr (Definition, view, views_on(InvalidOid))
+		foreach_oid (member, find_all_inheritors(sharded_source(view), AccessShareLock, NULL))
+			if (get_rel_relkind(member) == RELKIND_FOREIGN_TABLE &&
+				GetForeignServerIdByRelId(member) == server)
+				release(member);
 	foreach (view, all_views())
 		if (partitions_have_left(lfirst(view), server))
 			ereport(
@@ -224,13 +219,10 @@ before_drop_server(Oid server)
 static void
 before_drop_views(Oid namespace, Oid owner)
 {
-	ListCell *cell;
-
-	foreach (cell, all_views())
-		if ((!OidIsValid(namespace) && !OidIsValid(owner)) ||
-			((Definition *) lfirst(cell))->namespace == namespace ||
-			((Definition *) lfirst(cell))->owner == owner)
-			sharded_kind.drop(lfirst(cell));
+	foreach_ptr (Definition, def, all_views())
+		if ((!OidIsValid(namespace) && !OidIsValid(owner)) || def->namespace == namespace ||
+			def->owner == owner)
+			sharded_kind.drop(def);
 }
 
 /* The servers of a wrapper, of an extension's, or of an owner go with it. */
@@ -238,12 +230,11 @@ static void
 before_drop_servers(Oid wrapper, Oid extension, Oid owner)
 {
 	List *servers = NIL;
-	ListCell *view;
 	ListCell *cell;
 
-	foreach (view, all_views())
-		foreach (cell, link_list(lfirst(view)))
-			servers = list_append_unique_oid(servers, ((Link *) lfirst(cell))->server);
+	foreach_ptr (Definition, view, all_views())
+		foreach_ptr (Link, link, link_list(view))
+			servers = list_append_unique_oid(servers, link->server);
 	foreach (cell, servers)
 	{
 		ForeignServer *server = GetForeignServer(lfirst_oid(cell));
@@ -336,14 +327,13 @@ after_move(Definition *def)
 {
 	Definition *upstream;
 	Oid totals = definition_part(def, PART_TOTALS);
-	ListCell *cell;
 
-	foreach (cell, list_delete_first(find_all_inheritors(totals, AccessExclusiveLock, NULL)))
-		sql_run("ALTER TABLE %s OWNER TO %s", sql_relation_name(lfirst_oid(cell)),
+	foreach_oid (member, list_delete_first(find_all_inheritors(totals, AccessExclusiveLock, NULL)))
+		sql_run("ALTER TABLE %s OWNER TO %s", sql_relation_name(member),
 				quote_identifier(GetUserNameFromId(def->owner, false)));
-	foreach (cell, list_delete_first(find_all_inheritors(totals, NoLock, NULL)))
-		if (get_rel_namespace(lfirst_oid(cell)) != def->namespace)
-			sql_run("ALTER TABLE %s SET SCHEMA %s", sql_relation_name(lfirst_oid(cell)),
+	foreach_oid (member, list_delete_first(find_all_inheritors(totals, NoLock, NULL)))
+		if (get_rel_namespace(member) != def->namespace)
+			sql_run("ALTER TABLE %s SET SCHEMA %s", sql_relation_name(member),
 					quote_identifier(get_namespace_name(def->namespace)));
 	while ((upstream = definition_upstream(def)) != NULL && upstream->owner == def->owner)
 		def = upstream;
@@ -376,8 +366,6 @@ shard_table_to_be(Node *statement)
 void
 shard_command_start(Node *statement)
 {
-	ListCell *cell;
-
 	if (restore_in_session())
 		return;
 	if (IsA(statement, DropStmt))
@@ -397,12 +385,13 @@ shard_command_start(Node *statement)
 		before_move(definition_owned_relation(((AlterObjectSchemaStmt *) statement)->relation),
 					InvalidOid);
 
-	foreach (cell, IsA(statement, DropOwnedStmt) ? ((DropOwnedStmt *) statement)->roles : NIL)
-		if (has_privs_of_role(GetUserId(), get_rolespec_oid(lfirst(cell), false)))
+	foreach_ptr (RoleSpec, role,
+				 IsA(statement, DropOwnedStmt) ? ((DropOwnedStmt *) statement)->roles : NIL)
+		if (has_privs_of_role(GetUserId(), get_rolespec_oid(role, false)))
 		{
-			before_drop_views(InvalidOid, get_rolespec_oid(lfirst(cell), false));
+			before_drop_views(InvalidOid, get_rolespec_oid(role, false));
 			if (((DropOwnedStmt *) statement)->behavior == DROP_CASCADE)
-				before_drop_servers(InvalidOid, InvalidOid, get_rolespec_oid(lfirst(cell), false));
+				before_drop_servers(InvalidOid, InvalidOid, get_rolespec_oid(role, false));
 		}
 
 	foreach_ptr (AlterTableCmd, command,
@@ -539,7 +528,6 @@ shard_command_end(Node *statement)
 {
 	GrantStmt *grant = (GrantStmt *) statement;
 	Oid relid;
-	ListCell *cell;
 
 	if (restore_in_session() || !OidIsValid(get_foreign_server_oid(SHARDS_SERVER, true)))
 		return;
@@ -569,11 +557,12 @@ shard_command_end(Node *statement)
 				get_foreign_server_oid(((AlterForeignServerStmt *) statement)->servername, false));
 			break;
 		case T_GrantStmt:
-			foreach (cell, grant->objtype == OBJECT_TABLE && grant->targtype == ACL_TARGET_OBJECT
-							   ? grant->objects
-							   : NIL)
+			foreach_ptr (RangeVar, name,
+						 grant->objtype == OBJECT_TABLE && grant->targtype == ACL_TARGET_OBJECT
+							 ? grant->objects
+							 : NIL)
 			{
-				relid = RangeVarGetRelid(lfirst(cell), NoLock, true);
+				relid = RangeVarGetRelid(name, NoLock, true);
 				follow_table(get_rel_relispartition(relid) ? relid : InvalidOid, false, false);
 				placements_follow_table(relid);
 			}
@@ -593,7 +582,6 @@ watch_triggers(ObjectAccessType access, Oid classid, Oid objectid, int subid, vo
 {
 	Form_pg_trigger trigger;
 	List *views;
-	ListCell *cell;
 
 	if (next_object_access_hook)
 		next_object_access_hook(access, classid, objectid, subid, arg);
@@ -604,9 +592,9 @@ watch_triggers(ObjectAccessType access, Oid classid, Oid objectid, int subid, vo
 		return;
 	views = list_concat(definition_list_by_source(tree_root(trigger->tgrelid)),
 						definition_list_writers(trigger->tgrelid));
-	foreach (cell, definition_list_readers(trigger->tgrelid))
-		if (((Definition *) lfirst(cell))->kind == KIND_INCREMENTAL)
-			views = lappend(views, lfirst(cell));
+	foreach_ptr (Definition, def, definition_list_readers(trigger->tgrelid))
+		if (def->kind == KIND_INCREMENTAL)
+			views = lappend(views, def);
 	if (views != NIL)
 		ereport(
 			ERROR, errcode(ERRCODE_DEPENDENT_OBJECTS_STILL_EXIST),

@@ -62,19 +62,15 @@ check(const Hold *hold, const char *action)
 void
 hold_check_read(const Link *link)
 {
-	ListCell *cell;
-
-	foreach (cell, holds)
-		if (strcmp(((Hold *) lfirst(cell))->stem, link_stem(link->name)) == 0)
-			check(lfirst(cell), "read totals from");
+	foreach_ptr (Hold, hold, holds)
+		if (strcmp(hold->stem, link_stem(link->name)) == 0)
+			check(hold, "read totals from");
 }
 
 /* COPY comes here too. */
 static bool
 check_writes(COMPAT_CHECK_PERMS_PARAMETERS)
 {
-	ListCell *cell;
-
 	foreach_ptr (RangeTblEntry, rte, holds ? rtable : NIL)
 	{
 		Oid root = rte->relid;
@@ -83,9 +79,9 @@ check_writes(COMPAT_CHECK_PERMS_PARAMETERS)
 			continue;
 		if (get_rel_relkind(root) != RELKIND_RELATION && get_rel_relispartition(root))
 			root = llast_oid(lcons_oid(root, get_partition_ancestors(root)));
-		foreach (cell, holds)
-			if (((Hold *) lfirst(cell))->table == root)
-				check(lfirst(cell), "write to");
+		foreach_ptr (Hold, hold, holds)
+			if (hold->table == root)
+				check(hold, "write to");
 	}
 	return next_check_hook == NULL || next_check_hook(COMPAT_CHECK_PERMS_ARGUMENTS);
 }

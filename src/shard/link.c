@@ -32,6 +32,7 @@
 #include "utils/lsyscache.h"
 
 #include "base/compat.h"
+#include "base/foreach.h"
 #include "base/sql.h"
 #include "live/live.h"
 #include "shard/hold.h"
@@ -58,11 +59,9 @@ checksum(const char *text)
 static char *
 option_of(List *options, const char *name, char *otherwise)
 {
-	ListCell *cell;
-
-	foreach (cell, options)
-		if (strcmp(lfirst_node(DefElem, cell)->defname, name) == 0)
-			return defGetString(lfirst(cell));
+	foreach_node (DefElem, option, options)
+		if (strcmp(option->defname, name) == 0)
+			return defGetString(option);
 	return otherwise;
 }
 
@@ -185,16 +184,15 @@ link_wanted(const Definition *def, List *partitions)
 	Query *block = definition_stored_query(def, PART_BLOCK);
 	List *upstreams = upstream ? link_wanted(upstream, partitions) : NIL;
 	List *links = NIL;
-	ListCell *cell;
 
 	check_stack_depth();
 	if (block == NULL)
 		elog(ERROR, "the definition of \"%s\" is incomplete", def->name);
 	compat_flatten_group_exprs(block);
-	foreach (cell, partitions)
-		if (get_rel_relkind(lfirst_oid(cell)) != RELKIND_PARTITIONED_TABLE)
+	foreach_oid (partition, partitions)
+		if (get_rel_relkind(partition) != RELKIND_PARTITIONED_TABLE)
 			links = lappend(links,
-							wanted_for(def, lfirst_oid(cell), block,
+							wanted_for(def, partition, block,
 									   upstream ? list_nth(upstreams, list_length(links)) : NULL));
 	return links;
 }
@@ -204,11 +202,11 @@ link_list(const Definition *def)
 {
 	Oid totals = definition_part(def, PART_TOTALS);
 	List *links = NIL;
-	ListCell *cell;
 
-	foreach (cell, OidIsValid(totals) ? find_inheritance_children(totals, AccessShareLock) : NIL)
+	foreach_oid (member,
+				 OidIsValid(totals) ? find_inheritance_children(totals, AccessShareLock) : NIL)
 	{
-		ForeignTable *table = GetForeignTable(lfirst_oid(cell));
+		ForeignTable *table = GetForeignTable(member);
 		const char *label = strrchr(get_rel_name(table->relid), '_');
 		Link *link = palloc(sizeof(Link));
 
@@ -227,11 +225,9 @@ link_list(const Definition *def)
 static Link *
 find(List *links, const char *name, size_t length)
 {
-	ListCell *cell;
-
-	foreach (cell, links)
-		if (strncmp(((Link *) lfirst(cell))->name, name, length) == 0)
-			return lfirst(cell);
+	foreach_ptr (Link, link, links)
+		if (strncmp(link->name, name, length) == 0)
+			return link;
 	return NULL;
 }
 

@@ -46,15 +46,14 @@ bool
 partitions_are_shards(Oid root)
 {
 	bool found = false;
-	ListCell *cell;
 
 	if (tree_parents(root) != NIL || get_rel_relispartition(root) ||
 		(get_rel_relkind(root) != RELKIND_PARTITIONED_TABLE && has_subclass(root)))
 		return false;
-	foreach (cell, find_all_inheritors(root, AccessShareLock, NULL))
-		found |= get_rel_relkind(lfirst_oid(cell)) == RELKIND_FOREIGN_TABLE
-					 ? partitions_can_be_on(GetForeignServerIdByRelId(lfirst_oid(cell)))
-					 : tree_stands_alone(lfirst_oid(cell));
+	foreach_oid (member, find_all_inheritors(root, AccessShareLock, NULL))
+		found |= get_rel_relkind(member) == RELKIND_FOREIGN_TABLE
+					 ? partitions_can_be_on(GetForeignServerIdByRelId(member))
+					 : tree_stands_alone(member);
 	return found;
 }
 
@@ -165,10 +164,8 @@ end_view(const Definition *def, Link *link, const char *name, bool keeps_history
 static bool
 has_age(List *links, LinkAge least)
 {
-	ListCell *cell;
-
-	foreach (cell, links)
-		if (((Link *) lfirst(cell))->age >= least)
+	foreach_ptr (Link, link, links)
+		if (link->age >= least)
 			return true;
 	return false;
 }
@@ -176,11 +173,8 @@ has_age(List *links, LinkAge least)
 bool
 partitions_have_left(const Definition *def, Oid server)
 {
-	ListCell *cell;
-
-	foreach (cell, link_list(def))
-		if (((Link *) lfirst(cell))->age == LINK_PAST &&
-			(!OidIsValid(server) || ((Link *) lfirst(cell))->server == server))
+	foreach_ptr (Link, link, link_list(def))
+		if (link->age == LINK_PAST && (!OidIsValid(server) || link->server == server))
 			return true;
 	return false;
 }
@@ -191,11 +185,9 @@ check_past(const Definition *def, List *links, bool is_new)
 {
 	Definition *upstream = definition_upstream(def);
 	bool fits = upstream == NULL || !is_new || !partitions_have_left(upstream, InvalidOid);
-	ListCell *cell;
 
-	foreach (cell, links)
-		fits &=
-			((Link *) lfirst(cell))->age != LINK_PAST || link_has_same_columns(def, lfirst(cell));
+	foreach_ptr (Link, link, links)
+		fits &= link->age != LINK_PAST || link_has_same_columns(def, link);
 	if (!fits)
 		ereport(
 			ERROR, errcode(ERRCODE_FEATURE_NOT_SUPPORTED),
@@ -290,16 +282,15 @@ void
 partitions_release(Definition *def, Oid source, List *partitions)
 {
 	List *links = link_list(def);
-	ListCell *cell;
 
 	check_stack_depth();
 	foreach_reader(reader, def, partitions_release(reader, source, partitions));
-	foreach (cell, link_wanted(def, partitions))
+	foreach_ptr (Link, other, link_wanted(def, partitions))
 	{
-		Link *link = link_find_place(links, ((Link *) lfirst(cell))->name);
+		Link *link = link_find_place(links, other->name);
 
 		if (link != NULL && link->age != LINK_PAST)
-			end_view(def, link, name_of(lfirst(cell), NIL), sharded_holds_history(def));
+			end_view(def, link, name_of(other, NIL), sharded_holds_history(def));
 	}
 	privacy_protect_storage(def);
 }
@@ -307,25 +298,22 @@ partitions_release(Definition *def, Oid source, List *partitions)
 void
 partitions_forget_history(const Definition *def)
 {
-	ListCell *cell;
-
 	check_stack_depth();
 	foreach_reader(reader, def, if (!history_is_held(reader)) partitions_forget_history(reader));
-	foreach (cell, link_list(def))
-		if (((Link *) lfirst(cell))->age == LINK_PAST)
-			end_view(def, lfirst(cell), ((Link *) lfirst(cell))->name, false);
+	foreach_ptr (Link, link, link_list(def))
+		if (link->age == LINK_PAST)
+			end_view(def, link, link->name, false);
 }
 
 List *
 partitions_unlink(const Definition *def)
 {
 	List *links = link_list(def);
-	ListCell *cell;
 
-	foreach (cell, links)
+	foreach_ptr (Link, link, links)
 	{
-		link_drop(lfirst(cell));
-		((Link *) lfirst(cell))->relid = InvalidOid;
+		link_drop(link);
+		link->relid = InvalidOid;
 	}
 	return links;
 }
@@ -333,10 +321,8 @@ partitions_unlink(const Definition *def)
 void
 partitions_drop(const Definition *def)
 {
-	ListCell *cell;
-
-	foreach (cell, link_list(def))
-		end_view(def, lfirst(cell), ((Link *) lfirst(cell))->name, false);
+	foreach_ptr (Link, link, link_list(def))
+		end_view(def, link, link->name, false);
 }
 
 /* Only a shard can say who the heir is there.  Here, the caller has the rights of both. */
@@ -366,12 +352,10 @@ void
 partitions_command(const Definition *def, Oid source, List *request)
 {
 	List *wanted = wanted_now(def, source);
-	ListCell *cell;
 
-	foreach (cell, link_list(def))
-		if (((Link *) lfirst(cell))->age != LINK_PAST)
-			(void) run(ask, &(Errand){def, lfirst(cell), request}, name_of(lfirst(cell), wanted),
-					   NULL);
+	foreach_ptr (Link, link, link_list(def))
+		if (link->age != LINK_PAST)
+			(void) run(ask, &(Errand){def, link, request}, name_of(link, wanted), NULL);
 }
 
 static void
@@ -388,20 +372,18 @@ partitions_statuses(const Definition *def, Oid source)
 	List *links = link_list(def);
 	List *wanted = wanted_now(def, source);
 	List *statuses = NIL;
-	ListCell *cell;
 
-	foreach (cell, wanted)
+	foreach_ptr (Link, other, wanted)
 	{
-		Link *link = link_find(links, ((Link *) lfirst(cell))->name);
+		Link *link = link_find(links, other->name);
 
-		if (link == NULL || !link_is_current(link, lfirst(cell)))
-			statuses =
-				lappend(statuses, status_of_shard(name_of(lfirst(cell), NIL),
-												  link_server_name(lfirst(cell)), NULL, NULL));
+		if (link == NULL || !link_is_current(link, other))
+			statuses = lappend(statuses, status_of_shard(name_of(other, NIL),
+														 link_server_name(other), NULL, NULL));
 	}
-	foreach (cell, links)
+	foreach_ptr (Link, link, links)
 	{
-		Errand errand = {def, lfirst(cell)};
+		Errand errand = {def, link};
 		ErrorData *error = subtransaction_try(read_status, &errand);
 
 		if (error != NULL && error->sqlerrcode == ERRCODE_QUERY_CANCELED)
@@ -418,11 +400,10 @@ static List *
 partitions_read_by(Query *rows)
 {
 	List *partitions = NIL;
-	ListCell *cell;
 
-	foreach (cell, pg_plan_query(copyObject(rows), NULL, 0, NULL)->rtable)
-		if (lfirst_node(RangeTblEntry, cell)->rtekind == RTE_RELATION)
-			partitions = lappend_oid(partitions, lfirst_node(RangeTblEntry, cell)->relid);
+	foreach_node (RangeTblEntry, rte, pg_plan_query(copyObject(rows), NULL, 0, NULL)->rtable)
+		if (rte->rtekind == RTE_RELATION)
+			partitions = lappend_oid(partitions, rte->relid);
 	list_sort(partitions, list_oid_cmp);
 	list_deduplicate_oid(partitions);
 	return partitions;
@@ -447,18 +428,17 @@ partitions_select(const Definition *def, Wanted *wanted)
 	List *links = link_list(def);
 	List *found = NIL;
 	List *selects = NIL;
-	ListCell *cell;
 
 	if (wanted->rows == NULL && links == NIL)
 		(void) view_require_query(def);
-	foreach (cell, needed)
+	foreach_ptr (Link, other, needed)
 	{
-		Link *link = link_find(links, ((Link *) lfirst(cell))->name);
+		Link *link = link_find(links, other->name);
 
-		if (link == NULL || !link_is_current(link, lfirst(cell)))
+		if (link == NULL || !link_is_current(link, other))
 			ereport(ERROR, errcode(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE),
 					errmsg("view \"%s\" has no totals for shard \"%s\" as it is now", def->name,
-						   name_of(lfirst(cell), NIL)),
+						   name_of(other, NIL)),
 					errhint("rebuild_view() makes them."));
 		found = lappend(found, link);
 	}

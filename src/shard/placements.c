@@ -17,6 +17,7 @@
 #include "utils/varlena.h"
 
 #include "base/citus.h"
+#include "base/foreach.h"
 #include "base/sql.h"
 #include "definition/dependents.h"
 #include "shard/engine.h"
@@ -187,18 +188,15 @@ placements_fill_template(Oid viewid, bool missing_ok)
 {
 	Oid source = get_rel_relkind(viewid) == RELKIND_VIEW ? source_of(viewid) : InvalidOid;
 	OwnerContext context;
-	ListCell *template;
-	ListCell *shard;
 
 	if (!OidIsValid(source))
 		return;
 
 	/* The views that roll it up have gone with its own. */
 	enter_as_owner(&context, viewid);
-	foreach (template, all_templates())
-		foreach (shard,
-				 source_of(lfirst_oid(template)) == source ? placed_here(source, missing_ok) : NIL)
-			(void) keep(lfirst_oid(template), lfirst_oid(shard));
+	foreach_oid (template, all_templates())
+		foreach_oid (shard, source_of(template) == source ? placed_here(source, missing_ok) : NIL)
+			(void) keep(template, shard);
 	owner_leave(&context);
 }
 
@@ -374,8 +372,8 @@ placements_check(const Definition *def, Oid source, List *request, Tuplestoresta
 					"FROM pg_catalog.jsonb_to_recordset(%s) AS _ (problem pg_catalog.text, \"row\" pg_catalog.jsonb)",
 					quote_literal_cstr(row[0]), quote_literal_cstr(row[3])));
 	}
-	foreach (cell, selects)
-		sql_run_query(sql_parse_select(lfirst(cell)), sql_store_receiver(result));
+	foreach_ptr (char, select, selects)
+		sql_run_query(sql_parse_select(select), sql_store_receiver(result));
 }
 
 List *

@@ -79,11 +79,9 @@ request_keep(const Definition *def)
 	List *request = request_new(def, "keep");
 	Node *ttl = expression_load(def, PART_TTL);
 	List *settings = NIL;
-	ListCell *cell;
 
-	foreach (cell, def->settings)
-		settings = request_add(settings, lfirst_node(DefElem, cell)->defname,
-							   strVal(lfirst_node(DefElem, cell)->arg));
+	foreach_node (DefElem, setting, def->settings)
+		settings = request_add(settings, setting->defname, strVal(setting->arg));
 	request = request_add(request, "settings", request_object(settings));
 	request = request_add(request, "on_change", definition_option(def, "on_change"));
 	if (ttl != NULL)
@@ -123,14 +121,12 @@ Query *
 request_block(const Definition *def)
 {
 	Query *block = definition_part_query(def, PART_BLOCK);
-	ListCell *cell;
 
-	foreach (cell, block->targetList)
-		if (lfirst_node(TargetEntry, cell)->resname != NULL &&
-			strncmp(lfirst_node(TargetEntry, cell)->resname, "fold_", 5) == 0 &&
-			IsA(lfirst_node(TargetEntry, cell)->expr, Aggref))
+	foreach_node (TargetEntry, entry, block->targetList)
+		if (entry->resname != NULL && strncmp(entry->resname, "fold_", 5) == 0 &&
+			IsA(entry->expr, Aggref))
 			(void) restore_aggregate((Node *) definition_part_query(def, PART_QUERY),
-									 list_make2(unconstify(Definition *, def), lfirst(cell)));
+									 list_make2(unconstify(Definition *, def), entry));
 	return block;
 }
 

@@ -73,13 +73,12 @@ can_be_sent(Node *node, Oid relid)
 {
 	OpExpr *op = (OpExpr *) node;
 	ScalarArrayOpExpr *among = (ScalarArrayOpExpr *) node;
-	ListCell *cell;
 
 	switch (nodeTag(node))
 	{
 		case T_BoolExpr:
-			foreach (cell, ((BoolExpr *) node)->args)
-				if (!can_be_sent(lfirst(cell), relid))
+			foreach_ptr (Node, arg, ((BoolExpr *) node)->args)
+				if (!can_be_sent(arg, relid))
 					return false;
 			return true;
 		case T_NullTest:
@@ -130,11 +129,10 @@ make_plan(PlannerInfo *root, RelOptInfo *rel, Oid relid, ForeignPath *path, List
 	Bitmapset *used = NULL;
 	List *sent = NIL;
 	List *needed = NIL;
-	ListCell *cell;
 
-	foreach (cell, conditions)
-		if (can_be_sent(lfirst(cell), relid))
-			sent = lappend(sent, lfirst(cell));
+	foreach_ptr (Node, condition, conditions)
+		if (can_be_sent(condition, relid))
+			sent = lappend(sent, condition);
 	pull_varattnos((Node *) list_make2(rel->reltarget->exprs, conditions), rel->relid, &used);
 	for (int attnum = 1; attnum <= rel->max_attr; attnum++)
 		if (bms_is_member(attnum - FirstLowInvalidHeapAttributeNumber, used) ||
@@ -182,17 +180,16 @@ static List *
 conditions_of(ForeignScanState *node, bool is_running)
 {
 	List *conditions = NIL;
-	ListCell *cell;
 
-	foreach (cell, ((ForeignScan *) node->ss.ps.plan)->fdw_exprs)
+	foreach_ptr (Node, expr, ((ForeignScan *) node->ss.ps.plan)->fdw_exprs)
 	{
 		Node *condition;
 		TimeRange range;
 		Node *key;
 
-		if (!is_running && lacks_value(lfirst(cell), node->ss.ps.state->es_param_list_info))
+		if (!is_running && lacks_value(expr, node->ss.ps.state->es_param_list_info))
 			continue;
-		condition = eval_const_expressions(NULL, evaluate(lfirst(cell), node));
+		condition = eval_const_expressions(NULL, evaluate(expr, node));
 		if (!contain_mutable_functions(condition))
 			conditions = lappend(conditions, condition);
 		else if ((key = bucket_range_of(condition, &range)) != NULL)
@@ -210,7 +207,6 @@ rows_behind(const Definition *def, Node *conditions)
 {
 	Definition *upstream = definition_upstream(def);
 	Query *rows = definition_part_query(def, PART_BLOCK);
-	ListCell *cell;
 
 	check_stack_depth();
 	if (rows == NULL)
@@ -218,9 +214,8 @@ rows_behind(const Definition *def, Node *conditions)
 	compat_flatten_group_exprs(rows);
 
 	/* The owner can alter the foreign table. */
-	foreach (cell, pull_vars_of_level(conditions, 0))
-		if (lfirst_node(Var, cell)->varattno < 1 ||
-			lfirst_node(Var, cell)->varattno > list_length(rows->targetList))
+	foreach_node (Var, var, pull_vars_of_level(conditions, 0))
+		if (var->varattno < 1 || var->varattno > list_length(rows->targetList))
 			elog(ERROR, "the totals of \"%s\" have a column that its block lacks", def->name);
 
 	/* Its history may have been counted by another WHERE. */

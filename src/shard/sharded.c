@@ -52,10 +52,9 @@ bool
 shard_drives(const Definition *def, Query *query)
 {
 	Split split = {.final = copyObject(query)};
-	ListCell *cell;
 
-	foreach (cell, sql_query_relations(query))
-		if (is_sharded(lfirst_oid(cell)))
+	foreach_oid (relid, sql_query_relations(query))
+		if (is_sharded(relid))
 		{
 			ErrorContextCallback errors = {error_context_stack, explain_limits, pstrdup(def->name)};
 
@@ -234,7 +233,6 @@ void
 sharded_place(Definition *def, const Placing *placing)
 {
 	Oid source = lock_source(def);
-	ListCell *cell;
 
 	if (!OidIsValid(source))
 		return;
@@ -262,13 +260,13 @@ sharded_place(Definition *def, const Placing *placing)
 		definition_store(def);
 		placements_place(def, source, placing->arguments);
 	}
-	foreach (cell, definition_list_by_source(def->relid))
-		if (((Definition *) lfirst(cell))->owner == def->owner)
+	foreach_ptr (Definition, view, definition_list_by_source(def->relid))
+		if (view->owner == def->owner)
 		{
 			OwnerContext context;
 
-			definition_enter(&context, lfirst(cell));
-			sharded_place(lfirst(cell), &(Placing){0});
+			definition_enter(&context, view);
+			sharded_place(view, &(Placing){0});
 			owner_leave(&context);
 		}
 }
@@ -392,10 +390,8 @@ shard_wait(const Definition *def, TimestampTz deadline)
 static bool
 lacks_a_view(const Definition *def, Oid source)
 {
-	ListCell *cell;
-
-	foreach (cell, placements_statuses(def, source))
-		if (strcmp(((ShardStatus *) lfirst(cell))->status, STATUS_MISSING) == 0)
+	foreach_ptr (ShardStatus, status, placements_statuses(def, source))
+		if (strcmp(status->status, STATUS_MISSING) == 0)
 			return true;
 	return !citus_has_copied(definition_part(def, PART_TEMPLATE));
 }

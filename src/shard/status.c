@@ -52,7 +52,6 @@ shard_statuses(const Definition *def)
 	OwnerContext context;
 	List *statuses;
 	Oid source;
-	ListCell *cell;
 
 	if (!ConditionalLockRelationOid(def->relid, AccessShareLock) ||
 		(OidIsValid(source = sharded_source(def)) &&
@@ -62,9 +61,9 @@ shard_statuses(const Definition *def)
 	statuses = citus_table(source) != NULL ? placements_statuses(def, source)
 										   : partitions_statuses(def, source);
 	owner_leave(&context);
-	foreach (cell, may_inspect ? NIL : statuses)
-		if (strcmp(((ShardStatus *) lfirst(cell))->status, STATUS_UNREACHABLE) == 0)
-			((ShardStatus *) lfirst(cell))->detail = NULL;
+	foreach_ptr (ShardStatus, status, may_inspect ? NIL : statuses)
+		if (strcmp(status->status, STATUS_UNREACHABLE) == 0)
+			status->detail = NULL;
 	return statuses;
 }
 

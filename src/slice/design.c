@@ -83,10 +83,9 @@ List *
 design_inputs(const Trace *trace)
 {
 	List *inputs = NIL;
-	ListCell *cell;
 
-	foreach (cell, trace->mentions)
-		inputs = list_append_unique_oid(inputs, ((Mention *) lfirst(cell))->relid);
+	foreach_ptr (Mention, mention, trace->mentions)
+		inputs = list_append_unique_oid(inputs, mention->relid);
 	list_sort(inputs, list_oid_cmp);
 	return list_concat(inputs, trace->views);
 }
@@ -167,15 +166,14 @@ static double
 groups_of_several(const Form *form)
 {
 	double groups = 0;
-	ListCell *cell;
 
-	foreach (cell, form_branches(form))
+	foreach_ptr (Query, query, form_branches(form))
 	{
 		Query *block = copyObject(form->rows);
 		Plan *plan;
 
 		block->targetList = list_truncate(block->targetList, form->nkeyable);
-		linitial_node(RangeTblEntry, block->rtable)->subquery = lfirst(cell);
+		linitial_node(RangeTblEntry, block->rtable)->subquery = query;
 		plan = run_plan(block, NULL)->planTree;
 		groups += plan->plan_rows * room_for_groups(block, plan);
 	}
@@ -226,16 +224,14 @@ score_totals(const Definition *def, Split *split, Cost query_cost)
 	Cost read_cost = final_step_cost(
 		def, split, block, stored_column_list(split->columns, list_length(split->columns), NULL));
 	double joined = 0;
-	ListCell *cell;
 
-	foreach (cell, split->columns)
-		if (((StoredColumn *) lfirst(cell))->kind == STORED_KEY &&
-			is_timestamp(((StoredColumn *) lfirst(cell))->expr))
+	foreach_ptr (StoredColumn, column, split->columns)
+		if (column->kind == STORED_KEY && is_timestamp(column->expr))
 			return READ_WEIGHT;
 	read_cost *= room_for_groups(block, run_plan(block, NULL)->planTree);
 	forget_totals(split);
-	foreach (cell, sql_query_relations(split->final))
-		joined += path_table_rows(lfirst_oid(cell));
+	foreach_oid (relid, sql_query_relations(split->final))
+		joined += path_table_rows(relid);
 	return READ_WEIGHT * read_cost / query_cost +
 		   joined / (joined + path_table_rows(split->source) + 1);
 }
@@ -245,12 +241,11 @@ static double
 chance_of_resumming(List *columns)
 {
 	double chance = 0;
-	ListCell *cell;
 
-	foreach (cell, columns)
-		chance = Max(chance, ((StoredColumn *) lfirst(cell))->kind >= STORED_STATE ? 1
-							 : ((StoredColumn *) lfirst(cell))->kind >= STORED_MIN ? 0.01
-																				   : 0);
+	foreach_ptr (StoredColumn, column, columns)
+		chance = Max(chance, column->kind >= STORED_STATE ? 1
+							 : column->kind >= STORED_MIN ? 0.01
+														  : 0);
 	return chance;
 }
 
@@ -304,14 +299,13 @@ static double
 table_rows(const Design *design, double *largest)
 {
 	double total = 0;
-	ListCell *cell;
 
 	*largest = 1;
-	foreach (cell, design->inputs)
-		if (OidIsValid(((InputPlan *) lfirst(cell))->table))
+	foreach_ptr (InputPlan, input, design->inputs)
+		if (OidIsValid(input->table))
 		{
-			*largest = Max(*largest, ((InputPlan *) lfirst(cell))->table_rows);
-			total += ((InputPlan *) lfirst(cell))->table_rows;
+			*largest = Max(*largest, input->table_rows);
+			total += input->table_rows;
 		}
 	return Max(total, 1);
 }
@@ -339,14 +333,11 @@ keys_of(const Trace *trace, const Mention *root, const char *alias)
 static double
 count_keys(const Trace *trace)
 {
-	ListCell *cell;
-
-	foreach (cell, trace->mentions)
-		if (is_root(trace, lfirst(cell)))
-			return run_plan(sql_parse_select(
-								psprintf("SELECT DISTINCT %s FROM %s AS t",
-										 keys_of(trace, lfirst(cell), "t"),
-										 sql_relation_name(((Mention *) lfirst(cell))->relid))),
+	foreach_ptr (Mention, mention, trace->mentions)
+		if (is_root(trace, mention))
+			return run_plan(sql_parse_select(psprintf("SELECT DISTINCT %s FROM %s AS t",
+													  keys_of(trace, mention, "t"),
+													  sql_relation_name(mention->relid))),
 							NULL)
 				->planTree->plan_rows;
 	return 1;
@@ -445,10 +436,9 @@ try_slices(void *arg)
 	/* A final step has no barriers, so a reader's conditions could meet the rows that it drops. */
 	bool stores_result = definition_option(def, OPTION_INDEXED) != NULL ||
 						 expand_contains((Node *) sql_rewrite(choice->query), is_barrier);
-	ListCell *cell;
 
-	foreach (cell, design_inputs(whole->trace))
-		choice->check(def, lfirst_oid(cell), choice->arg);
+	foreach_oid (input, design_inputs(whole->trace))
+		choice->check(def, input, choice->arg);
 	score(whole, query_cost, 0);
 	foreach_ptr (Form, candidate, form_list(draft_of(def), query))
 	{
@@ -457,10 +447,10 @@ try_slices(void *arg)
 		if (candidate->keys == NIL || (stores_result && !candidate->only_orders))
 			continue;
 		read_cost = read_cost_of(def, candidate, whole->query_cost);
-		foreach (cell, candidate->keys)
+		foreach_ptr (List, key, candidate->keys)
 		{
 			CHECK_FOR_INTERRUPTS();
-			designs = lappend(designs, design_for(def, candidate, lfirst(cell)));
+			designs = lappend(designs, design_for(def, candidate, key));
 			score(llast(designs), query_cost, read_cost);
 		}
 	}

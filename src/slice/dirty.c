@@ -241,13 +241,12 @@ search_log(Search *search)
 	Slicing *slicing = search->slicing;
 	bool misses_changes = slicing->blind || slicing_is_restricted(slicing);
 	bool has_clock = false;
-	ListCell *cell;
 
 	/* A merge that runs within such a statement is followed by its entries. */
-	foreach (cell, search->takes ? NIL : slicing->tables)
-		misses_changes |= writes_are_open(lfirst_oid(cell), ~0, GetActiveSnapshot());
-	foreach (cell, slicing->inputs)
-		has_clock |= !OidIsValid(((Input *) lfirst(cell))->table);
+	foreach_oid (table, search->takes ? NIL : slicing->tables)
+		misses_changes |= writes_are_open(table, ~0, GetActiveSnapshot());
+	foreach_ptr (Input, input, slicing->inputs)
+		has_clock |= !OidIsValid(input->table);
 	if (misses_changes || has_clock)
 	{
 		begin_search(search);

@@ -74,10 +74,9 @@ static Mention *
 mention_read_by(const Trace *trace, Query *level, Node *expr)
 {
 	Oid relid = rt_fetch(entry_of(expr), level->rtable)->relid;
-	ListCell *cell;
 
-	foreach (cell, pull_vars_of_level(expr, 0))
-		if (compat_column_is_virtual(relid, lfirst_node(Var, cell)->varattno))
+	foreach_node (Var, var, pull_vars_of_level(expr, 0))
+		if (compat_column_is_virtual(relid, var->varattno))
 			return NULL;
 	foreach_ptr (Mention, mention, trace->mentions)
 		if (mention->level == level && mention->index == entry_of(expr))
@@ -118,14 +117,13 @@ static bool
 find_entry(Node *node, int index, bool *nullable)
 {
 	JoinExpr *join = (JoinExpr *) node;
-	ListCell *cell;
 
 	if (IsA(node, RangeTblRef))
 		return ((RangeTblRef *) node)->rtindex == index;
 	if (IsA(node, FromExpr))
 	{
-		foreach (cell, ((FromExpr *) node)->fromlist)
-			if (find_entry(lfirst(cell), index, nullable))
+		foreach_ptr (Node, item, ((FromExpr *) node)->fromlist)
+			if (find_entry(item, index, nullable))
 				return true;
 		return false;
 	}
@@ -280,21 +278,20 @@ static bool
 keeps_groups_whole(Query *query, const Fact *fact, List *clauses)
 {
 	Grouping grouping = {fact};
-	ListCell *cell;
 
-	foreach (cell, clauses)
+	foreach_node (SortGroupClause, clause, clauses)
 	{
-		Node *expr = plain(query, get_sortgroupclause_expr(lfirst(cell), query->targetList));
+		Node *expr = plain(query, get_sortgroupclause_expr(clause, query->targetList));
 
 		/* A window may be partitioned by the equality of whatever orders it. */
-		if (expr != NULL && lfirst_node(SortGroupClause, cell)->eqop ==
-								lookup_type_cache(exprType(expr), TYPECACHE_EQ_OPR)->eq_opr)
+		if (expr != NULL &&
+			clause->eqop == lookup_type_cache(exprType(expr), TYPECACHE_EQ_OPR)->eq_opr)
 			grouping.exprs = lappend(grouping.exprs, expr);
 	}
-	foreach (cell, query->groupingSets ? list_difference(query->groupClause, clauses) : NIL)
-		grouping.rolled =
-			lappend(grouping.rolled,
-					plain(query, get_sortgroupclause_expr(lfirst(cell), query->targetList)));
+	foreach_ptr (SortGroupClause, clause,
+				 query->groupingSets ? list_difference(query->groupClause, clauses) : NIL)
+		grouping.rolled = lappend(
+			grouping.rolled, plain(query, get_sortgroupclause_expr(clause, query->targetList)));
 	return grouping.exprs != NIL && !splits_groups(fact->expr, &grouping);
 }
 
@@ -303,13 +300,10 @@ static List *
 common_group_clauses(Query *query)
 {
 	List *clauses = query->groupingSets ? NIL : query->groupClause;
-	ListCell *set;
 	ListCell *cell;
 
-	foreach (set, query->groupingSets)
-		foreach (cell, lfirst_node(GroupingSet, set)->kind == GROUPING_SET_SIMPLE
-						   ? lfirst_node(GroupingSet, set)->content
-						   : NIL)
+	foreach_node (GroupingSet, set, query->groupingSets)
+		foreach (cell, set->kind == GROUPING_SET_SIMPLE ? set->content : NIL)
 			clauses =
 				lappend(clauses, get_sortgroupref_clause(lfirst_int(cell), query->groupClause));
 	return clauses;
@@ -318,23 +312,20 @@ common_group_clauses(Query *query)
 static void
 push_into_branches(Trace *trace, Query *query, Fact fact)
 {
-	ListCell *branch;
-
 	if (splits_groups(fact.expr, &(Grouping){&fact}))
 		return;
 	fact.match.is_out_of_reach = true;
-	foreach (branch, query->rtable)
+	foreach_node (RangeTblEntry, branch, query->rtable)
 	{
-		Query *subquery = lfirst_node(RangeTblEntry, branch)->subquery;
+		Query *subquery = branch->subquery;
 		bool is_alike = subquery != NULL;
-		ListCell *cell;
 
-		foreach (cell, is_alike ? pull_vars_of_level(fact.expr, 0) : NIL)
+		foreach_ptr (Node, var, is_alike ? pull_vars_of_level(fact.expr, 0) : NIL)
 		{
-			Node *output = split_in_terms_of(lfirst(cell), subquery);
+			Node *output = split_in_terms_of(var, subquery);
 
-			is_alike &= exprType(output) == exprType(lfirst(cell)) &&
-						exprCollation(output) == exprCollation(lfirst(cell));
+			is_alike &=
+				exprType(output) == exprType(var) && exprCollation(output) == exprCollation(var);
 		}
 		if (is_alike)
 			fact_push_into_query(trace, subquery, fact);
@@ -344,8 +335,6 @@ push_into_branches(Trace *trace, Query *query, Fact fact)
 void
 fact_push_into_query(Trace *trace, Query *query, Fact fact)
 {
-	ListCell *cell;
-
 	check_stack_depth();
 	if (query->limitCount != NULL || query->limitOffset != NULL)
 		return;
@@ -360,8 +349,8 @@ fact_push_into_query(Trace *trace, Query *query, Fact fact)
 		 !keeps_groups_whole(query, &fact, common_group_clauses(query))) ||
 		(query->distinctClause != NIL && !keeps_groups_whole(query, &fact, query->distinctClause)))
 		return;
-	foreach (cell, query->windowClause)
-		if (!keeps_groups_whole(query, &fact, lfirst_node(WindowClause, cell)->partitionClause))
+	foreach_node (WindowClause, window, query->windowClause)
+		if (!keeps_groups_whole(query, &fact, window->partitionClause))
 			return;
 	fact.match.is_out_of_reach |= split_aggregates(query) || query->distinctClause != NIL ||
 								  query->hasWindowFuncs || query->sortClause != NIL;
@@ -420,7 +409,6 @@ void
 fact_push_keys(Trace *trace)
 {
 	bool found = true;
-	ListCell *cell;
 
 	for (int i = 0; i < trace->nkeys; i++)
 		fact_push_into_query(
@@ -430,7 +418,7 @@ fact_push_keys(Trace *trace)
 	while (found)
 	{
 		found = false;
-		foreach (cell, trace->mentions)
-			found |= inherit_keys(trace, lfirst(cell));
+		foreach_ptr (Mention, mention, trace->mentions)
+			found |= inherit_keys(trace, mention);
 	}
 }

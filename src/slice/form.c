@@ -67,7 +67,6 @@ store_rows(Query *final, Query *level, bool stores_limited)
 	RangeTblRef *from = makeNode(RangeTblRef);
 	List *dropped = NIL;
 	List *kept = NIL;
-	ListCell *cell;
 
 	if (!stores_limited)
 	{
@@ -85,11 +84,11 @@ store_rows(Query *final, Query *level, bool stores_limited)
 	 * The keys of a window or a group may not be among the results, and can still cut them up.
 	 * But DISTINCT would then cover them too.
 	 */
-	foreach (cell, rows->targetList)
-		if (lfirst_node(TargetEntry, cell)->resjunk && !is_sorted_by(level, lfirst(cell)))
-			dropped = lappend(dropped, lfirst(cell));
+	foreach_node (TargetEntry, entry, rows->targetList)
+		if (entry->resjunk && !is_sorted_by(level, entry))
+			dropped = lappend(dropped, entry);
 		else
-			kept = lappend(kept, lfirst(cell));
+			kept = lappend(kept, entry);
 	foreach_ptr (TargetEntry, column, rows->targetList = list_concat_copy(kept, dropped))
 	{
 		TargetEntry *read = flatCopyTargetEntry(column);
@@ -138,14 +137,14 @@ form_body(const Form *form, List *keys, bool *is_finer)
 		driver_rebuild_joins(rows);
 	}
 	*is_finer = false;
-	foreach (cell, keys)
+	foreach_ptr (Expr, expr, keys)
 	{
-		TargetEntry *key = tlist_member(lfirst(cell), rows->targetList);
+		TargetEntry *key = tlist_member(expr, rows->targetList);
 
 		if (key == NULL)
 		{
 			Assert(form->takes_more);
-			key = makeTargetEntry(lfirst(cell), list_length(rows->targetList) + 1, NULL, false);
+			key = makeTargetEntry(expr, list_length(rows->targetList) + 1, NULL, false);
 			rows->targetList = lappend(rows->targetList, key);
 			if (form->split->block != NULL)
 				rows->groupClause =
@@ -198,14 +197,14 @@ static int
 root_of(const Form *form, Node *key)
 {
 	bool is_finer;
-	ListCell *cell;
 
 	if (!OidIsValid(harmless_carrier(exprType(key))) ||
 		(type_is_collatable(exprType(key)) && !OidIsValid(exprCollation(key))))
 		return -1;
-	foreach (cell, trace_query(NULL, form_body(form, list_make1(key), &is_finer), 1)->mentions)
-		if (((Mention *) lfirst(cell))->needs_condition[0])
-			return foreach_current_index(cell);
+	foreach_ptr (Mention, mention,
+				 trace_query(NULL, form_body(form, list_make1(key), &is_finer), 1)->mentions)
+		if (mention->needs_condition[0])
+			return foreach_current_index(mention);
 	return -1;
 }
 
@@ -226,11 +225,10 @@ keys_of_table(const Mention *mention)
 {
 	Relation table = table_open(mention->relid, AccessShareLock);
 	List *keys = NIL;
-	ListCell *cell;
 
-	foreach (cell, RelationGetIndexList(table))
+	foreach_oid (indexid, RelationGetIndexList(table))
 	{
-		Relation index = index_open(lfirst_oid(cell), AccessShareLock);
+		Relation index = index_open(indexid, AccessShareLock);
 		Form_pg_index row = index->rd_index;
 		List *columns = NIL;
 
@@ -246,9 +244,9 @@ keys_of_table(const Mention *mention)
 	}
 	table_close(table, NoLock);
 
-	foreach (cell, mention->matches)
+	foreach_ptr (Match, match, mention->matches)
 	{
-		Var *own = (Var *) trace_bare(((Match *) lfirst(cell))->own);
+		Var *own = (Var *) trace_bare(match->own);
 
 		if (IsA(own, Var))
 			keys = lappend(keys, list_make1(column_of(mention, own->varattno)));
@@ -275,9 +273,9 @@ hidden_keys(Query *rows)
 	List *keys = NIL;
 	ListCell *cell;
 
-	foreach (cell, trace->mentions)
+	foreach_ptr (Mention, mention, trace->mentions)
 	{
-		Sized table = {lfirst(cell)};
+		Sized table = {mention};
 
 		if (table.mention->level != trace->query)
 			continue;
@@ -285,8 +283,8 @@ hidden_keys(Query *rows)
 		tables = lappend(tables, memcpy(palloc(sizeof(Sized)), &table, sizeof(Sized)));
 	}
 	list_sort(tables, compare_sizes);
-	foreach (cell, list_truncate(tables, MAX_KEYED_TABLES))
-		keys = list_concat(keys, keys_of_table(((Sized *) lfirst(cell))->mention));
+	foreach_ptr (Sized, sized, list_truncate(tables, MAX_KEYED_TABLES))
+		keys = list_concat(keys, keys_of_table(sized->mention));
 
 	/* Of a subquery or a live view, only the outputs can be had. */
 	for (int i = 1; i <= list_length(rows->rtable) && list_length(keys) < 2 * MAX_TRIED_COLUMNS;
@@ -317,10 +315,9 @@ keys_to_try(const Form *form)
 	foreach (cell, form->takes_more ? list_concat_unique(NIL, hidden_keys(rows)) : NIL)
 	{
 		bool usable = true;
-		ListCell *column;
 
-		foreach (column, (List *) lfirst(cell))
-			usable = usable && root_of(form, lfirst(column)) >= 0;
+		foreach_ptr (Node, column, (List *) lfirst(cell))
+			usable = usable && root_of(form, column) >= 0;
 		if (usable)
 			keys = lappend(keys, lfirst(cell));
 	}
@@ -399,7 +396,6 @@ static void
 sort_by_fields(Query *level)
 {
 	List *clauses = NIL;
-	ListCell *field;
 
 	foreach_ptr (SortGroupClause, clause, level->sortClause)
 	{
@@ -410,11 +406,11 @@ sort_by_fields(Query *level)
 
 		if (!is_row)
 			clauses = lappend(clauses, clause);
-		foreach (field, is_row ? ((RowExpr *) key)->args : NIL)
+		foreach_ptr (Expr, field, is_row ? ((RowExpr *) key)->args : NIL)
 		{
-			level->targetList = lappend(
-				level->targetList,
-				makeTargetEntry(lfirst(field), list_length(level->targetList) + 1, NULL, true));
+			level->targetList =
+				lappend(level->targetList,
+						makeTargetEntry(field, list_length(level->targetList) + 1, NULL, true));
 			clauses = lappend(clauses, split_group_by(llast(level->targetList), level->targetList));
 			if ((llast_node(SortGroupClause, clauses)->nulls_first =
 					 clause->sortop == RECORD_GT_OP))
@@ -447,7 +443,6 @@ try_totals(void *arg)
 	Split *split = level == NULL ? split_several(attempt->def, attempt->final, attempt->least)
 				   : split_may_group(level) ? split_joined(attempt->def, attempt->final, level)
 											: NULL;
-	ListCell *cell;
 
 	/* The query would not fail on a subquery that it skips. */
 	if (split == NULL || (split->may_skip && harmless_may_fail((Node *) split->block)))
@@ -461,8 +456,8 @@ try_totals(void *arg)
 			   .nkeyable = stored_column_find(split->columns, STORED_ROWS, 0), .takes_more = true,
 			   .only_orders = level == attempt->final && !split->regroups &&
 							  !level->hasWindowFuncs && level->jointree->quals == NULL};
-	foreach (cell, split->columns)
-		attempt->form->names = lappend(attempt->form->names, stored_column_name(lfirst(cell)));
+	foreach_ptr (StoredColumn, column, split->columns)
+		attempt->form->names = lappend(attempt->form->names, stored_column_name(column));
 }
 
 /* NULL if the query cannot be parted so. */
@@ -481,10 +476,9 @@ form_branches(const Form *form)
 {
 	Query *rows = linitial_node(RangeTblEntry, form->rows->rtable)->subquery;
 	List *branches = rows->setOperations ? NIL : list_make1(rows);
-	ListCell *cell;
 
-	foreach (cell, rows->setOperations ? rows->rtable : NIL)
-		branches = lappend(branches, lfirst_node(RangeTblEntry, cell)->subquery);
+	foreach_node (RangeTblEntry, rte, rows->setOperations ? rows->rtable : NIL)
+		branches = lappend(branches, rte->subquery);
 	return branches;
 }
 

@@ -17,6 +17,7 @@
 #include "utils/typcache.h"
 
 #include "base/compat.h"
+#include "base/foreach.h"
 #include "slice/expand.h"
 #include "slice/harmless.h"
 #include "split/stability.h"
@@ -71,11 +72,10 @@ static Oid
 implied_collation(List *arguments)
 {
 	Oid implied = InvalidOid;
-	ListCell *cell;
 
-	foreach (cell, arguments)
+	foreach_ptr (Node, argument, arguments)
 	{
-		Oid own = exprCollation(lfirst(cell));
+		Oid own = exprCollation(argument);
 
 		if (!OidIsValid(implied) || (implied == DEFAULT_COLLATION_OID && OidIsValid(own)))
 			implied = own;

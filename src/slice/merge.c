@@ -16,6 +16,7 @@
 #include "miscadmin.h"
 #include "utils/snapmgr.h"
 
+#include "base/foreach.h"
 #include "base/sql.h"
 #include "base/subtransaction.h"
 #include "definition/job_lock.h"
@@ -184,19 +185,17 @@ static Slicing *
 lock_view(const Definition *def, bool wait)
 {
 	static const Part storage[] = {PART_ROWS, PART_SLICES, PART_INBOX};
-	ListCell *input;
-	ListCell *cell;
 
 	if (wait)
 		job_lock(def->relid);
 	else if (!job_lock_try(def->relid))
 		return NULL;
-	foreach (input, def->inputs)
+	foreach_oid (input, def->inputs)
 	{
-		if (!job_lock_relation(lfirst_oid(input), AccessShareLock, wait))
+		if (!job_lock_relation(input, AccessShareLock, wait))
 			return NULL;
-		foreach (cell, find_all_inheritors(lfirst_oid(input), NoLock, NULL))
-			if (!job_lock_relation(lfirst_oid(cell), AccessShareLock, wait))
+		foreach_oid (member, find_all_inheritors(input, NoLock, NULL))
+			if (!job_lock_relation(member, AccessShareLock, wait))
 				return NULL;
 	}
 	for (size_t i = 0; i < lengthof(storage); i++)
@@ -208,10 +207,8 @@ lock_view(const Definition *def, bool wait)
 static bool
 lacks_triggers(const Slicing *slicing)
 {
-	ListCell *cell;
-
-	foreach (cell, slicing->tables)
-		if (triggers_inspect(lfirst_oid(cell), GetActiveSnapshot()).missing)
+	foreach_oid (table, slicing->tables)
+		if (triggers_inspect(table, GetActiveSnapshot()).missing)
 			return true;
 	return false;
 }

@@ -91,8 +91,8 @@ write_path(InputPlan *plan, const Link *link, int nkeys, char *alias, List *tabl
 			conditions = lappend(conditions, text_of(link->mention, lfirst(cell), alias));
 		if (link->parent == NULL)
 			break;
-		foreach (cell, link->matches)
-			conditions = lappend(conditions, match_text(link, lfirst(cell), alias, next));
+		foreach_ptr (Match, match, link->matches)
+			conditions = lappend(conditions, match_text(link, match, alias, next));
 		link = link->parent;
 		tables = lappend(
 			tables, psprintf(", %s AS %s", sql_relation_name(link->mention->relid), alias = next));
@@ -139,8 +139,8 @@ plan_for(const Mention *mention, List *conditions)
 	InputPlan *plan = palloc(sizeof(InputPlan));
 	ListCell *cell;
 
-	foreach (cell, mention->filters)
-		conditions = lappend(conditions, text_of(mention, lfirst(cell), "t"));
+	foreach_ptr (Node, filter, mention->filters)
+		conditions = lappend(conditions, text_of(mention, filter, "t"));
 
 	/* Writers get the text, in which a folded constant may be a call again. */
 	foreach (cell, conditions)
@@ -166,10 +166,9 @@ static List *
 logged_columns(List *exprs)
 {
 	List *columns = list_concat_unique(NIL, pull_vars_of_level((Node *) exprs, 0));
-	ListCell *cell;
 
-	foreach (cell, columns)
-		if (!OidIsValid(harmless_carrier(exprType(lfirst(cell)))))
+	foreach_ptr (Node, column, columns)
+		if (!OidIsValid(harmless_carrier(exprType(column))))
 			return NIL;
 	return list_length(columns) <= MAX_INPUT_VALUES ? columns : NIL;
 }
@@ -178,12 +177,11 @@ static List *
 own_exprs(const Link *link, int nkeys)
 {
 	List *exprs = NIL;
-	ListCell *cell;
 
 	for (int i = 0; i < nkeys && link->parent == NULL; i++)
 		exprs = lappend(exprs, link->mention->keys[i]);
-	foreach (cell, link->matches)
-		exprs = lappend(exprs, ((Match *) lfirst(cell))->own);
+	foreach_ptr (Match, match, link->matches)
+		exprs = lappend(exprs, match->own);
 	return exprs;
 }
 
@@ -216,18 +214,17 @@ make_link(Mention *mention, Link *parent, List *matches, int nkeys, Cost slice_c
 		return NULL;
 
 	/* A NULL has no partner, and would only lead to the slice of that key. */
-	foreach (cell, mention->matches)
-		if (!((Match *) lfirst(cell))->or_null &&
-			list_member(columns, trace_bare(((Match *) lfirst(cell))->own)))
-			conditions = list_append_unique(conditions, trace_bare(((Match *) lfirst(cell))->own));
+	foreach_ptr (Match, match, mention->matches)
+		if (!match->or_null && list_member(columns, trace_bare(match->own)))
+			conditions = list_append_unique(conditions, trace_bare(match->own));
 	foreach (cell, conditions)
 		lfirst(cell) = psprintf("%s IS NOT NULL", text_of(mention, lfirst(cell), "t"));
 
 	link->plan = plan_for(mention, conditions);
 	link->plan->leads_to_all = false;
-	foreach (cell, columns)
+	foreach_ptr (Node, column, columns)
 		link->plan->values = psprintf("%s%s, ", link->plan->values,
-									  sql_expression_text(lfirst(cell), mention->relid, "t"));
+									  sql_expression_text(column, mention->relid, "t"));
 	write_path(link->plan, link, nkeys, ALIAS, NIL, NIL);
 	price(link->plan, slice_cost);
 	return link;
@@ -236,11 +233,9 @@ make_link(Mention *mention, Link *parent, List *matches, int nkeys, Cost slice_c
 static Link *
 link_of(List *links, const Mention *mention)
 {
-	ListCell *cell;
-
-	foreach (cell, links)
-		if (((Link *) lfirst(cell))->mention == mention)
-			return lfirst(cell);
+	foreach_ptr (Link, link, links)
+		if (link->mention == mention)
+			return link;
 	return NULL;
 }
 
@@ -258,17 +253,16 @@ static Link *
 cheapest_link(Mention *mention, List *parents, int nkeys, Cost slice_cost)
 {
 	Link *best = NULL;
-	ListCell *parent;
 
-	foreach (parent, parents)
+	foreach_ptr (Link, parent, parents)
 	{
 		List *matches = NIL;
 		Match *loose = NULL;
 		Link *link;
 
-		foreach_ptr (Match, match, is_under_not_in(lfirst(parent)) ? NIL : mention->matches)
+		foreach_ptr (Match, match, is_under_not_in(parent) ? NIL : mention->matches)
 		{
-			if (match->partner != ((Link *) lfirst(parent))->mention)
+			if (match->partner != parent->mention)
 				continue;
 			if (match->or_null && harmless_for_writers(match->own))
 				loose = match;
@@ -277,7 +271,7 @@ cheapest_link(Mention *mention, List *parents, int nkeys, Cost slice_cost)
 		}
 		if (matches == NIL && loose != NULL)
 			matches = list_make1(loose);
-		link = matches ? make_link(mention, lfirst(parent), matches, nkeys, slice_cost) : NULL;
+		link = matches ? make_link(mention, parent, matches, nkeys, slice_cost) : NULL;
 		if (link != NULL && (best == NULL || link->plan->cost < best->plan->cost))
 			best = link;
 	}
@@ -364,15 +358,13 @@ has_index_on_any(Oid relid, List *columns)
 {
 	Relation table = table_open(relid, AccessShareLock);
 	bool found = false;
-	ListCell *cell;
-	ListCell *column;
 
-	foreach (cell, RelationGetIndexList(table))
+	foreach_oid (indexid, RelationGetIndexList(table))
 	{
-		Relation index = index_open(lfirst_oid(cell), AccessShareLock);
+		Relation index = index_open(indexid, AccessShareLock);
 
-		foreach (column, index->rd_index->indisvalid ? columns : NIL)
-			found |= index->rd_index->indkey.values[0] == lfirst_node(Var, column)->varattno;
+		foreach_node (Var, column, index->rd_index->indisvalid ? columns : NIL)
+			found |= index->rd_index->indkey.values[0] == column->varattno;
 		index_close(index, AccessShareLock);
 	}
 	table_close(table, NoLock);
@@ -390,8 +382,8 @@ want_index(const Mention *mention, List *exprs, List **missing)
 	if (mention->may_be_gone || has_index_on_any(mention->relid, columns) ||
 		path_table_rows(mention->relid) < WORTH_AN_INDEX)
 		return;
-	foreach (cell, columns)
-		names = lappend(names, sql_expression_text(lfirst(cell), mention->relid, NULL));
+	foreach_ptr (Node, column, columns)
+		names = lappend(names, sql_expression_text(column, mention->relid, NULL));
 	*index = (MissingIndex){mention->relid, sql_join(names, ", ")};
 	foreach (cell, *missing)
 		if (((MissingIndex *) lfirst(cell))->table == index->table &&
@@ -405,11 +397,10 @@ static void
 want_indexes(const Link *link, int nkeys, List **missing)
 {
 	List *others = NIL;
-	ListCell *cell;
 
 	want_index(link->mention, own_exprs(link, nkeys), missing);
-	foreach (cell, link->matches)
-		others = lappend(others, ((Match *) lfirst(cell))->other);
+	foreach_ptr (Match, match, link->matches)
+		others = lappend(others, match->other);
 	if (link->parent != NULL)
 		want_index(link->parent->mention, others, missing);
 }

@@ -9,6 +9,7 @@
 #include "utils/rel.h"
 #include "utils/snapmgr.h"
 
+#include "base/foreach.h"
 #include "definition/tree.h"
 #include "slice/dirty.h"
 #include "slice/slice.h"
@@ -33,7 +34,6 @@ static List *
 plan_keys(Oid table)
 {
 	Slicing *slicing = slicing_open(table);
-	ListCell *cell;
 
 	slicing_require(slicing, table == slicing->rows);
 
@@ -41,11 +41,11 @@ plan_keys(Oid table)
 	 * Under READ COMMITTED, the snapshot is taken after this, and so after any rewrite of a
 	 * table.
 	 */
-	foreach (cell, tree_is_empty(slicing->log) ? NIL : slicing->tables)
-		if (ConditionalLockRelationOid(lfirst_oid(cell), AccessShareLock))
-			UnlockRelationOid(lfirst_oid(cell), AccessShareLock);
+	foreach_oid (member, tree_is_empty(slicing->log) ? NIL : slicing->tables)
+		if (ConditionalLockRelationOid(member, AccessShareLock))
+			UnlockRelationOid(member, AccessShareLock);
 		else if (ActiveSnapshotSet() && inbox_count(slicing->def) > 0)
-			LockRelationOid(lfirst_oid(cell), AccessShareLock);
+			LockRelationOid(member, AccessShareLock);
 	return copyObject(slicing->row_keys);
 }
 
@@ -140,7 +140,6 @@ read_dirty(Reading *reading, const KeySet *dirty, Budget *budget)
 	OverlayScan *scan = reading->scan;
 	Slicing *slicing = reading->slicing;
 	OwnerContext context;
-	ListCell *cell;
 
 	scan->touched = reading->touched =
 		key_set_create(key_set_columns_of(slicing->row_keys), list_length(slicing->row_keys));
@@ -158,8 +157,8 @@ read_dirty(Reading *reading, const KeySet *dirty, Budget *budget)
 	owner_leave(&context);
 
 	reading->ran_query |= scan->everything;
-	foreach (cell, slicing->tables)
-		snapshot_check_source(slicing->def, lfirst_oid(cell), scan->estate->es_snapshot);
+	foreach_oid (table, slicing->tables)
+		snapshot_check_source(slicing->def, table, scan->estate->es_snapshot);
 }
 
 static void

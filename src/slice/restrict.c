@@ -59,12 +59,10 @@ restrict_find_widths(const Trace *trace, int64 *widths)
 {
 	for (int i = 0; i < trace->nkeys; i++)
 	{
-		ListCell *cell;
-
 		widths[i] = 1;
-		foreach (cell, trace->mentions)
-			if (((Mention *) lfirst(cell))->keys[i] != NULL)
-				widths[i] = Max(widths[i], width_of(((Mention *) lfirst(cell))->keys[i]));
+		foreach_ptr (Mention, mention, trace->mentions)
+			if (mention->keys[i] != NULL)
+				widths[i] = Max(widths[i], width_of(mention->keys[i]));
 	}
 }
 
@@ -212,19 +210,18 @@ condition_on_tuple(const Mention *mention, List *columns)
 	List *arguments = NIL;
 	List *arrays = NIL;
 	StringInfoData tests;
-	ListCell *cell;
 
 	initStringInfo(&tests);
-	foreach (cell, columns)
+	foreach_int (column, columns)
 	{
-		Node *key = copyObject(mention->keys[lfirst_int(cell)]);
+		Node *key = copyObject(mention->keys[column]);
 		Oid type = harmless_carrier(exprType(key));
-		int n = foreach_current_index(cell) + 1;
+		int n = foreach_current_index(column) + 1;
 
 		IncrementVarSublevelsUp(key, 1, 0);
 		arguments = list_concat(
-			arguments, list_make2(key, run_param(lfirst_int(cell) + 1, get_array_type(type),
-												 exprCollation(key))));
+			arguments,
+			list_make2(key, run_param(column + 1, get_array_type(type), exprCollation(key))));
 		arrays = lappend(arrays, psprintf("unnest($%d)", 2 * n));
 		appendStringInfoString(&tests, " AND ");
 		generate_operator_clause(&tests, psprintf("$%d", 2 * n - 1), exprType(key),

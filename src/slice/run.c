@@ -18,6 +18,7 @@
 #include "utils/snapmgr.h"
 
 #include "base/compat.h"
+#include "base/foreach.h"
 #include "base/sql.h"
 #include "base/subtransaction.h"
 #include "slice/harmless.h"
@@ -59,15 +60,13 @@ run_plan(Query *query, ParamListInfo params)
 PlannedStmt *
 run_reuse(const Prepared *prepared, CacheEntry *entry, int count, Cost *cost)
 {
-	ListCell *cell;
-
 	if (prepared->plan == NULL || count > PLAN_RANGE * prepared->count ||
 		PLAN_RANGE * count < prepared->count)
 		return NULL;
 
 	/* Taking the locks brings the news of whatever has changed. */
-	foreach (cell, prepared->plan->relationOids)
-		LockRelationOid(lfirst_oid(cell), AccessShareLock);
+	foreach_oid (relid, prepared->plan->relationOids)
+		LockRelationOid(relid, AccessShareLock);
 	*cost = run_cost(prepared->plan) * Max(1, count / prepared->count);
 	return entry->valid ? prepared->plan : NULL;
 }
@@ -76,12 +75,11 @@ void
 run_keep(Prepared *prepared, CacheEntry *entry, PlannedStmt *plan, int count)
 {
 	MemoryContext old;
-	ListCell *cell;
 
 	if (plan->transientPlan)
 		return;
-	foreach (cell, plan->relationOids)
-		cache_watch(entry, lfirst_oid(cell));
+	foreach_oid (relid, plan->relationOids)
+		cache_watch(entry, relid);
 	if (prepared->plan != NULL)
 		MemoryContextDelete(GetMemoryChunkContext(prepared->plan));
 	prepared->plan = NULL;

@@ -75,8 +75,6 @@ describe_table(const Slicing *slicing, Oid relid)
 static void
 prepare_queries(Slicing *slicing, List *statements)
 {
-	ListCell *cell;
-
 	slicing_require(slicing, statements != NIL);
 	slicing->first_rows = linitial(statements);
 	slicing->body = copyObject(slicing->first_rows);
@@ -84,11 +82,11 @@ prepare_queries(Slicing *slicing, List *statements)
 	slicing->body->limitCount = NULL;
 	slicing->body->limitOption = LIMIT_OPTION_COUNT;
 	slicing_require(slicing, list_length(slicing->body->targetList) == slicing->desc->natts);
-	foreach (cell, slicing->body->targetList)
+	foreach_node (TargetEntry, entry, slicing->body->targetList)
 		slicing_require(
-			slicing, !lfirst_node(TargetEntry, cell)->resjunk &&
-						 exprType((Node *) lfirst_node(TargetEntry, cell)->expr) ==
-							 TupleDescAttr(slicing->desc, foreach_current_index(cell))->atttypid);
+			slicing, !entry->resjunk &&
+						 exprType((Node *) entry->expr) ==
+							 TupleDescAttr(slicing->desc, foreach_current_index(entry))->atttypid);
 
 	slicing->inputs = input_read_all(statements, slicing->log_desc);
 	slicing_require(slicing, list_length(slicing->inputs) == list_length(statements) - 1);
@@ -107,10 +105,10 @@ prepare_queries(Slicing *slicing, List *statements)
 	restrict_find_widths(trace_query(NULL, slicing->body, slicing->nkeys), slicing->widths);
 
 	/* Whatever changes a trigger of any of a tree's tables sends an invalidation for its root. */
-	foreach (cell, slicing->tables)
+	foreach_oid (table, slicing->tables)
 	{
-		cache_watch(slicing->entry, lfirst_oid(cell));
-		slicing->blind |= triggers_inspect(lfirst_oid(cell), NULL).missing;
+		cache_watch(slicing->entry, table);
+		slicing->blind |= triggers_inspect(table, NULL).missing;
 	}
 }
 
@@ -174,10 +172,8 @@ slicing_open(Oid relid)
 bool
 slicing_is_restricted(const Slicing *slicing)
 {
-	ListCell *cell;
-
-	foreach (cell, slicing->tables)
-		if (check_enable_rls(lfirst_oid(cell), slicing->def->owner, true) == RLS_ENABLED)
+	foreach_oid (table, slicing->tables)
+		if (check_enable_rls(table, slicing->def->owner, true) == RLS_ENABLED)
 			return true;
 	return false;
 }
@@ -277,11 +273,10 @@ find_index(Oid relid, int first, int count)
 {
 	Relation table = table_open(relid, AccessShareLock);
 	Oid found = InvalidOid;
-	ListCell *cell;
 
-	foreach (cell, count > 0 ? RelationGetIndexList(table) : NIL)
+	foreach_oid (indexid, count > 0 ? RelationGetIndexList(table) : NIL)
 	{
-		Relation index = index_open(lfirst_oid(cell), AccessShareLock);
+		Relation index = index_open(indexid, AccessShareLock);
 		bool fits = index->rd_rel->relam == BTREE_AM_OID && index->rd_index->indisvalid &&
 					index->rd_index->indnkeyatts == count &&
 					RelationGetIndexPredicate(index) == NIL;
@@ -295,7 +290,7 @@ find_index(Oid relid, int first, int count)
 				   index->rd_opfamily[i] ==
 					   lookup_type_cache(column->atttypid, TYPECACHE_BTREE_OPFAMILY)->btree_opf;
 		}
-		found = fits ? lfirst_oid(cell) : found;
+		found = fits ? indexid : found;
 		index_close(index, NoLock);
 	}
 	table_close(table, NoLock);

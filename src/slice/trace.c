@@ -164,7 +164,6 @@ learn(Node *node, void *context)
 {
 	Walk walk = *(Walk *) context;
 	JoinExpr *join = (JoinExpr *) node;
-	ListCell *cell;
 
 	if (node == NULL || (IsA(node, OpExpr) && learn_from_cutoff(&walk, (OpExpr *) node)))
 		return false;
@@ -179,15 +178,16 @@ learn(Node *node, void *context)
 		return query_tree_walker((Query *) node, learn, &walk, QTW_IGNORE_JOINALIASES);
 	}
 
-	foreach (cell, IsA(node, FromExpr) ? split_conjuncts(((FromExpr *) node)->quals) : NIL)
-		learn_from_condition(&walk, node, lfirst(cell));
-	foreach (cell, IsA(node, JoinExpr) ? split_conjuncts(join->quals) : NIL)
+	foreach_ptr (Node, condition,
+				 IsA(node, FromExpr) ? split_conjuncts(((FromExpr *) node)->quals) : NIL)
+		learn_from_condition(&walk, node, condition);
+	foreach_ptr (Node, condition, IsA(node, JoinExpr) ? split_conjuncts(join->quals) : NIL)
 		learn_from_condition(&walk,
 							 join->jointype == JOIN_INNER	? node
 							 : join->jointype == JOIN_LEFT	? join->rarg
 							 : join->jointype == JOIN_RIGHT ? join->larg
 															: NULL,
-							 lfirst(cell));
+							 condition);
 	return expression_tree_walker(node, learn, &walk);
 }
 

@@ -80,14 +80,13 @@ Node *
 bounds_on_keys(List *columns, Node *bounds)
 {
 	List *conditions = NIL;
-	ListCell *cell;
 
-	foreach (cell, telling_conditions(bounds))
+	foreach_ptr (Node, condition, telling_conditions(bounds))
 	{
 		KeyMapping mapping = {columns, false};
-		Node *mapped = read_from_keys(lfirst(cell), &mapping);
+		Node *mapped = read_from_keys(condition, &mapping);
 
-		conditions = list_concat(conditions, mapping.failed ? bucket_bounds(columns, lfirst(cell))
+		conditions = list_concat(conditions, mapping.failed ? bucket_bounds(columns, condition)
 															: list_make1(mapped));
 	}
 	return conditions ? (Node *) make_ands_explicit(conditions) : NULL;
@@ -132,14 +131,13 @@ Node *
 bounds_within(List *columns, Node *bounds)
 {
 	List *conditions = NIL;
-	ListCell *cell;
 
-	foreach (cell, telling_conditions(bounds))
+	foreach_ptr (Node, condition, telling_conditions(bounds))
 	{
 		KeyMapping mapping = {columns, false};
-		Node *mapped = read_from_keys(lfirst(cell), &mapping);
+		Node *mapped = read_from_keys(condition, &mapping);
 
-		if (mapping.failed && (mapped = bucket_within(columns, lfirst(cell))) == NULL)
+		if (mapping.failed && (mapped = bucket_within(columns, condition)) == NULL)
 			return NULL;
 		conditions = lappend(conditions, mapped);
 	}

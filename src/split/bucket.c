@@ -22,6 +22,7 @@
 #include "utils/lsyscache.h"
 #include "utils/typcache.h"
 
+#include "base/foreach.h"
 #include "split/bucket.h"
 
 /* Far enough from overflow for any sum of steps. */
@@ -289,14 +290,12 @@ shift_near(const Step *step, int64 time)
 TimeRange
 bucket_to_column(const Bucket *bucket, TimeRange range)
 {
-	ListCell *cell;
-
-	foreach (cell, bucket->steps)
+	foreach_ptr (Step, step, bucket->steps)
 	{
 		if (range.low != PG_INT64_MIN)
-			range.low -= shift_near(lfirst(cell), range.low).high;
+			range.low -= shift_near(step, range.low).high;
 		if (range.high != PG_INT64_MAX)
-			range.high -= shift_near(lfirst(cell), range.high).low;
+			range.high -= shift_near(step, range.high).low;
 	}
 	return range;
 }

@@ -65,11 +65,9 @@ read_directly(Node *node, void *context)
 static Node *
 flatten(Query *level, Node *node)
 {
-	ListCell *cell;
-
-	foreach (cell, pull_vars_of_level((Node *) list_make1(node), 0))
-		if (lfirst_node(Var, cell)->varattno == InvalidAttrNumber &&
-			rt_fetch(lfirst_node(Var, cell)->varno, level->rtable)->rtekind == RTE_JOIN)
+	foreach_node (Var, var, pull_vars_of_level((Node *) list_make1(node), 0))
+		if (var->varattno == InvalidAttrNumber &&
+			rt_fetch(var->varno, level->rtable)->rtekind == RTE_JOIN)
 			split_refuse("a whole row of a join", NULL, "Name the columns.");
 	return read_directly(flatten_join_alias_vars(NULL, level, node), NULL);
 }
@@ -135,10 +133,8 @@ rebuild_join(Query *level, Node *node)
 void
 driver_rebuild_joins(Query *level)
 {
-	ListCell *cell;
-
-	foreach (cell, level->jointree->fromlist)
-		rebuild_join(level, lfirst(cell));
+	foreach_ptr (Node, item, level->jointree->fromlist)
+		rebuild_join(level, item);
 }
 
 static bool
@@ -174,12 +170,11 @@ count_nested_keys(Query *level)
 {
 	List *keys = get_sortgrouplist_exprs(level->groupClause, level->targetList);
 	int count = 0;
-	ListCell *whole;
 	ListCell *part;
 
-	foreach (whole, level->groupingSets ? keys : NIL)
+	foreach_ptr (Node, whole, level->groupingSets ? keys : NIL)
 		foreach (part, keys)
-			count += contains(lfirst(whole), lfirst(part));
+			count += contains(whole, lfirst(part));
 	return count;
 }
 

@@ -36,6 +36,7 @@
 #include "utils/typcache.h"
 
 #include "aggregate/state.h"
+#include "base/foreach.h"
 #include "base/sql.h"
 #include "split/footprint.h"
 
@@ -213,7 +214,6 @@ add_objects_named(Footprint *footprint, char *name)
 	CatCList *operators = SearchSysCacheList1(OPERNAMENSP, CStringGetDatum(name));
 	List *overloads = NIL;
 	List *arities = NIL; /* with which only PostgreSQL's own can be meant */
-	ListCell *cell;
 
 	for (int i = 0; i < functions->n_members; i++)
 	{
@@ -239,19 +239,18 @@ add_objects_named(Footprint *footprint, char *name)
 	list_sort(overloads, list_oid_cmp);
 	if (overloads != NIL || operators->n_members > 0)
 		footprint->facts = lappend(footprint->facts, list_make2(makeString(name), overloads));
-	foreach (cell, overloads)
-		arities = list_delete_int(arities, get_func_nargs(lfirst_oid(cell)));
-	foreach (cell, arities)
-		footprint->facts =
-			lappend(footprint->facts, list_make2(makeString(name), number(lfirst_int(cell))));
+	foreach_oid (overload, overloads)
+		arities = list_delete_int(arities, get_func_nargs(overload));
+	foreach_int (arity, arities)
+		footprint->facts = lappend(footprint->facts, list_make2(makeString(name), number(arity)));
 	ReleaseSysCacheList(functions);
 	ReleaseSysCacheList(operators);
-	foreach (cell, overloads)
-		(void) add_function(lfirst_oid(cell), footprint);
+	foreach_oid (overload, overloads)
+		(void) add_function(overload, footprint);
 	add_types_named(footprint, name);
 
-	foreach (cell, footprint->schemas)
-		add_relation(footprint, get_relname_relid(name, lfirst_oid(cell)));
+	foreach_oid (schema, footprint->schemas)
+		add_relation(footprint, get_relname_relid(name, schema));
 	if (is_text_search(name) || strcmp(name, "@@") == 0)
 		add_text_search(footprint, NULL);
 }
@@ -469,12 +468,11 @@ footprint_of(const Definition *def, List *code)
 	OwnerContext context;
 	List *path = NIL;
 	ListCell *cell;
-	ListCell *column;
 
 	/* Not its other settings: one that has become invalid must not fail everyone's DDL. */
-	foreach (cell, def->settings)
-		if (strcmp(lfirst_node(DefElem, cell)->defname, "search_path") == 0)
-			path = list_make1(lfirst(cell));
+	foreach_node (DefElem, setting, def->settings)
+		if (strcmp(setting->defname, "search_path") == 0)
+			path = list_make1(setting);
 	owner_enter(&context, def->owner, path);
 	footprint.schemas = fetch_search_path(true);
 	foreach (cell, code)
@@ -482,8 +480,8 @@ footprint_of(const Definition *def, List *code)
 		Query *query = lfirst(cell) && IsA(lfirst(cell), Query) ? lfirst(cell) : NULL;
 
 		(void) walk(lfirst(cell), &footprint);
-		foreach (column, query ? query->targetList : NIL)
-			add_type(&footprint, exprType((Node *) lfirst_node(TargetEntry, column)->expr), false);
+		foreach_node (TargetEntry, column, query ? query->targetList : NIL)
+			add_type(&footprint, exprType((Node *) column->expr), false);
 	}
 	owner_leave(&context);
 	return footprint;

@@ -23,6 +23,7 @@
 #include "utils/syscache.h"
 
 #include "base/accumulator.h"
+#include "base/foreach.h"
 #include "base/sql.h"
 #include "split/helper.h"
 #include "split/splitter.h"
@@ -75,12 +76,11 @@ static char *
 type_list(List *exprs)
 {
 	StringInfoData types;
-	ListCell *cell;
 
 	initStringInfo(&types);
-	foreach (cell, exprs)
+	foreach_ptr (Node, expr, exprs)
 		appendStringInfo(&types, "%s%s", types.len > 0 ? ", " : "",
-						 sql_type_name(exprType(lfirst(cell)), -1));
+						 sql_type_name(exprType(expr), -1));
 	return types.data;
 }
 
@@ -167,11 +167,9 @@ make_function(const Definition *def, Node *body, List **arguments, Stability sta
 					 sql_type_name(exprType(body), -1), strict ? " STRICT" : "",
 					 as_owner ? " SECURITY DEFINER SET plan_cache_mode = force_generic_plan"
 							  : " PARALLEL SAFE");
-	foreach (cell, def->settings)
-		if (stability > STABILITY_ZONE ||
-			strcmp(lfirst_node(DefElem, cell)->defname, "TimeZone") == 0)
-			appendStringInfo(&definition, " SET %s FROM CURRENT",
-							 lfirst_node(DefElem, cell)->defname);
+	foreach_node (DefElem, setting, def->settings)
+		if (stability > STABILITY_ZONE || strcmp(setting->defname, "TimeZone") == 0)
+			appendStringInfo(&definition, " SET %s FROM CURRENT", setting->defname);
 	nest_level = sql_use_exact_literals();
 	appendStringInfo(
 		&definition, " BEGIN ATOMIC SELECT %s%s; END", deparse_expression(body, NIL, false, true),
@@ -235,18 +233,17 @@ static bool
 reads_json_alike(RangeTblFunction *function)
 {
 	FuncExpr *call = (FuncExpr *) function->funcexpr;
-	ListCell *cell;
 
 	if (!IsA(call, FuncExpr) ||
 		(call->funcid != F_JSON_TO_RECORD && call->funcid != F_JSON_TO_RECORDSET &&
 		 call->funcid != F_JSONB_TO_RECORD && call->funcid != F_JSONB_TO_RECORDSET))
 		return false;
-	foreach (cell, function->funccoltypes)
+	foreach_oid (type, function->funccoltypes)
 	{
 		Oid input;
 		Oid parameter;
 
-		getTypeInputInfo(lfirst_oid(cell), &input, &parameter);
+		getTypeInputInfo(type, &input, &parameter);
 		if (!stability_is_fixed(input))
 			return false;
 	}

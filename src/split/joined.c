@@ -12,6 +12,7 @@
 #include "parser/parsetree.h"
 #include "rewrite/rewriteManip.h"
 
+#include "base/foreach.h"
 #include "split/splitter.h"
 
 typedef struct Parting
@@ -80,12 +81,11 @@ split_absorb(Query *level, Query *rows)
 static bool
 reads_whole_row(Query *level)
 {
-	ListCell *cell;
-
-	foreach (cell,
-			 pull_vars_of_level(
-				 (Node *) list_make3(level->targetList, level->havingQual, level->jointree), 0))
-		if (lfirst_node(Var, cell)->varattno <= 0)
+	foreach_node (
+		Var, var,
+		pull_vars_of_level(
+			(Node *) list_make3(level->targetList, level->havingQual, level->jointree), 0))
+		if (var->varattno <= 0)
 			return true;
 	return false;
 }
@@ -140,7 +140,6 @@ split_joined(const Definition *def, Query *final, Query *level)
 	Splitter splitter = {def, split, makeNode(RangeTblEntry), true};
 	RangeTblRef *from = makeNode(RangeTblRef);
 	Parting parting = {makeNode(Query)};
-	ListCell *cell;
 
 	*split = (Split){.final = final, .level = level, .totals = from->rtindex = 1};
 	driver_flatten_joins(level);
@@ -159,11 +158,10 @@ split_joined(const Definition *def, Query *final, Query *level)
 	split_level(&splitter);
 
 	split_absorb(split->block, parting.rows);
-	foreach (cell, split->columns)
-		((StoredColumn *) lfirst(cell))->expr =
-			(Node *) list_nth_node(TargetEntry, split->block->targetList,
-								   foreach_current_index(cell))
-				->expr;
+	foreach_ptr (StoredColumn, column, split->columns)
+		column->expr = (Node *) list_nth_node(TargetEntry, split->block->targetList,
+											  foreach_current_index(column))
+						   ->expr;
 	return split;
 }
 

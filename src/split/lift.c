@@ -13,6 +13,7 @@
 #include "utils/typcache.h"
 
 #include "base/compat.h"
+#include "base/foreach.h"
 #include "base/keys.h"
 #include "base/sql.h"
 #include "split/splitter.h"
@@ -48,12 +49,10 @@ lift_is_storable(const Splitter *splitter, Node *expr)
 Node *
 lift_to_block(const Splitter *splitter, Node *expr)
 {
-	ListCell *cell;
-
 	expr = copyObject(expr);
 	ChangeVarNodes(expr, splitter->split->totals, 1, 0);
-	foreach (cell, pull_vars_of_level(expr, 0))
-		if (lfirst_node(Var, cell)->varattno <= 0)
+	foreach_node (Var, var, pull_vars_of_level(expr, 0))
+		if (var->varattno <= 0)
 			split_refuse("a system column or a whole row of its driving table",
 						 "These change without a trigger firing.", "Name ordinary columns.");
 	return expr;
@@ -62,11 +61,9 @@ lift_to_block(const Splitter *splitter, Node *expr)
 void
 lift_require_keys(const Splitter *splitter, Node *block_expr)
 {
-	ListCell *cell;
-
-	foreach (cell, splitter->upstream ? pull_vars_of_level(block_expr, 0) : NIL)
+	foreach_node (Var, var, splitter->upstream ? pull_vars_of_level(block_expr, 0) : NIL)
 	{
-		StoredColumn *column = list_nth(splitter->upstream, lfirst_node(Var, cell)->varattno - 1);
+		StoredColumn *column = list_nth(splitter->upstream, var->varattno - 1);
 
 		if (column->kind != STORED_KEY)
 			split_refuse(
@@ -79,11 +76,9 @@ lift_require_keys(const Splitter *splitter, Node *block_expr)
 Node *
 lift_column(const Splitter *splitter, const StoredColumn *column)
 {
-	ListCell *cell;
-
-	foreach (cell, list_concat_copy(splitter->keys, splitter->measures))
-		if (lfirst(cell) == column)
-			return (Node *) makeVar(splitter->split->totals, foreach_current_index(cell) + 1,
+	foreach_ptr (StoredColumn, stored, list_concat_copy(splitter->keys, splitter->measures))
+		if (stored == column)
+			return (Node *) makeVar(splitter->split->totals, foreach_current_index(stored) + 1,
 									exprType(column->expr), exprTypmod(column->expr),
 									exprCollation(column->expr), 0);
 	elog(ERROR, "column is not stored");
@@ -93,11 +88,10 @@ static Node *
 store_key(Splitter *splitter, Node *block_expr)
 {
 	StoredColumn *key;
-	ListCell *cell;
 
-	foreach (cell, splitter->keys)
-		if (equal(((StoredColumn *) lfirst(cell))->expr, block_expr))
-			return lift_column(splitter, lfirst(cell));
+	foreach_ptr (StoredColumn, column, splitter->keys)
+		if (equal(column->expr, block_expr))
+			return lift_column(splitter, column);
 
 	if (list_length(splitter->keys) == INDEX_MAX_KEYS)
 		split_refuse(psprintf("more than %d keys", INDEX_MAX_KEYS),
@@ -263,10 +257,9 @@ Node *
 lift_grouped(Splitter *splitter, Node *node, List *group_exprs)
 {
 	Lifting lifting = {splitter, 0, false, NIL};
-	ListCell *cell;
 
-	foreach (cell, group_exprs)
-		if (lift_is_storable(splitter, lfirst(cell)) && contain_var_clause(lfirst(cell)))
-			lifting.group_exprs = lappend(lifting.group_exprs, lfirst(cell));
+	foreach_ptr (Node, expr, group_exprs)
+		if (lift_is_storable(splitter, expr) && contain_var_clause(expr))
+			lifting.group_exprs = lappend(lifting.group_exprs, expr);
 	return lift_node(node, &lifting);
 }

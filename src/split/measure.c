@@ -570,12 +570,11 @@ measure_is_unknown(Splitter *splitter, Node *reader, Node *filter)
 		makeVar(split->totals, list_length(splitter->keys) + list_length(splitter->measures) + 1,
 				INT2ARRAYOID, -1, InvalidOid, 0);
 	bool reads_measure = false;
-	ListCell *cell;
 
 	/* The keys and the count of rows, which come first, are always known. */
-	foreach (cell, pull_vars_of_level(reader, 0))
-		reads_measure |= (int) lfirst_node(Var, cell)->varno == split->totals &&
-						 lfirst_node(Var, cell)->varattno > list_length(splitter->keys) + 1;
+	foreach_node (Var, var, pull_vars_of_level(reader, 0))
+		reads_measure |=
+			(int) var->varno == split->totals && var->varattno > list_length(splitter->keys) + 1;
 	if ((splitter->upstream == NIL && history_policy(splitter->def) == ON_CHANGE_MAINTAIN) ||
 		!reads_measure)
 		return NULL;

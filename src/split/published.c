@@ -92,10 +92,8 @@ published_to_stored(const Definition *def, Node *expr, const char *what)
 bool
 published_reads_only_keys(Node *stored, int nkeys)
 {
-	ListCell *cell;
-
-	foreach (cell, pull_vars_of_level(stored, 0))
-		if (lfirst_node(Var, cell)->varattno > nkeys)
+	foreach_node (Var, var, pull_vars_of_level(stored, 0))
+		if (var->varattno > nkeys)
 			return false;
 	return true;
 }

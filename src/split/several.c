@@ -13,6 +13,7 @@
 #include "nodes/nodeFuncs.h"
 #include "optimizer/tlist.h"
 
+#include "base/foreach.h"
 #include "base/sql.h"
 #include "split/splitter.h"
 #include "split/template.h"
@@ -154,12 +155,11 @@ static RangeTblEntry *
 union_of(const Gathering *gathering)
 {
 	List *selects = NIL;
-	ListCell *cell;
 
-	foreach (cell, gathering->branches)
+	foreach_ptr (Query, branch, gathering->branches)
 	{
-		pad(lfirst(cell), gathering->nulls);
-		selects = lappend(selects, psprintf("(%s)", sql_query_text(lfirst(cell))));
+		pad(branch, gathering->nulls);
+		selects = lappend(selects, psprintf("(%s)", sql_query_text(branch)));
 	}
 	return linitial(
 		sql_parse_select(psprintf("SELECT FROM (%s) AS branches", sql_join(selects, " UNION ALL ")))
@@ -174,7 +174,6 @@ split_several(const Definition *def, Query *final, int least)
 	Gathering gathering = {makeNode(RangeTblEntry), .nulls = list_make1(NULL)};
 	Query *reader;
 	Node *number;
-	ListCell *cell;
 
 	(void) gather((Node *) final, &gathering);
 	if (list_length(gathering.levels) < least)
@@ -184,8 +183,8 @@ split_several(const Definition *def, Query *final, int least)
 	splitter.driver = union_of(&gathering);
 	measure_rows(&splitter);
 	number = lift_group_key(&splitter, branch_number());
-	foreach (cell, gathering.levels)
-		split_rewrite(&splitter, split->level = copyObject(lfirst(cell)));
+	foreach_ptr (Query, level, gathering.levels)
+		split_rewrite(&splitter, split->level = copyObject(level));
 	split_make_block(&splitter, NULL);
 
 	reader = sql_parse_select(

@@ -76,12 +76,11 @@ List *
 split_conjuncts(Node *condition)
 {
 	List *conjuncts = NIL;
-	ListCell *cell;
 
 	if (!is_andclause(condition))
 		return condition ? list_make1(condition) : NIL;
-	foreach (cell, ((BoolExpr *) condition)->args)
-		conjuncts = list_concat(conjuncts, split_conjuncts(lfirst(cell)));
+	foreach_ptr (Node, arg, ((BoolExpr *) condition)->args)
+		conjuncts = list_concat(conjuncts, split_conjuncts(arg));
 	return conjuncts;
 }
 
@@ -98,7 +97,6 @@ take_conditions(Splitter *splitter, Node *from)
 	List *block;
 	List *final = NIL;
 	Node **quals;
-	ListCell *cell;
 
 	if (IsA(from, RangeTblRef))
 		return NIL;
@@ -115,11 +113,11 @@ take_conditions(Splitter *splitter, Node *from)
 		quals = &((JoinExpr *) from)->quals;
 	}
 
-	foreach (cell, split_conjuncts(*quals))
-		if (lift_is_storable(splitter, lfirst(cell)))
-			block = lappend(block, lift_to_block(splitter, lfirst(cell)));
+	foreach_ptr (Node, condition, split_conjuncts(*quals))
+		if (lift_is_storable(splitter, condition))
+			block = lappend(block, lift_to_block(splitter, condition));
 		else
-			final = lappend(final, lfirst(cell));
+			final = lappend(final, condition);
 	*quals = conjunction_of(final);
 	return block;
 }
@@ -129,12 +127,11 @@ static Node *
 lift_loose(Grouped *grouped, Node *node)
 {
 	Split *split = grouped->splitter->split;
-	ListCell *cell;
 
 	node = lift_grouped(grouped->splitter, node, split->level->groupingSets ? NIL : grouped->exprs);
-	foreach (cell, pull_vars_of_level(node, IsA(node, Query) ? 1 : 0))
+	foreach_node (Var, var, pull_vars_of_level(node, IsA(node, Query) ? 1 : 0))
 	{
-		Var *key = copyObject(lfirst_node(Var, cell));
+		Var *key = copyObject(var);
 
 		key->varlevelsup = 0;
 		if ((int) key->varno == split->totals)
@@ -147,12 +144,9 @@ lift_loose(Grouped *grouped, Node *node)
 static void
 group_by_loose_keys(const Grouped *grouped, Query *level)
 {
-	ListCell *cell;
-
-	foreach (cell, list_difference(grouped->loose_keys, grouped->replacements))
+	foreach_ptr (Expr, expr, list_difference(grouped->loose_keys, grouped->replacements))
 	{
-		TargetEntry *entry =
-			makeTargetEntry(lfirst(cell), list_length(level->targetList) + 1, NULL, true);
+		TargetEntry *entry = makeTargetEntry(expr, list_length(level->targetList) + 1, NULL, true);
 
 		if (level->groupingSets != NIL)
 			split_refuse(GROUPING_SETS " with an ungrouped column, or a computed key in a subquery",
@@ -258,15 +252,14 @@ rewrite_aggregating(Splitter *splitter, Query *level)
 	Split *split = splitter->split;
 	Grouped grouped = {splitter, get_sortgrouplist_exprs(level->groupClause, level->targetList)};
 	Bitmapset *group_keys = NULL;
-	ListCell *cell;
 
-	foreach (cell, grouped.exprs)
+	foreach_ptr (Node, expr, grouped.exprs)
 	{
-		bool storable = lift_is_storable(splitter, lfirst(cell));
-		Node *replacement = (storable ? lift_group_key : lift)(splitter, lfirst(cell));
+		bool storable = lift_is_storable(splitter, expr);
+		Node *replacement = (storable ? lift_group_key : lift)(splitter, expr);
 
 		/* It could not be told from the same constant elsewhere, which never turns NULL. */
-		if (level->groupingSets != NIL && IsA(lfirst(cell), Const))
+		if (level->groupingSets != NIL && IsA(expr, Const))
 			split_refuse(GROUPING_SETS " with a constant as a key", NULL,
 						 "Leave the constant out of GROUP BY.");
 		grouped.replacements = lappend(grouped.replacements, replacement);

@@ -5,6 +5,7 @@
 #include "postgres.h"
 
 #include "base/compat.h"
+#include "base/foreach.h"
 #include "base/sql.h"
 #include "split/stored.h"
 
@@ -63,26 +64,22 @@ List *
 stored_columns_of(Query *block)
 {
 	List *columns = NIL;
-	ListCell *cell;
 
 	if (block == NULL)
 		elog(ERROR, "a live view lacks its block");
 	block = copyObject(block);
 	compat_flatten_group_exprs(block);
-	foreach (cell, block->targetList)
-		columns = lappend(columns, parse_column(lfirst(cell)));
+	foreach_ptr (TargetEntry, entry, block->targetList)
+		columns = lappend(columns, parse_column(entry));
 	return columns;
 }
 
 int
 stored_column_find(List *columns, StoredKind kind, int number)
 {
-	ListCell *cell;
-
-	foreach (cell, columns)
-		if (((StoredColumn *) lfirst(cell))->kind == kind &&
-			((StoredColumn *) lfirst(cell))->number == number)
-			return foreach_current_index(cell);
+	foreach_ptr (StoredColumn, column, columns)
+		if (column->kind == kind && column->number == number)
+			return foreach_current_index(column);
 	return -1;
 }
 
@@ -90,10 +87,9 @@ char *
 stored_columns_read_by(Node *expr, int varno)
 {
 	List *numbers = NIL;
-	ListCell *cell;
 
-	foreach (cell, pull_vars_of_level(expr, 0))
-		if ((int) lfirst_node(Var, cell)->varno == varno)
-			numbers = lappend(numbers, psprintf("%d", lfirst_node(Var, cell)->varattno));
+	foreach_node (Var, var, pull_vars_of_level(expr, 0))
+		if ((int) var->varno == varno)
+			numbers = lappend(numbers, psprintf("%d", var->varattno));
 	return psprintf("'{%s}'", sql_join(numbers, ","));
 }

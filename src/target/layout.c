@@ -13,6 +13,7 @@
 #include "utils/rel.h"
 #include "utils/varlena.h"
 
+#include "base/foreach.h"
 #include "base/sql.h"
 #include "definition/expression.h"
 #include "target/layout.h"
@@ -48,7 +49,6 @@ table_columns(Definition *def, Relation target, List *attnums, bool query_first)
 	List *shown = NIL;
 	StringInfoData positions;
 	bool in_order = true;
-	ListCell *cell;
 
 	for (int i = 0; i < target->rd_att->natts; i++)
 	{
@@ -62,15 +62,14 @@ table_columns(Definition *def, Relation target, List *attnums, bool query_first)
 	if (query_first)
 		shown = list_union_int(attnums, shown);
 	initStringInfo(&positions);
-	foreach (cell, attnums)
+	foreach_int (attnum, attnums)
 	{
 		int position = 0;
-		ListCell *column;
 
-		foreach (column, shown)
-			if (lfirst_int(column) == lfirst_int(cell))
+		foreach_int (column, shown)
+			if (column == attnum)
 				position = foreach_current_index(column) + 1;
-		in_order &= position == foreach_current_index(cell) + 1;
+		in_order &= position == foreach_current_index(attnum) + 1;
 		appendStringInfo(&positions, "%s%d", positions.len > 0 ? "," : "", position);
 	}
 	definition_set_option(def, POSITIONS_OPTION, in_order ? NULL : positions.data);
@@ -148,10 +147,9 @@ layout_target_columns(const Definition *def, Query *query)
 {
 	List *columns = layout_view_columns(def);
 	List *attnums = NIL;
-	ListCell *cell;
 
-	foreach (cell, layout_positions(def, query))
-		attnums = lappend_int(attnums, column_behind(def, columns, lfirst_int(cell))->varattno);
+	foreach_int (attnum, layout_positions(def, query))
+		attnums = lappend_int(attnums, column_behind(def, columns, attnum)->varattno);
 	return attnums;
 }
 
@@ -168,16 +166,15 @@ layout_comparable(const Definition *def, Query *query, char **expected, char **a
 	StringInfoData names;
 	StringInfoData casts;
 	StringInfoData shown;
-	ListCell *cell;
 
 	initStringInfo(&names);
 	initStringInfo(&casts);
 	initStringInfo(&shown);
-	foreach (cell, layout_positions(def, query))
+	foreach_int (attnum, layout_positions(def, query))
 	{
-		Var *stored = column_behind(def, columns, lfirst_int(cell));
-		Node *expr = (Node *) list_nth_node(TargetEntry, columns, lfirst_int(cell) - 1)->expr;
-		const char *name = quote_identifier(get_attname(def->relid, lfirst_int(cell), false));
+		Var *stored = column_behind(def, columns, attnum);
+		Node *expr = (Node *) list_nth_node(TargetEntry, columns, attnum - 1)->expr;
+		const char *name = quote_identifier(get_attname(def->relid, attnum, false));
 		const char *comma = names.len > 0 ? ", " : "";
 
 		appendStringInfo(&names, "%s%s", comma, name);

@@ -110,12 +110,11 @@ char *
 target_column_list(Oid target, List *attnums)
 {
 	StringInfoData list;
-	ListCell *cell;
 
 	initStringInfo(&list);
-	foreach (cell, attnums)
+	foreach_int (attnum, attnums)
 		appendStringInfo(&list, "%s%s", list.len > 0 ? ", " : "",
-						 quote_identifier(get_attname(target, lfirst_int(cell), false)));
+						 quote_identifier(get_attname(target, attnum, false)));
 	return list.data;
 }
 

@@ -19,6 +19,7 @@
 
 #include "aggregate/state.h"
 #include "base/compat.h"
+#include "base/foreach.h"
 #include "base/sql.h"
 #include "definition/history.h"
 #include "engine/engine.h"
@@ -110,12 +111,10 @@ needs_every_block(Node *expr, void *context)
 static Query *
 subquery_of(Query *query, const RangeTblEntry *entry)
 {
-	ListCell *cell;
-
 	if (entry->rtekind == RTE_CTE && entry->ctelevelsup == 0)
-		foreach (cell, query->cteList)
-			if (strcmp(lfirst_node(CommonTableExpr, cell)->ctename, entry->ctename) == 0)
-				return (Query *) lfirst_node(CommonTableExpr, cell)->ctequery;
+		foreach_node (CommonTableExpr, cte, query->cteList)
+			if (strcmp(cte->ctename, entry->ctename) == 0)
+				return (Query *) cte->ctequery;
 	return entry->subquery;
 }
 
@@ -123,25 +122,23 @@ subquery_of(Query *query, const RangeTblEntry *entry)
 static bool
 has_fault(Query *query, Node *expr, Fault fault)
 {
-	ListCell *cell;
-
 	check_stack_depth();
 	if (fault(expr, NULL))
 		return true;
 	if (query->hasAggs)
 		return false;
-	foreach (cell, pull_vars_of_level(expr, 0))
-		if (!IsA(lfirst(cell), Var) || lfirst_node(Var, cell)->varattno <= 0)
+	foreach_ptr (Var, var, pull_vars_of_level(expr, 0))
+		if (!IsA(var, Var) || var->varattno <= 0)
 			return false;
 
-	foreach (cell, query->rtable)
+	foreach_ptr (RangeTblEntry, rte, query->rtable)
 	{
-		Query *subquery = subquery_of(query, lfirst(cell));
+		Query *subquery = subquery_of(query, rte);
 
 		if (subquery != NULL &&
 			(query->setOperations != NULL ||
 			 bms_equal(pull_varnos(NULL, expr),
-					   bms_make_singleton(foreach_current_index(cell) + 1))) &&
+					   bms_make_singleton(foreach_current_index(rte) + 1))) &&
 			has_fault(subquery, scope_substitute(expr, subquery->targetList), fault))
 			return true;
 	}
@@ -180,22 +177,19 @@ void
 measures_check(const Definition *def, Query *query)
 {
 	Engine *engine = engine_of_table(def->target);
-	ListCell *cell;
 
 	/* A refresh that replaces the rows leaves no blocks to merge. */
 	if (engine == NULL || engine_traits[engine->kind].merge != MERGES_COLUMNS || query == NULL ||
 		history_is_replaced(def))
 		return;
-	foreach (cell, query->targetList)
-		if (!lfirst_node(TargetEntry, cell)->resjunk)
-			check_column(def, query, engine, lfirst(cell));
+	foreach_node (TargetEntry, entry, query->targetList)
+		if (!entry->resjunk)
+			check_column(def, query, engine, entry);
 }
 
 void
 measures_check_writers(Oid table)
 {
-	ListCell *cell;
-
-	foreach (cell, definition_list_by_target(table))
-		measures_check(lfirst(cell), definition_stored_query(lfirst(cell), PART_QUERY));
+	foreach_ptr (Definition, def, definition_list_by_target(table))
+		measures_check(def, definition_stored_query(def, PART_QUERY));
 }

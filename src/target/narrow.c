@@ -60,16 +60,14 @@ static bool
 can_filter_before(Query *query, TargetEntry *column)
 {
 	Node *expr = (Node *) column->expr;
-	ListCell *cell;
 
 	if (contain_aggs_of_level(expr, 0) || contain_windowfuncs(expr) || checkExprHasSubLink(expr) ||
 		expression_returns_set(expr) || contain_volatile_functions(expr))
 		return false;
 	if (query->hasDistinctOn && !targetIsInSortList(column, InvalidOid, query->distinctClause))
 		return false;
-	foreach (cell, query->windowClause)
-		if (!targetIsInSortList(column, InvalidOid,
-								lfirst_node(WindowClause, cell)->partitionClause))
+	foreach_node (WindowClause, window, query->windowClause)
+		if (!targetIsInSortList(column, InvalidOid, window->partitionClause))
 			return false;
 	return true;
 }
@@ -79,7 +77,6 @@ static void
 descend(Query *subquery, List *outer, Node *condition)
 {
 	List *levels = lcons(subquery, list_copy(outer));
-	ListCell *cell;
 
 	check_stack_depth();
 	if (subquery->limitCount != NULL || subquery->limitOffset != NULL ||
@@ -105,9 +102,9 @@ descend(Query *subquery, List *outer, Node *condition)
 	}
 
 	/* Set operations match whole rows, so the same filter on every branch changes no others. */
-	foreach (cell, subquery->rtable)
-		if (lfirst_node(RangeTblEntry, cell)->rtekind == RTE_SUBQUERY)
-			descend(lfirst_node(RangeTblEntry, cell)->subquery, levels, condition);
+	foreach_node (RangeTblEntry, rte, subquery->rtable)
+		if (rte->rtekind == RTE_SUBQUERY)
+			descend(rte->subquery, levels, condition);
 }
 
 /* A WITH query is ours to filter if nothing else reads it. */

@@ -15,6 +15,7 @@
 #include "utils/fmgroids.h"
 #include "utils/lsyscache.h"
 
+#include "base/foreach.h"
 #include "base/scans.h"
 #include "base/sql.h"
 #include "target/layout.h"
@@ -45,14 +46,13 @@ static Bitmapset *
 columns_in(Node *scope)
 {
 	Bitmapset *columns = NULL;
-	ListCell *cell;
 
-	foreach (cell, pull_vars_of_level(scope, 0))
+	foreach_node (Var, var, pull_vars_of_level(scope, 0))
 	{
-		if (lfirst_node(Var, cell)->varattno <= 0)
+		if (var->varattno <= 0)
 			ereport(ERROR, errcode(ERRCODE_INVALID_COLUMN_REFERENCE),
 					errmsg("scope cannot refer to a whole row"), errhint("Name the columns."));
-		columns = bms_add_member(columns, lfirst_node(Var, cell)->varattno);
+		columns = bms_add_member(columns, var->varattno);
 	}
 	return columns;
 }
@@ -84,18 +84,16 @@ static void
 check_columns(const Definition *def, Node *scope, Query *query)
 {
 	Bitmapset *columns = columns_in(scope);
-	ListCell *cell;
 
-	foreach (cell, layout_positions(def, query))
+	foreach_int (attnum, layout_positions(def, query))
 	{
-		if (bms_is_member(lfirst_int(cell), columns) &&
-			is_aggregated(query, foreach_current_index(cell)))
+		if (bms_is_member(attnum, columns) && is_aggregated(query, foreach_current_index(attnum)))
 			ereport(ERROR, errcode(ERRCODE_GROUPING_ERROR),
 					errmsg("scope cannot use column \"%s\", which is aggregated",
-						   get_attname(def->relid, lfirst_int(cell), false)),
+						   get_attname(def->relid, attnum, false)),
 					errdetail("A row whose value changed would be doubled or lost."),
 					errhint("Use the columns that the query groups by."));
-		columns = bms_del_member(columns, lfirst_int(cell));
+		columns = bms_del_member(columns, attnum);
 	}
 	if (!bms_is_empty(columns))
 		ereport(ERROR, errcode(ERRCODE_INVALID_COLUMN_REFERENCE),
@@ -148,8 +146,8 @@ scope_reaches_scan(Query *rows, Node *condition)
 	ExecutorStart(desc, EXEC_FLAG_EXPLAIN_ONLY);
 	scans = scans_in(desc->planstate);
 	reaches = scans == NIL;
-	foreach (cell, scans)
-		reaches |= contains_dye((Node *) scans_conditions(lfirst(cell)), NULL);
+	foreach_ptr (ScanState, scan, scans)
+		reaches |= contains_dye((Node *) scans_conditions(scan), NULL);
 	ExecutorEnd(desc);
 	FreeQueryDesc(desc);
 	return reaches;

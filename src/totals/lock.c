@@ -9,6 +9,7 @@
 #include "catalog/pg_inherits.h"
 #include "storage/lmgr.h"
 
+#include "base/foreach.h"
 #include "definition/job_lock.h"
 #include "definition/tree.h"
 #include "totals/jobs.h"
@@ -34,10 +35,9 @@ bool
 live_lock_partitions(const Rollup *rollup, bool wait)
 {
 	Oid source = definition_root_source(rollup->def);
-	ListCell *cell;
 
-	foreach (cell, find_all_inheritors(source, NoLock, NULL))
-		if (!job_lock_relation(lfirst_oid(cell), AccessShareLock, wait))
+	foreach_oid (member, find_all_inheritors(source, NoLock, NULL))
+		if (!job_lock_relation(member, AccessShareLock, wait))
 			return false;
 	tree_refuse_pending_triggers(source);
 	return true;

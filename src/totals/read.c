@@ -14,6 +14,7 @@
 #include "utils/snapmgr.h"
 
 #include "base/compat.h"
+#include "base/foreach.h"
 #include "base/sql.h"
 #include "definition/writes.h"
 #include "inbox/gap.h"
@@ -186,15 +187,14 @@ count_affordable_rows(const Reading *reading)
 {
 	const Rollup *rollup = reading->rollup;
 	double total = 0;
-	ListCell *cell;
 
 	if (reading->scan->may_stop || rollup->holds_history || rollup->root != rollup->def->source ||
 		snapshot_unseen_partitions(rollup, reading->scan->estate->es_snapshot) != NIL)
 		return get_float8_infinity();
-	foreach (cell, find_all_inheritors(rollup->root, NoLock, NULL))
+	foreach_oid (member, find_all_inheritors(rollup->root, NoLock, NULL))
 	{
-		Relation table = ConditionalLockRelationOid(lfirst_oid(cell), AccessShareLock)
-							 ? try_table_open(lfirst_oid(cell), NoLock)
+		Relation table = ConditionalLockRelationOid(member, AccessShareLock)
+							 ? try_table_open(member, NoLock)
 							 : NULL;
 		BlockNumber pages;
 		double rows;

@@ -241,11 +241,10 @@ block_for(const Rollup *rollup, List *totals, List *unseen)
 	Query *block = rollup_block_where(rollup, NULL);
 	List *conditions = block->jointree->quals ? list_make1(block->jointree->quals) : NIL;
 	Var *table = makeVar(1, TableOidAttributeNumber, OIDOID, -1, InvalidOid, 0);
-	ListCell *cell;
 
-	foreach (cell, unseen)
-		conditions = lappend(conditions, template_expand(psprintf("$1 <> '%u'", lfirst_oid(cell)),
-														 list_make1(table), NULL));
+	foreach_oid (relid, unseen)
+		conditions = lappend(
+			conditions, template_expand(psprintf("$1 <> '%u'", relid), list_make1(table), NULL));
 	for (int i = 0; i < rollup->nkeys; i++)
 		conditions = list_concat(conditions, key_conditions(rollup, totals, i));
 	block->jointree->quals = (Node *) make_ands_explicit(conditions);
@@ -296,7 +295,6 @@ total_recompute(Rollup *rollup, List *totals)
 {
 	List *unseen = snapshot_unseen_partitions(rollup, GetActiveSnapshot());
 	OwnerContext context;
-	ListCell *cell;
 
 	definition_enter(&context, rollup->def);
 	if ((totals = search_first(rollup, totals, unseen)) != NIL)
@@ -304,7 +302,7 @@ total_recompute(Rollup *rollup, List *totals)
 	owner_leave(&context);
 	snapshot_check_recomputed(rollup, GetActiveSnapshot(), unseen);
 
-	foreach (cell, totals)
-		if (rollup->holds_history && !bms_is_empty(((Total *) lfirst(cell))->inexact))
-			total_forget_inexact(rollup, lfirst(cell));
+	foreach_ptr (Total, total, totals)
+		if (rollup->holds_history && !bms_is_empty(total->inexact))
+			total_forget_inexact(rollup, total);
 }

@@ -159,11 +159,9 @@ prepare_keys(Rollup *rollup)
 static Oid
 find_key_index(const Rollup *rollup, Relation rows)
 {
-	ListCell *cell;
-
-	foreach (cell, RelationGetIndexList(rows))
+	foreach_oid (indexid, RelationGetIndexList(rows))
 	{
-		Relation index = index_open(lfirst_oid(cell), AccessShareLock);
+		Relation index = index_open(indexid, AccessShareLock);
 		bool fits = index->rd_rel->relam == BTREE_AM_OID && index->rd_index->indisunique &&
 					index->rd_index->indisvalid && index->rd_index->indnatts == rollup->nkeys &&
 					RelationGetIndexPredicate(index) == NIL;
@@ -172,7 +170,7 @@ find_key_index(const Rollup *rollup, Relation rows)
 			fits = index->rd_index->indkey.values[i] == i + 1;
 		index_close(index, AccessShareLock);
 		if (fits)
-			return lfirst_oid(cell);
+			return indexid;
 	}
 	return InvalidOid;
 }

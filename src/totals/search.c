@@ -168,15 +168,14 @@ prepare_search(Search *search, Query *query)
 	{
 		Aggref *aggref = (Aggref *) list_nth_node(TargetEntry, columns, i)->expr;
 		Sought *sought = palloc(sizeof(Sought));
-		ListCell *cell;
 
 		sought->position = i;
 		accumulator_init(&sought->aggregate, aggref, &search->memory);
 		accumulator_start(&sought->aggregate, &sought->state);
 		sought->filter = aggref->aggfilter ? select_column(query, aggref->aggfilter) : -1;
 		sought->arguments = list_length(query->targetList);
-		foreach (cell, aggref->args)
-			(void) select_column(query, lfirst_node(TargetEntry, cell)->expr);
+		foreach_node (TargetEntry, arg, aggref->args)
+			(void) select_column(query, arg->expr);
 		search->sought = lappend(search->sought, sought);
 	}
 }

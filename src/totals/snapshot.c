@@ -23,6 +23,7 @@
 #include "utils/syscache.h"
 
 #include "base/compat.h"
+#include "base/foreach.h"
 #include "definition/job_lock.h"
 #include "definition/tree.h"
 #include "overlay/unmerged.h"
@@ -140,16 +141,14 @@ has_new_file(Oid relid, Snapshot snapshot)
 void
 snapshot_check_source(const Definition *def, Oid source, Snapshot snapshot)
 {
-	ListCell *cell;
-
-	foreach (cell, get_rel_relkind(source) == RELKIND_VIEW
-					   ? NIL
-					   : find_all_inheritors(source, NoLock, NULL))
+	foreach_oid (member, get_rel_relkind(source) == RELKIND_VIEW
+							 ? NIL
+							 : find_all_inheritors(source, NoLock, NULL))
 	{
 		LOCKTAG tag;
 
-		SET_LOCKTAG_RELATION(tag, MyDatabaseId, lfirst_oid(cell));
-		if (LockHeldByMe(&tag, AccessShareLock, false) && has_new_file(lfirst_oid(cell), snapshot))
+		SET_LOCKTAG_RELATION(tag, MyDatabaseId, member);
+		if (LockHeldByMe(&tag, AccessShareLock, false) && has_new_file(member, snapshot))
 			ereport(
 				ERROR, errcode(ERRCODE_T_R_SERIALIZATION_FAILURE),
 				errmsg(

@@ -17,6 +17,7 @@
 #include "utils/typcache.h"
 
 #include "aggregate/state.h"
+#include "base/foreach.h"
 #include "base/guise.h"
 #include "base/sql.h"
 #include "definition/expression.h"
@@ -115,16 +116,15 @@ static char *
 comparison_sql(Query *query, const char *expected, const char *actual, const char *condition)
 {
 	Comparison comparison;
-	ListCell *cell;
 
 	initStringInfo(&comparison.aliases);
 	initStringInfo(&comparison.names);
 	initStringInfo(&comparison.exact);
 	initStringInfo(&comparison.approximate);
 	initStringInfo(&comparison.tolerances);
-	foreach (cell, sql_parse_select(actual)->targetList)
-		if (!lfirst_node(TargetEntry, cell)->resjunk)
-			compare_column(&comparison, lfirst(cell), query);
+	foreach_node (TargetEntry, entry, sql_parse_select(actual)->targetList)
+		if (!entry->resjunk)
+			compare_column(&comparison, entry, query);
 
 	return psprintf(
 		"SELECT problem, (SELECT pg_catalog.to_jsonb(named.*) FROM (SELECT %s) AS named) FROM ("

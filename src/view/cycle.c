@@ -12,6 +12,7 @@
 #include "miscadmin.h"
 #include "utils/lsyscache.h"
 
+#include "base/foreach.h"
 #include "base/sql.h"
 #include "definition/dependents.h"
 #include "definition/tree.h"
@@ -40,14 +41,13 @@ static bool
 writer_leads_back(Search *search, const Definition *writer)
 {
 	Query *query = definition_stored_query(writer, PART_QUERY);
-	ListCell *cell;
 
 	if (writer->relid == search->def->relid || list_member_oid(search->seen, writer->relid))
 		return false;
 	search->seen = lappend_oid(search->seen, writer->relid);
 
-	foreach (cell, inputs_of(writer, query ? query : sql_view_query(writer->relid)))
-		if (leads_back(search, lfirst_oid(cell), true))
+	foreach_oid (input, inputs_of(writer, query ? query : sql_view_query(writer->relid)))
+		if (leads_back(search, input, true))
 		{
 			search->path = lappend(search->path, definition_name_sql(writer));
 			return true;
@@ -62,7 +62,6 @@ leads_back(Search *search, Oid relid, bool through_writer)
 	char relkind = get_rel_relkind(relid);
 	bool counts = through_writer || def->kind != KIND_REFRESHABLE;
 	Definition *view = relkind == RELKIND_RELATION ? NULL : definition_find(relid);
-	ListCell *cell;
 
 	check_stack_depth();
 	CHECK_FOR_INTERRUPTS();
@@ -74,20 +73,19 @@ leads_back(Search *search, Oid relid, bool through_writer)
 
 	if (relkind == RELKIND_VIEW)
 	{
-		foreach (cell, sql_query_relations(sql_view_query(relid)))
-			if (leads_back(search, lfirst_oid(cell), through_writer))
+		foreach_oid (relation, sql_query_relations(sql_view_query(relid)))
+			if (leads_back(search, relation, through_writer))
 				return true;
 		return false;
 	}
 
-	foreach (cell, tree_overlapping(relid))
+	foreach_oid (member, tree_overlapping(relid))
 	{
-		ListCell *writer;
-
-		if (lfirst_oid(cell) == def->target)
+		if (member == def->target)
 			return counts;
-		foreach (writer, search->has_readers ? definition_list_by_target(lfirst_oid(cell)) : NIL)
-			if (writer_leads_back(search, lfirst(writer)))
+		foreach_ptr (Definition, writer,
+					 search->has_readers ? definition_list_by_target(member) : NIL)
+			if (writer_leads_back(search, writer))
 				return true;
 	}
 	return false;
@@ -110,15 +108,13 @@ static bool
 has_readers(const Definition *def)
 {
 	List *outputs = OidIsValid(def->target) ? tree_overlapping(def->target) : NIL;
-	ListCell *output;
-	ListCell *cell;
 
-	foreach (output, lappend_oid(outputs, def->relid))
-		foreach (cell, dependents_by_query(lfirst_oid(output), 0))
+	foreach_oid (output, lappend_oid(outputs, def->relid))
+		foreach_ptr (ObjectAddress, object, dependents_by_query(output, 0))
 		{
-			Definition *whole = definition_peek_object(lfirst(cell));
+			Definition *whole = definition_peek_object(object);
 
-			if ((whole ? whole->relid : ((ObjectAddress *) lfirst(cell))->objectId) != def->relid)
+			if ((whole ? whole->relid : object->objectId) != def->relid)
 				return true;
 		}
 	return false;
@@ -128,10 +124,9 @@ void
 cycle_check(const Definition *def, Query *query)
 {
 	Search search = {def, has_readers(def)};
-	ListCell *cell;
 
-	foreach (cell, inputs_of(def, query))
-		if (leads_back(&search, lfirst_oid(cell), false))
+	foreach_oid (input, inputs_of(def, query))
+		if (leads_back(&search, input, false))
 			ereport(ERROR, errcode(ERRCODE_INVALID_OBJECT_DEFINITION),
 					errmsg("view \"%s\" would form a cycle", def->name),
 					search.path == NIL ? errdetail("It would write to its own source.")

@@ -84,7 +84,6 @@ drop(const Definition *def, List *tables, DropBehavior behavior, bool keeps_view
 	ObjectAddresses *objects = new_object_addresses();
 	ObjectAddress view;
 	List *defs;
-	ListCell *cell;
 
 	progress_interrupt(def->relid, INTERRUPTED_TO_YIELD);
 	if (is_our_view(def) && !keeps_view)
@@ -103,18 +102,18 @@ drop(const Definition *def, List *tables, DropBehavior behavior, bool keeps_view
 	if (keeps_view || !is_our_view(def))
 		add_seal(objects, def);
 	defs = with_nested_definitions(def);
-	foreach (cell, defs)
-		add_parts(objects, lfirst(cell), false);
+	foreach_ptr (Definition, other, defs)
+		add_parts(objects, other, false);
 
 	/* Not an internal drop: views that it cascades to must be noticed in their turn. */
 	performMultipleDeletions(objects, behavior, keeps_view ? PERFORM_DELETION_INTERNAL : 0);
 	CommandCounterIncrement();
-	foreach (cell, defs)
-		run_state_forget_view(lfirst(cell));
+	foreach_ptr (Definition, other, defs)
+		run_state_forget_view(other);
 	returning_forget(def);
 	wakeup_definitions_at_commit();
-	foreach (cell, tables)
-		capture_release(lfirst_oid(cell));
+	foreach_oid (table, tables)
+		capture_release(table);
 }
 
 void

@@ -15,6 +15,7 @@
 #include "utils/ruleutils.h"
 #include "utils/syscache.h"
 
+#include "base/foreach.h"
 #include "base/sql.h"
 #include "definition/history.h"
 #include "view/fit.h"
@@ -32,13 +33,12 @@ old_value(const Definition *def, List *attnums, const TargetEntry *column,
 		  const ViewRequest *request)
 {
 	Query *old = definition_stored_query(def, PART_QUERY);
-	ListCell *cell;
 
 	if (request->former != NULL)
 		return (Node *) get_tle_by_resno(request->former->targetList, column->resno)->expr;
-	foreach (cell, old ? attnums : NIL)
-		if (lfirst_int(cell) == get_attnum(def->target, column->resname))
-			return (Node *) get_tle_by_resno(old->targetList, foreach_current_index(cell) + 1)
+	foreach_int (attnum, old ? attnums : NIL)
+		if (attnum == get_attnum(def->target, column->resname))
+			return (Node *) get_tle_by_resno(old->targetList, foreach_current_index(attnum) + 1)
 				->expr;
 	return NULL;
 }
@@ -85,14 +85,12 @@ fit_own_table(Definition *def, List *attnums, Query *query, const ViewRequest *r
 {
 	List *kept = NIL;
 	bool lacks_values = false;
-	ListCell *cell;
 
-	foreach (cell, query->targetList)
-		if (!lfirst_node(TargetEntry, cell)->resjunk)
+	foreach_node (TargetEntry, entry, query->targetList)
+		if (!entry->resjunk)
 		{
-			lacks_values |= fit_column(def, attnums, lfirst(cell), request);
-			kept =
-				lappend_int(kept, get_attnum(def->target, lfirst_node(TargetEntry, cell)->resname));
+			lacks_values |= fit_column(def, attnums, entry, request);
+			kept = lappend_int(kept, get_attnum(def->target, entry->resname));
 		}
 	if (!request->replacing || history_is_only_copy(def) ||
 		list_difference_int(attnums, kept) == NIL)
@@ -100,8 +98,8 @@ fit_own_table(Definition *def, List *attnums, Query *query, const ViewRequest *r
 
 	/* What replaces a view is to have no more columns than its query. */
 	view_publish(def, sql_query_text(query), request);
-	foreach (cell, list_difference_int(attnums, kept))
+	foreach_int (attnum, list_difference_int(attnums, kept))
 		sql_run("ALTER TABLE %s DROP %s", sql_relation_name(def->target),
-				quote_identifier(get_attname(def->target, lfirst_int(cell), false)));
+				quote_identifier(get_attname(def->target, attnum, false)));
 	return lacks_values;
 }

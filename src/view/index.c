@@ -143,17 +143,14 @@ static List *
 included_columns(Oid storage, List *elements)
 {
 	List *columns = NIL;
-	ListCell *cell;
-	ListCell *var;
 
-	foreach (cell, elements)
-		if (lfirst_node(IndexElem, cell)->name != NULL)
-			columns = lappend(columns, lfirst(cell));
+	foreach_node (IndexElem, element, elements)
+		if (element->name != NULL)
+			columns = lappend(columns, element);
 		else
-			foreach (var, pull_vars_of_level(lfirst_node(IndexElem, cell)->expr, 0))
+			foreach_node (Var, var, pull_vars_of_level(element->expr, 0))
 				columns = list_append_unique(
-					columns,
-					element_of(get_attname(storage, lfirst_node(Var, var)->varattno, false), NULL));
+					columns, element_of(get_attname(storage, var->varattno, false), NULL));
 	return columns;
 }
 
@@ -165,10 +162,9 @@ map_to_storage(const Definition *def, IndexStmt *index)
 	bool is_partial = index->whereClause != NULL;
 	List *elements = list_concat(index->indexParams, index->indexIncludingParams);
 	Oid storage;
-	ListCell *cell;
 
-	foreach (cell, index->indexIncludingParams)
-		if (lfirst_node(IndexElem, cell)->name == NULL)
+	foreach_node (IndexElem, element, index->indexIncludingParams)
+		if (element->name == NULL)
 			ereport(ERROR, errcode(ERRCODE_FEATURE_NOT_SUPPORTED),
 					errmsg("expressions are not supported in included columns"));
 	if (is_partial)
@@ -383,11 +379,9 @@ is_refusal(const ErrorData *error)
 void
 index_create_again(const Definition *def, List *indexes)
 {
-	ListCell *cell;
-
-	foreach (cell, indexes)
+	foreach_ptr (IndexStmt, index, indexes)
 	{
-		Work work = {def, lfirst(cell)};
+		Work work = {def, index};
 		ErrorData *error = OidIsValid(get_relname_relid(work.index->idxname, def->namespace))
 							   ? NULL
 							   : subtransaction_try(create_on_view, &work);
@@ -417,11 +411,10 @@ replace_on_view(void *arg)
 void
 index_follow_columns(const Definition *def, List *indexes)
 {
-	ListCell *cell;
-
-	foreach (cell, indexes ? list_difference(indexes, index_list(def->relid, def)) : NIL)
+	foreach_ptr (IndexStmt, index,
+				 indexes ? list_difference(indexes, index_list(def->relid, def)) : NIL)
 	{
-		ErrorData *error = subtransaction_try(replace_on_view, &(Work){def, lfirst(cell)});
+		ErrorData *error = subtransaction_try(replace_on_view, &(Work){def, index});
 
 		if (error != NULL && !is_refusal(error))
 			ReThrowError(error);

@@ -27,6 +27,7 @@
 #include "utils/lsyscache.h"
 #include "utils/syscache.h"
 
+#include "base/foreach.h"
 #include "base/mailbox.h"
 #include "base/sql.h"
 #include "split/stability.h"
@@ -118,17 +119,16 @@ collect_sources(Oid relid, List **sources)
 	bool known =
 		def == NULL || (query != NULL && definition_option(def, OPTION_HAD_SOURCES) == NULL);
 	List *relations = sql_query_relations(query);
-	ListCell *cell;
 
 	check_stack_depth();
 	if (def != NULL && def->kind == KIND_INCREMENTAL &&
 		def->target != definition_part(def, PART_ROWS))
 		relations = lappend_oid(relations, def->target);
-	foreach (cell, relations)
-		if (!list_member_oid(*sources, lfirst_oid(cell)))
+	foreach_oid (relation, relations)
+		if (!list_member_oid(*sources, relation))
 		{
-			*sources = lappend_oid(*sources, lfirst_oid(cell));
-			known &= collect_sources(lfirst_oid(cell), sources);
+			*sources = lappend_oid(*sources, relation);
+			known &= collect_sources(relation, sources);
 		}
 
 	/* A function may read any table, and the filter may be all that hides it. */
@@ -176,14 +176,12 @@ static List *
 add_grant(List *commands, bool grants, const char *privileges, Oid table, List *roles)
 {
 	List *names = NIL;
-	ListCell *cell;
 
-	foreach (cell, roles)
-		names = lappend(
-			names,
-			lfirst_oid(cell) == ACL_ID_PUBLIC
-				? "PUBLIC"
-				: unconstify(char *, quote_identifier(GetUserNameFromId(lfirst_oid(cell), false))));
+	foreach_oid (role, roles)
+		names = lappend(names,
+						role == ACL_ID_PUBLIC
+							? "PUBLIC"
+							: unconstify(char *, quote_identifier(GetUserNameFromId(role, false))));
 	return roles == NIL ? commands
 						: lappend(commands, psprintf(grants ? "GRANT %s ON %s TO %s"
 															: "REVOKE %s ON %s FROM %s CASCADE",
@@ -216,17 +214,15 @@ derive(const Definition *def, List *sources, bool known, bool is_blanket)
 	List *readers = table_grantees(def->relid, ACL_SELECT);
 	List *commands = NIL;
 	bool secured = false;
-	ListCell *cell;
 
-	foreach (cell, sources)
+	foreach_oid (source, sources)
 	{
-		readers = in_reach_of(in_both(readers, table_grantees(lfirst_oid(cell), ACL_SELECT)),
-							  lfirst_oid(cell));
-		secured |= row_security_is_enabled(lfirst_oid(cell));
+		readers = in_reach_of(in_both(readers, table_grantees(source, ACL_SELECT)), source);
+		secured |= row_security_is_enabled(source);
 
 		/* REASSIGN OWNED can take it from its owner, which only a preloaded library would see. */
 		if (post_office == NULL)
-			readers = list_delete_oid(readers, owner_of(lfirst_oid(cell)));
+			readers = list_delete_oid(readers, owner_of(source));
 	}
 
 	/* A detached view's source may be gone, so that to have every table says little. */
@@ -255,10 +251,10 @@ derive(const Definition *def, List *sources, bool known, bool is_blanket)
 	}
 
 	/* A sharded view's links would read its shards' totals under a mapping for PUBLIC. */
-	foreach (cell, def->kind == KIND_SHARDED && OidIsValid(definition_part(def, PART_TOTALS))
-					   ? find_all_inheritors(definition_part(def, PART_TOTALS), NoLock, NULL)
-					   : NIL)
-		commands = add_readers(commands, def, lfirst_oid(cell), NIL);
+	foreach_oid (member, def->kind == KIND_SHARDED && OidIsValid(definition_part(def, PART_TOTALS))
+							 ? find_all_inheritors(definition_part(def, PART_TOTALS), NoLock, NULL)
+							 : NIL)
+		commands = add_readers(commands, def, member, NIL);
 
 	/* As views, these read the sources with the reader's rights, but past their schemas'. */
 	for (size_t i = 0; i < lengthof(queries); i++)
@@ -280,17 +276,16 @@ static void
 run_commands(List *commands)
 {
 	OwnerContext context;
-	ListCell *cell;
 
 	owner_enter(&context, BOOTSTRAP_SUPERUSERID, list_make1(owner_empty_search_path()));
-	foreach (cell, commands)
+	foreach_ptr (char, command, commands)
 	{
-		Node *statement = linitial_node(RawStmt, raw_parser(lfirst(cell), RAW_PARSE_DEFAULT))->stmt;
+		Node *statement = linitial_node(RawStmt, raw_parser(command, RAW_PARSE_DEFAULT))->stmt;
 
 		if (IsA(statement, GrantStmt))
 			ExecuteGrantStmt((GrantStmt *) statement);
 		else
-			sql_run("%s", (char *) lfirst(cell));
+			sql_run("%s", (char *) command);
 		CommandCounterIncrement();
 	}
 	owner_leave(&context);
@@ -300,13 +295,11 @@ run_commands(List *commands)
 static bool
 bears_on(const GrantStmt *grant, List *relids)
 {
-	ListCell *cell;
-
 	if (grant->objtype == OBJECT_TABLE && grant->targtype == ACL_TARGET_OBJECT)
 		return true;
-	foreach (cell, relids)
+	foreach_oid (relid, relids)
 	{
-		char *schema = get_namespace_name(get_rel_namespace(lfirst_oid(cell)));
+		char *schema = get_namespace_name(get_rel_namespace(relid));
 
 		if (schema != NULL && list_member(grant->objects, makeString(schema)))
 			return true;
@@ -371,11 +364,9 @@ compare_views(const ListCell *a, const ListCell *b)
 static void
 protect_all(List *defs, const GrantStmt *grant)
 {
-	ListCell *cell;
-
 	list_sort(defs, compare_views);
-	foreach (cell, defs)
-		protect(lfirst(cell), grant);
+	foreach_ptr (Definition, def, defs)
+		protect(def, grant);
 }
 
 static List *
@@ -400,12 +391,10 @@ void
 privacy_follow_grant(const GrantStmt *grant)
 {
 	List *defs = NIL;
-	ListCell *cell;
 
 	if (grant->objtype == OBJECT_TABLE && grant->targtype == ACL_TARGET_OBJECT)
-		foreach (cell, grant->objects)
-			defs =
-				list_concat(defs, views_bearing_on(RangeVarGetRelid(lfirst(cell), NoLock, true)));
+		foreach_ptr (RangeVar, object, grant->objects)
+			defs = list_concat(defs, views_bearing_on(RangeVarGetRelid(object, NoLock, true)));
 	else if (grant->objtype == OBJECT_TABLE || grant->objtype == OBJECT_SCHEMA)
 		defs = definition_list();
 	protect_all(defs, grant);

@@ -224,10 +224,8 @@ is_holder(const ObjectAddress *object)
 static bool
 is_waiting(const ObjectAddress *holder, List *waiting)
 {
-	ListCell *cell;
-
-	foreach (cell, waiting)
-		if (memcmp(&((Follower *) lfirst(cell))->holder, holder, sizeof(ObjectAddress)) == 0)
+	foreach_ptr (Follower, follower, waiting)
+		if (memcmp(&follower->holder, holder, sizeof(ObjectAddress)) == 0)
 			return true;
 	return false;
 }
@@ -285,12 +283,11 @@ void
 reshape_check_operators(Query *former)
 {
 	List *schemas;
-	ListCell *cell;
 
 	(void) SplitIdentifierString(psprintf("pg_catalog%s", view_operator_schemas(former)), ',',
 								 &schemas);
-	foreach (cell, schemas)
-		(void) LookupExplicitNamespace(lfirst(cell), false);
+	foreach_ptr (char, schema, schemas)
+		(void) LookupExplicitNamespace(schema, false);
 }
 
 /* CREATE OR REPLACE VIEW would ask for the CREATE privilege, and reset the view's options. */
@@ -518,7 +515,6 @@ change_columns(Oid viewid, Query *query, List **waiting)
 	Relation view;
 	bool alike;
 	Oid owner;
-	ListCell *cell;
 
 	if (changed == NIL)
 		return;
@@ -549,8 +545,8 @@ change_columns(Oid viewid, Query *query, List **waiting)
 	columns = remove_columns(view);
 	relation_close(view, NoLock);
 	replace_columns(viewid, desc);
-	foreach (cell, columns)
-		give_back(viewid, owner, lfirst(cell));
+	foreach_ptr (Belongings, column, columns)
+		give_back(viewid, owner, column);
 	CommandCounterIncrement();
 }
 

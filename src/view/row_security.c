@@ -67,13 +67,13 @@ row_security_check_relation(const Definition *def, Oid relid, const ViewRequest 
 {
 	bool filtered = is_filtered(def, request);
 	Definition *other = filtered || relid == def->relid ? NULL : definition_find(relid);
-	ListCell *cell;
 
 	check_stack_depth();
 	if (other != NULL && OidIsValid(definition_part(other, PART_ROW_FILTER)))
 		refuse_to_escape_filter(def, other);
-	foreach (cell, reads_as_invoker(relid) ? sql_query_relations(sql_view_query(relid)) : NIL)
-		row_security_check_relation(def, lfirst_oid(cell), request);
+	foreach_oid (relation,
+				 reads_as_invoker(relid) ? sql_query_relations(sql_view_query(relid)) : NIL)
+		row_security_check_relation(def, relation, request);
 	if (!row_security_is_enabled(relid) || relid == definition_part(def, PART_ROWS))
 		return;
 	if (check_enable_rls(relid, def->owner, true) == RLS_ENABLED)
@@ -99,15 +99,13 @@ calls_of(const Definition *def, Query *query)
 {
 	List *queries = list_make1(query);
 	List *seen = NIL;
-	ListCell *cell;
 
 	for (int i = 0; i < list_length(queries); i++)
-		foreach (cell, list_difference_oid(sql_query_relations(list_nth(queries, i)), seen))
+		foreach_oid (relid, list_difference_oid(sql_query_relations(list_nth(queries, i)), seen))
 		{
-			seen = lappend_oid(seen, lfirst_oid(cell));
-			if (get_rel_relkind(lfirst_oid(cell)) == RELKIND_VIEW &&
-				definition_peek(lfirst_oid(cell)) == NULL)
-				queries = lappend(queries, sql_view_query(lfirst_oid(cell)));
+			seen = lappend_oid(seen, relid);
+			if (get_rel_relkind(relid) == RELKIND_VIEW && definition_peek(relid) == NULL)
+				queries = lappend(queries, sql_view_query(relid));
 		}
 	return footprint_of(def, queries);
 }
@@ -131,10 +129,8 @@ row_security_check_calls(const Definition *def, List *relations, const ViewReque
 void
 row_security_check_query(const Definition *def, Query *query, const ViewRequest *request)
 {
-	ListCell *cell;
-
-	foreach (cell, sql_query_relations(query))
-		row_security_check_relation(def, lfirst_oid(cell), request);
+	foreach_oid (relid, sql_query_relations(query))
+		row_security_check_relation(def, relid, request);
 	row_security_check_calls(def, calls_of(def, query).relations, request);
 }
 
@@ -142,7 +138,6 @@ void
 row_security_follow_relation(Oid relid)
 {
 	ViewRequest unchanged = {0};
-	ListCell *cell;
 
 	foreach_ptr (Definition, def, definition_list_readers(relid))
 	{
@@ -159,22 +154,20 @@ row_security_follow_relation(Oid relid)
 								 &unchanged);
 		owner_leave(&context);
 	}
-	foreach (cell,
-			 row_security_is_enabled(relid) || reads_as_invoker(relid) ? definition_list() : NIL)
-		if (list_member_oid(row_security_calls_of(lfirst(cell)).relations, relid))
-			row_security_check_calls(lfirst(cell), list_make1_oid(relid), &unchanged);
-	foreach (cell, definition_list_by_target(relid))
-		if (((Definition *) lfirst(cell))->kind == KIND_REFRESHABLE &&
-			!OidIsValid(definition_part(lfirst(cell), PART_ROW_FILTER)))
-			row_security_check_relation(lfirst(cell), relid, &unchanged);
+	foreach_ptr (Definition, def,
+				 row_security_is_enabled(relid) || reads_as_invoker(relid) ? definition_list()
+																		   : NIL)
+		if (list_member_oid(row_security_calls_of(def).relations, relid))
+			row_security_check_calls(def, list_make1_oid(relid), &unchanged);
+	foreach_ptr (Definition, def, definition_list_by_target(relid))
+		if (def->kind == KIND_REFRESHABLE && !OidIsValid(definition_part(def, PART_ROW_FILTER)))
+			row_security_check_relation(def, relid, &unchanged);
 }
 
 void
 row_security_check_readers(const Definition *def)
 {
-	ListCell *cell;
-
-	foreach (cell, definition_list_readers(def->relid))
-		if (!OidIsValid(definition_part(lfirst(cell), PART_ROW_FILTER)))
-			refuse_to_escape_filter(lfirst(cell), def);
+	foreach_ptr (Definition, view, definition_list_readers(def->relid))
+		if (!OidIsValid(definition_part(view, PART_ROW_FILTER)))
+			refuse_to_escape_filter(view, def);
 }

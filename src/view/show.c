@@ -12,6 +12,7 @@
 #include "utils/lsyscache.h"
 #include "utils/ruleutils.h"
 
+#include "base/foreach.h"
 #include "base/sql.h"
 #include "definition/expression.h"
 #include "split/stability.h"
@@ -48,15 +49,14 @@ settings_of(const Definition *def, bool shows_zone)
 														   definition_stored_query(def, PART_TTL)),
 									   NULL);
 	StringInfoData object;
-	ListCell *cell;
 
 	shows_zone |= stability != STABILITY_FIXED || OidIsValid(definition_part(def, PART_TTL)) ||
 				  OidIsValid(def->target);
 	initStringInfo(&object);
-	foreach (cell, def->settings)
+	foreach_node (DefElem, setting, def->settings)
 	{
-		const char *name = lfirst_node(DefElem, cell)->defname;
-		const char *value = strVal(lfirst_node(DefElem, cell)->arg);
+		const char *name = setting->defname;
+		const char *value = strVal(setting->arg);
 
 		if (strcmp(name, "TimeZone") == 0
 				? !shows_zone
@@ -89,14 +89,13 @@ static List *
 names_as_created(const Definition *def)
 {
 	List *names = NIL;
-	ListCell *cell;
 
 	if (!has_users_target(def))
 		return view_column_names(def->relid);
 	if (def->kind == KIND_INCREMENTAL)
 		return view_query_names(view_require_query(def));
-	foreach (cell, layout_target_columns(def, view_require_query(def)))
-		names = lappend(names, makeString(get_attname(def->target, lfirst_int(cell), false)));
+	foreach_int (attnum, layout_target_columns(def, view_require_query(def)))
+		names = lappend(names, makeString(get_attname(def->target, attnum, false)));
 	return names;
 }
 
@@ -106,10 +105,9 @@ query_as_created(const Definition *def)
 	Query *query = view_require_query(def);
 	List *shown = names_as_created(def);
 	List *names = NIL;
-	ListCell *cell;
 
-	foreach (cell, layout_positions(def, query))
-		names = lappend(names, list_nth(shown, lfirst_int(cell) - 1));
+	foreach_int (attnum, layout_positions(def, query))
+		names = lappend(names, list_nth(shown, attnum - 1));
 	return view_name_columns(query, names);
 }
 

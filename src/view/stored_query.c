@@ -13,6 +13,7 @@
 
 #include "aggregate/vet.h"
 #include "base/citus.h"
+#include "base/foreach.h"
 #include "base/sql.h"
 #include "capture/privileges.h"
 #include "view/view.h"
@@ -22,7 +23,6 @@ view_parse_query(const char *text)
 {
 	Query *query = sql_parse_select(text);
 	bool uses_citus = false;
-	ListCell *cell;
 
 	if (isQueryUsingTempRelation(query))
 		ereport(ERROR, errcode(ERRCODE_FEATURE_NOT_SUPPORTED),
@@ -31,8 +31,8 @@ view_parse_query(const char *text)
 				errhint("Use an ordinary table."));
 
 	/* That plans the query, and Citus cannot plan all that a view of its shards can answer. */
-	foreach (cell, sql_query_relations(query))
-		uses_citus |= citus_table(lfirst_oid(cell)) != NULL;
+	foreach_oid (relid, sql_query_relations(query))
+		uses_citus |= citus_table(relid) != NULL;
 	if (!uses_citus || !privileges_suffice(&(Definition){.owner = GetUserId()}, query, NULL))
 		sql_check_privileges(query);
 	state_vet_calls((Node *) sql_rewrite(query));
@@ -76,11 +76,10 @@ List *
 view_query_names(const Query *query)
 {
 	List *names = NIL;
-	ListCell *cell;
 
-	foreach (cell, query->targetList)
-		if (!lfirst_node(TargetEntry, cell)->resjunk)
-			names = lappend(names, makeString(lfirst_node(TargetEntry, cell)->resname));
+	foreach_node (TargetEntry, entry, query->targetList)
+		if (!entry->resjunk)
+			names = lappend(names, makeString(entry->resname));
 	return names;
 }
 

@@ -17,11 +17,9 @@
 static DefElem *
 find_setting(const Definition *def, const char *name)
 {
-	ListCell *cell;
-
-	foreach (cell, def->settings)
-		if (strcmp(lfirst_node(DefElem, cell)->defname, name) == 0)
-			return lfirst(cell);
+	foreach_node (DefElem, setting, def->settings)
+		if (strcmp(setting->defname, name) == 0)
+			return setting;
 	return NULL;
 }
 

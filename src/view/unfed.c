@@ -4,6 +4,7 @@
  */
 #include "postgres.h"
 
+#include "base/foreach.h"
 #include "definition/history.h"
 #include "definition/tree.h"
 #include "view/unfed.h"
@@ -27,19 +28,15 @@ sees_only_inserts(const Definition *def)
 void
 unfed_refuse_target(const Definition *def)
 {
-	ListCell *cell;
-
-	foreach (cell, definition_list_by_source(tree_root(def->target)))
-		if (sees_only_inserts(lfirst(cell)))
-			refuse_unfed(((Definition *) lfirst(cell))->name, def->name);
+	foreach_ptr (Definition, view, definition_list_by_source(tree_root(def->target)))
+		if (sees_only_inserts(view))
+			refuse_unfed(view->name, def->name);
 }
 
 void
 unfed_refuse_source(const Definition *def)
 {
-	ListCell *cell;
-
-	foreach (cell, definition_list_writers(def->source))
-		if (history_is_replaced(lfirst(cell)))
-			refuse_unfed(def->name, ((Definition *) lfirst(cell))->name);
+	foreach_ptr (Definition, view, definition_list_writers(def->source))
+		if (history_is_replaced(view))
+			refuse_unfed(def->name, view->name);
 }

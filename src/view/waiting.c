@@ -7,6 +7,7 @@
 #include "catalog/pg_inherits.h"
 #include "storage/bufmgr.h"
 
+#include "base/foreach.h"
 #include "base/patience.h"
 #include "base/sql.h"
 #include "definition/history.h"
@@ -79,10 +80,8 @@ tables_under(Query *query)
 static bool
 has_other_views(Oid table, List *relids)
 {
-	ListCell *cell;
-
-	foreach (cell, definition_list_by_source(table))
-		if (!list_member_oid(relids, ((Definition *) lfirst(cell))->relid))
+	foreach_ptr (Definition, def, definition_list_by_source(table))
+		if (!list_member_oid(relids, def->relid))
 			return true;
 	return false;
 }
@@ -100,27 +99,25 @@ view_lock_all(List *wanted, List *defs, Query *query, bool detaches)
 	List *relids = NIL;
 	List *views = NIL;
 	List *likely = NIL;
-	ListCell *cell;
 	ListCell *table;
 
-	foreach (cell, defs)
-		relids = lappend_oid(relids, ((Definition *) lfirst(cell))->relid);
-	foreach (cell, relids)
-		views = patience_want(views, lfirst_oid(cell), AccessExclusiveLock);
-	foreach (cell, defs)
-		foreach (table, definition_tables(lfirst(cell)))
+	foreach_ptr (Definition, def, defs)
+		relids = lappend_oid(relids, def->relid);
+	foreach_oid (relid, relids)
+		views = patience_want(views, relid, AccessExclusiveLock);
+	foreach_ptr (Definition, def, defs)
+		foreach (table, definition_tables(def))
 		{
-			bool leaves =
-				detaches || (lfirst(cell) == first && !list_member_oid(tables, lfirst_oid(table)));
+			bool leaves = detaches || (def == first && !list_member_oid(tables, lfirst_oid(table)));
 
 			wanted = patience_want(wanted, lfirst_oid(table),
 								   leaves && !has_other_views(lfirst_oid(table), relids)
 									   ? AccessExclusiveLock
 									   : ShareRowExclusiveLock);
 		}
-	foreach (table, first && first->kind != KIND_REFRESHABLE ? tables : NIL)
-		if (pg_class_aclcheck(lfirst_oid(table), GetUserId(), ACL_TRIGGER) == ACLCHECK_OK)
-			likely = patience_want(likely, lfirst_oid(table), ShareRowExclusiveLock);
+	foreach_oid (table, first && first->kind != KIND_REFRESHABLE ? tables : NIL)
+		if (pg_class_aclcheck(table, GetUserId(), ACL_TRIGGER) == ACLCHECK_OK)
+			likely = patience_want(likely, table, ShareRowExclusiveLock);
 	patience_lock_and_await(list_concat(views, wanted), likely);
 }
 

@@ -19,6 +19,7 @@
 #include "utils/lsyscache.h"
 
 #include "base/compat.h"
+#include "base/foreach.h"
 #include "base/sql.h"
 #include "base/subtransaction.h"
 #include "view/view.h"
@@ -253,11 +254,10 @@ view_operator_schemas(Query *query)
 {
 	List *schemas = NIL;
 	char *path = "";
-	ListCell *cell;
 
 	(void) collect_operator_schemas((Node *) query, &schemas);
-	foreach (cell, list_delete_oid(schemas, PG_CATALOG_NAMESPACE))
-		path = psprintf("%s, %s", path, quote_identifier(get_namespace_name(lfirst_oid(cell))));
+	foreach_oid (schema, list_delete_oid(schemas, PG_CATALOG_NAMESPACE))
+		path = psprintf("%s, %s", path, quote_identifier(get_namespace_name(schema)));
 	return path;
 }
 

@@ -115,7 +115,6 @@ agenda_load(Mailbox *box)
 {
 	Entry *loaded;
 	List *defs;
-	ListCell *cell;
 
 	FOR_EACH_ENTRY (entry)
 		forget_upstreams(entry);
@@ -123,8 +122,8 @@ agenda_load(Mailbox *box)
 	process_begin_transaction();
 	defs = process_has_extension() ? definition_list() : NIL;
 	loaded = MemoryContextAlloc(TopMemoryContext, sizeof(Entry) * list_length(defs));
-	foreach (cell, defs)
-		loaded[foreach_current_index(cell)] = load_entry(lfirst(cell), box);
+	foreach_ptr (Definition, def, defs)
+		loaded[foreach_current_index(def)] = load_entry(def, box);
 
 	if (entries != NULL)
 		pfree(entries);
@@ -281,7 +280,6 @@ assess(Entry *entry)
 	Task *refresh = &entry->tasks[JOB_REFRESH];
 	TimestampTz now = calendar_now();
 	Outlook *outlook;
-	ListCell *cell;
 
 	entry->stale = entry->restoring = false;
 	refresh->due = TIME_NEVER;
@@ -299,8 +297,8 @@ assess(Entry *entry)
 
 	if (outlook->upstream_relids != NIL)
 		entry->upstreams = MemoryContextAllocZero(TopMemoryContext, sizeof(RelationSet));
-	foreach (cell, outlook->upstream_relids)
-		relation_set_add(entry->upstreams, lfirst_oid(cell));
+	foreach_oid (upstream, outlook->upstream_relids)
+		relation_set_add(entry->upstreams, upstream);
 }
 
 TimestampTz

@@ -220,11 +220,10 @@ void
 due_run(bool atomic)
 {
 	Session session = begin_session(atomic);
-	ListCell *cell;
 
 	refresh(&session, definitions_with(&session, JOB_REFRESH));
-	foreach (cell, merge_and_expire(&session))
-		(void) delegate(&session, lfirst_oid(cell), InvalidOid);
+	foreach_oid (owner, merge_and_expire(&session))
+		(void) delegate(&session, owner, InvalidOid);
 	SPI_finish();
 }
 

@@ -77,10 +77,9 @@ damage_of(const Definition *def)
 		def->kind == KIND_INCREMENTAL || definition_is_sliced(def) ? PART_QUERY : PART_BLOCK;
 	Gap gap = GAP_NONE;
 	Query *query;
-	ListCell *cell;
 
-	foreach (cell, tables)
-		if (triggers_inspect(lfirst_oid(cell), NULL).missing)
+	foreach_oid (table, tables)
+		if (triggers_inspect(table, NULL).missing)
 			return "A trigger on its source is disabled or missing.";
 	if (def->kind == KIND_STATE_TABLE || !is_free(def->relid))
 		return NULL;

@@ -28,6 +28,7 @@
 #include "utils/syscache.h"
 #include "utils/timestamp.h"
 
+#include "base/foreach.h"
 #include "base/wakeup.h"
 #include "command/command.h"
 #include "definition/subscribed.h"
@@ -79,18 +80,17 @@ evict(const char *name, bool as_template)
 	Oid dbid = get_database_oid(name, true);
 	TimestampTz deadline;
 	List *pids;
-	ListCell *cell;
 
 	if (!may_take(dbid, as_template))
 		return;
 	LockSharedObject(DatabaseRelationId, dbid, 0, as_template ? ShareLock : AccessExclusiveLock);
 
 	pids = pool_pids(dbid);
-	foreach (cell, pids)
-		kill(lfirst_int(cell), SIGTERM);
+	foreach_int (pid, pids)
+		kill(pid, SIGTERM);
 	deadline = TimestampTzPlusMilliseconds(GetCurrentTimestamp(), EVICTION_TIMEOUT_MS);
-	foreach (cell, pids)
-		while (BackendPidGetProc(lfirst_int(cell)) != NULL && GetCurrentTimestamp() < deadline)
+	foreach_int (pid, pids)
+		while (BackendPidGetProc(pid) != NULL && GetCurrentTimestamp() < deadline)
 			process_sleep_until(
 				TimestampTzPlusMilliseconds(GetCurrentTimestamp(), EVICTION_POLL_MS));
 }
@@ -98,11 +98,9 @@ evict(const char *name, bool as_template)
 static DefElem *
 find_option(List *options, const char *name)
 {
-	ListCell *cell;
-
-	foreach (cell, options)
-		if (strcmp(lfirst_node(DefElem, cell)->defname, name) == 0)
-			return lfirst(cell);
+	foreach_node (DefElem, option, options)
+		if (strcmp(option->defname, name) == 0)
+			return option;
 	return NULL;
 }
 
@@ -118,8 +116,6 @@ wake_database(const char *name)
 static void
 before_command(Node *statement)
 {
-	ListCell *cell;
-
 	if (IsA(statement, DropdbStmt))
 	{
 		evict(((DropdbStmt *) statement)->dbname, false);
@@ -138,8 +134,8 @@ before_command(Node *statement)
 			 find_option(((AlterDatabaseStmt *) statement)->options, "tablespace") != NULL)
 		evict(((AlterDatabaseStmt *) statement)->dbname, false);
 	else if (IsA(statement, TruncateStmt))
-		foreach (cell, ((TruncateStmt *) statement)->relations)
-			view_finish_fills(definition_owned_relation(lfirst(cell)));
+		foreach_ptr (RangeVar, relation, ((TruncateStmt *) statement)->relations)
+			view_finish_fills(definition_owned_relation(relation));
 }
 
 /* Its wake-ups were dropped when it was prepared, so it may have done anything. */
@@ -189,18 +185,16 @@ detaches_subscribed(const AlterTableCmd *command)
 static bool
 may_unsubscribe(Node *statement)
 {
-	ListCell *cell;
-
 	if (IsA(statement, DropStmt) && ((DropStmt *) statement)->removeType == OBJECT_TABLE)
 	{
-		foreach (cell, ((DropStmt *) statement)->objects)
-			if (is_subscribed_partition(makeRangeVarFromNameList(lfirst(cell))))
+		foreach_ptr (List, object, ((DropStmt *) statement)->objects)
+			if (is_subscribed_partition(makeRangeVarFromNameList(object)))
 				return true;
 	}
 	else if (IsA(statement, AlterTableStmt))
 	{
-		foreach (cell, ((AlterTableStmt *) statement)->cmds)
-			if (detaches_subscribed(lfirst_node(AlterTableCmd, cell)))
+		foreach_node (AlterTableCmd, cmd, ((AlterTableStmt *) statement)->cmds)
+			if (detaches_subscribed(cmd))
 				return true;
 	}
 	return IsA(statement, AlterSubscriptionStmt) || IsA(statement, DropSubscriptionStmt);

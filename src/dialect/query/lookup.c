@@ -14,6 +14,7 @@
 #include "utils/lsyscache.h"
 #include "utils/rel.h"
 
+#include "base/foreach.h"
 #include "definition/definition.h"
 #include "dialect/query/lookup.h"
 #include "dialect/query/storage.h"
@@ -86,15 +87,13 @@ has_name(const ChTable *table, const char *database, const char *name)
 const char *
 ch_current_database(ChScript *script, ChSpot spot)
 {
-	ListCell *cell;
-
 	if (script->database)
 		return script->database;
-	foreach (cell, fetch_search_path(false))
+	foreach_oid (schema, fetch_search_path(false))
 	{
-		char *name = get_namespace_name(lfirst_oid(cell));
+		char *name = get_namespace_name(schema);
 
-		if (name && lfirst_oid(cell) != PG_CATALOG_NAMESPACE && strcmp(name, EXTENSION_SCHEMA) != 0)
+		if (name && schema != PG_CATALOG_NAMESPACE && strcmp(name, EXTENSION_SCHEMA) != 0)
 			return name;
 	}
 	ch_report(spot, ERRCODE_UNDEFINED_SCHEMA, "Choose one with USE.",
@@ -169,7 +168,6 @@ static void
 load_definition(ChScript *script, ChTable *table)
 {
 	Definition *def = definition_find(table->relid);
-	ListCell *cell;
 
 	if (def && def->kind == KIND_STATE_TABLE)
 		engine_find_kind(definition_option(def, "engine"), &table->engine_kind);
@@ -180,10 +178,10 @@ load_definition(ChScript *script, ChTable *table)
 		!(table->target = ch_table_by_oid(script, def->target)))
 		return;
 	table->kind = def->kind == KIND_INCREMENTAL ? CH_INCREMENTAL_VIEW : CH_REFRESHABLE_VIEW;
-	foreach (cell, def->settings)
+	foreach_node (DefElem, setting, def->settings)
 	{
-		if (strcmp(lfirst_node(DefElem, cell)->defname, "TimeZone") == 0)
-			table->zone = strVal(lfirst_node(DefElem, cell)->arg);
+		if (strcmp(setting->defname, "TimeZone") == 0)
+			table->zone = strVal(setting->arg);
 	}
 	foreach_ptr (ChColumn, column, table->columns)
 	{

@@ -10,6 +10,7 @@
 #include "miscadmin.h"
 #include "utils/builtins.h"
 
+#include "base/foreach.h"
 #include "dialect/function/fn_aggregate.h"
 #include "dialect/query/query_settings.h"
 #include "dialect/query/select.h"
@@ -178,7 +179,6 @@ group_clause(const Builder *b)
 	List *keys = b->keys;
 	List *sets = NIL;
 	bool has_aggregate = false;
-	ListCell *cell;
 
 	foreach_ptr (ChField, field, b->rows->fields)
 		has_aggregate |= field->value->has_aggregate;
@@ -187,11 +187,10 @@ group_clause(const Builder *b)
 		return psprintf("%sGROUP BY ()", b->separator);
 	if (!b->select->subtotals)
 		return keys ? psprintf("%sGROUP BY %s", b->separator, ch_sql("%L", keys)) : "";
-	foreach (cell, b->select->set_sizes)
+	foreach_int (size, b->select->set_sizes)
 	{
-		sets = lappend(
-			sets, psprintf("(%s)", ch_sql("%L", list_truncate(list_copy(keys), lfirst_int(cell)))));
-		keys = list_copy_tail(keys, lfirst_int(cell));
+		sets = lappend(sets, psprintf("(%s)", ch_sql("%L", list_truncate(list_copy(keys), size))));
+		keys = list_copy_tail(keys, size);
 	}
 	return psprintf("%sGROUP BY %s (%s)", b->separator, b->select->subtotals,
 					sets ? sql_join(sets, ", ") : ch_sql("%L", keys));
@@ -361,15 +360,14 @@ translate_ctes(ChScope *scope, const ChSelect *select, const char *separator)
 static void
 check_aliases(const ChSelect *select)
 {
-	ListCell *cell;
 	ListCell *later;
 
-	foreach (cell, select->aliases)
+	foreach_ptr (ChNode, alias, select->aliases)
 	{
 		CHECK_FOR_INTERRUPTS();
-		for_each_from (later, select->aliases, foreach_current_index(cell) + 1)
+		for_each_from (later, select->aliases, foreach_current_index(alias) + 1)
 		{
-			ChNode *a = lfirst(cell);
+			ChNode *a = alias;
 			ChNode *b = lfirst(later);
 
 			if (strcmp(a->alias, b->alias) == 0 &&
