@@ -9,7 +9,7 @@
 #include "miscadmin.h"
 #include "utils/numeric.h"
 
-#include "aggregate/level.h"
+#include "aggregate/quantile_level.h"
 
 typedef struct ValueList
 {

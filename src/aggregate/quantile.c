@@ -19,7 +19,7 @@
 
 #include "utils/float.h"
 
-#include "aggregate/level.h"
+#include "aggregate/quantile_level.h"
 
 /*
  * Below COARSE_SHIFT a state may have FINE_BUCKETS buckets.  That shift leaves

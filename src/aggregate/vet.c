@@ -17,7 +17,7 @@
 #include "utils/typcache.h"
 
 #include "aggregate/aggregation.h"
-#include "aggregate/level.h"
+#include "aggregate/quantile_level.h"
 #include "aggregate/state.h"
 #include "aggregate/vet.h"
 #include "base/foreach.h"

@@ -15,7 +15,7 @@
 #include "api/arguments.h"
 #include "api/statements.h"
 #include "base/sql.h"
-#include "ddl/advice.h"
+#include "ddl/hints.h"
 
 static List *
 settings_of(Jsonb *object)

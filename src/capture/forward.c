@@ -27,7 +27,7 @@
 #include "capture/statement.h"
 #include "definition/constraints.h"
 #include "split/stability.h"
-#include "target/match.h"
+#include "target/assign.h"
 
 /* Kept with the feed. */
 typedef struct Target

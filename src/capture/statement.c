@@ -24,7 +24,7 @@
 #include "base/foreach.h"
 #include "base/sql.h"
 #include "capture/statement.h"
-#include "target/match.h"
+#include "target/assign.h"
 
 #define BLOCK_NAME "matview_ch_block"
 #define STATEMENT_TEXT "matview_ch block query"

@@ -22,7 +22,7 @@
 #include "capture/returning.h"
 #include "capture/route.h"
 #include "capture/shuffle.h"
-#include "ddl/advice.h"
+#include "ddl/hints.h"
 #include "ddl/source.h"
 #include "ddl/tamper.h"
 #include "definition/dependents.h"

@@ -17,7 +17,7 @@
 #include "capture/capture.h"
 #include "capture/guard.h"
 #include "incremental/incremental.h"
-#include "target/match.h"
+#include "target/assign.h"
 #include "target/measures.h"
 #include "view/cycle.h"
 #include "view/fit.h"

@@ -36,7 +36,7 @@ extern void incremental_rebuild(Definition *def, const Rebuild *request);
 extern void incremental_check_queries(const Definition *def, char **expected, char **actual);
 
 /*
- * follow.c: what a table's views need when its columns or engine
+ * follow_target.c: what a table's views need when its columns or engine
  * change.  Lock them before the table.  Released, they hold on to their own
  * columns only, less the `retyped` names, until they are told to follow.
  */

@@ -33,7 +33,7 @@
 #include "definition/job_lock.h"
 #include "definition/tree.h"
 #include "incremental/incremental.h"
-#include "target/match.h"
+#include "target/assign.h"
 #include "target/narrow.h"
 #include "target/scope.h"
 

@@ -106,7 +106,7 @@ extern void live_set_ttl(Definition *def, const char *text);
 
 extern Oid live_map_index(const Definition *def, IndexStmt *index);
 
-/* alter.c */
+/* redefine.c */
 extern void live_prepare(Definition *def, Query *query, ViewRequest *request);
 extern void live_alter(Definition *def, Query *query, const ViewRequest *request);
 

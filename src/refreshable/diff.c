@@ -30,8 +30,8 @@
 #include "refreshable/multiset.h"
 #include "refreshable/run.h"
 #include "refreshable/write.h"
+#include "target/assign.h"
 #include "target/layout.h"
-#include "target/match.h"
 
 /* A stored row's address: the place of its table in Diff.tables, its block and its offset. */
 #define ADDRESS(table, tid)                                                                        \

@@ -29,8 +29,8 @@
 #include "definition/tree.h"
 #include "refreshable/migrant.h"
 #include "refreshable/write.h"
+#include "target/assign.h"
 #include "target/layout.h"
-#include "target/match.h"
 #include "target/narrow.h"
 #include "target/scope.h"
 

@@ -19,8 +19,8 @@
 #include "base/foreach.h"
 #include "base/sql.h"
 #include "refreshable/reconcile.h"
+#include "target/assign.h"
 #include "target/layout.h"
-#include "target/match.h"
 
 #define IS_OLD "t.tableoid " EQUALS " o.rel AND t.ctid " EQUALS " o.tid"
 

@@ -25,8 +25,8 @@
 #include "engine/engine.h"
 #include "refreshable/refresh.h"
 #include "refreshable/row_key.h"
+#include "target/assign.h"
 #include "target/layout.h"
-#include "target/match.h"
 
 /* How far the tracing has come.  Numbers are those of one query's or table's columns. */
 typedef struct Trail

@@ -21,8 +21,8 @@
 #include "refreshable/load.h"
 #include "refreshable/reconcile.h"
 #include "refreshable/write.h"
+#include "target/assign.h"
 #include "target/layout.h"
-#include "target/match.h"
 
 /* The most rows that one DELETE names. */
 #define DELETE_BATCH 100000

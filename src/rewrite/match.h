@@ -55,7 +55,7 @@ extern void match_refuse(Match *match, const char *refusal, Node *culprit);
 /* same.c: for each view whose own query a level is, a Match with a result or a refusal. */
 extern List *same_matches(Query *query, bool is_nested, ParamListInfo params);
 
-/* keys.c: the Var that reads an output.  A measure's `on_tables` is an aggregate. */
+/* view_keys.c: the Var that reads an output.  A measure's `on_tables` is an aggregate. */
 extern Node *keys_output(Match *match, Node *on_tables, Node *on_totals, bool is_key);
 
 /* The subquery that gives the outputs. */

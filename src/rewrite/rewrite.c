@@ -19,8 +19,8 @@
 #include "base/compat.h"
 #include "base/foreach.h"
 #include "base/sql.h"
-#include "rewrite/guard.h"
 #include "rewrite/match.h"
+#include "rewrite/plan_guard.h"
 #include "rewrite/ready.h"
 #include "rewrite/rewrite.h"
 

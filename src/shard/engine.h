@@ -97,7 +97,7 @@ extern void sharded_place(Definition *def, const Placing *placing);
 
 #define STATUS_MISSING "Missing"
 
-/* status.c: from serve_shard()'s answer, which is NULL if there is no such view, or an error. */
+/* health.c: from serve_shard()'s answer, which is NULL if there is no such view, or an error. */
 extern ShardStatus *status_of_shard(const char *shard, const char *server, const char *answer,
 									const char *error);
 

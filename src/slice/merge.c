@@ -25,12 +25,12 @@
 #include "slice/run.h"
 #include "slice/slice.h"
 #include "slice/slicing.h"
-#include "slice/sum.h"
+#include "slice/subtotal.h"
 #include "slice/trace.h"
 #include "totals/rollup.h"
 #include "totals/snapshot.h"
-#include "totals/store.h"
 #include "totals/total.h"
+#include "totals/upsert.h"
 
 /* The values, of wide keys too, that one query is given. */
 #define BATCH_VALUES 65536

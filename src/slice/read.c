@@ -14,7 +14,7 @@
 #include "slice/dirty.h"
 #include "slice/slice.h"
 #include "slice/slicing.h"
-#include "slice/sum.h"
+#include "slice/subtotal.h"
 #include "totals/read.h"
 #include "totals/secrecy.h"
 #include "totals/snapshot.h"

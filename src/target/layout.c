@@ -16,8 +16,8 @@
 #include "base/foreach.h"
 #include "base/sql.h"
 #include "definition/expression.h"
+#include "target/assign.h"
 #include "target/layout.h"
-#include "target/match.h"
 
 /* As in ClickHouse, a view on a user's table has the query's columns, order and types. */
 static char *

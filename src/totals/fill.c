@@ -18,7 +18,7 @@
 #include "split/timeless.h"
 #include "totals/jobs.h"
 #include "totals/snapshot.h"
-#include "totals/store.h"
+#include "totals/upsert.h"
 
 void
 live_delete_groups(const Rollup *rollup, Node *condition, Snapshot snapshot)

@@ -21,7 +21,7 @@
 #include "totals/jobs.h"
 #include "totals/resolve.h"
 #include "totals/snapshot.h"
-#include "totals/store.h"
+#include "totals/upsert.h"
 
 /* The rows of the inbox that a step takes. */
 typedef struct Draft

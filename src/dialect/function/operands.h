@@ -81,7 +81,7 @@ extern Use ch_known_aggregate(ChScope *scope, const char *name, const char *suff
 extern bool ch_folds_maps(const Aggregate *aggregate, const ChType *type);
 extern const char *ch_plain_function(const Aggregate *aggregate, const ChType *type);
 
-/* state_type.c */
+/* aggregate_type.c */
 extern const ChType *ch_state_type(const char *function, List *parameters, List *arguments,
 								   ChSpot spot);
 extern const ChType *ch_simple_state_type(const char *function, const ChType *type, ChSpot spot);

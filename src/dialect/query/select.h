@@ -62,7 +62,7 @@ extern bool ch_star_gives(const ChNode *star, ChField *field);
 extern ChValue *ch_sort_key(ChScope *scope, ChValue *value, const ChSortKey *key);
 
 /*
- * fill.c.  `values` are those of the `keys` of ORDER BY.  Returns the clause that sorts
+ * with_fill.c.  `values` are those of the `keys` of ORDER BY.  Returns the clause that sorts
  * the result.
  */
 extern char *ch_fill_rows(ChScope *scope, ChRows *rows, List *keys, List *values);

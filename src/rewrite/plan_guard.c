@@ -1,5 +1,5 @@
 /*
- * guard.c
+ * plan_guard.c
  *    What a plan that reads totals rests on, and cannot know until it starts.
  *
  * A PlannedStmt has no field for an extension, so all this travels as a last
@@ -18,8 +18,8 @@
 #include "base/compat.h"
 #include "base/foreach.h"
 #include "base/owner.h"
-#include "rewrite/guard.h"
 #include "rewrite/match.h"
+#include "rewrite/plan_guard.h"
 #include "rewrite/ready.h"
 
 /* No user can write this alias, which is too long for a name. */

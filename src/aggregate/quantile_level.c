@@ -1,5 +1,5 @@
 /*
- * level.c
+ * quantile_level.c
  *	  The level, or the array of levels, at which quantiles are read.
  */
 #include "postgres.h"
@@ -7,7 +7,7 @@
 #include "miscadmin.h"
 #include "utils/array.h"
 
-#include "aggregate/level.h"
+#include "aggregate/quantile_level.h"
 
 #define DEFAULT_LEVEL 0.5
 

@@ -1,9 +1,9 @@
 /*
- * advice.h
+ * hints.h
  *    Pointing the way out of commands that core would refuse without one.
  */
-#ifndef MATVIEW_CH_DDL_ADVICE_H
-#define MATVIEW_CH_DDL_ADVICE_H
+#ifndef MATVIEW_CH_DDL_HINTS_H
+#define MATVIEW_CH_DDL_HINTS_H
 
 #include "nodes/nodes.h"
 

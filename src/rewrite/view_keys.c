@@ -1,5 +1,5 @@
 /*
- * keys.c
+ * view_keys.c
  *    Computing a query's expressions from a view's keys, and the subquery that supplies them.
  */
 #include "postgres.h"

@@ -1,5 +1,5 @@
 /*
- * scan.c
+ * gather.c
  *    The foreign table that gathers the totals of a view's shards.
  *
  * Neither engine would by itself take a reader's conditions on keys through the

@@ -1,9 +1,9 @@
 /*
- * store.h
+ * upsert.h
  *    Writing totals to a live view's merged rows.
  */
-#ifndef MATVIEW_CH_TOTALS_STORE_H
-#define MATVIEW_CH_TOTALS_STORE_H
+#ifndef MATVIEW_CH_TOTALS_UPSERT_H
+#define MATVIEW_CH_TOTALS_UPSERT_H
 
 #include "totals/total.h"
 

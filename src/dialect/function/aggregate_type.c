@@ -1,5 +1,5 @@
 /*
- * state_type.c
+ * aggregate_type.c
  *    AggregateFunction and SimpleAggregateFunction: what such a type holds, and how it merges.
  */
 #include "postgres.h"

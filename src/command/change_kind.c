@@ -1,5 +1,5 @@
 /*
- * convert.c
+ * change_kind.c
  *    Changing a view's kind or target, also that of one of core's materialized views.
  *
  * The relation first becomes a plain view of its query, and is then built as if it

@@ -1,5 +1,5 @@
 /*
- * follow.c
+ * follow_target.c
  *    Taking incremental views along when their target changes.
  *
  * Each view is rewritten as its own owner, who need not be the target's.
@@ -20,7 +20,7 @@
 #include "base/sql.h"
 #include "capture/capture.h"
 #include "incremental/incremental.h"
-#include "target/match.h"
+#include "target/assign.h"
 
 static List *
 views_of(Oid target)

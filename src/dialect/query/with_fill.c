@@ -1,5 +1,5 @@
 /*
- * fill.c
+ * with_fill.c
  *    ORDER BY ... WITH FILL.
  *
  * For each value of the earlier keys, a recursive query steps through the filled

@@ -1,5 +1,5 @@
 /*
- * match.c
+ * assign.c
  *    Matches a query's columns to those of the table that takes its rows.
  */
 #include "postgres.h"
@@ -20,7 +20,7 @@
 
 #include "base/citus.h"
 #include "base/foreach.h"
-#include "target/match.h"
+#include "target/assign.h"
 
 void
 target_check(Relation target, AclMode privileges)

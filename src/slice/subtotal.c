@@ -1,5 +1,5 @@
 /*
- * sum.c
+ * subtotal.c
  *    The totals of a view whose slices are finer than its groups.
  *
  * A slice's rows are partial aggregates, as an inbox's are.  So the old ones are
@@ -13,7 +13,7 @@
 #include "miscadmin.h"
 #include "utils/snapmgr.h"
 
-#include "slice/sum.h"
+#include "slice/subtotal.h"
 #include "totals/resolve.h"
 
 typedef struct Summing

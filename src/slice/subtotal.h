@@ -1,9 +1,9 @@
 /*
- * sum.h
+ * subtotal.h
  *    The totals of a view whose slices are finer than its groups.
  */
-#ifndef MATVIEW_CH_SLICE_SUM_H
-#define MATVIEW_CH_SLICE_SUM_H
+#ifndef MATVIEW_CH_SLICE_SUBTOTAL_H
+#define MATVIEW_CH_SLICE_SUBTOTAL_H
 
 #include "slice/slicing.h"
 #include "totals/total.h"

@@ -1,9 +1,9 @@
 /*
- * guard.h
+ * plan_guard.h
  *    What a plan that reads totals rests on, and cannot know until it starts.
  */
-#ifndef MATVIEW_CH_REWRITE_GUARD_H
-#define MATVIEW_CH_REWRITE_GUARD_H
+#ifndef MATVIEW_CH_REWRITE_PLAN_GUARD_H
+#define MATVIEW_CH_REWRITE_PLAN_GUARD_H
 
 #include "executor/execdesc.h"
 

@@ -1,5 +1,5 @@
 /*
- * alter.c
+ * redefine.c
  *    Changing a live view's query, on_change and ttl.
  *
  * Writers are kept out from before the old query is retired until commit, so

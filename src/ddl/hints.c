@@ -1,5 +1,5 @@
 /*
- * advice.c
+ * hints.c
  *    Pointing the way out of commands that core would refuse without one.
  *
  * Nothing is refused here that core would allow.  So no lock is needed: what we
@@ -13,7 +13,7 @@
 
 #include "base/foreach.h"
 #include "base/sql.h"
-#include "ddl/advice.h"
+#include "ddl/hints.h"
 #include "definition/definition.h"
 #include "definition/dependents.h"
 

@@ -1,5 +1,5 @@
 /*
- * store.c
+ * upsert.c
  *    Writing totals to a live view's merged rows.
  */
 #include "postgres.h"
@@ -13,7 +13,7 @@
 #include "executor/executor.h"
 
 #include "base/subtransaction.h"
-#include "totals/store.h"
+#include "totals/upsert.h"
 
 /* As many as COPY inserts at once. */
 #define BULK_ROWS 1000

@@ -1,12 +1,12 @@
 /*
- * match.h
+ * assign.h
  *    Matching a query's columns to those of the table that takes its rows.
  *
  * Columns match by name when a query is given, and are cast as in an INSERT.
  * A column that the query omits takes its default.
  */
-#ifndef MATVIEW_CH_TARGET_MATCH_H
-#define MATVIEW_CH_TARGET_MATCH_H
+#ifndef MATVIEW_CH_TARGET_ASSIGN_H
+#define MATVIEW_CH_TARGET_ASSIGN_H
 
 #include "nodes/parsenodes.h"
 #include "utils/relcache.h"

@@ -1,9 +1,9 @@
 /*
- * level.h
+ * quantile_level.h
  *	  The level, or the array of levels, at which quantiles are read.
  */
-#ifndef MATVIEW_CH_AGGREGATE_LEVEL_H
-#define MATVIEW_CH_AGGREGATE_LEVEL_H
+#ifndef MATVIEW_CH_AGGREGATE_QUANTILE_LEVEL_H
+#define MATVIEW_CH_AGGREGATE_QUANTILE_LEVEL_H
 
 #include "aggregate/kind.h"
 

@@ -1,5 +1,5 @@
 /*
- * status.c
+ * health.c
  *    How a view's shards are, for the monitoring views.
  */
 #include "postgres.h"
