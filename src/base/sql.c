@@ -333,6 +333,12 @@ sql_query_relations(Query *query)
 	return relids;
 }
 
+Node *
+sql_conjunction(List *conditions)
+{
+	return conditions ? (Node *) make_ands_explicit(conditions) : NULL;
+}
+
 Query *
 sql_name_columns_after(Query *query, Oid viewid)
 {

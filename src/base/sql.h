@@ -60,6 +60,9 @@ extern Query *sql_view_query(Oid viewid);
 /* The OIDs of the relations that a query names, at any level, each once. */
 extern List *sql_query_relations(Query *query);
 
+/* As make_ands_explicit(), but NULL for no conditions. */
+extern Node *sql_conjunction(List *conditions);
+
 /* Gives a query's columns the names that a view's have now, and returns it. */
 extern Query *sql_name_columns_after(Query *query, Oid viewid);
 

@@ -74,7 +74,7 @@ capture_bounds(Oid member, Oid source)
 
 	table_close(root, NoLock);
 	table_close(table, NoLock);
-	return bounds ? (Node *) make_ands_explicit(bounds) : NULL;
+	return sql_conjunction(bounds);
 }
 
 void

@@ -42,7 +42,9 @@ extern Definition *view_define_anew(Oid relid, DefinitionKind kind);
 extern void view_follow_search_path(Definition *def, ViewRequest *request, Query *stored,
 									bool is_new);
 
-/* For change_kind.c: makes the parts and rows of a new definition, and its view if there is none.
+/*
+ * For change_kind.c: makes the parts and rows of a new definition, and its view if there
+ * is none.
  */
 extern void view_build(Definition *def, ViewRequest *request);
 

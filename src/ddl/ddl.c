@@ -315,7 +315,9 @@ drops_extension(DropStmt *drop)
 							 GetUserId());
 }
 
-/* A dump that cleans up first drops the parts that it knows.  The view may have got others since.
+/*
+ * A dump that cleans up first drops the parts that it knows.  The view may have got others
+ * since.
  */
 static void
 drop_leftover_parts(Oid relid)

@@ -278,9 +278,8 @@ definition_peek(Oid relid)
 	return definition_peek_object(&(ObjectAddress){RelationRelationId, relid});
 }
 
-/* In order of creation, so that all writers lock storage in one order. */
-static int
-compare_by_relid(const ListCell *a, const ListCell *b)
+int
+definition_compare(const ListCell *a, const ListCell *b)
 {
 	Oid first = ((Definition *) lfirst(a))->relid;
 	Oid second = ((Definition *) lfirst(b))->relid;
@@ -329,7 +328,7 @@ load_sealed(Definition *(*load_one)(Oid sealed))
 		}
 	} while (list_length(defs) < list_length(sealed) && catalog_changed(&counter));
 
-	list_sort(defs, compare_by_relid);
+	list_sort(defs, definition_compare);
 	return defs;
 }
 
@@ -382,7 +381,7 @@ load_naming(Oid relid, bool as_source)
 		}
 	} while (list_length(defs) < list_length(holders) && catalog_changed(&counter));
 
-	list_sort(defs, compare_by_relid);
+	list_sort(defs, definition_compare);
 	foreach (cell, defs)
 	{
 		Definition *def = lfirst(cell);

@@ -62,6 +62,9 @@ definition_is_live(const Definition *def)
 extern Definition *definition_find(Oid relid);
 extern Definition *definition_of_part(Oid partid);
 extern List *definition_list(void);
+
+/* For list_sort(): in order of creation, which is the order in which all take their locks. */
+extern int definition_compare(const ListCell *a, const ListCell *b);
 extern List *definition_list_by_source(Oid source);
 extern List *definition_list_by_target(Oid target);
 

@@ -15,6 +15,7 @@
 
 #include "base/compat.h"
 #include "base/foreach.h"
+#include "base/sql.h"
 #include "rewrite/level.h"
 #include "split/template.h"
 
@@ -59,12 +60,6 @@ level_group_exprs(const Query *query)
 		split_aggregates(query) ? query->groupClause : query->distinctClause, query->targetList);
 }
 
-static Node *
-conjunction_of(List *conditions)
-{
-	return conditions ? (Node *) make_ands_explicit(conditions) : NULL;
-}
-
 Query *
 level_make_select(List *exprs, List *conditions)
 {
@@ -72,7 +67,7 @@ level_make_select(List *exprs, List *conditions)
 
 	query->commandType = CMD_SELECT;
 	query->canSetTag = true;
-	query->jointree = makeFromExpr(NIL, conjunction_of(conditions));
+	query->jointree = makeFromExpr(NIL, sql_conjunction(conditions));
 	query->hasSubLinks = checkExprHasSubLink((Node *) conditions);
 	foreach_ptr (Expr, expr, exprs)
 		query->targetList =

@@ -318,7 +318,9 @@ plan_with_views(Query *query, const char *text, int options, ParamListInfo param
 			return search.as_written;
 		read->rtable = search.as_written->rtable;
 
-		/* These have the functions that were inlined before the query was compared with the view.
+		/*
+		 * These have the functions that were inlined before the query was compared with
+		 * the view.
 		 */
 		search.best->invalItems =
 			list_concat(search.best->invalItems, search.as_written->invalItems);

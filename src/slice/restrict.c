@@ -250,7 +250,7 @@ condition_on_mention(Restriction *restriction, const Mention *mention)
 			is_plain &= IsA(trace_bare(mention->keys[i]), Var) && !has_null(restriction->keys, i);
 		}
 	if (!is_plain || list_length(columns) < 2)
-		return conditions ? (Node *) make_ands_explicit(conditions) : NULL;
+		return sql_conjunction(conditions);
 	mention->level->hasSubLinks = true;
 	return condition_on_tuple(mention, columns);
 }

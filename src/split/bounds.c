@@ -9,6 +9,7 @@
 #include "optimizer/optimizer.h"
 
 #include "base/foreach.h"
+#include "base/sql.h"
 #include "split/bounds.h"
 #include "split/bucket.h"
 #include "split/stored.h"
@@ -89,7 +90,7 @@ bounds_on_keys(List *columns, Node *bounds)
 		conditions = list_concat(conditions, mapping.failed ? bucket_bounds(columns, condition)
 															: list_make1(mapped));
 	}
-	return conditions ? (Node *) make_ands_explicit(conditions) : NULL;
+	return sql_conjunction(conditions);
 }
 
 static Node *
@@ -141,5 +142,5 @@ bounds_within(List *columns, Node *bounds)
 			return NULL;
 		conditions = lappend(conditions, mapped);
 	}
-	return conditions ? (Node *) make_ands_explicit(conditions) : NULL;
+	return sql_conjunction(conditions);
 }

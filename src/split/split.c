@@ -84,12 +84,6 @@ split_conjuncts(Node *condition)
 	return conjuncts;
 }
 
-static Node *
-conjunction_of(List *conjuncts)
-{
-	return conjuncts ? (Node *) make_ands_explicit(conjuncts) : NULL;
-}
-
 /* Takes the conditions on the driving table alone out of WHERE and inner joins. */
 static List *
 take_conditions(Splitter *splitter, Node *from)
@@ -118,7 +112,7 @@ take_conditions(Splitter *splitter, Node *from)
 			block = lappend(block, lift_to_block(splitter, condition));
 		else
 			final = lappend(final, condition);
-	*quals = conjunction_of(final);
+	*quals = sql_conjunction(final);
 	return block;
 }
 
@@ -333,7 +327,7 @@ void
 split_level(Splitter *splitter)
 {
 	Query *level = splitter->split->level;
-	Node *filter = conjunction_of(take_conditions(splitter, (Node *) level->jointree));
+	Node *filter = sql_conjunction(take_conditions(splitter, (Node *) level->jointree));
 
 	lift_require_keys(splitter, filter);
 	measure_rows(splitter);

@@ -36,7 +36,9 @@ pg_noreturn extern void split_refuse(const char *construct, const char *detail, 
 /* Splits the level, once the driver is known. */
 extern void split_level(Splitter *splitter);
 
-/* Its steps: making a level read the totals, which gain what it needs; and then making the block.
+/*
+ * Its steps: making a level read the totals, which gain what it needs; and then making the
+ * block.
  */
 extern void split_rewrite(Splitter *splitter, Query *level);
 extern void split_make_block(Splitter *splitter, Node *filter);

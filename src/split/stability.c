@@ -23,9 +23,12 @@
 #include "utils/syscache.h"
 
 #include "base/accumulator.h"
+#include "base/foreach.h"
 #include "base/sql.h"
 #include "split/stability.h"
 #include "split/timeless.h"
+
+static Stability stability_of_function(Oid funcid);
 
 /* A name that ends in "*" stands for all that start so.  The first match counts. */
 static const struct
@@ -110,7 +113,6 @@ judge_code(Form_pg_proc proc)
 {
 	Form_pg_aggregate row;
 	Stability stability = STABILITY_FIXED;
-	ListCell *cell;
 
 	/* Only a superuser can make these. */
 	if (proc->prokind != PROKIND_AGGREGATE)
@@ -118,12 +120,13 @@ judge_code(Form_pg_proc proc)
 				   ? STABILITY_FIXED
 				   : STABILITY_OWNER;
 	row = accumulator_catalog_row(proc->oid);
-	foreach (cell,
-			 list_concat(list_make3_oid(row->aggtransfn, row->aggfinalfn, row->aggcombinefn),
-						 list_make3_oid(row->aggmtransfn, row->aggminvtransfn, row->aggmfinalfn)))
-		if (!stability_is_fixed(lfirst_oid(cell)))
-			stability = Max(stability, stability_of_function(lfirst_oid(cell)) == STABILITY_NONE &&
-											   func_volatile(lfirst_oid(cell)) == PROVOLATILE_STABLE
+	foreach_oid (
+		support,
+		list_concat(list_make3_oid(row->aggtransfn, row->aggfinalfn, row->aggcombinefn),
+					list_make3_oid(row->aggmtransfn, row->aggminvtransfn, row->aggmfinalfn)))
+		if (!stability_is_fixed(support))
+			stability = Max(stability, stability_of_function(support) == STABILITY_NONE &&
+											   func_volatile(support) == PROVOLATILE_STABLE
 										   ? STABILITY_NONE
 										   : STABILITY_OWNER);
 	return stability;
@@ -135,7 +138,7 @@ stability_is_fixed(Oid funcid)
 	return !OidIsValid(funcid) || stability_of_function(funcid) == STABILITY_FIXED;
 }
 
-Stability
+static Stability
 stability_of_function(Oid funcid)
 {
 	HeapTuple tuple = SearchSysCache1(PROCOID, ObjectIdGetDatum(funcid));

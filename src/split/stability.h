@@ -23,8 +23,6 @@ extern Stability stability_of(Node *node, const char **culprit);
 /* The same for what the node itself calls, and not its arguments. */
 extern Stability stability_of_node(Node *node);
 
-extern Stability stability_of_function(Oid funcid);
-
 /* Is the function STABILITY_FIXED, or absent? */
 extern bool stability_is_fixed(Oid funcid);
 

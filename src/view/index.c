@@ -233,13 +233,6 @@ run_statement(IndexStmt *index)
 	CommandCounterIncrement();
 }
 
-void
-index_define(Oid relid, IndexStmt *index)
-{
-	point_at(index, relid);
-	run_statement(index);
-}
-
 static void
 create_on_view(void *arg)
 {

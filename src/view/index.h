@@ -17,9 +17,6 @@ extern bool index_is_beyond_storage(const Definition *def, const IndexStmt *inde
 /* Turns a parsed CREATE INDEX on the view into one on its storage. */
 extern void index_redirect(const Definition *def, IndexStmt *index);
 
-/* Runs a parsed CREATE INDEX on that table, whichever it names. */
-extern void index_define(Oid relid, IndexStmt *index);
-
 /* The map_index of a view whose columns are these of its target. */
 extern Oid index_map_to_target(const Definition *def, IndexStmt *index, List *attnums);
 

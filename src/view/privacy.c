@@ -351,20 +351,11 @@ privacy_follow_query(Definition *def, List *old_relations)
 	}
 }
 
-static int
-compare_views(const ListCell *a, const ListCell *b)
-{
-	Oid first = ((Definition *) lfirst(a))->relid;
-	Oid second = ((Definition *) lfirst(b))->relid;
-
-	return (first > second) - (first < second);
-}
-
 /* All commands take their locks in one order. */
 static void
 protect_all(List *defs, const GrantStmt *grant)
 {
-	list_sort(defs, compare_views);
+	list_sort(defs, definition_compare);
 	foreach_ptr (Definition, def, defs)
 		protect(def, grant);
 }

@@ -107,7 +107,9 @@ ch_parse_text(ChScope *scope, ChValue *text, const ChType *type, bool or_null)
 				   ch_type_argument(type), type);
 }
 
-/* NULL if it is not one.  Unlike toDateTimeOrNull(), a cast also takes a time with its day first.
+/*
+ * NULL if it is not one.  Unlike toDateTimeOrNull(), a cast also takes a time with its day
+ * first.
  */
 ChValue *
 ch_cast_text(ChScope *scope, ChValue *text, const ChType *type)

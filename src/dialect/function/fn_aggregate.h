@@ -16,7 +16,9 @@ extern ChValue *ch_call_aggregate(ChScope *scope, const ChNode *node, List *para
 extern ChValue *ch_finalize_state(const ChCall *call);
 extern ChValue *ch_reduce_arrays(const ChCall *call);
 
-/* aggregate_type.c.  The type that a column or a cast names, with the aggregate of a state checked.
+/*
+ * aggregate_type.c.  The type that a column or a cast names, with the aggregate of a state
+ * checked.
  */
 extern const ChType *ch_declared_type(const ChNode *node);
 extern bool ch_states_fit(const ChType *from, const ChType *to);

@@ -127,7 +127,9 @@ read_text(ChScope *scope, Source *source, const char *text, ChSettings settings,
 	return sql;
 }
 
-/* The rows of the first table that pass PREWHERE, for FROM; NULL if the query has no such clause.
+/*
+ * The rows of the first table that pass PREWHERE, for FROM; NULL if the query has no such
+ * clause.
  */
 static char *
 prefiltered_sql(ChScope *scope, const Source *source, const ChTable *table)
