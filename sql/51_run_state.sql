@@ -34,7 +34,7 @@ CREATE TABLE matview_ch_run.run_commands (
 	issued timestamptz NOT NULL
 );
 CREATE INDEX run_commands_key ON matview_ch_run.run_commands (schema_name, view_name);
-COMMENT ON TABLE matview_ch_run.run_commands IS 'internal: stops (s) and queued refreshes (r)';
+COMMENT ON TABLE matview_ch_run.run_commands IS 'internal: stops (s), queued refreshes (r) and restores (d)';
 
 SELECT pg_extension_config_dump('matview_ch_run.run_positions', '');
 SELECT pg_extension_config_dump('matview_ch_run.run_commands', '');

@@ -33,6 +33,7 @@ CREATE SCHEMA matview_ch_run;
 GRANT USAGE ON SCHEMA matview_ch_run TO PUBLIC;
 COMMENT ON SCHEMA matview_ch_run IS 'internal: the tables of matview_ch';
 ALTER TABLE matview_ch.run_positions SET SCHEMA matview_ch_run;
+COMMENT ON TABLE matview_ch.run_commands IS 'internal: stops (s), queued refreshes (r) and restores (d)';
 ALTER TABLE matview_ch.run_commands SET SCHEMA matview_ch_run;
 ALTER TABLE matview_ch.run_outcomes SET SCHEMA matview_ch_run;
 ALTER TABLE matview_ch.run_log SET SCHEMA matview_ch_run;

@@ -49,6 +49,7 @@
 #include "definition/history.h"
 #include "definition/restore.h"
 #include "definition/run_lock.h"
+#include "definition/run_state.h"
 #include "definition/subscribed.h"
 #include "definition/triggers.h"
 #include "refreshable/timetable.h"
@@ -515,6 +516,9 @@ follow_seal(Oid relid)
 		restore_note(def, RESTORE_SEALED);
 	privacy_follow_relation(def->relid);
 	migrate_restored(def);
+	if (restore_in_session() && !IsBinaryUpgrade && history_is_replaced(def) &&
+		OidIsValid(def->target))
+		run_command_add(def, COMMAND_DOUBT);
 	if (restore_in_session())
 		guard_follow_seal(def);
 }

@@ -20,6 +20,7 @@ typedef enum RunCommand
 {
 	COMMAND_STOP = 's',
 	COMMAND_REFRESH = 'r',
+	COMMAND_DOUBT = 'd', /* it was restored, so its source's rows no longer show their updates */
 } RunCommand;
 
 /* When the oldest such command was issued; TIME_NEVER if there is none. */

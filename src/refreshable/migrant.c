@@ -196,11 +196,14 @@ crosses_sql(const char *inside, const char *outside, const char *opposite)
  * A row may have moved if an updated one has appeared on one side, and any has gone from the
  * other.  All rows are then recomputed, provided that each which is "gone" from outside has
  * turned up as an updated one.  After inserts alone, nothing outside is read.
+ *
+ * Any row of a restored source may have been updated, which is too little to give up history on.
  */
 static char *
 search_by_looks(const RefreshJob *job)
 {
 	Node *others = outside(job->scope);
+	Query *updated = job->restores ? job->query : job->key->updated;
 	char *key = psprintf("%s AS place, %s AS looks", row_text(job, job->key->moving),
 						 row_text(job, job->key->columns));
 	List *found = search(
@@ -214,18 +217,21 @@ search_by_looks(const RefreshJob *job)
 				 "(SELECT looks FROM came UNION ALL SELECT looks FROM went)) "
 				 "FROM (SELECT %6$s OR %7$s OFFSET 0) AS t (moved)",
 				 key, stored_sql(job, others), result_sql(job, job->query, others),
-				 result_sql(job, job->key->updated, job->scope),
-				 result_sql(job, job->key->updated, others), crosses_sql("came", "gone", "went"),
-				 crosses_sql("lost", "went", "gone")));
+				 result_sql(job, updated, job->scope), result_sql(job, updated, others),
+				 crosses_sql("came", "gone", "went"), crosses_sql("lost", "went", "gone")));
 
-	if (strcmp(lsecond(found), "t") == 0)
-		ereport(ERROR, errcode(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE),
-				errmsg("could not tell which rows have moved across the scope of view \"%s\"",
-					   job->def->name),
-				errdetail("Updated rows have appeared on one side of it while others have gone "
-						  "from the other, and the view has no key to match them by."),
-				errhint("Select a unique key of the source, or refresh with a scope that covers "
-						"both sides.  If no row has moved, call matview_ch.accept_view()."));
+	if (strcmp(job->restores ? linitial(found) : lsecond(found), "t") == 0)
+		ereport(
+			ERROR, errcode(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE),
+			errmsg("could not tell which rows have moved across the scope of view \"%s\"",
+				   job->def->name),
+			job->restores
+				? errdetail(
+					  "Rows have appeared on one side of it while others have gone from the other.  The view has no key, and its dump did not show which were updated.")
+				: errdetail("Updated rows have appeared on one side of it while others have gone "
+							"from the other, and the view has no key to match them by."),
+			errhint("Select a unique key of the source, or refresh with a scope that covers "
+					"both sides.  If no row has moved, call matview_ch.accept_view()."));
 	return strcmp(linitial(found), "t") == 0 ? "true" : NULL;
 }
 

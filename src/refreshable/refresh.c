@@ -9,6 +9,7 @@
 #include "catalog/pg_class.h"
 #include "miscadmin.h"
 #include "nodes/makefuncs.h"
+#include "optimizer/optimizer.h"
 #include "storage/lmgr.h"
 #include "utils/lsyscache.h"
 #include "utils/memutils.h"
@@ -23,6 +24,7 @@
 #include "definition/expression.h"
 #include "definition/history.h"
 #include "definition/job_lock.h"
+#include "definition/run_state.h"
 #include "definition/tree.h"
 #include "refreshable/backlog.h"
 #include "refreshable/orphans.h"
@@ -221,6 +223,7 @@ run_as_owner(RefreshJob *job)
 	job->key = row_key_find(def, query, job->target, job->scope);
 	if (job->key != NULL && job->key->updated != NULL && job->options->none_moved)
 		job->key = NULL;
+	job->restores = run_command_claim(def, COMMAND_DOUBT);
 	rows = rows_meeting(job, job->scope);
 
 	/* The caller's snapshot may predate the last refresh, or whatever our locks waited for. */
@@ -234,6 +237,9 @@ run_as_owner(RefreshJob *job)
 	constraints_defer_again(job->target);
 	PopActiveSnapshot();
 
+	/* A scope that is given may leave out rows that have moved. */
+	if (!scope_is_given(job->options) || !contain_var_clause(job->scope))
+		run_command_remove(job->restores);
 	tuplestore_end(job->rows);
 	table_close(job->target, NoLock);
 	CommandCounterIncrement();

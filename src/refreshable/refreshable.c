@@ -368,6 +368,8 @@ accept_history(Definition *def)
 
 	if (OidIsValid(definition_part(def, PART_SCOPE)) && refresh_is_attached(def))
 		refresh_run(def, &(RefreshOptions){.none_moved = true}, &result);
+	else
+		run_command_remove(run_command_claim(def, COMMAND_DOUBT));
 }
 
 static void

@@ -27,6 +27,7 @@ typedef struct RefreshJob
 	Relation target; /* open, with RowExclusiveLock */
 	Node *scope;	 /* which of the target's rows to replace, as varno 1; NULL for all */
 	RowKey *key;	 /* NULL if no row can move across the scope */
+	List *restores;	 /* its COMMAND_DOUBTs */
 
 	/* Set once the query has run. */
 	Tuplestorestate *rows; /* in the target's row type, with NULL in generated columns */

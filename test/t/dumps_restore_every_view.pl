@@ -137,7 +137,7 @@ my $restore = IPC::Run::start(
 	[ 'pg_restore', '-d', $node->connstr('parallel'), '-j', 3, dump_to('directory', '-Fd', '-j', 2) ],
 	'>&', \$messages);
 wait_until($node, <<~'SQL', 'parallel');
-	SELECT count(*) = 1 AND (SELECT count(*) > 0 FROM matview_ch_run.run_commands)
+	SELECT count(*) = 1 AND (SELECT count(*) > 0 FROM matview_ch_run.run_commands WHERE command <> 'd')
 		AND (SELECT count(*) = 1 FROM app._mv_of_slow_rows)
 	FROM matview_ch.views WHERE view = 'of_slow'
 	SQL
