@@ -9,6 +9,7 @@
 
 #include "catalog/pg_inherits.h"
 #include "catalog/pg_namespace.h"
+#include "miscadmin.h"
 #include "nodes/makefuncs.h"
 #include "nodes/nodeFuncs.h"
 #include "rewrite/rowsecurity.h"
@@ -193,7 +194,7 @@ privileges_are_in_doubt(const Definition *def, Query *query, CacheEntry *entry)
 {
 	Footprint calls = footprint_of(def, lappend(triggers_of(def->target, entry), query));
 	AclMode all = ACL_SELECT;
-	bool in_doubt = false;
+	bool in_doubt = calls.builds_statements && !superuser_arg(def->owner);
 
 	foreach_oid (function, calls.functions)
 		if (func_volatile(function) == PROVOLATILE_VOLATILE)

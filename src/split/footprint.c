@@ -4,7 +4,8 @@
  *
  * PostgreSQL records no dependencies for a function whose body is a string.  Such a
  * body is taken to use every function, operator, type and table that a word of it names, in
- * the schemas of the search_path and in those that a word of it names.
+ * the schemas of the search_path and in those that a word of it names.  One that executes
+ * text may use any table.
  */
 #include "postgres.h"
 
@@ -190,6 +191,30 @@ calls_text_search(Oid funcid, void *context)
 	return funcid < FirstNormalObjectId && is_text_search(get_func_name(funcid));
 }
 
+/* The words with which SQL, the procedural languages and usual extensions execute text. */
+static bool
+runs_text(const char *name)
+{
+	return strcmp(name, "execute") == 0 || strncmp(name, "spi_", 4) == 0 ||
+		   strstr(name, "_to_xml") != NULL || strcmp(name, "ts_stat") == 0 ||
+		   strncmp(name, "crosstab", 8) == 0 || strcmp(name, "connectby") == 0;
+}
+
+/* These read tables with no body to say so. */
+static void
+add_reading_call(Footprint *footprint, const FuncExpr *call)
+{
+	char *name = get_func_name(call->funcid);
+	bool is_ours = get_func_namespace(call->funcid) == get_namespace_oid(EXTENSION_SCHEMA, true);
+
+	if (name == NULL || footprint->is_definer)
+		return;
+	footprint->builds_statements |= runs_text(name) || (is_ours && strcmp(name, "query") == 0);
+	if (is_ours && strcmp(name, "final") == 0)
+		footprint->relations =
+			list_append_unique_oid(footprint->relations, get_typ_typrelid(call->funcresulttype));
+}
+
 static bool
 has_body(Form_pg_proc function)
 {
@@ -251,6 +276,7 @@ add_objects_named(Footprint *footprint, char *name)
 
 	foreach_oid (schema, footprint->schemas)
 		add_relation(footprint, get_relname_relid(name, schema));
+	footprint->builds_statements |= runs_text(name) && !footprint->is_definer;
 	if (is_text_search(name) || strcmp(name, "@@") == 0)
 		add_text_search(footprint, NULL);
 }
@@ -446,6 +472,8 @@ walk(Node *node, Footprint *footprint)
 		return false;
 	}
 
+	if (IsA(node, FuncExpr))
+		add_reading_call(footprint, (FuncExpr *) node);
 	if (IsA(node, Const) && exprType(node) == REGDICTIONARYOID)
 		footprint->facts =
 			lappend(footprint->facts, describe_dictionary(((Const *) node)->constvalue));

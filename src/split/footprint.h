@@ -16,9 +16,10 @@ typedef struct Footprint
 	 * composite types, and how text is searched.
 	 */
 	List *facts;
-	List *functions;	/* all of users' that it may call, at any depth */
-	List *relations;	/* those that they may use with the caller's rights */
-	bool searches_text; /* maybe by the default configuration */
+	List *functions;		/* all of users' that it may call, at any depth */
+	List *relations;		/* those that they may use with the caller's rights */
+	bool builds_statements; /* so that they may use any other */
+	bool searches_text;		/* maybe by the default configuration */
 
 	/* For footprint.c. */
 	List *types;

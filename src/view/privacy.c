@@ -108,6 +108,15 @@ in_both(List *a, List *b)
 	return both;
 }
 
+static bool
+may_read_more(const Definition *def, Query *query)
+{
+	Footprint calls = row_security_calls_of(def);
+
+	return calls.builds_statements || calls.relations != NIL ||
+		   stability_calls_users_code((Node *) query) || contain_volatile_functions((Node *) query);
+}
+
 /* Adds all that a view reads, at any depth.  False if some of that cannot be told. */
 static bool
 collect_sources(Oid relid, List **sources)
@@ -133,8 +142,7 @@ collect_sources(Oid relid, List **sources)
 
 	/* A function may read any table, and the filter may be all that hides it. */
 	return known && !(def != NULL && OidIsValid(definition_part(def, PART_ROW_FILTER)) &&
-					  (stability_calls_users_code((Node *) query) ||
-					   contain_volatile_functions((Node *) query)));
+					  may_read_more(def, query));
 }
 
 static List *

@@ -4,7 +4,11 @@
  */
 #include "postgres.h"
 
+#include "access/genam.h"
 #include "access/relation.h"
+#include "access/table.h"
+#include "catalog/dependency.h"
+#include "utils/acl.h"
 #include "utils/lsyscache.h"
 #include "utils/rel.h"
 #include "utils/rls.h"
@@ -33,10 +37,12 @@ row_security_is_enabled(Oid relid)
 static bool
 reads_as_invoker(Oid relid)
 {
-	Relation rel = relation_open(relid, AccessShareLock);
-	bool invoker = rel->rd_rel->relkind == RELKIND_VIEW && RelationHasSecurityInvoker(rel);
+	Relation rel =
+		get_rel_relkind(relid) == RELKIND_VIEW ? try_relation_open(relid, AccessShareLock) : NULL;
+	bool invoker = rel != NULL && RelationHasSecurityInvoker(rel);
 
-	relation_close(rel, NoLock);
+	if (rel != NULL)
+		relation_close(rel, NoLock);
 	return invoker;
 }
 
@@ -93,12 +99,42 @@ row_security_check_relation(const Definition *def, Oid relid, const ViewRequest 
 			errhint("Give the view a row_filter; 'true' shares everything."));
 }
 
+/* The tables with policies and the views with a filter that its owner may read. */
+static List *
+protected_relations(const Definition *def)
+{
+	Relation catalog = table_open(RelationRelationId, AccessShareLock);
+	SysScanDesc scan = systable_beginscan(catalog, InvalidOid, false, NULL, 0, NULL);
+	List *relids = NIL;
+	HeapTuple tuple;
+
+	while (HeapTupleIsValid(tuple = systable_getnext(scan)))
+	{
+		Form_pg_class class = (Form_pg_class) GETSTRUCT(tuple);
+		Definition *view = class->relkind == RELKIND_VIEW && class->relhastriggers
+							   ? definition_peek(class->oid)
+							   : NULL;
+
+		if ((view ? OidIsValid(definition_part(view, PART_ROW_FILTER)) : class->relrowsecurity) &&
+			!part_is_name(NameStr(class->relname)) && class->oid != def->target &&
+			!OidIsValid(getExtensionOfObject(RelationRelationId, class->oid)) &&
+			(pg_class_aclcheck(class->oid, def->owner, ACL_SELECT) == ACLCHECK_OK ||
+			 pg_attribute_aclcheck_all(class->oid, def->owner, ACL_SELECT, ACLMASK_ANY) ==
+				 ACLCHECK_OK))
+			relids = lappend_oid(relids, class->oid);
+	}
+	systable_endscan(scan);
+	table_close(catalog, AccessShareLock);
+	return relids;
+}
+
 /* A function in a plain view runs with the rights of whoever reads that. */
 static Footprint
 calls_of(const Definition *def, Query *query)
 {
 	List *queries = list_make1(query);
 	List *seen = NIL;
+	Footprint calls;
 
 	for (int i = 0; i < list_length(queries); i++)
 		foreach_oid (relid, list_difference_oid(sql_query_relations(list_nth(queries, i)), seen))
@@ -107,7 +143,15 @@ calls_of(const Definition *def, Query *query)
 			if (get_rel_relkind(relid) == RELKIND_VIEW && definition_peek(relid) == NULL)
 				queries = lappend(queries, sql_view_query(relid));
 		}
-	return footprint_of(def, queries);
+	calls = footprint_of(def, queries);
+	for (int i = 0; i < list_length(calls.relations); i++)
+		if (reads_as_invoker(list_nth_oid(calls.relations, i)))
+			calls.relations = list_concat_unique_oid(
+				calls.relations,
+				sql_query_relations(sql_view_query(list_nth_oid(calls.relations, i))));
+	if (calls.builds_statements)
+		calls.relations = list_concat_unique_oid(calls.relations, protected_relations(def));
+	return calls;
 }
 
 Footprint
@@ -116,14 +160,31 @@ row_security_calls_of(const Definition *def)
 	return calls_of(def, definition_stored_query(def, PART_QUERY));
 }
 
+static void
+blame_calls(void *def)
+{
+	errcontext("view \"%s\" may read it through a function that names it or builds statements",
+			   ((Definition *) def)->name);
+}
+
 /* What a function reads is not followed, so with a filter the policies may well apply to it. */
 void
 row_security_check_calls(const Definition *def, List *relations, const ViewRequest *request)
 {
-	ListCell *cell;
+	ErrorContextCallback errors = {error_context_stack, blame_calls, unconstify(Definition *, def)};
 
-	foreach (cell, is_filtered(def, request) ? NIL : relations)
-		row_security_check_relation(def, lfirst_oid(cell), request);
+	error_context_stack = &errors;
+	foreach_oid (relid, is_filtered(def, request) ? NIL : relations)
+		row_security_check_relation(def, relid, request);
+	error_context_stack = errors.previous;
+}
+
+static void
+check_callers(Oid relid)
+{
+	foreach_ptr (Definition, def, definition_list())
+		if (list_member_oid(row_security_calls_of(def).relations, relid))
+			row_security_check_calls(def, list_make1_oid(relid), &(ViewRequest){0});
 }
 
 void
@@ -154,11 +215,8 @@ row_security_follow_relation(Oid relid)
 								 &unchanged);
 		owner_leave(&context);
 	}
-	foreach_ptr (Definition, def,
-				 row_security_is_enabled(relid) || reads_as_invoker(relid) ? definition_list()
-																		   : NIL)
-		if (list_member_oid(row_security_calls_of(def).relations, relid))
-			row_security_check_calls(def, list_make1_oid(relid), &unchanged);
+	if (row_security_is_enabled(relid) || reads_as_invoker(relid))
+		check_callers(relid);
 	foreach_ptr (Definition, def, definition_list_by_target(relid))
 		if (def->kind == KIND_REFRESHABLE && !OidIsValid(definition_part(def, PART_ROW_FILTER)))
 			row_security_check_relation(def, relid, &unchanged);
@@ -170,4 +228,5 @@ row_security_check_readers(const Definition *def)
 	foreach_ptr (Definition, view, definition_list_readers(def->relid))
 		if (!OidIsValid(definition_part(view, PART_ROW_FILTER)))
 			refuse_to_escape_filter(view, def);
+	check_callers(def->relid);
 }

@@ -22,6 +22,36 @@ SELECT FROM create_view('c', 'SELECT parsed()', refresh => 'MANUAL');
 CREATE OR REPLACE FUNCTION written() RETURNS int LANGUAGE sql AS 'SELECT parsed()';
 DROP VIEW a, b;
 
+-- One that builds its statements may read any table that the view's owner can.
+CREATE FUNCTION built(name text) RETURNS int LANGUAGE plpgsql AS $$
+DECLARE n int;
+BEGIN EXECUTE format('SELECT * FROM %I', name) INTO n; RETURN n; END $$;
+SELECT FROM create_view('a', $$SELECT built('wa' || 'ges')$$, refresh => 'MANUAL');
+SELECT FROM create_view('a', $$SELECT query_to_xml('TABLE wages', true, true, '')$$, refresh => 'MANUAL');
+SELECT FROM create_view('a', $$SELECT * FROM query('SELECT * FROM wages') AS t (wage int)$$, refresh => 'MANUAL');
+CREATE TABLE orders (n int);
+CREATE TABLE priced (n int);
+GRANT ALL ON prices, orders, priced TO regress_calls_owner;
+SET ROLE regress_calls_owner;
+SELECT FROM create_view('a', $$SELECT built('pri' || 'ces') AS n FROM orders$$, target => 'priced');
+RESET ROLE;
+ALTER TABLE prices ENABLE ROW LEVEL SECURITY;
+REVOKE ALL ON prices FROM regress_calls_owner;
+INSERT INTO orders VALUES (1);
+TABLE a;
+DROP VIEW a;
+
+-- final() names its table by a type, and a function may read through other views.
+SELECT FROM set_engine('wages', 'replacing', order_by => 'wage');
+SELECT FROM create_view('a', 'SELECT wage FROM final(NULL::wages)', refresh => 'MANUAL');
+CREATE VIEW as_reader WITH (security_invoker) AS TABLE prices;
+SELECT FROM create_view('a', 'SELECT count(*) AS n FROM orders');
+CREATE FUNCTION both_views() RETURNS bigint STABLE RETURN (SELECT price + n FROM as_reader, a);
+SELECT FROM create_view('b', 'SELECT both_views()', refresh => 'MANUAL');
+ALTER TABLE prices ENABLE ROW LEVEL SECURITY;
+SELECT FROM alter_view('a', row_filter => 'false');
+DROP VIEW a, b CASCADE;
+
 -- A privilege that only a function's text or a target's trigger needs stops the view alone.
 CREATE TABLE hits (n int);
 CREATE TABLE copies (n int);
