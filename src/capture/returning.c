@@ -10,7 +10,8 @@
  * right for each group that the source then has in full.  The others stay as they
  * are, which is right only if the table is unchanged.
  *
- * A copy of the table has no such trigger.  It is suspected by the place that it takes.
+ * A copy of the table has no such trigger.  It is suspected by the place that it takes:
+ * see vacancy.c.
  */
 #include "postgres.h"
 
@@ -30,9 +31,11 @@
 #include "capture/feed.h"
 #include "capture/returning.h"
 #include "capture/shuffle.h"
+#include "capture/vacancy.h"
 #include "definition/cause.h"
 #include "definition/dependents.h"
 #include "definition/history.h"
+#include "definition/restore.h"
 #include "definition/tree.h"
 #include "definition/triggers.h"
 #include "inbox/gap.h"
@@ -180,17 +183,23 @@ bounds_text(Node *bounds, Oid source)
 	return bounds ? sql_expression_text(bounds, source, NULL) : "";
 }
 
-/* It may have the mark of another source still, for whose views it has changed. */
+/* Unless it is dropped, it may have another source's mark, for whose views it has changed. */
 void
-returning_mark(Oid child, Oid source, Node *bounds)
+returning_leave(Oid child, Oid source, Node *bounds)
 {
 	List *ids = NIL;
 
 	foreach_ptr (Definition, def, views_with_ids(source))
 		if (keeps_lost_rows(def))
+		{
 			ids = lappend(ids, id_of(def));
+			if (bounds != NULL)
+				vacancy_record(def, bounds, source);
+		}
+	if (ids == NIL || get_rel_name(child) == NULL)
+		return;
 
-	foreach_oid (member, ids ? find_all_inheritors(child, ShareRowExclusiveLock, NULL) : NIL)
+	foreach_oid (member, find_all_inheritors(child, ShareRowExclusiveLock, NULL))
 	{
 		Mark old = read_mark(member);
 
@@ -273,48 +282,52 @@ cannot_tell_the_change(const Definition *def, Node *bounds, Oid source)
 	return range == NULL || live_has_groups(rollup, range, COVERS_NONE | COVERS_SOME);
 }
 
-/* The ids in the marks of tables that are still away, and had these bounds. */
-static List *
-ids_of_absent(const char *bounds)
+/* A dump of one partition attaches it first, and loads it afterwards. */
+static bool
+brings_rows(Oid table)
 {
-	List *ids = NIL;
-
-	foreach_oid (relid, dependents_by_trigger(sql_own_function("counted", 0, NULL)))
-		if (ConditionalLockRelationOid(relid, AccessShareLock))
-		{
-			Mark mark = get_rel_name(relid) ? read_mark(relid) : (Mark){""};
-
-			if (strcmp(mark.bounds, bounds) == 0)
-				ids = list_concat(ids, mark.ids);
-			UnlockRelationOid(relid, AccessShareLock);
-		}
-	return ids;
+	return restore_in_session() || !tree_is_empty(table);
 }
 
-/* Has the table, whose rows are in by now, joined groups that have history within its bounds? */
 static bool
-adds_to_history(const Definition *def, Node *bounds)
+fills_vacancy(const Definition *def, Oid child, Oid source)
 {
-	Rollup *rollup = live_lock(def, true);
-	OwnerContext context;
-	Node *range;
+	foreach_oid (member, find_all_inheritors(child, NoLock, NULL))
+		if (get_rel_relkind(member) == RELKIND_RELATION && brings_rows(member) &&
+			vacancy_overlaps(def, capture_bounds(member, source), source))
+			return true;
+	return false;
+}
 
+/* Could the view have counted the table's rows before?  They are in by now. */
+static bool
+may_be_copy(const Definition *def, Oid child, Node *bounds, Oid source)
+{
+	bool is_vacant = fills_vacancy(def, child, source);
+	OwnerContext context;
+	Node *range = NULL;
+	Rollup *rollup;
+
+	if (def->kind != KIND_LIVE || (!is_vacant && tree_is_empty(child)))
+		return is_vacant;
+	rollup = live_lock(def, true);
 	definition_enter(&context, def);
-	range = bounds_within(rollup->columns, bounds);
+	if (def->source == source)
+		range = (is_vacant ? bounds_on_keys : bounds_within)(rollup->columns, bounds);
 	owner_leave(&context);
-	return range != NULL && live_has_groups(rollup, range, COVERS_SOME);
+
+	/* History also comes by TRUNCATE or add_history(), and then only the keys can place it. */
+	return is_vacant ? live_has_groups(rollup, range, COVERS_NONE | COVERS_SOME)
+					 : range != NULL && live_has_groups(rollup, range, COVERS_SOME);
 }
 
 static void
-suspect_copy(List *views, Node *bounds, Oid source)
+suspect_copy(List *views, Oid child, Node *bounds, Oid source)
 {
-	List *absent = views ? ids_of_absent(bounds_text(bounds, source)) : NIL;
-
 	foreach_ptr (Definition, def, views)
-		if (def->source == source && !returning_is_counted(def) && keeps_lost_rows(def) &&
+		if (!returning_is_counted(def) && keeps_lost_rows(def) &&
 			feed_open(def->relid, CHANGE_ATTACH, CAUSE_USER) != NULL &&
-			(list_member(absent, id_of(def)) ||
-			 (def->kind == KIND_LIVE && adds_to_history(def, bounds))))
+			gap_find(def, GAP_COPIED, NULL) == GAP_NONE && may_be_copy(def, child, bounds, source))
 			gap_record(def, GAP_COPIED);
 }
 
@@ -347,8 +360,8 @@ returning_follow(Oid child, Oid source, void (*push)(Oid child))
 	{
 		if (!tree_is_empty(child))
 			push(child);
-		if (!tree_is_empty(child) && bounds != NULL && !shuffle_is_under_way(source))
-			suspect_copy(views, bounds, source);
+		if (brings_rows(child) && bounds != NULL && !shuffle_is_under_way(source))
+			suspect_copy(views, child, bounds, source);
 		foreach_ptr (Definition, def,
 					 unchanged || (bounds != NULL && tree_is_empty(child)) ? NIL : views)
 			if (returning_is_counted(def) && gap_find(def, GAP_NONE, NULL) == GAP_NONE &&

@@ -12,8 +12,8 @@
 /* For a view that may keep rows which its source loses.  The caller stores the definition. */
 extern void returning_give_id(Definition *def);
 
-/* Marks a table that has just left the source, and its descendants. */
-extern void returning_mark(Oid child, Oid source, Node *bounds);
+/* Notes where a table was that has just left the source, and marks it unless it is dropped. */
+extern void returning_leave(Oid child, Oid source, Node *bounds);
 
 /* For a command after which a marked table's rows may change without firing its trigger. */
 extern void returning_note_change(Oid relid);

@@ -103,12 +103,10 @@ source_follow_link(const SourceLink *link)
 	if (link->had_rows)
 		capture_lost_rows(link->source, link->bounds);
 	if (link->leaving && exists)
-	{
 		capture_release(link->child);
-		if (link->had_rows)
-			returning_mark(link->child, link->source, link->bounds);
-	}
-	else if (exists)
+	if (link->had_rows)
+		returning_leave(link->child, link->source, link->bounds);
+	if (!link->leaving && exists)
 	{
 		capture_adopt(link->child);
 		live_check_durability(link->source, link->child);

@@ -48,6 +48,8 @@ fill_in(Node *node, void *arguments)
 static Node *
 resolve_argument(ParseState *pstate, ParamRef *reference)
 {
+	if (reference->number < 1 || reference->number > list_length(pstate->p_ref_hook_state))
+		return NULL;
 	return stand_in(list_nth(pstate->p_ref_hook_state, reference->number - 1), reference->number);
 }
 

@@ -17,20 +17,50 @@ CREATE TABLE second AS SELECT timestamp '2020-01-02 10:00' AS at;
 ALTER TABLE hits ATTACH PARTITION second FOR VALUES FROM ('2020-01-02') TO ('2020-01-03');
 TABLE health;
 
--- The original tells all views where it was.
+-- Each view remembers where the original was, whatever its keys.
+DROP TABLE first;
 BEGIN;
-ALTER TABLE hits ATTACH PARTITION copy FOR VALUES FROM ('2020-01-01') TO ('2020-01-02');
+ALTER TABLE hits RENAME at TO seen;
+ALTER TABLE copy RENAME at TO seen;
+ALTER TABLE hits ATTACH PARTITION copy FOR VALUES FROM ('2019-12-01') TO ('2020-01-01 12:00');
 TABLE health;
 ROLLBACK;
-
--- Once that is gone, the keys do.
 DROP VIEW months, total;
-DROP TABLE first;
 ALTER TABLE hits ATTACH PARTITION copy FOR VALUES FROM ('2020-01-01') TO ('2020-01-02');
 \set VERBOSITY default
 TABLE days;
 SELECT FROM rebuild_view('days', $$date_trunc = '2020-01-01'$$, discard_history => true);
 SELECT sum(count) FROM days;
+
+-- That goes for lists, several levels, a default partition, and views further down.
+CREATE TABLE sales (shop text, week int) PARTITION BY LIST (shop);
+CREATE TABLE north PARTITION OF sales FOR VALUES IN ('north') PARTITION BY RANGE (week);
+CREATE TABLE south PARTITION OF sales FOR VALUES IN ('south') PARTITION BY RANGE (week);
+CREATE TABLE north_1 PARTITION OF north FOR VALUES FROM (1) TO (2);
+CREATE TABLE north_2 PARTITION OF north FOR VALUES FROM (2) TO (3);
+CREATE TABLE north_3 PARTITION OF north FOR VALUES FROM (3) TO (4);
+CREATE TABLE north_5 PARTITION OF north FOR VALUES FROM (5) TO (6);
+CREATE TABLE south_rest PARTITION OF south DEFAULT;
+CREATE TABLE south_1 PARTITION OF south FOR VALUES FROM (1) TO (2);
+INSERT INTO sales SELECT 'north', unnest(ARRAY[1, 2, 3, 5]) UNION ALL VALUES ('south', 9);
+SELECT FROM create_view('shops', 'SELECT shop, count(*) AS n FROM sales GROUP BY 1');
+SELECT FROM create_view('ever', 'SELECT sum(n) FROM shops', on_change => 'keep_history');
+SELECT FROM create_view('batches', 'TABLE sales', refresh => 'MANUAL APPEND INCREMENTAL');
+DROP TABLE north_1, north_3, north_5, north_2, south_rest;
+CREATE FUNCTION stopped_by(shop text, week int, bounds text) RETURNS text LANGUAGE plpgsql AS $$
+BEGIN
+	EXECUTE format('CREATE TABLE arrival AS SELECT %L::text AS shop, %s AS week', shop, week);
+	EXECUTE format('ALTER TABLE %I ATTACH PARTITION arrival %s', shop, bounds);
+	RAISE '%', (SELECT coalesce(string_agg(view, ' ' ORDER BY view), 'none') FROM views WHERE status = 'Broken');
+EXCEPTION WHEN raise_exception THEN
+	RETURN SQLERRM;
+END $$;
+SELECT shop, week, stopped_by(shop, week, format('FOR VALUES FROM (%s) TO (%s + 1)', week, week))
+FROM unnest(ARRAY['north', 'south']) AS shop, generate_series(2, 6) AS week ORDER BY 1, 2;
+SELECT stopped_by('north', 9, 'DEFAULT'), stopped_by('south', 9, 'DEFAULT');
+
+-- Adjacent ranges are remembered as one.
+SELECT regexp_count(pg_get_functiondef('_mv_ever_definition'::regproc), 'north');
 
 -- States of another aggregate are not taken for history.
 SELECT create_view('visitors', 'SELECT at, uniqState(at) AS seen FROM hits GROUP BY 1', on_change => 'keep_history');

@@ -99,6 +99,35 @@ client($node, 'pg_dump', 'months', '--exclude-table-data', 'sales_1', '-f', "$di
 restore(migrated('one_month', ''), 'psql', '-f', "$dir/one_month.sql");
 is(join(' ', map { total('one_month', $_) } qw(present history)), '20 120', 'and so does one without a partition');
 
+# A dump of one partition attaches it before it has its rows.
+sql($node, "SELECT matview_ch.create_view('report.ever', 'SELECT sum(n) AS n FROM sales', on_change => 'keep_history')", 'months');
+client($node, 'pg_dump', 'months', '-t', 'sales_1', '-Fc', '-f', "$dir/archive");
+sql($node, 'DROP TABLE sales_1', 'months');
+restore('months', 'pg_restore', '--section=pre-data', '--section=data', "$dir/archive");
+is(total('months', 'present'), 120, 'an archived partition comes back');
+like(total('months', $_), qr/may have missed changes/, "and $_ does not count it twice") for qw(history ever);
+
+migrated('scopes', <<~'SQL');
+	CREATE EXTENSION matview_ch;
+	CREATE SCHEMA report;
+	CREATE TABLE tasks AS SELECT 1 AS week, 10 AS n;
+	SELECT matview_ch.create_view('report.tasks', 'TABLE tasks', refresh => 'MANUAL', scope => 'week > 5');
+	UPDATE tasks SET week = 9;
+	SQL
+client($node, 'pg_dump', 'scopes', '-f', "$dir/scopes.sql");
+restore(migrated('moved', ''), 'psql', '-f', "$dir/scopes.sql");
+like(($node->psql('moved', "SELECT matview_ch.refresh_view('report.tasks')"))[2],
+	qr/could not tell which rows have moved/, 'a row that crossed a scope before the dump is not doubled');
+sql($node, <<~'SQL', 'moved');
+	SELECT matview_ch.refresh_view('report.tasks', scope => 'true');
+	INSERT INTO tasks VALUES (1, 200);
+	SELECT matview_ch.refresh_view('report.tasks', scope => 'week = 1');
+	DELETE FROM tasks WHERE week = 1;
+	INSERT INTO tasks VALUES (9, 200);
+	SELECT matview_ch.refresh_view('report.tasks');
+	SQL
+is(total('moved', 'tasks'), 410, 'after which new rows are told from history again');
+
 restore(migrated('source', $tables . $views), 'psql', '-f', "$dir/source.sql");
 is(join(' ', map { total('source', $_) } qw(present history summing)), '23 23 23', 'the source alone is a load like any other');
 
