@@ -7,6 +7,7 @@
  */
 #include "postgres.h"
 
+#include "access/genam.h"
 #include "catalog/pg_inherits.h"
 #include "catalog/pg_namespace.h"
 #include "miscadmin.h"
@@ -16,8 +17,10 @@
 #include "utils/builtins.h"
 #include "utils/fmgroids.h"
 #include "utils/lsyscache.h"
+#include "utils/partcache.h"
 #include "utils/rls.h"
 #include "utils/syscache.h"
+#include "utils/typcache.h"
 
 #include "base/compat.h"
 #include "base/foreach.h"
@@ -168,11 +171,54 @@ privileges_suffice(const Definition *def, Query *query, CacheEntry *entry)
 		   check_enable_rls(def->source, def->owner, true) != RLS_ENABLED;
 }
 
-/* As calls of their functions. */
 static List *
-triggers_of(Oid target, CacheEntry *entry)
+add_domain_checks(List *code, Oid type)
 {
-	List *calls = NIL;
+	DomainConstraintRef *domain = palloc(sizeof(DomainConstraintRef));
+
+	InitDomainConstraintRef(type, domain, CurrentMemoryContext, false);
+	foreach_ptr (DomainConstraintState, check, domain->constraints)
+		code = lappend(code, copyObject(check->check_expr));
+	return code;
+}
+
+/* All that an insert into a table may evaluate, with its triggers as calls of their functions. */
+static List *
+code_of_insert(Relation table)
+{
+	TupleDesc desc = RelationGetDescr(table);
+	List *code = NIL;
+
+	for (int i = 0; table->trigdesc != NULL && i < table->trigdesc->numtriggers; i++)
+		code = lappend(code, makeFuncExpr(table->trigdesc->triggers[i].tgfoid, TRIGGEROID, NIL,
+										  InvalidOid, InvalidOid, COERCE_EXPLICIT_CALL));
+	for (int i = 0; desc->constr != NULL && i < desc->constr->num_check; i++)
+		code = lappend(code, stringToNode(desc->constr->check[i].ccbin));
+	for (int i = 0; desc->constr != NULL && i < desc->constr->num_defval; i++)
+		code = lappend(code, stringToNode(desc->constr->defval[i].adbin));
+	for (int i = 0; i < desc->natts; i++)
+		if (get_typtype(TupleDescAttr(desc, i)->atttypid) == TYPTYPE_DOMAIN)
+			code = add_domain_checks(code, TupleDescAttr(desc, i)->atttypid);
+	foreach_oid (indexid, RelationGetIndexList(table))
+	{
+		Relation index = index_open(indexid, AccessShareLock);
+
+		code = list_concat(code, RelationGetIndexExpressions(index));
+		code = list_concat(code, RelationGetIndexPredicate(index));
+		index_close(index, AccessShareLock);
+	}
+	foreach_ptr (RowSecurityPolicy, policy, table->rd_rsdesc ? table->rd_rsdesc->policies : NIL)
+		code = lappend(
+			code, copyObject(policy->with_check_qual ? policy->with_check_qual : policy->qual));
+	if (table->rd_rel->relkind == RELKIND_PARTITIONED_TABLE)
+		code = list_concat(code, copyObject(RelationGetPartitionKey(table)->partexprs));
+	return code;
+}
+
+static List *
+code_of_inserts(Oid target, CacheEntry *entry)
+{
+	List *code = NIL;
 
 	foreach_oid (member,
 				 OidIsValid(target) ? find_all_inheritors(target, AccessShareLock, NULL) : NIL)
@@ -180,19 +226,18 @@ triggers_of(Oid target, CacheEntry *entry)
 		Relation table = relation_open(member, AccessShareLock);
 
 		cache_watch(entry, member);
-		for (int i = 0; table->trigdesc != NULL && i < table->trigdesc->numtriggers; i++)
-			calls = lappend(calls, makeFuncExpr(table->trigdesc->triggers[i].tgfoid, TRIGGEROID,
-												NIL, InvalidOid, InvalidOid, COERCE_EXPLICIT_CALL));
+		code = list_concat(code, code_of_insert(table));
 		relation_close(table, NoLock);
 	}
-	return calls;
+	return code;
 }
 
 /* A subtransaction uses up a transaction ID, so not while all that the code names is at hand. */
 bool
 privileges_are_in_doubt(const Definition *def, Query *query, CacheEntry *entry)
 {
-	Footprint calls = footprint_of(def, lappend(triggers_of(def->target, entry), query));
+	List *code = code_of_inserts(def->target, entry);
+	Footprint calls = footprint_of(def, list_make2(query, code));
 	AclMode all = ACL_SELECT;
 	bool in_doubt = calls.builds_statements && !superuser_arg(def->owner);
 
@@ -204,7 +249,7 @@ privileges_are_in_doubt(const Definition *def, Query *query, CacheEntry *entry)
 						ACLCHECK_OK ||
 					object_aclcheck(NamespaceRelationId, get_func_namespace(function), def->owner,
 									ACL_USAGE) != ACLCHECK_OK;
-	foreach_oid (relation, calls.relations)
+	foreach_oid (relation, list_concat(calls.relations, sql_query_relations((Query *) code)))
 	{
 		cache_watch(entry, relation);
 		in_doubt |= pg_class_aclmask(relation, def->owner, all, ACLMASK_ALL) != all ||

@@ -69,7 +69,6 @@ may_change_meaning(Node *statement)
 	switch (nodeTag(statement))
 	{
 		case T_AlterEnumStmt:
-			return ((AlterEnumStmt *) statement)->oldVal != NULL;
 		case T_AlterFunctionStmt:
 		case T_AlterTSConfigurationStmt:
 		case T_AlterTSDictionaryStmt:

@@ -138,6 +138,17 @@ check_function(ObjectType type, Node *name, const char *action)
 		refuse(whole, action, get_func_name(function.objectId));
 }
 
+/* Afterwards, a definition that had been replaced would no longer say whose it was. */
+static void
+check_new_function(CreateFunctionStmt *statement)
+{
+	ObjectWithArgs *name = makeNode(ObjectWithArgs);
+
+	name->objname = statement->funcname;
+	if (statement->replace && statement->parameters == NIL)
+		check_function(OBJECT_ROUTINE, (Node *) name, "replace");
+}
+
 static void
 check_drop(ObjectType type, List *name)
 {
@@ -218,6 +229,8 @@ tamper_refuse(Node *statement)
 	else if (IsA(statement, AlterOwnerStmt))
 		check_function(((AlterOwnerStmt *) statement)->objectType,
 					   ((AlterOwnerStmt *) statement)->object, "give away");
+	else if (IsA(statement, CreateFunctionStmt))
+		check_new_function((CreateFunctionStmt *) statement);
 	else if (IsA(statement, CreateTrigStmt))
 		check_new_trigger((CreateTrigStmt *) statement);
 	else if (IsA(statement, IndexStmt))

@@ -5,7 +5,7 @@
  * PostgreSQL records no dependencies for a function whose body is a string.  Such a
  * body is taken to use every function, operator, type and table that a word of it names, in
  * the schemas of the search_path and in those that a word of it names.  One that executes
- * text may use any table.
+ * text may use any table, and any function that is IMMUTABLE.
  */
 #include "postgres.h"
 
@@ -200,17 +200,28 @@ runs_text(const char *name)
 		   strncmp(name, "crosstab", 8) == 0 || strcmp(name, "connectby") == 0;
 }
 
-/* These read tables with no body to say so. */
+/* For the name of a function that does what no body shows. */
 static void
-add_reading_call(Footprint *footprint, const FuncExpr *call)
+note_name(Footprint *footprint, const char *name)
+{
+	footprint->may_call_any |= runs_text(name);
+	footprint->builds_statements |= runs_text(name) && !footprint->is_definer;
+	footprint->lists_labels |= strcmp(name, "enum_range") == 0 || strcmp(name, "enum_first") == 0 ||
+							   strcmp(name, "enum_last") == 0;
+}
+
+static void
+add_call(Footprint *footprint, const FuncExpr *call)
 {
 	char *name = get_func_name(call->funcid);
 	bool is_ours = get_func_namespace(call->funcid) == get_namespace_oid(EXTENSION_SCHEMA, true);
 
-	if (name == NULL || footprint->is_definer)
+	if (name == NULL)
 		return;
-	footprint->builds_statements |= runs_text(name) || (is_ours && strcmp(name, "query") == 0);
-	if (is_ours && strcmp(name, "final") == 0)
+	note_name(footprint, is_ours && strcmp(name, "query") == 0 ? "execute" : name);
+	if (footprint->lists_labels && strncmp(name, "enum_", 5) == 0)
+		add_type(footprint, call->funcresulttype, true);
+	if (is_ours && strcmp(name, "final") == 0 && !footprint->is_definer)
 		footprint->relations =
 			list_append_unique_oid(footprint->relations, get_typ_typrelid(call->funcresulttype));
 }
@@ -276,7 +287,7 @@ add_objects_named(Footprint *footprint, char *name)
 
 	foreach_oid (schema, footprint->schemas)
 		add_relation(footprint, get_relname_relid(name, schema));
-	footprint->builds_statements |= runs_text(name) && !footprint->is_definer;
+	note_name(footprint, name);
 	if (is_text_search(name) || strcmp(name, "@@") == 0)
 		add_text_search(footprint, NULL);
 }
@@ -391,12 +402,16 @@ add_function(Oid funcid, void *context)
 	bool isnull;
 	List *fact;
 
-	if (funcid < FirstNormalObjectId || list_member_oid(footprint->functions, funcid) ||
+	if (funcid < FirstNormalObjectId ||
+		list_member_oid(footprint->is_definer ? footprint->functions : footprint->invoked,
+						funcid) ||
 		get_func_namespace(funcid) == get_namespace_oid(EXTENSION_SCHEMA, true) ||
 		(tuple = SearchSysCacheCopy1(PROCOID, ObjectIdGetDatum(funcid))) == NULL)
 		return false;
 	check_stack_depth();
-	footprint->functions = lappend_oid(footprint->functions, funcid);
+	footprint->functions = list_append_unique_oid(footprint->functions, funcid);
+	if (!footprint->is_definer)
+		footprint->invoked = lappend_oid(footprint->invoked, funcid);
 	function = (Form_pg_proc) GETSTRUCT(tuple);
 	footprint->in_body = true;
 	footprint->is_definer |= function->prosecdef;
@@ -473,7 +488,7 @@ walk(Node *node, Footprint *footprint)
 	}
 
 	if (IsA(node, FuncExpr))
-		add_reading_call(footprint, (FuncExpr *) node);
+		add_call(footprint, (FuncExpr *) node);
 	if (IsA(node, Const) && exprType(node) == REGDICTIONARYOID)
 		footprint->facts =
 			lappend(footprint->facts, describe_dictionary(((Const *) node)->constvalue));
@@ -487,6 +502,43 @@ walk(Node *node, Footprint *footprint)
 		(void) expression_tree_walker(node, add_argument_types, footprint);
 	}
 	return expression_tree_walker(node, walk, footprint);
+}
+
+static void
+add_immutable_functions(Footprint *footprint)
+{
+	Relation catalog = table_open(ProcedureRelationId, AccessShareLock);
+	ScanKeyData key;
+	SysScanDesc scan;
+	HeapTuple tuple;
+
+	ScanKeyInit(&key, Anum_pg_proc_oid, BTGreaterEqualStrategyNumber, F_OIDGE,
+				ObjectIdGetDatum(FirstNormalObjectId));
+	scan = systable_beginscan(catalog, ProcedureOidIndexId, true, NULL, 1, &key);
+	while (HeapTupleIsValid(tuple = systable_getnext(scan)))
+	{
+		Form_pg_proc function = (Form_pg_proc) GETSTRUCT(tuple);
+
+		if (function->provolatile == PROVOLATILE_IMMUTABLE && has_body(function) &&
+			!isAnyTempNamespace(function->pronamespace) &&
+			!OidIsValid(getExtensionOfObject(ProcedureRelationId, function->oid)))
+			(void) add_function(function->oid, footprint);
+	}
+	systable_endscan(scan);
+	table_close(catalog, AccessShareLock);
+}
+
+/* A new label changes no value, unless the code asks which labels there are. */
+static void
+add_label_counts(Footprint *footprint)
+{
+	foreach_oid (type, footprint->types)
+	{
+		CatCList *labels = SearchSysCacheList1(ENUMTYPOIDNAME, ObjectIdGetDatum(getBaseType(type)));
+
+		footprint->facts = lappend(footprint->facts, list_make2_int(type, labels->n_members));
+		ReleaseSysCacheList(labels);
+	}
 }
 
 Footprint
@@ -511,6 +563,13 @@ footprint_of(const Definition *def, List *code)
 		foreach_node (TargetEntry, column, query ? query->targetList : NIL)
 			add_type(&footprint, exprType((Node *) column->expr), false);
 	}
+
+	/* Only their facts count, since the tables that they may name are among all. */
+	footprint.is_definer = true;
+	if (footprint.may_call_any && def->kind == KIND_LIVE)
+		add_immutable_functions(&footprint);
+	if (footprint.lists_labels)
+		add_label_counts(&footprint);
 	owner_leave(&context);
 	return footprint;
 }

@@ -23,6 +23,9 @@ typedef struct Footprint
 
 	/* For footprint.c. */
 	List *types;
+	List *invoked; /* the functions that it may call with the caller's rights */
+	bool lists_labels;
+	bool may_call_any;
 	List *schemas; /* where the present body's words are looked up */
 	bool in_body;
 	bool is_definer; /* it, or one that calls it, is SECURITY DEFINER */

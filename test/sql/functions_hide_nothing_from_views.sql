@@ -18,7 +18,7 @@ ALTER TABLE wages ENABLE ROW LEVEL SECURITY;
 ALTER TABLE prices ENABLE ROW LEVEL SECURITY;
 SELECT FROM alter_view('a', row_filter => 'true');
 ALTER TABLE wages ENABLE ROW LEVEL SECURITY;
-SELECT FROM create_view('c', 'SELECT parsed()', refresh => 'MANUAL');
+SELECT FROM create_view('c', 'SELECT shared(), parsed()', refresh => 'MANUAL');
 CREATE OR REPLACE FUNCTION written() RETURNS int LANGUAGE sql AS 'SELECT parsed()';
 DROP VIEW a, b;
 
@@ -78,6 +78,29 @@ INSERT INTO hits VALUES (5);
 SELECT FROM rebuild_view('copying', 'true');
 SELECT (TABLE sums), (SELECT sum(n) FROM copying);
 
+-- So does one that the target's indexes, domains, policies or partitions need.
+CREATE FUNCTION writer_passes(definition text) RETURNS text LANGUAGE plpgsql AS $$
+BEGIN
+	EXECUTE definition;
+	GRANT ALL ON fussy TO regress_calls_owner;
+	SET LOCAL ROLE regress_calls_owner;
+	PERFORM create_view('feeding', 'TABLE orders', target => 'fussy');
+	RESET ROLE;
+	REVOKE EXECUTE ON FUNCTION lent FROM PUBLIC;
+	INSERT INTO orders VALUES (10);
+	RAISE '%', (SELECT status FROM views WHERE view = 'feeding');
+EXCEPTION WHEN raise_exception THEN
+	RETURN SQLERRM;
+END $$;
+SELECT writer_passes(definition) FROM unnest(ARRAY[
+	'CREATE TABLE fussy (n int); CREATE INDEX ON fussy (lent(n))',
+	'CREATE DOMAIN checked int CHECK (lent(VALUE) > 0); CREATE TABLE fussy (n checked)',
+	'CREATE TABLE fussy (n int); ALTER TABLE fussy ENABLE ROW LEVEL SECURITY; CREATE POLICY p ON fussy USING (lent(n) > 0)',
+	'CREATE TABLE fussy (n int); ALTER TABLE fussy ENABLE ROW LEVEL SECURITY; CREATE POLICY p ON fussy USING (EXISTS (TABLE prices))',
+	'CREATE TABLE fussy (n int) PARTITION BY LIST (lent(n)); CREATE TABLE one PARTITION OF fussy FOR VALUES IN (1)',
+	'CREATE TABLE fussy (n int) PARTITION BY LIST (n); CREATE TABLE rest PARTITION OF fussy (CHECK (lent(n) > 0)) DEFAULT'
+]) AS definition;
+
 -- Any other error is the writer's.
 ALTER TABLE copies ADD CHECK (n < 100);
 INSERT INTO hits VALUES (100);
@@ -102,6 +125,21 @@ CREATE FUNCTION times(int, float4) RETURNS int IMMUTABLE RETURN 1;
 CREATE OPERATOR * (leftarg = int, rightarg = float4, function = times);
 TABLE loosely;
 DROP VIEW loosely;
+
+-- A body may ask which labels an enum has, or build the name of what it calls.
+ALTER TABLE wages DISABLE ROW LEVEL SECURITY;
+CREATE TYPE size AS ENUM ('large');
+CREATE FUNCTION sizes(int) RETURNS int IMMUTABLE RETURN cardinality(enum_range(NULL::size));
+CREATE FUNCTION rate_4() RETURNS int IMMUTABLE RETURN 1;
+CREATE FUNCTION rate(int) RETURNS int IMMUTABLE LANGUAGE plpgsql AS $$
+BEGIN EXECUTE format('SELECT rate_%s()', $1) INTO $1; RETURN $1; END $$;
+CALL keep('sized', 'SELECT sum(sizes(n)) FROM numbers');
+CALL keep('rated', 'SELECT sum(rate(n)) FROM numbers');
+ALTER TYPE size ADD VALUE 'small';
+SELECT verify();
+CREATE OR REPLACE FUNCTION rate_4() RETURNS int IMMUTABLE RETURN 7;
+TABLE sized UNION ALL TABLE rated;
+DROP VIEW sized, rated;
 
 -- Text search configurations and dictionaries.
 CREATE TEXT SEARCH DICTIONARY words (TEMPLATE = simple);

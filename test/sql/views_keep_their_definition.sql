@@ -17,6 +17,7 @@ SELECT create_view('bad', 'SELECT sum(n) FROM events', settings => '{"TimeZone":
 -- Neither a view nor a part can be given another query behind our back.
 CREATE OR REPLACE RULE "_RETURN" AS ON SELECT TO daily DO INSTEAD SELECT current_date AS day, 0::bigint AS sum;
 CREATE OR REPLACE FUNCTION _mv_daily_query() RETURNS void BEGIN ATOMIC SELECT FROM (SELECT 100 * sum(n) FROM events) AS stored; END;
+CREATE OR REPLACE FUNCTION _mv_daily_definition() RETURNS void LANGUAGE sql AS '';
 DROP FUNCTION _mv_daily_query CASCADE;
 ALTER ROUTINE _mv_daily_block RENAME TO other;
 ALTER FUNCTION _mv_daily_block SET SCHEMA public;
