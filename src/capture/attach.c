@@ -223,14 +223,20 @@ add_triggers(Oid top, bool is_root)
 }
 
 void
-capture_check(Oid source)
+capture_check_privilege(Oid source)
 {
-	check_tree(source, AccessShareLock, true);
 	if (pg_class_aclcheck(source, GetUserId(), ACL_TRIGGER) != ACLCHECK_OK)
 		ereport(ERROR, errcode(ERRCODE_INSUFFICIENT_PRIVILEGE),
 				errmsg("permission denied for table %s", get_rel_name(source)),
 				errdetail("Following a table's changes takes the TRIGGER privilege on it."),
 				errhint("Have it granted, or use a refreshable view."));
+}
+
+void
+capture_check(Oid source)
+{
+	check_tree(source, AccessShareLock, true);
+	capture_check_privilege(source);
 }
 
 void

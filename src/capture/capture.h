@@ -24,8 +24,9 @@
  */
 extern void capture_attach(Oid source);
 
-/* Only its refusals. */
+/* Only its refusals, or only that of the user. */
 extern void capture_check(Oid source);
+extern void capture_check_privilege(Oid source);
 
 /* Lets a partition be a source, until its last view goes; see ALONE_TRIGGER. */
 extern void capture_set_apart(Oid partition);

@@ -90,7 +90,7 @@ lock_for_alter(Oid relid, const ViewRequest *request)
 	if (request->query != NULL && !request->replacing)
 		progress_interrupt(relid, INTERRUPTED_TO_YIELD);
 	job_lock(relid);
-	return is_defined ? definition_require(relid, NoLock)
+	return is_defined ? definition_require_owned(relid, NoLock)
 					  : view_define_anew(relid, KIND_REFRESHABLE);
 }
 

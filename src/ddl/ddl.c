@@ -34,6 +34,7 @@
 #include "base/sql.h"
 #include "capture/capture.h"
 #include "capture/guard.h"
+#include "capture/log.h"
 #include "command/command.h"
 #include "command/migrate.h"
 #include "command/readers.h"
@@ -609,6 +610,9 @@ ddl_command_end(Node *statement)
 		retype_end(retyping);
 	if (IsA(statement, AlterTableStmt))
 		source_after_alter((AlterTableStmt *) statement);
+	else if (IsA(statement, RefreshMatViewStmt))
+		log_everything(
+			RangeVarGetRelid(((RefreshMatViewStmt *) statement)->relation, NoLock, true));
 	else if (IsA(statement, GrantStmt) && ((GrantStmt *) statement)->objtype == OBJECT_SCHEMA &&
 			 restore_in_session())
 		migrate_all(DEBUG1);

@@ -22,6 +22,7 @@
 #include "capture/returning.h"
 #include "capture/route.h"
 #include "capture/shuffle.h"
+#include "command/readers.h"
 #include "ddl/hints.h"
 #include "ddl/source.h"
 #include "ddl/tamper.h"
@@ -104,6 +105,8 @@ source_follow_link(const SourceLink *link)
 		capture_lost_rows(link->source, link->bounds);
 	if (link->leaving && exists)
 	{
+		/* Those that name it have been logging its root's changes. */
+		readers_renew(readers_built_on(link->child), (ViewRequest){0});
 		capture_release(link->child);
 		if (link->had_rows)
 			returning_mark(link->child, link->source, link->bounds);

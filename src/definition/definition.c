@@ -477,25 +477,26 @@ definition_owned_relation(const RangeVar *name)
 			   : InvalidOid;
 }
 
+static void
+refuse_damaged(const Definition *def, Part part)
+{
+	ereport(ERROR, errcode(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE),
+			errmsg("\"%s\" is damaged", def->name),
+			errdetail("Function %s() is missing, or has been replaced.",
+					  definition_part_sql(def, part)),
+			errhint("Drop it, and create or restore it again."));
+}
+
 /* Commands count on these, which only one made by hand can lack. */
 static Definition *
 require_queries(Definition *def)
 {
-	static const Part needed[] = {PART_QUERY, PART_BLOCK};
-
-	for (size_t i = 0; i < lengthof(needed) && !definition_is_entered(def); i++)
-	{
-		bool is_needed =
-			needed[i] == PART_QUERY ? def->kind != KIND_STATE_TABLE : def->kind != KIND_INCREMENTAL;
-
-		if (((is_needed && OidIsValid(def->source)) || definition_part_object(def, needed[i])) &&
-			definition_stored_query(def, needed[i]) == NULL)
-			ereport(ERROR, errcode(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE),
-					errmsg("\"%s\" is damaged", def->name),
-					errdetail("Function %s() is missing, or has been replaced.",
-							  definition_part_sql(def, needed[i])),
-					errhint("Drop it, and create or restore it again."));
-	}
+	if (!OidIsValid(def->source) || definition_is_entered(def))
+		return def;
+	if (def->kind != KIND_STATE_TABLE && definition_part_object(def, PART_QUERY) == NULL)
+		refuse_damaged(def, PART_QUERY);
+	if (def->kind != KIND_INCREMENTAL && definition_part_object(def, PART_BLOCK) == NULL)
+		refuse_damaged(def, PART_BLOCK);
 	return def;
 }
 
@@ -559,7 +560,8 @@ definition_tables(const Definition *def)
 	List *tables = NIL;
 
 	foreach_oid (input, lappend_oid(list_copy(def->inputs), definition_root_source(def)))
-		if (OidIsValid(input) && get_rel_relkind(input) != RELKIND_VIEW)
+		if (OidIsValid(input) && get_rel_relkind(input) != RELKIND_VIEW &&
+			(def->inputs == NIL || tree_parents(input) == NIL))
 			tables = lappend_oid(tables, input);
 	list_sort(tables, list_oid_cmp);
 	return tables;
@@ -658,8 +660,11 @@ Query *
 definition_stored_query(const Definition *def, Part part)
 {
 	ObjectAddress *holder = definition_part_object(def, part);
+	Query *query = holder ? holder_query(holder) : NULL;
 
-	return holder ? holder_query(holder) : NULL;
+	if (holder != NULL && query == NULL)
+		refuse_damaged(def, part);
+	return query;
 }
 
 Query *

@@ -38,10 +38,10 @@ typedef struct Definition
 	char *name;
 	Oid owner;
 	DefinitionKind kind;
-	Oid source;		/* the table or live view whose changes feed it, if any */
-	List *inputs;	/* instead, for a sliced view: the tables, and the live views between */
-	Oid target;		/* where an incremental or refreshable view writes */
-	List *options;	/* DefElems with string values */
+	Oid source;	   /* the table or live view whose changes feed it, if any */
+	List *inputs;  /* instead, for a sliced view: tables, their ancestors, the live views between */
+	Oid target;	   /* where an incremental or refreshable view writes */
+	List *options; /* DefElems with string values */
 	List *settings; /* for owner_enter() */
 } Definition;
 

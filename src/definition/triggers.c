@@ -18,6 +18,7 @@
 #include "storage/lockdefs.h"
 #include "utils/fmgroids.h"
 #include "utils/inval.h"
+#include "utils/lsyscache.h"
 #include "utils/rel.h"
 #include "utils/snapmgr.h"
 
@@ -95,7 +96,9 @@ triggers_inspect(Oid top, Snapshot snapshot)
 	List *tables;
 
 	snapshot = RegisterSnapshot(snapshot ? snapshot : GetCatalogSnapshot(InheritsRelationId));
-	tables = tree_members_at(top, snapshot, &health.leaving);
+	tables = get_rel_relkind(top) == RELKIND_MATVIEW
+				 ? NIL
+				 : tree_members_at(top, snapshot, &health.leaving);
 	foreach_oid (table, tables)
 	{
 		int missing = 0;

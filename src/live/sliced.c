@@ -23,6 +23,7 @@
 #include "definition/expression.h"
 #include "definition/holder.h"
 #include "definition/job_lock.h"
+#include "definition/tree.h"
 #include "inbox/inbox.h"
 #include "live/live.h"
 #include "overlay/overlay.h"
@@ -40,12 +41,19 @@
 
 #define OPTION_SHAPE "slices"
 
+/* A partition's changes come through its root, and a materialized view's by an event trigger. */
+static bool
+takes_triggers(Oid input)
+{
+	return get_rel_relkind(input) != RELKIND_MATVIEW && tree_parents(input) == NIL;
+}
+
 static void
 check_input(const Definition *def, Oid relid, const void *request)
 {
 	if (get_rel_relkind(relid) == RELKIND_VIEW)
 		return;
-	capture_check(relid);
+	(takes_triggers(relid) ? capture_check : capture_check_privilege)(relid);
 	row_security_check_relation(def, relid, request);
 	live_refuse_lossy(def, relid);
 }
@@ -104,8 +112,13 @@ create_log(const Definition *def, const Design *design)
 		types = lappend_oid(
 			types, harmless_carrier(exprType(
 					   (Node *) list_nth_node(TargetEntry, design->body->targetList, i)->expr)));
-	foreach_ptr (InputPlan, input, design->inputs)
-		input_place(input_parse(input->statement), &types);
+	foreach_ptr (InputPlan, plan, design->inputs)
+	{
+		Input *input = input_parse(plan->statement);
+
+		sql_check_privileges(input->changed);
+		input_place(input, &types);
+	}
 	foreach_oid (type, types)
 		columns = lappend(columns, psprintf("value_%d %s", foreach_current_index(type) + 1,
 											sql_type_name(type, -1)));
@@ -273,7 +286,8 @@ derive(Definition *def, const Design *design, const ViewRequest *request)
 		job_lock(view);
 	capture_block_tables(def);
 	foreach_oid (table, definition_tables(def))
-		capture_attach(table);
+		if (takes_triggers(table))
+			capture_attach(table);
 
 	state_vet_calls((Node *) design->body);
 	create_log(def, design);
@@ -337,6 +351,9 @@ dismantle(Definition *def, Query *query)
 	live_forget_columns(def);
 	definition_set_option(def, OPTION_SLICE_KEYS, NULL);
 	definition_set_option(def, OPTION_SHAPE, NULL);
+
+	/* Mending a table's triggers marks its views, and this one now has no log. */
+	definition_store(def);
 	(void) view_store_query(def, query);
 	return tables;
 }

@@ -21,6 +21,7 @@
 #include "base/foreach.h"
 #include "base/sql.h"
 #include "base/subtransaction.h"
+#include "definition/tree.h"
 #include "slice/design.h"
 #include "slice/expand.h"
 #include "slice/restrict.h"
@@ -85,7 +86,7 @@ design_inputs(const Trace *trace)
 	List *inputs = NIL;
 
 	foreach_ptr (Mention, mention, trace->mentions)
-		inputs = list_append_unique_oid(inputs, mention->relid);
+		inputs = list_concat_unique_oid(inputs, tree_path(mention->relid));
 	list_sort(inputs, list_oid_cmp);
 	return list_concat(inputs, trace->views);
 }
@@ -415,6 +416,9 @@ try_totals(void *arg)
 	Choice *choice = arg;
 
 	choice->split = split_query(choice->def, choice->query);
+	if (get_rel_relkind(choice->split->source) == RELKIND_MATVIEW ||
+		tree_parents(choice->split->source) != NIL)
+		split_refuse("totals of this table", NULL, HINT_REFRESHABLE);
 }
 
 static bool

@@ -11,6 +11,8 @@
 #include "access/genam.h"
 #include "access/sysattr.h"
 #include "access/table.h"
+#include "catalog/partition.h"
+#include "nodes/makefuncs.h"
 #include "nodes/nodeFuncs.h"
 #include "nodes/plannodes.h"
 #include "optimizer/optimizer.h"
@@ -18,12 +20,14 @@
 #include "utils/builtins.h"
 #include "utils/guc.h"
 #include "utils/lsyscache.h"
+#include "utils/partcache.h"
 #include "utils/rel.h"
 #include "utils/ruleutils.h"
 
 #include "base/compat.h"
 #include "base/foreach.h"
 #include "base/sql.h"
+#include "definition/tree.h"
 #include "slice/harmless.h"
 #include "slice/input.h"
 #include "slice/path.h"
@@ -123,10 +127,33 @@ statement_of(const InputPlan *plan)
 					  ? psprintf("t.%s", quote_identifier(get_attname(plan->table, attnum, false)))
 					  : "pg_catalog.num_nulls(t.*)");
 	}
-	return psprintf("SELECT %s FROM (SELECT %sROW(%s) AS _mv_used FROM %s AS t WHERE %s) AS " ALIAS
-					"%s",
-					plan->keys, plan->values, sql_join(used, ", "), sql_relation_name(plan->table),
-					sql_join(plan->filters, " OR "), plan->rest);
+	return psprintf(
+		"SELECT %s FROM (SELECT %sROW(%s) AS _mv_used FROM %s AS t WHERE %s) AS " ALIAS "%s",
+		plan->keys, plan->values, sql_join(used, ", "), sql_relation_name(tree_root(plan->table)),
+		sql_join(plan->filters, " OR "), plan->rest);
+}
+
+/*
+ * Writers log rows as the root of their tree has them, so without a child's own columns.  A
+ * materialized view's refresh gives no rows at all.
+ */
+static bool
+is_opaque(Oid relid)
+{
+	return get_rel_relkind(relid) == RELKIND_MATVIEW ||
+		   (!get_rel_relispartition(relid) && tree_parents(relid) != NIL);
+}
+
+/* A default partition's bounds change with its siblings; any other's last until it is detached. */
+static bool
+is_under_default(Oid relid)
+{
+	List *path = tree_path(relid);
+
+	for (int i = 1; i < list_length(path); i++)
+		if (get_default_partition_oid(list_nth_oid(path, i)) == list_nth_oid(path, i - 1))
+			return true;
+	return false;
 }
 
 /*
@@ -137,25 +164,35 @@ static InputPlan *
 plan_for(const Mention *mention, List *conditions)
 {
 	InputPlan *plan = palloc(sizeof(InputPlan));
+	Oid relid = mention->relid;
+	RangeTblEntry *rte = rt_fetch(mention->index, mention->level->rtable);
+	Bitmapset *used =
+		is_opaque(relid) ? NULL : bms_copy(compat_selected_columns(mention->level, rte));
+	List *filters = is_opaque(relid) ? NIL : mention->filters;
 	ListCell *cell;
 
-	foreach_ptr (Node, filter, mention->filters)
+	/* An update of the columns that place a row may move it in or out. */
+	if (is_opaque(relid) || is_under_default(relid))
+		used = bms_add_member(used, InvalidAttrNumber - FirstLowInvalidHeapAttributeNumber);
+	else if (tree_parents(relid) != NIL)
+		filters = list_concat(make_ands_implicit(get_partition_qual_relid(relid)), filters);
+	pull_varattnos((Node *) filters, 1, &used);
+	foreach_ptr (Node, filter, filters)
 		conditions = lappend(conditions, text_of(mention, filter, "t"));
 
 	/* Writers get the text, in which a folded constant may be a call again. */
 	foreach (cell, conditions)
 		if (!harmless_for_writers(
-				sql_parse_select(psprintf("SELECT FROM %s AS t WHERE %s",
-										  sql_relation_name(mention->relid), (char *) lfirst(cell)))
+				sql_parse_select(psprintf("SELECT FROM %s AS t WHERE %s", sql_relation_name(relid),
+										  (char *) lfirst(cell)))
 					->jointree->quals))
 			conditions = foreach_delete_current(conditions, cell);
-	*plan = (InputPlan){mention->relid,
+	*plan = (InputPlan){relid,
 						.leads_to_all = true,
 						.keys = "",
 						.values = "",
 						.rest = "",
-						.used = bms_copy(compat_selected_columns(
-							mention->level, rt_fetch(mention->index, mention->level->rtable))),
+						.used = used,
 						.filters = list_make1(
 							conditions ? psprintf("(%s)", sql_join(conditions, " AND ")) : "true")};
 	return plan;
@@ -210,7 +247,7 @@ make_link(Mention *mention, Link *parent, List *matches, int nkeys, Cost slice_c
 	ListCell *cell;
 
 	*link = (Link){mention, parent, matches};
-	if ((columns = logged_columns(own_exprs(link, nkeys))) == NIL)
+	if (is_opaque(mention->relid) || (columns = logged_columns(own_exprs(link, nkeys))) == NIL)
 		return NULL;
 
 	/* A NULL has no partner, and would only lead to the slice of that key. */

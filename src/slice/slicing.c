@@ -172,8 +172,8 @@ slicing_open(Oid relid)
 bool
 slicing_is_restricted(const Slicing *slicing)
 {
-	foreach_oid (table, slicing->tables)
-		if (check_enable_rls(table, slicing->def->owner, true) == RLS_ENABLED)
+	foreach_oid (input, slicing->def->inputs)
+		if (check_enable_rls(input, slicing->def->owner, true) == RLS_ENABLED)
 			return true;
 	return false;
 }

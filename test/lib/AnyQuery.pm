@@ -13,6 +13,7 @@ use Exporter qw(import);
 our @EXPORT_OK = qw(random_schema random_views random_change pick);
 
 my @tables = qw(a b c);
+my %leaves_of;
 my $columns = 'k, j, t, v, at';
 
 sub pick
@@ -56,6 +57,7 @@ sub random_table
 	my @leaves = $partitioned ? ("${name}1", "${name}2") : $name;
 	my $rows = pick(100, 10_000, 1_000_000);
 
+	$leaves_of{$name} = \@leaves;
 	return join ";\n",
 	  "CREATE TABLE $name (id int DEFAULT nextval('ids'), k int, j $type, t $text, v numeric, at timestamptz, unused int)"
 	  . ($partitioned ? ' PARTITION BY LIST (k)' : '')
@@ -219,11 +221,11 @@ sub random_query
 	  ->(map { $depth > 0 && rand() < 0.45 ? '(' . random_query($depth - 1, @relations) . ')' : pick(@relations) } 1, 2);
 }
 
-# random_views(COUNT) calls keep() for that many queries, some of which read a plain view, or each other.
+# random_views(COUNT) calls keep() for that many queries, some of which read a partition, a plain view, or each other.
 sub random_views
 {
 	my ($count) = @_;
-	my @relations = ((@tables) x 4, 'plain_view');
+	my @relations = ((@tables) x 3, (map { @{ $leaves_of{$_} } } @tables), 'plain_view');
 	my @calls = 'CREATE VIEW plain_view AS ' . random_query(0, @tables);
 
 	for my $i (1 .. $count)

@@ -103,7 +103,7 @@ SELECT sum(unmerged_rows) FROM merges;
 SELECT verify();
 
 -- What would let rows past unseen is refused.
-SELECT refusal('SELECT count(*) FROM mar');
+SELECT create_view('refused', 'SELECT count(*) FROM mar', on_change => 'keep_history');
 CREATE TABLE above (LIKE hits) PARTITION BY LIST (n);
 ALTER TABLE above ATTACH PARTITION hits DEFAULT;
 CREATE UNLOGGED TABLE may PARTITION OF hits FOR VALUES FROM ('2025-05-01') TO ('2025-06-01');

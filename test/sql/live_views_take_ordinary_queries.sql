@@ -186,7 +186,6 @@ ROLLBACK;
 
 -- What cannot be kept right is refused by name, and leaves nothing behind.
 CREATE VIEW plain_view AS SELECT * FROM sales;
-CREATE MATERIALIZED VIEW core_view AS SELECT * FROM shops;
 CREATE UNLOGGED TABLE scratch (a int);
 CREATE FUNCTION looks_up(int) RETURNS text LANGUAGE sql STABLE RETURN (SELECT city FROM shops WHERE shop = $1);
 SELECT refusal(query) FROM (VALUES
@@ -196,7 +195,6 @@ SELECT refusal(query) FROM (VALUES
 	('SELECT count(*) FROM sales TABLESAMPLE SYSTEM (5)'),
 	('SELECT xmin::text, count(*) FROM sales GROUP BY 1'),
 	('SELECT id FROM sales FOR UPDATE'),
-	('SELECT count(*) FROM core_view'),
 	('SELECT count(*) FROM scratch'),
 	('SELECT count(*) FROM _mv_around_rows'),
 	('SELECT count(*) FROM pg_class'),

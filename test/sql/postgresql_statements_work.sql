@@ -135,10 +135,10 @@ COMMENT ON INDEX old_key IS 'by shop';
 GRANT SELECT ON old TO regress_statements_reader;
 CREATE VIEW on_old AS SELECT sum(total) FROM old;
 CREATE MATERIALIZED VIEW stored_on_old AS SELECT sum(total) FROM old;
+CREATE MATERIALIZED VIEW rolled WITH (matview_ch.live) AS SELECT sum(total) FROM old;
 SELECT 'old'::regclass::oid AS old_oid \gset
 
 ALTER MATERIALIZED VIEW old SET (matview_ch.live);
-CREATE MATERIALIZED VIEW rolled WITH (matview_ch.live) AS SELECT sum(total) FROM old;
 INSERT INTO sales VALUES ('a', 4, 1000, NULL);
 REFRESH MATERIALIZED VIEW stored_on_old;
 SELECT (TABLE on_old) AS on_old, (TABLE stored_on_old) AS stored, (TABLE rolled) AS rolled;
