@@ -303,6 +303,7 @@ inexactness(Candidate *view)
 	Definition *def = view->def;
 
 	view->chain = list_make1_oid(def->relid);
+	view->roots = definition_tables(def);
 	view->zone = pg_tzset(stored_setting(def, "TimeZone"));
 	cache_watch(view->entry, def->relid);
 	if (history_is_held(def))
@@ -313,7 +314,7 @@ inexactness(Candidate *view)
 		return "It has not been brought to the present format.";
 	if (definition_is_subscribed(def))
 		return "A subscription fills it.";
-	foreach_oid (table, definition_tables(def))
+	foreach_oid (table, view->roots)
 	{
 		TreeHealth health;
 
@@ -571,7 +572,7 @@ build_candidates(CacheEntry *entry, Oid table)
 		if (candidate_try(prepare, view) != NULL)
 			*view = (Candidate){entry, def, table,
 								.refusal = "Its internal objects could not be read."};
-		else if (view->refusal == NULL && !list_member_oid(definition_tables(view->def), table))
+		else if (view->refusal == NULL && !list_member_oid(view->roots, table))
 			continue;
 		note_columns(view);
 		view->horizon = ReadNextTransactionId();

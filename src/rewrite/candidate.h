@@ -31,6 +31,7 @@ typedef struct Candidate
 	Definition *def;
 	Oid table;			   /* the one that was asked about */
 	List *chain;		   /* the OIDs of this view and of those that it rolls up */
+	List *roots;		   /* its definition_tables() */
 	const char *refusal;   /* a sentence, if its totals can serve no query */
 	Cost size;			   /* roughly, of reading all that it stores */
 	TransactionId horizon; /* no later transaction has shaped it or its tables */

@@ -38,7 +38,7 @@ ready_try_lock(const Candidate *view)
 bool
 ready_is_being_written(const Candidate *view, Snapshot snapshot)
 {
-	foreach_oid (table, definition_tables(view->def))
+	foreach_oid (table, view->roots)
 		if (writes_are_open(table, ~0, snapshot))
 			return true;
 	return false;
@@ -168,9 +168,7 @@ ready_is_current(const Candidate *view, Snapshot snapshot)
 {
 	Inspection inspection = {view, snapshot, .is_filled = true};
 
-	foreach_oid (table, TransactionIdPrecedes(snapshot->xmin, view->horizon)
-							? definition_tables(view->def)
-							: NIL)
+	foreach_oid (table, TransactionIdPrecedes(snapshot->xmin, view->horizon) ? view->roots : NIL)
 		if (!sees_shape_of(table, snapshot))
 			return false;
 	return !ready_is_being_written(view, snapshot) && candidate_try(inspect, &inspection) == NULL &&

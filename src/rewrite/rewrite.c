@@ -81,29 +81,60 @@ typedef bool (*LevelTest)(const Query *query);
 
 static bool any_subquery(Node *node, void *test);
 
-/* Every statement pays for this, so it looks only where a query can be. */
+static inline bool
+any_in(void *node, LevelTest test)
+{
+	return node != NULL && !IsA(node, Var) && !IsA(node, Const) && any_subquery(node, &test);
+}
+
+/* Every statement pays for this, so a plain SELECT is spared the general walkers. */
 static pg_attribute_always_inline bool
 any_level(Query *query, LevelTest test)
 {
 	if (test(query))
 		return true;
-	if (query->hasSubLinks || query->cteList != NIL)
+	if (query->hasSubLinks && (query->commandType != CMD_SELECT || query->windowClause != NIL))
 		return query_tree_walker(query, any_subquery, &test, QTW_IGNORE_JOINALIASES);
-	foreach_node (RangeTblEntry, rte, query->rtable)
-		if (rte->rtekind == RTE_SUBQUERY && any_subquery((Node *) rte->subquery, &test))
+	foreach_node (CommonTableExpr, cte, query->cteList)
+		if (any_in(cte->ctequery, test))
 			return true;
-	return false;
+	foreach_node (RangeTblEntry, rte, query->rtable)
+		if (rte->rtekind == RTE_SUBQUERY
+				? any_in(rte->subquery, test)
+				: rte->rtekind != RTE_RELATION && query->hasSubLinks &&
+					  range_table_entry_walker(rte, any_subquery, &test, QTW_IGNORE_JOINALIASES))
+			return true;
+	if (!query->hasSubLinks)
+		return false;
+	foreach_node (TargetEntry, entry, query->targetList)
+		if (any_in(entry->expr, test))
+			return true;
+	return any_in(list_length(query->rtable) > 1 ? (Node *) query->jointree
+												 : query->jointree->quals,
+				  test) ||
+		   any_in(query->havingQual, test) || any_in(query->limitCount, test) ||
+		   any_in(query->limitOffset, test);
 }
 
 static bool
-any_subquery(Node *node, void *test)
+any_subquery(Node *node, void *context)
 {
-	if (node == NULL || IsA(node, Var) || IsA(node, Const))
+	LevelTest test = *(LevelTest *) context;
+
+	if (node == NULL)
 		return false;
-	if (!IsA(node, Query))
-		return expression_tree_walker(node, any_subquery, test);
+	if (IsA(node, SubLink))
+		return any_in(((SubLink *) node)->subselect, test) ||
+			   any_in(((SubLink *) node)->testexpr, test);
 	check_stack_depth();
-	return any_level((Query *) node, *(LevelTest *) test);
+	if (IsA(node, Query))
+		return any_level((Query *) node, test);
+	if (!IsA(node, OpExpr) && !IsA(node, BoolExpr))
+		return expression_tree_walker(node, any_subquery, context);
+	foreach_ptr (Node, arg, IsA(node, OpExpr) ? ((OpExpr *) node)->args : ((BoolExpr *) node)->args)
+		if (any_in(arg, test))
+			return true;
+	return false;
 }
 
 /* This spares a lookup by key the copying of its query. */
@@ -277,7 +308,7 @@ cost_of_planning(Query *query, int options)
 {
 	List *tables = level_reads_one_table(query) ? NIL : sql_query_relations(query);
 
-	if (list_length(tables) < 3 || (options & CURSOR_OPT_FAST_PLAN) ||
+	if (list_length(tables) < 2 || (options & CURSOR_OPT_FAST_PLAN) ||
 		stability_calls_users_code((Node *) query))
 		return 0;
 	foreach_oid (table, tables)

@@ -122,11 +122,11 @@ beyond(Node *conditions, Node *given)
 {
 	List *known = list_concat(candidate_equalities((List *) given), (List *) given);
 	List *others = NIL;
-	ListCell *cell;
 
-	foreach (cell, (List *) conditions)
-		if (!predicate_implied_by(list_make1(lfirst(cell)), known, false))
-			others = lappend(others, lfirst(cell));
+	foreach_ptr (Node, condition, (List *) conditions)
+		if (!list_member(known, condition) &&
+			!predicate_implied_by(list_make1(condition), known, false))
+			others = lappend(others, condition);
 	return others;
 }
 
