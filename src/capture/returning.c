@@ -8,7 +8,7 @@
  *
  * On the table's return a live view recomputes the groups of its rows.  That is
  * right for each group that the source then has in full.  The others stay as they
- * are, which is right only if the table is unchanged.
+ * are, which is right only if the table is unchanged, and the view has not counted anew.
  *
  * A copy of the table has no such trigger.  It is suspected by the place that it takes:
  * see vacancy.c.
@@ -47,6 +47,9 @@
 
 /* Unlike a view's name it never changes, and unlike its oid it outlives a dump. */
 #define OPTION_ID "id"
+
+/* How often it has counted anew while tables were away.  Marks have it after the id and a slash. */
+#define OPTION_RECOUNTS "recounts"
 
 /* Those of the table that is being attached, as Strings. */
 static List *counted_ids = NIL;
@@ -91,6 +94,28 @@ id_of(const Definition *def)
 	return makeString(pstrdup(definition_option(def, OPTION_ID)));
 }
 
+static String *
+stamp_of(const Definition *def)
+{
+	const char *recounts = definition_option(def, OPTION_RECOUNTS);
+
+	return recounts ? makeString(psprintf("%s/%s", strVal(id_of(def)), recounts)) : id_of(def);
+}
+
+/* Those of a mark's ids that are this view's, from whatever time. */
+static List *
+stamps_in(List *ids, const Definition *def)
+{
+	const char *id = definition_option(def, OPTION_ID);
+	List *stamps = NIL;
+
+	foreach_node (String, stamp, id ? ids : NIL)
+		if (strncmp(strVal(stamp), id, strlen(id)) == 0 &&
+			strcspn(strVal(stamp) + strlen(id), "/") == 0)
+			stamps = lappend(stamps, stamp);
+	return stamps;
+}
+
 /* A mark may outlive its view, and must not be taken for that of a new one with the same name. */
 static bool
 is_in_a_mark(const char *id)
@@ -118,6 +143,19 @@ returning_give_id(Definition *def)
 		id = psprintf("%s %d", definition_name_sql(def), number++);
 	while (list_member(taken, makeString(id)) || is_in_a_mark(id));
 	definition_set_option(def, OPTION_ID, id);
+}
+
+bool
+returning_note_recount(Definition *def)
+{
+	const char *id = definition_option(def, OPTION_ID);
+	const char *recounts = definition_option(def, OPTION_RECOUNTS);
+
+	if (id == NULL || (definition_option(def, OPTION_VACATED) == NULL && !is_in_a_mark(id)))
+		return false;
+	definition_set_option(def, OPTION_RECOUNTS,
+						  psprintf("%d", (recounts ? pg_strtoint32(recounts) : 0) + 1));
+	return true;
 }
 
 typedef struct Mark
@@ -192,7 +230,7 @@ returning_leave(Oid child, Oid source, Node *bounds)
 	foreach_ptr (Definition, def, views_with_ids(source))
 		if (keeps_lost_rows(def))
 		{
-			ids = lappend(ids, id_of(def));
+			ids = lappend(ids, stamp_of(def));
 			if (bounds != NULL)
 				vacancy_record(def, bounds, source);
 		}
@@ -235,11 +273,11 @@ returning_forget(const Definition *def)
 		if (!ConditionalLockRelationOid(relid, AccessShareLock) || get_rel_name(relid) == NULL)
 			continue;
 		mark = read_mark(relid);
-		if (!list_member(mark.ids, id_of(def)) ||
+		if (stamps_in(mark.ids, def) == NIL ||
 			!ConditionalLockRelationOid(relid, AccessExclusiveLock))
 			continue;
 		mark = read_mark(relid);
-		mark.ids = list_delete(mark.ids, id_of(def));
+		mark.ids = list_difference(mark.ids, stamps_in(mark.ids, def));
 		write_mark(relid, mark);
 	}
 }
@@ -255,10 +293,7 @@ returning_fire(TriggerData *data)
 bool
 returning_is_counted(const Definition *def)
 {
-	const char *id = counted_ids ? definition_option(def, OPTION_ID) : NULL;
-
-	return id != NULL && !history_can_be_refilled(def) &&
-		   list_member(counted_ids, makeString(unconstify(char *, id)));
+	return stamps_in(counted_ids, def) != NIL && !history_can_be_refilled(def);
 }
 
 /*
@@ -332,16 +367,23 @@ suspect_copy(List *views, Oid child, Node *bounds, Oid source)
 }
 
 void
+returning_review(Definition *def, List *tables)
+{
+	Oid source = definition_root_source(def);
+
+	foreach_oid (table, tables)
+		if (get_rel_relispartition(table) && !tree_is_empty(table))
+			suspect_copy(list_make1(def), table, capture_bounds(table, source), source);
+}
+
+void
 returning_follow(Oid child, Oid source, void (*push)(Oid child))
 {
 	Node *bounds = capture_bounds(child, source);
 	List *views = views_with_ids(source);
 	bool unchanged = true;
-	List *ours = NIL;
 	List *ids = NIL;
 
-	foreach_ptr (Definition, view, views)
-		ours = lappend(ours, id_of(view));
 	foreach_oid (member, find_all_inheritors(child, NoLock, NULL))
 	{
 		Mark mark = read_mark(member);
@@ -352,7 +394,9 @@ returning_follow(Oid child, Oid source, void (*push)(Oid child))
 		if (strcmp(mark.bounds, bounds_text(bounds, source)) != 0)
 			bounds = NULL;
 		ids = list_union(ids, mark.ids);
-		write_mark(member, (Mark){"", list_difference(mark.ids, ours)});
+		foreach_ptr (Definition, view, views)
+			mark.ids = list_difference(mark.ids, stamps_in(mark.ids, view));
+		write_mark(member, (Mark){"", mark.ids});
 	}
 
 	counted_ids = ids;
@@ -362,9 +406,9 @@ returning_follow(Oid child, Oid source, void (*push)(Oid child))
 			push(child);
 		if (brings_rows(child) && bounds != NULL && !shuffle_is_under_way(source))
 			suspect_copy(views, child, bounds, source);
-		foreach_ptr (Definition, def,
-					 unchanged || (bounds != NULL && tree_is_empty(child)) ? NIL : views)
-			if (returning_is_counted(def) && gap_find(def, GAP_NONE, NULL) == GAP_NONE &&
+		foreach_ptr (Definition, def, bounds != NULL && tree_is_empty(child) ? NIL : views)
+			if (returning_is_counted(def) && !(unchanged && list_member(ids, stamp_of(def))) &&
+				gap_find(def, GAP_NONE, NULL) == GAP_NONE &&
 				cannot_tell_the_change(def, bounds, source))
 				gap_record(def, GAP_RETURNED);
 	}

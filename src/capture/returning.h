@@ -12,6 +12,12 @@
 /* For a view that may keep rows which its source loses.  The caller stores the definition. */
 extern void returning_give_id(Definition *def);
 
+/* Its totals may no longer have what marks say.  If this returns true, store the definition. */
+extern bool returning_note_recount(Definition *def);
+
+/* For the tables that joined its source while it was detached, once it has counted their rows. */
+extern void returning_review(Definition *def, List *tables);
+
 /* Notes where a table was that has just left the source, and marks it unless it is dropped. */
 extern void returning_leave(Oid child, Oid source, Node *bounds);
 

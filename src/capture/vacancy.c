@@ -19,8 +19,6 @@
 #include "definition/holder.h"
 #include "split/template.h"
 
-#define OPTION_VACATED "vacated"
-
 typedef struct Places
 {
 	const char *text;
@@ -35,18 +33,18 @@ columns_of(Node *bounds)
 }
 
 /*
- * A default partition's constraint changes with its siblings, so it is known by the NULLs that
- * it takes.  A call is a hash bound, which has an OID in it.
+ * A default partition's constraint changes with its siblings.  One that arrives may have any rows,
+ * and one that has left is known by the NULLs that it took.  A call is a hash bound, with an OID.
  */
 static List *
-place_of(Node *bounds)
+place_of(Node *bounds, bool has_left)
 {
 	List *place = NIL;
 
 	foreach_ptr (Node, condition, make_ands_implicit((Expr *) bounds))
-		if (is_notclause(condition))
+		if (is_notclause(condition) && has_left)
 			place = lappend(place, template_expand("$1 IS NULL", columns_of(condition), NULL));
-		else if (!IsA(condition, FuncExpr))
+		else if (!is_notclause(condition) && !IsA(condition, FuncExpr))
 			place = lappend(place, condition);
 	return place;
 }
@@ -123,7 +121,7 @@ static char *
 add_place(const char *old, Node *bounds, Oid source)
 {
 	List *columns = columns_of(bounds);
-	char *new = text_of(list_make1(place_of(bounds)), columns, source);
+	char *new = text_of(list_make1(place_of(bounds, true)), columns, source);
 	List *places = old ? read_places(old, columns) : NIL;
 	List *added = read_places(new, columns);
 
@@ -187,7 +185,7 @@ vacancy_overlaps(const Definition *def, Node *bounds, Oid source)
 		return false;
 	enter(&context, def);
 	old = read_places(vacated, columns);
-	new = read_places(text_of(list_make1(place_of(bounds)), columns, source), columns);
+	new = read_places(text_of(list_make1(place_of(bounds, false)), columns, source), columns);
 	is_apart = old != NIL && new != NIL &&predicate_refuted_by(list_make1(condition_of(old)),
 															   list_make1(condition_of(new)), true);
 	owner_leave(&context);

@@ -13,6 +13,7 @@
 #include "base/sql.h"
 #include "base/wakeup.h"
 #include "capture/capture.h"
+#include "capture/returning.h"
 #include "capture/stale.h"
 #include "definition/expression.h"
 #include "definition/tree.h"
@@ -150,6 +151,8 @@ rebuild(Definition *def, const Rebuild *request)
 		capture_block_tables(def);
 		definition_store(def);
 	}
+	if (request->discards_history && returning_note_recount(def))
+		definition_update(def);
 	if (request->gap == GAP_NONE)
 		return;
 

@@ -170,6 +170,7 @@ extern void live_note_present(Definition *def);
 
 /* Have its source's tables the files that were noted, and so been neither emptied nor replaced? */
 extern bool live_has_same_files(const Definition *def);
+extern List *live_new_tables(const Definition *def);
 
 /*
  * A completed `survey`, if there is one, stands for the notes.  `unwritten` says that the source

@@ -72,6 +72,19 @@ live_has_same_files(const Definition *def)
 	return true;
 }
 
+List *
+live_new_tables(const Definition *def)
+{
+	const char *noted = definition_option(def, OPTION_FILES);
+	List *tables = NIL;
+
+	foreach_oid (member,
+				 noted ? find_all_inheritors(definition_root_source(def), NoLock, NULL) : NIL)
+		if (strstr(psprintf(",%s", noted), psprintf(",%u:", member)) == NULL)
+			tables = lappend_oid(tables, member);
+	return tables;
+}
+
 /* Text that is the same for the same rows, whatever their order or scale.  A state has none. */
 static char *
 digest_of(const StoredColumn *column)

@@ -26,6 +26,7 @@
 #include "base/wakeup.h"
 #include "capture/capture.h"
 #include "capture/privileges.h"
+#include "capture/returning.h"
 #include "capture/stale.h"
 #include "definition/expression.h"
 #include "live/live.h"
@@ -276,6 +277,7 @@ replace_query(Definition *def, Query *query, const ViewRequest *request)
 	bool subtracts = keeps_rows && history_policy(def) == ON_CHANGE_KEEP_HISTORY;
 	Gap gap = gap_find(def, GAP_NONE, NULL);
 	ObjectAddress old_rows;
+	List *new_tables;
 	bool same_files;
 	AttrMap *map;
 	Split *split;
@@ -288,7 +290,10 @@ replace_query(Definition *def, Query *query, const ViewRequest *request)
 	if (!request->follows_types || (map = live_match_in_order(old_rows.objectId, split)) == NULL)
 		map = live_match_columns(def, old_rows.objectId, split);
 	same_files = live_has_same_files(def);
+	new_tables = live_new_tables(def);
 	live_forget_columns(def);
+	if (subtracts && rows_may_differ)
+		(void) returning_note_recount(def);
 	if (!keeps_rows)
 		definition_set_option(def, OPTION_GUESSED, NULL);
 	live_follow_guesses(def, old_rows.objectId, split, map);
@@ -318,6 +323,7 @@ replace_query(Definition *def, Query *query, const ViewRequest *request)
 				 request->wait || gap != GAP_NONE || gap_find(def, GAP_NONE, NULL) != GAP_NONE);
 	if (keeps_rows)
 		live_refuse_edits(def, old_rows.objectId, split, map, old_names);
+	returning_review(def, new_tables);
 	if (keeps_rows && gap != GAP_NONE)
 		gap_record_alone(def, gap);
 	definition_drop_part(def, PART_PRESENT);

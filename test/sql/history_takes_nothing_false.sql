@@ -62,6 +62,42 @@ SELECT stopped_by('north', 9, 'DEFAULT'), stopped_by('south', 9, 'DEFAULT');
 -- Adjacent ranges are remembered as one.
 SELECT regexp_count(pg_get_functiondef('_mv_ever_definition'::regproc), 'north');
 
+-- A partition's mark is not believed once the view has counted anew, or was not there to see it.
+CREATE TABLE pay (day int, n int) PARTITION BY LIST (day);
+CREATE TABLE pay_0 PARTITION OF pay FOR VALUES IN (0);
+CREATE TABLE pay_1 PARTITION OF pay FOR VALUES IN (1);
+INSERT INTO pay VALUES (0, 1), (0, 2), (1, 10), (1, 1000);
+SELECT FROM create_view('paid', 'SELECT sum(n) FROM pay WHERE n < 100', on_change => 'keep_history');
+SELECT FROM create_view('daily', 'SELECT day, sum(n) FROM pay WHERE n < 100 GROUP BY 1', on_change => 'keep_history');
+ALTER TABLE pay DETACH PARTITION pay_1;
+\set VERBOSITY terse
+BEGIN;
+DROP TABLE pay_0;
+SELECT FROM alter_view('paid', query => 'SELECT sum(n) FROM pay');
+SELECT FROM alter_view('daily', query => 'SELECT day, sum(n) FROM pay GROUP BY 1');
+ALTER TABLE pay ATTACH PARTITION pay_1 FOR VALUES IN (1);
+TABLE daily ORDER BY day;
+TABLE paid;
+ROLLBACK;
+BEGIN;
+SELECT FROM rebuild_view('paid', 'true');
+DROP TABLE pay_0;
+ALTER TABLE pay ATTACH PARTITION pay_1 FOR VALUES IN (1);
+TABLE paid;
+ROLLBACK;
+BEGIN;
+SELECT FROM alter_view('paid', query => '');
+ALTER TABLE pay ATTACH PARTITION pay_1 FOR VALUES IN (1);
+SELECT FROM alter_view('paid', query => 'SELECT sum(n) FROM pay WHERE n < 100');
+TABLE paid;
+ROLLBACK;
+
+-- A copy can also come as the default partition.
+CREATE TABLE pay_rest AS TABLE pay_1;
+ALTER TABLE pay ATTACH PARTITION pay_rest DEFAULT;
+TABLE paid;
+\set VERBOSITY default
+
 -- States of another aggregate are not taken for history.
 SELECT create_view('visitors', 'SELECT at, uniqState(at) AS seen FROM hits GROUP BY 1', on_change => 'keep_history');
 SELECT add_history('visitors', $$SELECT '2019-01-01' AS at, countState(*) AS seen$$);
