@@ -102,7 +102,7 @@ digest_of(const StoredColumn *column)
  * The rows for the inbox, from two queries that are as a survey's totals.  After writes, a group
  * with fewer rows may have been corrected or have lost some, and only the owner can say.  But if
  * the source has as many rows as it had, none was lost; and a group that has none in a new table
- * was.
+ * was.  Such a table may also have the rows of a group's history again, which side 0 shows.
  */
 static char *
 differences_sql(const char *before, const char *after, Oid old_rows, const Split *split,
@@ -110,7 +110,8 @@ differences_sql(const char *before, const char *after, Oid old_rows, const Split
 {
 	const char *is_certain = unwritten	  ? "true"
 							 : same_files ? "before = 0 OR after >= before OR balance = 0"
-										  : "before = 0";
+										  : "before = 0 AND is_new";
+	bool is_same = unwritten || same_files;
 	List *old = NIL;
 	List *digests = NIL;
 	List *results = NIL;
@@ -135,16 +136,19 @@ differences_sql(const char *before, const char *after, Oid old_rows, const Split
 		"SELECT %s, CASE WHEN %s THEN sign ELSE %d END FROM ("
 		" SELECT *, sum(CASE WHEN side < 0 THEN -sign * rows ELSE 0 END) OVER pair AS before,"
 		"  sum(CASE WHEN side > 0 THEN sign * rows ELSE 0 END) OVER pair AS after,"
+		"  bool_and(side <> 0) OVER pair AS is_new,"
 		"  sum(sign * rows) OVER () AS balance, bool_or(is_unpaired) OVER pair AS differs FROM ("
 		"  SELECT *, CASE WHEN step < 0 THEN -side ELSE side END AS sign,"
 		"   sum(side) OVER steps <> 0 OR min(digest) OVER steps <> max(digest) OVER steps AS is_unpaired"
 		"  FROM (SELECT *, ROW(%s)::text COLLATE \"C\" AS digest FROM ("
 		"   SELECT %s, step, -1 AS side FROM (%s) AS old UNION ALL SELECT *, 1 FROM (%s) AS new"
+		"   UNION ALL SELECT %s, NULL, 0 FROM %s WHERE %s"
 		"  ) AS sides WHERE rows > 0) AS digested WINDOW steps AS (PARTITION BY %s, step)"
 		" ) AS stepped WINDOW pair AS (PARTITION BY %s)) AS paired "
-		"WHERE differs AND (after > 0 OR %s OR balance = 0)",
+		"WHERE differs AND side <> 0 AND (after > 0 OR %s OR balance = 0)",
 		sql_join(results, ", "), is_certain, GAP_DETACHED, sql_join(digests, ", "),
-		sql_join(old, ", "), before, after, keys, keys, unwritten || same_files ? "true" : "false");
+		sql_join(old, ", "), before, after, sql_join(old, ", "), sql_relation_name(old_rows),
+		is_same ? "false" : "true", keys, keys, is_same ? "true" : "false");
 }
 
 static char *

@@ -92,8 +92,13 @@ SELECT FROM alter_view('paid', query => 'SELECT sum(n) FROM pay WHERE n < 100');
 TABLE paid;
 ROLLBACK;
 
--- A copy can also come as the default partition.
+-- A copy can also come in a new source, or as the default partition.
 CREATE TABLE pay_rest AS TABLE pay_1;
+BEGIN;
+CREATE TABLE all_pay AS TABLE pay UNION ALL TABLE pay_rest;
+SELECT FROM alter_view('daily', query => 'SELECT day, sum(n) FROM all_pay WHERE n < 100 GROUP BY 1');
+TABLE daily;
+ROLLBACK;
 ALTER TABLE pay ATTACH PARTITION pay_rest DEFAULT;
 TABLE paid;
 \set VERBOSITY default
