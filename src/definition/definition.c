@@ -491,12 +491,17 @@ refuse_damaged(const Definition *def, Part part)
 static Definition *
 require_queries(Definition *def)
 {
-	if (!OidIsValid(def->source) || definition_is_entered(def))
-		return def;
-	if (def->kind != KIND_STATE_TABLE && definition_part_object(def, PART_QUERY) == NULL)
-		refuse_damaged(def, PART_QUERY);
-	if (def->kind != KIND_INCREMENTAL && definition_part_object(def, PART_BLOCK) == NULL)
-		refuse_damaged(def, PART_BLOCK);
+	static const Part needed[] = {PART_QUERY, PART_BLOCK};
+
+	for (size_t i = 0; i < lengthof(needed) && !definition_is_entered(def); i++)
+	{
+		bool is_needed =
+			needed[i] == PART_QUERY ? def->kind != KIND_STATE_TABLE : def->kind != KIND_INCREMENTAL;
+
+		if (((is_needed && OidIsValid(def->source)) || definition_part_object(def, needed[i])) &&
+			definition_stored_query(def, needed[i]) == NULL)
+			refuse_damaged(def, needed[i]);
+	}
 	return def;
 }
 
@@ -662,7 +667,8 @@ definition_stored_query(const Definition *def, Part part)
 	ObjectAddress *holder = definition_part_object(def, part);
 	Query *query = holder ? holder_query(holder) : NULL;
 
-	if (holder != NULL && query == NULL)
+	/* Anyone's DDL looks at all views, and one role's damage must not stop that. */
+	if (holder != NULL && query == NULL && definition_is_entered(def))
 		refuse_damaged(def, part);
 	return query;
 }

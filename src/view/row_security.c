@@ -206,7 +206,7 @@ row_security_follow_relation(Oid relid)
 		OwnerContext context;
 
 		row_security_check_query(def, query, &unchanged);
-		if (!definition_is_sliced(def))
+		if (query == NULL || !definition_is_sliced(def))
 			continue;
 
 		/* It reads the tables of plain views itself, and follows those of live ones. */

@@ -69,6 +69,9 @@ CREATE OR REPLACE FUNCTION live._mv_spoilt_block() RETURNS void LANGUAGE sql AS 
 RESET check_function_bodies;
 SET search_path = live, matview_ch;
 SELECT alter_view('spoilt', query => '');
+
+-- But not for those whose commands merely look at it.
+CREATE FUNCTION unrelated() RETURNS int RETURN 1;
 DROP VIEW spoilt;
 
 -- A definition of a later release is an error, for readers and writers, and can be dropped.
