@@ -182,14 +182,36 @@ search_by_key(const RefreshJob *job)
 						   : NULL;
 }
 
-/* Could a change inside go with one outside?  Not with one in place, unless they look alike. */
+/* An array of the columns' values, in which no two columns can have the same element. */
 static char *
-crosses_sql(const char *inside, const char *outside, const char *opposite)
+looks_sql(const RefreshJob *job)
 {
-	return psprintf("EXISTS (TABLE %1$s) AND EXISTS ("
-					"(SELECT place FROM %2$s EXCEPT ALL SELECT place FROM %3$s) UNION ALL "
-					"(SELECT looks FROM %2$s INTERSECT SELECT looks FROM %1$s))",
-					inside, outside, opposite);
+	List *traits = NIL;
+
+	foreach_int (column, job->key->columns)
+		traits = lappend(traits, psprintf("'%d' OPERATOR(pg_catalog.||) %s", column,
+										  row_text(job, list_make1_int(column))));
+	return psprintf("ARRAY[%s]::pg_catalog.text[]", sql_join(traits, ", "));
+}
+
+/*
+ * Could a change inside go with one outside?  Not with one in place, unless they look alike.  With
+ * no sign of an UPDATE to go by, a row that has kept none of its values is another row.
+ */
+static char *
+crosses_sql(const RefreshJob *job, const char *inside, const char *outside, const char *opposite)
+{
+	char *sql = psprintf("EXISTS (TABLE %1$s) AND EXISTS ("
+						 "(SELECT place FROM %2$s EXCEPT ALL SELECT place FROM %3$s) UNION ALL "
+						 "(SELECT looks::pg_catalog.text FROM %2$s "
+						 "INTERSECT SELECT looks::pg_catalog.text FROM %1$s))",
+						 inside, outside, opposite);
+
+	if (job->restores == NIL)
+		return sql;
+	return psprintf(
+		"%s AND EXISTS (SELECT pg_catalog.unnest(looks) FROM %s INTERSECT SELECT pg_catalog.unnest(looks) FROM %s)",
+		sql, inside, outside);
 }
 
 /*
@@ -204,8 +226,8 @@ search_by_looks(const RefreshJob *job)
 {
 	Node *others = outside(job->scope);
 	Query *updated = job->restores ? job->query : job->key->updated;
-	char *key = psprintf("%s AS place, %s AS looks", row_text(job, job->key->moving),
-						 row_text(job, job->key->columns));
+	char *key =
+		psprintf("%s AS place, %s AS looks", row_text(job, job->key->moving), looks_sql(job));
 	List *found = search(
 		job, key,
 		psprintf(", stored AS (SELECT %1$s FROM %2$s), fresh AS (SELECT %1$s FROM (%3$s) AS t), "
@@ -218,7 +240,8 @@ search_by_looks(const RefreshJob *job)
 				 "FROM (SELECT %6$s OR %7$s OFFSET 0) AS t (moved)",
 				 key, stored_sql(job, others), result_sql(job, job->query, others),
 				 result_sql(job, updated, job->scope), result_sql(job, updated, others),
-				 crosses_sql("came", "gone", "went"), crosses_sql("lost", "went", "gone")));
+				 crosses_sql(job, "came", "gone", "went"),
+				 crosses_sql(job, "lost", "went", "gone")));
 
 	if (strcmp(job->restores ? linitial(found) : lsecond(found), "t") == 0)
 		ereport(

@@ -110,9 +110,9 @@ like(total('months', $_), qr/may have missed changes/, "and $_ does not count it
 migrated('scopes', <<~'SQL');
 	CREATE EXTENSION matview_ch;
 	CREATE SCHEMA report;
-	CREATE TABLE tasks AS SELECT 1 AS week, 10 AS n;
+	CREATE TABLE tasks AS SELECT 1 AS week, 10 AS n, 'open' AS state;
 	SELECT matview_ch.create_view('report.tasks', 'TABLE tasks', refresh => 'MANUAL', scope => 'week > 5');
-	UPDATE tasks SET week = 9;
+	UPDATE tasks SET week = 9, state = 'done';
 	SQL
 client($node, 'pg_dump', 'scopes', '-f', "$dir/scopes.sql");
 restore(migrated('moved', ''), 'psql', '-f', "$dir/scopes.sql");
