@@ -138,6 +138,7 @@ static void
 compile(Feed *feed)
 {
 	Definition *def = feed->def;
+	Assurance privileges = PRIVILEGES_CERTAIN;
 
 	if ((feed->query = definition_part_query(def, PART_BLOCK)) == NULL &&
 		(feed->query = definition_part_query(def, PART_QUERY)) == NULL)
@@ -145,13 +146,15 @@ compile(Feed *feed)
 	if (def->kind == KIND_LIVE)
 		prepare_live(feed);
 	feed->emptied = !history_can_be_refilled(def) && gap_find(def, GAP_EMPTIED, NULL) != GAP_NONE;
-	feed->stopped =
-		def->kind != KIND_STATE_TABLE && !privileges_suffice(def, feed->query, feed->entry);
+	if (def->kind != KIND_STATE_TABLE)
+		privileges = privileges_suffice(def, feed->query, feed->entry)
+						 ? privileges_for_calls(def, feed->query, feed->entry)
+						 : PRIVILEGES_LACKING;
+	feed->stopped = privileges == PRIVILEGES_LACKING;
+	feed->in_doubt = privileges == PRIVILEGES_IN_DOUBT;
 	if (feed->stopped)
 		return;
 
-	feed->in_doubt =
-		def->kind != KIND_STATE_TABLE && privileges_are_in_doubt(def, feed->query, feed->entry);
 	list_relations(feed);
 	feed->settings = settings_that_matter(feed);
 	feed->program =

@@ -233,8 +233,8 @@ code_of_inserts(Oid target, CacheEntry *entry)
 }
 
 /* A subtransaction uses up a transaction ID, so not while all that the code names is at hand. */
-bool
-privileges_are_in_doubt(const Definition *def, Query *query, CacheEntry *entry)
+Assurance
+privileges_for_calls(const Definition *def, Query *query, CacheEntry *entry)
 {
 	List *code = code_of_inserts(def->target, entry);
 	Footprint calls = footprint_of(def, list_make2(query, code));
@@ -245,18 +245,22 @@ privileges_are_in_doubt(const Definition *def, Query *query, CacheEntry *entry)
 		if (func_volatile(function) == PROVOLATILE_VOLATILE)
 			all |= ACL_INSERT | ACL_UPDATE | ACL_DELETE;
 	foreach_oid (function, calls.functions)
-		in_doubt |= object_aclcheck(ProcedureRelationId, function, def->owner, ACL_EXECUTE) !=
-						ACLCHECK_OK ||
-					object_aclcheck(NamespaceRelationId, get_func_namespace(function), def->owner,
-									ACL_USAGE) != ACLCHECK_OK;
+		in_doubt |=
+			object_aclcheck(ProcedureRelationId, function, def->owner, ACL_EXECUTE) != ACLCHECK_OK;
 	foreach_oid (relation, list_concat(calls.relations, sql_query_relations((Query *) code)))
 	{
 		cache_watch(entry, relation);
-		in_doubt |= pg_class_aclmask(relation, def->owner, all, ACLMASK_ALL) != all ||
-					object_aclcheck(NamespaceRelationId, get_rel_namespace(relation), def->owner,
-									ACL_USAGE) != ACLCHECK_OK;
+		in_doubt |= pg_class_aclmask(relation, def->owner, all, ACLMASK_ALL) != all;
 	}
-	return in_doubt;
+	foreach_oid (schema, calls.named_in)
+		if (object_aclcheck(NamespaceRelationId, schema, def->owner, ACL_USAGE) != ACLCHECK_OK)
+		{
+			/* The search_path would pass it over, and find nothing or another object. */
+			if (list_member_oid(calls.schemas, schema))
+				return PRIVILEGES_LACKING;
+			in_doubt = true;
+		}
+	return in_doubt ? PRIVILEGES_IN_DOUBT : PRIVILEGES_CERTAIN;
 }
 
 /* A policy or a RAISE gives the same code for one row, which its writer should hear of. */

@@ -35,6 +35,7 @@
 #include "utils/lsyscache.h"
 #include "utils/syscache.h"
 #include "utils/typcache.h"
+#include "utils/varlena.h"
 
 #include "aggregate/state.h"
 #include "base/foreach.h"
@@ -108,6 +109,14 @@ add_type(Footprint *footprint, Oid type, bool as_text)
 				 as_text);
 }
 
+/* For an object that a word of a body may mean. */
+static void
+note_schema(Footprint *footprint, Oid schema)
+{
+	if (!footprint->is_definer)
+		footprint->named_in = list_append_unique_oid(footprint->named_in, schema);
+}
+
 /* Not a table's row type, whose name is far more likely to mean the table or a variable. */
 static void
 add_types_named(Footprint *footprint, const char *name)
@@ -126,7 +135,10 @@ add_types_named(Footprint *footprint, const char *name)
 		if (list_member_oid(footprint->schemas, type->typnamespace) &&
 			(!OidIsValid(type->typrelid) ||
 			 get_rel_relkind(type->typrelid) == RELKIND_COMPOSITE_TYPE))
+		{
+			note_schema(footprint, type->typnamespace);
 			add_type(footprint, type->oid, true);
+		}
 	}
 	systable_endscan(scan);
 	table_close(catalog, AccessShareLock);
@@ -259,6 +271,7 @@ add_objects_named(Footprint *footprint, char *name)
 			arities = list_append_unique_int(arities, function->pronargs);
 		if (!may_be_meant(footprint, function->oid, function->pronamespace))
 			continue;
+		note_schema(footprint, function->pronamespace);
 		if (!OidIsValid(getExtensionOfObject(ProcedureRelationId, function->oid)))
 			overloads = lappend_oid(overloads, function->oid);
 		else if (has_body(function))
@@ -286,7 +299,11 @@ add_objects_named(Footprint *footprint, char *name)
 	add_types_named(footprint, name);
 
 	foreach_oid (schema, footprint->schemas)
-		add_relation(footprint, get_relname_relid(name, schema));
+		if (OidIsValid(get_relname_relid(name, schema)))
+		{
+			note_schema(footprint, schema);
+			add_relation(footprint, get_relname_relid(name, schema));
+		}
 	note_name(footprint, name);
 	if (is_text_search(name) || strcmp(name, "@@") == 0)
 		add_text_search(footprint, NULL);
@@ -541,20 +558,27 @@ add_label_counts(Footprint *footprint)
 	}
 }
 
+/* Not by fetch_search_path(), which leaves out those that the owner may no longer use. */
+static List *
+path_of(const Definition *def)
+{
+	List *schemas = NIL;
+	List *names = NIL;
+
+	foreach_node (DefElem, setting, def->settings)
+		if (strcmp(setting->defname, "search_path") == 0)
+			(void) SplitIdentifierString(pstrdup(strVal(setting->arg)), ',', &names);
+	foreach_ptr (char, name, names)
+		schemas = lappend_oid(schemas, get_namespace_oid(name, true));
+	return schemas;
+}
+
 Footprint
 footprint_of(const Definition *def, List *code)
 {
-	Footprint footprint = {0};
-	OwnerContext context;
-	List *path = NIL;
+	Footprint footprint = {.schemas = path_of(def)};
 	ListCell *cell;
 
-	/* Not its other settings: one that has become invalid must not fail everyone's DDL. */
-	foreach_node (DefElem, setting, def->settings)
-		if (strcmp(setting->defname, "search_path") == 0)
-			path = list_make1(setting);
-	owner_enter(&context, def->owner, path);
-	footprint.schemas = fetch_search_path(true);
 	foreach (cell, code)
 	{
 		Query *query = lfirst(cell) && IsA(lfirst(cell), Query) ? lfirst(cell) : NULL;
@@ -570,7 +594,6 @@ footprint_of(const Definition *def, List *code)
 		add_immutable_functions(&footprint);
 	if (footprint.lists_labels)
 		add_label_counts(&footprint);
-	owner_leave(&context);
 	return footprint;
 }
 

@@ -18,7 +18,9 @@ typedef struct Footprint
 	List *facts;
 	List *functions;		/* all of users' that it may call, at any depth */
 	List *relations;		/* those that they may use with the caller's rights */
-	bool builds_statements; /* so that they may use any other */
+	List *named_in;			/* the schemas of what their text names, with those rights */
+	List *schemas;			/* the search_path; during the walk, also those that the body names */
+	bool builds_statements; /* so that they may use any relation */
 	bool searches_text;		/* maybe by the default configuration */
 
 	/* For footprint.c. */
@@ -26,7 +28,6 @@ typedef struct Footprint
 	List *invoked; /* the functions that it may call with the caller's rights */
 	bool lists_labels;
 	bool may_call_any;
-	List *schemas; /* where the present body's words are looked up */
 	bool in_body;
 	bool is_definer; /* it, or one that calls it, is SECURITY DEFINER */
 } Footprint;

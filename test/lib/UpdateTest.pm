@@ -73,6 +73,9 @@ sub dumped_objects
 	croak $dump if $dump =~ /^pg_dump/m;
 	$dump =~ s/^.*(?:binary_upgrade_|relfrozenxid).*\n|^(?:\\(?:un)?restrict|WHERE oid|--(?! Name)).*\n|^\n//mg;
 	$dump =~ s/^(CREATE (?:UNIQUE )?INDEX) (?:_\S+|\S+_idx|"_[^"]+")/$1/mg;
+
+	# Format 1 did not note where its lost partitions were.
+	$dump =~ s/^ +'.*'::text AS (?:vacated|recounts),\n//mg;
 	return [ split /^-- Name.*\n/m, $dump ];
 }
 

@@ -101,6 +101,26 @@ SELECT writer_passes(definition) FROM unnest(ARRAY[
 	'CREATE TABLE fussy (n int) PARTITION BY LIST (n); CREATE TABLE rest PARTITION OF fussy (CHECK (lent(n) > 0)) DEFAULT'
 ]) AS definition;
 
+-- And the use of a schema, whether a body names it or finds it on the search_path.
+CREATE SCHEMA library;
+CREATE FUNCTION library.found(int) RETURNS int IMMUTABLE RETURN $1;
+CREATE DOMAIN library.amount AS int;
+CREATE FUNCTION by_path(int) RETURNS int IMMUTABLE LANGUAGE plpgsql AS 'BEGIN RETURN found($1); END';
+CREATE FUNCTION by_name(int) RETURNS int IMMUTABLE LANGUAGE plpgsql AS 'BEGIN RETURN $1::library.amount; END';
+GRANT USAGE ON SCHEMA library TO regress_calls_owner;
+SET ROLE regress_calls_owner;
+SELECT FROM create_view('b', 'SELECT sum(by_name(n)) FROM orders');
+SET search_path = live, library, matview_ch;
+SELECT FROM create_view('a', 'SELECT sum(by_path(n)) FROM orders');
+SET search_path = live, matview_ch, harness;
+RESET ROLE;
+REVOKE USAGE ON SCHEMA library FROM regress_calls_owner;
+INSERT INTO orders VALUES (2);
+GRANT USAGE ON SCHEMA library TO regress_calls_owner;
+TABLE a UNION ALL TABLE b;
+DROP VIEW a, b;
+DROP SCHEMA library CASCADE;
+
 -- Any other error is the writer's.
 ALTER TABLE copies ADD CHECK (n < 100);
 INSERT INTO hits VALUES (100);
