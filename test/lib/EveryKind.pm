@@ -51,6 +51,7 @@ sub create_kinds
 		SELECT create_view('lately', $$
 			SELECT k, count(*) FROM sales WHERE ts > now() - interval '5 days' GROUP BY k $$);
 		SELECT create_view('busiest', 'SELECT k, max(n), count(*) FROM totals GROUP BY k');
+		SELECT create_view('half', 'SELECT k, count(*), max(amount) FROM sales_0 GROUP BY k');
 		GRANT USAGE ON SCHEMA app TO reader;
 		GRANT SELECT ON named TO reader;
 
@@ -87,6 +88,7 @@ sub create_kinds
 		CREATE MATERIALIZED VIEW core AS SELECT k, count(*) FROM sales GROUP BY k;
 		CREATE UNIQUE INDEX ON core (k);
 		SELECT alter_view('core', refresh => :'clause');
+		SELECT create_view('of_core', 'SELECT k % 2 AS odd, sum(count) FROM core GROUP BY 1');
 		SQL
 	return;
 }
@@ -169,6 +171,8 @@ my @always = (
 		'busiest', 'TABLE busiest',
 		'SELECT k, max(n), count(*) FROM (SELECT k, count(*) AS n FROM events GROUP BY k, ts::date) d GROUP BY k'
 	],
+	[ 'half', 'TABLE half', 'SELECT k, count(*), max(amount) FROM sales_0 GROUP BY k' ],
+	[ 'of_core', 'TABLE of_core', 'SELECT k % 2, sum(count) FROM core GROUP BY 1' ],
 	[ 'sums', 'SELECT * FROM final(NULL::sums)', $by_key ],
 	[ 'sums_mv', 'TABLE sums_mv', $by_key ],
 	[

@@ -187,6 +187,7 @@ new_database('data_only', 'ALTER DATABASE data_only SET matview_ch.background = 
 quietly($node, 'psql', '-d', 'data_only', '-f', $schema);
 quietly($node, 'pg_restore', '-d', 'data_only', '--data-only', '--disable-triggers', $archive);
 $node->safe_psql('data_only', 'ALTER DATABASE data_only RESET matview_ch.background');
+$node->safe_psql('data_only', 'REFRESH MATERIALIZED VIEW app.core');    # which no data-only restore fills
 is_restored_on_schedule($node, 'data_only', 'data only');
 
 # pg_dumpall, into a server that is running its workers.
