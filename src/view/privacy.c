@@ -124,6 +124,10 @@ collect_sources(Oid relid, List **sources)
 	if (def != NULL && def->kind == KIND_INCREMENTAL &&
 		def->target != definition_part(def, PART_ROWS))
 		relations = lappend_oid(relations, def->target);
+
+	/* The log of a view that reads one partition has rows of the others too. */
+	if (def != NULL)
+		relations = list_concat(relations, def->inputs);
 	foreach_oid (relation, relations)
 		if (!list_member_oid(*sources, relation))
 		{
@@ -365,6 +369,9 @@ views_bearing_on(Oid relid)
 {
 	Definition *def = definition_peek(relid);
 	List *defs = list_concat(definition_list_readers(relid), definition_list_by_target(relid));
+
+	if (get_rel_name(relid) != NULL && has_subclass(relid))
+		defs = list_concat(defs, definition_list_by_source(relid));
 
 	/* A view's own table may have an engine, and so be both a part and a state table. */
 	while (def != NULL && definition_format_is_known(def) && definition_of_part(def->relid))

@@ -99,5 +99,14 @@ SET ROLE regress_reader;
 SELECT refusal('SELECT day, count(*) FROM later GROUP BY 1');
 RESET ROLE;
 ALTER TABLE later ENABLE ROW LEVEL SECURITY;
+
+-- So does whoever would read the log.
+CREATE ROLE regress_backup;
+GRANT SELECT ON later, refused TO regress_backup;
+SELECT has_table_privilege('regress_backup', '_mv_refused_inbox', 'SELECT');
+GRANT SELECT ON hits TO regress_backup;
+SELECT has_table_privilege('regress_backup', '_mv_refused_inbox', 'SELECT');
+REVOKE SELECT ON hits FROM regress_backup;
+SELECT has_table_privilege('regress_backup', '_mv_refused_inbox', 'SELECT');
 CALL clean_up();
-DROP ROLE regress_reader;
+DROP ROLE regress_reader, regress_backup;
