@@ -9,6 +9,8 @@
 
 #include <math.h>
 
+#include "access/sysattr.h"
+#include "catalog/pg_inherits.h"
 #include "catalog/pg_type.h"
 #include "nodes/makefuncs.h"
 #include "nodes/nodeFuncs.h"
@@ -17,6 +19,7 @@
 #include "parser/parsetree.h"
 #include "utils/builtins.h"
 #include "utils/float.h"
+#include "utils/syscache.h"
 
 #include "base/foreach.h"
 #include "base/sql.h"
@@ -69,6 +72,7 @@
 #define WIDE_SAVING 16
 #define MINUTE_SAVING 2
 #define FEW_GROUPS 50
+#define LOADED_ROWS 10000 /* more than the planner assumes of an empty table */
 
 typedef struct Choice
 {
@@ -267,6 +271,22 @@ groups_of_neighbours(const Form *form)
 	return rows->groupClause ? run_plan(rows, NULL)->planTree->plan_rows : 1;
 }
 
+/* As just after a load.  Any column then seems to have 200 values. */
+static bool
+lacks_statistics(const Design *design)
+{
+	foreach_ptr (InputPlan, input, design->inputs)
+	{
+		int attnum = bms_prev_member(input->used, -1) + FirstLowInvalidHeapAttributeNumber;
+
+		if (attnum > 0 &&
+			!SearchSysCacheExists3(STATRELATTINH, ObjectIdGetDatum(input->table),
+								   Int16GetDatum(attnum), BoolGetDatum(has_subclass(input->table))))
+			return true;
+	}
+	return false;
+}
+
 /* The key as one that neighbouring rows share, if that should leave far fewer slices; else NULL. */
 static Node *
 wider_key(const Design *design, double largest)
@@ -275,7 +295,8 @@ wider_key(const Design *design, double largest)
 
 	if (!design->sums_slices || design->nkeys > 1 || !IsA(key, Var) ||
 		(design->rows < MANY_SLICES * largest && !is_timestamp(key)) ||
-		groups_of_neighbours(design->form) > FEW_GROUPS)
+		(groups_of_neighbours(design->form) > FEW_GROUPS &&
+		 (largest < LOADED_ROWS || !lacks_statistics(design))))
 		return NULL;
 	if (exprType(key) == INT4OID || exprType(key) == INT8OID)
 		return template_expand(psprintf("$1 & '%d'::%s", -WIDTH, format_type_be(exprType(key))),

@@ -181,5 +181,19 @@ SELECT count(*) FROM _mv_theirs_inbox AS entry WHERE entry::text LIKE '%secret%'
 -- When the last view of a table goes, so do the triggers.
 DROP VIEW theirs, latest, local_days, bands;
 SELECT count(*) FROM pg_trigger WHERE tgrelid = 'tenants'::regclass;
+-- Tables that have been loaded and not yet analyzed do not get a slice for each row.
+CREATE TABLE new_orders WITH (autovacuum_enabled = off) AS
+	SELECT i AS id, timestamptz '2025-01-01' + i * interval '3 min' AS placed FROM generate_series(1, 8000) i;
+CREATE TABLE new_products WITH (autovacuum_enabled = off) AS
+	SELECT i AS id, 'c' || i % 5 AS category FROM generate_series(1, 500) i;
+CREATE TABLE new_items WITH (autovacuum_enabled = off) AS
+	SELECT 1 + i / 3 AS order_id, 1 + i % 500 AS product, i % 90 AS price FROM generate_series(0, 23999) i;
+CREATE UNIQUE INDEX ON new_orders (id);
+CREATE UNIQUE INDEX ON new_products (id);
+CREATE INDEX ON new_items (order_id);
+SELECT keep_quietly($$
+	SELECT placed::date, category, sum(price)
+	FROM new_items JOIN new_orders o ON o.id = order_id JOIN new_products p ON p.id = product GROUP BY 1, 2 $$);
+SELECT total_bytes < pg_table_size('new_items') / 2 AS is_small FROM views WHERE definition ~ 'new_items';
 CALL clean_up();
 DROP ROLE regress_sliced_owner, regress_sliced_reader;
