@@ -108,10 +108,10 @@ source_follow_link(const SourceLink *link)
 		/* Those that name it have been logging its root's changes. */
 		readers_renew(readers_built_on(link->child), (ViewRequest){0});
 		capture_release(link->child);
-		if (link->had_rows)
-			returning_mark(link->child, link->source, link->bounds);
 	}
-	else if (exists)
+	if (link->had_rows)
+		returning_leave(link->child, link->source, link->bounds);
+	if (!link->leaving && exists)
 	{
 		capture_adopt(link->child);
 		live_check_durability(link->source, link->child);

@@ -17,6 +17,7 @@ SELECT create_view('bad', 'SELECT sum(n) FROM events', settings => '{"TimeZone":
 -- Neither a view nor a part can be given another query behind our back.
 CREATE OR REPLACE RULE "_RETURN" AS ON SELECT TO daily DO INSTEAD SELECT current_date AS day, 0::bigint AS sum;
 CREATE OR REPLACE FUNCTION _mv_daily_query() RETURNS void BEGIN ATOMIC SELECT FROM (SELECT 100 * sum(n) FROM events) AS stored; END;
+CREATE OR REPLACE FUNCTION _mv_daily_definition() RETURNS void LANGUAGE sql AS '';
 DROP FUNCTION _mv_daily_query CASCADE;
 ALTER ROUTINE _mv_daily_block RENAME TO other;
 ALTER FUNCTION _mv_daily_block SET SCHEMA public;
@@ -68,6 +69,9 @@ CREATE OR REPLACE FUNCTION live._mv_spoilt_block() RETURNS void LANGUAGE sql AS 
 RESET check_function_bodies;
 SET search_path = live, matview_ch;
 SELECT alter_view('spoilt', query => '');
+
+-- But not for those whose commands merely look at it.
+CREATE FUNCTION unrelated() RETURNS int RETURN 1;
 DROP VIEW spoilt;
 
 -- A definition of a later release is an error, for readers and writers, and can be dropped.
