@@ -11,6 +11,8 @@
 #include "api/arguments.h"
 #include "base/foreach.h"
 #include "definition/cause.h"
+#include "definition/job_lock.h"
+#include "definition/tree.h"
 #include "dialect/statement/script.h"
 #include "dialect/statement/translators.h"
 
@@ -123,6 +125,8 @@ matview_ch_write_as(PG_FUNCTION_ARGS)
 				errhint("The causes are expiry and replacement."));
 	definition_check_ownership(relid);
 
+	/* A survey would take these for plain writes. */
+	job_lock(tree_root(relid));
 	cause_begin(relid, strcmp(cause, "expiry") == 0 ? CAUSE_EXPIRY : CAUSE_REPLACE);
 	sql_run("%s", argument_text(fcinfo, 2));
 	cause_end();

@@ -8,6 +8,7 @@
 #include "access/relation.h"
 #include "access/xact.h"
 #include "catalog/namespace.h"
+#include "catalog/pg_collation.h"
 #include "catalog/pg_proc.h"
 #include "catalog/pg_rewrite.h"
 #include "catalog/pg_type.h"
@@ -83,6 +84,16 @@ sql_join(List *items, const char *separator)
 		appendStringInfo(&text, "%s%s", foreach_current_index(cell) > 0 ? separator : "",
 						 (char *) lfirst(cell));
 	return text.data;
+}
+
+char *
+sql_replace(const char *string, const char *from, const char *to)
+{
+	if (string == NULL)
+		return NULL;
+	return TextDatumGetCString(
+		DirectFunctionCall3Coll(replace_text, C_COLLATION_OID, CStringGetTextDatum(string),
+								CStringGetTextDatum(from), CStringGetTextDatum(to)));
 }
 
 bool

@@ -29,6 +29,9 @@ extern char *sql_type_name(Oid type, int32 typmod);
 /* Strings, with `separator` between them. */
 extern char *sql_join(List *items, const char *separator);
 
+/* A string, which may be NULL, with `to` wherever it has `from`. */
+extern char *sql_replace(const char *string, const char *from, const char *to);
+
 /* The OID of one of our functions or types, or InvalidOid if the extension lacks it. */
 extern Oid sql_own_type(const char *name);
 

@@ -163,6 +163,7 @@ change_query(Definition *def, Query *query, const ViewRequest *request)
 		rest.query = NULL;
 		index_follow_columns(def, request->follows_types ? NIL : indexes);
 		kind->alter(def, NULL, &rest);
+		live_take_shadow(def, request);
 		built_on =
 			request->follows_types ? NIL : readers_among(definition_list_by_source(def->relid));
 	}
@@ -172,11 +173,13 @@ change_query(Definition *def, Query *query, const ViewRequest *request)
 		readers_detach(built_on, rest);
 		kind->alter(def, query, request);
 		view_keep_indexes(def, indexes, request);
+		live_take_shadow(def, request);
 	}
 	readers_renew(built_on, rest);
 
 	/* Whoever follows types goes through all of the readers itself. */
 	rest.keeps_values = false;
+	rest.shadows = NIL;
 	if (!request->follows_types)
 		readers_renew_changed(others, built_on, rest);
 }
@@ -295,6 +298,8 @@ view_alter(Oid relid, const ViewRequest *given)
 		change_query(def, query, &request);
 	else
 		view_kind(def)->alter(def, NULL, &request);
+	if (query == NULL && request.query == NULL)
+		live_take_shadow(def, &request);
 	follow_cut(def, &request);
 	if (query != NULL && !request.follows_upstream && history_is_only_copy(def))
 		privacy_follow_query(def, sql_query_relations(old_query));

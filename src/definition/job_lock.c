@@ -45,6 +45,12 @@ job_lock_try(Oid relid)
 	return acquire(relid, false);
 }
 
+void
+job_lock_hold_off(Oid relid)
+{
+	LockDatabaseObject(RelationRelationId, relid, 0, ShareLock);
+}
+
 bool
 job_lock_is_ours(Oid relid)
 {

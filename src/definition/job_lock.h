@@ -16,6 +16,9 @@ extern void job_lock(Oid relid);
 extern bool job_lock_try(Oid relid);
 extern bool job_lock_is_ours(Oid relid);
 
+/* Keeps out whoever takes it, but not others who do the same. */
+extern void job_lock_hold_off(Oid relid);
+
 /*
  * For a job's other locks.  False if it is not free and `wait` is false; an invalid OID
  * needs none.

@@ -10,10 +10,12 @@
 #include "utils/builtins.h"
 #include "utils/lsyscache.h"
 #include "utils/rel.h"
+#include "utils/snapmgr.h"
 #include "utils/syscache.h"
 
 #include "base/foreach.h"
 #include "base/sql.h"
+#include "base/subtransaction.h"
 #include "capture/capture.h"
 #include "capture/guard.h"
 #include "incremental/incremental.h"
@@ -22,6 +24,7 @@
 #include "view/cycle.h"
 #include "view/fit.h"
 #include "view/index.h"
+#include "view/survey.h"
 #include "view/unfed.h"
 
 /* A detached view has no query, and goes by its own column names. */
@@ -105,15 +108,16 @@ refuse_missing_values(Relation target, List *attnums)
 	}
 }
 
-/* Checks a query, and attaches and publishes the view.  Writers are kept out from here on. */
+/* Checks a query, and publishes the view.  If it `attaches`, writers are kept out from here on. */
 static void
-install(Definition *def, Query *query, const ViewRequest *request)
+install(Definition *def, Query *query, const ViewRequest *request, bool attaches)
 {
 	Relation target;
 	List *attnums;
 
 	def->source = incremental_source(query);
-	capture_attach(def->source);
+	if (attaches)
+		capture_attach(def->source);
 
 	/* These two locks make views that would close a cycle together wait for each other. */
 	target = relation_open(def->target, RowExclusiveLock);
@@ -137,19 +141,77 @@ install(Definition *def, Query *query, const ViewRequest *request)
 	view_publish(def, incremental_select(def, attnums, NIL), request);
 }
 
+typedef struct Creation
+{
+	Definition def;
+	Query *query;
+	const ViewRequest *request;
+	const char *obstacle;
+} Creation;
+
+/* A refresh's rows would pass for insertions. */
+static bool
+is_refreshed(Oid table)
+{
+	foreach_ptr (Definition, writer, definition_list_writers(table))
+		if (writer->kind == KIND_REFRESHABLE)
+			return true;
+	return false;
+}
+
+/* An error is the way to take back what has been written to the target. */
+static void
+create_while_writers_go_on(void *arg)
+{
+	Creation *creation = arg;
+	Definition *def = &creation->def;
+	Oid source = incremental_source(creation->query);
+	Survey survey;
+
+	creation->obstacle = is_refreshed(source) ? "A refreshable view writes to its source."
+											  : survey_begin(&survey, source);
+	if (creation->obstacle == NULL)
+	{
+		install(def, creation->query, creation->request, false);
+		incremental_populate(def, survey.snapshot);
+		capture_attach(source);
+		cycle_check(def, creation->query);
+		definition_store(def);
+		creation->obstacle = survey_replay(&survey, def);
+		UnregisterSnapshot(survey.snapshot);
+	}
+	if (creation->obstacle != NULL)
+		elog(ERROR, "%s", creation->obstacle);
+}
+
 static void
 create(Definition *def, Query *query, const ViewRequest *request)
 {
+	Snapshot snapshot;
+
 	def->target = request->target;
-	install(def, query, request);
+	if (request->populate && !request->wait)
+	{
+		Creation creation = {*def, query, request};
+		ErrorData *error = subtransaction_try(create_while_writers_go_on, &creation);
+
+		if (error == NULL)
+		{
+			*def = creation.def;
+			return;
+		}
+		if (creation.obstacle == NULL && error->sqlerrcode != ERRCODE_T_R_DEADLOCK_DETECTED)
+			ReThrowError(error);
+		view_warn_of_wait(def, request, error->message);
+	}
+	install(def, query, request, true);
 	definition_store(def);
-	if (!request->populate)
-		return;
-	if (!request->wait)
-		ereport(NOTICE, errmsg("an incremental view is populated at once, even without wait"),
-				errhint("To let writers carry on, create the view empty, commit, and call "
-						"rebuild_view()."));
-	incremental_populate(def);
+
+	/* Earlier writers have been waited out, and may have committed after our snapshot. */
+	snapshot = RegisterSnapshot(GetLatestSnapshot());
+	if (request->populate)
+		incremental_populate(def, snapshot);
+	UnregisterSnapshot(snapshot);
 }
 
 /*
@@ -170,7 +232,7 @@ alter(Definition *def, Query *query, const ViewRequest *request)
 	{
 		if (def->target == definition_part(def, PART_ROWS))
 			(void) fit_own_table(def, incremental_columns(def), query, request);
-		install(def, query, request);
+		install(def, query, request, true);
 		(void) view_store_query(def, query);
 	}
 	else

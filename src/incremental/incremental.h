@@ -31,7 +31,7 @@ extern void incremental_explain(const Definition *def, Query *query);
 extern void incremental_check_groups(const Definition *def, Query *query, const Engine *engine);
 
 /* rebuild.c */
-extern void incremental_populate(const Definition *def);
+extern void incremental_populate(const Definition *def, Snapshot snapshot);
 extern void incremental_rebuild(Definition *def, const Rebuild *request);
 extern void incremental_check_queries(const Definition *def, char **expected, char **actual);
 

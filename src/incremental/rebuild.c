@@ -92,14 +92,10 @@ write_result(const Definition *def, Snapshot snapshot, Node *condition)
 	table_close(target, NoLock);
 }
 
-/* Earlier writers have been waited out, and may have committed after the transaction's snapshot. */
 void
-incremental_populate(const Definition *def)
+incremental_populate(const Definition *def, Snapshot snapshot)
 {
-	Snapshot snapshot = RegisterSnapshot(GetLatestSnapshot());
-
 	write_result(def, snapshot, NULL);
-	UnregisterSnapshot(snapshot);
 }
 
 /* A row's value in such a column stays the same however rows are split into blocks or merged. */

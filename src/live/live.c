@@ -10,6 +10,7 @@
 #include "optimizer/optimizer.h"
 #include "utils/snapmgr.h"
 
+#include "base/foreach.h"
 #include "base/sql.h"
 #include "base/wakeup.h"
 #include "capture/capture.h"
@@ -19,6 +20,7 @@
 #include "live/live.h"
 #include "split/published.h"
 #include "totals/jobs.h"
+#include "totals/snapshot.h"
 
 static void
 refuse_rows_left_out(const Definition *def)
@@ -35,6 +37,33 @@ refuse_rows_left_out(const Definition *def)
 	UnregisterSnapshot(snapshot);
 }
 
+bool
+live_reads_expiring(Query *query)
+{
+	foreach_oid (relid, sql_query_relations(query))
+	{
+		Definition *def = definition_find(relid);
+
+		if (def != NULL && definition_option(def, OPTION_HAS_EXPIRED) != NULL)
+			return true;
+	}
+	return false;
+}
+
+static bool
+populates(const ViewRequest *request)
+{
+	return !request->populate_given || request->populate;
+}
+
+/* A worker would come when rows have gone whose deletion is to be ignored. */
+static bool
+must_see_every_row(const Definition *def, const ViewRequest *request)
+{
+	return history_policy(def) == ON_CHANGE_IGNORE && !request->wait_given;
+}
+
+/* Or when the upstream view's groups have expired again. */
 static bool
 upstream_expires(const Definition *def)
 {
@@ -56,7 +85,7 @@ live_refuse_unpopulated(void)
 void
 live_create_with_totals(Definition *def, Query *query, const ViewRequest *request)
 {
-	bool populate = !request->populate_given || request->populate;
+	bool populate = populates(request);
 	Split *split;
 
 	history_set_policy(def, history_parse_policy(request->on_change));
@@ -69,10 +98,10 @@ live_create_with_totals(Definition *def, Query *query, const ViewRequest *reques
 		refuse_rows_left_out(def);
 	live_build(def, split, request);
 
-	/* A worker would come when the upstream view's groups have expired again. */
+	populate &= !live_has_shadow(def, request);
 	if (populate)
 		live_restore_expired(def);
-	if (populate && (request->wait || upstream_expires(def)))
+	if (populate && (request->wait || must_see_every_row(def, request) || upstream_expires(def)))
 		live_fill(rollup_open(def->relid), NULL);
 	else if (populate)
 		stale_mark_view(def);
@@ -80,18 +109,27 @@ live_create_with_totals(Definition *def, Query *query, const ViewRequest *reques
 	live_index_order(def);
 	if (view_option_is_set(request->ttl))
 		live_set_ttl(def, request->ttl);
-	live_advise(def, split, request);
+	live_take_shadow(def, request);
+	if (!snapshot_is_pinned())
+		live_advise(def, split, request);
 }
 
 static void
-create(Definition *def, Query *query, const ViewRequest *request)
+create(Definition *def, Query *query, const ViewRequest *given)
 {
-	Design *design = live_design(def, query, request);
+	ViewRequest request = *given;
+	Design *design = live_design(def, query, given);
 
 	if (design != NULL)
-		live_create_sliced(def, design, request);
-	else
-		live_create_with_totals(def, query, request);
+	{
+		live_create_sliced(def, design, given);
+		return;
+	}
+	history_set_policy(def, history_parse_policy(given->on_change));
+	if (!given->wait && populates(given) &&
+		(must_see_every_row(def, given) || live_reads_expiring(query)))
+		request.shadows = live_cast_shadows(def, query, given, false);
+	live_create_with_totals(def, query, &request);
 }
 
 static void

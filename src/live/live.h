@@ -8,7 +8,6 @@
 #include "access/attmap.h"
 
 #include "definition/history.h"
-#include "live/survey.h"
 #include "slice/design.h"
 #include "split/split.h"
 #include "view/view.h"
@@ -16,6 +15,9 @@
 /* live.c: the `create` of a view that keeps totals of one driving table. */
 extern void live_create_with_totals(Definition *def, Query *query, const ViewRequest *request);
 pg_noreturn extern void live_refuse_unpopulated(void);
+
+/* Does a query read a live view that has had a ttl? */
+extern bool live_reads_expiring(Query *query);
 
 /* sliced.c: how the view is to be kept in slices, once it has that request; NULL if it is not. */
 extern Design *live_design(const Definition *def, Query *query, const ViewRequest *request);
@@ -73,6 +75,7 @@ extern void live_check_durability(Oid source, Oid top);
  * still there.
  */
 extern void live_restore_expired(const Definition *def);
+extern void live_revive(const Definition *def); /* the same for the view itself */
 
 /* Notices on what may surprise the view's creator. */
 extern void live_advise(const Definition *def, const Split *split, const ViewRequest *request);
@@ -101,18 +104,59 @@ extern void live_publish_placeholder(Definition *def, const char *condition);
 /* For a detached view whose final step uses something that is about to be dropped. */
 extern void live_give_up_reading(Definition *def);
 
-/* Stores the ttl; "" removes it. */
+/* Stores the ttl; "" removes it.  A view with history must have been given its expired groups. */
 extern void live_set_ttl(Definition *def, const char *text);
 
 extern Oid live_map_index(const Definition *def, IndexStmt *index);
 
 /* redefine.c */
+
+/* What a view's query leaves to its next one. */
+typedef struct Legacy
+{
+	Oid source; /* invalid if it was detached */
+	Oid rows;
+	Oid present; /* its PART_PRESENT, if any */
+	List *names; /* of its columns */
+	Gap gap;
+	bool keeps_rows;
+	bool rows_may_differ; /* the new query may count or group other rows */
+	bool wants_expired;
+} Legacy;
+
+/*
+ * For a shadow.  The first changes only the options in `def`.  `query` is NULL for a roll-up,
+ * which would be detached meanwhile.
+ */
+extern Legacy live_foresee_legacy(Definition *def, Query *query, const ViewRequest *request);
+extern void live_succeed(Definition *def, Query *query, const Legacy *legacy,
+						 const ViewRequest *request);
+
+/* Has its inbox anything but gaps? */
+extern bool live_has_unmerged(const Definition *def);
+
+/* Does it, or a view that rolls it up, hold history? */
+extern bool live_leads_to_history(const Definition *def);
+
 extern void live_prepare(Definition *def, Query *query, ViewRequest *request);
 extern void live_alter(Definition *def, Query *query, const ViewRequest *request);
 
 /* Does this query leave a view with history all of its groups and columns as they are? */
 extern bool live_only_gains(const Definition *def, Query *query, const ViewRequest *request);
 extern bool live_amend(Definition *def, Query *query, const ViewRequest *request);
+
+/* shadow.c */
+
+/*
+ * Makes a view's tables for a request, and then takes its locks.  Returns request->shadows,
+ * which is NIL if the work must be done in place after all.
+ */
+extern List *live_cast_shadows(const Definition *def, Query *query, const ViewRequest *request,
+							   bool with_rollups);
+
+/* A view that has one is left empty, until it has its indexes and takes the shadow's rows. */
+extern bool live_has_shadow(const Definition *def, const ViewRequest *request);
+extern void live_take_shadow(const Definition *def, const ViewRequest *request);
 
 /* import.c: adds groups, given as rows of the view.  Hold the job lock. */
 extern void live_add_history(Definition *def, Query *totals);
@@ -165,17 +209,17 @@ extern void live_refuse_edits(const Definition *def, Oid old_rows, const Split *
 
 /* recount.c: a view under keep_history, whose source or WHERE changes. */
 
-/* Before its query goes: stores PART_PRESENT, and notes the source's files. */
-extern void live_note_present(Definition *def);
+/*
+ * Before its query goes: stores PART_PRESENT, and notes the source's files.  `lasts` says that
+ * the view stays detached after this command.
+ */
+extern void live_note_present(Definition *def, bool lasts);
 
 /* Have its source's tables the files that were noted, and so been neither emptied nor replaced? */
 extern bool live_has_same_files(const Definition *def);
 
-/*
- * A completed `survey`, if there is one, stands for the notes.  `unwritten` says that the source
- * has had no write since they were taken.
- */
-extern void live_recount(const Definition *def, const Survey *survey, Oid old_rows,
-						 const Split *split, const AttrMap *map, bool unwritten, bool same_files);
+/* `unwritten` says that the source has had no write since those notes were taken. */
+extern void live_recount(const Definition *def, const Legacy *legacy, const Split *split,
+						 const AttrMap *map, bool unwritten, bool same_files);
 
 #endif

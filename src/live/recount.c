@@ -13,16 +13,15 @@
 #include "catalog/pg_inherits.h"
 #include "nodes/nodeFuncs.h"
 #include "utils/lsyscache.h"
-#include "utils/snapmgr.h"
 #include "utils/varlena.h"
 
 #include "base/foreach.h"
 #include "base/sql.h"
-#include "capture/guard.h"
 #include "definition/identity.h"
 #include "inbox/sign.h"
 #include "live/live.h"
 #include "split/stored.h"
+#include "totals/snapshot.h"
 
 #define OPTION_FILES OPTION_WAS "files"
 
@@ -42,17 +41,19 @@ files_of(const Definition *def)
 	return files;
 }
 
+/* Unlogged, the table is not published to a subscriber that would never have it. */
 void
-live_note_present(Definition *def)
+live_note_present(Definition *def, bool lasts)
 {
 	char *present = definition_part_sql(def, PART_PRESENT);
 	char *block = definition_subquery_sql(def, PART_BLOCK);
 
 	live_restore_expired(def);
-	sql_run("CREATE TABLE %s USING heap AS %s WITH NO DATA", present, block);
+	definition_drop_part(def, PART_PRESENT);
+	sql_run("CREATE %s TABLE %s USING heap AS %s WITH NO DATA", lasts ? "" : "UNLOGGED", present,
+			block);
 	identity_provide(definition_part(def, PART_PRESENT));
-	sql_run_at(GetLatestSnapshot(), "INSERT INTO %s %s", present, block);
-	guard_storage(def);
+	sql_run_at(snapshot_latest(), "INSERT INTO %s %s", present, block);
 	definition_set_option(def, OPTION_FILES, sql_join(files_of(def), ","));
 }
 
@@ -86,7 +87,7 @@ digest_of(const StoredColumn *column)
 }
 
 /*
- * The rows for the inbox, from two queries that are as a survey's totals.  After writes, a group
+ * The rows for the inbox, from the totals of the source before and after.  After writes, a group
  * with fewer rows may have been corrected or have lost some, and only the owner can say.  But if
  * the source has as many rows as it had, none was lost; and a group that has none in a new table
  * was.
@@ -120,44 +121,34 @@ differences_sql(const char *before, const char *after, Oid old_rows, const Split
 	keys = keys[0] ? keys : "true";
 	return psprintf(
 		"SELECT %s, CASE WHEN %s THEN sign ELSE %d END FROM ("
-		" SELECT *, sum(CASE WHEN side < 0 THEN -sign * rows ELSE 0 END) OVER pair AS before,"
-		"  sum(CASE WHEN side > 0 THEN sign * rows ELSE 0 END) OVER pair AS after,"
-		"  sum(sign * rows) OVER () AS balance, bool_or(is_unpaired) OVER pair AS differs FROM ("
-		"  SELECT *, CASE WHEN step < 0 THEN -side ELSE side END AS sign,"
-		"   sum(side) OVER steps <> 0 OR min(digest) OVER steps <> max(digest) OVER steps AS is_unpaired"
-		"  FROM (SELECT *, ROW(%s)::text COLLATE \"C\" AS digest FROM ("
-		"   SELECT %s, step, -1 AS side FROM (%s) AS old UNION ALL SELECT *, 1 FROM (%s) AS new"
-		"  ) AS sides WHERE rows > 0) AS digested WINDOW steps AS (PARTITION BY %s, step)"
-		" ) AS stepped WINDOW pair AS (PARTITION BY %s)) AS paired "
+		" SELECT *, sum(CASE WHEN sign < 0 THEN rows ELSE 0 END) OVER pair AS before,"
+		"  sum(CASE WHEN sign > 0 THEN rows ELSE 0 END) OVER pair AS after,"
+		"  sum(sign * rows) OVER () AS balance,"
+		"  sum(sign) OVER pair <> 0 OR min(digest) OVER pair <> max(digest) OVER pair AS differs"
+		" FROM (SELECT *, ROW(%s)::text COLLATE \"C\" AS digest FROM ("
+		"  SELECT %s, -1 AS sign FROM %s AS old UNION ALL SELECT *, 1 FROM %s AS new"
+		" ) AS sides WHERE rows > 0) AS digested WINDOW pair AS (PARTITION BY %s)) AS paired "
 		"WHERE differs AND (after > 0 OR %s OR balance = 0)",
 		sql_join(results, ", "), is_certain, GAP_DETACHED, sql_join(digests, ", "),
-		sql_join(old, ", "), before, after, keys, keys, unwritten || same_files ? "true" : "false");
-}
-
-static char *
-totals_sql(const char *from, bool has_steps)
-{
-	return psprintf("SELECT *%s FROM %s AS totals", has_steps ? "" : ", 0 AS step", from);
+		sql_join(old, ", "), before, after, keys, unwritten || same_files ? "true" : "false");
 }
 
 /* If nothing was noted, all of the totals may be of rows that the source had. */
 void
-live_recount(const Definition *def, const Survey *survey, Oid old_rows, const Split *split,
-			 const AttrMap *map, bool unwritten, bool same_files)
+live_recount(const Definition *def, const Legacy *legacy, const Split *split, const AttrMap *map,
+			 bool unwritten, bool same_files)
 {
-	Oid noted = survey ? survey->before.totals : definition_part(def, PART_PRESENT);
+	bool is_noted = OidIsValid(legacy->present);
 	OwnerContext context;
 	Query *differences;
 
 	live_restore_expired(def);
 	owner_enter(&context, def->owner, list_make1(view_narrow_search_path(split->block)));
-	differences = sql_parse_select(differences_sql(
-		totals_sql(sql_relation_name(OidIsValid(noted) ? noted : old_rows), survey != NULL),
-		totals_sql(survey ? sql_relation_name(survey->after.totals)
-						  : definition_subquery_sql(def, PART_BLOCK),
-				   survey != NULL),
-		old_rows, split, map, unwritten && OidIsValid(noted), same_files));
+	differences = sql_parse_select(
+		differences_sql(sql_relation_name(is_noted ? legacy->present : legacy->rows),
+						definition_subquery_sql(def, PART_BLOCK), legacy->rows, split, map,
+						unwritten && is_noted, same_files));
 	owner_leave(&context);
-	sql_run_at(GetLatestSnapshot(), "INSERT INTO %s %s", definition_part_sql(def, PART_INBOX),
+	sql_run_at(snapshot_latest(), "INSERT INTO %s %s", definition_part_sql(def, PART_INBOX),
 			   sql_query_text(differences));
 }

@@ -23,6 +23,7 @@
 #include "base/foreach.h"
 #include "base/settings.h"
 #include "base/sql.h"
+#include "base/subtransaction.h"
 #include "base/wakeup.h"
 #include "capture/capture.h"
 #include "capture/privileges.h"
@@ -31,6 +32,7 @@
 #include "live/live.h"
 #include "split/published.h"
 #include "totals/jobs.h"
+#include "totals/snapshot.h"
 #include "view/reshape.h"
 
 static bool
@@ -42,7 +44,7 @@ is_attached(const Definition *def)
 static void
 block_writers(const Definition *def)
 {
-	if (is_attached(def))
+	if (is_attached(def) && !snapshot_is_pinned())
 		capture_block_writers(definition_root_source(def));
 }
 
@@ -73,12 +75,11 @@ begin_to_subtract(const Definition *def)
 		gap_record_alone(def, GAP_IGNORED);
 	else
 		live_catch_up(rollup, COVERS_ALL);
-	gap_record_for_source(def->relid, GAP_IGNORED);
 }
 
 /* What is in the inbox must be merged by the rules under which it was written. */
 static void
-change_policy(Definition *def, OnChange policy, bool wait)
+change_policy(Definition *def, OnChange policy, const ViewRequest *request)
 {
 	OnChange old = history_policy(def);
 	Feed *feed;
@@ -94,12 +95,16 @@ change_policy(Definition *def, OnChange policy, bool wait)
 	live_check_policy(def);
 	live_regenerate(def);
 	if (old == ON_CHANGE_IGNORE && policy == ON_CHANGE_KEEP_HISTORY)
-		begin_to_subtract(def);
+	{
+		if (!live_has_shadow(def, request))
+			begin_to_subtract(def);
+		gap_record_for_source(def->relid, GAP_IGNORED);
+	}
 
 	/* Equal results do not show that what is stored behind them is equal. */
 	if (history_is_held(def))
 		return;
-	if (wait)
+	if (request->wait)
 		live_kind.rebuild(def, &(Rebuild){0});
 	else if ((feed = feed_open_any(def->relid)) != NULL)
 		stale_mark(feed, NULL, true);
@@ -114,9 +119,9 @@ can_read_source(const Definition *def)
 		   (upstream == NULL || gap_find(upstream, GAP_NONE, NULL) == GAP_NONE);
 }
 
-/* Drops all that depends on the source.  The view goes on showing what it has. */
+/* Merges under the query for the last time, and notes what the next will need to know of it. */
 static void
-retire_query(Definition *def, bool keeps_rows, bool rows_may_differ)
+close_books(Definition *def, bool keeps_rows, bool rows_may_differ, bool lasts)
 {
 	block_writers(def);
 	if (keeps_rows)
@@ -126,8 +131,14 @@ retire_query(Definition *def, bool keeps_rows, bool rows_may_differ)
 	if (history_is_held(def) && history_policy(def) == ON_CHANGE_MAINTAIN)
 		history_set_policy(def, ON_CHANGE_KEEP_HISTORY);
 	if (rows_may_differ && history_policy(def) == ON_CHANGE_KEEP_HISTORY && can_read_source(def))
-		live_note_present(def);
+		live_note_present(def, lasts);
 	live_describe_columns(def);
+}
+
+/* Drops all that depends on the source.  The view goes on showing what it has. */
+static void
+drop_query(Definition *def)
+{
 	definition_drop_part(def, PART_BLOCK);
 	definition_drop_part(def, PART_QUERY);
 	def->source = InvalidOid;
@@ -138,29 +149,23 @@ static void
 detach(Definition *def, const ViewRequest *request)
 {
 	Oid root = definition_root_source(def);
+	bool has_work = !live_has_shadow(def, request);
 
 	live_check_detachable(def);
 	capture_lock_for_release(definition_tables(def), def);
-	retire_query(def, !request->follows_upstream || history_is_held(def), !request->keeps_values);
+	close_books(def, has_work && (!request->follows_upstream || history_is_held(def)),
+				has_work && !request->keeps_values, true);
+	drop_query(def);
 	capture_release(root);
 }
 
-/* Leaves only the view and its expressions.  Returns the merged rows, under another name. */
-static Oid
-dismantle(Definition *def, bool keeps_rows)
+/* Leaves only the view and its expressions.  The merged rows get another name. */
+static void
+dismantle(Definition *def)
 {
 	static const Part parts[] = {PART_TOTALS, PART_PENDING, PART_UNMERGED,
 								 PART_INBOX,  PART_HELPER,	PART_PASS};
 	Oid rows = definition_part(def, PART_ROWS);
-
-	PushActiveSnapshot(GetLatestSnapshot());
-	if (keeps_rows && inbox_count(def) > 0)
-		ereport(
-			ERROR, errcode(ERRCODE_FEATURE_NOT_SUPPORTED),
-			errmsg("cannot change the query of live view \"%s\" and keep its history", def->name),
-			errdetail("Some of its groups are too long for an index."),
-			errhint("Drop the indexes that you have made on it, or create another view."));
-	PopActiveSnapshot();
 
 	live_publish_placeholder(def, "false");
 	for (size_t i = 0; i < lengthof(parts); i++)
@@ -170,7 +175,6 @@ dismantle(Definition *def, bool keeps_rows)
 		ChooseRelationName("_mv", psprintf("%u", def->relid), "retired", def->namespace, false),
 		true, false);
 	CommandCounterIncrement();
-	return rows;
 }
 
 static bool
@@ -182,15 +186,23 @@ adds_measures(const Split *split, const AttrMap *map)
 	return false;
 }
 
-static bool
-inbox_has(int64 (*count)(const Definition *def), const Definition *def)
+bool
+live_has_unmerged(const Definition *def)
 {
-	bool has;
+	return sql_run_at(snapshot_latest(),
+					  "SELECT FROM %s WHERE sign OPERATOR(pg_catalog.<=) %d LIMIT 1",
+					  definition_part_sql(def, PART_INBOX), SIGN_ALL_STALE) > 0;
+}
+
+static bool
+awaits_fill(const Definition *def)
+{
+	bool awaits;
 
 	PushActiveSnapshot(GetLatestSnapshot());
-	has = count(def) > 0;
+	awaits = inbox_count_fills(def) > 0;
 	PopActiveSnapshot();
-	return has;
+	return awaits;
 }
 
 /* A view that could be refilled is copied instead if that is enough, and nobody minds the wait. */
@@ -199,11 +211,11 @@ can_be_copied(const Definition *def, const Split *split, const ViewRequest *requ
 {
 	if (request->refills || OidIsValid(definition_part(def, PART_TTL)) || request->follows_types ||
 		!live_has_totals_for(def, split, false) || live_has_totals_for(def, split, true) ||
-		inbox_has(inbox_count_fills, def) ||
+		awaits_fill(def) ||
 		(!request->wait && view_reads_much(list_make1_oid(definition_part(def, PART_ROWS)))))
 		return false;
 	live_merge_all(def);
-	return !inbox_has(inbox_count, def);
+	return !live_has_unmerged(def);
 }
 
 bool
@@ -216,27 +228,35 @@ live_only_gains(const Definition *def, Query *query, const ViewRequest *request)
 		   live_counts_same_rows(def, split_query(def, query));
 }
 
-/*
- * Lets go of the old query, if it has one.  Does the new one count or group other rows?  Forgets
- * a survey that is of no use.
- */
-static bool
-retire_for(Definition *def, Query *query, const ViewRequest *request, Survey **survey,
-		   bool *keeps_rows)
+/* The query stays, so that a shadow can be made beside it. */
+static Legacy
+take_stock(Definition *def, Query *query, const ViewRequest *request)
 {
-	Split *trial;
-	bool rows_may_differ;
+	bool has_work = !live_has_shadow(def, request);
+	Legacy legacy = {def->source, definition_part(def, PART_ROWS),
+					 .names = view_column_names(def->relid),
+					 .keeps_rows = history_is_held(def) && !request->refills,
+					 .rows_may_differ = !request->keeps_values};
 
-	*keeps_rows = history_is_held(def) && !request->refills;
-	if (!is_attached(def))
-		return !request->keeps_values;
-	trial = split_query(def, query);
-	rows_may_differ = !request->follows_types && !live_counts_same_rows(def, trial);
-	*keeps_rows = *keeps_rows || can_be_copied(def, trial, request);
-	if (*survey != NULL && !survey_complete(*survey))
-		*survey = NULL;
-	retire_query(def, *keeps_rows, rows_may_differ && *survey == NULL);
-	return rows_may_differ;
+	if (is_attached(def))
+	{
+		Split *trial = split_query(def, query);
+
+		legacy.rows_may_differ = !request->follows_types && !live_counts_same_rows(def, trial);
+		legacy.keeps_rows = legacy.keeps_rows || (has_work && can_be_copied(def, trial, request));
+		close_books(def, has_work && legacy.keeps_rows, has_work && legacy.rows_may_differ, false);
+	}
+	else
+		legacy.wants_expired = request->ttl != NULL && OidIsValid(definition_part(def, PART_TTL));
+	if (has_work && legacy.keeps_rows && live_has_unmerged(def))
+		ereport(
+			ERROR, errcode(ERRCODE_FEATURE_NOT_SUPPORTED),
+			errmsg("cannot change the query of live view \"%s\" and keep its history", def->name),
+			errdetail("Some of its groups are too long for an index."),
+			errhint("Drop the indexes that you have made on it, or create another view."));
+	legacy.present = definition_part(def, PART_PRESENT);
+	legacy.gap = gap_find(def, GAP_NONE, NULL);
+	return legacy;
 }
 
 /*
@@ -265,38 +285,49 @@ catch_up(const Definition *def, const Split *split, const AttrMap *map, bool now
 }
 
 static void
-replace_query(Definition *def, Query *query, const ViewRequest *request)
+carry_history(Definition *def, const Legacy *legacy, const Split *split, const AttrMap *map,
+			  bool same_files, const ViewRequest *request)
 {
-	Oid old_source = def->source;
-	Oid old_root = definition_root_source(def);
-	List *old_names = view_column_names(def->relid);
-	Survey *survey = request->survey;
-	bool keeps_rows;
-	bool rows_may_differ = retire_for(def, query, request, &survey, &keeps_rows);
-	bool subtracts = keeps_rows && history_policy(def) == ON_CHANGE_KEEP_HISTORY;
-	Gap gap = gap_find(def, GAP_NONE, NULL);
-	ObjectAddress old_rows;
+	bool subtracts = history_policy(def) == ON_CHANGE_KEEP_HISTORY;
+
+	live_carry_rows(def, legacy->rows, split, map, request->truncates);
+	live_index_keys(def);
+	live_merge_all(def);
+	if (subtracts && legacy->rows_may_differ)
+		live_recount(def, legacy, split, map,
+					 request->follows_upstream || def->source == legacy->source, same_files);
+	if (subtracts && (legacy->rows_may_differ || adds_measures(split, map)))
+		catch_up(def, split, map,
+				 request->wait || legacy->gap != GAP_NONE ||
+					 gap_find(def, GAP_NONE, NULL) != GAP_NONE);
+	if (subtracts && legacy->wants_expired)
+		live_revive(def);
+	live_refuse_edits(def, legacy->rows, split, map, legacy->names);
+}
+
+/* Gives a view that has no parts its query, its tables and what is to be in them. */
+static void
+inherit(Definition *def, Query *query, const Legacy *legacy, const ViewRequest *request)
+{
+	Split *split = split_query(def, view_store_query(def, query));
+	bool has_work = !live_has_shadow(def, request);
 	bool same_files;
 	AttrMap *map;
-	Split *split;
 
-	gap_clear(def, GAP_NONE, NULL);
-	ObjectAddressSet(old_rows, RelationRelationId, dismantle(def, keeps_rows));
-	split = split_query(def, view_store_query(def, query));
 	live_attach(def, split, request);
 	/* Over other types its text has other casts. */
-	if (!request->follows_types || (map = live_match_in_order(old_rows.objectId, split)) == NULL)
-		map = live_match_columns(def, old_rows.objectId, split);
+	if (!request->follows_types || (map = live_match_in_order(legacy->rows, split)) == NULL)
+		map = live_match_columns(def, legacy->rows, split);
 	same_files = live_has_same_files(def);
 	live_forget_columns(def);
-	if (!keeps_rows)
+	if (!legacy->keeps_rows)
 		definition_set_option(def, OPTION_GUESSED, NULL);
-	live_follow_guesses(def, old_rows.objectId, split, map);
+	live_follow_guesses(def, legacy->rows, split, map);
 	live_build(def, split, request);
 
-	if (keeps_rows)
-		live_carry_rows(def, old_rows.objectId, split, map, request->truncates);
-	else
+	if (has_work && legacy->keeps_rows)
+		carry_history(def, legacy, split, map, same_files, request);
+	else if (has_work)
 	{
 		live_restore_expired(def);
 		if (request->wait || history_is_held(def))
@@ -305,27 +336,53 @@ replace_query(Definition *def, Query *query, const ViewRequest *request)
 			stale_mark_view(def);
 	}
 	live_index_keys(def);
-	if (keeps_rows)
-		live_merge_all(def);
+	if (legacy->keeps_rows && legacy->gap != GAP_NONE)
+		gap_record_alone(def, legacy->gap);
+}
 
-	if (subtracts && rows_may_differ)
-		live_recount(def, survey, old_rows.objectId, split, map,
-					 request->follows_upstream || def->source == old_source, same_files);
-	if (request->survey != NULL)
-		survey_end(request->survey);
-	if (subtracts && (rows_may_differ || adds_measures(split, map)))
-		catch_up(def, split, map,
-				 request->wait || gap != GAP_NONE || gap_find(def, GAP_NONE, NULL) != GAP_NONE);
-	if (keeps_rows)
-		live_refuse_edits(def, old_rows.objectId, split, map, old_names);
-	if (keeps_rows && gap != GAP_NONE)
-		gap_record_alone(def, gap);
+static void
+replace_query(Definition *def, Query *query, const ViewRequest *request)
+{
+	Oid old_root = definition_root_source(def);
+	Legacy legacy = take_stock(def, query, request);
+
+	drop_query(def);
+	dismantle(def);
+	inherit(def, query, &legacy, request);
 	definition_drop_part(def, PART_PRESENT);
-	performDeletion(&old_rows, DROP_RESTRICT, PERFORM_DELETION_INTERNAL);
+	performDeletion(&(ObjectAddress){RelationRelationId, legacy.rows}, DROP_RESTRICT,
+					PERFORM_DELETION_INTERNAL);
 	CommandCounterIncrement();
 	live_index_order(def);
 	if (OidIsValid(old_root))
 		capture_release(old_root);
+}
+
+/* These two go through the steps of live_alter() that bear on what a view stores. */
+Legacy
+live_foresee_legacy(Definition *def, Query *query, const ViewRequest *request)
+{
+	if (view_policy(def, request) == ON_CHANGE_MAINTAIN)
+		history_set_policy(def, ON_CHANGE_MAINTAIN);
+	if (query == NULL)
+	{
+		close_books(def, history_is_held(def), !request->keeps_values, false);
+		def->source = InvalidOid;
+	}
+	return take_stock(def, query, request);
+}
+
+void
+live_succeed(Definition *def, Query *query, const Legacy *legacy, const ViewRequest *request)
+{
+	OnChange policy = view_policy(def, request);
+
+	if (view_option_is_set(request->ttl))
+		definition_set_option(def, OPTION_HAS_EXPIRED, "on");
+	inherit(def, query, legacy, request);
+	live_index_order(def);
+	if (policy != history_policy(def) && policy != ON_CHANGE_MAINTAIN)
+		change_policy(def, policy, request);
 }
 
 static Node *
@@ -389,26 +446,82 @@ live_amend(Definition *def, Query *query, const ViewRequest *request)
 
 	/* Groups that had expired may be wanted again. */
 	if (old_ttl == NULL || equal(old_ttl, stored_ttl(def)) ||
-		history_policy(def) == ON_CHANGE_IGNORE)
+		history_policy(def) == ON_CHANGE_IGNORE || request->has_revived ||
+		live_has_shadow(def, request))
 		return true;
-	live_restore_expired(def);
-	live_catch_up(live_lock(def, true), COVERS_MORE);
+	view_warn_of_wait(def, request, "A column that its ttl reads has another meaning.");
+	live_revive(def);
 	return true;
 }
 
-static bool
-is_table(Oid source)
+typedef struct TtlChange
 {
-	return get_rel_relkind(source) != RELKIND_VIEW;
+	const Definition *def;
+	const char *text;
+	bool is_same;
+} TtlChange;
+
+static void
+compare_ttl(void *arg)
+{
+	TtlChange *change = arg;
+
+	change->is_same = equal(expression_load(change->def, PART_TTL),
+							expression_parse(change->def, PART_TTL, change->text));
+}
+
+/* A new one may name a column that the view has yet to get. */
+static bool
+leaves_ttl(const Definition *def, const ViewRequest *request)
+{
+	TtlChange change = {def, request->ttl};
+
+	if (request->ttl == NULL || !OidIsValid(definition_part(def, PART_TTL)))
+		return false;
+	return !view_option_is_set(request->ttl) || !subtransaction_succeeds(compare_ttl, &change) ||
+		   !change.is_same;
+}
+
+bool
+live_leads_to_history(const Definition *def)
+{
+	check_stack_depth();
+	if (def->kind != KIND_LIVE || definition_is_sliced(def))
+		return false;
+	foreach_ptr (Definition, view, definition_list_by_source(def->relid))
+		if (live_leads_to_history(view))
+			return true;
+	return history_is_held(def);
+}
+
+/* With a ttl here, the views downstream hold history, and so follow other changes. */
+static void
+merge_rollups(const Definition *def)
+{
+	foreach_ptr (Definition, view, definition_list_by_source(def->relid))
+		if (!definition_is_sliced(view))
+			live_merge_all(view);
+}
+
+/* Would the new query call for work that can be left to no worker? */
+static bool
+touches_history(const Definition *def, Query *query, const ViewRequest *request)
+{
+	return (live_leads_to_history(def) || view_policy(def, request) != ON_CHANGE_MAINTAIN ||
+			live_reads_expiring(query) ||
+			(view_option_is_set(request->ttl) && definition_list_by_source(def->relid) != NIL)) &&
+		   live_design(def, query, request) == NULL &&
+		   split_if_amendable(def, query, request) == NULL;
 }
 
 void
 live_prepare(Definition *def, Query *query, ViewRequest *request)
 {
+	OnChange old = history_policy(def);
 	OnChange policy = view_policy(def, request);
-	Split *trial;
+	bool stays = request->query == NULL && is_attached(def);
 
-	if (policy != history_policy(def))
+	if (policy != old)
 	{
 		live_merge_all(def);
 		if (policy == ON_CHANGE_MAINTAIN)
@@ -416,15 +529,23 @@ live_prepare(Definition *def, Query *query, ViewRequest *request)
 		if (query == NULL && is_attached(def))
 			view_decide_wait(def, view_require_query(def), request);
 	}
-	if (query == NULL || request->wait || request->follows_upstream || request->refills ||
-		history_policy(def) != ON_CHANGE_KEEP_HISTORY || policy == ON_CHANGE_MAINTAIN ||
-		!is_attached(def) || !is_table(def->source) || !can_read_source(def))
+
+	/* Groups that have expired may be wanted again.  While we hold the job lock, none will go. */
+	request->has_revived = is_attached(def) && old != ON_CHANGE_IGNORE &&
+						   (history_is_held(def) || policy == ON_CHANGE_KEEP_HISTORY) &&
+						   leaves_ttl(def, request);
+	if (request->has_revived)
+		live_revive(def);
+	if (request->ttl != NULL && query == NULL)
+		merge_rollups(def);
+
+	if (request->wait || request->follows_upstream || request->refills)
 		return;
-	trial = split_query(def, query);
-	if (is_table(trial->source) && !live_counts_same_rows(def, trial))
-		request->survey = survey_begin(def, trial->block, trial->source);
-	if (!live_has_totals_for(def, trial, true))
-		live_merge_all(def);
+	if (query != NULL && touches_history(def, query, request))
+		request->shadows = live_cast_shadows(def, query, request, true);
+	else if (old == ON_CHANGE_IGNORE && policy == ON_CHANGE_KEEP_HISTORY && (query || stays))
+		request->shadows =
+			live_cast_shadows(def, query ? query : view_require_query(def), request, false);
 }
 
 void
@@ -443,7 +564,7 @@ live_alter(Definition *def, Query *query, const ViewRequest *request)
 	 * them.
 	 */
 	if (policy != history_policy(def) && policy == ON_CHANGE_MAINTAIN)
-		change_policy(def, policy, request->wait);
+		change_policy(def, policy, request);
 	if (query != NULL && (design = live_design(def, query, request)) != NULL)
 	{
 		live_start_over(def, query, design, request);
@@ -457,15 +578,12 @@ live_alter(Definition *def, Query *query, const ViewRequest *request)
 	else if (request->query != NULL && is_attached(def))
 		detach(def, request);
 	if (policy != history_policy(def) && policy != ON_CHANGE_MAINTAIN)
-		change_policy(def, policy, request->wait);
+		change_policy(def, policy, request);
 
-	/* With a ttl here, the views downstream hold history, and so follow other changes. */
 	if (ttl != NULL)
 	{
 		block_writers(def);
-		foreach_ptr (Definition, view, definition_list_by_source(def->relid))
-			if (!definition_is_sliced(view))
-				live_merge_all(view);
+		merge_rollups(def);
 		live_set_ttl(def, ttl);
 	}
 }

@@ -25,6 +25,7 @@
 #include "split/bucket.h"
 #include "split/stored.h"
 #include "totals/jobs.h"
+#include "totals/snapshot.h"
 #include "view/cycle.h"
 
 static bool
@@ -108,8 +109,11 @@ live_attach(Definition *def, const Split *split, const ViewRequest *request)
 
 	/* A rebuild of the upstream view marks only the views that it knows of. */
 	if (upstream != NULL)
-	{
 		job_lock(upstream->relid);
+	if (snapshot_is_pinned())
+		return;
+	if (upstream != NULL)
+	{
 		capture_block_writers(definition_root_source(def));
 		tree_refuse_pending_triggers(definition_root_source(def));
 	}
@@ -191,8 +195,14 @@ live_restore_expired(const Definition *def)
 	if (upstream == NULL || definition_option(upstream, OPTION_HAS_EXPIRED) == NULL ||
 		history_policy(upstream) == ON_CHANGE_IGNORE)
 		return;
-	live_restore_expired(upstream);
-	live_catch_up(live_lock(upstream, true), COVERS_MORE);
+	live_revive(upstream);
+}
+
+void
+live_revive(const Definition *def)
+{
+	live_restore_expired(def);
+	live_catch_up(live_lock(def, true), COVERS_MORE);
 }
 
 void

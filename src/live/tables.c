@@ -29,7 +29,6 @@
 #include "split/bucket.h"
 #include "split/published.h"
 #include "split/ttl.h"
-#include "totals/jobs.h"
 #include "totals/read.h"
 #include "totals/rollup.h"
 
@@ -249,11 +248,6 @@ live_set_ttl(Definition *def, const char *text)
 	/* Groups that had expired may be wanted again, and would have only their late rows. */
 	if (old != NULL && !equal(old, ttl) && !rollup->holds_history)
 		stale_mark_view(def);
-	else if (old != NULL && !equal(old, ttl) && history_policy(def) != ON_CHANGE_IGNORE)
-	{
-		live_restore_expired(def);
-		live_catch_up(live_lock(def, true), COVERS_MORE);
-	}
 
 	/* An index on a measure would keep merged rows from being updated in place. */
 	bucket = ttl ? bucket_analyze(published_to_stored(def, ttl, "ttl")) : NULL;

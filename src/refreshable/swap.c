@@ -35,11 +35,11 @@
 #include "base/compat.h"
 #include "base/foreach.h"
 #include "definition/identity.h"
-#include "refreshable/exchange.h"
 #include "refreshable/load.h"
 #include "refreshable/orphans.h"
 #include "refreshable/run.h"
 #include "refreshable/seize.h"
+#include "view/exchange.h"
 
 /* Below both, a diff is cheaper than new files and catalog rows, and it locks out nobody. */
 #define MIN_RESULT_ROWS 10000

@@ -35,6 +35,7 @@
 #include "totals/addition.h"
 #include "overlay/unmerged.h"
 #include "totals/rollup.h"
+#include "totals/snapshot.h"
 
 /* A little under a B-tree's limit of a third of a page. */
 #define MAX_KEY_BYTES (BLCKSZ / 3 - 128)
@@ -240,7 +241,7 @@ inspect_source(Rollup *rollup)
 	cache_watch(rollup->entry, rollup->root);
 	health = triggers_inspect(rollup->root, NULL);
 	rollup->holds_history = history_is_held(rollup->def);
-	rollup->blind = health.missing;
+	rollup->blind = health.missing && !snapshot_is_pinned();
 	rollup->distrusts_inbox = health.leaving && !rollup->holds_history;
 
 	rollup->followed_writes = WRITE_BIT(TRIGGER_EVENT_INSERT);

@@ -36,6 +36,8 @@ static List *written_ahead = NIL;
 static TransactionId ahead_xmax;
 static uint32 ahead_xcnt;
 
+static Snapshot pinned = NULL;
+
 static void
 forget_written(void *arg)
 {
@@ -58,13 +60,34 @@ note_written_ahead(Oid rows)
 	MemoryContextSwitchTo(old);
 }
 
+void
+snapshot_pin(Snapshot snapshot)
+{
+	pinned = snapshot;
+}
+
+bool
+snapshot_is_pinned(void)
+{
+	return pinned != NULL;
+}
+
+Snapshot
+snapshot_latest(void)
+{
+	return pinned ? pinned : GetLatestSnapshot();
+}
+
 Snapshot
 snapshot_for_job(Oid rows)
 {
 	Snapshot fresh;
 
 	CommandCounterIncrement();
-	fresh = RegisterSnapshot(GetLatestSnapshot());
+	PushCopiedSnapshot(snapshot_latest());
+	UpdateActiveSnapshotCommandId();
+	fresh = RegisterSnapshot(GetActiveSnapshot());
+	PopActiveSnapshot();
 	if (IsolationUsesXactSnapshot())
 	{
 		Snapshot own = GetTransactionSnapshot();

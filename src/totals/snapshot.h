@@ -7,6 +7,14 @@
 
 #include "totals/rollup.h"
 
+/*
+ * Until this is called with NULL, all work on live views is done as of one snapshot, and neither
+ * keeps writers out nor needs triggers.  Their job locks must have been taken before it was.
+ */
+extern void snapshot_pin(Snapshot snapshot);
+extern bool snapshot_is_pinned(void);
+extern Snapshot snapshot_latest(void); /* that one, or else GetLatestSnapshot() */
+
 /* A fresh one for a job on a view's PART_ROWS, whose locks are held.  The caller unregisters it. */
 extern Snapshot snapshot_for_job(Oid rows);
 

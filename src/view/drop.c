@@ -14,6 +14,7 @@
 
 #include "base/citus.h"
 #include "base/foreach.h"
+#include "base/patience.h"
 #include "base/progress.h"
 #include "base/wakeup.h"
 #include "capture/capture.h"
@@ -95,6 +96,7 @@ drop(const Definition *def, List *tables, DropBehavior behavior, bool keeps_view
 	job_lock(def->relid);
 
 	/* Writers lock the source and then the storage, so we must too. */
+	patience_lock_and_await(NIL, view_want_storage(NIL, def));
 	capture_lock_for_release(tables, def);
 
 	if (def->kind == KIND_SHARDED)

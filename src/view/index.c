@@ -327,6 +327,17 @@ index_is_own(Oid index)
 	return comment != NULL && strcmp(comment, OWN_INDEX_COMMENT) == 0;
 }
 
+bool
+index_is_like(Oid index, Oid other)
+{
+	IndexStmt *first = parse_index(pg_get_indexdef_string(index));
+	IndexStmt *second = parse_index(pg_get_indexdef_string(other));
+
+	second->idxname = first->idxname;
+	second->relation = first->relation;
+	return equal(first, second);
+}
+
 List *
 index_list(Oid relid, const Definition *def)
 {
@@ -339,7 +350,7 @@ index_list(Oid relid, const Definition *def)
 
 	if (!OidIsValid(storage))
 		return NIL;
-	table = relation_open(storage, AccessExclusiveLock);
+	table = relation_open(storage, AccessShareLock);
 	indexids = RelationGetIndexList(table);
 	relation_close(table, NoLock);
 

@@ -30,6 +30,9 @@ extern void index_create_again(const Definition *def, List *indexes);
 /* For a view that has kept its table: remakes those whose columns it now computes otherwise. */
 extern void index_follow_columns(const Definition *def, List *indexes);
 
+/* Are they the same, but for their names and tables? */
+extern bool index_is_like(Oid index, Oid other);
+
 /* The comment of an index that a view has made for itself, and makes again as it needs. */
 #define OWN_INDEX_COMMENT "internal: made by matview_ch"
 extern bool index_is_own(Oid index);

@@ -35,7 +35,8 @@ typedef struct ViewRequest
 
 	/* What has been worked out for a live view before its locks were taken, if anything. */
 	struct Design *design;
-	struct Survey *survey;
+	List *shadows;	  /* its own, and those of its roll-ups; see live/shadow.c */
+	bool has_revived; /* its expired groups are back */
 
 	/*
 	 * It gets the query that it had, or is detached until then, because what it reads
@@ -179,8 +180,14 @@ extern Query *view_name_columns(Query *query, List *names);
 /* Would reading all that it reads take long enough to be noticed? */
 extern bool view_reads_much(List *relids);
 
-/* Sets request->wait unless it was given.  Only a long fill of a live view is left to a worker. */
+/* Sets request->wait unless it was given.  Others wait only for a fill that is short. */
 extern void view_decide_wait(const Definition *def, Query *query, ViewRequest *request);
+
+/* Tells a caller who has asked that nobody wait why they must. */
+extern void view_warn_of_wait(const Definition *def, const ViewRequest *request, const char *why);
+
+/* Adds its own tables, which pg_dump keeps locked for long, to a list of wanted locks. */
+extern List *view_want_storage(List *wanted, const Definition *def);
 
 /* Keeps out its readers and its source's writers, with no queue behind the wait. */
 extern void view_lock(const Definition *def);

@@ -45,13 +45,34 @@ view_reads_much(List *relids)
 	return pages > MUCH_PAGES;
 }
 
-/* A view that ignores deletions would not see the rows that go before its worker comes. */
 void
 view_decide_wait(const Definition *def, Query *query, ViewRequest *request)
 {
+	List *relids = sql_query_relations(query);
+
+	if (history_is_held(def) && OidIsValid(definition_part(def, PART_ROWS)))
+		relids = lappend_oid(relids, definition_part(def, PART_ROWS));
 	if (!request->wait_given)
-		request->wait = def->kind != KIND_LIVE || view_policy(def, request) == ON_CHANGE_IGNORE ||
-						!view_reads_much(sql_query_relations(query));
+		request->wait =
+			(def->kind != KIND_LIVE && def->kind != KIND_INCREMENTAL) || !view_reads_much(relids);
+}
+
+void
+view_warn_of_wait(const Definition *def, const ViewRequest *request, const char *why)
+{
+	if (request->wait_given && !request->wait && !request->follows_upstream)
+		ereport(WARNING, errmsg("writers must wait while view \"%s\" reads its source", def->name),
+				errdetail("%s", why));
+}
+
+List *
+view_want_storage(List *wanted, const Definition *def)
+{
+	static const Part storage[] = {PART_ROWS, PART_SLICES, PART_INBOX, PART_PRESENT};
+
+	for (size_t i = 0; i < lengthof(storage); i++)
+		wanted = patience_want(wanted, definition_part(def, storage[i]), AccessExclusiveLock);
+	return wanted;
 }
 
 /* The tables that a view of this query might follow. */
@@ -115,6 +136,8 @@ view_lock_all(List *wanted, List *defs, Query *query, bool detaches)
 									   ? AccessExclusiveLock
 									   : ShareRowExclusiveLock);
 		}
+	foreach_ptr (Definition, def, defs)
+		wanted = view_want_storage(wanted, def);
 	foreach_oid (table, first && first->kind != KIND_REFRESHABLE ? tables : NIL)
 		if (pg_class_aclcheck(table, GetUserId(), ACL_TRIGGER) == ACLCHECK_OK)
 			likely = patience_want(likely, table, ShareRowExclusiveLock);

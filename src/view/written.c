@@ -9,7 +9,6 @@
 #include "postgres.h"
 
 #include "catalog/heap.h"
-#include "catalog/pg_collation.h"
 #include "catalog/pg_operator.h"
 #include "nodes/makefuncs.h"
 #include "nodes/nodeFuncs.h"
@@ -68,7 +67,6 @@ write_as_in(ScalarArrayOpExpr *test, Edits *edits)
 
 	if (!IsA(array, ArrayExpr) || list_length(array->elements) < 2 ||
 		array->element_typeid != exprType(linitial(test->args)) ||
-
 		strcmp(get_opname(test->opno), test->useOr ? "=" : "<>") != 0)
 		return;
 	foreach (cell, array->elements)
@@ -122,9 +120,7 @@ view_query_text(Query *query)
 		/* The operator has been given its schema, so IN would find another. */
 		if (strstr(sql, lfirst(from)) == NULL)
 			return sql_query_text((Query *) as_written((Node *) query, NULL));
-		sql = TextDatumGetCString(DirectFunctionCall3Coll(
-			replace_text, C_COLLATION_OID, CStringGetTextDatum(sql),
-			CStringGetTextDatum(lfirst(from)), CStringGetTextDatum(lfirst(to))));
+		sql = sql_replace(sql, lfirst(from), lfirst(to));
 	}
 	return sql;
 }

@@ -17,6 +17,7 @@ session long
 step l_write	{ BEGIN; INSERT INTO events VALUES ('a', 1); }
 step l_kind		{ BEGIN; INSERT INTO kinds VALUES ('a', 'x'); }
 step l_read		{ BEGIN; TABLE totals; }
+step l_dump		{ BEGIN; LOCK events, _mv_totals_rows IN ACCESS SHARE MODE; }
 step l_more		{ TABLE totals; }
 step l_commit	{ COMMIT; }
 
@@ -51,6 +52,11 @@ permutation l_write drop write l_commit
 permutation l_kind join write read l_commit read
 permutation join l_kind widen write read l_commit read
 permutation l_write convert read l_commit read
+
+# pg_dump locks the view's tables, and not the view.
+permutation l_dump replace write read l_commit read
+permutation l_dump rename write read l_commit
+permutation create l_dump drop write l_commit
 
 # The caller's own limit holds.
 permutation l_write impatient create(*) patient l_commit

@@ -2,15 +2,15 @@
  * exchange.h
  *    Giving a table the files of a transient one, indexes included.
  */
-#ifndef MATVIEW_CH_REFRESHABLE_EXCHANGE_H
-#define MATVIEW_CH_REFRESHABLE_EXCHANGE_H
+#ifndef MATVIEW_CH_VIEW_EXCHANGE_H
+#define MATVIEW_CH_VIEW_EXCHANGE_H
 
 #include "nodes/pg_list.h"
 
 typedef struct Exchange
 {
 	Oid old_heap;
-	Oid new_heap; /* from make_new_heap(), in this transaction */
+	Oid new_heap; /* made in this transaction, with the same columns */
 	List *old_indexes;
 	List *new_indexes; /* built, and in the same order */
 	int64 rows;

@@ -23,7 +23,7 @@
 #include "utils/syscache.h"
 
 #include "base/compat.h"
-#include "refreshable/exchange.h"
+#include "view/exchange.h"
 
 #define SWAP(type, a, b)                                                                           \
 	do                                                                                             \
