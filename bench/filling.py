@@ -12,29 +12,48 @@ SUMS = "SELECT shop, count(*) AS n, sum(amount) AS total FROM sales {} GROUP BY 
 JOINED = """SELECT region, count(*) AS n, sum(amount) AS total
             FROM sales JOIN shops USING (shop) {} GROUP BY 1"""
 ALL, SOME = SUMS.format(""), SUMS.format("WHERE amount > 9")
+KEYED = ALL.replace("shop,", "shop, amount > 9,") + ", 2"
+MORE = ALL.replace(" FROM", ", max(amount) FROM")
 HISTORY = ", on_change => 'keep_history'"
+IGNORE = ", on_change => 'ignore'"
 REFRESH = ", refresh => 'MANUAL'"
 TARGET = ", target => 'summed', populate => true"
+EXPIRING = ", ttl => $$to_timestamp(4e9 + shop)$$"
+ROLL_UP = f"SELECT create_view('overall', 'SELECT sum(n) FROM totals'{HISTORY}, wait => true)"
+DETACH = "SELECT alter_view('totals', query => '')"
 
 
 class Case(NamedTuple):
     options: str
     before: str | None
     after: str
+    options_before: str | None = None
+    then: str = "SELECT"
+
+
+def by_buyer(query: str) -> str:
+    return query.replace("shop,", "buyer,")
 
 
 CASES = {
     "Create a live view": Case("", None, ALL),
     "Create one that joins": Case("", None, JOINED.format("")),
     "Create one with history": Case(HISTORY, None, ALL),
+    "Create one under `ignore`": Case(IGNORE, None, ALL),
     "Create a refreshable view": Case(REFRESH, None, ALL),
     "Create and populate an incremental view": Case(TARGET, None, ALL),
     "New `WHERE`, live": Case("", ALL, SOME),
     "New `WHERE`, joining": Case("", JOINED.format(""), JOINED.format("WHERE amount > 9")),
     "New `WHERE`, with history": Case(HISTORY, ALL, SOME),
-    "New key, with history": Case(HISTORY, ALL, ALL.replace("shop,", "shop, amount > 9,") + ", 2"),
-    "New aggregate, with history": Case(HISTORY, ALL, ALL.replace(" FROM", ", max(amount) FROM")),
-    "New column, refreshable": Case(REFRESH, ALL, ALL.replace(" FROM", ", max(amount) FROM")),
+    "The same with 500,000 groups": Case(HISTORY, by_buyer(ALL), by_buyer(SOME)),
+    "The same under a roll-up with history": Case(HISTORY, ALL, SOME, then=ROLL_UP),
+    "New key, with history": Case(HISTORY, ALL, KEYED),
+    "New aggregate, with history": Case(HISTORY, ALL, MORE),
+    "Another aggregate, with history": Case(HISTORY, MORE, MORE.replace("max", "min")),
+    "No more `ttl`, with history": Case(HISTORY, ALL, ALL, HISTORY + EXPIRING),
+    "A query for a detached view with history": Case(HISTORY, ALL, ALL, then=DETACH),
+    "From `ignore` to `keep_history`": Case(HISTORY, ALL, ALL, IGNORE),
+    "New column, refreshable": Case(REFRESH, ALL, MORE),
 }
 
 
@@ -62,9 +81,11 @@ def repeating(server: Server, statement: str, longest: list[float]) -> Iterator[
     longest.append(max(waits))
 
 
-def give(server: Server, case: Case, query: str, wait: bool) -> float:
-    return server.seconds(f"""SELECT create_view('totals', $${query}$${case.options},
-                                                 or_replace => true, wait => {wait})""")
+def give(server: Server, options: str, query: str, wait: bool) -> float:
+    # Under 'ignore', a view that is told not to wait is left to a worker.
+    given = "NULL" if options == IGNORE and not wait else wait
+    return server.seconds(f"""SELECT create_view('totals', $q${query}$q${options},
+                                                 or_replace => true, wait => {given})""")
 
 
 @benchmark
@@ -82,7 +103,7 @@ def waiting(bench: Bench) -> Table:
         ALTER TABLE shops ADD PRIMARY KEY (shop);
         CREATE TABLE summed (shop int, n bigint, total bigint);
         SELECT set_engine('summed', 'summing', order_by => 'shop');
-        CREATE TABLE sales AS SELECT i % 1000 AS shop, i % 97 AS amount
+        CREATE TABLE sales AS SELECT i % 1000 AS shop, i % 500000 AS buyer, i % 97 AS amount
         FROM generate_series(1, {bench.size(5_000_000)}) i""")
     server.sql("VACUUM ANALYZE")
 
@@ -92,15 +113,16 @@ def waiting(bench: Bench) -> Table:
         writes: list[float] = []
         reads: list[float] = []
         for wait in (True, False) * bench.repeats:
-            server.sql("DROP VIEW IF EXISTS totals; TRUNCATE summed")
+            server.sql("DROP VIEW IF EXISTS overall, totals; TRUNCATE summed")
             if case.before:
-                give(server, case, case.before, True)
+                give(server, case.options_before or case.options, case.before, True)
+                server.sql(case.then)
             if wait:
-                fills.append(give(server, case, case.after, True))
+                fills.append(give(server, case.options, case.after, True))
                 continue
-            with (repeating(server, "INSERT INTO sales VALUES (1, 50)", writes),
+            with (repeating(server, "INSERT INTO sales VALUES (1, 1, 50)", writes),
                   repeating(server, "TABLE totals LIMIT 0" if case.before else "SELECT", reads)):
-                give(server, case, case.after, False)
+                give(server, case.options, case.after, False)
                 server.sql("SELECT wait_view('totals')")
             if case.options == REFRESH:
                 server.sql("SELECT refresh_view('totals')")

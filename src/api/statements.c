@@ -97,7 +97,7 @@ query_text(const Call *call, Node *query, List *names)
 	if (list_length(names) > ExecCleanTargetListLength(((Query *) query)->targetList))
 		ereport(ERROR, errcode(ERRCODE_SYNTAX_ERROR),
 				errmsg("too many column names were specified"));
-	text = view_query_text(view_name_columns((Query *) query, names));
+	text = view_faithful_text(view_name_columns((Query *) query, names));
 	owner_leave(&context);
 	return text;
 }

@@ -11,7 +11,9 @@
 
 #include "access/table.h"
 #include "catalog/pg_inherits.h"
+#include "nodes/makefuncs.h"
 #include "nodes/nodeFuncs.h"
+#include "optimizer/tlist.h"
 #include "utils/lsyscache.h"
 #include "utils/varlena.h"
 
@@ -21,9 +23,11 @@
 #include "inbox/sign.h"
 #include "live/live.h"
 #include "split/stored.h"
+#include "split/template.h"
 #include "totals/snapshot.h"
 
 #define OPTION_FILES OPTION_WAS "files"
+#define INPUTS "_inputs"
 
 /* Only a hint: after a restore they differ, which makes us more careful. */
 static List *
@@ -41,12 +45,42 @@ files_of(const Definition *def)
 	return files;
 }
 
+/*
+ * A state's bytes depend on the order of its values, and its result does not tell them apart.  So
+ * beside each, this gives a sum of their hashes.
+ */
+static char *
+present_sql(const Definition *def)
+{
+	Query *block = definition_stored_query(def, PART_BLOCK);
+
+	foreach_ptr (StoredColumn, column, stored_columns_of(block))
+	{
+		Aggref *call = (Aggref *) column->expr;
+		List *inputs = NIL;
+
+		if (column->kind < STORED_STATE || !IsA(call, Aggref))
+			continue;
+		for (int i = 1; i <= list_length(call->args); i++)
+			inputs = lappend(inputs, psprintf("$%d", i));
+		block->targetList = lappend(
+			block->targetList,
+			makeTargetEntry((Expr *) template_expand(
+								psprintf("sum(hashtextextended(ROW(%s)::text COLLATE \"C\", 0))",
+										 sql_join(inputs, ", ")),
+								get_tlist_exprs(call->args, false), (Node *) call->aggfilter),
+							list_length(block->targetList) + 1,
+							psprintf("%s" INPUTS, stored_column_name(column)), false));
+	}
+	return sql_query_text(block);
+}
+
 /* Unlogged, the table is not published to a subscriber that would never have it. */
 void
 live_note_present(Definition *def, bool lasts)
 {
 	char *present = definition_part_sql(def, PART_PRESENT);
-	char *block = definition_subquery_sql(def, PART_BLOCK);
+	char *block = present_sql(def);
 
 	live_restore_expired(def);
 	definition_drop_part(def, PART_PRESENT);
@@ -73,17 +107,17 @@ live_has_same_files(const Definition *def)
 	return true;
 }
 
-/* Text that is the same for the same rows, whatever their order or scale.  A state has none. */
+/* Text that is the same for the same rows, whatever their order or scale. */
 static char *
-digest_of(const StoredColumn *column)
+digest_of(const StoredColumn *column, const char *name, Oid before, const char *origin)
 {
-	char *name = stored_column_name(column);
-
+	if (column->kind >= STORED_STATE && get_attnum(before, psprintf("%s" INPUTS, origin)) > 0)
+		return psprintf("%s" INPUTS, name);
 	if (column->kind == STORED_KEY || column->kind == STORED_PEAK || column->kind >= STORED_STATE)
 		return "NULL";
 	if (exprType(column->expr) == FLOAT8OID)
 		return psprintf("to_char(%s, '9.999999EEEE')", name);
-	return exprType(column->expr) == NUMERICOID ? psprintf("trim_scale(%s)", name) : name;
+	return exprType(column->expr) == NUMERICOID ? psprintf("trim_scale(%s)", name) : pstrdup(name);
 }
 
 /*
@@ -93,44 +127,53 @@ digest_of(const StoredColumn *column)
  * was.
  */
 static char *
-differences_sql(const char *before, const char *after, Oid old_rows, const Split *split,
-				const AttrMap *map, bool unwritten, bool same_files)
+differences_sql(Oid before, const char *after, const Split *split, const AttrMap *map,
+				bool unwritten, bool same_files)
 {
 	const char *is_certain = unwritten	  ? "true"
 							 : same_files ? "before = 0 OR after >= before OR balance = 0"
 										  : "before = 0";
 	List *old = NIL;
-	List *digests = NIL;
+	List *old_digests = NIL;
+	List *new_digests = NIL;
 	List *results = NIL;
 	char *keys = stored_column_list(split->columns,
 									stored_column_find(split->columns, STORED_ROWS, 0), NULL);
 
 	foreach_ptr (StoredColumn, column, split->columns)
 	{
-		AttrNumber origin = live_origin_of(map, foreach_current_index(column) + 1);
+		AttrNumber attnum = live_origin_of(map, foreach_current_index(column) + 1);
+		char *origin = attnum ? get_attname(before, attnum, false) : NULL;
+		char *name = stored_column_name(column);
+		char *value = psprintf("%s::%s", origin ? origin : "NULL",
+							   sql_type_name(exprType(column->expr), exprTypmod(column->expr)));
 
-		old = lappend(old, psprintf("%s::%s AS %s",
-									origin ? get_attname(old_rows, origin, false) : "NULL",
-									sql_type_name(exprType(column->expr), exprTypmod(column->expr)),
-									stored_column_name(column)));
-		digests = lappend(digests, origin ? digest_of(column) : "NULL");
+		old = lappend(old, psprintf("%s AS %s", value, name));
 		results = lappend(results, column->kind == STORED_ROWS
 									   ? psprintf("CASE WHEN %s THEN rows END", is_certain)
-									   : stored_column_name(column));
+									   : name);
+		if (origin == NULL)
+			continue;
+		old_digests =
+			lappend(old_digests, digest_of(column, column->kind >= STORED_STATE ? origin : value,
+										   before, origin));
+		new_digests = lappend(new_digests, digest_of(column, name, before, origin));
 	}
-	keys = keys[0] ? keys : "true";
 	return psprintf(
 		"SELECT %s, CASE WHEN %s THEN sign ELSE %d END FROM ("
 		" SELECT *, sum(CASE WHEN sign < 0 THEN rows ELSE 0 END) OVER pair AS before,"
 		"  sum(CASE WHEN sign > 0 THEN rows ELSE 0 END) OVER pair AS after,"
 		"  sum(sign * rows) OVER () AS balance,"
 		"  sum(sign) OVER pair <> 0 OR min(digest) OVER pair <> max(digest) OVER pair AS differs"
-		" FROM (SELECT *, ROW(%s)::text COLLATE \"C\" AS digest FROM ("
-		"  SELECT %s, -1 AS sign FROM %s AS old UNION ALL SELECT *, 1 FROM %s AS new"
-		" ) AS sides WHERE rows > 0) AS digested WINDOW pair AS (PARTITION BY %s)) AS paired "
+		" FROM (SELECT %s, -1 AS sign, ROW(%s)::text COLLATE \"C\" AS digest FROM %s"
+		"  UNION ALL SELECT %s, 1, ROW(%s)::text FROM (%s) AS new"
+		" ) AS sides WHERE rows > 0 WINDOW pair AS (PARTITION BY %s)) AS paired "
 		"WHERE differs AND (after > 0 OR %s OR balance = 0)",
-		sql_join(results, ", "), is_certain, GAP_DETACHED, sql_join(digests, ", "),
-		sql_join(old, ", "), before, after, keys, unwritten || same_files ? "true" : "false");
+		sql_join(results, ", "), is_certain, GAP_DETACHED, sql_join(old, ", "),
+		sql_join(old_digests, ", "), sql_relation_name(before),
+		stored_column_list(split->columns, list_length(split->columns), NULL),
+		sql_join(new_digests, ", "), after, keys[0] ? keys : "true",
+		unwritten || same_files ? "true" : "false");
 }
 
 /* If nothing was noted, all of the totals may be of rows that the source had. */
@@ -144,10 +187,9 @@ live_recount(const Definition *def, const Legacy *legacy, const Split *split, co
 
 	live_restore_expired(def);
 	owner_enter(&context, def->owner, list_make1(view_narrow_search_path(split->block)));
-	differences = sql_parse_select(
-		differences_sql(sql_relation_name(is_noted ? legacy->present : legacy->rows),
-						definition_subquery_sql(def, PART_BLOCK), legacy->rows, split, map,
-						unwritten && is_noted, same_files));
+	differences = sql_parse_select(differences_sql(is_noted ? legacy->present : legacy->rows,
+												   present_sql(def), split, map,
+												   unwritten && is_noted, same_files));
 	owner_leave(&context);
 	sql_run_at(snapshot_latest(), "INSERT INTO %s %s", definition_part_sql(def, PART_INBOX),
 			   sql_query_text(differences));

@@ -281,6 +281,16 @@ catch_up(const Survey *survey, const Shadow *shadow)
 	return survey_replay(survey, &shadow->def);
 }
 
+static bool
+keeps_writers_out(Oid table)
+{
+	Relation rel = table_open(table, NoLock);
+	bool does = CheckRelationLockedByMe(rel, ShareLock, true);
+
+	table_close(rel, NoLock);
+	return does;
+}
+
 List *
 live_cast_shadows(const Definition *def, Query *query, const ViewRequest *request,
 				  bool with_rollups)
@@ -302,6 +312,9 @@ live_cast_shadows(const Definition *def, Query *query, const ViewRequest *reques
 	if (obstacle == NULL &&
 		(obstacle = survey_begin(&survey, definition_root_source(&next))) == NULL)
 	{
+		/* What is left to a worker makes reads slow, but a migration may have locked the source. */
+		foreach_ptr (Shadow, shadow, shadows)
+			shadow->request.wait = !keeps_writers_out(survey.table);
 		build_from(survey.snapshot, shadows);
 		obstacle = catch_up(&survey, first);
 		UnregisterSnapshot(survey.snapshot);

@@ -162,6 +162,9 @@ extern Query *view_require_query(const Definition *def);
 /* Its text, to be parsed under the same search_path, perhaps once types have changed. */
 extern char *view_query_text(Query *query);
 
+/* The same while its types still fit it, but with every cast if it would mean something else. */
+extern char *view_faithful_text(Query *query);
+
 /* What such a path must end in, each after a comma: USING and NULLIF cannot name a schema. */
 extern char *view_operator_schemas(Query *query);
 extern DefElem *view_narrow_search_path(Query *query); /* those and pg_catalog, as a setting */

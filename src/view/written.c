@@ -85,6 +85,23 @@ write_as_in(ScalarArrayOpExpr *test, Edits *edits)
 						psprintf("%s (%s)", test->useOr ? "IN" : "NOT IN", sql_join(items, ", ")));
 }
 
+/* IN gives its list the type of what it tests, which an array's own elements would not. */
+static bool
+has_borrowed_type(ArrayExpr *array)
+{
+	foreach_ptr (Node, element, array->elements)
+		if (exprType(strip_implicit_coercions(element)) == array->element_typeid)
+			return false;
+	return !array->multidims;
+}
+
+/* Beside an operator, the parser never makes a literal a varchar. */
+static Node *
+operand_as_written(Node *node, Node *other)
+{
+	return exprType(node) == VARCHAROID ? node : untyped(node, other);
+}
+
 /* Written out, the casts that the parser added would be the query's own, whatever types it gets. */
 static Node *
 as_written(Node *node, void *context)
@@ -98,10 +115,13 @@ as_written(Node *node, void *context)
 	if (IsA(node, Query))
 		return (Node *) query_tree_mutator((Query *) node, as_written, context,
 										   QTW_IGNORE_JOINALIASES);
-	node = expression_tree_mutator(strip_implicit_coercions(node), as_written, context);
+	node = strip_implicit_coercions(node);
+	if (IsA(node, ArrayExpr) && has_borrowed_type((ArrayExpr *) node))
+		return copyObject(node);
+	node = expression_tree_mutator(node, as_written, context);
 	if (IsA(node, OpExpr) && list_length(args = ((OpExpr *) node)->args) == 2)
-		((OpExpr *) node)->args = list_make2(untyped(linitial(args), lsecond(args)),
-											 untyped(lsecond(args), linitial(args)));
+		((OpExpr *) node)->args = list_make2(operand_as_written(linitial(args), lsecond(args)),
+											 operand_as_written(lsecond(args), linitial(args)));
 	else if (IsA(node, ScalarArrayOpExpr) && context != NULL)
 		write_as_in((ScalarArrayOpExpr *) node, context);
 	return node;
@@ -170,6 +190,23 @@ parse_and_print(void *text)
 	*(char **) text = sql_query_text(sql_parse_select(*(char **) text));
 }
 
+/* One round trip may regroup conditions or move an array's casts, so both texts make the same. */
+char *
+view_faithful_text(Query *query)
+{
+	char *written = view_query_text(query);
+	char *full = sql_query_text(query);
+	char *actual = written;
+	char *expected = full;
+
+	if (strcmp(written, full) == 0 || !subtransaction_succeeds(parse_and_print, &expected))
+		return written;
+	for (int i = 0; i < 2; i++)
+		if (!subtransaction_succeeds(parse_and_print, &actual))
+			return full;
+	return strcmp(actual, expected) == 0 ? written : full;
+}
+
 /* Would the parser put back this explicit cast of the query's, and change nothing else? */
 static bool
 goes_without_saying(Query *query, CoercionForm *format)
@@ -193,7 +230,7 @@ view_store_query(Definition *def, Query *query)
 
 	/* As CREATE VIEW would. */
 	CheckAttributeNamesTypes(ExecCleanTypeFromTL(query->targetList), RELKIND_VIEW, 0);
-	definition_store_query(def, PART_QUERY, view_query_text(query));
+	definition_store_query(def, PART_QUERY, view_faithful_text(query));
 	query = definition_part_query(def, PART_QUERY);
 	foreach (cell, casts_of(copyObject(query)))
 	{

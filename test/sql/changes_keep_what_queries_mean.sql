@@ -135,5 +135,16 @@ GRANT USAGE ON SCHEMA meant_ops TO regress_meant_reader;
 ALTER TABLE notes ALTER tag TYPE text;
 SELECT tag, pg_typeof(tag) FROM plain ORDER BY 1;
 
+-- A list after IN has the type of what it tests: in our views, and in a plain one that is read anew.
+CREATE TABLE doses (id int, dose real, code char(3));
+INSERT INTO doses VALUES (1, 0.1, 'a'), (2, 0.2, 'b'), (3, 0.5, 'c');
+CREATE VIEW usual AS SELECT id FROM doses WHERE dose IN (0.1, 0.2);
+CREATE MATERIALIZED VIEW through WITH (matview_ch.live) AS SELECT sum(id) FROM usual;
+CREATE MATERIALIZED VIEW direct WITH (matview_ch.live) AS
+	SELECT sum(id) FILTER (WHERE dose IN (0.1, 0.2)) AS by_dose, sum(id) FILTER (WHERE code IN ('a '::text, 'b '::text)) AS by_code FROM doses;
+SELECT * FROM through, direct;
+ALTER TABLE doses ALTER id TYPE bigint;
+SELECT * FROM through, direct;
+
 DROP SCHEMA meant, meant_ops CASCADE;
 DROP ROLE regress_meant_reader;

@@ -45,9 +45,12 @@ SELECT rebuild_view('sums', 'true');
 CREATE OR REPLACE VIEW sums AS SELECT day, sum(amount) AS amount FROM sales GROUP BY 1 HAVING count(*) < 9;
 SELECT add_history('sums', 'SELECT 1 AS day, 800 AS amount');
 
--- An aggregate that waits for its worker is computed before the rows go.
+-- With the source locked, a new aggregate waits for its worker.  It is computed before the rows go.
 SELECT create_view('whole', 'SELECT count(*) AS n FROM sales', on_change => 'keep_history');
+BEGIN;
+LOCK sales;
 CREATE OR REPLACE VIEW whole WITH (matview_ch.wait = false) AS SELECT count(*) AS n, sum(amount) AS amount FROM sales;
+COMMIT;
 SELECT status FROM views WHERE relation = 'whole'::regclass;
 TRUNCATE sales;
 TABLE whole;
@@ -57,8 +60,11 @@ SELECT create_view('widest', 'SELECT day, count(*), max(amount) FROM sales WHERE
 INSERT INTO sales VALUES (1, 'a', 5);
 TRUNCATE sales;
 INSERT INTO sales VALUES (2, 'a', 1), (2, 'a', 6), (2, 'b', 7), (2, NULL, 2), (2, NULL, 99);
+BEGIN;
+LOCK sales;
 CREATE OR REPLACE VIEW widest WITH (matview_ch.wait = false) AS
 	SELECT day, count(*), max(amount), shop FROM sales WHERE amount < 50 GROUP BY 1, 4;
+COMMIT;
 DELETE FROM sales WHERE amount = 6;
 SELECT * FROM widest ORDER BY day, shop;
 TRUNCATE sales;
@@ -72,6 +78,7 @@ SELECT create_view('late', 'SELECT sum(n) AS n FROM days WHERE day <> 2');
 INSERT INTO clicks VALUES (1, 1), (2, 1), (2, 1), (3, 1);
 SELECT optimize('days'), optimize('late');
 BEGIN;
+LOCK clicks;
 SELECT pg_stat_get_xact_numscans('clicks'::regclass) AS scans \gset
 SELECT alter_view('days', query => 'SELECT day, count(*) AS n, max(n) FROM clicks GROUP BY 1', wait => false);
 SELECT pg_stat_get_xact_numscans('clicks'::regclass) - :scans;
@@ -111,5 +118,26 @@ ALTER TABLE calls ALTER code TYPE varchar(2);
 INSERT INTO calls VALUES (now(), 'xyz', 8);
 ALTER TABLE calls ALTER code TYPE varchar(2) USING code::varchar(2);
 SELECT * FROM slowest ORDER BY 1;
+
+-- A new WHERE that takes as many rows, but others, changes a state.  One that takes the same does not.
+CREATE TABLE visits (page int, kind text, visitor int);
+SELECT create_view('visitors', $$SELECT page, count(*), uniq(visitor), bit_or(visitor) FROM visits WHERE kind <> 'b' GROUP BY 1$$,
+	on_change => 'keep_history');
+INSERT INTO visits VALUES (1, 'a', 1), (2, 'a', 1);
+TRUNCATE visits;
+INSERT INTO visits VALUES (1, 'a', 2), (1, 'b', 1), (2, 'c', 2);
+SELECT alter_view('visitors', query => $$SELECT page, count(*), uniq(visitor), bit_or(visitor) FROM visits WHERE kind <> 'a' GROUP BY 1$$);
+SELECT * FROM visitors ORDER BY 1;
+
+-- An error in a change that nobody waits for names the view.
+SELECT alter_view('visitors', wait => false, query => 'SELECT count(*) FROM visits');
+
+-- Files cannot be exchanged under a publication.
+SET client_min_messages = error;
+CREATE PUBLICATION lasting FOR TABLE _mv_visitors_rows;
+SET client_min_messages = warning;
+SELECT alter_view('visitors', wait => false, query => 'SELECT page, count(*) FROM visits GROUP BY 1');
+SELECT * FROM visitors ORDER BY 1;
+DROP PUBLICATION lasting;
 
 DROP SCHEMA lasting CASCADE;

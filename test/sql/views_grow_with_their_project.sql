@@ -60,7 +60,7 @@ SELECT * FROM ignoring ORDER BY day, browser;
 TABLE overall;
 SELECT alter_view('kept', query => :'query');
 
--- A new aggregate can be left to readers and the next merge.
+-- Without wait too, a new aggregate is there at once, and leaves readers nothing to compute.
 DROP VIEW overall;
 SELECT alter_view('kept', query => replace(:'finer', 'browser', 'browser, min(ms) AS best'), wait => false);
 SELECT unmerged_rows FROM views WHERE relation = 'kept'::regclass;
