@@ -546,6 +546,9 @@ live_prepare(Definition *def, Query *query, ViewRequest *request)
 	else if (old == ON_CHANGE_IGNORE && policy == ON_CHANGE_KEEP_HISTORY && (query || stays))
 		request->shadows =
 			live_cast_shadows(def, query ? query : view_require_query(def), request, false);
+	else if (query == NULL && !stays && is_attached(def) && old == ON_CHANGE_KEEP_HISTORY)
+		view_warn_of_wait(def, request,
+						  "It must note which rows the source has as it is detached.");
 }
 
 void

@@ -144,7 +144,8 @@ reshape_on_behalf_of(const ObjectAddress *holder, void (*body)(void *arg), void 
 			error->sqlerrcode = ERRCODE_DEPENDENT_OBJECTS_STILL_EXIST;
 			error->hint = "Keep that column, or first change what reads it.";
 		}
-		else if (error->sqlerrcode == ERRCODE_INSUFFICIENT_PRIVILEGE && error->hint == NULL)
+		else if (error->sqlerrcode == ERRCODE_INSUFFICIENT_PRIVILEGE &&
+				 (error->hint == NULL || strstr(error->message, "permission denied") != NULL))
 			error->hint = "Grant that to the view's owner until the change is done.";
 		ThrowErrorData(error);
 	}

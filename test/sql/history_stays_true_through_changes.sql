@@ -139,5 +139,6 @@ SET client_min_messages = warning;
 SELECT alter_view('visitors', wait => false, query => 'SELECT page, count(*) FROM visits GROUP BY 1');
 SELECT * FROM visitors ORDER BY 1;
 DROP PUBLICATION lasting;
+SELECT alter_view('visitors', wait => false, query => '');
 
 DROP SCHEMA lasting CASCADE;
