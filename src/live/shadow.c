@@ -382,10 +382,20 @@ void
 live_take_shadow(const Definition *def, const ViewRequest *request)
 {
 	Shadow *shadow = find(def, request);
-	Gap gap = shadow ? gap_find(def, GAP_NONE, NULL) : GAP_NONE;
+	Gap gap;
 
 	if (shadow == NULL)
 		return;
+
+	/* One of its indexes has called for another plan, which a worker will fill. */
+	if (definition_is_sliced(def))
+	{
+		foreach_oid (table, list_make2_oid(shadow->rows, shadow->inbox))
+			performDeletion(&(ObjectAddress){RelationRelationId, table}, DROP_RESTRICT,
+							PERFORM_DELETION_INTERNAL);
+		return;
+	}
+	gap = gap_find(def, GAP_NONE, NULL);
 	take_files(definition_part(def, PART_ROWS), shadow->rows);
 	take_files(definition_part(def, PART_INBOX), shadow->inbox);
 	if (gap != GAP_NONE)
