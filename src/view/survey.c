@@ -16,6 +16,7 @@
 #include "catalog/pg_inherits.h"
 #include "miscadmin.h"
 #include "storage/bufmgr.h"
+#include "utils/guc.h"
 #include "utils/snapmgr.h"
 
 #include "base/foreach.h"
@@ -192,11 +193,11 @@ replay_rows(const Definition *def, BlockReader *reader, Tuplestorestate *rows,
 static bool
 only_adds(const Definition *def)
 {
-	for (const Definition *view = def; view != NULL; view = definition_upstream(view))
-		if (view->kind != KIND_LIVE || history_policy(view) == ON_CHANGE_IGNORE)
-			return true;
 	foreach_ptr (Definition, view, definition_list_by_source(def->relid))
 		if (only_adds(view))
+			return true;
+	for (; def != NULL; def = definition_upstream(def))
+		if (def->kind != KIND_LIVE || history_policy(def) == ON_CHANGE_IGNORE)
 			return true;
 	return false;
 }
