@@ -38,6 +38,17 @@ typedef struct Inquiry
 
 static bool lacks_privilege(Node *node, void *context);
 
+static List *
+add_domain_checks(List *code, Oid type)
+{
+	DomainConstraintRef *domain = palloc(sizeof(DomainConstraintRef));
+
+	InitDomainConstraintRef(type, domain, CurrentMemoryContext, false);
+	foreach_ptr (DomainConstraintState, check, domain->constraints)
+		code = lappend(code, copyObject(check->check_expr));
+	return code;
+}
+
 static bool
 may_not_call(Oid function, void *context)
 {
@@ -109,6 +120,10 @@ lacks_privilege(Node *node, void *context)
 		return may_not_expand(sequence, context) ||
 			   pg_class_aclcheck(sequence, GetUserId(), ACL_USAGE | ACL_UPDATE) != ACLCHECK_OK;
 	}
+	if (IsA(node, CoerceToDomain) &&
+		lacks_privilege((Node *) add_domain_checks(NIL, ((CoerceToDomain *) node)->resulttype),
+						context))
+		return true;
 	return check_functions_in_node(node, may_not_call, context) ||
 		   expression_tree_walker(node, lacks_privilege, context);
 }
@@ -169,17 +184,6 @@ privileges_suffice(const Definition *def, Query *query, CacheEntry *entry)
 	}
 	return !lacks_privilege_as(def->owner, (Node *) code, &inquiry) &&
 		   check_enable_rls(def->source, def->owner, true) != RLS_ENABLED;
-}
-
-static List *
-add_domain_checks(List *code, Oid type)
-{
-	DomainConstraintRef *domain = palloc(sizeof(DomainConstraintRef));
-
-	InitDomainConstraintRef(type, domain, CurrentMemoryContext, false);
-	foreach_ptr (DomainConstraintState, check, domain->constraints)
-		code = lappend(code, copyObject(check->check_expr));
-	return code;
 }
 
 /* All that an insert into a table may evaluate, with its triggers as calls of their functions. */

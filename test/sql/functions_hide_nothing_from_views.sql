@@ -101,6 +101,16 @@ SELECT writer_passes(definition) FROM unnest(ARRAY[
 	'CREATE TABLE fussy (n int) PARTITION BY LIST (n); CREATE TABLE rest PARTITION OF fussy (CHECK (lent(n) > 0)) DEFAULT'
 ]) AS definition;
 
+CREATE DOMAIN positive int CHECK (lent(VALUE) > 0);
+SET ROLE regress_calls_owner;
+SELECT FROM create_view('a', 'SELECT n::positive FROM orders');
+RESET ROLE;
+BEGIN;
+REVOKE EXECUTE ON FUNCTION lent FROM PUBLIC;
+INSERT INTO orders VALUES (2);
+ROLLBACK;
+DROP VIEW a;
+
 -- And the use of a schema, whether a body names it or finds it on the search_path.
 CREATE SCHEMA library;
 CREATE FUNCTION library.found(int) RETURNS int IMMUTABLE RETURN $1;
