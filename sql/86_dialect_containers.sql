@@ -106,6 +106,17 @@ CREATE FUNCTION matview_ch.array_distinct(elements anyarray) RETURNS anyarray
 		WHERE e IS NOT NULL GROUP BY e ORDER BY min(n)) $$;
 COMMENT ON FUNCTION matview_ch.array_distinct IS 'the first of each value other than NULL';
 
+CREATE FUNCTION matview_ch._first_elements_add(kept anyarray, more anyarray, count integer, is_set boolean)
+	RETURNS anyarray
+	LANGUAGE sql IMMUTABLE PARALLEL SAFE SET search_path = pg_catalog, pg_temp
+	AS $$ SELECT (CASE WHEN is_set THEN matview_ch.array_distinct(kept || more) ELSE kept || more END)[:count] $$;
+COMMENT ON FUNCTION matview_ch._first_elements_add IS 'aggregate transition function';
+
+CREATE AGGREGATE matview_ch.first_elements(elements anyarray, count integer, is_set boolean) (
+	SFUNC = matview_ch._first_elements_add, STYPE = anyarray, PARALLEL = SAFE);
+COMMENT ON AGGREGATE matview_ch.first_elements(anyarray, integer, boolean)
+	IS 'at most so many of the elements of arrays, or of the distinct ones';
+
 CREATE FUNCTION matview_ch.array_slice(elements anyarray, start bigint, length bigint DEFAULT 2147483647)
 	RETURNS anyarray
 	LANGUAGE sql IMMUTABLE STRICT PARALLEL SAFE SET search_path = pg_catalog, pg_temp

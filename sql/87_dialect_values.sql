@@ -96,6 +96,11 @@ CREATE FUNCTION matview_ch.from_bytes(bytea) RETURNS text
 COMMENT ON FUNCTION matview_ch.from_bytes
 	IS 'the string with these bytes, or an error if they are not valid text';
 
+CREATE FUNCTION matview_ch.without_padding(text) RETURNS text
+	LANGUAGE c IMMUTABLE STRICT PARALLEL SAFE AS 'MODULE_PATHNAME', 'matview_ch_without_padding';
+COMMENT ON FUNCTION matview_ch.without_padding
+	IS 'the string, or an error if it has the chr(1) that stands for a FixedString''s padding';
+
 CREATE FUNCTION matview_ch.url_port(url text) RETURNS integer
 	LANGUAGE c IMMUTABLE STRICT PARALLEL SAFE AS 'MODULE_PATHNAME', 'matview_ch_url_port';
 COMMENT ON FUNCTION matview_ch.url_port IS 'the port of a URL; 0 if none';

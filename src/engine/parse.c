@@ -49,6 +49,7 @@ static const char *const repeatable_aggregates[] = {
 	"sum",
 	"summap",
 	"bool_sum", /* from here on, those of the dialect */
+	"first_elements",
 	"fold_map",
 	"grouparrayarray",
 	"last_given",

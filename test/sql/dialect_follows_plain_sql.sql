@@ -98,11 +98,12 @@ SELECT * FROM final(NULL::balances);
 SELECT FROM optimize('balances');
 TABLE balances;
 
--- Each statement of a transaction has its own now().
+-- Each statement of a transaction, or of a script, has its own now().
 BEGIN;
 SELECT execute('CREATE TABLE stamps (at DateTime64(6) DEFAULT now64(6), n UInt8) ENGINE = Log');
 INSERT INTO stamps (n) VALUES (1);
 INSERT INTO stamps (n) VALUES (2);
+SELECT execute('INSERT INTO stamps (n) VALUES (3); INSERT INTO stamps (n) VALUES (4)');
 SELECT count(DISTINCT at) FROM stamps;
 COMMIT;
 

@@ -32,7 +32,7 @@ SELECT outcome(script) FROM unnest(ARRAY[
 	'CREATE TABLE u (a Int8, b Nullable(Int8) DEFAULT a) ENGINE = Log; INSERT INTO u VALUES (1, NULL)',
 	'CREATE DICTIONARY x (a Int8) PRIMARY KEY a SOURCE(MYSQL(TABLE t))',
 	'CREATE DICTIONARY x (a Int8) PRIMARY KEY a SOURCE(CLICKHOUSE(HOST ''example.org'' TABLE t))',
-	'SET group_by_use_nulls = 1', 'SET input_format_csv_skip_first_lines = 2', 'SET enable_order_by_all = false',
+	'SET extremes = 1', 'SET input_format_csv_skip_first_lines = 2', 'SET enable_order_by_all = false',
 	'SELECT accurateCastOrNull(-1, ''DateTime'')', 'CREATE ROW POLICY p ON t USING 1',
 	'SELECT 1 FORMAT Pretty', 'INSERT INTO t FORMAT Parquet',
 	'CREATE FUNCTION f AS x -> (SELECT x); SELECT f(1)']) AS script;
@@ -124,12 +124,19 @@ SELECT outcome(script) FROM unnest(ARRAY[
 	'ALTER TABLE small MODIFY COLUMN n UInt16; OPTIMIZE TABLE small; SELECT n FROM small FINAL',
 	'SELECT -toInt8(-128)', 'SELECT concat(toFixedString(''a'', 2), ''b'')',
 	'SELECT cityHash64(map(''b'', 1, ''a'', 2))', 'SELECT cityHash64(mapSort(map(1, map(2, 3))))',
-	'CREATE TABLE keyed (m Map(String, String)) ENGINE = ReplacingMergeTree ORDER BY cityHash64(m)']) AS script;
+	'CREATE TABLE keyed (m Map(String, String)) ENGINE = ReplacingMergeTree ORDER BY cityHash64(m)',
+	'SELECT substring(toFixedString(''a'', 2), 1, 2)', 'SELECT if(i > 0, toFixedString(''a'', 2), '''') FROM t',
+	'CREATE TABLE tagged (m Map(String, String)) ENGINE = Log',
+	'CREATE MATERIALIZED VIEW tags ENGINE = Log AS SELECT mapKeys(m) AS k FROM tagged',
+	'CREATE MATERIALIZED VIEW tags ENGINE = Log AS SELECT k[1] AS first FROM (SELECT arrayMap(x -> lower(x), m.values) AS k FROM tagged)',
+	'ALTER TABLE tagged ADD COLUMN j String MATERIALIZED toJSONString(m)', 'INSERT INTO t (s) SELECT m FROM tagged',
+	'SELECT cityHash64(mapKeys(m)) FROM tagged', 'CREATE VIEW tags AS SELECT mapKeys(m) AS k FROM tagged']) AS script;
 
 -- The dates of PostgreSQL's own tables do not stop at 1970.
 CREATE TABLE births (day date NOT NULL, at timestamptz(0) NOT NULL);
 SELECT outcome($$INSERT INTO births VALUES ('1965-03-04', '1965-03-04 05:06:07');
 	SELECT * FROM births WHERE day = '1965-03-04' AND at < '1966-01-01 00:00:00'$$);
+SELECT outcome($$INSERT INTO births VALUES ('1865-03-04', 0); SELECT day FROM births WHERE day < '1870-01-01'$$);
 
 SELECT matview_ch.ulid('ffffffff-ffff-ffff-ffff-ffffffffffe1'), outcome('SELECT match(generateULID(), ''^0[0-9A-Z]{25}$'')');
 

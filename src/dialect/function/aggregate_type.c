@@ -179,6 +179,9 @@ ch_simple_state_rule(const ChType *type, const char *column, bool is_coarse)
 			"matview_ch.arg%s(%s, %s)", type->function, column,
 			ch_sortable(&(ChScope){.spot = ch_spot_of("")}, ch_make(type, LEVEL_ATOM, "%s", column))
 				->sql);
+	if (type->parameters && (use.has_array || use.aggregate->family == FAMILY_UNION))
+		return psprintf("matview_ch.first_elements(%s, %s, %s)", column,
+						(char *) linitial(type->parameters), use.has_array ? "false" : "true");
 	if (use.has_array)
 		function = "matview_ch.groupArrayArray";
 	else if (type->kind == CH_BOOL && use.aggregate->family != FAMILY_PICK)

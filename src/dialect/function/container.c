@@ -135,12 +135,18 @@ ch_pick_fields(ChScope *scope, ChValue *tuples, int position)
 	return ch_each_end(each, ch_pick_fields(each->scope, linitial(each->elements), position));
 }
 
+static ChValue *
+taken_apart(const ChValue *map)
+{
+	return ch_showing_order(map, !map->type->is_sorted);
+}
+
 ChValue *
 ch_map_keys(ChScope *scope, ChValue *map)
 {
 	if (map->type->key->kind != CH_STRING)
 		return ch_pick_fields(scope, ch_map_entries(scope, map), 0);
-	return ch_make(&ch_strings, LEVEL_ATOM, "matview_ch.map_keys(%v)", map);
+	return ch_make(&ch_strings, LEVEL_ATOM, "matview_ch.map_keys(%v)", taken_apart(map));
 }
 
 ChValue *
@@ -150,7 +156,7 @@ ch_map_entries(ChScope *scope, ChValue *map)
 		list_make2((ChType *) map->type->key, (ChType *) map->type->element), NIL, scope->spot);
 
 	return ch_make(ch_array_type(entry, scope->spot), LEVEL_ATOM, "matview_ch.map_%sentries(%v)",
-				   map->type->key->kind == CH_INT ? "number_" : "", map);
+				   map->type->key->kind == CH_INT ? "number_" : "", taken_apart(map));
 }
 
 ChValue *
@@ -160,7 +166,7 @@ ch_map_values(ChScope *scope, ChValue *map)
 
 	if (map->type->key->kind != CH_INT &&
 		(type->element->kind == CH_STRING || ch_is_number(type->element)))
-		return ch_make(type, LEVEL_ATOM, "matview_ch.map_values(%v)::%t", map, type);
+		return ch_make(type, LEVEL_ATOM, "matview_ch.map_values(%v)::%t", taken_apart(map), type);
 	return ch_pick_fields(scope, ch_map_entries(scope, map), 1);
 }
 
@@ -263,6 +269,7 @@ ch_each_end(ChEach *each, ChValue *result)
 					result->is_stable ? "_stable" : "", result->sql, type,
 					list_length(each->elements), each->arguments);
 	array->is_stable |= result->is_stable;
+	array->shows_order |= result->shows_order;
 	ch_spend(each->scope->script, each->scope->spot, strlen(array->sql));
 	return array;
 }

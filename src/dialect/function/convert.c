@@ -152,6 +152,8 @@ to_string(ChScope *scope, ChValue *value, const ChType *type)
 		case CH_INTERVAL:
 			cannot_convert(scope, value, type);
 		default:
+			if (ch_forgets_order(value->type))
+				value = ch_showing_order(value, true);
 			return ch_make(type, LEVEL_ATOM, "matview_ch.to_text(%v, %q)", ch_exact(value),
 						   ch_type_argument(value->type));
 	}

@@ -23,6 +23,10 @@ static const Aggregate aggregates[] = {
 	{"var_samp", FAMILY_SPREAD, ANY_CASE | IS_SAMPLE, "varSamp"},
 	{"stddev_pop", FAMILY_SPREAD, ANY_CASE, "stddevPop"},
 	{"stddev_samp", FAMILY_SPREAD, ANY_CASE | IS_SAMPLE, "stddevSamp"},
+	{"varPopStable", FAMILY_SPREAD, 0, "varPop"},
+	{"varSampStable", FAMILY_SPREAD, IS_SAMPLE, "varSamp"},
+	{"stddevPopStable", FAMILY_SPREAD, 0, "stddevPop"},
+	{"stddevSampStable", FAMILY_SPREAD, IS_SAMPLE, "stddevSamp"},
 	{"groupBitOr", FAMILY_BITS, IS_SIMPLE},
 	{"groupBitAnd", FAMILY_BITS, IS_SIMPLE | IS_BUILTIN | IS_STATELESS, "bit_and"},
 	{"groupBitXor", FAMILY_BITS, IS_SIMPLE | IS_BUILTIN | IS_STATELESS, "bit_xor"},
@@ -168,6 +172,7 @@ make_call(const Use *use, const ChValue *result, const char *function, List *ope
 	call->is_collated = is_collated;
 	call->is_total = !use->over && use->aggregate->family != FAMILY_PICK &&
 					 use->aggregate->family != FAMILY_PICK_BY;
+	call->shows_order &= use->aggregate->family < FAMILY_UNION;
 	call->reads_row = true;
 	return call;
 }
@@ -282,6 +287,7 @@ aggregate_values(Use *use, List *values, bool may_be_empty)
 	bool is_pair = use->aggregate->family == FAMILY_MAP_SUM && list_length(values) == 2;
 	List *operands;
 	ChValue *value;
+	ChType *simple;
 
 	if (is_pair && use->form != FORM_STATE)
 		values = list_make1(ch_make_tuple(values, NULL));
@@ -322,10 +328,12 @@ aggregate_values(Use *use, List *values, bool may_be_empty)
 	value = ch_fill_empty(use, ch_finish_result(use, plain_call(use, operands)),
 						  may_be_empty || use->filter);
 	value = fill_sample(use, value, operands);
-	if (use->form == FORM_SIMPLE_STATE)
-		return ch_typed(value,
-						ch_simple_state_type(use->aggregate->name, value->type, use->scope->spot));
-	return value;
+	if (use->form != FORM_SIMPLE_STATE)
+		return value;
+	simple = ch_copy(ch_simple_state_type(use->aggregate->name, value->type, use->scope->spot));
+	if (use->aggregate->family == FAMILY_UNION)
+		simple->parameters = use->parameters;
+	return ch_typed(value, simple);
 }
 
 /* The aggregate of the elements of arrays that go in step. */
@@ -346,6 +354,8 @@ reduce(const Use *outer, List *arrays)
 		ChValue *array = lfirst(cell);
 
 		ch_require_operand(&use, array->type->kind == CH_ARRAY, array);
+		if (use.aggregate->family < FAMILY_PICK)
+			lfirst(cell) = array = ch_showing_order(array, false);
 		labels = lappend(labels, psprintf("_e%d", foreach_current_index(cell) + 1));
 		value = ch_make(array->type->element, LEVEL_ATOM, "%s", llast(labels));
 		elements = lappend(elements, ch_from_element(value));

@@ -87,7 +87,7 @@ size_of(const ChCall *call)
 
 	if (!template)
 		ch_wrong_argument(call->scope, call->node->text, ARG(0));
-	if (type->kind == CH_STRING && type->size > 0)
+	if (ch_is_fixed_text(type))
 		return ch_null_if_any(ch_typed(ch_integer(type->size), &ch_uint64), call->args);
 	return ch_held_as(ch_make(&ch_uint64, LEVEL_ATOM, template, ch_exact(ARG(0))), INT4OID);
 }
@@ -312,7 +312,7 @@ stored_size(ChScope *scope, List *values)
 static ChValue *
 byte_size(const ChCall *call)
 {
-	return stored_size(call->scope, call->args);
+	return ch_showing_order(stored_size(call->scope, call->args), false);
 }
 
 static ChValue *
@@ -333,17 +333,17 @@ const ChFunction ch_array_functions[] = {
 	{"array", "?x*", make_array, .flags = TAKES_NULL},
 	{"arrayElement", "xx", subscript},
 	{"arrayElementOrNull", "xx", subscript, "NULL"},
-	{"length", "x", size_of, .flags = ANY_CASE},
+	{"length", "x", size_of, .flags = ANY_CASE | IN_ANY_ORDER},
 	{"byteSize", "x*", byte_size, .flags = TAKES_NULL},
-	{"empty", "x", test_empty, "="},
-	{"notEmpty", "x", test_empty, "<>"},
-	{"has", "xx", has, .flags = TAKES_NULL},
-	{"hasAny", "AA", compare_sets, "(%1 && %2)"},
-	{"hasAll", "AA", compare_sets, "(%1 @> %2)"},
+	{"empty", "x", test_empty, "=", .flags = IN_ANY_ORDER},
+	{"notEmpty", "x", test_empty, "<>", .flags = IN_ANY_ORDER},
+	{"has", "xx", has, .flags = TAKES_NULL | IN_ANY_ORDER},
+	{"hasAny", "AA", compare_sets, "(%1 && %2)", .flags = IN_ANY_ORDER},
+	{"hasAll", "AA", compare_sets, "(%1 @> %2)", .flags = IN_ANY_ORDER},
 	{"indexOf", "Ax", index_of, .flags = TAKES_NULL},
 	{"mapContains", "Mx", map_contains},
 	{"arrayStringConcat", "A?S", join_strings},
-	{"arrayJoin", "x", array_join},
+	{"arrayJoin", "x", array_join, .flags = IN_ANY_ORDER},
 	{"arrayConcat", "A*", ch_concatenate_arrays},
 	{"arrayPopBack", "A", NULL, "matview_ch.array_slice(%v, 1, -1)"},
 	{"arrayPopFront", "A", NULL, "matview_ch.array_slice(%v, 2)"},
@@ -352,7 +352,7 @@ const ChFunction ch_array_functions[] = {
 	{"arrayDistinct", "A", distinct},
 	{"arrayUniq", "A", NULL,
 	 "(cardinality(matview_ch.array_distinct(%1)) + (array_position(%1, NULL) IS NOT NULL)::integer)",
-	 &ch_uint32, 0, INT4OID},
+	 &ch_uint32, IN_ANY_ORDER, INT4OID},
 	{"arrayEnumerate", "A", NULL, "matview_ch.number_range(1, cardinality(%v) + 1)", &positions},
 	{"arrayZip", "A*", zip},
 	{"arrayFlatten", "A", flatten},

@@ -98,6 +98,20 @@ ch_padded_bytes(ChScope *scope, ChValue *string)
 				   bytes);
 }
 
+/* Here chr(1) stands for a zero byte.  Text that is made of this must not keep one. */
+ChValue *
+ch_padded_text(ChValue *string)
+{
+	return ch_make(&ch_string, LEVEL_OPERATOR, "%a || repeat(chr(1), %d - octet_length(%v))",
+				   string, string->type->size, string);
+}
+
+ChValue *
+ch_without_padding(ChValue *string)
+{
+	return ch_make(&ch_string, LEVEL_ATOM, "matview_ch.without_padding(%v)", string);
+}
+
 static ChValue *
 to_fixed_string(const ChCall *call)
 {

@@ -19,29 +19,6 @@ is_hashable(const ChType *type, bool is_nested)
 	return result;
 }
 
-static bool
-has_map(const ChType *type)
-{
-	bool result = type->kind == CH_MAP || (type->element && has_map(type->element));
-
-	foreach_ptr (ChType, field, type->fields)
-		result |= has_map(field);
-	return result;
-}
-
-/* ClickHouse hashes a map's keys in the order that they came in, which jsonb forgets. */
-static void
-check_key_order(const ChCall *call, int position)
-{
-	const ChType *type = ARG(position)->type;
-	const ChNode *node = ch_arg(call->node, position);
-	bool is_sorted = node->kind == NODE_CALL && strcmp(node->text, "mapSort") == 0;
-
-	if (!call->scope->is_sorting && has_map(is_sorted && type->element ? type->element : type))
-		ch_refuse(node->spot, "hashing a map whose keys may be in any order",
-				  "Hash mapSort() of it.");
-}
-
 /* Several arguments hash as a tuple of them does. */
 static ChValue *
 hash(const ChCall *call)
@@ -55,7 +32,9 @@ hash(const ChCall *call)
 
 		if (!is_hashable(type, false))
 			ch_wrong_argument(call->scope, call->node->text, ARG(i));
-		check_key_order(call, i);
+		if (!call->scope->is_sorting && (ch_forgets_order(type) || ARG(i)->shows_order))
+			ch_refuse(ch_arg(call->node, i)->spot, "hashing a map whose keys may be in any order",
+					  "Hash mapSort() of it.");
 		value = type->kind == CH_ENUM ? ch_enum_number(ARG(i)) : ARG(i);
 		values = lappend(values, ch_typed(ch_exact(value), ch_nullable_if(value->type, false)));
 	}

@@ -228,6 +228,8 @@ to_json_text(const ChCall *call)
 	ch_check_printable(ARG(0)->type, call->node->spot);
 	if (ARG(0)->type->kind > CH_TUPLE && !ARG(0)->type->is_json)
 		ch_wrong_argument(call->scope, call->node->text, ARG(0));
+	if (ch_forgets_order(ARG(0)->type))
+		linitial(call->args) = ch_showing_order(ARG(0), true);
 	return ch_make(&ch_string, LEVEL_ATOM, "matview_ch.to_json_text(%v, %q)", ch_exact(ARG(0)),
 				   ch_type_argument(ARG(0)->type));
 }
@@ -238,9 +240,10 @@ path_types(const ChCall *call)
 	ch_check_printable(ARG(0)->type, call->node->spot);
 	if (!ARG(0)->type->is_json || ARG(0)->type->bits)
 		ch_wrong_argument(call->scope, call->node->text, ARG(0));
-	return ch_or_zero(ch_make(ch_map_type(&ch_string, &ch_string, call->node->spot), LEVEL_ATOM,
-							  "matview_ch.json_path_types(%v, %q)", ARG(0),
-							  ch_type_text(ch_nullable_if(ARG(0)->type, false))));
+	return ch_or_zero(
+		ch_make(ch_sorted_map_type(ch_map_type(&ch_string, &ch_string, call->node->spot)),
+				LEVEL_ATOM, "matview_ch.json_path_types(%v, %q)", ARG(0),
+				ch_type_text(ch_nullable_if(ARG(0)->type, false))));
 }
 
 const ChFunction ch_json_functions[] = {

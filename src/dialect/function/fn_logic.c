@@ -50,11 +50,16 @@ static ChValue *
 make_case(ChScope *scope, List *conditions, List *results)
 {
 	const ChType *type = ch_common_type(scope, results);
-	Oid oid = ch_unify(scope, results, type);
 	List *arms = NIL;
 	ListCell *condition;
 	ListCell *result;
+	Oid oid;
 
+	/* Unlike a cast, this makes a String of a FixedString with its padding. */
+	foreach (result, type->size == 0 ? results : NIL)
+		if (ch_is_fixed_text(((ChValue *) lfirst(result))->type))
+			lfirst(result) = ch_without_padding(ch_padded_text(lfirst(result)));
+	oid = ch_unify(scope, results, type);
 	forboth (condition, conditions, result, results)
 		arms = lappend(arms, ch_make(type, LEVEL_ATOM, "WHEN %v THEN %v",
 									 ch_condition(scope, lfirst(condition)), lfirst(result)));

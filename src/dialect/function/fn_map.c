@@ -38,6 +38,12 @@ update(const ChCall *call)
 }
 
 static ChValue *
+sort(const ChCall *call)
+{
+	return ch_typed(ARG(0), ch_sorted_map_type(ARG(0)->type));
+}
+
+static ChValue *
 make_tuple(const ChCall *call)
 {
 	List *types = NIL;
@@ -50,16 +56,26 @@ make_tuple(const ChCall *call)
 	return ch_make_tuple(call->args, ch_tuple_type(types, NIL, call->node->spot));
 }
 
+static bool
+is_named(const ChValue *which, const char *name)
+{
+	return ch_is_string_literal(which) && strcmp(which->literal, name) == 0;
+}
+
 ChValue *
 ch_tuple_element(ChScope *scope, ChValue *tuple, const ChValue *which)
 {
 	const ChType *type = tuple->type;
 
-	if (type->kind == CH_MAP && ch_is_string_literal(which) && strcmp(which->literal, "keys") == 0)
+	if (type->kind == CH_MAP && is_named(which, "keys"))
 		return ch_map_keys(scope, tuple);
-	if (type->kind == CH_MAP && ch_is_string_literal(which) &&
-		strcmp(which->literal, "values") == 0)
+	if (type->kind == CH_MAP && is_named(which, "values"))
 		return ch_map_values(scope, tuple);
+	if (type->is_nullable && !type->is_json && is_named(which, "null"))
+		return ch_as_condition(
+			ch_typed(ch_make(&ch_uint8, LEVEL_COMPARISON, "%r IS NULL", tuple), &ch_uint8));
+	if (type->kind == CH_ARRAY && is_named(which, "size0"))
+		return ch_held_as(ch_make(&ch_uint64, LEVEL_ATOM, "cardinality(%v)", tuple), INT4OID);
 	if (type->is_json && ch_is_string_literal(which))
 		return ch_json_member(scope, tuple, which->literal);
 	while (type->kind == CH_ARRAY)
@@ -85,6 +101,7 @@ tuple_element(const ChCall *call)
 const ChFunction ch_map_functions[] = {
 	{"map", "?x*", make_map, .flags = TAKES_NULL},
 	{"mapFromArrays", "AA", from_arrays},
+	{"mapSort", "M", sort},
 	{"mapUpdate", "MM", update},
 	{"tuple", "?x*", make_tuple, .flags = TAKES_NULL},
 	{"tupleElement", "xx", tuple_element},

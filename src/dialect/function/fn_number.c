@@ -285,21 +285,30 @@ bit_operation(const ChCall *call)
 					  oid);
 }
 
+/* A shift by the number's whole width or more gives 0, even of a negative number. */
 static ChValue *
 shift_bits(const ChCall *call)
 {
 	const ChType *type = wide_result(ARG(0), ARG(1), false);
-	int count = ch_constant_integer(call->scope, ARG(1), 0, type->bits - 1);
 	bool is_left = *call->function->text == '*';
+	int width = ARG(0)->type->bits;
+	ChValue *number = ARG(0);
+	ChValue *count = ARG(1);
 
+	if (!count->literal || strtoul(count->literal, NULL, 10) >= width)
+	{
+		number = ch_make(type, LEVEL_PRODUCT, "%a * (%a < %d)::integer", number, count, width);
+		count = ch_make(&ch_int32, LEVEL_ATOM, "matview_ch.within(least(%v, %d), 0, %d)::integer",
+						count, width, width);
+	}
 	if (type->bits < 64 || !(is_left || ARG(0)->type->is_wide))
 		type = ch_int_type(type->bits, type->is_signed);
 	if (!is_left && !ARG(0)->type->is_wide)
-		return ch_held_as(ch_make(type, LEVEL_OPERATOR, "%a::bigint >> %d", ARG(0), count),
+		return ch_held_as(ch_make(type, LEVEL_OPERATOR, "%a::bigint >> %a", number, count),
 						  INT8OID);
 	return ch_wrapped(ch_make(type, LEVEL_ATOM,
-							  is_left ? "(%a * 2::numeric ^ %d)" : "div(%v, 2::numeric ^ %d)",
-							  ARG(0), count),
+							  is_left ? "(%a * 2::numeric ^ %a)" : "div(%v, 2::numeric ^ %a)",
+							  number, count),
 					  type);
 }
 
@@ -384,8 +393,8 @@ const ChFunction ch_number_functions[] = {
 	{"log2", "N", NULL, "matview_ch.log2(%v)", &ch_float64, ANY_CASE},
 	{"sign", "N", NULL, "sign(%a::numeric)::smallint", &int8_type, ANY_CASE},
 	{"isInfinite", "N", NULL, "(abs(%a::float8) = 'Infinity')", &ch_uint8, 0, BOOLOID},
-	{"bitShiftLeft", "Ik", shift_bits, "*"},
-	{"bitShiftRight", "Ik", shift_bits, "/"},
+	{"bitShiftLeft", "II", shift_bits, "*"},
+	{"bitShiftRight", "II", shift_bits, "/"},
 	{"bitNot", "I", invert_bits},
 	{"bitCount", "I", count_bits},
 	{"bitTest", "II", test_bit},

@@ -21,9 +21,8 @@ concatenate(const ChCall *call)
 	{
 		ChValue *part = lfirst(cell);
 
-		/* A short FixedString fails, since its padding would be inside the result. */
-		if (part->type->kind == CH_STRING && part->type->size > 0)
-			part = ch_padded_bytes(call->scope, part);
+		if (ch_is_fixed_text(part->type))
+			part = ch_without_padding(ch_padded_text(part));
 		lfirst(cell) = ch_convert(call->scope, part, &ch_string);
 	}
 	linitial(call->args) = ch_exact(ARG(0));
@@ -189,28 +188,31 @@ const ChFunction ch_string_functions[] = {
 	{"translateUTF8", "SKK", NULL, "translate(%L)", &ch_string},
 	{"lower", "B", NULL, "lower(%v)", NULL, ANY_CASE},
 	{"upper", "B", NULL, "upper(%v)", NULL, ANY_CASE},
-	{"substring", "SI?I", NULL, "matview_ch.byte_substring(%L)", &ch_string, ANY_CASE},
+	{"substring", "SI?I", NULL, "matview_ch.byte_substring(%L)", &ch_string,
+	 ANY_CASE | SEES_PADDING},
 	{"position", "SS?I", NULL, "matview_ch.byte_position(%L)", &ch_uint64, ANY_CASE},
 	{"lengthUTF8", "S", NULL, "char_length(%v)", &ch_uint64, SEES_PADDING, INT4OID},
 	{"startsWith", "SS", NULL, "starts_with(%v, %v)", &ch_uint8, 0, BOOLOID},
 	{"endsWith", "SS", NULL, "starts_with(reverse(%v), reverse(%v))", &ch_uint8, SEES_PADDING,
 	 BOOLOID},
-	{"trimBoth", "S", NULL, "btrim(%v)", &ch_string},
-	{"trimLeft", "S", NULL, "ltrim(%v)", &ch_string},
-	{"trimRight", "S", NULL, "rtrim(%v)", &ch_string},
-	{"trimBoth", "SK", NULL, "btrim(%v, %v)", &ch_string},
-	{"trimLeft", "SK", NULL, "ltrim(%v, %v)", &ch_string},
-	{"trimRight", "SK", NULL, "rtrim(%v, %v)", &ch_string},
+	{"trimBoth", "S", NULL, "btrim(%v)", &ch_string, SEES_PADDING},
+	{"trimLeft", "S", NULL, "ltrim(%v)", &ch_string, SEES_PADDING},
+	{"trimRight", "S", NULL, "rtrim(%v)", &ch_string, SEES_PADDING},
+	{"trimBoth", "SK", NULL, "btrim(%v, %v)", &ch_string, SEES_PADDING},
+	{"trimLeft", "SK", NULL, "ltrim(%v, %v)", &ch_string, SEES_PADDING},
+	{"trimRight", "SK", NULL, "rtrim(%v, %v)", &ch_string, SEES_PADDING},
 	{"lowerUTF8", "S", fold_case, "lower"},
 	{"upperUTF8", "S", fold_case, "upper"},
-	{"reverseUTF8", "S", NULL, "reverse(%v)", &ch_string},
-	{"leftUTF8", "SI", NULL, "left(%v, %a::integer)", &ch_string},
-	{"rightUTF8", "SI", NULL, "right(%v, %a::integer)", &ch_string},
-	{"substringUTF8", "SI?I", NULL, "matview_ch.character_substring(%L)", &ch_string},
+	{"reverseUTF8", "S", NULL, "reverse(%v)", &ch_string, SEES_PADDING},
+	{"leftUTF8", "SI", NULL, "left(%v, %a::integer)", &ch_string, SEES_PADDING},
+	{"rightUTF8", "SI", NULL, "right(%v, %a::integer)", &ch_string, SEES_PADDING},
+	{"substringUTF8", "SI?I", NULL, "matview_ch.character_substring(%L)", &ch_string, SEES_PADDING},
 	{"positionUTF8", "BS", NULL, "strpos(%v, %v)", &ch_uint64, 0, INT4OID},
 	{"repeat", "SI", NULL, "repeat(%v, %a::integer)", &ch_string, ANY_CASE},
 	{"leftPadUTF8", "SIK", NULL, "lpad(%v, %a::integer, %v)", &ch_string},
 	{"rightPadUTF8", "SIK", NULL, "rpad(%v, %a::integer, %v)", &ch_string},
+	{"normalizeUTF8NFC", "S", NULL, "normalize(%v, NFC)", &ch_string},
+	{"normalizeUTF8NFKC", "S", NULL, "normalize(%v, NFKC)", &ch_string},
 	{"toValidUTF8", "S", NULL, "%a::text", &ch_string},
 	{"regexpExtract", "BR", NULL, "coalesce((regexp_match(%v, %v))[1], '')", &ch_string,
 	 HIDES_NULL},
@@ -220,7 +222,7 @@ const ChFunction ch_string_functions[] = {
 	 &ch_strings},
 	{"splitByRegexp", "RB", NULL, "regexp_split_to_array(%2, %1)", &ch_strings},
 	{"extractAll", "BR", NULL, "matview_ch.all_matches(%L)", &ch_strings},
-	{"replaceAll", "SSS", NULL, "replace(%v, %v, %v)", &ch_string},
+	{"replaceAll", "SSS", NULL, "replace(%v, %v, %v)", &ch_string, SEES_PADDING},
 	{"splitByChar", "KS?k", split},
 	{"splitByString", "KS?k", split},
 	{"like", "SS", like, "LIKE", .flags = SEES_PADDING},
@@ -229,7 +231,7 @@ const ChFunction ch_string_functions[] = {
 	{"notILike", "SS", like_in_any_case, "NOT ILIKE", .flags = SEES_PADDING},
 	{"match", "BP", NULL, "(%a ~ %a)", &ch_uint8, SEES_PADDING, BOOLOID},
 	{"extract", "BE", NULL, "coalesce(substring(%L), '')", &ch_string, ANY_CASE | HIDES_NULL},
-	{"replaceRegexpAll", "BRK", replace_matches, ", 'g'"},
-	{"replaceRegexpOne", "BRK", replace_matches, ""},
+	{"replaceRegexpAll", "BRK", replace_matches, ", 'g'", .flags = SEES_PADDING},
+	{"replaceRegexpOne", "BRK", replace_matches, "", .flags = SEES_PADDING},
 	{NULL},
 };

@@ -414,7 +414,7 @@ start_of_second(const ChCall *call)
 
 	if (time->type->kind != CH_DATETIME)
 		ch_wrong_argument(call->scope, call->node->text, time);
-	return bin(time, 1, find_unit(call->scope, "second"), time->type);
+	return bin(time, 1, find_unit(call->scope, call->function->text), time->type);
 }
 
 /* Odd modes start on Monday. */
@@ -456,6 +456,28 @@ day_of_week(const ChCall *call)
 		return day;
 	return ch_held_as(ch_make(&ch_uint8, LEVEL_SUM, "%v %s 1", day, mode == 1 ? "-" : "+"),
 					  INT4OID);
+}
+
+/*
+ * Modes 1 and 3 count as ISO 8601 does, but without its year, mode 1 has weeks 0 to 53 of the
+ * date's own.  With a `text`, the year comes before the week.
+ */
+static ChValue *
+week_from_monday(const ChCall *call)
+{
+	int mode = ch_constant_integer(call->scope, ARG(1), 0, 9);
+	ChValue *week = field_of(call->scope, ARG(0), "week", &ch_uint8);
+
+	if (mode != 1 && mode != 3)
+		ch_refuse(call->node->spot, psprintf("mode %d", mode), "Use 1 or 3, or none for 0.");
+	if (call->function->text)
+		week = ch_make(&ch_uint32, LEVEL_SUM, "%v * 100 + %v",
+					   field_of(call->scope, ARG(0), "isoyear", &ch_uint16), week);
+	else if (mode == 1)
+		week = ch_make(&ch_uint8, LEVEL_PRODUCT, "(%v - %v + 10) / 7",
+					   field_of(call->scope, ARG(0), "doy", &ch_uint16),
+					   field_of(call->scope, ARG(0), "isodow", &ch_uint8));
+	return ch_held_as(week, INT4OID);
 }
 
 /* toYYYYMM and toYYYYMMDD */
@@ -647,7 +669,8 @@ date_name(const ChCall *call)
 	}
 
 const ChFunction ch_time_functions[] = {
-	{"toStartOfSecond", "T?K", start_of_second},
+	{"toStartOfMillisecond", "T?K", start_of_second, "millisecond"},
+	{"toStartOfSecond", "T?K", start_of_second, "second"},
 	{"toStartOfMinute", "T?K", start_of_period, "1 minute"},
 	{"toStartOfFiveMinutes", "T?K", start_of_period, "5 minute"},
 	{"toStartOfTenMinutes", "T?K", start_of_period, "10 minute"},
@@ -676,6 +699,8 @@ const ChFunction ch_time_functions[] = {
 	{"toMinute", "T?K", field, "minute", &ch_uint8},
 	{"toSecond", "T?K", field, "second", &ch_uint8},
 	{"toDayOfWeek", "T?kK", day_of_week},
+	{"toWeek", "Tk", week_from_monday},
+	{"toYearWeek", "Tk", week_from_monday, "year"},
 	{"toYYYYMM", "T?K", date_digits},
 	{"toYYYYMMDD", "T?K", date_digits, "day"},
 	{"formatDateTime", "TK?K", format_time},

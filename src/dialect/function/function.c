@@ -132,21 +132,24 @@ fill_template(const ChCall *call)
 ChValue *
 ch_apply_function(ChCall *call)
 {
+	int flags = call->function->flags;
+	bool pads;
+	ChValue *result;
 	ListCell *cell;
 
 	foreach (cell, call->args)
 	{
 		ChValue *value = lfirst(cell);
 
-		if (ch_is_null(value) && !(call->function->flags & TAKES_NULL))
+		if (ch_is_null(value) && !(flags & TAKES_NULL))
 			return ch_null(&ch_nothing);
 		lfirst(cell) = ch_typed(value, ch_undecorated(value->type));
 	}
-	if (call->function->flags & SEES_PADDING && call->args && ARG(0)->type->kind == CH_STRING &&
-		ARG(0)->type->size > 0)
-		linitial(call->args) =
-			ch_make(&ch_string, LEVEL_OPERATOR, "%a || repeat(chr(1), %d - octet_length(%v))",
-					ARG(0), ARG(0)->type->size, ARG(0));
+	if ((pads = flags & SEES_PADDING && call->args && ch_is_fixed_text(ARG(0)->type)))
+		linitial(call->args) = ch_padded_text(ARG(0));
 	ch_prepare_arguments(call);
-	return call->function->translate ? call->function->translate(call) : fill_template(call);
+	result = call->function->translate ? call->function->translate(call) : fill_template(call);
+	if (flags & IN_ANY_ORDER && ch_is_container(ARG(0)->type))
+		return ch_showing_order(result, false);
+	return pads && result->type->kind == CH_STRING ? ch_without_padding(result) : result;
 }

@@ -15,6 +15,9 @@
 #define IS_STABLE 0x20	  /* PostgreSQL does not call the template immutable */
 #define IS_MACRO 0x40	  /* `text` is a lambda in ClickHouse's SQL, or another function's name */
 #define SEES_PADDING 0x80 /* a FixedString as its first argument is padded, with chr(1) for 0 */
+#define IN_ANY_ORDER                                                                               \
+	0x100 /* the order of the elements of its arrays does not show in the result                   \
+		   */
 
 typedef struct ChCall
 {
@@ -64,6 +67,8 @@ extern ChValue *ch_tuple_element(ChScope *scope, ChValue *tuple, const ChValue *
 /* fn_cast.c */
 extern ChValue *ch_fixed_string(ChScope *scope, ChValue *value, int size);
 extern ChValue *ch_padded_bytes(ChScope *scope, ChValue *string);
+extern ChValue *ch_padded_text(ChValue *string);
+extern ChValue *ch_without_padding(ChValue *string);
 extern ChValue *ch_accurate_cast(ChScope *scope, ChValue *value, const ChType *type, bool or_null);
 
 /* fn_lambda.c */

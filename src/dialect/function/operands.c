@@ -155,19 +155,38 @@ ch_add_filter(Use *use, ChValue *condition)
 }
 
 /*
- * To ClickHouse NaN is the least of floats, and to a state the greatest.  So a state of max
- * holds for it the finite number next to the least, which no stored value is likely to be.
+ * To ClickHouse NaN is the least of floats, and to a state the greatest.  So max and argMax
+ * hold NaN, -Infinity and the least finite number as the three numbers above that one, which
+ * no stored value is likely to be.
  */
 static ChValue *
-shift_nan(const Use *use, ChValue *value, bool is_result)
+shift_nan(ChValue *value, bool is_result)
 {
-	const char *mark = value->type->bits == 32 ? "-3.4028233e38" : "-1.7976931348623155e308";
+	static const char *const marks[][3][2] = {
+		{{"NaN", "-3.4028233e38"},
+		 {"-Infinity", "-3.402823e38"},
+		 {"-3.4028235e38", "-3.4028229e38"}},
+		{{"NaN", "-1.7976931348623155e308"},
+		 {"-Infinity", "-1.7976931348623153e308"},
+		 {"-1.7976931348623157e308", "-1.7976931348623151e308"}}};
+	List *arms = NIL;
 
-	if (value->type->kind != CH_FLOAT || use->form > FORM_STATE ||
-		strcmp(use->aggregate->name, "max") != 0)
+	if (value->type->kind != CH_FLOAT)
 		return value;
-	return ch_make(value->type, LEVEL_ATOM, "CASE %v WHEN %q THEN %q ELSE %v END", ch_exact(value),
-				   is_result ? mark : "NaN", is_result ? "NaN" : mark, ch_exact(value));
+	for (int i = 0; i < lengthof(marks[0]); i++)
+	{
+		const char *const *pair = marks[value->type->bits == 64][i];
+
+		arms = lappend(arms, ch_sql("WHEN %q THEN %q", pair[is_result], pair[!is_result]));
+	}
+	return ch_make(value->type, LEVEL_ATOM, "CASE %v %s ELSE %v END", ch_exact(value),
+				   sql_join(arms, " "), ch_exact(value));
+}
+
+static bool
+holds_maximum(const Use *use)
+{
+	return use->form <= FORM_STATE && strcmp(use->aggregate->name, "max") == 0;
 }
 
 List *
@@ -185,14 +204,8 @@ ch_make_operands(Use *use, List *values)
 	{
 		bool is_order = family == FAMILY_PICK_BY && foreach_current_index(value) == 1;
 
-		/* ClickHouse passes over NaN, which to PostgreSQL is the greatest of all. */
-		if (value->type->kind == CH_FLOAT && is_order &&
-			strcmp(use->aggregate->name, "argMax") == 0)
-			value =
-				ch_null_if_any(ch_make(value->type, LEVEL_ATOM,
-									   "greatest(nullif(%v, 'NaN'), '-Infinity')", ch_exact(value)),
-							   list_make1(value));
-		value = shift_nan(use, value, false);
+		if (holds_maximum(use) || (is_order && strcmp(use->aggregate->name, "argMax") == 0))
+			value = shift_nan(value, false);
 		if (value->type->is_nullable && family == FAMILY_DISTINCT_COUNT && list_length(values) > 1)
 			ch_add_filter(use, ch_make(&ch_uint8, LEVEL_COMPARISON, "%r IS NOT NULL", value));
 		if (is_order && value->type->kind == CH_ENUM)
@@ -258,7 +271,7 @@ finish_map(const Use *use, ChValue *raw, const ChType *type)
 		return ch_typed(raw, ch_tuple_type(list_make2(linitial(type->fields),
 													  (ChType *) ch_array_type(values, spot)),
 										   NIL, spot));
-	raw = ch_typed(raw, ch_map_type(type->key, values, spot));
+	raw = ch_typed(raw, ch_sorted_map_type(ch_map_type(type->key, values, spot)));
 	if (!use->is_pair)
 		return raw;
 	raw = ch_make_tuple(list_make2(ch_map_keys(use->scope, ch_or_zero(raw)),
@@ -296,7 +309,10 @@ ch_finish_result(const Use *use, ChValue *raw)
 		case FAMILY_SUM:
 			raw =
 				type->is_wide ? ch_wrapped(raw, type) : ch_exact(ch_typed(raw, ch_sum_type(type)));
-			return use->aggregate->flags & KEEPS_TYPE ? ch_convert(use->scope, raw, type) : raw;
+			if (!(use->aggregate->flags & KEEPS_TYPE))
+				return raw;
+			return type->kind == CH_INT && type->bits < 64 ? ch_wrapped(raw, type)
+														   : ch_convert(use->scope, raw, type);
 		case FAMILY_MEAN:
 			return ch_float(raw);
 		case FAMILY_SPREAD:
@@ -317,7 +333,7 @@ ch_finish_result(const Use *use, ChValue *raw)
 				return ch_sortable(use->scope, raw); /* which undoes itself */
 			if (type->kind == CH_ARRAY && raw->type->kind == CH_STRING)
 				return ch_as_stable(ch_make(type, LEVEL_ATOM, "%a::%t", raw, type));
-			return ch_convert(use->scope, shift_nan(use, raw, true), type);
+			return ch_convert(use->scope, holds_maximum(use) ? shift_nan(raw, true) : raw, type);
 	}
 }
 

@@ -32,6 +32,7 @@ append_part(StringInfo sql, ChValue *whole, const ChValue *part, int level)
 	whole->has_aggregate |= part->has_aggregate;
 	whole->is_total |= part->is_total;
 	whole->has_window |= part->has_window;
+	whole->shows_order |= part->shows_order && whole->type->kind != CH_MAP;
 	whole->is_stable |= part->is_stable;
 }
 
@@ -136,6 +137,15 @@ ch_typed(const ChValue *value, const ChType *type)
 	ChValue *copy = ch_copy(value);
 
 	copy->type = type;
+	return copy;
+}
+
+ChValue *
+ch_showing_order(const ChValue *value, bool shows_order)
+{
+	ChValue *copy = ch_copy(value);
+
+	copy->shows_order = shows_order;
 	return copy;
 }
 

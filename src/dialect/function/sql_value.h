@@ -47,7 +47,8 @@ typedef struct ChValue
 	bool has_aggregate;
 	bool is_total; /* it has an aggregate that does more than pick a value */
 	bool has_window;
-	bool is_stable; /* PostgreSQL does not call it immutable */
+	bool shows_order; /* of a map's keys, which need not be ClickHouse's */
+	bool is_stable;	  /* PostgreSQL does not call it immutable */
 } ChValue;
 
 /*
@@ -63,6 +64,7 @@ extern ChValue *ch_typed(const ChValue *value, const ChType *type);
 extern ChValue *ch_held_as(ChValue *value, Oid oid);
 extern ChValue *ch_as_condition(ChValue *value);
 extern ChValue *ch_as_stable(ChValue *value);
+extern ChValue *ch_showing_order(const ChValue *value, bool shows_order);
 extern ChValue *ch_chain(const ChType *type, ChLevel level, const char *op, List *values);
 extern ChValue *ch_literal(const ChType *type, const char *text);
 extern ChValue *ch_integer(int64 number);

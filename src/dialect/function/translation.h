@@ -23,6 +23,9 @@ typedef struct ChSettings
 	bool keeps_partitions_apart;
 	bool split_keeps_rest;
 	bool drops_extra_columns;
+	bool prefers_columns;
+	bool cast_keeps_null;
+	bool group_by_use_nulls;
 } ChSettings;
 
 typedef struct ChScript

@@ -24,6 +24,8 @@ parse_definition(ChParser *p, ChStatement *statement)
 	ch_parse_column_body(p, column);
 	if (ch_accept(p, "REMOVE DEFAULT") || ch_accept(p, "REMOVE MATERIALIZED"))
 		column->removes_initial = true;
+	else if (ch_accept(p, "MODIFY SETTING"))
+		ch_parse_settings(p);
 	else if (!ch_accept(p, "REMOVE CODEC"))
 		ch_accept(p, "REMOVE COMMENT");
 	if (ch_accept(p, "AFTER"))
@@ -161,6 +163,9 @@ static const struct
 	{"CLEAR INDEX", STATEMENT_IGNORED, skip},
 	{"MATERIALIZE INDEX", STATEMENT_IGNORED, skip},
 	{"ADD STATISTICS", STATEMENT_IGNORED, skip},
+	{"DROP STATISTICS", STATEMENT_IGNORED, skip},
+	{"MATERIALIZE STATISTICS", STATEMENT_IGNORED, skip},
+	{"APPLY DELETED MASK", STATEMENT_IGNORED},
 	{"ADD PROJECTION", STATEMENT_IGNORED, skip},
 	{"DROP PROJECTION", STATEMENT_IGNORED, skip},
 	{"CLEAR PROJECTION", STATEMENT_IGNORED, skip},

@@ -39,8 +39,8 @@ bool
 ch_parse_column_body(ChParser *p, ChColumnDef *column)
 {
 	static const char *const initials[] = {"DEFAULT", "MATERIALIZED", "ALIAS", "EPHEMERAL", NULL};
-	static const char *const options[] = {"COMMENT",  "CODEC",	"TTL", "AFTER", "FIRST",
-										  "SETTINGS", "REMOVE", ",",   ")",		NULL};
+	static const char *const options[] = {"COMMENT", "CODEC",  "TTL", "AFTER", "FIRST", "SETTINGS",
+										  "REMOVE",	 "MODIFY", ",",	  ")",	   NULL};
 	bool is_key = false;
 
 	if (!ch_token_in(ch_peek(p, 0), initials) && !ch_token_in(ch_peek(p, 0), options))
@@ -72,19 +72,22 @@ ch_parse_column_body(ChParser *p, ChColumnDef *column)
 List *
 ch_flatten_column(ChColumnDef *column)
 {
+	bool is_empty = column->initial && !column->is_materialized && !column->is_alias &&
+					!column->is_ephemeral && strcmp(ch_spot_text(column->initial->spot), "[]") == 0;
 	List *columns = NIL;
 
 	if (!column->type || strcmp(column->type->text, "Nested") != 0 || !column->type->args)
 		return list_make1(column);
 	foreach_ptr (ChNode, element, column->type->args)
 	{
-		if (!element->alias || column->initial)
+		if (!element->alias || (column->initial && !is_empty))
 			ch_error(element->spot, ERRCODE_SYNTAX_ERROR,
-					 "elements of Nested need names, and take no default");
-		columns = lappend(
-			columns, ch_copy(&(ChColumnDef){
-						 element->spot, psprintf("%s.%s", column->name, element->alias),
-						 ch_make_node(NODE_TYPE, "Array", list_make1(element), element->spot)}));
+					 "elements of Nested need names, and take no default but []");
+		columns = lappend(columns,
+						  ch_copy(&(ChColumnDef){
+							  element->spot, psprintf("%s.%s", column->name, element->alias),
+							  ch_make_node(NODE_TYPE, "Array", list_make1(element), element->spot),
+							  column->initial}));
 	}
 	return columns;
 }

@@ -63,8 +63,10 @@ ch_parse_type(ChParser *p)
 
 	name = ch_expect_token(p, TOKEN_WORD, "a type");
 	ch_descend(p);
+	if (pg_strcasecmp(name, "DOUBLE") == 0)
+		ch_accept(p, "PRECISION");
 
-	if (pg_strcasecmp(name, "JSON") == 0 && ch_accept(p, "("))
+	if ((pg_strcasecmp(name, "JSON") == 0 || strcmp(name, "Dynamic") == 0) && ch_accept(p, "("))
 		args = parse_json_options(p);
 	if (!ch_accept(p, "( )") && ch_accept(p, "("))
 	{

@@ -24,6 +24,8 @@ cast(const ChCall *call)
 		type = ch_nullable_if(ch_datetime_type(type->bits, type->scale, value->type->zone),
 							  type->is_nullable);
 
+	if (call->scope->settings.cast_keeps_null && value->type->is_nullable && type->kind < CH_ARRAY)
+		type = ch_nullable_if(type, true);
 	if (type->size > 0 && type->kind != CH_DECIMAL)
 		value = ch_fixed_string(call->scope, value, type->size);
 
@@ -42,7 +44,7 @@ accurate_cast(const ChCall *call)
 {
 	const ChType *type = ch_declared_type(ch_parse_type_text(ARG(1)->literal));
 
-	if (ch_is_time(type) ? ch_is_number(ARG(0)->type) : type->kind == CH_STRING && type->size > 0)
+	if (ch_is_time(type) ? ch_is_number(ARG(0)->type) : ch_is_fixed_text(type))
 		ch_refuse(call->node->spot, psprintf("such an accurate cast to %s", ch_type_text(type)),
 				  "Use CAST.");
 	return ch_accurate_cast(call->scope, ARG(0), type, call->function->text != NULL);
@@ -88,5 +90,6 @@ const ChFunction ch_form_functions[] = {
 	{"defaultValueOfTypeName", "K", default_of_type},
 	{"grouping", "x*", grouping, .flags = ANY_CASE},
 	{"currentDatabase", "", current_database},
+	{"current_database", "", current_database, .flags = ANY_CASE},
 	{NULL},
 };

@@ -79,7 +79,7 @@ table_to_read(ChScript *script, ChTable *table, bool is_final)
 	ChTable *target = table->target;
 
 	if (target && ch_has_final(target) &&
-		(is_final || ch_keeps_one_row(target) ||
+		(is_final || ch_is_always_final(target) ||
 		 (target->engine && target->engine_kind == ENGINE_REPLACING &&
 		  ch_merging(script, target)->is_deleted)))
 		return target;
@@ -187,7 +187,7 @@ read_table(ChScope *scope, Source *source)
 		add_field(source, field->name, field->value)->is_hidden |= field->is_hidden;
 	ch_spend(scope->script, name->spot, 64 * list_length(table->columns));
 	table = table_to_read(scope->script, table, is_final);
-	if (!(is_final && ch_has_final(table)) && !ch_keeps_one_row(table))
+	if (!(is_final && ch_has_final(table)) && !ch_is_always_final(table))
 		return ch_table_sql(table);
 	return ch_final_sql(scope, table, prefiltered_sql(scope, source, table));
 }

@@ -151,8 +151,8 @@ load_column(Relation rel, Form_pg_attribute attribute, bool is_ours)
 	/* PostgreSQL's own times do not start in 1970. */
 	if (!declared && !is_ours && ch_is_time(type) &&
 		!ch_marked_comment(RelationGetRelid(rel), RelationRelationId, 0))
-		type =
-			ch_copy(&(ChType){type->kind, type->kind == CH_DATE ? 32 : 64, .scale = type->scale});
+		type = ch_copy(&(ChType){type->kind, type->kind == CH_DATE ? 32 : 64, .scale = type->scale,
+								 .is_native = true});
 	column->name = pstrdup(NameStr(attribute->attname));
 	column->type = ch_nullable_if(type, is_nullable);
 	column->is_generated = attribute->attgenerated != '\0';
@@ -162,6 +162,12 @@ load_column(Relation rel, Form_pg_attribute attribute, bool is_ours)
 	column->needs_cast = !column->is_coarse && OidIsValid(ch_type_oid(type)) &&
 						 ch_type_oid(type) != attribute->atttypid;
 	return column;
+}
+
+static Oid
+column_type(Oid relid, const ChColumn *column)
+{
+	return get_atttype(relid, get_attnum(relid, column->name));
 }
 
 static void
@@ -187,11 +193,11 @@ load_definition(ChScript *script, ChTable *table)
 	{
 		ChColumn *stored = ch_find_column(table->target, column->name);
 
-		if (!stored || (!stored->is_coarse &&
-						strcmp(ch_type_sql(stored->type), ch_type_sql(column->type)) != 0))
+		if (!stored || column_type(table->relid, column) != column_type(def->target, column))
 			continue;
 		column->type = stored->type;
 		column->is_coarse = stored->is_coarse;
+		column->needs_cast = stored->needs_cast;
 	}
 }
 

@@ -31,6 +31,12 @@ static const struct
 	 "Makes the last part of a limited split in ClickHouse's dialect take the rest."},
 	{"allow_materialized_view_with_bad_select", offsetof(ChSettings, drops_extra_columns),
 	 "Lets a view in ClickHouse's dialect have columns that its target lacks."},
+	{"prefer_column_name_to_alias", offsetof(ChSettings, prefers_columns),
+	 "Makes a column in ClickHouse's dialect hide an alias of its name."},
+	{"cast_keep_nullable", offsetof(ChSettings, cast_keeps_null),
+	 "Makes CAST in ClickHouse's dialect keep a value Nullable."},
+	{"group_by_use_nulls", offsetof(ChSettings, group_by_use_nulls),
+	 "Makes the keys of subtotals in ClickHouse's dialect NULL instead of zero."},
 };
 
 #define FLAG(settings, i) ((bool *) ((char *) (settings) + followed_settings[i].offset))
@@ -46,14 +52,14 @@ static const struct
 	 "analyzer_compatibility_join_using_top_level_identifier any_join_distinct_right_table_keys "
 	 "apply_prewhere_after_final asterisk_include_alias_columns "
 	 "asterisk_include_materialized_columns asterisk_include_virtual_columns "
-	 "bool_false_representation cast_keep_nullable data_type_default_nullable "
+	 "bool_false_representation data_type_default_nullable "
 	 "date_time_64_output_format_cut_trailing_zeros_align_to_groups_of_thousands "
 	 "empty_result_for_aggregation_by_empty_set enable_extended_results_for_datetime_functions "
 	 "enable_named_columns_in_function_tuple extremes format_csv_allow_single_quotes "
 	 "formatdatetime_e_with_space_padding formatdatetime_f_prints_scale_number_of_digits "
 	 "formatdatetime_f_prints_single_zero formatdatetime_format_without_leading_zeros "
 	 "function_date_trunc_return_type_behavior function_json_value_return_type_allow_complex "
-	 "function_json_value_return_type_allow_nullable group_by_use_nulls "
+	 "function_json_value_return_type_allow_nullable "
 	 "input_format_csv_enum_as_number input_format_csv_skip_first_lines "
 	 "input_format_force_null_for_omitted_fields input_format_import_nested_json "
 	 "input_format_json_empty_as_default input_format_tsv_empty_as_default "
@@ -65,7 +71,7 @@ static const struct
 	 "output_format_json_map_as_array_of_tuples output_format_json_quote_64bit_floats "
 	 "output_format_json_quote_64bit_integers output_format_json_quote_decimals "
 	 "output_format_json_quote_denormals output_format_json_skip_null_value_in_named_tuples "
-	 "output_format_tsv_crlf_end_of_line prefer_column_name_to_alias readonly transform_null_in "},
+	 "output_format_tsv_crlf_end_of_line readonly transform_null_in "},
 	{"1", " apply_deleted_mask bool_true_representation "
 		  "empty_result_for_aggregation_by_constant_keys_on_empty_set enable_global_with_statement "
 		  "enable_order_by_all enable_positional_arguments flatten_nested "

@@ -48,6 +48,7 @@ ch_column_of(const ChValue *inner, const char *source, const char *label, bool i
 	value->qualified = qualified;
 	value->is_collated = inner->is_collated;
 	value->is_total = inner->is_total;
+	value->shows_order = inner->shows_order;
 	value->reads_row = true;
 	return value;
 }
@@ -130,7 +131,8 @@ ChValue *
 ch_rows_as_value(const ChRows *rows)
 {
 	const ChValue *column = ((ChField *) linitial(rows->fields))->value;
+	ChValue *value = ch_make(column->type, LEVEL_ATOM, "(%s)", ch_rows_sql(rows));
 
-	return ch_as_stable(ch_held_as(ch_make(column->type, LEVEL_ATOM, "(%s)", ch_rows_sql(rows)),
-								   column->oid == UNKNOWNOID ? TEXTOID : column->oid));
+	value->shows_order = column->shows_order;
+	return ch_as_stable(ch_held_as(value, column->oid == UNKNOWNOID ? TEXTOID : column->oid));
 }

@@ -22,6 +22,7 @@ static const ChEngineName engine_names[] = {
 	{"CoalescingMergeTree", ENGINE_AGGREGATING},
 	{"CollapsingMergeTree", ENGINE_PLAIN, 1},
 	{"VersionedCollapsingMergeTree", ENGINE_PLAIN, 2},
+	{"EmbeddedRocksDB", ENGINE_REPLACING},
 	{"Null", ENGINE_NULL},
 	{"Memory", ENGINE_PLAIN},
 	{"Log", ENGINE_PLAIN},

@@ -56,6 +56,15 @@ ch_keeps_one_row(const ChTable *table)
 		   pg_strcasecmp(ch_spot_text(ch_arg(table->engine, 1)->spot), "RIGHT") != 0;
 }
 
+/* Do its readers see one row of each key even without FINAL? */
+static inline bool
+ch_is_always_final(const ChTable *table)
+{
+	return ch_keeps_one_row(table) ||
+		   (table->engine && table->engine->name && table->engine_kind == ENGINE_REPLACING &&
+			strcmp(table->engine->name, "EmbeddedRocksDB") == 0);
+}
+
 static inline bool
 ch_collapses(const ChTable *table)
 {

@@ -65,7 +65,8 @@ find_name(ChScope *scope, List *path, int length)
 	ChField *field = NULL;
 	ChValue *value;
 
-	if (definition && !is_being_defined(scope, definition))
+	if (definition && !is_being_defined(scope, definition) &&
+		!(scope->settings.prefers_columns && ch_find_field(scope->fields, NULL, name)))
 		return ch_expression(scope, definition);
 
 	/* A column may have points in its name, and a table and a database before it. */
@@ -233,7 +234,9 @@ ch_as_key(ChScope *scope, ChValue *value)
 {
 	foreach_ptr (ChValue, key, value->reads_row ? scope->optional_keys : NIL)
 	{
-		ChValue *zero = ch_exact(ch_zero(key->type));
+		bool uses_null = scope->settings.group_by_use_nulls && scope->select->subtotals &&
+						 key->type->kind < CH_ARRAY;
+		ChValue *zero = ch_exact(uses_null ? ch_null(key->type) : ch_zero(key->type));
 
 		if (strcmp(key->sql, value->sql) != 0 && strcmp(key->sql, ch_exact(value)->sql) != 0)
 			continue;

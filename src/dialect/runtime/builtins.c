@@ -124,6 +124,19 @@ matview_ch_to_text(PG_FUNCTION_ARGS)
 	PG_RETURN_TEXT_P(cstring_to_text_with_len(out.data, out.len));
 }
 
+PG_FUNCTION_INFO_V1(matview_ch_without_padding);
+Datum
+matview_ch_without_padding(PG_FUNCTION_ARGS)
+{
+	text *string = PG_GETARG_TEXT_PP(0);
+
+	if (memchr(VARDATA_ANY(string), '\1', VARSIZE_ANY_EXHDR(string)))
+		ereport(ERROR, errcode(ERRCODE_CHARACTER_NOT_IN_REPERTOIRE),
+				errmsg("string would have the zero bytes that pad a short FixedString"),
+				errhint("Write toString() around the FixedString, which takes them off."));
+	PG_RETURN_TEXT_P(string);
+}
+
 PG_FUNCTION_INFO_V1(matview_ch_to_json_text);
 Datum
 matview_ch_to_json_text(PG_FUNCTION_ARGS)
@@ -416,10 +429,8 @@ matview_ch_from_bytes(PG_FUNCTION_ARGS)
 	bytea *bytes = PG_GETARG_BYTEA_PP(0);
 
 	if (memchr(VARDATA_ANY(bytes), 0, VARSIZE_ANY_EXHDR(bytes)))
-		ereport(
-			ERROR, errcode(ERRCODE_CHARACTER_NOT_IN_REPERTOIRE),
-			errmsg("a string cannot hold a zero byte"),
-			errhint("toString() takes the padding off a FixedString, and hex() writes any bytes."));
+		ereport(ERROR, errcode(ERRCODE_CHARACTER_NOT_IN_REPERTOIRE),
+				errmsg("a string cannot hold a zero byte"), errhint("hex() writes any bytes."));
 	pg_verifymbstr(VARDATA_ANY(bytes), VARSIZE_ANY_EXHDR(bytes), false);
 	PG_RETURN_TEXT_P(bytes);
 }

@@ -282,19 +282,20 @@ scan_datetime(const char *text, const ChType *type, Datum *value)
 	return true;
 }
 
-/* A time after the date is dropped.  A Date, like a DateTime, stops at the ends of its range. */
+/* A time after the date is dropped.  A date, like a DateTime, stops at the ends of its range. */
 static bool
 scan_date(const char *text, const ChType *type, Datum *value)
 {
-	const DateADT first = UNIX_EPOCH_JDATE - POSTGRES_EPOCH_JDATE;
+	DateADT first = date2j(type->bits == 16 ? 1970 : 1900, 1, 1) - POSTGRES_EPOCH_JDATE;
+	DateADT last =
+		type->bits == 16 ? first + PG_UINT16_MAX : date2j(2299, 12, 31) - POSTGRES_EPOCH_JDATE;
 	DateADT date;
 	int64 time;
 
 	if (!take_date(&text, &date) ||
 		(*text && !(take_one_of(&text, " T") && take_time(&text, 0, &time))))
 		return false;
-	*value =
-		DateADTGetDatum(type->bits == 16 ? Min(Max(date, first), first + PG_UINT16_MAX) : date);
+	*value = DateADTGetDatum(type->is_native ? date : Min(Max(date, first), last));
 	return true;
 }
 

@@ -175,6 +175,14 @@ ch_has_trigger(const ChColumn *column)
 	return reads_columns(column) && !column->is_generated;
 }
 
+void
+ch_check_order(const ChValue *stored, ChSpot spot)
+{
+	if (stored->shows_order)
+		ch_refuse(spot, "storing what depends on the order of a map's keys",
+				  "That order is not kept.  Write mapSort() around the map.");
+}
+
 /* A value that an insert gives.  ClickHouse would keep a NULL that the trigger takes for none. */
 ChValue *
 ch_given_value(const ChColumn *column, ChValue *value)
@@ -215,7 +223,7 @@ ch_default_sql(ChScript *script, const ChTable *table, ChColumn *column)
 const char *
 ch_check_sql(const ChColumn *column)
 {
-	if (column->type->kind != CH_STRING || column->type->size == 0)
+	if (!ch_is_fixed_text(column->type))
 		return NULL;
 	return psprintf("CHECK (octet_length(%s) <= %d)", quote_identifier(column->name),
 					column->type->size);
@@ -232,6 +240,9 @@ ch_column_sql(ChScript *script, const ChTable *table, ChColumn *column, bool is_
 							 (char *) ch_stored_type_sql(column->type));
 	ChValue *value = reads_columns(column) ? ch_initial_value(script, table, column, NULL) : NULL;
 	const char *initial = ch_default_sql(script, table, column);
+
+	if (value)
+		ch_check_order(value, column->initial->spot);
 
 	/* A merge changes columns, and would change a generated one with them. */
 	column->is_generated = value && column->is_materialized && !value->is_stable &&

@@ -35,7 +35,7 @@ reattach(ChScript *script, ChTable *view)
 	if (view->detached_sql)
 		ch_emit(script, "SELECT matview_ch.alter_view(%s, query => %s)", ch_table_literal(view),
 				ch_dollar_quote(view->detached_sql));
-	else if (view->query)
+	else if (view->query && ch_has_all_tables(script, ch_parse_query_text(view->query)))
 		ch_retranslate_in_zone(script, view, false);
 	view->detached_sql = NULL;
 }

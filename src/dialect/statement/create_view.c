@@ -358,10 +358,8 @@ check_options(const ChStatement *statement)
 	if (statement->other && statement->engine)
 		ch_error(statement->engine->spot, ERRCODE_SYNTAX_ERROR,
 				 "a view cannot have both TO and ENGINE");
-	if (statement->refresh ? statement->populate : statement->is_empty)
-		ch_error(statement->spot, ERRCODE_SYNTAX_ERROR, "%s is for views %s REFRESH",
-				 statement->populate ? "POPULATE" : "EMPTY",
-				 statement->populate ? "without" : "with");
+	if (statement->refresh && statement->populate)
+		ch_error(statement->spot, ERRCODE_SYNTAX_ERROR, "POPULATE is for views without REFRESH");
 }
 
 void

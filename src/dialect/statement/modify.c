@@ -85,6 +85,8 @@ ch_assign(ChScope *scope, ChValue *value, const ChTable *table, ChColumn *column
 	ChValue *fallback = NULL;
 
 	value = ch_storable(ch_convert(scope, value, column->type));
+	if (table->kind != CH_VIEW)
+		ch_check_order(value, scope->spot);
 	if (null_is_default && value->type->is_nullable && !column->type->is_nullable)
 		fallback = ch_default_of(scope->script, table, column);
 	if (fallback)
@@ -317,6 +319,8 @@ ch_delete(ChScript *script, const ChStatement *statement)
 	/* Or the row that a deleted one hid would take its place. */
 	if (ch_keeps_one_row(table))
 		collapse(script, table);
+	else if (ch_is_always_final(table))
+		ch_emit(script, "SELECT matview_ch.optimize(%s)", ch_table_literal(table));
 	scope->is_filtering = true;
 	ch_emit(script, "DELETE FROM %s WHERE %s", ch_table_sql(table),
 			ch_condition(scope, ch_expression(scope, statement->expr))->sql);

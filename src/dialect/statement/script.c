@@ -4,6 +4,7 @@
  */
 #include "postgres.h"
 
+#include "access/xact.h"
 #include "executor/spi.h"
 #include "miscadmin.h"
 #include "row_format.h"
@@ -106,11 +107,16 @@ translate_statement(Walk *walk, const ChStatement *statement)
 
 	for (; walk->counted < statement->spot.start; walk->counted++)
 		walk->line += walk->text[walk->counted] == '\n';
+
+	/* Each statement has its own now(), by which rows of one script are often told apart. */
 	if (script->is_running)
+	{
+		SetCurrentStatementStartTimestamp();
 		*script = (ChScript){.is_running = true,
 							 .parameters = script->parameters,
 							 .settings = ch_session_settings(),
 							 .context = CurrentMemoryContext};
+	}
 	script->steps = script->released = script->narrow = NIL;
 	script->allowance =
 		BASE_ALLOWANCE + (int64) ALLOWANCE_PER_BYTE * (statement->spot.end - statement->spot.start);

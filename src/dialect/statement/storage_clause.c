@@ -199,7 +199,7 @@ ttl_sql(ChScript *script, const ChTable *table, ChNode *node)
 	ttl = ch_expression(scope, node);
 	if (!ch_is_time(ttl->type))
 		ch_error(node->spot, ERRCODE_DATATYPE_MISMATCH, "TTL must be a Date or a DateTime");
-	return ttl->sql;
+	return ch_is_nanotime(ttl) ? ch_sql("%a::timestamptz", ttl) : ttl->sql;
 }
 
 /* ClickHouse finds rows by their sorting key, and so should we. */

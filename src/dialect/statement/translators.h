@@ -57,6 +57,7 @@ extern const char *ch_stored_type_sql(const ChType *type);
 extern const char *ch_default_sql(ChScript *script, const ChTable *table, ChColumn *column);
 extern const char *ch_check_sql(const ChColumn *column);
 extern char *ch_column_sql(ChScript *script, const ChTable *table, ChColumn *column, bool is_added);
+extern void ch_check_order(const ChValue *stored, ChSpot spot);
 extern ChValue *ch_given_value(const ChColumn *column, ChValue *value);
 extern bool ch_has_trigger(const ChColumn *column);
 extern const char *ch_trigger_name(const char *column);

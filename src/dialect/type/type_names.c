@@ -111,7 +111,7 @@ finish_nullable(ChType *type, const ChNode *node)
 {
 	const ChType *inner = ch_type_from_node(ch_arg(node, 0));
 
-	if (inner->kind >= CH_ARRAY || inner->is_nullable)
+	if ((inner->kind >= CH_ARRAY && !inner->is_json) || inner->is_nullable)
 		ch_error(node->spot, ERRCODE_DATATYPE_MISMATCH, "type %s cannot be Nullable",
 				 ch_type_text(inner));
 	return ch_nullable_if(inner, true);
@@ -208,6 +208,9 @@ finish_simple_state(ChType *type, const ChNode *node)
 		ch_error(node->spot, ERRCODE_DATATYPE_MISMATCH,
 				 "SimpleAggregateFunction cannot hold a state");
 	type->function = function->kind == NODE_TYPE ? function->text : "";
+	if (function->args && type->kind == CH_ARRAY)
+		type->parameters =
+			list_make1(psprintf("%d", integer_argument(ch_arg(function, 0), 1, PG_INT32_MAX)));
 	return type;
 }
 
@@ -259,11 +262,11 @@ static const Spelling spellings[] = {
 	{"LowCardinality", {0}, 1, 1, finish_low_cardinality},
 	{"JSON", {CH_FOREIGN, .is_json = true, .sql_name = "jsonb"}, 0, CH_MAX_COLUMNS, finish_json},
 	{"Dynamic", {CH_FOREIGN, 1, .is_nullable = true, .is_json = true, .sql_name = "jsonb"}},
-	{"TINYINT", {CH_INT, 8, true}},
-	{"SMALLINT", {CH_INT, 16, true}},
-	{"INT", {CH_INT, 32, true}},
-	{"INTEGER", {CH_INT, 32, true}},
-	{"BIGINT", {CH_INT, 64, true}},
+	{"TINYINT", {CH_INT, 8, true}, 0, 1},
+	{"SMALLINT", {CH_INT, 16, true}, 0, 1},
+	{"INT", {CH_INT, 32, true}, 0, 1},
+	{"INTEGER", {CH_INT, 32, true}, 0, 1},
+	{"BIGINT", {CH_INT, 64, true}, 0, 1},
 	{"FLOAT", {CH_FLOAT, 32, true}},
 	{"REAL", {CH_FLOAT, 32, true}},
 	{"DOUBLE", {CH_FLOAT, 64, true}},
@@ -272,6 +275,8 @@ static const Spelling spellings[] = {
 	{"DECIMAL", {CH_DECIMAL, 0, true}, 0, 2, finish_decimal},
 	{"NUMERIC", {CH_DECIMAL, 0, true}, 0, 2, finish_decimal},
 	{"TEXT", {CH_STRING}},
+	{"LONGTEXT", {CH_STRING}},
+	{"BLOB", {CH_STRING}},
 	{"CHAR", {CH_STRING}, 0, 1},
 	{"VARCHAR", {CH_STRING}, 0, 1},
 	{"DATE", {CH_DATE, 16}},
@@ -358,6 +363,14 @@ add_types(List *args, List *types, List *names)
 	return args;
 }
 
+static char *
+function_text(const ChType *type)
+{
+	if (!type->parameters || type->is_json)
+		return (char *) type->function;
+	return psprintf("%s(%s)", type->function, sql_join(type->parameters, ", "));
+}
+
 /* What goes in the parentheses after the type's name. */
 static List *
 type_arguments(const ChType *type)
@@ -378,9 +391,7 @@ type_arguments(const ChType *type)
 	foreach_ptr (ChLabel, label, type->labels)
 		args = lappend(args, psprintf("%s = %d", ch_quote_string(label->name), label->number));
 	if (type->kind == CH_STATE)
-		args = lappend(args, type->parameters ? psprintf("%s(%s)", type->function,
-														 sql_join(type->parameters, ", "))
-											  : (char *) type->function);
+		args = lappend(args, function_text(type));
 	return add_types(args, type->arguments, type->is_json ? type->parameters : NIL);
 }
 
@@ -413,7 +424,7 @@ ch_type_text(const ChType *type)
 	if (type->is_low_cardinality)
 		text = psprintf("LowCardinality(%s)", text);
 	if (type->function && type->kind != CH_STATE)
-		text = psprintf("SimpleAggregateFunction(%s, %s)", type->function, text);
+		text = psprintf("SimpleAggregateFunction(%s, %s)", function_text(type), text);
 	return text;
 }
 

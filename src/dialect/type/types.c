@@ -49,6 +49,7 @@ ch_undecorated(const ChType *type)
 		return type;
 	copy = ch_copy(type);
 	copy->function = NULL;
+	copy->parameters = type->is_json ? type->parameters : NIL;
 	copy->is_low_cardinality = false;
 	return copy;
 }
@@ -108,6 +109,28 @@ ch_map_type(const ChType *key, const ChType *element, ChSpot spot)
 				  "Use toString(key).");
 	return ch_copy(&(ChType){CH_MAP, .element = as_nested(element, spot),
 							 .key = as_nested(ch_undecorated(key), spot)});
+}
+
+/* ClickHouse does not sort an enum or a UUID by its text. */
+const ChType *
+ch_sorted_map_type(const ChType *map)
+{
+	ChType *copy = ch_copy(map);
+
+	copy->is_sorted = map->key->kind != CH_ENUM && map->key->kind != CH_UUID;
+	return copy;
+}
+
+/* ClickHouse keeps a map's keys in the order that they came in, and jsonb does not. */
+bool
+ch_forgets_order(const ChType *type)
+{
+	bool result = (type->kind == CH_MAP && !type->is_sorted) ||
+				  (ch_is_container(type) && type->element && ch_forgets_order(type->element));
+
+	foreach_ptr (ChType, field, type->fields)
+		result |= ch_forgets_order(field);
+	return result;
 }
 
 const ChType *

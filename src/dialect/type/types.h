@@ -48,6 +48,8 @@ typedef struct ChType
 	bool is_bfloat; /* a Float32 that has only eight binary digits */
 	bool is_json;	/* a foreign jsonb, which stands for JSON or, if it has `bits`, Dynamic */
 	bool is_wide;	/* an integer that a bigint may not hold, such as a hash */
+	bool is_sorted; /* a map whose keys ClickHouse too has in order */
+	bool is_native; /* a date of PostgreSQL's own, which has no first or last */
 	int size;		/* a Decimal's precision; a FixedString's length */
 	int scale;		/* digits after the point */
 	const char *zone;
@@ -73,6 +75,8 @@ extern const ChType ch_nothing, ch_bool, ch_uint8, ch_uint16, ch_uint32, ch_uint
 
 #define CH_MAX_DECIMAL_DIGITS 76
 
+#define ch_is_fixed_text(type) ((type)->kind == CH_STRING && (type)->size > 0)
+
 /* types.c */
 extern const ChType *ch_nullable_if(const ChType *type, bool is_nullable);
 extern const ChType *ch_undecorated(const ChType *type);
@@ -84,6 +88,8 @@ extern const ChType *ch_map_type(const ChType *key, const ChType *element, ChSpo
 extern const ChType *ch_tuple_type(List *fields, List *names, ChSpot spot);
 extern const ChType *ch_widened_for(const ChType *type, const ChType *value);
 extern bool ch_is_container(const ChType *type);
+extern const ChType *ch_sorted_map_type(const ChType *map);
+extern bool ch_forgets_order(const ChType *type);
 extern bool ch_is_number(const ChType *type);
 extern bool ch_is_integer(const ChType *type);
 extern bool ch_is_time(const ChType *type);
