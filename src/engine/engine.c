@@ -191,6 +191,37 @@ is_number(Oid type)
 		   type == FLOAT8OID || type == NUMERICOID;
 }
 
+static bool
+rule_is_among(const Aggref *rule, const char *const *names)
+{
+	for (; *names != NULL; names++)
+		if (engine_rule_is(rule, "pg_catalog", *names) ||
+			engine_rule_is(rule, EXTENSION_SCHEMA, *names))
+			return true;
+	return false;
+}
+
+/* A rule that picks one of a column's values cannot change a key that reads nothing else. */
+static bool
+rule_keeps_place(const Engine *engine, AttrNumber attnum)
+{
+	static const char *const picking[] = {"argmax", "argmin", "max", "min", NULL};
+	const Aggref *rule = (Aggref *) engine->columns[attnum - 1].expr;
+
+	if (rule == NULL || engine->partitioned || !rule_is_among(rule, picking))
+		return false;
+	foreach_ptr (Node, key, engine->keys)
+	{
+		Bitmapset *columns = NULL;
+
+		pull_varattnos(key, 1, &columns);
+		if (bms_is_member(attnum - FirstLowInvalidHeapAttributeNumber, columns) &&
+			bms_num_members(columns) > 1)
+			return false;
+	}
+	return true;
+}
+
 static ColumnRole
 role_of(const Engine *engine, AttrNumber attnum, bool sums_all)
 {
@@ -206,7 +237,7 @@ role_of(const Engine *engine, AttrNumber attnum, bool sums_all)
 		return ROLE_KEPT;
 	if (attribute->attgenerated)
 		return ROLE_GENERATED;
-	if (column->places_row || attribute->attidentity)
+	if ((column->places_row && !rule_keeps_place(engine, attnum)) || attribute->attidentity)
 		return ROLE_KEPT;
 	if (state_is_type(getBaseType(attribute->atttypid)))
 		return ROLE_STATE;
@@ -224,15 +255,11 @@ role_of(const Engine *engine, AttrNumber attnum, bool sums_all)
 static bool
 keeps_lone_value(const Aggref *rule)
 {
-	static const char *const names[] = {"any",	  "any_value",	"anylast",	"bit_and",
-										"bit_or", "bit_xor",	"bool_and", "bool_or",
-										"every",  "groupbitor", "max",		"min"};
+	static const char *const names[] = {"any",	   "any_value", "anylast", "bit_and", "bit_or",
+										"bit_xor", "bool_and",	"bool_or", "every",	  "groupbitor",
+										"max",	   "min",		NULL};
 
-	for (size_t i = 0; i < lengthof(names); i++)
-		if (engine_rule_is(rule, "pg_catalog", names[i]) ||
-			engine_rule_is(rule, EXTENSION_SCHEMA, names[i]))
-			return true;
-	return false;
+	return rule_is_among(rule, names);
 }
 
 void

@@ -65,3 +65,21 @@ ALTER TABLE ported MODIFY COLUMN note MODIFY SETTING max_compress_block_size = 1
 ALTER TABLE ported APPLY DELETED MASK;
 INSERT INTO ported VALUES (1, 1.5, '300', NULL, '2021-01-03 10:00:00.123456'), (2, 2, '7', '{"a":1}', '2024-12-30 00:00:00');
 SELECT *, extra.a, toWeek(at, 1), toWeek(at, 3), toYearWeek(at, 1), toStartOfMillisecond(at), accurateCastOrDefault(note, 'UInt8'), normalizeUTF8NFKC('ﬁ') FROM ported ORDER BY id;
+
+CREATE TABLE traces (k UInt8, first SimpleAggregateFunction(min, DateTime64(9)), last SimpleAggregateFunction(max, DateTime),
+    day SimpleAggregateFunction(max, Date), n SimpleAggregateFunction(sum, UInt64))
+ENGINE = AggregatingMergeTree PARTITION BY (toYYYYMM(first), day) ORDER BY (k, toYear(last));
+INSERT INTO traces VALUES (1, '2025-01-05 00:00:00', '2025-01-05 00:00:00', '2025-01-01', 1);
+INSERT INTO traces VALUES (1, '2025-01-03 00:00:00', '2025-01-06 00:00:00', '2025-01-01', 1);
+INSERT INTO traces VALUES (1, '2025-01-04 00:00:00', '2025-01-09 00:00:00', '2025-01-01', 1);
+INSERT INTO traces VALUES (1, '2024-12-04 00:00:00', '2025-01-02 00:00:00', '2025-01-02', 1);
+SELECT * FROM traces FINAL;
+SELECT * FROM traces FINAL ORDER BY first SETTINGS do_not_merge_across_partitions_select_final = 1;
+OPTIMIZE TABLE traces FINAL;
+SELECT * FROM traces ORDER BY first;
+
+CREATE TABLE arrivals (parent String) ENGINE = Null;
+CREATE TABLE parents (parent String) ENGINE = MergeTree ORDER BY tuple();
+CREATE MATERIALIZED VIEW decoded TO parents AS SELECT unhex(parent) AS parent FROM arrivals;
+INSERT INTO arrivals VALUES ('aa00ff'), ('');
+SELECT hex(parent), length(parent) FROM parents ORDER BY ALL;

@@ -126,6 +126,8 @@ SELECT outcome(script) FROM unnest(ARRAY[
 	'SELECT cityHash64(map(''b'', 1, ''a'', 2))', 'SELECT cityHash64(mapSort(map(1, map(2, 3))))',
 	'CREATE TABLE keyed (m Map(String, String)) ENGINE = ReplacingMergeTree ORDER BY cityHash64(m)',
 	'SELECT substring(toFixedString(''a'', 2), 1, 2)', 'SELECT if(i > 0, toFixedString(''a'', 2), '''') FROM t',
+	'CREATE TABLE moving (k UInt8, n SimpleAggregateFunction(sum, UInt64)) ENGINE = AggregatingMergeTree PARTITION BY n % 2 ORDER BY k',
+	'CREATE TABLE moving (k UInt8, n SimpleAggregateFunction(min, UInt8), m UInt8) ENGINE = AggregatingMergeTree ORDER BY (k, n + m)',
 	'CREATE TABLE tagged (m Map(String, String)) ENGINE = Log',
 	'CREATE MATERIALIZED VIEW tags ENGINE = Log AS SELECT mapKeys(m) AS k FROM tagged',
 	'CREATE MATERIALIZED VIEW tags ENGINE = Log AS SELECT k[1] AS first FROM (SELECT arrayMap(x -> lower(x), m.values) AS k FROM tagged)',

@@ -77,6 +77,14 @@ hex(const ChCall *call)
 		type->is_wide ? ch_wrapped(ARG(0), &ch_int64) : ARG(0), type->bits / 4);
 }
 
+/* A column that takes this must be binary, but a literal is often just text. */
+static ChValue *
+unhex(const ChCall *call)
+{
+	return ch_fill(ch_copy(&(ChType){CH_BYTES, .is_raw = ARG(0)->reads_row}),
+				   "decode(repeat('0', length(%1) %% 2) || %1, 'hex')", call->args);
+}
+
 #define DIGEST(length)                                                                             \
 	&(const ChType)                                                                                \
 	{                                                                                              \
@@ -95,7 +103,7 @@ const ChFunction ch_hash_functions[] = {
 	{"intHash32", "I", hash_integer, "intHash32", &ch_uint32},
 	{"intHash64", "I", hash_integer, "cityHash64", &ch_wide_uint64},
 	{"hex", "x", hex, .flags = ANY_CASE},
-	{"unhex", "S", NULL, "decode(repeat('0', length(%1) %% 2) || %1, 'hex')", &ch_bytes, ANY_CASE},
+	{"unhex", "S", unhex, .flags = ANY_CASE},
 	{"base64Encode", "Y", NULL, "replace(encode(%v, 'base64'), chr(10), '')", &ch_string},
 	{"base64Decode", "S", NULL, "matview_ch.from_bytes(decode(%v, 'base64'))", &ch_string},
 	{"MD5", "Y", NULL, "decode(md5(%v), 'hex')", DIGEST(16)},

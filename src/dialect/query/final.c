@@ -11,6 +11,7 @@
 
 #include "utils/builtins.h"
 
+#include "dialect/function/fn_aggregate.h"
 #include "dialect/query/storage.h"
 
 /* The definition's keys without those of PARTITION BY, which come last. */
@@ -51,8 +52,8 @@ latest_rows_sql(const ChMerging *merging, const char *from, const char *keys)
 					quote_identifier(merging->is_deleted));
 }
 
-static bool
-is_key(List *keys, const ChColumn *column)
+bool
+ch_is_key(List *keys, const ChColumn *column)
 {
 	foreach_ptr (const ChKey, key, keys)
 		if (key->column && strcmp(key->column, column->name) == 0)
@@ -71,12 +72,16 @@ combined_rows_sql(const ChTable *table, const char *from, List *keys)
 		const char *name = quote_identifier(column->name);
 		const char *rule = column->rule;
 
+		/* Within a partition, a column that is a part of PARTITION BY needs no rule. */
+		if (!rule && ch_is_key(table->merging->keys, column) && column->type->function &&
+			table->engine_kind == ENGINE_AGGREGATING)
+			rule = ch_simple_state_rule(column->type, name, column->is_coarse);
 		if (!rule)
 			rule = psprintf("matview_ch.%s(%s)",
 							column->type->kind == CH_STATE ? "merge_states" : "\"any\"", name);
-		items = lappend(items, is_key(keys, column) ? (char *) name
-													: psprintf("%s::%s AS %s", rule,
-															   ch_type_sql(column->type), name));
+		items = lappend(items, ch_is_key(keys, column) ? (char *) name
+													   : psprintf("%s::%s AS %s", rule,
+																  ch_type_sql(column->type), name));
 
 		/* Where zeros are dropped, every rule is a sum or picks any value. */
 		if (table->merging->drops_zero_rows && !strstr(rule, "\"any\"("))

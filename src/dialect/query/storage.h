@@ -91,6 +91,7 @@ extern ChMerging *ch_merging(ChScript *script, ChTable *table);
 extern ChEngine *ch_engine_clause(ChScript *script, ChTable *table);
 
 /* final.c */
+extern bool ch_is_key(List *keys, const ChColumn *column);
 extern char *ch_final_sql(const ChScope *scope, ChTable *table, const char *filtered);
 extern char *ch_checked_columns_sql(ChScript *script, ChTable *table);
 extern char *ch_collapsed_sql(ChScript *script, const ChTable *table, const char *from,

@@ -153,6 +153,22 @@ choose_rule(ChScript *script, const ChTable *table, const ChEngine *engine, ChCo
 	return true;
 }
 
+/* Of a column that a key reads: under PARTITION BY toYYYYMM(first), `first` is still the least. */
+static bool
+merges_within_key(const ChTable *table, const ChEngine *engine, const ChColumn *column)
+{
+	const char *function = column->type->function;
+
+	if (ch_find_engine(engine)->kind != ENGINE_AGGREGATING || !function ||
+		strncmp(function, "any", 3) == 0 || ch_is_key(table->merging->keys, column))
+		return false;
+	if (strcmp(function, "min") != 0 && strcmp(function, "max") != 0)
+		ch_refuse(engine->spot,
+				  psprintf("a key that reads the %s in column \"%s\"", function, column->name),
+				  "A merge would change the key.  Let it read another column.");
+	return true;
+}
+
 static void
 choose_rules(ChScript *script, ChTable *table, const ChEngine *engine)
 {
@@ -171,7 +187,8 @@ choose_rules(ChScript *script, ChTable *table, const ChEngine *engine)
 	{
 		/* Our summing engine differs from the aggregating one only in dropping zeros. */
 		column->rule = NULL;
-		if (!ch_has_name(placing, column->name) && !choose_rule(script, table, engine, column))
+		if ((!ch_has_name(placing, column->name) || merges_within_key(table, engine, column)) &&
+			!choose_rule(script, table, engine, column))
 			table->engine_kind = ENGINE_AGGREGATING;
 	}
 }

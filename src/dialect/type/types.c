@@ -153,7 +153,7 @@ ch_is_container(const ChType *type)
 
 /*
  * A UInt64, also in an array, is made wide where it must take a wide value.  A
- * string is made binary for a digest, and a FixedString for any bytes.
+ * string is made binary for a digest or raw bytes, and a FixedString for any bytes.
  */
 const ChType *
 ch_widened_for(const ChType *type, const ChType *value)
@@ -162,7 +162,8 @@ ch_widened_for(const ChType *type, const ChType *value)
 
 	if (type->kind == CH_INT && type->bits == 64 && !type->is_signed)
 		copy->is_wide |= value->is_wide;
-	else if (type->kind == CH_STRING && value->kind == CH_BYTES && type->size + value->size > 0)
+	else if (type->kind == CH_STRING && value->kind == CH_BYTES &&
+			 (type->size + value->size > 0 || value->is_raw))
 		copy->kind = CH_BYTES;
 	else if (type->kind == CH_ARRAY && value->kind == CH_ARRAY)
 		copy->element = ch_widened_for(type->element, value->element);

@@ -48,6 +48,7 @@ typedef struct ChType
 	bool is_bfloat; /* a Float32 that has only eight binary digits */
 	bool is_json;	/* a foreign jsonb, which stands for JSON or, if it has `bits`, Dynamic */
 	bool is_wide;	/* an integer that a bigint may not hold, such as a hash */
+	bool is_raw;	/* bytes that are seldom text */
 	bool is_sorted; /* a map whose keys ClickHouse too has in order */
 	bool is_native; /* a date of PostgreSQL's own, which has no first or last */
 	int size;		/* a Decimal's precision; a FixedString's length */
