@@ -1,4 +1,4 @@
--- What is stored of maps, short FixedStrings, nan and far dates, where PostgreSQL's types hold less.
+-- What tables and views keep of maps, short FixedStrings, nan, far dates and the columns that keys read.
 CREATE TABLE spans (id UInt32, tags Map(String, UInt32), code FixedString(4)) ENGINE = MergeTree ORDER BY id;
 CREATE MATERIALIZED VIEW tag_lists ENGINE = MergeTree ORDER BY id AS
 SELECT id, mapKeys(mapSort(tags)) AS names, mapValues(mapSort(tags)) AS counts, toString(mapSort(tags)) AS text,
@@ -48,7 +48,7 @@ SELECT snowflakeIDToDateTime(7204436857747984384), snowflakeIDToDateTime64(14268
 SELECT id + 1 AS id, id * 2 AS twice FROM players WHERE id > 0 ORDER BY twice SETTINGS prefer_column_name_to_alias = 1;
 SELECT CAST(nick AS String) AS name, toTypeName(name) FROM players ORDER BY id SETTINGS cast_keep_nullable = 1;
 SELECT id % 2 AS odd, nick, count() FROM players GROUP BY ROLLUP(odd, nick) ORDER BY ALL SETTINGS group_by_use_nulls = 1;
-SELECT id % 2 AS odd, count() FROM players GROUP BY odd WITH TOTALS ORDER BY odd SETTINGS group_by_use_nulls = 1;
+SELECT id % 2 AS odd, count() FROM players GROUP BY ROLLUP(odd) WITH TOTALS ORDER BY odd SETTINGS group_by_use_nulls = 1;
 
 CREATE TABLE samples (k UInt8, firsts SimpleAggregateFunction(groupArrayArray(3), Array(String)),
     kinds SimpleAggregateFunction(groupUniqArrayArray(2), Array(UInt8))) ENGINE = AggregatingMergeTree ORDER BY k;
@@ -60,10 +60,10 @@ SELECT k, length(some) FROM sampled FINAL ORDER BY k;
 OPTIMIZE TABLE samples FINAL;
 SELECT k, firsts, length(kinds) FROM samples ORDER BY k;
 
-CREATE TABLE ported (id BIGINT(20), price DOUBLE PRECISION, note LONGTEXT, extra Nullable(JSON), at DateTime64(6)) ENGINE = MergeTree ORDER BY id;
+CREATE TABLE ported (id BIGINT(20), price DOUBLE PRECISION, note LONGTEXT, extra Nullable(JSON), other Dynamic(max_types = 3), at DateTime64(6)) ENGINE = MergeTree ORDER BY id;
 ALTER TABLE ported MODIFY COLUMN note MODIFY SETTING max_compress_block_size = 1048576;
 ALTER TABLE ported APPLY DELETED MASK;
-INSERT INTO ported VALUES (1, 1.5, '300', NULL, '2021-01-03 10:00:00.123456'), (2, 2, '7', '{"a":1}', '2024-12-30 00:00:00');
+INSERT INTO ported (id, price, note, extra, at) VALUES (1, 1.5, '300', NULL, '2021-01-03 10:00:00.123456'), (2, 2, '7', '{"a":1}', '2024-12-30 00:00:00');
 SELECT *, extra.a, toWeek(at, 1), toWeek(at, 3), toYearWeek(at, 1), toStartOfMillisecond(at), accurateCastOrDefault(note, 'UInt8'), normalizeUTF8NFKC('ﬁ') FROM ported ORDER BY id;
 
 CREATE TABLE traces (k UInt8, first SimpleAggregateFunction(min, DateTime64(9)), last SimpleAggregateFunction(max, DateTime),
@@ -83,3 +83,9 @@ CREATE TABLE parents (parent String) ENGINE = MergeTree ORDER BY tuple();
 CREATE MATERIALIZED VIEW decoded TO parents AS SELECT unhex(parent) AS parent FROM arrivals;
 INSERT INTO arrivals VALUES ('aa00ff'), ('');
 SELECT hex(parent), length(parent) FROM parents ORDER BY ALL;
+
+DROP TABLE arrivals;
+DETACH TABLE decoded;
+ATTACH TABLE decoded;
+CREATE TABLE arrivals (parent String) ENGINE = Null;
+SELECT count() FROM decoded;

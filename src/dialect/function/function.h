@@ -7,17 +7,15 @@
 
 #include "dialect/function/sql_value.h"
 
-#define ANY_CASE 0x01	  /* of the name */
-#define TAKES_NULL 0x02	  /* otherwise a literal NULL among the arguments is the result */
-#define TAKES_TREES 0x04  /* the translator reads the node, and gets no `args` */
-#define TAKES_LAMBDA 0x08 /* optionally, before the arguments of its signature */
-#define HIDES_NULL 0x10	  /* the template does not give NULL for a NULL by itself */
-#define IS_STABLE 0x20	  /* PostgreSQL does not call the template immutable */
-#define IS_MACRO 0x40	  /* `text` is a lambda in ClickHouse's SQL, or another function's name */
-#define SEES_PADDING 0x80 /* a FixedString as its first argument is padded, with chr(1) for 0 */
-#define IN_ANY_ORDER                                                                               \
-	0x100 /* the order of the elements of its arrays does not show in the result                   \
-		   */
+#define ANY_CASE 0x01	   /* of the name */
+#define TAKES_NULL 0x02	   /* otherwise a literal NULL among the arguments is the result */
+#define TAKES_TREES 0x04   /* the translator reads the node, and gets no `args` */
+#define TAKES_LAMBDA 0x08  /* optionally, before the arguments of its signature */
+#define HIDES_NULL 0x10	   /* the template does not give NULL for a NULL by itself */
+#define IS_STABLE 0x20	   /* PostgreSQL does not call the template immutable */
+#define IS_MACRO 0x40	   /* `text` is a lambda in ClickHouse's SQL, or another function's name */
+#define SEES_PADDING 0x80  /* a FixedString as its first argument is padded, with chr(1) for 0 */
+#define IN_ANY_ORDER 0x100 /* the order of an array does not show in the result */
 
 typedef struct ChCall
 {

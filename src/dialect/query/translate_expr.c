@@ -234,8 +234,8 @@ ch_as_key(ChScope *scope, ChValue *value)
 {
 	foreach_ptr (ChValue, key, value->reads_row ? scope->optional_keys : NIL)
 	{
-		bool uses_null = scope->settings.group_by_use_nulls && scope->select->subtotals &&
-						 key->type->kind < CH_ARRAY;
+		bool uses_null = scope->settings.group_by_use_nulls && !scope->gives_totals &&
+						 scope->select->subtotals && key->type->kind < CH_ARRAY;
 		ChValue *zero = ch_exact(uses_null ? ch_null(key->type) : ch_zero(key->type));
 
 		if (strcmp(key->sql, value->sql) != 0 && strcmp(key->sql, ch_exact(value)->sql) != 0)
