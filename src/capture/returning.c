@@ -8,9 +8,10 @@
  *
  * On the table's return a live view recomputes the groups of its rows.  That is
  * right for each group that the source then has in full.  The others stay as they
- * are, which is right only if the table is unchanged.
+ * are, which is right only if the table is unchanged, and the view has not counted anew.
  *
- * A copy of the table has no such trigger.  It is suspected by the place that it takes.
+ * A copy of the table has no such trigger.  It is suspected by the place that it takes:
+ * see vacancy.c.
  */
 #include "postgres.h"
 
@@ -30,9 +31,11 @@
 #include "capture/feed.h"
 #include "capture/returning.h"
 #include "capture/shuffle.h"
+#include "capture/vacancy.h"
 #include "definition/cause.h"
 #include "definition/dependents.h"
 #include "definition/history.h"
+#include "definition/restore.h"
 #include "definition/tree.h"
 #include "definition/triggers.h"
 #include "inbox/gap.h"
@@ -44,6 +47,9 @@
 
 /* Unlike a view's name it never changes, and unlike its oid it outlives a dump. */
 #define OPTION_ID "id"
+
+/* How often it has counted anew while tables were away.  Marks have it after the id and a slash. */
+#define OPTION_RECOUNTS "recounts"
 
 /* Those of the table that is being attached, as Strings. */
 static List *counted_ids = NIL;
@@ -88,6 +94,28 @@ id_of(const Definition *def)
 	return makeString(pstrdup(definition_option(def, OPTION_ID)));
 }
 
+static String *
+stamp_of(const Definition *def)
+{
+	const char *recounts = definition_option(def, OPTION_RECOUNTS);
+
+	return recounts ? makeString(psprintf("%s/%s", strVal(id_of(def)), recounts)) : id_of(def);
+}
+
+/* Those of a mark's ids that are this view's, from whatever time. */
+static List *
+stamps_in(List *ids, const Definition *def)
+{
+	const char *id = definition_option(def, OPTION_ID);
+	List *stamps = NIL;
+
+	foreach_node (String, stamp, id ? ids : NIL)
+		if (strncmp(strVal(stamp), id, strlen(id)) == 0 &&
+			strcspn(strVal(stamp) + strlen(id), "/") == 0)
+			stamps = lappend(stamps, stamp);
+	return stamps;
+}
+
 /* A mark may outlive its view, and must not be taken for that of a new one with the same name. */
 static bool
 is_in_a_mark(const char *id)
@@ -115,6 +143,19 @@ returning_give_id(Definition *def)
 		id = psprintf("%s %d", definition_name_sql(def), number++);
 	while (list_member(taken, makeString(id)) || is_in_a_mark(id));
 	definition_set_option(def, OPTION_ID, id);
+}
+
+bool
+returning_note_recount(Definition *def)
+{
+	const char *id = definition_option(def, OPTION_ID);
+	const char *recounts = definition_option(def, OPTION_RECOUNTS);
+
+	if (id == NULL || (definition_option(def, OPTION_VACATED) == NULL && !is_in_a_mark(id)))
+		return false;
+	definition_set_option(def, OPTION_RECOUNTS,
+						  psprintf("%d", (recounts ? pg_strtoint32(recounts) : 0) + 1));
+	return true;
 }
 
 typedef struct Mark
@@ -180,17 +221,23 @@ bounds_text(Node *bounds, Oid source)
 	return bounds ? sql_expression_text(bounds, source, NULL) : "";
 }
 
-/* It may have the mark of another source still, for whose views it has changed. */
+/* Unless it is dropped, it may have another source's mark, for whose views it has changed. */
 void
-returning_mark(Oid child, Oid source, Node *bounds)
+returning_leave(Oid child, Oid source, Node *bounds)
 {
 	List *ids = NIL;
 
 	foreach_ptr (Definition, def, views_with_ids(source))
 		if (keeps_lost_rows(def))
-			ids = lappend(ids, id_of(def));
+		{
+			ids = lappend(ids, stamp_of(def));
+			if (bounds != NULL)
+				vacancy_record(def, bounds, source);
+		}
+	if (ids == NIL || get_rel_name(child) == NULL)
+		return;
 
-	foreach_oid (member, ids ? find_all_inheritors(child, ShareRowExclusiveLock, NULL) : NIL)
+	foreach_oid (member, find_all_inheritors(child, ShareRowExclusiveLock, NULL))
 	{
 		Mark old = read_mark(member);
 
@@ -226,11 +273,11 @@ returning_forget(const Definition *def)
 		if (!ConditionalLockRelationOid(relid, AccessShareLock) || get_rel_name(relid) == NULL)
 			continue;
 		mark = read_mark(relid);
-		if (!list_member(mark.ids, id_of(def)) ||
+		if (stamps_in(mark.ids, def) == NIL ||
 			!ConditionalLockRelationOid(relid, AccessExclusiveLock))
 			continue;
 		mark = read_mark(relid);
-		mark.ids = list_delete(mark.ids, id_of(def));
+		mark.ids = list_difference(mark.ids, stamps_in(mark.ids, def));
 		write_mark(relid, mark);
 	}
 }
@@ -246,10 +293,7 @@ returning_fire(TriggerData *data)
 bool
 returning_is_counted(const Definition *def)
 {
-	const char *id = counted_ids ? definition_option(def, OPTION_ID) : NULL;
-
-	return id != NULL && !history_can_be_refilled(def) &&
-		   list_member(counted_ids, makeString(unconstify(char *, id)));
+	return stamps_in(counted_ids, def) != NIL && !history_can_be_refilled(def);
 }
 
 /*
@@ -273,49 +317,63 @@ cannot_tell_the_change(const Definition *def, Node *bounds, Oid source)
 	return range == NULL || live_has_groups(rollup, range, COVERS_NONE | COVERS_SOME);
 }
 
-/* The ids in the marks of tables that are still away, and had these bounds. */
-static List *
-ids_of_absent(const char *bounds)
+/* A dump of one partition attaches it first, and loads it afterwards. */
+static bool
+brings_rows(Oid table)
 {
-	List *ids = NIL;
-
-	foreach_oid (relid, dependents_by_trigger(sql_own_function("counted", 0, NULL)))
-		if (ConditionalLockRelationOid(relid, AccessShareLock))
-		{
-			Mark mark = get_rel_name(relid) ? read_mark(relid) : (Mark){""};
-
-			if (strcmp(mark.bounds, bounds) == 0)
-				ids = list_concat(ids, mark.ids);
-			UnlockRelationOid(relid, AccessShareLock);
-		}
-	return ids;
+	return restore_in_session() || !tree_is_empty(table);
 }
 
-/* Has the table, whose rows are in by now, joined groups that have history within its bounds? */
 static bool
-adds_to_history(const Definition *def, Node *bounds)
+fills_vacancy(const Definition *def, Oid child, Oid source)
 {
-	Rollup *rollup = live_lock(def, true);
-	OwnerContext context;
-	Node *range;
+	foreach_oid (member, find_all_inheritors(child, NoLock, NULL))
+		if (get_rel_relkind(member) == RELKIND_RELATION && brings_rows(member) &&
+			vacancy_overlaps(def, capture_bounds(member, source), source))
+			return true;
+	return false;
+}
 
+/* Could the view have counted the table's rows before?  They are in by now. */
+static bool
+may_be_copy(const Definition *def, Oid child, Node *bounds, Oid source)
+{
+	bool is_vacant = fills_vacancy(def, child, source);
+	OwnerContext context;
+	Node *range = NULL;
+	Rollup *rollup;
+
+	if (def->kind != KIND_LIVE || (!is_vacant && tree_is_empty(child)))
+		return is_vacant;
+	rollup = live_lock(def, true);
 	definition_enter(&context, def);
-	range = bounds_within(rollup->columns, bounds);
+	if (def->source == source)
+		range = (is_vacant ? bounds_on_keys : bounds_within)(rollup->columns, bounds);
 	owner_leave(&context);
-	return range != NULL && live_has_groups(rollup, range, COVERS_SOME);
+
+	/* History also comes by TRUNCATE or add_history(), and then only the keys can place it. */
+	return is_vacant ? live_has_groups(rollup, range, COVERS_NONE | COVERS_SOME)
+					 : range != NULL && live_has_groups(rollup, range, COVERS_SOME);
 }
 
 static void
-suspect_copy(List *views, Node *bounds, Oid source)
+suspect_copy(List *views, Oid child, Node *bounds, Oid source)
 {
-	List *absent = views ? ids_of_absent(bounds_text(bounds, source)) : NIL;
-
 	foreach_ptr (Definition, def, views)
-		if (def->source == source && !returning_is_counted(def) && keeps_lost_rows(def) &&
+		if (!returning_is_counted(def) && keeps_lost_rows(def) &&
 			feed_open(def->relid, CHANGE_ATTACH, CAUSE_USER) != NULL &&
-			(list_member(absent, id_of(def)) ||
-			 (def->kind == KIND_LIVE && adds_to_history(def, bounds))))
+			gap_find(def, GAP_COPIED, NULL) == GAP_NONE && may_be_copy(def, child, bounds, source))
 			gap_record(def, GAP_COPIED);
+}
+
+void
+returning_review(Definition *def, List *tables)
+{
+	Oid source = definition_root_source(def);
+
+	foreach_oid (table, tables)
+		if (get_rel_relispartition(table) && !tree_is_empty(table))
+			suspect_copy(list_make1(def), table, capture_bounds(table, source), source);
 }
 
 void
@@ -324,11 +382,8 @@ returning_follow(Oid child, Oid source, void (*push)(Oid child))
 	Node *bounds = capture_bounds(child, source);
 	List *views = views_with_ids(source);
 	bool unchanged = true;
-	List *ours = NIL;
 	List *ids = NIL;
 
-	foreach_ptr (Definition, view, views)
-		ours = lappend(ours, id_of(view));
 	foreach_oid (member, find_all_inheritors(child, NoLock, NULL))
 	{
 		Mark mark = read_mark(member);
@@ -339,7 +394,9 @@ returning_follow(Oid child, Oid source, void (*push)(Oid child))
 		if (strcmp(mark.bounds, bounds_text(bounds, source)) != 0)
 			bounds = NULL;
 		ids = list_union(ids, mark.ids);
-		write_mark(member, (Mark){"", list_difference(mark.ids, ours)});
+		foreach_ptr (Definition, view, views)
+			mark.ids = list_difference(mark.ids, stamps_in(mark.ids, view));
+		write_mark(member, (Mark){"", mark.ids});
 	}
 
 	counted_ids = ids;
@@ -347,11 +404,11 @@ returning_follow(Oid child, Oid source, void (*push)(Oid child))
 	{
 		if (!tree_is_empty(child))
 			push(child);
-		if (!tree_is_empty(child) && bounds != NULL && !shuffle_is_under_way(source))
-			suspect_copy(views, bounds, source);
-		foreach_ptr (Definition, def,
-					 unchanged || (bounds != NULL && tree_is_empty(child)) ? NIL : views)
-			if (returning_is_counted(def) && gap_find(def, GAP_NONE, NULL) == GAP_NONE &&
+		if (brings_rows(child) && bounds != NULL && !shuffle_is_under_way(source))
+			suspect_copy(views, child, bounds, source);
+		foreach_ptr (Definition, def, bounds != NULL && tree_is_empty(child) ? NIL : views)
+			if (returning_is_counted(def) && !(unchanged && list_member(ids, stamp_of(def))) &&
+				gap_find(def, GAP_NONE, NULL) == GAP_NONE &&
 				cannot_tell_the_change(def, bounds, source))
 				gap_record(def, GAP_RETURNED);
 	}
