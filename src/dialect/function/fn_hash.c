@@ -19,29 +19,6 @@ is_hashable(const ChType *type, bool is_nested)
 	return result;
 }
 
-static bool
-has_map(const ChType *type)
-{
-	bool result = type->kind == CH_MAP || (type->element && has_map(type->element));
-
-	foreach_ptr (ChType, field, type->fields)
-		result |= has_map(field);
-	return result;
-}
-
-/* ClickHouse hashes a map's keys in the order that they came in, which jsonb forgets. */
-static void
-check_key_order(const ChCall *call, int position)
-{
-	const ChType *type = ARG(position)->type;
-	const ChNode *node = ch_arg(call->node, position);
-	bool is_sorted = node->kind == NODE_CALL && strcmp(node->text, "mapSort") == 0;
-
-	if (!call->scope->is_sorting && has_map(is_sorted && type->element ? type->element : type))
-		ch_refuse(node->spot, "hashing a map whose keys may be in any order",
-				  "Hash mapSort() of it.");
-}
-
 /* Several arguments hash as a tuple of them does. */
 static ChValue *
 hash(const ChCall *call)
@@ -55,7 +32,9 @@ hash(const ChCall *call)
 
 		if (!is_hashable(type, false))
 			ch_wrong_argument(call->scope, call->node->text, ARG(i));
-		check_key_order(call, i);
+		if (!call->scope->is_sorting && (ch_forgets_order(type) || ARG(i)->shows_order))
+			ch_refuse(ch_arg(call->node, i)->spot, "hashing a map whose keys may be in any order",
+					  "Hash mapSort() of it.");
 		value = type->kind == CH_ENUM ? ch_enum_number(ARG(i)) : ARG(i);
 		values = lappend(values, ch_typed(ch_exact(value), ch_nullable_if(value->type, false)));
 	}
@@ -98,6 +77,14 @@ hex(const ChCall *call)
 		type->is_wide ? ch_wrapped(ARG(0), &ch_int64) : ARG(0), type->bits / 4);
 }
 
+/* A column that takes this must be binary, but a literal is often just text. */
+static ChValue *
+unhex(const ChCall *call)
+{
+	return ch_fill(ch_copy(&(ChType){CH_BYTES, .is_raw = ARG(0)->reads_row}),
+				   "decode(repeat('0', length(%1) %% 2) || %1, 'hex')", call->args);
+}
+
 #define DIGEST(length)                                                                             \
 	&(const ChType)                                                                                \
 	{                                                                                              \
@@ -116,7 +103,7 @@ const ChFunction ch_hash_functions[] = {
 	{"intHash32", "I", hash_integer, "intHash32", &ch_uint32},
 	{"intHash64", "I", hash_integer, "cityHash64", &ch_wide_uint64},
 	{"hex", "x", hex, .flags = ANY_CASE},
-	{"unhex", "S", NULL, "decode(repeat('0', length(%1) %% 2) || %1, 'hex')", &ch_bytes, ANY_CASE},
+	{"unhex", "S", unhex, .flags = ANY_CASE},
 	{"base64Encode", "Y", NULL, "replace(encode(%v, 'base64'), chr(10), '')", &ch_string},
 	{"base64Decode", "S", NULL, "matview_ch.from_bytes(decode(%v, 'base64'))", &ch_string},
 	{"MD5", "Y", NULL, "decode(md5(%v), 'hex')", DIGEST(16)},

@@ -49,6 +49,7 @@ ch_undecorated(const ChType *type)
 		return type;
 	copy = ch_copy(type);
 	copy->function = NULL;
+	copy->parameters = type->is_json ? type->parameters : NIL;
 	copy->is_low_cardinality = false;
 	return copy;
 }
@@ -110,6 +111,28 @@ ch_map_type(const ChType *key, const ChType *element, ChSpot spot)
 							 .key = as_nested(ch_undecorated(key), spot)});
 }
 
+/* ClickHouse does not sort an enum or a UUID by its text. */
+const ChType *
+ch_sorted_map_type(const ChType *map)
+{
+	ChType *copy = ch_copy(map);
+
+	copy->is_sorted = map->key->kind != CH_ENUM && map->key->kind != CH_UUID;
+	return copy;
+}
+
+/* ClickHouse keeps a map's keys in the order that they came in, and jsonb does not. */
+bool
+ch_forgets_order(const ChType *type)
+{
+	bool result = (type->kind == CH_MAP && !type->is_sorted) ||
+				  (ch_is_container(type) && type->element && ch_forgets_order(type->element));
+
+	foreach_ptr (ChType, field, type->fields)
+		result |= ch_forgets_order(field);
+	return result;
+}
+
 const ChType *
 ch_tuple_type(List *fields, List *names, ChSpot spot)
 {
@@ -130,7 +153,7 @@ ch_is_container(const ChType *type)
 
 /*
  * A UInt64, also in an array, is made wide where it must take a wide value.  A
- * string is made binary for a digest, and a FixedString for any bytes.
+ * string is made binary for a digest or raw bytes, and a FixedString for any bytes.
  */
 const ChType *
 ch_widened_for(const ChType *type, const ChType *value)
@@ -139,7 +162,8 @@ ch_widened_for(const ChType *type, const ChType *value)
 
 	if (type->kind == CH_INT && type->bits == 64 && !type->is_signed)
 		copy->is_wide |= value->is_wide;
-	else if (type->kind == CH_STRING && value->kind == CH_BYTES && type->size + value->size > 0)
+	else if (type->kind == CH_STRING && value->kind == CH_BYTES &&
+			 (type->size + value->size > 0 || value->is_raw))
 		copy->kind = CH_BYTES;
 	else if (type->kind == CH_ARRAY && value->kind == CH_ARRAY)
 		copy->element = ch_widened_for(type->element, value->element);
