@@ -39,14 +39,15 @@ typedef struct Inquiry
 static bool lacks_privilege(Node *node, void *context);
 
 static List *
-add_domain_checks(List *code, Oid type)
+checks_of(Oid type)
 {
 	DomainConstraintRef *domain = palloc(sizeof(DomainConstraintRef));
+	List *checks = NIL;
 
 	InitDomainConstraintRef(type, domain, CurrentMemoryContext, false);
 	foreach_ptr (DomainConstraintState, check, domain->constraints)
-		code = lappend(code, copyObject(check->check_expr));
-	return code;
+		checks = lappend(checks, copyObject(check->check_expr));
+	return checks;
 }
 
 static bool
@@ -121,8 +122,7 @@ lacks_privilege(Node *node, void *context)
 			   pg_class_aclcheck(sequence, GetUserId(), ACL_USAGE | ACL_UPDATE) != ACLCHECK_OK;
 	}
 	if (IsA(node, CoerceToDomain) &&
-		lacks_privilege((Node *) add_domain_checks(NIL, ((CoerceToDomain *) node)->resulttype),
-						context))
+		lacks_privilege((Node *) checks_of(((CoerceToDomain *) node)->resulttype), context))
 		return true;
 	return check_functions_in_node(node, may_not_call, context) ||
 		   expression_tree_walker(node, lacks_privilege, context);
@@ -191,8 +191,12 @@ static List *
 code_of_insert(Relation table)
 {
 	TupleDesc desc = RelationGetDescr(table);
-	List *code = NIL;
+	CoerceViaIO *row = makeNode(CoerceViaIO);
+	List *code = list_make1(row);
 
+	/* This stands for the domains of its columns, at any depth. */
+	row->arg = (Expr *) makeNullConst(TEXTOID, -1, InvalidOid);
+	row->resulttype = desc->tdtypeid;
 	for (int i = 0; table->trigdesc != NULL && i < table->trigdesc->numtriggers; i++)
 		code = lappend(code, makeFuncExpr(table->trigdesc->triggers[i].tgfoid, TRIGGEROID, NIL,
 										  InvalidOid, InvalidOid, COERCE_EXPLICIT_CALL));
@@ -200,9 +204,6 @@ code_of_insert(Relation table)
 		code = lappend(code, stringToNode(desc->constr->check[i].ccbin));
 	for (int i = 0; desc->constr != NULL && i < desc->constr->num_defval; i++)
 		code = lappend(code, stringToNode(desc->constr->defval[i].adbin));
-	for (int i = 0; i < desc->natts; i++)
-		if (get_typtype(TupleDescAttr(desc, i)->atttypid) == TYPTYPE_DOMAIN)
-			code = add_domain_checks(code, TupleDescAttr(desc, i)->atttypid);
 	foreach_oid (indexid, RelationGetIndexList(table))
 	{
 		Relation index = index_open(indexid, AccessShareLock);
@@ -243,8 +244,13 @@ privileges_for_calls(const Definition *def, Query *query, CacheEntry *entry)
 	List *code = code_of_inserts(def->target, entry);
 	Footprint calls = footprint_of(def, list_make2(query, code));
 	AclMode all = ACL_SELECT;
-	bool in_doubt = calls.builds_statements && !superuser_arg(def->owner);
+	bool in_doubt;
 
+	foreach_oid (domain, calls.domains)
+		code = list_concat(code, checks_of(domain));
+	if (calls.domains != NIL)
+		calls = footprint_of(def, list_make2(query, code));
+	in_doubt = calls.builds_statements && !superuser_arg(def->owner);
 	foreach_oid (function, calls.functions)
 		if (func_volatile(function) == PROVOLATILE_VOLATILE)
 			all |= ACL_INSERT | ACL_UPDATE | ACL_DELETE;

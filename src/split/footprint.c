@@ -96,6 +96,8 @@ add_type(Footprint *footprint, Oid type, bool as_text)
 	check_stack_depth();
 	if (as_text)
 		footprint->types = lappend_oid(footprint->types, type);
+	if (get_typtype(type) == TYPTYPE_DOMAIN && !footprint->is_definer)
+		footprint->domains = list_append_unique_oid(footprint->domains, type);
 
 	type = getBaseType(type);
 	if (type_is_enum(type) && as_text)
@@ -431,7 +433,10 @@ add_function(Oid funcid, void *context)
 		footprint->invoked = lappend_oid(footprint->invoked, funcid);
 	function = (Form_pg_proc) GETSTRUCT(tuple);
 	footprint->in_body = true;
+	for (int i = 0; i < function->pronargs; i++)
+		add_type(footprint, function->proargtypes.values[i], false);
 	footprint->is_definer |= function->prosecdef;
+	add_type(footprint, function->prorettype, false);
 	source = text_column(PROCOID, tuple, Anum_pg_proc_prosrc);
 	array = SysCacheGetAttr(PROCOID, tuple, Anum_pg_proc_proconfig, &isnull);
 	settings = isnull ? "" : OidOutputFunctionCall(F_ARRAY_OUT, array);

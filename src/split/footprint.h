@@ -18,6 +18,7 @@ typedef struct Footprint
 	List *facts;
 	List *functions;		/* all of users' that it may call, at any depth */
 	List *relations;		/* those that they may use with the caller's rights */
+	List *domains;			/* whose constraints may be checked with those rights */
 	List *named_in;			/* the schemas of what their text names, with those rights */
 	List *schemas;			/* the search_path; during the walk, also those that the body names */
 	bool builds_statements; /* so that they may use any relation */

@@ -95,6 +95,13 @@ END $$;
 SELECT writer_passes(definition) FROM unnest(ARRAY[
 	'CREATE TABLE fussy (n int); CREATE INDEX ON fussy (lent(n))',
 	'CREATE DOMAIN checked int CHECK (lent(VALUE) > 0); CREATE TABLE fussy (n checked)',
+	$$CREATE DOMAIN deep int CHECK (lent(VALUE) > 0); CREATE TYPE around AS (inside deep[]);
+	  CREATE FUNCTION wrap() RETURNS trigger LANGUAGE plpgsql AS 'BEGIN NEW.more := ''({1})''; RETURN NEW; END';
+	  CREATE TABLE fussy (n int, more around);
+	  CREATE TRIGGER wrap BEFORE INSERT ON fussy FOR EACH ROW EXECUTE FUNCTION wrap()$$,
+	$$CREATE DOMAIN local int CHECK (lent(VALUE) > 0);
+	  CREATE FUNCTION declares(int) RETURNS int LANGUAGE plpgsql AS 'DECLARE x local := $1; BEGIN RETURN x; END';
+	  CREATE TABLE fussy (n int CHECK (declares(n) > 0))$$,
 	'CREATE TABLE fussy (n int); ALTER TABLE fussy ENABLE ROW LEVEL SECURITY; CREATE POLICY p ON fussy USING (lent(n) > 0)',
 	'CREATE TABLE fussy (n int); ALTER TABLE fussy ENABLE ROW LEVEL SECURITY; CREATE POLICY p ON fussy USING (EXISTS (TABLE prices))',
 	'CREATE TABLE fussy (n int) PARTITION BY LIST (lent(n)); CREATE TABLE one PARTITION OF fussy FOR VALUES IN (1)',
