@@ -21,9 +21,28 @@ AS $$
 $$;
 COMMENT ON FUNCTION matview_ch.collations_of IS 'internal: the collations on which a view''s totals depend';
 
+-- By name, and in text that is the same on every server.
+CREATE FUNCTION matview_ch.code_of(functions oid[], enums oid[]) RETURNS jsonb
+	LANGUAGE sql STABLE SET search_path = pg_catalog, pg_temp SET quote_all_identifiers = off
+	SET standard_conforming_strings = on SET TimeZone = 'UTC' SET DateStyle = ISO
+	SET IntervalStyle = postgres SET extra_float_digits = 1
+AS $$
+	SELECT coalesce(jsonb_object_agg(name, code), '{}') FROM (
+		SELECT 'function ' || oid::regprocedure,
+			   to_jsonb(md5(ROW(prosrc, pg_get_function_sqlbody(oid), pg_get_expr(proargdefaults, 0),
+								prorettype::regtype, proisstrict, proconfig, aggtransfn, aggcombinefn,
+								aggfinalfn, agginitval)::text))
+		FROM pg_proc LEFT JOIN pg_aggregate ON aggfnoid = oid WHERE oid = ANY (functions)
+		UNION ALL
+		SELECT 'type ' || enumtypid::regtype, jsonb_agg(enumlabel ORDER BY enumsortorder)
+		FROM pg_enum WHERE enumtypid = ANY (enums) GROUP BY enumtypid) AS _ (name, code)
+$$;
+COMMENT ON FUNCTION matview_ch.code_of IS 'internal: the definitions of functions and the labels of enums';
+
 -- On a shard: does for the views of a coordinator what a user would do by hand, with the
 -- caller's rights.  The names of a view's shard views all start with its prefix, and end in _x
--- once the shard has renamed or dropped what they read.
+-- once the shard has changed what they read.  The comment on each names its coordinator, since a
+-- restored copy of that has the same prefix.
 CREATE FUNCTION matview_ch.serve_shard(request jsonb) RETURNS text
 	LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp SET client_min_messages = warning
 	SET standard_conforming_strings = on
@@ -40,7 +59,8 @@ BEGIN
 		format text, action text, prefix text, schema name, name name, stem text, source text,
 		query text, columns text, on_change text, ttl text, settings text, populate boolean,
 		wait boolean, must_exist boolean, scope text, discard_history boolean, timeout interval,
-		owner name, heir name, outputs text, collations text, discreet boolean);
+		owner name, heir name, outputs text, collations text, code text, discreet boolean,
+		coordinator text);
 	IF r.format IS DISTINCT FROM '2' THEN
 		RAISE 'its matview_ch has format 2, and that of the coordinator has format %', r.format
 			USING ERRCODE = 'feature_not_supported', HINT = 'Install one release on all servers.';
@@ -53,11 +73,15 @@ BEGIN
 				   AND relkind = 'v' AND relowner = holder);
 	subject := (SELECT oid FROM pg_class WHERE oid = ANY (kin) AND relname = r.name LIMIT 1);
 
+	SELECT home INTO odd FROM unnest(kin) AS oid, obj_description(oid, 'pg_class') AS home
+	WHERE home <> r.coordinator AND r.action IN ('keep', 'detach', 'drop', 'give', 'rebuild');
+	IF FOUND THEN
+		RAISE 'its view is kept for another copy of this database, until accept_view() takes it over'
+			USING ERRCODE = 'object_in_use', DETAIL = format('That is %s.', odd);
+	END IF;
+
 	IF r.action = 'detach' AND subject IS NULL THEN
-		FOR subject IN SELECT oid FROM pg_class WHERE oid = ANY (kin) AND relname = r.name || '_x' LOOP
-			EXECUTE format('ALTER VIEW %s RENAME TO %I', subject, r.name);
-			RETURN matview_ch.serve_shard(request);
-		END LOOP;
+		subject := (SELECT oid FROM pg_class WHERE oid = ANY (kin) AND relname = r.name || '_x' LIMIT 1);
 	END IF;
 
 	IF r.action = 'whoami' THEN
@@ -65,7 +89,24 @@ BEGIN
 	ELSIF r.action = 'may be' THEN
 		RETURN pg_has_role(session_user, holder, CASE WHEN current_setting('server_version_num')::int < 160000
 													  THEN 'MEMBER' ELSE 'SET' END);
+	ELSIF r.action = 'claim' THEN
+		FOREACH subject IN ARRAY kin LOOP
+			EXECUTE format('COMMENT ON VIEW %s IS %L', subject, r.coordinator);
+		END LOOP;
 	ELSIF r.action = 'keep' THEN
+		-- A function that is missing here is not called, or will be missed.  An enum may have further labels.
+		SELECT key INTO odd
+		FROM jsonb_each(r.code::jsonb) AS theirs JOIN jsonb_each(matview_ch.code_of(
+				 ARRAY(SELECT oid FROM pg_proc WHERE oid >= 16384 AND r.code::jsonb ? ('function ' || oid::regprocedure)),
+				 ARRAY(SELECT enumtypid FROM pg_enum WHERE r.code::jsonb ? ('type ' || enumtypid::regtype)))) AS ours USING (key)
+		WHERE r.code <> '{}' AND theirs.value <> CASE WHEN key ^@ 'function' THEN ours.value
+			ELSE jsonb_path_query_array(ours.value, '$[*] ? (@ == $labels[*])', jsonb_build_object('labels', theirs.value)) END;
+		IF FOUND THEN
+			RAISE 'its % differs from the coordinator''s', odd
+				USING ERRCODE = 'invalid_object_definition',
+				HINT = 'Make the same change on each shard first, and then on the coordinator.';
+		END IF;
+
 		-- postgres_fdw reads a value as text, from which a cast of these types can differ.
 		SELECT format('column "%s" has type %s', attname, atttypid::regtype) INTO odd
 		FROM pg_attribute JOIN pg_type AS t ON t.oid = atttypid
@@ -106,6 +147,9 @@ BEGIN
 			format('%I.%I', r.schema, r.name), r.query, r.on_change, r.ttl, r.populate, r.wait,
 			subject IS NOT NULL, r.settings::jsonb - 'search_path', r.settings::jsonb ->> 'search_path');
 		SET LOCAL search_path = pg_catalog, pg_temp;
+		IF r.coordinator IS NOT NULL THEN
+			EXECUTE format('COMMENT ON VIEW %I.%I IS %L', r.schema, r.name, r.coordinator);
+		END IF;
 
 		subject := format('%I.%I', r.schema, '_mv_' || r.name || '_totals');
 		odd := matview_ch.collations_of(subject, (SELECT ev_action FROM pg_rewrite
@@ -145,7 +189,14 @@ BEGIN
 			USING ERRCODE = 'undefined_table', HINT = 'rebuild_view() makes it again.';
 	ELSE
 		CASE r.action
-			WHEN 'detach' THEN PERFORM matview_ch.alter_view(subject, query => '');
+			WHEN 'detach' THEN
+				-- A coordinator that does not commit must not go on reading it.
+				PERFORM matview_ch.alter_view(subject, query => '');
+				odd := left(r.name, -4) || '0000';
+				IF (SELECT relname FROM pg_class WHERE oid = subject) <> odd THEN
+					EXECUTE format('ALTER VIEW %s RENAME TO %I', subject, odd);
+				END IF;
+				RETURN odd;
 			WHEN 'rebuild' THEN PERFORM matview_ch.rebuild_view(subject, r.scope, r.discard_history);
 			WHEN 'check' THEN RETURN (SELECT jsonb_agg(c) FROM matview_ch.check_view(subject, r.scope) AS c);
 			WHEN 'accept' THEN PERFORM matview_ch.accept_view(subject);
@@ -168,7 +219,7 @@ COMMENT ON FUNCTION matview_ch.serve_shard IS 'internal: acts on a shard''s view
 
 -- postgres_fdw calls no function, but it inserts rows, and does so in its remote transaction.
 CREATE VIEW matview_ch.shard_requests AS
-SELECT NULL::jsonb AS request, NULL::text AS answer, NULL::boolean AS holds WHERE false;
+SELECT NULL::jsonb AS request, NULL::text AS answer, NULL::boolean AS bars_readers WHERE false;
 COMMENT ON VIEW matview_ch.shard_requests IS 'internal: passes what is inserted to serve_shard';
 GRANT SELECT, INSERT ON matview_ch.shard_requests TO PUBLIC;
 
@@ -186,9 +237,12 @@ BEGIN
 	PERFORM set_config('role', coalesce(NEW.request ->> 'role', own_role), true);
 	NEW.answer := matview_ch.serve_shard(NEW.request);
 	PERFORM set_config('role', own_role, true);
-	NEW.holds := (SELECT true FROM pg_locks
-				  WHERE pid = pg_backend_pid() AND locktype = 'relation'
-					AND mode IN ('ShareRowExclusiveLock', 'AccessExclusiveLock') LIMIT 1);
+
+	-- NULL if it does not even keep writers out.
+	SELECT bool_or(mode = 'AccessExclusiveLock' AND
+				   EXISTS (SELECT FROM pg_class WHERE oid = relation AND relkind IN ('r', 'p') AND NOT relname ^@ '_mv_'))
+	INTO NEW.bars_readers FROM pg_locks
+	WHERE pid = pg_backend_pid() AND locktype = 'relation' AND mode IN ('ShareRowExclusiveLock', 'AccessExclusiveLock');
 	RETURN NEW;
 END $$;
 COMMENT ON FUNCTION matview_ch.answer_shard_request IS 'internal: the trigger of shard_requests';

@@ -98,17 +98,6 @@ citus_has_copied(Oid viewid)
 					list_make2_oid(RelationRelationId, viewid), &desc) != NULL;
 }
 
-/* Meanwhile it turns this setting off, and there is no other sign. */
-bool
-citus_is_converting(void)
-{
-	const char *name = "citus.enable_local_reference_table_foreign_keys";
-	const char *value = GetConfigOption(name, true, false);
-
-	return value != NULL && strcmp(value, "off") == 0 &&
-		   strcmp(GetConfigOptionResetString(name), "on") == 0;
-}
-
 static bool
 is_locked(Oid relid, LOCKMODE mode)
 {
@@ -116,6 +105,16 @@ is_locked(Oid relid, LOCKMODE mode)
 
 	SET_LOCKTAG_RELATION(tag, MyDatabaseId, relid);
 	return LockHeldByMe(&tag, mode, false);
+}
+
+/* It has locked the table and turned this setting off, and there is no other sign. */
+bool
+citus_is_converting(Oid relid)
+{
+	const char *value =
+		GetConfigOption("citus.enable_local_reference_table_foreign_keys", true, false);
+
+	return value != NULL && strcmp(value, "off") == 0 && is_locked(relid, ExclusiveLock);
 }
 
 /* It has locked the table, and drawn the number with which the name ends. */
@@ -139,19 +138,28 @@ citus_keeps_writers_out(Oid relid)
 	return false;
 }
 
+/* Until AtEOXact_GUC() of the current level, and only if there is such a setting. */
 static void
-set_propagation(const char *value)
+set(const char *name, const char *value)
 {
-	if (GetConfigOption(PROPAGATION, true, false) != NULL)
-		(void) set_config_option(PROPAGATION, value, PGC_USERSET, PGC_S_SESSION, GUC_ACTION_SAVE,
-								 true, 0, false);
+	if (GetConfigOption(name, true, false) != NULL)
+		(void) set_config_option(name, value, PGC_USERSET, PGC_S_SESSION, GUC_ACTION_SAVE, true, 0,
+								 false);
+}
+
+/* The setting gives a notice. */
+void
+citus_limit_each_shard(void)
+{
+	set("client_min_messages", "warning");
+	set("citus.subquery_pushdown", "on");
 }
 
 void
 citus_keep_local(void)
 {
 	if (!is_running_ours)
-		set_propagation("off");
+		set(PROPAGATION, "off");
 }
 
 void
@@ -160,9 +168,8 @@ citus_run_everywhere(const char *sql)
 	int nest_level = sql_use_exact_literals();
 
 	ran_everywhere = GetTopTransactionId();
-	set_propagation("on");
-	(void) set_config_option("standard_conforming_strings", "on", PGC_USERSET, PGC_S_SESSION,
-							 GUC_ACTION_SAVE, true, 0, false);
+	set(PROPAGATION, "on");
+	set("standard_conforming_strings", "on");
 	is_running_ours = true;
 	PG_TRY();
 	{

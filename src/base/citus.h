@@ -23,8 +23,8 @@ extern void citus_refuse(Oid relid, const char *role);
 /* Has Citus made a copy of this view on its other nodes? */
 extern bool citus_has_copied(Oid viewid);
 
-/* Is this one of the commands by which Citus replaces a table with a new one? */
-extern bool citus_is_converting(void);
+/* Is this one of the commands by which Citus replaces that table with a new one? */
+extern bool citus_is_converting(Oid relid);
 
 /* Is it giving a local table that name, to make it a shard? */
 extern bool citus_is_taking_over(Oid relid, const char *new_name);
@@ -34,6 +34,9 @@ extern bool citus_keeps_writers_out(Oid relid);
 
 /* Until AtEOXact_GUC() of the current level, Citus copies nothing to those nodes. */
 extern void citus_keep_local(void);
+
+/* Likewise, it applies a subquery's LIMIT to each shard, if the outer query has one too. */
+extern void citus_limit_each_shard(void);
 
 /* Runs DDL on a part, here and on those nodes.  The second says so, for it is no user's command. */
 extern void citus_run_everywhere(const char *sql);

@@ -241,9 +241,13 @@ compat_executor_run(QueryDesc *desc)
 #if PG_VERSION_NUM >= 160000
 #define COMPAT_CHECK_PERMS_PARAMETERS List *rtable, List *perminfos, bool raises
 #define COMPAT_CHECK_PERMS_ARGUMENTS rtable, perminfos, raises
+#define COMPAT_IS_CHECKED(entry) ((entry)->perminfoindex != 0)
+#define COMPAT_CHECKED_AS(entry) getRTEPermissionInfo(perminfos, entry)->checkAsUser
 #else
 #define COMPAT_CHECK_PERMS_PARAMETERS List *rtable, bool raises
 #define COMPAT_CHECK_PERMS_ARGUMENTS rtable, raises
+#define COMPAT_IS_CHECKED(entry) ((entry)->requiredPerms != 0)
+#define COMPAT_CHECKED_AS(entry) (entry)->checkAsUser
 #endif
 
 /* The columns of one of a query's own range table entries that it reads, at any depth. */

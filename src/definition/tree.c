@@ -138,6 +138,13 @@ tree_refuse_pending_triggers(Oid root)
 				errhint("Do this in a statement of its own, and not in a trigger."));
 }
 
+/* A statement that names its parent fires no trigger of ours until the end. */
+bool
+tree_has_rows_in_flight(Oid relid)
+{
+	return tree_stands_alone(relid) && is_being_written(relid) && AfterTriggerPendingOnRel(relid);
+}
+
 bool
 tree_has_rows(Oid top, Snapshot snapshot)
 {

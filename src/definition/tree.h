@@ -17,6 +17,9 @@
 #define ALONE_TRIGGER "matview_ch_row"
 extern bool tree_stands_alone(Oid relid);
 
+/* Is it such a partition, to which a running statement has written rows that it has to pass on? */
+extern bool tree_has_rows_in_flight(Oid relid);
+
 extern List *tree_parents(Oid relid);
 
 /* The table, its parent, and so on up to the root. */

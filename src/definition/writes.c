@@ -82,7 +82,7 @@ writes_are_open(Oid source, int events, Snapshot snapshot)
 			  (write->insert == NULL || write->insert->es_processed > 0))))
 			return true;
 	}
-	return false;
+	return tree_has_rows_in_flight(source);
 }
 
 static void

@@ -17,6 +17,7 @@
 #include "definition/cache.h"
 #include "definition/history.h"
 #include "definition/subscribed.h"
+#include "definition/tree.h"
 #include "definition/triggers.h"
 #include "definition/writes.h"
 #include "inbox/gap.h"
@@ -188,8 +189,11 @@ gap_refuse_open_writes(const Definition *def, Oid root, int events, Snapshot sna
 			errmsg("cannot read %s view \"%s\" while a statement is writing table \"%s\"",
 				   definition_kind_name(def->kind), def->name, get_rel_name(root)),
 			errdetail("The view holds history, and gets the statement's rows only at its end."),
-			errhint("Read it in a STABLE function, which sees the start of the statement, or in "
-					"a constraint trigger that is INITIALLY DEFERRED."));
+			tree_stands_alone(root)
+				? errhint("Read it in a statement of its own.")
+				: errhint(
+					  "Read it in a STABLE function, which sees the start of the statement, or in "
+					  "a constraint trigger that is INITIALLY DEFERRED."));
 }
 
 typedef struct Watch

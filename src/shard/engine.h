@@ -49,6 +49,10 @@ extern void partitions_forget_history(const Definition *def);
 /* Drops the foreign tables under PART_TOTALS, and returns what they were. */
 extern List *partitions_unlink(const Definition *def);
 extern void partitions_drop(const Definition *def);
+extern void partitions_detach(const Definition *def, Oid source);
+
+/* Makes its shards' views, and its roll-ups', heed this database and no other. */
+extern void partitions_claim(const Definition *def);
 extern void partitions_give(const Definition *def, Oid heir);
 extern void partitions_command(const Definition *def, Oid source, List *request);
 extern List *partitions_statuses(const Definition *def, Oid source);
@@ -69,8 +73,7 @@ extern void placements_check(const Definition *def, Oid source, List *request,
 extern List *placements_statuses(const Definition *def, Oid source);
 extern char *placements_select(const Definition *def, Oid source, const Wanted *wanted);
 
-/* Sets what that SELECT needs, until owner_leave(); and plans it. */
-extern void placements_prepare(void);
+/* Plans either engine's SELECT. */
 extern QueryDesc *placements_plan(Query *select, DestReceiver *dest);
 
 /*

@@ -37,6 +37,15 @@ static object_access_hook_type next_object_access_hook;
 /* What the last CREATE VIEW made, until a command alters a relation. */
 static Oid newest_view = InvalidOid;
 
+typedef struct Code
+{
+	Oid view;
+	char *before;
+} Code;
+
+/* For the command that is changing a function or an enum, in TopTransactionContext. */
+static List *codes = NIL;
+
 static void
 collect_view(const ObjectAddress *dependent, void *views)
 {
@@ -171,7 +180,7 @@ before_drop_relation(RangeVar *name)
 		return;
 	if (sharded_view(relid) != NULL)
 		sharded_lock(sharded_view(relid), AccessExclusiveLock);
-	if (citus_is_converting())
+	if (citus_is_converting(relid))
 		refuse_conversion(relid);
 	whole = definition_of_part(tree_root(relid));
 	if (whole != NULL && whole->kind == KIND_SHARDED && tree_root(relid) != relid)
@@ -341,6 +350,47 @@ after_move(Definition *def)
 		place(list_make1(def), &(Placing){0});
 }
 
+static bool
+changes_code(Node *statement)
+{
+	if (InSecurityRestrictedOperation() || creating_extension)
+		return false;
+	if (IsA(statement, RenameStmt))
+		return ((RenameStmt *) statement)->renameType == OBJECT_FUNCTION ||
+			   ((RenameStmt *) statement)->renameType == OBJECT_ROUTINE;
+	return IsA(statement, CreateFunctionStmt) || IsA(statement, AlterFunctionStmt) ||
+		   IsA(statement, AlterEnumStmt) || IsA(statement, DefineStmt);
+}
+
+/* Is it a view that a coordinator reads through postgres_fdw? */
+static bool
+is_read_remotely(const Definition *def)
+{
+	return link_is_name(def->name) && !tree_stands_alone(definition_root_source(def));
+}
+
+/* A shard may have labels that its coordinator lacks, so a new one is no concern of its views. */
+static void
+before_code_change(Node *statement)
+{
+	bool adds_label =
+		IsA(statement, AlterEnumStmt) && ((AlterEnumStmt *) statement)->oldVal == NULL;
+
+	codes = NIL;
+	foreach_ptr (Definition, def, definition_list())
+		if (def->kind == KIND_SHARDED ? citus_table(sharded_source(def)) == NULL
+									  : !adds_label && is_read_remotely(def))
+		{
+			char *before = request_code(def);
+			MemoryContext old = MemoryContextSwitchTo(TopTransactionContext);
+			Code *code = palloc(sizeof(Code));
+
+			*code = (Code){def->relid, pstrdup(before)};
+			codes = lappend(codes, code);
+			MemoryContextSwitchTo(old);
+		}
+}
+
 Oid
 shard_table_to_be(Node *statement)
 {
@@ -370,6 +420,8 @@ shard_command_start(Node *statement)
 		return;
 	if (IsA(statement, DropStmt))
 		before_drop((DropStmt *) statement);
+	else if (changes_code(statement))
+		before_code_change(statement);
 	else if (IsA(statement, CreateTrigStmt) &&
 			 strcmp(((CreateTrigStmt *) statement)->trigname, ALONE_TRIGGER) == 0)
 		refuse_internal("create trigger", ALONE_TRIGGER);
@@ -449,7 +501,7 @@ shard_step_aside(const Definition *def)
 {
 	OwnerContext context;
 
-	if (!link_is_name(def->name) || tree_stands_alone(definition_root_source(def)))
+	if (!is_read_remotely(def))
 		return;
 	definition_enter(&context, def);
 	sql_run("ALTER VIEW %s RENAME TO %s_x", definition_name_sql(def), def->name);
@@ -471,6 +523,31 @@ set_aside(Oid source, AttrNumber column)
 			continue;
 		shard_step_aside(def);
 		set_aside(def->relid, InvalidAttrNumber);
+	}
+}
+
+/* Shards change first, and are not read until their coordinator has found that it agrees again. */
+static void
+after_code_change(void)
+{
+	List *before = codes;
+
+	codes = NIL;
+	foreach_ptr (Code, code, before)
+	{
+		Definition *def = definition_find(code->view);
+
+		if (def == NULL || strcmp(code->before, request_code(def)) == 0)
+			continue;
+		if (def->kind != KIND_SHARDED)
+		{
+			shard_step_aside(def);
+			set_aside(def->relid, InvalidAttrNumber);
+			continue;
+		}
+		while (definition_upstream(def) != NULL)
+			def = definition_upstream(def);
+		place(list_make1(def), &(Placing){.is_whole = true});
 	}
 }
 
@@ -531,6 +608,8 @@ shard_command_end(Node *statement)
 
 	if (restore_in_session() || !OidIsValid(get_foreign_server_oid(SHARDS_SERVER, true)))
 		return;
+	if (changes_code(statement))
+		after_code_change();
 	switch (nodeTag(statement))
 	{
 		case T_CreateStmt:
@@ -567,8 +646,10 @@ shard_command_end(Node *statement)
 				placements_follow_table(relid);
 			}
 			break;
+		case T_DropOwnedStmt:
 		case T_DropStmt:
-			if (((DropStmt *) statement)->removeType == OBJECT_SCHEMA)
+			if (IsA(statement, DropOwnedStmt) ||
+				((DropStmt *) statement)->removeType == OBJECT_SCHEMA)
 				place(views_on(InvalidOid), &(Placing){0});
 			break;
 		default:
@@ -578,13 +659,15 @@ shard_command_end(Node *statement)
 
 /* Citus takes a table over by a function, which fires no event trigger, but gives it a trigger. */
 static void
-watch_triggers(ObjectAccessType access, Oid classid, Oid objectid, int subid, void *arg)
+watch_objects(ObjectAccessType access, Oid classid, Oid objectid, int subid, void *arg)
 {
 	Form_pg_trigger trigger;
 	List *views;
 
 	if (next_object_access_hook)
 		next_object_access_hook(access, classid, objectid, subid, arg);
+	if (access == OAT_TRUNCATE)
+		hold_follow_truncate(objectid);
 	if (access != OAT_POST_CREATE || classid != TriggerRelationId ||
 		(trigger = dependents_trigger_row(objectid)) == NULL ||
 		strcmp(get_func_name(trigger->tgfoid), "citus_truncate_trigger") != 0 ||
@@ -608,7 +691,7 @@ watch_triggers(ObjectAccessType access, Oid classid, Oid objectid, int subid, vo
 static void
 forget_with_transaction(XactEvent event, void *arg)
 {
-	placements_doomed = NIL;
+	placements_doomed = codes = NIL;
 }
 
 static void
@@ -623,7 +706,8 @@ void
 shard_init(void)
 {
 	next_object_access_hook = object_access_hook;
-	object_access_hook = watch_triggers;
+	object_access_hook = watch_objects;
+	hold_init();
 	RegisterXactCallback(forget_with_transaction, NULL);
 	RegisterSubXactCallback(forget_with_subtransaction, NULL);
 }

@@ -24,6 +24,7 @@
 #include "base/compat.h"
 #include "base/foreach.h"
 #include "base/sql.h"
+#include "capture/privileges.h"
 #include "shard/engine.h"
 #include "shard/request.h"
 #include "split/bucket.h"
@@ -266,13 +267,17 @@ select_sql(ForeignScanState *node, List *conditions, Wanted *wanted)
 	{
 		Const *quals = (Const *) wanted->rows->jointree->quals;
 
+		/* The shards know nothing of the privileges here. */
+		if (!privileges_suffice(def, wanted->rows, NULL))
+			ereport(ERROR, errcode(ERRCODE_INSUFFICIENT_PRIVILEGE),
+					errmsg("the owner of view \"%s\" may no longer read table \"%s\"", def->name,
+						   get_rel_name(source)),
+					errhint("Grant the privilege again, or give the view to another role."));
 		if (IsA(quals, Const) && (quals->constisnull || !DatumGetBool(quals->constvalue)))
 			return NULL;
 	}
-	if (citus_table(source) == NULL)
-		return partitions_select(def, wanted);
-	placements_prepare();
-	return placements_select(def, source, wanted);
+	return citus_table(source) != NULL ? placements_select(def, source, wanted)
+									   : partitions_select(def, wanted);
 }
 
 /*
@@ -303,6 +308,8 @@ run_select(const char *sql, Tuplestorestate *totals)
 {
 	QueryDesc *desc = placements_plan(sql_parse_select(sql), sql_store_receiver(totals));
 
+	/* Parallel workers would not know of rows that await their triggers. */
+	desc->plannedstmt->parallelModeNeeded = false;
 	ExecutorStart(desc, 0);
 	compat_executor_run(desc);
 	ExecutorFinish(desc);

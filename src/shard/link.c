@@ -15,6 +15,7 @@
 #include "postgres.h"
 
 #include "access/xact.h"
+#include "access/xlog.h"
 #include "catalog/dependency.h"
 #include "catalog/namespace.h"
 #include "catalog/pg_authid.h"
@@ -139,6 +140,27 @@ map_columns(Link *link, Query *block, StringInfo names)
 		link->from = psprintf("(SELECT %s FROM %s)", sql_join(columns, ", "), link->table);
 }
 
+/* Says where a foreign table's rows are. */
+static Link *
+locate(Link *link, Oid relid)
+{
+	ForeignTable *table = GetForeignTable(relid);
+
+	link->server = table->serverid;
+	link->schema =
+		option_of(table->options, "schema_name", get_namespace_name(get_rel_namespace(relid)));
+	link->table = quote_qualified_identifier(
+		link->schema, option_of(table->options, "table_name", get_rel_name(relid)));
+	return link;
+}
+
+static char *
+place_of(const Link *link)
+{
+	return psprintf("_%08x_", checksum(psprintf("%s %s", GetForeignServer(link->server)->servername,
+												link->table)));
+}
+
 static Link *
 wanted_for(const Definition *def, Oid partition, Query *block, const Link *upstream)
 {
@@ -155,16 +177,8 @@ wanted_for(const Definition *def, Oid partition, Query *block, const Link *upstr
 	*link = (Link){local_server(), get_namespace_name(def->namespace), NULL, partition,
 				   sql_relation_name(partition)};
 	if (get_rel_relkind(partition) == RELKIND_FOREIGN_TABLE)
-	{
-		ForeignTable *table = GetForeignTable(partition);
-
-		link->server = table->serverid;
-		link->schema = option_of(table->options, "schema_name",
-								 get_namespace_name(get_rel_namespace(partition)));
-		link->table = quote_qualified_identifier(
-			link->schema, option_of(table->options, "table_name", get_rel_name(partition)));
-	}
-	place = psprintf("%s %s", GetForeignServer(link->server)->servername, link->table);
+		(void) locate(link, partition);
+	place = place_of(link);
 	if (upstream != NULL)
 		link->table = quote_qualified_identifier(upstream->schema, upstream->name);
 	link->from = link->table;
@@ -172,8 +186,8 @@ wanted_for(const Definition *def, Oid partition, Query *block, const Link *upstr
 		map_columns(link, block, &rows);
 	else
 		appendStringInfoString(&rows, upstream->name);
-	link->name = psprintf("%s_%08x_%.4s%04x", definition_option(def, OPTION_PREFIX),
-						  checksum(place), version, checksum(rows.data) & 0xffff);
+	link->name = psprintf("%s%s%.4s%04x", definition_option(def, OPTION_PREFIX), place, version,
+						  checksum(rows.data) & 0xffff);
 	return link;
 }
 
@@ -249,6 +263,13 @@ char *
 link_stem(const char *name)
 {
 	return pnstrdup(name, strlen(name) - VERSION_LENGTH);
+}
+
+bool
+link_stem_is_for(const char *stem, Oid relid)
+{
+	return get_rel_relkind(relid) == RELKIND_FOREIGN_TABLE &&
+		   strstr(stem, place_of(locate(&(Link){0}, relid))) != NULL;
 }
 
 Link *
@@ -338,28 +359,31 @@ link_status_sql(const Link *link)
  * ending a shard's view needs no privilege on a schema.
  */
 static char *
-send_as(Oid role, const Link *link, List *request, Oid source)
+send_as(Oid role, const Link *link, List *request)
 {
 	char *name = psprintf("request_%d", MyProcPid);
 	char *table = quote_qualified_identifier(EXTENSION_SCHEMA, name);
 	OwnerContext context;
 	List *rows;
+	char **row;
 
 	owner_enter(&context, BOOTSTRAP_SUPERUSERID, list_make1(owner_empty_search_path()));
 	sql_run(
-		"CREATE FOREIGN TABLE %s (request jsonb, answer text, holds boolean) SERVER %s "
+		"CREATE FOREIGN TABLE %s (request jsonb, answer text, bars_readers boolean) SERVER %s "
 		"OPTIONS (table_name 'shard_requests', updatable 'true'); GRANT SELECT, INSERT ON %s TO PUBLIC",
 		table, quote_identifier(link_server_name(link)), table);
 	owner_leave(&context);
 	owner_enter(&context, role, list_make1(owner_empty_search_path()));
-	rows = request_rows(psprintf("INSERT INTO %s (request) VALUES (%s) RETURNING answer, holds",
-								 table, request_json(request)));
+	rows =
+		request_rows(psprintf("INSERT INTO %s (request) VALUES (%s) RETURNING answer, bars_readers",
+							  table, request_json(request)));
 	owner_leave(&context);
 	link_drop(
 		&(Link){.relid = get_relname_relid(name, get_namespace_oid(EXTENSION_SCHEMA, false))});
-	if (rows != NIL && OidIsValid(source) && ((char **) linitial(rows))[1] != NULL)
-		hold_note(role, link, source);
-	return rows ? *(char **) linitial(rows) : NULL;
+	row = rows ? linitial(rows) : (char *[]){NULL, NULL};
+	if (row[1] != NULL)
+		hold_note(role, link, row[1][0] == 't');
+	return row[0];
 }
 
 /*
@@ -367,7 +391,7 @@ send_as(Oid role, const Link *link, List *request, Oid source)
  * other's locks and for the caller's.  So the caller's is used, if it can take on the owner's role.
  */
 char *
-link_ask(const Link *link, List *request, Oid source)
+link_ask(const Link *link, List *request)
 {
 	Oid caller = GetOuterUserId();
 	Oid mapping = hold_mapping(caller, link->server);
@@ -375,18 +399,20 @@ link_ask(const Link *link, List *request, Oid source)
 	request = request_add(list_copy(request), "name", link->name);
 	if (link_is_local(link))
 		return request_serve(request_json(request));
+	request = request_add(
+		request, "coordinator",
+		psprintf("database %u of system " UINT64_FORMAT, MyDatabaseId, GetSystemIdentifier()));
 	if (object_aclcheck(ForeignServerRelationId, link->server, GetUserId(), ACL_USAGE) !=
 		ACLCHECK_OK)
 		aclcheck_error(ACLCHECK_NO_PRIV, OBJECT_FOREIGN_SERVER, link_server_name(link));
 
 	if (OidIsValid(mapping) && mapping != hold_mapping(GetUserId(), link->server))
 	{
-		char *owner = send_as(GetUserId(), link, list_make2("action", "whoami"), InvalidOid);
-		char *may =
-			send_as(caller, link, list_make4("action", "may be", "owner", owner), InvalidOid);
+		char *owner = send_as(GetUserId(), link, list_make2("action", "whoami"));
+		char *may = send_as(caller, link, list_make4("action", "may be", "owner", owner));
 
 		if (may != NULL && strcmp(may, "true") == 0)
-			return send_as(caller, link, request_add(request, "role", owner), source);
+			return send_as(caller, link, request_add(request, "role", owner));
 	}
-	return send_as(GetUserId(), link, request, source);
+	return send_as(GetUserId(), link, request);
 }

@@ -43,6 +43,9 @@ extern Link *link_find(List *links, const char *name);
 extern Link *link_find_place(List *links, const char *name);
 extern char *link_stem(const char *name);
 
+/* Is it a foreign table for the rows that the views with this stem count? */
+extern bool link_stem_is_for(const char *stem, Oid relid);
+
 /* Is a view with this name one that a link leads to? */
 extern bool link_is_name(const char *name);
 
@@ -62,7 +65,7 @@ extern void link_drop(Link *link);
 extern char *link_totals_sql(const Link *link);
 extern char *link_status_sql(const Link *link);
 
-/* Has a shard of `source` do a request, as the current user's role there.  Returns its answer. */
-extern char *link_ask(const Link *link, List *request, Oid source);
+/* Has a shard do a request, as the current user's role there.  Returns its answer. */
+extern char *link_ask(const Link *link, List *request);
 
 #endif

@@ -11,6 +11,7 @@
 #include "foreign/foreign.h"
 #include "tcop/tcopprot.h"
 #include "utils/builtins.h"
+#include "utils/guc.h"
 #include "utils/lsyscache.h"
 #include "utils/snapmgr.h"
 
@@ -21,6 +22,7 @@
 #include "definition/history.h"
 #include "definition/tree.h"
 #include "shard/engine.h"
+#include "shard/hold.h"
 #include "shard/link.h"
 #include "shard/request.h"
 #include "view/privacy.h"
@@ -31,6 +33,7 @@ typedef struct Errand
 	const Definition *def;
 	Link *link;
 	List *request;
+	bool needs_claim; /* it is an error if the shard's view is another coordinator's */
 	char *answer;
 } Errand;
 
@@ -85,7 +88,7 @@ ask(void *arg)
 {
 	Errand *errand = arg;
 
-	errand->answer = link_ask(errand->link, errand->request, sharded_source(errand->def));
+	errand->answer = link_ask(errand->link, errand->request);
 }
 
 /* If `consequence` is given, a failure is a warning that says so, and gives false. */
@@ -97,7 +100,8 @@ run(void (*body)(void *), Errand *errand, const char *name, const char *conseque
 	if (error == NULL)
 		return true;
 	request_blame(error, errand->def, name, link_server_name(errand->link));
-	if (consequence == NULL || error->sqlerrcode == ERRCODE_QUERY_CANCELED)
+	if (consequence == NULL || error->sqlerrcode == ERRCODE_QUERY_CANCELED ||
+		(errand->needs_claim && error->sqlerrcode == ERRCODE_OBJECT_IN_USE))
 		ReThrowError(error);
 	ereport(WARNING, errcode(error->sqlerrcode), errmsg("%s", error->message),
 			errdetail("%s", consequence));
@@ -142,23 +146,35 @@ keep_request(const Definition *def, const Link *link, const Placing *placing, bo
 		*(char **) linitial(request_rows(
 			psprintf("SELECT matview_ch.collations_of('%u', %s)", definition_part(def, PART_TOTALS),
 					 quote_literal_cstr(nodeToString(definition_stored_query(def, PART_BLOCK)))))));
+	request = request_add(request, "code", request_code(def));
 	request = request_add(request, "must_exist", must_exist ? "true" : NULL);
 	return request_add(request, "query",
 					   request_query(request_block(def), OidIsValid(def->source), "", link->from));
+}
+
+/* A view that has been detached has the name with which its shard has answered. */
+static void
+relink(const Errand *errand, LinkAge age)
+{
+	link_drop(errand->link);
+	if (errand->answer != NULL)
+		errand->link->name = errand->answer;
+	link_create(errand->def, errand->link, age);
 }
 
 /* A shard that is down must not keep its partition, or the view, from being dropped. */
 static void
 end_view(const Definition *def, Link *link, const char *name, bool keeps_history)
 {
-	Errand errand = {def, link, request_new(def, keeps_history ? "detach" : "drop")};
+	Errand errand = {def, link, request_new(def, keeps_history ? "detach" : "drop"), keeps_history};
 
 	(void) run(ask, &errand, name,
 			   psprintf("Its view %s is left as it is there.",
 						quote_qualified_identifier(link->schema, link->name)));
-	link_drop(link);
 	if (keeps_history)
-		link_create(def, link, LINK_PAST);
+		relink(&errand, LINK_PAST);
+	else
+		link_drop(link);
 }
 
 static bool
@@ -358,6 +374,33 @@ partitions_command(const Definition *def, Oid source, List *request)
 			(void) run(ask, &(Errand){def, link, request}, name_of(link, wanted), NULL);
 }
 
+void
+partitions_detach(const Definition *def, Oid source)
+{
+	List *wanted = wanted_now(def, source);
+
+	foreach_ptr (Link, link, link_list(def))
+	{
+		Errand errand = {def, link, request_new(def, "detach")};
+
+		if (link->age != LINK_PAST && run(ask, &errand, name_of(link, wanted), NULL))
+			relink(&errand, link->age);
+	}
+	privacy_protect_storage(def);
+}
+
+void
+partitions_claim(const Definition *def)
+{
+	List *wanted = wanted_now(def, sharded_source(def));
+
+	check_stack_depth();
+	foreach_reader(reader, def, partitions_claim(reader));
+	foreach_ptr (Link, link, link_list(def))
+		(void) run(ask, &(Errand){def, link, request_new(def, "claim")}, name_of(link, wanted),
+				   NULL);
+}
+
 static void
 read_status(void *arg)
 {
@@ -397,10 +440,14 @@ partitions_statuses(const Definition *def, Oid source)
 
 /* The planner lists only those that it has not pruned. */
 static List *
-partitions_read_by(Query *rows)
+partitions_read_by(const Definition *def, Query *rows)
 {
 	List *partitions = NIL;
 
+	/* A CHECK constraint says nothing of rows that are gone. */
+	if (sharded_holds_history(def))
+		(void) set_config_option("constraint_exclusion", "off", PGC_USERSET, PGC_S_SESSION,
+								 GUC_ACTION_SAVE, true, 0, false);
 	foreach_node (RangeTblEntry, rte, pg_plan_query(copyObject(rows), NULL, 0, NULL)->rtable)
 		if (rte->rtekind == RTE_RELATION)
 			partitions = lappend_oid(partitions, rte->relid);
@@ -409,22 +456,26 @@ partitions_read_by(Query *rows)
 	return partitions;
 }
 
-/* A shard's history may be outside the bounds that its partition has now. */
+/* A shard's history may be outside the bounds that its partition has now, if it still has one. */
 static bool
-can_prune(const Definition *def, List *links)
+can_prune(const Definition *def, Oid source, List *links)
 {
 	Definition *upstream = definition_upstream(def);
+	int npartitions = 0;
 
-	return !sharded_holds_history(def) ||
-		   (!has_age(links, LINK_LATER) &&
-			(upstream == NULL || can_prune(upstream, link_list(upstream))));
+	if (!sharded_holds_history(def))
+		return true;
+	foreach_oid (member, find_all_inheritors(source, NoLock, NULL))
+		npartitions += get_rel_relkind(member) != RELKIND_PARTITIONED_TABLE;
+	return list_length(links) == npartitions && !has_age(links, LINK_LATER) &&
+		   (upstream == NULL || can_prune(upstream, source, link_list(upstream)));
 }
 
 /* Links are listed after partitions, so a concurrent ATTACH can show only a link too many. */
 char *
 partitions_select(const Definition *def, Wanted *wanted)
 {
-	List *needed = wanted->rows ? link_wanted(def, partitions_read_by(wanted->rows)) : NIL;
+	List *needed = wanted->rows ? link_wanted(def, partitions_read_by(def, wanted->rows)) : NIL;
 	List *links = link_list(def);
 	List *found = NIL;
 	List *selects = NIL;
@@ -440,9 +491,12 @@ partitions_select(const Definition *def, Wanted *wanted)
 					errmsg("view \"%s\" has no totals for shard \"%s\" as it is now", def->name,
 						   name_of(other, NIL)),
 					errhint("rebuild_view() makes them."));
+		hold_check_writers(other);
 		found = lappend(found, link);
 	}
-	foreach_ptr (Link, link, wanted->rows && can_prune(def, links) ? found : links)
+	foreach_ptr (Link, link,
+				 wanted->rows && can_prune(def, request_table_of(wanted->rows), links) ? found
+																					   : links)
 	{
 		selects = lappend(selects, psprintf("SELECT %s FROM %s WHERE %s", wanted->columns,
 											link_totals_sql(link), wanted->condition));

@@ -426,24 +426,13 @@ placements_select(const Definition *def, Oid source, const Wanted *wanted)
 		wanted->definitions, PG_INT64_MAX / 2);
 }
 
-/*
- * The setting lets a LIMIT apply to each shard, if the outer query has one too.  It gives
- * a notice.
- */
-void
-placements_prepare(void)
-{
-	(void) set_config_option("client_min_messages", "warning", PGC_USERSET, PGC_S_SESSION,
-							 GUC_ACTION_SAVE, true, 0, false);
-	(void) set_config_option("citus.subquery_pushdown", "on", PGC_USERSET, PGC_S_SESSION,
-							 GUC_ACTION_SAVE, true, 0, false);
-}
-
 QueryDesc *
 placements_plan(Query *select, DestReceiver *dest)
 {
+	int nest_level = NewGUCNestLevel();
 	QueryDesc *desc;
 
+	citus_limit_each_shard();
 	is_routing = true;
 	PG_TRY();
 	{
@@ -454,6 +443,7 @@ placements_plan(Query *select, DestReceiver *dest)
 		is_routing = false;
 	}
 	PG_END_TRY();
+	AtEOXact_GUC(true, nest_level);
 	return desc;
 }
 

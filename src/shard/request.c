@@ -4,18 +4,23 @@
  */
 #include "postgres.h"
 
+#include "catalog/pg_proc.h"
 #include "executor/spi.h"
 #include "miscadmin.h"
 #include "nodes/makefuncs.h"
 #include "nodes/nodeFuncs.h"
+#include "optimizer/optimizer.h"
 #include "utils/builtins.h"
 #include "utils/json.h"
+#include "utils/lsyscache.h"
 
 #include "base/accumulator.h"
+#include "base/compat.h"
 #include "base/foreach.h"
 #include "base/sql.h"
 #include "definition/expression.h"
 #include "shard/request.h"
+#include "split/footprint.h"
 #include "split/helper.h"
 #include "split/published.h"
 #include "split/stored.h"
@@ -170,6 +175,53 @@ request_query(Query *block, bool rolls_up, const char *more_columns, const char 
 	return psprintf("SELECT %s%s FROM %s AS source%s%s%s%s", sql_join(columns, ", "), more_columns,
 					from, condition[0] ? " WHERE " : "", condition, keys ? " GROUP BY " : "",
 					sql_join(keys, ", "));
+}
+
+/* A footprint lists only the types whose text may be seen, but an enum's order counts too. */
+static List *
+with_columns_as_text(Query *block)
+{
+	List *code = list_make1(block);
+
+	foreach_node (Var, var, pull_vars_of_level((Node *) block, 0))
+	{
+		CoerceViaIO *text = makeNode(CoerceViaIO);
+
+		text->arg = (Expr *) var;
+		text->resulttype = TEXTOID;
+		code = lappend(code, text);
+	}
+	return code;
+}
+
+char *
+request_code(const Definition *def)
+{
+	Query *block = definition_stored_query(def, PART_BLOCK);
+	Query *query = definition_stored_query(def, PART_QUERY);
+	List *functions = NIL;
+	List *types = NIL;
+	Footprint footprint;
+
+	if (block == NULL || query == NULL)
+		return "{}";
+	compat_flatten_group_exprs(block);
+	footprint = footprint_of(def, with_columns_as_text(block));
+
+	/* The block has helpers in place of a user's aggregates. */
+	foreach_oid (function, footprint_of(def, list_make1(query)).functions)
+		if (get_func_prokind(function) == PROKIND_AGGREGATE)
+			footprint.functions = lappend_oid(footprint.functions, function);
+	foreach_oid (function, footprint.functions)
+		if (!part_is_name(get_func_name(function)))
+			functions = lappend(functions, psprintf("%u", function));
+	foreach_oid (type, footprint.types)
+		types = lappend(types, psprintf("%u", getBaseType(type)));
+	if (functions == NIL && types == NIL)
+		return "{}";
+	return *(char **) linitial(
+		request_rows(psprintf("SELECT matview_ch.code_of('{%s}', '{%s}')", sql_join(functions, ","),
+							  sql_join(types, ","))));
 }
 
 List *

@@ -40,6 +40,9 @@ extern Query *request_block(const Definition *def);
 /* The query that makes a shard store a block's columns.  `from` stands for the block's table. */
 extern char *request_query(Query *block, bool rolls_up, const char *more_columns, const char *from);
 
+/* Describes, as JSON, the users' functions and enums on which a view's totals depend. */
+extern char *request_code(const Definition *def);
+
 /* The one relation of a block. */
 extern Oid request_table_of(Query *block);
 

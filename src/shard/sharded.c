@@ -309,7 +309,7 @@ detach(Definition *def, bool tells_shards)
 
 	live_check_detachable(def);
 	if (tells_shards && OidIsValid(source) && citus_table(source) == NULL)
-		partitions_command(def, source, request_new(def, "detach"));
+		partitions_detach(def, source);
 	placements_drop(def);
 	definition_drop_part(def, PART_BLOCK);
 	definition_drop_part(def, PART_QUERY);
@@ -451,6 +451,7 @@ check(const Definition *def, const char *scope, Tuplestorestate *result)
 static void
 accept_history(Definition *def)
 {
+	partitions_claim(def);
 	sharded_place(def, &(Placing){.is_whole = true});
 	shard_command(def, "accept", NIL);
 }

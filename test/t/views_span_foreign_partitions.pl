@@ -137,6 +137,12 @@ sql($east, 'INSERT INTO sales ' . rows(3, 20));
 all_agree('after writes through the coordinator and straight to a shard');
 is(sql($hub, "BEGIN; INSERT INTO sales @{[ rows('i', 29) ]}; SELECT count - (SELECT count(*) FROM sales) FROM everything; ROLLBACK"),
 	'0', 'a transaction sees its own writes');
+is( sql($hub, <<~'SQL'), "0\n0\n0", 'and a function sees those that its statement has made so far');
+	BEGIN;
+	CREATE FUNCTION unseen() RETURNS int LANGUAGE plpgsql AS 'BEGIN RETURN (SELECT count(*) FROM sales) - (SELECT sum(n) FROM whole); END';
+	INSERT INTO sales (tenant, amount) SELECT 21, unseen() FROM generate_series(1, 3) RETURNING amount;
+	ROLLBACK;
+	SQL
 
 # Reading
 
@@ -315,6 +321,24 @@ like(sql_error($hub, $_), qr/ERROR: .*another user mapping/, "no wait for itself
 is(sql_error($hub, "$changed; INSERT INTO sales (tenant) VALUES (1); ROLLBACK; BEGIN; SAVEPOINT s; SET ROLE alice; SELECT alter_view('mine', on_change => 'ignore'); "
 	  . 'ROLLBACK TO s; INSERT INTO sales (tenant) VALUES (1); ROLLBACK'), '', 'but one connection may do both, and a savepoint lets go');
 
+my $mine = 'SET LOCAL app.tenant = 1; SELECT n - (SELECT count(*) FROM sales WHERE tenant = 1) FROM mine WHERE tenant = 1';
+sql($hub, 'SET ROLE alice; CREATE VIEW her_sales AS TABLE sales');
+like(sql_error($hub, "SET statement_timeout = '60s'; BEGIN; $_; $mine"), qr/ERROR: .*"sales_east" .*may have written it through another user mapping/, "no total without: $_")
+  for 'INSERT INTO sales (tenant) VALUES (1)', 'DELETE FROM sales_east', 'TRUNCATE sales';
+like(sql_error($hub, 'BEGIN; INSERT INTO her_sales (tenant) VALUES (1); TABLE everything'), qr/ERROR: .*may have written/, 'a plain view writes as its owner');
+is(sql($hub, "BEGIN; INSERT INTO sales (tenant) VALUES (11), (21); SAVEPOINT s; DELETE FROM sales; ROLLBACK TO s; $mine; ROLLBACK"), '0',
+	'writes to other shards, and those that were undone, do not matter');
+sql($hub, 'DROP VIEW her_sales');
+
+sql($east, 'CREATE TABLE lone (n int); GRANT ALL ON lone TO alice');
+sql($hub, q{CREATE FOREIGN TABLE lone (n int) SERVER east; GRANT SELECT ON lone TO alice; SET ROLE alice; SELECT create_view('lones', 'SELECT count(*) FROM lone')});
+like(sql_error($hub, "SET statement_timeout = '60s'; BEGIN; $_; SET ROLE alice; DROP VIEW lones; RESET ROLE; TABLE lone"),
+	qr/ERROR: +cannot read from server "east"/, "no wait for a table whose last view has gone: $_")
+  for 'SELECT', q{ALTER FOREIGN TABLE lone OPTIONS (use_remote_estimate 'true'); COMMIT; BEGIN};
+like(sql_error($hub, 'REVOKE SELECT ON lone FROM alice; SET ROLE alice; TABLE lones'), qr/ERROR: .*may no longer read table "lone"/,
+	'a view shows nothing that its owner may no longer read');
+sql($hub, 'DROP FOREIGN TABLE lone CASCADE');
+
 # Shards that differ from the coordinator
 
 sql($east, <<~'SQL');
@@ -342,6 +366,36 @@ sql($east, q{INSERT INTO odd VALUES ('b', '2025-03-05 00:00+00', 'x\y')});
 is(sql($hub, 'TABLE odds ORDER BY 1'), "a|2025-03-02\nb|2025-03-05", 'until accept_view has it follow the new one');
 sql($east, 'DROP TABLE odd CASCADE');
 is(sql($hub, 'DROP FOREIGN TABLE odd CASCADE; SELECT count(*) FROM odds; DROP VIEW odds'), '2', 'history stays if the shard drops its table first');
+
+my $code = <<~'SQL';
+	CREATE FUNCTION rate() RETURNS int LANGUAGE sql IMMUTABLE RETURN %d;
+	CREATE FUNCTION taxed(n int) RETURNS int LANGUAGE plpgsql IMMUTABLE AS 'BEGIN RETURN n * public.rate(); END';
+	CREATE TYPE grade AS ENUM (%s);
+	SQL
+sql($east, sprintf($code, 3, q{'high', 'low', 'none'}) . q{CREATE TABLE marks (n int, grade grade); INSERT INTO marks VALUES (1, 'low'), (2, 'high')});
+sql($hub, sprintf($code, 2, q{'low', 'high'}) . 'CREATE FOREIGN TABLE marks (n int, grade grade) SERVER east');
+like(sql_error($hub, "SELECT create_view('no', 'SELECT $_ FROM marks')"), qr/ERROR: +shard "marks" .*its (function public.rate\(\)|type public.grade) differs/, "refused: $_")
+  for 'sum(taxed(n))', 'min(grade)';
+
+my $rate = 'CREATE OR REPLACE FUNCTION rate() RETURNS int LANGUAGE sql IMMUTABLE RETURN';
+sql($hub, "$rate 3; " . <<~'SQL');
+	ALTER TYPE grade RENAME VALUE 'low' TO 'swapped'; ALTER TYPE grade RENAME VALUE 'high' TO 'low'; ALTER TYPE grade RENAME VALUE 'swapped' TO 'high';
+	SELECT create_view('taxes', 'SELECT grade, sum(taxed(n)) FROM marks GROUP BY 1'), create_view('tax', 'SELECT sum(sum) FROM taxes');
+	SQL
+like(sql_error($hub, $_), qr/ERROR: +shard "marks" .* differs/, "the coordinator cannot change alone: $_")
+  for "$rate 4", q{ALTER TYPE grade ADD VALUE 'none' BEFORE 'low'};
+sql($east, q{ALTER TYPE grade ADD VALUE 'top' BEFORE 'high'});
+is(sql($hub, q{TABLE tax; ALTER TYPE grade ADD VALUE 'top' BEFORE 'high'}), '9', 'a label can be added');
+sql($east, "$rate 4");
+like(sql_error($hub, 'TABLE tax'), qr/ERROR: +shard "marks"/, 'a shard that has another function is not read');
+is(sql($hub, "$rate 4; TABLE tax"), '12', 'until the coordinator has it too');
+
+# The shard commits, and the coordinator does not.
+my $taxes = sql($east, q{SELECT view FROM views WHERE view ~ '^_shard_taxes_'});
+sql($hub, 'DROP VIEW tax');
+sql($east, qq{SELECT serve_shard('{"format": "2", "action": "detach", "prefix": "@{[ substr $taxes, 0, -18 ]}", "name": "$taxes"}'); INSERT INTO marks VALUES (3, 'low')});
+like(sql_error($hub, 'TABLE taxes'), qr/ERROR: +shard "marks"/, 'totals that only the shard has detached are not read');
+is(sql($hub, q{SELECT rebuild_view('taxes'); SELECT sum(sum) FROM taxes; DROP VIEW taxes}), '24', 'until a rebuild');
 
 # No change on a shard would reach a view in slices.
 
@@ -401,6 +455,28 @@ is( sql($hub, <<~'SQL'), 't', 'a new WHERE does not prune the history of the old
 	ROLLBACK;
 	SQL
 
+sql($east, 'CREATE TABLE old (n int); CREATE TABLE new (n int)');
+is( sql($hub, <<~'SQL'), "1\n3", 'nor does a CHECK constraint, and DROP OWNED loses none');
+	BEGIN;
+	CREATE TABLE ages (n int) PARTITION BY RANGE (n);
+	CREATE FOREIGN TABLE old PARTITION OF ages FOR VALUES FROM (0) TO (10) SERVER east;
+	CREATE FOREIGN TABLE new PARTITION OF ages FOR VALUES FROM (10) TO (20) SERVER east;
+	CREATE TABLE here PARTITION OF ages DEFAULT;
+	INSERT INTO ages VALUES (1), (11), (21);
+	SELECT FROM create_view('aged', 'SELECT n, count(*) FROM ages GROUP BY 1', on_change => 'keep_history');
+	TRUNCATE new;
+	ALTER TABLE new ADD CHECK (n > 15);
+	SELECT count FROM aged WHERE n = 11;
+	CREATE ROLE leaver;
+	ALTER TABLE old OWNER TO leaver;
+	DROP OWNED BY leaver;
+	SELECT sum(count) FROM aged;
+	COMMIT;
+	SQL
+like(sql_error($hub, q{CREATE FUNCTION aged() RETURNS int LANGUAGE sql AS 'SELECT count(*) FROM aged'; INSERT INTO ages SELECT 30 + aged() FROM generate_series(1, 2)}),
+	qr/ERROR: +shard "here" of view "aged": .*while a statement is writing/, 'history is not read without the rows of a running statement');
+sql($hub, 'DROP VIEW aged; DROP TABLE ages');
+
 # Dump and restore
 
 my $dump = $hub->basedir . '/dump.sql';
@@ -412,6 +488,14 @@ $hub->command_ok([ 'psql', '-qX', '-v', 'ON_ERROR_STOP=1', '-f', $dump, 'restore
 is(sql($hub, 'TABLE kept ORDER BY 1', 'restored'), sql($hub, 'TABLE kept ORDER BY 1'), 'with its history');
 sql($hub, 'INSERT INTO sales (tenant) VALUES (2), (62)', 'restored');
 all_agree('and its views go on', 'restored');
+
+my $history = sql($hub, 'SELECT sum(n) FROM kept');
+like(sql_error($hub, $_, 'restored'), qr/ERROR: .*another copy of this database/, "a copy cannot: $_")
+  for q{SELECT rebuild_view('kept', 'true')}, q{SELECT alter_view('large', query => '')}, 'DROP FOREIGN TABLE sales_east';
+is(sql($hub, q{SELECT accept_view('kept'); SELECT rebuild_view('kept', 'tenant = 99')}, 'restored'), '', 'until it takes the view over');
+sql($hub, q{SELECT accept_view('kept')});
+like(sql_error($hub, 'DROP VIEW kept CASCADE', 'restored'), qr/WARNING: .*another copy.*is left as it is/s, 'it drops only what is its own');
+is(sql($hub, 'SELECT sum(n) FROM kept'), $history, 'so the original has its history');
 
 sql($hub, q{SELECT rebuild_view('kept', 'true')});
 is(sql($hub, q{SELECT * FROM check_view('kept') UNION ALL SELECT n::text, NULL FROM kept_total WHERE n <> (SELECT count(*) FROM sales)}), '', 'history can be discarded');
