@@ -107,11 +107,13 @@ BEGIN
 				HINT = 'Make the same change on each shard first, and then on the coordinator.';
 		END IF;
 
-		-- postgres_fdw reads a value as text, from which a cast of these types can differ.
+		-- postgres_fdw reads a value as text, from which a cast of any other type can differ.
 		SELECT format('column "%s" has type %s', attname, atttypid::regtype) INTO odd
 		FROM pg_attribute JOIN pg_type AS t ON t.oid = atttypid
-		WHERE attrelid = r.source::regclass AND typoutput::text <> r.outputs::jsonb ->> attname
-		  AND typoutput::text ~ '^(float[48]|bool|bpchar|(cash|inet|timetz|timestamptz)_)out$';
+			 JOIN pg_type AS base ON base.oid = coalesce(nullif(t.typbasetype, 0), t.oid)
+			 JOIN pg_type AS element ON element.oid = CASE WHEN base.typoutput = 'array_out'::regproc THEN base.typelem ELSE base.oid END
+		WHERE attrelid = r.source::regclass AND (SELECT proname FROM pg_proc WHERE oid = element.typoutput) <> r.outputs::jsonb ->> attname
+		  AND element.typoutput::text !~ '^(int[248]|numeric_|text|varchar|enum_|uuid_|jsonb?_|date_|timestamp_)out$';
 		IF FOUND THEN
 			RAISE 'its %, and the coordinator''s has another', odd
 				USING ERRCODE = 'datatype_mismatch', HINT = 'Give both the same type.';
@@ -151,7 +153,11 @@ BEGIN
 			EXECUTE format('COMMENT ON VIEW %I.%I IS %L', r.schema, r.name, r.coordinator);
 		END IF;
 
-		subject := format('%I.%I', r.schema, '_mv_' || r.name || '_totals');
+		subject := to_regclass(format('%I.%I', r.schema, '_mv_' || r.name || '_totals'));
+		IF subject IS NULL THEN
+			RAISE 'its % is a view, a partition or a child, whose totals cannot be read from here', r.source
+				USING ERRCODE = 'feature_not_supported', HINT = 'Point the foreign table at a table that has no parent.';
+		END IF;
 		odd := matview_ch.collations_of(subject, (SELECT ev_action FROM pg_rewrite
 			WHERE ev_class = format('%I.%I', r.schema, '_mv_' || r.name || '_query')::regclass));
 		IF odd <> r.collations THEN

@@ -465,33 +465,6 @@ shard_command_start(Node *statement)
 	}
 }
 
-static void
-after_alter(AlterTableStmt *statement)
-{
-	Oid relid = RangeVarGetRelid(statement->relation, NoLock, true);
-
-	foreach_ptr (AlterTableCmd, command, OidIsValid(relid) ? statement->cmds : NIL)
-	{
-		if (command->subtype == AT_AttachPartition)
-			follow_table(RangeVarGetRelid(((PartitionCmd *) command->def)->name, NoLock, true),
-						 true, true);
-		else if (command->subtype == AT_GenericOptions ||
-				 command->subtype == AT_AlterColumnGenericOptions)
-			follow_table(relid, true, false);
-		else if (command->subtype == AT_ChangeOwner && sharded_view(relid) != NULL)
-			after_move(sharded_view(relid));
-		else if (command->subtype == AT_ChangeOwner && get_rel_relkind(relid) == RELKIND_VIEW)
-			placements_fill_template(relid, true);
-		else if (command->subtype == AT_SetRelOptions)
-		{
-			newest_view = InvalidOid;
-			placements_fill_template(relid, false);
-		}
-		else if (command->subtype == AT_ChangeOwner)
-			placements_follow_table(relid);
-	}
-}
-
 /*
  * A partition that is here is cut off together with its coordinator's view, which goes on
  * reading.
@@ -509,8 +482,9 @@ shard_step_aside(const Definition *def)
 }
 
 /*
- * On a shard.  A coordinator names a table and its columns, and another may now get the name.  So
- * the views that follow this one step aside, until serve_shard() finds them by their source.
+ * On a shard.  A coordinator names a table and its columns, and another may now get the name, or a
+ * column another type.  So the views that follow this one step aside, until serve_shard() finds
+ * them by their source.
  */
 static void
 set_aside(Oid source, AttrNumber column)
@@ -560,6 +534,35 @@ follow_name(Oid relid, AttrNumber column)
 		follow_table(relid, false, false);
 	else
 		set_aside(relid, column);
+}
+
+static void
+after_alter(AlterTableStmt *statement)
+{
+	Oid relid = RangeVarGetRelid(statement->relation, NoLock, true);
+
+	foreach_ptr (AlterTableCmd, command, OidIsValid(relid) ? statement->cmds : NIL)
+	{
+		if (command->subtype == AT_AttachPartition)
+			follow_table(RangeVarGetRelid(((PartitionCmd *) command->def)->name, NoLock, true),
+						 true, true);
+		else if (command->subtype == AT_GenericOptions ||
+				 command->subtype == AT_AlterColumnGenericOptions)
+			follow_table(relid, true, false);
+		else if (command->subtype == AT_AlterColumnType)
+			set_aside(relid, get_attnum(relid, command->name));
+		else if (command->subtype == AT_ChangeOwner && sharded_view(relid) != NULL)
+			after_move(sharded_view(relid));
+		else if (command->subtype == AT_ChangeOwner && get_rel_relkind(relid) == RELKIND_VIEW)
+			placements_fill_template(relid, true);
+		else if (command->subtype == AT_SetRelOptions)
+		{
+			newest_view = InvalidOid;
+			placements_fill_template(relid, false);
+		}
+		else if (command->subtype == AT_ChangeOwner)
+			placements_follow_table(relid);
+	}
 }
 
 static void

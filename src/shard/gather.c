@@ -18,6 +18,7 @@
 #include "optimizer/restrictinfo.h"
 #include "utils/builtins.h"
 #include "utils/lsyscache.h"
+#include "utils/rls.h"
 #include "utils/typcache.h"
 
 #include "base/citus.h"
@@ -267,11 +268,12 @@ select_sql(ForeignScanState *node, List *conditions, Wanted *wanted)
 	{
 		Const *quals = (Const *) wanted->rows->jointree->quals;
 
-		/* The shards know nothing of the privileges here. */
-		if (!privileges_suffice(def, wanted->rows, NULL))
+		/* A foreign server knows nothing of these, and on Citus a policy could hide a shard. */
+		if (!privileges_suffice(def, wanted->rows, NULL) ||
+			check_enable_rls(source, def->owner, true) == RLS_ENABLED)
 			ereport(ERROR, errcode(ERRCODE_INSUFFICIENT_PRIVILEGE),
-					errmsg("the owner of view \"%s\" may no longer read table \"%s\"", def->name,
-						   get_rel_name(source)),
+					errmsg("the owner of view \"%s\" may no longer read all of table \"%s\"",
+						   def->name, get_rel_name(source)),
 					errhint("Grant the privilege again, or give the view to another role."));
 		if (IsA(quals, Const) && (quals->constisnull || !DatumGetBool(quals->constvalue)))
 			return NULL;

@@ -130,7 +130,8 @@ map_columns(Link *link, Query *block, StringInfo names)
 			there =
 				option_of(GetForeignColumnOptions(link->partition, attnum), "column_name", name);
 			appendStringInfo(names, " %s", there);
-			getTypeOutputInfo(type, &output, &is_varlena);
+			getTypeOutputInfo(type_is_array(type) ? get_element_type(type) : type, &output,
+							  &is_varlena);
 			link->outputs = request_add(link->outputs, there, get_func_name(output));
 		}
 		columns = lappend(columns, psprintf("%s::%s AS %s", quote_identifier(there),

@@ -24,7 +24,7 @@ typedef struct Link
 	Oid partition; /* these four are for the former */
 	char *table;   /* its name on the shard */
 	char *from;	   /* the same with the partition's columns, for a FROM clause */
-	List *outputs; /* those columns' names there, each with its type's output function here */
+	List *outputs; /* those columns' names there, each with its elements' output function here */
 
 	Oid relid; /* and these for the latter */
 	LinkAge age;

@@ -152,6 +152,10 @@ is(sql($hub, "BEGIN; SELECT FROM create_view('fresh', 'SELECT count(*) FROM sale
 		  . "DELETE FROM sales WHERE amount > 9; SELECT count - (SELECT count(*) FROM sales) FROM fresh; ROLLBACK"),
 	'0', 'also in a view that it has made');
 
+is( sql($hub, q{BEGIN; SELECT FROM create_view('fresh', 'SELECT count(*) FROM sales'); SELECT FROM fresh; }
+		  . q{SHOW citus.subquery_pushdown; SHOW citus.enable_ddl_propagation; COMMIT; SHOW citus.multi_shard_modify_mode; DROP VIEW fresh}),
+	"off\non\nparallel", 'the settings of Citus are put back');
+
 like(sql($hub, "EXPLAIN (COSTS OFF) SELECT n FROM $_ WHERE tenant = 12"), qr/Task Count: 1\b/, "a condition on the distribution column prunes $_")
   for qw(days tenants);
 is_same_rows($hub, "SELECT tenant, day, n FROM days WHERE $_", "WITH d AS MATERIALIZED (TABLE days) SELECT tenant, day, n FROM d WHERE $_", "WHERE $_")
@@ -193,6 +197,18 @@ all_agree('after a new query, a new owner and renames');
 is(sql($hub, 'SET ROLE reader; SET app.tenant = 12; SELECT tenant, n FROM tenants'), sql($hub, 'SELECT 12, count(*) FROM sales WHERE tenant = 12'),
 	'a reader needs only the view, and gets what row_filter allows');
 
+like(sql_error($hub, <<~'SQL'), qr/ERROR: .*may no longer read all of table "apart"/, 'a policy hides no shard');
+	ALTER ROLE alice BYPASSRLS;
+	GRANT ALL ON apart TO alice;
+	ALTER TABLE apart ENABLE ROW LEVEL SECURITY;
+	SET ROLE alice;
+	SELECT create_view('secret', 'SELECT count(*) FROM apart', row_filter => 'true');
+	RESET ROLE;
+	ALTER ROLE alice NOBYPASSRLS;
+	TABLE secret;
+	SQL
+sql($hub, 'DROP VIEW secret');
+
 # Changing the shards
 
 sql($hub, "SELECT citus_add_node($second_at); SELECT replicate_reference_tables('block_writes')");
@@ -223,6 +239,8 @@ like(sql($hub, q{SELECT * FROM check_view('ones') ORDER BY 1; DROP VIEW ones}), 
 
 like(sql_error($hub, "SELECT $_"), qr/ERROR: .*view/, "refused: $_")
   for q{alter_distributed_table('sales', shard_count => 2, cascade_to_colocated => true)}, q{undistribute_table('sales')};
+like(sql_error($hub, q{SET citus.enable_local_reference_table_foreign_keys = off; SELECT FROM create_view('brief', 'SELECT count(*) FROM plain'); DROP VIEW brief; SELECT undistribute_table('sales')}),
+	qr/ERROR: +Citus cannot replace table "sales"/, 'and only that, whatever the setting that Citus changes meanwhile');
 all_agree('after those refusals');
 
 $second->stop;
@@ -259,7 +277,9 @@ sql($hub, <<~'SQL');
 	CREATE TABLE managed (n int);
 	SELECT citus_add_local_table_to_metadata('managed');
 	SELECT create_view('manageds', 'SELECT sum(n) FROM managed');
-	INSERT INTO managed VALUES (5);
+	INSERT INTO managed VALUES (2);
+	SELECT create_reference_table('managed');
+	INSERT INTO managed VALUES (3);
 	SET citus.enable_schema_based_sharding = on;
 	CREATE SCHEMA tenant;
 	CREATE TABLE tenant.notes (n int);

@@ -335,7 +335,7 @@ sql($hub, q{CREATE FOREIGN TABLE lone (n int) SERVER east; GRANT SELECT ON lone 
 like(sql_error($hub, "SET statement_timeout = '60s'; BEGIN; $_; SET ROLE alice; DROP VIEW lones; RESET ROLE; TABLE lone"),
 	qr/ERROR: +cannot read from server "east"/, "no wait for a table whose last view has gone: $_")
   for 'SELECT', q{ALTER FOREIGN TABLE lone OPTIONS (use_remote_estimate 'true'); COMMIT; BEGIN};
-like(sql_error($hub, 'REVOKE SELECT ON lone FROM alice; SET ROLE alice; TABLE lones'), qr/ERROR: .*may no longer read table "lone"/,
+like(sql_error($hub, 'REVOKE SELECT ON lone FROM alice; SET ROLE alice; TABLE lones'), qr/ERROR: .*may no longer read all of table "lone"/,
 	'a view shows nothing that its owner may no longer read');
 sql($hub, 'DROP FOREIGN TABLE lone CASCADE');
 
@@ -343,12 +343,16 @@ sql($hub, 'DROP FOREIGN TABLE lone CASCADE');
 
 sql($east, <<~'SQL');
 	CREATE COLLATION other (provider = libc, locale = 'POSIX');
-	CREATE TABLE odd (word text COLLATE other, f float4, at timestamptz, path text);
+	CREATE TABLE odd (word text COLLATE other, f float4, at timestamptz, path text, fs float4[], bits bit(3));
 	INSERT INTO odd VALUES ('a', 0.1, '2025-03-01 20:00+00', 'x\y');
+	CREATE VIEW plain AS SELECT 1 FROM sales;
 	SQL
-sql($hub, 'CREATE FOREIGN TABLE odd (path text, at timestamptz, f float8, word text) SERVER east');
-like(sql_error($hub, "SELECT create_view('no', 'SELECT $_ FROM odd')"), qr/ERROR: +shard "odd" .*(collations posix|"f" has type real)/, "refused: $_")
-  for 'max(word)', 'DISTINCT word', 'sum(f)';
+sql($hub, 'CREATE FOREIGN TABLE odd (path text, at timestamptz, f float8, word text, fs float8[], bits int) SERVER east');
+like(sql_error($hub, "SELECT create_view('no', 'SELECT $_ FROM odd')"), qr/ERROR: +shard "odd" .*(collations posix|has type (real|bit))/, "refused: $_")
+  for 'max(word)', 'DISTINCT word', 'sum(f)', 'sum(fs[1])', 'sum(bits)';
+like(sql_error($hub, q{BEGIN; CREATE FOREIGN TABLE plain () SERVER east; SELECT create_view('no', 'SELECT count(*) FROM plain')}),
+	qr/ERROR: +shard "plain" .*is a view/, 'a shard is a table');
+sql($east, 'DROP VIEW plain');
 is( sql($hub, <<~'SQL'), 'a|2025-03-01', 'COLLATE settles a collation, and a backslash reaches the shard');
 	SET standard_conforming_strings = off;
 	SELECT FROM create_view('odds', $$SELECT max(word COLLATE "C"), at::date FROM odd WHERE path = E'x\\y' GROUP BY 2$$);
@@ -372,8 +376,8 @@ my $code = <<~'SQL';
 	CREATE FUNCTION taxed(n int) RETURNS int LANGUAGE plpgsql IMMUTABLE AS 'BEGIN RETURN n * public.rate(); END';
 	CREATE TYPE grade AS ENUM (%s);
 	SQL
-sql($east, sprintf($code, 3, q{'high', 'low', 'none'}) . q{CREATE TABLE marks (n int, grade grade); INSERT INTO marks VALUES (1, 'low'), (2, 'high')});
-sql($hub, sprintf($code, 2, q{'low', 'high'}) . 'CREATE FOREIGN TABLE marks (n int, grade grade) SERVER east');
+sql($east, sprintf($code, 3, q{'high', 'low', 'none'}) . q{CREATE TABLE marks (n int, grade grade, m int); INSERT INTO marks VALUES (1, 'low'), (2, 'high')});
+sql($hub, sprintf($code, 2, q{'low', 'high'}) . 'CREATE FOREIGN TABLE marks (n int, grade grade, m int) SERVER east');
 like(sql_error($hub, "SELECT create_view('no', 'SELECT $_ FROM marks')"), qr/ERROR: +shard "marks" .*its (function public.rate\(\)|type public.grade) differs/, "refused: $_")
   for 'sum(taxed(n))', 'min(grade)';
 
@@ -389,6 +393,11 @@ is(sql($hub, q{TABLE tax; ALTER TYPE grade ADD VALUE 'top' BEFORE 'high'}), '9',
 sql($east, "$rate 4");
 like(sql_error($hub, 'TABLE tax'), qr/ERROR: +shard "marks"/, 'a shard that has another function is not read');
 is(sql($hub, "$rate 4; TABLE tax"), '12', 'until the coordinator has it too');
+
+sql($hub, q{SELECT create_view('top', 'SELECT max(m) FROM marks'); UPDATE marks SET m = 8 + n});
+sql($east, 'ALTER TABLE marks ALTER m TYPE text');
+like(sql_error($hub, 'TABLE top'), qr/ERROR: +shard "marks"/, 'nor is one whose column has got another type');
+is(sql($hub, q{SELECT rebuild_view('top'); TABLE top; DROP VIEW top}), '10', 'until a rebuild');
 
 # The shard commits, and the coordinator does not.
 my $taxes = sql($east, q{SELECT view FROM views WHERE view ~ '^_shard_taxes_'});
