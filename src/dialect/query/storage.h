@@ -56,6 +56,15 @@ ch_keeps_one_row(const ChTable *table)
 		   pg_strcasecmp(ch_spot_text(ch_arg(table->engine, 1)->spot), "RIGHT") != 0;
 }
 
+/* Do its readers see one row of each key even without FINAL? */
+static inline bool
+ch_is_always_final(const ChTable *table)
+{
+	return ch_keeps_one_row(table) ||
+		   (table->engine && table->engine->name && table->engine_kind == ENGINE_REPLACING &&
+			strcmp(table->engine->name, "EmbeddedRocksDB") == 0);
+}
+
 static inline bool
 ch_collapses(const ChTable *table)
 {
@@ -82,6 +91,7 @@ extern ChMerging *ch_merging(ChScript *script, ChTable *table);
 extern ChEngine *ch_engine_clause(ChScript *script, ChTable *table);
 
 /* final.c */
+extern bool ch_is_key(List *keys, const ChColumn *column);
 extern char *ch_final_sql(const ChScope *scope, ChTable *table, const char *filtered);
 extern char *ch_checked_columns_sql(ChScript *script, ChTable *table);
 extern char *ch_collapsed_sql(ChScript *script, const ChTable *table, const char *from,
