@@ -24,7 +24,7 @@ typedef struct Link
 	Oid partition; /* these four are for the former */
 	char *table;   /* its name on the shard */
 	char *from;	   /* the same with the partition's columns, for a FROM clause */
-	List *outputs; /* those columns' names there, each with its type's output function here */
+	List *outputs; /* those columns' names there, each with its elements' output function here */
 
 	Oid relid; /* and these for the latter */
 	LinkAge age;
@@ -42,6 +42,9 @@ extern List *link_list(const Definition *def);
 extern Link *link_find(List *links, const char *name);
 extern Link *link_find_place(List *links, const char *name);
 extern char *link_stem(const char *name);
+
+/* Is it a foreign table for the rows that the views with this stem count? */
+extern bool link_stem_is_for(const char *stem, Oid relid);
 
 /* Is a view with this name one that a link leads to? */
 extern bool link_is_name(const char *name);
@@ -62,7 +65,7 @@ extern void link_drop(Link *link);
 extern char *link_totals_sql(const Link *link);
 extern char *link_status_sql(const Link *link);
 
-/* Has a shard of `source` do a request, as the current user's role there.  Returns its answer. */
-extern char *link_ask(const Link *link, List *request, Oid source);
+/* Has a shard do a request, as the current user's role there.  Returns its answer. */
+extern char *link_ask(const Link *link, List *request);
 
 #endif
