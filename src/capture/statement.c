@@ -221,7 +221,11 @@ statement_run(Statement *statement, Tuplestorestate *rows, DestReceiver *dest)
 	foreach_ptr (PlannedStmt, plan, plans_for(statement, tuplestore_tuple_count(rows)))
 	{
 		CommandCounterIncrement();
-		PushCopiedSnapshot(GetTransactionSnapshot());
+
+		/* Whoever passes on rows that the transaction's snapshot lacks has pushed a later one. */
+		PushCopiedSnapshot(IsolationUsesXactSnapshot() ? GetActiveSnapshot()
+													   : GetTransactionSnapshot());
+		UpdateActiveSnapshotCommandId();
 		run_plan(statement, plan, dest);
 		PopActiveSnapshot();
 	}

@@ -25,13 +25,6 @@ identity_is_published(Relation rel)
 		   desc.pubactions.pubtruncate;
 }
 
-bool
-identity_would_publish(Oid namespace, Oid relid)
-{
-	return GetAllTablesPublications() != NIL || GetSchemaPublications(namespace) != NIL ||
-		   GetRelationPublications(relid) != NIL;
-}
-
 static void
 provide(Oid relid, bool only_published)
 {

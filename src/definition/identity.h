@@ -18,7 +18,4 @@ extern void identity_provide_if_published(Oid relid);
 
 extern bool identity_is_published(Relation rel);
 
-/* Does a publication have this table, which may be invalid, or any new one in the schema? */
-extern bool identity_would_publish(Oid namespace, Oid relid);
-
 #endif

@@ -101,22 +101,14 @@ add_rollups(List *shadows, const ViewRequest *request, bool keeps_values)
 	return shadows;
 }
 
-/* No change of files reaches a subscriber, and one has no table for a shadow's rows. */
-static bool
-is_replicated(const Definition *def)
-{
-	return definition_is_subscribed(def) ||
-		   identity_would_publish(def->namespace, definition_part(def, PART_ROWS));
-}
-
 /* A job of a view that these read or write must not get ahead of the snapshot. */
 static const char *
 lock_jobs(const Definition *def)
 {
 	for (; def != NULL; def = definition_upstream(def))
 	{
-		if (is_replicated(def))
-			return "Logical replication carries its tables.";
+		if (definition_is_subscribed(def))
+			return "A subscription writes its tables.";
 		if (OidIsValid(def->relid))
 			job_lock(def->relid);
 		if (!OidIsValid(def->source))
@@ -218,15 +210,34 @@ build_all(List *shadows)
 			build(shadow);
 }
 
-static void
-build_from(Snapshot snapshot, List *shadows)
+/* The real views were merged under the snapshot, so their inboxes have what has come since. */
+static const char *
+catch_up(const Survey *survey, List *shadows)
+{
+	Shadow *first = linitial(shadows);
+	bool leaves = OidIsValid(first->legacy.source) && first->legacy.source != first->def.source;
+
+	if (OidIsValid(first->legacy.rows))
+		view_lock_for_query(first->real, first->query);
+	foreach_ptr (Shadow, shadow, shadows)
+		if (leaves && shadow->legacy.keeps_rows && live_has_unmerged(shadow->real))
+			return "The source that it leaves is still being written.";
+	return survey_replay(survey, &first->def);
+}
+
+/* An error names the real views. */
+static const char *
+build_and_catch_up(const Survey *survey, List *shadows)
 {
 	MemoryContext context = CurrentMemoryContext;
+	const char *obstacle;
 
-	snapshot_pin(snapshot);
+	snapshot_pin(survey->snapshot);
 	PG_TRY();
 	{
 		build_all(shadows);
+		snapshot_pin(NULL);
+		obstacle = catch_up(survey, shadows);
 	}
 	PG_CATCH();
 	{
@@ -247,7 +258,7 @@ build_from(Snapshot snapshot, List *shadows)
 		ReThrowError(error);
 	}
 	PG_END_TRY();
-	snapshot_pin(NULL);
+	return obstacle;
 }
 
 /* As an internal drop, this leaves the source alone. */
@@ -269,18 +280,6 @@ drop_all(List *shadows, bool keeps_tables)
 	CommandCounterIncrement();
 }
 
-/* The real view was merged under the snapshot, so its inbox has what it has been given since. */
-static const char *
-catch_up(const Survey *survey, const Shadow *shadow)
-{
-	if (OidIsValid(shadow->legacy.rows))
-		view_lock_for_query(shadow->real, shadow->query);
-	if (shadow->legacy.keeps_rows && OidIsValid(shadow->legacy.source) &&
-		shadow->legacy.source != shadow->def.source && live_has_unmerged(shadow->real))
-		return "The source that it leaves is still being written.";
-	return survey_replay(survey, &shadow->def);
-}
-
 static bool
 keeps_writers_out(Oid table)
 {
@@ -296,12 +295,11 @@ live_cast_shadows(const Definition *def, Query *query, const ViewRequest *reques
 				  bool with_rollups)
 {
 	List *shadows = add_shadow(NIL, def, NULL, *request);
-	Shadow *first = linitial(shadows);
 	Definition next = *def;
 	const char *obstacle = NULL;
 	Survey survey;
 
-	first->query = query;
+	((Shadow *) linitial(shadows))->query = query;
 	next.source = split_query(def, query)->source;
 	if (with_rollups)
 		shadows = add_rollups(shadows, request, live_only_gains(def, query, request));
@@ -315,8 +313,7 @@ live_cast_shadows(const Definition *def, Query *query, const ViewRequest *reques
 		/* What is left to a worker makes reads slow, but a migration may have locked the source. */
 		foreach_ptr (Shadow, shadow, shadows)
 			shadow->request.wait = !keeps_writers_out(survey.table);
-		build_from(survey.snapshot, shadows);
-		obstacle = catch_up(&survey, first);
+		obstacle = build_and_catch_up(&survey, shadows);
 		UnregisterSnapshot(survey.snapshot);
 		drop_all(shadows, obstacle == NULL);
 	}
@@ -339,6 +336,15 @@ take_twin(Oid index, List **others)
 }
 
 static void
+drop_table(Oid table)
+{
+	performDeletion(&(ObjectAddress){RelationRelationId, table}, DROP_RESTRICT,
+					PERFORM_DELETION_INTERNAL);
+	CommandCounterIncrement();
+}
+
+/* Its rows are copied if other files would not reach a subscriber, or are in the wrong place. */
+static void
 take_files(Oid table, Oid other)
 {
 	Relation real = table_open(table, AccessExclusiveLock);
@@ -347,6 +353,8 @@ take_files(Oid table, Oid other)
 	List *spare = RelationGetIndexList(shadow);
 	List *unbuilt = NIL;
 	TupleDesc desc = RelationGetDescr(real);
+	bool copies = identity_is_published(real) || !RelationIsPermanent(shadow) ||
+				  real->rd_rel->reltablespace != shadow->rd_rel->reltablespace;
 
 	CheckTableNotInUse(real, "change");
 	for (int i = 0; i < desc->natts; i++)
@@ -367,15 +375,23 @@ take_files(Oid table, Oid other)
 		else
 			unbuilt = lappend_oid(unbuilt, index);
 	}
-	pgstat_count_heap_insert(real, Max(exchange.rows, 0));
+	pgstat_count_heap_insert(real, copies ? 0 : Max(exchange.rows, 0));
 	table_close(real, NoLock);
 	table_close(shadow, NoLock);
-	exchange_files(&exchange);
+	if (!copies)
+		exchange_files(&exchange);
 
 	/* One of its own is missing only if it could not take some value. */
 	foreach_oid (index, unbuilt)
-		sql_run(index_is_own(index) ? "DROP INDEX %s" : "REINDEX INDEX %s",
-				sql_relation_name(index));
+		if (!copies || index_is_own(index))
+			sql_run(index_is_own(index) ? "DROP INDEX %s" : "REINDEX INDEX %s",
+					sql_relation_name(index));
+	if (!copies)
+		return;
+	sql_run_at(GetLatestSnapshot(), "DELETE FROM %s", sql_relation_name(table));
+	sql_run_at(GetLatestSnapshot(), "INSERT INTO %s TABLE %s", sql_relation_name(table),
+			   sql_relation_name(other));
+	drop_table(other);
 }
 
 void
@@ -390,9 +406,8 @@ live_take_shadow(const Definition *def, const ViewRequest *request)
 	/* One of its indexes has called for another plan, which a worker will fill. */
 	if (definition_is_sliced(def))
 	{
-		foreach_oid (table, list_make2_oid(shadow->rows, shadow->inbox))
-			performDeletion(&(ObjectAddress){RelationRelationId, table}, DROP_RESTRICT,
-							PERFORM_DELETION_INTERNAL);
+		drop_table(shadow->rows);
+		drop_table(shadow->inbox);
 		return;
 	}
 	gap = gap_find(def, GAP_NONE, NULL);

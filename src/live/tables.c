@@ -6,6 +6,7 @@
 
 #include "access/detoast.h"
 #include "access/xact.h"
+#include "catalog/pg_publication.h"
 #include "nodes/makefuncs.h"
 #include "nodes/nodeFuncs.h"
 #include "optimizer/clauses.h"
@@ -31,6 +32,7 @@
 #include "split/ttl.h"
 #include "totals/read.h"
 #include "totals/rollup.h"
+#include "totals/snapshot.h"
 
 char *
 live_column_definition(const char *name, Node *expr)
@@ -75,7 +77,8 @@ check_width(const Definition *def, List *columns)
 
 /*
  * Merged rows leave room to be updated in place.  The inbox is vacuumed by our
- * workers, which shrink it only when that keeps no writer waiting.
+ * workers, which shrink it only when that keeps no writer waiting.  A shadow's
+ * must not be published, since no subscriber has them.
  */
 static void
 create_tables(const Definition *def, List *columns)
@@ -83,11 +86,14 @@ create_tables(const Definition *def, List *columns)
 	char *definitions = live_column_definitions(columns);
 	char *rows = definition_part_sql(def, PART_ROWS);
 	char *inbox = definition_part_sql(def, PART_INBOX);
+	bool is_unlogged = snapshot_is_pinned() && (GetAllTablesPublications() != NIL ||
+												GetSchemaPublications(def->namespace) != NIL);
+	const char *table = is_unlogged ? "UNLOGGED TABLE" : "TABLE";
 
-	sql_run("CREATE TABLE %s (%s, unknown pg_catalog.int2[]) USING heap WITH (fillfactor = 70, %s)",
-			rows, definitions, NO_TRUNCATION);
-	sql_run("CREATE TABLE %s (%s, sign pg_catalog.int2) USING heap WITH (%s)", inbox, definitions,
-			NO_TRUNCATION);
+	sql_run("CREATE %s %s (%s, unknown pg_catalog.int2[]) USING heap WITH (fillfactor = 70, %s)",
+			table, rows, definitions, NO_TRUNCATION);
+	sql_run("CREATE %s %s (%s, sign pg_catalog.int2) USING heap WITH (%s)", table, inbox,
+			definitions, NO_TRUNCATION);
 	sql_run("ALTER TABLE %s REPLICA IDENTITY FULL", rows);
 	sql_run("ALTER TABLE %s REPLICA IDENTITY FULL", inbox);
 	guard_storage(def);

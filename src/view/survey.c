@@ -8,6 +8,7 @@
  */
 #include "postgres.h"
 
+#include "access/htup_details.h"
 #include "access/table.h"
 #include "access/tableam.h"
 #include "access/visibilitymap.h"
@@ -36,6 +37,7 @@ typedef struct Changes
 	Tuplestorestate *before; /* of updates, in the same order */
 	Tuplestorestate *after;
 	bool has_moves; /* to another partition, which look like a deletion and an insertion */
+	bool has_own;	/* by the code that the fill has run, which it may have seen or not */
 } Changes;
 
 static const char *
@@ -97,20 +99,22 @@ count_if_written(const Survey *survey, Relation table, BlockNumber block)
 
 /* A version that an update has made is noted together with the one that it replaced. */
 static void
-note_version(const Survey *survey, Relation table, TupleTableSlot *row, Snapshot now,
-			 Changes *changes)
+note_version(const Survey *survey, Relation table, TupleTableSlot *row, Changes *changes)
 {
 	HeapTupleHeader header = ExecFetchSlotHeapTuple(row, false, NULL)->t_data;
 	TransactionId xmin = HeapTupleHeaderGetXmin(header);
 	bool is_new = XidInMVCCSnapshot(xmin, survey->snapshot) && TransactionIdDidCommit(xmin);
 	ItemPointerData next = header->t_ctid;
 
+	changes->has_own |= TransactionIdIsCurrentTransactionId(xmin) &&
+						HeapTupleHeaderGetCmin(header) >= survey->snapshot->curcid;
 	if (is_new && !(header->t_infomask & HEAP_UPDATED))
 		tuplestore_puttupleslot(changes->inserted, row);
 	if ((!is_new && !table_tuple_satisfies_snapshot(table, row, survey->snapshot)) ||
-		table_tuple_satisfies_snapshot(table, row, now))
+		table_tuple_satisfies_snapshot(table, row, GetActiveSnapshot()))
 		return;
 
+	changes->has_own |= TransactionIdIsCurrentTransactionId(HeapTupleHeaderGetUpdateXid(header));
 	changes->has_moves |= ItemPointerIndicatesMovedPartitions(&next);
 	if (ItemPointerIndicatesMovedPartitions(&next) || ItemPointerEquals(&next, &row->tts_tid))
 	{
@@ -126,7 +130,6 @@ note_version(const Survey *survey, Relation table, TupleTableSlot *row, Snapshot
 static void
 find_changes(const Survey *survey, Relation table, Changes *changes)
 {
-	Snapshot now = RegisterSnapshot(GetLatestSnapshot());
 	TupleTableSlot *row = table_slot_create(table, NULL);
 	BlockNumber nblocks = RelationGetNumberOfBlocks(table);
 	Buffer map = InvalidBuffer;
@@ -142,13 +145,12 @@ find_changes(const Survey *survey, Relation table, Changes *changes)
 
 			ItemPointerSet(&tid, block, offset);
 			if (table_tuple_fetch_row_version(table, &tid, SnapshotAny, row))
-				note_version(survey, table, row, now, changes);
+				note_version(survey, table, row, changes);
 		}
 	}
 	if (BufferIsValid(map))
 		ReleaseBuffer(map);
 	ExecDropSingleTupleTableSlot(row);
-	UnregisterSnapshot(now);
 }
 
 /*
@@ -202,7 +204,7 @@ only_adds(const Definition *def)
 	return false;
 }
 
-static bool
+static const char *
 replay_table(const Survey *survey, const Definition *def, Relation table, Relation source)
 {
 	BlockReader *reader = block_reader_create(RelationGetDescr(table), RelationGetDescr(source));
@@ -225,7 +227,9 @@ replay_table(const Survey *survey, const Definition *def, Relation table, Relati
 	tuplestore_end(changes.deleted);
 	tuplestore_end(changes.before);
 	tuplestore_end(changes.after);
-	return !changes.has_moves || !only_adds(def);
+	if (changes.has_moves && only_adds(def))
+		return "Rows have moved between partitions, and cannot be told from new ones.";
+	return changes.has_own ? "The fill itself writes to the source." : NULL;
 }
 
 const char *
@@ -236,15 +240,18 @@ survey_replay(const Survey *survey, const Definition *def)
 
 	capture_block_writers(survey->table);
 	obstacle = check_members(survey);
+
+	/* A query may look up what was committed together with the new rows. */
+	PushActiveSnapshot(GetLatestSnapshot());
 	foreach_oid (member, survey->members)
 	{
 		Relation table = table_open(member, NoLock);
 
-		if (obstacle == NULL && table->rd_tableam != NULL &&
-			!replay_table(survey, def, table, source))
-			obstacle = "Rows have moved between partitions, and cannot be told from new ones.";
+		if (obstacle == NULL && table->rd_tableam != NULL)
+			obstacle = replay_table(survey, def, table, source);
 		table_close(table, NoLock);
 	}
+	PopActiveSnapshot();
 	table_close(source, NoLock);
 	CommandCounterIncrement();
 	return obstacle;

@@ -90,6 +90,14 @@ step targets	{ CALL both_get($$CREATE TABLE @ (k text, v int)$$); }
 step populate	{ CALL change($$SELECT create_view('@_feed', 'SELECT k, v FROM events WHERE pauses(v::text)', target => '@', populate => true, wait => ?)$$); }
 step source		{ CALL run('totals', $$SELECT alter_view('@', wait => ?, query => query(rest => 'copy WHERE v > 0'))$$); }
 step source_too	{ CALL run('twin', $$SELECT alter_view('@', wait => ?, query => query(rest => 'copy WHERE v > 0'))$$); }
+step names		{ CREATE TABLE names AS SELECT DISTINCT k FROM events; CREATE FUNCTION name_of(text) RETURNS text STABLE LANGUAGE sql AS 'SELECT k FROM fills.names WHERE k = $1'; }
+step look_up	{ CALL change($$SELECT create_view('@_feed', 'SELECT name_of(k) AS k, v FROM events WHERE pauses(v::text)', target => '@', populate => true, wait => ?)$$); }
+step join		{ CALL change($$SELECT create_view('@_feed', 'SELECT k, v FROM events JOIN names USING (k) WHERE pauses(v::text)', target => '@', populate => true, wait => ?)$$); }
+step repeatable	{ SET default_transaction_isolation = 'repeatable read'; }
+step reset		{ RESET default_transaction_isolation; }
+step divide		{ DO $$ DECLARE context text; BEGIN CALL run('totals', $q$SELECT alter_view('@', wait => ?, query => query(rest => 'events WHERE 100 / (v - 4) > 0'))$q$);
+				  EXCEPTION WHEN division_by_zero THEN GET STACKED DIAGNOSTICS context = PG_EXCEPTION_CONTEXT; RAISE WARNING 'names a shadow: %', context ~ 'shadow'; END $$; }
+step ignore_up	{ CALL both_get($$SELECT alter_view('@_up', on_change => 'ignore')$$); }
 step alone		{ CALL run('totals', $$SELECT alter_view('@', wait => ?, query => query(rest => 'events WHERE v < 50'))$$); }
 step alone_too	{ CALL run('twin', $$SELECT alter_view('@', wait => ?, query => query(rest => 'events WHERE v < 50'))$$); }
 
@@ -114,6 +122,7 @@ step correct	{ UPDATE events SET v = -v WHERE k = 'here'; UPDATE events SET note
 step undo		{ BEGIN; INSERT INTO events VALUES (2, 'never', 'x', 1); DELETE FROM events WHERE k = 'same'; ROLLBACK; }
 step move		{ UPDATE events SET part = 1 WHERE k = 'here'; }
 step commit		{ COMMIT; }
+step name		{ INSERT INTO names VALUES ('new'), ('brief'); }
 step write_copy	{ INSERT INTO copy VALUES (2, 'same', 'y', 4), (2, 'new', 'x', 1); }
 step write_old	{ INSERT INTO events VALUES (2, 'same', 'y', 4); }
 step attach		{ CREATE TABLE copy_3 AS SELECT 3 AS part, 'late' AS k, 'x' AS shop, 1 AS v, '' AS note; ALTER TABLE copy ATTACH PARTITION copy_3 FOR VALUES IN (3); }
@@ -143,11 +152,19 @@ permutation roll_up maintain hold where write correct release compare compare_up
 permutation drop enlarge hold create write correct undo release compare show
 permutation drop targets hold populate write correct undo release compare count
 
+# New rows find what came with them, whatever the caller's snapshot.
+permutation drop targets names hold look_up name write release compare
+permutation drop targets names repeatable hold join name write release reset compare
+
+# A new row that the new query cannot take
+permutation hold divide write release compare leftovers
+
 # A writer that began before it, and a new source
 permutation age begin write alone commit alone_too compare
 permutation age source_too hold source write_copy release compare lose compare show
 
 # What cannot be told afterwards is done again in place.
 permutation age hold source write_copy write_old release source_too compare leftovers
+permutation roll_up maintain ignore_up hold source write_old release source_too compare_up
 permutation age hold source attach release source_too compare
 permutation drop targets hold populate move release compare exact

@@ -132,13 +132,27 @@ SELECT * FROM visitors ORDER BY 1;
 -- An error in a change that nobody waits for names the view.
 SELECT alter_view('visitors', wait => false, query => 'SELECT count(*) FROM visits');
 
--- Files cannot be exchanged under a publication.
+-- Tables that must keep their files are given the rows.
 SET client_min_messages = error;
-CREATE PUBLICATION lasting FOR TABLE _mv_visitors_rows;
+CREATE PUBLICATION lasting FOR TABLES IN SCHEMA lasting;
 SET client_min_messages = warning;
-SELECT alter_view('visitors', wait => false, query => 'SELECT page, count(*) FROM visits GROUP BY 1');
+SELECT alter_view('visitors', wait => false, on_change => 'ignore', query => 'SELECT page, count(*) FROM visits GROUP BY 1');
 SELECT * FROM visitors ORDER BY 1;
+SELECT relname, relpersistence FROM pg_class WHERE relname ~ 'visitors|_shadow_' AND relkind = 'r' ORDER BY 1;
 DROP PUBLICATION lasting;
+
+-- What the fill itself writes to the source is not lost.
+CREATE TABLE passed (page int);
+CREATE FUNCTION revisit() RETURNS trigger LANGUAGE plpgsql AS $$
+BEGIN
+	INSERT INTO visits SELECT 3, 'again' WHERE NEW.page = 2;
+	RETURN NEW;
+END $$;
+CREATE TRIGGER revisit BEFORE INSERT ON passed FOR EACH ROW EXECUTE FUNCTION revisit();
+SELECT create_view('passing', 'SELECT page FROM visits', target => 'passed', populate => true, wait => false);
+SELECT * FROM check_view('passing');
+DROP VIEW passing;
+SELECT alter_view('visitors', on_change => 'keep_history'), accept_view('visitors');
 SELECT alter_view('visitors', wait => false, query => '');
 
 DROP SCHEMA lasting CASCADE;

@@ -5,7 +5,9 @@ use strict;
 use warnings;
 
 use lib 'test/lib';
-use MatviewTest qw(start_node rounds seed);
+use IPC::Run;
+use MatviewTest qw(start_node sql wait_until is_same_rows rounds seed);
+use PostgreSQL::Test::Utils;
 use Test::More;
 
 sub pick
@@ -90,7 +92,7 @@ sub random_script
 	  'DROP SCHEMA s CASCADE;';
 }
 
-my $node = start_node('main', conf => "matview_ch.background = off\njit = off");
+my $node = start_node('main', conf => "matview_ch.background = off\njit = off\nwal_skip_threshold = 0\nsearch_path = 'public, matview_ch'");
 
 seed();
 for my $round (1 .. rounds(6, 600))
@@ -98,5 +100,67 @@ for my $round (1 .. rounds(6, 600))
 	my $script = random_script();
 
 	is($node->safe_psql('postgres', $script), '', "round $round") or diag $script;
+}
+
+# A view and its roll-up are changed while others write, and then the server crashes.  New tables are written to
+# the WAL only in even rounds.
+sql($node, <<~'SQL');
+	SET client_min_messages = warning;
+	CREATE ROLE app;
+	GRANT CREATE ON SCHEMA public TO app;
+	SET ROLE app;
+	CREATE TABLE t (id int PRIMARY KEY, gone int, k int, x int, note text);
+	ALTER TABLE t DROP gone, ALTER note SET STORAGE EXTERNAL;
+	SELECT FROM create_view('totals', 'SELECT k, count(*) AS n, sum(x) AS x, sum(ascii(note)) AS notes FROM t GROUP BY 1',
+		on_change => 'keep_history');
+	SELECT FROM create_view('rolled', 'SELECT k % 2 AS odd, sum(n) AS n, sum(x) AS x FROM totals GROUP BY 1', on_change => 'keep_history');
+	INSERT INTO t SELECT i, i % 7, 100 + i, 'a' FROM generate_series(1, 50) i;
+	CREATE TABLE lost AS TABLE t;
+	TRUNCATE t;
+	CREATE SEQUENCE commits;
+	SQL
+
+my $script = $node->basedir . '/write.sql';
+append_to_file($script, <<~'SQL');
+	\set id random(1, 100)
+	\set id 2 * :id + :client_id
+	\set x random(0, 99)
+	BEGIN;
+	INSERT INTO t VALUES (:id, :x % 9, :x, repeat(chr(33 + :x % 90), 50 * :x)) ON CONFLICT (id) DO UPDATE SET x = :x;
+	SAVEPOINT s; DELETE FROM t WHERE id = :id + 2; UPDATE t SET k = 0 WHERE id = :id; ROLLBACK TO s;
+	SELECT FROM t WHERE id = :id + 2 FOR SHARE;
+	UPDATE t SET k = :x % 9, note = repeat(chr(34 + :x % 90), 50 * :x) WHERE id = :id + 4;
+	DELETE FROM t WHERE id = :id + 6;
+	COMMIT;
+	SELECT nextval('commits');
+	SQL
+
+for my $round (1 .. rounds(2, 60))
+{
+	my $output = '';
+	my $where;
+
+	my $load = IPC::Run::start([ 'pgbench', '-n', '-T', 3600, '-c', 2, '-f', $script, $node->connstr('postgres') ], '>&', \$output);
+	wait_until($node, 'SELECT last_value > 20 FROM commits');
+	for (1 .. 4)
+	{
+		$where = 'WHERE x > ' . int rand 60;
+		sql($node, <<~"SQL");
+			SET ROLE app;
+			SET default_transaction_isolation = '@{[ pick('read committed', 'repeatable read') ]}';
+			SELECT alter_view('totals', wait => false,
+				query => 'SELECT k, count(*) AS n, sum(x) AS x, sum(ascii(note)) AS notes FROM t $where GROUP BY 1');
+			SQL
+	}
+	$node->stop('immediate');
+	$load->kill_kill;
+	$node->append_conf('postgresql.conf', 'wal_level = ' . ($round % 2 ? 'replica' : 'minimal'));
+	$node->start;
+
+	my $ever = "(TABLE t UNION ALL TABLE lost) AS ever $where";
+	unlike($output, qr/ERROR:/, "load $round: no writer failed");
+	is_same_rows($node, 'TABLE totals', "SELECT k, count(*), sum(x), sum(ascii(note)) FROM $ever GROUP BY 1", "load $round: the view");
+	is_same_rows($node, 'TABLE rolled', "SELECT k % 2, count(*), sum(x) FROM $ever GROUP BY 1", "load $round: its roll-up");
+	sql($node, "SELECT setval('commits', 1)");
 }
 done_testing();

@@ -146,6 +146,11 @@ $standby->init_from_backup($primary, 'base', has_streaming => 1);
 $standby->start;
 
 $primary->safe_psql('postgres', 'TRUNCATE events_low');
+
+# What is done before the locks reaches both kinds of replica, and only under the view's own name.
+my $kept = "SELECT alter_view('live', on_change => 'ignore'); SELECT alter_view('live', on_change => 'keep_history', wait => false)";
+is(($primary->psql('postgres', $kept))[2], '', 'no writer waits for a change of a published view');
+$primary->safe_psql('postgres', "SELECT alter_view('live', on_change => 'maintain', wait => true)");
 write_rows($primary, 'postgres');
 is_settled($primary, 'postgres', 'on the primary, whose jobs write published tables');
 catch_up();
