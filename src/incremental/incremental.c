@@ -15,7 +15,6 @@
 
 #include "base/foreach.h"
 #include "base/sql.h"
-#include "base/subtransaction.h"
 #include "capture/capture.h"
 #include "capture/guard.h"
 #include "incremental/incremental.h"
@@ -141,47 +140,14 @@ install(Definition *def, Query *query, const ViewRequest *request, bool attaches
 	view_publish(def, incremental_select(def, attnums, NIL), request);
 }
 
-typedef struct Creation
-{
-	Definition def;
-	Query *query;
-	const ViewRequest *request;
-	const char *obstacle;
-} Creation;
-
-/* A refresh's rows would pass for insertions. */
-static bool
-is_refreshed(Oid table)
-{
-	foreach_ptr (Definition, writer, definition_list_writers(table))
-		if (writer->kind == KIND_REFRESHABLE)
-			return true;
-	return false;
-}
-
-/* An error is the way to take back what has been written to the target. */
 static void
-create_while_writers_go_on(void *arg)
+create_from(Definition *def, Query *query, const ViewRequest *request, Snapshot snapshot)
 {
-	Creation *creation = arg;
-	Definition *def = &creation->def;
-	Oid source = incremental_source(creation->query);
-	Survey survey;
-
-	creation->obstacle = is_refreshed(source) ? "A refreshable view writes to its source."
-											  : survey_begin(&survey, source);
-	if (creation->obstacle == NULL)
-	{
-		install(def, creation->query, creation->request, false);
-		incremental_populate(def, survey.snapshot);
-		capture_attach(source);
-		cycle_check(def, creation->query);
-		definition_store(def);
-		creation->obstacle = survey_replay(&survey, def);
-		UnregisterSnapshot(survey.snapshot);
-	}
-	if (creation->obstacle != NULL)
-		elog(ERROR, "%s", creation->obstacle);
+	install(def, query, request, false);
+	incremental_populate(def, snapshot);
+	capture_attach(def->source);
+	cycle_check(def, query);
+	definition_store(def);
 }
 
 static void
@@ -190,20 +156,9 @@ create(Definition *def, Query *query, const ViewRequest *request)
 	Snapshot snapshot;
 
 	def->target = request->target;
-	if (request->populate && !request->wait)
-	{
-		Creation creation = {*def, query, request};
-		ErrorData *error = subtransaction_try(create_while_writers_go_on, &creation);
-
-		if (error == NULL)
-		{
-			*def = creation.def;
-			return;
-		}
-		if (creation.obstacle == NULL && error->sqlerrcode != ERRCODE_T_R_DEADLOCK_DETECTED)
-			ReThrowError(error);
-		view_warn_of_wait(def, request, error->message);
-	}
+	if (request->populate && !request->wait &&
+		survey_create(def, query, request, incremental_source(query), create_from))
+		return;
 	install(def, query, request, true);
 	definition_store(def);
 

@@ -27,6 +27,7 @@ struct Attempt
 	const Definition *def;
 	Standing standing;
 	Occasion occasion;
+	Snapshot snapshot;
 	const char *scope;
 	List *requests; /* those that this attempt answers */
 	TimestampTz start_time;
@@ -115,6 +116,7 @@ attempt_run(Attempt *attempt, bool in_worker)
 		.in_worker = in_worker,
 		.first = !attempt->standing.position.filled,
 		.scope = attempt->scope,
+		.snapshot = attempt->snapshot,
 		.progress = report_progress,
 	};
 	Standing after = attempt->standing;
@@ -148,7 +150,7 @@ attempt_record_failure(Attempt *attempt, int sqlstate, const char *message)
 }
 
 void
-attempt_now(const Definition *def, const char *scope)
+attempt_now(const Definition *def, const char *scope, Snapshot snapshot)
 {
 	Outlook *outlook;
 	Attempt *attempt = begin(def, calendar_now(), &outlook);
@@ -164,6 +166,7 @@ attempt_now(const Definition *def, const char *scope)
 			errhint("Refresh it on the publisher."));
 	attempt->occasion = OCCASION_CALL;
 	attempt->scope = scope;
+	attempt->snapshot = snapshot;
 
 	progress_begin(def->relid);
 	guise_begin(def->owner);

@@ -8,6 +8,8 @@
 #ifndef MATVIEW_CH_REFRESHABLE_ATTEMPT_H
 #define MATVIEW_CH_REFRESHABLE_ATTEMPT_H
 
+#include "utils/snapshot.h"
+
 #include "definition/definition.h"
 
 typedef struct Attempt Attempt;
@@ -21,7 +23,7 @@ extern void attempt_run(Attempt *attempt, bool in_worker);
 /* After attempt_run() has failed, and its subtransaction has been rolled back. */
 extern void attempt_record_failure(Attempt *attempt, int sqlstate, const char *message);
 
-/* Refreshes whether or not the view is due or stopped.  `scope` is as in RefreshOptions. */
-extern void attempt_now(const Definition *def, const char *scope);
+/* Refreshes whether or not the view is due or stopped.  The rest is as in RefreshOptions. */
+extern void attempt_now(const Definition *def, const char *scope, Snapshot snapshot);
 
 #endif

@@ -182,15 +182,12 @@ install(RefreshJob *job)
 {
 	job->result->changed = tuplestore_tuple_count(job->rows) > 0;
 	if (OidIsValid(job->def->source))
-	{
 		backlog_consume(job->def);
-		write_insert(job->target, job->rows);
-		return REFRESH_INCREMENTAL;
-	}
 	if (!history_is_replaced(job->def))
 	{
 		write_insert(job->target, job->rows);
-		return REFRESH_APPEND;
+		return OidIsValid(job->def->source) || job->options->snapshot ? REFRESH_INCREMENTAL
+																	  : REFRESH_APPEND;
 	}
 
 	/* Only a diff can tell listeners whether anything has changed. */
@@ -228,7 +225,8 @@ run_as_owner(RefreshJob *job)
 
 	/* The caller's snapshot may predate the last refresh, or whatever our locks waited for. */
 	CommandCounterIncrement();
-	PushCopiedSnapshot(GetLatestSnapshot());
+	PushCopiedSnapshot(job->options->snapshot ? job->options->snapshot : GetLatestSnapshot());
+	UpdateActiveSnapshotCommandId();
 	if (job->scope != NULL)
 		narrow_scans(rows);
 	compute_rows(job, rows);

@@ -6,6 +6,7 @@
 #define MATVIEW_CH_REFRESHABLE_REFRESH_H
 
 #include "utils/relcache.h"
+#include "utils/snapshot.h"
 
 #include "definition/definition.h"
 
@@ -39,6 +40,9 @@ typedef struct RefreshOptions
 
 	bool first;		   /* no refresh has succeeded yet, so a stored scope does not apply */
 	const char *scope; /* in place of the stored scope; NULL if not given, "" for none */
+
+	/* For an APPEND INCREMENTAL view that is yet to be attached to its source; otherwise NULL. */
+	Snapshot snapshot;
 
 	/* If set, called now and then with the counts so far, possibly in parallel mode. */
 	void (*progress)(const RefreshResult *so_far);

@@ -41,6 +41,7 @@
 #include "view/fit.h"
 #include "view/index.h"
 #include "view/row_security.h"
+#include "view/survey.h"
 #include "view/unfed.h"
 #include "view/view.h"
 
@@ -136,8 +137,21 @@ attach_source(Definition *def, Query *query, bool from_start)
 }
 
 static void
+start_from(Definition *def, Query *query, const ViewRequest *request, Snapshot snapshot)
+{
+	definition_store(def);
+	set_scope(def, request);
+	timetable_start(def, true);
+	attempt_now(def, NULL, snapshot);
+	attach_source(def, query, false);
+	definition_store(def);
+}
+
+static void
 create(Definition *def, Query *query, const ViewRequest *request)
 {
+	bool populate = !request->populate_given || request->populate;
+
 	timetable_set_clause(def, request->refresh);
 
 	def->target = request->target;
@@ -157,11 +171,21 @@ create(Definition *def, Query *query, const ViewRequest *request)
 		unfed_refuse_target(def);
 	}
 	if (is_incremental(def))
+	{
+		Oid source = backlog_source(query);
+
+		/* Left to a worker, the view would be empty at first; in place, writers would wait. */
+		if (populate && !request->wait_given && view_reads_much(list_make1_oid(source)) &&
+			survey_create(def, query, request, source, start_from))
+			return;
 		attach_source(def, query, true);
+	}
 	definition_store(def);
 	set_scope(def, request);
 
-	timetable_start(def, !request->populate_given || request->populate, request->wait);
+	timetable_start(def, populate);
+	if (populate && request->wait)
+		attempt_now(def, NULL, NULL);
 
 	/* This keeps readers out, so it comes last.  If any is there, it waits until it is needed. */
 	if (history_is_replaced(def) && ConditionalLockRelationOid(def->target, AccessExclusiveLock))
@@ -318,7 +342,7 @@ alter_core_view(Definition *def, const ViewRequest *request)
 
 		/* One that has rows keeps them until its first slot. */
 		if (is_new)
-			timetable_start(def, !is_populated(def->relid), false);
+			timetable_start(def, !is_populated(def->relid));
 	}
 	else if (request->refresh != NULL && !is_new)
 		drop_definition(def, InvalidOid, DROP_RESTRICT);
@@ -353,7 +377,7 @@ alter(Definition *def, Query *query, const ViewRequest *request)
 		set_scope(def, request);
 
 	if (needs_refresh && request->wait)
-		attempt_now(def, NULL);
+		attempt_now(def, NULL, NULL);
 	else if (needs_refresh)
 	{
 		run_command_add(def, COMMAND_REFRESH);

@@ -21,7 +21,6 @@
 #include "base/settings.h"
 #include "base/wakeup.h"
 #include "definition/job_lock.h"
-#include "refreshable/attempt.h"
 #include "refreshable/outlook.h"
 #include "refreshable/timetable.h"
 
@@ -169,7 +168,7 @@ timetable_set_clause(Definition *def, const char *text)
 }
 
 void
-timetable_start(const Definition *def, bool populate, bool wait)
+timetable_start(const Definition *def, bool populate)
 {
 	TimestampTz now = calendar_now();
 	Standing standing = outlook_of(def, now)->standing;
@@ -177,8 +176,6 @@ timetable_start(const Definition *def, bool populate, bool wait)
 	run_state_forget_view(def);
 	position_begin(&standing, populate, now);
 	run_position_store(def, &standing.position);
-	if (populate && wait)
-		attempt_now(def, NULL);
 }
 
 /* Renames in the clause.  With no relname, `from` and `to` stand for whole schemas. */

@@ -19,10 +19,9 @@ extern char *timetable_qualify(const Definition *def, const char *text);
 
 /*
  * Gives a new, stored definition its run state.  With `populate` the first
- * refresh runs now if `wait`, and else is due at commit; without, the view
- * waits for its next slot.
+ * refresh is due at commit; without, the view waits for its next slot.
  */
-extern void timetable_start(const Definition *def, bool populate, bool wait);
+extern void timetable_start(const Definition *def, bool populate);
 
 /* One of the views that have this one in their DEPENDS ON, or NULL. */
 extern Definition *timetable_find_dependent(const Definition *def);

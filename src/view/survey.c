@@ -23,6 +23,7 @@
 #include "base/foreach.h"
 #include "base/patience.h"
 #include "base/sql.h"
+#include "base/subtransaction.h"
 #include "capture/capture.h"
 #include "capture/program.h"
 #include "definition/job_lock.h"
@@ -39,6 +40,16 @@ typedef struct Changes
 	bool has_moves; /* to another partition, which look like a deletion and an insertion */
 	bool has_own;	/* by the code that the fill has run, which it may have seen or not */
 } Changes;
+
+typedef struct Creation
+{
+	Definition def;
+	Query *query;
+	const ViewRequest *request;
+	Oid table;
+	SurveyedFill fill;
+	const char *obstacle;
+} Creation;
 
 static const char *
 check_members(const Survey *survey)
@@ -255,4 +266,44 @@ survey_replay(const Survey *survey, const Definition *def)
 	table_close(source, NoLock);
 	CommandCounterIncrement();
 	return obstacle;
+}
+
+/* An error is the way to take back what has been written to the target. */
+static void
+try_to_create(void *arg)
+{
+	Creation *creation = arg;
+	Survey survey;
+
+	creation->def.options = copyObject(creation->def.options);
+
+	/* A refresh's rows would pass for insertions. */
+	foreach_ptr (Definition, writer, definition_list_writers(creation->table))
+		if (writer->kind == KIND_REFRESHABLE)
+			creation->obstacle = "A refreshable view writes to its source.";
+	if (creation->obstacle == NULL &&
+		(creation->obstacle = survey_begin(&survey, creation->table)) == NULL)
+	{
+		creation->fill(&creation->def, creation->query, creation->request, survey.snapshot);
+		creation->obstacle = survey_replay(&survey, &creation->def);
+		UnregisterSnapshot(survey.snapshot);
+	}
+	if (creation->obstacle != NULL)
+		elog(ERROR, "%s", creation->obstacle);
+}
+
+bool
+survey_create(Definition *def, Query *query, const ViewRequest *request, Oid table,
+			  SurveyedFill fill)
+{
+	Creation creation = {*def, query, request, table, fill};
+	ErrorData *error = subtransaction_try(try_to_create, &creation);
+
+	if (error == NULL)
+		*def = creation.def;
+	else if (creation.obstacle == NULL && error->sqlerrcode != ERRCODE_T_R_DEADLOCK_DETECTED)
+		ReThrowError(error);
+	else
+		view_warn_of_wait(def, request, error->message);
+	return error == NULL;
 }

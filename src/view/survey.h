@@ -8,7 +8,7 @@
 #include "access/xlogdefs.h"
 #include "utils/snapshot.h"
 
-#include "definition/definition.h"
+#include "view/view.h"
 
 typedef struct Survey
 {
@@ -25,5 +25,13 @@ extern const char *survey_begin(Survey *survey, Oid table);
 
 /* Keeps writers out, and passes their changes since then to that view and to those on top of it. */
 extern const char *survey_replay(const Survey *survey, const Definition *def);
+
+/* Fills a new view from the snapshot, and only then attaches it to its source. */
+typedef void (*SurveyedFill)(Definition *def, Query *query, const ViewRequest *request,
+							 Snapshot snapshot);
+
+/* All of these steps, for a view that takes only insertions.  If false, nothing has been done. */
+extern bool survey_create(Definition *def, Query *query, const ViewRequest *request, Oid table,
+						  SurveyedFill fill);
 
 #endif

@@ -88,7 +88,7 @@ control_refresh_now(Oid relid, const char *scope)
 	/* Ownership is checked before the locks, which a stranger must not queue for, and after. */
 	refresh_wait_for_readers(require_job(relid, false));
 	run_lock(relid);
-	attempt_now(require_job(relid, false), scope);
+	attempt_now(require_job(relid, false), scope, NULL);
 }
 
 void

@@ -88,6 +88,8 @@ step where_up	{ CALL change($$SELECT alter_view('@_up', wait => ?, query => 'SEL
 step create		{ CALL change($$SELECT create_view('@', query(), on_change => 'ignore', wait => nullif(?, false))$$); }
 step targets	{ CALL both_get($$CREATE TABLE @ (k text, v int)$$); }
 step populate	{ CALL change($$SELECT create_view('@_feed', 'SELECT k, v FROM events WHERE pauses(v::text)', target => '@', populate => true, wait => ?)$$); }
+step append		{ CALL change($$SELECT create_view('@', 'SELECT k, v FROM events WHERE pauses(v::text)', refresh => 'MANUAL APPEND INCREMENTAL', wait => nullif(?, false))$$); }
+step refresh	{ CALL both_get($$SELECT refresh_view('@')$$); SELECT method, written_rows FROM refresh_history WHERE view::text ~ 'totals' ORDER BY start_time; }
 step source		{ CALL run('totals', $$SELECT alter_view('@', wait => ?, query => query(rest => 'copy WHERE v > 0'))$$); }
 step source_too	{ CALL run('twin', $$SELECT alter_view('@', wait => ?, query => query(rest => 'copy WHERE v > 0'))$$); }
 step names		{ CREATE TABLE names AS SELECT DISTINCT k FROM events; CREATE FUNCTION name_of(text) RETURNS text STABLE LANGUAGE sql AS 'SELECT k FROM fills.names WHERE k = $1'; }
@@ -151,6 +153,7 @@ permutation roll_up maintain hold where write correct release compare compare_up
 # Views that take only insertions
 permutation drop enlarge hold create write correct undo release compare show
 permutation drop targets hold populate write correct undo release compare count
+permutation drop enlarge hold append write correct undo release compare count write_old refresh compare count
 
 # New rows find what came with them, whatever the caller's snapshot.
 permutation drop targets names hold look_up name write release compare
@@ -168,3 +171,4 @@ permutation age hold source write_copy write_old release source_too compare left
 permutation roll_up maintain ignore_up hold source write_old release source_too compare_up
 permutation age hold source attach release source_too compare
 permutation drop targets hold populate move release compare exact
+permutation drop enlarge hold append move release refresh compare count
