@@ -186,7 +186,7 @@ live_match_in_order(Oid old_rows, const Split *split)
 AttrMap *
 live_match_columns(const Definition *def, Oid old_rows, const Split *split)
 {
-	Relation table = table_open(old_rows, NoLock);
+	Relation table = table_open(old_rows, AccessShareLock);
 	AttrMap *map = make_attrmap(RelationGetNumberOfAttributes(table));
 
 	table_close(table, NoLock);

@@ -454,7 +454,7 @@ try_totals(void *arg)
 	*attempt->form =
 		(Form){split, copyObject(split->block),
 			   .nkeyable = stored_column_find(split->columns, STORED_ROWS, 0), .takes_more = true,
-			   .only_orders = level == attempt->final && !split->regroups &&
+			   .only_orders = level != NULL && level == attempt->final && !split->regroups &&
 							  !level->hasWindowFuncs && level->jointree->quals == NULL};
 	foreach_ptr (StoredColumn, column, split->columns)
 		attempt->form->names = lappend(attempt->form->names, stored_column_name(column));

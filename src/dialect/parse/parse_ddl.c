@@ -281,12 +281,13 @@ parse_engine_name(ChParser *p, ChEngine *engine)
 		engine->args = list_copy_tail(engine->args, 2);
 	if (strstr(engine->name, "MergeTree"))
 		read_old_arguments(engine);
-	if (ch_is_join(engine) && list_length(engine->args) < 3)
+	if (!ch_is_join(engine))
+		return;
+	if (list_length(engine->args) < 3)
 		ch_error(engine->spot, ERRCODE_SYNTAX_ERROR,
 				 "engine Join takes a strictness, a kind and keys");
-	if (ch_is_join(engine))
-		engine->order_by =
-			ch_parse_expr_text(psprintf("(%s", ch_spot_text(ch_since(p, ch_arg(engine, 2)->spot))));
+	engine->order_by =
+		ch_parse_expr_text(psprintf("(%s", ch_spot_text(ch_since(p, ch_arg(engine, 2)->spot))));
 }
 
 /* But for those of Join, a table's settings only tune its storage. */
