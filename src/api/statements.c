@@ -18,6 +18,8 @@
 #include "api/statements.h"
 #include "base/foreach.h"
 #include "command/command.h"
+#include "command/readers.h"
+#include "ddl/retype.h"
 #include "command/set_engine.h"
 #include "definition/dependents.h"
 #include "definition/history.h"
@@ -299,6 +301,19 @@ drop(const Call *call, DropStmt *statement)
 	*statement = second;
 }
 
+static bool
+retype_shards(const Call *call)
+{
+	List *readers = retype_detach_sharded((AlterTableStmt *) call->plan->utilityStmt);
+
+	if (readers == NIL)
+		return false;
+	pass_on(call, false);
+	CommandCounterIncrement();
+	readers_renew(readers, (ViewRequest){.follows_types = true});
+	return true;
+}
+
 /* Returns whether nothing is left to do. */
 static bool
 intercept(const Call *call)
@@ -312,7 +327,7 @@ intercept(const Call *call)
 		case T_ViewStmt:
 			return create_view(call, (ViewStmt *) statement);
 		case T_AlterTableStmt:
-			return alter((AlterTableStmt *) statement);
+			return alter((AlterTableStmt *) statement) || retype_shards(call);
 		case T_RefreshMatViewStmt:
 			return refresh((RefreshMatViewStmt *) statement);
 		case T_IndexStmt:

@@ -275,12 +275,6 @@ consider(Retyping *retyping, const ObjectAddress *holder)
 	}
 	if (def != NULL && !definition_format_is_known(def))
 		return;
-	if (def != NULL && def->kind == KIND_SHARDED)
-		ereport(
-			ERROR, errcode(ERRCODE_FEATURE_NOT_SUPPORTED),
-			errmsg("cannot alter type of a column that view \"%s\" reads on the shards", def->name),
-			errhint(
-				"Detach the view with alter_view(query => ''), change the column everywhere, and give it its query again."));
 
 	readers = definition_list_readers(def ? def->relid : viewid);
 	if (def != NULL)
@@ -355,20 +349,61 @@ is_table(Oid relid)
 		   relkind == RELKIND_FOREIGN_TABLE;
 }
 
+/* NULL if the command changes no type that concerns us. */
+static Retyping *
+survey_command(AlterTableStmt *statement, List **commands)
+{
+	Oid table;
+
+	*commands = NIL;
+	foreach_node (AlterTableCmd, cmd, statement->cmds)
+		if (cmd->subtype == AT_AlterColumnType)
+			*commands = lappend(*commands, cmd);
+	table = *commands ? definition_owned_relation(statement->relation) : InvalidOid;
+	return is_table(table) ? survey(table, *commands) : NULL;
+}
+
+/* Nothing could be cast while they are detached, so those with history stay, to be refused. */
+List *
+retype_detach_sharded(AlterTableStmt *statement)
+{
+	List *commands;
+	Retyping *retyping = survey_command(statement, &commands);
+	List *defs = NIL;
+	List *readers;
+
+	foreach_ptr (Definition, def, retyping ? retyping->defs : NIL)
+		if (def->kind == KIND_SHARDED && history_is_held(def) &&
+			OidIsValid(definition_part(def, PART_QUERY)))
+			return NIL;
+		else if (def->kind == KIND_SHARDED)
+			defs = lappend(defs, def);
+	readers = readers_among(defs);
+	readers_detach(readers, (ViewRequest){0});
+	return readers;
+}
+
 Retyping *
 retype_begin(AlterTableStmt *statement)
 {
-	List *commands = NIL;
+	List *commands;
 	List *detached = NIL;
-	Retyping *retyping;
+	Retyping *retyping = survey_command(statement, &commands);
 	Oid table;
 
-	foreach_node (AlterTableCmd, cmd, statement->cmds)
-		if (cmd->subtype == AT_AlterColumnType)
-			commands = lappend(commands, cmd);
-	table = commands ? definition_owned_relation(statement->relation) : InvalidOid;
-	if (!is_table(table) || (retyping = survey(table, commands)) == NULL)
+	if (retyping == NULL)
 		return NULL;
+	table = retyping->table;
+	foreach_ptr (Definition, def, retyping->defs)
+		if (def->kind == KIND_SHARDED && OidIsValid(definition_part(def, PART_QUERY)))
+			ereport(
+				ERROR, errcode(ERRCODE_FEATURE_NOT_SUPPORTED),
+				errmsg("cannot alter type of a column that view \"%s\" reads on the shards",
+					   def->name),
+				errdetail(
+					"A sharded view of the column holds history, or matview_ch is not preloaded."),
+				errhint(
+					"Detach the view with alter_view(query => ''), change the column everywhere, and give it its query again."));
 	lock_all(retyping);
 	if ((retyping = survey(table, commands)) == NULL)
 		return NULL;

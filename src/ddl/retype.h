@@ -18,4 +18,10 @@ extern void retype_end(const Retyping *retyping);
 /* Do all of those columns keep their values and their meaning, as when a varchar gets longer? */
 extern bool retype_keeps_values(const Retyping *retyping);
 
+/*
+ * Sharded views are detached around the whole command, since Citus passes it to its nodes only
+ * after our event triggers.  Returns them as ViewReaders, for readers_renew().
+ */
+extern List *retype_detach_sharded(AlterTableStmt *statement);
+
 #endif

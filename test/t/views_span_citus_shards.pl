@@ -177,6 +177,9 @@ is(sql($hub, q{SELECT status, unmerged_rows, (SELECT count(*) FROM shards WHERE 
 	'Active|0|4', 'each shard reports, and is merged');
 like(sql_error($hub, q{BEGIN; TRUNCATE sales; SELECT rebuild_view('days')}), qr/Commit first/, 'a command does not wait for its own transaction');
 
+sql($hub, 'ALTER TABLE sales ALTER amount TYPE numeric(12, 2), ALTER kind TYPE varchar(9); ALTER TABLE kinds ALTER label TYPE varchar(20); UPDATE sales SET amount = amount + 0.25 WHERE tenant = 12');
+all_agree('after a change of type');
+
 $queries{days} =~ s/count\(\*\) AS n/min(amount) AS least, count(*) AS n/;
 sql($hub, "SELECT alter_view('days', query => \$\$$queries{days}\$\$)");
 sql($hub, <<~'SQL');

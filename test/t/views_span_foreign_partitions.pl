@@ -10,7 +10,8 @@ use Test::More;
 
 plan skip_all => 'postgres_fdw is not installed' unless has_extension('postgres_fdw');
 
-my $conf = "search_path = 'public, matview_ch'\nmatview_ch.merge_interval = '1h'";
+# A shard reads under REPEATABLE READ, so any other commit there could fail a read of a view that is not yet committed.
+my $conf = "search_path = 'public, matview_ch'\nmatview_ch.background = off\nautovacuum = off";
 my ($hub, $east, $west) = map { start_node($_, conf => $conf) } qw(hub east west);
 
 my $columns = '(tenant int NOT NULL, at timestamptz, kind text, amount numeric, ms float8)';
@@ -523,16 +524,15 @@ is( sql($hub, <<~'SQL'), "1|10\n2|20\n30\n33.5", 'its views move to the shards')
 	CREATE FOREIGN TABLE visits_2 PARTITION OF visits FOR VALUES IN (2) SERVER east OPTIONS (table_name 'visits');
 	TABLE sites ORDER BY 1;
 	TABLE all_sites;
-	DROP VIEW all_sites;
-	DO $$ BEGIN
-		PERFORM alter_view('sites', query => '');
-		ALTER TABLE visits ALTER n TYPE numeric;
-		INSERT INTO visits VALUES (1, 3.5);
-		PERFORM alter_view('sites', query => 'SELECT site, sum(n) AS n FROM visits GROUP BY 1');
-	END $$;
-	SELECT sum(n) FROM sites;
+	ALTER TABLE visits ALTER n TYPE numeric;
+	INSERT INTO visits VALUES (1, 3.5);
+	TABLE all_sites;
 	SQL
-like(sql_error($hub, 'ALTER TABLE visits ALTER n TYPE int'), qr/cannot alter type of a column/, 'a type changes only while the view is detached');
+sql($east, 'ALTER TABLE visits ALTER n TYPE float8');
+is(sql($hub, 'ALTER TABLE visits ALTER n TYPE float8; INSERT INTO visits VALUES (2, 0.25); SELECT sum, pg_typeof(sum) FROM all_sites; DROP VIEW all_sites'),
+	'33.75|double precision', 'and follow a type that changes on the shards first');
+like(sql_error($hub, q{BEGIN; SELECT alter_view('sites', on_change => 'keep_history'); ALTER TABLE visits ALTER n TYPE numeric}),
+	qr/cannot alter type .*\nDETAIL: .* holds history/, 'unless they hold history');
 like(sql_error($hub, q{SELECT create_view('no', 'SELECT count(*) FROM sales JOIN visits ON site = tenant')}), qr/"visits", which is not colocated/,
 	'a join of tables that are sharded apart is refused');
 
@@ -547,7 +547,7 @@ like(sql_error($west, <<~"SQL"), qr/ERROR: +shard "visits" .*sharded in its turn
 like(sql_error($hub, 'TABLE _mv_sites_totals'), qr/together with its children/, 'and totals are never read twice');
 
 sql($hub, q{SELECT alter_view('sites', on_change => 'keep_history'); DROP TABLE visits CASCADE});
-is(sql($hub, 'SELECT sum(n) FROM sites; DROP VIEW sites'), '33.5', 'history outlives the table');
+is(sql($hub, 'SELECT sum(n) FROM sites; DROP VIEW sites'), '33.75', 'history outlives the table');
 
 # Dropping
 
