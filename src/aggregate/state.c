@@ -52,7 +52,9 @@ kind_of_aggregate(Oid aggfnoid)
 		return NULL;
 	transition = ((Form_pg_aggregate) GETSTRUCT(tuple))->aggtransfn;
 	ReleaseSysCache(tuple);
-	return kind_of_function(transition);
+
+	/* One that is written in SQL may start with a kind's name too. */
+	return get_func_rettype(transition) == INTERNALOID ? kind_of_function(transition) : NULL;
 }
 
 static bool
