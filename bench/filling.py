@@ -17,6 +17,7 @@ MORE = ALL.replace(" FROM", ", max(amount) FROM")
 HISTORY = ", on_change => 'keep_history'"
 IGNORE = ", on_change => 'ignore'"
 REFRESH = ", refresh => 'MANUAL'"
+APPEND = ", refresh => 'MANUAL APPEND INCREMENTAL'"
 TARGET = ", target => 'summed', populate => true"
 EXPIRING = ", ttl => $$to_timestamp(4e9 + shop)$$"
 ROLL_UP = f"SELECT create_view('overall', 'SELECT sum(n) FROM totals'{HISTORY}, wait => true)"
@@ -41,6 +42,7 @@ CASES = {
     "Create one with history": Case(HISTORY, None, ALL),
     "Create one under `ignore`": Case(IGNORE, None, ALL),
     "Create a refreshable view": Case(REFRESH, None, ALL),
+    "The same with `APPEND INCREMENTAL`": Case(APPEND, None, ALL),
     "Create and populate an incremental view": Case(TARGET, None, ALL),
     "New `WHERE`, live": Case("", ALL, SOME),
     "New `WHERE`, joining": Case("", JOINED.format(""), JOINED.format("WHERE amount > 9")),
