@@ -18,6 +18,7 @@ HISTORY = ", on_change => 'keep_history'"
 IGNORE = ", on_change => 'ignore'"
 REFRESH = ", refresh => 'MANUAL'"
 APPEND = ", refresh => 'MANUAL APPEND INCREMENTAL'"
+APPENDED = "SELECT shop, sum(n)::bigint, sum(total)::bigint FROM totals GROUP BY 1"
 TARGET = ", target => 'summed', populate => true"
 EXPIRING = ", ttl => $$to_timestamp(4e9 + shop)$$"
 ROLL_UP = f"SELECT create_view('overall', 'SELECT sum(n) FROM totals'{HISTORY}, wait => true)"
@@ -126,9 +127,9 @@ def waiting(bench: Bench) -> Table:
                   repeating(server, "TABLE totals LIMIT 0" if case.before else "SELECT", reads)):
                 give(server, case.options, case.after, False)
                 server.sql("SELECT wait_view('totals')")
-            if case.options == REFRESH:
+            if case.options in (REFRESH, APPEND):
                 server.sql("SELECT refresh_view('totals')")
-            server.check_same("TABLE totals", case.after)
+            server.check_same(APPENDED if case.options == APPEND else "TABLE totals", case.after)
         fill = Figure(fills, "s")
         table.add(label, fill, Figure(writes) / fill, Figure(reads) / fill if case.before else None)
     return table
