@@ -8,8 +8,8 @@ import os
 import re
 import subprocess
 import time
-from collections.abc import Mapping
-from contextlib import ExitStack
+from collections.abc import Iterator, Mapping
+from contextlib import ExitStack, contextmanager, nullcontext, suppress
 from functools import cache, partial
 from pathlib import Path
 from typing import Any
@@ -141,10 +141,32 @@ class Server:
             input=script, stdout=subprocess.PIPE, text=True, check=True).stdout
         return float(re.findall(r"^tps = ([\d.]+)", output, re.MULTILINE)[0])
 
+    @contextmanager
+    def _on_one_core(self) -> Iterator[None]:
+        """New clients and their backends share a core.
+
+        Waking a process on another core can take as long as a small transaction, and varies
+        more, so it would hide the cost that is being measured.
+        """
+        postmaster = int(self.value("SELECT pg_read_file('postmaster.pid')").split()[0])
+        cores = os.sched_getaffinity(0)
+        for pid in (0, postmaster):
+            os.sched_setaffinity(pid, {min(cores)})
+        try:
+            yield
+        finally:
+            for pid in (0, postmaster):
+                os.sched_setaffinity(pid, cores)
+            # A worker that started meanwhile has inherited the one core.
+            for pid, in self.rows("SELECT pid FROM pg_stat_activity"):
+                with suppress(ProcessLookupError):
+                    os.sched_setaffinity(pid, cores)
+
     def transaction_seconds(self, script: str, count: int, clients: int = 1) -> float:
         """The time for one, when each client runs a prepared script so many times once warm."""
-        self.pgbench(script, "-M", "prepared", "-t", str(WARM_UP + count), "-c", str(clients),
-                     "-j", str(min(clients, 2)), "-l", f"--log-prefix={self.directory}/ends")
+        with self._on_one_core() if clients == 1 else nullcontext():
+            self.pgbench(script, "-M", "prepared", "-t", str(WARM_UP + count), "-c", str(clients),
+                         "-j", str(min(clients, 2)), "-l", f"--log-prefix={self.directory}/ends")
         ends = []
         for file in self.directory.glob("ends.*"):
             ends += [int(fields[4]) + int(fields[5]) / 1e6
