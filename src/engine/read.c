@@ -120,19 +120,11 @@ key_expression(Node *node, void *keys)
 	return list_nth(keys, ((Var *) node)->varattno - 1);
 }
 
-/* The query has the root's columns, less those that were dropped. */
 static void
 take_merged(TupleTableSlot *row, void *arg)
 {
 	Reading *reading = arg;
 
-	if (reading->merged == NULL)
-	{
-		reading->merged = MakeTupleTableSlot(
-			CreateTupleDescCopy(RelationGetDescr(reading->scan->table)), &TTSOpsVirtual);
-		reading->from_query = build_attrmap_by_name_if_req(
-			row->tts_tupleDescriptor, reading->merged->tts_tupleDescriptor, false);
-	}
 	tuplestore_puttupleslot(reading->scan->rows,
 							reading->from_query
 								? execute_attr_map_slot(reading->from_query, row, reading->merged)
@@ -174,6 +166,15 @@ merge_everything(Reading *reading)
 	query = sql_parse_select(
 		engine_final_sql(engine, psprintf("SELECT * FROM %s AS t WHERE %s", table, in_table)));
 	restrict_to_wanted(reading, query);
+
+	/*
+	 * The query has the root's columns, less those that were dropped.  Its rows do not name
+	 * them reliably: a Limit, for one, hands on the slots of the node below it.
+	 */
+	reading->merged =
+		MakeTupleTableSlot(CreateTupleDescCopy(RelationGetDescr(scan->table)), &TTSOpsVirtual);
+	reading->from_query = build_attrmap_by_name_if_req(ExecCleanTypeFromTL(query->targetList),
+													   reading->merged->tts_tupleDescriptor, false);
 	sql_run_query(query, sql_row_receiver(take_merged, reading));
 	owner_leave(&context);
 	PopActiveSnapshot();
@@ -200,7 +201,6 @@ start_pass(OverlayScan *scan)
 	Oid table = RelationGetRelid(scan->table);
 	Oid index = combiner->index;
 
-	reading->merged = NULL;
 	reading->keys = key_set_create(combiner->key_columns, combiner->nkeys);
 	reading->keys->everything = reading->inbox == NULL || is_being_written(reading);
 	if (!reading->keys->everything)

@@ -118,6 +118,14 @@ SELECT optimize('members');
 VACUUM ANALYZE members;
 SELECT id FROM final(NULL::members) ORDER BY 1;
 
+-- With no index, SQL merges the rows; for one key, PostgreSQL 16 and 17 plan that as a Limit.
+CREATE TABLE plans (id int, name text, v int);
+SELECT set_engine('plans', 'replacing', order_by => 'id', version => 'v');
+DROP INDEX plans_id_idx;
+INSERT INTO plans VALUES (1, 'old', 1), (1, 'new', 2), (2, 'other', 1);
+SELECT id, name FROM final(NULL::plans) WHERE id = 1;
+DROP TABLE plans;
+
 -- A policy sees merged rows, and a reader's function none that it hides.
 CREATE ROLE regress_state_reader;
 GRANT SELECT ON sums TO regress_state_reader;
