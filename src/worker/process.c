@@ -5,12 +5,14 @@
 #include "postgres.h"
 
 #include "access/xact.h"
+#include "catalog/pg_extension.h"
 #include "commands/extension.h"
 #include "mb/pg_wchar.h"
 #include "miscadmin.h"
 #include "pgstat.h"
 #include "postmaster/bgworker.h"
 #include "storage/latch.h"
+#include "storage/lmgr.h"
 #include "tcop/tcopprot.h"
 #include "utils/guc.h"
 #include "utils/snapmgr.h"
@@ -97,10 +99,21 @@ process_connect(Oid dbid, Oid role)
 	pgstat_report_appname(MyBgworkerEntry->bgw_type);
 }
 
+/* Core locks an extension with a subid of 0, and a restore's migration with 1. */
+void
+process_lock_extension(Oid extension, LOCKMODE mode)
+{
+	LockDatabaseObject(ExtensionRelationId, extension, 2, mode);
+}
+
 bool
 process_has_extension(void)
 {
-	return OidIsValid(get_extension_oid(EXTENSION_NAME, true));
+	Oid extension = get_extension_oid(EXTENSION_NAME, true);
+
+	if (OidIsValid(extension))
+		process_lock_extension(extension, ShareLock);
+	return OidIsValid(extension);
 }
 
 void

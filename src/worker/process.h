@@ -7,6 +7,7 @@
 
 #include "datatype/timestamp.h"
 #include "postmaster/bgworker.h"
+#include "storage/lockdefs.h"
 
 /* A worker that has not shown up after this long is taken never to have been forked. */
 #define PROCESS_START_TIMEOUT_MS 10000
@@ -39,7 +40,13 @@ extern void process_connect(Oid dbid, Oid role);
 /* For good, if this version of PostgreSQL has such a setting. */
 extern void process_fix_setting(const char *name, const char *value);
 
-/* Without it, anything in a schema with our name is an ordinary user's, and not to be trusted. */
+/* Workers share this lock, and ALTER EXTENSION UPDATE has it to itself. */
+extern void process_lock_extension(Oid extension, LOCKMODE mode);
+
+/*
+ * Without it, anything in a schema with our name is an ordinary user's, and not to be trusted.
+ * Waits for an update to end, so it must come before any other lock of the transaction.
+ */
 extern bool process_has_extension(void);
 
 extern void process_begin_transaction(void);

@@ -16,8 +16,10 @@
 #include "catalog/namespace.h"
 #include "catalog/pg_authid.h"
 #include "catalog/pg_database.h"
+#include "catalog/pg_extension.h"
 #include "commands/dbcommands.h"
 #include "commands/defrem.h"
+#include "commands/extension.h"
 #include "miscadmin.h"
 #include "storage/lmgr.h"
 #include "storage/procarray.h"
@@ -28,7 +30,10 @@
 #include "utils/syscache.h"
 #include "utils/timestamp.h"
 
+#include "base/compat.h"
 #include "base/foreach.h"
+#include "base/progress.h"
+#include "base/sql.h"
 #include "base/wakeup.h"
 #include "command/command.h"
 #include "definition/subscribed.h"
@@ -95,6 +100,19 @@ evict(const char *name, bool as_template)
 				TimestampTzPlusMilliseconds(GetCurrentTimestamp(), EVICTION_POLL_MS));
 }
 
+/* An update locks our tables and then each view.  A job does the opposite, and would deadlock. */
+static void
+hold_off_jobs(void)
+{
+	Oid extension = get_extension_oid(EXTENSION_NAME, true);
+
+	if (!OidIsValid(extension) || !object_ownercheck(ExtensionRelationId, extension, GetUserId()))
+		return;
+	foreach_ptr (Definition, def, definition_list())
+		progress_interrupt(def->relid, INTERRUPTED_TO_YIELD);
+	process_lock_extension(extension, ExclusiveLock);
+}
+
 static DefElem *
 find_option(List *options, const char *name)
 {
@@ -133,6 +151,9 @@ before_command(Node *statement)
 	else if (IsA(statement, AlterDatabaseStmt) &&
 			 find_option(((AlterDatabaseStmt *) statement)->options, "tablespace") != NULL)
 		evict(((AlterDatabaseStmt *) statement)->dbname, false);
+	else if (IsA(statement, AlterExtensionStmt) &&
+			 strcmp(((AlterExtensionStmt *) statement)->extname, EXTENSION_NAME) == 0)
+		hold_off_jobs();
 	else if (IsA(statement, TruncateStmt))
 		foreach_ptr (RangeVar, relation, ((TruncateStmt *) statement)->relations)
 			view_finish_fills(definition_owned_relation(relation));

@@ -92,14 +92,14 @@ if ($ENV{RELEASE_INSTALL})
 	append_to_file("$PostgreSQL::Test::Utils::log_path/dump_0.1.0.sql",
 		slurp_file("$dir/old.p") =~ s/^(?:\\(?:un)?restrict|--|SET transaction_timeout|.*pg_attver).*\n|^\n//mgr);
 
-	new_database($_, 'updated') for 'waiting', 'busy';
+	new_database($_, 'updated') for 'waiting', 'busy', 'raced';
 	$node->stop;
 	$node->backup_fs_cold('release');
 	my $successor = PostgreSQL::Test::Cluster->new('successor');
 	$successor->init_from_backup($node, 'release');
 	$node = $successor;
 	$node->start;
-	sql($node, 'ALTER DATABASE busy SET matview_ch.background = on');
+	sql($node, "ALTER DATABASE $_ SET matview_ch.background = on") for 'busy', 'raced';
 	$node->restart;
 }
 
@@ -181,6 +181,28 @@ sub refused
 	return @transactions[ grep { errors($outputs[$_]) } 0 .. $#outputs ];
 }
 
+# Stops the update once it has the tables of the run state, until a worker has come to wait too.
+sub update_beside_a_job
+{
+	my ($database) = @_;
+	my ($holder, $updater) = map { $node->background_psql($database) } 1, 2;
+	my $waits = "SELECT count(*) > 0 FROM pg_stat_activity WHERE datname = '$database' AND wait_event_type = 'Lock'";
+
+	$holder->query_safe('BEGIN; LOCK matview_ch.swap_files IN ACCESS SHARE MODE');
+
+	# Of the two in a deadlock, the one that looks first is cancelled.
+	$updater->query_safe(q{SET deadlock_timeout = '10ms'; SET client_min_messages = warning});
+	$updater->query_until(qr/updating/, "\\echo updating\n$update;\n");
+	wait_until($node, "$waits AND query ~ '^ALTER' AND wait_event = 'relation'");
+	sql($node, 'INSERT INTO app.sums VALUES (1, 1, 1); INSERT INTO app.latest VALUES (1, 1, 1, false)', $database);
+	wait_until($node, "$waits AND backend_type LIKE 'matview_ch%'");
+	$holder->quit;
+	$updater->query('SELECT');
+	is($updater->{stderr}, '', "$database: a job that starts during the update leaves no view behind");
+	$updater->quit;
+	return;
+}
+
 SKIP:
 {
 	skip 'updating needs release 0.1.0, from git', 1 if !$ENV{RELEASE_INSTALL};
@@ -245,6 +267,7 @@ SKIP:
 		is(errors(attempt($node, $database, @{ $deferred{$database} })), '', "$database: what was refused now works");
 	}
 	goes_on_as_fresh('waiting', 1);
+	update_beside_a_job('raced');
 
 	# Workers ran here all along, so the answers agree only once all has merged and expired.
 	becomes_true($node, 'SELECT sum(unmerged_rows) = 0 FROM matview_ch.merges', 'busy: workers merge', 'busy');
