@@ -27,6 +27,7 @@
 #include "replication/slot.h"
 #include "storage/bufmgr.h"
 #include "storage/proc.h"
+#include "storage/procarray.h"
 #include "storage/smgr.h"
 #include "utils/lsyscache.h"
 #include "utils/rel.h"
@@ -90,14 +91,14 @@ standby_protects_readers(void)
 	}
 	LWLockRelease(ReplicationSlotControlLock);
 
-	/* Without a slot, the feedback is in the WAL sender's entry. */
+	/* Without a slot, the feedback is in the WAL sender's entry, which may outlast the sender. */
 	LWLockAcquire(ProcArrayLock, LW_SHARED);
 	for (int i = 0; i < MaxBackends; i++)
 	{
 		const PGPROC *proc = &ProcGlobal->allProcs[i];
 
-		found |= (proc->statusFlags & PROC_AFFECTS_ALL_HORIZONS) && proc->pid != 0 &&
-				 TransactionIdIsValid(proc->xmin);
+		found |= (proc->statusFlags & PROC_AFFECTS_ALL_HORIZONS) &&
+				 TransactionIdIsValid(proc->xmin) && BackendPidGetProcWithLock(proc->pid) == proc;
 	}
 	LWLockRelease(ProcArrayLock);
 	return found;
