@@ -171,7 +171,7 @@ migrate_definition(Definition *def, bool keeps_query)
 	if (upstream != NULL)
 		migrate_definition(upstream, true);
 
-	/* A worker may be waiting for a table that the update script has changed. */
+	/* Outside the update, which holds jobs off, a worker may be in a long one. */
 	progress_interrupt(def->relid, INTERRUPTED_TO_YIELD);
 	if (def->kind == KIND_LIVE || def->kind == KIND_INCREMENTAL)
 		LockRelationOid(def->relid, AccessExclusiveLock);
