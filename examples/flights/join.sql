@@ -10,6 +10,9 @@ ANALYZE airports;
 :by_size ORDER BY 1, 2;
 \timing off
 CREATE MATERIALIZED VIEW by_size WITH (matview_ch.live) AS :by_size;
+\o /dev/null
+SELECT wait_view('by_size');
+\o
 \timing on
 SELECT * FROM by_size ORDER BY 1, 2;
 \timing off

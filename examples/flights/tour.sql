@@ -15,6 +15,7 @@ FROM flights \gset
 \set ECHO queries
 \o /dev/null
 \ir views.sql
+SELECT wait_view('airport_months');  -- until a worker has filled it, it is as slow as its query
 \o
 
 \echo '\n=== 2. The query, then the live view that gives the same rows\n'
